@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/jitlamp/base.h version_line REGEX "define JITLAMP_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(jitlamp VERSION ${version} LANGUAGES C)
+
+include(GNUInstallDirs)
+option(JITLAMP_DEVELOP "Build the tests and benchmarks, and make warnings errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wmissing-prototypes $<$<BOOL:${JITLAMP_DEVELOP}>:-Werror>)
+find_package(Threads REQUIRED)
+
+# The embedded library.
+file(GLOB library_sources CONFIGURE_DEPENDS src/base/*.c src/runtime/*/*.c)
+add_library(jitlamp_objects OBJECT ${library_sources})
+target_include_directories(jitlamp_objects PRIVATE include src)
+set_target_properties(jitlamp_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_library(jitlamp_static STATIC $<TARGET_OBJECTS:jitlamp_objects>)
+add_library(jitlamp_shared SHARED $<TARGET_OBJECTS:jitlamp_objects>)
+foreach(library jitlamp_static jitlamp_shared)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME jitlamp)
+  target_include_directories(${library} INTERFACE include)
+  target_link_libraries(${library} PRIVATE Threads::Threads)
+endforeach()
+
+# Debuggers find these in a stripped host only if they are dynamic symbols.
+set(JITLAMP_EXPORT_FLAG -Wl)
+foreach(symbol __jit_debug_descriptor __jit_debug_register_code jitlamp_debugger_hook
+    jitlamp_debugger_state)
+  string(APPEND JITLAMP_EXPORT_FLAG ",--export-dynamic-symbol=${symbol}")
+endforeach()
+target_link_options(jitlamp_static INTERFACE ${JITLAMP_EXPORT_FLAG})
+
+# nodelete: a plug-in's dlclose must not take the registry away from the others.
+set(version_script ${CMAKE_CURRENT_SOURCE_DIR}/src/runtime/libjitlamp.map)
+target_link_options(jitlamp_shared PRIVATE "LINKER:--version-script=${version_script}"
+  LINKER:-z,nodelete)
+set_target_properties(jitlamp_shared PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
+
+# The command, which finds the debugger extensions relative to itself.
+set(data_directory ${CMAKE_INSTALL_DATADIR}/jitlamp)
+file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(jitlamp ${command_sources})
+target_include_directories(jitlamp PRIVATE include src)
+target_compile_definitions(jitlamp PRIVATE JITLAMP_BIN_TO_DATA="${bin_to_data}")
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)
+
+file(RELATIVE_PATH JITLAMP_PKGCONFIG_TO_PREFIX /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
+string(REGEX REPLACE "/$" "" JITLAMP_PKGCONFIG_TO_PREFIX ${JITLAMP_PKGCONFIG_TO_PREFIX})
+configure_file(cmake/jitlamp.pc.in jitlamp.pc @ONLY)
+install(TARGETS jitlamp jitlamp_static jitlamp_shared)
+install(DIRECTORY include/jitlamp TYPE INCLUDE)
+install(DIRECTORY debugger/ DESTINATION ${data_directory} PATTERN __pycache__ EXCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/jitlamp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+add_subdirectory(examples)
+if(JITLAMP_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

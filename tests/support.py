@@ -1,0 +1,20 @@
+"""What every Python test needs: where things are, and a way to run programs."""
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("JITLAMP_BUILD", ROOT / "build")).resolve()
+JITLAMP = BUILD / "jitlamp"
+
+
+def run(*command, status=0, env=None, **options):
+    """Returns a program's output and errors as one text. `status` may be None for any."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run(
+        [str(part) for part in command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+        encoding="utf-8", errors="surrogateescape", timeout=600,
+        env={**os.environ, "DEBUGINFOD_URLS": "", "LC_ALL": "C.UTF-8", **(env or {})}, **options)
+    assert status is None or result.returncode == status, result.stdout
+    return result.stdout
