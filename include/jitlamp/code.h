@@ -1,0 +1,120 @@
+/* The description of one generated function: its name, addresses, source lines and frame.
+ *
+ * Places in a function are offsets that count through its ranges laid end to end, so the
+ * description still holds after the code moves. jitlamp never reads or writes the code itself. */
+#ifndef JITLAMP_CODE_H
+#define JITLAMP_CODE_H
+
+#include <jitlamp/base.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Limits for one function. */
+#define JITLAMP_MAX_NAME_BYTES (1u << 20)
+#define JITLAMP_MAX_PATH_BYTES (1u << 16)
+#define JITLAMP_MAX_CODE_BYTES (1u << 31)
+#define JITLAMP_MAX_RANGES 1024u
+#define JITLAMP_MAX_ROWS (1u << 22) /* each of lines, returns and rules */
+
+typedef struct jitlamp_range {
+    uintptr_t start;
+    size_t length;
+} jitlamp_range;
+
+/* The source of the code from `offset` up to the next row's. */
+typedef struct jitlamp_line {
+    uint32_t offset;
+    uint32_t line;    /* from 1; 0 for code that has no source */
+    uint32_t column;  /* from 1; 0 for none */
+    const char *file; /* NULL for the function's own */
+} jitlamp_line;
+
+/* How to find a function's caller. */
+typedef enum jitlamp_frame {
+    /* Nothing is claimed, and a debugger guesses. */
+    JITLAMP_FRAME_UNKNOWN = 0,
+    /* The function opens with `push rbp; mov rbp, rsp` (4 bytes) on x86-64, or with
+     * `stp x29, x30, [sp, #-16]!; mov x29, sp` on AArch64, and keeps that frame up to `returns`. */
+    JITLAMP_FRAME_POINTER,
+    /* The function leaves the stack pointer and the return address where the call put them. */
+    JITLAMP_FRAME_LEAF,
+    /* As at a call, and then as `rules` say. */
+    JITLAMP_FRAME_RULES
+} jitlamp_frame;
+
+/* The CFA is the stack pointer's value just before the call. */
+typedef enum jitlamp_rule_kind {
+    JITLAMP_RULE_CFA = 1,     /* the CFA is `reg` plus `value` */
+    JITLAMP_RULE_SAVED,       /* the caller's `reg` is in memory at the CFA plus `value` */
+    JITLAMP_RULE_IN_REGISTER, /* the caller's `reg` is in register number `value` */
+    JITLAMP_RULE_RESTORED,    /* `reg` is again where the call put it */
+    JITLAMP_RULE_UNKNOWN,     /* the caller's `reg` is lost; for the return address, stop here */
+    JITLAMP_RULE_REMEMBER,    /* note all the rules now in force, in place of an earlier note */
+    JITLAMP_RULE_RECALL       /* the noted rules are in force again, as after an epilogue */
+} jitlamp_rule_kind;
+
+/* DWARF's register numbers. AArch64's x0 to x30 are 0 to 30, and v0 to v31 are 64 to 95. */
+enum {
+    JITLAMP_X86_64_RBX = 3,
+    JITLAMP_X86_64_RBP = 6,
+    JITLAMP_X86_64_RSP = 7, /* r8 to r15 are 8 to 15 */
+    JITLAMP_X86_64_RETURN_ADDRESS = 16,
+    JITLAMP_AARCH64_FP = 29,
+    JITLAMP_AARCH64_RETURN_ADDRESS = 30,
+    JITLAMP_AARCH64_SP = 31,
+    JITLAMP_REGISTER_COUNT = 96
+};
+
+/* A change to the frame that is in force from the instruction at `offset` on. */
+typedef struct jitlamp_frame_rule {
+    uint32_t offset;
+    jitlamp_rule_kind kind;
+    uint32_t reg;
+    int32_t value;
+} jitlamp_frame_rule;
+
+/* Set `size`, a name and one range, and leave what you do not know zero. Rows of every kind are
+ * in the order of their offsets. */
+typedef struct jitlamp_function {
+    size_t size; /* sizeof(jitlamp_function) */
+
+    const char *name;   /* any bytes; debuggers show a zero byte as \0 */
+    size_t name_length; /* 0 if `name` ends at its first zero byte */
+
+    const jitlamp_range *ranges; /* the first starts at the entry point, which identifies it */
+    size_t range_count;
+
+    const char *file;
+    uint32_t line; /* where it is declared, and the line of any code before the first row */
+    const jitlamp_line *lines;
+    size_t line_count;
+
+    jitlamp_frame frame;
+    /* For JITLAMP_FRAME_POINTER: the offset of each `ret` or tail jump, which runs with the frame
+     * already popped. A backtrace taken on one that is not listed skips the caller. */
+    const uint32_t *returns;
+    size_t return_count;
+    /* For JITLAMP_FRAME_RULES. */
+    const jitlamp_frame_rule *rules;
+    size_t rule_count;
+} jitlamp_function;
+
+/* What is known of one address. jitlamp fills it in; later versions add fields at the end. */
+typedef struct jitlamp_place {
+    size_t size;
+    const char *name; /* followed by a zero byte */
+    size_t name_length;
+    uintptr_t entry; /* the function's entry point */
+    uint32_t offset; /* of the address in the function */
+    uint32_t line;   /* 0 if unknown */
+    uint32_t column;
+    const char *file; /* NULL if unknown */
+} jitlamp_place;
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,77 @@
+/* Registers generated code with debuggers, and maps addresses back to it.
+ *
+ *     jitlamp_range range = {(uintptr_t)code, code_length};
+ *     jitlamp_function function = {.size = sizeof function, .name = "answer",
+ *                                  .ranges = &range, .range_count = 1};
+ *     jitlamp_jit_add(&function, NULL);
+ *
+ * A process has one address space, so there is one registry and nothing to create. Every function
+ * here is thread-safe and works on both sides of a fork. Only jitlamp_jit_lookup is signal-safe. */
+#ifndef JITLAMP_JIT_H
+#define JITLAMP_JIT_H
+
+#include <jitlamp/code.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Registers a function. Call it once the code is in place and before it first runs: a debugger may
+ * put a breakpoint there. The description is copied. */
+JITLAMP_API jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *error);
+
+/* Gives the function at `entry` new addresses. Each range keeps its length, and may overlap the
+ * old ones. Call it once the code is in its new place. */
+JITLAMP_API jitlamp_status jitlamp_jit_move(uintptr_t entry, const jitlamp_range *ranges,
+                                            size_t range_count, jitlamp_error *error);
+
+/* Forgets the function at `entry`. Call it before the code is unmapped or overwritten. It never
+ * fails for lack of memory. */
+JITLAMP_API jitlamp_status jitlamp_jit_remove(uintptr_t entry, jitlamp_error *error);
+
+/* Forgets every function and returns all memory, except what a lookup in progress still reads.
+ * A plug-in that links jitlamp statically calls it before it is unloaded. */
+JITLAMP_API void jitlamp_jit_clear(void);
+
+/* Calls `visit` with what is known of `address` and returns true, or returns false if no function
+ * is there. The place and its strings last until `visit` returns, and it must return. Signal-safe
+ * and lock-free, even in a thread that was interrupted inside another call of this header. */
+JITLAMP_API bool jitlamp_jit_lookup(uintptr_t address,
+                                    void (*visit)(const jitlamp_place *place, void *context),
+                                    void *context);
+
+typedef enum jitlamp_flush {
+    /* Announce the functions that the debugger does not have yet. Right at any time. */
+    JITLAMP_FLUSH_NEW = 0,
+    /* Also take back freed functions, which reloads their neighbours. The host vouches that no
+     * thread has generated code on its stack. */
+    JITLAMP_FLUSH_SAFE
+} jitlamp_flush;
+
+/* Brings a stock debugger up to date. With none, or under `jitlamp gdb` or `jitlamp lldb`, there is
+ * nothing to do. */
+JITLAMP_API jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error);
+
+enum {
+    /* Tell a stock debugger of every function at once, in place of batches. No breakpoint is
+     * missed, and the debugger's time grows with the square of their number. */
+    JITLAMP_JIT_ANNOUNCE_EACH = 1 << 0,
+    /* Act as if a stock debugger were attached. For the ones that leave no breakpoint in the
+     * program's memory, such as rr, valgrind and qemu-user. */
+    JITLAMP_JIT_ASSUME_DEBUGGER = 1 << 1
+};
+
+typedef struct jitlamp_jit_options {
+    size_t size; /* sizeof(jitlamp_jit_options) */
+    uint64_t flags;
+} jitlamp_jit_options;
+
+/* Sets the options, at any time. All are off at first. */
+JITLAMP_API jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options,
+                                                 jitlamp_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,98 @@
+/* A growing run of bytes. A failed allocation sticks, so a writer checks once, at the end.
+ * Numbers are written little-endian, the byte order of every CPU that jitlamp runs on. */
+#ifndef JITLAMP_BASE_BUFFER_H
+#define JITLAMP_BASE_BUFFER_H
+
+#include "base/internal.h"
+#include "base/leb128.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(void *) == 8,
+               "jitlamp needs a 64-bit little-endian CPU");
+
+/* All zeros is an empty buffer. */
+typedef struct buffer {
+    uint8_t *data;
+    size_t size;
+    size_t capacity;
+    bool failed;
+} buffer;
+
+bool buffer_grow(buffer *buffer, size_t more) INTERNAL(buffer_grow);
+void buffer_release(buffer *buffer) INTERNAL(buffer_release);
+
+/* Empties the buffer. It keeps a small block, so that small jobs do not allocate. */
+void buffer_recycle(buffer *buffer) INTERNAL(buffer_recycle);
+
+static inline bool buffer_reserve(buffer *buffer, size_t more)
+{
+    return buffer->capacity - buffer->size >= more || buffer_grow(buffer, more);
+}
+
+static inline void buffer_append(buffer *buffer, const void *bytes, size_t count)
+{
+    if (count && buffer_reserve(buffer, count)) {
+        memcpy(buffer->data + buffer->size, bytes, count);
+        buffer->size += count;
+    }
+}
+
+static inline void buffer_u8(buffer *buffer, unsigned value)
+{
+    uint8_t byte = (uint8_t)value;
+    buffer_append(buffer, &byte, sizeof byte);
+}
+
+static inline void buffer_u16(buffer *buffer, uint16_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+static inline void buffer_u32(buffer *buffer, uint32_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+static inline void buffer_u64(buffer *buffer, uint64_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+static inline void buffer_pointer(buffer *buffer, const void *pointer)
+{
+    buffer_append(buffer, (const void *)&pointer, sizeof pointer);
+}
+
+static inline void buffer_uleb(buffer *buffer, uint64_t value)
+{
+    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
+        buffer->size += uleb_write(buffer->data + buffer->size, value);
+}
+
+static inline void buffer_sleb(buffer *buffer, int64_t value)
+{
+    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
+        buffer->size += sleb_write(buffer->data + buffer->size, value);
+}
+
+/* Starts a record that opens with a 32-bit length, and returns what buffer_end_record needs. */
+static inline size_t buffer_begin_record(buffer *buffer)
+{
+    buffer_u32(buffer, 0);
+    return buffer->size;
+}
+
+static inline void buffer_end_record(buffer *buffer, size_t body)
+{
+    uint32_t length = (uint32_t)(buffer->size - body);
+    if (!buffer->failed)
+        memcpy(buffer->data + body - sizeof length, &length, sizeof length);
+}
+
+/* A buffer as an array. */
+#define BUFFER_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
+#define BUFFER_COUNT(buffer, type) ((buffer)->size / sizeof(type))
+
+#endif

@@ -1,0 +1,61 @@
+/* What debuggers read in a host's memory: the GDB JIT interface, and what jitlamp adds for its own
+ * extensions. debugger/jitlamp_debugger/embedded.py reads the same layouts. */
+#ifndef JITLAMP_FORMAT_JIT_INTERFACE_H
+#define JITLAMP_FORMAT_JIT_INTERFACE_H
+
+#include <stdint.h>
+
+typedef enum jit_action {
+    JIT_NOACTION = 0,
+    JIT_REGISTER = 1,
+    JIT_UNREGISTER = 2
+} jit_action;
+
+typedef struct jit_code_entry {
+    struct jit_code_entry *next_entry;
+    struct jit_code_entry *prev_entry;
+    const uint8_t *symfile_addr;
+    uint64_t symfile_size;
+} jit_code_entry;
+
+typedef struct jit_descriptor {
+    uint32_t version;
+    uint32_t action_flag;
+    jit_code_entry *relevant_entry;
+    jit_code_entry *first_entry;
+} jit_descriptor;
+
+/* Each entry between jitlamp's two anchors. */
+typedef struct jit_listed_entry {
+    jit_code_entry entry;
+    uint64_t revision; /* new whenever the image changes; no two images ever share one */
+    uint32_t held;     /* written by an extension: it has loaded this object, so do not merge it */
+} jit_listed_entry;
+
+enum {
+    JIT_EXTENSION_VERSION = 1,
+    JIT_PATTERN_COUNT = 64,
+    JIT_PATTERN_BYTES = 59
+};
+
+/* What a breakpoint could match. */
+typedef struct jit_pattern {
+    uint32_t line; /* 0: `text` is a word of a name. Otherwise it ends a path */
+    uint8_t length;
+    char text[JIT_PATTERN_BYTES];
+} jit_pattern;
+
+typedef struct jit_extension_state {
+    uint32_t version;
+    uint32_t reserved;
+    const jit_code_entry *first_anchor;
+    const jit_code_entry *last_anchor;
+    uint64_t event_start; /* while the hook runs: the span of the function that came or went */
+    uint64_t event_end;
+    /* The extension writes the rest. The hook is called for each function that a pattern matches,
+     * and for every function while `pattern_count` is above JIT_PATTERN_COUNT. */
+    uint64_t pattern_count;
+    jit_pattern patterns[JIT_PATTERN_COUNT];
+} jit_extension_state;
+
+#endif

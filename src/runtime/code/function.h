@@ -1,0 +1,98 @@
+/* A description as it is kept: one immutable block of about 70 bytes.
+ *
+ * The block opens with one map node for each range, so the first node stands for the function.
+ * Packed fields follow; a new kind of field goes at their end. */
+#ifndef JITLAMP_CODE_FUNCTION_H
+#define JITLAMP_CODE_FUNCTION_H
+
+#include "base/buffer.h"
+#include "base/range_map.h"
+#include "runtime/code/source_file.h"
+
+#include <jitlamp/code.h>
+
+typedef range_node code_function;
+
+/* A node's tag: for the first, the number of ranges; for the others, the distance to the first. */
+enum {
+    RANGE_TAG_ENTRY = 1 << 27
+};
+
+static inline bool range_is_entry(const range_node *range)
+{
+    return range->tag & RANGE_TAG_ENTRY;
+}
+
+static inline code_function *range_function(const range_node *range)
+{
+    return (code_function *)((uintptr_t)range - (range_is_entry(range) ? 0U : range->tag));
+}
+
+static inline unsigned function_range_count(const code_function *function)
+{
+    return function->tag & (RANGE_TAG_ENTRY - 1U);
+}
+
+/* The next range of the same function, in the host's order. */
+static inline range_node *range_after(const range_node *range)
+{
+    return (range_node *)((uintptr_t)range + range_node_size(range->height));
+}
+
+#define FOR_EACH_RANGE(range, function)                                                            \
+    for (range_node *range = (range_node *)(function), *end_ = function_ranges_end(function);      \
+         range != end_; range = range_after(range))
+
+static inline range_node *function_ranges_end(const code_function *function)
+{
+    range_node *range = range_after(function);
+    for (unsigned left = function_range_count(function); left > 1; left--)
+        range = range_after(range);
+    return range;
+}
+
+typedef struct line_row {
+    uint32_t offset;
+    uint32_t line;
+    uint32_t column;
+    source_file *file; /* NULL only on line 0 */
+} line_row;
+
+typedef struct line_reader {
+    const uint8_t *next;
+    size_t left;
+    line_row row;
+} line_reader;
+
+typedef struct function_fields {
+    const char *name;
+    size_t name_length;
+    source_file *file;
+    uint32_t line;
+    jitlamp_frame frame;
+    size_t frame_row_count; /* returns or rules */
+    const uint8_t *frame_rows;
+    line_reader lines;
+} function_fields;
+
+/* The readers are signal-safe. */
+void function_unpack(const code_function *function, function_fields *fields)
+    INTERNAL(function_unpack);
+bool line_reader_next(line_reader *reader) INTERNAL(line_reader_next);
+
+/* Each moves the offset that it is given, which starts at 0, on to the next row's. */
+void function_next_return(const uint8_t **rows, uint32_t *offset) INTERNAL(function_next_return);
+void function_next_rule(const uint8_t **rows, jitlamp_frame_rule *rule)
+    INTERNAL(function_next_rule);
+
+/* Packs a valid description, with nodes fit for `map`. NULL if memory ran out. */
+code_function *function_create(const jitlamp_function *description, range_map *map, buffer *scratch)
+    INTERNAL(function_create);
+
+/* A copy at other addresses. NULL if memory ran out. */
+code_function *function_copy_to(const code_function *function, const jitlamp_range *ranges)
+    INTERNAL(function_copy_to);
+
+void function_destroy(code_function *function) INTERNAL(function_destroy);
+
+#endif

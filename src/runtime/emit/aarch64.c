@@ -1,0 +1,34 @@
+#include "runtime/emit/cpu.h"
+
+#include <elf.h>
+
+enum {
+    FP = JITLAMP_AARCH64_FP,
+    LR = JITLAMP_AARCH64_RETURN_ADDRESS,
+    SP = JITLAMP_AARCH64_SP
+};
+
+static const jitlamp_frame_rule at_call[] = {
+    {0, JITLAMP_RULE_CFA, SP, 0},
+    {0},
+};
+
+static const jitlamp_frame_rule prologue[] = {
+    {4, JITLAMP_RULE_CFA, SP, 16}, /* after stp x29, x30, [sp, #-16]! */
+    {4, JITLAMP_RULE_SAVED, FP, -16},
+    {4, JITLAMP_RULE_SAVED, LR, -8},
+    {8, JITLAMP_RULE_CFA, FP, 16}, /* after mov x29, sp */
+    {0},
+};
+
+static const jitlamp_frame_rule epilogue[] = {
+    {0, JITLAMP_RULE_CFA, SP, 0},
+    {0, JITLAMP_RULE_RESTORED, FP, 0},
+    {0, JITLAMP_RULE_RESTORED, LR, 0},
+    {4, JITLAMP_RULE_CFA, FP, 16},
+    {4, JITLAMP_RULE_SAVED, FP, -16},
+    {4, JITLAMP_RULE_SAVED, LR, -8},
+    {0},
+};
+
+const cpu cpu_aarch64 = {EM_AARCH64, LR, at_call, prologue, epilogue};

@@ -1,0 +1,41 @@
+/* Frame rules as .eh_frame: one CIE an object, and one FDE a range. */
+#ifndef JITLAMP_EMIT_FRAMES_H
+#define JITLAMP_EMIT_FRAMES_H
+
+#include "runtime/code/function.h"
+#include "runtime/emit/cpu.h"
+
+typedef struct frame_state {
+    uint32_t cfa_register;
+    int32_t cfa_offset;
+    uint8_t kinds[JITLAMP_REGISTER_COUNT]; /* a jitlamp_rule_kind, or 0 for as at the call */
+    int32_t values[JITLAMP_REGISTER_COUNT];
+} frame_state;
+
+/* Carries one function's frame from each of its ranges into the next. */
+typedef struct frame_writer {
+    buffer *out;
+    const cpu *cpu;
+    jitlamp_frame kind;
+    const uint8_t *rows;
+    size_t rows_left;
+    const jitlamp_frame_rule *preset; /* the list being played, */
+    uint32_t preset_offset;           /* and where */
+    jitlamp_frame_rule rule;          /* the next to apply; of kind 0 after the last */
+    frame_state state;
+    frame_state remembered;
+} frame_writer;
+
+enum {
+    FDE_LENGTH_OF_CODE_AT = 16
+};
+
+void frames_write_common(buffer *out, const cpu *cpu) INTERNAL(frames_write_common);
+void frames_begin(frame_writer *writer, buffer *out, const cpu *cpu, const function_fields *fields)
+    INTERNAL(frames_begin);
+
+/* `offset` is the range's in its function. Writes nothing for JITLAMP_FRAME_UNKNOWN. */
+void frames_write_range(frame_writer *writer, const range_node *range, uint32_t offset)
+    INTERNAL(frames_write_range);
+
+#endif

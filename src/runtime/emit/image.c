@@ -1,0 +1,172 @@
+#include "runtime/emit/image.h"
+
+#include "runtime/emit/frames.h"
+#include "runtime/emit/lines.h"
+
+#include <elf.h>
+
+/* Linkers mark the line sequence of discarded code so, and readers skip it. */
+#define TOMBSTONE UINT64_MAX
+
+static Elf64_Ehdr *file_header(image image)
+{
+    return (Elf64_Ehdr *)(void *)image.bytes;
+}
+
+static Elf64_Shdr *section_header(image image, unsigned section)
+{
+    return (Elf64_Shdr *)(void *)(image.bytes + file_header(image)->e_shoff) + section;
+}
+
+static uint8_t *section_bytes(image image, unsigned section)
+{
+    return image.bytes + section_header(image, section)->sh_offset;
+}
+
+/* One instruction, which the compiler may not move past its neighbours. */
+static void store(void *at, uint64_t value)
+{
+    typedef uint64_t __attribute__((aligned(1), may_alias)) unaligned;
+    atomic_signal_fence(memory_order_seq_cst);
+    *(volatile unaligned *)at = value;
+    atomic_signal_fence(memory_order_seq_cst);
+}
+
+static Elf64_Sym *symbols_end(image image)
+{
+    return (Elf64_Sym *)(void *)(section_bytes(image, SECTION_SYMBOLS) +
+                                 section_header(image, SECTION_SYMBOLS)->sh_size);
+}
+
+static Elf64_Sym *symbol_from(image image, uint64_t address)
+{
+    Elf64_Sym *low = (Elf64_Sym *)(void *)section_bytes(image, SECTION_SYMBOLS);
+    for (Elf64_Sym *high = symbols_end(image); low < high;) {
+        Elf64_Sym *middle = low + (high - low) / 2;
+        if (middle->st_value < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* It keeps its address, so the table stays in order. */
+static void erase_symbol(Elf64_Sym *symbol)
+{
+    Elf64_Sym nameless = {.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE), .st_shndx = SHN_UNDEF};
+    uint64_t name_and_section;
+    memcpy(&name_and_section, &nameless, sizeof name_and_section);
+    store(symbol, name_and_section);
+}
+
+/* It becomes an entry with one block of bytes and no meaning. */
+static void erase_entry(uint8_t *entry, size_t length)
+{
+    store(entry, ABBREV_ERASED | (uint64_t)(length - 1 - sizeof(uint32_t)) << 8);
+}
+
+/* The pair's end becomes its start, in as many bytes as before. */
+static void erase_offset_pair(uint8_t *end_operand, uint64_t start)
+{
+    for (bool more = true; more; start >>= 7) {
+        more = *end_operand & 0x80;
+        *end_operand++ = (uint8_t)((start & 0x7f) | (more ? 0x80 : 0));
+    }
+}
+
+/* A place in each of a unit's lists of records. */
+typedef struct records {
+    uint8_t *info;
+    uint8_t *ranges;
+    uint8_t *lines;
+    uint8_t *frames;
+    const uint8_t *lengths;
+    uint64_t base;
+} records;
+
+static records unit_of(image image, uint64_t entry)
+{
+    uint64_t count = *(const uint64_t *)(void *)(image.bytes + image.size);
+    const image_unit *units = (const image_unit *)(void *)(image.bytes + image.size + sizeof count);
+    const image_unit *unit = units;
+    for (uint64_t left = count; left > 1; left -= left / 2)
+        if (unit[left / 2].first_entry <= entry)
+            unit += left / 2;
+
+    records records = {
+        .info = section_bytes(image, SECTION_INFO) + unit->info,
+        .ranges = section_bytes(image, SECTION_RANGES) + unit->ranges,
+        .lines = section_bytes(image, SECTION_LINES) + unit->lines,
+        .frames = section_bytes(image, SECTION_FRAMES) + unit->frames,
+        .lengths = (const uint8_t *)(units + count) + unit->lengths,
+    };
+    memcpy(&records.base, records.ranges + 1, sizeof records.base); /* DW_RLE_base_address */
+    records.ranges += 1 + sizeof records.base;
+    return records;
+}
+
+/* Passes one range's records, and erases them if the range starts at `address`. */
+static bool pass_range(records *at, uint64_t address)
+{
+    const uint8_t *pair = at->ranges + 1;
+    uint64_t start = uleb_read(&pair);
+    uint8_t *end_operand = at->ranges + (pair - at->ranges);
+    uleb_read(&pair);
+    size_t info = uleb_read(&at->lengths);
+    size_t lines = uleb_read(&at->lengths);
+    size_t frames = uleb_read(&at->lengths);
+
+    bool found = at->base + start == address;
+    if (found) {
+        if (info)
+            erase_entry(at->info, info);
+        if (lines)
+            store(at->lines + SEQUENCE_ADDRESS_AT, TOMBSTONE);
+        if (frames)
+            store(at->frames + FDE_LENGTH_OF_CODE_AT, 0);
+        erase_offset_pair(end_operand, start);
+    }
+    at->ranges += pair - at->ranges;
+    at->info += info;
+    at->lines += lines;
+    at->frames += frames;
+    return found;
+}
+
+void image_erase(image image, const code_function *function)
+{
+    records records = unit_of(image, function->start);
+    FOR_EACH_RANGE (range, function) {
+        erase_symbol(symbol_from(image, range->start));
+        while (!pass_range(&records, range->start))
+            continue;
+    }
+}
+
+void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)
+{
+    Elf64_Shdr *header = section_header(image, section);
+    store(&header->sh_size, length);
+    store(&header->sh_addr, start);
+    if (!length)
+        *header = (Elf64_Shdr){.sh_type = SHT_NULL};
+}
+
+void image_split(image image, unsigned section, uint64_t start)
+{
+    Elf64_Half spare = file_header(image)->e_shnum;
+    Elf64_Shdr upper = *section_header(image, section);
+    upper.sh_size -= start - upper.sh_addr;
+    upper.sh_addr = start;
+    *section_header(image, spare) = upper;
+    atomic_signal_fence(memory_order_seq_cst);
+    file_header(image)->e_shnum++;
+    atomic_signal_fence(memory_order_seq_cst);
+
+    const Elf64_Sym *end = symbols_end(image);
+    for (Elf64_Sym *symbol = symbol_from(image, start);
+         symbol < end && symbol->st_value - start < upper.sh_size; symbol++)
+        if (symbol->st_shndx == section)
+            symbol->st_shndx = spare;
+}

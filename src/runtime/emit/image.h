@@ -1,0 +1,65 @@
+/* The layout of a written object, which the writer makes and image.c edits in place.
+ *
+ * It is an ELF executable with no segments, so every address is absolute. Symbols are in address
+ * order, one a range. The .text sections have no contents and come last in the section table, with
+ * room for more behind them. After the ELF file lies an index that no debugger sees:
+ *
+ *     uint64_t       the number of units
+ *     image_unit[]   where each unit's records start
+ *     lengths        for each range, in ULEB128: its bytes of DIE, of line program and of FDE */
+#ifndef JITLAMP_EMIT_IMAGE_H
+#define JITLAMP_EMIT_IMAGE_H
+
+#include "runtime/code/function.h"
+
+typedef enum image_section {
+    SECTION_NULL,
+    SECTION_SYMBOLS,
+    SECTION_FRAMES,
+    SECTION_STRINGS,
+    SECTION_INFO,
+    SECTION_RANGES,
+    SECTION_LINES,
+    SECTION_ABBREVS,
+    SECTION_NAMES,
+    SECTION_DEBUG_STRINGS, /* the same bytes as SECTION_STRINGS */
+    SECTION_FIRST_TEXT
+} image_section;
+
+typedef enum image_abbrev {
+    ABBREV_UNIT = 1,
+    ABBREV_ERASED,
+    ABBREV_FUNCTION, /* plus either or both of: */
+    ABBREV_WITH_SOURCE = 1,
+    ABBREV_WITH_RANGES = 2
+} image_abbrev;
+
+/* Offsets are from the start of each one's section. */
+typedef struct image_unit {
+    uint64_t first_entry;
+    uint32_t info;
+    uint32_t ranges;
+    uint32_t lines;
+    uint32_t frames;
+    uint32_t lengths;
+    uint32_t unused;
+} image_unit;
+
+typedef struct image {
+    uint8_t *bytes;
+    size_t size; /* of the ELF file */
+} image;
+
+/* Takes a function out, in constant time. The file is well formed between any two stores, because
+ * a debugger may attach, or the host dump core, at any instruction. */
+void image_erase(image image, const code_function *function) INTERNAL(image_erase);
+
+/* Narrows a .text section. With no length, it is gone. */
+void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)
+    INTERNAL(image_narrow);
+
+/* Gives the part of a .text section from `start` on to the next spare one, and leaves the old
+ * section as wide as it was. */
+void image_split(image image, unsigned section, uint64_t start) INTERNAL(image_split);
+
+#endif

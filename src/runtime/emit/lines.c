@@ -1,0 +1,151 @@
+#include "runtime/emit/lines.h"
+
+#include "format/dwarf.h"
+
+enum {
+    LINE_BASE = -3,
+    LINE_RANGE = 12,
+    OPCODE_BASE = 13,
+    LONGEST_SPECIAL_ADVANCE = (UINT8_MAX - OPCODE_BASE - (LINE_RANGE - 1)) / LINE_RANGE
+};
+
+/* The line program's registers. */
+typedef struct sequence {
+    line_table *table;
+    uint64_t start;
+    bool is_open;
+    uint32_t offset;
+    uint32_t line;
+    uint32_t column;
+    uint32_t file;
+} sequence;
+
+uint32_t lines_file_index(line_table *table, source_file *file)
+{
+    if (!file->index_in_unit && buffer_reserve(&table->files, sizeof(source_file *))) {
+        buffer_pointer(&table->files, file);
+        file->index_in_unit = (uint32_t)BUFFER_COUNT(&table->files, source_file *);
+    }
+    return file->index_in_unit;
+}
+
+const char *lines_first_path(const line_table *table)
+{
+    return table->files.size ? BUFFER_ITEMS(&table->files, source_file *)[0]->path : "<jit>";
+}
+
+void lines_begin(line_writer *writer, const function_fields *fields)
+{
+    writer->reader = fields->lines;
+    writer->has_next = line_reader_next(&writer->reader);
+    writer->current = (line_row){0};
+}
+
+static void write_operation(buffer *out, unsigned opcode, uint32_t operand)
+{
+    buffer_u8(out, opcode);
+    buffer_uleb(out, operand);
+}
+
+static void write_row(sequence *sequence, const line_row *row, uint32_t offset)
+{
+    buffer *out = &sequence->table->program;
+    if (!sequence->is_open) {
+        if (!row->line)
+            return;
+        static const uint8_t set_address[] = {DW_LNS_extended, 9, DW_LNE_set_address};
+        _Static_assert(sizeof set_address == SEQUENCE_ADDRESS_AT, "erasing relies on this");
+        buffer_append(out, set_address, sizeof set_address);
+        buffer_u64(out, sequence->start);
+        sequence->is_open = true;
+    }
+    uint32_t file = row->line ? lines_file_index(sequence->table, row->file) : sequence->file;
+    if (file != sequence->file)
+        write_operation(out, DW_LNS_set_file, file);
+    if (row->column != sequence->column)
+        write_operation(out, DW_LNS_set_column, row->column);
+
+    int64_t lines = (int64_t)row->line - sequence->line;
+    if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
+        buffer_u8(out, DW_LNS_advance_line);
+        buffer_sleb(out, lines);
+        lines = 0;
+    }
+    uint32_t advance = offset - sequence->offset;
+    if (advance > LONGEST_SPECIAL_ADVANCE) {
+        write_operation(out, DW_LNS_advance_pc, advance);
+        advance = 0;
+    }
+    buffer_u8(out, OPCODE_BASE + LINE_RANGE * advance + (unsigned)(lines - LINE_BASE));
+    sequence->offset = offset;
+    sequence->line = row->line;
+    sequence->column = row->column;
+    sequence->file = file;
+}
+
+void lines_write_range(line_table *table, line_writer *writer, const range_node *range,
+                       uint32_t offset)
+{
+    sequence sequence = {.table = table, .start = range->start, .line = 1, .file = 1};
+    const line_row *next = &writer->reader.row;
+    if (!writer->has_next || next->offset > offset)
+        write_row(&sequence, &writer->current, 0);
+    while (writer->has_next && next->offset - offset < range->length) {
+        line_row row = *next;
+        writer->has_next = line_reader_next(&writer->reader);
+        writer->current = row;
+        /* Debuggers disagree on which of several rows at one address holds. The last does. */
+        if (!writer->has_next || next->offset != row.offset)
+            write_row(&sequence, &row, row.offset - offset);
+    }
+    if (!sequence.is_open)
+        return;
+    static const uint8_t end_sequence[] = {DW_LNS_extended, 1, DW_LNE_end_sequence};
+    write_operation(&table->program, DW_LNS_advance_pc, range->length - sequence.offset);
+    buffer_append(&table->program, end_sequence, sizeof end_sequence);
+}
+
+static void write_path(buffer *out, const char *path)
+{
+    buffer_append(out, path, strlen(path) + 1);
+}
+
+static void write_files(line_table *table, buffer *out)
+{
+    /* One directory, with no name: each path stands as the host gave it. */
+    static const uint8_t directories[] = {1, DW_LNCT_path, DW_FORM_string, 1, '\0'};
+    static const uint8_t file_format[] = {1, DW_LNCT_path, DW_FORM_string};
+    buffer_append(out, directories, sizeof directories);
+    buffer_append(out, file_format, sizeof file_format);
+    /* Entry 0 is the unit's own, and repeats entry 1 as compilers do. */
+    size_t count = BUFFER_COUNT(&table->files, source_file *);
+    buffer_uleb(out, count + 1);
+    write_path(out, lines_first_path(table));
+    for (size_t index = 0; index < count; index++) {
+        source_file *file = BUFFER_ITEMS(&table->files, source_file *)[index];
+        write_path(out, file->path);
+        file->index_in_unit = 0;
+    }
+}
+
+size_t lines_finish(line_table *table, buffer *out)
+{
+    static const uint8_t version_and_sizes[] = {5, 0, sizeof(uint64_t), 0};
+    /* One-byte instructions, one operation each, and every row is a statement. */
+    static const uint8_t parameters[] = {1, 1, 1, (uint8_t)LINE_BASE, LINE_RANGE, OPCODE_BASE};
+    static const uint8_t operand_counts[OPCODE_BASE - 1] = {0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1};
+    size_t body = buffer_begin_record(out);
+    buffer_append(out, version_and_sizes, sizeof version_and_sizes);
+    size_t header = buffer_begin_record(out);
+    buffer_append(out, parameters, sizeof parameters);
+    buffer_append(out, operand_counts, sizeof operand_counts);
+    write_files(table, out);
+    buffer_end_record(out, header);
+
+    size_t program = out->size;
+    buffer_append(out, table->program.data, table->program.size);
+    buffer_end_record(out, body);
+    out->failed |= table->program.failed || table->files.failed;
+    table->program.size = table->files.size = 0;
+    return program;
+}

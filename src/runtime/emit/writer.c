@@ -1,0 +1,215 @@
+#include "runtime/emit/writer.h"
+
+#include "runtime/emit/frames.h"
+#include "runtime/emit/units.h"
+
+static const struct section_names {
+    char none[1];
+    char symbols[sizeof ".symtab"];
+    char frames[sizeof ".eh_frame"];
+    char strings[sizeof ".strtab"];
+    char info[sizeof ".debug_info"];
+    char ranges[sizeof ".debug_rnglists"];
+    char lines[sizeof ".debug_line"];
+    char abbrevs[sizeof ".debug_abbrev"];
+    char names[sizeof ".shstrtab"];
+    char debug_strings[sizeof ".debug_str"];
+    char text[sizeof ".text"];
+} names = {"",
+           ".symtab",
+           ".eh_frame",
+           ".strtab",
+           ".debug_info",
+           ".debug_rnglists",
+           ".debug_line",
+           ".debug_abbrev",
+           ".shstrtab",
+           ".debug_str",
+           ".text"};
+
+#define SECTION(name, type, alignment)                                                             \
+    .sh_name = offsetof(struct section_names, name), .sh_type = (type), .sh_addralign = (alignment)
+
+/* .eh_frame is not SHF_ALLOC: an allocated section at address 0 makes gdb ten times slower. */
+static const Elf64_Shdr headers[SECTION_FIRST_TEXT + 1] = {
+    [SECTION_SYMBOLS] = {SECTION(symbols, SHT_SYMTAB, 8), .sh_link = SECTION_STRINGS, .sh_info = 1,
+                         .sh_entsize = sizeof(Elf64_Sym)},
+    [SECTION_FRAMES] = {SECTION(frames, SHT_PROGBITS, 4)},
+    [SECTION_STRINGS] = {SECTION(strings, SHT_STRTAB, 1)},
+    [SECTION_INFO] = {SECTION(info, SHT_PROGBITS, 1)},
+    [SECTION_RANGES] = {SECTION(ranges, SHT_PROGBITS, 1)},
+    [SECTION_LINES] = {SECTION(lines, SHT_PROGBITS, 1)},
+    [SECTION_ABBREVS] = {SECTION(abbrevs, SHT_PROGBITS, 1)},
+    [SECTION_NAMES] = {SECTION(names, SHT_STRTAB, 1)},
+    [SECTION_DEBUG_STRINGS] = {SECTION(debug_strings, SHT_PROGBITS, 1)},
+    [SECTION_FIRST_TEXT] = {SECTION(text, SHT_NOBITS, 1), .sh_flags = SHF_ALLOC | SHF_EXECINSTR},
+};
+
+static size_t align_to_8(size_t size)
+{
+    return (size + 7) & ~(size_t)7;
+}
+
+static void write_name(buffer *out, const range_node *range)
+{
+    function_fields fields;
+    function_unpack(range_function(range), &fields);
+    const char *end = fields.name + fields.name_length;
+    for (const char *part = fields.name;; part++) {
+        size_t length = strlen(part);
+        buffer_append(out, part, length);
+        part += length;
+        if (part == end)
+            break;
+        buffer_append(out, "\\0", 2);
+    }
+    /* As gcc does. Under the plain name, a breakpoint on the function would stop here too. */
+    if (!range_is_entry(range))
+        buffer_append(out, ".cold", strlen(".cold"));
+    buffer_u8(out, 0);
+}
+
+static jitlamp_status check_sections(const writer *writer)
+{
+    size_t size = 0;
+    bool failed = writer->units.failed || writer->lengths.failed;
+    for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++) {
+        size += writer->sections[section].size;
+        failed |= writer->sections[section].failed;
+    }
+    if (failed)
+        return JITLAMP_ERROR_NO_MEMORY;
+    return size > OBJECT_MAX_BYTES ? JITLAMP_ERROR_LIMIT : JITLAMP_OK;
+}
+
+static void write_symbols(writer *writer, const object_plan *plan)
+{
+    buffer *symbols = &writer->sections[SECTION_SYMBOLS];
+    buffer *strings = &writer->sections[SECTION_STRINGS];
+    buffer_reserve(symbols, (1 + plan->range_count) * sizeof(Elf64_Sym));
+    buffer_append(symbols, &(Elf64_Sym){0}, sizeof(Elf64_Sym));
+    buffer_u8(strings, 0);
+    size_t run = 0;
+    for (size_t index = 0; index < plan->range_count && strings->size <= OBJECT_MAX_BYTES;
+         index++) {
+        const range_node *range = plan->ranges[index];
+        while (plan->runs[run].end <= range->start)
+            run++;
+        Elf64_Sym symbol = {.st_name = (Elf64_Word)strings->size,
+                            .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
+                            .st_shndx = (Elf64_Section)(SECTION_FIRST_TEXT + run),
+                            .st_value = range->start,
+                            .st_size = range->length};
+        buffer_append(symbols, &symbol, sizeof symbol);
+        write_name(strings, range);
+    }
+}
+
+jitlamp_status writer_build(writer *writer, const object_plan *plan)
+{
+    write_symbols(writer, plan);
+    frames_write_common(&writer->sections[SECTION_FRAMES], plan->cpu);
+    for (size_t next = 0; next < plan->range_count && !check_sections(writer);)
+        next = units_write(writer, plan, next);
+    buffer_u32(&writer->sections[SECTION_FRAMES], 0); /* the terminator */
+    return check_sections(writer);
+}
+
+static size_t section_table_offset(const writer *writer)
+{
+    size_t size = sizeof(Elf64_Ehdr) + units_abbrevs_size + sizeof names;
+    for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)
+        size += writer->sections[section].size;
+    return align_to_8(size);
+}
+
+static size_t file_size(const writer *writer, const object_plan *plan)
+{
+    return section_table_offset(writer) +
+           (SECTION_FIRST_TEXT + plan->run_count + plan->spare_sections) * sizeof(Elf64_Shdr);
+}
+
+size_t writer_size(const writer *writer, const object_plan *plan)
+{
+    return file_size(writer, plan) + sizeof(uint64_t) + writer->units.size +
+           align_to_8(writer->lengths.size);
+}
+
+Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, unsigned names_section)
+{
+    return (Elf64_Ehdr){
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_EXEC,
+        .e_machine = cpu->elf_machine,
+        .e_version = EV_CURRENT,
+        .e_shoff = table,
+        .e_ehsize = sizeof(Elf64_Ehdr),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = (Elf64_Half)sections,
+        .e_shstrndx = (Elf64_Half)names_section,
+    };
+}
+
+/* Copies a section to `offset`, and returns the offset after it. */
+static size_t place(uint8_t *file, size_t offset, Elf64_Shdr *header, const void *bytes,
+                    size_t size)
+{
+    header->sh_offset = offset;
+    header->sh_size = size;
+    memcpy(file + offset, bytes, size);
+    return offset + size;
+}
+
+static void place_text_headers(Elf64_Shdr *table, const object_plan *plan)
+{
+    for (size_t run = 0; run < plan->run_count; run++) {
+        table[run] = headers[SECTION_FIRST_TEXT];
+        table[run].sh_addr = plan->runs[run].start;
+        table[run].sh_size = plan->runs[run].end - plan->runs[run].start;
+    }
+    memset(table + plan->run_count, 0, plan->spare_sections * sizeof *table);
+}
+
+static void place_index(const writer *writer, uint8_t *out)
+{
+    uint64_t count = BUFFER_COUNT(&writer->units, image_unit);
+    memcpy(out, &count, sizeof count);
+    memcpy(out + sizeof count, writer->units.data, writer->units.size);
+    memcpy(out + sizeof count + writer->units.size, writer->lengths.data, writer->lengths.size);
+}
+
+image writer_assemble(const writer *writer, const object_plan *plan, void *destination)
+{
+    uint8_t *file = destination;
+    size_t table_offset = section_table_offset(writer);
+    Elf64_Shdr *table = (Elf64_Shdr *)(void *)(file + table_offset);
+    *(Elf64_Ehdr *)destination = writer_file_header(
+        plan->cpu, table_offset, SECTION_FIRST_TEXT + plan->run_count, SECTION_NAMES);
+    memcpy(table, headers, SECTION_FIRST_TEXT * sizeof *table);
+
+    size_t offset = sizeof(Elf64_Ehdr);
+    for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)
+        offset = place(file, offset, &table[section], writer->sections[section].data,
+                       writer->sections[section].size);
+    offset = place(file, offset, &table[SECTION_ABBREVS], units_abbrevs, units_abbrevs_size);
+    offset = place(file, offset, &table[SECTION_NAMES], &names, sizeof names);
+    memset(file + offset, 0, table_offset - offset);
+    table[SECTION_DEBUG_STRINGS].sh_offset = table[SECTION_STRINGS].sh_offset;
+    table[SECTION_DEBUG_STRINGS].sh_size = table[SECTION_STRINGS].sh_size;
+    place_text_headers(table + SECTION_FIRST_TEXT, plan);
+
+    image image = {file, file_size(writer, plan)};
+    place_index(writer, file + image.size);
+    return image;
+}
+
+void writer_reset(writer *writer, void (*reset)(buffer *))
+{
+    for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)
+        reset(&writer->sections[section]);
+    reset(&writer->entries);
+    reset(&writer->lines.program);
+    reset(&writer->lines.files);
+    reset(&writer->units);
+    reset(&writer->lengths);
+}

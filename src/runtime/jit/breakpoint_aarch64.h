@@ -1,0 +1,12 @@
+#ifndef JITLAMP_JIT_BREAKPOINT_AARCH64_H
+#define JITLAMP_JIT_BREAKPOINT_AARCH64_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+static inline bool breakpoint_is_at(void (*function)(void))
+{
+    return (*(const volatile uint32_t *)(uintptr_t)function & 0xffe0001f) == 0xd4200000; /* brk */
+}
+
+#endif

@@ -1,0 +1,12 @@
+#ifndef JITLAMP_JIT_BREAKPOINT_X86_64_H
+#define JITLAMP_JIT_BREAKPOINT_X86_64_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+static inline bool breakpoint_is_at(void (*function)(void))
+{
+    return *(const volatile uint8_t *)(uintptr_t)function == 0xcc; /* int3 */
+}
+
+#endif

@@ -1,0 +1,106 @@
+#include "runtime/jit/extension.h"
+
+#include "runtime/jit/breakpoint.h"
+#include "runtime/jit/list.h"
+
+/* Until an extension has written its patterns, everything matches. */
+__attribute__((used)) static jit_extension_state state = {
+    .version = JIT_EXTENSION_VERSION,
+    .first_anchor = &list_first_anchor,
+    .last_anchor = &list_last_anchor,
+    .pattern_count = UINT64_MAX,
+};
+
+/* An extension is present for as long as its breakpoint is, so none can leave a stale flag behind.
+ * The body differs from the other hook's, or a linker might fold the two. */
+__attribute__((noinline)) static void hook(void)
+{
+    __asm__ volatile("nop\n\tnop" ::"r"(&state) : "memory");
+}
+
+/* Each copy of the library in a process uses its own, by the local names. */
+extern JITLAMP_API jit_extension_state jitlamp_debugger_state __attribute__((alias("state")));
+JITLAMP_API void jitlamp_debugger_hook(void) __attribute__((alias("hook")));
+
+bool extension_is_present(void)
+{
+    return breakpoint_is_at(hook);
+}
+
+static bool is_word_byte(char byte)
+{
+    return byte == '_' || (byte >= '0' && byte <= '9') ||
+           ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z');
+}
+
+/* A debugger finds `run` in `Task::run(int)` and in its mangled form, but not in `run2`. */
+static bool has_word(const function_fields *fields, const char *word, size_t length)
+{
+    const char *name = fields->name;
+    const char *end = name + fields->name_length;
+    bool any_part = length == JIT_PATTERN_BYTES /* it was cut short */ ||
+                    (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'));
+    for (const char *at = name; (size_t)(end - at) >= length; at++)
+        if (*at == *word && !memcmp(at, word, length) &&
+            (any_part || ((at == name || !is_word_byte(at[-1])) && !is_word_byte(at[length]))))
+            return true;
+    return false;
+}
+
+static bool spans_line(const function_fields *fields, const char *tail, size_t length,
+                       uint32_t line)
+{
+    bool before = false;
+    bool after = false;
+    line_reader lines = fields->lines; /* it starts on the declaration */
+    do {
+        const source_file *file = lines.row.file;
+        if (lines.row.line && file->length >= length &&
+            !memcmp(file->path + file->length - length, tail, length)) {
+            before |= lines.row.line <= line;
+            after |= lines.row.line >= line;
+        }
+    } while (line_reader_next(&lines));
+    return before && after;
+}
+
+static bool is_wanted(const code_function *function)
+{
+    /* An extension may write between any two instructions, so each bound is read once. */
+    uint64_t count = __atomic_load_n(&state.pattern_count, __ATOMIC_SEQ_CST);
+    if (count > JIT_PATTERN_COUNT)
+        return true;
+    function_fields fields;
+    function_unpack(function, &fields);
+    for (const jit_pattern *pattern = state.patterns; count; count--, pattern++) {
+        size_t length = __atomic_load_n(&pattern->length, __ATOMIC_RELAXED);
+        if (length > JIT_PATTERN_BYTES ||
+            (pattern->line ? spans_line(&fields, pattern->text, length, pattern->line)
+                           : has_word(&fields, pattern->text, length)))
+            return true;
+    }
+    return false;
+}
+
+void extension_report(const code_function *function)
+{
+    if (!is_wanted(function))
+        return;
+    state.event_start = UINT64_MAX;
+    state.event_end = 0;
+    FOR_EACH_RANGE (range, function) {
+        if (range->start < state.event_start)
+            state.event_start = range->start;
+        if (range_end(range) > state.event_end)
+            state.event_end = range_end(range);
+    }
+    hook();
+}
+
+void extension_report_all(void)
+{
+    state.event_start = 0;
+    state.event_end = UINT64_MAX;
+    if (__atomic_load_n(&state.pattern_count, __ATOMIC_SEQ_CST))
+        hook();
+}

@@ -1,0 +1,19 @@
+/* The library's side of `jitlamp gdb` and `jitlamp lldb`.
+ *
+ * They read the list themselves at each stop, so they need no announcement, except of a function
+ * that a breakpoint may match. They write their breakpoints here as patterns, and the host stops
+ * for those functions alone. */
+#ifndef JITLAMP_JIT_EXTENSION_H
+#define JITLAMP_JIT_EXTENSION_H
+
+#include "runtime/code/function.h"
+
+bool extension_is_present(void) INTERNAL(extension_is_present);
+
+/* Tells of a function that has just come or gone, if a pattern matches it. */
+void extension_report(const code_function *function) INTERNAL(extension_report);
+
+/* Tells that every function has gone, if there is any pattern. */
+void extension_report_all(void) INTERNAL(extension_report_all);
+
+#endif

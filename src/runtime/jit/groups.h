@@ -1,0 +1,38 @@
+/* Every listed object is in one group, which says what may be done to it. */
+#ifndef JITLAMP_JIT_GROUPS_H
+#define JITLAMP_JIT_GROUPS_H
+
+#include "runtime/jit/object.h"
+
+enum {
+    /* Groups 0 to 3 hold objects of 1, 8, 64 and 512 functions or more, which wait to be merged. */
+    MERGE_FAN_OUT = 8,
+    GROUP_LARGE = 4,
+    /* A stock debugger has loaded these. Only a notification takes one away. */
+    GROUP_ANNOUNCED,
+    GROUP_COUNT
+};
+
+typedef struct group {
+    jit_object *newest;
+    size_t objects;
+    size_t functions; /* erased ones too */
+} group;
+
+extern group groups[GROUP_COUNT] INTERNAL(groups);
+
+/* The body may take the object out of the group. */
+#define FOR_EACH_OBJECT(object, index)                                                             \
+    for (jit_object *object = groups[index].newest, *older_;                                       \
+         object && (older_ = object->next_in_group, true); object = older_)
+
+void groups_add(jit_object *object, bool is_announced) INTERNAL(groups_add);
+void groups_remove(jit_object *object) INTERNAL(groups_remove);
+
+/* Moves every object into GROUP_ANNOUNCED, or out of it. */
+void groups_set_all(bool is_announced) INTERNAL(groups_set_all);
+
+/* The sum of all groups but GROUP_ANNOUNCED. */
+group groups_unannounced(void) INTERNAL(groups_unannounced);
+
+#endif

@@ -1,0 +1,172 @@
+/* The public calls: check the arguments, take the one lock, and keep the map and the list in step.
+ */
+#include <jitlamp/jit.h>
+
+#include "base/status.h"
+#include "runtime/code/map.h"
+#include "runtime/code/validate.h"
+#include "runtime/emit/writer.h"
+#include "runtime/jit/list.h"
+#include "runtime/jit/publish.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static buffer scratch;
+
+static void lock(void)
+{
+    pthread_mutex_lock(&mutex);
+    list_open(); /* in case the host's constructor runs before ours */
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+static void unlock_in_child(void)
+{
+    code_map_forget_readers();
+    unlock();
+}
+
+__attribute__((constructor(101))) static void prepare_for_fork(void)
+{
+    pthread_atfork(lock, unlock, unlock_in_child);
+}
+
+static jitlamp_status explain(jitlamp_status status, jitlamp_error *error)
+{
+    if (status == JITLAMP_ERROR_LIMIT)
+        return FAIL(error, status, "the function's debug info is past the limit of %zu bytes",
+                    OBJECT_MAX_BYTES);
+    return status ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
+}
+
+/* Takes ownership of `added`, which is NULL if it could not be made. `removed` may be NULL. */
+static jitlamp_status replace(code_function *removed, code_function *added, jitlamp_error *error)
+{
+    if (!added)
+        return FAIL_NO_MEMORY(error);
+    if (removed)
+        code_map_remove(removed);
+    code_map_insert(added);
+    jitlamp_status status = publish_change(added, removed);
+    if (status) {
+        code_map_remove(added);
+        if (removed)
+            code_map_insert(removed);
+        code_map_retire(added);
+    } else if (removed) {
+        code_map_retire(removed);
+    }
+    return explain(status, error);
+}
+
+jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *error)
+{
+    jitlamp_function description;
+    jitlamp_status status = validate_function(function, &description, error);
+    if (status)
+        return status;
+    lock();
+    status = code_map_check_free(&description, NULL, error);
+    if (!status)
+        status = replace(NULL, function_create(&description, code_map(), &scratch), error);
+    unlock();
+    return status;
+}
+
+static jitlamp_status check_destination(const code_function *function, const jitlamp_range *ranges,
+                                        size_t range_count, jitlamp_error *error)
+{
+    function_fields fields;
+    function_unpack(function, &fields);
+    jitlamp_function moved = {.name = fields.name,
+                              .name_length = fields.name_length,
+                              .ranges = ranges,
+                              .range_count = range_count};
+    jitlamp_status status = validate_ranges(&moved, error);
+    if (status)
+        return status;
+    bool same_shape = range_count == function_range_count(function);
+    FOR_EACH_RANGE (range, function)
+        same_shape = same_shape && ranges++->length == range->length;
+    if (!same_shape)
+        return FAIL(error, JITLAMP_ERROR_INVALID,
+                    "function %s: a move must keep the number of ranges and the length of each",
+                    status_quote(fields.name, fields.name_length).text);
+    return code_map_check_free(&moved, function, error);
+}
+
+jitlamp_status jitlamp_jit_move(uintptr_t entry, const jitlamp_range *ranges, size_t range_count,
+                                jitlamp_error *error)
+{
+    code_function *function = NULL;
+    lock();
+    jitlamp_status status = code_map_find(entry, &function, error);
+    if (!status)
+        status = check_destination(function, ranges, range_count, error);
+    if (!status)
+        status = replace(function, function_copy_to(function, ranges), error);
+    unlock();
+    return status;
+}
+
+jitlamp_status jitlamp_jit_remove(uintptr_t entry, jitlamp_error *error)
+{
+    code_function *function = NULL;
+    lock();
+    jitlamp_status status = code_map_find(entry, &function, error);
+    if (!status) {
+        code_map_remove(function);
+        publish_change(NULL, function);
+        code_map_retire(function);
+    }
+    unlock();
+    return status;
+}
+
+void jitlamp_jit_clear(void)
+{
+    lock();
+    publish_clear();
+    code_map_clear();
+    buffer_release(&scratch);
+    unlock();
+}
+
+bool jitlamp_jit_lookup(uintptr_t address, void (*visit)(const jitlamp_place *place, void *context),
+                        void *context)
+{
+    return code_map_lookup(address, visit, context);
+}
+
+jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error)
+{
+    if (kind != JITLAMP_FLUSH_NEW && kind != JITLAMP_FLUSH_SAFE)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "flush kind %d is unknown", (int)kind);
+    lock();
+    jitlamp_status status = publish_flush(kind);
+    unlock();
+    return explain(status, error);
+}
+
+jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options, jitlamp_error *error)
+{
+    jitlamp_jit_options copy;
+    jitlamp_status status =
+        status_copy_sized(&copy, sizeof copy, SIZE_THROUGH(jitlamp_jit_options, flags), options,
+                          "jitlamp_jit_options", error);
+    if (status)
+        return status;
+    if (copy.flags & ~(uint64_t)(JITLAMP_JIT_ANNOUNCE_EACH | JITLAMP_JIT_ASSUME_DEBUGGER))
+        return FAIL(error, JITLAMP_ERROR_INVALID, "flags 0x%" PRIx64 " has an unknown one",
+                    copy.flags);
+    lock();
+    publish_configure(&copy);
+    unlock();
+    return JITLAMP_OK;
+}

@@ -1,0 +1,174 @@
+#include "runtime/jit/object.h"
+
+#include "base/memory.h"
+#include "runtime/code/map.h"
+
+static range_map sections;
+static size_t section_total;
+static uint64_t revision;
+
+static range_node *first_slot(const jit_object *object)
+{
+    return (range_node *)((uintptr_t)(object + 1) + sizeof(section_slot));
+}
+
+static range_node *slot_after(const range_node *section)
+{
+    return (range_node *)((uintptr_t)range_after(section) + sizeof(section_slot));
+}
+
+static unsigned section_index(const range_node *section)
+{
+    return (unsigned)((const section_slot *)(const void *)section)[-1].index;
+}
+
+static image object_image(const jit_object *object)
+{
+    const jit_code_entry *entry = &object->listed.entry;
+    return (image){(uint8_t *)(uintptr_t)entry->symfile_addr, entry->symfile_size};
+}
+
+/* After the change, so that an extension that copied half of it copies again. */
+static void revise(jit_object *object)
+{
+    __atomic_store_n(&object->listed.revision, ++revision, __ATOMIC_RELEASE);
+}
+
+static void pack_slots(buffer *out, const object_plan *plan)
+{
+    for (size_t slot = 0; slot < plan->run_count + plan->spare_sections; slot++) {
+        code_run run = slot < plan->run_count ? plan->runs[slot] : (code_run){0};
+        buffer_u64(out, SECTION_FIRST_TEXT + slot);
+        range_node node = {.start = run.start,
+                           .length = (uint32_t)(run.end - run.start),
+                           .height = range_map_draw_height(&sections),
+                           .tag = sizeof(jit_object) + out->size};
+        range_node_pack(out, &node);
+    }
+}
+
+jit_object *object_create(const writer *writer, const object_plan *plan, buffer *scratch)
+{
+    pack_slots(scratch, plan);
+    size_t head = sizeof(jit_object) + scratch->size;
+    jit_object *object = scratch->failed ? NULL : memory_allocate(head + writer_size(writer, plan));
+    if (object) {
+        image image = writer_assemble(writer, plan, (uint8_t *)object + head);
+        *object = (jit_object){
+            .listed.entry = {.symfile_addr = image.bytes, .symfile_size = image.size},
+            .section_count = (uint16_t)plan->run_count,
+            .spare_count = (uint16_t)plan->spare_sections,
+        };
+        memcpy(object + 1, scratch->data, scratch->size);
+        revise(object);
+    }
+    buffer_recycle(scratch);
+    return object;
+}
+
+void object_enter_map(jit_object *object)
+{
+    range_node *section = first_slot(object);
+    for (unsigned left = object->section_count; left; left--, section = slot_after(section))
+        range_map_insert(&sections, section);
+    section_total += object->section_count;
+}
+
+static void drop_section(range_node *section)
+{
+    range_map_remove(&sections, section);
+    section->length = 0;
+    section_total--;
+}
+
+void object_leave_map(jit_object *object)
+{
+    range_node *section = first_slot(object);
+    for (unsigned left = object->section_count; left; left--, section = slot_after(section))
+        if (section->length)
+            drop_section(section);
+}
+
+void object_collect(const jit_object *object, buffer *functions)
+{
+    const range_node *section = first_slot(object);
+    for (unsigned left = object->section_count; left; left--, section = slot_after(section)) {
+        if (!section->length)
+            continue;
+        for (const range_node *range = range_map_from(code_map(), section->start);
+             range && range->start < range_end(section); range = range_next(range))
+            if (range_is_entry(range))
+                buffer_pointer(functions, range);
+    }
+}
+
+void object_erase(jit_object *object, const code_function *function)
+{
+    image_erase(object_image(object), function);
+    object->live--;
+    object->erased++;
+    revise(object);
+}
+
+range_node *section_first(uint64_t start, uint64_t end)
+{
+    return range_map_overlap(&sections, start, end);
+}
+
+range_node *section_next(const range_node *section, uint64_t end)
+{
+    range_node *next = range_next(section);
+    return next && next->start < end ? next : NULL;
+}
+
+/* Moves the section's part from `start` on into a spare section. */
+static range_node *split_section(const range_node *section, uint64_t start)
+{
+    jit_object *object = section_object(section);
+    range_node *spare = first_slot(object);
+    for (unsigned left = object->section_count; left; left--)
+        spare = slot_after(spare);
+    object->section_count++;
+    object->spare_count--;
+    image_split(object_image(object), section_index(section), start);
+    spare->start = start;
+    spare->length = (uint32_t)(range_end(section) - start);
+    return spare;
+}
+
+static void cut_section(range_node *section, const range_node *range)
+{
+    range_node *upper =
+        section_encloses(section, range) ? split_section(section, range_end(range)) : NULL;
+    if (section->start < range->start) {
+        section->length = (uint32_t)(range->start - section->start);
+    } else if (range_end(section) > range_end(range)) {
+        section->length = (uint32_t)(range_end(section) - range_end(range));
+        section->start = range_end(range);
+    } else {
+        drop_section(section);
+    }
+    if (upper) {
+        range_map_insert(&sections, upper);
+        section_total++;
+    }
+    jit_object *object = section_object(section);
+    image_narrow(object_image(object), section_index(section), section->start, section->length);
+    revise(object);
+}
+
+void sections_cut(const range_node *range)
+{
+    for (range_node *section; (section = section_first(range->start, range_end(range)));)
+        cut_section(section, range);
+}
+
+size_t sections_in_use(void)
+{
+    return section_total;
+}
+
+uint64_t objects_revision(void)
+{
+    return revision;
+}

@@ -1,0 +1,72 @@
+/* A listed ELF object, and the map of every such object's .text sections.
+ *
+ * No two sections overlap, and a section holds no live code but its own object's. So the map finds
+ * a function's object, an object's functions are the ones inside its sections, and neither needs a
+ * pointer to the other. */
+#ifndef JITLAMP_JIT_OBJECT_H
+#define JITLAMP_JIT_OBJECT_H
+
+#include "format/jit_interface.h"
+#include "runtime/emit/writer.h"
+
+/* One block: this, a slot for each section and each spare one, and the image. */
+typedef struct jit_object {
+    jit_listed_entry listed;
+    struct jit_object *next_in_group;
+    struct jit_object **link_in_group;
+    struct jit_object *next_in_change;
+    uint32_t live;   /* functions */
+    uint32_t erased; /* likewise */
+    uint16_t section_count;
+    uint16_t spare_count;
+    uint8_t group;
+    bool is_full;    /* a limit other than the number of functions kept it this small */
+    bool is_leaving; /* a change in preparation replaces it */
+} jit_object;
+
+typedef struct section_slot {
+    uint64_t index; /* in the ELF section table; a range_node follows, of length 0 if unused */
+} section_slot;
+
+/* Wraps what the writer has built. NULL if memory ran out. */
+jit_object *object_create(const writer *writer, const object_plan *plan, buffer *scratch)
+    INTERNAL(object_create);
+
+void object_enter_map(jit_object *object) INTERNAL(object_enter_map);
+void object_leave_map(jit_object *object) INTERNAL(object_leave_map);
+
+/* Appends a pointer to each live function. */
+void object_collect(const jit_object *object, buffer *functions) INTERNAL(object_collect);
+
+void object_erase(jit_object *object, const code_function *function) INTERNAL(object_erase);
+
+/* The first section that overlaps [start, end), and the next such after `section`; or NULL. */
+range_node *section_first(uint64_t start, uint64_t end) INTERNAL(section_first);
+range_node *section_next(const range_node *section, uint64_t end) INTERNAL(section_next);
+
+static inline jit_object *section_object(const range_node *section)
+{
+    return (jit_object *)((uintptr_t)section - section->tag);
+}
+
+/* The object that holds a listed function. */
+static inline jit_object *object_of(const code_function *function)
+{
+    return section_object(section_first(function->start, range_end(function)));
+}
+
+/* Would cutting `range` out of the section take a spare one? */
+static inline bool section_encloses(const range_node *section, const range_node *range)
+{
+    return section->start < range->start && range_end(range) < range_end(section);
+}
+
+/* Takes `range`, which held no live code, out of every section. */
+void sections_cut(const range_node *range) INTERNAL(sections_cut);
+
+size_t sections_in_use(void) INTERNAL(sections_in_use);
+
+/* The latest revision that any object was given. */
+uint64_t objects_revision(void) INTERNAL(objects_revision);
+
+#endif
