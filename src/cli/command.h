@@ -1,0 +1,21 @@
+/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
+#ifndef JITLAMP_CLI_COMMAND_H
+#define JITLAMP_CLI_COMMAND_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    EXIT_BAD_INPUT = 2
+};
+
+static inline bool command_asks_for_help(int argc, char **argv)
+{
+    return argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
+}
+
+int command_gdb(int argc, char **argv);
+int command_lldb(int argc, char **argv);
+
+#endif

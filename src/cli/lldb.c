@@ -1,0 +1,51 @@
+/* jitlamp lldb */
+#include "cli/command.h"
+#include "cli/launch.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: jitlamp lldb [LLDB ARGS...]\n"
+    "\n"
+    "Runs lldb with jitlamp's extension, and passes every argument on. In a host that embeds\n"
+    "jitlamp, generated code has names, lines and breakpoints, at a cost that grows only with its\n"
+    "size.\n"
+    "\n"
+    "JITLAMP_LLDB names the lldb to run; it needs Python.\n"
+    "\n"
+    "Example:\n"
+    "  jitlamp lldb -o 'breakpoint set --name fib' -o run -o bt -- ./my-vm fib.src\n";
+
+/* lldb has only a command for this. The path goes in as hex, so nothing in it can be syntax. */
+static char *import_command(const char *path)
+{
+    char *command = NULL;
+    size_t length;
+    FILE *out = open_memstream(&command, &length);
+    if (!out)
+        return NULL;
+    fputs("script import os, runpy; _ = runpy.run_path(os.fsdecode(bytes.fromhex('", out);
+    for (; *path; path++)
+        fprintf(out, "%02x", (unsigned char)*path);
+    fputs("')), run_name='__main__')", out);
+    fclose(out);
+    return command;
+}
+
+int command_lldb(int argc, char **argv)
+{
+    if (command_asks_for_help(argc, argv)) {
+        fputs(help, stdout);
+        return EXIT_SUCCESS;
+    }
+    const debugger lldb = {
+        .variable = "JITLAMP_LLDB",
+        .names = (const char *const[]){"lldb", "lldb-19", NULL},
+        .python_check = (const char *const[]){"-x", "-b", "-o", ("script " PYTHON_CHECK), NULL},
+        .packages = "lldb-19 python3-lldb-19",
+        .extension = "jitlamp_lldb.py",
+        .load_option = "-O", /* before the target is made */
+        .load_argument = import_command,
+    };
+    return launch_debugger(&lldb, argc, argv);
+}

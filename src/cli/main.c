@@ -1,0 +1,51 @@
+/* The jitlamp command: finds the subcommand and runs it. */
+#include "cli/command.h"
+
+#include <jitlamp/base.h>
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name;
+    const char *summary;
+    int (*run)(int argc, char **argv);
+} commands[] = {
+    {"gdb", "debug a JIT in gdb, in linear time", command_gdb},
+    {"lldb", "debug a JIT that embeds jitlamp in lldb", command_lldb},
+};
+
+enum {
+    COMMAND_COUNT = sizeof commands / sizeof *commands
+};
+
+static void print_usage(FILE *out)
+{
+    fputs("Usage: jitlamp COMMAND [ARGUMENTS...]\n\nCommands:\n", out);
+    for (size_t index = 0; index < COMMAND_COUNT; index++)
+        fprintf(out, "  %-6s %s\n", commands[index].name, commands[index].summary);
+    fputs("\n`jitlamp COMMAND --help` describes one, and `jitlamp --version` prints the version.\n"
+          "\nExample:\n  jitlamp gdb -ex run -ex bt --args ./my-vm program.src\n",
+          out);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    if (command_asks_for_help(argc, argv)) {
+        print_usage(stdout);
+        return EXIT_SUCCESS;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        puts("jitlamp " JITLAMP_VERSION);
+        return EXIT_SUCCESS;
+    }
+    for (size_t index = 0; index < COMMAND_COUNT; index++)
+        if (!strcmp(argv[1], commands[index].name))
+            return commands[index].run(argc - 1, argv + 1);
+    fprintf(stderr, "jitlamp: there is no command \"%s\"; see `jitlamp --help`\n", argv[1]);
+    return EXIT_BAD_INPUT;
+}
