@@ -1,0 +1,67 @@
+/* Every call that the toy makes to jitlamp. A failure costs only a name in a backtrace, so it is a
+ * warning and the program still runs. */
+#include "debug_info.h"
+
+#include <jitlamp/jit.h>
+
+#include <stdio.h>
+
+static void warn(const jitlamp_error *error)
+{
+    fprintf(stderr, "toy: warning: debug information is incomplete: %s\n", error->message);
+}
+
+void debug_info_announce_each(void)
+{
+    jitlamp_jit_options options = {.size = sizeof options, .flags = JITLAMP_JIT_ANNOUNCE_EACH};
+    jitlamp_error error;
+    if (jitlamp_jit_configure(&options, &error) != JITLAMP_OK)
+        warn(&error);
+}
+
+static uintptr_t entry_of(const program *program, const function *function)
+{
+    return (uintptr_t)program->executable + function->start;
+}
+
+static void add_function(const program *program, const function *function)
+{
+    jitlamp_range range = {entry_of(program, function), function->length};
+    jitlamp_function description = {
+        .size = sizeof description,
+        .name = function->symbol->name,
+        .ranges = &range,
+        .range_count = 1,
+
+        .file = function->at.source->absolute_path,
+        .line = function->at.line,
+        .lines = function->lines.items,
+        .line_count = function->lines.count,
+
+        /* The frame is already gone at a `ret`, so a debugger must know where each one is. */
+        .frame = JITLAMP_FRAME_POINTER,
+        .returns = function->returns.items,
+        .return_count = function->returns.count,
+    };
+    jitlamp_error error;
+    if (jitlamp_jit_add(&description, &error) != JITLAMP_OK)
+        warn(&error);
+}
+
+void debug_info_add(const program *program)
+{
+    for (size_t index = 0; index < program->functions.count; index++)
+        add_function(program, &program->functions.items[index]);
+
+    /* A stock debugger hears of functions in batches. This sends it the last, unfinished one. */
+    jitlamp_error error;
+    if (jitlamp_jit_flush(JITLAMP_FLUSH_NEW, &error) != JITLAMP_OK)
+        warn(&error);
+}
+
+void debug_info_remove(const program *program)
+{
+    /* This fails only for a function that was never added, which has had its warning. */
+    for (size_t index = 0; index < program->functions.count; index++)
+        jitlamp_jit_remove(entry_of(program, &program->functions.items[index]), NULL);
+}
