@@ -24,6 +24,7 @@ void publish_configure(const jitlamp_jit_options *options)
 {
     announces_each = options->flags & JITLAMP_JIT_ANNOUNCE_EACH;
     watcher_assume_stock(options->flags & JITLAMP_JIT_ASSUME_DEBUGGER);
+    watcher_look(); /* or turning it off and on again would go unseen */
 }
 
 static bool is_announced(const jit_object *object)
