@@ -52,6 +52,7 @@ typedef struct jit_extension_state {
     const jit_code_entry *last_anchor;
     uint64_t event_start; /* while the hook runs: the span of the function that came or went */
     uint64_t event_end;
+    uint64_t event_copy; /* if not 0, the span is one range, which the host has copied to here */
     /* The extension writes the rest. The hook is called for each function that a pattern matches,
      * and for every function while `pattern_count` is above JIT_PATTERN_COUNT. */
     uint64_t pattern_count;

@@ -1,0 +1,96 @@
+"""A copy of the jitlamp library in the process. src/format/jit_interface.h defines the layouts."""
+import re
+import struct
+from typing import Collection, Iterable, List, NamedTuple, Set
+
+from .elf import Damaged
+from .objects import MAX_LIST_ENTRIES, JitObject, Memory
+from .wants import Want
+
+STATE_SYMBOL = "jitlamp_debugger_state"
+HOOK_SYMBOL = "jitlamp_debugger_hook"
+
+VERSION = 1
+PATTERN_COUNT = 64
+PATTERN_BYTES = 59
+
+_STATE = struct.Struct("<I4xQQQQQ")  # version, the two anchors, the event; the patterns follow
+_PATTERN = struct.Struct(f"<IB{PATTERN_BYTES}s")
+_LISTED = struct.Struct("<Q8xQQQ")  # next entry, address, size, revision; `held` follows
+_EVERYTHING = struct.pack("<Q", PATTERN_COUNT + 1)
+_TRAPS = (b"\xcc", b"\x00\x00\x20\xd4")  # x86-64's and AArch64's
+
+
+class State(NamedTuple):
+    version: int
+    first_anchor: int
+    last_anchor: int
+    event_start: int
+    event_end: int
+    event_copy: int
+
+
+def _pattern(want: Want) -> bytes:
+    if want.line:
+        text = want.text[-PATTERN_BYTES:]
+    else:  # one whole word, since debuggers ignore some spaces
+        text = max(re.findall(rb"\w+", want.text) or [want.text], key=len)[:PATTERN_BYTES]
+    return _PATTERN.pack(min(want.line, 0xffffffff), len(text), text)
+
+
+class Library:
+    def __init__(self, memory: Memory, address: int) -> None:
+        self.memory = memory
+        self.address = address
+        version = self.state().version
+        if version != VERSION:
+            raise Damaged(f"the host's jitlamp speaks version {version} to debuggers, and this "
+                          f"extension version {VERSION}")
+
+    def state(self) -> State:
+        return State(*_STATE.unpack(self.memory.read(self.address, _STATE.size)))
+
+    def objects(self) -> List[JitObject]:
+        """As many as can be read: none before the library is relocated."""
+        state = self.state()
+        found: List[JitObject] = []
+        seen: Set[int] = {0, state.last_anchor}
+        try:
+            entry, = struct.unpack("<Q", self.memory.read(state.first_anchor, 8))
+            while entry not in seen and len(seen) < MAX_LIST_ENTRIES:
+                seen.add(entry)
+                after, address, size, revision = _LISTED.unpack(
+                    self.memory.read(entry, _LISTED.size))
+                found.append(JitObject(entry, address, size, (self.address, revision)))
+                entry = after
+        except Damaged:
+            pass
+        return found
+
+    def owns(self, listed: JitObject) -> bool:
+        return isinstance(listed.revision, tuple) and listed.revision[0] == self.address
+
+    def hold(self, listed: JitObject, is_held: bool) -> None:
+        """The library does not merge a held object, so it need not be loaded again."""
+        self.memory.write(listed.entry + _LISTED.size, struct.pack("<I", is_held))
+
+    def report_everything(self) -> None:
+        self.memory.write(self.address + _STATE.size, _EVERYTHING)
+
+    def report_only(self, wants: Collection[Want]) -> None:
+        self.report_everything()  # a thread may be running while we write
+        patterns = {_pattern(want) for want in wants}
+        if len(patterns) <= PATTERN_COUNT and all(want.text for want in wants):
+            self.memory.write(self.address + _STATE.size + len(_EVERYTHING), b"".join(patterns))
+            self.memory.write(self.address + _STATE.size, struct.pack("<Q", len(patterns)))
+
+    def repair_copy(self, event: State, breakpoints: Iterable[int]) -> None:
+        """A host that moves code copies the debugger's traps with it. Reading the old place through
+        the debugger gives the instruction that each one hides."""
+        for address in breakpoints:
+            if event.event_start <= address < event.event_end:
+                copy = address - event.event_start + event.event_copy
+                for trap in _TRAPS:
+                    if (address + len(trap) <= event.event_end and
+                            self.memory.read(copy, len(trap)) == trap):
+                        self.memory.write(copy, self.memory.read(address, len(trap)))

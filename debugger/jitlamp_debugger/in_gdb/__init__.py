@@ -1,0 +1,1 @@
+"""The gdb extension. extension.py connects gdb to a Session for each process."""

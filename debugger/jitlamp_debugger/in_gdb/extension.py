@@ -1,0 +1,281 @@
+"""Connects gdb's events and hooks to a Session for each process that has a JIT."""
+import functools
+from typing import Any, Callable, Dict, List, Optional
+
+import gdb
+
+from ..elf import Damaged
+from ..mirror import remove_files
+from . import commands, modules
+from .access import SymbolFiles, is_stopped
+from .blind import Blind
+from .console import pending_stop, say, say_once
+from .hooks import define_hooks
+from .locations import all_wants, dprintf_locations
+from .picker import SHORT_LIST
+from .session import Session
+from .stacks import is_known
+from .stepping import StepWatch
+from .traps import AddressFunction, forget_addresses
+
+
+def _is_gdbs_own_jit_object(objfile: gdb.Objfile) -> bool:
+    return (objfile.filename or "").startswith("<in-memory")
+
+
+def _obstacle() -> Optional[str]:
+    """Why the method cannot work on the current process."""
+    connection = gdb.selected_inferior().connection
+    if connection is not None and connection.type not in ("native", "core"):
+        return f"the target is {connection.type}, not a local process"
+    if gdb.parameter("non-stop"):
+        return "gdb is in non-stop mode"
+    if any(map(_is_gdbs_own_jit_object, gdb.objfiles())):
+        return "gdb has loaded the JIT's code by itself"
+    return None
+
+
+class Extension:
+    def __init__(self) -> None:
+        # None for a process that is left to gdb.
+        self._sessions: Dict[gdb.Progspace, Optional[Session]] = {}
+        self._scanned: Dict[gdb.Objfile, Optional[Dict[str, int]]] = {}
+        self._files = SymbolFiles()
+        self._blind = Blind()
+        self._step_watch: Optional[StepWatch] = None
+        self._dprintfs: List[str] = []
+        self._is_up_to_date = False
+        self._is_handling = False
+
+    def session(self) -> Optional[Session]:
+        return self._sessions.get(gdb.current_progspace())
+
+    def handler(self, handle: Callable[..., None]) -> Callable[..., None]:
+        """Our own work causes events too, and a failure of ours must not abort a command."""
+        @functools.wraps(handle)
+        def guarded(*arguments: Any) -> None:
+            if self._is_handling or self._files.is_busy:
+                return
+            self._is_handling = True
+            try:
+                handle(*arguments)
+            except (Damaged, gdb.error, OSError) as error:
+                say_once(f"generated code may lack names: {error}")
+            finally:
+                self._is_handling = False
+        return guarded
+
+    # Processes and their modules.
+
+    def _leave_to_gdb(self, reason: str) -> None:
+        self._close(gdb.current_progspace())
+        self._sessions[gdb.current_progspace()] = None
+        say_once(f"{reason}, so gdb handles generated code in its stock way")
+
+    def _close(self, space: gdb.Progspace) -> None:
+        self._end_step()
+        self._blind.lift()
+        session = self._sessions.pop(space, None)
+        if session:
+            session.close()
+        forget_addresses(space)
+
+    def _open(self) -> Optional[Session]:
+        space = gdb.current_progspace()
+        if space not in self._sessions:
+            obstacle = _obstacle()
+            if obstacle:
+                self._leave_to_gdb(obstacle)
+            else:
+                is_live = gdb.selected_inferior().connection.type != "core"
+                self._sessions[space] = Session(self._files, is_live)
+                define_hooks()
+                self.on_breakpoints()
+        return self._sessions[space]
+
+    def find_jits(self) -> None:
+        if not gdb.selected_inferior().pid:
+            return
+        for objfile in gdb.objfiles():
+            if objfile not in self._scanned:
+                self._scanned[objfile] = modules.scan(objfile.filename or "")
+            offsets = self._scanned[objfile]
+            session = self._open() if offsets else None
+            if offsets and session and objfile.filename not in session.modules:
+                self._add_module(session, objfile.filename, offsets)
+
+    def _add_module(self, session: Session, name: str, offsets: Dict[str, int]) -> None:
+        module = modules.locate(name, offsets)
+        try:
+            if module:
+                session.memory.read(module.descriptor or module.state, 1)
+        except Damaged:
+            return  # an executable that is not relocated yet
+        try:
+            if module:
+                session.add_module(name, module)
+        except Damaged as damage:
+            self._leave_to_gdb(str(damage))
+
+    def on_new_objfile(self, event: gdb.NewObjFileEvent) -> None:
+        objfile = event.new_objfile
+        if _is_gdbs_own_jit_object(objfile):
+            if self._sessions.get(gdb.current_progspace(), True) is not None:
+                self._leave_to_gdb(_obstacle() or "")
+            return
+        self.find_jits()
+        session = self.session()
+        if session and (objfile.filename or "").startswith("system-supplied DSO"):
+            self._before_gdb_walks(session)
+
+    def _before_gdb_walks(self, session: Session) -> None:
+        """The vDSO is the last file that gdb reads before the JIT lists of a new process."""
+        self._blind.lift()
+        self._is_up_to_date = False
+        if session.is_live:
+            self._blind.lower_in_process(session.descriptors())
+            return
+        session.picker.read_lists(session.descriptors(), session.libraries.values())
+        if len(session.picker.objects) <= SHORT_LIST:
+            self._close(gdb.current_progspace())  # gdb is as quick and as exact by itself
+            self._sessions[gdb.current_progspace()] = None
+            return
+        self.on_stop()
+        say(f"loading the core's {len(session.picker.objects)} JIT objects only as they are "
+            "needed; gdb will say that it cannot read them")
+        self._blind.lower_in_core(session.descriptors())
+
+    def on_free_objfile(self, event: gdb.FreeObjFileEvent) -> None:
+        self._scanned.pop(event.objfile, None)
+        session = self._sessions.get(event.objfile.progspace)
+        if session and event.objfile.filename in session.modules:
+            session.remove_module(event.objfile.filename)
+
+    def on_objfiles_changed(self, _event: object) -> None:
+        """gdb is about to make its JIT breakpoint again. This runs for our own files too."""
+        session = self.session()
+        if session and session.is_live:
+            session.wake_sentries()
+
+    def on_exit(self, event: gdb.ExitedEvent) -> None:
+        space = event.inferior.progspace
+        if space == gdb.current_progspace():
+            self._close(space)
+
+    def on_quit(self, _event: object) -> None:
+        """Nothing is worth unloading now."""
+        self._sessions.clear()
+        remove_files()
+
+    # Running and stopping.
+
+    def on_resume(self, _event: object) -> None:
+        self._is_up_to_date = False
+        self._blind.lift()
+        session = self.session()
+        if session:
+            define_hooks()
+            session.rest_sentries()
+
+    def on_stop(self, _event: object = None) -> None:
+        """From hook-stop, and again from the event in case the user has just replaced the hook."""
+        with pending_stop():
+            self._end_step()
+            self._blind.lift()
+            session = self.session()
+            if session and is_stopped() and not self._is_up_to_date:
+                self._is_up_to_date = True
+                session.wake_sentries()
+                session.on_stop()
+
+    def on_call(self, event: object) -> None:
+        if isinstance(event, gdb.InferiorCallPostEvent):
+            self._is_up_to_date = False
+
+    def on_prompt(self) -> None:
+        if is_stopped():
+            self.on_stop()
+        if self.session():
+            define_hooks()
+
+    def on_step(self) -> None:
+        self._end_step()
+        session = self.session()
+        if session and session.is_live and is_stopped():
+            frame = gdb.newest_frame()
+            if is_known(frame, frame.pc()):  # or gdb refuses to step
+                self._step_watch = StepWatch(self.handler(session.on_step),
+                                             self.handler(session.on_step_return))
+
+    def _end_step(self) -> None:
+        if self._step_watch is not None:
+            self._step_watch.remove()
+            self._step_watch = None
+
+    def on_finish(self) -> None:
+        session = self.session()
+        if session and is_stopped():
+            frame = gdb.selected_frame()
+            session.finishing_at = frame.pc() - (frame.level() > 0)
+
+    # Breakpoints.
+
+    def on_breakpoints(self) -> None:
+        self._dprintfs = dprintf_locations()
+        self._update_wants(None)
+
+    def _update_wants(self, deleted: Optional[gdb.Breakpoint]) -> None:
+        session = self.session()
+        if session:
+            self._blind.lift()
+            session.set_wants(all_wants(self._dprintfs, deleted))
+
+    def on_breakpoint_created(self, breakpoint: gdb.Breakpoint) -> None:
+        if breakpoint.visible:
+            was_pending = breakpoint.pending
+            self._update_wants(None)
+            if was_pending and not breakpoint.pending:
+                say(f"breakpoint {breakpoint.number} is no longer pending: it is in generated code")
+
+    def on_breakpoint_modified(self, breakpoint: gdb.Breakpoint) -> None:
+        if breakpoint.visible:
+            self._update_wants(None)
+
+    def on_breakpoint_deleted(self, breakpoint: gdb.Breakpoint) -> None:
+        if breakpoint.visible:
+            self._update_wants(breakpoint)
+
+
+@functools.lru_cache(maxsize=None)  # a .gdbinit and `jitlamp gdb` may both ask
+def install() -> None:
+    if not hasattr(gdb.events, "free_objfile"):
+        say(f"the extension needs gdb 13 or later, and this is {gdb.VERSION}, so gdb handles "
+            "generated code in its stock way")
+        return
+    extension = Extension()
+    events = gdb.events
+    for event, handle in (
+            (events.new_objfile, extension.on_new_objfile),
+            (events.free_objfile, extension.on_free_objfile),
+            (events.exited, extension.on_exit),
+            (events.cont, extension.on_resume),
+            (events.stop, extension.on_stop),
+            (events.inferior_call, extension.on_call),
+            (events.before_prompt, extension.on_prompt),
+            (events.breakpoint_created, extension.on_breakpoint_created),
+            (events.breakpoint_modified, extension.on_breakpoint_modified),
+            (events.breakpoint_deleted, extension.on_breakpoint_deleted)):
+        event.connect(extension.handler(handle))
+    events.new_objfile.connect(extension.on_objfiles_changed)
+    events.free_objfile.connect(extension.on_objfiles_changed)
+    events.gdb_exiting.connect(extension.on_quit)
+    AddressFunction("_jitlamp_address")
+    commands.define(extension.session, {
+        "stop": extension.handler(extension.on_stop),
+        "step": extension.handler(extension.on_step),
+        "finish": extension.handler(extension.on_finish),
+        "breakpoints": extension.handler(extension.on_breakpoints)})
+    # Most generated functions do not exist yet when the user asks for a breakpoint.
+    if gdb.parameter("breakpoint pending") is None:
+        gdb.execute("set breakpoint pending on")
+    extension.handler(extension.find_jits)()

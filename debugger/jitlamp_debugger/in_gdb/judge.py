@@ -1,0 +1,81 @@
+"""Asks a second gdb whether a breakpoint falls in an object.
+
+Strings cannot tell: every function of a source file has that file's name. And trying each object in
+the user's gdb would set all its breakpoints again, twice, against all its libraries."""
+import json
+import os
+import socket
+import subprocess
+import sys
+from typing import Iterable, Optional
+
+import gdb
+
+from ..mirror import write_file
+from ..wants import Want
+from .console import quote, run
+from .locations import belongs_at
+
+PATIENCE_SECONDS = 60
+
+
+class Judge:
+    def __init__(self) -> None:
+        self._process: Optional["subprocess.Popen[bytes]"] = None
+        self._socket: Optional[socket.socket] = None
+
+    def _start(self) -> socket.socket:
+        home = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        script = f"import sys; sys.path.insert(0, {home!a}); import {__name__} as j; j.serve()"
+        self._socket, theirs = socket.socketpair()
+        self._socket.settimeout(PATIENCE_SECONDS)
+        with theirs:
+            self._process = subprocess.Popen(
+                [os.path.realpath("/proc/self/exe"), "-nx", "-batch", "--data-directory",
+                 gdb.parameter("data-directory"), "-ex", f"python {script}"],
+                stdin=theirs.fileno(), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+                start_new_session=True)
+        return self._socket
+
+    def accepts(self, data: bytes, wants: Iterable[Want]) -> bool:
+        path = write_file(data)
+        try:
+            question = json.dumps([path, [(want.location, want.line) for want in wants]])
+            channel = self._socket or self._start()
+            channel.sendall(question.encode() + b"\n", socket.MSG_NOSIGNAL)
+            answer = channel.recv(1)
+        except OSError:
+            answer = b""
+        finally:
+            os.remove(path)
+        if not answer:
+            self.close()
+        return answer != b"n"  # loading too much is slow, and loading too little is wrong
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+        if self._process:
+            self._process.kill()
+            self._process.wait()
+        self._process = self._socket = None
+
+
+def _falls_here(location: str, line: int) -> bool:
+    try:
+        places = gdb.decode_line(location)[1] or ()
+    except gdb.error:
+        return False
+    return any(place.pc and (not line or belongs_at(place.pc, line)) for place in places)
+
+
+def serve() -> None:
+    """The second gdb's side."""
+    for question in sys.stdin:
+        path, wants = json.loads(question)
+        try:
+            run(f"symbol-file {quote(path)}")
+            answer = any(_falls_here(location, line) for location, line in wants)
+        except (gdb.error, RuntimeError):
+            answer = False
+        os.write(0, b"y" if answer else b"n")

@@ -1,0 +1,115 @@
+"""The user's breakpoints: what each asks for, and where each has ended up."""
+import functools
+import os
+import re
+from typing import Callable, FrozenSet, Iterator, List, Optional, Set, Tuple
+
+import gdb
+
+from ..mirror import write_file
+from ..wants import Want, want_function, want_line
+from .console import ask, read_and_remove, run, say
+
+_QUOTED = r"""'[^']*'|"[^"]*\""""
+_PART = re.compile(rf"(?:{_QUOTED}|::|\[abi:\w*\]|[^:])+", re.DOTALL)
+_OPTION = re.compile(rf"(?:^|\s)-(s|f|li|la|q)[a-z]*\b\s*((?:{_QUOTED}|(?!\s-[a-z]).)*)", re.DOTALL)
+
+
+def _unquote(text: str) -> str:
+    text = text.strip()
+    return text[1:-1] if re.fullmatch(_QUOTED, text) else text
+
+
+def _split(location: str) -> List[str]:
+    """FILE:LINE, FILE:FUNCTION, FUNCTION:LABEL and the like, from either of gdb's notations."""
+    options = {key: value for key, value in _OPTION.findall(location)} \
+        if location.startswith("-") else {}
+    if "f" in options:
+        return [_unquote(options["f"])]
+    if "li" in options:
+        return [_unquote(options.get("s", "")), options["li"].strip()]
+    return [_unquote(part) for part in _PART.findall(options.get("q", location))]
+
+
+@functools.lru_cache(maxsize=None)
+def wants_of(location: str) -> Tuple[Want, ...]:
+    if location.startswith(("*", "-probe")):
+        return ()
+    parts = _split(location)
+    if len(parts) == 2 and parts[1].isdigit():
+        return (want_line(location, parts[0], int(parts[1])),)
+    # Which part is the function, only gdb can tell. A name with a colon in it may be all of them.
+    return tuple(want_function(location, part) for part in parts or [""])
+
+
+def code_breakpoints() -> Iterator[gdb.Breakpoint]:
+    for breakpoint in gdb.breakpoints():
+        if breakpoint.visible and breakpoint.type in (gdb.BP_BREAKPOINT,
+                                                      gdb.BP_HARDWARE_BREAKPOINT):
+            yield breakpoint
+
+
+def _location(breakpoint: gdb.Breakpoint) -> str:
+    try:
+        return str(breakpoint.location or "*")
+    except UnicodeDecodeError as error:
+        return os.fsdecode(error.object)
+
+
+def dprintf_locations() -> List[str]:
+    """Python does not see these, and only a saved script has their locations as typed."""
+    if not re.search(r"^\d+ +dprintf", ask("info breakpoints"), re.MULTILINE):
+        return []
+    path = write_file(b"")
+    run(f"save breakpoints {path}")
+    script = read_and_remove(path)
+    return re.findall(r'^dprintf (.*?) *, *"', script, re.MULTILINE)
+
+
+def all_wants(dprintfs: List[str], deleted: Optional[gdb.Breakpoint] = None) -> FrozenSet[Want]:
+    locations = [_location(breakpoint) for breakpoint in code_breakpoints()
+                 if breakpoint.enabled and breakpoint is not deleted]
+    return frozenset(want for location in locations + dprintfs for want in wants_of(location))
+
+
+def breakpoint_addresses() -> List[int]:
+    return [int(address, 16) for address in
+            re.findall(r"^-?[\d.]+ .*? y-? +(0x\w+)", ask("maint info breakpoints"),
+                       re.MULTILINE)]
+
+
+def belongs_at(address: int, line: int) -> bool:
+    """gdb moves a breakpoint on to the next line that has code, even in another function. While the
+    right function is not yet compiled, that is some other one."""
+    block = gdb.block_for_pc(address)
+    while block is not None and block.function is None:
+        block = block.superblock
+    return block is None or block.function.line <= line or gdb.find_pc_line(address).line == line
+
+
+class Strays:
+    """Disables the locations in generated code that gdb has moved into another function."""
+
+    def __init__(self, is_generated: Callable[[int], bool]) -> None:
+        self._is_generated = is_generated
+        self._judged: Set[Tuple[int, int]] = set()  # so that the user can enable one again
+        self._told: Set[int] = set()
+
+    def disable(self) -> None:
+        judged, self._judged = self._judged, set()
+        for breakpoint in code_breakpoints():
+            line = max((want.line for want in wants_of(_location(breakpoint))), default=0)
+            for location in breakpoint.locations if line else ():
+                key = (breakpoint.number, location.address)
+                if not self._is_generated(location.address):
+                    continue
+                self._judged.add(key)
+                if key not in judged and not belongs_at(location.address, line):
+                    location.enabled = False
+                    self._tell(breakpoint.number, line)
+
+    def _tell(self, number: int, line: int) -> None:
+        if number not in self._told:
+            self._told.add(number)
+            say(f"breakpoint {number} waits for a function that spans line {line}; the next "
+                "compiled line is in another one")

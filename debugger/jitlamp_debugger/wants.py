@@ -1,0 +1,25 @@
+"""What a breakpoint asks for, reduced to something that can be matched without a debugger.
+
+A match only makes an object a candidate, and the debugger has the last word. So a want may match
+too much, and never too little."""
+import os
+import re
+from typing import NamedTuple
+
+
+class Want(NamedTuple):
+    location: str  # as the debugger takes it
+    text: bytes  # a file's base name, or a function's unqualified name; empty matches anything
+    line: int = 0  # 0 for a function
+
+
+def want_line(location: str, path: str, line: int) -> Want:
+    return Want(location, os.fsencode(os.path.basename(path)), max(line, 1))
+
+
+def want_function(location: str, name: str) -> Want:
+    if re.search(r"\boperator\b", name):  # it has many spellings, and another when mangled
+        return Want(location, b"")
+    # Debuggers normalise parameters and template arguments, and let scopes be left out.
+    plain = re.sub(r"(?<=\w)(?:\[abi:\w*\])*[<(].*?(::|$)", r"\1", name, flags=re.DOTALL)
+    return Want(location, os.fsencode(plain.rpartition("::")[2].strip()))
