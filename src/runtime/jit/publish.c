@@ -18,6 +18,7 @@ enum {
 
 static bool announces_each;
 static bool reuses_addresses; /* this host has put code where an object's section was */
+static bool fills_gaps;       /* and where no function had been freed */
 static size_t sections_after_repack;
 
 void publish_configure(const jitlamp_jit_options *options)
@@ -39,6 +40,7 @@ static jitlamp_status carry_out(change *change, const code_function *removed)
         change->reloads |= is_announced(object);
     change->announces |= change->reloads;
     change->keeps_spares = reuses_addresses && !change->announces;
+    change->keeps_gaps = fills_gaps && change->announces;
     jitlamp_status status = change_prepare(change);
     if (status)
         return status;
@@ -65,6 +67,7 @@ static void make_room(change *change)
                        (!section_encloses(section, range) ||
                         object->spare_count >= function_range_count(change->added));
             reuses_addresses = true;
+            fills_gaps |= !object->erased;
             change_replace(change, object);
         }
     if (can_cut)
@@ -222,7 +225,7 @@ void publish_clear(void)
     } while (!watcher_commit(&change, NULL));
     if (extension_is_present())
         extension_report_all();
-    reuses_addresses = false;
+    reuses_addresses = fills_gaps = false;
     sections_after_repack = 0;
     rewrite_release();
     watcher_release();

@@ -94,8 +94,8 @@ static jitlamp_status plan_object(const change *change, const code_function *con
                           .ranges = BUFFER_ITEMS(&ranges, const range_node *),
                           .range_count = BUFFER_COUNT(&ranges, const range_node *)};
     sort_ranges(BUFFER_ITEMS(&ranges, const range_node *), plan->range_count);
-    if (!find_runs(plan, true, change->announces ? FEW_ANNOUNCED_RUNS : FEW_RUNS) &&
-        !find_runs(plan, false, MAX_RUNS))
+    size_t few = change->announces ? FEW_ANNOUNCED_RUNS : FEW_RUNS;
+    if (!find_runs(plan, true, few) && !find_runs(plan, change->keeps_gaps, MAX_RUNS))
         return JITLAMP_ERROR_LIMIT;
     /* So one rewrite pays for many cuts. */
     if (change->keeps_spares)

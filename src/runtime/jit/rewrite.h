@@ -18,6 +18,7 @@ typedef struct change {
     bool announces;             /* a stock debugger is told of the new objects */
     bool reloads;               /* and had loaded an old one */
     bool keeps_spares;          /* the new objects are likely to be cut */
+    bool keeps_gaps;            /* code is likely to land in them, and each time force a reload */
 } change;
 
 void change_replace(change *change, jit_object *object) INTERNAL(change_replace);
