@@ -10,6 +10,7 @@ static range_map ranges;
 
 static atomic_uint epoch;
 static atomic_size_t readers[2];
+static atomic_uint forks; /* between the first process and this one */
 static code_function *retired_in_epoch;
 static code_function *retired_earlier;
 
@@ -111,6 +112,7 @@ void code_map_forget_readers(void)
 {
     atomic_store(&readers[0], 0);
     atomic_store(&readers[1], 0);
+    atomic_fetch_add(&forks, 1);
 }
 
 static atomic_size_t *enter_epoch(void)
@@ -152,11 +154,14 @@ static jitlamp_place describe(const range_node *range, uintptr_t address)
 bool code_map_lookup(uintptr_t address, void (*visit)(const jitlamp_place *, void *), void *context)
 {
     atomic_size_t *count = enter_epoch();
+    unsigned forks_before = atomic_load(&forks);
     const range_node *range = range_at(address);
     if (range && visit) {
         jitlamp_place place = describe(range, address);
         visit(&place, context);
     }
-    atomic_fetch_sub(count, 1);
+    /* If the visitor forked, the child has forgotten this lookup with all the others. */
+    if (atomic_load(&forks) == forks_before)
+        atomic_fetch_sub(count, 1);
     return range != NULL;
 }
