@@ -105,8 +105,24 @@ static void write_symbols(writer *writer, const object_plan *plan)
     }
 }
 
+/* Each range repeats its function's name, so a small description can ask for gigabytes. */
+static size_t least_string_bytes(const object_plan *plan)
+{
+    size_t bytes = 1;
+    for (size_t index = 0; index < plan->range_count; index++) {
+        function_fields fields;
+        function_unpack(range_function(plan->ranges[index]), &fields);
+        bytes += fields.name_length + 1;
+    }
+    return bytes;
+}
+
 jitlamp_status writer_build(writer *writer, const object_plan *plan)
 {
+    size_t string_bytes = least_string_bytes(plan);
+    if (string_bytes > OBJECT_MAX_BYTES)
+        return JITLAMP_ERROR_LIMIT;
+    buffer_reserve(&writer->sections[SECTION_STRINGS], string_bytes);
     write_symbols(writer, plan);
     frames_write_common(&writer->sections[SECTION_FRAMES], plan->cpu);
     for (size_t next = 0; next < plan->range_count && !check_sections(writer);)
