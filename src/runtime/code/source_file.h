@@ -12,7 +12,7 @@ typedef struct source_file {
     size_t users;
     uint32_t hash;
     uint32_t length;
-    uint32_t index_in_unit; /* the writer's, and 0 outside it */
+    uint32_t index_in_unit; /* the writer's, from 1; 0 outside it */
     char path[];
 } source_file;
 

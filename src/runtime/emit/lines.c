@@ -26,7 +26,7 @@ uint32_t lines_file_index(line_table *table, source_file *file)
         buffer_pointer(&table->files, file);
         file->index_in_unit = (uint32_t)BUFFER_COUNT(&table->files, source_file *);
     }
-    return file->index_in_unit;
+    return file->index_in_unit - 1;
 }
 
 const char *lines_first_path(const line_table *table)
@@ -117,10 +117,11 @@ static void write_files(line_table *table, buffer *out)
     static const uint8_t file_format[] = {1, DW_LNCT_path, DW_FORM_string};
     buffer_append(out, directories, sizeof directories);
     buffer_append(out, file_format, sizeof file_format);
-    /* Entry 0 is the unit's own, and repeats entry 1 as compilers do. */
+    /* Entry 0 is the unit's own. Rows use it, as clang's do: llvm-dwarfdump warns of a repeat. */
     size_t count = BUFFER_COUNT(&table->files, source_file *);
-    buffer_uleb(out, count + 1);
-    write_path(out, lines_first_path(table));
+    buffer_uleb(out, count ? count : 1);
+    if (!count)
+        write_path(out, lines_first_path(table));
     for (size_t index = 0; index < count; index++) {
         source_file *file = BUFFER_ITEMS(&table->files, source_file *)[index];
         write_path(out, file->path);
