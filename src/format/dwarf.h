@@ -80,7 +80,8 @@ enum dwarf_frame_opcode {
     DW_CFA_def_cfa_sf = 0x12,
     /* These two keep an operand in their low six bits. */
     DW_CFA_advance_loc = 0x40,
-    DW_CFA_offset = 0x80
+    DW_CFA_offset = 0x80,
+    DW_CFA_restore = 0xc0
 };
 
 #endif

@@ -1,6 +1,7 @@
 /* The writer follows the frame's state itself, and says every change outright. So a function's
- * later ranges start right, and nothing rests on DW_CFA_restore or DW_CFA_restore_state, on which
- * unwinders disagree. Addresses are absolute, because the section is not loaded anywhere. */
+ * later ranges start right, and little rests on DW_CFA_restore and nothing on DW_CFA_restore_state,
+ * on which unwinders disagree. Addresses are absolute, because the section is not loaded anywhere.
+ */
 #include "runtime/emit/frames.h"
 
 #include "format/dwarf.h"
@@ -57,6 +58,11 @@ static void write_register(const frame_writer *writer, uint32_t reg, unsigned ki
         }
     if (kind == JITLAMP_RULE_SAVED) {
         write_saved(writer->out, reg, value);
+        return;
+    }
+    /* The caller's stack pointer is the CFA, not the same value. Only having no rule says so. */
+    if (!kind && reg == writer->cpu->at_call->reg) {
+        buffer_u8(writer->out, DW_CFA_restore | reg);
         return;
     }
     unsigned opcode = kind == JITLAMP_RULE_UNKNOWN ? DW_CFA_undefined : DW_CFA_register;
