@@ -1,0 +1,7 @@
+add_python_test(test_shortest.py)
+if(TARGET toy)
+  add_python_test(test_toy.py)
+  add_python_test(test_toy_in_gdb.py)
+else()
+  message(WARNING "The toy JIT generates x86-64 only, so it is neither built nor tested")
+endif()
