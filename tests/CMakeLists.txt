@@ -8,6 +8,9 @@ function(add_python_test file)
     ENVIRONMENT JITLAMP_BUILD=${PROJECT_BINARY_DIR} LABELS python TIMEOUT 1200)
 endfunction()
 
+add_python_test(test_install.py)
+add_python_test(test_symbols.py)
+
 add_subdirectory(runtime)
 add_subdirectory(debugger)
 add_subdirectory(examples)

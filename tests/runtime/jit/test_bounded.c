@@ -1,0 +1,75 @@
+/* Memory stays bounded under endless compile-and-free. */
+#include "support/random.h"
+#include "support/testing.h"
+
+enum {
+    LIVE = 500,
+    WARM_STEPS = 30 * LIVE /* long enough that even the long-lived have been replaced */
+};
+
+typedef enum victim {
+    VICTIM_OLDEST,
+    VICTIM_RANDOM,
+    VICTIM_YOUNG /* most die at once, and the rest live long and pin their batches */
+} victim;
+
+static size_t choose(victim victim, size_t step, uint64_t *seed)
+{
+    if (victim == VICTIM_OLDEST || step < LIVE)
+        return step % LIVE;
+    return random_below(seed, victim == VICTIM_YOUNG && step % 10 ? 4 : LIVE);
+}
+
+static void compile_and_free(victim victim, bool reuses, bool has_debugger)
+{
+    uintptr_t entries[LIVE] = {0};
+    uint64_t seed = 1;
+    size_t warm_peak = 0;
+    model_begin();
+    debugger.on_unregister = NULL;
+    if (has_debugger)
+        debugger_attach(0);
+    allocator.on_release = NULL;
+    for (size_t step = 0; step < 4 * (size_t)WARM_STEPS; step++) {
+        size_t index = choose(victim, step, &seed);
+        if (entries[index])
+            assert_int_equal(jitlamp_jit_remove(entries[index], NULL), JITLAMP_OK);
+        placement place = place_at((reuses ? index : step) * SLOT_BYTES, 56);
+        entries[index] = place.ranges[0].start;
+        assert_int_equal(sample_add((uint32_t)step + 1, &place, NULL), JITLAMP_OK);
+        if (step == WARM_STEPS)
+            warm_peak = allocator.peak_bytes;
+    }
+    print_message("victim %d, reuses %d: peak of %zu bytes, and then of %zu\n", (int)victim, reuses,
+                  warm_peak, allocator.peak_bytes);
+    assert_in_range(allocator.peak_bytes, 0, warm_peak * 3 / 2);
+    assert_in_range(allocator.peak_bytes, 0, 3000 * LIVE);
+    model_end();
+}
+
+static void every_way(bool has_debugger)
+{
+    for (victim victim = VICTIM_OLDEST; victim <= VICTIM_YOUNG; victim++) {
+        compile_and_free(victim, false, has_debugger);
+        compile_and_free(victim, true, has_debugger);
+    }
+}
+
+TEST(with_no_debugger)
+{
+    every_way(false);
+}
+
+TEST(with_a_debugger_and_no_flush)
+{
+    every_way(true);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(with_no_debugger),
+        cmocka_unit_test(with_a_debugger_and_no_flush),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

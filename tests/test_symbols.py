@@ -1,0 +1,41 @@
+"""The libraries take no name that a host might use, and need nothing but libc."""
+import re
+
+from support import BUILD, ROOT, run
+
+INTERFACE = {"__jit_debug_descriptor", "__jit_debug_register_code"}
+FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
+PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
+          "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure"}
+
+
+def symbols(library, *options):
+    return set(run("nm", "--format=just-symbols", *options, BUILD / library).split())
+
+
+def test_the_headers_declare_exactly_the_public_functions():
+    headers = "".join(path.read_text() for path in (ROOT / "include/jitlamp").glob("*.h"))
+    assert set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", headers)) == PUBLIC
+
+
+def test_every_global_of_the_static_library_has_the_prefix():
+    names = symbols("libjitlamp.a", "--extern-only", "--defined-only")
+    assert PUBLIC <= names
+    assert {name for name in names if not name.startswith("jitlamp_")} == INTERFACE
+
+
+def test_the_shared_library_exports_exactly_the_versioned_interface():
+    assert symbols("libjitlamp.so", "--dynamic", "--defined-only") == {"JITLAMP_0.1"} | {
+        f"{name}@@JITLAMP_0.1" for name in PUBLIC | INTERFACE | FOR_EXTENSIONS}
+
+
+def test_the_shared_library_needs_only_libc():
+    needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", BUILD / "libjitlamp.so"))
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+
+
+def test_it_has_no_way_to_print_abort_or_start_anything():
+    used = {name.split("@")[0] for name in symbols("libjitlamp.so", "-D", "--undefined-only")}
+    assert "malloc" in used
+    assert not used & {"abort", "exit", "__assert_fail", "printf", "fprintf", "puts", "write",
+                       "open", "fopen", "getenv", "sigaction", "signal", "pthread_create", "qsort"}
