@@ -1,3 +1,4 @@
+add_python_test(test_demo.py)
 add_python_test(test_shortest.py)
 if(TARGET toy)
   add_python_test(test_toy.py)
