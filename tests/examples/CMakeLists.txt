@@ -1,4 +1,5 @@
 add_python_test(test_demo.py)
+add_python_test(test_readme.py)
 add_python_test(test_shortest.py)
 if(TARGET toy)
   add_python_test(test_toy.py)
