@@ -92,7 +92,7 @@ static inline void buffer_end_record(buffer *buffer, size_t body)
 }
 
 /* A buffer as an array. */
-#define BUFFER_ITEMS(buffer, type) ((type *)(void *)(buffer)->data)
+#define BUFFER_ITEMS(buffer, type) ((type *)(buffer)->data)
 #define BUFFER_COUNT(buffer, type) ((buffer)->size / sizeof(type))
 
 #endif

@@ -40,8 +40,8 @@ static inline range_node *range_after(const range_node *range)
 }
 
 #define FOR_EACH_RANGE(range, function)                                                            \
-    for (range_node *range = (range_node *)(function), *end_ = function_ranges_end(function);      \
-         range != end_; range = range_after(range))
+    for (range_node * (range) = (range_node *)(function), *end_ = function_ranges_end(function);   \
+         (range) != end_; (range) = range_after(range))
 
 static inline range_node *function_ranges_end(const code_function *function)
 {

@@ -135,15 +135,13 @@ static void fetch_rule(frame_writer *writer)
         writer->rows_left--;
         function_next_rule(&writer->rows, &writer->rule);
     } else {
-        writer->rule.kind = 0;
+        writer->rule = (jitlamp_frame_rule){0};
     }
 }
 
 static void reset_state(frame_state *state, const cpu *cpu)
 {
-    state->cfa_register = cpu->at_call->reg;
-    state->cfa_offset = cpu->at_call->value;
-    memset(state->kinds, 0, sizeof state->kinds);
+    *state = (frame_state){.cfa_register = cpu->at_call->reg, .cfa_offset = cpu->at_call->value};
 }
 
 void frames_begin(frame_writer *writer, buffer *out, const cpu *cpu, const function_fields *fields)

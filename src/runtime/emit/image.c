@@ -10,12 +10,12 @@
 
 static Elf64_Ehdr *file_header(image image)
 {
-    return (Elf64_Ehdr *)(void *)image.bytes;
+    return (Elf64_Ehdr *)image.bytes;
 }
 
 static Elf64_Shdr *section_header(image image, unsigned section)
 {
-    return (Elf64_Shdr *)(void *)(image.bytes + file_header(image)->e_shoff) + section;
+    return (Elf64_Shdr *)(image.bytes + file_header(image)->e_shoff) + section;
 }
 
 static uint8_t *section_bytes(image image, unsigned section)
@@ -34,13 +34,13 @@ static void store(void *at, uint64_t value)
 
 static Elf64_Sym *symbols_end(image image)
 {
-    return (Elf64_Sym *)(void *)(section_bytes(image, SECTION_SYMBOLS) +
-                                 section_header(image, SECTION_SYMBOLS)->sh_size);
+    return (Elf64_Sym *)(section_bytes(image, SECTION_SYMBOLS) +
+                         section_header(image, SECTION_SYMBOLS)->sh_size);
 }
 
 static Elf64_Sym *symbol_from(image image, uint64_t address)
 {
-    Elf64_Sym *low = (Elf64_Sym *)(void *)section_bytes(image, SECTION_SYMBOLS);
+    Elf64_Sym *low = (Elf64_Sym *)section_bytes(image, SECTION_SYMBOLS);
     for (Elf64_Sym *high = symbols_end(image); low < high;) {
         Elf64_Sym *middle = low + (high - low) / 2;
         if (middle->st_value < address)
@@ -87,8 +87,8 @@ typedef struct records {
 
 static records unit_of(image image, uint64_t entry)
 {
-    uint64_t count = *(const uint64_t *)(void *)(image.bytes + image.size);
-    const image_unit *units = (const image_unit *)(void *)(image.bytes + image.size + sizeof count);
+    uint64_t count = *(const uint64_t *)(image.bytes + image.size);
+    const image_unit *units = (const image_unit *)(image.bytes + image.size + sizeof count);
     const image_unit *unit = units;
     for (uint64_t left = count; left > 1; left -= left / 2)
         if (unit[left / 2].first_entry <= entry)

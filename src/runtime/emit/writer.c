@@ -198,7 +198,7 @@ image writer_assemble(const writer *writer, const object_plan *plan, void *desti
 {
     uint8_t *file = destination;
     size_t table_offset = section_table_offset(writer);
-    Elf64_Shdr *table = (Elf64_Shdr *)(void *)(file + table_offset);
+    Elf64_Shdr *table = (Elf64_Shdr *)(file + table_offset);
     *(Elf64_Ehdr *)destination = writer_file_header(
         plan->cpu, table_offset, SECTION_FIRST_TEXT + plan->run_count, SECTION_NAMES);
     memcpy(table, headers, SECTION_FIRST_TEXT * sizeof *table);

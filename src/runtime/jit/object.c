@@ -19,7 +19,7 @@ static range_node *slot_after(const range_node *section)
 
 static unsigned section_index(const range_node *section)
 {
-    return (unsigned)((const section_slot *)(const void *)section)[-1].index;
+    return (unsigned)((const section_slot *)section)[-1].index;
 }
 
 static image object_image(const jit_object *object)

@@ -11,7 +11,9 @@ static size_t moments_left; /* 0 for never */
 
 static void pass_moment(bool is_torn)
 {
-    if (!moments_left || --moments_left)
+    if (!moments_left)
+        return;
+    if (--moments_left)
         return;
     debugger.is_torn = is_torn;
     debugger_attach_inside_call();
