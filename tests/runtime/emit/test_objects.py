@@ -156,6 +156,10 @@ def test_no_record_of_an_erased_function_has_any_code(registry, story, tmp_path)
         part for function in live for part in function.ranges)
     assert spans(r"pc=(\w+)\.\.(\w+)", run("readelf", "--debug-dump=frames", *paths)) == sorted(
         part for function in live if function.frame for part in function.ranges)
+    lines = run("llvm-dwarfdump-19", "--debug-line", *paths)
+    rows = re.findall(r"(?m)^0x(\w{16}) .*is_stmt$", lines)
+    assert rows and {int(row, 16) for row in rows} <= {
+        address for function in live for address in function.addresses()}
 
 
 def test_reuse_splits_and_drops_sections_in_place(registry, tmp_path):

@@ -65,11 +65,24 @@ TEST(with_a_debugger_and_no_flush)
     every_way(true);
 }
 
+TEST(memory_follows_the_live_functions_down)
+{
+    model.check_every = 500;
+    for (size_t index = 0; index < 5000; index++)
+        model_add(place_at(index * SLOT_BYTES, 56));
+    size_t full = allocator.bytes;
+    for (size_t index = 0; index < 5000; index++)
+        if (index % 50)
+            model_remove(CODE_BASE + index * SLOT_BYTES);
+    assert_in_range(allocator.bytes, 0, full / 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(with_no_debugger),
         cmocka_unit_test(with_a_debugger_and_no_flush),
+        REGISTRY_TEST(memory_follows_the_live_functions_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

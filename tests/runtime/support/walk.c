@@ -112,6 +112,8 @@ void walk_run(walk walk)
     for (size_t index = 0; index < walk.steps; index++) {
         require_context("%s, company %d, seed %llu, step %zu", pattern_names[walk.pattern],
                         (int)walk.company, (unsigned long long)walk.seed, index);
+        if (index % (walk.steps / 5) == walk.steps / 10)
+            change_company(&walker);
         step(&walker);
         if (walk.company == COMPANY_ANNOUNCE_EACH)
             REQUIRE(model_unannounced() == 0);
