@@ -1,5 +1,4 @@
 """A copy of the jitlamp library in the process. src/format/jit_interface.h defines the layouts."""
-import re
 import struct
 from typing import Collection, Iterable, List, NamedTuple, Set
 
@@ -31,10 +30,7 @@ class State(NamedTuple):
 
 
 def _pattern(want: Want) -> bytes:
-    if want.line:
-        text = want.text[-PATTERN_BYTES:]
-    else:  # one whole word, since debuggers ignore some spaces
-        text = max(re.findall(rb"\w+", want.text) or [want.text], key=len)[:PATTERN_BYTES]
+    text = want.word[-PATTERN_BYTES:] if want.line else want.word[:PATTERN_BYTES]
     return _PATTERN.pack(min(want.line, 0xffffffff), len(text), text)
 
 

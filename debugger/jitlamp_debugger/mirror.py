@@ -13,6 +13,7 @@ from typing import (Callable, Collection, Dict, Iterable, List, NamedTuple, Opti
 from .elf import Damaged, Elf
 from .embedded import Library
 from .objects import JitObject, Memory, Spans, code_spans
+from .wants import Want
 
 # Every loaded object makes a debugger a little slower.
 FEW_OBJECTS = 256
@@ -124,13 +125,20 @@ class Mirror:
         except Damaged:
             return Spans([])
 
-    def load_span(self, library: Library, start: int, end: int) -> bool:
+    def _holds_any(self, listed: JitObject, wants: Collection[Want]) -> bool:
+        data = listed.read(self.memory)
+        return any(want.word in data for want in wants)
+
+    def load_span(self, library: Library, start: int, end: int,
+                  wants: Optional[Collection[Want]] = None) -> bool:
         """Brings one span of addresses up to date without unloading anything, which would upset a
-        `finish` or a `next` in progress. False if that cannot be done."""
+        `finish` or a `next` in progress. False if that cannot be done. With `wants`, it passes over
+        an object that holds none of their texts."""
         objects = library.objects()
         self._spans = {listed: self._spans_of(listed) for listed in objects
                        if listed not in self.copies}
-        needed = [listed for listed, spans in self._spans.items() if spans.overlaps(start, end)]
+        needed = [listed for listed, spans in self._spans.items() if spans.overlaps(start, end)
+                  and (wants is None or self._holds_any(listed, wants))]
         for listed in self.outdated(library, objects):
             old = self.copies[listed].spans
             if old.overlaps(start, end) or any(old.meets(self._spans[new]) for new in needed):

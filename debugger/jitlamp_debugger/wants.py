@@ -12,6 +12,11 @@ class Want(NamedTuple):
     text: bytes  # a file's base name, or a function's unqualified name; empty matches anything
     line: int = 0  # 0 for a function
 
+    @property
+    def word(self) -> bytes:
+        """A part of `text` that every match has too: debuggers ignore some spaces in a name."""
+        return self.text if self.line else max(re.findall(rb"\w+", self.text) or [self.text], key=len)
+
 
 def want_line(location: str, path: str, line: int) -> Want:
     return Want(location, os.fsencode(os.path.basename(path)), max(line, 1))

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/launch.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -16,18 +17,22 @@ static const char help[] =
     "Example:\n"
     "  jitlamp lldb -o 'breakpoint set --name fib' -o run -o bt -- ./my-vm fib.src\n";
 
-/* lldb has only a command for this. The path goes in as hex, so nothing in it can be syntax. */
+/* lldb has only a command for this, so the path is quoted for its interpreter. */
 static char *import_command(const char *path)
 {
+    if (strpbrk(path, "\n\r")) {
+        errno = EILSEQ;
+        return NULL;
+    }
     char *command = NULL;
     size_t length;
     FILE *out = open_memstream(&command, &length);
     if (!out)
         return NULL;
-    fputs("script import os, runpy; _ = runpy.run_path(os.fsdecode(bytes.fromhex('", out);
+    fputs("command script import \"", out);
     for (; *path; path++)
-        fprintf(out, "%02x", (unsigned char)*path);
-    fputs("')), run_name='__main__')", out);
+        fprintf(out, "%s%c", strchr("\"\\`", *path) ? "\\" : "", *path);
+    fputc('"', out);
     fclose(out);
     return command;
 }

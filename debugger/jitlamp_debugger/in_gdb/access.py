@@ -72,6 +72,8 @@ class SymbolFiles:
             self.is_busy = False
 
     def load(self, path: str) -> None:
+        # gdb sets its breakpoints again before it flushes this, and may miss one for that.
+        run("maint flush symbol-cache")
         self._run(f"add-symbol-file {quote(path)}")
         if not _is_loaded(path):
             raise Damaged("gdb cannot read it")

@@ -143,10 +143,11 @@ class Session:
 
     def _on_report(self, library: Library) -> bool:
         event = library.state()
+        library.report_only(self._wants)  # it forgets them whenever it cannot see us
         if event.event_copy:
             library.repair_copy(event, breakpoint_addresses())
             return False
-        if not self.mirror.load_span(library, event.event_start, event.event_end):
+        if not self.mirror.load_span(library, event.event_start, event.event_end, self._wants):
             if self._would_break_finish(self.mirror.outdated(library, library.objects())):
                 return True
             self.mirror.match(library, self.is_live)
