@@ -17,7 +17,7 @@ all:
 	@$(configure) >/dev/null
 	@$(compile)
 
-# Everything, the tests and benchmarks too.
+# The tests too. The benchmarks run their programs.
 develop:
 	@scripts/ensure-packages test
 	@$(configure) -DJITLAMP_DEVELOP=ON -DJITLAMP_PYTHON=$(PYTHON) >/dev/null

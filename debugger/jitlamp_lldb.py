@@ -5,8 +5,8 @@ from jitlamp_debugger import in_lldb
 
 # lldb finds callbacks by their names in this module.
 StopHook = in_lldb.StopHook
-on_report = in_lldb.on_report
-on_step_return = in_lldb.on_step_return
+load_command = in_lldb.load_command
+on_breakpoint = in_lldb.on_breakpoint
 
 
 def __lldb_init_module(debugger: Any, _internal: object) -> None:

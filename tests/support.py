@@ -14,7 +14,7 @@ def run(*command, status=0, env=None, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     result = subprocess.run(
         [str(part) for part in command], stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-        encoding="utf-8", errors="surrogateescape", timeout=600,
+        encoding="utf-8", errors="surrogateescape", timeout=options.pop("timeout", 120),
         env={**os.environ, "DEBUGINFOD_URLS": "", "LC_ALL": "C.UTF-8", **(env or {})}, **options)
     assert status is None or result.returncode == status, result.stdout
     return result.stdout

@@ -16,7 +16,6 @@ from .wants import Want, want_function, want_line
 
 BREAKPOINT_NAME = "jitlamp"
 
-_module_name = ""
 _said: Set[str] = set()
 _sessions: List["Session"] = []
 
@@ -104,6 +103,7 @@ class Session:
         self._libraries: Dict[int, Library] = {}
         self._frames_at_stop: Dict[int, int] = {}  # a thread's id, and its newest frame's CFA
         self._step_return = lldb.SBBreakpoint()
+        _set_hook_breakpoint(target)
 
     def close(self) -> None:
         self._mirror.unload(self._mirror.copies)
@@ -134,7 +134,11 @@ class Session:
         self.load_everything()
         self._frames_at_stop[thread.GetThreadID()] = thread.GetFrameAtIndex(0).GetCFA()
 
-    def on_report(self, frame: lldb.SBFrame) -> None:
+    def on_breakpoint(self, frame: lldb.SBFrame, location: lldb.SBBreakpointLocation) -> None:
+        if location.GetBreakpoint() == self._step_return:
+            self._step_return.SetEnabled(False)
+            self.load_everything()
+            return
         self._find_libraries()
         wants = {want for breakpoint in _user_breakpoints(self.target)
                  for want in _wants_of(breakpoint)}
@@ -162,17 +166,13 @@ class Session:
             for frame in self.process.GetThreadByID(thread_id):
                 if frame.GetCFA() >= stepping_frame:
                     self._step_return = self.target.BreakpointCreateByAddress(frame.GetPC())
-                    _make_ours(self._step_return, "on_step_return")
+                    self._step_return.AddName(BREAKPOINT_NAME)
                     return
 
     def _forget_step_return(self) -> None:
         if self._step_return.IsValid():
             self.target.BreakpointDelete(self._step_return.GetID())
         self._step_return = lldb.SBBreakpoint()
-
-    def on_step_return(self) -> None:
-        self._step_return.SetEnabled(False)
-        self.load_everything()
 
 
 def _session(target: lldb.SBTarget) -> Session:
@@ -187,11 +187,6 @@ def _session(target: lldb.SBTarget) -> Session:
     return _sessions[-1]
 
 
-def _make_ours(breakpoint: lldb.SBBreakpoint, callback: str) -> None:
-    breakpoint.AddName(BREAKPOINT_NAME)
-    breakpoint.SetScriptCallbackFunction(f"{_module_name}.{callback}")
-
-
 class StopHook:
     def __init__(self, target: lldb.SBTarget, _arguments: object, _internal: object) -> None:
         pass
@@ -204,33 +199,49 @@ class StopHook:
         return True  # stay stopped
 
 
-def on_report(frame: lldb.SBFrame, _location: object, _internal: object) -> bool:
+def on_breakpoint(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation,
+                  _internal: object) -> bool:
     try:
-        _session(frame.GetThread().GetProcess().GetTarget()).on_report(frame)
+        _session(frame.GetThread().GetProcess().GetTarget()).on_breakpoint(frame, location)
     except (Damaged, OSError) as error:
         say_once(f"a breakpoint in generated code may be missed: {error}")
     return False  # run on
 
 
-def on_step_return(frame: lldb.SBFrame, _location: object, _internal: object) -> bool:
+def _set_hook_breakpoint(target: lldb.SBTarget) -> None:
+    """A script cannot make an internal breakpoint. A named one can be hidden and protected, but a
+    new target copies it without the protection."""
+    debugger = target.GetDebugger()
+    if not any(breakpoint.MatchesName(BREAKPOINT_NAME) for breakpoint in target.breakpoint_iter()):
+        run(debugger, f"breakpoint set --name {HOOK_SYMBOL} --skip-prologue false")
+        target.GetBreakpointAtIndex(target.GetNumBreakpoints() - 1).AddName(BREAKPOINT_NAME)
+    run(debugger, "breakpoint name configure --allow-list false --allow-delete false "
+                  f"--allow-disable false {BREAKPOINT_NAME}")
+
+
+def load_command(debugger: lldb.SBDebugger, _arguments: str, result: lldb.SBCommandReturnObject,
+                 _internal: object) -> None:
+    """Load the host's generated code. Every stop does so, but attaching and opening a core do not;
+    lldb then loads it by itself, unless it finds another JIT's list first."""
+    target = debugger.GetSelectedTarget()
     try:
-        _session(frame.GetThread().GetProcess().GetTarget()).on_step_return()
+        if target.GetProcess().is_stopped:
+            _session(target).load_everything()
+        else:
+            result.SetError("there is no stopped process")
     except (Damaged, OSError) as error:
-        say_once(f"`step` may pass over new code: {error}")
-    return False
+        result.SetError(str(error))
 
 
 def install(debugger: lldb.SBDebugger, module_name: str) -> None:
     """In the dummy target, from which each new target copies its breakpoints and hooks."""
-    global _module_name
-    if _module_name:
+    if debugger.GetCommandInterpreter().UserCommandExists("jitlamp-load"):
         return
-    _module_name = module_name
     has_target = debugger.GetSelectedTarget().IsValid()
     target = debugger.GetSelectedTarget() if has_target else debugger.GetDummyTarget()
-    # A script cannot make an internal breakpoint; this is the nearest thing.
-    run(debugger, f"breakpoint name configure --allow-list false --allow-delete false "
-                  f"--allow-disable false {BREAKPOINT_NAME}")
-    run(debugger, f"breakpoint set --name {HOOK_SYMBOL} --skip-prologue false")
-    _make_ours(target.GetBreakpointAtIndex(target.GetNumBreakpoints() - 1), "on_report")
+    # The name carries the callback, because lldb cannot set one while it runs one.
+    lldb.SBBreakpointName(target, BREAKPOINT_NAME).SetScriptCallbackFunction(
+        f"{module_name}.on_breakpoint")
+    _set_hook_breakpoint(target)
     run(debugger, f"target stop-hook add --script-class {module_name}.StopHook")
+    run(debugger, f"command script add --function {module_name}.load_command jitlamp-load")

@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import zlib
 from typing import (Callable, Collection, Dict, Iterable, List, NamedTuple, Optional, Protocol,
-                    Sequence)
+                    Sequence, Set)
 
 from .elf import Damaged, Elf
 from .embedded import Library
@@ -61,10 +61,13 @@ class Mirror:
         self.copies: Dict[JitObject, Copy] = {}
         self._debugger = debugger
         self._warn = warn
+        self._skipped: Set[JitObject] = set()
         self._spans: Dict[JitObject, Spans] = {}  # of jitlamp's objects that are not loaded
 
     def skip(self, listed: JitObject, damage: Damaged) -> None:
-        self._warn(f"skipping the JIT object at {listed.address:#x}: {damage}")
+        if listed not in self._skipped:
+            self._skipped.add(listed)
+            self._warn(f"skipping the JIT object at {listed.address:#x}: {damage}")
 
     def load(self, listed: JitObject) -> bool:
         """False if it was loaded already, or is damaged."""

@@ -23,7 +23,8 @@ typedef struct jitlamp_range {
     size_t length;
 } jitlamp_range;
 
-/* The source of the code from `offset` up to the next row's. */
+/* The source of the code from `offset` up to the next row's. Give the prologue one row of its own:
+ * debuggers put a breakpoint on the function at the second row. */
 typedef struct jitlamp_line {
     uint32_t offset;
     uint32_t line;    /* from 1; 0 for code that has no source */
@@ -57,7 +58,12 @@ typedef enum jitlamp_rule_kind {
 
 /* DWARF's register numbers. AArch64's x0 to x30 are 0 to 30, and v0 to v31 are 64 to 95. */
 enum {
+    JITLAMP_X86_64_RAX = 0,
+    JITLAMP_X86_64_RDX = 1,
+    JITLAMP_X86_64_RCX = 2,
     JITLAMP_X86_64_RBX = 3,
+    JITLAMP_X86_64_RSI = 4,
+    JITLAMP_X86_64_RDI = 5,
     JITLAMP_X86_64_RBP = 6,
     JITLAMP_X86_64_RSP = 7, /* r8 to r15 are 8 to 15 */
     JITLAMP_X86_64_RETURN_ADDRESS = 16,
@@ -86,8 +92,8 @@ typedef struct jitlamp_function {
     const jitlamp_range *ranges; /* the first starts at the entry point, which identifies it */
     size_t range_count;
 
-    const char *file;
-    uint32_t line; /* where it is declared, and the line of any code before the first row */
+    const char *file; /* best absolute: debuggers look for a relative one from where they run */
+    uint32_t line;    /* where it is declared, and the line of any code before the first row */
     const jitlamp_line *lines;
     size_t line_count;
 

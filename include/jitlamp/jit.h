@@ -17,7 +17,8 @@ extern "C" {
 #endif
 
 /* Registers a function. Call it once the code is in place and before it first runs: a debugger may
- * put a breakpoint there. The description is copied. */
+ * put a breakpoint there. The description is copied. A stock debugger that is watching hears of the
+ * first 256 at once, and of later ones in batches, or at jitlamp_jit_flush. */
 JITLAMP_API jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *error);
 
 /* Gives the function at `entry` new addresses. Each range keeps its length, and may overlap the
@@ -57,7 +58,7 @@ enum {
      * missed, and the debugger's time grows with the square of their number. */
     JITLAMP_JIT_ANNOUNCE_EACH = 1 << 0,
     /* Act as if a stock debugger were attached. For the ones that leave no breakpoint in the
-     * program's memory, such as rr, valgrind and qemu-user. */
+     * program's memory, such as rr, valgrind and qemu-user. Set it before the first add. */
     JITLAMP_JIT_ASSUME_DEBUGGER = 1 << 1
 };
 

@@ -31,7 +31,7 @@ static char *import_command(const char *path)
         return NULL;
     fputs("command script import \"", out);
     for (; *path; path++)
-        fprintf(out, "%s%c", strchr("\"\\`", *path) ? "\\" : "", *path);
+        fprintf(out, "%s%c", strchr("\"\\", *path) ? "\\" : "", *path);
     fputc('"', out);
     fclose(out);
     return command;

@@ -53,7 +53,8 @@ enum dwarf_line_opcode {
     DW_LNS_advance_pc = 0x02,
     DW_LNS_advance_line = 0x03,
     DW_LNS_set_file = 0x04,
-    DW_LNS_set_column = 0x05
+    DW_LNS_set_column = 0x05,
+    DW_LNS_set_prologue_end = 0x0a
 };
 
 enum dwarf_line_extended_opcode {

@@ -127,8 +127,8 @@ def waiting_host(does, inside="", host="host"):
         try:
             while "waiting" not in (line := process.stdout.readline()):
                 assert line, "the host ended"
-            write = f"echo > /proc/{process.pid}/fd/0"
-            process.go = (f"shell {write}", f"platform shell {write}")
+            write = f"_ = open('/proc/{process.pid}/fd/0', 'wb', 0).write(b'\\n')"
+            process.go = (f"python {write}", f"script {write}")
             yield process
         finally:
             process.kill()

@@ -1,7 +1,8 @@
 /* A JIT host that does what its arguments say, for the debugger tests.
  *
- * Function N is "fN", declared on line 10 N + 1 of gen.src, in slot N of one arena. It takes a chain
- * of functions, calls the first with the rest of the chain, and returns what that returns plus one:
+ * Function N is "fN", declared on line 10 N + 1 of gen.src, in slot N of one arena. It takes a
+ * chain of functions, calls the first with the rest of the chain, and returns what that returns
+ * plus one:
  *
  *     10 N + 1   the prologue
  *     10 N + 2   a first statement, where a breakpoint on the function lands
@@ -34,11 +35,11 @@ typedef union link {
 } link_t;
 
 static const uint8_t code[] = {
-    0x55, 0x48, 0x89, 0xe5,                   /* push rbp; mov rbp, rsp */
-    0x48, 0x8b, 0x07,                         /* mov rax, [rdi] */
-    0x48, 0x83, 0xc7, 0x08, 0xff, 0xd0,       /* add rdi, 8; call rax */
-    0x48, 0xff, 0xc0,                         /* inc rax */
-    0x5d, 0xc3,                               /* pop rbp; ret */
+    0x55, 0x48, 0x89, 0xe5,             /* push rbp; mov rbp, rsp */
+    0x48, 0x8b, 0x07,                   /* mov rax, [rdi] */
+    0x48, 0x83, 0xc7, 0x08, 0xff, 0xd0, /* add rdi, 8; call rax */
+    0x48, 0xff, 0xc0,                   /* inc rax */
+    0x5d, 0xc3,                         /* pop rbp; ret */
 };
 static const uint32_t line_offsets[] = {0, 4, 7, 13, 16};
 static const uint32_t return_offset = 17;
@@ -255,9 +256,9 @@ static bool run_code_command(const char *command, long first, const char *rest)
         start_thread(churn, (void *)first);
     else if (is(command, "fresh")) {
         link_t end[] = {{.call = link_end}};
-        link_t entry;
+        link_t entry = {.address = (uintptr_t)slot(second - 1)};
         /* clang-format off */
-        entry.address = opaque_compile(define_number, first, second, slot(second - 1)); entry.call(end); /* FRESH */
+        entry.address = opaque_compile(define_number, first, second, entry.address); entry.call(end); /* FRESH */
         /* clang-format on */
     } else
         return registry_command(command, first);
@@ -303,9 +304,9 @@ int main(int argc, char **argv)
     setvbuf(stdout, NULL, _IOLBF, 0);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); /* lets a test attach where Yama is on */
     pthread_barrier_init(&parked, NULL, 2);
-    arena = mmap((void *)ARENA_ADDRESS, (size_t)SLOTS * SLOT_BYTES,
-                 PROT_READ | PROT_WRITE | PROT_EXEC,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+    arena =
+        mmap((void *)ARENA_ADDRESS, (size_t)SLOTS * SLOT_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
     if (arena == MAP_FAILED || argc < 2)
         return 2;
     inside = argc > 2 ? argv[2] : "";

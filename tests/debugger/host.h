@@ -1,4 +1,5 @@
-/* What host.c registers its code with: jitlamp, or the plain interface. Failures end the program. */
+/* What host.c registers its code with: jitlamp, or the plain interface. Failures end the program.
+ */
 #ifndef JITLAMP_TESTS_HOST_H
 #define JITLAMP_TESTS_HOST_H
 
@@ -16,6 +17,6 @@ bool registry_command(const char *command, long argument);
 /* Defines the functions from `first` up to `end`, and returns `result`. It has no debug info, so
  * `step` passes over it. */
 uintptr_t opaque_compile(void (*define)(long index, long number), long first, long end,
-                         const void *result);
+                         uintptr_t result);
 
 #endif

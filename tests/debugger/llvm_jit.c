@@ -21,7 +21,8 @@ void llvm_jit_forwarder(void *slot)
     LLVMLinkInMCJIT();
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
-    LLVMMemoryBufferRef text = LLVMCreateMemoryBufferWithMemoryRangeCopy(source, strlen(source), "");
+    LLVMMemoryBufferRef text =
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(source, strlen(source), "");
     LLVMModuleRef module;
     LLVMExecutionEngineRef engine;
     char *message;

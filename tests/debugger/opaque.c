@@ -1,9 +1,9 @@
 #include "host.h"
 
 uintptr_t opaque_compile(void (*define)(long index, long number), long first, long end,
-                         const void *result)
+                         uintptr_t result)
 {
     for (long index = first; index < end; index++)
         define(index, index);
-    return (uintptr_t)result;
+    return result;
 }

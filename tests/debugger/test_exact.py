@@ -105,11 +105,11 @@ def test_compiling_and_freeing_under_a_command_in_progress(debug, command, top):
 
 
 def test_a_backtrace_is_right_at_every_instruction(debug):
-    output = debug("break gen.src:103", "run", "delete", "stepi", "stepi", "stepi",
-                   *["stepi", MARK, "bt", MARK] * 4, "finish",
-                   *["stepi", MARK, "bt", MARK] * 2, does=f"{MANY} call:5,10,20,end")
-    callers = [part.frames[1:] for part in output.parts[1::2]]
-    assert callers == [["f10:103", "f5:53"]] * 4 + [["f5:53"]] * 2
+    look = ["stepi", MARK, "bt", MARK]
+    output = debug("break gen.src:103", "run", "delete", "stepi", *look * 5, "nexti", *look * 2,
+                   does=f"{MANY} call:5,10,20,end")
+    assert [part.frames for part in output.parts[1::2]] == [
+        [f"f20:{line}", "f10:103", "f5:53"] for line in (201, 201, 202, 203, 203, 205, 205)]
 
 
 def test_threads(debug):
@@ -160,7 +160,7 @@ def test_attach_then_continue(subject):
                               host=host)
         assert process.stdout.read().split("\n") == ["returned 2", "returned 2", "done", ""]
     assert output.parts[1].frames[:2] == ["f2999:29993", "f1:13"]
-    assert "f7" not in output.parts[1]
+    assert not re.search(r"\bf7\b", output.parts[1])
     assert output.parts[2].frames == ["f5999:59992", "f9000:90003"]
 
 
@@ -184,3 +184,18 @@ def test_a_name_is_only_ever_data(debug, tmp_path):
         assert f"gen.src:{line}" in output.parts[1]
     assert "`touch ran`$(touch ran)" in output and "returned 5" in output
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("debugger", [OUR_GDB, OUR_LLDB], ids=str)
+def test_a_breakpoint_moves_with_its_function(debugger):
+    output = debugger.run("break f50", "run", "continue", MARK, "bt", MARK, "delete", "continue",
+                          does=f"{MANY} call:50,end move:50:4000 call:4000,end call:4000,end")
+    assert output.parts[1].frames == ["f50:502"]
+    assert output.count("returned 1") == 3 and "done" in output.parts[2]
+
+
+@pytest.mark.parametrize("debugger", [OUR_GDB, OUR_LLDB], ids=str)
+def test_more_breakpoints_than_the_host_can_filter_for(debugger):
+    output = debugger.run(*(f"break f{number}" for number in range(9000, 9070)), "run", MARK, "bt",
+                          does="add:0:100 add:9069 call:1,9069,end")
+    assert output.parts[1].frames == ["f9069:90692", "f1:13"]

@@ -20,26 +20,26 @@ def _unquote(text: str) -> str:
     return text[1:-1] if re.fullmatch(_QUOTED, text) else text
 
 
-def _split(location: str) -> List[str]:
-    """FILE:LINE, FILE:FUNCTION, FUNCTION:LABEL and the like, from either of gdb's notations."""
-    options = {key: value for key, value in _OPTION.findall(location)} \
-        if location.startswith("-") else {}
-    if "f" in options:
-        return [_unquote(options["f"])]
-    if "li" in options:
-        return [_unquote(options.get("s", "")), options["li"].strip()]
-    return [_unquote(part) for part in _PART.findall(options.get("q", location))]
+def _linespec(location: str) -> str:
+    """FILE:LINE, FUNCTION and the like, from either of gdb's notations."""
+    if not location.startswith("-"):
+        return location
+    options = {key: value.strip() for key, value in _OPTION.findall(location)}
+    if "f" not in options and "li" in options:
+        return f"'{_unquote(options.get('s', ''))}':{options['li']}"
+    return options.get("f") or options.get("q", "")
 
 
 @functools.lru_cache(maxsize=None)
 def wants_of(location: str) -> Tuple[Want, ...]:
     if location.startswith(("*", "-probe")):
         return ()
-    parts = _split(location)
-    if len(parts) == 2 and parts[1].isdigit():
-        return (want_line(location, parts[0], int(parts[1])),)
-    # Which part is the function, only gdb can tell. A name with a colon in it may be all of them.
-    return tuple(want_function(location, part) for part in parts or [""])
+    linespec = _linespec(location)
+    parts = [_unquote(part) for part in _PART.findall(linespec)]
+    if len(parts) == 2 and parts[1].isdecimal():
+        return (want_line(linespec, parts[0], int(parts[1])),)
+    # In FILE:FUNCTION or FUNCTION:LABEL, only gdb can tell which part is the function.
+    return tuple(want_function(linespec, part) for part in parts or [""])
 
 
 def code_breakpoints() -> Iterator[gdb.Breakpoint]:

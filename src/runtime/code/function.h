@@ -39,9 +39,11 @@ static inline range_node *range_after(const range_node *range)
     return (range_node *)((uintptr_t)range + range_node_size(range->height));
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define FOR_EACH_RANGE(range, function)                                                            \
-    for (range_node * (range) = (range_node *)(function), *end_ = function_ranges_end(function);   \
+    for (range_node *range = (range_node *)(function), *end_ = function_ranges_end(function);      \
          (range) != end_; (range) = range_after(range))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static inline range_node *function_ranges_end(const code_function *function)
 {

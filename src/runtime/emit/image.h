@@ -1,6 +1,6 @@
 /* The layout of a written object, which the writer makes and image.c edits in place.
  *
- * It is an ELF executable with no segments, so every address is absolute. Symbols are in address
+ * It is a shared object with no segments, and every address is absolute. Symbols are in address
  * order, one a range. The .text sections have no contents and come last in the section table, with
  * room for more behind them. After the ELF file lies an index that no debugger sees:
  *

@@ -13,6 +13,7 @@ enum {
 typedef struct sequence {
     line_table *table;
     uint64_t start;
+    bool lacks_prologue;
     bool is_open;
     uint32_t offset;
     uint32_t line;
@@ -57,6 +58,8 @@ static void write_row(sequence *sequence, const line_row *row, uint32_t offset)
         _Static_assert(sizeof set_address == SEQUENCE_ADDRESS_AT, "erasing relies on this");
         buffer_append(out, set_address, sizeof set_address);
         buffer_u64(out, sequence->start);
+        if (sequence->lacks_prologue)
+            buffer_u8(out, DW_LNS_set_prologue_end);
         sequence->is_open = true;
     }
     uint32_t file = row->line ? lines_file_index(sequence->table, row->file) : sequence->file;
@@ -84,9 +87,13 @@ static void write_row(sequence *sequence, const line_row *row, uint32_t offset)
 }
 
 void lines_write_range(line_table *table, line_writer *writer, const range_node *range,
-                       uint32_t offset)
+                       uint32_t offset, bool lacks_prologue)
 {
-    sequence sequence = {.table = table, .start = range->start, .line = 1, .file = 1};
+    sequence sequence = {.table = table,
+                         .lacks_prologue = lacks_prologue,
+                         .start = range->start,
+                         .line = 1,
+                         .file = 1};
     const line_row *next = &writer->reader.row;
     if (!writer->has_next || next->offset > offset)
         write_row(&sequence, &writer->current, 0);

@@ -28,9 +28,10 @@ const char *lines_first_path(const line_table *table) INTERNAL(lines_first_path)
 
 void lines_begin(line_writer *writer, const function_fields *fields) INTERNAL(lines_begin);
 
-/* `offset` is the range's in its function. Writes nothing for a range with no line. */
+/* `offset` is the range's in its function. Writes nothing for a range with no line.
+ * `lacks_prologue` keeps a debugger from taking its first row for one. */
 void lines_write_range(line_table *table, line_writer *writer, const range_node *range,
-                       uint32_t offset) INTERNAL(lines_write_range);
+                       uint32_t offset, bool lacks_prologue) INTERNAL(lines_write_range);
 
 /* Appends the table to `out` and empties it. Returns where in `out` the program starts. */
 size_t lines_finish(line_table *table, buffer *out) INTERNAL(lines_finish);

@@ -72,49 +72,72 @@ static void write_own_list(buffer *out, const unit *unit, const object_plan *pla
     buffer_u8(out, DW_RLE_end_of_list);
 }
 
-/* gdb takes the first range in the list for the entry point. */
-static void write_function_list(buffer *out, const code_function *function)
+/* Debuggers take a function's lowest address for its start: lldb puts the function's breakpoint
+ * there, and gdb moves every breakpoint below the entry point to it. So such a range is written as
+ * a function of its own, with the name of its symbol. */
+static bool stands_alone(const range_node *range)
 {
+    return range->start < range_function(range)->start;
+}
+
+/* Returns false, and writes nothing, if the entry point's range is the only one. */
+static bool write_function_list(buffer *out, const code_function *function)
+{
+    size_t count = 0;
+    FOR_EACH_RANGE (range, function)
+        count += !stands_alone(range);
+    if (count == 1)
+        return false;
     FOR_EACH_RANGE (range, function) {
+        if (stands_alone(range))
+            continue;
         buffer_u8(out, DW_RLE_start_length);
         buffer_u64(out, range->start);
         buffer_uleb(out, range->length);
     }
     buffer_u8(out, DW_RLE_end_of_list);
+    return true;
 }
 
-static void write_entry(writer *writer, const code_function *function,
-                        const function_fields *fields, uint32_t name)
+static void write_entry(writer *writer, const range_node *range, const function_fields *fields,
+                        size_t index)
 {
     buffer *out = &writer->entries;
+    buffer *lists = &writer->sections[SECTION_RANGES];
     line_reader declared = fields->lines;
     if (!fields->line)
         line_reader_next(&declared);
     bool has_source = declared.row.line;
-    bool has_ranges = function_range_count(function) > 1;
+    size_t list = lists->size;
+    bool has_ranges = range_is_entry(range) && write_function_list(lists, range);
 
     buffer_u8(out, ABBREV_FUNCTION + (has_source ? ABBREV_WITH_SOURCE : 0) +
                        (has_ranges ? ABBREV_WITH_RANGES : 0));
-    buffer_u32(out, name);
+    buffer_u32(out, BUFFER_ITEMS(&writer->sections[SECTION_SYMBOLS], Elf64_Sym)[1 + index].st_name);
     if (has_source) {
         buffer_uleb(out, lines_file_index(&writer->lines, declared.row.file));
         buffer_uleb(out, declared.row.line);
     }
     if (has_ranges) {
-        buffer *lists = &writer->sections[SECTION_RANGES];
-        buffer_u32(out, (uint32_t)lists->size);
-        write_function_list(lists, function);
+        buffer_u32(out, (uint32_t)list);
     } else {
-        buffer_u64(out, function->start);
-        buffer_uleb(out, function->length);
+        buffer_u64(out, range->start);
+        buffer_uleb(out, range->length);
     }
+}
+
+static size_t index_of(const object_plan *plan, const range_node *range)
+{
+    size_t index = 0;
+    for (size_t left = plan->range_count; left > 1; left -= left / 2)
+        if (plan->ranges[index + left / 2]->start <= range->start)
+            index += left / 2;
+    return index;
 }
 
 static void write_function(writer *writer, unit *unit, const object_plan *plan, size_t index)
 {
     const code_function *function = plan->ranges[index];
-    const Elf64_Sym *symbol =
-        BUFFER_ITEMS(&writer->sections[SECTION_SYMBOLS], Elf64_Sym) + 1 + index;
     buffer *frames = &writer->sections[SECTION_FRAMES];
     function_fields fields;
     line_writer lines;
@@ -122,15 +145,16 @@ static void write_function(writer *writer, unit *unit, const object_plan *plan, 
     lines_begin(&lines, &fields);
     frames_begin(&unit->frames, frames, plan->cpu, &fields);
 
-    size_t entry_start = writer->entries.size;
-    write_entry(writer, function, &fields, symbol->st_name);
     uint32_t offset = 0;
     FOR_EACH_RANGE (range, function) {
+        size_t entry_start = writer->entries.size;
         size_t lines_start = writer->lines.program.size;
         size_t frames_start = frames->size;
-        lines_write_range(&writer->lines, &lines, range, offset);
+        if (range == function || stands_alone(range))
+            write_entry(writer, range, &fields, range == function ? index : index_of(plan, range));
+        lines_write_range(&writer->lines, &lines, range, offset, stands_alone(range));
         frames_write_range(&unit->frames, range, offset);
-        buffer_uleb(&writer->lengths, offset ? 0 : writer->entries.size - entry_start);
+        buffer_uleb(&writer->lengths, writer->entries.size - entry_start);
         buffer_uleb(&writer->lengths, writer->lines.program.size - lines_start);
         buffer_uleb(&writer->lengths, frames->size - frames_start);
         offset += range->length;

@@ -30,7 +30,8 @@ static const struct section_names {
 #define SECTION(name, type, alignment)                                                             \
     .sh_name = offsetof(struct section_names, name), .sh_type = (type), .sh_addralign = (alignment)
 
-/* .eh_frame is not SHF_ALLOC: an allocated section at address 0 makes gdb ten times slower. */
+/* .eh_frame is not SHF_ALLOC: an allocated section at address 0 makes gdb ten times slower.
+ * .text is SHF_WRITE, or lldb reads its instructions from the file, which has none. */
 static const Elf64_Shdr headers[SECTION_FIRST_TEXT + 1] = {
     [SECTION_SYMBOLS] = {SECTION(symbols, SHT_SYMTAB, 8), .sh_link = SECTION_STRINGS, .sh_info = 1,
                          .sh_entsize = sizeof(Elf64_Sym)},
@@ -42,7 +43,8 @@ static const Elf64_Shdr headers[SECTION_FIRST_TEXT + 1] = {
     [SECTION_ABBREVS] = {SECTION(abbrevs, SHT_PROGBITS, 1)},
     [SECTION_NAMES] = {SECTION(names, SHT_STRTAB, 1)},
     [SECTION_DEBUG_STRINGS] = {SECTION(debug_strings, SHT_PROGBITS, 1)},
-    [SECTION_FIRST_TEXT] = {SECTION(text, SHT_NOBITS, 1), .sh_flags = SHF_ALLOC | SHF_EXECINSTR},
+    [SECTION_FIRST_TEXT] = {SECTION(text, SHT_NOBITS, 1),
+                            .sh_flags = SHF_ALLOC | SHF_EXECINSTR | SHF_WRITE},
 };
 
 static size_t align_to_8(size_t size)
@@ -155,7 +157,7 @@ Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, uns
 {
     return (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
-        .e_type = ET_EXEC,
+        .e_type = ET_DYN, /* lldb would take an executable for the program to run */
         .e_machine = cpu->elf_machine,
         .e_version = EV_CURRENT,
         .e_shoff = table,

@@ -27,6 +27,11 @@ bool extension_is_present(void)
     return breakpoint_is_at(hook);
 }
 
+void extension_forget(void)
+{
+    state.pattern_count = UINT64_MAX;
+}
+
 static bool is_word_byte(char byte)
 {
     return byte == '_' || (byte >= '0' && byte <= '9') ||
@@ -82,25 +87,51 @@ static bool is_wanted(const code_function *function)
     return false;
 }
 
-void extension_report(const code_function *function)
+static void report(uint64_t start, uint64_t end, uint64_t copy)
 {
-    if (!is_wanted(function))
-        return;
-    state.event_start = UINT64_MAX;
-    state.event_end = 0;
-    FOR_EACH_RANGE (range, function) {
-        if (range->start < state.event_start)
-            state.event_start = range->start;
-        if (range_end(range) > state.event_end)
-            state.event_end = range_end(range);
-    }
+    state.event_start = start;
+    state.event_end = end;
+    state.event_copy = copy;
     hook();
+}
+
+static void report_span(const code_function *function)
+{
+    uint64_t start = UINT64_MAX;
+    uint64_t end = 0;
+    FOR_EACH_RANGE (range, function) {
+        if (range->start < start)
+            start = range->start;
+        if (range_end(range) > end)
+            end = range_end(range);
+    }
+    report(start, end, 0);
+}
+
+/* The host has copied the debugger's traps along with the code, and the extension takes them out.
+ */
+static void report_copies(const code_function *copy, const code_function *original)
+{
+    FOR_EACH_RANGE (range, original) {
+        report(range->start, range_end(range), copy->start);
+        copy = range_after(copy);
+    }
+}
+
+void extension_report(const code_function *added, const code_function *removed)
+{
+    if (!is_wanted(added ? added : removed))
+        return;
+    if (added && removed)
+        report_copies(added, removed);
+    if (removed)
+        report_span(removed);
+    if (added)
+        report_span(added);
 }
 
 void extension_report_all(void)
 {
-    state.event_start = 0;
-    state.event_end = UINT64_MAX;
     if (__atomic_load_n(&state.pattern_count, __ATOMIC_SEQ_CST))
-        hook();
+        report(0, UINT64_MAX, 0);
 }

@@ -10,8 +10,13 @@
 
 bool extension_is_present(void) INTERNAL(extension_is_present);
 
-/* Tells of a function that has just come or gone, if a pattern matches it. */
-void extension_report(const code_function *function) INTERNAL(extension_report);
+/* The next extension must not inherit the patterns of one that has left. */
+void extension_forget(void) INTERNAL(extension_forget);
+
+/* Tells of a function that has just come, gone or moved, if a pattern matches it. For a move, both
+ * are given. */
+void extension_report(const code_function *added, const code_function *removed)
+    INTERNAL(extension_report);
 
 /* Tells that every function has gone, if there is any pattern. */
 void extension_report_all(void) INTERNAL(extension_report_all);

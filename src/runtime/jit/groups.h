@@ -22,9 +22,11 @@ typedef struct group {
 extern group groups[GROUP_COUNT] INTERNAL(groups);
 
 /* The body may take the object out of the group. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
 #define FOR_EACH_OBJECT(object, index)                                                             \
-    for (jit_object * (object) = groups[index].newest, *older_;                                    \
+    for (jit_object *object = groups[index].newest, *older_;                                       \
          (object) && (older_ = (object)->next_in_group, true); (object) = older_)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 void groups_add(jit_object *object, bool is_announced) INTERNAL(groups_add);
 void groups_remove(jit_object *object) INTERNAL(groups_remove);

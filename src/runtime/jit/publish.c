@@ -180,12 +180,8 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
 
     if (thinned && !is_announced(thinned) && thinned->erased > thinned->live)
         rewrite_one(thinned);
-    if (extension_is_present()) {
-        if (removed)
-            extension_report(removed);
-        if (added)
-            extension_report(added);
-    }
+    if (extension_is_present())
+        extension_report(added, removed);
     if (added)
         tidy_after_add();
     return JITLAMP_OK;

@@ -27,6 +27,8 @@ static bool notice_change(void)
     watcher now = present();
     if (now == seen && !(now == WATCHER_STOCK && tripwire_was_crossed()))
         return false;
+    if (seen == WATCHER_EXTENSION)
+        extension_forget();
     seen = now;
     groups_set_all(now == WATCHER_STOCK);
     if (now == WATCHER_STOCK)

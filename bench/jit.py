@@ -1,0 +1,161 @@
+"""JIT code under debuggers, and with none.
+
+Both sides run the host of the debugger tests, whose functions have a name, five lines and a frame.
+`host` embeds jitlamp. `host_plain` is the baseline: one object and one notification a function."""
+import functools
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import List, NamedTuple, Union
+
+from measure import (Command, Run, absent, best_of, from_conda, heading, measure, row, verdict,
+                     version_of)
+
+ARENA = 0x200000000000
+SLOT_BYTES = 32
+REPEATS = 3  # of a run that takes seconds; a baseline that takes a minute runs once
+
+
+class Debugger(NamedTuple):
+    label: str
+    start: Command
+    variable: str  # for `jitlamp`
+    program: str
+
+    def run(self, count: int, commands: List[str], target: Command, *expect: str) -> Run:
+        """Ends by naming the first, a middle and the last function, with their lines."""
+        is_gdb = self.variable == "JITLAMP_GDB"
+        numbers = (0, count // 2, count - 1)
+        look = "info line *{:#x}" if is_gdb else "image lookup --address {:#x}"
+        named = r'Line {line} of "gen.src" .*<f{number}>' if is_gdb else "f{number} at gen.src:{line}"
+        commands = commands + [look.format(ARENA + SLOT_BYTES * number) for number in numbers]
+        options = ["-nx", "-batch", "-ex", "set breakpoint pending on"] if is_gdb else ["-x", "-b"]
+        for command in commands:
+            options += ["-ex" if is_gdb else "-o", command]
+        return measure([*self.start, *options, "--args" if is_gdb else "--", *target],
+                       [*expect, *(named.format(number=number, line=10 * number + 1)
+                                   for number in numbers)], {self.variable: self.program})
+
+
+def host(build: Path, name: str = "host") -> Path:
+    return build / "tests" / "debugger" / name
+
+
+@functools.lru_cache(maxsize=None)
+def gdb_programs(build: Path) -> List[str]:
+    newer = from_conda(build, "gdb=18", "gdb", "BENCH_GDB")
+    if not newer:
+        absent("gdb 18", "install micromamba, or name one in BENCH_GDB")
+    return ["gdb", newer] if newer else ["gdb"]
+
+
+def debugger(build: Path, program: str, is_ours: bool) -> Debugger:
+    name = "lldb" if "lldb" in Path(program).name else "gdb"
+    start: List[Union[str, Path]] = [build / "jitlamp", name] if is_ours else [program]
+    return Debugger(f"{'jitlamp' if is_ours else 'stock'} {name} {version_of(program)}", start,
+                    f"JITLAMP_{name.upper()}", program)
+
+
+def sooner(baseline: Run, ours: Run, target: int) -> str:
+    ratio = baseline.wall / ours.wall
+    return verdict(f"{ratio:.0f}x sooner", f"{target}x", ratio >= target)
+
+
+def pending_breakpoint(build: Path, count: int = 2000) -> None:
+    def run(subject: Debugger, name: str, *loads: str) -> Run:
+        # The host stops a second time, after its flush, by crashing.
+        does = f"add:0:{count} call:{count - 1},end flush call:crash"
+        return subject.run(count, [f"break f{count - 1}", "run", "continue", *loads],
+                           [host(build, name), does], f"Breakpoint 1, .*f{count - 1} ")
+
+    programs = gdb_programs(build)
+    heading(f"{count:,} functions, one pending breakpoint that is hit")
+    for program in programs:
+        stock, ours = debugger(build, program, False), debugger(build, program, True)
+        baseline = run(stock, "host_plain")
+        row(f"{stock.label}, baseline", baseline)
+        embedded = best_of(REPEATS, lambda: run(ours, "host"))
+        row(ours.label, embedded, sooner(baseline, embedded, 50))
+        plain = best_of(REPEATS, lambda: run(ours, "host_plain", "jitlamp load f0",
+                                             f"jitlamp load f{count // 2}"))
+        row(f"{ours.label}, the baseline's host", plain, f"{baseline.wall / plain.wall:.0f}x sooner")
+
+
+def growth(build: Path) -> None:
+    programs = [*gdb_programs(build), "lldb-19"]
+    heading("Ten times the functions")
+    for subject in (debugger(build, program, is_ours)
+                    for program in programs for is_ours in (False, True)):
+        before = None
+        for count in 10_000, 100_000, 1_000_000:
+            run = best_of(2, lambda: subject.run(count, ["b checkpoint", "run"],
+                                                 [host(build), f"add:0:{count} flush checkpoint"]))
+            ratio = run.wall / before.wall if before else 0
+            row(f"{subject.label}, {count:,}", run,
+                verdict(f"{ratio:.1f}x", "12x", ratio <= 12) if before else "")
+            before = run
+
+
+def attach(build: Path, count: int = 8000) -> None:
+    def run(subject: Debugger, name: str) -> Run:
+        does = f"add:0:{count} flush call:{count - 1},inside,end"
+        with subprocess.Popen([host(build, name), does, "wait"], stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE) as process:
+            assert process.stdout
+            process.stdout.readline()
+            return subject.run(count, [f"attach {process.pid}", "bt"], [host(build, name)],
+                               rf"#\d .* f{count - 1} ", r"#\d+ .* main ")
+
+    programs = gdb_programs(build)
+    heading(f"Attach and backtrace, {count:,} functions")
+    for stock in (debugger(build, program, False) for program in programs):
+        baseline = run(stock, "host_plain")
+        row(f"{stock.label}, baseline", baseline)
+        ours = best_of(REPEATS, lambda: run(stock, "host"))
+        row(f"{stock.label}, jitlamp's list", ours, sooner(baseline, ours, 30))
+
+
+def resident_bytes(program: Path, count: int) -> int:
+    """The host's own peak. A parent's figure for it would start at the parent's size."""
+    with subprocess.Popen([program, f"add:0:{count} wait"], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        process.stdout.readline()
+        status = Path(f"/proc/{process.pid}/status").read_text()
+    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
+
+
+def system_calls(program: Path, count: int) -> List[str]:
+    return re.findall(r"(?m)^(\w+)\(", measure(["strace", program, f"add:0:{count}"], ["done"]).output)
+
+
+def unwatched(build: Path, count: int = 1_000_000) -> None:
+    heading(f"No debugger, {count:,} functions")
+    each = {}
+    for label, name in ("baseline", "host_plain"), ("jitlamp", "host"):
+        program = host(build, name)
+        run = best_of(REPEATS, lambda: measure([program, f"add:0:{count}"], ["done"]))
+        each[label] = (resident_bytes(program, count) - resident_bytes(program, 0)) / count - SLOT_BYTES
+        row(label, run, f"{run.wall / count * 1e6:.1f} us and {each[label]:.0f} bytes a function")
+    ratio = each["baseline"] / each["jitlamp"]
+    print("  " + verdict(f"1/{ratio:.1f} of the baseline's memory", "1/5", ratio >= 5))
+
+    calls, idle = system_calls(host(build), count), system_calls(host(build), 0)
+    ours, ours_idle = (sum(call not in ("brk", "mmap", "munmap") for call in trace)
+                       for trace in (calls, idle))
+    print("  " + verdict(f"{ours - ours_idle} system calls, besides malloc's "
+                         f"{len(calls) - len(idle) - (ours - ours_idle):,}", "none", ours == ours_idle))
+
+
+def code_size(build: Path) -> None:
+    def size(*options: Union[str, Path]) -> int:
+        with tempfile.TemporaryDirectory() as directory:
+            source, program = Path(directory, "empty.c"), Path(directory, "program")
+            source.write_text("int main(void) { return 0; }\n")
+            subprocess.run(["cc", source, *options, "-o", program], check=True)
+            return sum(map(int, measure(["size", program]).output.split("\n")[1].split()[:2]))
+
+    added = size("-Wl,--undefined=jitlamp_jit_add", build / "libjitlamp.a") - size()
+    print("\nCode and data that a static link adds\n  " +
+          verdict(f"{added / 1024:.0f} KB", "about 64 KB", added <= 64 * 1024))

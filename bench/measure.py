@@ -1,0 +1,82 @@
+"""Timing programs, and printing the results."""
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Callable, Iterable, Mapping, NamedTuple, Optional, Sequence, Union
+
+Command = Sequence[Union[str, Path]]
+
+
+class Failed(Exception):
+    """A run did not do its work, so its time means nothing."""
+
+
+class Run(NamedTuple):
+    wall: float
+    cpu: float
+    peak_bytes: int  # of the largest process
+    output: str
+
+
+def measure(command: Command, expect: Iterable[str] = (),
+            env: Optional[Mapping[str, str]] = None) -> Run:
+    """Each of `expect` is a pattern that the output must have."""
+    with tempfile.TemporaryFile() as output:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+                                   env={**os.environ, "DEBUGINFOD_URLS": "", **(env or {})})
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        wall = time.perf_counter() - start
+        output.seek(0)
+        text = output.read().decode(errors="replace")
+    for pattern in expect:
+        if not re.search(pattern, text):
+            raise Failed(f"{pattern} is not in the output of {command}:\n{text}")
+    return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)
+
+
+def best_of(count: int, run: Callable[[], Run]) -> Run:
+    return min(run() for _ in range(count))
+
+
+def heading(title: str) -> None:
+    print(f"\n{title}\n  {'':44}{'wall':>10}{'CPU':>10}{'peak':>10}", flush=True)
+
+
+def row(label: str, run: Run, note: str = "") -> None:
+    print(f"  {label:44}{run.wall:8.2f} s{run.cpu:8.2f} s{run.peak_bytes / 1e6:7.0f} MB  {note}",
+          flush=True)
+
+
+def verdict(figure: str, target: str, is_met: bool) -> str:
+    return f"{figure}; target {target}: {'met' if is_met else 'MISSED'}"
+
+
+def absent(what: str, how: str) -> None:
+    print(f"  {what} is absent: {how}", flush=True)
+
+
+def from_conda(build: Path, package: str, program: str, variable: str) -> Optional[str]:
+    """A program that Debian 12 lacks: the one that `variable` names, or else conda-forge's."""
+    if os.environ.get(variable):
+        return os.environ[variable]
+    prefix = build / "conda" / program
+    if not (prefix / "bin" / program).exists() and shutil.which("micromamba"):
+        print(f"Installing {package} from conda-forge in {prefix}", flush=True)
+        subprocess.run(["micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
+                        "--override-channels", "--channel", "conda-forge", package], check=False)
+    return str(prefix / "bin" / program) if (prefix / "bin" / program).exists() else None
+
+
+def version_of(program: str) -> str:
+    found = re.search(r"\d+\.\d+", measure([program, "--version"]).output)
+    return found.group() if found else "?"
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{os.cpu_count()} cores, {model.group(1) if model else os.uname().machine}"

@@ -1,0 +1,36 @@
+"""Runs jitlamp and its peer on the same work. Usage: run.py BUILD_DIRECTORY [NAME[:PART]...]"""
+import sys
+from pathlib import Path
+
+import jit
+import julia
+from measure import Failed, describe_machine
+
+PARTS = {
+    "jit:pending": jit.pending_breakpoint,
+    "jit:growth": jit.growth,
+    "jit:attach": jit.attach,
+    "jit:unwatched": jit.unwatched,
+    "jit:size": jit.code_size,
+    "jit:julia": julia.unmodified,
+}
+
+
+def main(build: str, *names: str) -> int:
+    for name in names:
+        if not any(name in (part, part.partition(":")[0]) for part in PARTS):
+            print(f"There is no benchmark {name}. There are: jit {' '.join(PARTS)}", file=sys.stderr)
+            return 2
+    print(describe_machine())
+    for part, run in PARTS.items():
+        if not names or {part, part.partition(":")[0]} & set(names):
+            try:
+                run(Path(build).resolve())
+            except Failed as failure:
+                print(f"{part} gave a wrong result: {failure}", file=sys.stderr)
+                return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
