@@ -1,7 +1,8 @@
 """Unmodified Julia under `jitlamp gdb`, against Julia alone."""
+import re
 import tempfile
 from pathlib import Path
-from typing import Dict, List, Optional
+from typing import Dict, List, NamedTuple, Optional
 
 from measure import Command, Run, absent, from_conda, heading, measure, row, verdict, version_of
 
@@ -19,22 +20,39 @@ println("done")
 """
 
 
-def under_gdb(build: Path, pending: Optional[bool], commands: List[str], julia: Command) -> Command:
-    """`pending` is None for no debugger."""
-    if pending is None:
+class Side(NamedTuple):
+    label: str
+    breakpoint: Optional[str]  # None for no debugger, and empty for none
+    target: float
+
+
+def under_gdb(build: Path, side: Side, commands: List[str], julia: Command) -> Command:
+    if side.breakpoint is None:
         return julia
-    commands = ["handle SIGURG stop", *([f"break f{COUNT}"] if pending else []), "run", *commands]
+    pending = [f"break {side.breakpoint}"] if side.breakpoint else []
+    commands = ["handle SIGURG stop", *pending, "run", *commands]
     return [build / "jitlamp", "gdb", "-nx", "-batch",
             *(part for command in commands for part in ("-ex", command)), "--args", *julia]
 
 
-def work(build: Path, pending: Optional[bool], julia: Command) -> Run:
-    commands = ["continue"] if pending else []
-    expect = ["done"] + ([rf"Breakpoint 1, .*f{COUNT}"] if pending else [])
-    for number in (1, COUNT // 2, COUNT) if pending is not None else ():
-        commands += [f"jitlamp load f{number}", f"info line f{number}"]
-        expect.append(rf'Line {number} of ".*many.jl" .*<\w*f{number}_')
-    return measure(under_gdb(build, pending, [*commands, "continue"], julia), expect, ENVIRONMENT)
+def work(build: Path, side: Side, symbols: Dict[int, str], julia: Command) -> Run:
+    commands = ["delete", "continue"] if side.breakpoint else []
+    expect = ["done"] + ([rf"Breakpoint 1, {symbols[COUNT]} "] if side.breakpoint else [])
+    for number, symbol in symbols.items() if side.breakpoint is not None else ():
+        commands += [f"jitlamp load {symbol}", f"info line {symbol}"]
+        expect.append(rf'Line {number} of ".*many.jl" .*<{symbol}>')
+    return measure(under_gdb(build, side, [*commands, "continue"], julia), expect, ENVIRONMENT)
+
+
+def find_symbols(build: Path, julia: Command) -> Dict[int, str]:
+    """Julia appends a serial number to each name. It is the same in every run."""
+    numbers = (1, COUNT // 2, COUNT)
+    commands = [f"{verb} many.jl:{number}" for number in numbers
+                for verb in ("jitlamp load", "info line")]
+    patterns = {number: rf"<(julia_f{number}_\d+)>" for number in numbers}
+    output = measure(under_gdb(build, Side("", "", 0), commands, julia), patterns.values(),
+                     ENVIRONMENT).output
+    return {number: re.findall(pattern, output)[0] for number, pattern in patterns.items()}
 
 
 def unmodified(build: Path) -> None:
@@ -44,22 +62,25 @@ def unmodified(build: Path) -> None:
         absent("Julia", "install micromamba, or name one in BENCH_JULIA")
         return
     julia = [program, "--startup-file=no"]
-    works: Dict[Optional[bool], List[Run]] = {None: [], False: [], True: []}
-    idles: Dict[Optional[bool], List[Run]] = {None: [], False: [], True: []}
+    gdb = f"jitlamp gdb {version_of('gdb')}"
     with tempfile.TemporaryDirectory() as directory:
         script = Path(directory, "many.jl")
         script.write_text(SCRIPT)
+        symbols = find_symbols(build, [*julia, script])
+        sides = [Side(f"julia {version_of(program)}", None, 0), Side(gdb, "", 1.15),
+                 Side(f"{gdb}, pending by name", symbols[COUNT], 1.5),
+                 Side(f"{gdb}, pending by file:line", f"many.jl:{COUNT}", 1.5)]
+        works: Dict[Side, List[Run]] = {side: [] for side in sides}
+        idles: Dict[Side, List[Run]] = {side: [] for side in sides}
         for _ in range(REPEATS):  # in turn, so that a slow minute is slow for every side
-            for pending in works:
-                idles[pending].append(measure(under_gdb(build, pending, [], [*julia, "-e", "1"]),
-                                              env=ENVIRONMENT))
-                works[pending].append(work(build, pending, [*julia, script]))
+            for side in sides:
+                idles[side].append(measure(under_gdb(build, side, [], [*julia, "-e", "1"]),
+                                           env=ENVIRONMENT))
+                works[side].append(work(build, side, symbols, [*julia, script]))
 
-    net = {pending: min(works[pending]).wall - min(idles[pending]).wall for pending in works}
-    gdb = f"jitlamp gdb {version_of('gdb')}"
-    for pending, label, target in ((None, f"julia {version_of(program)}", 0.0), (False, gdb, 1.15),
-                                   (True, f"{gdb}, breakpoint pending", 1.5)):
-        ratio = net[pending] / net[None]
-        row(label, min(works[pending]),
-            verdict(f"{ratio:.2f}x", f"{target}x", ratio <= target) if target else "")
-        row("  less `julia -e 1`", min(idles[pending]))
+    net = {side: min(works[side]).wall - min(idles[side]).wall for side in sides}
+    for side in sides:
+        ratio = net[side] / net[sides[0]]
+        row(side.label, min(works[side]),
+            verdict(f"{ratio:.2f}x", f"{side.target}x", ratio <= side.target) if side.target else "")
+        row("  less `julia -e 1`", min(idles[side]))

@@ -10,6 +10,7 @@ The host's commands, in one argument with spaces between them:
     thread:CHAIN  churn:A   call in a new thread up to its park; compile and free from fA, forever
     fresh:A:B               compile fA up to fB and call the last, all on one line
     checkpoint  wait  fork  call checkpoint(); read a line; go on in a child
+    exec                    start again, with the second argument as the commands
     flush  safe_flush  each  clear  llvm:S  damage:KIND  loop_list
 """
 import contextlib

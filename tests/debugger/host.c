@@ -280,6 +280,8 @@ static void run_command(const char *command)
         checkpoint();
     else if (is(command, "wait"))
         wait_for_line();
+    else if (is(command, "exec"))
+        execl("/proc/self/exe", "host", inside, NULL);
     else if (is(command, "fork"))
         fork_and_go_on_in_child();
     else if (!run_code_command(command, first, rest)) {

@@ -115,6 +115,15 @@ def test_fork(host, mode):
         assert "returned 2" in output and "child ended with 0" in output
 
 
+@BOTH_HOSTS
+def test_exec(host):
+    output = OUR_GDB.run("break f50", "run", "continue", MARK, "bt", MARK, "continue", host=host,
+                         does="add:0:100 call:50,end exec",
+                         inside="put:50:7 put:60:50 call:50,end call:50,60,end",
+                         allow="Unable to read JIT descriptor")  # as stock gdb says after an exec
+    assert output.parts[1].frames == ["f50:502", "f7:73"] and "done" in output.parts[2]
+
+
 @pytest.mark.parametrize("kind", range(1, 7))
 @pytest.mark.parametrize("count", [10, 100])
 def test_a_damaged_object_costs_that_object_alone(kind, count):

@@ -53,6 +53,13 @@ def test_a_freed_function_keeps_its_name_until_reuse_or_a_safe_flush(debugger):
         {"f1000", "f2000", "f2001"}, {"f1000", "f7777", "f2001"}, {"f7777", "f2001"}]
 
 
+@pytest.mark.parametrize("number, then", [(5, ""), (1000, ""), (1000, "safe_flush")])
+def test_a_reused_address_shows_its_new_function_with_no_flush(debugger, number, then):
+    output = debugger.run("run", MARK, "bt", does=f"{MANY} flush free:{number} {then} add:3000 "
+                                                  f"put:{number}:7777 call:{number},crash")
+    assert output.parts[1].frames == ["f7777:77773"]
+
+
 def test_a_breakpoint_outlives_the_rebuilding_of_its_batch(debugger):
     output = debugger.run("break checkpoint", "run", "break f2001", "continue", MARK, "bt",
                           does=f"{MANY} flush checkpoint free:2000 put:2000:7777 call:2000,2001,end")

@@ -123,6 +123,9 @@ class Extension:
             if self._sessions.get(gdb.current_progspace(), True) is not None:
                 self._leave_to_gdb(_obstacle() or "")
             return
+        session = self.session()
+        if session and not session.modules:  # after an exec, the old program's code is still loaded
+            session.drop_freed()
         self.find_jits()
         session = self.session()
         if session and (objfile.filename or "").startswith("system-supplied DSO"):

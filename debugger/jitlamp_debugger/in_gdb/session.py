@@ -165,7 +165,7 @@ class Session:
 
     # Bringing gdb up to date.
 
-    def _drop_freed(self) -> None:
+    def drop_freed(self) -> None:
         self.picker.read_lists(self.descriptors(), self.libraries.values())
         self.picker.unload_freed()
         self.mirror.unload(listed for listed in self.mirror.copies if listed.revision is not None
@@ -173,7 +173,7 @@ class Session:
 
     def on_stop(self) -> None:
         with same_selection():
-            self._drop_freed()
+            self.drop_freed()
             for library in self.libraries.values():
                 self.mirror.match(library, self.is_live)
             self.picker.load_for_stop()
@@ -193,7 +193,7 @@ class Session:
 
     def on_step_return(self) -> None:
         """When a `step` has let a call run, which may have put new code where loaded code was."""
-        self._drop_freed()
+        self.drop_freed()
         for library in self.libraries.values():
             outdated = self.mirror.outdated(library, library.objects())
             if outdated:
@@ -210,7 +210,7 @@ class Session:
         if new and self.modules:
             self.wake_sentries()
             with same_selection():
-                self._drop_freed()
+                self.drop_freed()
                 for library in self.libraries.values():
                     self.mirror.match(library, self.is_live)
                 self.picker.load_wanted(new)

@@ -4,6 +4,7 @@
 #include "runtime/jit/publish.h"
 
 #include "runtime/jit/extension.h"
+#include "runtime/jit/freed.h"
 #include "runtime/jit/groups.h"
 #include "runtime/jit/watcher.h"
 
@@ -157,9 +158,10 @@ static bool batch_is_due(void)
            groups_unannounced().functions >= announced->functions / GROWTH_DIVISOR;
 }
 
-static void tidy_after_add(void)
+static void tidy_after_add(const code_function *added)
 {
-    if (watcher_look() == WATCHER_STOCK && batch_is_due())
+    if (watcher_look() == WATCHER_STOCK &&
+        ((freed_is_reused(added) && !is_announced(object_of(added))) || batch_is_due()))
         announce_new();
     for (unsigned index = 0; index < GROUP_LARGE; index++)
         if (groups[index].objects >= MERGE_FAN_OUT)
@@ -171,19 +173,23 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
 {
     jit_object *thinned;
     jitlamp_status status;
+    bool was_announced;
     do {
         watcher_look();
+        was_announced = removed && is_announced(object_of(removed));
         status = change_list(added, removed, &thinned);
     } while (status == JITLAMP_ERROR_BUSY);
     if (status)
         return status;
 
+    if (was_announced)
+        freed_note(removed);
     if (thinned && !is_announced(thinned) && thinned->erased > thinned->live)
         rewrite_one(thinned);
     if (extension_is_present())
         extension_report(added, removed);
     if (added)
-        tidy_after_add();
+        tidy_after_add(added);
     return JITLAMP_OK;
 }
 
@@ -223,6 +229,7 @@ void publish_clear(void)
         extension_report_all();
     reuses_addresses = fills_gaps = false;
     sections_after_repack = 0;
+    freed_forget();
     rewrite_release();
     watcher_release();
 }
