@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(jitlamp VERSION ${version} LANGUAGES C)
 
 include(GNUInstallDirs)
+option(JITLAMP_TOOLS "Build libjitlamp-tools and the command, which need more than libc" ON)
 option(JITLAMP_DEVELOP "Build the tests, and make warnings errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -46,24 +47,16 @@ target_link_options(jitlamp_shared PRIVATE "LINKER:--version-script=${version_sc
 set_target_properties(jitlamp_shared PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${version_script})
 
-# The command, which finds the debugger extensions relative to itself.
-set(data_directory ${CMAKE_INSTALL_DATADIR}/jitlamp)
-file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c)
-add_executable(jitlamp ${command_sources})
-target_include_directories(jitlamp PRIVATE include src)
-target_compile_definitions(jitlamp PRIVATE JITLAMP_BIN_TO_DATA="${bin_to_data}")
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
-file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)
-
 file(RELATIVE_PATH JITLAMP_PKGCONFIG_TO_PREFIX /${CMAKE_INSTALL_LIBDIR}/pkgconfig /)
 string(REGEX REPLACE "/$" "" JITLAMP_PKGCONFIG_TO_PREFIX ${JITLAMP_PKGCONFIG_TO_PREFIX})
 configure_file(cmake/jitlamp.pc.in jitlamp.pc @ONLY)
-install(TARGETS jitlamp jitlamp_static jitlamp_shared)
+install(TARGETS jitlamp_static jitlamp_shared)
 install(DIRECTORY include/jitlamp TYPE INCLUDE)
-install(DIRECTORY debugger/ DESTINATION ${data_directory} PATTERN __pycache__ EXCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/jitlamp.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+if(JITLAMP_TOOLS)
+  include(cmake/tools.cmake)
+endif()
 add_subdirectory(examples)
 if(JITLAMP_DEVELOP)
   enable_testing()

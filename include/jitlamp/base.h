@@ -19,8 +19,10 @@ typedef enum jitlamp_status {
     JITLAMP_ERROR_LIMIT,     /* an argument is past a stated limit */
     JITLAMP_ERROR_NO_MEMORY, /* the allocator failed */
     JITLAMP_ERROR_OVERLAP,   /* the addresses belong to another function */
-    JITLAMP_ERROR_NOT_FOUND, /* nothing is registered there */
-    JITLAMP_ERROR_BUSY       /* the call has to wait until something is released */
+    JITLAMP_ERROR_NOT_FOUND, /* nothing is registered there, or there is no such file */
+    JITLAMP_ERROR_BUSY,      /* the call has to wait until something is released */
+    JITLAMP_ERROR_BAD_FILE,  /* a file is damaged, or is not of the kind that is needed */
+    JITLAMP_ERROR_SYSTEM     /* the operating system refused: no permission, or a full disk */
 } jitlamp_status;
 
 /* The detail of a failure. The caller owns it and may pass NULL; a call that succeeds leaves it

@@ -1,0 +1,209 @@
+#include "tools/dwarf/file.h"
+
+#include "tools/dwarf/package.h"
+#include "tools/system/keyed.h"
+#include "tools/system/workers.h"
+
+static const char *const section_names[SECTION_COUNT][2] = {
+    [SECTION_INFO] = {".debug_info", ".debug_info.dwo"},
+    [SECTION_STR] = {".debug_str", ".debug_str.dwo"},
+    [SECTION_TYPES] = {".debug_types", ".debug_types.dwo"},
+    [SECTION_LINE] = {".debug_line", ".debug_line.dwo"},
+    [SECTION_RNGLISTS] = {".debug_rnglists", ".debug_rnglists.dwo"},
+    [SECTION_RANGES] = {".debug_ranges", ".debug_ranges.dwo"},
+    [SECTION_ABBREV] = {".debug_abbrev", ".debug_abbrev.dwo"},
+    [SECTION_STR_OFFSETS] = {".debug_str_offsets", ".debug_str_offsets.dwo"},
+    [SECTION_LINE_STR] = {".debug_line_str", ".debug_line_str.dwo"},
+    [SECTION_ADDR] = {".debug_addr", ".debug_addr.dwo"},
+    [SECTION_ARANGES] = {".debug_aranges", ".debug_aranges.dwo"},
+    [SECTION_CU_INDEX] = {".debug_cu_index", ".debug_cu_index"},
+    [SECTION_TU_INDEX] = {".debug_tu_index", ".debug_tu_index"},
+};
+
+static jitlamp_status load_section(void *context, unsigned worker, size_t kind,
+                                   jitlamp_error *error)
+{
+    (void)worker;
+    dwarf_file *file = context;
+    contents *section = &file->sections[kind];
+    jitlamp_status status =
+        contents_load(section, file->elf, section_names[kind][file->is_split], error);
+    if (kind == SECTION_STR || kind == SECTION_LINE_STR)
+        while (section->size && section->data[section->size - 1])
+            section->size--;
+    return status;
+}
+
+/* Returns NULL, or what is wrong with the header. */
+static const char *read_header(dwarf_file *file, section_kind kind, uint64_t offset,
+                               unit_header *header)
+{
+    const contents *section = &file->sections[kind];
+    *header = (unit_header){.offset = offset, .file = file, .section = (uint8_t)kind};
+    encoding *encoding = &header->encoding;
+    cursor rest = contents_cursor(section, offset);
+    cursor body = cursor_take_table(&rest, &encoding->offset_size);
+    if (rest.fault)
+        return "the unit's length runs past the end of the section";
+    header->end = (uint64_t)(body.end - section->data);
+    uint64_t version = cursor_number(&body, 2);
+    if (version < 2 || version > 5)
+        return "the unit's DWARF version is not between 2 and 5";
+    encoding->version = (uint8_t)version;
+    header->type = kind == SECTION_TYPES ? DW_UT_type : DW_UT_compile;
+    if (version == 5) {
+        header->type = cursor_byte(&body);
+        encoding->address_size = cursor_byte(&body);
+    }
+    header->abbrev_offset = cursor_number(&body, encoding->offset_size);
+    if (version < 5)
+        encoding->address_size = cursor_byte(&body);
+    if (header->type != DW_UT_compile && header->type != DW_UT_partial)
+        header->id = cursor_number(&body, 8);
+    if (header_is_of_type(header))
+        header->type_offset = (uint32_t)cursor_number(&body, encoding->offset_size);
+    header->size = (uint8_t)(body.at - section->data - offset);
+    if (body.fault || !header->type || header->type > DW_UT_split_type)
+        return "the unit's header is cut short, or has an unknown type";
+    if (encoding->address_size != 2 && encoding->address_size != 4 && encoding->address_size != 8)
+        return "the unit's address size is not 2, 4 or 8";
+    if (header->abbrev_offset >= file->sections[SECTION_ABBREV].size)
+        return "the unit's abbreviations lie past the end of their section";
+    return header->end - offset > UINT32_MAX ? "the unit is past the limit of 4 GiB" : NULL;
+}
+
+/* A good header is believed if another follows it, or the section's end. */
+static bool begins_a_unit(dwarf_file *file, section_kind kind, uint64_t offset)
+{
+    unit_header header;
+    for (int step = 0; step < 2 && offset != file->sections[kind].size; step++) {
+        if (read_header(file, kind, offset, &header))
+            return false;
+        offset = header.end;
+    }
+    return true;
+}
+
+static uint64_t next_unit_from(dwarf_file *file, section_kind kind, uint64_t offset)
+{
+    while (!begins_a_unit(file, kind, offset))
+        offset++;
+    return offset;
+}
+
+/* Warns of a bad header, and returns where to go on. */
+static uint64_t recover(dwarf_file *file, section_kind kind, uint64_t offset, const char *flaw)
+{
+    const contents *section = &file->sections[kind];
+    /* The cause may be the length of the unit before, so the search starts inside that one. */
+    unit_header *last = file->units.count ? &file->units.items[file->units.count - 1] : NULL;
+    last = last && last->section == kind && last->end == offset ? last : NULL;
+    uint64_t next = next_unit_from(file, kind, last ? last->offset + last->size : offset + 1);
+    if (last && next < offset) {
+        last->end = next;
+        offset = last->offset;
+        flaw = "the unit's length runs into the next unit";
+    }
+    bool is_padding = true;
+    for (uint64_t at = offset; at < next && is_padding; at++)
+        is_padding = !section->data[at];
+    jitlamp_error error;
+    contents_describe(&error, section, offset, "%s", flaw);
+    if (!is_padding)
+        search_warn(file->search, "%s; going on at 0x%" PRIx64, error.message, next);
+    return next;
+}
+
+static jitlamp_status list_units(dwarf_file *file, section_kind kind, jitlamp_error *error)
+{
+    const contents *section = &file->sections[kind];
+    size_t before = file->units.count;
+    for (uint64_t offset = 0; offset < section->size;) {
+        unit_header header;
+        const char *flaw = read_header(file, kind, offset, &header);
+        if (flaw && !offset && next_unit_from(file, kind, 1) == section->size)
+            return FAIL_AT(error, section, 0, "%s", flaw);
+        if (!flaw && !VECTOR_PUSH(&file->units, header))
+            return FAIL_NO_MEMORY(error);
+        offset = flaw ? recover(file, kind, offset, flaw) : header.end;
+    }
+    if (kind == SECTION_INFO)
+        file->info_unit_count = file->units.count - before;
+    return JITLAMP_OK;
+}
+
+/* Units that share their abbreviations share a slot for the compiled table. */
+static bool catalogue_units(dwarf_file *file)
+{
+    map slots = {0};
+    bool is_whole = true;
+    for (size_t index = 0; index < file->units.count && is_whole; index++) {
+        unit_header *header = &file->units.items[index];
+        encoding encoding = header->encoding;
+        uint64_t key = header->abbrev_offset << 16 | (unsigned)encoding.address_size << 8 |
+                       (unsigned)encoding.offset_size << 1 | (encoding.version == 2);
+        uint64_t slot = map_get(&slots, key);
+        if (!slot)
+            is_whole = map_put(&slots, key, slot = ++file->abbrev_slot_count);
+        header->abbrev_slot = (uint32_t)(slot - 1);
+        if (header->id && header->type != DW_UT_skeleton && !map_get(&file->ids, header->id))
+            is_whole &= map_put(&file->ids, header->id, index + 1);
+    }
+    map_release(&slots);
+    file->abbrevs = calloc(file->abbrev_slot_count + 1, sizeof *file->abbrevs);
+    return is_whole && file->abbrevs;
+}
+
+jitlamp_status dwarf_file_open(const elf_file *elf, bool is_split, search *search, unsigned workers,
+                               dwarf_file **opened, jitlamp_error *error)
+{
+    dwarf_file *file = malloc(sizeof *file);
+    if (!file)
+        return FAIL_NO_MEMORY(error);
+    *file = (dwarf_file){.elf = elf, .is_split = is_split, .search = search};
+    const elf_section *info = elf_find(elf, section_names[SECTION_INFO][is_split]);
+    bool takes_long = info && info->flags & SHF_COMPRESSED && info->size > 1 << 20;
+    jitlamp_status status =
+        workers_run(takes_long ? workers : 1, SECTION_COUNT, load_section, file, error);
+    status = status ? status : list_units(file, SECTION_INFO, error);
+    status = status ? status : list_units(file, SECTION_TYPES, error);
+    file->is_package = is_split && file->sections[SECTION_CU_INDEX].size;
+    if (!status && file->is_package)
+        status = package_place_units(file, error);
+    if (!status && !catalogue_units(file))
+        status = FAIL_NO_MEMORY(error);
+    if (status)
+        dwarf_file_close(file);
+    else
+        *opened = file;
+    return status;
+}
+
+void dwarf_file_close(dwarf_file *file)
+{
+    if (!file)
+        return;
+    for (size_t kind = 0; kind < SECTION_COUNT; kind++)
+        contents_release(&file->sections[kind]);
+    for (size_t slot = 0; file->abbrevs && slot < file->abbrev_slot_count; slot++)
+        free(file->abbrevs[slot]);
+    free((void *)file->abbrevs);
+    free(file->units.items);
+    map_release(&file->ids);
+    map_release(&file->directories);
+    once_release(&file->directories_listed);
+    free(file);
+}
+
+unit_header *dwarf_file_unit_at(const dwarf_file *file, uint64_t offset)
+{
+    unit_header *units = file->units.items;
+    size_t rank = keyed_rank(units, file->info_unit_count, sizeof *units, offset);
+    return rank && offset < units[rank - 1].end ? &units[rank - 1] : NULL;
+}
+
+unit_header *dwarf_file_unit_with_id(const dwarf_file *file, uint64_t id)
+{
+    uint64_t found = map_get(&file->ids, id);
+    return found ? &file->units.items[found - 1] : NULL;
+}

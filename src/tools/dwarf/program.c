@@ -1,0 +1,205 @@
+#include "tools/dwarf/program.h"
+
+#include "tools/elf/debug_file.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+jitlamp_status program_open(program *program, const char *path,
+                            const jitlamp_program_options *options, bool keeps_stamps,
+                            unsigned workers, jitlamp_error *error)
+{
+    memset(program, 0, sizeof *program);
+    search *search = &program->search;
+    jitlamp_status status = search_init(search, options, error);
+    search->keeps_stamps = keeps_stamps;
+    status = status ? status : search_open(search, path, &program->elf, error);
+    if (!status && !debug_file_has_dwarf(program->elf))
+        status = debug_file_find(search, program->elf, &program->debug_elf, error);
+    if (status)
+        return status;
+    const elf_file *elf = program->debug_elf ? program->debug_elf : program->elf;
+    bool is_split = !elf_find(elf, ".debug_info") && debug_file_has_dwarf(elf);
+    status = dwarf_file_open(elf, is_split, search, workers, &program->dwarf, error);
+    status = status ? status : debug_file_find_alternate(search, elf, &program->alternate_elf, error);
+    if (!status && program->alternate_elf)
+        status = dwarf_file_open(program->alternate_elf, false, search, workers,
+                                 &program->alternate, error);
+    if (!status)
+        program->dwarf->alternate = program->alternate;
+    return status;
+}
+
+static void close_split(split_file split)
+{
+    dwarf_file_close(split.dwarf);
+    elf_close(split.elf);
+}
+
+void program_close(program *program)
+{
+    for (size_t at = 0; at < program->splits.count; at++)
+        close_split(program->splits.items[at]);
+    free(program->splits.items);
+    close_split(program->package);
+    once_release(&program->package_sought);
+    dwarf_file_close(program->alternate);
+    dwarf_file_close(program->dwarf);
+    elf_close(program->alternate_elf);
+    elf_close(program->debug_elf);
+    elf_close(program->elf);
+    search_release(&program->search);
+}
+
+/* The hunt for a package, or for the .dwo file with one unit. */
+typedef struct split_hunt {
+    hunt hunt;
+    const unit *skeleton;
+    dwarf_file *dwarf;
+    unit_header *header;
+    jitlamp_error flaw;
+} split_hunt;
+
+static unit_header *find_split_unit(const dwarf_file *file, uint64_t id, jitlamp_error *fault)
+{
+    unit_header *header = dwarf_file_unit_with_id(file, id);
+    /* Before DWARF 5, the id is an attribute of the root. */
+    for (size_t at = 0; !header && !file->is_package && at < file->info_unit_count; at++) {
+        unit unit;
+        if (unit_open(&unit, &file->units.items[at], fault) && unit.split_id == id)
+            header = unit.header;
+    }
+    return header && !header_is_of_type(header) ? header : NULL;
+}
+
+static const char *judge_split(void *context, const elf_file *candidate)
+{
+    split_hunt *split = context;
+    split->flaw.status = JITLAMP_OK;
+    dwarf_file *dwarf = NULL;
+    const char *verdict = NULL;
+    if (!dwarf_file_open(candidate, true, split->hunt.search, 1, &dwarf, &split->flaw)) {
+        if (split->skeleton)
+            split->header = find_split_unit(dwarf, split->skeleton->split_id, &split->flaw);
+        if (split->skeleton ? !split->header : !dwarf->is_package)
+            verdict = split->skeleton ? "it is from another build" : "it is not a package";
+    }
+    split->hunt.is_out_of_memory |= split->flaw.status == JITLAMP_ERROR_NO_MEMORY;
+    verdict = split->flaw.status ? split->flaw.message : verdict;
+    if (verdict)
+        dwarf_file_close(dwarf);
+    else
+        split->dwarf = dwarf;
+    return verdict;
+}
+
+static void try_packages(hunt *hunt, const program *program)
+{
+    char *real = realpath(program->elf->path, NULL);
+    hunt_try(hunt, "%s.dwp", real ? real : program->elf->path);
+    hunt_try(hunt, "%s.dwp", program->elf->path);
+    if (program->debug_elf)
+        hunt_try(hunt, "%s.dwp", program->debug_elf->path);
+    for (size_t at = 0; at < program->search.directories.count; at++)
+        hunt_try(hunt, "%s/%s.dwp", program->search.directories.items[at],
+                 basename(program->elf->path));
+    free(real);
+}
+
+static jitlamp_status seek_package(void *context, jitlamp_error *error)
+{
+    program *program = context;
+    split_hunt split = {.hunt = {&program->search, judge_split, &split}};
+    try_packages(&split.hunt, program);
+    program->package = (split_file){split.hunt.found, split.dwarf};
+    /* A package that is there but of no use is worth a warning. An absent one is usual. */
+    bool was_refused = split.hunt.places.count && strchr(split.hunt.places.items, '(');
+    return hunt_finish(&split.hunt, was_refused ? "a usable package for" : NULL, program->elf->path,
+                       error);
+}
+
+const dwarf_file *program_package(program *program, jitlamp_error *fault)
+{
+    return once_run(&program->package_sought, seek_package, program, fault)
+               ? NULL
+               : program->package.dwarf;
+}
+
+static unit_header *seek_dwo(program *program, const unit *skeleton, jitlamp_error *fault)
+{
+    split_hunt split = {.hunt = {&program->search, judge_split, &split}, .skeleton = skeleton};
+    hunt *hunt = &split.hunt;
+    const char *name = skeleton->split_name;
+    const char *directory = skeleton->directory && *name != '/' ? skeleton->directory : "";
+    const char *slash = *directory ? "/" : "";
+    hunt_try(hunt, "%s%s%s", directory, slash, name);
+    char *home = hunt->found ? NULL : search_directory_of(program->elf->path);
+    for (size_t at = 0; home && at <= program->search.directories.count; at++) {
+        const char *base = at ? program->search.directories.items[at - 1] : home;
+        if (*directory != '/' && *name != '/')
+            hunt_try(hunt, "%s/%s%s%s", base, directory, slash, name);
+        if (*name != '/')
+            hunt_try(hunt, "%s/%s", base, name);
+        hunt_try(hunt, "%s/%s", base, basename(name));
+    }
+    char package[PATH_MAX];
+    snprintf(package, sizeof package, "%s.dwp", program->elf->path);
+    if (program->package.elf)
+        hunt_note(hunt, program->package.elf->path, "it lacks the unit");
+    else
+        hunt_note(hunt, package, NULL);
+    hunt->is_out_of_memory |= !hunt->found && !home;
+    free(home);
+    split_file found = {hunt->found, split.dwarf};
+    if (hunt_finish(hunt, "the split debug file", name, fault) || !found.dwarf)
+        return NULL;
+    found.dwarf->skeleton = skeleton->header;
+    pthread_mutex_lock(&program->splits_lock);
+    bool is_kept = VECTOR_PUSH(&program->splits, found) || FAULT_NO_MEMORY(fault);
+    pthread_mutex_unlock(&program->splits_lock);
+    if (!is_kept)
+        close_split(found);
+    return is_kept ? split.header : NULL;
+}
+
+unit_header *program_split(program *program, const unit *skeleton, jitlamp_error *fault)
+{
+    unit_header *header = skeleton->header;
+    const dwarf_file *package = program_package(program, fault);
+    /* Skeletons with one id take one lock, because they would share a unit of the package. */
+    pthread_mutex_t *lock = &program->split_locks[skeleton->split_id % SPLIT_LOCK_COUNT];
+    pthread_mutex_lock(lock);
+    if (!header->has_sought_partner && !fault->status) {
+        unit_header *split = package ? find_split_unit(package, skeleton->split_id, fault) : NULL;
+        split = split ? split : seek_dwo(program, skeleton, fault);
+        if (split && !split->partner)
+            split->partner = header;
+        header->partner = split;
+        header->has_sought_partner = !fault->status;
+    }
+    unit_header *split = header->partner;
+    pthread_mutex_unlock(lock);
+    return split;
+}
+
+uint64_t program_split_weight(program *program, const unit *skeleton)
+{
+    jitlamp_error fault = {0};
+    const dwarf_file *package = program_package(program, &fault);
+    const unit_header *packed = package ? find_split_unit(package, skeleton->split_id, &fault) : 0;
+    if (packed)
+        return packed->end - packed->offset;
+    char path[PATH_MAX];
+    const char *name = skeleton->split_name;
+    bool is_relative = skeleton->directory && *name != '/';
+    snprintf(path, sizeof path, "%s%s%s", is_relative ? skeleton->directory : "",
+             is_relative ? "/" : "", name);
+    uint64_t size = file_stamp_of(path).size;
+    char *home = size ? NULL : search_directory_of(program->elf->path);
+    for (int attempt = 0; home && !size && attempt < 2; attempt++) {
+        snprintf(path, sizeof path, "%s/%s", home, attempt ? basename(name) : name);
+        size = file_stamp_of(path).size;
+    }
+    free(home);
+    return size;
+}

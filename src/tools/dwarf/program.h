@@ -1,0 +1,47 @@
+/* A program and all the files that hold its DWARF. */
+#ifndef JITLAMP_TOOLS_DWARF_PROGRAM_H
+#define JITLAMP_TOOLS_DWARF_PROGRAM_H
+
+#include "tools/dwarf/unit.h"
+
+enum {
+    SPLIT_LOCK_COUNT = 64
+};
+
+typedef struct split_file {
+    elf_file *elf;
+    dwarf_file *dwarf;
+} split_file;
+
+typedef struct program {
+    search search;
+    elf_file *elf;
+    elf_file *debug_elf; /* the separate debug file, or NULL */
+    elf_file *alternate_elf;
+    dwarf_file *dwarf; /* with no units if no debug info was found */
+    dwarf_file *alternate;
+    once package_sought;
+    split_file package;
+    pthread_mutex_t split_locks[SPLIT_LOCK_COUNT];
+    pthread_mutex_t splits_lock;
+    VECTOR(split_file) splits;
+} program;
+
+/* With `keeps_stamps`, the search remembers each path that it tries. `options` may be NULL.
+ * The program must not move. Close it whatever the result. */
+jitlamp_status program_open(program *program, const char *path,
+                            const jitlamp_program_options *options, bool keeps_stamps,
+                            unsigned workers, jitlamp_error *error);
+void program_close(program *program);
+
+/* The split unit of a skeleton, from a package or a .dwo file. NULL, with a warning, if it is
+ * missing. Thread-safe. */
+unit_header *program_split(program *program, const unit *skeleton, jitlamp_error *fault);
+
+/* The package, if the program has one. Thread-safe. */
+const dwarf_file *program_package(program *program, jitlamp_error *fault);
+
+/* The size of a skeleton's split unit or file, found without opening a .dwo file. */
+uint64_t program_split_weight(program *program, const unit *skeleton);
+
+#endif

@@ -1,0 +1,128 @@
+#include "tools/dwarf/scan.h"
+
+#include "tools/system/workers.h"
+
+enum {
+    TASK_BYTES = 64 << 10 /* tiny units are claimed together */
+};
+
+typedef VECTOR(unit_header *) unit_list;
+
+struct scan {
+    program *program;
+    unit_visitor *visit;
+    void *context;
+    progress progress;
+    unit_list round;
+    VECTOR(size_t) task_ends;
+    pthread_mutex_t lock;
+    map imported;
+    unit_list pending;
+};
+
+static void visit_header(scan *scan, unsigned worker, unit_header *header, jitlamp_error *fault)
+{
+    unit unit;
+    if (unit_open(&unit, header, fault))
+        scan->visit(scan, scan->context, worker, &unit, fault);
+    unit_excuse(header, fault);
+    unit_forget(header);
+}
+
+static void visit_split(scan *scan, unsigned worker, unit_header *split, jitlamp_error *fault)
+{
+    const dwarf_file *file = split->file;
+    visit_header(scan, worker, split, fault);
+    for (size_t at = 0; !file->is_package && at < file->units.count && !fault->status; at++)
+        if (header_is_of_type(&file->units.items[at]))
+            visit_header(scan, worker, &file->units.items[at], fault);
+    progress_add(&scan->progress, worker,
+                 file->is_package ? split->end - split->offset : file->elf->input.size);
+}
+
+static jitlamp_status run_task(void *context, unsigned worker, size_t task, jitlamp_error *fault)
+{
+    scan *scan = context;
+    fault->status = JITLAMP_OK;
+    const size_t *ends = scan->task_ends.items;
+    uint64_t bytes = 0;
+    for (size_t at = task ? ends[task - 1] : 0; at < ends[task] && !fault->status; at++) {
+        unit_header *header = scan->round.items[at];
+        unit unit;
+        if (unit_open(&unit, header, fault)) {
+            unit_header *split = unit.split_name ? program_split(scan->program, &unit, fault) : 0;
+            if (split)
+                visit_split(scan, worker, split, fault);
+            else if (!fault->status)
+                scan->visit(scan, scan->context, worker, &unit, fault);
+        }
+        unit_excuse(header, fault);
+        unit_forget(header);
+        bytes += header->end - header->offset;
+    }
+    progress_add(&scan->progress, worker, bytes);
+    return fault->status;
+}
+
+static jitlamp_status run_round(scan *scan, unsigned workers, jitlamp_error *error)
+{
+    scan->task_ends.count = 0;
+    uint64_t bytes = 0;
+    for (size_t at = 0; at < scan->round.count; at++) {
+        const unit_header *header = scan->round.items[at];
+        bytes += header_may_be_skeleton(header) ? TASK_BYTES : header->end - header->offset;
+        if (bytes < TASK_BYTES && at + 1 < scan->round.count)
+            continue;
+        if (!VECTOR_PUSH(&scan->task_ends, at + 1))
+            return FAIL_NO_MEMORY(error);
+        bytes = 0;
+    }
+    return workers_run(workers, scan->task_ends.count, run_task, scan, error);
+}
+
+static jitlamp_status add_units(scan *scan, const dwarf_file *file, bool takes_types_only,
+                                jitlamp_error *error)
+{
+    for (size_t at = 0; file && at < file->units.count; at++) {
+        unit_header *header = &file->units.items[at];
+        if ((!takes_types_only || header_is_of_type(header)) && !VECTOR_PUSH(&scan->round, header))
+            return FAIL_NO_MEMORY(error);
+    }
+    return JITLAMP_OK;
+}
+
+jitlamp_status scan_program(program *program, unsigned workers, progress_report report,
+                            unit_visitor *visit, void *context, jitlamp_error *error)
+{
+    scan scan = {
+        .program = program, .visit = visit, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
+    progress_start(&scan.progress, program, report);
+    jitlamp_status status = add_units(&scan, program->dwarf, false, error);
+    status = status ? status : run_round(&scan, workers, error);
+    scan.round.count = 0;
+    status = status ? status : add_units(&scan, program->package.dwarf, true, error);
+    status = status ? status : run_round(&scan, workers, error);
+    while (!status && scan.pending.count) {
+        free((void *)scan.round.items);
+        scan.round = scan.pending;
+        scan.pending = (unit_list){0};
+        status = run_round(&scan, workers, error);
+    }
+    progress_stop(&scan.progress, !status);
+    free((void *)scan.round.items);
+    free((void *)scan.pending.items);
+    free(scan.task_ends.items);
+    map_release(&scan.imported);
+    return status;
+}
+
+void scan_import(scan *scan, unit_header *header, jitlamp_error *fault)
+{
+    if (header->file != scan->program->alternate)
+        return;
+    pthread_mutex_lock(&scan->lock);
+    if (!map_get(&scan->imported, header->offset) &&
+        !(map_put(&scan->imported, header->offset, 1) && VECTOR_PUSH(&scan->pending, header)))
+        (void)FAULT_NO_MEMORY(fault);
+    pthread_mutex_unlock(&scan->lock);
+}

@@ -1,0 +1,123 @@
+#include "tools/elf/debug_file.h"
+
+#include "base/status.h"
+
+#include <libdeflate.h>
+
+/* What a file says of the one that it wants. */
+typedef struct wanted {
+    const char *name;
+    const uint8_t *id;
+    size_t id_size;
+    uint32_t checksum;
+    bool is_supplementary; /* the id is in .debug_sup, and is no build id */
+} wanted;
+
+bool debug_file_has_dwarf(const elf_file *file)
+{
+    return elf_find(file, ".debug_info") || elf_find(file, ".debug_info.dwo");
+}
+
+static bool has_id(const wanted *wanted, const uint8_t *id, size_t size)
+{
+    return size == wanted->id_size && (!size || !memcmp(id, wanted->id, size));
+}
+
+static const char *judge_debug_file(void *context, const elf_file *candidate)
+{
+    const wanted *wanted = context;
+    if (!debug_file_has_dwarf(candidate))
+        return "it has no debug info";
+    if (wanted->id_size && candidate->build_id)
+        return has_id(wanted, candidate->build_id, candidate->build_id_size)
+                   ? NULL
+                   : "its build id differs";
+    const input *bytes = &candidate->input;
+    bool matches = wanted->name && libdeflate_crc32(0, bytes->data, bytes->size) == wanted->checksum;
+    input_forget(bytes, bytes->data, bytes->size);
+    return matches ? NULL : "its checksum differs";
+}
+
+jitlamp_status debug_file_find(search *search, const elf_file *stripped, elf_file **found,
+                               jitlamp_error *error)
+{
+    wanted wanted = {.id = stripped->build_id, .id_size = stripped->build_id_size};
+    const elf_section *section = elf_find(stripped, ".gnu_debuglink");
+    if (section) {
+        cursor link = elf_cursor(stripped, section);
+        const char *name = cursor_string(&link);
+        cursor_skip(&link, -(strlen(name) + 1) & 3);
+        wanted.checksum = (uint32_t)cursor_number(&link, 4);
+        wanted.name = link.fault || !*name ? NULL : name;
+    }
+    char *directory = search_directory_of(stripped->path);
+    if (!directory)
+        return FAIL_NO_MEMORY(error);
+    hunt hunt = {.search = search, .judge = judge_debug_file, .context = &wanted};
+    hunt_try_build_id(&hunt, wanted.id, wanted.id_size);
+    if (wanted.name) {
+        hunt_try(&hunt, "%s/%s", directory, wanted.name);
+        hunt_try(&hunt, "%s/.debug/%s", directory, wanted.name);
+        for (size_t at = 0; at < search->directories.count; at++) {
+            hunt_try(&hunt, "%s%s/%s", search->directories.items[at], directory, wanted.name);
+            hunt_try(&hunt, "%s/%s", search->directories.items[at], wanted.name);
+        }
+    }
+    hunt_try_debuginfod(&hunt, wanted.id, wanted.id_size);
+    free(directory);
+    *found = hunt.found;
+    if (wanted.name || wanted.id_size)
+        return hunt_finish(&hunt, "the debug info of", stripped->path, error);
+    search_warn(search, "%s has no debug info, and names no file that has", stripped->path);
+    return hunt_finish(&hunt, NULL, NULL, error);
+}
+
+static wanted read_alternate_link(const elf_file *file)
+{
+    const elf_section *gnu = elf_find(file, ".gnu_debugaltlink");
+    const elf_section *section = gnu ? gnu : elf_find(file, ".debug_sup");
+    if (!section)
+        return (wanted){0};
+    cursor link = elf_cursor(file, section);
+    cursor_skip(&link, gnu ? 0 : 3);
+    const char *name = cursor_string(&link);
+    uint64_t size = gnu ? cursor_left(&link) : cursor_uleb(&link);
+    cursor id = cursor_take(&link, size);
+    return (wanted){name, id.at, cursor_left(&id), 0, !gnu};
+}
+
+static const char *judge_alternate(void *context, const elf_file *candidate)
+{
+    const wanted *link = context;
+    wanted own = link->is_supplementary
+                     ? read_alternate_link(candidate)
+                     : (wanted){.id = candidate->build_id, .id_size = candidate->build_id_size};
+    return has_id(link, own.id, own.id_size) ? NULL : "its build id differs";
+}
+
+jitlamp_status debug_file_find_alternate(search *search, const elf_file *file, elf_file **found,
+                                         jitlamp_error *error)
+{
+    *found = NULL;
+    wanted wanted = read_alternate_link(file);
+    if (!wanted.name || !*wanted.name)
+        return JITLAMP_OK;
+    char *directory = search_directory_of(file->path);
+    if (!directory)
+        return FAIL_NO_MEMORY(error);
+    hunt hunt = {.search = search, .judge = judge_alternate, .context = &wanted};
+    if (*wanted.name == '/')
+        hunt_try(&hunt, "%s", wanted.name);
+    else
+        hunt_try(&hunt, "%s/%s", directory, wanted.name);
+    hunt_try_build_id(&hunt, wanted.id, wanted.id_size);
+    /* A distribution's debug package may be unpacked anywhere. */
+    const char *shared = strstr(wanted.name, "/.dwz/");
+    for (size_t at = 0; shared && at < search->directories.count; at++)
+        hunt_try(&hunt, "%s%s", search->directories.items[at], shared);
+    hunt_try(&hunt, "%s/%s", directory, basename(wanted.name));
+    hunt_try_debuginfod(&hunt, wanted.id, wanted.id_size);
+    free(directory);
+    *found = hunt.found;
+    return hunt_finish(&hunt, "the alternate debug file", wanted.name, error);
+}

@@ -1,0 +1,13 @@
+/* Debug files from the servers that DEBUGINFOD_URLS names. */
+#ifndef JITLAMP_TOOLS_ELF_DEBUGINFOD_H
+#define JITLAMP_TOOLS_ELF_DEBUGINFOD_H
+
+#include <jitlamp/base.h>
+
+/* Empty if there are none. */
+const char *debuginfod_servers(void);
+
+/* The path of a local copy, for the caller to free; or NULL. */
+char *debuginfod_fetch(const uint8_t *id, size_t size, jitlamp_error *error);
+
+#endif

@@ -1,0 +1,65 @@
+/* An ELF file's sections, for either word size and byte order. Their bytes are the file's own where
+ * possible; inflating, joining and relocating happen when a section is loaded. */
+#ifndef JITLAMP_TOOLS_ELF_FILE_H
+#define JITLAMP_TOOLS_ELF_FILE_H
+
+#include "tools/system/cursor.h"
+#include "tools/system/input.h"
+#include "tools/system/spans.h"
+
+#include <elf.h>
+
+typedef struct elf_section {
+    const char *name;
+    uint32_t type;
+    uint32_t link;
+    uint32_t info;
+    uint32_t relocations; /* the section that holds this one's, or 0 */
+    uint64_t flags;
+    uint64_t offset;
+    uint64_t size;
+    uint64_t alignment;
+    /* A relocatable object is laid out as a linker would: each loaded section gets an address of
+     * its own, and a debug section gets its offset among those that share its name. */
+    uint64_t address;
+} elf_section;
+
+typedef struct elf_file {
+    char *path;
+    input input;
+    bool is_64_bit;
+    bool is_big_endian;
+    uint16_t type;
+    uint16_t machine;
+    elf_section *sections;
+    uint32_t section_count;
+    uint32_t symbol_table; /* .symtab, or else .dynsym, or else 0 */
+    uint32_t symbol_extension;
+    spans loaded; /* from an address to its section */
+    bool has_code_at_zero;
+    const uint8_t *build_id;
+    size_t build_id_size;
+} elf_file;
+
+jitlamp_status elf_open(const char *path, elf_file **file, jitlamp_error *error);
+void elf_close(elf_file *file); /* takes NULL */
+
+/* The first section of that name that has contents. ".debug_x" also finds ".zdebug_x". */
+const elf_section *elf_find(const elf_file *file, const char *name);
+bool elf_section_is(const elf_section *section, const char *name);
+
+/* The bytes as they are in the file. */
+cursor elf_cursor(const elf_file *file, const elf_section *section);
+
+/* The loaded section that holds an address, or NULL. */
+const elf_section *elf_section_at(const elf_file *file, uint64_t address);
+
+/* Linkers leave 0, 1, -1 or -2 in the debug info of code that they have dropped. */
+static inline bool elf_is_tombstone(const elf_file *file, uint64_t address)
+{
+    return (address <= 1 && !file->has_code_at_zero) ||
+           address >= (file->is_64_bit ? UINT64_MAX : UINT32_MAX) - 1 ||
+           (address | 1) == UINT32_MAX;
+}
+
+#endif

@@ -1,0 +1,207 @@
+#include "tools/elf/search.h"
+
+#include "base/status.h"
+#include "tools/elf/debuginfod.h"
+#include "tools/system/escape.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <xxhash.h>
+
+enum {
+    MOST_WARNINGS = 1000
+};
+
+jitlamp_status search_init(search *search, const jitlamp_program_options *options,
+                           jitlamp_error *error)
+{
+    *search = (struct search){.lock = PTHREAD_MUTEX_INITIALIZER};
+    if (options) {
+        jitlamp_status status = status_copy_sized(&search->options, sizeof search->options,
+                                                  SIZE_THROUGH(jitlamp_program_options, context),
+                                                  options, "jitlamp_program_options", error);
+        if (status)
+            return status;
+    }
+    static const char *const usual[] = {"/usr/lib/debug", NULL};
+    const char *const *given = search->options.debug_directories;
+    for (given = given ? given : usual; *given; given++) {
+        const char *copy = arena_copy(&search->memory, *given, strlen(*given));
+        if (!copy || !VECTOR_PUSH(&search->directories, copy))
+            return FAIL_NO_MEMORY(error);
+    }
+    if (!VECTOR_RESERVE(&search->directories, 1))
+        return FAIL_NO_MEMORY(error);
+    search->directories.items[search->directories.count] = NULL;
+    search->options.size = sizeof search->options;
+    search->options.debug_directories = search->directories.items;
+    return JITLAMP_OK;
+}
+
+void search_release(search *search)
+{
+    free((void *)search->directories.items);
+    free(search->tried.items);
+    free((void *)search->warnings.items);
+    map_release(&search->seen);
+    arena_release(&search->memory);
+}
+
+/* A lasting copy of a string, or NULL if it has been seen before. Call it with the lock held. */
+static const char *keep_if_new(search *search, const char *string)
+{
+    size_t length = strlen(string);
+    uint64_t hash = XXH3_64bits(string, length);
+    if (map_get(&search->seen, hash))
+        return NULL;
+    const char *copy = arena_copy(&search->memory, string, length);
+    search->is_unrepeatable |= !copy || !map_put(&search->seen, hash, 1);
+    return copy;
+}
+
+void search_warn(search *search, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *raw;
+    int length = vasprintf(&raw, format, arguments);
+    va_end(arguments);
+    text escaped = {0};
+    bool is_whole = length >= 0 && escape_append(&escaped, raw);
+    pthread_mutex_lock(&search->lock);
+    search->is_unrepeatable |= !is_whole;
+    const char *message = search->warnings.count >= MOST_WARNINGS
+                              ? "there are too many warnings to show the rest"
+                          : is_whole ? escaped.items
+                                     : "out of memory for a warning";
+    const char *kept = keep_if_new(search, message);
+    if (kept)
+        search->is_unrepeatable |= !VECTOR_PUSH(&search->warnings, kept);
+    if (kept && search->options.warn)
+        search->options.warn(search->options.context, kept);
+    pthread_mutex_unlock(&search->lock);
+    free(escaped.items);
+    if (length >= 0)
+        free(raw);
+}
+
+/* A second change within one tick of the file system's clock would leave the stamp as it is. So let
+ * the tick pass before reading the file. False if that would take too long. */
+static bool outwait_tick(const file_stamp *stamp)
+{
+    const int64_t second = 1000000000, tick = second / 100;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    int64_t age = now.tv_sec * second + now.tv_nsec - stamp->changed;
+    if (stamp->changed % second == 0)
+        return age < -2 * second || age > 2 * second;
+    if (age <= 0 && age > -tick)
+        nanosleep(&(struct timespec){.tv_nsec = tick - age}, NULL);
+    return true;
+}
+
+jitlamp_status search_open(search *search, const char *path, elf_file **file, jitlamp_error *error)
+{
+    if (search->keeps_stamps) {
+        file_stamp stamp = file_stamp_of(path);
+        bool is_settled = outwait_tick(&stamp);
+        pthread_mutex_lock(&search->lock);
+        tried_path tried = {keep_if_new(search, path), stamp};
+        if (!is_settled || (tried.path && !VECTOR_PUSH(&search->tried, tried)))
+            search->is_unrepeatable = true;
+        pthread_mutex_unlock(&search->lock);
+    }
+    return elf_open(path, file, error);
+}
+
+void hunt_note(hunt *hunt, const char *place, const char *remark)
+{
+    const char *parts[] = {hunt->places.count ? ", " : "", place, remark ? " (" : "",
+                           remark ? remark : "", remark ? ")" : ""};
+    for (size_t at = 0; at < sizeof parts / sizeof *parts; at++)
+        hunt->is_out_of_memory |= !text_append(&hunt->places, parts[at], strlen(parts[at]));
+}
+
+static void try_path(hunt *hunt, const char *path)
+{
+    uint64_t hash = XXH3_64bits(path, strlen(path));
+    if (map_get(&hunt->tried, hash))
+        return;
+    hunt->is_out_of_memory |= !map_put(&hunt->tried, hash, 1);
+    jitlamp_error error;
+    elf_file *candidate = NULL;
+    jitlamp_status status = search_open(hunt->search, path, &candidate, &error);
+    const char *fault = status ? error.message : hunt->judge(hunt->context, candidate);
+    hunt->is_out_of_memory |= status == JITLAMP_ERROR_NO_MEMORY;
+    if (!fault) {
+        hunt->found = candidate;
+        return;
+    }
+    hunt_note(hunt, path, status == JITLAMP_ERROR_NOT_FOUND ? NULL : fault);
+    elf_close(candidate);
+}
+
+void hunt_try(hunt *hunt, const char *format, ...)
+{
+    if (hunt->found)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *path;
+    int length = vasprintf(&path, format, arguments);
+    va_end(arguments);
+    hunt->is_out_of_memory |= length < 0;
+    if (length >= 0) {
+        try_path(hunt, path);
+        free(path);
+    }
+}
+
+void hunt_try_build_id(hunt *hunt, const uint8_t *id, size_t size)
+{
+    char hex[2 * 64 + 1];
+    if (size < 2 || size > 64)
+        return;
+    for (size_t at = 0; at < size; at++)
+        snprintf(hex + 2 * at, 3, "%02x", id[at]);
+    for (size_t at = 0; at < hunt->search->directories.count; at++)
+        hunt_try(hunt, "%s/.build-id/%.2s/%s.debug", hunt->search->directories.items[at], hex,
+                 hex + 2);
+}
+
+void hunt_try_debuginfod(hunt *hunt, const uint8_t *id, size_t size)
+{
+    if (hunt->found || !size || !*debuginfod_servers())
+        return;
+    jitlamp_error error;
+    char *path = debuginfod_fetch(id, size, &error);
+    if (path)
+        try_path(hunt, path);
+    else
+        hunt_note(hunt, "debuginfod", error.message);
+    free(path);
+    pthread_mutex_lock(&hunt->search->lock);
+    hunt->search->is_unrepeatable |= !hunt->found;
+    pthread_mutex_unlock(&hunt->search->lock);
+}
+
+jitlamp_status hunt_finish(hunt *hunt, const char *what, const char *name, jitlamp_error *error)
+{
+    bool has_failed = !hunt->found && hunt->is_out_of_memory;
+    if (!hunt->found && !has_failed && what)
+        search_warn(hunt->search, "cannot find %s %s; searched %s", what, name,
+                    hunt->places.count ? hunt->places.items : "nowhere");
+    free(hunt->places.items);
+    map_release(&hunt->tried);
+    return has_failed ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
+}
+
+char *search_directory_of(const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (!real)
+        return strdup(".");
+    *strrchr(real, '/') = 0;
+    return real;
+}

@@ -1,0 +1,69 @@
+/* Looking for the files that belong to a program. A search also remembers each path that it has
+ * tried, which is what makes a cached result stale, and passes on warnings. It is thread-safe. */
+#ifndef JITLAMP_TOOLS_ELF_SEARCH_H
+#define JITLAMP_TOOLS_ELF_SEARCH_H
+
+#include "tools/elf/file.h"
+#include "tools/system/arena.h"
+#include "tools/system/map.h"
+
+#include <jitlamp/program.h>
+
+#include <pthread.h>
+
+typedef struct tried_path {
+    const char *path;
+    file_stamp stamp;
+} tried_path;
+
+typedef struct search {
+    jitlamp_program_options options;
+    VECTOR(const char *) directories;
+    bool keeps_stamps;
+    pthread_mutex_t lock;
+    arena memory;
+    map seen; /* hashes of the paths and the warnings */
+    VECTOR(tried_path) tried;
+    VECTOR(const char *) warnings;
+    bool is_unrepeatable; /* the result rests on something that no stamp shows */
+} search;
+
+/* `options` may be NULL. Call search_release whatever the result. */
+jitlamp_status search_init(search *search, const jitlamp_program_options *options,
+                           jitlamp_error *error);
+void search_release(search *search);
+
+/* A warning is escaped, and passed on only the first time. */
+void search_warn(search *search, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* elf_open, with a note of the path. */
+jitlamp_status search_open(search *search, const char *path, elf_file **file, jitlamp_error *error);
+
+/* The hunt for one file. Fill in the first three fields, and end with hunt_finish. */
+typedef struct hunt {
+    search *search;
+    /* Returns NULL for the right file, or else why it is not. */
+    const char *(*judge)(void *context, const elf_file *candidate);
+    void *context;
+    elf_file *found;
+    text places;
+    map tried;
+    bool is_out_of_memory;
+} hunt;
+
+/* Each of these does nothing once the file is found. */
+void hunt_try(hunt *hunt, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void hunt_try_build_id(hunt *hunt, const uint8_t *id, size_t size);
+void hunt_try_debuginfod(hunt *hunt, const uint8_t *id, size_t size);
+
+/* Adds a place that was searched in another way to those that a warning lists. */
+void hunt_note(hunt *hunt, const char *place, const char *remark);
+
+/* Leaves the file in `found`. If there is none, and `what` is not NULL, it warns of `what` with the
+ * places searched. Fails only when memory has run out. */
+jitlamp_status hunt_finish(hunt *hunt, const char *what, const char *name, jitlamp_error *error);
+
+/* The directory that really holds a file, for the caller to free. */
+char *search_directory_of(const char *path);
+
+#endif

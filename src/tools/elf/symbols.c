@@ -1,0 +1,114 @@
+#include "tools/elf/symbols.h"
+
+#include "tools/system/keyed.h"
+
+static const char *name_at(const elf_file *file, uint32_t strings, uint64_t offset)
+{
+    if (strings >= file->section_count)
+        return "";
+    cursor names = elf_cursor(file, &file->sections[strings]);
+    return offset < cursor_left(&names) && !names.end[-1] ? (const char *)names.at + offset : "";
+}
+
+bool elf_symbol_read(const elf_file *file, uint64_t index, elf_symbol *symbol)
+{
+    if (!file->symbol_table)
+        return false;
+    const elf_section *table = &file->sections[file->symbol_table];
+    cursor record = elf_cursor(file, table);
+    cursor_skip(&record, index * (file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)));
+    *symbol = (elf_symbol){.name = name_at(file, table->link, cursor_number(&record, 4))};
+    if (!file->is_64_bit) {
+        symbol->value = cursor_number(&record, 4);
+        symbol->size = cursor_number(&record, 4);
+    }
+    uint8_t info = cursor_byte(&record);
+    cursor_skip(&record, 1);
+    uint64_t section = cursor_number(&record, 2);
+    if (file->is_64_bit) {
+        symbol->value = cursor_number(&record, 8);
+        symbol->size = cursor_number(&record, 8);
+    }
+    if (section == SHN_XINDEX && file->symbol_extension) {
+        cursor extension = elf_cursor(file, &file->sections[file->symbol_extension]);
+        cursor_skip(&extension, index * 4);
+        section = cursor_number(&extension, 4);
+    } else if (section >= SHN_LORESERVE) {
+        section = SHN_UNDEF;
+    }
+    symbol->type = ELF64_ST_TYPE(info);
+    symbol->binding = ELF64_ST_BIND(info);
+    symbol->section = section && section < file->section_count ? &file->sections[section] : NULL;
+    symbol->address = symbol->value;
+    if (symbol->section && file->type == ET_REL)
+        symbol->address += symbol->section->address;
+    if (file->machine == EM_ARM && symbol->type == STT_FUNC)
+        symbol->address &= ~(uint64_t)1; /* the Thumb bit */
+    return !record.fault;
+}
+
+static bool names_a_place(const elf_file *file, const elf_symbol *symbol)
+{
+    if (!symbol->section || !(symbol->section->flags & SHF_ALLOC) || !*symbol->name)
+        return false;
+    /* Some CPUs' assemblers keep their own labels, and mark where code and data begin. */
+    bool has_marks =
+        file->machine == EM_ARM || file->machine == EM_AARCH64 || file->machine == EM_RISCV;
+    if (symbol->type == STT_NOTYPE)
+        return !has_marks || (*symbol->name != '$' && strncmp(symbol->name, ".L", 2) != 0);
+    return symbol->type == STT_FUNC || symbol->type == STT_OBJECT || symbol->type == STT_GNU_IFUNC;
+}
+
+/* Returns the index after the aliases at `first`, having put the one that stands for them last. */
+static size_t order_aliases(symbol_table *table, size_t first)
+{
+    placed_symbol *symbols = table->symbols.items;
+    size_t best = first, end = first;
+    for (; end < table->symbols.count && symbols[end].address == symbols[first].address; end++)
+        best = symbols[end].size >= symbols[best].size ? end : best;
+    placed_symbol chosen = symbols[best];
+    symbols[best] = symbols[end - 1];
+    symbols[end - 1] = chosen;
+    return end;
+}
+
+bool symbol_table_build(symbol_table *table, const elf_file *file)
+{
+    elf_symbol symbol;
+    const char *source = NULL;
+    for (uint32_t index = 1; index && elf_symbol_read(file, index, &symbol); index++) {
+        if (symbol.type == STT_FILE)
+            source = *symbol.name ? symbol.name : NULL;
+        placed_symbol placed = {symbol.address, symbol.size, symbol.name,
+                                symbol.binding == STB_LOCAL ? source : NULL};
+        if (names_a_place(file, &symbol) && !VECTOR_PUSH(&table->symbols, placed))
+            return false;
+    }
+    if (!keyed_sort(table->symbols.items, table->symbols.count, sizeof(placed_symbol)))
+        return false;
+    for (size_t next = 0; next < table->symbols.count;) {
+        next = order_aliases(table, next);
+        const placed_symbol *last = &table->symbols.items[next - 1];
+        span extent = {last->address, last->address + last->size, (uint32_t)(next - 1), false};
+        const elf_section *section = last->size ? NULL : elf_section_at(file, last->address);
+        if (section)
+            extent.end = section->address + section->size;
+        if (section && next < table->symbols.count && last[1].address < extent.end)
+            extent.end = last[1].address;
+        if (extent.end > extent.start && !VECTOR_PUSH(&table->extents, extent))
+            return false;
+    }
+    return spans_settle(&table->extents, SPAN_SHORTEST);
+}
+
+void symbol_table_release(symbol_table *table)
+{
+    free(table->symbols.items);
+    free(table->extents.items);
+}
+
+const placed_symbol *symbol_table_find(const symbol_table *table, uint64_t address)
+{
+    const span *found = spans_find(&table->extents, address);
+    return found ? &table->symbols.items[found->value] : NULL;
+}

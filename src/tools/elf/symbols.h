@@ -1,0 +1,41 @@
+/* The symbol table, by index and by address. */
+#ifndef JITLAMP_TOOLS_ELF_SYMBOLS_H
+#define JITLAMP_TOOLS_ELF_SYMBOLS_H
+
+#include "tools/elf/file.h"
+
+typedef struct elf_symbol {
+    uint64_t address;
+    uint64_t size;
+    uint64_t value; /* as in the file */
+    const char *name;
+    const elf_section *section; /* NULL if it is undefined, absolute or common */
+    uint8_t type;
+    uint8_t binding;
+} elf_symbol;
+
+/* False if there is no such symbol. */
+bool elf_symbol_read(const elf_file *file, uint64_t index, elf_symbol *symbol);
+
+typedef struct placed_symbol {
+    uint64_t address;
+    uint64_t size;
+    const char *name;
+    const char *source; /* the file name that the table gives a local symbol, or NULL */
+} placed_symbol;
+
+/* In address order. Among aliases, the largest and then the latest comes last. */
+typedef struct symbol_table {
+    VECTOR(placed_symbol) symbols;
+    spans extents;
+} symbol_table;
+
+/* False when memory has run out. */
+bool symbol_table_build(symbol_table *table, const elf_file *file);
+void symbol_table_release(symbol_table *table);
+
+/* The last alias of the innermost symbol that covers an address, or NULL. A symbol with no size
+ * reaches to the next one, within its section. */
+const placed_symbol *symbol_table_find(const symbol_table *table, uint64_t address);
+
+#endif

@@ -1,0 +1,96 @@
+#include "tools/system/input.h"
+
+#include "base/status.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    SMALLEST_MAPPED = 256 << 10
+};
+
+static int64_t nanoseconds(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
+file_stamp file_stamp_of(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status))
+        return (file_stamp){0};
+    return (file_stamp){status.st_dev, status.st_ino, (uint64_t)status.st_size,
+                        nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
+}
+
+jitlamp_status file_failure(const char *verb, const char *path, jitlamp_error *error)
+{
+    int cause = errno;
+    jitlamp_status status = cause == ENOENT || cause == ENOTDIR ? JITLAMP_ERROR_NOT_FOUND
+                            : cause == ENOMEM                   ? JITLAMP_ERROR_NO_MEMORY
+                                                                : JITLAMP_ERROR_SYSTEM;
+    return FAIL(error, status, "cannot %s %s: %m", verb, path);
+}
+
+jitlamp_status input_from_descriptor(input *input, int descriptor, const char *path,
+                                     jitlamp_error *error)
+{
+    *input = (struct input){0};
+    struct stat status;
+    if (fstat(descriptor, &status))
+        return file_failure("read", path, error);
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", path,
+                    S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+    size_t size = (size_t)status.st_size;
+    if (size >= SMALLEST_MAPPED) {
+        void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+        if (data == MAP_FAILED)
+            return file_failure("map", path, error);
+        *input = (struct input){data, size, true};
+        return JITLAMP_OK;
+    }
+    uint8_t *data = malloc(size ? size : 1);
+    ssize_t count = data ? pread(descriptor, data, size, 0) : -1;
+    if (count < 0) {
+        jitlamp_status failure = file_failure("read", path, error);
+        free(data);
+        return failure;
+    }
+    *input = (struct input){data, (size_t)count, false};
+    return JITLAMP_OK;
+}
+
+jitlamp_status input_open(input *input, const char *path, jitlamp_error *error)
+{
+    /* A path from debug info may name a FIFO, whose opening would block. */
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0)
+        return file_failure("open", path, error);
+    jitlamp_status status = input_from_descriptor(input, descriptor, path, error);
+    close(descriptor);
+    return status;
+}
+
+void input_close(input *input)
+{
+    if (input->is_mapped)
+        munmap((void *)input->data, input->size);
+    else
+        free((void *)input->data);
+    *input = (struct input){0};
+}
+
+void input_forget(const input *input, const void *bytes, size_t count)
+{
+    size_t offset = (uintptr_t)bytes - (uintptr_t)input->data;
+    if (!input->is_mapped || offset >= input->size || count < SMALLEST_MAPPED)
+        return;
+    size_t slack = offset % (size_t)getpagesize();
+    madvise((void *)(input->data + offset - slack), count + slack, MADV_DONTNEED);
+}

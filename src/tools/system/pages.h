@@ -1,0 +1,11 @@
+/* Zeroed blocks for tables and inflated sections. A large one asks for huge pages, because faulting
+ * in small ones costs more than filling them. */
+#ifndef JITLAMP_TOOLS_SYSTEM_PAGES_H
+#define JITLAMP_TOOLS_SYSTEM_PAGES_H
+
+#include <stddef.h>
+
+void *pages_allocate(size_t bytes);
+void pages_release(void *block, size_t bytes); /* takes NULL */
+
+#endif
