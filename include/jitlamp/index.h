@@ -40,7 +40,7 @@ typedef struct jitlamp_symbol {
     uint64_t address;
     const char *name; /* with its scopes, joined by "::" */
     const char *linkage_name;
-    const char *file; /* where it is declared */
+    const char *file;      /* where it is declared */
     const char *call_file; /* where an inlined function was called */
     uint32_t line;
     uint32_t call_line;

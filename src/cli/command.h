@@ -17,5 +17,10 @@ static inline bool command_asks_for_help(int argc, char **argv)
 
 int command_gdb(int argc, char **argv);
 int command_lldb(int argc, char **argv);
+int command_symbolize(int argc, char **argv);
+
+/* The drop-ins, which run when the program is called by their names. */
+int command_addr2line(int argc, char **argv);
+int command_llvm_symbolizer(int argc, char **argv);
 
 #endif

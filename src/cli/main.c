@@ -13,6 +13,7 @@ static const struct {
 } commands[] = {
     {"gdb", "debug a JIT in gdb, in linear time", command_gdb},
     {"lldb", "debug a JIT that embeds jitlamp in lldb", command_lldb},
+    {"symbolize", "turn addresses into functions, inlined calls and lines", command_symbolize},
 };
 
 enum {
@@ -23,7 +24,7 @@ static void print_usage(FILE *out)
 {
     fputs("Usage: jitlamp COMMAND [ARGUMENTS...]\n\nCommands:\n", out);
     for (size_t index = 0; index < COMMAND_COUNT; index++)
-        fprintf(out, "  %-6s %s\n", commands[index].name, commands[index].summary);
+        fprintf(out, "  %-10s %s\n", commands[index].name, commands[index].summary);
     fputs("\n`jitlamp COMMAND --help` describes one, and `jitlamp --version` prints the version.\n"
           "\nExample:\n  jitlamp gdb -ex run -ex bt --args ./my-vm program.src\n",
           out);
@@ -31,6 +32,11 @@ static void print_usage(FILE *out)
 
 int main(int argc, char **argv)
 {
+    const char *called = argc ? basename(argv[0]) : "";
+    if (strstr(called, "addr2line"))
+        return command_addr2line(argc, argv);
+    if (strstr(called, "llvm-symbolizer"))
+        return command_llvm_symbolizer(argc, argv);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;

@@ -55,8 +55,8 @@ static inline __attribute__((always_inline)) event run_standard(const line_heade
     case DW_LNS_negate_stmt:
         break;
     case DW_LNS_const_add_pc:
-        row->address +=
-            (uint64_t)((255U - header->opcode_base) / header->line_range) * header->instruction_size;
+        row->address += (uint64_t)((255U - header->opcode_base) / header->line_range) *
+                        header->instruction_size;
         break;
     case DW_LNS_fixed_advance_pc:
         row->address += cursor_number(program, 2);
@@ -79,7 +79,8 @@ static inline __attribute__((always_inline)) event run(const line_header *header
             opcode -= header->opcode_base;
             unsigned advance = opcode / header->line_range;
             machine->row.address += (uint64_t)advance * header->instruction_size;
-            machine->row.line += (uint32_t)header->line_base + opcode - advance * header->line_range;
+            machine->row.line +=
+                (uint32_t)header->line_base + opcode - advance * header->line_range;
         } else {
             event = run_standard(header, machine, opcode);
         }

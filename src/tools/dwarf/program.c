@@ -21,7 +21,8 @@ jitlamp_status program_open(program *program, const char *path,
     const elf_file *elf = program->debug_elf ? program->debug_elf : program->elf;
     bool is_split = !elf_find(elf, ".debug_info") && debug_file_has_dwarf(elf);
     status = dwarf_file_open(elf, is_split, search, workers, &program->dwarf, error);
-    status = status ? status : debug_file_find_alternate(search, elf, &program->alternate_elf, error);
+    status =
+        status ? status : debug_file_find_alternate(search, elf, &program->alternate_elf, error);
     if (!status && program->alternate_elf)
         status = dwarf_file_open(program->alternate_elf, false, search, workers,
                                  &program->alternate, error);

@@ -33,8 +33,8 @@ static void begin(walk *walk, const unit *unit, const entry *entry, jitlamp_erro
     }
     walk->list = contents_cursor(walk->section, offset);
     if (offset >= walk->section->size && !walk->is_done)
-        (void)FAULT_AT(fault, unit->section, entry->offset, "the entry's ranges lie past the end of %s",
-                       walk->section->name);
+        (void)FAULT_AT(fault, unit->section, entry->offset,
+                       "the entry's ranges lie past the end of %s", walk->section->name);
 }
 
 static void set_base(walk *walk, uint64_t base)

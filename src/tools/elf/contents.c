@@ -142,7 +142,8 @@ static jitlamp_status assemble(contents *contents, const elf_section *first, siz
         packed packed = read_packing(file, part);
         jitlamp_status status = unpack(contents, &packed, out, error);
         if (!status && part->relocations)
-            status = relocate(contents, &file->sections[part->relocations], out, packed.size, error);
+            status =
+                relocate(contents, &file->sections[part->relocations], out, packed.size, error);
         if (status)
             return status;
         out += packed.size;

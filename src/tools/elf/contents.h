@@ -1,4 +1,5 @@
-/* What the sections of one name hold, as a linker would leave it: inflated, joined and relocated. */
+/* What the sections of one name hold, as a linker would leave it: inflated, joined and relocated.
+ */
 #ifndef JITLAMP_TOOLS_ELF_CONTENTS_H
 #define JITLAMP_TOOLS_ELF_CONTENTS_H
 

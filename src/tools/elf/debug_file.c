@@ -33,7 +33,8 @@ static const char *judge_debug_file(void *context, const elf_file *candidate)
                    ? NULL
                    : "its build id differs";
     const input *bytes = &candidate->input;
-    bool matches = wanted->name && libdeflate_crc32(0, bytes->data, bytes->size) == wanted->checksum;
+    bool matches =
+        wanted->name && libdeflate_crc32(0, bytes->data, bytes->size) == wanted->checksum;
     input_forget(bytes, bytes->data, bytes->size);
     return matches ? NULL : "its checksum differs";
 }

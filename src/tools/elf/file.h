@@ -54,6 +54,14 @@ cursor elf_cursor(const elf_file *file, const elf_section *section);
 /* The loaded section that holds an address, or NULL. */
 const elf_section *elf_section_at(const elf_file *file, uint64_t address);
 
+/* An address as the file's own tools show it: in a relocatable object, the offset in its section.
+ */
+static inline uint64_t elf_own_address(const elf_file *file, uint64_t address)
+{
+    const elf_section *section = file->type == ET_REL ? elf_section_at(file, address) : NULL;
+    return address - (section ? section->address : 0);
+}
+
 /* Linkers leave 0, 1, -1 or -2 in the debug info of code that they have dropped. */
 static inline bool elf_is_tombstone(const elf_file *file, uint64_t address)
 {

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The length of the printable character at `at`, or 0. mbrtowc would depend on the host's locale. */
+/* The length of the printable character at `at`, or 0. mbrtowc would depend on the host's locale.
+ */
 static size_t printable_length(const uint8_t *at)
 {
     if (*at < 0x80)

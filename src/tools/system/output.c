@@ -25,7 +25,8 @@ jitlamp_status output_create(output *output, const char *path, mode_t mode, jitl
 {
     struct stat old;
     if (!stat(path, &old) && !S_ISREG(old.st_mode))
-        return FAIL(error, JITLAMP_ERROR_INVALID, "cannot write %s: it is not a regular file", path);
+        return FAIL(error, JITLAMP_ERROR_INVALID, "cannot write %s: it is not a regular file",
+                    path);
     *output = (struct output){.descriptor = -1, .path = strdup(path)};
     uint64_t salt;
     char *draft;

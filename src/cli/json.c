@@ -1,0 +1,34 @@
+#include "cli/json.h"
+
+#include "cli/messages.h"
+#include "tools/system/escape.h"
+
+#include <inttypes.h>
+
+json_t *json_of_text(const char *string)
+{
+    if (!string)
+        return json_null();
+    text escaped = {0};
+    require_memory(escape_append(&escaped, string));
+    json_t *value = json_string(escaped.items);
+    free(escaped.items);
+    return value;
+}
+
+json_t *json_of_line(uint32_t line)
+{
+    return line ? json_integer(line) : json_null();
+}
+
+json_t *json_of_address(uint64_t address)
+{
+    return json_sprintf("0x%" PRIx64, address);
+}
+
+void json_print(json_t *value)
+{
+    require_memory(value);
+    json_dumpf(value, stdout, 0);
+    json_decref(value);
+}

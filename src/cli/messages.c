@@ -1,0 +1,44 @@
+#include "cli/messages.h"
+
+#include "cli/command.h"
+#include "tools/system/escape.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+int complain(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *raw;
+    int length = vasprintf(&raw, format, arguments);
+    va_end(arguments);
+    text escaped = {0};
+    require_memory(length >= 0 && escape_append(&escaped, raw));
+    fprintf(stderr, "jitlamp: %s\n", escaped.items);
+    free(escaped.items);
+    free(raw);
+    return EXIT_BAD_INPUT;
+}
+
+void print_warning(void *context, const char *message)
+{
+    (void)context;
+    /* On a terminal, the line may hold the progress report. */
+    fprintf(stderr, "%sjitlamp: warning: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", message);
+}
+
+void require_memory(bool has_memory)
+{
+    if (has_memory)
+        return;
+    fputs("jitlamp: out of memory\n", stderr);
+    exit(EXIT_BAD_INPUT);
+}
+
+void flush_output(void)
+{
+    if (fflush(stdout) || ferror(stdout))
+        exit(complain("cannot write the output: %m"));
+}

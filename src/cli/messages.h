@@ -1,0 +1,19 @@
+/* What the commands write to standard error, and how they end. */
+#ifndef JITLAMP_CLI_MESSAGES_H
+#define JITLAMP_CLI_MESSAGES_H
+
+#include <stdbool.h>
+
+/* Prints "jitlamp: ..." with control characters escaped, and returns EXIT_BAD_INPUT. */
+int complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* For jitlamp_program_options. */
+void print_warning(void *context, const char *message);
+
+/* Exits if `has_memory` is false. */
+void require_memory(bool has_memory);
+
+/* Exits if standard output cannot be written. */
+void flush_output(void);
+
+#endif

@@ -1,0 +1,230 @@
+#include "tools/symbolize/symbolizer.h"
+
+#include "tools/system/keyed.h"
+#include "tools/system/workers.h"
+
+enum {
+    KNOWN_FLAGS = JITLAMP_SYMBOLIZE_DEMANGLE | JITLAMP_SYMBOLIZE_INNERMOST |
+                  JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_PLACED,
+    NO_UNIT = INT32_MAX,
+    /* A batch this large passes through most units, and lets go of each after it. */
+    SWEEPING_BATCH = 4096,
+    MOST_ALIASES = 4096
+};
+
+jitlamp_status jitlamp_symbolizer_open(const char *path, const jitlamp_program_options *options,
+                                       jitlamp_symbolizer **opened, jitlamp_error *error)
+{
+    if (!path || !opened)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the path or the result's pointer is NULL");
+    jitlamp_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
+    if (!symbolizer)
+        return FAIL_NO_MEMORY(error);
+    program *program = &symbolizer->program;
+    jitlamp_status status = program_open(program, path, options, false, workers_for(0), error);
+    status = status ? status : unit_map_build(&symbolizer->units, program, error);
+    if (!status) {
+        symbolizer->code = calloc(program->dwarf->info_unit_count + 1, sizeof(unit_code *));
+        status = symbolizer->code ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+    }
+    if (status)
+        jitlamp_symbolizer_close(symbolizer);
+    else
+        *opened = symbolizer;
+    return status;
+}
+
+static void discard_code(unit_code **code)
+{
+    if (*code)
+        unit_code_release(*code);
+    free(*code);
+    *code = NULL;
+}
+
+void jitlamp_symbolizer_close(jitlamp_symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    for (size_t at = 0; symbolizer->code && at < symbolizer->program.dwarf->info_unit_count; at++)
+        discard_code(&symbolizer->code[at]);
+    free((void *)symbolizer->code);
+    unit_map_release(&symbolizer->units);
+    once_release(&symbolizer->symbols_built);
+    symbol_table_release(&symbolizer->symbols);
+    demangler_release(&symbolizer->demangler);
+    program_close(&symbolizer->program);
+    free(symbolizer);
+}
+
+uint64_t symbolizer_place(const jitlamp_symbolizer *symbolizer, uint64_t address)
+{
+    const elf_file *elf = symbolizer->program.elf;
+    if (elf->type != ET_REL)
+        return address;
+    for (uint32_t at = 1; at < elf->section_count; at++)
+        if (elf->sections[at].flags & SHF_EXECINSTR && address < elf->sections[at].size)
+            return elf->sections[at].address + address;
+    return UINT64_MAX;
+}
+
+static jitlamp_status build_symbols(void *context, jitlamp_error *error)
+{
+    jitlamp_symbolizer *symbolizer = context;
+    const elf_file *elf = symbolizer->program.elf, *debug = symbolizer->program.debug_elf;
+    if (debug && debug->symbol_table && debug->sections[debug->symbol_table].type == SHT_SYMTAB)
+        elf = debug;
+    return symbol_table_build(&symbolizer->symbols, elf) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+}
+
+const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_error *fault)
+{
+    return once_run(&symbolizer->symbols_built, build_symbols, symbolizer, fault)
+               ? NULL
+               : &symbolizer->symbols;
+}
+
+/* Two C++ names for different functions. A constructor's variants differ in one digit. */
+static bool are_distinct_functions(const char *one, const char *other)
+{
+    if (strncmp(one, "_Z", 2) != 0 || strncmp(other, "_Z", 2) != 0)
+        return false;
+    size_t at = 2;
+    while (one[at] && one[at] == other[at])
+        at++;
+    return !one[at] || !other[at] || (one[at - 1] != 'C' && one[at - 1] != 'D') ||
+           strcmp(one + at + 1, other + at + 1) != 0;
+}
+
+/* The symbol table names the outermost frame, since it tells a clone or a cold part from the
+ * function. But where functions were folded, only the DWARF's name fits the lines. */
+static void name_outermost(const symbol_table *table, const placed_symbol *symbol, bool is_folded,
+                           jitlamp_source_frame *frame)
+{
+    if (frame->function && !symbol->size)
+        return;
+    const placed_symbol *first = symbol;
+    while (first > table->symbols.items && first[-1].address == symbol->address &&
+           symbol - first < MOST_ALIASES)
+        first--;
+    if (frame->function && first < symbol &&
+        (is_folded || are_distinct_functions(frame->function, symbol->name)))
+        for (; first < symbol; first++)
+            if (!strcmp(first->name, frame->function))
+                return;
+    frame->function = symbol->name;
+}
+
+/* Returns whether other functions share the address. */
+static bool add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uint64_t address,
+                             unsigned flags, frames *frames, jitlamp_error *fault)
+{
+    unit_header *header = &symbolizer->program.dwarf->units.items[index];
+    pthread_mutex_t *lock = &symbolizer->code_locks[index % CODE_LOCK_COUNT];
+    unit_code **code = &symbolizer->code[index];
+    pthread_mutex_lock(lock);
+    if (!*code) {
+        *code = malloc(sizeof **code);
+        if (*code ? !unit_code_load(*code, &symbolizer->program, header, fault)
+                  : !FAULT_NO_MEMORY(fault))
+            unit_excuse(header, fault);
+        if (fault->status)
+            discard_code(code);
+    }
+    const span *function =
+        *code
+            ? unit_code_frames(*code, address, flags & JITLAMP_SYMBOLIZE_SHORT_NAMES, frames, fault)
+            : NULL;
+    pthread_mutex_unlock(lock);
+    unit_excuse(header, fault);
+    return function && function->is_contested;
+}
+
+typedef struct query {
+    uint64_t key; /* the address, and then the unit */
+    uint64_t address;
+    size_t index;
+} query;
+
+static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, unsigned flags,
+                        frames *frames, jitlamp_error *fault)
+{
+    frames->count = 0;
+    uint32_t unit = (uint32_t)query->key;
+    bool is_folded =
+        unit != NO_UNIT && add_dwarf_frames(symbolizer, unit, query->address, flags, frames, fault);
+    const symbol_table *table = fault->status ? NULL : symbolizer_symbols(symbolizer, fault);
+    const placed_symbol *symbol = table ? symbol_table_find(table, query->address) : NULL;
+    if (!symbol)
+        return;
+    if (!frames->count && !VECTOR_PUSH(frames, (jitlamp_source_frame){.file = symbol->source})) {
+        (void)FAULT_NO_MEMORY(fault);
+        return;
+    }
+    if (unit != NO_UNIT)
+        is_folded |= unit_map_find(&symbolizer->units, query->address, fault)->is_contested;
+    if (!(flags & JITLAMP_SYMBOLIZE_SHORT_NAMES) || !frames->items[0].function)
+        name_outermost(table, symbol, is_folded, &frames->items[0]);
+}
+
+/* Sorts by unit, and within a unit by address. */
+static query *plan(jitlamp_symbolizer *symbolizer, const uint64_t *addresses, size_t count,
+                   unsigned flags, jitlamp_error *fault)
+{
+    query *queries = calloc(count + 1, sizeof *queries);
+    for (size_t at = 0; queries && at < count; at++) {
+        uint64_t address =
+            flags & SYMBOLIZE_PLACED ? addresses[at] : symbolizer_place(symbolizer, addresses[at]);
+        queries[at] = (query){address, address, at};
+    }
+    bool is_whole = queries && keyed_sort(queries, count, sizeof *queries);
+    const elf_file *elf = symbolizer->program.elf;
+    for (size_t at = 0; is_whole && at < count; at++) {
+        /* perf follows each address with one that is in no section. */
+        const elf_section *section = elf_section_at(elf, queries[at].address);
+        const span *unit = section && section->flags & SHF_EXECINSTR
+                               ? unit_map_find(&symbolizer->units, queries[at].address, fault)
+                               : NULL;
+        queries[at].key = unit ? unit->value : NO_UNIT;
+    }
+    if (!is_whole || !keyed_sort(queries, count, sizeof *queries))
+        (void)FAULT_NO_MEMORY(fault);
+    return queries;
+}
+
+jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t *addresses,
+                                 size_t count, unsigned flags, jitlamp_frame_visitor *visit,
+                                 void *context, jitlamp_error *error)
+{
+    if (!symbolizer || !visit || (count && !addresses))
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the symbolizer, addresses or visitor is NULL");
+    if (flags & ~(unsigned)KNOWN_FLAGS)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the flags 0x%x are unknown",
+                    flags & ~(unsigned)KNOWN_FLAGS);
+    jitlamp_error fault;
+    fault.status = JITLAMP_OK;
+    frames frames = {0};
+    query *queries = plan(symbolizer, addresses, count, flags, &fault);
+    for (size_t at = 0; at < count && !fault.status; at++) {
+        find_frames(symbolizer, &queries[at], flags, &frames, &fault);
+        for (size_t left = frames.count; left && !fault.status; left--) {
+            jitlamp_source_frame *frame = &frames.items[left - 1];
+            if (flags & JITLAMP_SYMBOLIZE_DEMANGLE && frame->function) {
+                frame->function = demangle(&symbolizer->demangler, frame->function);
+                if (!frame->function && !FAULT_NO_MEMORY(&fault))
+                    break;
+            }
+            visit(context, queries[at].index, frame);
+            if (flags & JITLAMP_SYMBOLIZE_INNERMOST)
+                break;
+        }
+        if (count >= SWEEPING_BATCH && queries[at].key != NO_UNIT &&
+            queries[at + 1].key != queries[at].key)
+            unit_forget(&symbolizer->program.dwarf->units.items[queries[at].key]);
+    }
+    free(queries);
+    free(frames.items);
+    if (fault.status && error)
+        *error = fault;
+    return fault.status;
+}

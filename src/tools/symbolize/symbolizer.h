@@ -1,0 +1,33 @@
+/* The symbolizer's state, and what the commands need beyond <jitlamp/symbolize.h>. */
+#ifndef JITLAMP_TOOLS_SYMBOLIZE_SYMBOLIZER_H
+#define JITLAMP_TOOLS_SYMBOLIZE_SYMBOLIZER_H
+
+#include "tools/elf/symbols.h"
+#include "tools/symbolize/demangle.h"
+#include "tools/symbolize/unit_code.h"
+#include "tools/symbolize/unit_map.h"
+
+enum {
+    CODE_LOCK_COUNT = 256,
+    /* A flag: the addresses come from symbolizer_place. */
+    SYMBOLIZE_PLACED = 1 << 30
+};
+
+struct jitlamp_symbolizer {
+    program program;
+    unit_map units;
+    unit_code **code; /* for each unit, once it is needed */
+    pthread_mutex_t code_locks[CODE_LOCK_COUNT];
+    once symbols_built;
+    symbol_table symbols;
+    demangler demangler;
+};
+
+/* Every section of a relocatable object begins at 0, so an address there is taken as an offset in
+ * the first code section that is long enough. This gives the reader's address for it. */
+uint64_t symbolizer_place(const jitlamp_symbolizer *symbolizer, uint64_t address);
+
+/* Built on first use. NULL when memory has run out. */
+const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_error *fault);
+
+#endif

@@ -1,0 +1,154 @@
+#include "tools/symbolize/unit_code.h"
+
+#include "tools/dwarf/identity.h"
+#include "tools/dwarf/outline.h"
+#include "tools/dwarf/ranges.h"
+
+static bool list_functions(unit_code *code, const outline *outline, jitlamp_error *fault)
+{
+    code->nodes = calloc(outline->count + 1, sizeof *code->nodes);
+    if (!code->nodes)
+        return FAULT_NO_MEMORY(fault);
+    for (uint32_t node = (uint32_t)outline->count; node-- > 1;) {
+        code_node *own = &code->nodes[node], *parent = &code->nodes[outline->items[node].parent];
+        *own = (code_node){outline->items[node].offset, own->end ? own->end : node + 1};
+        parent->end = parent->end ? parent->end : own->end;
+    }
+    entry entry;
+    for (uint32_t node = 1; node < outline->count && !fault->status; node++)
+        if (outline_abbrev(outline, &code->unit, node)->roles & ROLE_FUNCTION &&
+            outline_read(outline, &code->unit, node, &entry, fault))
+            ranges_append(&code->unit, &entry, node, &code->functions, fault);
+    if (spans_settle(&code->functions, SPAN_SHORTEST))
+        return !fault->status;
+    code->functions.count = 0;
+    return FAULT_NO_MEMORY(fault);
+}
+
+bool unit_code_load(unit_code *code, program *program, unit_header *header, jitlamp_error *fault)
+{
+    *code = (unit_code){0};
+    unit *unit = &code->unit;
+    if (!unit_open(unit, header, fault))
+        return false;
+    line_table_build(&code->lines, unit, fault);
+    code->paths = calloc(code->lines.header.files.count + 1, sizeof *code->paths);
+    if (!code->paths)
+        return FAULT_NO_MEMORY(fault);
+    unit_excuse(header, fault);
+    unit_header *split = unit->split_name ? program_split(program, unit, fault) : NULL;
+    if (fault->status || (split && !unit_open(unit, split, fault)))
+        return false;
+    outline outline = {0};
+    outline_build(&outline, unit, ROLE_CODE, fault);
+    unit_excuse(unit->header, fault);
+    bool is_whole = !fault->status && list_functions(code, &outline, fault);
+    free(outline.items);
+    return is_whole;
+}
+
+void unit_code_release(unit_code *code)
+{
+    line_table_release(&code->lines);
+    free((void *)code->paths);
+    free(code->nodes);
+    free(code->functions.items);
+    free(code->scratch.items);
+    map_release(&code->calls);
+    arena_release(&code->memory);
+}
+
+static const char *path_of(unit_code *code, uint64_t file, jitlamp_error *fault)
+{
+    if (file >= code->lines.header.files.count)
+        return NULL;
+    if (!code->paths[file])
+        code->paths[file] = line_header_path(&code->lines.header, file, &code->memory, fault);
+    return code->paths[file];
+}
+
+static bool read_node(const unit_code *code, uint32_t node, entry *entry, jitlamp_error *fault)
+{
+    return entry_read(&code->unit, code->unit.header->offset + code->nodes[node].offset, entry,
+                      fault);
+}
+
+static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *fault)
+{
+    spans *calls = (spans *)(uintptr_t)map_get(&code->calls, node);
+    if (calls)
+        return calls;
+    spans *found = &code->scratch;
+    found->count = 0;
+    entry entry;
+    for (uint32_t child = node + 1; child < code->nodes[node].end; child = code->nodes[child].end)
+        if (!read_node(code, child, &entry, fault) ||
+            (entry.abbrev->roles & ROLE_INLINED &&
+             !ranges_append(&code->unit, &entry, child, found, fault)))
+            return NULL;
+    if (spans_settle(found, SPAN_SHORTEST))
+        calls = arena_allocate(&code->memory, sizeof *calls + found->count * sizeof(span));
+    if (!calls || !map_put(&code->calls, node, (uintptr_t)calls)) {
+        (void)FAULT_NO_MEMORY(fault);
+        return NULL;
+    }
+    *calls = (spans){(span *)(calls + 1), found->count, 0};
+    if (found->count)
+        memcpy(calls->items, found->items, found->count * sizeof(span));
+    return calls;
+}
+
+/* Adds a node's frame. The place of an inlined call belongs to the frame before. */
+static bool push_frame(unit_code *code, uint32_t node, bool wants_short_names, frames *frames,
+                       jitlamp_error *fault)
+{
+    entry entry;
+    identity identity;
+    if (!read_node(code, node, &entry, fault) ||
+        !identity_resolve(&code->unit, &entry, &identity, fault))
+        return false;
+    jitlamp_source_frame frame = {.is_inlined = entry.abbrev->roles & ROLE_INLINED};
+    frame.function = identity.linkage_name && !(wants_short_names && identity.name)
+                         ? identity.linkage_name
+                         : identity.name;
+    if (frame.is_inlined) {
+        jitlamp_source_frame *caller = &frames->items[frames->count - 1];
+        caller->file = path_of(code, entry_number(&entry, SLOT_CALL_FILE, UINT64_MAX), fault);
+        caller->line = (uint32_t)entry_number(&entry, SLOT_CALL_LINE, 0);
+        caller->column = (uint32_t)entry_number(&entry, SLOT_CALL_COLUMN, 0);
+        caller->discriminator = (uint32_t)entry_number(&entry, SLOT_DISCRIMINATOR, 0);
+    }
+    return VECTOR_PUSH(frames, frame) || FAULT_NO_MEMORY(fault);
+}
+
+const span *unit_code_frames(unit_code *code, uint64_t address, bool wants_short_names,
+                             frames *frames, jitlamp_error *fault)
+{
+    size_t first = frames->count;
+    const span *function = spans_find(&code->functions, address);
+    for (const span *within = function; within;) {
+        uint32_t node = within->value;
+        if (!push_frame(code, node, wants_short_names, frames, fault))
+            break;
+        const spans *calls = code->nodes[node].end > node + 1 ? calls_in(code, node, fault) : NULL;
+        within = calls ? spans_find(calls, address) : NULL;
+    }
+    /* With a call missing, the line would be given to the wrong function. */
+    if (fault->status) {
+        frames->count = first;
+        return NULL;
+    }
+    line_row row;
+    if (!code->paths || !line_table_find(&code->lines, address, &row))
+        return function;
+    if (frames->count == first && !VECTOR_PUSH(frames, (jitlamp_source_frame){0})) {
+        (void)FAULT_NO_MEMORY(fault);
+        return NULL;
+    }
+    jitlamp_source_frame *innermost = &frames->items[frames->count - 1];
+    innermost->file = path_of(code, row.file, fault);
+    innermost->line = row.line;
+    innermost->column = row.column;
+    innermost->discriminator = row.discriminator;
+    return function;
+}

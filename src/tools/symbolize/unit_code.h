@@ -1,0 +1,37 @@
+/* The functions, inlined calls and lines of one unit. The ranges of a function's inlined calls are
+ * read one level at a time, when an address first falls within it. Not thread-safe. */
+#ifndef JITLAMP_TOOLS_SYMBOLIZE_UNIT_CODE_H
+#define JITLAMP_TOOLS_SYMBOLIZE_UNIT_CODE_H
+
+#include "tools/dwarf/line_table.h"
+#include "tools/dwarf/program.h"
+
+#include <jitlamp/symbolize.h>
+
+typedef VECTOR(jitlamp_source_frame) frames;
+
+typedef struct code_node {
+    uint32_t offset; /* from the unit's header */
+    uint32_t end;    /* the node after its descendants */
+} code_node;
+
+typedef struct unit_code {
+    unit unit; /* the split unit, if it has one */
+    line_table lines;
+    const char **paths;
+    code_node *nodes;
+    spans functions;
+    map calls; /* from a node to the spans of the calls that are inlined right into it */
+    spans scratch;
+    arena memory;
+} unit_code;
+
+/* After a fault, what was read before it can be found. Release it whatever the result. */
+bool unit_code_load(unit_code *code, program *program, unit_header *header, jitlamp_error *fault);
+void unit_code_release(unit_code *code);
+
+/* Appends the frames, outermost first. Returns the span of the function, or NULL. */
+const span *unit_code_frames(unit_code *code, uint64_t address, bool wants_short_names,
+                             frames *frames, jitlamp_error *fault);
+
+#endif
