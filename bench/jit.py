@@ -7,7 +7,7 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import List, NamedTuple, Union
+from typing import List, NamedTuple, Optional, Union
 
 from measure import (Command, Run, absent, best_of, from_conda, heading, measure, row, verdict,
                      version_of)
@@ -28,7 +28,8 @@ class Debugger(NamedTuple):
         is_gdb = self.variable == "JITLAMP_GDB"
         numbers = (0, count // 2, count - 1)
         look = "info line *{:#x}" if is_gdb else "image lookup --address {:#x}"
-        named = r'Line {line} of "gen.src" .*<f{number}>' if is_gdb else "f{number} at gen.src:{line}"
+        named = (r'Line {line} of "gen.src" .*<f{number}>' if is_gdb
+                 else "f{number} at gen.src:{line}")
         commands = commands + [look.format(ARENA + SLOT_BYTES * number) for number in numbers]
         options = ["-nx", "-batch", "-ex", "set breakpoint pending on"] if is_gdb else ["-x", "-b"]
         for command in commands:
@@ -79,7 +80,8 @@ def pending_breakpoint(build: Path, count: int = 2000) -> None:
         row(ours.label, embedded, sooner(baseline, embedded, 50))
         plain = best_of(REPEATS, lambda: run(ours, "host_plain", "jitlamp load f0",
                                              f"jitlamp load f{count // 2}"))
-        row(f"{ours.label}, the baseline's host", plain, f"{baseline.wall / plain.wall:.0f}x sooner")
+        row(f"{ours.label}, the baseline's host", plain,
+            f"{baseline.wall / plain.wall:.0f}x sooner")
 
 
 def growth(build: Path) -> None:
@@ -87,7 +89,7 @@ def growth(build: Path) -> None:
     heading("Ten times the functions")
     for subject in (debugger(build, program, is_ours)
                     for program in programs for is_ours in (False, True)):
-        before = None
+        before: Optional[Run] = None
         for count in 10_000, 100_000, 1_000_000:
             run = best_of(2, lambda: subject.run(count, ["b checkpoint", "run"],
                                                  [host(build), f"add:0:{count} flush checkpoint"]))
@@ -127,7 +129,8 @@ def resident_bytes(program: Path, count: int) -> int:
 
 
 def system_calls(program: Path, count: int) -> List[str]:
-    return re.findall(r"(?m)^(\w+)\(", measure(["strace", program, f"add:0:{count}"], ["done"]).output)
+    trace = measure(["strace", program, f"add:0:{count}"], ["done"]).output
+    return re.findall(r"(?m)^(\w+)\(", trace)
 
 
 def unwatched(build: Path, count: int = 1_000_000) -> None:
@@ -136,7 +139,8 @@ def unwatched(build: Path, count: int = 1_000_000) -> None:
     for label, name in ("baseline", "host_plain"), ("jitlamp", "host"):
         program = host(build, name)
         run = best_of(REPEATS, lambda: measure([program, f"add:0:{count}"], ["done"]))
-        each[label] = (resident_bytes(program, count) - resident_bytes(program, 0)) / count - SLOT_BYTES
+        added = resident_bytes(program, count) - resident_bytes(program, 0)
+        each[label] = added / count - SLOT_BYTES
         row(label, run, f"{run.wall / count * 1e6:.1f} us and {each[label]:.0f} bytes a function")
     ratio = each["baseline"] / each["jitlamp"]
     print("  " + verdict(f"1/{ratio:.1f} of the baseline's memory", "1/5", ratio >= 5))
@@ -144,8 +148,9 @@ def unwatched(build: Path, count: int = 1_000_000) -> None:
     calls, idle = system_calls(host(build), count), system_calls(host(build), 0)
     ours, ours_idle = (sum(call not in ("brk", "mmap", "munmap") for call in trace)
                        for trace in (calls, idle))
-    print("  " + verdict(f"{ours - ours_idle} system calls, besides malloc's "
-                         f"{len(calls) - len(idle) - (ours - ours_idle):,}", "none", ours == ours_idle))
+    mallocs = len(calls) - len(idle) - (ours - ours_idle)
+    print("  " + verdict(f"{ours - ours_idle} system calls, besides malloc's {mallocs:,}", "none",
+                         ours == ours_idle))
 
 
 def code_size(build: Path) -> None:

@@ -81,6 +81,6 @@ def unmodified(build: Path) -> None:
     net = {side: min(works[side]).wall - min(idles[side]).wall for side in sides}
     for side in sides:
         ratio = net[side] / net[sides[0]]
-        row(side.label, min(works[side]),
-            verdict(f"{ratio:.2f}x", f"{side.target}x", ratio <= side.target) if side.target else "")
+        note = verdict(f"{ratio:.2f}x", f"{side.target}x", ratio <= side.target)
+        row(side.label, min(works[side]), note if side.target else "")
         row("  less `julia -e 1`", min(idles[side]))

@@ -1,12 +1,13 @@
 """Runs jitlamp and its peer on the same work. Usage: run.py BUILD_DIRECTORY [NAME[:PART]...]"""
 import sys
 from pathlib import Path
+from typing import Callable, Dict
 
 import jit
 import julia
 from measure import Failed, describe_machine
 
-PARTS = {
+PARTS: Dict[str, Callable[[Path], None]] = {
     "jit:pending": jit.pending_breakpoint,
     "jit:growth": jit.growth,
     "jit:attach": jit.attach,
@@ -19,7 +20,8 @@ PARTS = {
 def main(build: str, *names: str) -> int:
     for name in names:
         if not any(name in (part, part.partition(":")[0]) for part in PARTS):
-            print(f"There is no benchmark {name}. There are: jit {' '.join(PARTS)}", file=sys.stderr)
+            print(f"There is no benchmark {name}. There are: jit {' '.join(PARTS)}",
+                  file=sys.stderr)
             return 2
     print(describe_machine())
     for part, run in PARTS.items():

@@ -4,7 +4,7 @@ A match only makes an object a candidate, and the debugger has the last word. So
 too much, and never too little."""
 import os
 import re
-from typing import NamedTuple
+from typing import List, NamedTuple
 
 
 class Want(NamedTuple):
@@ -15,7 +15,8 @@ class Want(NamedTuple):
     @property
     def word(self) -> bytes:
         """A part of `text` that every match has too: debuggers ignore some spaces in a name."""
-        return self.text if self.line else max(re.findall(rb"\w+", self.text) or [self.text], key=len)
+        words: List[bytes] = [] if self.line else re.findall(rb"\w+", self.text)
+        return max(words, key=len, default=self.text)
 
 
 def want_line(location: str, path: str, line: int) -> Want:

@@ -92,7 +92,8 @@ class Debugger(NamedTuple):
     def command(self, *commands):
         commands = [self._translate(command) for command in commands]
         if self.name == "gdb":
-            start = [JITLAMP, "gdb"] if self.is_ours else ["gdb", "-ex", "set breakpoint pending on"]
+            stock = ["gdb", "-ex", "set breakpoint pending on"]
+            start = [JITLAMP, "gdb"] if self.is_ours else stock
             return [*start, "-nx", "-batch", *(part for command in commands for part in (
                 "-ex", re.sub(r"^where (\S+)", r"info line *\1", command)))]
         start = [JITLAMP, "lldb"] if self.is_ours else ["lldb-19"]

@@ -52,7 +52,7 @@ static void do_damage(plain_entry *plain)
     else if (damage == 5)
         memset(plain->image + info->sh_offset + 4, 0xfe, info->sh_size - 4);
     else if (damage == 6)
-        ((Elf64_Ehdr *)(void *)plain->image)->e_ident[EI_VERSION] = 9;
+        plain->image[EI_VERSION] = 9;
     damage = 0;
 }
 

@@ -40,9 +40,10 @@ def test_with_no_breakpoint_the_host_never_stops(host):
 
 
 def test_attach_loads_only_what_the_stacks_need():
-    with waiting_host(f"{MANY} call:1,2999,inside,end", inside="wait", host="host_plain") as process:
-        output = OUR_GDB.run(f"attach {process.pid}", "jitlamp status", "maint info jit", "info mem",
-                             host="host_plain")
+    with waiting_host(f"{MANY} call:1,2999,inside,end", inside="wait",
+                      host="host_plain") as process:
+        output = OUR_GDB.run(f"attach {process.pid}", "jitlamp status", "maint info jit",
+                             "info mem", host="host_plain")
     assert "2 of 3000 JIT objects" in output and "jit_code_entry" not in output
     assert "There are no memory regions defined" in output
 
@@ -72,8 +73,8 @@ def test_breakpoint_commands_run_after_the_stop_is_printed_and_see_every_frame(h
 @BOTH_HOSTS
 def test_other_kinds_of_breakpoint(host):
     output = OUR_GDB.run("tbreak -function f2000", "break -source gen.src -line 29993 if $rdi",
-                         "run", MARK, "bt 1", 'dprintf f3500,"printed\\n"', "continue", MARK, "bt 1",
-                         "continue", host=host,
+                         "run", MARK, "bt 1", 'dprintf f3500,"printed\\n"', "continue", MARK,
+                         "bt 1", "continue", host=host,
                          does=f"{MANY} call:2000,2999,end add:3000:3501 call:3500,end")
     assert [part.frames for part in output.parts[1:]] == [["f2000:20002"], ["f2999:29993"]]
     assert "printed" in output.parts[2]
@@ -128,7 +129,8 @@ def test_exec(host):
 @pytest.mark.parametrize("count", [10, 100])
 def test_a_damaged_object_costs_that_object_alone(kind, count):
     output = OUR_GDB.run("break f5", "break f6", "break gen.src:63", "run", "delete", "continue",
-                         MARK, "bt", host="host_plain", allow=r"jitlamp: skipping.*|(?i:dwarf) Error",
+                         MARK, "bt", host="host_plain",
+                         allow=r"jitlamp: skipping.*|(?i:dwarf) Error",
                          does=f"add:0:5 damage:{kind} add:5:{count} call:4,6,7,crash")
     assert "Breakpoint 2, f6" in output
     assert output.parts[1].frames == ["f7:73", "f6:63", "f4:43"]
@@ -177,7 +179,8 @@ def test_the_machine_interface():
                  f"{MANY} call:1,2999,77,end", input=commands + "-gdb-exit\n")
     assert re.findall(r'\*stopped,reason="([\w-]+)".*?func="(\w+)"', output) == [
         ("breakpoint-hit", "f2999"), ("end-stepping-range", "f2999"), ("end-stepping-range", "f77")]
-    assert re.findall(r'func="(f\d+)"', output.partition("^done,stack")[2]) == ["f77", "f2999", "f1"]
+    stack = output.partition("^done,stack")[2]
+    assert re.findall(r'func="(f\d+)"', stack) == ["f77", "f2999", "f1"]
 
 
 def test_no_file_is_left_behind(tmp_path):

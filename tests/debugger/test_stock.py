@@ -62,7 +62,8 @@ def test_a_reused_address_shows_its_new_function_with_no_flush(debugger, number,
 
 def test_a_breakpoint_outlives_the_rebuilding_of_its_batch(debugger):
     output = debugger.run("break checkpoint", "run", "break f2001", "continue", MARK, "bt",
-                          does=f"{MANY} flush checkpoint free:2000 put:2000:7777 call:2000,2001,end")
+                          does=f"{MANY} flush checkpoint free:2000 put:2000:7777 "
+                               "call:2000,2001,end")
     assert output.parts[1].frames == ["f2001:20012", "f7777:77773"]
 
 
@@ -120,4 +121,5 @@ def test_a_second_debugger_that_attaches_before_the_host_has_missed_the_first(de
 def test_threads(debugger):
     output = debugger.run("run", MARK, "thread apply all bt",
                           does=f"{MANY} thread:1,1001,park thread:2,2999,park flush call:3,crash")
-    assert sorted(output.parts[1].frames) == ["f1001:10013", "f1:13", "f2999:29993", "f2:23", "f3:33"]
+    assert sorted(output.parts[1].frames) == [
+        "f1001:10013", "f1:13", "f2999:29993", "f2:23", "f3:33"]

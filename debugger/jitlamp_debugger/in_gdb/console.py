@@ -1,8 +1,8 @@
 """Running gdb's commands from inside its callbacks, and telling the user things.
 
 gdb.execute has two side effects that a callback cannot afford. When its command fails, gdb 13 stops
-waiting for the running program. When it succeeds, gdb runs the `commands` of the breakpoint that was
-just hit, even if that stop is not yet printed.
+waiting for the running program. When it succeeds, gdb runs the `commands` of the breakpoint that
+was just hit, even if that stop is not yet printed.
 
 No command is ever built from a name that came out of the process."""
 import contextlib

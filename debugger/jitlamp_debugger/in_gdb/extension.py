@@ -1,6 +1,6 @@
 """Connects gdb's events and hooks to a Session for each process that has a JIT."""
 import functools
-from typing import Any, Callable, Dict, List, Optional
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import gdb
 
@@ -257,17 +257,18 @@ def install() -> None:
         return
     extension = Extension()
     events = gdb.events
-    for event, handle in (
-            (events.new_objfile, extension.on_new_objfile),
-            (events.free_objfile, extension.on_free_objfile),
-            (events.exited, extension.on_exit),
-            (events.cont, extension.on_resume),
-            (events.stop, extension.on_stop),
-            (events.inferior_call, extension.on_call),
-            (events.before_prompt, extension.on_prompt),
-            (events.breakpoint_created, extension.on_breakpoint_created),
-            (events.breakpoint_modified, extension.on_breakpoint_modified),
-            (events.breakpoint_deleted, extension.on_breakpoint_deleted)):
+    handlers: List[Tuple[Any, Callable[..., None]]] = [
+        (events.new_objfile, extension.on_new_objfile),
+        (events.free_objfile, extension.on_free_objfile),
+        (events.exited, extension.on_exit),
+        (events.cont, extension.on_resume),
+        (events.stop, extension.on_stop),
+        (events.inferior_call, extension.on_call),
+        (events.before_prompt, extension.on_prompt),
+        (events.breakpoint_created, extension.on_breakpoint_created),
+        (events.breakpoint_modified, extension.on_breakpoint_modified),
+        (events.breakpoint_deleted, extension.on_breakpoint_deleted)]
+    for event, handle in handlers:
         event.connect(extension.handler(handle))
     events.new_objfile.connect(extension.on_objfiles_changed)
     events.free_objfile.connect(extension.on_objfiles_changed)

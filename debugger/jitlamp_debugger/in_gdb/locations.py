@@ -27,7 +27,7 @@ def _linespec(location: str) -> str:
     options = {key: value.strip() for key, value in _OPTION.findall(location)}
     if "f" not in options and "li" in options:
         return f"'{_unquote(options.get('s', ''))}':{options['li']}"
-    return options.get("f") or options.get("q", "")
+    return str(options.get("f") or options.get("q", ""))
 
 
 @functools.lru_cache(maxsize=None)

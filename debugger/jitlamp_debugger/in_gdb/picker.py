@@ -1,5 +1,5 @@
-"""Chooses which objects of plain JIT lists gdb loads: those in a frame, under a breakpoint, or asked
-for."""
+"""Chooses which objects of plain JIT lists gdb loads: those in a frame, under a breakpoint, or
+asked for."""
 from typing import Collection, Iterable, List, Optional, Set
 
 from ..elf import Damaged, Elf

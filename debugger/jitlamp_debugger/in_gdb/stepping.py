@@ -1,8 +1,9 @@
 """Lets `step` enter code that is not loaded yet.
 
 gdb decides whether to step over a function as soon as it lands in it, and only a watchpoint's
-callback runs before that. So one watches the program counter while gdb single-steps anyway. It would
-make gdb single-step through calls too, so it sleeps whenever gdb means to run to an address."""
+callback runs before that. So one watches the program counter while gdb single-steps anyway. It
+would make gdb single-step through calls too, so it sleeps whenever gdb means to run to an
+address."""
 from typing import Callable, Dict
 
 import gdb
