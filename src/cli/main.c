@@ -14,6 +14,7 @@ static const struct {
     {"gdb", "debug a JIT in gdb, in linear time", command_gdb},
     {"lldb", "debug a JIT that embeds jitlamp in lldb", command_lldb},
     {"symbolize", "turn addresses into functions, inlined calls and lines", command_symbolize},
+    {"index", "index debug info, for lookup or for a debugger", command_index},
 };
 
 enum {

@@ -1,0 +1,89 @@
+/* `jitlamp index`. */
+#include "cli/command.h"
+#include "cli/directories.h"
+#include "cli/json.h"
+#include "cli/messages.h"
+#include "cli/meter.h"
+#include "cli/threads.h"
+#include "tools/export/export.h"
+#include "tools/system/escape.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: jitlamp index FILE [OPTIONS]\n\n"
+    "Indexes the names in a file's debug info, for `jitlamp lookup`. With any of the first four\n"
+    "options, it writes indexes for debuggers instead.\n\n"
+    "      --gdb-index       add a .gdb_index section to the copy\n"
+    "      --debug-names     add a .debug_names section, which lldb reads, to the copy\n"
+    "      --gdb-cache       fill gdb's index cache, and leave the file alone\n"
+    "      --lldb-cache      fill lldb's index cache, and leave the file alone\n"
+    "  -o, --output OUT      where to write the copy\n"
+    "      --json            one JSON object on a line for each index\n" THREADS_HELP DIRECTORY_HELP
+    "\nExamples:\n  jitlamp index ./server\n  jitlamp index ./server --gdb-index -o "
+    "server.indexed\n";
+
+static const struct option options[] = {
+    {"gdb-index", no_argument, NULL, 'g'},
+    {"debug-names", no_argument, NULL, 'n'},
+    {"gdb-cache", no_argument, NULL, 'G'},
+    {"lldb-cache", no_argument, NULL, 'L'},
+    {"output", required_argument, NULL, 'o'},
+    {"json", no_argument, NULL, 'J'},
+    {"help", no_argument, NULL, 'h'},
+    THREADS_OPTION,
+    DIRECTORY_OPTION,
+    {0},
+};
+
+static void print_written(const char *what, const char *path)
+{
+    text escaped = {0};
+    require_memory(escape_append(&escaped, path));
+    printf("wrote %s: %s\n", what, escaped.items);
+    free(escaped.items);
+}
+
+static void print_written_as_json(const char *what, const char *path)
+{
+    json_print(json_pack("{ss so}", "wrote", what, "path", json_of_text(path)));
+    putchar('\n');
+}
+
+int command_index(int argc, char **argv)
+{
+    export_request request = {.program = directories_options(),
+                              .progress.function = meter_if_terminal()};
+    bool is_json = false;
+    for (int option; (option = getopt_long(argc, argv, "o:h", options, NULL)) >= 0;) {
+        request.wants_gdb_index |= option == 'g';
+        request.wants_debug_names |= option == 'n';
+        request.wants_gdb_cache |= option == 'G';
+        request.wants_lldb_cache |= option == 'L';
+        request.output = option == 'o' ? optarg : request.output;
+        is_json |= option == 'J';
+        if (option == OPTION_THREADS)
+            request.threads = threads_from(optarg);
+        else if (option == OPTION_DIRECTORY)
+            directories_add(optarg);
+        else if (option == 'h')
+            return fputs(help, stdout) < 0;
+        else if (option == '?')
+            return complain("see `jitlamp index --help`");
+    }
+    if (argc - optind != 1)
+        return complain("index takes one file; see `jitlamp index --help`");
+    request.path = argv[optind];
+    request.wrote = is_json ? print_written_as_json : print_written;
+    bool wants_section = request.wants_gdb_index || request.wants_debug_names;
+    if (wants_section && !request.output)
+        return complain("a section is added to a copy of the file: name the copy with -o");
+    if (request.output && !wants_section)
+        return complain("-o needs --gdb-index or --debug-names");
+    jitlamp_error error;
+    if (export_indexes(&request, &error))
+        return complain("%s", error.message);
+    flush_output();
+    return EXIT_SUCCESS;
+}
