@@ -157,10 +157,12 @@ static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, unsi
     const placed_symbol *symbol = table ? symbol_table_find(table, query->address) : NULL;
     if (!symbol)
         return;
-    if (!frames->count && !VECTOR_PUSH(frames, (jitlamp_source_frame){.file = symbol->source})) {
+    if (!frames->count && !VECTOR_PUSH(frames, (jitlamp_source_frame){0})) {
         (void)FAULT_NO_MEMORY(fault);
         return;
     }
+    if (!frames->items[0].file)
+        frames->items[0].file = symbol->source;
     if (unit != NO_UNIT)
         is_folded |= unit_map_find(&symbolizer->units, query->address, fault)->is_contested;
     if (!(flags & JITLAMP_SYMBOLIZE_SHORT_NAMES) || !frames->items[0].function)

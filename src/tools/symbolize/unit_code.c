@@ -4,6 +4,29 @@
 #include "tools/dwarf/outline.h"
 #include "tools/dwarf/ranges.h"
 
+static bool read_node(const unit_code *code, uint32_t node, entry *entry, jitlamp_error *fault)
+{
+    return entry_read(&code->unit, code->unit.header->offset + code->nodes[node].offset, entry,
+                      fault);
+}
+
+/* DWARF 2 has room for one of a node's ranges, so the calls inlined into it may lie outside that
+ * one. Their addresses are the node's too. */
+static bool append_ranges(const unit_code *code, uint32_t node, const entry *own, spans *all,
+                          jitlamp_error *fault)
+{
+    bool is_partial = code->unit.encoding.version == 2 && !entry_has(own, SLOT_RANGES);
+    ranges_append(&code->unit, own, node, all, fault);
+    entry entry;
+    for (uint32_t inner = node + 1; is_partial && inner < code->nodes[node].end && !fault->status;)
+        if (read_node(code, inner, &entry, fault) && entry.abbrev->roles & ROLE_INLINED &&
+            ranges_append(&code->unit, &entry, node, all, fault))
+            inner++;
+        else
+            inner = code->nodes[inner].end;
+    return !fault->status;
+}
+
 static bool list_functions(unit_code *code, const outline *outline, jitlamp_error *fault)
 {
     code->nodes = calloc(outline->count + 1, sizeof *code->nodes);
@@ -18,7 +41,7 @@ static bool list_functions(unit_code *code, const outline *outline, jitlamp_erro
     for (uint32_t node = 1; node < outline->count && !fault->status; node++)
         if (outline_abbrev(outline, &code->unit, node)->roles & ROLE_FUNCTION &&
             outline_read(outline, &code->unit, node, &entry, fault))
-            ranges_append(&code->unit, &entry, node, &code->functions, fault);
+            append_ranges(code, node, &entry, &code->functions, fault);
     if (spans_settle(&code->functions, SPAN_SHORTEST))
         return !fault->status;
     code->functions.count = 0;
@@ -67,12 +90,6 @@ static const char *path_of(unit_code *code, uint64_t file, jitlamp_error *fault)
     return code->paths[file];
 }
 
-static bool read_node(const unit_code *code, uint32_t node, entry *entry, jitlamp_error *fault)
-{
-    return entry_read(&code->unit, code->unit.header->offset + code->nodes[node].offset, entry,
-                      fault);
-}
-
 static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *fault)
 {
     spans *calls = (spans *)(uintptr_t)map_get(&code->calls, node);
@@ -84,7 +101,7 @@ static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *faul
     for (uint32_t child = node + 1; child < code->nodes[node].end; child = code->nodes[child].end)
         if (!read_node(code, child, &entry, fault) ||
             (entry.abbrev->roles & ROLE_INLINED &&
-             !ranges_append(&code->unit, &entry, child, found, fault)))
+             !append_ranges(code, child, &entry, found, fault)))
             return NULL;
     if (spans_settle(found, SPAN_SHORTEST))
         calls = arena_allocate(&code->memory, sizeof *calls + found->count * sizeof(span));
