@@ -7,6 +7,8 @@ INTERFACE = {"__jit_debug_descriptor", "__jit_debug_register_code"}
 FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
 PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
           "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure"}
+TOOLS = {"jitlamp_symbolizer_open", "jitlamp_symbolize", "jitlamp_symbolizer_close",
+         "jitlamp_index_open", "jitlamp_index_lookup", "jitlamp_index_close"}
 
 
 def symbols(library, *options):
@@ -15,7 +17,7 @@ def symbols(library, *options):
 
 def test_the_headers_declare_exactly_the_public_functions():
     headers = "".join(path.read_text() for path in (ROOT / "include/jitlamp").glob("*.h"))
-    assert set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", headers)) == PUBLIC
+    assert set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", headers)) == PUBLIC | TOOLS
 
 
 def test_every_global_of_the_static_library_has_the_prefix():
