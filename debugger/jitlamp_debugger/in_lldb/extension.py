@@ -2,6 +2,7 @@
 import lldb
 
 from ..elf import Damaged
+from ..mirror import remove_files
 from .access import run, say_once
 from .breakpoints import BREAKPOINT_NAME, set_hook_breakpoint
 from .session import session_of
@@ -46,6 +47,9 @@ def install(debugger: lldb.SBDebugger, module_name: str) -> None:
     """In the dummy target, from which each new target copies its breakpoints and hooks."""
     if debugger.GetCommandInterpreter().UserCommandExists("jitlamp-load"):
         return
+    # lldb exits without running Python's exit handlers. Before 19, it keeps only one callback.
+    add_callback = getattr(debugger, "AddDestroyCallback", None) or debugger.SetDestroyCallback
+    add_callback(lambda _debugger_id: remove_files())
     has_target = debugger.GetSelectedTarget().IsValid()
     target = debugger.GetSelectedTarget() if has_target else debugger.GetDummyTarget()
     # The name carries the callback, because lldb cannot set one while it runs one.
