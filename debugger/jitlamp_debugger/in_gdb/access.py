@@ -47,9 +47,15 @@ class InferiorMemory:
             raise Damaged(f"{length} bytes at {address:#x} cannot be read") from error
 
     def write(self, address: int, data: bytes) -> None:
+        inferior = gdb.selected_inferior()
         try:
-            gdb.selected_inferior().write_memory(address, data)
-        except gdb.error as error:
+            if gdb.current_recording():
+                # gdb would log the write as an instruction, or in a replay discard the log for it.
+                with open(f"/proc/{inferior.pid}/mem", "r+b", buffering=0) as memory:
+                    os.pwrite(memory.fileno(), data, address)
+            else:
+                inferior.write_memory(address, data)
+        except (gdb.error, OSError, OverflowError) as error:
             raise Damaged(f"{address:#x} cannot be written") from error
 
 
