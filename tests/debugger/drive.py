@@ -8,6 +8,7 @@ The host's commands, in one argument with spaces between them:
     call:CHAIN              call slots in turn, such as 3,7,end. Other links: crash; park; and
                             inside, which runs the commands of the second argument
     thread:CHAIN  churn:A   call in a new thread up to its park; compile and free from fA, forever
+    spin                    start a thread that never stops running
     fresh:A:B               compile fA up to fB and call the last, all on one line
     checkpoint  wait  fork  call checkpoint(); read a line; go on in a child
     exec                    start again, with the second argument as the commands

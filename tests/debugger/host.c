@@ -14,6 +14,7 @@
 #include "host.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -182,6 +183,13 @@ static void *churn(void *first)
     return NULL;
 }
 
+static void *spin(void *unused)
+{
+    for (;;)
+        sched_yield();
+    return unused;
+}
+
 static void start_thread(void *(*function)(void *), void *argument)
 {
     pthread_t thread;
@@ -254,6 +262,8 @@ static bool run_code_command(const char *command, long first, const char *rest)
         move(first, second);
     else if (is(command, "churn"))
         start_thread(churn, (void *)first);
+    else if (is(command, "spin"))
+        start_thread(spin, NULL);
     else if (is(command, "fresh")) {
         link_t end[] = {{.call = link_end}};
         link_t entry = {.address = (uintptr_t)slot(second - 1)};

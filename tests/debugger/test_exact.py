@@ -84,6 +84,14 @@ def test_step_next_and_finish(debug):
                                   "f2000:20004", "f2000:20005", "f10:104"]
 
 
+def test_stepping_leaves_other_threads_alone(debug):
+    output = debug("break f10", "run", "delete", *each_then_top(*["step"] * 6), "continue",
+                   does=f"{MANY} thread:1,park spin spin call:10,2000,2500,2600,end")
+    assert "SIGTRAP" not in output and "done" in output
+    assert tops_after(output) == ["f10:103", "f2000:20002", "f2000:20003", "f2500:25002",
+                                  "f2500:25003", "f2600:26002"]
+
+
 def test_step_from_the_host_into_generated_code(debug):
     output = debug(f"break host.c:{host_line('CALL')}", "run", *each_then_top("step"),
                    does=f"{MANY} call:2222,end")
@@ -199,3 +207,11 @@ def test_more_breakpoints_than_the_host_can_filter_for(debugger):
     output = debugger.run(*(f"break f{number}" for number in range(9000, 9070)), "run", MARK, "bt",
                           does="add:0:100 add:9069 call:1,9069,end")
     assert output.parts[1].frames == ["f9069:90692", "f1:13"]
+
+
+def test_no_file_is_left_behind(debug, tmp_path):
+    directory = tmp_path / "a \"quoted\" 'place'"
+    directory.mkdir()
+    output = debug("run", MARK, "bt", does=f"{MANY} call:2999,crash",
+                   env={"TMPDIR": str(directory)})
+    assert output.parts[1].frames == ["f2999:29993"] and not list(directory.iterdir())

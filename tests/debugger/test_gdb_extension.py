@@ -173,6 +173,16 @@ def test_sourcing_from_a_gdbinit(debugger, tmp_path):
     assert output.parts[1].frames == ["f2999:29993"] and "jitlamp:" not in output
 
 
+@BOTH_HOSTS
+def test_a_recording_survives_stops_in_its_replay(host):
+    output = OUR_GDB.run("break f10", "run", "record", "step", "step", "reverse-step", MARK, "bt",
+                         "break f5000", "continue", MARK, "bt", "record stop", "continue", MARK,
+                         "bt 1", host=host, does=f"{MANY} call:10,2000,end add:5000 call:5000,end")
+    assert "log unusable" not in output
+    assert [part.frames for part in output.parts[1:]] == [
+        ["f10:103"], ["f2000:20002", "f10:103"], ["f5000:50002"]]
+
+
 def test_the_machine_interface():
     commands = "-break-insert -f f2999\n-exec-run\n-exec-next\n-exec-step\n-stack-list-frames\n"
     output = run(*OUR_GDB.command()[:2], "-nx", "-i=mi", "--args", HOSTS / "host_plain",
@@ -181,11 +191,3 @@ def test_the_machine_interface():
         ("breakpoint-hit", "f2999"), ("end-stepping-range", "f2999"), ("end-stepping-range", "f77")]
     stack = output.partition("^done,stack")[2]
     assert re.findall(r'func="(f\d+)"', stack) == ["f77", "f2999", "f1"]
-
-
-def test_no_file_is_left_behind(tmp_path):
-    directory = tmp_path / "a \"quoted\" 'place'"
-    directory.mkdir()
-    output = OUR_GDB.run("run", MARK, "bt", does=f"{MANY} call:2999,crash",
-                         env={"TMPDIR": str(directory)})
-    assert output.parts[1].frames == ["f2999:29993"] and not list(directory.iterdir())

@@ -15,7 +15,7 @@ from .locations import all_wants, dprintf_locations
 from .picker import SHORT_LIST
 from .session import Session
 from .stacks import is_known
-from .stepping import StepWatch
+from .stepping import StepFollower
 from .traps import AddressFunction, forget_addresses
 
 
@@ -42,7 +42,7 @@ class Extension:
         self._scanned: Dict[gdb.Objfile, Optional[Dict[str, int]]] = {}
         self._files = SymbolFiles()
         self._blind = Blind()
-        self._step_watch: Optional[StepWatch] = None
+        self._follower: Optional[StepFollower] = None
         self._dprintfs: List[str] = []
         self._is_up_to_date = False
         self._is_handling = False
@@ -207,13 +207,13 @@ class Extension:
         if session and session.is_live and is_stopped():
             frame = gdb.newest_frame()
             if is_known(frame, frame.pc()):  # or gdb refuses to step
-                self._step_watch = StepWatch(self.handler(session.on_step),
-                                             self.handler(session.on_step_return))
+                self._follower = StepFollower(self.handler(session.on_step),
+                                              self.handler(session.on_step_return))
 
     def _end_step(self) -> None:
-        if self._step_watch is not None:
-            self._step_watch.remove()
-            self._step_watch = None
+        if self._follower is not None:
+            self._follower.remove()
+            self._follower = None
 
     def on_finish(self) -> None:
         session = self.session()

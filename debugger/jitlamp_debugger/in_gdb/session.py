@@ -180,7 +180,7 @@ class Session:
             self._strays.disable()
 
     def on_step(self) -> None:
-        """At each instruction of a `step`."""
+        """At each branch of a `step`, and where it lands."""
         frame = gdb.newest_frame()
         address = frame.pc()
         if self.mirror.covering(address) is None and not is_known(frame, address):
