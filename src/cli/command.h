@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+    EXIT_FINDING = 1,
     EXIT_BAD_INPUT = 2
 };
 
@@ -18,6 +19,7 @@ static inline bool command_asks_for_help(int argc, char **argv)
 int command_gdb(int argc, char **argv);
 int command_index(int argc, char **argv);
 int command_lldb(int argc, char **argv);
+int command_lookup(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
 
 /* The drop-ins, which run when the program is called by their names. */

@@ -1,9 +1,11 @@
 /* `jitlamp index`. */
+#include "tools/index/index.h"
 #include "cli/command.h"
 #include "cli/directories.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/meter.h"
+#include "cli/sizes.h"
 #include "cli/threads.h"
 #include "tools/export/export.h"
 #include "tools/system/escape.h"
@@ -37,18 +39,62 @@ static const struct option options[] = {
     {0},
 };
 
-static void print_written(const char *what, const char *path)
+static void print_path(const char *path)
 {
     text escaped = {0};
     require_memory(escape_append(&escaped, path));
-    printf("wrote %s: %s\n", what, escaped.items);
+    puts(escaped.items);
     free(escaped.items);
+}
+
+static void print_written(const char *what, const char *path)
+{
+    printf("wrote %s: ", what);
+    print_path(path);
 }
 
 static void print_written_as_json(const char *what, const char *path)
 {
     json_print(json_pack("{ss so}", "wrote", what, "path", json_of_text(path)));
     putchar('\n');
+}
+
+static int print_summary(const char *path, const index_summary *summary, bool is_json)
+{
+    if (!summary->cache_path)
+        return complain("the index of %s could not be cached, so each lookup will build it again",
+                        path);
+    if (is_json) {
+        json_print(json_pack("{so sb sI sI sI}", "path", json_of_text(summary->cache_path),
+                             "was_cached", !summary->is_new, "symbols",
+                             (json_int_t)summary->symbols, "addresses",
+                             (json_int_t)summary->addresses, "bytes", (json_int_t)summary->bytes));
+        putchar('\n');
+    } else {
+        printf("%s %" PRIu64 " symbols at %" PRIu64 " addresses, in %s: ",
+               summary->is_new ? "indexed" : "already indexed", summary->symbols,
+               summary->addresses, readable_size_of(summary->bytes).text);
+        print_path(summary->cache_path);
+    }
+    flush_output();
+    return EXIT_SUCCESS;
+}
+
+static int index_for_lookup(const export_request *request, bool is_json)
+{
+    jitlamp_index_options settings = {.size = sizeof settings,
+                                      .program = request->program,
+                                      .progress = request->progress.function,
+                                      .threads = request->threads};
+    jitlamp_index *index = NULL;
+    jitlamp_error error;
+    index_summary summary;
+    int status = jitlamp_index_open(request->path, &settings, &index, &error) ||
+                         index_summarize(index, &summary, &error)
+                     ? complain("%s", error.message)
+                     : print_summary(request->path, &summary, is_json);
+    jitlamp_index_close(index);
+    return status;
 }
 
 int command_index(int argc, char **argv)
@@ -81,6 +127,8 @@ int command_index(int argc, char **argv)
         return complain("a section is added to a copy of the file: name the copy with -o");
     if (request.output && !wants_section)
         return complain("-o needs --gdb-index or --debug-names");
+    if (!wants_section && !request.wants_gdb_cache && !request.wants_lldb_cache)
+        return index_for_lookup(&request, is_json);
     jitlamp_error error;
     if (export_indexes(&request, &error))
         return complain("%s", error.message);

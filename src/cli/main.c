@@ -15,6 +15,7 @@ static const struct {
     {"lldb", "debug a JIT that embeds jitlamp in lldb", command_lldb},
     {"symbolize", "turn addresses into functions, inlined calls and lines", command_symbolize},
     {"index", "index debug info, for lookup or for a debugger", command_index},
+    {"lookup", "find functions, variables and types by name", command_lookup},
 };
 
 enum {

@@ -1,0 +1,92 @@
+#include "tools/index/claims.h"
+
+/* The same string has the same number, unless the program holds it twice. */
+static uint64_t number_of(const program *program, const char *string)
+{
+    const dwarf_file *files[] = {program->dwarf, program->alternate};
+    for (uint64_t at = 0; at < 2 && files[at]; at++) {
+        const contents *strings = &files[at]->sections[SECTION_STR];
+        uint64_t offset = (uintptr_t)string - (uintptr_t)strings->data;
+        if (offset < strings->size)
+            return (at + 1) << 60 | offset;
+    }
+    return XXH3_64bits(string, strlen(string));
+}
+
+static uint64_t key_from(uint64_t first, uint64_t second)
+{
+    uint64_t key = hash_mix(first, second);
+    return key ? key : 1;
+}
+
+/* Room for the record, if its key is new. */
+static void *add_if_new(claims *claims, bins *bins, uint64_t key, size_t size, jitlamp_error *fault)
+{
+    if (map_get(&claims->seen, key))
+        return NULL;
+    void *record = map_put(&claims->seen, key, 1) ? bins_add(bins, key, size, &claims->memory) : 0;
+    if (!record)
+        (void)FAULT_NO_MEMORY(fault);
+    return record;
+}
+
+static uint64_t add_name(claims *claims, name_claim name, jitlamp_error *fault)
+{
+    name_claim *record = add_if_new(claims, &claims->names, name.key, sizeof name, fault);
+    if (record)
+        *record = name;
+    return name.key;
+}
+
+uint64_t claim_name(claims *claims, uint64_t scope, const char *text, bool is_optional,
+                    jitlamp_error *fault)
+{
+    uint64_t key = key_from(scope + is_optional, number_of(claims->program, text));
+    return add_name(claims, (name_claim){key, scope, text, 0, is_optional}, fault);
+}
+
+uint64_t claim_path(claims *claims, const char *path, jitlamp_error *fault)
+{
+    size_t length = strlen(path);
+    uint64_t key = key_from(0, XXH3_64bits(path, length));
+    if (map_get(&claims->seen, key))
+        return key;
+    const char *copy = arena_copy(&claims->memory, path, length);
+    if (copy)
+        return add_name(claims, (name_claim){.key = key, .text = copy}, fault);
+    (void)FAULT_NO_MEMORY(fault);
+    return key;
+}
+
+uint64_t claim_symbol(claims *claims, const found_symbol *found, jitlamp_error *fault)
+{
+    uint64_t name = key_from(found->scope, number_of(claims->program, found->name));
+    uint64_t linkage_name =
+        found->linkage_name ? key_from(0, number_of(claims->program, found->linkage_name)) : 0;
+    uint64_t place = hash_mix(found->path, (uint64_t)found->kind << 32 | found->line);
+    uint64_t key = key_from(hash_mix(name, linkage_name), place);
+    symbol_claim *record = add_if_new(claims, &claims->symbols, key, sizeof *record, fault);
+    if (!record)
+        return key;
+    *record = (symbol_claim){key, name, linkage_name, found->path, found->line, found->kind};
+    add_name(claims, (name_claim){.key = name, .scope = found->scope, .text = found->name}, fault);
+    if (linkage_name)
+        add_name(claims, (name_claim){.key = linkage_name, .text = found->linkage_name}, fault);
+    return key;
+}
+
+void claim_instance(claims *claims, instance_claim instance, jitlamp_error *fault)
+{
+    instance_claim *record =
+        bins_add(&claims->instances, instance.symbol, sizeof instance, &claims->memory);
+    if (record)
+        *record = instance;
+    else
+        (void)FAULT_NO_MEMORY(fault);
+}
+
+void claims_release(claims *claims)
+{
+    map_release(&claims->seen);
+    arena_release(&claims->memory);
+}

@@ -1,0 +1,181 @@
+#include "tools/index/collect.h"
+
+#include "tools/dwarf/identity.h"
+#include "tools/dwarf/ranges.h"
+#include "tools/dwarf/scan.h"
+#include "tools/index/paths.h"
+#include "tools/index/scopes.h"
+
+enum {
+    ORIGIN_SLOTS = 4096
+};
+
+/* A function is inlined many times, and is resolved once. */
+typedef struct known_origin {
+    entry_place place;
+    uint64_t symbol;
+} known_origin;
+
+typedef struct collector {
+    _Alignas(64) claims *claims;
+    scopes scopes;
+    paths paths;
+    VECTOR(bool) dropped;
+    known_origin origins[ORIGIN_SLOTS];
+} collector;
+
+typedef struct collection {
+    shared_views views;
+    collector collectors[];
+} collection;
+
+/* The symbol's key, or 0 if the entry has no name. */
+static uint64_t add_symbol(collector *self, uint32_t node, const entry *entry,
+                           jitlamp_symbol_kind kind, jitlamp_error *fault)
+{
+    identity identity;
+    if (!identity_resolve(&self->scopes.own.unit, entry, &identity, fault) ||
+        (!identity.name && (!identity.linkage_name || kind == JITLAMP_SYMBOL_TYPE)))
+        return 0;
+    found_symbol symbol = {
+        .kind = kind,
+        .scope = scopes_claim(&self->scopes, self->claims, identity.home, node, fault),
+        .name = identity.name ? identity.name : identity.linkage_name,
+        .linkage_name = identity.linkage_name,
+        .line = identity.line};
+    symbol.path =
+        paths_claim(&self->paths, self->claims, identity.file_owner, identity.file, fault);
+    return fault->status ? 0 : claim_symbol(self->claims, &symbol, fault);
+}
+
+static uint64_t add_origin(collector *self, uint32_t node, const entry *entry, jitlamp_error *fault)
+{
+    entry_place origin;
+    if (entry_has(entry, SLOT_NAME) || entry_has(entry, SLOT_LINKAGE_NAME) ||
+        entry_has(entry, SLOT_DECL_FILE) || entry_has(entry, SLOT_DECL_LINE) ||
+        !entry_reference(&self->scopes.own.unit, entry, SLOT_ORIGIN, &origin, fault))
+        return add_symbol(self, node, entry, JITLAMP_SYMBOL_INLINED, fault);
+    known_origin *known = &self->origins[hash_mix(0, origin.offset) % ORIGIN_SLOTS];
+    if (known->place.header != origin.header || known->place.offset != origin.offset ||
+        !known->symbol)
+        *known =
+            (known_origin){origin, add_symbol(self, node, entry, JITLAMP_SYMBOL_INLINED, fault)};
+    return known->symbol;
+}
+
+/* False if the entry has no code, or the linker dropped it. */
+static bool add_code(collector *self, uint32_t node, const entry *entry, jitlamp_error *fault)
+{
+    const unit *unit = &self->scopes.own.unit;
+    instance_claim instance = {0};
+    if (!ranges_entry_address(unit, entry, &instance.address, fault))
+        return false;
+    instance.address = elf_own_address(unit->linked->elf, instance.address);
+    if (entry->abbrev->roles & ROLE_FUNCTION) {
+        instance.symbol = add_symbol(self, node, entry, JITLAMP_SYMBOL_FUNCTION, fault);
+    } else {
+        instance.symbol = add_origin(self, node, entry, fault);
+        instance.call_line = (uint32_t)entry_number(entry, SLOT_CALL_LINE, 0);
+        instance.call_path = paths_claim(&self->paths, self->claims, unit->header,
+                                         entry_number(entry, SLOT_CALL_FILE, UINT64_MAX), fault);
+    }
+    if (instance.symbol && !fault->status)
+        claim_instance(self->claims, instance, fault);
+    return true;
+}
+
+static void add_variable(collector *self, uint32_t node, const entry *entry, bool is_local,
+                         jitlamp_error *fault)
+{
+    const unit *unit = &self->scopes.own.unit;
+    uint64_t address;
+    storage storage = entry_storage(unit, entry, &address, fault);
+    bool has_address = storage == STORAGE_STATIC || storage == STORAGE_THREAD;
+    if (!has_address &&
+        (is_local || storage == STORAGE_DROPPED ||
+         (entry_number(entry, SLOT_DECLARATION, 0) && !entry_has(entry, SLOT_CONST_VALUE))))
+        return;
+    bool is_of_thread = storage == STORAGE_THREAD;
+    uint64_t symbol =
+        add_symbol(self, node, entry,
+                   is_of_thread ? JITLAMP_SYMBOL_THREAD_LOCAL : JITLAMP_SYMBOL_VARIABLE, fault);
+    if (!symbol || !has_address)
+        return;
+    address = is_of_thread ? address : elf_own_address(unit->linked->elf, address);
+    claim_instance(self->claims, (instance_claim){.symbol = symbol, .address = address}, fault);
+}
+
+/* `dropped` says of each node whether it is code that the linker dropped. The calls inlined there
+ * may be left with addresses that look real. */
+static void add_node(scan *scan, collector *self, uint32_t node, bool *dropped,
+                     jitlamp_error *fault)
+{
+    const view *view = &self->scopes.own;
+    const abbrev *abbrev = outline_abbrev(&view->outline, &view->unit, node);
+    uint32_t parent = view->outline.items[node].parent;
+    unsigned roles = abbrev->roles;
+    dropped[node] = roles & ROLE_INLINED && dropped[parent];
+    bool is_local =
+        roles & ROLE_VARIABLE &&
+        outline_abbrev(&view->outline, &view->unit, parent)->roles & (ROLE_FUNCTION | ROLE_INLINED);
+    bool is_wanted = roles & (ROLE_CODE | ROLE_STORED | ROLE_IMPORT) ||
+                     (roles & (ROLE_TYPE | ROLE_VARIABLE) && !abbrev->is_declaration && !is_local);
+    entry entry;
+    entry_place target;
+    if (!is_wanted || dropped[node] ||
+        !outline_read(&view->outline, &view->unit, node, &entry, fault))
+        return;
+    if (roles & ROLE_CODE)
+        dropped[node] = !add_code(self, node, &entry, fault) && roles & ROLE_FUNCTION;
+    else if (roles & ROLE_VARIABLE)
+        add_variable(self, node, &entry, is_local, fault);
+    else if (roles & ROLE_IMPORT &&
+             entry_reference(&view->unit, &entry, SLOT_IMPORT, &target, fault))
+        scan_import(scan, target.header, fault);
+    else if (roles & ROLE_TYPE && !entry_number(&entry, SLOT_DECLARATION, 0) &&
+             !entry_has(&entry, SLOT_SIGNATURE))
+        add_symbol(self, node, &entry, JITLAMP_SYMBOL_TYPE, fault);
+}
+
+static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
+                  jitlamp_error *fault)
+{
+    collector *self = &((collection *)context)->collectors[worker];
+    paths_trim(&self->paths);
+    /* The entries before any damage are still indexed. */
+    jitlamp_error flaw;
+    flaw.status = JITLAMP_OK;
+    scopes_enter(&self->scopes, unit, &flaw);
+    size_t count = self->scopes.own.outline.count;
+    if (VECTOR_RESERVE(&self->dropped, count + 1))
+        self->dropped.items[0] = false;
+    else
+        (void)FAULT_NO_MEMORY(fault);
+    for (uint32_t node = 1; node < count && !fault->status; node++)
+        add_node(scan, self, node, self->dropped.items, fault);
+    if (flaw.status && fault->status != JITLAMP_ERROR_NO_MEMORY)
+        *fault = flaw;
+}
+
+jitlamp_status collect_symbols(program *program, claims *sets, unsigned workers,
+                               progress_report report, jitlamp_error *error)
+{
+    size_t size = sizeof(collection) + workers * sizeof(collector);
+    collection *all = aligned_alloc(_Alignof(collection), size);
+    if (!all)
+        return FAIL_NO_MEMORY(error);
+    memset(all, 0, size);
+    for (unsigned worker = 0; worker < workers; worker++) {
+        all->collectors[worker].claims = &sets[worker];
+        all->collectors[worker].scopes.shared = &all->views;
+    }
+    jitlamp_status status = scan_program(program, workers, report, visit, all, error);
+    for (unsigned worker = 0; worker < workers; worker++) {
+        scopes_release(&all->collectors[worker].scopes);
+        paths_release(&all->collectors[worker].paths);
+        free(all->collectors[worker].dropped.items);
+    }
+    shared_views_release(&all->views);
+    free(all);
+    return status;
+}

@@ -1,0 +1,12 @@
+/* The scan: which entries become symbols. */
+#ifndef JITLAMP_TOOLS_INDEX_COLLECT_H
+#define JITLAMP_TOOLS_INDEX_COLLECT_H
+
+#include "tools/dwarf/progress.h"
+#include "tools/index/claims.h"
+
+/* Fills one set of claims for each worker. */
+jitlamp_status collect_symbols(program *program, claims *sets, unsigned workers,
+                               progress_report report, jitlamp_error *error);
+
+#endif

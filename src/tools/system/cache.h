@@ -1,0 +1,23 @@
+/* The folder of files that can be built again. It holds at most 2 GiB besides its newest file, and
+ * loses the files that were used longest ago. */
+#ifndef JITLAMP_TOOLS_SYSTEM_CACHE_H
+#define JITLAMP_TOOLS_SYSTEM_CACHE_H
+
+#include "tools/system/input.h"
+#include "tools/system/output.h"
+
+/* A file's path, for the caller to free; or NULL if there is no cache. A `directory` of NULL stands
+ * for $XDG_CACHE_HOME/jitlamp, and "" for none. */
+jitlamp_status cache_path(const char *directory, uint64_t hash, const char *kind, char **path,
+                          jitlamp_error *error);
+
+/* input_open, with a note that the file was used. */
+jitlamp_status cache_open(input *input, const char *path, jitlamp_error *error);
+
+/* output_create, after making the folder. */
+jitlamp_status cache_create(output *output, const char *path, jitlamp_error *error);
+
+/* Makes room around a file that has just been stored. */
+void cache_trim(const char *path);
+
+#endif
