@@ -1,10 +1,12 @@
-/* Every index is built before any file is written, so a refusal leaves nothing behind. */
+/* Every section is built before any file is written, so a refusal leaves no copy behind. */
 #include "tools/export/export.h"
 
+#include "tools/export/debug_names.h"
 #include "tools/export/elf_copy.h"
 #include "tools/export/gdb_cache.h"
 #include "tools/export/gdb_index.h"
 #include "tools/export/gdb_shield.h"
+#include "tools/export/lldb_cache.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -73,8 +75,9 @@ static jitlamp_status build(program *program, const export_request *request, ind
     jitlamp_status status = JITLAMP_OK;
     if (request->wants_gdb_index || request->wants_gdb_cache)
         status = gdb_index_build(program, request, &indexes->gdb_index, error);
-    if (!status && (request->wants_debug_names || request->wants_lldb_cache))
-        status = FAIL(error, JITLAMP_ERROR_INVALID, "lldb's indexes cannot be written yet");
+    if (!status && request->wants_debug_names)
+        status = debug_names_build(program, request, &indexes->debug_names, &indexes->more_strings,
+                                   error);
     if (!status && request->wants_gdb_index && !request->wants_debug_names)
         status = keep_old_names(file, &indexes->debug_names, error);
     if (!status && !gdb_shield_names(&indexes->debug_names, file->is_big_endian))
@@ -152,6 +155,8 @@ jitlamp_status export_indexes(const export_request *request, jitlamp_error *erro
         status = write_copy(&program, request, &indexes, error);
     if (!status && request->wants_gdb_cache)
         status = gdb_cache_write(&program, request, &indexes.gdb_index, error);
+    if (!status && request->wants_lldb_cache)
+        status = lldb_cache_write(&program, request, error);
     free(indexes.gdb_index.items);
     free(indexes.debug_names.items);
     free(indexes.more_strings.items);
