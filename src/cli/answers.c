@@ -3,6 +3,7 @@
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "tools/system/escape.h"
+#include "tools/system/prefetch.h"
 
 #include <stdio.h>
 
@@ -105,6 +106,21 @@ static void print_json(uint64_t address, const jitlamp_source_frame *frames, siz
     putchar('\n');
 }
 
+/* Answers are printed in another order than they were found in, so their frames, and then their
+ * names, are fetched a few turns early. */
+static void look_ahead(const batch *batch, size_t at, size_t count)
+{
+    if (at + 4 >= count)
+        return;
+    const answer *far = &batch->answers[at + 4], *near = &batch->answers[at + 2];
+    for (size_t frame = far->first; frame < far->first + far->count; frame++)
+        prefetch(&batch->frames.items[frame].line, 0);
+    for (size_t frame = near->first; frame < near->first + near->count; frame++) {
+        prefetch_text(batch->frames.items[frame].function);
+        prefetch(batch->frames.items[frame].file, 0);
+    }
+}
+
 void answers_print(jitlamp_symbolizer *symbolizer, questions *questions, const answer_style *style)
 {
     size_t count = questions->count;
@@ -125,6 +141,7 @@ void answers_print(jitlamp_symbolizer *symbolizer, questions *questions, const a
     for (size_t at = 0; at < count; at++) {
         const jitlamp_source_frame *frames = batch.frames.items + batch.answers[at].first;
         uint64_t shown = questions->items[at].shown;
+        look_ahead(&batch, at, count);
         if (style->layout == LAYOUT_JSON)
             print_json(shown, frames, batch.answers[at].count, style);
         else

@@ -6,7 +6,8 @@ enum {
     /* Attributes that take no bytes would otherwise make a tiny entry cost any time. */
     MOST_ATTRIBUTES = 256,
     /* Threads that race each parse a shared table. Only overlapping tables are parsed more. */
-    MOST_PARSES = 1024
+    MOST_PARSES = 1024,
+    MOST_QUICK_CODES = 1 << 14
 };
 
 static const uint8_t standard_slots[] = {
@@ -130,6 +131,24 @@ typedef struct compiler {
     VECTOR(abbrev_code) other_codes;
 } compiler;
 
+/* Folds the fixed values among `count` steps into the skips of the others. */
+static uint16_t plan_skips(const step *steps, size_t count, step *skips)
+{
+    uint16_t made = 0;
+    uint32_t skip = 0;
+    for (const step *at = steps; at < steps + count; at++) {
+        skip += at->skip;
+        if (at->form.reading == READ_FIXED || at->form.reading == READ_IMPLICIT) {
+            skip += at->form.size;
+        } else {
+            skips[made++] = (step){.skip = skip, .form = at->form};
+            skip = 0;
+        }
+    }
+    skips[made] = (step){.skip = skip};
+    return made;
+}
+
 static bool compile_one(compiler *compiler, jitlamp_error *fault)
 {
     cursor *source = &compiler->source;
@@ -138,7 +157,7 @@ static bool compile_one(compiler *compiler, jitlamp_error *fault)
     abbrev abbrev = {.tag = tag > UINT16_MAX ? 0 : (uint16_t)tag,
                      .nesting = cursor_byte(source) ? 1 : 0,
                      .first_step = (uint32_t)compiler->steps.count};
-    if (!VECTOR_RESERVE(&compiler->steps, MOST_ATTRIBUTES + 1))
+    if (!VECTOR_RESERVE(&compiler->steps, 2 * (size_t)(MOST_ATTRIBUTES + 1)))
         return FAULT_NO_MEMORY(fault);
     step *steps = compiler->steps.items + compiler->steps.count;
     uint32_t skip = 0, size = 0;
@@ -168,7 +187,9 @@ static bool compile_one(compiler *compiler, jitlamp_error *fault)
     }
     if (skip)
         steps[abbrev.step_count++] = (step){skip, 0, {READ_IMPLICIT, 0, VALUE_ABSENT}, SLOT_NONE};
-    compiler->steps.count += abbrev.step_count;
+    if (varies)
+        abbrev.skip_count = plan_skips(steps, abbrev.step_count, steps + abbrev.step_count);
+    compiler->steps.count += abbrev.step_count + abbrev.skip_count + (size_t)varies;
     abbrev.size = varies ? SIZE_VARIES : (uint16_t)size;
     abbrev.roles = (uint16_t)roles_of(tag, slots, is_stored);
     if (source->fault)
@@ -181,22 +202,39 @@ static void *append(void *at, const void *bytes, size_t count)
     return count ? mempcpy(at, bytes, count) : at;
 }
 
+static void fill_quick(quick_abbrev *quick, const abbrev *abbrevs, size_t count)
+{
+    memset(quick, 0, (abbrev_key(count - 1) + 1) * sizeof *quick);
+    for (size_t code = 0; code < count; code++) {
+        unsigned size = abbrevs[code].size + (code < 0x80 ? 1U : 2U);
+        quick[abbrev_key(code)] = (quick_abbrev){size > UINT8_MAX ? 0 : (uint8_t)size,
+                                                 abbrevs[code].nesting, abbrevs[code].roles};
+    }
+}
+
 /* One block, so that free releases it. */
 static abbrev_table *pack(const compiler *compiler)
 {
+    size_t dense_count = compiler->abbrevs.count - compiler->other_codes.count;
+    size_t quick_codes = dense_count < MOST_QUICK_CODES ? dense_count : MOST_QUICK_CODES;
+    size_t quick_count = abbrev_key(quick_codes - 1) + 1;
     size_t abbrev_bytes = compiler->abbrevs.count * sizeof(abbrev);
     size_t code_bytes = compiler->other_codes.count * sizeof(abbrev_code);
     size_t step_bytes = compiler->steps.count * sizeof(step);
-    abbrev_table *table = malloc(sizeof *table + abbrev_bytes + code_bytes + step_bytes);
+    abbrev_table *table = malloc(sizeof *table + abbrev_bytes + code_bytes + step_bytes +
+                                 quick_count * sizeof(quick_abbrev));
     if (!table)
         return NULL;
     void *codes = append(table->abbrevs, compiler->abbrevs.items, abbrev_bytes);
     void *steps = append(codes, compiler->other_codes.items, code_bytes);
-    append(steps, compiler->steps.items, step_bytes);
+    quick_abbrev *quick = append(steps, compiler->steps.items, step_bytes);
+    fill_quick(quick, table->abbrevs, quick_codes);
+    table->quick = quick;
+    table->quick_count = quick_count;
     table->steps = steps;
     table->other_codes = codes;
     table->other_count = compiler->other_codes.count;
-    table->dense_count = compiler->abbrevs.count - table->other_count;
+    table->dense_count = dense_count;
     if (keyed_sort(codes, table->other_count, sizeof(abbrev_code)))
         return table;
     free(table);

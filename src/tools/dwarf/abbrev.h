@@ -86,8 +86,16 @@ typedef struct abbrev {
     int8_t nesting; /* 1 with children, 0 without, and -1 for the null entry */
     bool is_declaration;
     uint32_t first_step;
-    uint32_t step_count;
+    uint16_t step_count;
+    uint16_t skip_count; /* more steps follow, for the values whose size varies and then the rest */
 } abbrev;
+
+/* What a walk needs of an abbreviation whose code takes one or two bytes. */
+typedef struct quick_abbrev {
+    uint8_t size; /* with the code; or 0 if that varies, or is large */
+    int8_t nesting;
+    uint16_t roles;
+} quick_abbrev;
 
 typedef struct abbrev_code {
     uint64_t code;
@@ -97,10 +105,24 @@ typedef struct abbrev_code {
 typedef struct abbrev_table {
     const step *steps;
     const abbrev_code *other_codes; /* sorted */
+    const quick_abbrev *quick;      /* by key */
+    size_t quick_count;
     size_t other_count;
     size_t dense_count; /* below this, a code is its own index; 0 is the null entry */
     abbrev abbrevs[];
 } abbrev_table;
+
+/* A key stands for an index in a table. Where that index is also a code of one or two bytes, the
+ * key is those bytes as they lie in an entry, so that a walk need not decode them. */
+static inline size_t abbrev_key(size_t index)
+{
+    return index < 0x80 ? index : index >> 7 << 8 | 0x80 | index % 0x80;
+}
+
+static inline size_t abbrev_index(size_t key)
+{
+    return key >> 8 << 7 | key % 0x80;
+}
 
 /* Compiled on first use, and owned by the file. Thread-safe. NULL after a fault. */
 const abbrev_table *abbrev_table_of(const unit_header *header, jitlamp_error *fault);

@@ -8,7 +8,7 @@
 typedef struct outline_node {
     uint32_t offset; /* from the unit's header */
     uint32_t parent; /* the nearest enclosing node */
-    uint32_t abbrev; /* an index in the unit's table */
+    uint32_t key;    /* of its abbreviation */
 } outline_node;
 
 /* In the file's order. Node 0 is the root, and its own parent. */
@@ -22,7 +22,7 @@ uint32_t outline_find(const outline *outline, const unit_header *header, uint64_
 
 static inline const abbrev *outline_abbrev(const outline *outline, const unit *unit, size_t node)
 {
-    return &unit->abbrevs->abbrevs[outline->items[node].abbrev];
+    return &unit->abbrevs->abbrevs[abbrev_index(outline->items[node].key)];
 }
 
 static inline bool outline_read(const outline *outline, const unit *unit, size_t node, entry *entry,

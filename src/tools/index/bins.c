@@ -14,7 +14,7 @@ bool bin_extend(bin *bin, size_t record_size, arena *memory)
         return false;
     chunk->previous = bin->last;
     chunk->size = size;
-    *bin = (struct bin){chunk, 0};
+    *bin = (struct bin){chunk, 0, size};
     return true;
 }
 

@@ -5,6 +5,11 @@
 
 #include "tools/index/format.h"
 #include "tools/system/arena.h"
+#include "tools/system/prefetch.h"
+
+enum {
+    BIN_LOOKAHEAD = 1024 /* bytes */
+};
 
 typedef struct bin_chunk {
     struct bin_chunk *previous;
@@ -15,6 +20,7 @@ typedef struct bin_chunk {
 typedef struct bin {
     bin_chunk *last;
     size_t used; /* of the last chunk; the others are full */
+    size_t size; /* of the last chunk, whose own header has left the CPU's cache */
 } bin;
 
 /* All zeros is empty. */
@@ -28,10 +34,12 @@ bool bin_extend(bin *bin, size_t record_size, arena *memory);
 static inline void *bins_add(bins *bins, uint64_t key, size_t record_size, arena *memory)
 {
     bin *bin = &bins->shards[shard_of(key)];
-    if ((!bin->last || bin->used == bin->last->size) && !bin_extend(bin, record_size, memory))
+    if (bin->used == bin->size && !bin_extend(bin, record_size, memory))
         return NULL;
     bin->used += record_size;
-    return (char *)bin->last->records + bin->used - record_size;
+    char *end = (char *)bin->last->records + bin->used;
+    prefetch(end, 64);
+    return end - record_size;
 }
 
 /* Takes the next record from a copy of a bin, last first. NULL when there are no more. */
@@ -44,7 +52,13 @@ static inline const void *bin_pop(bin *rest, size_t record_size)
         rest->used = rest->last->size;
     }
     rest->used -= record_size;
-    return (const char *)rest->last->records + rest->used;
+    const char *record = (const char *)rest->last->records + rest->used;
+    const bin_chunk *next = rest->last->previous;
+    if (rest->used >= BIN_LOOKAHEAD)
+        prefetch(record, -BIN_LOOKAHEAD);
+    else if (next && next->size >= BIN_LOOKAHEAD)
+        prefetch((const char *)next->records + next->size + rest->used - BIN_LOOKAHEAD, 0);
+    return record;
 }
 
 size_t bin_bytes(const bin *bin);

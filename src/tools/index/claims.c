@@ -22,19 +22,28 @@ static uint64_t key_from(uint64_t first, uint64_t second)
 /* Room for the record, if its key is new. */
 static void *add_if_new(claims *claims, bins *bins, uint64_t key, size_t size, jitlamp_error *fault)
 {
-    if (map_get(&claims->seen, key))
+    if (key_set_has(&claims->seen, key))
         return NULL;
-    void *record = map_put(&claims->seen, key, 1) ? bins_add(bins, key, size, &claims->memory) : 0;
+    void *record = key_set_add(&claims->seen, key) ? bins_add(bins, key, size, &claims->memory) : 0;
     if (!record)
         (void)FAULT_NO_MEMORY(fault);
     return record;
 }
 
+static void settle_name(claims *claims, const name_claim *name, jitlamp_error *fault)
+{
+    name_claim *record =
+        name->key ? add_if_new(claims, &claims->names, name->key, sizeof *name, fault) : NULL;
+    if (record)
+        *record = *name;
+}
+
 static uint64_t add_name(claims *claims, name_claim name, jitlamp_error *fault)
 {
-    name_claim *record = add_if_new(claims, &claims->names, name.key, sizeof name, fault);
-    if (record)
-        *record = name;
+    key_set_prefetch(&claims->seen, name.key);
+    name_claim *oldest = &claims->waiting_names[claims->name_turn++ % WAITING_CLAIMS];
+    settle_name(claims, oldest, fault);
+    *oldest = name;
     return name.key;
 }
 
@@ -49,13 +58,29 @@ uint64_t claim_path(claims *claims, const char *path, jitlamp_error *fault)
 {
     size_t length = strlen(path);
     uint64_t key = key_from(0, XXH3_64bits(path, length));
-    if (map_get(&claims->seen, key))
+    if (key_set_has(&claims->seen, key))
         return key;
     const char *copy = arena_copy(&claims->memory, path, length);
     if (copy)
         return add_name(claims, (name_claim){.key = key, .text = copy}, fault);
     (void)FAULT_NO_MEMORY(fault);
     return key;
+}
+
+static void settle_symbol(claims *claims, const waiting_symbol *claim, jitlamp_error *fault)
+{
+    const found_symbol *found = &claim->symbol;
+    symbol_claim *record =
+        claim->key ? add_if_new(claims, &claims->symbols, claim->key, sizeof *record, fault) : NULL;
+    if (!record)
+        return;
+    *record = (symbol_claim){claim->key,  claim->name, claim->linkage_name,
+                             found->path, found->line, found->kind};
+    add_name(claims, (name_claim){.key = claim->name, .scope = found->scope, .text = found->name},
+             fault);
+    if (claim->linkage_name)
+        add_name(claims, (name_claim){.key = claim->linkage_name, .text = found->linkage_name},
+                 fault);
 }
 
 uint64_t claim_symbol(claims *claims, const found_symbol *found, jitlamp_error *fault)
@@ -65,13 +90,10 @@ uint64_t claim_symbol(claims *claims, const found_symbol *found, jitlamp_error *
         found->linkage_name ? key_from(0, number_of(claims->program, found->linkage_name)) : 0;
     uint64_t place = hash_mix(found->path, (uint64_t)found->kind << 32 | found->line);
     uint64_t key = key_from(hash_mix(name, linkage_name), place);
-    symbol_claim *record = add_if_new(claims, &claims->symbols, key, sizeof *record, fault);
-    if (!record)
-        return key;
-    *record = (symbol_claim){key, name, linkage_name, found->path, found->line, found->kind};
-    add_name(claims, (name_claim){.key = name, .scope = found->scope, .text = found->name}, fault);
-    if (linkage_name)
-        add_name(claims, (name_claim){.key = linkage_name, .text = found->linkage_name}, fault);
+    key_set_prefetch(&claims->seen, key);
+    waiting_symbol *oldest = &claims->waiting_symbols[claims->symbol_turn++ % WAITING_CLAIMS];
+    settle_symbol(claims, oldest, fault);
+    *oldest = (waiting_symbol){key, *found, name, linkage_name};
     return key;
 }
 
@@ -85,8 +107,17 @@ void claim_instance(claims *claims, instance_claim instance, jitlamp_error *faul
         (void)FAULT_NO_MEMORY(fault);
 }
 
+void claims_finish(claims *claims, jitlamp_error *fault)
+{
+    for (size_t at = 0; at < WAITING_CLAIMS; at++)
+        settle_symbol(claims, &claims->waiting_symbols[at], fault);
+    for (size_t at = 0; at < WAITING_CLAIMS; at++)
+        settle_name(claims, &claims->waiting_names[at], fault);
+    key_set_release(&claims->seen);
+}
+
 void claims_release(claims *claims)
 {
-    map_release(&claims->seen);
+    key_set_release(&claims->seen);
     arena_release(&claims->memory);
 }

@@ -9,6 +9,7 @@
 
 #include "tools/dwarf/program.h"
 #include "tools/index/bins.h"
+#include "tools/index/key_set.h"
 
 #include <jitlamp/index.h>
 
@@ -36,16 +37,6 @@ typedef struct instance_claim {
     uint32_t call_line;
 } instance_claim;
 
-/* Begin with all zeros but for the program. */
-typedef struct claims {
-    _Alignas(64) const program *program;
-    arena memory;
-    map seen;
-    bins names;
-    bins symbols;
-    bins instances;
-} claims;
-
 typedef struct found_symbol {
     jitlamp_symbol_kind kind;
     uint64_t scope;
@@ -54,6 +45,32 @@ typedef struct found_symbol {
     uint64_t path;
     uint32_t line;
 } found_symbol;
+
+enum {
+    WAITING_CLAIMS = 16
+};
+
+typedef struct waiting_symbol {
+    uint64_t key; /* or 0 */
+    found_symbol symbol;
+    uint64_t name;
+    uint64_t linkage_name;
+} waiting_symbol;
+
+/* Begin with all zeros but for the program. */
+typedef struct claims {
+    _Alignas(64) const program *program;
+    arena memory;
+    key_set seen;
+    /* A probe misses the CPU's caches, so a claim waits here while its slot is fetched. */
+    waiting_symbol waiting_symbols[WAITING_CLAIMS];
+    name_claim waiting_names[WAITING_CLAIMS];
+    size_t symbol_turn;
+    size_t name_turn;
+    bins names;
+    bins symbols;
+    bins instances;
+} claims;
 
 /* Each returns a key, which is never 0. Strings must last as long as the program, but for a path.
  */
@@ -64,6 +81,8 @@ uint64_t claim_symbol(claims *claims, const found_symbol *symbol, jitlamp_error 
 
 void claim_instance(claims *claims, instance_claim instance, jitlamp_error *fault);
 
+/* Ends the claiming. */
+void claims_finish(claims *claims, jitlamp_error *fault);
 void claims_release(claims *claims);
 
 #endif

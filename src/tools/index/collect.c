@@ -5,9 +5,11 @@
 #include "tools/dwarf/scan.h"
 #include "tools/index/paths.h"
 #include "tools/index/scopes.h"
+#include "tools/system/prefetch.h"
 
 enum {
-    ORIGIN_SLOTS = 4096
+    ORIGIN_SLOTS = 4096,
+    LOOKAHEAD = 16 /* candidates, whose entries are fetched early */
 };
 
 /* A function is inlined many times, and is resolved once. */
@@ -21,6 +23,7 @@ typedef struct collector {
     scopes scopes;
     paths paths;
     VECTOR(bool) dropped;
+    VECTOR(uint32_t) candidates;
     known_origin origins[ORIGIN_SLOTS];
 } collector;
 
@@ -137,6 +140,25 @@ static void add_node(scan *scan, collector *self, uint32_t node, bool *dropped,
         add_symbol(self, node, &entry, JITLAMP_SYMBOL_TYPE, fault);
 }
 
+/* Most nodes are declarations, which come in no order that a branch could predict. */
+static size_t list_candidates(collector *self, jitlamp_error *fault)
+{
+    const view *view = &self->scopes.own;
+    size_t total = view->outline.count, count = 0;
+    if (!VECTOR_RESERVE(&self->dropped, total + 1) || !VECTOR_RESERVE(&self->candidates, total + 1))
+        return FAULT_NO_MEMORY(fault);
+    memset(self->dropped.items, false, total);
+    uint32_t *candidates = self->candidates.items;
+    for (uint32_t node = 1; node < total; node++) {
+        const abbrev *abbrev = outline_abbrev(&view->outline, &view->unit, node);
+        unsigned defined = (ROLE_TYPE | ROLE_VARIABLE) * !abbrev->is_declaration;
+        candidates[count] = node;
+        count +=
+            (abbrev->roles & (ROLE_CODE | ROLE_INLINED | ROLE_STORED | ROLE_IMPORT | defined)) != 0;
+    }
+    return count;
+}
+
 static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
                   jitlamp_error *fault)
 {
@@ -146,13 +168,15 @@ static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
     jitlamp_error flaw;
     flaw.status = JITLAMP_OK;
     scopes_enter(&self->scopes, unit, &flaw);
-    size_t count = self->scopes.own.outline.count;
-    if (VECTOR_RESERVE(&self->dropped, count + 1))
-        self->dropped.items[0] = false;
-    else
-        (void)FAULT_NO_MEMORY(fault);
-    for (uint32_t node = 1; node < count && !fault->status; node++)
-        add_node(scan, self, node, self->dropped.items, fault);
+    size_t count = list_candidates(self, fault);
+    const uint32_t *candidates = self->candidates.items;
+    const outline_node *nodes = self->scopes.own.outline.items;
+    const uint8_t *start = unit->section->data + unit->header->offset;
+    for (size_t at = 0; at < count && !fault->status; at++) {
+        if (at + LOOKAHEAD < count)
+            prefetch(start + nodes[candidates[at + LOOKAHEAD]].offset, 16);
+        add_node(scan, self, candidates[at], self->dropped.items, fault);
+    }
     if (flaw.status && fault->status != JITLAMP_ERROR_NO_MEMORY)
         *fault = flaw;
 }
@@ -170,12 +194,16 @@ jitlamp_status collect_symbols(program *program, claims *sets, unsigned workers,
         all->collectors[worker].scopes.shared = &all->views;
     }
     jitlamp_status status = scan_program(program, workers, report, visit, all, error);
+    error->status = status;
     for (unsigned worker = 0; worker < workers; worker++) {
+        if (!error->status)
+            claims_finish(&sets[worker], error);
         scopes_release(&all->collectors[worker].scopes);
         paths_release(&all->collectors[worker].paths);
         free(all->collectors[worker].dropped.items);
+        free(all->collectors[worker].candidates.items);
     }
     shared_views_release(&all->views);
     free(all);
-    return status;
+    return error->status;
 }

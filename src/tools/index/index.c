@@ -56,8 +56,6 @@ static jitlamp_status scan_and_store(const jitlamp_index *index, program *progra
     for (unsigned worker = 0; worker < index->workers; worker++)
         sets[worker] = (claims){.program = program};
     jitlamp_status status = collect_symbols(program, sets, index->workers, index->progress, error);
-    for (unsigned worker = 0; worker < index->workers; worker++)
-        map_release(&sets[worker].seen);
     *store = NULL;
     if (!status && index->cache_path && !program->search.is_unrepeatable &&
         write_store(index, program, sets, true, store, error))

@@ -3,10 +3,11 @@
 #include "tools/index/sources.h"
 #include "tools/index/spelling.h"
 #include "tools/system/keyed.h"
+#include "tools/system/prefetch.h"
 #include "tools/system/workers.h"
 
 enum {
-    LOOKAHEAD = 8 /* names, whose text is fetched early */
+    LOOKAHEAD = 8 /* records, whose text and names are fetched early */
 };
 
 typedef VECTOR(uint64_t) words;
@@ -64,7 +65,7 @@ static jitlamp_status measure_names(void *context, unsigned worker, size_t task,
     uint64_t used = 0;
     for (size_t at = 0; at < shard->names.count; at++) {
         if (at + LOOKAHEAD < shard->names.count)
-            __builtin_prefetch(names[at + LOOKAHEAD].text);
+            prefetch_text(names[at + LOOKAHEAD].text);
         names[at].length = (uint32_t)strnlen(names[at].text, INT32_MAX);
         uint64_t hash = spelling_hash(names[at].text, names[at].length);
         map_slot_for(&shard->places, names[at].key)->value = hash << 32 | (uint32_t)(used + 1);
@@ -82,6 +83,11 @@ static uint64_t find_name(const merge *merge, uint64_t key)
     return place ? place - 1 + merge->names[shard].offset / REFERENCE_BYTES : 0;
 }
 
+static void prefetch_name(const merge *merge, uint64_t key)
+{
+    map_prefetch(&merge->shards[shard_of(key)].places, key);
+}
+
 static jitlamp_status write_names(merge *merge, bench *bench, size_t task, jitlamp_error *error)
 {
     const shard *shard = &merge->shards[task];
@@ -90,8 +96,10 @@ static jitlamp_status write_names(merge *merge, bench *bench, size_t task, jitla
     uint64_t *next = bench->bytes.items;
     for (size_t at = 0; at < shard->names.count; at++) {
         const name_claim *name = &shard->names.items[at];
-        if (at + LOOKAHEAD < shard->names.count)
-            __builtin_prefetch(name[LOOKAHEAD].text);
+        if (at + LOOKAHEAD < shard->names.count) {
+            prefetch_text(name[LOOKAHEAD].text);
+            prefetch_name(merge, name[LOOKAHEAD].scope);
+        }
         stored_name stored = {(reference)find_name(merge, name->scope), name->length & INT32_MAX,
                               name->is_optional};
         next[words_of_name(name->length) - 1] = 0;
@@ -198,10 +206,15 @@ static jitlamp_status build_symbols(void *context, unsigned worker, size_t task,
                     gather_instances(merge, bench, task, &indexes);
     map_release(&indexes);
     const size_t *ends = bench->ends.items;
-    for (size_t at = 0; is_whole && at < bench->symbols.count; at++)
-        is_whole =
-            append_symbol(merge, shard, &bench->symbols.items[at],
-                          bench->instances.items + ends[at + 1], ends[at + 2] - ends[at + 1]);
+    for (size_t at = 0; is_whole && at < bench->symbols.count; at++) {
+        const symbol_claim *claim = &bench->symbols.items[at];
+        if (at + LOOKAHEAD < bench->symbols.count) {
+            prefetch_name(merge, claim[LOOKAHEAD].name);
+            prefetch_name(merge, claim[LOOKAHEAD].linkage_name);
+        }
+        is_whole = append_symbol(merge, shard, claim, bench->instances.items + ends[at + 1],
+                                 ends[at + 2] - ends[at + 1]);
+    }
     merge->header.symbols[task].size = shard->symbols.count * REFERENCE_BYTES;
     /* Writes to one file take turns, so they are spread among other work. */
     return is_whole ? write_names(merge, bench, task, error) : FAIL_NO_MEMORY(error);

@@ -2,6 +2,8 @@
 #ifndef JITLAMP_TOOLS_SYSTEM_MAP_H
 #define JITLAMP_TOOLS_SYSTEM_MAP_H
 
+#include "tools/system/prefetch.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -38,6 +40,12 @@ static inline map_slot *map_slot_for(const map *map, uint64_t key)
 static inline uint64_t map_get(const map *map, uint64_t key)
 {
     return map->capacity ? map_slot_for(map, key)->value : 0;
+}
+
+static inline void map_prefetch(const map *map, uint64_t key)
+{
+    if (map->capacity)
+        prefetch(&map->slots[hash_mix(0, key) & (map->capacity - 1)], 0);
 }
 
 /* False when memory has run out. */
