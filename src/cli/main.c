@@ -3,6 +3,7 @@
 
 #include <jitlamp/base.h>
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -34,6 +35,8 @@ static void print_usage(FILE *out)
 
 int main(int argc, char **argv)
 {
+    /* Each time that a heap grows or shrinks, the kernel makes the other threads wait. */
+    mallopt(M_TOP_PAD, 16 << 20);
     const char *called = argc ? basename(argv[0]) : "";
     if (strstr(called, "addr2line"))
         return command_addr2line(argc, argv);

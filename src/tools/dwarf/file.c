@@ -2,7 +2,13 @@
 
 #include "tools/dwarf/package.h"
 #include "tools/system/keyed.h"
+#include "tools/system/pages.h"
 #include "tools/system/workers.h"
+
+enum {
+    SHORTEST_HEADER = 7, /* after the length */
+    LOOKAHEAD = 8
+};
 
 static const char *const section_names[SECTION_COUNT][2] = {
     [SECTION_INFO] = {".debug_info", ".debug_info.dwo"},
@@ -114,10 +120,27 @@ static uint64_t recover(dwarf_file *file, section_kind kind, uint64_t offset, co
     return next;
 }
 
+/* Up to the first length that cannot be right. */
+static size_t count_units(const contents *section)
+{
+    size_t count = 0;
+    uint8_t offset_size;
+    for (cursor rest = contents_cursor(section, 0); cursor_left(&rest); count++) {
+        cursor body = cursor_take_table(&rest, &offset_size);
+        if (cursor_left(&body) < SHORTEST_HEADER)
+            break;
+    }
+    return count;
+}
+
 static jitlamp_status list_units(dwarf_file *file, section_kind kind, jitlamp_error *error)
 {
     const contents *section = &file->sections[kind];
-    size_t before = file->units.count;
+    size_t before = file->units.count, expected = count_units(section);
+    if (!VECTOR_RESERVE(&file->units, expected))
+        return FAIL_NO_MEMORY(error);
+    if (expected)
+        pages_populate(file->units.items + before, expected * sizeof(unit_header));
     for (uint64_t offset = 0; offset < section->size;) {
         unit_header header;
         const char *flaw = read_header(file, kind, offset, &header);
@@ -136,22 +159,24 @@ static jitlamp_status list_units(dwarf_file *file, section_kind kind, jitlamp_er
 static bool catalogue_units(dwarf_file *file)
 {
     map slots = {0};
+    size_t id_count = 0;
+    uint64_t last_key = 0, slot = 0;
     bool is_whole = true;
     for (size_t index = 0; index < file->units.count && is_whole; index++) {
         unit_header *header = &file->units.items[index];
         encoding encoding = header->encoding;
         uint64_t key = header->abbrev_offset << 16 | (unsigned)encoding.address_size << 8 |
                        (unsigned)encoding.offset_size << 1 | (encoding.version == 2);
-        uint64_t slot = map_get(&slots, key);
+        slot = key == last_key ? slot : map_get(&slots, key);
         if (!slot)
             is_whole = map_put(&slots, key, slot = ++file->abbrev_slot_count);
         header->abbrev_slot = (uint32_t)(slot - 1);
-        if (header->id && header->type != DW_UT_skeleton && !map_get(&file->ids, header->id))
-            is_whole &= map_put(&file->ids, header->id, index + 1);
+        last_key = key;
+        id_count += header->id != 0;
     }
     map_release(&slots);
     file->abbrevs = calloc(file->abbrev_slot_count + 1, sizeof *file->abbrevs);
-    return is_whole && file->abbrevs;
+    return is_whole && file->abbrevs && (!id_count || map_reserve(&file->ids, id_count));
 }
 
 jitlamp_status dwarf_file_open(const elf_file *elf, bool is_split, search *search, unsigned workers,
@@ -190,6 +215,7 @@ void dwarf_file_close(dwarf_file *file)
     free((void *)file->abbrevs);
     free(file->units.items);
     map_release(&file->ids);
+    once_release(&file->ids_listed);
     map_release(&file->directories);
     once_release(&file->directories_listed);
     free(file);
@@ -202,8 +228,26 @@ unit_header *dwarf_file_unit_at(const dwarf_file *file, uint64_t offset)
     return rank && offset < units[rank - 1].end ? &units[rank - 1] : NULL;
 }
 
+/* The map has its room already. */
+static jitlamp_status list_ids(void *context, jitlamp_error *error)
+{
+    (void)error;
+    dwarf_file *file = context;
+    for (size_t index = 0; index < file->units.count; index++) {
+        const unit_header *header = &file->units.items[index];
+        if (index + LOOKAHEAD < file->units.count)
+            map_prefetch(&file->ids, header[LOOKAHEAD].id);
+        if (header->id && header->type != DW_UT_skeleton && !map_get(&file->ids, header->id))
+            map_put(&file->ids, header->id, index + 1);
+    }
+    return JITLAMP_OK;
+}
+
 unit_header *dwarf_file_unit_with_id(const dwarf_file *file, uint64_t id)
 {
+    jitlamp_error none;
+    dwarf_file *shared = (dwarf_file *)file;
+    (void)once_run(&shared->ids_listed, list_ids, shared, &none);
     uint64_t found = map_get(&file->ids, id);
     return found ? &file->units.items[found - 1] : NULL;
 }

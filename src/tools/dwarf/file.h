@@ -73,6 +73,7 @@ typedef struct dwarf_file {
     contents sections[SECTION_COUNT];   /* a string section ends with a zero byte */
     VECTOR(unit_header) units;          /* those of .debug_info, then those of .debug_types */
     size_t info_unit_count;
+    once ids_listed;
     map ids; /* from a signature, or a split unit's id, to its index + 1 */
     _Atomic(struct abbrev_table *) *abbrevs;
     size_t abbrev_slot_count;

@@ -1,5 +1,6 @@
 #include "tools/dwarf/scan.h"
 
+#include "tools/system/keyed.h"
 #include "tools/system/workers.h"
 
 enum {
@@ -8,13 +9,19 @@ enum {
 
 typedef VECTOR(unit_header *) unit_list;
 
+typedef struct task {
+    uint64_t rank;
+    size_t first; /* in the round */
+    size_t end;
+} task;
+
 struct scan {
     program *program;
     unit_visitor *visit;
     void *context;
     progress progress;
     unit_list round;
-    VECTOR(size_t) task_ends;
+    VECTOR(task) tasks;
     pthread_mutex_t lock;
     map imported;
     unit_list pending;
@@ -40,13 +47,13 @@ static void visit_split(scan *scan, unsigned worker, unit_header *split, jitlamp
                  file->is_package ? split->end - split->offset : file->elf->input.size);
 }
 
-static jitlamp_status run_task(void *context, unsigned worker, size_t task, jitlamp_error *fault)
+static jitlamp_status run_task(void *context, unsigned worker, size_t number, jitlamp_error *fault)
 {
     scan *scan = context;
     fault->status = JITLAMP_OK;
-    const size_t *ends = scan->task_ends.items;
+    const task *task = &scan->tasks.items[number];
     uint64_t bytes = 0;
-    for (size_t at = task ? ends[task - 1] : 0; at < ends[task] && !fault->status; at++) {
+    for (size_t at = task->first; at < task->end && !fault->status; at++) {
         unit_header *header = scan->round.items[at];
         unit unit;
         if (unit_open(&unit, header, fault)) {
@@ -64,20 +71,27 @@ static jitlamp_status run_task(void *context, unsigned worker, size_t task, jitl
     return fault->status;
 }
 
+/* The largest tasks go first, so that no worker is left alone with one at the end. Those of like
+ * size keep the file's order. */
 static jitlamp_status run_round(scan *scan, unsigned workers, jitlamp_error *error)
 {
-    scan->task_ends.count = 0;
+    scan->tasks.count = 0;
     uint64_t bytes = 0;
-    for (size_t at = 0; at < scan->round.count; at++) {
+    for (size_t at = 0, first = 0; at < scan->round.count; at++) {
         const unit_header *header = scan->round.items[at];
-        bytes += header_may_be_skeleton(header) ? TASK_BYTES : header->end - header->offset;
-        if (bytes < TASK_BYTES && at + 1 < scan->round.count)
+        uint64_t size = header_may_be_skeleton(header) ? TASK_BYTES : header->end - header->offset;
+        const unit_header *next = at + 1 < scan->round.count ? scan->round.items[at + 1] : NULL;
+        bytes += size;
+        if (bytes < TASK_BYTES && next && next->end - next->offset < TASK_BYTES)
             continue;
-        if (!VECTOR_PUSH(&scan->task_ends, at + 1))
+        if (!VECTOR_PUSH(&scan->tasks, (task){(uint64_t)__builtin_clzll(bytes), first, at + 1}))
             return FAIL_NO_MEMORY(error);
+        first = at + 1;
         bytes = 0;
     }
-    return workers_run(workers, scan->task_ends.count, run_task, scan, error);
+    if (!keyed_sort(scan->tasks.items, scan->tasks.count, sizeof(task)))
+        return FAIL_NO_MEMORY(error);
+    return workers_run(workers, scan->tasks.count, run_task, scan, error);
 }
 
 static jitlamp_status add_units(scan *scan, const dwarf_file *file, bool takes_types_only,
@@ -111,7 +125,7 @@ jitlamp_status scan_program(program *program, unsigned workers, progress_report 
     progress_stop(&scan.progress, !status);
     free((void *)scan.round.items);
     free((void *)scan.pending.items);
-    free(scan.task_ends.items);
+    free(scan.tasks.items);
     map_release(&scan.imported);
     return status;
 }

@@ -3,12 +3,15 @@
 #include "tools/system/pages.h"
 
 enum {
-    FIRST_BITS = 8
+    FIRST_BITS = 8,
+    LARGE = 1 << 20 /* slots; a smaller set grows fourfold */
 };
 
 static bool grow(key_set *old)
 {
-    key_set new = {.count = old->count, .shift = old->capacity ? old->shift - 1 : 64 - FIRST_BITS};
+    key_set new = {.count = old->count,
+                   .shift = old->capacity ? old->shift - (old->capacity < LARGE ? 2 : 1)
+                                          : 64 - FIRST_BITS};
     new.capacity = (size_t)1 << (64 - new.shift);
     new.slots = pages_allocate(new.capacity * sizeof *new.slots);
     if (!new.slots)

@@ -3,6 +3,7 @@
 #include "tools/index/sources.h"
 #include "tools/index/spelling.h"
 #include "tools/system/keyed.h"
+#include "tools/system/pages.h"
 #include "tools/system/prefetch.h"
 #include "tools/system/workers.h"
 
@@ -25,6 +26,7 @@ typedef struct shard {
 typedef struct bench {
     _Alignas(64) words bytes;
     VECTOR(symbol_claim) symbols;
+    map indexes;         /* from a symbol's key to its index + 1 */
     VECTOR(size_t) ends; /* of each symbol's instances */
     VECTOR(stored_instance) instances;
     arena memory;
@@ -52,6 +54,14 @@ static jitlamp_status measure_names(void *context, unsigned worker, size_t task,
     (void)worker;
     merge *merge = context;
     shard *shard = &merge->shards[task];
+    size_t least = 0;
+    for (unsigned set = 0; set < merge->workers; set++) {
+        size_t count = bin_bytes(&merge->sets[set].names.shards[task]) / sizeof(name_claim);
+        least = count > least ? count : least;
+    }
+    if (!map_reserve(&shard->places, least) || !VECTOR_RESERVE(&shard->names, least))
+        return FAIL_NO_MEMORY(error);
+    pages_populate(shard->names.items, least * sizeof(name_claim));
     for (unsigned set = 0; set < merge->workers; set++) {
         bin rest = merge->sets[set].names.shards[task];
         for (const name_claim *name; (name = bin_pop(&rest, sizeof *name));)
@@ -109,9 +119,11 @@ static jitlamp_status write_names(merge *merge, bench *bench, size_t task, jitla
     return pieces_write(&merge->pieces, merge->names[task], bench->bytes.items, error);
 }
 
-/* Leaves the shard's symbols on the bench, sorted, and maps each key to its index + 1. */
-static bool gather_symbols(const merge *merge, bench *bench, size_t task, map *indexes)
+/* Leaves the shard's symbols on the bench, sorted. */
+static bool gather_symbols(const merge *merge, bench *bench, size_t task)
 {
+    map *indexes = &bench->indexes;
+    map_clear(indexes);
     bench->symbols.count = 0;
     for (unsigned set = 0; set < merge->workers; set++) {
         bin rest = merge->sets[set].symbols.shards[task];
@@ -129,8 +141,9 @@ static bool gather_symbols(const merge *merge, bench *bench, size_t task, map *i
 
 /* A counting sort by symbol. Symbol N's instances then run from ends[N + 1] to ends[N + 2]. Before
  * them lie any whose symbol was lost to a clash of keys. */
-static bool gather_instances(const merge *merge, bench *bench, size_t task, const map *indexes)
+static bool gather_instances(const merge *merge, bench *bench, size_t task)
 {
+    const map *indexes = &bench->indexes;
     size_t runs = bench->symbols.count + 2;
     if (!VECTOR_RESERVE(&bench->ends, runs))
         return false;
@@ -201,10 +214,7 @@ static jitlamp_status build_symbols(void *context, unsigned worker, size_t task,
     merge *merge = context;
     bench *bench = &merge->benches[worker];
     shard *shard = &merge->shards[task];
-    map indexes = {0};
-    bool is_whole = gather_symbols(merge, bench, task, &indexes) &&
-                    gather_instances(merge, bench, task, &indexes);
-    map_release(&indexes);
+    bool is_whole = gather_symbols(merge, bench, task) && gather_instances(merge, bench, task);
     const size_t *ends = bench->ends.items;
     for (size_t at = 0; is_whole && at < bench->symbols.count; at++) {
         const symbol_claim *claim = &bench->symbols.items[at];
@@ -286,6 +296,7 @@ static void release(merge *merge)
         bench *bench = &merge->benches[worker];
         free(bench->bytes.items);
         free(bench->symbols.items);
+        map_release(&bench->indexes);
         free(bench->ends.items);
         free(bench->instances.items);
         arena_release(&bench->memory);

@@ -42,9 +42,10 @@ static file_list *list_of(paths *paths, unit_header *owner, jitlamp_error *fault
                               (uintptr_t)unit.directory);
     list = (file_list *)(uintptr_t)map_get(&paths->lists, table);
     list = list ? list : read_list(paths, &unit, fault);
-    paths->weight++;
+    /* A type unit is asked about once or twice, and is quick to open. */
+    paths->weight += !header_is_of_type(owner);
     if (list && map_put(&paths->lists, table, (uintptr_t)list) &&
-        map_put(&paths->lists, (uintptr_t)owner, (uintptr_t)list))
+        (header_is_of_type(owner) || map_put(&paths->lists, (uintptr_t)owner, (uintptr_t)list)))
         return list;
     (void)FAULT_NO_MEMORY(fault);
     return NULL;

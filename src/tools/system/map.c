@@ -2,9 +2,11 @@
 
 #include "tools/system/pages.h"
 
-static bool grow(map *old)
+#include <string.h>
+
+static bool grow(map *old, size_t capacity)
 {
-    map new = {.count = old->count, .capacity = old->capacity ? old->capacity * 2 : 16};
+    map new = {.count = old->count, .capacity = capacity};
     new.slots = pages_allocate(new.capacity * sizeof *new.slots);
     if (!new.slots)
         return false;
@@ -16,14 +18,29 @@ static bool grow(map *old)
     return true;
 }
 
+bool map_reserve(map *map, size_t more)
+{
+    size_t capacity = map->capacity ? map->capacity : 16;
+    while ((map->count + more) * 8 > capacity * 5)
+        capacity *= 2;
+    return capacity == map->capacity || grow(map, capacity);
+}
+
 bool map_put(map *map, uint64_t key, uint64_t value)
 {
-    if (map->count * 8 >= map->capacity * 5 && !grow(map))
+    if ((map->count + 1) * 8 > map->capacity * 5 && !map_reserve(map, 1))
         return false;
     map_slot *slot = map_slot_for(map, key);
     map->count += !slot->value;
     *slot = (map_slot){key, value};
     return true;
+}
+
+void map_clear(map *map)
+{
+    if (map->count)
+        memset(map->slots, 0, map->capacity * sizeof *map->slots);
+    map->count = 0;
 }
 
 void map_release(map *map)

@@ -48,10 +48,12 @@ static inline void map_prefetch(const map *map, uint64_t key)
         prefetch(&map->slots[hash_mix(0, key) & (map->capacity - 1)], 0);
 }
 
-/* False when memory has run out. */
+/* Each of these is false when memory has run out. */
+bool map_reserve(map *map, size_t more);
 bool map_put(map *map, uint64_t key, uint64_t value);
 
-/* Leaves an empty map. */
+/* Each of these leaves an empty map. The first keeps its memory. */
+void map_clear(map *map);
 void map_release(map *map);
 
 #endif

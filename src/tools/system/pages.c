@@ -1,16 +1,30 @@
 #include "tools/system/pages.h"
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum {
+    PAGE = 4 << 10,
+    FEW_PAGES = 8 * PAGE,
     HUGE_PAGE = 2 << 20
 };
 
+void pages_populate(void *block, size_t bytes)
+{
+    size_t slack = (uintptr_t)block % PAGE;
+    if (block && bytes >= FEW_PAGES)
+        madvise((char *)block - slack, bytes + slack, MADV_POPULATE_WRITE);
+}
+
 void *pages_allocate(size_t bytes)
 {
-    if (bytes < HUGE_PAGE)
-        return calloc(1, bytes ? bytes : 1);
+    if (bytes < HUGE_PAGE) {
+        void *small = malloc(bytes ? bytes : 1);
+        pages_populate(small, bytes);
+        return small ? memset(small, 0, bytes) : NULL;
+    }
     void *block = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (block == MAP_FAILED)
         return NULL;

@@ -8,4 +8,7 @@
 void *pages_allocate(size_t bytes);
 void pages_release(void *block, size_t bytes); /* takes NULL */
 
+/* For any memory that is about to be written: one call costs less than a fault for each page. */
+void pages_populate(void *block, size_t bytes);
+
 #endif
