@@ -6,9 +6,10 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Callable, Iterable, Mapping, NamedTuple, Optional, Sequence, Union
+from typing import Callable, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Union
 
 Command = Sequence[Union[str, Path]]
+MOST_KEPT = 1 << 20  # bytes of output: a child's peak memory counts this process's at the fork
 
 
 class Failed(Exception):
@@ -22,20 +23,20 @@ class Run(NamedTuple):
     output: str
 
 
-def measure(command: Command, expect: Iterable[str] = (),
-            env: Optional[Mapping[str, str]] = None) -> Run:
-    """Each of `expect` is a pattern that the output must have."""
-    with tempfile.TemporaryFile() as output:
+def measure(command: Command, expect: Iterable[str] = (), env: Optional[Mapping[str, str]] = None,
+            source: Optional[Path] = None, errors: Optional[int] = None) -> Run:
+    """Each of `expect` is a pattern that the output must have. `errors` is a descriptor."""
+    with tempfile.TemporaryFile() as output, open(source or os.devnull, "rb") as stdin:
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output,
+        process = subprocess.Popen(command, stdin=stdin, stdout=output, stderr=errors or output,
                                    env={**os.environ, "DEBUGINFOD_URLS": "", **(env or {})})
         _, process.returncode, usage = os.wait4(process.pid, 0)
         wall = time.perf_counter() - start
         output.seek(0)
-        text = output.read().decode(errors="replace")
+        text = output.read(MOST_KEPT).decode(errors="replace")
     for pattern in expect:
         if not re.search(pattern, text):
-            raise Failed(f"{pattern} is not in the output of {command}:\n{text}")
+            raise Failed(f"{pattern} is not in the output of {command}:\n{text[:4000]}")
     return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)
 
 
@@ -43,17 +44,29 @@ def best_of(count: int, run: Callable[[], Run]) -> Run:
     return min(run() for _ in range(count))
 
 
+def best_in_turn(count: int, *sides: Callable[[], Run]) -> List[Run]:
+    """The sides take turns, so that a slow spell of the machine falls on all of them."""
+    rounds = [[side() for side in sides] for _ in range(count)]
+    return [min(runs) for runs in zip(*rounds)]
+
+
 def heading(title: str) -> None:
     print(f"\n{title}\n  {'':44}{'wall':>10}{'CPU':>10}{'peak':>10}", flush=True)
 
 
 def row(label: str, run: Run, note: str = "") -> None:
-    print(f"  {label:44}{run.wall:8.2f} s{run.cpu:8.2f} s{run.peak_bytes / 1e6:7.0f} MB  {note}",
-          flush=True)
+    digits = 2 if run.wall >= 0.2 else 4
+    print(f"  {label:44}{run.wall:8.{digits}f} s{run.cpu:8.{digits}f} s"
+          f"{run.peak_bytes / 1e6:7.0f} MB  {note}", flush=True)
 
 
 def verdict(figure: str, target: str, is_met: bool) -> str:
     return f"{figure}; target {target}: {'met' if is_met else 'MISSED'}"
+
+
+def ratio(value: float, meaning: str, target: Optional[float]) -> str:
+    figure = f"{value:.{0 if value >= 100 else 2}f}x {meaning}"
+    return verdict(figure, f"{target:g}x", value >= target) if target else figure
 
 
 def absent(what: str, how: str) -> None:

@@ -3,6 +3,8 @@ import sys
 from pathlib import Path
 from typing import Callable, Dict
 
+import dwarf_index
+import dwarf_symbolize
 import jit
 import julia
 from measure import Failed, describe_machine
@@ -14,13 +16,21 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "jit:unwatched": jit.unwatched,
     "jit:size": jit.code_size,
     "jit:julia": julia.unmodified,
+    "dwarf:index": dwarf_index.cold_and_warm,
+    "dwarf:threads": dwarf_index.threads,
+    "dwarf:progress": dwarf_index.progress,
+    "dwarf:debuggers": dwarf_index.debuggers,
+    "dwarf:batch": dwarf_symbolize.batch,
+    "dwarf:one": dwarf_symbolize.one_address,
+    "dwarf:frames": dwarf_symbolize.agreement,
+    "dwarf:perf": dwarf_symbolize.perf_report,
 }
 
 
 def main(build: str, *names: str) -> int:
     for name in names:
         if not any(name in (part, part.partition(":")[0]) for part in PARTS):
-            print(f"There is no benchmark {name}. There are: jit {' '.join(PARTS)}",
+            print(f"There is no benchmark {name}. There are: jit dwarf {' '.join(PARTS)}",
                   file=sys.stderr)
             return 2
     print(describe_machine())

@@ -84,16 +84,19 @@ const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_e
                : &symbolizer->symbols;
 }
 
-/* Two C++ names for different functions. A constructor's variants differ in one digit. */
-static bool are_distinct_functions(const char *one, const char *other)
+static bool is_cxx(const char *name)
 {
-    if (strncmp(one, "_Z", 2) != 0 || strncmp(other, "_Z", 2) != 0)
-        return false;
-    size_t at = 2;
+    return !strncmp(name, "_Z", 2);
+}
+
+/* The names of one constructor's or destructor's variants differ in one digit. */
+static bool are_variants(const char *one, const char *other)
+{
+    size_t at = 0;
     while (one[at] && one[at] == other[at])
         at++;
-    return !one[at] || !other[at] || (one[at - 1] != 'C' && one[at - 1] != 'D') ||
-           strcmp(one + at + 1, other + at + 1) != 0;
+    return is_cxx(one) && at > 2 && one[at] && other[at] &&
+           (one[at - 1] == 'C' || one[at - 1] == 'D') && !strcmp(one + at + 1, other + at + 1);
 }
 
 /* The symbol table names the outermost frame, since it tells a clone or a cold part from the
@@ -107,8 +110,8 @@ static void name_outermost(const symbol_table *table, const placed_symbol *symbo
     while (first > table->symbols.items && first[-1].address == symbol->address &&
            symbol - first < MOST_ALIASES)
         first--;
-    if (frame->function && first < symbol &&
-        (is_folded || are_distinct_functions(frame->function, symbol->name)))
+    if (frame->function && first < symbol && !are_variants(frame->function, symbol->name) &&
+        (is_folded || (is_cxx(frame->function) && is_cxx(symbol->name))))
         for (; first < symbol; first++)
             if (!strcmp(first->name, frame->function))
                 return;
