@@ -37,6 +37,8 @@ int main(int argc, char **argv)
 {
     /* Each time that a heap grows or shrinks, the kernel makes the other threads wait. */
     mallopt(M_TOP_PAD, 16 << 20);
+    mallopt(M_MMAP_THRESHOLD, 16 << 20);
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     const char *called = argc ? basename(argv[0]) : "";
     if (strstr(called, "addr2line"))
         return command_addr2line(argc, argv);

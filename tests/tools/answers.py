@@ -62,3 +62,10 @@ def lookup(path, name, *flags, **options):
     result = ask(JITLAMP, "lookup", "--json", *flags, path, name, **options)
     assert result.errors == ""
     return json.loads(result.output)
+
+
+def symbolize(path, *arguments, **options):
+    """The output of `jitlamp symbolize`, which must give no warning."""
+    result = ask(JITLAMP, "symbolize", "-e", path, *arguments, **options)
+    assert result.errors == ""
+    return result.output

@@ -4,13 +4,14 @@
 #include "tools/system/workers.h"
 
 enum {
-    TASK_BYTES = 64 << 10 /* tiny units are claimed together */
+    TASK_BYTES = 64 << 10, /* tiny units are claimed together */
+    LARGE_SHARE = 16
 };
 
 typedef VECTOR(unit_header *) unit_list;
 
 typedef struct task {
-    uint64_t rank;
+    uint64_t rank; /* at first, its bytes */
     size_t first; /* in the round */
     size_t end;
 } task;
@@ -71,12 +72,12 @@ static jitlamp_status run_task(void *context, unsigned worker, size_t number, ji
     return fault->status;
 }
 
-/* The largest tasks go first, so that no worker is left alone with one at the end. Those of like
- * size keep the file's order. */
+/* A task that is a good part of the whole goes first, so that no worker is left alone with it at
+ * the end. The rest keep the file's order, in which its pages come and go once. */
 static jitlamp_status run_round(scan *scan, unsigned workers, jitlamp_error *error)
 {
     scan->tasks.count = 0;
-    uint64_t bytes = 0;
+    uint64_t bytes = 0, total = 0;
     for (size_t at = 0, first = 0; at < scan->round.count; at++) {
         const unit_header *header = scan->round.items[at];
         uint64_t size = header_may_be_skeleton(header) ? TASK_BYTES : header->end - header->offset;
@@ -84,10 +85,15 @@ static jitlamp_status run_round(scan *scan, unsigned workers, jitlamp_error *err
         bytes += size;
         if (bytes < TASK_BYTES && next && next->end - next->offset < TASK_BYTES)
             continue;
-        if (!VECTOR_PUSH(&scan->tasks, (task){(uint64_t)__builtin_clzll(bytes), first, at + 1}))
+        if (!VECTOR_PUSH(&scan->tasks, (task){bytes, first, at + 1}))
             return FAIL_NO_MEMORY(error);
         first = at + 1;
+        total += bytes;
         bytes = 0;
+    }
+    for (size_t at = 0; at < scan->tasks.count; at++) {
+        uint64_t *rank = &scan->tasks.items[at].rank;
+        *rank = *rank * workers * LARGE_SHARE > total ? ~*rank : UINT64_MAX;
     }
     if (!keyed_sort(scan->tasks.items, scan->tasks.count, sizeof(task)))
         return FAIL_NO_MEMORY(error);
@@ -123,6 +129,8 @@ jitlamp_status scan_program(program *program, unsigned workers, progress_report 
         status = run_round(&scan, workers, error);
     }
     progress_stop(&scan.progress, !status);
+    const elf_file *elf = program->dwarf->elf;
+    input_forget(&elf->input, elf->input.data, elf->input.size);
     free((void *)scan.round.items);
     free((void *)scan.pending.items);
     free(scan.tasks.items);
