@@ -1,4 +1,9 @@
 set(JITLAMP_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the tests")
+find_library(CMOCKA cmocka REQUIRED)
+
+# scripts/test-matrix builds these two.
+add_custom_target(unit_tests)
+add_custom_target(threads_tests)
 
 # Runs one pytest file as one test. It finds the build in JITLAMP_BUILD.
 function(add_python_test file)

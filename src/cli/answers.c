@@ -84,7 +84,7 @@ static void put_answer(text *out, uint64_t address, int width, const jitlamp_sou
     if (!count)
         put_frame(out, &(jitlamp_source_frame){0}, false, style);
     for (size_t at = 0; at < count; at++) {
-        if (at && style->is_pretty)
+        if (at && style->is_pretty && (style->shows_functions || style->layout == LAYOUT_ADDR2LINE))
             put_mark(out, " (inlined by) ");
         put_frame(out, &frames[at], true, style);
     }

@@ -198,7 +198,8 @@ static void handle(void *context, char **lines, size_t count)
         require_memory(words);
         if (!handle_line(session, words)) {
             answer_waiting(session);
-            print_text(lines[at], "\n");
+            questions unknown = {&(question){0, UINT64_MAX}, 1, 1};
+            answers_print(NULL, &unknown, &session->style);
         }
         free(words);
     }

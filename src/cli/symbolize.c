@@ -5,6 +5,7 @@
 #include "cli/messages.h"
 #include "cli/requests.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <xxhash.h>
@@ -67,26 +68,34 @@ static const placed_symbol *symbol_named(session *session, const char *name, siz
     return found && !strncmp(symbols[found - 1].name, name, length) ? &symbols[found - 1] : NULL;
 }
 
-static bool read_question(session *session, const char *line, question *question)
+static bool read_symbol(session *session, const char *line, question *question)
+{
+    uint64_t offset = 0;
+    size_t length = strcspn(line, "+ \t");
+    const char *rest = line + length + strspn(line + length, " \t");
+    if (*rest && (*rest != '+' || !request_number(rest + 1 + strspn(rest + 1, " \t"), 0, &offset)))
+        return false;
+    const placed_symbol *symbol = strcmp(line, ",") ? symbol_named(session, line, length) : NULL;
+    if (!symbol)
+        return false;
+    question->placed = symbol->address + offset;
+    question->shown = elf_own_address(session->symbolizer->program.elf, question->placed);
+    return true;
+}
+
+static bool read_question(session *session, char *line, question *question)
 {
     uint64_t number = 0;
     const elf_section *section = session->section;
-    if (request_number(line, 16, &number)) {
-        question->shown = number;
-        question->placed = !section                 ? symbolizer_place(session->symbolizer, number)
-                           : number < section->size ? section->address + number
-                                                    : UINT64_MAX;
-        return true;
-    }
-    size_t length = strcspn(line, "+");
-    number = 0;
-    if (!strcmp(line, ",") || (line[length] && !request_number(line + length + 1, 0, &number)))
-        return false;
-    const placed_symbol *symbol = symbol_named(session, line, length);
-    if (!symbol)
-        return false;
-    question->placed = symbol->address + number;
-    question->shown = elf_own_address(session->symbolizer->program.elf, question->placed);
+    /* GNU ignores what follows a number. */
+    if (session->is_drop_in && isdigit((unsigned char)*line))
+        line[strcspn(line, " \t")] = 0;
+    if (!request_number(line, 16, &number))
+        return read_symbol(session, line, question);
+    question->shown = number;
+    question->placed = !section                 ? symbolizer_place(session->symbolizer, number)
+                       : number < section->size ? section->address + number
+                                                : UINT64_MAX;
     return true;
 }
 

@@ -1,14 +1,8 @@
-find_library(CMOCKA cmocka REQUIRED)
-
 # An archive, so that a program has the model debugger's hook only if it uses the model.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(runtime_support STATIC ${support_sources})
 target_include_directories(runtime_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(runtime_support PUBLIC jitlamp_static Threads::Threads)
-
-# scripts/test-matrix builds these two.
-add_custom_target(unit_tests)
-add_custom_target(threads_tests)
 
 # add_unit_test(FILE [LABELS label...] [WRAP function...]). The library's calls of a wrapped
 # internal function go to the test.

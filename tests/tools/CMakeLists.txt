@@ -1,1 +1,12 @@
-add_python_test(test_matrix.py)
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(file ${python_tests})
+  add_python_test(${file})
+endforeach()
+
+add_executable(tools_test_interface test_interface.c)
+target_compile_options(tools_test_interface PRIVATE -g)
+target_link_libraries(tools_test_interface PRIVATE jitlamp_tools_objects runtime_support ${CMOCKA})
+add_dependencies(unit_tests tools_test_interface)
+add_dependencies(threads_tests tools_test_interface)
+add_test(NAME tools/test_interface.c COMMAND tools_test_interface)
+set_tests_properties(tools/test_interface.c PROPERTIES LABELS "unit;threads" TIMEOUT 600)

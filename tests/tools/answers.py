@@ -61,7 +61,7 @@ def lookup(path, name, *flags, **options):
     """The matches, as `jitlamp lookup --json` gives them. There must be some, and no warning."""
     result = ask(JITLAMP, "lookup", "--json", *flags, path, name, **options)
     assert result.errors == ""
-    return json.loads(result.output)
+    return [json.loads(line) for line in result.output.splitlines()]
 
 
 def symbolize(path, *arguments, **options):

@@ -50,7 +50,7 @@ KEEP int first(point_t *point) /*@first*/
     }
     return middle(point->x) + local(point->y); /*@first_calls_middle*/
 }
-KEEP int twin_one(int value) { return value * 77 + sink; }
+KEEP int twin_one(int value) { return value * 77 + 5; }
 int main(int count, char **arguments) /*@main*/
 {
     point_t point = {count, 2, 0, arguments[0]};
@@ -74,7 +74,7 @@ KEEP static int local(int value) /*@second_local*/
 {
     return value * sink - per_thread++;
 }
-KEEP int twin_two(int value) { return value * 77 + sink; }
+KEEP int twin_two(int value) { return value * 77 + 5; }
 KEEP int second(point_t *point, enum colour colour) /*@second*/
 {
     for (; point; point = point->next)

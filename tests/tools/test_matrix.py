@@ -13,8 +13,13 @@ from tools.answers import Frame, ask, frames, lines_of, llvm_frames
 UNKNOWN = [Frame("??", "??", 0, 0)]
 
 
+def places(stack):
+    return [frame[1:] for frame in stack]
+
+
 class Judge:
     def __init__(self, path):
+        self.is_folded = "icf" in path.parent.name
         self.symbols = {}
         for symbol in elf.symbols(path):
             self.symbols.setdefault(symbol.name, []).append(symbol)
@@ -31,14 +36,21 @@ class Judge:
 
     def is_a_function_around_a_label(self, address, ours, theirs):
         """LLVM names a label, and jitlamp the function that holds it."""
-        return [frame[1:] for frame in ours] == [frame[1:] for frame in theirs] and any(
+        return places(ours) == places(theirs) and any(
             function.address < label.address <= address < function.address + function.size
             for function in self.named(ours[-1]) for label in self.named(theirs[-1])
             if not label.size)
 
+    def is_the_folded_function_with_those_lines(self, address, ours, theirs):
+        """Of the functions that a linker folded, LLVM names the last, with another's lines."""
+        return self.is_folded and places(ours) == places(theirs) and any(
+            one.address == other.address <= address < one.address + one.size
+            for one in self.named(ours[-1]) for other in self.named(theirs[-1]))
+
     def explains(self, *difference):
-        return any(rule(*difference)
-                   for rule in (self.ends_with_its_section, self.is_a_function_around_a_label))
+        return any(rule(*difference) for rule in (
+            self.ends_with_its_section, self.is_a_function_around_a_label,
+            self.is_the_folded_function_with_those_lines))
 
 
 def frames_by_section(path, linked):

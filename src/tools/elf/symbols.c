@@ -2,6 +2,10 @@
 
 #include "tools/system/keyed.h"
 
+enum {
+    LONGEST_VERSIONED = 1024 /* each name is copied, and many symbols may share one */
+};
+
 static const char *name_at(const elf_file *file, uint32_t strings, uint64_t offset)
 {
     if (strings >= file->section_count)
@@ -72,16 +76,33 @@ static size_t order_aliases(symbol_table *table, size_t first)
     return end;
 }
 
+/* In a separate debug file, that section has no contents. */
+static bool defines_versions(const elf_file *file)
+{
+    for (uint32_t index = 1; index < file->section_count; index++)
+        if (!strcmp(file->sections[index].name, ".gnu.version_d"))
+            return true;
+    return false;
+}
+
 bool symbol_table_build(symbol_table *table, const elf_file *file)
 {
     elf_symbol symbol;
     const char *source = NULL;
+    bool has_versions = defines_versions(file);
     for (uint32_t index = 1; index && elf_symbol_read(file, index, &symbol); index++) {
         if (symbol.type == STT_FILE)
             source = *symbol.name ? symbol.name : NULL;
-        placed_symbol placed = {symbol.address, symbol.size, symbol.name,
-                                symbol.binding == STB_LOCAL ? source : NULL};
-        if (names_a_place(file, &symbol) && !VECTOR_PUSH(&table->symbols, placed))
+        if (!names_a_place(file, &symbol))
+            continue;
+        bool is_local = symbol.binding == STB_LOCAL;
+        size_t length = has_versions ? strnlen(symbol.name, LONGEST_VERSIONED) : 0;
+        const char *version = memchr(symbol.name, '@', length);
+        if (version)
+            symbol.name = arena_copy(&table->names, symbol.name, (size_t)(version - symbol.name));
+        placed_symbol placed = {symbol.address, symbol.size, symbol.name, is_local ? source : NULL,
+                                is_local};
+        if (!placed.name || !VECTOR_PUSH(&table->symbols, placed))
             return false;
     }
     if (!keyed_sort(table->symbols.items, table->symbols.count, sizeof(placed_symbol)))
@@ -105,6 +126,7 @@ void symbol_table_release(symbol_table *table)
 {
     free(table->symbols.items);
     free(table->extents.items);
+    arena_release(&table->names);
 }
 
 const placed_symbol *symbol_table_find(const symbol_table *table, uint64_t address)

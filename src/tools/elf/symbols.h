@@ -3,6 +3,7 @@
 #define JITLAMP_TOOLS_ELF_SYMBOLS_H
 
 #include "tools/elf/file.h"
+#include "tools/system/arena.h"
 
 typedef struct elf_symbol {
     uint64_t address;
@@ -22,12 +23,14 @@ typedef struct placed_symbol {
     uint64_t size;
     const char *name;
     const char *source; /* the file name that the table gives a local symbol, or NULL */
+    bool is_local;
 } placed_symbol;
 
 /* In address order. Among aliases, the largest and then the latest comes last. */
 typedef struct symbol_table {
     VECTOR(placed_symbol) symbols;
     spans extents;
+    arena names; /* those that have lost their versions */
 } symbol_table;
 
 /* False when memory has run out. */

@@ -84,23 +84,19 @@ const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_e
                : &symbolizer->symbols;
 }
 
-static bool is_cxx(const char *name)
-{
-    return !strncmp(name, "_Z", 2);
-}
-
 /* The names of one constructor's or destructor's variants differ in one digit. */
 static bool are_variants(const char *one, const char *other)
 {
     size_t at = 0;
     while (one[at] && one[at] == other[at])
         at++;
-    return is_cxx(one) && at > 2 && one[at] && other[at] &&
+    return !strncmp(one, "_Z", 2) && at > 2 && one[at] && other[at] &&
            (one[at - 1] == 'C' || one[at - 1] == 'D') && !strcmp(one + at + 1, other + at + 1);
 }
 
 /* The symbol table names the outermost frame, since it tells a clone or a cold part from the
- * function. But where functions were folded, only the DWARF's name fits the lines. */
+ * function, and has the public name of a library's local function. But among other aliases, which
+ * may be functions that were folded, only the DWARF's name fits the lines. */
 static void name_outermost(const symbol_table *table, const placed_symbol *symbol, bool is_folded,
                            jitlamp_source_frame *frame)
 {
@@ -110,10 +106,10 @@ static void name_outermost(const symbol_table *table, const placed_symbol *symbo
     while (first > table->symbols.items && first[-1].address == symbol->address &&
            symbol - first < MOST_ALIASES)
         first--;
-    if (frame->function && first < symbol && !are_variants(frame->function, symbol->name) &&
-        (is_folded || (is_cxx(frame->function) && is_cxx(symbol->name))))
+    if (frame->function && first < symbol && !are_variants(frame->function, symbol->name))
         for (; first < symbol; first++)
-            if (!strcmp(first->name, frame->function))
+            if (!strcmp(first->name, frame->function) &&
+                (is_folded || !first->is_local || symbol->is_local))
                 return;
     frame->function = symbol->name;
 }
