@@ -192,7 +192,8 @@ REST = [
     Case("go", languages.go(), False),
 ]
 
-CASES = {"quick": QUICK, "rest": REST}[os.environ.get("JITLAMP_MATRIX", "quick")]
+EXTENT = os.environ.get("JITLAMP_MATRIX", "quick")
+CASES = {"quick": QUICK, "rest": REST}[EXTENT]
 BY_NAME = {case.name: case for case in QUICK + REST}
 assert len(BY_NAME) == len(QUICK + REST)
 

@@ -37,8 +37,8 @@ def assert_names(errors, path, section, cause=""):
 
 
 @pytest.mark.parametrize("content, cause", [
-    (b"", "empty|not an ELF"), (b"#!/bin/sh\n", "not an ELF"), (b"\x7fELF\2\1\1", "cut short"),
-    (b"!<arch>\n", "archive")])
+    (b"", "empty|not an ELF"), (b"#!/bin/sh\n", "not an ELF"),
+    (b"\x7fELF\2\1\1" + bytes(20), "truncated"), (b"!<arch>\n", "archive")])
 def test_what_is_not_elf(tmp_path, content, cause):
     (tmp_path / "file").write_bytes(content)
     for result in look_up(tmp_path / "file", status=2), symbolize(tmp_path / "file", 0, status=2):
@@ -77,7 +77,7 @@ def test_a_compressed_section_that_claims_another_size(tmp_path, case, size):
 
 @pytest.mark.parametrize("offset, damage", [
     (0, b"\xf0\xff\xff\x7f"), (0, b"\x20\0\0\0"), (4, b"\x09"), (8, b"\xff\xff\xff\x7f"),
-    (12, b"\xff\x7f"), (60, b"\xff" * 40)],
+    (12, b"\xff\x7f"), (46, b"\xff" * 40)],
     ids=["long", "short", "version", "abbreviations", "root", "entries"])
 def test_one_bad_unit_costs_that_unit(tmp_path, offset, damage):
     path, whole = copy_of("gcc", tmp_path), matrix.program("gcc")

@@ -63,7 +63,7 @@ def test_addresses_are_the_symbol_tables(case):
         symbols = {(each.name.split(".")[0], each.address) for each in elf.symbols(case.program)}
     checked = 0
     for match in lookup(case.program, "*"):
-        name = match["linkage_name"] or match["name"]
+        name = (match["linkage_name"] or match["name"]).removeprefix("__second_sect_of_")
         if match["kind"] in ("function", "variable") and match["address"] and "::" not in name \
                 and not ("lines-only" in case.name and "cpp" in (match["file"] or "cpp")):
             address = int(match["address"], 16)
@@ -73,12 +73,14 @@ def test_addresses_are_the_symbol_tables(case):
     assert checked or "lines-only" in case.name
 
 
-@pytest.mark.parametrize("case", [case for case in SAMPLES if "relocatable" not in case.name],
+# Strict DWARF 2 does not say where a call was.
+@pytest.mark.parametrize("case", [case for case in SAMPLES
+                                  if "relocatable" not in case.name and case.name != "gcc-2"],
                          ids=str)
 def test_inlined_instances_are_those_that_llvm_sees(case):
     stacks = llvm_frames(case.unpackaged, elf.code_addresses(case.program))
     calls = {address: {f"{caller.file}:{caller.line}" for callee, caller in zip(stack, stack[1:])
-                       if callee.function == "leaf"} for address, stack in stacks.items()}
+                       if callee.function in ("leaf", "_ZL4leafi")} for address, stack in stacks.items()}
     matches = [match for match in lookup(case.program, "leaf") if match["kind"] == "inlined"]
     assert {place(match, "call_") for match in matches} == set().union(*calls.values())
     for match in matches:

@@ -1,4 +1,4 @@
-"""A program with the names that an index for gdb is likely to get wrong.
+"""A program with the names that an index for a debugger is likely to get wrong.
 
 `main` has a unit to itself, because gdb reads that unit whatever its index says."""
 from support import run
