@@ -31,9 +31,10 @@ demo:
 test: develop
 	@ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS)
 
-# What test-all adds to test: sanitizers, other compilers and AArch64.
+# What test-all adds to test: sanitizers, other compilers, AArch64 and fuzzing.
 test-rest:
 	@scripts/ensure-packages test-all
+	@$(MAKE) develop >/dev/null
 	@scripts/test-matrix $(BUILD)
 
 test-all: test test-rest

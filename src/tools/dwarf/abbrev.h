@@ -65,7 +65,8 @@ enum role {
     ROLE_IMPORT = 1 << 8, /* of a unit */
     ROLE_BLOCK = 1 << 9,
     ROLE_PARAMETER = 1 << 10,
-    ROLE_OTHER = 1 << 11
+    ROLE_ALIAS = 1 << 11, /* another name, as for a namespace */
+    ROLE_OTHER = 1 << 12
 };
 
 typedef struct step {

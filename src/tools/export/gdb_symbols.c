@@ -144,11 +144,23 @@ static void visit_variable(visit *visit, const entry *entry)
         list_entry(visit, &identity, kind, has_value ? RANK_DEFINED : RANK_DECLARED, 0);
 }
 
-/* Also a namespace or an enumerator. */
+/* Such a class goes by the typedef's name. */
+static bool names_a_nameless_class(const visit *visit, const entry *entry)
+{
+    unit owner = *visit->unit;
+    entry_place place;
+    struct entry type;
+    return entry->abbrev->tag == DW_TAG_typedef &&
+           entry_reference(&owner, entry, SLOT_TYPE, &place, visit->fault) &&
+           entry_visit(&owner, place, &type, visit->fault) && type.abbrev->roles & ROLE_TYPE &&
+           !entry_has(&type, SLOT_NAME) && entry_has(&type, SLOT_LINKAGE_NAME);
+}
+
+/* Also a namespace, its alias, or an enumerator. */
 static void visit_type(visit *visit, uint32_t node, const entry *entry)
 {
     const abbrev *abbrev = entry->abbrev;
-    bool is_namespace = abbrev->roles & ROLE_NAMESPACE;
+    bool is_namespace = abbrev->roles & (ROLE_NAMESPACE | ROLE_ALIAS);
     identity identity;
     if ((abbrev->is_declaration && !is_namespace) || entry_has(entry, SLOT_SIGNATURE) ||
         !identity_resolve(visit->unit, entry, &identity, visit->fault))
@@ -169,6 +181,8 @@ static void visit_type(visit *visit, uint32_t node, const entry *entry)
         entry = &parent;
     list_entry(visit, &identity, kind | (is_global ? 0 : GDB_STATIC), RANK_DEFINED,
                place_of(visit, entry));
+    if (visit->is_cxx && names_a_nameless_class(visit, entry))
+        list_entry(visit, &identity, kind, RANK_DEFINED, place_of(visit, entry));
 }
 
 static void note_import(gdb_symbols *symbols, const unit *unit, uint32_t node, jitlamp_error *fault)

@@ -1,4 +1,5 @@
 """Runs inside gdb: makes up questions about a program, and answers them."""
+import contextlib
 import json
 import re
 
@@ -42,10 +43,13 @@ def about_symbol(symbol):
 
 
 def places_in(file):
-    try:
-        return gdb.decode_line(f"{file}:1")[1] or ()
-    except gdb.error:
-        return ()
+    """One for each unit that has code from the file."""
+    places = {}
+    for line in range(1, 50):
+        with contextlib.suppress(gdb.error):
+            for place in gdb.decode_line(f"{file}:{line}")[1] or ():
+                places[place.symtab.static_block().start] = place
+    return places.values()
 
 
 def about_program():
@@ -80,7 +84,7 @@ def answer(question):
                       for place in each.locations)
         gdb.execute("delete")
     # Each unit's copy of a class has just the static members that the unit uses.
-    return re.sub(r"^\$\d+ = |^ +static .*\n", "", str(text), flags=re.M)
+    return re.sub(r"^\$\d+ = |^ +static .*\n|executable file .*", "", str(text), flags=re.M)
 
 
 def write_answers(load, questions, path):

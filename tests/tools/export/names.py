@@ -116,7 +116,11 @@ KEEP int concealed(int value) { return leaf(value) + secret.tell(); }
 }
 namespace shortcut = geometry;
 namespace { KEEP int outermost(int value) { return value ^ sink; } }
-typedef struct { int field; KEEP int method() { return field + sink; } } Unnamed;
+typedef struct
+#ifdef __clang__ /* gdb 13 loops for ever on clang's nameless class, with any index or none */
+Unnamed
+#endif
+{ int field; KEEP int method() { return field + sink; } } Unnamed;
 Unnamed unnamed;
 static union { int loose; char spare; };
 extern "C" KEEP int three(int value)

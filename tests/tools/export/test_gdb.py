@@ -24,7 +24,7 @@ BUILDS = {
 
 def in_gdb(call):
     run(GDB, "-nx", "-batch", "-x", Path(__file__).with_name("in_gdb.py"), "-ex", f"python {call}",
-        timeout=900)
+        timeout=60)
 
 
 def questions_about(program):
@@ -32,9 +32,9 @@ def questions_about(program):
     return json.loads(Path(f"{program}.questions").read_text())
 
 
-def answers(program, questions):
+def answers(program, questions, load="file"):
     Path(f"{program}.asked").write_text(json.dumps(questions))
-    in_gdb(f"write_answers('file {program}', json.load(open('{program}.asked')), "
+    in_gdb(f"write_answers('{load} {program}', json.load(open('{program}.asked')), "
            f"'{program}.answers')")
     return json.loads(Path(f"{program}.answers").read_text())
 
@@ -48,8 +48,11 @@ def assert_same_answers(program, indexed, questions):
     assert ".gdb_index: version 8" in index_in_use(indexed)
     expected, found = answers(program, questions), answers(indexed, questions)
     assert sum(answer.startswith("[(") for answer in expected.values()) > len(questions) / 5
-    assert {question: (found[question], answer) for question, answer in expected.items()
-            if found[question] != answer} == {}
+    # gdb's own scan misses a few names, which it finds once it has read every unit.
+    differing = [question for question in questions if found[question] != expected[question]]
+    assert {question: found[question] for question in differing} == answers(
+        program, differing, "file -readnow")
+    assert len(differing) < len(questions) / 10
 
 
 @pytest.mark.parametrize("command, link", BUILDS)
@@ -58,6 +61,7 @@ def test_the_same_answers(command, link, tmp_path):
     ask(JITLAMP, "index", program, "--gdb-index", "-o", tmp_path / "indexed")
     questions = questions_about(program)
     assert {"break leaf", "break geometry::Box::area", "print origin"} <= set(questions)
+    questions.remove("print 'local'")  # there are two, and gdb may print either
     assert_same_answers(program, tmp_path / "indexed", questions)
 
 
@@ -79,9 +83,9 @@ def test_the_cache_serves_an_untouched_file(case, cache):
     assert program.read_bytes() == before
     assert ".gdb_index" not in index_in_use(program)
     assert ".gdb_index: version 8" in index_in_use(program, CACHE)
-    for question in ("break leaf", "break geometry::Circle::scale", "ptype geometry::Circle"):
+    for question in ("break leaf", "break geometry::Circle::scale", "ptype point_t"):
         assert run(GDB, "-nx", "-batch", "-iex", CACHE, "-ex", question, program) == run(
-            GDB, "-nx", "-batch", "-ex", question, program)
+            GDB, "-nx", "-batch", "-readnow", "-ex", question, program)
 
 
 def test_what_gdb_could_not_use_is_refused(tmp_path):
