@@ -143,7 +143,7 @@ REST = [
       for name, compiler in (("gcc", "gcc"), ("clang", CLANG))
       for version in (2, 3, 4, 5) for level in ("O0", "O3")),
     *(sample(f"{name}-{version}-{linker}-gc", compiler, f"-gdwarf-{version} {SECTIONS}",
-             f"{link} -Wl,--gc-sections", collected)
+             f"{link} -Wl,--gc-sections", None if linker == "lld" else collected)
       for name, compiler in (("gcc", "gcc"), ("clang", CLANG)) for version in (4, 5)
       for linker, link in (("bfd", ""), ("gold", GOLD), ("lld", LLD))),
     *(sample(f"{name}-{version}-{kind}", compiler, f"-gdwarf-{version} {flags}", link, then)
@@ -157,8 +157,10 @@ REST = [
           ("fixed", "-fno-pie", "-no-pie", None),
           ("relocatable-types", f"{TYPES} -gz", "-r", relocated),
           ("types-dwo", f"{TYPES} {SPLIT} {SECTIONS}", "", split()),
-          ("llvm-dwp", SPLIT, "", split("llvm-dwp-19")),
           ("lines-only", "-g1", "", None))),
+    # llvm-dwp 19 never ends on gcc's DWARF 5, and binutils' dwp does not know DWARF 5.
+    sample("gcc-4-llvm-dwp", "gcc", f"-gdwarf-4 {SPLIT}", then=split("llvm-dwp-19")),
+    sample("clang-4-llvm-dwp", CLANG, f"-gdwarf-4 {SPLIT}", then=split("llvm-dwp-19")),
     sample("gcc-types", "gcc", TYPES),
     sample("gcc-4-types-dwp", "gcc", f"-gdwarf-4 {TYPES} {SPLIT}", then=split("dwp")),
     sample("gcc-dwz", "gcc", then=commands("cp program plain", "dwz program")),

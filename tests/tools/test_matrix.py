@@ -19,7 +19,8 @@ def places(stack):
 
 class Judge:
     def __init__(self, path):
-        self.is_folded = "icf" in path.parent.name
+        self.is_folded = path.parent.name.endswith(("icf", "rust-v0"))
+        self.is_relinked = "relocatable" in path.parent.name
         self.symbols = {}
         for symbol in elf.symbols(path):
             self.symbols.setdefault(symbol.name, []).append(symbol)
@@ -47,10 +48,15 @@ class Judge:
             one.address == other.address <= address < one.address + one.size
             for one in self.named(ours[-1]) for other in self.named(theirs[-1]))
 
+    def is_a_helper_that_linking_made_local(self, address, ours, theirs):
+        """The judge's linked copy then gives it the name of an object as its file."""
+        return self.is_relinked and "get_pc_thunk" in theirs[0].function and ours == [
+            theirs[0]._replace(file="??")]
+
     def explains(self, *difference):
         return any(rule(*difference) for rule in (
             self.ends_with_its_section, self.is_a_function_around_a_label,
-            self.is_the_folded_function_with_those_lines))
+            self.is_the_folded_function_with_those_lines, self.is_a_helper_that_linking_made_local))
 
 
 def frames_by_section(path, linked):

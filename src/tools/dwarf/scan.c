@@ -12,7 +12,7 @@ typedef VECTOR(unit_header *) unit_list;
 
 typedef struct task {
     uint64_t rank; /* at first, its bytes */
-    size_t first; /* in the round */
+    size_t first;  /* in the round */
     size_t end;
 } task;
 

@@ -274,7 +274,8 @@ static void warn_of_loss(const builder *builder)
     if (count)
         search_warn(builder->dwarf->search,
                     "with any .debug_names, lldb 19 misses breakpoints by name on inlined C++ "
-                    "methods (up to %zu locations here); --lldb-cache loses none",
+                    "methods, and on C++ functions after gcc's LTO (up to %zu locations here); "
+                    "--lldb-cache loses none",
                     count);
 }
 

@@ -3,6 +3,7 @@
 #include "tools/export/gdb_names.h"
 
 #include "tools/export/gdb_spelling.h"
+#include "tools/symbolize/demangle.h"
 
 #include <xxhash.h>
 
@@ -108,7 +109,14 @@ static uint32_t intern(gdb_names *names, uint32_t scope, const char *part, size_
     if (text)
         memcpy(text + start, part, length);
     index = (uint32_t)names->all.count;
-    gdb_name name = {text, hash, (uint32_t)(start + length), scope, index, index, 0, false};
+    gdb_name name = {text,
+                     text ? XXH3_64bits(text, start + length) : 0,
+                     (uint32_t)(start + length),
+                     scope,
+                     index,
+                     index,
+                     0,
+                     false};
     if (!text || !VECTOR_PUSH(&names->all, name) || !map_put(&names->by_text, hash, index))
         return FAULT_NO_MEMORY(fault);
     return index;
@@ -117,6 +125,20 @@ static uint32_t intern(gdb_names *names, uint32_t scope, const char *part, size_
 uint32_t gdb_names_verbatim(gdb_names *names, const char *name, jitlamp_error *fault)
 {
     return intern(names, 0, name, strlen(name), fault);
+}
+
+uint32_t gdb_names_demangled(gdb_names *names, const char *linkage_name, uint32_t usual,
+                             jitlamp_error *fault)
+{
+    uint64_t key = hash_mix(UINT64_MAX, (uintptr_t)linkage_name);
+    uint32_t index = (uint32_t)map_get(&names->by_source, key);
+    if (index)
+        return index;
+    index = demangle_without_types(linkage_name, &names->scratch) &&
+                    strcmp(names->scratch.items, names->all.items[usual].text) != 0
+                ? gdb_names_verbatim(names, names->scratch.items, fault)
+                : usual;
+    return !index || map_put(&names->by_source, key, index) ? index : FAULT_NO_MEMORY(fault);
 }
 
 static uint32_t extend(gdb_names *names, uint32_t scope, const char *part, jitlamp_error *fault)

@@ -71,6 +71,9 @@ void gdb_names_enter(gdb_names *names, const unit *unit, gdb_language language,
 uint32_t gdb_names_qualify(gdb_names *names, const identity *identity, const char *name,
                            jitlamp_error *fault);
 uint32_t gdb_names_verbatim(gdb_names *names, const char *name, jitlamp_error *fault);
+/* gdb shows a function under its demangled name, which spells out default template arguments. */
+uint32_t gdb_names_demangled(gdb_names *names, const char *linkage_name, uint32_t usual,
+                             jitlamp_error *fault);
 
 void gdb_names_release(gdb_names *names);
 

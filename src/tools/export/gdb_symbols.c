@@ -89,6 +89,10 @@ static void list_function(visit *visit, const entry *entry)
     }
     if (index && entry_number(entry, SLOT_MAIN_SUBPROGRAM, 0) && strcmp(name->text, "main") != 0)
         symbols->main_name = name->text;
+    if (visit->is_cxx && identity.linkage_name && index && name->bare != index)
+        list(visit,
+             gdb_names_demangled(&symbols->names, identity.linkage_name, index, visit->fault), kind,
+             RANK_DEFINED, 0);
 }
 
 static void visit_inlined(visit *visit, const entry *entry)

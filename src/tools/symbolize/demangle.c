@@ -46,11 +46,11 @@ static void *run(void *context)
     return NULL;
 }
 
-static bool work_out(const char *name, text *result)
+static bool work_out(const char *name, int options, text *result)
 {
     size_t length = strcspn(name, "@"); /* a symbol's version follows */
     char *bare = name[length] ? strndup(name, length) : NULL;
-    job job = {.name = bare ? bare : name, .options = DMGL_PARAMS | DMGL_ANSI, .result = result};
+    job job = {.name = bare ? bare : name, .options = options, .result = result};
     pthread_attr_t attributes;
     pthread_t thread;
     if (length <= LONGEST_ON_ANY_STACK) {
@@ -75,7 +75,7 @@ const char *demangle(demangler *demangler, const char *name)
     pthread_mutex_lock(&stripe->lock);
     const char *result = (const char *)(uintptr_t)map_get(&stripe->known, key);
     if (!result) {
-        result = work_out(name, &stripe->scratch)
+        result = work_out(name, DMGL_PARAMS | DMGL_ANSI, &stripe->scratch)
                      ? arena_copy(&stripe->memory, stripe->scratch.items, stripe->scratch.count)
                      : name;
         if (result && !map_put(&stripe->known, key, (uintptr_t)result))
@@ -83,6 +83,11 @@ const char *demangle(demangler *demangler, const char *name)
     }
     pthread_mutex_unlock(&stripe->lock);
     return result;
+}
+
+bool demangle_without_types(const char *name, text *result)
+{
+    return !strncmp(name, "_Z", 2) && work_out(name, DMGL_ANSI, result);
 }
 
 void demangler_release(demangler *demangler)

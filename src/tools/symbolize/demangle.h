@@ -27,4 +27,7 @@ typedef struct demangler {
 const char *demangle(demangler *demangler, const char *name);
 void demangler_release(demangler *demangler);
 
+/* Replaces `result` with a C++ function's name alone. False if it cannot. */
+bool demangle_without_types(const char *name, text *result);
+
 #endif

@@ -60,8 +60,9 @@ def test_the_same_answers(command, link, tmp_path):
     program = names.build(tmp_path, command, link)
     ask(JITLAMP, "index", program, "--gdb-index", "-o", tmp_path / "indexed")
     questions = questions_about(program)
-    assert {"break leaf", "break geometry::Box::area", "print origin"} <= set(questions)
-    questions.remove("print 'local'")  # there are two, and gdb may print either
+    assert {"break leaf", "break geometry::Box::area", "print sink"} <= set(questions)
+    # There are two of each, and gdb may print either.
+    questions = [each for each in questions if each != "print 'local'" and "twin" not in each]
     assert_same_answers(program, tmp_path / "indexed", questions)
 
 

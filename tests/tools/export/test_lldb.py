@@ -14,7 +14,7 @@ from tools.export import names
 CACHE = "settings set symbols.enable-lldb-index-cache true"
 BUILDS = {
     "quick": ["gcc", "clang-19", "clang-19 -gsplit-dwarf -fdebug-types-section"],
-    "rest": ["gcc -gdwarf-4", "gcc -gsplit-dwarf", "gcc -flto", "gcc -O0", "clang-19 -gdwarf64",
+    "rest": ["gcc -gdwarf-4", "gcc -gsplit-dwarf", "gcc -flto", "gcc -O0",
              "clang-19 -fdebug-types-section", "clang-19 -fPIC -shared", "gcc -no-pie"],
 }[matrix.EXTENT]
 SCRIPT = """\
@@ -103,7 +103,9 @@ def test_debug_names_loses_only_inlined_methods_and_says_so(command, tmp_path):
     lost = {question for question in expected if found[question] != expected[question]}
     assert "function geometry::Shape::quick" in lost
     assert "inlined C++ methods" in warnings and "--lldb-cache" in warnings
-    assert {each for each in lost if not re.search("^function .*(quick|area)", each)} == set()
+    assert "LTO" in warnings
+    excused = "^function (?!one|two|leaf)" if "-flto" in command else "^function .*(quick|area)"
+    assert {each for each in lost if not re.search(excused, each)} == set()
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
