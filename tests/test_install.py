@@ -1,4 +1,5 @@
 """`make install` leaves a tree that a host can build against through pkg-config."""
+import re
 import shlex
 
 import pytest
@@ -41,9 +42,9 @@ def prefix(request, build, tmp_path_factory):
     return prefix
 
 
-def pkg_config(prefix, *options):
+def pkg_config(prefix, *options, package="jitlamp"):
     return shlex.split(
-        run("pkg-config", *options, "jitlamp", env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}))
+        run("pkg-config", *options, package, env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}))
 
 
 def test_everything_is_there(prefix):
@@ -73,3 +74,17 @@ def test_a_host_builds_and_runs(prefix, compiler, is_static, tmp_path):
     for name in ("__jit_debug_descriptor", "__jit_debug_register_code", "jitlamp_debugger_hook",
                  "jitlamp_debugger_state"):
         assert (name in exported) == is_static
+
+
+@pytest.mark.parametrize("compiler", ["gcc -xc -std=c99", "g++ -xc++ -std=c++11"])
+def test_the_manuals_profiler_and_the_drop_ins_work(prefix, compiler, tmp_path):
+    source = re.search(r"```c\n(.*?)```", (ROOT / "docs/symbolizing.md").read_text(), re.S)[1]
+    profiler = tmp_path / "profiler"
+    run(*compiler.split(), "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-g", "-o", profiler, "-",
+        *pkg_config(prefix, "--cflags", "--libs", package="jitlamp-tools"),
+        f"-Wl,-rpath,{prefix}/lib", input=source)
+    address = re.search(r"(\w+) T main", run("nm", profiler))[1]
+    assert re.fullmatch(r"main .*<stdin>:\d+\n", run(profiler, profiler, address))
+    for name in ("addr2line", "llvm-symbolizer"):
+        assert run(prefix / "libexec/jitlamp" / name, "-fe", profiler,
+                   f"0x{address}").startswith("main\n")

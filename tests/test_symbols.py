@@ -31,6 +31,11 @@ def test_the_shared_library_exports_exactly_the_versioned_interface():
         f"{name}@@JITLAMP_0.1" for name in PUBLIC | INTERFACE | FOR_EXTENSIONS}
 
 
+def test_the_tools_library_exports_exactly_its_versioned_interface():
+    assert symbols("libjitlamp-tools.so", "--dynamic", "--defined-only") == {"JITLAMP_0.1"} | {
+        f"{name}@@JITLAMP_0.1" for name in TOOLS}
+
+
 def test_the_shared_library_needs_only_libc():
     needed = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", BUILD / "libjitlamp.so"))
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]

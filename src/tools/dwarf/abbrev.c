@@ -115,6 +115,8 @@ static unsigned roles_of(uint64_t tag, uint64_t slots, bool is_stored)
         return ROLE_IMPORT;
     case DW_TAG_imported_declaration:
         return slots & 1ULL << SLOT_NAME ? ROLE_ALIAS : ROLE_OTHER;
+    case DW_TAG_label:
+        return ROLE_LABEL;
     case DW_TAG_lexical_block:
         return ROLE_BLOCK;
     case DW_TAG_formal_parameter:

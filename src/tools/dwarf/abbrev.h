@@ -66,7 +66,8 @@ enum role {
     ROLE_BLOCK = 1 << 9,
     ROLE_PARAMETER = 1 << 10,
     ROLE_ALIAS = 1 << 11, /* another name, as for a namespace */
-    ROLE_OTHER = 1 << 12
+    ROLE_LABEL = 1 << 12,
+    ROLE_OTHER = 1 << 13
 };
 
 typedef struct step {

@@ -8,6 +8,7 @@
 #include "tools/system/prefetch.h"
 
 enum {
+    ALWAYS_WANTED = ROLE_CODE | ROLE_LABEL | ROLE_STORED | ROLE_IMPORT,
     ORIGIN_SLOTS = 4096,
     LOOKAHEAD = 16 /* candidates, whose entries are fetched early */
 };
@@ -74,7 +75,7 @@ static bool add_code(collector *self, uint32_t node, const entry *entry, jitlamp
     if (!ranges_entry_address(unit, entry, &instance.address, fault))
         return false;
     instance.address = elf_own_address(unit->linked->elf, instance.address);
-    if (entry->abbrev->roles & ROLE_FUNCTION) {
+    if (entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL)) {
         instance.symbol = add_symbol(self, node, entry, JITLAMP_SYMBOL_FUNCTION, fault);
     } else {
         instance.symbol = add_origin(self, node, entry, fault);
@@ -121,14 +122,14 @@ static void add_node(scan *scan, collector *self, uint32_t node, bool *dropped,
     bool is_local =
         roles & ROLE_VARIABLE &&
         outline_abbrev(&view->outline, &view->unit, parent)->roles & (ROLE_FUNCTION | ROLE_INLINED);
-    bool is_wanted = roles & (ROLE_CODE | ROLE_STORED | ROLE_IMPORT) ||
+    bool is_wanted = roles & ALWAYS_WANTED ||
                      (roles & (ROLE_TYPE | ROLE_VARIABLE) && !abbrev->is_declaration && !is_local);
     entry entry;
     entry_place target;
     if (!is_wanted || dropped[node] ||
         !outline_read(&view->outline, &view->unit, node, &entry, fault))
         return;
-    if (roles & ROLE_CODE)
+    if (roles & (ROLE_CODE | ROLE_LABEL))
         dropped[node] = !add_code(self, node, &entry, fault) && roles & ROLE_FUNCTION;
     else if (roles & ROLE_VARIABLE)
         add_variable(self, node, &entry, is_local, fault);
@@ -153,8 +154,7 @@ static size_t list_candidates(collector *self, jitlamp_error *fault)
         const abbrev *abbrev = outline_abbrev(&view->outline, &view->unit, node);
         unsigned defined = (ROLE_TYPE | ROLE_VARIABLE) * !abbrev->is_declaration;
         candidates[count] = node;
-        count +=
-            (abbrev->roles & (ROLE_CODE | ROLE_INLINED | ROLE_STORED | ROLE_IMPORT | defined)) != 0;
+        count += (abbrev->roles & (ALWAYS_WANTED | ROLE_INLINED | defined)) != 0;
     }
     return count;
 }

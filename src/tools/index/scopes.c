@@ -9,7 +9,9 @@ enum {
 
 static void view_fill(view *view, jitlamp_error *fault)
 {
-    outline_build(&view->outline, &view->unit, ROLES, fault);
+    /* clang's assembler describes a function as a label. */
+    unsigned labels = view->unit.language == DW_LANG_Mips_Assembler ? ROLE_LABEL : 0;
+    outline_build(&view->outline, &view->unit, ROLES | labels, fault);
     if (!VECTOR_RESERVE(&view->keys, view->outline.count + 1)) {
         view->outline.count = 0;
         (void)FAULT_NO_MEMORY(fault);
