@@ -32,8 +32,8 @@ def test_the_shared_library_exports_exactly_the_versioned_interface():
 
 
 def test_the_tools_library_exports_exactly_its_versioned_interface():
-    assert symbols("libjitlamp-tools.so", "--dynamic", "--defined-only") == {"JITLAMP_0.1"} | {
-        f"{name}@@JITLAMP_0.1" for name in TOOLS}
+    assert symbols("libjitlamp-tools.so", "--dynamic", "--defined-only") == {
+        "JITLAMP_TOOLS_0.1", *(f"{name}@@JITLAMP_TOOLS_0.1" for name in TOOLS)}
 
 
 def test_the_shared_library_needs_only_libc():
