@@ -1,5 +1,5 @@
 # libjitlamp-tools, and the command.
-foreach(library deflate zstd xxhash iberty jansson elf)
+foreach(library deflate zstd xxhash iberty jansson elf Zydis)
   find_library(JITLAMP_LIB_${library} ${library})
   if(NOT JITLAMP_LIB_${library})
     message(FATAL_ERROR "lib${library} is missing. Run `scripts/ensure-packages build`, or pass "
@@ -7,8 +7,8 @@ foreach(library deflate zstd xxhash iberty jansson elf)
   endif()
 endforeach()
 
-file(GLOB tools_sources CONFIGURE_DEPENDS src/tools/*/*.c)
-list(FILTER tools_sources EXCLUDE REGEX /src/tools/export/)
+file(GLOB tools_sources CONFIGURE_DEPENDS src/containers/*.c src/tools/*/*.c)
+list(FILTER tools_sources EXCLUDE REGEX "/src/tools/(export|audit)/")
 add_library(jitlamp_tools_objects OBJECT ${tools_sources} src/base/status.c)
 target_include_directories(jitlamp_tools_objects PUBLIC include src)
 target_link_libraries(jitlamp_tools_objects PUBLIC ${JITLAMP_LIB_deflate} ${JITLAMP_LIB_zstd}
@@ -29,9 +29,10 @@ configure_file(cmake/jitlamp-tools.pc.in jitlamp-tools.pc @ONLY)
 # The command, which finds the debugger extensions relative to itself.
 set(data_directory ${CMAKE_INSTALL_DATADIR}/jitlamp)
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
 add_executable(jitlamp ${command_sources})
-target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_elf})
+target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_elf}
+  ${JITLAMP_LIB_Zydis})
 target_compile_definitions(jitlamp PRIVATE JITLAMP_BIN_TO_DATA="${bin_to_data}")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)

@@ -67,6 +67,8 @@ enum {
     JITLAMP_X86_64_RBP = 6,
     JITLAMP_X86_64_RSP = 7, /* r8 to r15 are 8 to 15 */
     JITLAMP_X86_64_RETURN_ADDRESS = 16,
+    JITLAMP_X86_64_XMM0 = 17,  /* up to xmm15 */
+    JITLAMP_X86_64_XMM16 = 67, /* up to xmm31 */
     JITLAMP_AARCH64_FP = 29,
     JITLAMP_AARCH64_RETURN_ADDRESS = 30,
     JITLAMP_AARCH64_SP = 31,
@@ -80,6 +82,43 @@ typedef struct jitlamp_frame_rule {
     uint32_t reg;
     int32_t value;
 } jitlamp_frame_rule;
+
+typedef enum jitlamp_location_kind {
+    JITLAMP_LOCATION_REGISTER = 1, /* in the low bytes of `reg` */
+    JITLAMP_LOCATION_MEMORY,       /* in memory at `reg` plus `value` */
+    JITLAMP_LOCATION_FRAME,        /* in memory at the CFA plus `value` */
+    JITLAMP_LOCATION_CONSTANT      /* nowhere, and its bits are `value` */
+} jitlamp_location_kind;
+
+/* Where a variable is from offset `start` up to `end`. Elsewhere it is "optimized out". */
+typedef struct jitlamp_location {
+    uint32_t variable; /* an index in the function's variables */
+    uint32_t start;
+    uint32_t end;
+    jitlamp_location_kind kind;
+    uint32_t reg;
+    int64_t value;
+} jitlamp_location;
+
+/* What is worked out from a function's finished code. <jitlamp/derive.h> does that. */
+typedef struct jitlamp_details {
+    size_t size;                     /* sizeof(jitlamp_details) */
+    const jitlamp_frame_rule *rules; /* as for JITLAMP_FRAME_RULES */
+    size_t rule_count;
+    const jitlamp_location *locations; /* by variable, and then by offset */
+    size_t location_count;
+} jitlamp_details;
+
+/* Work on a function that is put off until a flush. Both calls are made with jitlamp's lock held,
+ * so they must call nothing in <jitlamp/jit.h>. */
+typedef struct jitlamp_deferred {
+    /* Called at most once, with the addresses that the code has by then. The result, which may be
+     * NULL, must last until `release`. */
+    const jitlamp_details *(*run)(struct jitlamp_deferred *self, const jitlamp_range *ranges,
+                                  size_t range_count);
+    /* Called once: after `run`, or when the function is removed first. */
+    void (*release)(struct jitlamp_deferred *self);
+} jitlamp_deferred;
 
 /* Set `size`, a name and one range, and leave what you do not know zero. Rows of every kind are
  * in the order of their offsets. */

@@ -2,8 +2,8 @@
 
 #include "cli/json.h"
 #include "cli/messages.h"
+#include "containers/prefetch.h"
 #include "tools/system/escape.h"
-#include "tools/system/prefetch.h"
 
 #include <stdio.h>
 

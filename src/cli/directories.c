@@ -1,7 +1,7 @@
 #include "cli/directories.h"
 
 #include "cli/messages.h"
-#include "tools/system/vector.h"
+#include "containers/vector.h"
 
 static VECTOR(const char *) directories;
 static jitlamp_program_options options = {.size = sizeof options, .warn = print_warning};

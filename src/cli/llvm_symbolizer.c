@@ -137,7 +137,7 @@ static void print_frame(module *module, uint64_t address)
 
 static void answer_waiting(session *session)
 {
-    if (session->questions.count)
+    if (session->current && session->questions.count)
         answers_print(session->current->symbolizer, &session->questions, &session->style);
 }
 

@@ -29,10 +29,8 @@ void print_warning(void *context, const char *message)
     fprintf(stderr, "%sjitlamp: warning: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", message);
 }
 
-void require_memory(bool has_memory)
+void run_out_of_memory(void)
 {
-    if (has_memory)
-        return;
     fputs("jitlamp: out of memory\n", stderr);
     exit(EXIT_BAD_INPUT);
 }

@@ -10,8 +10,13 @@ int complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* For jitlamp_program_options. */
 void print_warning(void *context, const char *message);
 
-/* Exits if `has_memory` is false. */
-void require_memory(bool has_memory);
+_Noreturn void run_out_of_memory(void);
+
+static inline void require_memory(bool has_memory)
+{
+    if (!has_memory)
+        run_out_of_memory();
+}
 
 /* Exits if standard output cannot be written. */
 void flush_output(void);

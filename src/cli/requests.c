@@ -2,7 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/messages.h"
-#include "tools/system/vector.h"
+#include "containers/vector.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -35,7 +35,8 @@ int main(int, char **arguments)
     int local[4] = {}, *freed = new int[4];
     delete[] freed;
     char kind = *arguments[1];
-    return store::visit(kind == 'h' ? freed : kind == 'g' ? store::table : local, kind == 'h' ? 0 : 4);
+    int *at = kind == 'h' ? freed : kind == 'g' ? store::table : local;
+    return store::visit(at, kind == 'h' ? 0 : 4);
 }
 """
 
@@ -162,5 +163,6 @@ def test_frame_requests_agree_with_llvm():
                    for name in ("main", "first", "shapes", "_start"))
     ours = ask(LLVM_SYMBOLIZER, input=text).output
     # LLVM takes the parameters of a local class's methods for nameless locals.
-    assert ours == re.sub(r"shapes\n\?\?\n.*\n.*\n", "", ask("llvm-symbolizer-19", input=text).output)
+    theirs = ask("llvm-symbolizer-19", input=text).output
+    assert ours == re.sub(r"shapes\n\?\?\n.*\n.*\n", "", theirs)
     assert "main\npoint\n" in ours

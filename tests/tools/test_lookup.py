@@ -80,7 +80,8 @@ def test_addresses_are_the_symbol_tables(case):
 def test_inlined_instances_are_those_that_llvm_sees(case):
     stacks = llvm_frames(case.unpackaged, elf.code_addresses(case.program))
     calls = {address: {f"{caller.file}:{caller.line}" for callee, caller in zip(stack, stack[1:])
-                       if callee.function in ("leaf", "_ZL4leafi")} for address, stack in stacks.items()}
+                       if callee.function in ("leaf", "_ZL4leafi")}
+             for address, stack in stacks.items()}
     matches = [match for match in lookup(case.program, "leaf") if match["kind"] == "inlined"]
     assert {place(match, "call_") for match in matches} == set().union(*calls.values())
     for match in matches:

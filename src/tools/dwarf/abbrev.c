@@ -1,6 +1,6 @@
 #include "tools/dwarf/abbrev.h"
 
-#include "tools/system/keyed.h"
+#include "containers/keyed.h"
 
 enum {
     /* Attributes that take no bytes would otherwise make a tiny entry cost any time. */

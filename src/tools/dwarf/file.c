@@ -1,8 +1,8 @@
 #include "tools/dwarf/file.h"
 
+#include "containers/keyed.h"
+#include "containers/pages.h"
 #include "tools/dwarf/package.h"
-#include "tools/system/keyed.h"
-#include "tools/system/pages.h"
 #include "tools/system/workers.h"
 
 enum {

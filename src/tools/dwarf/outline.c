@@ -1,6 +1,6 @@
 #include "tools/dwarf/outline.h"
 
-#include "tools/system/prefetch.h"
+#include "containers/prefetch.h"
 
 enum {
     DEEPEST = 4096,

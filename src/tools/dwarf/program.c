@@ -110,7 +110,8 @@ static void try_packages(hunt *hunt, const program *program)
 static jitlamp_status seek_package(void *context, jitlamp_error *error)
 {
     program *program = context;
-    split_hunt split = {.hunt = {&program->search, judge_split, &split}};
+    split_hunt split = {
+        .hunt = {.search = &program->search, .judge = judge_split, .context = &split}};
     try_packages(&split.hunt, program);
     program->package = (split_file){split.hunt.found, split.dwarf};
     /* A package that is there but of no use is worth a warning. An absent one is usual. */
@@ -128,7 +129,9 @@ const dwarf_file *program_package(program *program, jitlamp_error *fault)
 
 static unit_header *seek_dwo(program *program, const unit *skeleton, jitlamp_error *fault)
 {
-    split_hunt split = {.hunt = {&program->search, judge_split, &split}, .skeleton = skeleton};
+    split_hunt split = {
+        .hunt = {.search = &program->search, .judge = judge_split, .context = &split},
+        .skeleton = skeleton};
     hunt *hunt = &split.hunt;
     const char *name = skeleton->split_name;
     const char *directory = skeleton->directory && *name != '/' ? skeleton->directory : "";

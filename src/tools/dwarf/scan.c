@@ -1,6 +1,6 @@
 #include "tools/dwarf/scan.h"
 
-#include "tools/system/keyed.h"
+#include "containers/keyed.h"
 #include "tools/system/workers.h"
 
 enum {

@@ -1,9 +1,9 @@
 #include "tools/elf/contents.h"
 
 #include "base/status.h"
+#include "containers/map.h"
+#include "containers/pages.h"
 #include "tools/elf/relocate.h"
-#include "tools/system/map.h"
-#include "tools/system/pages.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>

@@ -20,7 +20,8 @@ bool debug_file_has_dwarf(const elf_file *file)
 
 static bool has_id(const wanted *wanted, const uint8_t *id, size_t size)
 {
-    return size == wanted->id_size && (!size || !memcmp(id, wanted->id, size));
+    return size == wanted->id_size &&
+           (!size || (id && wanted->id && !memcmp(id, wanted->id, size)));
 }
 
 static const char *judge_debug_file(void *context, const elf_file *candidate)

@@ -3,9 +3,9 @@
 #ifndef JITLAMP_TOOLS_ELF_SEARCH_H
 #define JITLAMP_TOOLS_ELF_SEARCH_H
 
+#include "containers/map.h"
 #include "tools/elf/file.h"
 #include "tools/system/arena.h"
-#include "tools/system/map.h"
 
 #include <jitlamp/program.h>
 

@@ -1,6 +1,6 @@
 #include "tools/elf/symbols.h"
 
-#include "tools/system/keyed.h"
+#include "containers/keyed.h"
 
 enum {
     LONGEST_VERSIONED = 1024 /* each name is copied, and many symbols may share one */

@@ -2,9 +2,9 @@
  * that cannot be listed truly is left out, which costs time but no answers. */
 #include "tools/export/debug_names.h"
 
+#include "containers/keyed.h"
 #include "tools/export/lldb_hash.h"
 #include "tools/export/lldb_names.h"
-#include "tools/system/keyed.h"
 
 enum {
     DW_IDX_compile_unit = 1,
@@ -102,12 +102,13 @@ static bool list_units(builder *builder)
 
 static bool add_abbrev(builder *builder, list list, unsigned tag)
 {
-    char form = builder->index_size == 1   ? DW_FORM_data1
-                : builder->index_size == 2 ? DW_FORM_data2
-                                           : DW_FORM_data4;
+    int form = builder->index_size == 1   ? DW_FORM_data1
+               : builder->index_size == 2 ? DW_FORM_data2
+                                          : DW_FORM_data4;
     builder->codes[list][tag] = ++builder->code_count;
     const char start[] = {(char)builder->code_count, (char)tag};
-    const char type_unit[] = {DW_IDX_type_unit, form}, compile_unit[] = {DW_IDX_compile_unit, form};
+    const char type_unit[] = {DW_IDX_type_unit, (char)form};
+    const char compile_unit[] = {DW_IDX_compile_unit, (char)form};
     const char end[] = {DW_IDX_die_offset, DW_FORM_ref4, 0, 0};
     text *abbrevs = &builder->abbrevs;
     return text_append(abbrevs, start, 2) &&

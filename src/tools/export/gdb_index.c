@@ -2,8 +2,8 @@
  * not depend on the number of threads. */
 #include "tools/export/gdb_index.h"
 
+#include "containers/keyed.h"
 #include "tools/export/gdb_scan.h"
-#include "tools/system/keyed.h"
 
 #include <xxhash.h>
 

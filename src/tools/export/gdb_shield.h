@@ -3,7 +3,7 @@
 #ifndef JITLAMP_TOOLS_EXPORT_GDB_SHIELD_H
 #define JITLAMP_TOOLS_EXPORT_GDB_SHIELD_H
 
-#include "tools/system/vector.h"
+#include "containers/vector.h"
 
 /* Pads a .debug_names section, unless gdb would pass over it as it is. False when memory has run
  * out. */

@@ -69,7 +69,7 @@ static void put(speller *speller, const char *string)
 
 static char last_put(const speller *speller)
 {
-    return speller->out->count ? speller->out->items[speller->out->count - 1] : (char)0;
+    return (char)(speller->out->count ? speller->out->items[speller->out->count - 1] : 0);
 }
 
 static void advance(speller *speller, size_t count)

@@ -3,7 +3,7 @@
 #ifndef JITLAMP_TOOLS_EXPORT_GDB_SPELLING_H
 #define JITLAMP_TOOLS_EXPORT_GDB_SPELLING_H
 
-#include "tools/system/vector.h"
+#include "containers/vector.h"
 
 /* Appends one unqualified name. False when memory has run out. */
 bool gdb_spelling_append(text *out, const char *name);

@@ -2,9 +2,9 @@
  * then numbers them by their text, which removes every trace of who scanned what. */
 #include "tools/export/lldb_names.h"
 
+#include "containers/keyed.h"
 #include "tools/dwarf/scan.h"
 #include "tools/export/lldb_select.h"
-#include "tools/system/keyed.h"
 
 enum {
     LANGUAGE_OBJECTIVE_C = 0x10,

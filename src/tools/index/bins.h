@@ -3,9 +3,9 @@
 #ifndef JITLAMP_TOOLS_INDEX_BINS_H
 #define JITLAMP_TOOLS_INDEX_BINS_H
 
+#include "containers/prefetch.h"
 #include "tools/index/format.h"
 #include "tools/system/arena.h"
-#include "tools/system/prefetch.h"
 
 enum {
     BIN_LOOKAHEAD = 1024 /* bytes */

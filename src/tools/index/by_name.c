@@ -4,8 +4,8 @@
 #include "tools/index/by_name.h"
 
 #include "base/status.h"
+#include "containers/map.h"
 #include "tools/index/spelling.h"
-#include "tools/system/map.h"
 
 #include <string.h>
 

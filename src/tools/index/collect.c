@@ -1,11 +1,11 @@
 #include "tools/index/collect.h"
 
+#include "containers/prefetch.h"
 #include "tools/dwarf/identity.h"
 #include "tools/dwarf/ranges.h"
 #include "tools/dwarf/scan.h"
 #include "tools/index/paths.h"
 #include "tools/index/scopes.h"
-#include "tools/system/prefetch.h"
 
 enum {
     ALWAYS_WANTED = ROLE_CODE | ROLE_LABEL | ROLE_STORED | ROLE_IMPORT,

@@ -3,9 +3,9 @@
 #ifndef JITLAMP_TOOLS_INDEX_HITS_H
 #define JITLAMP_TOOLS_INDEX_HITS_H
 
+#include "containers/vector.h"
 #include "tools/index/store.h"
 #include "tools/system/arena.h"
-#include "tools/system/vector.h"
 
 #include <jitlamp/index.h>
 

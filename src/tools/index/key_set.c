@@ -1,6 +1,6 @@
 #include "tools/index/key_set.h"
 
-#include "tools/system/pages.h"
+#include "containers/pages.h"
 
 enum {
     FIRST_BITS = 8,

@@ -3,7 +3,7 @@
 #ifndef JITLAMP_TOOLS_INDEX_KEY_SET_H
 #define JITLAMP_TOOLS_INDEX_KEY_SET_H
 
-#include "tools/system/prefetch.h"
+#include "containers/prefetch.h"
 
 #include <stdbool.h>
 #include <stddef.h>

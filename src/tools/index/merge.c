@@ -1,10 +1,10 @@
 #include "tools/index/merge.h"
 
+#include "containers/keyed.h"
+#include "containers/pages.h"
+#include "containers/prefetch.h"
 #include "tools/index/sources.h"
 #include "tools/index/spelling.h"
-#include "tools/system/keyed.h"
-#include "tools/system/pages.h"
-#include "tools/system/prefetch.h"
 #include "tools/system/workers.h"
 
 enum {

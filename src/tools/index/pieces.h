@@ -2,9 +2,9 @@
 #ifndef JITLAMP_TOOLS_INDEX_PIECES_H
 #define JITLAMP_TOOLS_INDEX_PIECES_H
 
+#include "containers/vector.h"
 #include "tools/index/format.h"
 #include "tools/system/output.h"
-#include "tools/system/vector.h"
 
 /* Begin with all zeros but for the output. */
 typedef struct pieces {

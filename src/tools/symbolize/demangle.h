@@ -2,9 +2,9 @@
 #ifndef JITLAMP_TOOLS_SYMBOLIZE_DEMANGLE_H
 #define JITLAMP_TOOLS_SYMBOLIZE_DEMANGLE_H
 
+#include "containers/map.h"
+#include "containers/vector.h"
 #include "tools/system/arena.h"
-#include "tools/system/map.h"
-#include "tools/system/vector.h"
 
 #include <pthread.h>
 

@@ -1,6 +1,6 @@
 #include "tools/symbolize/symbolizer.h"
 
-#include "tools/system/keyed.h"
+#include "containers/keyed.h"
 #include "tools/system/workers.h"
 
 enum {

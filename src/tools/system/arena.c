@@ -1,6 +1,6 @@
 #include "tools/system/arena.h"
 
-#include "tools/system/pages.h"
+#include "containers/pages.h"
 
 #include <string.h>
 

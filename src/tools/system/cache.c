@@ -1,9 +1,9 @@
 #include "tools/system/cache.h"
 
 #include "base/status.h"
+#include "containers/keyed.h"
+#include "containers/vector.h"
 #include "tools/system/arena.h"
-#include "tools/system/keyed.h"
-#include "tools/system/vector.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -71,18 +71,19 @@ typedef VECTOR(cached_file) cached_files;
 
 /* Also deletes the drafts that killed processes have left. The folder may be the host's own, so
  * other names are left alone. */
-static void list_files(DIR *folder, const char *newest, cached_files *files, arena *names)
+static void list_files(DIR *folder, int descriptor, const char *newest, cached_files *files,
+                       arena *names)
 {
     for (const struct dirent *item; (item = readdir(folder));) {
         const char *name = item->d_name;
         struct stat status;
         if (strncmp(name, PREFIX, strlen(PREFIX)) != 0 || !strcmp(name, newest) ||
             strspn(name + strlen(PREFIX), "0123456789abcdef") != 16 ||
-            fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW))
+            fstatat(descriptor, name, &status, AT_SYMLINK_NOFOLLOW))
             continue;
         if (strstr(name, ".draft")) {
             if (status.st_mtime < time(NULL) - OLDEST_DRAFT_SECONDS)
-                unlinkat(dirfd(folder), name, 0);
+                unlinkat(descriptor, name, 0);
             continue;
         }
         cached_file file = {(uint64_t)status.st_atime, (uint64_t)status.st_size,
@@ -99,15 +100,17 @@ void cache_trim(const char *path)
     free(folder_path);
     if (!folder)
         return;
+    int descriptor = dirfd(folder);
     cached_files files = {0};
     arena names = {0};
-    list_files(folder, basename(path), &files, &names);
+    if (descriptor >= 0)
+        list_files(folder, descriptor, basename(path), &files, &names);
     uint64_t total = 0;
     bool is_sorted = keyed_sort(files.items, files.count, sizeof *files.items);
     for (size_t at = files.count; is_sorted && at--;) {
         total += files.items[at].size;
         if (total > most_bytes || files.count - at > MOST_FILES)
-            unlinkat(dirfd(folder), files.items[at].name, 0);
+            unlinkat(descriptor, files.items[at].name, 0);
     }
     free(files.items);
     arena_release(&names);

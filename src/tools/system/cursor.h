@@ -21,6 +21,9 @@ static inline size_t cursor_left(const cursor *cursor)
 
 static inline uint64_t cursor_fail(cursor *cursor)
 {
+#ifdef __clang_analyzer__
+    __builtin_assume(cursor->at); /* or it takes a later "no fault" to mean that this was NULL */
+#endif
     if (!cursor->fault)
         cursor->fault = cursor->at;
     cursor->at = cursor->end;

@@ -32,7 +32,9 @@ static bool is_plain_ascii(const char *string, size_t length)
     }
     for (; at < length; at++)
         found[0] |= (uint8_t)(string[at] - ' ') > '~' - ' ';
-    return !memcmp(&found, &(bytes){0}, sizeof found);
+    uint64_t halves[2];
+    memcpy(halves, &found, sizeof halves);
+    return !(halves[0] | halves[1]);
 }
 
 bool escape_append(text *text, const char *string)

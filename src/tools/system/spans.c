@@ -1,7 +1,7 @@
 /* A sweep in address order, with a heap of the ranges that are open. */
 #include "tools/system/spans.h"
 
-#include "tools/system/keyed.h"
+#include "containers/keyed.h"
 
 static bool beats(const span *one, const span *other, span_winner winner)
 {

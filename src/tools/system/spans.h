@@ -2,7 +2,7 @@
 #ifndef JITLAMP_TOOLS_SYSTEM_SPANS_H
 #define JITLAMP_TOOLS_SYSTEM_SPANS_H
 
-#include "tools/system/vector.h"
+#include "containers/vector.h"
 
 #include <stdint.h>
 

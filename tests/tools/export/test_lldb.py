@@ -26,7 +26,8 @@ def answer(target, kind, name):
     if kind == "type":
         return sorted({each.name for each in target.FindTypes(name)})
     if kind == "variable":
-        return sorted({f"{each.addr.file_addr} {each.value}" for each in target.FindGlobalVariables(name, 99)})
+        return sorted({f"{each.addr.file_addr} {each.value}"
+                       for each in target.FindGlobalVariables(name, 99)})
     return sorted(each.GetAddress().file_addr for each in target.BreakpointCreateByName(name))
 
 

@@ -1,8 +1,8 @@
 /* A radix sort from the top: the leading bits in which the keys differ spread the records over
  * buckets, and each bucket is sorted in turn. Hashes and addresses need one or two rounds. */
-#include "tools/system/keyed.h"
+#include "containers/keyed.h"
 
-#include "tools/system/vector.h"
+#include "containers/vector.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Zeroed blocks for tables and inflated sections. A large one asks for huge pages, because faulting
  * in small ones costs more than filling them. */
-#ifndef JITLAMP_TOOLS_SYSTEM_PAGES_H
-#define JITLAMP_TOOLS_SYSTEM_PAGES_H
+#ifndef JITLAMP_CONTAINERS_PAGES_H
+#define JITLAMP_CONTAINERS_PAGES_H
 
 #include <stddef.h>
 

@@ -1,8 +1,8 @@
 /* A hash table from a number to a number other than zero. All zeros is an empty one. */
-#ifndef JITLAMP_TOOLS_SYSTEM_MAP_H
-#define JITLAMP_TOOLS_SYSTEM_MAP_H
+#ifndef JITLAMP_CONTAINERS_MAP_H
+#define JITLAMP_CONTAINERS_MAP_H
 
-#include "tools/system/prefetch.h"
+#include "containers/prefetch.h"
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Fetching memory into the CPU's cache, a little before it is read. Any address will do. */
-#ifndef JITLAMP_TOOLS_SYSTEM_PREFETCH_H
-#define JITLAMP_TOOLS_SYSTEM_PREFETCH_H
+#ifndef JITLAMP_CONTAINERS_PREFETCH_H
+#define JITLAMP_CONTAINERS_PREFETCH_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "tools/system/vector.h"
+#include "containers/vector.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A typed array that grows by realloc, which moves a large one without copying it.
  * All zeros is an empty one, and free(vector.items) releases it. */
-#ifndef JITLAMP_TOOLS_SYSTEM_VECTOR_H
-#define JITLAMP_TOOLS_SYSTEM_VECTOR_H
+#ifndef JITLAMP_CONTAINERS_VECTOR_H
+#define JITLAMP_CONTAINERS_VECTOR_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -23,7 +23,14 @@ bool vector_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
      vector_grow((void *)&(vector)->items, &(vector)->capacity, (vector)->count + (more),          \
                  sizeof(__typeof__(*(vector)->items))))
 #define VECTOR_PUSH(vector, ...)                                                                   \
-    (VECTOR_RESERVE(vector, 1) && ((vector)->items[(vector)->count++] = (__VA_ARGS__), true))
+    __extension__({                                                                                \
+        bool has_room_ = VECTOR_RESERVE(vector, 1);                                                \
+        if (has_room_) {                                                                           \
+            (vector)->items[(vector)->count] = (__VA_ARGS__);                                      \
+            (vector)->count++;                                                                     \
+        }                                                                                          \
+        has_room_;                                                                                 \
+    })
 
 /* A vector of bytes, which is also a C string once anything has been appended. */
 typedef VECTOR(char) text;

@@ -1,6 +1,6 @@
 /* Arrays of records that begin with a uint64_t key. A record's size is a multiple of 8. */
-#ifndef JITLAMP_TOOLS_SYSTEM_KEYED_H
-#define JITLAMP_TOOLS_SYSTEM_KEYED_H
+#ifndef JITLAMP_CONTAINERS_KEYED_H
+#define JITLAMP_CONTAINERS_KEYED_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,4 +1,4 @@
-#include "tools/system/pages.h"
+#include "containers/pages.h"
 
 #include <stdint.h>
 #include <stdlib.h>

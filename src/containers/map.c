@@ -1,6 +1,6 @@
-#include "tools/system/map.h"
+#include "containers/map.h"
 
-#include "tools/system/pages.h"
+#include "containers/pages.h"
 
 #include <string.h>
 
