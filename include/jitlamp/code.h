@@ -1,4 +1,5 @@
-/* The description of one generated function: its name, addresses, source lines and frame.
+/* The description of one generated function: its name, addresses, source lines, frame, scopes and
+ * variables.
  *
  * Places in a function are offsets that count through its ranges laid end to end, so the
  * description still holds after the code moves. jitlamp never reads or writes the code itself. */
@@ -16,7 +17,8 @@ extern "C" {
 #define JITLAMP_MAX_PATH_BYTES (1u << 16)
 #define JITLAMP_MAX_CODE_BYTES (1u << 31)
 #define JITLAMP_MAX_RANGES 1024u
-#define JITLAMP_MAX_ROWS (1u << 22) /* each of lines, returns and rules */
+#define JITLAMP_MAX_ROWS (1u << 22) /* of each kind; members, enumerators and spans in total */
+#define JITLAMP_MAX_SCOPE_DEPTH 1024u
 
 typedef struct jitlamp_range {
     uintptr_t start;
@@ -83,6 +85,74 @@ typedef struct jitlamp_frame_rule {
     int32_t value;
 } jitlamp_frame_rule;
 
+typedef enum jitlamp_type_kind {
+    JITLAMP_TYPE_SIGNED = 1, /* of 1, 2, 4, 8 or 16 bytes */
+    JITLAMP_TYPE_UNSIGNED,   /* likewise */
+    JITLAMP_TYPE_FLOAT,      /* of 4 or 8 bytes */
+    JITLAMP_TYPE_BOOLEAN,    /* of 1, 2, 4 or 8 bytes */
+    JITLAMP_TYPE_CHARACTER,  /* of 1, 2 or 4 bytes; arrays of it and pointers to it show as text */
+    JITLAMP_TYPE_POINTER,    /* of 8 bytes, to `target`, or to void if that is 0 */
+    JITLAMP_TYPE_ARRAY,      /* of as many of `target` as fill `byte_size` */
+    JITLAMP_TYPE_STRUCT,     /* of `members`; with no bytes and no members, it is opaque */
+    JITLAMP_TYPE_UNION,      /* likewise */
+    JITLAMP_TYPE_ENUM        /* of `enumerators`; `target` is an integer type of its size, or 0 */
+} jitlamp_type_kind;
+
+typedef struct jitlamp_member {
+    const char *name;
+    uint32_t type;
+    uint32_t offset; /* in bytes */
+} jitlamp_member;
+
+typedef struct jitlamp_enumerator {
+    const char *name;
+    int64_t value;
+} jitlamp_enumerator;
+
+/* Types are numbered from 1, so type n is types[n - 1]. A type refers only to earlier ones, except
+ * that a pointer may point to any struct or union. */
+typedef struct jitlamp_type {
+    jitlamp_type_kind kind;
+    const char *name; /* a scalar needs one */
+    uint32_t byte_size;
+    uint32_t target;
+    const jitlamp_member *members;
+    size_t member_count;
+    const jitlamp_enumerator *enumerators;
+    size_t enumerator_count;
+} jitlamp_type;
+
+/* The offsets from `start` up to `end`. */
+typedef struct jitlamp_span {
+    uint32_t start;
+    uint32_t end;
+} jitlamp_span;
+
+/* A lexical scope, or with a name an inlined call. Scopes are numbered from 1, so scope n is
+ * scopes[n - 1], and 0 is the function. A scope lies inside its parent, and apart from the parent's
+ * other scopes. The function's `lines` give the inlined code's own source. */
+typedef struct jitlamp_scope {
+    const char *name;          /* of the inlined function; NULL for a lexical scope */
+    uint32_t parent;           /* a lower number than its own */
+    const jitlamp_span *spans; /* in order; a scope with none is left out, with its variables */
+    size_t span_count;
+
+    /* For an inlined call. A line may be 0 for unknown. */
+    const char *file; /* where the function is declared; NULL for the outermost one's file */
+    uint32_t line;
+    const char *call_file; /* NULL for the file of the function that makes the call */
+    uint32_t call_line;
+    uint32_t call_column;
+} jitlamp_scope;
+
+typedef struct jitlamp_variable {
+    const char *name;
+    uint32_t type;     /* from 1 */
+    uint32_t scope;    /* 0 for the function */
+    uint32_t line;     /* where it is declared, in its function's file; 0 for unknown */
+    bool is_parameter; /* of the function or of an inlined call; they show in this order */
+} jitlamp_variable;
+
 typedef enum jitlamp_location_kind {
     JITLAMP_LOCATION_REGISTER = 1, /* in the low bytes of `reg` */
     JITLAMP_LOCATION_MEMORY,       /* in memory at `reg` plus `value` */
@@ -144,6 +214,21 @@ typedef struct jitlamp_function {
     /* For JITLAMP_FRAME_RULES. */
     const jitlamp_frame_rule *rules;
     size_t rule_count;
+
+    /* Functions that give equal arrays of types share one copy. */
+    const jitlamp_type *types;
+    size_t type_count;
+    const jitlamp_scope *scopes;
+    size_t scope_count;
+    const jitlamp_variable *variables;
+    size_t variable_count;
+    /* By variable, and then by offset. Those of one variable do not overlap. */
+    const jitlamp_location *locations;
+    size_t location_count;
+
+    /* jitlamp takes it over if the function is added. The rules that it yields, unless they are
+     * NULL, replace a JITLAMP_FRAME_UNKNOWN; its locations, unless NULL, replace `locations`. */
+    jitlamp_deferred *deferred;
 } jitlamp_function;
 
 /* What is known of one address. jitlamp fills it in; later versions add fields at the end. */
@@ -156,7 +241,20 @@ typedef struct jitlamp_place {
     uint32_t line;   /* 0 if unknown */
     uint32_t column;
     const char *file; /* NULL if unknown */
+    /* How many inlined calls hold the address. `name` is that of the function that they are inlined
+     * into, and the line is in the innermost. jitlamp_jit_inlined_call gives each. */
+    size_t inlined_count;
+    const void *internal;
 } jitlamp_place;
+
+/* Set `size`, and jitlamp fills in the rest. */
+typedef struct jitlamp_inlined_call {
+    size_t size;           /* sizeof(jitlamp_inlined_call) */
+    const char *name;      /* of the inlined function */
+    const char *call_file; /* NULL if unknown */
+    uint32_t call_line;    /* 0 if unknown */
+    uint32_t call_column;
+} jitlamp_inlined_call;
 
 #ifdef __cplusplus
 }

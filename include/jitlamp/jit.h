@@ -6,7 +6,8 @@
  *     jitlamp_jit_add(&function, NULL);
  *
  * A process has one address space, so there is one registry and nothing to create. Every function
- * here is thread-safe and works on both sides of a fork. Only jitlamp_jit_lookup is signal-safe. */
+ * here is thread-safe and works on both sides of a fork. Only the two that look up are signal-safe.
+ */
 #ifndef JITLAMP_JIT_H
 #define JITLAMP_JIT_H
 
@@ -18,7 +19,8 @@ extern "C" {
 
 /* Registers a function. Call it once the code is in place and before it first runs: a debugger may
  * put a breakpoint there. The description is copied. A stock debugger that is watching hears of the
- * first 256 at once, and of later ones in batches, or at jitlamp_jit_flush. */
+ * first 256 at once, and of later ones in batches, or at jitlamp_jit_flush. While a debugger
+ * is about to load the function, its deferred work is done within this call. */
 JITLAMP_API jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *error);
 
 /* Gives the function at `entry` new addresses. Each range keeps its length, and may overlap the
@@ -41,16 +43,23 @@ JITLAMP_API bool jitlamp_jit_lookup(uintptr_t address,
                                     void (*visit)(const jitlamp_place *place, void *context),
                                     void *context);
 
+/* Fills in one of a place's inlined calls, where 0 is the innermost. False if there is no such
+ * call, or `call->size` is not set. For use inside `visit`, and as safe as the lookup. */
+JITLAMP_API bool jitlamp_jit_inlined_call(const jitlamp_place *place, size_t index,
+                                          jitlamp_inlined_call *call);
+
 typedef enum jitlamp_flush {
     /* Announce the functions that the debugger does not have yet. Right at any time. */
     JITLAMP_FLUSH_NEW = 0,
-    /* Also take back freed functions, which reloads their neighbours. The host vouches that no
+    /* Also take back freed functions, and complete those that the debugger loaded before their
+     * deferred work was done, which reloads their neighbours. The host vouches that no
      * thread has generated code on its stack. */
     JITLAMP_FLUSH_SAFE
 } jitlamp_flush;
 
-/* Brings a stock debugger up to date. With none, or under `jitlamp gdb` or `jitlamp lldb`, there is
- * nothing to do. */
+/* Does all deferred work, and brings a stock debugger up to date. Unlike other calls, one that
+ * fails keeps what it achieved: a function whose details are refused stays as it was added, the
+ * first such cause is reported, and what lacked memory is left for the next flush. */
 JITLAMP_API jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error);
 
 enum {

@@ -77,6 +77,21 @@ static inline void buffer_sleb(buffer *buffer, int64_t value)
         buffer->size += sleb_write(buffer->data + buffer->size, value);
 }
 
+/* With its zero byte. NULL is written as an empty string. */
+static inline void buffer_string(buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+/* Appends zeros, and returns them. NULL if memory ran out. */
+static inline void *buffer_zeros(buffer *buffer, size_t count)
+{
+    if (!buffer_reserve(buffer, count ? count : 1))
+        return NULL;
+    buffer->size += count;
+    return memset(buffer->data + buffer->size - count, 0, count);
+}
+
 /* Starts a record that opens with a 32-bit length, and returns what buffer_end_record needs. */
 static inline size_t buffer_begin_record(buffer *buffer)
 {

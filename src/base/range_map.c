@@ -50,6 +50,16 @@ void range_map_remove(range_map *map, range_node *node)
         copy_link(links[level], &node->next[level]);
 }
 
+void range_map_exchange(range_map *map, range_node *old, range_node *node)
+{
+    range_link *links[RANGE_MAP_LEVELS];
+    find_links(map, old->start, links);
+    for (unsigned level = 0; level < node->height; level++)
+        copy_link(&node->next[level], &old->next[level]);
+    for (unsigned level = 0; level < node->height; level++)
+        atomic_store_explicit(links[level], node, memory_order_release);
+}
+
 range_node *range_map_from(range_map *map, uint64_t address)
 {
     range_link *links = map->first;

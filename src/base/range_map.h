@@ -63,6 +63,10 @@ unsigned range_map_draw_height(range_map *map) INTERNAL(range_map_draw_height);
 void range_map_insert(range_map *map, range_node *node) INTERNAL(range_map_insert);
 void range_map_remove(range_map *map, range_node *node) INTERNAL(range_map_remove);
 
+/* Puts a node of the same range and height in the place of `old`. A reader finds one of the two. */
+void range_map_exchange(range_map *map, range_node *old, range_node *node)
+    INTERNAL(range_map_exchange);
+
 /* The first range that ends after `address`, or NULL. Signal-safe. */
 range_node *range_map_from(range_map *map, uint64_t address) INTERNAL(range_map_from);
 

@@ -93,9 +93,11 @@ enum dwarf_attribute {
     DW_AT_upper_bound = 0x2f,
     DW_AT_abstract_origin = 0x31,
     DW_AT_count = 0x37,
+    DW_AT_data_member_location = 0x38,
     DW_AT_decl_file = 0x3a,
     DW_AT_decl_line = 0x3b,
     DW_AT_declaration = 0x3c,
+    DW_AT_encoding = 0x3e,
     DW_AT_external = 0x3f,
     DW_AT_frame_base = 0x40,
     DW_AT_specification = 0x47,
@@ -185,9 +187,13 @@ enum dwarf_operation {
     DW_OP_plus_uconst = 0x23,
     DW_OP_reg0 = 0x50,
     DW_OP_breg0 = 0x70,
+    DW_OP_regx = 0x90,
     DW_OP_fbreg = 0x91,
+    DW_OP_bregx = 0x92,
     DW_OP_piece = 0x93,
     DW_OP_form_tls_address = 0x9b,
+    DW_OP_call_frame_cfa = 0x9c,
+    DW_OP_implicit_value = 0x9e,
     DW_OP_stack_value = 0x9f,
     DW_OP_addrx = 0xa1,
     DW_OP_constx = 0xa2,
@@ -205,6 +211,31 @@ enum dwarf_range_entry {
     DW_RLE_base_address = 0x05,
     DW_RLE_start_end = 0x06,
     DW_RLE_start_length = 0x07
+};
+
+enum dwarf_location_entry {
+    DW_LLE_end_of_list = 0x00,
+    DW_LLE_base_addressx = 0x01,
+    DW_LLE_startx_endx = 0x02,
+    DW_LLE_startx_length = 0x03,
+    DW_LLE_offset_pair = 0x04,
+    DW_LLE_default_location = 0x05,
+    DW_LLE_base_address = 0x06,
+    DW_LLE_start_end = 0x07,
+    DW_LLE_start_length = 0x08
+};
+
+enum dwarf_encoding {
+    DW_ATE_boolean = 0x02,
+    DW_ATE_float = 0x04,
+    DW_ATE_signed = 0x05,
+    DW_ATE_signed_char = 0x06,
+    DW_ATE_unsigned = 0x07,
+    DW_ATE_UTF = 0x10
+};
+
+enum {
+    DW_INL_inlined = 1
 };
 
 enum dwarf_line_opcode {

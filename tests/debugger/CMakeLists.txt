@@ -18,6 +18,10 @@ add_host(host_all_static SOURCES registry_jitlamp.c LIBRARIES jitlamp_static -st
 add_host(host_plain SOURCES registry_plain.c LIBRARIES jitlamp_static)
 target_include_directories(host_plain PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+add_executable(host_described described_host.c ../runtime/support/described.c)
+target_link_libraries(host_described PRIVATE jitlamp_static)
+target_compile_options(host_described PRIVATE -O0 -g)
+
 find_program(LLVM_CONFIG llvm-config-19 REQUIRED)
 execute_process(COMMAND ${LLVM_CONFIG} --includedir --libfiles OUTPUT_VARIABLE llvm
   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

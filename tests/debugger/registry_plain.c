@@ -60,11 +60,11 @@ static plain_entry *write_object(const jitlamp_function *given)
 {
     static writer writer;
     static range_map map;
-    static buffer scratch;
+    static function_store store;
     jitlamp_function description;
     if (validate_function(given, &description, NULL) || description.range_count != 1)
         abort();
-    code_function *function = function_create(&description, &map, &scratch);
+    code_function *function = function_create(&description, NULL, &map, &store);
     code_run run = {function->start, range_end(function)};
     object_plan plan = {HOST_CPU, (const range_node *[]){function}, 1, &run, 1, 0};
     if (writer_build(&writer, &plan))

@@ -3,26 +3,22 @@
  *     name      length, bytes, a zero byte
  *     source    file pointer, line
  *     frame     row count * 4 + kind, and if there are rows their byte count and the rows
+ *     pending   a pointer, with RANGE_TAG_PENDING
+ *     scopes    as in scopes.c, with RANGE_TAG_SCOPES
  *     lines     row count, rows
  *
  * A line row is `offset * 4 + flags`, the line's difference, and what the flags announce. Each
- * file pointer in the block counts as one user of that file. */
+ * pointer to a file or a type table in the block counts as one user of it. */
 #include "runtime/code/function.h"
 
 #include "base/memory.h"
+#include "runtime/code/packer.h"
+#include "runtime/code/scopes.h"
 
 enum {
     ROW_HAS_COLUMN = 1,
     ROW_HAS_FILE = 2
 };
-
-static source_file *read_file(const uint8_t **in)
-{
-    source_file *file;
-    memcpy((void *)&file, *in, sizeof(source_file *));
-    *in += sizeof(source_file *);
-    return file;
-}
 
 void function_unpack(const code_function *function, function_fields *fields)
 {
@@ -30,7 +26,7 @@ void function_unpack(const code_function *function, function_fields *fields)
     fields->name_length = uleb_read(&in);
     fields->name = (const char *)in;
     in += fields->name_length + 1;
-    fields->file = read_file(&in);
+    fields->file = read_pointer(&in);
     fields->line = (uint32_t)uleb_read(&in);
     uint64_t frame = uleb_read(&in);
     fields->frame = (jitlamp_frame)(frame & 3);
@@ -38,6 +34,10 @@ void function_unpack(const code_function *function, function_fields *fields)
     size_t frame_bytes = fields->frame_row_count ? uleb_read(&in) : 0;
     fields->frame_rows = in;
     in += frame_bytes;
+    fields->pending = function->tag & RANGE_TAG_PENDING ? read_pointer(&in) : NULL;
+    fields->scopes = function->tag & RANGE_TAG_SCOPES ? in : NULL;
+    if (fields->scopes)
+        in = scopes_unpack(in).end;
     size_t line_count = uleb_read(&in);
     fields->lines = (line_reader){in, line_count, {.line = fields->line, .file = fields->file}};
 }
@@ -53,7 +53,7 @@ bool line_reader_next(line_reader *reader)
     if (head & ROW_HAS_COLUMN)
         reader->row.column = (uint32_t)uleb_read(&reader->next);
     if (head & ROW_HAS_FILE)
-        reader->row.file = read_file(&reader->next);
+        reader->row.file = read_pointer(&reader->next);
     return true;
 }
 
@@ -71,13 +71,15 @@ void function_next_rule(const uint8_t **rows, jitlamp_frame_rule *rule)
     rule->value = (int32_t)sleb_read(rows);
 }
 
-/* Calls `visit` for each file pointer in the block, and returns the block's end. */
-static const uint8_t *visit_files(const code_function *function, void (*visit)(source_file *))
+/* Calls `visit` for each shared pointer in the block, and returns the block's end. */
+static const uint8_t *visit_shared(const code_function *function, void (*visit)(shared *))
 {
     function_fields fields;
     function_unpack(function, &fields);
     if (fields.file)
         visit(fields.file);
+    if (fields.scopes)
+        scopes_visit_shared(fields.scopes, visit);
     for (line_reader *lines = &fields.lines; lines->left;) {
         bool has_file = *lines->next & ROW_HAS_FILE;
         line_reader_next(lines);
@@ -85,25 +87,6 @@ static const uint8_t *visit_files(const code_function *function, void (*visit)(s
             visit(lines->row.file);
     }
     return fields.lines.next;
-}
-
-typedef struct packer {
-    buffer *out;
-    buffer files; /* acquired so far, to give back if memory runs out */
-} packer;
-
-static void pack_file(packer *packer, const char *path)
-{
-    source_file *file = path ? source_file_acquire(path) : NULL;
-    packer->out->failed |= path && !file;
-    buffer_pointer(packer->out, file);
-    if (!file)
-        return;
-    buffer_pointer(&packer->files, file);
-    if (packer->files.failed) {
-        source_file_release(file);
-        packer->out->failed = true;
-    }
 }
 
 static void pack_frame_rows(buffer *out, const jitlamp_function *description)
@@ -152,7 +135,7 @@ static void pack_line(packer *packer, jitlamp_line *last, jitlamp_line row)
     if (has_column)
         buffer_uleb(packer->out, row.column);
     if (has_file)
-        pack_file(packer, row.file);
+        packer_path(packer, row.file);
     *last = row;
 }
 
@@ -173,53 +156,111 @@ static void pack_lines(packer *packer, const jitlamp_function *description)
     }
 }
 
-static void pack_ranges(buffer *out, const jitlamp_function *description, range_map *map)
+static void pack_ranges(buffer *out, const jitlamp_function *description, unsigned flags,
+                        range_map *map)
 {
     for (size_t index = 0; index < description->range_count; index++) {
         range_node node = {
             .start = description->ranges[index].start,
             .length = (uint32_t)description->ranges[index].length,
             .height = range_map_draw_height(map),
-            .tag = index ? out->size : RANGE_TAG_ENTRY | description->range_count,
+            .tag = index ? out->size : RANGE_TAG_ENTRY | flags | description->range_count,
         };
         range_node_pack(out, &node);
     }
 }
 
-code_function *function_create(const jitlamp_function *description, range_map *map, buffer *scratch)
+static code_function *keep_block(const buffer *packed)
 {
-    packer packer = {.out = scratch};
-    pack_ranges(scratch, description, map);
-    buffer_uleb(scratch, description->name_length);
-    buffer_append(scratch, description->name, description->name_length);
-    buffer_u8(scratch, 0);
-    pack_file(&packer, description->file);
-    buffer_uleb(scratch, description->line);
-    pack_frame(scratch, description);
+    code_function *function = packed->failed ? NULL : memory_allocate(packed->size);
+    return function ? memcpy(function, packed->data, packed->size) : NULL;
+}
+
+code_function *function_create(const jitlamp_function *description, pending *work, range_map *map,
+                               function_store *store)
+{
+    buffer *out = &store->scratch;
+    packer packer = {.out = out, .pool = &store->pool};
+    bool has_scopes = description->scope_count || description->variable_count;
+    pack_ranges(out, description,
+                (has_scopes ? RANGE_TAG_SCOPES : 0) | (work ? RANGE_TAG_PENDING : 0), map);
+    buffer_uleb(out, description->name_length);
+    buffer_append(out, description->name, description->name_length);
+    buffer_u8(out, 0);
+    packer_path(&packer, description->file);
+    buffer_uleb(out, description->line);
+    pack_frame(out, description);
+    if (work)
+        buffer_pointer(out, work);
+    if (has_scopes)
+        scopes_pack(&packer, description);
     pack_lines(&packer, description);
 
-    code_function *function = scratch->failed ? NULL : memory_allocate(scratch->size);
-    if (function)
-        memcpy(function, scratch->data, scratch->size);
-    else
-        for (size_t index = 0; index < BUFFER_COUNT(&packer.files, source_file *); index++)
-            source_file_release(BUFFER_ITEMS(&packer.files, source_file *)[index]);
-    buffer_release(&packer.files);
-    buffer_recycle(scratch);
+    code_function *function = keep_block(out);
+    packer_finish(&packer, function != NULL);
+    buffer_recycle(out);
     return function;
 }
 
-static void count_user(source_file *file)
+static void count_user(shared *item)
 {
-    file->users++;
+    item->users++;
+}
+
+static void ignore(shared *item)
+{
+    (void)item;
+}
+
+static void copy_bytes(buffer *out, const void *start, const uint8_t *end)
+{
+    buffer_append(out, start, (size_t)(end - (const uint8_t *)start));
+}
+
+code_function *function_copy_with(const code_function *function, const jitlamp_details *details,
+                                  function_store *store)
+{
+    buffer *out = &store->scratch;
+    function_fields fields;
+    function_unpack(function, &fields);
+    const uint8_t *frame = (const uint8_t *)fields.name + fields.name_length + 1;
+    read_pointer(&frame);
+    uleb_read(&frame);
+    const uint8_t *after_frame = frame;
+    if (uleb_read(&after_frame) >> 2) {
+        size_t frame_bytes = uleb_read(&after_frame);
+        after_frame += frame_bytes;
+    }
+
+    copy_bytes(out, function, frame);
+    if (fields.frame == JITLAMP_FRAME_UNKNOWN && details->rules)
+        pack_frame(out, &(jitlamp_function){.frame = JITLAMP_FRAME_RULES,
+                                            .rules = details->rules,
+                                            .rule_count = details->rule_count});
+    else
+        copy_bytes(out, frame, after_frame);
+    const uint8_t *rest = after_frame + sizeof(pending *);
+    if (fields.scopes && details->locations) {
+        scopes_pack_with(out, fields.scopes, details->locations, details->location_count);
+        rest = scopes_unpack(fields.scopes).end;
+    }
+    copy_bytes(out, rest, visit_shared(function, ignore));
+
+    code_function *copy = keep_block(out);
+    buffer_recycle(out);
+    if (copy) {
+        copy->tag &= ~(unsigned)RANGE_TAG_PENDING;
+        visit_shared(copy, count_user);
+    }
+    return copy;
 }
 
 code_function *function_copy_to(const code_function *function, const jitlamp_range *ranges)
 {
-    size_t bytes = (size_t)(visit_files(function, count_user) - (const uint8_t *)function);
+    size_t bytes = (size_t)(visit_shared(function, count_user) - (const uint8_t *)function);
     code_function *copy = memory_allocate(bytes);
     if (!copy) {
-        visit_files(function, source_file_release);
+        visit_shared(function, shared_release);
         return NULL;
     }
     memcpy(copy, function, bytes);
@@ -230,6 +271,6 @@ code_function *function_copy_to(const code_function *function, const jitlamp_ran
 
 void function_destroy(code_function *function)
 {
-    visit_files(function, source_file_release);
+    visit_shared(function, shared_release);
     memory_release(function);
 }

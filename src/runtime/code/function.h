@@ -1,22 +1,27 @@
 /* A description as it is kept: one immutable block of about 70 bytes.
  *
  * The block opens with one map node for each range, so the first node stands for the function.
- * Packed fields follow; a new kind of field goes at their end. */
+ * Packed fields follow; one that few functions have is announced by a flag in that node. */
 #ifndef JITLAMP_CODE_FUNCTION_H
 #define JITLAMP_CODE_FUNCTION_H
 
 #include "base/buffer.h"
 #include "base/range_map.h"
-#include "runtime/code/source_file.h"
+#include "runtime/code/shared.h"
 
 #include <jitlamp/code.h>
 
 typedef range_node code_function;
 
-/* A node's tag: for the first, the number of ranges; for the others, the distance to the first. */
+/* A node's tag: for the first, flags and the number of ranges; for the others, the distance to the
+ * first. */
 enum {
-    RANGE_TAG_ENTRY = 1 << 27
+    RANGE_TAG_ENTRY = 1 << 27,
+    RANGE_TAG_SCOPES = 1 << 26,  /* it has scopes or variables */
+    RANGE_TAG_PENDING = 1 << 25, /* it has deferred work */
 };
+
+typedef struct pending pending;
 
 static inline bool range_is_entry(const range_node *range)
 {
@@ -30,7 +35,7 @@ static inline code_function *range_function(const range_node *range)
 
 static inline unsigned function_range_count(const code_function *function)
 {
-    return function->tag & (RANGE_TAG_ENTRY - 1U);
+    return function->tag & (RANGE_TAG_PENDING - 1U);
 }
 
 /* The next range of the same function, in the host's order. */
@@ -74,6 +79,8 @@ typedef struct function_fields {
     jitlamp_frame frame;
     size_t frame_row_count; /* returns or rules */
     const uint8_t *frame_rows;
+    pending *pending;      /* or NULL */
+    const uint8_t *scopes; /* for scopes_unpack; or NULL */
     line_reader lines;
 } function_fields;
 
@@ -87,9 +94,21 @@ void function_next_return(const uint8_t **rows, uint32_t *offset) INTERNAL(funct
 void function_next_rule(const uint8_t **rows, jitlamp_frame_rule *rule)
     INTERNAL(function_next_rule);
 
-/* Packs a valid description, with nodes fit for `map`. NULL if memory ran out. */
-code_function *function_create(const jitlamp_function *description, range_map *map, buffer *scratch)
-    INTERNAL(function_create);
+/* What packing needs, and keeps from one function to the next. All zeros is a new one. */
+typedef struct function_store {
+    shared_pool pool;
+    buffer scratch;
+} function_store;
+
+/* Packs a valid description, with nodes fit for `map`. `work` may be NULL. NULL if memory ran out.
+ */
+code_function *function_create(const jitlamp_function *description, pending *work, range_map *map,
+                               function_store *store) INTERNAL(function_create);
+
+/* A copy with valid details in place of its deferred work, and nodes of the same heights. NULL if
+ * memory ran out. */
+code_function *function_copy_with(const code_function *function, const jitlamp_details *details,
+                                  function_store *store) INTERNAL(function_copy_with);
 
 /* A copy at other addresses. NULL if memory ran out. */
 code_function *function_copy_to(const code_function *function, const jitlamp_range *ranges)

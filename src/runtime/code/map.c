@@ -3,6 +3,7 @@
 #include "runtime/code/map.h"
 
 #include "base/status.h"
+#include "runtime/code/scopes.h"
 
 #include <inttypes.h>
 
@@ -78,6 +79,14 @@ void code_map_remove(code_function *function)
         range_map_remove(&ranges, range);
 }
 
+void code_map_exchange(code_function *old, code_function *function)
+{
+    FOR_EACH_RANGE (range, old) {
+        range_map_exchange(&ranges, range, function);
+        function = range_after(function);
+    }
+}
+
 /* With no lookup in progress, the second round frees what the first one moved. */
 static void reclaim(void)
 {
@@ -140,13 +149,17 @@ static jitlamp_place describe(const range_node *range, uintptr_t address)
     for (const range_node *earlier = function; earlier != range; earlier = range_after(earlier))
         place.offset += earlier->length;
 
+    place.internal = fields.scopes;
+    if (fields.scopes)
+        place.inlined_count = scopes_calls_at(fields.scopes, place.offset, SIZE_MAX, NULL);
+
     line_row found = {0};
     while (line_reader_next(&fields.lines) && fields.lines.row.offset <= place.offset)
         found = fields.lines.row;
     if (found.line) {
         place.line = found.line;
         place.column = found.column;
-        place.file = found.file->path;
+        place.file = found.file->bytes;
     }
     return place;
 }

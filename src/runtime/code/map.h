@@ -17,6 +17,9 @@ jitlamp_status code_map_find(uintptr_t entry, code_function **function, jitlamp_
 void code_map_insert(code_function *function) INTERNAL(code_map_insert);
 void code_map_remove(code_function *function) INTERNAL(code_map_remove);
 
+/* Puts a copy with the same nodes in the place of `old`. A lookup never misses both. */
+void code_map_exchange(code_function *old, code_function *function) INTERNAL(code_map_exchange);
+
 /* Frees a removed function, as soon as no lookup can be reading it. */
 void code_map_retire(code_function *function) INTERNAL(code_map_retire);
 

@@ -1,22 +1,19 @@
 #include "runtime/code/validate.h"
 
 #include "base/status.h"
+#include "runtime/code/check.h"
+#include "runtime/code/scopes.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-typedef struct check {
-    const jitlamp_function *function;
-    uint64_t code_length;
-    jitlamp_status status;
-    jitlamp_error *error;
-} check;
+enum {
+    MAX_TOTAL_NAME_BYTES = 1 << 28
+};
 
-/* Always false, so that a check can return it. */
-__attribute__((format(printf, 3, 4))) static bool refuse(check *check, jitlamp_status status,
-                                                         const char *format, ...)
+bool check_refuse(check *check, jitlamp_status status, const char *format, ...)
 {
     char cause[256];
     va_list arguments;
@@ -28,16 +25,33 @@ __attribute__((format(printf, 3, 4))) static bool refuse(check *check, jitlamp_s
     return false;
 }
 
-static bool check_array(check *check, const char *field, const void *items, size_t count,
-                        size_t limit)
+bool check_array(check *check, const char *field, const void *items, size_t count, size_t limit)
 {
     if (count > limit)
-        return refuse(check, JITLAMP_ERROR_LIMIT, "%zu %s, and the limit is %zu", count, field,
-                      limit);
+        return check_refuse(check, JITLAMP_ERROR_LIMIT, "%zu %s, and the limit is %zu", count,
+                            field, limit);
     if (count && !items)
-        return refuse(check, JITLAMP_ERROR_INVALID, "%s is NULL, with a count of %zu", field,
-                      count);
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "%s is NULL, with a count of %zu", field,
+                            count);
     return true;
+}
+
+bool check_name(check *check, const char *field, size_t index, const char *name, bool is_needed)
+{
+    if (!name && !is_needed)
+        return true;
+    if (!name || !*name)
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "%s[%zu]: a name is %s", field, index,
+                            name ? "empty" : "missing");
+    size_t length = strnlen(name, JITLAMP_MAX_NAME_BYTES + 1);
+    if (length > JITLAMP_MAX_NAME_BYTES)
+        return check_refuse(check, JITLAMP_ERROR_LIMIT,
+                            "%s[%zu]: a name is past the limit of %u bytes", field, index,
+                            JITLAMP_MAX_NAME_BYTES);
+    check->name_bytes += length;
+    return check->name_bytes <= MAX_TOTAL_NAME_BYTES ||
+           check_refuse(check, JITLAMP_ERROR_LIMIT, "its names add up to more than %d bytes",
+                        MAX_TOTAL_NAME_BYTES);
 }
 
 static bool check_range(check *check, size_t index)
@@ -45,20 +59,21 @@ static bool check_range(check *check, size_t index)
     const jitlamp_range *ranges = check->function->ranges;
     jitlamp_range range = ranges[index];
     if (range.length == 0)
-        return refuse(check, JITLAMP_ERROR_INVALID, "range %zu is empty", index);
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "range %zu is empty", index);
     /* DWARF readers take address 0, and the last two, as marks of discarded code. */
     if (range.start == 0)
-        return refuse(check, JITLAMP_ERROR_INVALID, "range %zu starts at address 0", index);
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "range %zu starts at address 0", index);
     if (range.length > JITLAMP_MAX_CODE_BYTES - check->code_length)
-        return refuse(check, JITLAMP_ERROR_LIMIT, "more code than the limit of %u bytes",
-                      JITLAMP_MAX_CODE_BYTES);
+        return check_refuse(check, JITLAMP_ERROR_LIMIT, "more code than the limit of %u bytes",
+                            JITLAMP_MAX_CODE_BYTES);
     if (range.start > UINTPTR_MAX - 2 - range.length)
-        return refuse(check, JITLAMP_ERROR_INVALID, "range %zu runs past the end of memory", index);
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "range %zu runs past the end of memory",
+                            index);
     for (size_t other = 0; other < index; other++)
         if (range.start < ranges[other].start + ranges[other].length &&
             ranges[other].start < range.start + range.length)
-            return refuse(check, JITLAMP_ERROR_OVERLAP, "its ranges %zu and %zu overlap", other,
-                          index);
+            return check_refuse(check, JITLAMP_ERROR_OVERLAP, "its ranges %zu and %zu overlap",
+                                other, index);
     check->code_length += range.length;
     return true;
 }
@@ -67,7 +82,7 @@ static bool check_ranges(check *check)
 {
     const jitlamp_function *function = check->function;
     if (function->range_count == 0)
-        return refuse(check, JITLAMP_ERROR_INVALID, "it has no range");
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "it has no range");
     if (!check_array(check, "ranges", function->ranges, function->range_count, JITLAMP_MAX_RANGES))
         return false;
     for (size_t index = 0; index < function->range_count; index++)
@@ -80,30 +95,31 @@ static bool check_offset(check *check, const char *field, size_t index, uint32_t
                          uint32_t earlier)
 {
     if (offset >= check->code_length)
-        return refuse(check, JITLAMP_ERROR_INVALID,
-                      "%s[%zu] has offset %" PRIu32 ", outside the function's %" PRIu64 " bytes",
-                      field, index, offset, check->code_length);
+        return check_refuse(check, JITLAMP_ERROR_INVALID,
+                            "%s[%zu] has offset %" PRIu32 ", outside the function's %" PRIu64
+                            " bytes",
+                            field, index, offset, check->code_length);
     if (offset < earlier)
-        return refuse(check, JITLAMP_ERROR_INVALID,
-                      "%s[%zu] has offset %" PRIu32 ", out of order after %" PRIu32, field, index,
-                      offset, earlier);
+        return check_refuse(check, JITLAMP_ERROR_INVALID,
+                            "%s[%zu] has offset %" PRIu32 ", out of order after %" PRIu32, field,
+                            index, offset, earlier);
     return true;
 }
 
-static bool check_source(check *check, const char *file, uint32_t line)
+bool check_source(check *check, const char *file, uint32_t line)
 {
     /* gdb keeps a line number in an int. */
     if (line > INT32_MAX)
-        return refuse(check, JITLAMP_ERROR_LIMIT, "line %" PRIu32 " is past the limit of %d", line,
-                      INT32_MAX);
+        return check_refuse(check, JITLAMP_ERROR_LIMIT, "line %" PRIu32 " is past the limit of %d",
+                            line, INT32_MAX);
     if (!file)
         return !line || check->function->file ||
-               refuse(check, JITLAMP_ERROR_INVALID, "line %" PRIu32 " has no file", line);
+               check_refuse(check, JITLAMP_ERROR_INVALID, "line %" PRIu32 " has no file", line);
     if (!*file)
-        return refuse(check, JITLAMP_ERROR_INVALID, "a file's path is empty");
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "a file's path is empty");
     if (strnlen(file, JITLAMP_MAX_PATH_BYTES + 1) > JITLAMP_MAX_PATH_BYTES)
-        return refuse(check, JITLAMP_ERROR_LIMIT, "a file's path is past the limit of %u bytes",
-                      JITLAMP_MAX_PATH_BYTES);
+        return check_refuse(check, JITLAMP_ERROR_LIMIT,
+                            "a file's path is past the limit of %u bytes", JITLAMP_MAX_PATH_BYTES);
     return true;
 }
 
@@ -129,7 +145,7 @@ static bool check_returns(check *check)
     if (!check_array(check, "returns", returns, function->return_count, JITLAMP_MAX_ROWS))
         return false;
     if (function->return_count && function->frame != JITLAMP_FRAME_POINTER)
-        return refuse(check, JITLAMP_ERROR_INVALID, "returns need JITLAMP_FRAME_POINTER");
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "returns need JITLAMP_FRAME_POINTER");
     for (size_t index = 0; index < function->return_count; index++)
         if (!check_offset(check, "returns", index, returns[index], index ? returns[index - 1] : 0))
             return false;
@@ -163,11 +179,12 @@ static bool check_rules(check *check)
     const jitlamp_function *function = check->function;
     const jitlamp_frame_rule *rules = function->rules;
     if ((unsigned)function->frame > JITLAMP_FRAME_RULES)
-        return refuse(check, JITLAMP_ERROR_INVALID, "frame %d is unknown", (int)function->frame);
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "frame %d is unknown",
+                            (int)function->frame);
     if (!check_array(check, "rules", rules, function->rule_count, JITLAMP_MAX_ROWS))
         return false;
     if (function->rule_count && function->frame != JITLAMP_FRAME_RULES)
-        return refuse(check, JITLAMP_ERROR_INVALID, "rules need JITLAMP_FRAME_RULES");
+        return check_refuse(check, JITLAMP_ERROR_INVALID, "rules need JITLAMP_FRAME_RULES");
     bool remembered = false;
     for (size_t index = 0; index < function->rule_count; index++) {
         if (!check_offset(check, "rules", index, rules[index].offset,
@@ -175,10 +192,17 @@ static bool check_rules(check *check)
             return false;
         const char *fault = fault_of_rule(&rules[index], remembered);
         if (fault)
-            return refuse(check, JITLAMP_ERROR_INVALID, "rules[%zu]: %s", index, fault);
+            return check_refuse(check, JITLAMP_ERROR_INVALID, "rules[%zu]: %s", index, fault);
         remembered |= rules[index].kind == JITLAMP_RULE_REMEMBER;
     }
     return true;
+}
+
+static bool check_deferred(check *check)
+{
+    const jitlamp_deferred *deferred = check->function->deferred;
+    return !deferred || (deferred->run && deferred->release) ||
+           check_refuse(check, JITLAMP_ERROR_INVALID, "deferred needs run and release");
 }
 
 jitlamp_status validate_ranges(const jitlamp_function *function, jitlamp_error *error)
@@ -205,7 +229,49 @@ jitlamp_status validate_function(const jitlamp_function *given, jitlamp_function
                     JITLAMP_MAX_NAME_BYTES);
 
     check check = {.function = copy, .error = error};
-    bool valid =
-        check_ranges(&check) && check_lines(&check) && check_rules(&check) && check_returns(&check);
+    bool valid = check_ranges(&check) && check_lines(&check) && check_rules(&check) &&
+                 check_returns(&check) && check_types(&check) && check_scopes(&check) &&
+                 check_variables(&check) && check_locations(&check, NULL) && check_deferred(&check);
+    return valid ? JITLAMP_OK : check.status;
+}
+
+static bool check_detailed_locations(check *check, const uint8_t *packed)
+{
+    if (!packed)
+        return check_locations(check, NULL);
+    buffer sizes = {0};
+    scopes_variable_sizes(packed, &sizes);
+    if (sizes.failed)
+        check->status = FAIL_NO_MEMORY(check->error);
+    bool valid = !sizes.failed && check_locations(check, BUFFER_ITEMS(&sizes, uint32_t));
+    buffer_release(&sizes);
+    return valid;
+}
+
+jitlamp_status validate_details(const code_function *function, const jitlamp_details *given,
+                                jitlamp_details *copy, jitlamp_error *error)
+{
+    jitlamp_status status =
+        status_copy_sized(copy, sizeof *copy, SIZE_THROUGH(jitlamp_details, location_count), given,
+                          "jitlamp_details", error);
+    if (status)
+        return status;
+    function_fields fields;
+    function_unpack(function, &fields);
+    bool has_frame = fields.frame || copy->rules || copy->rule_count;
+    jitlamp_function detailed = {
+        .name = fields.name,
+        .name_length = fields.name_length,
+        .frame = has_frame ? JITLAMP_FRAME_RULES : JITLAMP_FRAME_UNKNOWN,
+        .rules = copy->rules,
+        .rule_count = copy->rule_count,
+        .variable_count = fields.scopes ? scopes_unpack(fields.scopes).variable_count : 0,
+        .locations = copy->locations,
+        .location_count = copy->location_count,
+    };
+    check check = {.function = &detailed, .error = error};
+    FOR_EACH_RANGE (range, function)
+        check.code_length += range->length;
+    bool valid = check_rules(&check) && check_detailed_locations(&check, fields.scopes);
     return valid ? JITLAMP_OK : check.status;
 }

@@ -1,5 +1,6 @@
 #include "runtime/emit/image.h"
 
+#include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
 #include "runtime/emit/lines.h"
 
@@ -60,7 +61,8 @@ static void erase_symbol(Elf64_Sym *symbol)
     store(symbol, name_and_section);
 }
 
-/* It becomes an entry with one block of bytes and no meaning. */
+/* It becomes, with its children and the inlined functions before it, an entry with one block of
+ * bytes and no meaning. */
 static void erase_entry(uint8_t *entry, size_t length)
 {
     store(entry, ABBREV_ERASED | (uint64_t)(length - 1 - sizeof(uint32_t)) << 8);

@@ -23,16 +23,9 @@ typedef enum image_section {
     SECTION_ABBREVS,
     SECTION_NAMES,
     SECTION_DEBUG_STRINGS, /* the same bytes as SECTION_STRINGS */
-    SECTION_FIRST_TEXT
+    SECTION_FIRST_TEXT,
+    SECTION_LOCATIONS = SECTION_FIRST_TEXT /* only with scopes, and then .text starts one later */
 } image_section;
-
-typedef enum image_abbrev {
-    ABBREV_UNIT = 1,
-    ABBREV_ERASED,
-    ABBREV_FUNCTION, /* plus either or both of: */
-    ABBREV_WITH_SOURCE = 1,
-    ABBREV_WITH_RANGES = 2
-} image_abbrev;
 
 /* Offsets are from the start of each one's section. */
 typedef struct image_unit {

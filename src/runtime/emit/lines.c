@@ -32,7 +32,7 @@ uint32_t lines_file_index(line_table *table, source_file *file)
 
 const char *lines_first_path(const line_table *table)
 {
-    return table->files.size ? BUFFER_ITEMS(&table->files, source_file *)[0]->path : "<jit>";
+    return table->files.size ? BUFFER_ITEMS(&table->files, source_file *)[0]->bytes : "<jit>";
 }
 
 void lines_begin(line_writer *writer, const function_fields *fields)
@@ -131,7 +131,7 @@ static void write_files(line_table *table, buffer *out)
         write_path(out, lines_first_path(table));
     for (size_t index = 0; index < count; index++) {
         source_file *file = BUFFER_ITEMS(&table->files, source_file *)[index];
-        write_path(out, file->path);
+        write_path(out, file->bytes);
         file->index_in_unit = 0;
     }
 }

@@ -3,7 +3,10 @@
 #include "runtime/emit/units.h"
 
 #include "format/dwarf.h"
+#include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
+#include "runtime/emit/references.h"
+#include "runtime/emit/tree.h"
 
 #include <elf.h>
 
@@ -11,28 +14,6 @@
 enum {
     FUNCTIONS_PER_UNIT = 64
 };
-
-/* clang-format off */
-#define FUNCTION(variant) ABBREV_FUNCTION + (variant), DW_TAG_subprogram, DW_CHILDREN_no, \
-    DW_AT_name, DW_FORM_strp, DW_AT_external, DW_FORM_flag_present
-#define SOURCE DW_AT_decl_file, DW_FORM_udata, DW_AT_decl_line, DW_FORM_udata
-#define ONE_RANGE DW_AT_low_pc, DW_FORM_addr, DW_AT_high_pc, DW_FORM_udata
-#define RANGES DW_AT_ranges, DW_FORM_sec_offset
-
-const uint8_t units_abbrevs[] = {
-    ABBREV_UNIT, DW_TAG_compile_unit, DW_CHILDREN_yes,
-        DW_AT_producer, DW_FORM_string, DW_AT_language, DW_FORM_data1, DW_AT_name, DW_FORM_string,
-        DW_AT_low_pc, DW_FORM_addr, RANGES, DW_AT_stmt_list, DW_FORM_sec_offset, 0, 0,
-    ABBREV_ERASED, DW_TAG_dwarf_procedure, DW_CHILDREN_no, DW_AT_const_value, DW_FORM_block4, 0, 0,
-    FUNCTION(0), ONE_RANGE, 0, 0,
-    FUNCTION(ABBREV_WITH_SOURCE), SOURCE, ONE_RANGE, 0, 0,
-    FUNCTION(ABBREV_WITH_RANGES), RANGES, 0, 0,
-    FUNCTION(ABBREV_WITH_SOURCE + ABBREV_WITH_RANGES), SOURCE, RANGES, 0, 0,
-    0,
-};
-/* clang-format on */
-
-const size_t units_abbrevs_size = sizeof units_abbrevs;
 
 typedef struct unit {
     size_t end;    /* in plan->ranges */
@@ -56,14 +37,30 @@ static void measure_unit(unit *unit, const object_plan *plan, size_t first)
     }
 }
 
-static void write_own_list(buffer *out, const unit *unit, const object_plan *plan, size_t first)
+static void write_range(writer *writer, const range_node *range)
 {
-    buffer_u8(out, DW_RLE_base_address);
-    buffer_u64(out, unit->base);
+    buffer *out = &writer->sections[SECTION_RANGES];
+    buffer_u8(out, DW_RLE_start_length);
+    writer_address(writer, SECTION_RANGES, out, range->start);
+    buffer_uleb(out, range->length);
+}
+
+/* A linker may put each function anywhere, so with links there is no common base. */
+static void write_own_list(writer *writer, const unit *unit, const object_plan *plan, size_t first)
+{
+    buffer *out = &writer->sections[SECTION_RANGES];
+    if (!writer->keeps_links) {
+        buffer_u8(out, DW_RLE_base_address);
+        buffer_u64(out, unit->base);
+    }
     for (size_t index = first; index < unit->end; index++) {
         if (!range_is_entry(plan->ranges[index]))
             continue;
         FOR_EACH_RANGE (range, plan->ranges[index]) {
+            if (writer->keeps_links) {
+                write_range(writer, range);
+                continue;
+            }
             buffer_u8(out, DW_RLE_offset_pair);
             buffer_uleb(out, range->start - unit->base);
             buffer_uleb(out, range_end(range) - unit->base);
@@ -81,49 +78,71 @@ static bool stands_alone(const range_node *range)
 }
 
 /* Returns false, and writes nothing, if the entry point's range is the only one. */
-static bool write_function_list(buffer *out, const code_function *function)
+static bool write_function_list(writer *writer, const code_function *function)
 {
     size_t count = 0;
     FOR_EACH_RANGE (range, function)
         count += !stands_alone(range);
     if (count == 1)
         return false;
-    FOR_EACH_RANGE (range, function) {
-        if (stands_alone(range))
-            continue;
-        buffer_u8(out, DW_RLE_start_length);
-        buffer_u64(out, range->start);
-        buffer_uleb(out, range->length);
-    }
-    buffer_u8(out, DW_RLE_end_of_list);
+    FOR_EACH_RANGE (range, function)
+        if (!stands_alone(range))
+            write_range(writer, range);
+    buffer_u8(&writer->sections[SECTION_RANGES], DW_RLE_end_of_list);
     return true;
 }
 
-static void write_entry(writer *writer, const range_node *range, const function_fields *fields,
-                        size_t index)
+/* Gives the tree the code that the entry of `first`, at `offset` in its function, covers. */
+static void add_pieces(tree_writer *tree, const range_node *first, uint32_t offset)
+{
+    if (!range_is_entry(first)) {
+        tree_add_piece(tree, first, offset);
+        return;
+    }
+    FOR_EACH_RANGE (range, first) {
+        if (!stands_alone(range))
+            tree_add_piece(tree, range, offset);
+        offset += range->length;
+    }
+}
+
+static void write_entry(writer *writer, const range_node *range, uint32_t offset,
+                        const function_fields *fields, size_t index)
 {
     buffer *out = &writer->entries;
-    buffer *lists = &writer->sections[SECTION_RANGES];
     line_reader declared = fields->lines;
     if (!fields->line)
         line_reader_next(&declared);
     bool has_source = declared.row.line;
-    size_t list = lists->size;
-    bool has_ranges = range_is_entry(range) && write_function_list(lists, range);
+    size_t list = writer->sections[SECTION_RANGES].size;
+    bool has_ranges = range_is_entry(range) && write_function_list(writer, range);
+    /* The function's own file comes first, since the first names the unit. */
+    uint32_t file = has_source ? lines_file_index(&writer->lines, declared.row.file) : 0;
+    tree_writer tree;
+    if (fields->scopes) {
+        tree_begin(&tree, writer, fields->scopes);
+        add_pieces(&tree, range, offset);
+        tree_write_origins(&tree);
+    }
 
-    buffer_u8(out, ABBREV_FUNCTION + (has_source ? ABBREV_WITH_SOURCE : 0) +
+    size_t entry = out->size;
+    buffer_u8(out, (fields->scopes ? ABBREV_FRAMED_FUNCTION : ABBREV_FUNCTION) +
+                       (has_source ? ABBREV_WITH_SOURCE : 0) +
                        (has_ranges ? ABBREV_WITH_RANGES : 0));
-    buffer_u32(out, BUFFER_ITEMS(&writer->sections[SECTION_SYMBOLS], Elf64_Sym)[1 + index].st_name);
+    writer_offset(writer, out, SECTION_DEBUG_STRINGS,
+                  BUFFER_ITEMS(&writer->sections[SECTION_SYMBOLS], Elf64_Sym)[1 + index].st_name);
     if (has_source) {
-        buffer_uleb(out, lines_file_index(&writer->lines, declared.row.file));
+        buffer_uleb(out, file);
         buffer_uleb(out, declared.row.line);
     }
     if (has_ranges) {
-        buffer_u32(out, (uint32_t)list);
+        writer_offset(writer, out, SECTION_RANGES, list);
     } else {
-        buffer_u64(out, range->start);
+        writer_address(writer, SECTION_INFO, out, range->start);
         buffer_uleb(out, range->length);
     }
+    if (fields->scopes)
+        tree_finish(&tree, entry);
 }
 
 static size_t index_of(const object_plan *plan, const range_node *range)
@@ -151,8 +170,12 @@ static void write_function(writer *writer, unit *unit, const object_plan *plan, 
         size_t lines_start = writer->lines.program.size;
         size_t frames_start = frames->size;
         if (range == function || stands_alone(range))
-            write_entry(writer, range, &fields, range == function ? index : index_of(plan, range));
+            write_entry(writer, range, offset, &fields,
+                        range == function ? index : index_of(plan, range));
         lines_write_range(&writer->lines, &lines, range, offset, stands_alone(range));
+        if (writer->lines.program.size > lines_start)
+            writer_note_link(writer, SECTION_LINES, lines_start + SEQUENCE_ADDRESS_AT,
+                             SECTION_NULL);
         frames_write_range(&unit->frames, range, offset);
         buffer_uleb(&writer->lengths, writer->entries.size - entry_start);
         buffer_uleb(&writer->lengths, writer->lines.program.size - lines_start);
@@ -164,23 +187,27 @@ static void write_function(writer *writer, unit *unit, const object_plan *plan, 
 /* Returns where the functions' entries start. */
 static size_t write_info(writer *writer, size_t own_list)
 {
-    static const uint8_t header[] = {5, 0, DW_UT_compile, sizeof(uint64_t), 0, 0, 0, 0};
+    static const uint8_t header[] = {5, 0, DW_UT_compile, sizeof(uint64_t)};
     static const char producer[] = "jitlamp";
     buffer *out = &writer->sections[SECTION_INFO];
     const char *path = lines_first_path(&writer->lines);
 
+    size_t start = out->size;
     size_t body = buffer_begin_record(out);
     buffer_append(out, header, sizeof header);
+    writer_offset(writer, out, SECTION_ABBREVS, 0);
     buffer_u8(out, ABBREV_UNIT);
     buffer_append(out, producer, sizeof producer);
     /* Every debugger knows C, and takes a C function's name as it is. */
     buffer_u8(out, DW_LANG_C99);
     buffer_append(out, path, strlen(path) + 1);
     buffer_u64(out, 0);
-    buffer_u32(out, (uint32_t)own_list);
-    buffer_u32(out, (uint32_t)writer->sections[SECTION_LINES].size);
+    writer_offset(writer, out, SECTION_RANGES, own_list);
+    writer_offset(writer, out, SECTION_LINES, writer->sections[SECTION_LINES].size);
 
     size_t entries = out->size;
+    if (writer->has_scopes)
+        references_resolve(writer, (uint32_t)(entries - start));
     buffer_append(out, writer->entries.data, writer->entries.size);
     buffer_u8(out, 0);
     buffer_end_record(out, body);
@@ -189,27 +216,56 @@ static size_t write_info(writer *writer, size_t own_list)
     return entries;
 }
 
+/* Entries and line programs were written aside, and now have their places. */
+static void place_links(writer *writer, size_t first, size_t end, const image_unit *record)
+{
+    for (size_t index = first; index < end; index++) {
+        writer_link *link = &BUFFER_ITEMS(&writer->links, writer_link)[index];
+        if (link->section == SECTION_INFO)
+            link->at += record->info;
+        else if (link->section == SECTION_LINES)
+            link->at += record->lines;
+    }
+}
+
+static size_t begin_lists(buffer *out)
+{
+    static const uint8_t header[] = {5, 0, sizeof(uint64_t), 0, 0, 0, 0, 0};
+    size_t body = buffer_begin_record(out);
+    buffer_append(out, header, sizeof header);
+    return body;
+}
+
 size_t units_write(writer *writer, const object_plan *plan, size_t first)
 {
-    static const uint8_t lists_header[] = {5, 0, sizeof(uint64_t), 0, 0, 0, 0, 0};
     unit unit;
     measure_unit(&unit, plan, first);
 
     buffer *lists = &writer->sections[SECTION_RANGES];
-    size_t lists_body = buffer_begin_record(lists);
-    buffer_append(lists, lists_header, sizeof lists_header);
+    buffer *locations = &writer->scopes[SCOPE_LOCATIONS];
+    size_t lists_body = begin_lists(lists);
+    size_t locations_start = locations->size;
+    size_t locations_body = writer->has_scopes ? begin_lists(locations) : 0;
+    size_t first_location = locations->size;
+    size_t first_link = BUFFER_COUNT(&writer->links, writer_link);
     image_unit record = {.first_entry = plan->ranges[first]->start,
                          .ranges = (uint32_t)lists->size,
                          .frames = (uint32_t)writer->sections[SECTION_FRAMES].size,
                          .lengths = (uint32_t)writer->lengths.size};
-    write_own_list(lists, &unit, plan, first);
+    write_own_list(writer, &unit, plan, first);
     for (size_t index = first; index < unit.end; index++)
         if (range_is_entry(plan->ranges[index]))
             write_function(writer, &unit, plan, index);
     buffer_end_record(lists, lists_body);
+    if (locations->size > first_location)
+        buffer_end_record(locations, locations_body);
+    else
+        locations->size = locations_start;
 
+    size_t end_link = BUFFER_COUNT(&writer->links, writer_link);
     record.info = (uint32_t)write_info(writer, record.ranges);
     record.lines = (uint32_t)lines_finish(&writer->lines, &writer->sections[SECTION_LINES]);
+    place_links(writer, first_link, end_link, &record);
     buffer_append(&writer->units, &record, sizeof record);
     return unit.end;
 }

@@ -1,5 +1,6 @@
 #include "runtime/emit/writer.h"
 
+#include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
 #include "runtime/emit/units.h"
 
@@ -15,6 +16,7 @@ static const struct section_names {
     char names[sizeof ".shstrtab"];
     char debug_strings[sizeof ".debug_str"];
     char text[sizeof ".text"];
+    char locations[sizeof ".debug_loclists"];
 } names = {"",
            ".symtab",
            ".eh_frame",
@@ -25,7 +27,8 @@ static const struct section_names {
            ".debug_abbrev",
            ".shstrtab",
            ".debug_str",
-           ".text"};
+           ".text",
+           ".debug_loclists"};
 
 #define SECTION(name, type, alignment)                                                             \
     .sh_name = offsetof(struct section_names, name), .sh_type = (type), .sh_addralign = (alignment)
@@ -46,6 +49,11 @@ static const Elf64_Shdr headers[SECTION_FIRST_TEXT + 1] = {
     [SECTION_FIRST_TEXT] = {SECTION(text, SHT_NOBITS, 1),
                             .sh_flags = SHF_ALLOC | SHF_EXECINSTR | SHF_WRITE},
 };
+
+static size_t names_size(const writer *writer)
+{
+    return writer->has_scopes ? sizeof names : offsetof(struct section_names, locations);
+}
 
 static size_t align_to_8(size_t size)
 {
@@ -73,8 +81,10 @@ static void write_name(buffer *out, const range_node *range)
 
 static jitlamp_status check_sections(const writer *writer)
 {
-    size_t size = 0;
-    bool failed = writer->units.failed || writer->lengths.failed;
+    size_t size = writer->scopes[SCOPE_LOCATIONS].size;
+    bool failed = writer->units.failed || writer->lengths.failed || writer->links.failed;
+    for (unsigned index = 0; writer->has_scopes && index < SCOPE_BUFFER_COUNT; index++)
+        failed |= writer->scopes[index].failed;
     for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++) {
         size += writer->sections[section].size;
         failed |= writer->sections[section].failed;
@@ -99,7 +109,7 @@ static void write_symbols(writer *writer, const object_plan *plan)
             run++;
         Elf64_Sym symbol = {.st_name = (Elf64_Word)strings->size,
                             .st_info = ELF64_ST_INFO(STB_GLOBAL, STT_FUNC),
-                            .st_shndx = (Elf64_Section)(SECTION_FIRST_TEXT + run),
+                            .st_shndx = (Elf64_Section)(writer_first_text(writer) + run),
                             .st_value = range->start,
                             .st_size = range->length};
         buffer_append(symbols, &symbol, sizeof symbol);
@@ -107,21 +117,24 @@ static void write_symbols(writer *writer, const object_plan *plan)
     }
 }
 
-/* Each range repeats its function's name, so a small description can ask for gigabytes. */
-static size_t least_string_bytes(const object_plan *plan)
+/* Looks for scopes, and returns the least bytes of strings. Each range repeats its function's name,
+ * so a small description can ask for gigabytes. */
+static size_t survey(writer *writer, const object_plan *plan)
 {
+    writer->has_scopes = false;
     size_t bytes = 1;
     for (size_t index = 0; index < plan->range_count; index++) {
         function_fields fields;
         function_unpack(range_function(plan->ranges[index]), &fields);
         bytes += fields.name_length + 1;
+        writer->has_scopes |= fields.scopes != NULL;
     }
     return bytes;
 }
 
 jitlamp_status writer_build(writer *writer, const object_plan *plan)
 {
-    size_t string_bytes = least_string_bytes(plan);
+    size_t string_bytes = survey(writer, plan);
     if (string_bytes > OBJECT_MAX_BYTES)
         return JITLAMP_ERROR_LIMIT;
     buffer_reserve(&writer->sections[SECTION_STRINGS], string_bytes);
@@ -135,7 +148,8 @@ jitlamp_status writer_build(writer *writer, const object_plan *plan)
 
 static size_t section_table_offset(const writer *writer)
 {
-    size_t size = sizeof(Elf64_Ehdr) + units_abbrevs_size + sizeof names;
+    size_t size = sizeof(Elf64_Ehdr) + abbrevs_size(writer->has_scopes) + names_size(writer) +
+                  writer->scopes[SCOPE_LOCATIONS].size;
     for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)
         size += writer->sections[section].size;
     return align_to_8(size);
@@ -144,7 +158,8 @@ static size_t section_table_offset(const writer *writer)
 static size_t file_size(const writer *writer, const object_plan *plan)
 {
     return section_table_offset(writer) +
-           (SECTION_FIRST_TEXT + plan->run_count + plan->spare_sections) * sizeof(Elf64_Shdr);
+           (writer_first_text(writer) + plan->run_count + plan->spare_sections) *
+               sizeof(Elf64_Shdr);
 }
 
 size_t writer_size(const writer *writer, const object_plan *plan)
@@ -174,7 +189,8 @@ static size_t place(uint8_t *file, size_t offset, Elf64_Shdr *header, const void
 {
     header->sh_offset = offset;
     header->sh_size = size;
-    memcpy(file + offset, bytes, size);
+    if (size)
+        memcpy(file + offset, bytes, size);
     return offset + size;
 }
 
@@ -202,19 +218,26 @@ image writer_assemble(const writer *writer, const object_plan *plan, void *desti
     size_t table_offset = section_table_offset(writer);
     Elf64_Shdr *table = (Elf64_Shdr *)(file + table_offset);
     *(Elf64_Ehdr *)destination = writer_file_header(
-        plan->cpu, table_offset, SECTION_FIRST_TEXT + plan->run_count, SECTION_NAMES);
+        plan->cpu, table_offset, writer_first_text(writer) + plan->run_count, SECTION_NAMES);
     memcpy(table, headers, SECTION_FIRST_TEXT * sizeof *table);
 
     size_t offset = sizeof(Elf64_Ehdr);
     for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)
         offset = place(file, offset, &table[section], writer->sections[section].data,
                        writer->sections[section].size);
-    offset = place(file, offset, &table[SECTION_ABBREVS], units_abbrevs, units_abbrevs_size);
-    offset = place(file, offset, &table[SECTION_NAMES], &names, sizeof names);
+    offset =
+        place(file, offset, &table[SECTION_ABBREVS], abbrevs, abbrevs_size(writer->has_scopes));
+    file[offset - 1] = 0; /* the table may be cut short */
+    offset = place(file, offset, &table[SECTION_NAMES], &names, names_size(writer));
+    if (writer->has_scopes) {
+        const buffer *lists = &writer->scopes[SCOPE_LOCATIONS];
+        table[SECTION_LOCATIONS] = (Elf64_Shdr){SECTION(locations, SHT_PROGBITS, 1)};
+        offset = place(file, offset, &table[SECTION_LOCATIONS], lists->data, lists->size);
+    }
     memset(file + offset, 0, table_offset - offset);
     table[SECTION_DEBUG_STRINGS].sh_offset = table[SECTION_STRINGS].sh_offset;
     table[SECTION_DEBUG_STRINGS].sh_size = table[SECTION_STRINGS].sh_size;
-    place_text_headers(table + SECTION_FIRST_TEXT, plan);
+    place_text_headers(table + writer_first_text(writer), plan);
 
     image image = {file, file_size(writer, plan)};
     place_index(writer, file + image.size);
@@ -230,4 +253,9 @@ void writer_reset(writer *writer, void (*reset)(buffer *))
     reset(&writer->lines.files);
     reset(&writer->units);
     reset(&writer->lengths);
+    if (writer->keeps_links)
+        reset(&writer->links);
+    if (writer->has_scopes || reset == buffer_release)
+        for (unsigned index = 0; index < SCOPE_BUFFER_COUNT; index++)
+            reset(&writer->scopes[index]);
 }

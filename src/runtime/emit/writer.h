@@ -23,6 +23,26 @@ typedef struct object_plan {
     size_t spare_sections; /* for image_split */
 } object_plan;
 
+/* A field that depends on where things end up: an address, or an offset in another section. */
+typedef struct writer_link {
+    uint32_t at;
+    uint16_t section; /* that holds the field */
+    uint16_t target;  /* SECTION_NULL for an address */
+} writer_link;
+
+/* What only functions with scopes need. Each is an array. */
+typedef enum scope_buffer {
+    SCOPE_LOCATIONS,  /* .debug_loclists */
+    SCOPE_REFERENCES, /* from one of the unit's entries to another */
+    SCOPE_TABLES,     /* the unit's tables of types, */
+    SCOPE_TYPE_SLOTS, /* where each of their types is, */
+    SCOPE_TYPE_QUEUE, /* and the ones that it uses */
+    SCOPE_PIECES,     /* these three are of one function */
+    SCOPE_ORIGINS,
+    SCOPE_LISTS,
+    SCOPE_BUFFER_COUNT
+} scope_buffer;
+
 /* All zeros is a new writer. It keeps small buffers from one object to the next. */
 typedef struct writer {
     buffer sections[SECTION_ABBREVS]; /* the ones whose bytes vary */
@@ -30,7 +50,37 @@ typedef struct writer {
     line_table lines;
     buffer units;
     buffer lengths;
+    bool has_scopes; /* some function of this object does */
+    buffer scopes[SCOPE_BUFFER_COUNT];
+    bool keeps_links; /* for a file that is put together from many objects' sections */
+    buffer links;
 } writer;
+
+static inline unsigned writer_first_text(const writer *writer)
+{
+    return SECTION_FIRST_TEXT + writer->has_scopes;
+}
+
+static inline void writer_note_link(writer *writer, unsigned section, size_t at, unsigned target)
+{
+    if (writer->keeps_links)
+        buffer_append(&writer->links,
+                      &(writer_link){(uint32_t)at, (uint16_t)section, (uint16_t)target},
+                      sizeof(writer_link));
+}
+
+/* `out` holds `section`, or the part of it that the unit writes aside. */
+static inline void writer_address(writer *writer, unsigned section, buffer *out, uint64_t address)
+{
+    writer_note_link(writer, section, out->size, SECTION_NULL);
+    buffer_u64(out, address);
+}
+
+static inline void writer_offset(writer *writer, buffer *entries, unsigned target, size_t offset)
+{
+    writer_note_link(writer, SECTION_INFO, entries->size, target);
+    buffer_u32(entries, (uint32_t)offset);
+}
 
 /* Keeps every offset within 32 bits. */
 #define OBJECT_MAX_BYTES ((size_t)1 << 30)

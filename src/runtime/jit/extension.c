@@ -1,5 +1,6 @@
 #include "runtime/jit/extension.h"
 
+#include "runtime/code/scopes.h"
 #include "runtime/jit/breakpoint.h"
 #include "runtime/jit/list.h"
 
@@ -39,16 +40,30 @@ static bool is_word_byte(char byte)
 }
 
 /* A debugger finds `run` in `Task::run(int)` and in its mangled form, but not in `run2`. */
-static bool has_word(const function_fields *fields, const char *word, size_t length)
+static bool has_word(const char *name, size_t name_length, const char *word, size_t length)
 {
-    const char *name = fields->name;
-    const char *end = name + fields->name_length;
+    const char *end = name + name_length;
     bool any_part = length == JIT_PATTERN_BYTES /* it was cut short */ ||
                     (name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'));
     for (const char *at = name; (size_t)(end - at) >= length; at++)
         if (*at == *word && !memcmp(at, word, length) &&
             (any_part || ((at == name || !is_word_byte(at[-1])) && !is_word_byte(at[length]))))
             return true;
+    return false;
+}
+
+/* In its own name, or in that of a function that is inlined into it. */
+static bool names_word(const function_fields *fields, const char *word, size_t length)
+{
+    if (has_word(fields->name, fields->name_length, word, length))
+        return true;
+    if (!fields->scopes)
+        return false;
+    for (scope_fields in = scopes_unpack(fields->scopes); in.scopes < in.variables;) {
+        const char *name = scopes_next_scope(&in.scopes).name;
+        if (*name && has_word(name, strlen(name), word, length))
+            return true;
+    }
     return false;
 }
 
@@ -61,7 +76,7 @@ static bool spans_line(const function_fields *fields, const char *tail, size_t l
     do {
         const source_file *file = lines.row.file;
         if (lines.row.line && file->length >= length &&
-            !memcmp(file->path + file->length - length, tail, length)) {
+            !memcmp(file->bytes + file->length - length, tail, length)) {
             before |= lines.row.line <= line;
             after |= lines.row.line >= line;
         }
@@ -69,7 +84,7 @@ static bool spans_line(const function_fields *fields, const char *tail, size_t l
     return before && after;
 }
 
-static bool is_wanted(const code_function *function)
+bool extension_wants(const code_function *function)
 {
     /* An extension may write between any two instructions, so each bound is read once. */
     uint64_t count = __atomic_load_n(&state.pattern_count, __ATOMIC_SEQ_CST);
@@ -81,7 +96,7 @@ static bool is_wanted(const code_function *function)
         size_t length = __atomic_load_n(&pattern->length, __ATOMIC_RELAXED);
         if (length > JIT_PATTERN_BYTES ||
             (pattern->line ? spans_line(&fields, pattern->text, length, pattern->line)
-                           : has_word(&fields, pattern->text, length)))
+                           : names_word(&fields, pattern->text, length)))
             return true;
     }
     return false;
@@ -120,7 +135,7 @@ static void report_copies(const code_function *copy, const code_function *origin
 
 void extension_report(const code_function *added, const code_function *removed)
 {
-    if (!is_wanted(added ? added : removed))
+    if (!extension_wants(added ? added : removed))
         return;
     if (added && removed)
         report_copies(added, removed);

@@ -4,8 +4,10 @@
 
 #include "base/status.h"
 #include "runtime/code/map.h"
+#include "runtime/code/scopes.h"
 #include "runtime/code/validate.h"
 #include "runtime/emit/writer.h"
+#include "runtime/jit/deferred.h"
 #include "runtime/jit/list.h"
 #include "runtime/jit/publish.h"
 
@@ -13,7 +15,7 @@
 #include <pthread.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static buffer scratch;
+static function_store store;
 
 static void lock(void)
 {
@@ -53,16 +55,31 @@ static jitlamp_status replace(code_function *removed, code_function *added, jitl
     if (removed)
         code_map_remove(removed);
     code_map_insert(added);
+    deferred_follow(added);
     jitlamp_status status = publish_change(added, removed);
     if (status) {
         code_map_remove(added);
-        if (removed)
+        if (removed) {
             code_map_insert(removed);
+            deferred_follow(removed);
+        }
         code_map_retire(added);
     } else if (removed) {
         code_map_retire(removed);
     }
     return explain(status, error);
+}
+
+static jitlamp_status add(const jitlamp_function *description, jitlamp_error *error)
+{
+    pending *work = description->deferred ? deferred_create(description->deferred, &store) : NULL;
+    if (description->deferred && !work)
+        return FAIL_NO_MEMORY(error);
+    jitlamp_status status =
+        replace(NULL, function_create(description, work, code_map(), &store), error);
+    if (status && work)
+        deferred_give_back(work);
+    return status;
 }
 
 jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *error)
@@ -73,8 +90,10 @@ jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *
         return status;
     lock();
     status = code_map_check_free(&description, NULL, error);
+    if (!status && description.scope_count)
+        status = validate_nesting(&description, error);
     if (!status)
-        status = replace(NULL, function_create(&description, code_map(), &scratch), error);
+        status = add(&description, error);
     unlock();
     return status;
 }
@@ -123,6 +142,7 @@ jitlamp_status jitlamp_jit_remove(uintptr_t entry, jitlamp_error *error)
     if (!status) {
         code_map_remove(function);
         publish_change(NULL, function);
+        deferred_drop(function);
         code_map_retire(function);
     }
     unlock();
@@ -133,8 +153,9 @@ void jitlamp_jit_clear(void)
 {
     lock();
     publish_clear();
+    deferred_clear();
     code_map_clear();
-    buffer_release(&scratch);
+    buffer_release(&store.scratch);
     unlock();
 }
 
@@ -144,14 +165,30 @@ bool jitlamp_jit_lookup(uintptr_t address, void (*visit)(const jitlamp_place *pl
     return code_map_lookup(address, visit, context);
 }
 
+bool jitlamp_jit_inlined_call(const jitlamp_place *place, size_t index, jitlamp_inlined_call *call)
+{
+    if (!place || !call || call->size < SIZE_THROUGH(jitlamp_inlined_call, call_column) ||
+        index >= place->inlined_count)
+        return false;
+    scope_row row;
+    scopes_calls_at(place->internal, place->offset, place->inlined_count - 1 - index, &row);
+    *call = (jitlamp_inlined_call){.size = call->size,
+                                   .name = row.name,
+                                   .call_file = row.call_file ? row.call_file->bytes : NULL,
+                                   .call_line = row.call_line,
+                                   .call_column = row.call_column};
+    return true;
+}
+
 jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error)
 {
     if (kind != JITLAMP_FLUSH_NEW && kind != JITLAMP_FLUSH_SAFE)
         return FAIL(error, JITLAMP_ERROR_INVALID, "flush kind %d is unknown", (int)kind);
     lock();
+    jitlamp_status of_work = deferred_run_all(error);
     jitlamp_status status = publish_flush(kind);
     unlock();
-    return explain(status, error);
+    return of_work ? of_work : explain(status, error);
 }
 
 jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options, jitlamp_error *error)

@@ -34,11 +34,11 @@ static void revise(jit_object *object)
     __atomic_store_n(&object->listed.revision, ++revision, __ATOMIC_RELEASE);
 }
 
-static void pack_slots(buffer *out, const object_plan *plan)
+static void pack_slots(buffer *out, const object_plan *plan, unsigned first_text)
 {
     for (size_t slot = 0; slot < plan->run_count + plan->spare_sections; slot++) {
         code_run run = slot < plan->run_count ? plan->runs[slot] : (code_run){0};
-        buffer_u64(out, SECTION_FIRST_TEXT + slot);
+        buffer_u64(out, first_text + slot);
         range_node node = {.start = run.start,
                            .length = (uint32_t)(run.end - run.start),
                            .height = range_map_draw_height(&sections),
@@ -49,7 +49,7 @@ static void pack_slots(buffer *out, const object_plan *plan)
 
 jit_object *object_create(const writer *writer, const object_plan *plan, buffer *scratch)
 {
-    pack_slots(scratch, plan);
+    pack_slots(scratch, plan, writer_first_text(writer));
     size_t head = sizeof(jit_object) + scratch->size;
     jit_object *object = scratch->failed ? NULL : memory_allocate(head + writer_size(writer, plan));
     if (object) {

@@ -21,6 +21,7 @@ typedef struct jit_object {
     uint16_t spare_count;
     uint8_t group;
     bool is_full;    /* a limit other than the number of functions kept it this small */
+    bool is_stale;   /* one of its functions has gained details since it was written */
     bool is_leaving; /* a change in preparation replaces it */
 } jit_object;
 

@@ -3,6 +3,7 @@
  * waits for another day if memory runs out. */
 #include "runtime/jit/publish.h"
 
+#include "runtime/jit/deferred.h"
 #include "runtime/jit/extension.h"
 #include "runtime/jit/freed.h"
 #include "runtime/jit/groups.h"
@@ -169,6 +170,21 @@ static void tidy_after_add(const code_function *added)
     repack_if_fragmented(watcher_look());
 }
 
+/* A debugger that is about to load a function gets all of it: a stock one cannot be given more
+ * later, and either kind may put traps in the code that the work reads. If the object was announced
+ * already, that was within this call, so loading it again upsets nothing more. What fails here is
+ * left to the next flush. Returns the function's block. */
+static const code_function *complete_if_watched(const code_function *added)
+{
+    watcher watcher = watcher_look();
+    if (watcher == WATCHER_NONE || (watcher == WATCHER_EXTENSION && !extension_wants(added)))
+        return added;
+    added = deferred_try(added);
+    while (object_of(added)->is_stale && rewrite_one(object_of(added)) == JITLAMP_ERROR_BUSY)
+        continue;
+    return added;
+}
+
 jitlamp_status publish_change(const code_function *added, const code_function *removed)
 {
     jit_object *thinned;
@@ -186,6 +202,8 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
         freed_note(removed);
     if (thinned && !is_announced(thinned) && thinned->erased > thinned->live)
         rewrite_one(thinned);
+    if (added && added->tag & RANGE_TAG_PENDING)
+        added = complete_if_watched(added);
     if (extension_is_present())
         extension_report(added, removed);
     if (added)
@@ -193,12 +211,27 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
     return JITLAMP_OK;
 }
 
+static jitlamp_status rewrite_stale(void)
+{
+    for (unsigned index = 0; index < GROUP_ANNOUNCED; index++)
+        FOR_EACH_OBJECT (object, index) {
+            jitlamp_status status = object->is_stale ? rewrite_one(object) : JITLAMP_OK;
+            if (status)
+                return status;
+        }
+    return JITLAMP_OK;
+}
+
 static jitlamp_status flush_once(jitlamp_flush kind)
 {
-    jitlamp_status status = announce_new();
+    watcher watcher = watcher_look();
+    jitlamp_status status = deferred_was_used() ? rewrite_stale() : JITLAMP_OK;
+    if (status || watcher != WATCHER_STOCK)
+        return status;
+    status = announce_new();
     if (kind == JITLAMP_FLUSH_SAFE)
         FOR_EACH_OBJECT (object, GROUP_ANNOUNCED) {
-            if (!status && object->erased)
+            if (!status && (object->erased || object->is_stale))
                 status = rewrite_one(object);
             if (status)
                 break;
@@ -210,7 +243,7 @@ jitlamp_status publish_flush(jitlamp_flush kind)
 {
     jitlamp_status status;
     do
-        status = watcher_look() == WATCHER_STOCK ? flush_once(kind) : JITLAMP_OK;
+        status = flush_once(kind);
     while (status == JITLAMP_ERROR_BUSY);
     return status;
 }

@@ -9,7 +9,8 @@
 void publish_configure(const jitlamp_jit_options *options) INTERNAL(publish_configure);
 
 /* Lists `added`, which has entered the code map, and unlists `removed`, which has left it. Either
- * may be NULL. It does both or neither, and cannot fail when nothing is added. */
+ * may be NULL. It does both or neither, and cannot fail when nothing is added. Where it succeeds,
+ * it may have put a completed copy in the place of `added`. */
 jitlamp_status publish_change(const code_function *added, const code_function *removed)
     INTERNAL(publish_change);
 

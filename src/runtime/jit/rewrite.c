@@ -176,6 +176,17 @@ jitlamp_status change_prepare(change *change)
     return status;
 }
 
+jitlamp_status rewrite_try(const code_function *function)
+{
+    object_plan plan;
+    jitlamp_status status = plan_object(&(change){0}, &function, 1, &plan);
+    if (!status)
+        status = writer_build(&object_writer, &plan);
+    writer_reset(&object_writer, buffer_recycle);
+    reset_buffers(buffer_recycle);
+    return status;
+}
+
 void rewrite_release(void)
 {
     reset_buffers(buffer_release);

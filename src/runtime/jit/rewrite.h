@@ -25,6 +25,9 @@ void change_replace(change *change, jit_object *object) INTERNAL(change_replace)
 jitlamp_status change_prepare(change *change) INTERNAL(change_prepare);
 void change_discard(change *change) INTERNAL(change_discard);
 
+/* Can an object of this one function be written? */
+jitlamp_status rewrite_try(const code_function *function) INTERNAL(rewrite_try);
+
 /* Frees the buffers that are kept between changes. */
 void rewrite_release(void) INTERNAL(rewrite_release);
 

@@ -157,7 +157,7 @@ TEST(the_size_field)
         uint64_t later_field;
     } newer = {{.name = "new", .ranges = &free_range, .range_count = 1}, 1};
     check_refusal(jitlamp_jit_add(NULL, &error), INVALID, "the jitlamp_function is NULL");
-    const size_t wrong[] = {0, sizeof newer.function - 1, 4097};
+    const size_t wrong[] = {0, offsetof(jitlamp_function, types) - 1, 4097};
     for (size_t index = 0; index < COUNT_OF(wrong); index++) {
         newer.function.size = wrong[index];
         check_refusal(jitlamp_jit_add(&newer.function, &error), INVALID,

@@ -1,0 +1,242 @@
+/* Checks of scopes, variables and locations. */
+#include "base/status.h"
+#include "runtime/code/check.h"
+#include "runtime/code/validate.h"
+
+#include <inttypes.h>
+
+#define REFUSE(field, format, ...)                                                                 \
+    check_refuse(check, JITLAMP_ERROR_INVALID, field "[%zu]: " format, index, ##__VA_ARGS__)
+
+enum {
+    /* No CPU has a vector register with a lower number. */
+    FIRST_VECTOR_REGISTER = JITLAMP_X86_64_XMM0,
+    WIDEST_VECTOR_BYTES = 64
+};
+
+static const char *fault_of_span(const check *check, uint32_t start, uint32_t end, uint32_t earlier)
+{
+    if (start >= end)
+        return "is empty";
+    if (end > check->code_length)
+        return "ends outside the function";
+    return start < earlier ? "starts before the end of the one before" : NULL;
+}
+
+/* These lines need no file: where none is inherited either, the line is left out. */
+static bool check_line(check *check, const char *file, uint32_t line)
+{
+    return check_source(check, file ? file : "inherited", line);
+}
+
+static bool check_scope(check *check, size_t index)
+{
+    const jitlamp_scope *scope = &check->function->scopes[index];
+    if (scope->parent > index)
+        return REFUSE("scopes", "its parent, scope %" PRIu32 ", does not come before it",
+                      scope->parent);
+    for (size_t at = 0; at < scope->span_count; at++) {
+        jitlamp_span span = scope->spans[at];
+        const char *fault =
+            fault_of_span(check, span.start, span.end, at ? scope->spans[at - 1].end : 0);
+        if (fault)
+            return REFUSE("scopes", "its span %" PRIu32 "-%" PRIu32 " %s", span.start, span.end,
+                          fault);
+    }
+    if (!scope->name)
+        return !(scope->file || scope->call_file || scope->call_line || scope->call_column) ||
+               REFUSE("scopes", "a file or a call needs the inlined function's name");
+    return check_name(check, "scopes", index, scope->name, true) &&
+           check_line(check, scope->file, scope->line) &&
+           check_line(check, scope->call_file, scope->call_line);
+}
+
+bool check_scopes(check *check)
+{
+    const jitlamp_function *function = check->function;
+    if (!check_array(check, "scopes", function->scopes, function->scope_count, JITLAMP_MAX_ROWS))
+        return false;
+    size_t spans = 0;
+    for (size_t index = 0; index < function->scope_count; index++) {
+        const jitlamp_scope *scope = &function->scopes[index];
+        if (!check_array(check, "spans", scope->spans, scope->span_count, JITLAMP_MAX_ROWS))
+            return false;
+        spans += scope->span_count;
+        if (!check_array(check, "spans", scope, spans, JITLAMP_MAX_ROWS) ||
+            !check_scope(check, index))
+            return false;
+    }
+    return true;
+}
+
+static bool check_variable(check *check, size_t index)
+{
+    const jitlamp_function *function = check->function;
+    const jitlamp_variable *variable = &function->variables[index];
+    if (variable->type == 0 || variable->type > function->type_count)
+        return REFUSE("variables", "it has type %" PRIu32 ", and they run from 1 to %zu",
+                      variable->type, function->type_count);
+    if (!function->types[variable->type - 1].byte_size)
+        return REFUSE("variables", "its type has no bytes");
+    if (variable->scope > function->scope_count)
+        return REFUSE("variables", "it is in scope %" PRIu32 ", and the last is %zu",
+                      variable->scope, function->scope_count);
+    if (variable->is_parameter && variable->scope && !function->scopes[variable->scope - 1].name)
+        return REFUSE("variables", "a lexical scope has no parameters");
+    return check_name(check, "variables", index, variable->name, true) &&
+           check_line(check, NULL, variable->line);
+}
+
+bool check_variables(check *check)
+{
+    const jitlamp_function *function = check->function;
+    if (!check_array(check, "variables", function->variables, function->variable_count,
+                     JITLAMP_MAX_ROWS))
+        return false;
+    for (size_t index = 0; index < function->variable_count; index++)
+        if (!check_variable(check, index))
+            return false;
+    return true;
+}
+
+static const char *fault_of_place(const check *check, const jitlamp_location *location,
+                                  uint32_t size)
+{
+    if (location->reg >= JITLAMP_REGISTER_COUNT)
+        return "its register number is too high";
+    switch (location->kind) {
+    case JITLAMP_LOCATION_REGISTER:
+        return size > (location->reg < FIRST_VECTOR_REGISTER ? 8 : WIDEST_VECTOR_BYTES)
+                   ? "its variable is wider than the register"
+                   : NULL;
+    case JITLAMP_LOCATION_MEMORY:
+        return NULL;
+    case JITLAMP_LOCATION_FRAME:
+        return check->function->frame ? NULL : "JITLAMP_FRAME_UNKNOWN gives it no CFA";
+    case JITLAMP_LOCATION_CONSTANT:
+        return size > sizeof location->value ? "a constant has at most 8 bytes" : NULL;
+    }
+    return "its kind is unknown";
+}
+
+static bool check_location(check *check, size_t index, const uint32_t *sizes)
+{
+    const jitlamp_function *function = check->function;
+    const jitlamp_location *location = &function->locations[index];
+    uint32_t variable = location->variable;
+    if (variable >= function->variable_count)
+        return REFUSE("locations", "it is of variable %" PRIu32 ", and there are %zu", variable,
+                      function->variable_count);
+    if (index && variable < location[-1].variable)
+        return REFUSE("locations", "variable %" PRIu32 " is out of order after %" PRIu32, variable,
+                      location[-1].variable);
+    uint32_t earlier = index && variable == location[-1].variable ? location[-1].end : 0;
+    const char *fault = fault_of_span(check, location->start, location->end, earlier);
+    if (fault)
+        return REFUSE("locations", "%" PRIu32 "-%" PRIu32 " %s", location->start, location->end,
+                      fault);
+    fault =
+        fault_of_place(check, location,
+                       sizes ? sizes[variable]
+                             : function->types[function->variables[variable].type - 1].byte_size);
+    return !fault || REFUSE("locations", "%s", fault);
+}
+
+bool check_locations(check *check, const uint32_t *sizes)
+{
+    const jitlamp_function *function = check->function;
+    if (!check_array(check, "locations", function->locations, function->location_count,
+                     JITLAMP_MAX_ROWS))
+        return false;
+    for (size_t index = 0; index < function->location_count; index++)
+        if (!check_location(check, index, sizes))
+            return false;
+    return true;
+}
+
+typedef struct scope_span {
+    uint32_t start;
+    uint32_t end;
+    uint32_t scope;
+} scope_span;
+
+/* Spans of one scope that touch become one. */
+static size_t collect_spans(const jitlamp_function *function, scope_span *spans)
+{
+    size_t count = 0;
+    for (uint32_t number = 1; number <= function->scope_count; number++) {
+        const jitlamp_scope *scope = &function->scopes[number - 1];
+        for (size_t at = 0; at < scope->span_count; at++) {
+            if (!at || scope->spans[at].start != scope->spans[at - 1].end)
+                spans[count++] = (scope_span){scope->spans[at].start, 0, number};
+            spans[count - 1].end = scope->spans[at].end;
+        }
+    }
+    return count;
+}
+
+/* One stable pass of a radix sort. So of spans that start together, the parent's stays first. */
+static void sort_by_byte(const scope_span *from, scope_span *to, size_t count, unsigned shift)
+{
+    uint32_t places[UINT8_MAX + 2] = {0};
+    for (size_t at = 0; at < count; at++)
+        places[(uint8_t)(from[at].start >> shift) + 1]++;
+    for (unsigned byte = 0; byte < UINT8_MAX; byte++)
+        places[byte + 1] += places[byte];
+    for (size_t at = 0; at < count; at++)
+        to[places[(uint8_t)(from[at].start >> shift)]++] = from[at];
+}
+
+/* Walks the spans in order, with a stack of those that are open. */
+static bool sweep(check *check, const scope_span *spans, size_t count, scope_span *open)
+{
+    size_t depth = 0;
+    for (const scope_span *span = spans; span < spans + count; span++) {
+        while (depth && open[depth - 1].end <= span->start)
+            depth--;
+        size_t index = span->scope - 1;
+        uint32_t parent = check->function->scopes[index].parent;
+        uint32_t around = depth ? open[depth - 1].scope : 0;
+        if (around != parent && around)
+            return REFUSE("scopes",
+                          "offset %" PRIu32 " is in scope %" PRIu32 ", which is not its parent",
+                          span->start, around);
+        if (around != parent || (depth && span->end > open[depth - 1].end))
+            return REFUSE("scopes", "its span %" PRIu32 "-%" PRIu32 " is not inside its parent",
+                          span->start, span->end);
+        if (depth == JITLAMP_MAX_SCOPE_DEPTH)
+            return check_refuse(check, JITLAMP_ERROR_LIMIT,
+                                "scopes[%zu] is deeper than the limit of %u", index,
+                                JITLAMP_MAX_SCOPE_DEPTH);
+        open[depth++] = *span;
+    }
+    return true;
+}
+
+jitlamp_status validate_nesting(const jitlamp_function *function, jitlamp_error *error)
+{
+    size_t count = 0;
+    for (size_t index = 0; index < function->scope_count; index++)
+        count += function->scopes[index].span_count;
+    if (!count)
+        return JITLAMP_OK;
+    buffer memory = {0};
+    scope_span *spans = buffer_zeros(&memory, 2 * count * sizeof *spans);
+    if (!spans)
+        return FAIL_NO_MEMORY(error);
+    scope_span *spare = spans + count;
+    count = collect_spans(function, spans);
+    uint64_t start_bits = 0;
+    for (size_t at = 0; at < count; at++)
+        start_bits |= spans[at].start;
+    for (unsigned shift = 0; start_bits >> shift; shift += 8) {
+        scope_span *sorted = spare;
+        sort_by_byte(spans, sorted, count, shift);
+        spare = spans;
+        spans = sorted;
+    }
+    check check = {.function = function, .error = error};
+    sweep(&check, spans, count, spare);
+    buffer_release(&memory);
+    return check.status;
+}
