@@ -25,7 +25,7 @@ def empty_cache(build: Path) -> None:
 
 def index(build: Path, path: Path, *flags: str, errors: Optional[int] = None) -> Run:
     empty_cache(build)
-    return measure([build / "jitlamp", "index", path, *flags], [r"^(indexed [1-9]|wrote )"],
+    return measure([build / "jitlamp", "index", path, *flags], [r"(?m)^(indexed [1-9]|wrote )"],
                    cache(build), errors=errors)
 
 

@@ -50,9 +50,10 @@ typedef enum jitlamp_match {
     /* A linkage name; or a plain name after any number of its innermost scopes, with a leading "::"
      * to demand them all. Template arguments may be left out, and spaces do not count. */
     JITLAMP_MATCH_NAME,
-    /* A shell pattern for the plain, the qualified or the linkage name. */
+    /* A shell pattern for the plain, the qualified or the linkage name; or for the name without
+     * template arguments and outer scopes, unless it begins with "::". */
     JITLAMP_MATCH_GLOB,
-    /* A POSIX extended expression, found anywhere in the qualified or the linkage name. */
+    /* A POSIX extended expression, found anywhere in the plain, qualified or linkage name. */
     JITLAMP_MATCH_REGEX
 } jitlamp_match;
 

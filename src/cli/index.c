@@ -125,6 +125,8 @@ int command_index(int argc, char **argv)
     bool wants_section = request.wants_gdb_index || request.wants_debug_names;
     if (wants_section && !request.output)
         return complain("a section is added to a copy of the file: name the copy with -o");
+    if (request.output && !strcmp(request.output, "-"))
+        return complain("the copy cannot go to standard output: name a file with -o");
     if (request.output && !wants_section)
         return complain("-o needs --gdb-index or --debug-names");
     if (!wants_section && !request.wants_gdb_cache && !request.wants_lldb_cache)

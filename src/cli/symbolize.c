@@ -44,6 +44,8 @@ static const struct option options[] = {
     {0},
 };
 
+static const char usual_path[] = "a.out";
+
 typedef struct session {
     jitlamp_symbolizer *symbolizer;
     const elf_section *section;
@@ -127,7 +129,7 @@ static int serve(session *session, const char *path, const char *section, char *
         program.warn = NULL;
     jitlamp_error error;
     if (jitlamp_symbolizer_open(path, &program, &session->symbolizer, &error))
-        return complain("%s", error.message);
+        return complain("%s%s", error.message, path == usual_path ? "; name the file with -e" : "");
     const elf_file *elf = session->symbolizer->program.elf;
     for (uint32_t at = 1; section && !session->section && at < elf->section_count; at++)
         if (!strcmp(elf->sections[at].name, section) && elf->sections[at].flags & SHF_ALLOC)
@@ -145,7 +147,7 @@ static int run(int argc, char **argv, bool is_drop_in)
 {
     session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST, .is_drop_in = is_drop_in};
     answer_style *style = &session.style;
-    const char *path = "a.out", *section = NULL;
+    const char *path = usual_path, *section = NULL;
     for (int option;
          (option = getopt_long(argc, argv, "e:afiCpsj:b:rRhHvV", options, NULL)) >= 0;) {
         path = option == 'e' ? optarg : path;

@@ -1,9 +1,10 @@
 """`jitlamp lookup`: the sources, the symbol table and llvm-symbolizer say what is true."""
 import os
+import shutil
 
 import pytest
 
-from support import JITLAMP
+from support import JITLAMP, run
 from tools import elf, handmade, matrix, sample
 from tools.answers import ask, llvm_frames, lookup
 
@@ -105,6 +106,7 @@ GROW = {"geometry::Box<int>::grow", "geometry::Box<long int>::grow"}
     ("geometry :: Box< long int >::grow", {"geometry::Box<long int>::grow"}),
     ("_ZN8geometry3BoxIiE4growEi", {"geometry::Box<int>::grow"}),
     ("geometry::hidden", {"geometry::(anonymous namespace)::hidden"}),
+    ("Box::g*", GROW), ("::geometry::Box::g?ow", GROW), ("Circle::sc*", {"geometry::Circle::scale"}),
     ("::sink", {"sink"}), ("twin_*", {"twin_one", "twin_two"}), ("gr?w", GROW),
     ("geometry::C*::sc[a-z]le", {"geometry::Circle::scale"}), ("_ZN*growEl", GROW - {min(GROW)})])
 def test_ways_to_write_a_name(program, name, expected):
@@ -113,16 +115,42 @@ def test_ways_to_write_a_name(program, name, expected):
 
 @pytest.mark.parametrize("pattern, expected", [
     ("^twin_(one|two)$", {"twin_one", "twin_two"}), ("twin_onex?$", {"twin_one"}),
-    ("twin_onex{0}$", {"twin_one"}), ("t>::gro", GROW), ("xyzzy|^complain", {"complain"})])
+    ("twin_onex{0}$", {"twin_one"}), ("t>::gro", GROW), ("^grow$", GROW),
+    ("xyzzy|^complain", {"complain"})])
 def test_regular_expressions(program, pattern, expected):
     assert names(program, pattern, "--regex") == expected
 
 
 @pytest.mark.parametrize("name", ["absent", "row", "::grow", "ox::grow", "Circle::grow", "unu*x",
-                                  "Box<char>::grow", "", "::", "grow(int)"])
+                                  "Box<char>::grow", "::Box::g*", "", "::", "grow(int)"])
 def test_no_match_is_a_finding(program, name):
     result = ask(JITLAMP, "lookup", program, name, status=1)
     assert result.output == "" and "nothing in" in result.errors
+
+
+@pytest.mark.parametrize("flags", ["", "-fdebug-types-section", "dwz"])
+def test_an_inline_namespace_may_be_left_out(flags, tmp_path):
+    (tmp_path / "a.cpp").write_text("""
+        namespace lib { inline namespace v1 { struct Part { int x, y, z; int next(); }; } }
+        int lib::Part::next() { return x++; }
+        int main() { return lib::Part{}.next(); }""")
+    run("g++", "-g", *flags.replace("dwz", "").split(), "a.cpp", "-o", "program", cwd=tmp_path)
+    if flags == "dwz":
+        shutil.copy(tmp_path / "program", tmp_path / "sibling")
+        run("dwz", "-m", "common", "program", "sibling", cwd=tmp_path)
+    for name in ("lib::Part::next", "lib::Part::n*"):
+        assert names(tmp_path / "program", name) == {"lib::v1::Part::next"}
+
+
+def test_an_alias_has_its_targets_address_and_line(tmp_path):
+    (tmp_path / "a.c").write_text("""static int inner(void) { return 1; }
+        int hidden_data = 1;
+        int outer(void) __attribute__((alias("inner")));
+        extern int data __attribute__((weak, alias("hidden_data")));""")
+    run("gcc", "-g", "-shared", "a.c", "-o", "library", cwd=tmp_path)
+    for name, line in (("outer", 1), ("data", 2)):
+        assert (hex(elf.symbol(tmp_path / "library", name).address), line) in [
+            (match["address"], match["line"]) for match in lookup(tmp_path / "library", name)]
 
 
 def test_dropped_code_is_not_found():

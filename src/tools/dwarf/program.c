@@ -52,6 +52,14 @@ void program_close(program *program)
     search_release(&program->search);
 }
 
+const elf_file *program_fullest_symbols(const program *program)
+{
+    const elf_file *debug = program->debug_elf;
+    return debug && debug->symbol_table && debug->sections[debug->symbol_table].type == SHT_SYMTAB
+               ? debug
+               : program->elf;
+}
+
 /* The hunt for a package, or for the .dwo file with one unit. */
 typedef struct split_hunt {
     hunt hunt;

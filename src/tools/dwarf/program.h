@@ -34,6 +34,9 @@ jitlamp_status program_open(program *program, const char *path,
                             unsigned workers, jitlamp_error *error);
 void program_close(program *program);
 
+/* The debug file, if it has a whole symbol table; otherwise the program itself. */
+const elf_file *program_fullest_symbols(const program *program);
+
 /* The split unit of a skeleton, from a package or a .dwo file. NULL, with a warning, if it is
  * missing. Thread-safe. */
 unit_header *program_split(program *program, const unit *skeleton, jitlamp_error *fault);

@@ -81,9 +81,10 @@ static jitlamp_status run_round(scan *scan, unsigned workers, jitlamp_error *err
     for (size_t at = 0, first = 0; at < scan->round.count; at++) {
         const unit_header *header = scan->round.items[at];
         uint64_t size = header_may_be_skeleton(header) ? TASK_BYTES : header->end - header->offset;
-        const unit_header *next = at + 1 < scan->round.count ? scan->round.items[at + 1] : NULL;
+        bool is_last = at + 1 == scan->round.count;
+        const unit_header *next = scan->round.items[at + !is_last];
         bytes += size;
-        if (bytes < TASK_BYTES && next && next->end - next->offset < TASK_BYTES)
+        if (bytes < TASK_BYTES && !is_last && next->end - next->offset < TASK_BYTES)
             continue;
         if (!VECTOR_PUSH(&scan->tasks, (task){bytes, first, at + 1}))
             return FAIL_NO_MEMORY(error);

@@ -2,8 +2,6 @@
 
 #include "base/status.h"
 
-#include <libdeflate.h>
-
 /* What a file says of the one that it wants. */
 typedef struct wanted {
     const char *name;
@@ -33,10 +31,7 @@ static const char *judge_debug_file(void *context, const elf_file *candidate)
         return has_id(wanted, candidate->build_id, candidate->build_id_size)
                    ? NULL
                    : "its build id differs";
-    const input *bytes = &candidate->input;
-    bool matches =
-        wanted->name && libdeflate_crc32(0, bytes->data, bytes->size) == wanted->checksum;
-    input_forget(bytes, bytes->data, bytes->size);
+    bool matches = wanted->name && input_checksum(&candidate->input) == wanted->checksum;
     return matches ? NULL : "its checksum differs";
 }
 

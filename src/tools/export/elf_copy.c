@@ -223,6 +223,24 @@ static jitlamp_status copy_mode(const copy *copy, jitlamp_error *error)
                                                   : JITLAMP_OK;
 }
 
+/* A debuglink knows its file by a CRC-32. Four bytes at the end give the copy its original's: run
+ * backwards over 32 bits, the wanted sum says what the register must hold before them. */
+static jitlamp_status keep_checksum(const copy *copy, jitlamp_error *error)
+{
+    input written;
+    jitlamp_status status =
+        input_from_descriptor(&written, copy->output.descriptor, copy->output.path, error);
+    if (status)
+        return status;
+    uint32_t wanted = ~input_checksum(&copy->file->input);
+    for (int bit = 0; bit < 32; bit++)
+        wanted = wanted >> 31 ? (wanted ^ 0xedb88320) << 1 | 1 : wanted << 1;
+    uint32_t tail = htole32(wanted ^ ~input_checksum(&written));
+    status = output_write(&copy->output, written.size, &tail, sizeof tail, error);
+    input_close(&written);
+    return status;
+}
+
 jitlamp_status elf_copy_write(const elf_file *file, const new_section *sections, size_t count,
                               const char *path, jitlamp_error *error)
 {
@@ -231,6 +249,7 @@ jitlamp_status elf_copy_write(const elf_file *file, const new_section *sections,
     status = status ? status : output_create(&copy.output, path, 0600, error);
     if (!status) {
         status = write_all(&copy, error);
+        status = status ? status : keep_checksum(&copy, error);
         status = status ? status : copy_mode(&copy, error);
         status = status ? status : output_commit(&copy.output, error);
         output_close(&copy.output);

@@ -90,14 +90,11 @@ static void advise(program *program, const export_request *request)
 {
     search *search = &program->search;
     const char *copy = request->output;
-    if (program->debug_elf)
+    if (program->debug_elf && !is_at(program->debug_elf, copy))
         search_warn(search,
                     "%s is a copy of the separate debug file %s, and does not run: put it in that "
-                    "file's place%s",
-                    copy, program->debug_elf->path,
-                    elf_find(program->elf, ".gnu_debuglink")
-                        ? ", and renew the program's debuglink unless it is found by build id"
-                        : "");
+                    "file's place",
+                    copy, program->debug_elf->path);
     char package[PATH_MAX];
     snprintf(package, sizeof package, "%s.dwp", copy);
     if (program->package.elf && !program->debug_elf && !is_at(program->package.elf, package))

@@ -227,7 +227,8 @@ static void warn_of_main(const gdb_scan *scan)
         if (scan->workers[worker].main_name)
             search_warn(&scan->program->search,
                         "gdb's index cannot say that the program begins in %s, so gdb's `start` "
-                        "will stop in main: use `tbreak` and `run`",
+                        "will stop in main, and its language will be C until then: use `tbreak`, "
+                        "`run` and `set language`",
                         scan->workers[worker].main_name);
 }
 

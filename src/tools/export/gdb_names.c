@@ -65,8 +65,10 @@ static const outlined_unit *outlined(gdb_names *names, unit_header *header, jitl
         }
     }
     pthread_mutex_unlock(&names->shared->lock);
-    if (!shared)
+    if (!shared) {
         (void)FAULT_NO_MEMORY(fault);
+        return NULL;
+    }
     return fault->status || once_run(&shared->outlined, outline_shared, shared, fault)
                ? NULL
                : &shared->value;

@@ -5,7 +5,6 @@
 
 #include "tools/export/lldb_hash.h"
 
-#include <libdeflate.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -181,9 +180,7 @@ static uint32_t checksum_of(const elf_file *file)
         if (stated)
             return stated;
     }
-    uint32_t checksum = libdeflate_crc32(0, file->input.data, file->input.size);
-    input_forget(&file->input, file->input.data, file->input.size);
-    return checksum;
+    return input_checksum(&file->input);
 }
 
 static bool sign(text *signature, const elf_file *file)

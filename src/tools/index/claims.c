@@ -16,7 +16,7 @@ static uint64_t number_of(const program *program, const char *string)
 static uint64_t key_from(uint64_t first, uint64_t second)
 {
     uint64_t key = hash_mix(first, second);
-    return key ? key : 1;
+    return key > 1 ? key : 2;
 }
 
 /* Room for the record, if its key is new. */
@@ -30,10 +30,12 @@ static void *add_if_new(claims *claims, bins *bins, uint64_t key, size_t size, j
     return record;
 }
 
+/* Only some copies of a namespace say that it is inline, so both kinds are kept. */
 static void settle_name(claims *claims, const name_claim *name, jitlamp_error *fault)
 {
-    name_claim *record =
-        name->key ? add_if_new(claims, &claims->names, name->key, sizeof *name, fault) : NULL;
+    name_claim *record = name->key ? add_if_new(claims, &claims->names,
+                                                name->key ^ name->is_optional, sizeof *name, fault)
+                                   : NULL;
     if (record)
         *record = *name;
 }
@@ -50,7 +52,7 @@ static uint64_t add_name(claims *claims, name_claim name, jitlamp_error *fault)
 uint64_t claim_name(claims *claims, uint64_t scope, const char *text, bool is_optional,
                     jitlamp_error *fault)
 {
-    uint64_t key = key_from(scope + is_optional, number_of(claims->program, text));
+    uint64_t key = key_from(scope, number_of(claims->program, text));
     return add_name(claims, (name_claim){key, scope, text, 0, is_optional}, fault);
 }
 

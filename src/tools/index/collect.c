@@ -21,6 +21,8 @@ typedef struct known_origin {
 
 typedef struct collector {
     _Alignas(64) claims *claims;
+    const aliases *aliases;
+    found_symbol latest;
     scopes scopes;
     paths paths;
     VECTOR(bool) dropped;
@@ -49,6 +51,7 @@ static uint64_t add_symbol(collector *self, uint32_t node, const entry *entry,
         .line = identity.line};
     symbol.path =
         paths_claim(&self->paths, self->claims, identity.file_owner, identity.file, fault);
+    self->latest = symbol;
     return fault->status ? 0 : claim_symbol(self->claims, &symbol, fault);
 }
 
@@ -72,11 +75,14 @@ static bool add_code(collector *self, uint32_t node, const entry *entry, jitlamp
 {
     const unit *unit = &self->scopes.own.unit;
     instance_claim instance = {0};
-    if (!ranges_entry_address(unit, entry, &instance.address, fault))
+    uint64_t placed;
+    if (!ranges_entry_address(unit, entry, &placed, fault))
         return false;
-    instance.address = elf_own_address(unit->linked->elf, instance.address);
+    instance.address = elf_own_address(unit->linked->elf, placed);
     if (entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL)) {
         instance.symbol = add_symbol(self, node, entry, JITLAMP_SYMBOL_FUNCTION, fault);
+        if (instance.symbol)
+            aliases_claim(self->aliases, self->claims, self->latest, placed, fault);
     } else {
         instance.symbol = add_origin(self, node, entry, fault);
         instance.call_line = (uint32_t)entry_number(entry, SLOT_CALL_LINE, 0);
@@ -105,6 +111,8 @@ static void add_variable(collector *self, uint32_t node, const entry *entry, boo
                    is_of_thread ? JITLAMP_SYMBOL_THREAD_LOCAL : JITLAMP_SYMBOL_VARIABLE, fault);
     if (!symbol || !has_address)
         return;
+    if (!is_of_thread)
+        aliases_claim(self->aliases, self->claims, self->latest, address, fault);
     address = is_of_thread ? address : elf_own_address(unit->linked->elf, address);
     claim_instance(self->claims, (instance_claim){.symbol = symbol, .address = address}, fault);
 }
@@ -181,8 +189,8 @@ static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
         *fault = flaw;
 }
 
-jitlamp_status collect_symbols(program *program, claims *sets, unsigned workers,
-                               progress_report report, jitlamp_error *error)
+jitlamp_status collect_symbols(program *program, const aliases *aliases, claims *sets,
+                               unsigned workers, progress_report report, jitlamp_error *error)
 {
     size_t size = sizeof(collection) + workers * sizeof(collector);
     collection *all = aligned_alloc(_Alignof(collection), size);
@@ -191,6 +199,7 @@ jitlamp_status collect_symbols(program *program, claims *sets, unsigned workers,
     memset(all, 0, size);
     for (unsigned worker = 0; worker < workers; worker++) {
         all->collectors[worker].claims = &sets[worker];
+        all->collectors[worker].aliases = aliases;
         all->collectors[worker].scopes.shared = &all->views;
     }
     jitlamp_status status = scan_program(program, workers, report, visit, all, error);

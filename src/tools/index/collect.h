@@ -3,10 +3,10 @@
 #define JITLAMP_TOOLS_INDEX_COLLECT_H
 
 #include "tools/dwarf/progress.h"
-#include "tools/index/claims.h"
+#include "tools/index/aliases.h"
 
 /* Fills one set of claims for each worker. */
-jitlamp_status collect_symbols(program *program, claims *sets, unsigned workers,
-                               progress_report report, jitlamp_error *error);
+jitlamp_status collect_symbols(program *program, const aliases *aliases, claims *sets,
+                               unsigned workers, progress_report report, jitlamp_error *error);
 
 #endif

@@ -131,5 +131,6 @@ void hits_release(hits *hits)
     free(hits->found.items);
     free((void *)hits->parts.items);
     free(hits->qualified.items);
+    free(hits->brief.items);
     arena_release(&hits->memory);
 }

@@ -25,6 +25,7 @@ typedef struct hits {
     /* The name last spelt: its parts, innermost first, and the whole. */
     VECTOR(const stored_name *) parts;
     text qualified;
+    text brief;
 } hits;
 
 /* Fills `parts`, and then `qualified` from them. */

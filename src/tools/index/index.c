@@ -55,7 +55,11 @@ static jitlamp_status scan_and_store(const jitlamp_index *index, program *progra
         return FAIL_NO_MEMORY(error);
     for (unsigned worker = 0; worker < index->workers; worker++)
         sets[worker] = (claims){.program = program};
-    jitlamp_status status = collect_symbols(program, sets, index->workers, index->progress, error);
+    aliases aliases = {0};
+    jitlamp_status status =
+        aliases_build(&aliases, program)
+            ? collect_symbols(program, &aliases, sets, index->workers, index->progress, error)
+            : FAIL_NO_MEMORY(error);
     *store = NULL;
     if (!status && index->cache_path && !program->search.is_unrepeatable &&
         write_store(index, program, sets, true, store, error))
@@ -65,6 +69,7 @@ static jitlamp_status scan_and_store(const jitlamp_index *index, program *progra
     for (unsigned worker = 0; worker < index->workers; worker++)
         claims_release(&sets[worker]);
     free(sets);
+    aliases_release(&aliases);
     return status;
 }
 

@@ -64,10 +64,14 @@ static jitlamp_status measure_names(void *context, unsigned worker, size_t task,
     pages_populate(shard->names.items, least * sizeof(name_claim));
     for (unsigned set = 0; set < merge->workers; set++) {
         bin rest = merge->sets[set].names.shards[task];
-        for (const name_claim *name; (name = bin_pop(&rest, sizeof *name));)
-            if (!map_get(&shard->places, name->key) &&
-                !(map_put(&shard->places, name->key, 1) && VECTOR_PUSH(&shard->names, *name)))
+        for (const name_claim *name; (name = bin_pop(&rest, sizeof *name));) {
+            uint64_t known = map_get(&shard->places, name->key);
+            if (known)
+                shard->names.items[known - 1].is_optional |= name->is_optional;
+            else if (!VECTOR_PUSH(&shard->names, *name) ||
+                     !map_put(&shard->places, name->key, shard->names.count))
                 return FAIL_NO_MEMORY(error);
+        }
     }
     name_claim *names = shard->names.items;
     if (!keyed_sort(names, shard->names.count, sizeof *names))

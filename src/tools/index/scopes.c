@@ -78,7 +78,9 @@ static view *view_of(scopes *scopes, unit_header *header, jitlamp_error *fault)
 
 static pending_scope describe(const unit *unit, const entry *entry, const char *name)
 {
-    if (entry->abbrev->roles & ROLE_TYPE && unit_is_c(unit))
+    /* clang gives the statics of a function that is always inlined a nameless parent. */
+    if (entry->abbrev->roles & ROLE_TYPE ? unit_is_c(unit)
+                                         : !name && entry->abbrev->roles & ROLE_FUNCTION)
         return (pending_scope){0};
     if (name)
         return (pending_scope){NULL, name, entry_number(entry, SLOT_EXPORT_SYMBOLS, 0) != 0};

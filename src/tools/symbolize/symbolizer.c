@@ -52,6 +52,7 @@ void jitlamp_symbolizer_close(jitlamp_symbolizer *symbolizer)
     unit_map_release(&symbolizer->units);
     once_release(&symbolizer->symbols_built);
     symbol_table_release(&symbolizer->symbols);
+    symbol_table_release(&symbolizer->exported);
     demangler_release(&symbolizer->demangler);
     program_close(&symbolizer->program);
     free(symbolizer);
@@ -71,10 +72,12 @@ uint64_t symbolizer_place(const jitlamp_symbolizer *symbolizer, uint64_t address
 static jitlamp_status build_symbols(void *context, jitlamp_error *error)
 {
     jitlamp_symbolizer *symbolizer = context;
-    const elf_file *elf = symbolizer->program.elf, *debug = symbolizer->program.debug_elf;
-    if (debug && debug->symbol_table && debug->sections[debug->symbol_table].type == SHT_SYMTAB)
-        elf = debug;
-    return symbol_table_build(&symbolizer->symbols, elf) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+    const elf_file *own = symbolizer->program.elf;
+    const elf_file *fullest = program_fullest_symbols(&symbolizer->program);
+    return symbol_table_build(&symbolizer->symbols, fullest) &&
+                   (fullest == own || symbol_table_build(&symbolizer->exported, own))
+               ? JITLAMP_OK
+               : FAIL_NO_MEMORY(error);
 }
 
 const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_error *fault)
@@ -164,7 +167,12 @@ static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, unsi
         frames->items[0].file = symbol->source;
     if (unit != NO_UNIT)
         is_folded |= unit_map_find(&symbolizer->units, query->address, fault)->is_contested;
-    if (!(flags & JITLAMP_SYMBOLIZE_SHORT_NAMES) || !frames->items[0].function)
+    /* Beside a debug file, other tools let only a library's exported names replace the DWARF's. */
+    if (frames->items[0].function && symbolizer->exported.symbols.count) {
+        table = &symbolizer->exported;
+        symbol = symbol_table_find(table, query->address);
+    }
+    if (symbol && (!(flags & JITLAMP_SYMBOLIZE_SHORT_NAMES) || !frames->items[0].function))
         name_outermost(table, symbol, is_folded, &frames->items[0]);
 }
 

@@ -20,6 +20,7 @@ struct jitlamp_symbolizer {
     pthread_mutex_t code_locks[CODE_LOCK_COUNT];
     once symbols_built;
     symbol_table symbols;
+    symbol_table exported; /* the program's own, if `symbols` are its debug file's */
     demangler demangler;
 };
 

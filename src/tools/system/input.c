@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -11,7 +12,8 @@
 #include <unistd.h>
 
 enum {
-    SMALLEST_MAPPED = 256 << 10
+    SMALLEST_MAPPED = 256 << 10,
+    CHUNK = 16 << 20
 };
 
 static int64_t nanoseconds(struct timespec time)
@@ -93,4 +95,15 @@ void input_forget(const input *input, const void *bytes, size_t count)
         return;
     size_t slack = offset % (size_t)getpagesize();
     madvise((void *)(input->data + offset - slack), count + slack, MADV_DONTNEED);
+}
+
+uint32_t input_checksum(const input *input)
+{
+    uint32_t checksum = 0;
+    for (size_t done = 0; done < input->size; done += CHUNK) {
+        size_t count = input->size - done < CHUNK ? input->size - done : CHUNK;
+        checksum = libdeflate_crc32(checksum, input->data + done, count);
+        input_forget(input, input->data + done, count);
+    }
+    return checksum;
 }

@@ -32,6 +32,9 @@ void input_close(input *input);
  * back when they are next read. */
 void input_forget(const input *input, const void *bytes, size_t count);
 
+/* The CRC-32 of all the bytes. */
+uint32_t input_checksum(const input *input);
+
 /* Describes errno. */
 jitlamp_status file_failure(const char *verb, const char *path, jitlamp_error *error);
 

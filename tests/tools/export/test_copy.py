@@ -60,6 +60,17 @@ def test_a_stripped_program_is_not_lost_under_its_debug_file(tmp_path):
                                         cwd=tmp_path).errors
 
 
+@pytest.mark.parametrize("named", ["program", "program.debug"])
+def test_a_debuglink_still_finds_an_indexed_debug_file(named, tmp_path):
+    for name in ("program", "program.debug"):
+        shutil.copy(matrix.program("gcc-debuglink").with_name(name), tmp_path)
+    assert "does not run" not in ask(JITLAMP, "index", named, "--gdb-index", "-o", "program.debug",
+                                     cwd=tmp_path).errors
+    output = run("gdb", "-nx", "-batch", "-ex", "break second", "-ex", "maint print objfiles",
+                 tmp_path / "program")
+    assert "second.c" in output and ".gdb_index: version 8" in output
+
+
 def test_a_write_that_fails_leaves_the_old_file_and_no_other(program, tmp_path):
     def little_room():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
@@ -71,7 +82,7 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_other(program, tmp_path):
 
 
 @pytest.mark.parametrize("flags", [["--gdb-index"], ["-o", "out"], ["--gdb-index", "-o", "."],
-                                   ["--gdb-index", "-o", "absent/out"]])
+                                   ["--gdb-index", "-o", "absent/out"], ["--gdb-index", "-o", "-"]])
 def test_bad_usage(program, tmp_path, flags):
     assert ask(JITLAMP, "index", program, *flags, cwd=tmp_path, status=2).errors
     assert list(tmp_path.iterdir()) == [program]

@@ -1,0 +1,48 @@
+#include "tools/index/aliases.h"
+
+enum {
+    MOST_ALIASES = 32 /* more are functions that were folded, which have entries of their own */
+};
+
+bool aliases_build(aliases *aliases, const program *program)
+{
+    if (!symbol_table_build(&aliases->table, program_fullest_symbols(program)))
+        return false;
+    const placed_symbol *symbols = aliases->table.symbols.items;
+    for (size_t first = 0, end = 0; first < aliases->table.symbols.count; first = end) {
+        while (end < aliases->table.symbols.count && symbols[end].address == symbols[first].address)
+            end++;
+        /* A C++ function's only name is in the debug info, and is long to compare. */
+        bool is_known =
+            end - first == 1 && !symbols[first].is_local && !strncmp(symbols[first].name, "_Z", 2);
+        if (!is_known && end - first <= MOST_ALIASES &&
+            !map_put(&aliases->firsts, symbols[first].address, first + 1))
+            return false;
+    }
+    return true;
+}
+
+void aliases_release(aliases *aliases)
+{
+    symbol_table_release(&aliases->table);
+    map_release(&aliases->firsts);
+}
+
+void aliases_claim(const aliases *aliases, claims *claims, found_symbol symbol, uint64_t placed,
+                   jitlamp_error *fault)
+{
+    size_t first = map_get(&aliases->firsts, placed);
+    const placed_symbol *symbols = aliases->table.symbols.items;
+    uint64_t address = elf_own_address(claims->program->dwarf->elf, placed);
+    for (size_t at = first - 1;
+         first && at < aliases->table.symbols.count && symbols[at].address == placed; at++) {
+        const char *name = symbols[at].name;
+        /* Labels have no size, and a compiler's own clones have a dot. */
+        if (!symbols[at].size || strchr(name, '.') || !strcmp(name, symbol.name) ||
+            (symbol.linkage_name && !strcmp(name, symbol.linkage_name)))
+            continue;
+        found_symbol alias = {symbol.kind, 0, name, NULL, symbol.path, symbol.line};
+        claim_instance(claims, (instance_claim){claim_symbol(claims, &alias, fault), address, 0, 0},
+                       fault);
+    }
+}
