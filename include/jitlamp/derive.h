@@ -1,0 +1,170 @@
+/* Frame rules and variable locations, worked out from x86-64 code that is already final.
+ * Link with `pkg-config --libs jitlamp-derive`. It uses malloc, and only reads the code.
+ *
+ *     jitlamp_machine_code code = {.size = sizeof code, .ranges = &range, .range_count = 1};
+ *     jitlamp_derive_later(&code, &function.deferred, NULL);
+ *     jitlamp_jit_add(&function, NULL);
+ *
+ * Offsets count through the ranges laid end to end, and every list is in the order of its offsets.
+ * The results are true if the code is entered only at its entries, its callees keep the convention
+ * or are listed in `calls`, and nothing writes to a slot in which a caller's register is saved. */
+#ifndef JITLAMP_DERIVE_H
+#define JITLAMP_DERIVE_H
+
+#include <jitlamp/code.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Limits for one function. Each list may have JITLAMP_MAX_ROWS. */
+#define JITLAMP_DERIVE_MAX_CODE_BYTES (1u << 26)
+#define JITLAMP_DERIVE_MAX_VARIABLES (1u << 20)
+
+typedef enum jitlamp_binding_kind {
+    JITLAMP_BIND_REGISTER = 1, /* the variable gets the value that is in `reg` */
+    JITLAMP_BIND_MEMORY,       /* the value in the stack at `reg` plus `value` */
+    JITLAMP_BIND_ALIAS,        /* the value of variable number `value`: a move that was removed */
+    JITLAMP_BIND_CONSTANT,     /* the bits of `value` */
+    JITLAMP_BIND_KILL          /* a value that exists nowhere: an assignment that was removed */
+} jitlamp_binding_kind;
+
+/* A place where a variable gets a value. Report every one: an old value is followed until then. */
+typedef struct jitlamp_binding {
+    uint32_t offset; /* after the instruction that computes the value; 0 for a parameter */
+    uint32_t variable;
+    jitlamp_binding_kind kind;
+    uint32_t reg;
+    int64_t value;
+    /* It also happens on a jump to `offset`, and not only when control falls in from above. */
+    bool is_after_label;
+} jitlamp_binding;
+
+#define JITLAMP_JUMP_LEAVES UINT32_MAX
+
+/* One target of the indirect jump at `from`. Give all of a jump's targets, or none. */
+typedef struct jitlamp_jump {
+    uint32_t from;
+    uint32_t to; /* or JITLAMP_JUMP_LEAVES, as for a tail call */
+} jitlamp_jump;
+
+/* A call that does more than the convention says. Bit N of a mask is register number N. */
+typedef struct jitlamp_call {
+    uint32_t offset;
+    uint32_t argument_bytes; /* on the stack, which the callee may overwrite */
+    uint32_t popped_bytes;   /* by the callee */
+    bool never_returns;
+    uint64_t also_clobbered;
+    uint64_t also_preserved;
+} jitlamp_call;
+
+typedef struct jitlamp_stretch {
+    int32_t start;
+    int32_t end;
+} jitlamp_stretch;
+
+enum {
+    /* Take code that nothing else reaches to be the target of the indirect jumps that `jumps`
+     * lacks. That is right for a compiler's jump tables, but can be wrong, so it is noted. */
+    JITLAMP_DERIVE_GUESS_JUMPS = 1 << 0,
+    /* `escaped` is complete. Otherwise, once the code takes an address in its frame, no variable
+     * is followed into the frame. */
+    JITLAMP_DERIVE_ESCAPES_LISTED = 1 << 1
+};
+
+/* Set `size` and the ranges, and leave what you do not have zero. */
+typedef struct jitlamp_machine_code {
+    size_t size; /* sizeof(jitlamp_machine_code) */
+    uint64_t flags;
+
+    const jitlamp_range *ranges; /* as in jitlamp_function */
+    size_t range_count;
+    const void *const *bytes;    /* of each range; NULL to read them at their addresses */
+    const jitlamp_stretch *data; /* offsets that hold no instructions */
+    size_t data_count;
+
+    /* Where it is entered; with none, at offset 0. The frame there is as at a call, and then as the
+     * entry_rules with that offset say: CFA, SAVED, IN_REGISTER or UNKNOWN. */
+    const uint32_t *entries;
+    size_t entry_count;
+    const jitlamp_frame_rule *entry_rules;
+    size_t entry_rule_count;
+
+    /* The registers that it and its callees preserve, as a mask; 0 for System V's. */
+    uint64_t preserved;
+    const jitlamp_call *calls;
+    size_t call_count;
+    const jitlamp_jump *jumps;
+    size_t jump_count;
+    const jitlamp_stretch *escaped; /* from the CFA: the slots that pointers may lead to */
+    size_t escaped_count;
+
+    const uint8_t *variable_sizes; /* in bytes, up to 16; NULL for 8 each */
+    size_t variable_count;
+    const jitlamp_binding *bindings;
+    size_t binding_count;
+
+    /* Someone else's frame rules, to be checked against the code. NULL to check nothing. */
+    const jitlamp_frame_rule *claims;
+    size_t claim_count;
+
+    /* In steps of a few nanoseconds; 0 for 1,000 a byte. Past it the variables are given up, and if
+     * the frames alone pass it again, those too. */
+    uint64_t budget;
+} jitlamp_machine_code;
+
+typedef enum jitlamp_note_kind {
+    JITLAMP_NOTE_NO_FRAME = 1, /* nor, where the code was not followed, any variable */
+    JITLAMP_NOTE_NO_VARIABLES,
+    JITLAMP_NOTE_GUESSED
+} jitlamp_note_kind;
+
+/* What was declined or guessed from offset `start` up to `end`. */
+typedef struct jitlamp_note {
+    uint32_t start;
+    uint32_t end;
+    jitlamp_note_kind kind;
+    const char *reason; /* static */
+} jitlamp_note;
+
+/* A claim that is false at each instruction from offset `start` up to `end`. */
+typedef struct jitlamp_dispute {
+    uint32_t start;
+    uint32_t end;
+    jitlamp_frame_rule claimed;
+    jitlamp_frame_rule derived;
+    /* The call just before `start`, which perhaps never returns; or UINT32_MAX. */
+    uint32_t previous_call;
+} jitlamp_dispute;
+
+/* jitlamp fills it in; later versions add fields at the end. */
+typedef struct jitlamp_derived {
+    const jitlamp_details *details; /* for jitlamp_function */
+    const jitlamp_note *notes;
+    size_t note_count;
+    const jitlamp_dispute *disputes;
+    size_t dispute_count;
+    /* Instructions: all but padding that never runs; and of those, where the claims are true, and
+     * where one is false. The rest are undecided. */
+    size_t instruction_count;
+    size_t agreed_count;
+    size_t disputed_count;
+} jitlamp_derived;
+
+/* Code that cannot be followed is no failure, but a note. The result points to nothing of the
+ * caller's. Every function here is thread-safe, and none is signal-safe. */
+JITLAMP_API jitlamp_status jitlamp_derive(const jitlamp_machine_code *code,
+                                          jitlamp_derived **derived, jitlamp_error *error);
+JITLAMP_API void jitlamp_derived_destroy(jitlamp_derived *derived); /* takes NULL */
+
+/* Checks and copies `code`, for jitlamp_function's `deferred`. The instructions are not copied, and
+ * are read where they are by then, so `bytes` must be NULL. If jitlamp_jit_add fails or is not
+ * called, call the result's `release`. */
+JITLAMP_API jitlamp_status jitlamp_derive_later(const jitlamp_machine_code *code,
+                                                jitlamp_deferred **deferred, jitlamp_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,59 @@
+/* The public calls that do the work at once. */
+#include "base/status.h"
+#include "derive/input.h"
+#include "derive/report.h"
+
+typedef struct result {
+    jitlamp_derived derived;
+    jitlamp_details details;
+    report report;
+} result;
+
+static void publish(result *result)
+{
+    const report *report = &result->report;
+    const verdicts *verdicts = &report->verdicts;
+    result->details =
+        (jitlamp_details){sizeof result->details, report->rules.items, report->rules.count,
+                          report->locations.items, report->locations.count};
+    result->derived = (jitlamp_derived){.details = &result->details,
+                                        .notes = report->notes.items,
+                                        .note_count = report->notes.count,
+                                        .disputes = verdicts->disputes.items,
+                                        .dispute_count = verdicts->disputes.count,
+                                        .instruction_count = verdicts->instruction_count,
+                                        .agreed_count = verdicts->agreed_count,
+                                        .disputed_count = verdicts->disputed_count};
+}
+
+jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived **derived,
+                              jitlamp_error *error)
+{
+    jitlamp_machine_code code;
+    if (!derived)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the place for the result is NULL");
+    jitlamp_status status = machine_code_check(given, &code, error);
+    if (status)
+        return status;
+    graph graph = {0};
+    flow flow = {0};
+    result *result = calloc(1, sizeof *result);
+    bool is_whole = result && graph_build(&graph, &code) && flow_solve(&flow, &graph, &code) &&
+                    report_write(&result->report, &flow);
+    flow_release(&flow);
+    graph_release(&graph);
+    if (!is_whole) {
+        jitlamp_derived_destroy((jitlamp_derived *)result);
+        return FAIL_NO_MEMORY(error);
+    }
+    publish(result);
+    *derived = &result->derived;
+    return JITLAMP_OK;
+}
+
+void jitlamp_derived_destroy(jitlamp_derived *derived)
+{
+    if (derived)
+        report_release(&((result *)derived)->report);
+    free(derived);
+}

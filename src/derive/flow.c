@@ -1,0 +1,294 @@
+/* The lowest block that has changed runs next, so most instructions are visited about once.
+ *
+ * Nothing says whether a call returns. The first attempt assumes so. If frames then contradict each
+ * other, a second lets the code after a call be reached in other ways first, and drops the call's
+ * own path where it disagrees. If a return is still unbalanced, a third trusts no callee. */
+#include "derive/flow.h"
+
+#include <string.h>
+
+typedef enum attempt {
+    ATTEMPT_EAGER,
+    ATTEMPT_WARY,
+    ATTEMPT_DISTRUSTFUL
+} attempt;
+
+/* Where the paths to unknown targets are gathered. */
+typedef enum hub {
+    HUB_JUMPS,
+    HUB_TAIL_JUMPS, /* with no frame; they count only if there are no others */
+    HUB_RETURNS,    /* from local calls */
+    HUB_COUNT
+} hub;
+
+typedef struct queue {
+    numbers heap;
+    bool *has;
+} queue;
+
+typedef struct solver {
+    flow *flow;
+    attempt attempt;
+    queue changed;
+    queue after_calls;
+    kept_state *waiting; /* for each block: the state from a call just before it */
+    kept_state hubs[HUB_COUNT];
+    bool has_hub_changed;
+    bool has_local_calls;
+    bool has_contradiction;
+    bool is_unbalanced;
+    int orphan_tier;
+} solver;
+
+static void queue_push(queue *queue, uint32_t block)
+{
+    if (queue->has[block])
+        return;
+    queue->has[block] = true;
+    uint32_t *heap = queue->heap.items;
+    size_t at = queue->heap.count++;
+    for (; at && heap[(at - 1) / 2] > block; at = (at - 1) / 2)
+        heap[at] = heap[(at - 1) / 2];
+    heap[at] = block;
+}
+
+static uint32_t queue_pop(queue *queue)
+{
+    uint32_t *heap = queue->heap.items, lowest = heap[0], last = heap[--queue->heap.count];
+    size_t at = 0;
+    for (size_t child = 1; child < queue->heap.count; at = child, child = 2 * at + 1) {
+        child += child + 1 < queue->heap.count && heap[child + 1] < heap[child];
+        if (heap[child] > last)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = last;
+    queue->has[lowest] = false;
+    return lowest;
+}
+
+static void reach(solver *solver, uint32_t block)
+{
+    flow *flow = solver->flow;
+    solver->has_contradiction |= machine_contradicts(&flow->machine, &flow->states[block]);
+    if (machine_join(&flow->machine, &flow->states[block]))
+        queue_push(&solver->changed, block);
+}
+
+static void reach_offset(solver *solver, uint32_t offset)
+{
+    const op *op = graph_op_at(solver->flow->graph, offset);
+    if (op)
+        reach(solver, op->block - 1);
+}
+
+static void jump_indirectly(solver *solver, const op *op)
+{
+    machine *machine = &solver->flow->machine;
+    const jitlamp_machine_code *code = machine->code;
+    if (op->flags & OP_IS_LISTED) {
+        for (size_t at = first_at(code->jumps, code->jump_count, sizeof *code->jumps, op->offset);
+             at < code->jump_count && code->jumps[at].from == op->offset; at++)
+            reach_offset(solver, code->jumps[at].to);
+        return;
+    }
+    if (machine->follows_variables)
+        solver->flow->why_no_variables = "an indirect jump has no list of targets";
+    hub hub = machine_is_unwound(machine) ? HUB_TAIL_JUMPS : HUB_JUMPS;
+    machine->pointers.is_guessed = true;
+    if (code->flags & JITLAMP_DERIVE_GUESS_JUMPS)
+        solver->has_hub_changed |= machine_join(machine, &solver->hubs[hub]);
+}
+
+static void leave_block(solver *solver, const op *op)
+{
+    machine *machine = &solver->flow->machine;
+    if (op->kind == OP_INDIRECT_JUMP) {
+        jump_indirectly(solver, op);
+    } else if (op->kind == OP_RETURN && !machine_is_unwound(machine)) {
+        solver->is_unbalanced |= machine_base_of(machine, RSP) == BASE_CFA;
+        machine_resume(machine, op);
+        solver->has_hub_changed |= machine_join(machine, &solver->hubs[HUB_RETURNS]);
+    }
+}
+
+void flow_begin_block(flow *flow, uint32_t block)
+{
+    machine *machine = &flow->machine;
+    machine_restore(machine, &flow->states[block]);
+    if (flow->graph->blocks.items[block].flags & BLOCK_HAS_STRANGERS &&
+        machine->follows_variables) {
+        values_forget_kind(&machine->values, ITEM_VARIABLE, false);
+        values_forget_kind(&machine->values, ITEM_SLOT, true);
+        values_forget_kind(&machine->values, ITEM_REGISTER, true);
+    }
+}
+
+static void run_block(solver *solver, uint32_t block)
+{
+    const graph *graph = solver->flow->graph;
+    machine *machine = &solver->flow->machine;
+    flow_begin_block(solver->flow, block);
+    bool is_after_call = false;
+    const op *op = &graph->ops.items[graph->blocks.items[block].op];
+    do {
+        if (op->flags & OP_HAS_BINDINGS && machine->has_bindings_after_labels)
+            machine_bind(machine, op->offset, true);
+        machine_step(machine, op);
+        is_after_call = op->kind == OP_CALL || (is_after_call && op->kind == OP_PADDING);
+        if (op->kind == OP_CALL) {
+            machine_call(machine, op);
+            machine_resume(machine, op);
+        } else if (op->flags & OP_HAS_TARGET) {
+            reach_offset(solver, (uint32_t)op->number);
+        }
+        solver->has_local_calls |= op->kind == OP_LOCAL_CALL;
+        if (!op_falls_through(op) || op->kind == OP_LOCAL_CALL) {
+            leave_block(solver, op);
+            return;
+        }
+        if (op->flags & OP_HAS_BINDINGS_AFTER)
+            machine_bind(machine, op->offset + op->length, false);
+        op = graph_op_at(graph, op->offset + op->length);
+    } while (op && !op->block);
+    if (op && is_after_call && solver->attempt != ATTEMPT_EAGER) {
+        if (machine_join(machine, &solver->waiting[op->block - 1]))
+            queue_push(&solver->after_calls, op->block - 1);
+    } else if (op) {
+        reach(solver, op->block - 1);
+    }
+}
+
+/* An orphan that a direct jump leads to is first left to that jump. */
+static void spread_hubs(solver *solver)
+{
+    flow *flow = solver->flow;
+    const graph *graph = flow->graph;
+    const kept_state *hubs = solver->hubs;
+    const kept_state *jumps = &hubs[hubs[HUB_JUMPS].is_reached ? HUB_JUMPS : HUB_TAIL_JUMPS];
+    solver->has_hub_changed = false;
+    flow->machine.values.work += graph->blocks.count;
+    if (jumps->is_reached)
+        machine_restore(&flow->machine, jumps);
+    for (uint32_t at = 0; jumps->is_reached && at < graph->blocks.count; at++) {
+        unsigned flags = graph->blocks.items[at].flags;
+        if (flags & BLOCK_IS_ORPHAN && !(flags & BLOCK_IS_SUBROUTINE) &&
+            (!(flags & BLOCK_IS_TARGET) || (solver->orphan_tier && !flow->states[at].is_reached)))
+            reach(solver, at);
+    }
+    for (uint32_t at = 0; hubs[HUB_RETURNS].is_reached && at < graph->blocks.count; at++) {
+        const block *block = &graph->blocks.items[at];
+        if (!(block->flags & BLOCK_FOLLOWS_CALL))
+            continue;
+        machine_restore(&flow->machine, &hubs[HUB_RETURNS]);
+        machine_bind(&flow->machine, graph->ops.items[block->op].offset, false);
+        reach(solver, at);
+    }
+}
+
+static bool advance(solver *solver)
+{
+    flow *flow = solver->flow;
+    if (solver->changed.heap.count) {
+        run_block(solver, queue_pop(&solver->changed));
+    } else if (solver->has_hub_changed) {
+        spread_hubs(solver);
+    } else if (solver->after_calls.heap.count) {
+        uint32_t block = queue_pop(&solver->after_calls);
+        machine_restore(&flow->machine, &solver->waiting[block]);
+        if (!machine_contradicts(&flow->machine, &flow->states[block]))
+            reach(solver, block);
+    } else {
+        if (solver->orphan_tier++)
+            return false;
+        spread_hubs(solver);
+    }
+    return true;
+}
+
+static void make_attempt(solver *solver, uint64_t budget)
+{
+    flow *flow = solver->flow;
+    machine *machine = &flow->machine;
+    size_t count = flow->graph->blocks.count;
+    *solver = (struct solver){.flow = flow,
+                              .attempt = solver->attempt,
+                              .changed = solver->changed,
+                              .after_calls = solver->after_calls,
+                              .waiting = solver->waiting};
+    memset(flow->states, 0, count * sizeof *flow->states);
+    if (solver->attempt != ATTEMPT_EAGER)
+        memset(solver->waiting, 0, count * sizeof *solver->waiting);
+    while (solver->changed.heap.count)
+        queue_pop(&solver->changed);
+    while (solver->after_calls.heap.count)
+        queue_pop(&solver->after_calls);
+    machine->distrusts_calls = solver->attempt == ATTEMPT_DISTRUSTFUL;
+    machine->values.cells.count = 0;
+    machine->slack = 0;
+    for (size_t at = 0; at < machine->code->entry_count; at++) {
+        machine_enter(machine, machine->code->entries[at]);
+        reach_offset(solver, machine->code->entries[at]);
+    }
+    while (machine->values.work <= budget && !machine->values.is_out_of_memory &&
+           !(machine->follows_variables && flow->why_no_variables) && advance(solver))
+        continue;
+    flow->is_over_budget = machine->values.work > budget;
+    solver->is_unbalanced &= !solver->has_local_calls;
+}
+
+static void solve(solver *solver, uint64_t budget)
+{
+    flow *flow = solver->flow;
+    machine *machine = &flow->machine;
+    while (!machine->values.is_out_of_memory) {
+        make_attempt(solver, budget);
+        if (machine->follows_variables && flow->is_over_budget)
+            flow->why_no_variables = "the budget is spent";
+        else if (machine->follows_variables && solver->is_unbalanced && solver->attempt)
+            flow->why_no_variables = "a return leaves the stack unbalanced";
+        if (machine->follows_variables && flow->why_no_variables) {
+            machine->follows_variables = false;
+            machine->values.work = 0;
+        } else if (flow->is_over_budget || solver->attempt == ATTEMPT_DISTRUSTFUL ||
+                   !(solver->is_unbalanced || (solver->has_contradiction && !solver->attempt))) {
+            return;
+        } else {
+            solver->attempt++;
+        }
+    }
+}
+
+bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code)
+{
+    size_t count = graph->blocks.count + 1;
+    machine *machine = &flow->machine;
+    flow->graph = graph;
+    flow->states = malloc(count * sizeof *flow->states);
+    machine->code = code;
+    machine->follows_variables = code->binding_count > 0;
+    for (size_t at = 0; at < code->binding_count; at++)
+        machine->has_bindings_after_labels |= code->bindings[at].is_after_label;
+    solver solver = {.flow = flow,
+                     .changed.has = calloc(count, sizeof(bool)),
+                     .after_calls.has = calloc(count, sizeof(bool)),
+                     .waiting = malloc(count * sizeof(kept_state))};
+    bool is_whole = flow->states && solver.changed.has && solver.after_calls.has &&
+                    solver.waiting && VECTOR_RESERVE(&solver.changed.heap, count) &&
+                    VECTOR_RESERVE(&solver.after_calls.heap, count) &&
+                    values_init(&machine->values, code->variable_count);
+    if (is_whole)
+        solve(&solver, code->budget);
+    free(solver.changed.has);
+    free(solver.changed.heap.items);
+    free(solver.after_calls.has);
+    free(solver.after_calls.heap.items);
+    free(solver.waiting);
+    return is_whole && !machine->values.is_out_of_memory;
+}
+
+void flow_release(flow *flow)
+{
+    values_release(&flow->machine.values);
+    free(flow->states);
+}

@@ -1,0 +1,277 @@
+/* Instructions are found by following control from the entries, so data between them cannot put the
+ * decoder out of step. What is left is then swept, to learn where it might lead. */
+#include "derive/graph.h"
+
+#include "containers/keyed.h"
+#include "derive/x86_64.h"
+
+#include <string.h>
+
+/* For each byte, besides the block flags. */
+enum {
+    BYTE_IS_DATA = 1 << 8,
+    BYTE_IS_COVERED = 1 << 9,
+    BYTE_IS_FOLLOWED = 1 << 10, /* an instruction that the entries lead to begins here */
+    BYTE_HAS_BINDINGS = 1 << 11,
+    BYTE_IS_LISTED = 1 << 12
+};
+
+typedef struct part {
+    uint32_t offset;
+    uint32_t length;
+    uint64_t address;
+    const uint8_t *bytes;
+} part;
+
+typedef struct placed_part {
+    uint64_t address;
+    uint32_t offset;
+    uint32_t length;
+} placed_part;
+
+typedef struct finder {
+    graph *graph;
+    const jitlamp_machine_code *code;
+    ZydisDecoder decoder;
+    part *parts;
+    placed_part *by_address;
+    uint16_t *marks;
+    VECTOR(op) found;
+    VECTOR(uint32_t) pending;
+    bool is_sweeping;
+    bool has_undecodable;
+    bool is_out_of_memory;
+} finder;
+
+static const part *part_at(const finder *finder, uint32_t offset)
+{
+    return finder->parts +
+           first_at(finder->parts, finder->code->range_count, sizeof(part), offset + 1) - 1;
+}
+
+/* UINT32_MAX outside the function. */
+static uint32_t offset_of(const finder *finder, uint64_t address)
+{
+    size_t rank =
+        keyed_rank(finder->by_address, finder->code->range_count, sizeof(placed_part), address);
+    const placed_part *part = rank ? &finder->by_address[rank - 1] : NULL;
+    return part && address - part->address < part->length
+               ? part->offset + (uint32_t)(address - part->address)
+               : UINT32_MAX;
+}
+
+static op decode(finder *finder, const part *part, uint32_t offset)
+{
+    uint32_t within = offset - part->offset;
+    op op = x86_64_decode(&finder->decoder, part->bytes + within, part->length - within);
+    op.offset = offset;
+    uint64_t next = part->address + within + op.length;
+    if (op.flags & OP_HAS_TARGET) {
+        uint32_t target = offset_of(finder, next + (uint64_t)(int64_t)op.number);
+        op.number = (int32_t)target;
+        if (target == UINT32_MAX)
+            op.flags &= ~OP_HAS_TARGET;
+        else if (op.kind == OP_CALL && target && !(finder->marks[target] & BLOCK_IS_ENTRY))
+            op.kind = OP_LOCAL_CALL;
+    }
+    if (within + op.length == part->length && offset_of(finder, next) != offset + op.length)
+        op.flags |= OP_ENDS_RANGE;
+    return op;
+}
+
+static void lead_to(finder *finder, uint32_t offset, unsigned flags)
+{
+    bool is_stranger = finder->is_sweeping && finder->marks[offset] & BYTE_IS_FOLLOWED;
+    finder->marks[offset] |= BLOCK_BEGINS | flags | (is_stranger ? BLOCK_HAS_STRANGERS : 0);
+    if (!finder->graph->op_at[offset])
+        finder->is_out_of_memory |= !VECTOR_PUSH(&finder->pending, offset);
+}
+
+static void lead_on(finder *finder, op *op)
+{
+    const jitlamp_machine_code *code = finder->code;
+    if (op->flags & OP_HAS_TARGET && op->kind != OP_CALL)
+        lead_to(finder, (uint32_t)op->number,
+                BLOCK_IS_TARGET | (op->kind == OP_LOCAL_CALL ? BLOCK_IS_SUBROUTINE : 0));
+    if (op->kind == OP_LOCAL_CALL && op_falls_through(op))
+        lead_to(finder, op->offset + op->length, BLOCK_FOLLOWS_CALL);
+    if (!(finder->marks[op->offset] & BYTE_IS_LISTED))
+        return;
+    size_t at = first_at(code->calls, code->call_count, sizeof *code->calls, op->offset);
+    if (op->kind == OP_CALL && at < code->call_count && code->calls[at].offset == op->offset)
+        op->flags |= OP_IS_LISTED | (code->calls[at].never_returns ? OP_ENDS_RANGE : 0);
+    at = first_at(code->jumps, code->jump_count, sizeof *code->jumps, op->offset);
+    for (; op->kind == OP_INDIRECT_JUMP && at < code->jump_count &&
+           code->jumps[at].from == op->offset;
+         at++) {
+        op->flags |= OP_IS_LISTED;
+        if (code->jumps[at].to != JITLAMP_JUMP_LEAVES)
+            lead_to(finder, code->jumps[at].to, BLOCK_IS_TARGET);
+    }
+}
+
+static void follow(finder *finder, uint32_t offset)
+{
+    uint32_t *op_at = finder->graph->op_at;
+    const part *part = part_at(finder, offset);
+    while (!op_at[offset] && !(finder->marks[offset] & BYTE_IS_DATA)) {
+        part += offset == part->offset + part->length;
+        op op = decode(finder, part, offset);
+        lead_on(finder, &op);
+        if (!VECTOR_PUSH(&finder->found, op)) {
+            finder->is_out_of_memory = true;
+            return;
+        }
+        op_at[offset] = (uint32_t)finder->found.count;
+        finder->has_undecodable |= op.kind == OP_UNDECODABLE;
+        finder->marks[offset] |= finder->is_sweeping ? 0 : BYTE_IS_FOLLOWED;
+        for (uint32_t end = offset + op.length; offset < end; offset++)
+            finder->marks[offset] |= BYTE_IS_COVERED;
+        if (!op_falls_through(&op))
+            return;
+        if (op_at[offset])
+            lead_to(finder, offset, 0);
+    }
+}
+
+static void follow_pending(finder *finder)
+{
+    while (finder->pending.count && !finder->is_out_of_memory)
+        follow(finder, finder->pending.items[--finder->pending.count]);
+}
+
+static void admit_strangers(finder *finder, uint32_t offset)
+{
+    if (finder->marks[offset] & BYTE_IS_FOLLOWED)
+        lead_to(finder, offset, BLOCK_HAS_STRANGERS);
+}
+
+/* After an instruction of unknown length, the next may begin at any byte. */
+static void try_every_byte(finder *finder)
+{
+    for (uint32_t offset = 0; offset < finder->graph->length; offset++) {
+        if (finder->marks[offset] & (BYTE_IS_DATA | BYTE_IS_COVERED))
+            continue;
+        op op = decode(finder, part_at(finder, offset), offset);
+        if (op.flags & OP_HAS_TARGET)
+            admit_strangers(finder, (uint32_t)op.number);
+        admit_strangers(finder, offset + 1);
+    }
+    for (size_t at = 0; at < finder->found.count; at++)
+        if (finder->found.items[at].kind == OP_UNDECODABLE)
+            admit_strangers(finder, finder->found.items[at].offset + 1);
+}
+
+static void sweep(finder *finder)
+{
+    finder->is_sweeping = true;
+    for (uint32_t offset = 0; offset < finder->graph->length && !finder->is_out_of_memory;) {
+        if (finder->marks[offset] & (BYTE_IS_DATA | BYTE_IS_COVERED)) {
+            offset++;
+            continue;
+        }
+        op op = decode(finder, part_at(finder, offset), offset);
+        if (op.kind == OP_PADDING) {
+            offset += op.length;
+            continue;
+        }
+        lead_to(finder, offset, BLOCK_IS_ORPHAN);
+        follow_pending(finder);
+    }
+}
+
+/* Where one instruction begins inside another, both are cut off from their neighbours. So no block
+ * lies among another's instructions. */
+static bool put_in_order(finder *finder)
+{
+    graph *graph = finder->graph;
+    if (!VECTOR_RESERVE(&graph->ops, finder->found.count))
+        return false;
+    uint16_t *marks = finder->marks;
+    for (uint32_t offset = 0, end = 0; offset < graph->length; offset++) {
+        if (!graph->op_at[offset])
+            continue;
+        op *op = &graph->ops.items[graph->ops.count++];
+        *op = finder->found.items[graph->op_at[offset] - 1];
+        graph->op_at[offset] = (uint32_t)graph->ops.count;
+        if (offset != end)
+            marks[offset] |= BLOCK_BEGINS;
+        if (offset < end)
+            marks[end] |= BLOCK_BEGINS;
+        end = offset + op->length;
+        op->flags |= (marks[offset] & BYTE_HAS_BINDINGS ? OP_HAS_BINDINGS : 0) |
+                     (marks[end] & BYTE_HAS_BINDINGS ? OP_HAS_BINDINGS_AFTER : 0);
+        if (!(marks[offset] & BLOCK_BEGINS))
+            continue;
+        if (!VECTOR_PUSH(&graph->blocks,
+                         (block){(uint32_t)graph->ops.count - 1, marks[offset] & UINT8_MAX}))
+            return false;
+        op->block = (uint32_t)graph->blocks.count;
+    }
+    return true;
+}
+
+static void mark_input(finder *finder)
+{
+    const jitlamp_machine_code *code = finder->code;
+    for (size_t at = 0; at < code->data_count; at++)
+        for (int32_t offset = code->data[at].start; offset < code->data[at].end; offset++)
+            finder->marks[offset] |= BYTE_IS_DATA;
+    for (size_t at = 0; at < code->binding_count; at++)
+        finder->marks[code->bindings[at].offset] |= BYTE_HAS_BINDINGS;
+    for (size_t at = 0; at < code->call_count; at++)
+        finder->marks[code->calls[at].offset] |= BYTE_IS_LISTED;
+    for (size_t at = 0; at < code->jump_count; at++)
+        finder->marks[code->jumps[at].from] |= BYTE_IS_LISTED;
+    for (size_t at = code->entry_count; at--;)
+        lead_to(finder, code->entries[at], BLOCK_IS_ENTRY);
+}
+
+static bool set_up(finder *finder)
+{
+    const jitlamp_machine_code *code = finder->code;
+    graph *graph = finder->graph;
+    finder->parts = calloc(code->range_count, sizeof *finder->parts);
+    finder->by_address = calloc(code->range_count, sizeof *finder->by_address);
+    if (!finder->parts || !finder->by_address)
+        return false;
+    for (size_t at = 0; at < code->range_count; at++) {
+        jitlamp_range range = code->ranges[at];
+        finder->parts[at] = (part){graph->length, (uint32_t)range.length, range.start,
+                                   code->bytes ? code->bytes[at] : (const void *)range.start};
+        finder->by_address[at] = (placed_part){range.start, graph->length, (uint32_t)range.length};
+        graph->length += (uint32_t)range.length;
+    }
+    finder->marks = calloc(graph->length + 1, sizeof *finder->marks);
+    graph->op_at = calloc(graph->length + 1, sizeof *graph->op_at);
+    x86_64_init(&finder->decoder);
+    return finder->marks && graph->op_at && VECTOR_RESERVE(&finder->found, graph->length / 4) &&
+           keyed_sort(finder->by_address, code->range_count, sizeof(placed_part));
+}
+
+bool graph_build(graph *graph, const jitlamp_machine_code *code)
+{
+    finder finder = {.graph = graph, .code = code};
+    bool is_whole = set_up(&finder);
+    if (is_whole) {
+        mark_input(&finder);
+        follow_pending(&finder);
+        if (finder.has_undecodable && code->binding_count)
+            try_every_byte(&finder);
+        sweep(&finder);
+        is_whole = !finder.is_out_of_memory && put_in_order(&finder);
+    }
+    free(finder.parts);
+    free(finder.by_address);
+    free(finder.marks);
+    free(finder.found.items);
+    free(finder.pending.items);
+    return is_whole;
+}
+
+void graph_release(graph *graph)
+{
+    free(graph->ops.items);
+    free(graph->blocks.items);
+    free(graph->op_at);
+}

@@ -1,0 +1,57 @@
+/* A function's instructions, each decoded once, and its blocks. A block begins where a jump may
+ * land, and runs on through any branches. */
+#ifndef JITLAMP_DERIVE_GRAPH_H
+#define JITLAMP_DERIVE_GRAPH_H
+
+#include "containers/vector.h"
+#include "derive/op.h"
+
+#include <jitlamp/derive.h>
+
+enum block_flag {
+    BLOCK_IS_TARGET = 1 << 0,     /* of a direct jump or call */
+    BLOCK_IS_ORPHAN = 1 << 1,     /* it was found between the others */
+    BLOCK_IS_SUBROUTINE = 1 << 2, /* of a local call */
+    BLOCK_FOLLOWS_CALL = 1 << 3,  /* a local one */
+    BLOCK_HAS_STRANGERS = 1 << 4, /* code that is not followed may lead here */
+    BLOCK_IS_ENTRY = 1 << 5,
+    BLOCK_BEGINS = 1 << 6
+};
+
+typedef struct block {
+    uint32_t op;
+    uint32_t flags;
+} block;
+
+typedef struct graph {
+    uint32_t length;
+    VECTOR(op) ops;       /* in address order */
+    VECTOR(block) blocks; /* likewise */
+    uint32_t *op_at;      /* for each offset, the index + 1 of the op that begins there */
+} graph;
+
+/* `graph` is all zeros. False when memory has run out. Release it whatever the result. */
+bool graph_build(graph *graph, const jitlamp_machine_code *code);
+void graph_release(graph *graph);
+
+/* NULL in data, and past the end. */
+static inline const op *graph_op_at(const graph *graph, uint32_t offset)
+{
+    uint32_t number = offset < graph->length ? graph->op_at[offset] : 0;
+    return number ? &graph->ops.items[number - 1] : NULL;
+}
+
+/* The index of the first of `count` records whose first field, a uint32_t, is at least `offset`. */
+static inline size_t first_at(const void *records, size_t count, size_t size, uint32_t offset)
+{
+    size_t low = 0;
+    while (count) {
+        size_t half = count / 2;
+        bool is_below = *(const uint32_t *)((const char *)records + (low + half) * size) < offset;
+        low += is_below ? half + 1 : 0;
+        count = is_below ? count - half - 1 : half;
+    }
+    return low;
+}
+
+#endif

@@ -1,0 +1,71 @@
+/* What is known of the machine at one point, and what an instruction does to that. */
+#ifndef JITLAMP_DERIVE_MACHINE_H
+#define JITLAMP_DERIVE_MACHINE_H
+
+#include "derive/graph.h"
+#include "derive/values.h"
+
+/* The general registers that hold addresses in the stack. */
+typedef struct pointers {
+    int32_t offsets[GENERAL_COUNT];
+    uint16_t
+        masks[BASE_COUNT]; /* of the registers that count from each base; the first is of all */
+    bool is_exposed;       /* a pointer that is not followed may lead into the frame */
+    bool is_guessed;       /* every path here has a guessed jump */
+} pointers;
+
+typedef struct machine {
+    const jitlamp_machine_code *code;
+    values values;
+    pointers pointers;
+    size_t next_binding;
+    bool has_bindings_after_labels;
+    bool follows_variables;
+    bool distrusts_calls; /* any callee may pop its arguments */
+    /* BASE_ALIGNED lies at most `slack` bytes below this offset from the CFA. */
+    int32_t aligned_from;
+    int32_t slack;
+} machine;
+
+static inline stack_base machine_base_of(const machine *machine, unsigned reg)
+{
+    const uint16_t *masks = machine->pointers.masks;
+    return reg >= GENERAL_COUNT || !(masks[BASE_NONE] >> reg & 1) ? BASE_NONE
+           : masks[BASE_CFA] >> reg & 1                           ? BASE_CFA
+                                                                  : BASE_ALIGNED;
+}
+
+/* Is the stack pointer where the call left it? */
+static inline bool machine_is_unwound(const machine *machine)
+{
+    return machine_base_of(machine, RSP) == BASE_CFA && machine->pointers.offsets[RSP] == -WORD;
+}
+
+void machine_enter(machine *machine, uint32_t entry);
+
+/* Applies the bindings at an offset that come before, or else after, its label. */
+void machine_bind(machine *machine, uint32_t offset, bool is_after_label);
+
+void machine_step(machine *machine, const op *op);
+
+/* A call takes two more steps: to the state while the callee runs, and to that after it. The second
+ * also takes a `ret` to where it returns. */
+void machine_call(machine *machine, const op *call);
+void machine_resume(machine *machine, const op *op);
+
+/* The state at the start of a block. */
+typedef struct kept_state {
+    pointers pointers;
+    kept_rings rings;
+    bool is_reached;
+} kept_state;
+
+void machine_restore(machine *machine, const kept_state *kept);
+
+/* Narrows what is kept to what also holds now. Returns whether that changed it. */
+bool machine_join(machine *machine, kept_state *kept);
+
+/* Would a join lose a frame that both sides know? */
+bool machine_contradicts(const machine *machine, const kept_state *kept);
+
+#endif

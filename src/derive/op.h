@@ -1,0 +1,85 @@
+/* An instruction, reduced to what it does to registers, to the stack and to control. */
+#ifndef JITLAMP_DERIVE_OP_H
+#define JITLAMP_DERIVE_OP_H
+
+#include <jitlamp/code.h>
+
+/* Registers have DWARF's numbers, except that xmm16 to xmm31 follow xmm15. */
+enum {
+    RBP = JITLAMP_X86_64_RBP,
+    RSP = JITLAMP_X86_64_RSP,
+    GENERAL_COUNT = 16,
+    RETURN_ADDRESS = JITLAMP_X86_64_RETURN_ADDRESS,
+    XMM0 = JITLAMP_X86_64_XMM0,
+    XMM16 = XMM0 + 16,
+    REGISTER_COUNT = XMM0 + 32,
+    NO_REGISTER = 0xff,
+    WORD = 8,
+    WIDEST = 16 /* bytes of a value that are followed */
+};
+
+typedef enum op_kind {
+    OP_OTHER,
+    OP_PADDING,
+    OP_COPY,  /* to = from */
+    OP_LOAD,  /* to = memory */
+    OP_STORE, /* memory = from */
+    OP_SWAP,
+    OP_ADD,   /* to = from + number */
+    OP_ALIGN, /* rsp &= number */
+    OP_PUSH,  /* of `from`, if it is a register */
+    OP_POP,   /* into `to`, or else into memory, or else nowhere */
+    OP_LEAVE,
+    OP_CALL,
+    OP_LOCAL_CALL, /* of a label in the function, which may pop the return address */
+    OP_BRANCH,
+    OP_JUMP, /* this and the later ones do not fall through */
+    OP_INDIRECT_JUMP,
+    OP_RETURN,
+    OP_STOP,
+    OP_UNDECODABLE
+} op_kind;
+
+enum op_flag {
+    OP_WRITES_MEMORY = 1 << 0,
+    OP_HAS_EXTENT = 1 << 1, /* it touches just `size` bytes at `base` plus `number` */
+    OP_HAS_TARGET = 1 << 2, /* `number`: at first from the next instruction, and then an offset */
+    OP_ENDS_RANGE = 1 << 3,
+    OP_HAS_BINDINGS = 1 << 4,       /* at its offset */
+    OP_HAS_BINDINGS_AFTER = 1 << 5, /* at the next */
+    OP_IS_LISTED = 1 << 6           /* in `calls` or `jumps` */
+};
+
+typedef struct op {
+    uint64_t writes; /* the registers that get unknown values */
+    uint32_t offset;
+    int32_t number;
+    uint32_t block; /* the number + 1 of the block that it begins, or 0 */
+    uint16_t reads; /* the general registers that it uses in a way that is not followed */
+    uint8_t length;
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t size;
+    uint8_t to;
+    uint8_t from;
+    uint8_t base;
+} op;
+
+static inline bool op_falls_through(const op *op)
+{
+    return op->kind < OP_JUMP && !(op->flags & OP_ENDS_RANGE);
+}
+
+static inline unsigned register_from_dwarf(uint32_t number)
+{
+    if (number < XMM16 && number != RETURN_ADDRESS)
+        return number;
+    return number - JITLAMP_X86_64_XMM16 < 16 ? number - JITLAMP_X86_64_XMM16 + XMM16 : NO_REGISTER;
+}
+
+static inline uint32_t register_to_dwarf(unsigned reg)
+{
+    return reg < XMM16 ? reg : reg - XMM16 + JITLAMP_X86_64_XMM16;
+}
+
+#endif

@@ -1,0 +1,297 @@
+/* Only the names whose rings have changed are looked at again, so the time is in proportion to the
+ * changes and not to the variables. */
+#include "derive/report.h"
+
+#include <string.h>
+
+typedef struct whereabouts {
+    jitlamp_location location; /* still open; of kind 0 if it has none */
+    uint32_t item;
+} whereabouts;
+
+typedef struct writer {
+    report *report;
+    flow *flow;
+    machine *machine;
+    frame frame;
+    whereabouts *variables;
+    /* What slots are found by: the CFA, and a register that counts from BASE_ALIGNED. */
+    bool has_cfa;
+    unsigned aligned_register;
+    int32_t aligned_offset;
+    int32_t stack_offset;
+    bool is_out_of_memory;
+} writer;
+
+static void note(writer *writer, uint32_t start, uint32_t end, jitlamp_note_kind kind,
+                 const char *reason)
+{
+    __auto_type notes = &writer->report->notes;
+    jitlamp_note *last = notes->count ? &notes->items[notes->count - 1] : NULL;
+    if (last && last->reason == reason && last->end >= start)
+        last->end = end > last->end ? end : last->end;
+    else
+        writer->is_out_of_memory |= !VECTOR_PUSH(notes, (jitlamp_note){start, end, kind, reason});
+}
+
+static void set_rule(writer *writer, jitlamp_frame_rule *held, jitlamp_frame_rule rule)
+{
+    if (held->kind == rule.kind && held->reg == rule.reg && held->value == rule.value)
+        return;
+    *held = rule;
+    writer->is_out_of_memory |= !VECTOR_PUSH(&writer->report->rules, rule);
+}
+
+/* A slot in the frame is best: it stays put, and holds on paths that were not followed too. */
+static void place_original(writer *writer, unsigned reg, uint32_t offset)
+{
+    const machine *machine = writer->machine;
+    const item *items = machine->values.items.items;
+    jitlamp_frame_rule best = {offset, JITLAMP_RULE_UNKNOWN, reg, 0};
+    const jitlamp_frame_rule *held = &writer->frame.saved[reg];
+    int best_rank = 0;
+    if (reg != RETURN_ADDRESS &&
+        (!writer->has_cfa || reg == RSP || !(machine->code->preserved >> reg & 1)))
+        return;
+    uint32_t first = FIRST_ORIGINAL + reg;
+    for (uint32_t at = items[first].next; writer->has_cfa && at != first; at = items[at].next) {
+        jitlamp_frame_rule rule = {offset, JITLAMP_RULE_SAVED, reg, (int32_t)items[at].number};
+        int rank = 0;
+        if (items[at].base == BASE_CFA) {
+            bool is_popped = rule.value < writer->stack_offset;
+            rank = (is_popped ? 2 : 5) + (held->kind == rule.kind && held->value == rule.value);
+        } else if (at < GENERAL_COUNT) {
+            rule.kind = at == reg ? JITLAMP_RULE_RESTORED : JITLAMP_RULE_IN_REGISTER;
+            rule.value = at == reg ? 0 : (int32_t)at;
+            rank = at == reg ? 4 : 1;
+        }
+        if (rank > best_rank && items[at].width >= WORD) {
+            best = rule;
+            best_rank = rank;
+        }
+    }
+    set_rule(writer, &writer->frame.saved[reg], best);
+}
+
+static jitlamp_location locate(const writer *writer, uint32_t index)
+{
+    const item *place = &writer->machine->values.items.items[index];
+    if (place->kind == ITEM_REGISTER)
+        return (jitlamp_location){.kind = JITLAMP_LOCATION_REGISTER,
+                                  .reg = register_to_dwarf(index)};
+    if (place->kind == ITEM_CONSTANT)
+        return (jitlamp_location){.kind = JITLAMP_LOCATION_CONSTANT, .value = place->number};
+    if (place->base == BASE_CFA && writer->has_cfa)
+        return (jitlamp_location){.kind = JITLAMP_LOCATION_FRAME, .value = place->number};
+    if (place->base == BASE_ALIGNED && writer->aligned_register != NO_REGISTER)
+        return (jitlamp_location){.kind = JITLAMP_LOCATION_MEMORY,
+                                  .reg = writer->aligned_register,
+                                  .value = place->number - writer->aligned_offset};
+    return (jitlamp_location){0};
+}
+
+/* A variable stays where it was if it can, which keeps its list short. */
+static void place_variable(writer *writer, uint32_t name, uint32_t offset)
+{
+    const item *items = writer->machine->values.items.items;
+    uint32_t variable = name - FIRST_VARIABLE, best = NO_ITEM;
+    whereabouts *held = &writer->variables[variable];
+    const uint8_t *sizes = writer->machine->code->variable_sizes;
+    unsigned size = sizes ? sizes[variable] : WORD;
+    for (uint32_t at = items[name].next; at != name && items[name].width >= size;
+         at = items[at].next) {
+        writer->machine->values.work++;
+        if (items[at].kind >= ITEM_ORIGINAL || items[at].width < size ||
+            (items[at].kind == ITEM_SLOT && !locate(writer, at).kind))
+            continue;
+        best = at == held->item || best == NO_ITEM || items[at].kind > items[best].kind ? at : best;
+        if (at == held->item)
+            break;
+    }
+    jitlamp_location now = best == NO_ITEM ? (jitlamp_location){0} : locate(writer, best);
+    jitlamp_location *then = &held->location;
+    if (now.kind == then->kind && now.reg == then->reg && now.value == then->value)
+        return;
+    then->end = offset;
+    if (then->kind && then->start < offset)
+        writer->is_out_of_memory |= !VECTOR_PUSH(&writer->report->locations, *then);
+    now.variable = variable;
+    now.start = offset;
+    *held = (whereabouts){now, best};
+}
+
+static unsigned choose(unsigned registers, unsigned first, unsigned second)
+{
+    return registers >> first & 1    ? first
+           : registers >> second & 1 ? second
+           : registers               ? (unsigned)__builtin_ctz(registers)
+                                     : NO_REGISTER;
+}
+
+static void settle_frame(writer *writer, uint32_t offset)
+{
+    values *values = &writer->machine->values;
+    const pointers *pointers = &writer->machine->pointers;
+    unsigned reg = choose(pointers->masks[BASE_CFA], RBP, RSP);
+    unsigned aligned = choose(pointers->masks[BASE_ALIGNED], RSP, RBP);
+    int32_t aligned_offset = aligned == NO_REGISTER ? 0 : pointers->offsets[aligned];
+    /* DWARF cannot state other negative offsets. */
+    bool has_cfa =
+        reg != NO_REGISTER && (pointers->offsets[reg] <= 0 || !(pointers->offsets[reg] % 4));
+    if (has_cfa)
+        set_rule(writer, &writer->frame.cfa,
+                 (jitlamp_frame_rule){offset, JITLAMP_RULE_CFA, reg, -pointers->offsets[reg]});
+    int32_t stack_offset =
+        pointers->masks[BASE_CFA] >> RSP & 1 ? pointers->offsets[RSP] : INT32_MIN;
+    bool moves_slots = has_cfa != writer->has_cfa || aligned != writer->aligned_register ||
+                       aligned_offset != writer->aligned_offset;
+    if (moves_slots || stack_offset != writer->stack_offset)
+        for (unsigned at = 0; at < ORIGINAL_COUNT; at++)
+            values_touch(values, FIRST_ORIGINAL + at);
+    for (size_t at = 0; moves_slots && at < values->live.count; at++, values->work++)
+        values_touch(values, values->live.items[at]);
+    writer->has_cfa = has_cfa;
+    writer->aligned_register = aligned;
+    writer->aligned_offset = aligned_offset;
+    writer->stack_offset = stack_offset;
+}
+
+/* What is known now holds from `offset` on. */
+static void settle(writer *writer, uint32_t offset)
+{
+    values *values = &writer->machine->values;
+    if (offset < writer->flow->graph->length)
+        settle_frame(writer, offset);
+    for (size_t at = 0; at < values->touched.count; at++) {
+        uint32_t name = values->touched.items[at];
+        values->items.items[name].is_touched = false;
+        if (name >= FIRST_VARIABLE)
+            place_variable(writer, name, offset);
+        else if (offset < writer->flow->graph->length)
+            place_original(writer, name - FIRST_ORIGINAL, offset);
+    }
+    values->touched.count = 0;
+}
+
+static void know_nothing(writer *writer, uint32_t offset)
+{
+    values_forget_all(&writer->machine->values);
+    writer->machine->pointers = (pointers){0};
+    settle(writer, offset);
+}
+
+static void note_op(writer *writer, const op *op)
+{
+    uint32_t end = op->offset + op->length;
+    if (op->kind == OP_UNDECODABLE)
+        note(writer, op->offset, end, JITLAMP_NOTE_NO_FRAME, "the bytes do not decode");
+    else if (!writer->has_cfa)
+        note(writer, op->offset, end, JITLAMP_NOTE_NO_FRAME,
+             writer->machine->distrusts_calls ? "a return leaves the stack unbalanced"
+                                              : "the stack pointer has moved by an unknown amount");
+    else if (writer->frame.saved[RETURN_ADDRESS].kind == JITLAMP_RULE_UNKNOWN)
+        note(writer, op->offset, end, JITLAMP_NOTE_NO_FRAME, "the return address is lost");
+    else if (writer->machine->pointers.is_guessed)
+        note(writer, op->offset, end, JITLAMP_NOTE_GUESSED, "only an indirect jump can lead here");
+}
+
+static void write_op(writer *writer, const op *op, uint32_t previous_call)
+{
+    machine *machine = writer->machine;
+    if (op->flags & OP_HAS_BINDINGS && machine->has_bindings_after_labels)
+        machine_bind(machine, op->offset, true);
+    if (op->kind == OP_UNDECODABLE)
+        know_nothing(writer, op->offset);
+    settle(writer, op->offset);
+    note_op(writer, op);
+    if (machine->code->claims)
+        writer->is_out_of_memory |=
+            !claims_judge(&writer->report->verdicts, machine, &writer->frame, op, previous_call);
+    machine_step(machine, op);
+    if (op->kind == OP_CALL) {
+        /* For a caller's frame, a debugger asks about the last byte of the call. */
+        machine_call(machine, op);
+        settle(writer, op->offset + 1);
+        machine_resume(machine, op);
+    }
+    if (op->flags & OP_HAS_BINDINGS_AFTER)
+        machine_bind(machine, op->offset + op->length, false);
+}
+
+static void write_ops(writer *writer)
+{
+    flow *flow = writer->flow;
+    const graph *graph = flow->graph;
+    bool is_reached = false;
+    uint32_t previous_call = UINT32_MAX;
+    uint64_t budget = writer->machine->code->budget;
+    if (!graph->ops.count || graph->ops.items[0].offset)
+        know_nothing(writer, 0);
+    for (const op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++) {
+        bool is_spent = flow->is_over_budget || writer->machine->values.work / 2 > budget;
+        is_reached = !is_spent && (op->block ? flow->states[op->block - 1].is_reached : is_reached);
+        if (is_reached && op->block)
+            flow_begin_block(flow, op->block - 1);
+        if (is_reached) {
+            write_op(writer, op, previous_call);
+        } else {
+            know_nothing(writer, op->offset);
+            note(writer, op->offset, op->offset + op->length, JITLAMP_NOTE_NO_FRAME,
+                 is_spent ? "the budget is spent" : "no known path leads here");
+        }
+        writer->report->verdicts.instruction_count += is_reached || op->kind != OP_PADDING;
+        if (op->kind != OP_PADDING)
+            previous_call = op->kind == OP_CALL && is_reached ? op->offset : UINT32_MAX;
+    }
+    know_nothing(writer, graph->length);
+}
+
+/* A counting sort, which keeps each variable's in order. */
+static bool sort_by_variable(locations *all, size_t variable_count)
+{
+    size_t *starts = calloc(variable_count + 1, sizeof *starts);
+    jitlamp_location *sorted = malloc((all->count + 1) * sizeof *sorted);
+    bool has_memory = starts && sorted;
+    if (has_memory) {
+        for (size_t at = 0; at < all->count; at++)
+            starts[all->items[at].variable + 1]++;
+        for (size_t at = 1; at < variable_count; at++)
+            starts[at] += starts[at - 1];
+        for (size_t at = 0; at < all->count; at++)
+            sorted[starts[all->items[at].variable]++] = all->items[at];
+    }
+    free(starts);
+    free(all->items);
+    all->items = sorted;
+    return has_memory;
+}
+
+bool report_write(report *report, flow *flow)
+{
+    const jitlamp_machine_code *code = flow->machine.code;
+    writer writer = {.report = report,
+                     .flow = flow,
+                     .machine = &flow->machine,
+                     .variables = calloc(code->variable_count + 1, sizeof(whereabouts)),
+                     .aligned_register = NO_REGISTER - 1};
+    if (!writer.variables)
+        return false;
+    frame_reset(&writer.frame);
+    claims_begin(&report->verdicts);
+    values_forget_all(&flow->machine.values);
+    flow->machine.values.notes_touches = true;
+    if (flow->why_no_variables)
+        note(&writer, 0, flow->graph->length, JITLAMP_NOTE_NO_VARIABLES, flow->why_no_variables);
+    write_ops(&writer);
+    free(writer.variables);
+    return !writer.is_out_of_memory && !flow->machine.values.is_out_of_memory &&
+           (!report->locations.count || sort_by_variable(&report->locations, code->variable_count));
+}
+
+void report_release(report *report)
+{
+    free(report->rules.items);
+    free(report->locations.items);
+    free(report->notes.items);
+    free(report->verdicts.disputes.items);
+}

@@ -1,0 +1,21 @@
+/* One last run through the code, in address order, which writes down what is known. */
+#ifndef JITLAMP_DERIVE_REPORT_H
+#define JITLAMP_DERIVE_REPORT_H
+
+#include "derive/claims.h"
+#include "derive/flow.h"
+
+typedef VECTOR(jitlamp_location) locations;
+
+typedef struct report {
+    VECTOR(jitlamp_frame_rule) rules;
+    locations locations;
+    VECTOR(jitlamp_note) notes;
+    verdicts verdicts;
+} report;
+
+/* `report` is all zeros. False when memory has run out. Release it whatever the result. */
+bool report_write(report *report, flow *flow);
+void report_release(report *report);
+
+#endif

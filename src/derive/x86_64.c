@@ -1,0 +1,293 @@
+/* Whatever is not known to move a value is taken to destroy all that Zydis says it writes. */
+#include "derive/x86_64.h"
+
+typedef ZydisDecodedInstruction instruction;
+typedef ZydisDecodedOperand operand;
+
+static const uint64_t vector_registers = (((uint64_t)1 << 32) - 1) << XMM0;
+
+void x86_64_init(ZydisDecoder *decoder)
+{
+    ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+}
+
+static bool is_high_byte(ZydisRegister reg)
+{
+    return reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH;
+}
+
+/* The whole register that holds this one. */
+static uint8_t register_of(ZydisRegister reg)
+{
+    static const uint8_t by_encoding[16] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15)
+        return by_encoding[(reg - ZYDIS_REGISTER_AX) % 16];
+    if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15B)
+        return by_encoding[reg - (reg < ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AL : ZYDIS_REGISTER_AH)];
+    if (reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31)
+        return (uint8_t)(XMM0 + (reg - ZYDIS_REGISTER_XMM0) % 32);
+    return NO_REGISTER;
+}
+
+static uint64_t bit_of(ZydisRegister reg)
+{
+    unsigned number = register_of(reg);
+    return number == NO_REGISTER ? 0 : (uint64_t)1 << number;
+}
+
+/* A register whose low bytes the operand is. */
+static uint8_t low_register(const operand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !is_high_byte(operand->reg.value)
+               ? register_of(operand->reg.value)
+               : NO_REGISTER;
+}
+
+static bool is_plain_memory(const operand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && !operand->mem.index &&
+           operand->mem.base >= ZYDIS_REGISTER_RAX && operand->mem.base <= ZYDIS_REGISTER_R15 &&
+           operand->mem.segment != ZYDIS_REGISTER_FS && operand->mem.segment != ZYDIS_REGISTER_GS;
+}
+
+static void take_memory(op *op, const operand *operand)
+{
+    op->base = register_of(operand->mem.base);
+    op->number = (int32_t)operand->mem.disp.value;
+    op->size = (uint8_t)(operand->size / 8);
+    op->flags |= OP_HAS_EXTENT;
+}
+
+static bool writes_unknown_extent(const instruction *instruction, const operand *operand)
+{
+    ZydisInstructionCategory category = instruction->meta.category;
+    return !is_plain_memory(operand) || !operand->size || operand->size > 64 * 8 ||
+           category == ZYDIS_CATEGORY_STRINGOP || category == ZYDIS_CATEGORY_IOSTRINGOP ||
+           /* A bit's number may lie far past the operand. */
+           instruction->mnemonic == ZYDIS_MNEMONIC_BTS ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_BTR ||
+           instruction->mnemonic == ZYDIS_MNEMONIC_BTC;
+}
+
+static void lower_other(op *op, const instruction *instruction, const operand *operands)
+{
+    for (const operand *at = operands; at < operands + instruction->operand_count; at++) {
+        bool is_written = at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+        if (at->type == ZYDIS_OPERAND_TYPE_REGISTER) {
+            uint64_t bit = bit_of(at->reg.value);
+            op->writes |= is_written ? bit : 0;
+            /* A register that is written only in part, or only perhaps, keeps some of its value. */
+            if (at->actions != ZYDIS_OPERAND_ACTION_WRITE)
+                op->reads |= (uint16_t)bit;
+        } else if (at->type != ZYDIS_OPERAND_TYPE_MEMORY) {
+            continue;
+        } else if (at->mem.type == ZYDIS_MEMOP_TYPE_AGEN ||
+                   (is_written && writes_unknown_extent(instruction, at))) {
+            op->reads |= (uint16_t)(bit_of(at->mem.base) | bit_of(at->mem.index));
+        } else if (is_written) {
+            take_memory(op, at);
+            op->flags |= OP_WRITES_MEMORY;
+        }
+    }
+}
+
+static bool lower_move(op *op, const instruction *instruction, const operand *operands)
+{
+    bool is_masked = instruction->avx.mask.reg > ZYDIS_REGISTER_K0;
+    /* An unmasked AVX-512 instruction has k0 for its second operand. */
+    const operand *to = operands, *from = to + 1 + (instruction->avx.mask.reg == ZYDIS_REGISTER_K0);
+    if (is_masked || from + 1 != operands + instruction->operand_count_visible)
+        return false;
+    op->to = low_register(to);
+    op->from = low_register(from);
+    if (op->to != NO_REGISTER && op->from != NO_REGISTER) {
+        op->kind = OP_COPY;
+        op->size = (uint8_t)((to->size < from->size ? to->size : from->size) / 8);
+    } else if (op->to != NO_REGISTER && is_plain_memory(from)) {
+        op->kind = OP_LOAD;
+        take_memory(op, from);
+    } else if (op->from != NO_REGISTER && is_plain_memory(to)) {
+        op->kind = OP_STORE;
+        take_memory(op, to);
+    }
+    return op->kind != OP_OTHER;
+}
+
+static bool lower_arithmetic(op *op, ZydisMnemonic mnemonic, const operand *operands)
+{
+    const operand *second = operands + 1;
+    op->to = op->from = low_register(operands);
+    if (op->to == NO_REGISTER || operands->size != 64)
+        return false;
+    if (mnemonic == ZYDIS_MNEMONIC_LEA && is_plain_memory(second)) {
+        op->from = register_of(second->mem.base);
+        op->number = (int32_t)second->mem.disp.value;
+        op->size = WORD;
+        op->kind = op->number ? OP_ADD : OP_COPY;
+        return true;
+    }
+    if (second->type != ZYDIS_OPERAND_TYPE_IMMEDIATE || second->imm.value.s == INT32_MIN)
+        return false;
+    op->number = (int32_t)second->imm.value.s * (mnemonic == ZYDIS_MNEMONIC_SUB ? -1 : 1);
+    bool aligns = op->to == RSP && op->number < 0 && !(-op->number & (-op->number - 1));
+    op->kind = mnemonic != ZYDIS_MNEMONIC_AND ? OP_ADD : aligns ? OP_ALIGN : OP_OTHER;
+    return op->kind != OP_OTHER;
+}
+
+static bool lower_stack(op *op, const instruction *instruction, const operand *operands,
+                        op_kind kind)
+{
+    if (instruction->operand_width != 64)
+        return false;
+    op->kind = (uint8_t)kind;
+    op->to = op->from = instruction->operand_count_visible ? low_register(operands) : NO_REGISTER;
+    if (kind == OP_POP && instruction->operand_count_visible &&
+        operands->type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        if (is_plain_memory(operands))
+            take_memory(op, operands);
+        else
+            op->reads = (uint16_t)(bit_of(operands->mem.base) | bit_of(operands->mem.index));
+    }
+    return true;
+}
+
+static void lower_control(op *op, const instruction *instruction, const operand *operands)
+{
+    ZydisInstructionCategory category = instruction->meta.category;
+    bool is_direct = instruction->operand_count_visible &&
+                     operands->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operands->imm.is_relative;
+    if (is_direct) {
+        op->flags |= OP_HAS_TARGET;
+        op->number = (int32_t)operands->imm.value.s;
+    }
+    if (category == ZYDIS_CATEGORY_CALL)
+        op->kind = OP_CALL;
+    else if (category == ZYDIS_CATEGORY_RET)
+        op->kind = instruction->mnemonic == ZYDIS_MNEMONIC_RET ? OP_RETURN : OP_STOP;
+    else if (category == ZYDIS_CATEGORY_COND_BR)
+        op->kind = is_direct ? OP_BRANCH : OP_OTHER;
+    else if (instruction->mnemonic == ZYDIS_MNEMONIC_JMP)
+        op->kind = is_direct ? OP_JUMP : OP_INDIRECT_JUMP;
+    /* `loop` counts in rcx, and `xbegin` reports in eax. */
+    for (size_t at = 0; op->kind == OP_BRANCH && at < instruction->operand_count; at++)
+        if (operands[at].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            operands[at].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            op->writes |= bit_of(operands[at].reg.value);
+}
+
+static bool is_move(ZydisMnemonic mnemonic)
+{
+    switch (mnemonic) {
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_MOVZX:
+    case ZYDIS_MNEMONIC_MOVSX:
+    case ZYDIS_MNEMONIC_MOVSXD:
+    case ZYDIS_MNEMONIC_MOVD:
+    case ZYDIS_MNEMONIC_MOVQ:
+    case ZYDIS_MNEMONIC_MOVSS:
+    case ZYDIS_MNEMONIC_MOVSD:
+    case ZYDIS_MNEMONIC_MOVAPS:
+    case ZYDIS_MNEMONIC_MOVAPD:
+    case ZYDIS_MNEMONIC_MOVUPS:
+    case ZYDIS_MNEMONIC_MOVUPD:
+    case ZYDIS_MNEMONIC_MOVDQA:
+    case ZYDIS_MNEMONIC_MOVDQU:
+    case ZYDIS_MNEMONIC_VMOVD:
+    case ZYDIS_MNEMONIC_VMOVQ:
+    case ZYDIS_MNEMONIC_VMOVSS:
+    case ZYDIS_MNEMONIC_VMOVSD:
+    case ZYDIS_MNEMONIC_VMOVAPS:
+    case ZYDIS_MNEMONIC_VMOVAPD:
+    case ZYDIS_MNEMONIC_VMOVUPS:
+    case ZYDIS_MNEMONIC_VMOVUPD:
+    case ZYDIS_MNEMONIC_VMOVDQA:
+    case ZYDIS_MNEMONIC_VMOVDQU:
+    case ZYDIS_MNEMONIC_VMOVDQA32:
+    case ZYDIS_MNEMONIC_VMOVDQA64:
+    case ZYDIS_MNEMONIC_VMOVDQU32:
+    case ZYDIS_MNEMONIC_VMOVDQU64:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* False if it is left to lower_other. */
+static bool lower(op *op, const instruction *instruction, const operand *operands)
+{
+    switch (instruction->mnemonic) {
+    case ZYDIS_MNEMONIC_NOP:
+    case ZYDIS_MNEMONIC_INT3:
+        op->kind = OP_PADDING;
+        return true;
+    case ZYDIS_MNEMONIC_UD0:
+    case ZYDIS_MNEMONIC_UD1:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+        op->kind = OP_STOP;
+        return true;
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_SUB:
+    case ZYDIS_MNEMONIC_AND:
+        return lower_arithmetic(op, instruction->mnemonic, operands);
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_PUSHFQ:
+        return lower_stack(op, instruction, operands, OP_PUSH);
+    case ZYDIS_MNEMONIC_POP:
+    case ZYDIS_MNEMONIC_POPFQ:
+        return lower_stack(op, instruction, operands, OP_POP);
+    case ZYDIS_MNEMONIC_LEAVE:
+        return lower_stack(op, instruction, operands, OP_LEAVE);
+    case ZYDIS_MNEMONIC_XCHG:
+        if (!lower_move(op, instruction, operands) || op->kind != OP_COPY)
+            return false;
+        op->kind = OP_SWAP;
+        return true;
+    /* Zydis does not list these effects. */
+    case ZYDIS_MNEMONIC_VZEROALL:
+    case ZYDIS_MNEMONIC_FXRSTOR:
+    case ZYDIS_MNEMONIC_FXRSTOR64:
+    case ZYDIS_MNEMONIC_XRSTOR:
+    case ZYDIS_MNEMONIC_XRSTOR64:
+        op->writes = vector_registers;
+        return true;
+    case ZYDIS_MNEMONIC_SYSCALL:
+    case ZYDIS_MNEMONIC_INT:
+        op->writes = 1 << JITLAMP_X86_64_RAX | 1 << JITLAMP_X86_64_RCX | 1 << 11 |
+                     (instruction->mnemonic == ZYDIS_MNEMONIC_INT ? 7 << 8 : 0);
+        return true;
+    default:
+        break;
+    }
+    if (is_move(instruction->mnemonic))
+        return lower_move(op, instruction, operands);
+    ZydisInstructionCategory category = instruction->meta.category;
+    if (category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET ||
+        category == ZYDIS_CATEGORY_COND_BR || category == ZYDIS_CATEGORY_UNCOND_BR)
+        lower_control(op, instruction, operands);
+    return op->kind != OP_OTHER;
+}
+
+op x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count)
+{
+    const op blank = {.to = NO_REGISTER, .from = NO_REGISTER, .base = NO_REGISTER};
+    op op = blank;
+    ZydisDecoderContext context;
+    instruction instruction;
+    operand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(decoder, &context, bytes, count, &instruction)) ||
+        (instruction.operand_count &&
+         ZYAN_FAILED(ZydisDecoderDecodeOperands(decoder, &context, &instruction, operands,
+                                                instruction.operand_count)))) {
+        op.kind = OP_UNDECODABLE;
+        op.length = 1;
+        return op;
+    }
+    if (!lower(&op, &instruction, operands)) {
+        op = blank;
+        lower_other(&op, &instruction, operands);
+    }
+    op.length = instruction.length;
+    return op;
+}

@@ -1,0 +1,14 @@
+/* From bytes to ops. */
+#ifndef JITLAMP_DERIVE_X86_64_H
+#define JITLAMP_DERIVE_X86_64_H
+
+#include "derive/op.h"
+
+#include <Zydis/Zydis.h>
+
+void x86_64_init(ZydisDecoder *decoder);
+
+/* Bytes that do not decode give an OP_UNDECODABLE of one byte. */
+op x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count);
+
+#endif
