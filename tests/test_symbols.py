@@ -8,6 +8,7 @@ FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
 PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
           "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure",
           "jitlamp_jit_inlined_call"}
+DERIVE = {"jitlamp_derive", "jitlamp_derive_later", "jitlamp_derived_destroy"}
 TOOLS = {"jitlamp_symbolizer_open", "jitlamp_symbolize", "jitlamp_symbolizer_close",
          "jitlamp_index_open", "jitlamp_index_lookup", "jitlamp_index_close"}
 
@@ -18,7 +19,7 @@ def symbols(library, *options):
 
 def test_the_headers_declare_exactly_the_public_functions():
     headers = "".join(path.read_text() for path in (ROOT / "include/jitlamp").glob("*.h"))
-    assert set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", headers)) == PUBLIC | TOOLS
+    assert set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", headers)) == PUBLIC | DERIVE | TOOLS
 
 
 def test_every_global_of_the_static_library_has_the_prefix():
@@ -32,9 +33,11 @@ def test_the_shared_library_exports_exactly_the_versioned_interface():
         f"{name}@@JITLAMP_0.1" for name in PUBLIC | INTERFACE | FOR_EXTENSIONS}
 
 
-def test_the_tools_library_exports_exactly_its_versioned_interface():
-    assert symbols("libjitlamp-tools.so", "--dynamic", "--defined-only") == {
-        "JITLAMP_TOOLS_0.1", *(f"{name}@@JITLAMP_TOOLS_0.1" for name in TOOLS)}
+def test_the_other_libraries_export_exactly_their_versioned_interfaces():
+    for part, names in (("derive", DERIVE), ("tools", TOOLS)):
+        version = f"JITLAMP_{part.upper()}_0.1"
+        assert symbols(f"libjitlamp-{part}.so", "--dynamic", "--defined-only") == {
+            version, *(f"{name}@@{version}" for name in names)}
 
 
 def test_the_shared_library_needs_only_libc():

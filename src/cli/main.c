@@ -17,6 +17,7 @@ static const struct {
     {"symbolize", "turn addresses into functions, inlined calls and lines", command_symbolize},
     {"index", "index debug info, for lookup or for a debugger", command_index},
     {"lookup", "find functions, variables and types by name", command_lookup},
+    {"check-unwind", "find unwind tables that disagree with their code", command_check_unwind},
 };
 
 enum {
@@ -27,7 +28,7 @@ static void print_usage(FILE *out)
 {
     fputs("Usage: jitlamp COMMAND [ARGUMENTS...]\n\nCommands:\n", out);
     for (size_t index = 0; index < COMMAND_COUNT; index++)
-        fprintf(out, "  %-10s %s\n", commands[index].name, commands[index].summary);
+        fprintf(out, "  %-13s %s\n", commands[index].name, commands[index].summary);
     fputs("\n`jitlamp COMMAND --help` describes one, and `jitlamp --version` prints the version.\n"
           "\nExample:\n  jitlamp gdb -ex run -ex bt --args ./my-vm program.src\n",
           out);

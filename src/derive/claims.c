@@ -84,6 +84,9 @@ bool claims_judge(verdicts *verdicts, machine *machine, const frame *derived, co
     jitlamp_dispute dispute = {op->offset, op->offset + op->length, claimed->cfa, derived->cfa,
                                previous_call};
     truth worst = judge_cfa(machine, claimed->cfa);
+    /* Such a table may be about another frame on purpose, as longjmp's is. */
+    if (worst == TRUTH_UNKNOWN)
+        return true;
     uint64_t judged = (machine->code->preserved | 1U << RETURN_ADDRESS) & ~(1U << RSP);
     for (unsigned reg = ORIGINAL_COUNT; reg-- && worst != TRUTH_FALSE;) {
         if (!(judged >> reg & 1))

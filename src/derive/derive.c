@@ -39,7 +39,10 @@ jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived
     flow flow = {0};
     result *result = calloc(1, sizeof *result);
     bool is_whole = result && graph_build(&graph, &code) && flow_solve(&flow, &graph, &code) &&
-                    report_write(&result->report, &flow);
+                    report_write(&result->report, &flow) &&
+                    /* NULL would say that nothing was derived. */
+                    VECTOR_RESERVE(&result->report.rules, 1) &&
+                    (!code.binding_count || VECTOR_RESERVE(&result->report.locations, 1));
     flow_release(&flow);
     graph_release(&graph);
     if (!is_whole) {

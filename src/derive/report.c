@@ -263,6 +263,7 @@ static bool sort_by_variable(locations *all, size_t variable_count)
     free(starts);
     free(all->items);
     all->items = sorted;
+    all->capacity = all->count + 1;
     return has_memory;
 }
 

@@ -8,7 +8,7 @@
 #include "tools/index/scopes.h"
 
 enum {
-    ALWAYS_WANTED = ROLE_CODE | ROLE_LABEL | ROLE_STORED | ROLE_IMPORT,
+    ALWAYS_WANTED = ROLE_NAMESPACE | ROLE_CODE | ROLE_LABEL | ROLE_STORED | ROLE_IMPORT,
     ORIGIN_SLOTS = 4096,
     LOOKAHEAD = 16 /* candidates, whose entries are fetched early */
 };
@@ -117,6 +117,19 @@ static void add_variable(collector *self, uint32_t node, const entry *entry, boo
     claim_instance(self->claims, (instance_claim){.symbol = symbol, .address = address}, fault);
 }
 
+/* The copy of a namespace that says that it is inline may hold nothing. */
+static void add_namespace(collector *self, uint32_t node, const entry *entry, jitlamp_error *fault)
+{
+    const unit *unit = &self->scopes.own.unit;
+    const char *name = entry_number(entry, SLOT_EXPORT_SYMBOLS, 0)
+                           ? entry_string(unit, entry, SLOT_NAME, fault)
+                           : NULL;
+    entry_place place = {unit->header, entry->offset};
+    if (name)
+        claim_name(self->claims, scopes_claim(&self->scopes, self->claims, place, node, fault),
+                   name, true, fault);
+}
+
 /* `dropped` says of each node whether it is code that the linker dropped. The calls inlined there
  * may be left with addresses that look real. */
 static void add_node(scan *scan, collector *self, uint32_t node, bool *dropped,
@@ -139,6 +152,8 @@ static void add_node(scan *scan, collector *self, uint32_t node, bool *dropped,
         return;
     if (roles & (ROLE_CODE | ROLE_LABEL))
         dropped[node] = !add_code(self, node, &entry, fault) && roles & ROLE_FUNCTION;
+    else if (roles & ROLE_NAMESPACE)
+        add_namespace(self, node, &entry, fault);
     else if (roles & ROLE_VARIABLE)
         add_variable(self, node, &entry, is_local, fault);
     else if (roles & ROLE_IMPORT &&

@@ -1,0 +1,225 @@
+#include "tools/audit/check_unwind.h"
+
+#include "containers/keyed.h"
+#include "tools/audit/cfi.h"
+#include "tools/audit/cfi_link.h"
+#include "tools/system/workers.h"
+
+#include <jitlamp/derive.h>
+
+enum {
+    MOST_PARTS = 64,
+    MOST_ROUNDS = 16
+};
+
+/* Entries that follow each other in the table, and make one function. */
+typedef struct group {
+    size_t first;
+    size_t count;
+    unwind_fault fault;
+    size_t instruction_count;
+    size_t agreed_count;
+} group;
+
+typedef struct checker {
+    const code_file *file;
+    cfi_table table;
+    uint8_t **linked; /* for each section of an object */
+    VECTOR(group) groups;
+} checker;
+
+static const uint8_t *bytes_of(const checker *checker, const cfi_entry *entry)
+{
+    const elf_file *elf = checker->file->elf;
+    const elf_section *section = elf_section_at(elf, entry->address);
+    if (!section || !section_holds_code(section) ||
+        entry->size > JITLAMP_DERIVE_MAX_CODE_BYTES / MOST_PARTS ||
+        entry->size > section->address + section->size - entry->address)
+        return NULL;
+    const uint8_t *linked = checker->linked[section - elf->sections];
+    return (linked ? linked : elf_cursor(elf, section).at) + (entry->address - section->address);
+}
+
+static bool begins_as_at_a_call(const cfi_rules *rules)
+{
+    for (const jitlamp_frame_rule *rule = rules->rules.items;
+         rule < rules->rules.items + rules->rules.count && !rule->offset; rule++)
+        if (rule->kind == JITLAMP_RULE_CFA
+                ? rule->reg != JITLAMP_X86_64_RSP || rule->value != 8
+                : rule->kind != JITLAMP_RULE_RESTORED && rule->reg != JITLAMP_X86_64_RETURN_ADDRESS)
+            return false;
+    return true;
+}
+
+/* A compiler writes the record of a function's cold part right after the function's own. */
+static bool joins_last_group(const checker *checker, size_t index, const cfi_rules *rules)
+{
+    const cfi_entry *entries = checker->table.entries.items, *entry = &entries[index];
+    const group *last =
+        checker->groups.count ? &checker->groups.items[checker->groups.count - 1] : NULL;
+    const code_function *named = code_file_function_at(checker->file, entry->address);
+    if (!last || last->first + last->count != index || last->count == MOST_PARTS)
+        return false;
+    for (const cfi_entry *other = entries + last->first; other < entry; other++)
+        if (other->address < entry->address + entry->size &&
+            entry->address < other->address + other->size)
+            return false;
+    return !begins_as_at_a_call(rules) || (named && strstr(named->name, ".cold"));
+}
+
+static jitlamp_status form_groups(checker *checker, jitlamp_error *fault)
+{
+    fault->status = JITLAMP_OK;
+    for (size_t index = 0; index < checker->table.entries.count && !fault->status; index++) {
+        cfi_entry start = checker->table.entries.items[index];
+        cfi_rules rules = {0};
+        if (!bytes_of(checker, &start))
+            continue;
+        start.size = 1;
+        cfi_append_rules(&checker->table, &start, 0, &rules, fault);
+        if (joins_last_group(checker, index, &rules))
+            checker->groups.items[checker->groups.count - 1].count++;
+        else if (!VECTOR_PUSH(&checker->groups, (group){.first = index, .count = 1}))
+            (void)FAULT_NO_MEMORY(fault);
+        free(rules.rules.items);
+    }
+    return fault->status;
+}
+
+static void record(group *group, const jitlamp_range *ranges, const jitlamp_derived *derived)
+{
+    group->instruction_count = derived->instruction_count;
+    group->agreed_count = derived->agreed_count;
+    if (!derived->dispute_count)
+        return;
+    uint64_t offset = derived->disputes->start;
+    const jitlamp_range *range = ranges;
+    for (; offset >= range->length; range++)
+        offset -= range->length;
+    group->fault = (unwind_fault){range->start + offset, ranges->start, derived->disputed_count,
+                                  derived->disputes->claimed, derived->disputes->derived};
+}
+
+typedef VECTOR(jitlamp_call) calls;
+
+/* A compiler knows which calls never return, and puts unrelated code after them. */
+static bool excuse_calls(const jitlamp_derived *derived, calls *dead_ends, jitlamp_error *fault)
+{
+    size_t before = dead_ends->count;
+    for (size_t at = 0; at < derived->dispute_count; at++) {
+        const jitlamp_dispute *dispute = &derived->disputes[at];
+        jitlamp_call call = {.offset = dispute->previous_call, .never_returns = true};
+        size_t place = dead_ends->count;
+        while (place && dead_ends->items[place - 1].offset > call.offset)
+            place--;
+        if (call.offset == UINT32_MAX || (at && dispute[-1].end > call.offset) ||
+            (place && dead_ends->items[place - 1].offset == call.offset))
+            continue;
+        if (!VECTOR_PUSH(dead_ends, call))
+            return FAULT_NO_MEMORY(fault);
+        memmove(dead_ends->items + place + 1, dead_ends->items + place,
+                (dead_ends->count - 1 - place) * sizeof call);
+        dead_ends->items[place] = call;
+    }
+    return dead_ends->count > before;
+}
+
+static void judge(group *group, jitlamp_machine_code *code, jitlamp_error *fault)
+{
+    calls dead_ends = {0};
+    jitlamp_derived *derived;
+    for (int round = 1; !fault->status && !jitlamp_derive(code, &derived, fault); round++) {
+        bool is_settled = round == MOST_ROUNDS || !excuse_calls(derived, &dead_ends, fault);
+        if (is_settled)
+            record(group, code->ranges, derived);
+        jitlamp_derived_destroy(derived);
+        if (is_settled)
+            break;
+        code->calls = dead_ends.items;
+        code->call_count = dead_ends.count;
+    }
+    free(dead_ends.items);
+}
+
+static jitlamp_status check_group(void *context, unsigned worker, size_t task, jitlamp_error *fault)
+{
+    (void)worker;
+    checker *checker = context;
+    group *group = &checker->groups.items[task];
+    jitlamp_range ranges[MOST_PARTS];
+    const void *bytes[MOST_PARTS];
+    cfi_rules rules = {0};
+    uint32_t offset = 0;
+    fault->status = JITLAMP_OK;
+    for (size_t at = 0; at < group->count && !fault->status; at++) {
+        const cfi_entry *entry = &checker->table.entries.items[group->first + at];
+        ranges[at] = (jitlamp_range){entry->address, entry->size};
+        bytes[at] = bytes_of(checker, entry);
+        cfi_append_rules(&checker->table, entry, offset, &rules, fault);
+        offset += (uint32_t)entry->size;
+    }
+    jitlamp_machine_code code = {.size = sizeof code,
+                                 .flags = JITLAMP_DERIVE_GUESS_JUMPS,
+                                 .ranges = ranges,
+                                 .range_count = group->count,
+                                 .bytes = bytes,
+                                 .claims = rules.rules.items,
+                                 .claim_count = rules.rules.count};
+    if (begins_as_at_a_call(&rules))
+        judge(group, &code, fault);
+    free(rules.rules.items);
+    return fault->status;
+}
+
+static bool sum_up(checker *checker, unwind_audit *audit)
+{
+    for (const group *group = checker->groups.items;
+         group < checker->groups.items + checker->groups.count; group++) {
+        audit->function_count += group->instruction_count > 0;
+        audit->instruction_count += group->instruction_count;
+        audit->agreed_count += group->agreed_count;
+        audit->disputed_count += group->fault.instruction_count;
+        if (group->fault.instruction_count && !VECTOR_PUSH(&audit->faults, group->fault))
+            return false;
+    }
+    __auto_type entries = &checker->table.entries;
+    if (!keyed_sort(entries->items, entries->count, sizeof(cfi_entry)))
+        return false;
+    for (size_t at = 0; at < checker->file->functions.count; at++) {
+        const code_function *function = &checker->file->functions.items[at];
+        size_t rank =
+            keyed_rank(entries->items, entries->count, sizeof(cfi_entry), function->address);
+        audit->tableless_count += !rank || function->address - entries->items[rank - 1].address >=
+                                               entries->items[rank - 1].size;
+    }
+    return keyed_sort(audit->faults.items, audit->faults.count, sizeof(unwind_fault));
+}
+
+jitlamp_status check_unwind(const code_file *file, unsigned threads, unwind_audit *audit,
+                            jitlamp_error *error)
+{
+    const elf_file *elf = file->elf;
+    checker checker = {.file = file,
+                       .linked = (uint8_t **)calloc(elf->section_count, sizeof(uint8_t *))};
+    jitlamp_status status =
+        checker.linked ? cfi_read(&checker.table, file, error) : FAIL_NO_MEMORY(error);
+    for (uint32_t at = 0; !status && elf->type == ET_REL && at < elf->section_count; at++)
+        if (section_holds_code(&elf->sections[at]) &&
+            !(checker.linked[at] = link_section(elf, &elf->sections[at])))
+            status = FAIL_NO_MEMORY(error);
+    status = status ? status : form_groups(&checker, error);
+    if (!status && !checker.groups.count)
+        status =
+            FAIL(error, JITLAMP_ERROR_NOT_FOUND, "%s has no unwind tables for its code", elf->path);
+    status = status ? status
+                    : workers_run(workers_for(threads), checker.groups.count, check_group, &checker,
+                                  error);
+    if (!status && !sum_up(&checker, audit))
+        status = FAIL_NO_MEMORY(error);
+    for (uint32_t at = 0; checker.linked && at < elf->section_count; at++)
+        free(checker.linked[at]);
+    free((void *)checker.linked);
+    free(checker.groups.items);
+    cfi_release(&checker.table);
+    return status;
+}
