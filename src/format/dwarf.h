@@ -197,7 +197,9 @@ enum dwarf_operation {
     DW_OP_stack_value = 0x9f,
     DW_OP_addrx = 0xa1,
     DW_OP_constx = 0xa2,
+    DW_OP_entry_value = 0xa3,
     DW_OP_GNU_push_tls_address = 0xe0,
+    DW_OP_GNU_entry_value = 0xf3,
     DW_OP_GNU_addr_index = 0xfb,
     DW_OP_GNU_const_index = 0xfc
 };
