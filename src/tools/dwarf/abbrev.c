@@ -196,6 +196,8 @@ static bool compile_one(compiler *compiler, jitlamp_error *fault)
     compiler->steps.count += abbrev.step_count + abbrev.skip_count + (size_t)varies;
     abbrev.size = varies ? SIZE_VARIES : (uint16_t)size;
     abbrev.roles = (uint16_t)roles_of(tag, slots, is_stored);
+    if (abbrev.roles & ROLE_OTHER && abbrev.nesting)
+        abbrev.roles |= ROLE_HOLDER;
     if (source->fault)
         return FAULT_AT(fault, compiler->section, start, "the abbreviation is cut short");
     return VECTOR_PUSH(&compiler->abbrevs, abbrev) || FAULT_NO_MEMORY(fault);

@@ -67,7 +67,8 @@ enum role {
     ROLE_PARAMETER = 1 << 10,
     ROLE_ALIAS = 1 << 11, /* another name, as for a namespace */
     ROLE_LABEL = 1 << 12,
-    ROLE_OTHER = 1 << 13
+    ROLE_OTHER = 1 << 13,
+    ROLE_HOLDER = 1 << 14 /* an entry of ROLE_OTHER that has children */
 };
 
 typedef struct step {

@@ -218,6 +218,9 @@ void dwarf_file_close(dwarf_file *file)
     once_release(&file->ids_listed);
     map_release(&file->directories);
     once_release(&file->directories_listed);
+    contents_release(&file->locations[0]);
+    contents_release(&file->locations[1]);
+    once_release(&file->locations_loaded);
     free(file);
 }
 

@@ -80,6 +80,8 @@ typedef struct dwarf_file {
     atomic_size_t abbrev_bytes_parsed;
     once directories_listed;
     map directories; /* from the offset of a line table to its compile unit's directory */
+    once locations_loaded;
+    contents locations[2]; /* before DWARF 5, and since; few commands need them: see locations.h */
 } dwarf_file;
 
 /* Sections are inflated on up to `workers` threads. A bad unit header costs a warning. */

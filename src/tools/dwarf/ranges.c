@@ -7,13 +7,21 @@ typedef struct walk {
     uint64_t base;
     bool is_base_dropped;
     bool is_done;
+    bool keeps_dropped;
     uint64_t start;
     uint64_t end;
 } walk;
 
-static void begin(walk *walk, const unit *unit, const entry *entry, jitlamp_error *fault)
+static bool is_left_out(const walk *walk, uint64_t address)
 {
-    *walk = (struct walk){.unit = unit, .base = unit->base_address};
+    return elf_is_tombstone(walk->unit->linked->elf, address) &&
+           !(walk->keeps_dropped && address <= 1);
+}
+
+static void begin(walk *walk, const unit *unit, const entry *entry, bool keeps_dropped,
+                  jitlamp_error *fault)
+{
+    *walk = (struct walk){.unit = unit, .base = unit->base_address, .keeps_dropped = keeps_dropped};
     if (!entry_has(entry, SLOT_RANGES)) {
         walk->is_done = !entry_address(unit, entry, SLOT_LOW_PC, &walk->start, fault);
         if (!entry_address(unit, entry, SLOT_HIGH_PC, &walk->end, fault))
@@ -21,7 +29,7 @@ static void begin(walk *walk, const unit *unit, const entry *entry, jitlamp_erro
         return;
     }
     walk->is_done = unit->linked->is_split;
-    walk->is_base_dropped = walk->base && elf_is_tombstone(unit->linked->elf, walk->base);
+    walk->is_base_dropped = walk->base && is_left_out(walk, walk->base);
     walk->section = unit->encoding.version < 5 ? &unit->linked->sections[SECTION_RANGES]
                                                : &unit->file->sections[SECTION_RNGLISTS];
     uint64_t value = entry->values[SLOT_RANGES], offset = unit->ranges_base + value;
@@ -40,7 +48,7 @@ static void begin(walk *walk, const unit *unit, const entry *entry, jitlamp_erro
 static void set_base(walk *walk, uint64_t base)
 {
     walk->base = base;
-    walk->is_base_dropped = elf_is_tombstone(walk->unit->linked->elf, base);
+    walk->is_base_dropped = is_left_out(walk, base);
 }
 
 static void set_relative(walk *walk, uint64_t start, uint64_t end)
@@ -107,20 +115,31 @@ static bool advance(walk *walk, jitlamp_error *fault)
                 return FAULT_AT(fault, walk->section, (uint64_t)(item - walk->section->data),
                                 "the range list is damaged, or has no end");
         }
-        if (walk->start < walk->end && !elf_is_tombstone(walk->unit->linked->elf, walk->start))
+        if (walk->start < walk->end && !is_left_out(walk, walk->start))
             return !fault->status;
     }
     return false;
 }
 
-bool ranges_append(const unit *unit, const entry *entry, uint32_t value, spans *all,
-                   jitlamp_error *fault)
+static bool append(const unit *unit, const entry *entry, bool keeps_dropped, uint32_t value,
+                   spans *all, jitlamp_error *fault)
 {
     walk walk;
-    for (begin(&walk, unit, entry, fault); advance(&walk, fault);)
+    for (begin(&walk, unit, entry, keeps_dropped, fault); advance(&walk, fault);)
         if (!VECTOR_PUSH(all, (span){walk.start, walk.end, value, false}))
             return FAULT_NO_MEMORY(fault);
     return !fault->status;
+}
+
+bool ranges_append(const unit *unit, const entry *entry, uint32_t value, spans *all,
+                   jitlamp_error *fault)
+{
+    return append(unit, entry, false, value, all, fault);
+}
+
+bool ranges_append_stated(const unit *unit, const entry *entry, spans *all, jitlamp_error *fault)
+{
+    return append(unit, entry, true, 0, all, fault);
 }
 
 bool ranges_entry_address(const unit *unit, const entry *entry, uint64_t *address,
@@ -131,7 +150,7 @@ bool ranges_entry_address(const unit *unit, const entry *entry, uint64_t *addres
         return entry_address(unit, entry, SLOT_LOW_PC, address, fault) &&
                !elf_is_tombstone(unit->linked->elf, *address);
     walk walk;
-    begin(&walk, unit, entry, fault);
+    begin(&walk, unit, entry, false, fault);
     if (!advance(&walk, fault))
         return false;
     uint64_t stated;

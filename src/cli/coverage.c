@@ -1,0 +1,154 @@
+/* `jitlamp coverage`. */
+#include "tools/audit/coverage.h"
+#include "cli/command.h"
+#include "cli/directories.h"
+#include "cli/json.h"
+#include "cli/messages.h"
+#include "cli/sizes.h"
+#include "cli/threads.h"
+#include "tools/system/escape.h"
+
+#include <getopt.h>
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: jitlamp coverage FILE [OPTIONS]\n\n"
+    "Measures how much of each variable's scope has a location: the bytes of code at which a\n"
+    "debugger can show it. It prints the totals, which are those of llvm-dwarfdump --statistics,\n"
+    "and the functions with the most bytes of scope that lack a location.\n\n"
+    "      --top N           list N functions (default: 10)\n"
+    "      --json            one JSON object, with exact numbers\n" THREADS_HELP DIRECTORY_HELP
+    "\nExample:\n  jitlamp coverage ./server --top 20\n";
+
+static const struct option options[] = {
+    {"top", required_argument, NULL, 't'},
+    {"json", no_argument, NULL, 'J'},
+    {"help", no_argument, NULL, 'h'},
+    THREADS_OPTION,
+    DIRECTORY_OPTION,
+    {0},
+};
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static uint64_t variables_in(const coverage *coverage)
+{
+    return coverage->fully + coverage->partly + coverage->never;
+}
+
+static void print_total(const char *label, const coverage *total)
+{
+    if (!total->scope_bytes)
+        return;
+    printf("%-10s  %6.1f%%  %11.1f%%  %9s  %9" PRIu64 "  %9" PRIu64 "  %9" PRIu64 "  %9" PRIu64
+           "\n",
+           label, percent(total->covered_bytes, total->scope_bytes),
+           percent(total->entry_value_bytes, total->scope_bytes),
+           readable_size_of(total->scope_bytes).text, variables_in(total), total->fully,
+           total->partly, total->never);
+}
+
+static void print_function(const covered_function *function)
+{
+    const coverage *coverage = &function->coverage;
+    text name = {0};
+    require_memory(escape_append(&name, function->name ? function->name : "??"));
+    printf("%9s  %6.1f%%  %9" PRIu64 "  %#10" PRIx64 "  %s\n",
+           readable_size_of(coverage_missing_bytes(coverage)).text,
+           percent(coverage->covered_bytes, coverage->scope_bytes), variables_in(coverage),
+           function->address, name.items);
+    free(name.items);
+}
+
+static void print_tables(const coverage_report *report)
+{
+    const coverage_totals *totals = &report->totals;
+    if (!totals->all.scope_bytes) {
+        puts("The debug info describes no parameters or locals.");
+        return;
+    }
+    puts(
+        "            covered  entry values      scope  variables      fully     partly      never");
+    print_total("parameters", &totals->parameters);
+    print_total("locals", &totals->locals);
+    print_total("all", &totals->all);
+    if (totals->codeless.scope_bytes)
+        printf("\n%s of that scope belongs to functions, calls and blocks that have no code.\n"
+               "The rest is %.1f%% covered.\n",
+               readable_size_of(totals->codeless.scope_bytes).text,
+               percent(totals->all.covered_bytes - totals->codeless.covered_bytes,
+                       totals->all.scope_bytes - totals->codeless.scope_bytes));
+    if (report->worst.count)
+        puts("\nuncovered  covered  variables     address  function");
+    for (size_t at = 0; at < report->worst.count; at++)
+        print_function(&report->worst.items[at]);
+}
+
+static json_t *json_of_coverage(const coverage *coverage)
+{
+    return json_pack("{sI sI sI sI sI sI}", "scope_bytes", (json_int_t)coverage->scope_bytes,
+                     "covered_bytes", (json_int_t)coverage->covered_bytes, "entry_value_bytes",
+                     (json_int_t)coverage->entry_value_bytes, "fully", (json_int_t)coverage->fully,
+                     "partly", (json_int_t)coverage->partly, "never", (json_int_t)coverage->never);
+}
+
+static void print_object(const coverage_report *report)
+{
+    const coverage_totals *totals = &report->totals;
+    json_t *worst = json_array();
+    for (size_t at = 0; at < report->worst.count; at++) {
+        const covered_function *function = &report->worst.items[at];
+        json_t *row = json_pack("{so so}", "name", json_of_text(function->name), "address",
+                                json_of_address(function->address));
+        require_memory(!json_object_update_new(row, json_of_coverage(&function->coverage)) &&
+                       !json_array_append_new(worst, row));
+    }
+    json_print(json_pack(
+        "{so so so so sI sI so}", "parameters", json_of_coverage(&totals->parameters), "locals",
+        json_of_coverage(&totals->locals), "all", json_of_coverage(&totals->all), "codeless",
+        json_of_coverage(&totals->codeless), "function_bytes", (json_int_t)totals->function_bytes,
+        "inlined_bytes", (json_int_t)totals->inlined_bytes, "worst", worst));
+    putchar('\n');
+}
+
+static size_t count_from(const char *argument)
+{
+    if (!*argument || argument[strspn(argument, "0123456789")])
+        exit(complain("--top takes a number of functions, not \"%s\"", argument));
+    return strtoull(argument, NULL, 10);
+}
+
+int command_coverage(int argc, char **argv)
+{
+    unsigned threads = 0;
+    size_t worst_count = 10;
+    void (*print)(const coverage_report *) = print_tables;
+    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
+        if (option == 'J')
+            print = print_object;
+        else if (option == 't')
+            worst_count = count_from(optarg);
+        else if (option == OPTION_THREADS)
+            threads = threads_from(optarg);
+        else if (option == OPTION_DIRECTORY)
+            directories_add(optarg);
+        else if (option == 'h')
+            return fputs(help, stdout) < 0;
+        else
+            return complain("see `jitlamp coverage --help`");
+    }
+    if (argc - optind != 1)
+        return complain("coverage takes one file; see `jitlamp coverage --help`");
+    coverage_report report;
+    jitlamp_error error;
+    jitlamp_status status = coverage_measure(&report, argv[optind], directories_options(), threads,
+                                             worst_count, &error);
+    if (!status)
+        print(&report);
+    coverage_release(&report);
+    flush_output();
+    return status ? complain("%s", error.message) : EXIT_SUCCESS;
+}
