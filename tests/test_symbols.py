@@ -7,7 +7,8 @@ INTERFACE = {"__jit_debug_descriptor", "__jit_debug_register_code"}
 FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
 PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
           "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure",
-          "jitlamp_jit_inlined_call"}
+          "jitlamp_jit_inlined_call", "jitlamp_aot_create", "jitlamp_aot_add", "jitlamp_aot_finish",
+          "jitlamp_aot_destroy"}
 DERIVE = {"jitlamp_derive", "jitlamp_derive_later", "jitlamp_derived_destroy"}
 TOOLS = {"jitlamp_symbolizer_open", "jitlamp_symbolize", "jitlamp_symbolizer_close",
          "jitlamp_index_open", "jitlamp_index_lookup", "jitlamp_index_close"}

@@ -2,7 +2,7 @@
  * variables.
  *
  * Places in a function are offsets that count through its ranges laid end to end, so the
- * description still holds after the code moves. jitlamp never reads or writes the code itself. */
+ * description still holds after the code moves. Only <jitlamp/aot.h> reads the code itself. */
 #ifndef JITLAMP_CODE_H
 #define JITLAMP_CODE_H
 

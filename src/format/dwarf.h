@@ -275,6 +275,11 @@ enum dwarf_package_column {
     DW_SECT_RNGLISTS = 0x08
 };
 
+enum dwarf_pointer_encoding {
+    DW_EH_PE_sdata4 = 0x0b,
+    DW_EH_PE_pcrel = 0x10
+};
+
 enum dwarf_frame_opcode {
     DW_CFA_nop = 0x00,
     DW_CFA_advance_loc1 = 0x02,

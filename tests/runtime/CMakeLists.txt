@@ -23,11 +23,14 @@ function(add_unit_test file)
   set_tests_properties(runtime/${file} PROPERTIES LABELS "${test_LABELS}" TIMEOUT 600)
 endfunction()
 
+add_unit_test(aot/test_streaming.c)
 add_unit_test(base/test_base.c)
 add_unit_test(code/test_lookup.c)
 add_unit_test(code/test_refusals.c)
+add_unit_test(code/test_scopes.c)
 add_unit_test(jit/test_attach.c WRAP list_insert list_remove image_erase image_split image_narrow)
 add_unit_test(jit/test_bounded.c)
+add_unit_test(jit/test_deferred.c LABELS threads)
 add_unit_test(jit/test_extension.c WRAP extension_is_present)
 add_unit_test(jit/test_model.c)
 add_unit_test(jit/test_no_system_call.c)
@@ -55,7 +58,15 @@ target_include_directories(runtime_probe PRIVATE . ${PROJECT_SOURCE_DIR}/include
 target_link_options(runtime_probe PRIVATE LINKER:--wrap=jitlamp__writer_build)
 add_python_test(emit/test_frames.py)
 add_python_test(emit/test_objects.py)
+add_python_test(emit/test_trees.py)
 
 # aarch64/test_under_qemu.py builds this for AArch64. Here it is compiled only for the linters.
 add_library(runtime_aarch64_host OBJECT aarch64/host.c)
 target_link_libraries(runtime_aarch64_host PRIVATE jitlamp_static)
+
+add_executable(runtime_aot_compiler aot/compiler.c)
+target_link_libraries(runtime_aot_compiler PRIVATE runtime_support)
+# aot/test_linking.py links this with what the compiler writes.
+add_library(runtime_aot_program OBJECT aot/program.c)
+target_link_libraries(runtime_aot_program PRIVATE runtime_support)
+add_python_test(aot/test_linking.py)

@@ -170,6 +170,17 @@ static void pack_ranges(buffer *out, const jitlamp_function *description, unsign
     }
 }
 
+static bool is_spread(const jitlamp_function *description)
+{
+    for (size_t index = 0; index < description->scope_count; index++) {
+        const jitlamp_scope *scope = &description->scopes[index];
+        if (scope->name && scope->span_count &&
+            scope->spans[scope->span_count - 1].end > description->ranges[0].length)
+            return true;
+    }
+    return false;
+}
+
 static code_function *keep_block(const buffer *packed)
 {
     code_function *function = packed->failed ? NULL : memory_allocate(packed->size);
@@ -183,7 +194,9 @@ code_function *function_create(const jitlamp_function *description, pending *wor
     packer packer = {.out = out, .pool = &store->pool};
     bool has_scopes = description->scope_count || description->variable_count;
     pack_ranges(out, description,
-                (has_scopes ? RANGE_TAG_SCOPES : 0) | (work ? RANGE_TAG_PENDING : 0), map);
+                (has_scopes ? RANGE_TAG_SCOPES : 0) | (work ? RANGE_TAG_PENDING : 0) |
+                    (is_spread(description) ? RANGE_TAG_SPREAD : 0),
+                map);
     buffer_uleb(out, description->name_length);
     buffer_append(out, description->name, description->name_length);
     buffer_u8(out, 0);
@@ -239,7 +252,7 @@ code_function *function_copy_with(const code_function *function, const jitlamp_d
                                             .rule_count = details->rule_count});
     else
         copy_bytes(out, frame, after_frame);
-    const uint8_t *rest = after_frame + sizeof(pending *);
+    const uint8_t *rest = after_frame + (fields.pending ? sizeof(pending *) : 0);
     if (fields.scopes && details->locations) {
         scopes_pack_with(out, fields.scopes, details->locations, details->location_count);
         rest = scopes_unpack(fields.scopes).end;

@@ -19,6 +19,7 @@ enum {
     RANGE_TAG_ENTRY = 1 << 27,
     RANGE_TAG_SCOPES = 1 << 26,  /* it has scopes or variables */
     RANGE_TAG_PENDING = 1 << 25, /* it has deferred work */
+    RANGE_TAG_SPREAD = 1 << 24,  /* it has inlined code beyond its first range */
 };
 
 typedef struct pending pending;
@@ -35,7 +36,7 @@ static inline code_function *range_function(const range_node *range)
 
 static inline unsigned function_range_count(const code_function *function)
 {
-    return function->tag & (RANGE_TAG_PENDING - 1U);
+    return function->tag & (RANGE_TAG_SPREAD - 1U);
 }
 
 /* The next range of the same function, in the host's order. */
@@ -105,7 +106,7 @@ typedef struct function_store {
 code_function *function_create(const jitlamp_function *description, pending *work, range_map *map,
                                function_store *store) INTERNAL(function_create);
 
-/* A copy with valid details in place of its deferred work, and nodes of the same heights. NULL if
+/* A copy with valid details in place of any deferred work, and nodes of the same heights. NULL if
  * memory ran out. */
 code_function *function_copy_with(const code_function *function, const jitlamp_details *details,
                                   function_store *store) INTERNAL(function_copy_with);

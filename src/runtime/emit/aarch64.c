@@ -31,4 +31,6 @@ static const jitlamp_frame_rule epilogue[] = {
     {0},
 };
 
-const cpu cpu_aarch64 = {EM_AARCH64, LR, at_call, prologue, epilogue};
+const cpu cpu_aarch64 = {EM_AARCH64,      LR, at_call,         prologue,
+                         epilogue,        0,  R_AARCH64_ABS64, R_AARCH64_ABS32,
+                         R_AARCH64_PREL32};

@@ -67,6 +67,8 @@ static const uint8_t table[] = {
            TYPE),
     LEAF(ABBREV_OPAQUE_STRUCT, DW_TAG_structure_type, NAME, DECLARATION),
     LEAF(ABBREV_OPAQUE_UNION, DW_TAG_union_type, NAME, DECLARATION),
+    LEAF(ABBREV_ERASED_WITH_LIST, DW_TAG_dwarf_procedure, DW_AT_const_value, DW_FORM_block4,
+         LOCATION),
     LEAF(ABBREV_SCALAR, DW_TAG_base_type, NAME, SIZE, DW_AT_encoding, DW_FORM_data1),
     LEAF(ABBREV_TYPEDEF, DW_TAG_typedef, NAME, TYPE),
     PARENT(ABBREV_ARRAY, DW_TAG_array_type, TYPE),

@@ -35,6 +35,7 @@ enum {
     ABBREV_ENUM = ABBREV_UNION + 8,               /* name, type, children */
     ABBREV_OPAQUE_STRUCT = ABBREV_ENUM + 8,
     ABBREV_OPAQUE_UNION,
+    ABBREV_ERASED_WITH_LIST,
     ABBREV_SCALAR,
     ABBREV_TYPEDEF,
     ABBREV_ARRAY,

@@ -13,6 +13,10 @@ typedef struct cpu {
     const jitlamp_frame_rule *at_call;
     const jitlamp_frame_rule *prologue; /* of JITLAMP_FRAME_POINTER */
     const jitlamp_frame_rule *epilogue; /* around each of its returns, with offsets from there */
+    uint8_t padding;                    /* between functions; it traps */
+    uint32_t relocation_64;
+    uint32_t relocation_32;
+    uint32_t relocation_relative_32;
 } cpu;
 
 extern const cpu cpu_x86_64 INTERNAL(cpu_x86_64);

@@ -27,7 +27,10 @@ typedef struct frame_writer {
 } frame_writer;
 
 enum {
-    FDE_LENGTH_OF_CODE_AT = 16
+    CIE_AUGMENTATION_AT = 9,
+    CIE_RULES_AT = 13,
+    FDE_LENGTH_OF_CODE_AT = 16,
+    FDE_RULES_AT = 24
 };
 
 void frames_write_common(buffer *out, const cpu *cpu) INTERNAL(frames_write_common);

@@ -1,5 +1,6 @@
 #include "runtime/emit/image.h"
 
+#include "format/dwarf.h"
 #include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
 #include "runtime/emit/lines.h"
@@ -8,6 +9,11 @@
 
 /* Linkers mark the line sequence of discarded code so, and readers skip it. */
 #define TOMBSTONE UINT64_MAX
+
+/* Two of these and four more bytes fit in the shortest location list, before its end. */
+enum {
+    WIDE_ULEB_BYTES = 5
+};
 
 static Elf64_Ehdr *file_header(image image)
 {
@@ -68,6 +74,30 @@ static void erase_entry(uint8_t *entry, size_t length)
     store(entry, ABBREV_ERASED | (uint64_t)(length - 1 - sizeof(uint32_t)) << 8);
 }
 
+static uint8_t *write_wide_uleb(uint8_t *out, size_t value)
+{
+    for (unsigned left = WIDE_ULEB_BYTES; left; left--, value >>= 7)
+        *out++ = (uint8_t)((value & 0x7f) | (left > 1 ? 0x80 : 0));
+    return out;
+}
+
+/* readelf warns of location lists that no entry refers to. So an erased entry's lists become one,
+ * which covers no code and has the old bytes for its value, and the entry then refers to that. */
+static void erase_locations(uint8_t *entry, size_t length, uint8_t *section, uint32_t lists,
+                            size_t list_bytes)
+{
+    uint8_t *out = section + lists;
+    const uint8_t *end_of_list = out + list_bytes - 1;
+    *out++ = DW_LLE_offset_pair;
+    *out++ = 0;
+    *out++ = 0;
+    out = write_wide_uleb(out, (size_t)(end_of_list - out) - WIDE_ULEB_BYTES);
+    *out++ = DW_OP_implicit_value;
+    write_wide_uleb(out, (size_t)(end_of_list - out) - WIDE_ULEB_BYTES);
+    memcpy(entry + length - sizeof lists, &lists, sizeof lists);
+    store(entry, ABBREV_ERASED_WITH_LIST | (uint64_t)(length - 1 - 2 * sizeof(uint32_t)) << 8);
+}
+
 /* The pair's end becomes its start, in as many bytes as before. */
 static void erase_offset_pair(uint8_t *end_operand, uint64_t start)
 {
@@ -83,6 +113,8 @@ typedef struct records {
     uint8_t *ranges;
     uint8_t *lines;
     uint8_t *frames;
+    uint8_t *location_section; /* NULL in an object with no scopes */
+    uint32_t locations;
     const uint8_t *lengths;
     uint64_t base;
 } records;
@@ -101,6 +133,8 @@ static records unit_of(image image, uint64_t entry)
         .ranges = section_bytes(image, SECTION_RANGES) + unit->ranges,
         .lines = section_bytes(image, SECTION_LINES) + unit->lines,
         .frames = section_bytes(image, SECTION_FRAMES) + unit->frames,
+        .location_section = unit->locations ? section_bytes(image, SECTION_LOCATIONS) : NULL,
+        .locations = unit->locations,
         .lengths = (const uint8_t *)(units + count) + unit->lengths,
     };
     memcpy(&records.base, records.ranges + 1, sizeof records.base); /* DW_RLE_base_address */
@@ -118,11 +152,14 @@ static bool pass_range(records *at, uint64_t address)
     size_t info = uleb_read(&at->lengths);
     size_t lines = uleb_read(&at->lengths);
     size_t frames = uleb_read(&at->lengths);
+    size_t locations = at->location_section ? uleb_read(&at->lengths) : 0;
 
     bool found = at->base + start == address;
     if (found) {
         if (info)
             erase_entry(at->info, info);
+        if (locations)
+            erase_locations(at->info, info, at->location_section, at->locations, locations);
         if (lines)
             store(at->lines + SEQUENCE_ADDRESS_AT, TOMBSTONE);
         if (frames)
@@ -133,6 +170,7 @@ static bool pass_range(records *at, uint64_t address)
     at->info += info;
     at->lines += lines;
     at->frames += frames;
+    at->locations += (uint32_t)locations;
     return found;
 }
 

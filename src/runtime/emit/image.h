@@ -6,7 +6,8 @@
  *
  *     uint64_t       the number of units
  *     image_unit[]   where each unit's records start
- *     lengths        for each range, in ULEB128: its bytes of DIE, of line program and of FDE */
+ *     lengths        for each range, in ULEB128: its bytes of DIE, of line program and of FDE,
+ *                    and in an object with scopes, of location lists */
 #ifndef JITLAMP_EMIT_IMAGE_H
 #define JITLAMP_EMIT_IMAGE_H
 
@@ -35,7 +36,7 @@ typedef struct image_unit {
     uint32_t lines;
     uint32_t frames;
     uint32_t lengths;
-    uint32_t unused;
+    uint32_t locations; /* 0 in an object with no scopes */
 } image_unit;
 
 typedef struct image {

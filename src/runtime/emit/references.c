@@ -148,9 +148,10 @@ static void write_record(writer *writer, const type_table *table, type_fields *t
 static void write_types(writer *writer)
 {
     const buffer *queue = &writer->scopes[SCOPE_TYPE_QUEUE];
-    for (size_t index = 0;
-         index < BUFFER_COUNT(queue, queued_type) && writer->entries.size <= OBJECT_MAX_BYTES;
-         index++) {
+    const buffer *out = &writer->entries;
+    for (size_t index = 0; index < BUFFER_COUNT(queue, queued_type); index++) {
+        if (out->failed || out->size > OBJECT_MAX_BYTES)
+            return;
         queued_type next = BUFFER_ITEMS(queue, queued_type)[index];
         type_fields type = types_unpack(next.table, next.number);
         *slot_at(writer, slot_of(next.table, next.number)) = (uint32_t)writer->entries.size;

@@ -10,11 +10,6 @@
 
 #include <elf.h>
 
-/* A debugger reads a whole unit to answer for one function, and erasing walks through one. */
-enum {
-    FUNCTIONS_PER_UNIT = 64
-};
-
 typedef struct unit {
     size_t end;    /* in plan->ranges */
     uint64_t base; /* its lowest address */
@@ -71,10 +66,13 @@ static void write_own_list(writer *writer, const unit *unit, const object_plan *
 
 /* Debuggers take a function's lowest address for its start: lldb puts the function's breakpoint
  * there, and gdb moves every breakpoint below the entry point to it. So such a range is written as
- * a function of its own, with the name of its symbol. */
+ * a function of its own, with the name of its symbol. So are the later ranges of a function with
+ * inlined code in them: outside the entry point's section, lldb drops an inlined call's callers. */
 static bool stands_alone(const range_node *range)
 {
-    return range->start < range_function(range)->start;
+    const code_function *function = range_function(range);
+    return range != function &&
+           (range->start < function->start || function->tag & RANGE_TAG_SPREAD);
 }
 
 /* Returns false, and writes nothing, if the entry point's range is the only one. */
@@ -158,6 +156,7 @@ static void write_function(writer *writer, unit *unit, const object_plan *plan, 
 {
     const code_function *function = plan->ranges[index];
     buffer *frames = &writer->sections[SECTION_FRAMES];
+    const buffer *locations = &writer->scopes[SCOPE_LOCATIONS];
     function_fields fields;
     line_writer lines;
     function_unpack(function, &fields);
@@ -169,6 +168,7 @@ static void write_function(writer *writer, unit *unit, const object_plan *plan, 
         size_t entry_start = writer->entries.size;
         size_t lines_start = writer->lines.program.size;
         size_t frames_start = frames->size;
+        size_t locations_start = locations->size;
         if (range == function || stands_alone(range))
             write_entry(writer, range, offset, &fields,
                         range == function ? index : index_of(plan, range));
@@ -180,6 +180,8 @@ static void write_function(writer *writer, unit *unit, const object_plan *plan, 
         buffer_uleb(&writer->lengths, writer->entries.size - entry_start);
         buffer_uleb(&writer->lengths, writer->lines.program.size - lines_start);
         buffer_uleb(&writer->lengths, frames->size - frames_start);
+        if (writer->has_scopes)
+            buffer_uleb(&writer->lengths, locations->size - locations_start);
         offset += range->length;
     }
 }
@@ -246,18 +248,18 @@ size_t units_write(writer *writer, const object_plan *plan, size_t first)
     size_t lists_body = begin_lists(lists);
     size_t locations_start = locations->size;
     size_t locations_body = writer->has_scopes ? begin_lists(locations) : 0;
-    size_t first_location = locations->size;
     size_t first_link = BUFFER_COUNT(&writer->links, writer_link);
     image_unit record = {.first_entry = plan->ranges[first]->start,
                          .ranges = (uint32_t)lists->size,
                          .frames = (uint32_t)writer->sections[SECTION_FRAMES].size,
-                         .lengths = (uint32_t)writer->lengths.size};
+                         .lengths = (uint32_t)writer->lengths.size,
+                         .locations = (uint32_t)locations->size};
     write_own_list(writer, &unit, plan, first);
     for (size_t index = first; index < unit.end; index++)
         if (range_is_entry(plan->ranges[index]))
             write_function(writer, &unit, plan, index);
     buffer_end_record(lists, lists_body);
-    if (locations->size > first_location)
+    if (locations->size > record.locations)
         buffer_end_record(locations, locations_body);
     else
         locations->size = locations_start;

@@ -29,4 +29,5 @@ static const jitlamp_frame_rule epilogue[] = {
     {0},
 };
 
-const cpu cpu_x86_64 = {EM_X86_64, RIP, at_call, prologue, epilogue};
+const cpu cpu_x86_64 = {EM_X86_64, RIP,         at_call,     prologue,     epilogue,
+                        0xcc,      R_X86_64_64, R_X86_64_32, R_X86_64_PC32};

@@ -17,12 +17,24 @@ U32, SIZE, TEXT, POINTER = c.c_uint32, c.c_size_t, c.c_char_p, c.c_void_p
 Range = struct(start=SIZE, length=SIZE)
 Line = struct(offset=U32, line=U32, column=U32, file=TEXT)
 Rule = struct(offset=U32, kind=U32, reg=U32, value=c.c_int32)
+Member = struct(name=TEXT, type=U32, offset=U32)
+Enumerator = struct(name=TEXT, value=c.c_int64)
+Type = struct(kind=U32, name=TEXT, byte_size=U32, target=U32, members=c.POINTER(Member),
+              member_count=SIZE, enumerators=c.POINTER(Enumerator), enumerator_count=SIZE)
+Span = struct(start=U32, end=U32)
+Scope = struct(name=TEXT, parent=U32, spans=c.POINTER(Span), span_count=SIZE, file=TEXT, line=U32,
+               call_file=TEXT, call_line=U32, call_column=U32)
+Variable = struct(name=TEXT, type=U32, scope=U32, line=U32, is_parameter=c.c_bool)
+Location = struct(variable=U32, start=U32, end=U32, kind=U32, reg=U32, value=c.c_int64)
+Call = struct(size=SIZE, name=TEXT, call_file=TEXT, call_line=U32, call_column=U32)
 Description = struct(
     size=SIZE, name=TEXT, name_length=SIZE, ranges=c.POINTER(Range), range_count=SIZE, file=TEXT,
     line=U32, lines=c.POINTER(Line), line_count=SIZE, frame=U32, returns=c.POINTER(U32),
-    return_count=SIZE, rules=c.POINTER(Rule), rule_count=SIZE)
+    return_count=SIZE, rules=c.POINTER(Rule), rule_count=SIZE, types=c.POINTER(Type),
+    type_count=SIZE, scopes=c.POINTER(Scope), scope_count=SIZE, variables=c.POINTER(Variable),
+    variable_count=SIZE, locations=c.POINTER(Location), location_count=SIZE)
 Place = struct(size=SIZE, name=TEXT, name_length=SIZE, entry=SIZE, offset=U32, line=U32,
-               column=U32, file=TEXT)
+               column=U32, file=TEXT, inlined_count=SIZE)
 Entry = struct(next=POINTER, previous=POINTER, address=POINTER, size=SIZE)
 Descriptor = struct(version=U32, action=U32, relevant=POINTER, first=POINTER)
 Visitor = c.CFUNCTYPE(None, c.POINTER(Place), POINTER)
@@ -38,6 +50,10 @@ class Function:
     frame: int = UNKNOWN_FRAME
     returns: list = field(default_factory=list)
     rules: list = field(default_factory=list)
+    types: list = field(default_factory=list)
+    scopes: list = field(default_factory=list)
+    variables: list = field(default_factory=list)
+    locations: list = field(default_factory=list)
 
     @property
     def entry(self):
@@ -65,7 +81,8 @@ class Registry:
             c.sizeof(Description), function.name, len(function.name),
             *rows(Range, function.ranges), function.file, function.line,
             *rows(Line, function.lines), function.frame, *rows(U32, function.returns),
-            *rows(Rule, function.rules))
+            *rows(Rule, function.rules), *rows(Type, function.types), *rows(Scope, function.scopes),
+            *rows(Variable, function.variables), *rows(Location, function.locations))
         error = c.create_string_buffer(512)
         assert self.library.jitlamp_jit_add(c.byref(description), error) == 0, error.raw[4:]
         self.live[function.entry] = function
@@ -84,6 +101,19 @@ class Registry:
 
         self.library.jitlamp_jit_lookup(SIZE(address), Visitor(visit), None)
         return found[0]
+
+    def inlined_calls(self, address):
+        """Each one's name, and the file, line and column of its call, from the innermost."""
+        found = []
+
+        def visit(place, _):
+            call = Call(c.sizeof(Call))
+            for index in range(place[0].inlined_count):
+                self.library.jitlamp_jit_inlined_call(place, SIZE(index), c.byref(call))
+                found.append((call.name, call.call_file, call.call_line, call.call_column))
+
+        self.library.jitlamp_jit_lookup(SIZE(address), Visitor(visit), None)
+        return found
 
     def dump(self, directory):
         """Writes each listed object to a file. The first and the last are the anchors."""
