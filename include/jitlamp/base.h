@@ -33,7 +33,7 @@ typedef struct jitlamp_error {
 } jitlamp_error;
 
 /* The host's allocator. It may be called from any thread that calls jitlamp, with jitlamp's lock
- * held, so it must not call back into jitlamp. */
+ * held, so it must not call back into jitlamp. <jitlamp/aot.h> takes no lock. */
 typedef struct jitlamp_allocator {
     size_t size;                                    /* sizeof(jitlamp_allocator) */
     void *(*allocate)(void *context, size_t bytes); /* aligned to 8 bytes, or NULL */

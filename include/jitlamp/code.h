@@ -179,8 +179,8 @@ typedef struct jitlamp_details {
     size_t location_count;
 } jitlamp_details;
 
-/* Work on a function that is put off until a flush. Both calls are made with jitlamp's lock held,
- * so they must call nothing in <jitlamp/jit.h>. */
+/* Work on a function that is put off until a flush, or until a debugger needs it. Both calls are
+ * made with jitlamp's lock held, so they must call nothing in <jitlamp/jit.h>. */
 typedef struct jitlamp_deferred {
     /* Called at most once, with the addresses that the code has by then. The result, which may be
      * NULL, must last until `release`. */

@@ -78,6 +78,7 @@ static uint8_t *define(const char *name, uint8_t *code, uint8_t *rest)
 {
     jitlamp_range ranges[] = {{(uintptr_t)code, rest ? DESCRIBED_CUT : DESCRIBED_BYTES},
                               {(uintptr_t)rest, DESCRIBED_BYTES - DESCRIBED_CUT}};
+    must(code);
     memcpy(code, described_bytes, ranges[0].length);
     if (rest) {
         int32_t distance = (int32_t)(rest - code - DESCRIBED_CUT);

@@ -96,3 +96,13 @@ def test_what_a_stock_debugger_loaded_early_waits_for_a_safe_flush(debugger):
                               *each_frame(2), "continue", *each_frame(1), host=HOST)
     check_no_locations(output.parts[1:])
     check_each_frame(output.parts[7:])
+
+
+@every_debugger
+def test_stepping_enters_leaves_and_passes_an_inlined_call(debugger):
+    commands = [part for command in ("step", "step", "finish", "delete", "break gen.src:11",
+                                     "continue", "next", "next") for part in (command, MARK, "bt")]
+    output = debugger.run("break gen.src:11", "run", *commands, host=HOST, does="add call call")
+    tops = [frames(part)[0] for part in output.parts[1:]]
+    assert "triple:3" in tops[:2] and tops[2] == "outer:13"
+    assert tops[5] == "outer:11" and "outer:13" in tops[6:]

@@ -50,6 +50,8 @@ endforeach()
 
 add_executable(runtime_workload jit/workload.c)
 target_link_libraries(runtime_workload PRIVATE runtime_support)
+add_executable(runtime_large code/large.c)
+target_link_libraries(runtime_large PRIVATE runtime_support)
 add_python_test(jit/test_growth.py)
 
 add_library(runtime_probe MODULE emit/probe.c $<TARGET_OBJECTS:jitlamp_objects>)

@@ -5,7 +5,7 @@
 
 _Static_assert((int)FILE_SECTION_COUNT == (int)SPOOL_STREAMS, "a stream for each section");
 
-static file_section relocations_of(file_section section)
+static unsigned relocations_of(file_section section)
 {
     return FILE_FIRST_RELOCATIONS + section - FILE_TEXT;
 }
@@ -96,7 +96,7 @@ static const char *name_of(const aot_file *file, file_section section)
     return names[section];
 }
 
-static Elf64_Shdr describe_section(const aot_file *file, file_section section)
+static Elf64_Shdr describe_section(const aot_file *file, unsigned section)
 {
     Elf64_Shdr header = {.sh_type = SHT_PROGBITS, .sh_addralign = 1};
     if (section == FILE_TEXT) {

@@ -22,10 +22,8 @@ enum {
 
 void function_unpack(const code_function *function, function_fields *fields)
 {
-    const uint8_t *in = (const uint8_t *)function_ranges_end(function);
-    fields->name_length = uleb_read(&in);
-    fields->name = (const char *)in;
-    in += fields->name_length + 1;
+    fields->name = function_name(function, &fields->name_length);
+    const uint8_t *in = (const uint8_t *)fields->name + fields->name_length + 1;
     fields->file = read_pointer(&in);
     fields->line = (uint32_t)uleb_read(&in);
     uint64_t frame = uleb_read(&in);

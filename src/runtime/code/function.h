@@ -85,6 +85,14 @@ typedef struct function_fields {
     line_reader lines;
 } function_fields;
 
+/* The first field alone. A zero byte follows it. */
+static inline const char *function_name(const code_function *function, size_t *length)
+{
+    const uint8_t *in = (const uint8_t *)function_ranges_end(function);
+    *length = uleb_read(&in);
+    return (const char *)in;
+}
+
 /* The readers are signal-safe. */
 void function_unpack(const code_function *function, function_fields *fields)
     INTERNAL(function_unpack);

@@ -28,12 +28,13 @@ bool check_refuse(check *check, jitlamp_status status, const char *format, ...)
 bool check_array(check *check, const char *field, const void *items, size_t count, size_t limit)
 {
     if (count > limit)
-        return check_refuse(check, JITLAMP_ERROR_LIMIT, "%zu %s, and the limit is %zu", count,
-                            field, limit);
-    if (count && !items)
-        return check_refuse(check, JITLAMP_ERROR_INVALID, "%s is NULL, with a count of %zu", field,
-                            count);
-    return true;
+        check_refuse(check, JITLAMP_ERROR_LIMIT, "%zu %s, and the limit is %zu", count, field,
+                     limit);
+    else if (count && !items)
+        check_refuse(check, JITLAMP_ERROR_INVALID, "%s is NULL, with a count of %zu", field, count);
+    else
+        return true;
+    return false;
 }
 
 bool check_name(check *check, const char *field, size_t index, const char *name, bool is_needed)

@@ -62,10 +62,10 @@ static size_t align_to_8(size_t size)
 
 static void write_name(buffer *out, const range_node *range)
 {
-    function_fields fields;
-    function_unpack(range_function(range), &fields);
-    const char *end = fields.name + fields.name_length;
-    for (const char *part = fields.name;; part++) {
+    size_t name_length;
+    const char *name = function_name(range_function(range), &name_length);
+    const char *end = name + name_length;
+    for (const char *part = name;; part++) {
         size_t length = strlen(part);
         buffer_append(out, part, length);
         part += length;
@@ -124,10 +124,11 @@ static size_t survey(writer *writer, const object_plan *plan)
     writer->has_scopes = false;
     size_t bytes = 1;
     for (size_t index = 0; index < plan->range_count; index++) {
-        function_fields fields;
-        function_unpack(range_function(plan->ranges[index]), &fields);
-        bytes += fields.name_length + 1;
-        writer->has_scopes |= fields.scopes != NULL;
+        const code_function *function = range_function(plan->ranges[index]);
+        size_t name_length;
+        function_name(function, &name_length);
+        bytes += name_length + 1;
+        writer->has_scopes |= (function->tag & RANGE_TAG_SCOPES) != 0;
     }
     return bytes;
 }

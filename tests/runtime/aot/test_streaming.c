@@ -198,6 +198,7 @@ TEST(bad_options)
 {
     int read_only = open("/dev/null", O_RDONLY);
     OPTIONS_REFUSED(OBJECT, size = 0, "sizeof(jitlamp_aot_options)");
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     OPTIONS_REFUSED(OBJECT, kind = 0, "kind 0 is unknown");
     OPTIONS_REFUSED(OBJECT, machine = EM_386, "neither x86-64 nor AArch64");
     OPTIONS_REFUSED(OBJECT, fd = -1, "O_RDWR");

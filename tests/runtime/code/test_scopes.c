@@ -51,7 +51,9 @@ static void check_refusal(jitlamp_status expected, const char *cause, jitlamp_fu
 TEST(bad_types)
 {
     REFUSED("types is NULL", .type_count = 1);
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     REFUSED("types[1]: kind 0 is unknown", TYPES(INT, {0}));
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     REFUSED("kind 11 is unknown", TYPES({.kind = JITLAMP_TYPE_ENUM + 1}));
     REFUSED("cannot have 3 bytes", TYPES(TYPE(SIGNED, 3, .name = "odd")));
     REFUSED("cannot have 0 bytes", TYPES(TYPE(POINTER, 0)));
@@ -118,6 +120,7 @@ TEST(bad_variables_and_locations)
     LOCATION_REFUSED("starts before", {0, 0, 2, AT(MEMORY), 0, 0}, {0, 1, 3, AT(MEMORY), 0, 0});
     LOCATION_REFUSED("2-1 is empty", {0, 2, 1, AT(MEMORY), 0, 0});
     LOCATION_REFUSED("ends outside", {0, 0, 4097, AT(MEMORY), 0, 0});
+    /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     LOCATION_REFUSED("kind is unknown", {0, 0, 1, 0, 0, 0});
     LOCATION_REFUSED("too high", {0, 0, 1, AT(MEMORY), JITLAMP_REGISTER_COUNT, 0});
     LOCATION_REFUSED("wider than the register", {1, 0, 1, AT(REGISTER), JITLAMP_X86_64_RAX, 0});

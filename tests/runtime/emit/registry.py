@@ -76,7 +76,7 @@ class Registry:
         self.live = {}
         self.ever_used = set()
 
-    def add(self, function):
+    def add(self, function, may_refuse=False):
         description = Description(
             c.sizeof(Description), function.name, len(function.name),
             *rows(Range, function.ranges), function.file, function.line,
@@ -84,7 +84,9 @@ class Registry:
             *rows(Rule, function.rules), *rows(Type, function.types), *rows(Scope, function.scopes),
             *rows(Variable, function.variables), *rows(Location, function.locations))
         error = c.create_string_buffer(512)
-        assert self.library.jitlamp_jit_add(c.byref(description), error) == 0, error.raw[4:]
+        if self.library.jitlamp_jit_add(c.byref(description), error):
+            assert may_refuse, error.raw[4:]
+            return
         self.live[function.entry] = function
         self.ever_used.update(function.ranges)
 

@@ -98,6 +98,40 @@ def test_readers_accept_every_object_without_a_warning(paths):
     assert not warnings_in(run("readelf", "-a", "-w", *paths))
 
 
+def nests(function):
+    """The rule for scopes, on sets of offsets."""
+    taken = [set() for _ in function.offsets]
+    for number, (_, parent, *_) in enumerate(function.scopes, 1):
+        own = function.offsets[number]
+        if parent >= number or not own <= function.offsets[parent] or own & taken[parent]:
+            return False
+        taken[parent] |= own
+    return True
+
+
+def test_a_changed_scope_is_refused_exactly_if_it_breaks_the_nesting(tmp_path):
+    registry = Registry("x86_64")
+    verdicts = []
+    for index in range(1000):
+        function, chance = sample(index), random.Random(-index)
+        if not function.scopes:
+            continue
+        at = chance.randrange(len(function.scopes))
+        name, parent, spans, count, *source = function.scopes[at]
+        if index % 2 and count:
+            span = spans[chance.choice([0, count - 1])]
+            span.start -= span.start > 0 and span.start == spans[0].start
+            span.end += span.end == spans[count - 1].end and chance.randrange(2)
+            function.offsets[at + 1] |= set(range(span.start, span.end))
+        else:
+            function.scopes[at] = (name, chance.randrange(at + 2), spans, count, *source)
+        registry.add(function, may_refuse=True)
+        verdicts.append(function.entry in registry.live)
+        assert verdicts[-1] == nests(function), index
+    assert min(verdicts.count(True), verdicts.count(False)) > 100
+    assert not warnings_in(run("llvm-dwarfdump-19", "--verify", *registry.dump(tmp_path)))
+
+
 def calls_at(function, offset):
     files = [function.file]
     found = []

@@ -19,10 +19,10 @@ def measure(pattern, count, company):
     return figures
 
 
-def instructions(pattern, count, directory):
+def instructions(directory, *command):
     profile = directory / "profile"
     run("valgrind", "--tool=cachegrind", "--cache-sim=no",
-        f"--cachegrind-out-file={profile}", WORKLOAD, pattern, count, "none")
+        f"--cachegrind-out-file={profile}", *command)
     return int(re.search(r"(?m)^summary: (\d+)", profile.read_text())[1])
 
 
@@ -30,8 +30,16 @@ def instructions(pattern, count, directory):
 @pytest.mark.parametrize(
     "pattern, count", [("rising", 1500), ("falling", 1500), ("churn", 1500), ("random", 4000)])
 def test_instructions(pattern, count, tmp_path):
-    few, many = (instructions(pattern, size, tmp_path) for size in (count, 10 * count))
+    few, many = (instructions(tmp_path, WORKLOAD, pattern, size, "none")
+                 for size in (count, 10 * count))
     assert 9 * few < many < MOST * few
+
+
+@pytest.mark.parametrize("shape, count, most", [("one", 5000, 11), ("many", 300, MOST)])
+def test_instructions_with_scopes_and_deferred_work(shape, count, most, tmp_path):
+    few, many = (instructions(tmp_path, BUILD / "tests/runtime/runtime_large", shape, size)
+                 for size in (count, 10 * count))
+    assert 9 * few < many < most * few
 
 
 @pytest.mark.parametrize("pattern", ADDING + ["churn"])
