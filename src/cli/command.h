@@ -22,6 +22,7 @@ int command_gdb(int argc, char **argv);
 int command_index(int argc, char **argv);
 int command_lldb(int argc, char **argv);
 int command_lookup(int argc, char **argv);
+int command_same_code(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
 
 /* The drop-ins, which run when the program is called by their names. */

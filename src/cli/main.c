@@ -18,6 +18,7 @@ static const struct {
     {"index", "index debug info, for lookup or for a debugger", command_index},
     {"lookup", "find functions, variables and types by name", command_lookup},
     {"check-unwind", "find unwind tables that disagree with their code", command_check_unwind},
+    {"same-code", "check that two builds have the same code and data", command_same_code},
     {"coverage", "measure how much of each variable's scope has a location", command_coverage},
 };
 

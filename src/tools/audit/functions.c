@@ -115,6 +115,17 @@ static void settle(code_file *file)
     file->functions.count = kept;
 }
 
+bool code_file_name_by(code_file *file, const elf_file *named)
+{
+    file->named = named;
+    file->names = names_in(named);
+    file->functions.count = 0;
+    if (!list_candidates(file))
+        return false;
+    settle(file);
+    return true;
+}
+
 jitlamp_status code_file_open(code_file *file, const char *path,
                               const jitlamp_program_options *options, jitlamp_error *error)
 {
@@ -128,15 +139,12 @@ jitlamp_status code_file_open(code_file *file, const char *path,
     if (status)
         return status;
     file->elf = program->elf;
-    file->named =
-        names_in(program->debug_elf) > names_in(file->elf) ? program->debug_elf : file->elf;
-    file->names = names_in(file->named);
+    bool is_named_apart = names_in(program->debug_elf) > names_in(file->elf);
+    if (!code_file_name_by(file, is_named_apart ? program->debug_elf : file->elf))
+        return FAIL_NO_MEMORY(error);
     if (file->names != NAMES_ALL && options->warn)
         for (size_t at = 0; at < program->search.warnings.count; at++)
             options->warn(options->context, program->search.warnings.items[at]);
-    if (!list_candidates(file))
-        return FAIL_NO_MEMORY(error);
-    settle(file);
     return JITLAMP_OK;
 }
 

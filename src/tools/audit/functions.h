@@ -36,6 +36,9 @@ jitlamp_status code_file_open(code_file *file, const char *path,
                               const jitlamp_program_options *options, jitlamp_error *error);
 void code_file_close(code_file *file);
 
+/* Lists the functions again, from another table of symbols. False when memory has run out. */
+bool code_file_name_by(code_file *file, const elf_file *named);
+
 /* The function that holds an address, or NULL. */
 const code_function *code_file_function_at(const code_file *file, uint64_t address);
 
