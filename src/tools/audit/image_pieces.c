@@ -168,8 +168,12 @@ bool image_adopt_orphans(image *image)
         part orphan = orphan_at(image, address);
         has_memory = !orphan.size || VECTOR_PUSH(&orphans, orphan);
     }
-    for (size_t at = 0; at < orphans.count && has_memory; at++)
-        has_memory = VECTOR_PUSH(&image->parts, orphans.items[at]);
+    has_memory = has_memory && VECTOR_RESERVE(&image->parts, orphans.count);
+    if (has_memory && orphans.items && image->parts.items) {
+        memcpy(image->parts.items + image->parts.count, orphans.items,
+               orphans.count * sizeof(part));
+        image->parts.count += orphans.count;
+    }
     free(orphans.items);
     return has_memory && keyed_sort(image->parts.items, image->parts.count, sizeof(part));
 }

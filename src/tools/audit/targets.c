@@ -57,15 +57,14 @@ static const part *part_soon_after(const landing *landing)
 
 /* Compilers take the address of an array's end, or of an element before its first, and what lies
  * there is chance. But the address of whatever does lie there looks the same, so that reading is
- * taken only if it cannot be: on one side nothing begins there, and on neither is it a literal. */
+ * taken only if it cannot be: on one side nothing lies there, and on neither is it a literal. */
 static bool is_same_beside_part(const landing at[2], const reference *reference)
 {
     bool is_loose = false;
     for (int side = 0; side < 2; side++) {
         if (reference->access || at[side].piece_size)
             return false;
-        is_loose |=
-            at[side].distance || !at[side].part || at[side].part->address != at[side].address;
+        is_loose |= at[side].distance || !at[side].part;
     }
     return is_loose && (is_same_from(part_ending_at(&at[0]), part_ending_at(&at[1]), at) ||
                         is_same_from(part_soon_after(&at[0]), part_soon_after(&at[1]), at));

@@ -55,7 +55,7 @@ static bool read_pair(location_walk *walk, location *location)
     unsigned size = walk->lists->unit->encoding.address_size;
     uint64_t start = cursor_number(&walk->list, size), end = cursor_number(&walk->list, size);
     walk->is_done = !start && !end;
-    if (start == UINT64_MAX >> (64 - 8 * size)) {
+    if (start == (size < 8 ? (1ULL << 8 * size) - 1 : UINT64_MAX)) {
         walk->base = end;
         return false;
     }

@@ -71,7 +71,8 @@ def assembled(path, text):
 
 
 def function(name, body):
-    return f'.globl "{name}"\n.type "{name}", @function\n"{name}": {body}\n.size "{name}", . - "{name}"\n'
+    name = f'"{name}"'
+    return f".globl {name}\n.type {name}, @function\n{name}: {body}\n.size {name}, . - {name}\n"
 
 
 @pytest.mark.parametrize("kind", C_KINDS + RUST_KINDS, ids=str)
@@ -83,8 +84,7 @@ def test_a_planted_change_is_found_and_nothing_else(tmp_path, kind):
             assert all(re.search(rf"\b({culprit})\b", name) for name in names), (knobs, names)
 
 
-@pytest.mark.parametrize("kind", [kind for kind in C_KINDS if kind.name in ("pie", "fixed", "shared")],
-                         ids=str)
+@pytest.mark.parametrize("kind", [kind for kind in C_KINDS if "-r" not in kind.link], ids=str)
 def test_a_planted_change_is_found_without_symbols(tmp_path, kind):
     original = stripped(kind.build(tmp_path / "original", link=NO_ID))
     for knobs, _ in C_CHANGES:
@@ -113,9 +113,9 @@ def test_rust_that_only_moved_is_the_same(tmp_path, kind):
     assert blamed(original, kind.build(tmp_path / "lines", "-Cdebuginfo=1")) == ["main"]
     assert_same(original, kind.build(tmp_path / "renamed", "-Cmetadata=other"))
     if kind.name == "pie":
-        lld = "".join(f" -Clink-arg={flag}" for flag in LLD.split())
-        assert_same(*(kind.build(tmp_path / seed, f"{lld} -Clink-arg=-Wl,--shuffle-sections=.text.*={seed}")
-                      for seed in "12"))
+        flags = "".join(f" -Clink-arg={flag}" for flag in LLD.split())
+        flags += " -Clink-arg=-Wl,--shuffle-sections=.text.*="
+        assert_same(*(kind.build(tmp_path / seed, flags + seed) for seed in "12"))
 
 
 def test_shuffled_sections_are_the_same(tmp_path):
@@ -177,13 +177,29 @@ function n\\x1bw is only in b.o
     function("f", "lea 1f(%rip), %rax") + ".section .rodata\n1: .quad 2f\n2: .quad 1b, {}\n",
     function("f", "ret") + ".section .rodata\n1: .quad 1b, {}\n",
     function("f", "mov 1f + 4(%rip), %eax; lea 1f(%rip), %rax") + ".data\n1: .long 5, 6, {}\n",
-    function("f", "incl 1f(%rip); incl 2f(%rip); incl {}f(%rip)") + ".bss\n1: .long 0\n2: .long 0\n",
+    function("f", "incl 1f(%rip); incl 2f(%rip); incl {}f(%rip)")
+    + ".bss\n1: .long 0\n2: .long 0\n",
     function("f", "incl c(%rip)") + ".comm c, 4 * {}, 4\n",
-], ids=["undecodable", "nameless code", "unreferenced", "cycle", "island", "past a load", "variable", "common"])
+], ids=["undecodable", "nameless code", "unreferenced", "cycle", "island",
+        "past a load", "variable", "common"])
 def test_no_byte_escapes(tmp_path, template):
     one, two = (assembled(tmp_path / f"{value}.o", template.format(value)) for value in (1, 2))
     assert len(blamed(one, two)) == 1
     compare(one, one, 0)
+
+
+def test_an_address_beside_an_array_follows_the_array(tmp_path):
+    def build(name, target, *order):
+        objects = "".join(f".type {each}, @object\n.size {each}, 8\n{each}: .quad 1, 0, 0\n"
+                          for each in order)
+        assembled(tmp_path / "f.o", function("_start", f"lea {target}(%rip), %rax")
+                  + f".data\n.quad 0\n{objects}")
+        run("ld", "-pie", "f.o", "-o", name, cwd=tmp_path)
+        return tmp_path / name
+    for distance in "+ 8", "- 4", "+ 4":
+        original = build("original", f"x {distance}", "x", "y", "z")
+        compare(original, build("moved", f"x {distance}", "y", "x", "z"), 0)
+        assert blamed(original, build("changed", f"y {distance}", "y", "x", "z")) == ["_start"]
 
 
 @pytest.mark.parametrize("kind", [PIE, Kind("fixed", "clang-19", "-fno-pie", "-no-pie")], ids=str)
