@@ -70,6 +70,22 @@ static bool is_same_beside_part(const landing at[2], const reference *reference)
                         is_same_from(part_soon_after(&at[0]), part_soon_after(&at[1]), at));
 }
 
+/* Padding is alike everywhere, so an address in it means the part beside it. */
+static bool is_padding_beside_part(const landing *landing)
+{
+    if (landing->piece_size || map_get(&landing->image->labels, landing->address))
+        return false;
+    /* A linker finds the empty string at the end of another. */
+    const piece *string = image_piece_before(landing->image, landing->address - 1);
+    if (string && string->address + string->size == landing->address)
+        return false;
+    const part *next = part_soon_after(landing);
+    const piece *last = next ? image_piece_before(landing->image, next->address) : NULL;
+    return part_ending_at(landing) ||
+           (last && !last->size &&
+            elf_section_at(landing->image->file.elf, next->address) == landing->section);
+}
+
 /* Linkers mark the ends of sections, rounded up to a word. */
 static const char *section_ending_at(const landing *landing)
 {
@@ -191,6 +207,8 @@ target_verdict targets_compare(const image images[2], const reference *const bot
     if (at[0].distance != at[1].distance ||
         is_variable(at[0].section) != is_variable(at[1].section) ||
         (is_variable(at[0].section) && !is_same_variable(at)))
+        return TARGETS_DIFFER;
+    if (!both[0]->access && is_padding_beside_part(&at[0]) && is_padding_beside_part(&at[1]))
         return TARGETS_DIFFER;
     uint64_t first = size_to_compare(&at[0], both[0], is_rust);
     uint64_t second = size_to_compare(&at[1], both[1], is_rust);

@@ -188,12 +188,13 @@ def test_no_byte_escapes(tmp_path, template):
     compare(one, one, 0)
 
 
-def test_an_address_beside_an_array_follows_the_array(tmp_path):
+@pytest.mark.parametrize("section", [".data", ".rodata"])
+def test_an_address_beside_an_array_follows_the_array(tmp_path, section):
     def build(name, target, *order):
         objects = "".join(f".type {each}, @object\n.size {each}, 8\n{each}: .quad 1, 0, 0\n"
                           for each in order)
         assembled(tmp_path / "f.o", function("_start", f"lea {target}(%rip), %rax")
-                  + f".data\n.quad 0\n{objects}")
+                  + f".section {section}\n.quad 0\n{objects}")
         run("ld", "-pie", "f.o", "-o", name, cwd=tmp_path)
         return tmp_path / name
     for distance in "+ 8", "- 4", "+ 4":
