@@ -14,7 +14,8 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wmissing-prototypes $<$<BOOL:${JITLAMP_DEVELOP}>:-Werror>)
+add_compile_options(-Wall -Wextra $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>
+  $<$<BOOL:${JITLAMP_DEVELOP}>:-Werror>)
 find_package(Threads REQUIRED)
 
 # The embedded library.
@@ -56,6 +57,12 @@ install(FILES ${PROJECT_BINARY_DIR}/jitlamp.pc DESTINATION ${CMAKE_INSTALL_LIBDI
 
 if(JITLAMP_TOOLS)
   include(cmake/tools.cmake)
+endif()
+# Only the asmjit example, and the tests that use it, are C++.
+find_library(JITLAMP_LIB_asmjit asmjit)
+if(JITLAMP_TOOLS AND (JITLAMP_LIB_asmjit OR JITLAMP_DEVELOP))
+  set(CMAKE_CXX_STANDARD 17)
+  enable_language(CXX)
 endif()
 add_subdirectory(examples)
 if(JITLAMP_DEVELOP)

@@ -243,7 +243,7 @@ void machine_call(machine *machine, const op *op)
         overwrite(machine, base, far_below, (int64_t)machine->pointers.offsets[RSP] + taken);
     uint64_t kept = ((code->preserved & ~call.also_clobbered) | call.also_preserved) &
                     (((uint64_t)1 << XMM16) - 1);
-    clobber(machine, (((uint64_t)1 << REGISTER_COUNT) - 1) & ~kept & ~(1U << RSP));
+    clobber(machine, (((uint64_t)1 << REGISTER_COUNT) - 1) & ~(kept | 1U << RSP));
 }
 
 void machine_resume(machine *machine, const op *op)

@@ -1,0 +1,48 @@
+/* Runs generated code one instruction at a time, and compares each claim with the truth.
+ *
+ * The true frame is noted from the registers when the code is entered. The true variables come from
+ * a script: the assignments that an interpreter of the same program made, in their order. */
+#ifndef JITLAMP_TESTS_DERIVE_VERIFIER_H
+#define JITLAMP_TESTS_DERIVE_VERIFIER_H
+
+#include <jitlamp/derive.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct scripted {
+    uint32_t offset; /* where it has happened */
+    uint32_t variable;
+    uint64_t value;
+} scripted;
+
+typedef struct subject {
+    jitlamp_range range;
+    const jitlamp_details *details;
+    const uint8_t *variable_sizes; /* at most 8 */
+    size_t variable_count;
+    const scripted *script;
+    size_t script_length;
+} subject;
+
+typedef struct tally {
+    uint64_t steps;
+    uint64_t whole_frames; /* steps at which all that the caller needs was claimed, and true */
+    uint64_t claims;
+    uint64_t wrong_frames;
+    uint64_t wrong_values;
+    uint64_t unplayed; /* of the script: the code and the interpreter went different ways */
+} tally;
+
+/* `run` calls the code, which must not call itself. Adds to `tally`. */
+void verify(const subject *subject, void (*run)(void *context), void *context, tally *tally);
+
+/* Leaves a JSON object open, for more members. */
+void tally_print(const tally *tally);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
