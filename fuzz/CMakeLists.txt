@@ -1,9 +1,13 @@
-# Always compiled, for the linters. scripts/test-matrix links it with libFuzzer and runs it.
-add_library(fuzz_objects OBJECT read_program.c)
-target_link_libraries(fuzz_objects PRIVATE jitlamp_tools_objects)
+# Always compiled, for the linters. scripts/test-matrix links each with libFuzzer and runs it.
+function(add_fuzzer name)
+  add_library(fuzz_${name}_objects OBJECT ${name}.c)
+  target_link_libraries(fuzz_${name}_objects PRIVATE ${ARGN})
+  if(CMAKE_C_FLAGS MATCHES fuzzer-no-link)
+    add_executable(fuzz_${name})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_objects ${ARGN})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endfunction()
 
-if(CMAKE_C_FLAGS MATCHES fuzzer-no-link)
-  add_executable(fuzz_read_program)
-  target_link_libraries(fuzz_read_program PRIVATE fuzz_objects jitlamp_tools_objects)
-  target_link_options(fuzz_read_program PRIVATE -fsanitize=fuzzer)
-endif()
+add_fuzzer(read_program jitlamp_tools_objects)
+add_fuzzer(derive_code jitlamp_derive_objects jitlamp_static)

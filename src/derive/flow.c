@@ -31,6 +31,7 @@ typedef struct solver {
     attempt attempt;
     queue changed;
     queue after_calls;
+    queue direct;        /* blocks with one way in, which may lie far out of line */
     kept_state *waiting; /* for each block: the state from a call just before it */
     kept_state hubs[HUB_COUNT];
     bool has_hub_changed;
@@ -67,12 +68,32 @@ static uint32_t queue_pop(queue *queue)
     return lowest;
 }
 
+static void queue_clear(queue *queue)
+{
+    while (queue->heap.count)
+        queue->has[queue->heap.items[--queue->heap.count]] = false;
+}
+
+static bool queue_init(queue *queue, size_t room)
+{
+    queue->has = calloc(room, sizeof *queue->has);
+    return queue->has && VECTOR_RESERVE(&queue->heap, room);
+}
+
+static void queue_release(queue *queue)
+{
+    free(queue->has);
+    free(queue->heap.items);
+}
+
 static void reach(solver *solver, uint32_t block)
 {
     flow *flow = solver->flow;
     solver->has_contradiction |= machine_contradicts(&flow->machine, &flow->states[block]);
     if (machine_join(&flow->machine, &flow->states[block]))
-        queue_push(&solver->changed, block);
+        queue_push(flow->graph->blocks.items[block].flags & BLOCK_IS_JOIN ? &solver->changed
+                                                                          : &solver->direct,
+                   block);
 }
 
 static void reach_offset(solver *solver, uint32_t offset)
@@ -133,7 +154,7 @@ static void run_block(solver *solver, uint32_t block)
     const op *op = &graph->ops.items[graph->blocks.items[block].op];
     do {
         if (op->flags & OP_HAS_BINDINGS && machine->has_bindings_after_labels)
-            machine_bind(machine, op->offset, true);
+            machine_bind(machine, op->binding, op->offset, true);
         machine_step(machine, op);
         is_after_call = op->kind == OP_CALL || (is_after_call && op->kind == OP_PADDING);
         if (op->kind == OP_CALL) {
@@ -148,7 +169,7 @@ static void run_block(solver *solver, uint32_t block)
             return;
         }
         if (op->flags & OP_HAS_BINDINGS_AFTER)
-            machine_bind(machine, op->offset + op->length, false);
+            machine_bind(machine, op->binding, op->offset + op->length, false);
         op = graph_op_at(graph, op->offset + op->length);
     } while (op && !op->block);
     if (op && is_after_call && solver->attempt != ATTEMPT_EAGER) {
@@ -181,7 +202,8 @@ static void spread_hubs(solver *solver)
         if (!(block->flags & BLOCK_FOLLOWS_CALL))
             continue;
         machine_restore(&flow->machine, &hubs[HUB_RETURNS]);
-        machine_bind(&flow->machine, graph->ops.items[block->op].offset, false);
+        const op *op = &graph->ops.items[block->op];
+        machine_bind(&flow->machine, op->binding, op->offset, false);
         reach(solver, at);
     }
 }
@@ -189,8 +211,9 @@ static void spread_hubs(solver *solver)
 static bool advance(solver *solver)
 {
     flow *flow = solver->flow;
-    if (solver->changed.heap.count) {
-        run_block(solver, queue_pop(&solver->changed));
+    if (solver->direct.heap.count || solver->changed.heap.count) {
+        run_block(solver,
+                  queue_pop(solver->direct.heap.count ? &solver->direct : &solver->changed));
     } else if (solver->has_hub_changed) {
         spread_hubs(solver);
     } else if (solver->after_calls.heap.count) {
@@ -215,14 +238,14 @@ static void make_attempt(solver *solver, uint64_t budget)
                               .attempt = solver->attempt,
                               .changed = solver->changed,
                               .after_calls = solver->after_calls,
+                              .direct = solver->direct,
                               .waiting = solver->waiting};
     memset(flow->states, 0, count * sizeof *flow->states);
     if (solver->attempt != ATTEMPT_EAGER)
         memset(solver->waiting, 0, count * sizeof *solver->waiting);
-    while (solver->changed.heap.count)
-        queue_pop(&solver->changed);
-    while (solver->after_calls.heap.count)
-        queue_pop(&solver->after_calls);
+    queue_clear(&solver->changed);
+    queue_clear(&solver->after_calls);
+    queue_clear(&solver->direct);
     machine->distrusts_calls = solver->attempt == ATTEMPT_DISTRUSTFUL;
     machine->values.cells.count = 0;
     machine->slack = 0;
@@ -269,20 +292,15 @@ bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code
     machine->follows_variables = code->binding_count > 0;
     for (size_t at = 0; at < code->binding_count; at++)
         machine->has_bindings_after_labels |= code->bindings[at].is_after_label;
-    solver solver = {.flow = flow,
-                     .changed.has = calloc(count, sizeof(bool)),
-                     .after_calls.has = calloc(count, sizeof(bool)),
-                     .waiting = malloc(count * sizeof(kept_state))};
-    bool is_whole = flow->states && solver.changed.has && solver.after_calls.has &&
-                    solver.waiting && VECTOR_RESERVE(&solver.changed.heap, count) &&
-                    VECTOR_RESERVE(&solver.after_calls.heap, count) &&
+    solver solver = {.flow = flow, .waiting = malloc(count * sizeof(kept_state))};
+    bool is_whole = flow->states && solver.waiting && queue_init(&solver.changed, count) &&
+                    queue_init(&solver.after_calls, count) && queue_init(&solver.direct, count) &&
                     values_init(&machine->values, code->variable_count);
     if (is_whole)
         solve(&solver, code->budget);
-    free(solver.changed.has);
-    free(solver.changed.heap.items);
-    free(solver.after_calls.has);
-    free(solver.after_calls.heap.items);
+    queue_release(&solver.changed);
+    queue_release(&solver.after_calls);
+    queue_release(&solver.direct);
     free(solver.waiting);
     return is_whole && !machine->values.is_out_of_memory;
 }

@@ -82,6 +82,7 @@ static op decode(finder *finder, const part *part, uint32_t offset)
 static void lead_to(finder *finder, uint32_t offset, unsigned flags)
 {
     bool is_stranger = finder->is_sweeping && finder->marks[offset] & BYTE_IS_FOLLOWED;
+    flags |= finder->marks[offset] & BLOCK_BEGINS ? BLOCK_IS_JOIN : 0;
     finder->marks[offset] |= BLOCK_BEGINS | flags | (is_stranger ? BLOCK_HAS_STRANGERS : 0);
     if (!finder->graph->op_at[offset])
         finder->is_out_of_memory |= !VECTOR_PUSH(&finder->pending, offset);
@@ -188,7 +189,7 @@ static bool put_in_order(finder *finder)
     if (!VECTOR_RESERVE(&graph->ops, finder->found.count))
         return false;
     uint16_t *marks = finder->marks;
-    for (uint32_t offset = 0, end = 0; offset < graph->length; offset++) {
+    for (uint32_t offset = 0, end = 0, binding = 0; offset < graph->length; offset++) {
         if (!graph->op_at[offset])
             continue;
         op *op = &graph->ops.items[graph->ops.count++];
@@ -196,9 +197,15 @@ static bool put_in_order(finder *finder)
         graph->op_at[offset] = (uint32_t)graph->ops.count;
         if (offset != end)
             marks[offset] |= BLOCK_BEGINS;
+        else if (offset && op_falls_through(op - 1))
+            marks[offset] |= BLOCK_IS_JOIN;
         if (offset < end)
             marks[end] |= BLOCK_BEGINS;
         end = offset + op->length;
+        while (binding < finder->code->binding_count &&
+               finder->code->bindings[binding].offset < offset)
+            binding++;
+        op->binding = binding;
         op->flags |= (marks[offset] & BYTE_HAS_BINDINGS ? OP_HAS_BINDINGS : 0) |
                      (marks[end] & BYTE_HAS_BINDINGS ? OP_HAS_BINDINGS_AFTER : 0);
         if (!(marks[offset] & BLOCK_BEGINS))

@@ -15,7 +15,8 @@ enum block_flag {
     BLOCK_FOLLOWS_CALL = 1 << 3,  /* a local one */
     BLOCK_HAS_STRANGERS = 1 << 4, /* code that is not followed may lead here */
     BLOCK_IS_ENTRY = 1 << 5,
-    BLOCK_BEGINS = 1 << 6
+    BLOCK_BEGINS = 1 << 6,
+    BLOCK_IS_JOIN = 1 << 7 /* more than one path leads here */
 };
 
 typedef struct block {

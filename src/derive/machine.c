@@ -283,20 +283,17 @@ static void bind(machine *machine, const jitlamp_binding *binding)
     values_copy(values, FIRST_VARIABLE + binding->variable, source, size);
 }
 
-void machine_bind(machine *machine, uint32_t offset, bool is_after_label)
+void machine_bind(machine *machine, size_t first, uint32_t offset, bool is_after_label)
 {
     const jitlamp_machine_code *code = machine->code;
     const jitlamp_binding *all = code->bindings;
     if (!machine->follows_variables)
         return;
-    size_t at = machine->next_binding;
-    if (at >= code->binding_count || all[at].offset != offset ||
-        (at && all[at - 1].offset == offset))
-        at = first_at(all, code->binding_count, sizeof *all, offset);
-    for (; at < code->binding_count && all[at].offset == offset; at++, machine->values.work++)
-        if (all[at].is_after_label == is_after_label)
+    for (size_t at = first; at < code->binding_count && all[at].offset <= offset; at++) {
+        machine->values.work++;
+        if (all[at].offset == offset && all[at].is_after_label == is_after_label)
             bind(machine, &all[at]);
-    machine->next_binding = at;
+    }
 }
 
 static void apply_entry_rule(machine *machine, const jitlamp_frame_rule *rule)
@@ -332,7 +329,9 @@ void machine_enter(machine *machine, uint32_t entry)
     for (size_t at = first_at(rules, code->entry_rule_count, sizeof *rules, entry);
          at < code->entry_rule_count && rules[at].offset == entry; at++)
         apply_entry_rule(machine, &rules[at]);
-    machine_bind(machine, entry, false);
+    machine_bind(machine,
+                 first_at(code->bindings, code->binding_count, sizeof *code->bindings, entry),
+                 entry, false);
 }
 
 void machine_restore(machine *machine, const kept_state *kept)

@@ -18,7 +18,6 @@ typedef struct machine {
     const jitlamp_machine_code *code;
     values values;
     pointers pointers;
-    size_t next_binding;
     bool has_bindings_after_labels;
     bool follows_variables;
     bool distrusts_calls; /* any callee may pop its arguments */
@@ -43,8 +42,9 @@ static inline bool machine_is_unwound(const machine *machine)
 
 void machine_enter(machine *machine, uint32_t entry);
 
-/* Applies the bindings at an offset that come before, or else after, its label. */
-void machine_bind(machine *machine, uint32_t offset, bool is_after_label);
+/* Applies the bindings at an offset that come before, or else after, its label. None of them is
+ * before number `first`. */
+void machine_bind(machine *machine, size_t first, uint32_t offset, bool is_after_label);
 
 void machine_step(machine *machine, const op *op);
 

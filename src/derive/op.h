@@ -54,8 +54,9 @@ typedef struct op {
     uint64_t writes; /* the registers that get unknown values */
     uint32_t offset;
     int32_t number;
-    uint32_t block; /* the number + 1 of the block that it begins, or 0 */
-    uint16_t reads; /* the general registers that it uses in a way that is not followed */
+    uint32_t block;   /* the number + 1 of the block that it begins, or 0 */
+    uint32_t binding; /* the index of the first at its offset or later */
+    uint16_t reads;   /* the general registers that it uses in a way that is not followed */
     uint8_t length;
     uint8_t kind;
     uint8_t flags;

@@ -15,6 +15,7 @@ typedef struct writer {
     machine *machine;
     frame frame;
     whereabouts *variables;
+    pointers pointers; /* when the rest was last worked out */
     /* What slots are found by: the CFA, and a register that counts from BASE_ALIGNED. */
     bool has_cfa;
     unsigned aligned_register;
@@ -98,6 +99,12 @@ static void place_variable(writer *writer, uint32_t name, uint32_t offset)
     whereabouts *held = &writer->variables[variable];
     const uint8_t *sizes = writer->machine->code->variable_sizes;
     unsigned size = sizes ? sizes[variable] : WORD;
+    /* After a block's start, nearly all are where they were. */
+    const item *old = &items[held->item];
+    if (writer->machine->values.are_labelled && held->location.kind != JITLAMP_LOCATION_MEMORY &&
+        writer->has_cfa && old->live_at && items[name].live_at && old->label == items[name].label &&
+        old->width >= size && items[name].width >= size && held->location.kind)
+        return;
     for (uint32_t at = items[name].next; at != name && items[name].width >= size;
          at = items[at].next) {
         writer->machine->values.work++;
@@ -110,6 +117,7 @@ static void place_variable(writer *writer, uint32_t name, uint32_t offset)
     }
     jitlamp_location now = best == NO_ITEM ? (jitlamp_location){0} : locate(writer, best);
     jitlamp_location *then = &held->location;
+    held->item = best;
     if (now.kind == then->kind && now.reg == then->reg && now.value == then->value)
         return;
     then->end = offset;
@@ -150,6 +158,7 @@ static void settle_frame(writer *writer, uint32_t offset)
             values_touch(values, FIRST_ORIGINAL + at);
     for (size_t at = 0; moves_slots && at < values->live.count; at++, values->work++)
         values_touch(values, values->live.items[at]);
+    writer->pointers = *pointers;
     writer->has_cfa = has_cfa;
     writer->aligned_register = aligned;
     writer->aligned_offset = aligned_offset;
@@ -160,7 +169,8 @@ static void settle_frame(writer *writer, uint32_t offset)
 static void settle(writer *writer, uint32_t offset)
 {
     values *values = &writer->machine->values;
-    if (offset < writer->flow->graph->length)
+    if (offset < writer->flow->graph->length &&
+        memcmp(&writer->pointers, &writer->machine->pointers, offsetof(pointers, is_exposed)) != 0)
         settle_frame(writer, offset);
     for (size_t at = 0; at < values->touched.count; at++) {
         uint32_t name = values->touched.items[at];
@@ -199,7 +209,7 @@ static void write_op(writer *writer, const op *op, uint32_t previous_call)
 {
     machine *machine = writer->machine;
     if (op->flags & OP_HAS_BINDINGS && machine->has_bindings_after_labels)
-        machine_bind(machine, op->offset, true);
+        machine_bind(machine, op->binding, op->offset, true);
     if (op->kind == OP_UNDECODABLE)
         know_nothing(writer, op->offset);
     settle(writer, op->offset);
@@ -215,7 +225,7 @@ static void write_op(writer *writer, const op *op, uint32_t previous_call)
         machine_resume(machine, op);
     }
     if (op->flags & OP_HAS_BINDINGS_AFTER)
-        machine_bind(machine, op->offset + op->length, false);
+        machine_bind(machine, op->binding, op->offset + op->length, false);
 }
 
 static void write_ops(writer *writer)
@@ -274,6 +284,7 @@ bool report_write(report *report, flow *flow)
                      .flow = flow,
                      .machine = &flow->machine,
                      .variables = calloc(code->variable_count + 1, sizeof(whereabouts)),
+                     .pointers.masks = {UINT16_MAX},
                      .aligned_register = NO_REGISTER - 1};
     if (!writer.variables)
         return false;

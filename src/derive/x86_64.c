@@ -4,6 +4,9 @@
 typedef ZydisDecodedInstruction instruction;
 typedef ZydisDecodedOperand operand;
 
+const uint8_t x86_64_general[GENERAL_COUNT] = {0, 2, 1,  3,  7,  6,  4,  5,
+                                               8, 9, 10, 11, 12, 13, 14, 15};
+
 static const uint64_t vector_registers = (((uint64_t)1 << 32) - 1) << XMM0;
 
 void x86_64_init(ZydisDecoder *decoder)
@@ -19,11 +22,11 @@ static bool is_high_byte(ZydisRegister reg)
 /* The whole register that holds this one. */
 static uint8_t register_of(ZydisRegister reg)
 {
-    static const uint8_t by_encoding[16] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
     if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15)
-        return by_encoding[(reg - ZYDIS_REGISTER_AX) % 16];
+        return x86_64_general[(reg - ZYDIS_REGISTER_AX) % 16];
     if (reg >= ZYDIS_REGISTER_AL && reg <= ZYDIS_REGISTER_R15B)
-        return by_encoding[reg - (reg < ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AL : ZYDIS_REGISTER_AH)];
+        return x86_64_general[reg -
+                              (reg < ZYDIS_REGISTER_AH ? ZYDIS_REGISTER_AL : ZYDIS_REGISTER_AH)];
     if (reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31)
         return (uint8_t)(XMM0 + (reg - ZYDIS_REGISTER_XMM0) % 32);
     return NO_REGISTER;
@@ -269,7 +272,7 @@ static bool lower(op *op, const instruction *instruction, const operand *operand
     return op->kind != OP_OTHER;
 }
 
-op x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count)
+op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count)
 {
     const op blank = {.to = NO_REGISTER, .from = NO_REGISTER, .base = NO_REGISTER};
     op op = blank;

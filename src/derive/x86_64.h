@@ -11,4 +11,10 @@ void x86_64_init(ZydisDecoder *decoder);
 /* Bytes that do not decode give an OP_UNDECODABLE of one byte. */
 op x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count);
 
+/* The same, through Zydis alone. */
+op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count);
+
+/* From a general register's number in an instruction to DWARF's. */
+extern const uint8_t x86_64_general[GENERAL_COUNT];
+
 #endif

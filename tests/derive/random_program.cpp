@@ -231,7 +231,8 @@ std::vector<scripted> interpret(const Program &program, const Compilation &compi
         if (program.statements[at].kind == Kind::LABEL)
             labels[program.statements[at].number] = at;
     for (uint32_t at = 0; at < PARAMETERS; at++)
-        script.push_back({0, at, values[at] = at + 1});
+        script.push_back({0, at, values[at] = at + 1, false});
+    bool has_jumped = false;
     for (size_t at = 0; at < program.statements.size(); at++) {
         const Statement &statement = program.statements[at];
         Shape type = program.types[statement.to];
@@ -239,11 +240,13 @@ std::vector<scripted> interpret(const Program &program, const Compilation &compi
         if ((statement.kind == Kind::SKIP_IF_ODD && from % 2) ||
             (statement.kind == Kind::REPEAT && from)) {
             at = labels[statement.number];
+            has_jumped = true;
         } else if (compiled.nodes[at]) {
             uint64_t value = evaluate(statement, type, values);
             values[statement.to] = type == Shape::INT ? uint32_t(value) : value;
-            script.push_back(
-                {debug.place_of(compiled.nodes[at]).end, statement.to, values[statement.to]});
+            script.push_back({debug.place_of(compiled.nodes[at]).end, statement.to,
+                              values[statement.to], has_jumped});
+            has_jumped = false;
         }
     }
     return script;

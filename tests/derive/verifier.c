@@ -124,6 +124,18 @@ static void judge(const registers *now, uint32_t offset)
     }
 }
 
+static void play_script(uint32_t offset)
+{
+    const subject *subject = run_state.subject;
+    for (size_t first = run_state.played; run_state.played < subject->script_length;
+         run_state.played++) {
+        const scripted *next = &subject->script[run_state.played];
+        if (next->offset != offset || (next->follows_jump && run_state.played > first))
+            return;
+        run_state.truths[next->variable] = next->value;
+    }
+}
+
 static void on_step(int signal, siginfo_t *info, void *context)
 {
     (void)signal, (void)info;
@@ -138,11 +150,7 @@ static void on_step(int signal, siginfo_t *info, void *context)
         run_state.at_entry.values[RETURN_ADDRESS] = peek(now.values[RSP], 8);
     }
     if (offset < subject->range.length) {
-        for (; run_state.played < subject->script_length &&
-               subject->script[run_state.played].offset == offset;
-             run_state.played++)
-            run_state.truths[subject->script[run_state.played].variable] =
-                subject->script[run_state.played].value;
+        play_script((uint32_t)offset);
         judge(&now, (uint32_t)offset);
     } else if (peek(now.values[RETURN_ADDRESS], 1) == RET) {
         /* A callee is about to return, and has done its worst: this is the caller's frame as a

@@ -15,6 +15,7 @@ typedef struct scripted {
     uint32_t offset; /* where it has happened */
     uint32_t variable;
     uint64_t value;
+    bool follows_jump; /* so it cannot happen in the same step as the one before */
 } scripted;
 
 typedef struct subject {

@@ -1,4 +1,4 @@
-/* Usage: workload STATEMENTS ROUNDS
+/* Usage: workload STATEMENTS ROUNDS [frames]
  * Derives the frames and variables of one random program, and decodes it with Zydis alone, in turn.
  * Prints the least nanoseconds of each. */
 #include "random_program.hpp"
@@ -37,13 +37,14 @@ size_t decode_all(jitlamp_range range)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    if (argc < 3)
         return 2;
     asmjit::JitRuntime runtime;
     Compilation compiled(Program(2, strtoull(argv[1], nullptr, 10)), runtime, true);
     if (!compiled.debug)
         return 1;
     jitlamp_machine_code code = compiled.debug->machine_code((const void *)compiled.function);
+    code.binding_count = argc > 3 ? 0 : code.binding_count;
     long deriving = LONG_MAX, decoding = LONG_MAX;
     size_t instructions = 0, locations = 0;
     for (unsigned long left = strtoul(argv[2], nullptr, 10); left--;) {

@@ -1,0 +1,166 @@
+"""What the engine says of small functions whose truth is plain to see."""
+import ctypes
+
+import pytest
+
+from derive.engine import (ALIAS, CFA, CONSTANT, ESCAPES_LISTED, GUESS_JUMPS, KILL, LEAVES, MEMORY,
+                           REGISTER, SAVED, Function, Refused)
+
+IN_RDI = [(0, 0, REGISTER, "rdi")]
+
+
+@pytest.fixture
+def derive(tmp_path):
+    return lambda text, **given: Function(tmp_path, text).derive(**given)
+
+
+@pytest.mark.parametrize("text, frame", [
+    ("here: ret", "rsp+8"),
+    ("push rbx; sub rsp, 24; xor ebx, ebx; here: ud2", "rsp+40 rbx@-16"),
+    ("push rbx; xor ebx, ebx; pop rbx; here: ret", "rsp+8"),
+    ("push rbp; mov rbp, rsp; sub rsp, rdi; here: leave; ret", "rbp+16 rbp@-16"),
+    ("push rbp; mov rbp, rsp; and rsp, -32; leave; here: ret", "rsp+8"),
+    ("mov rax, rbx; xor ebx, ebx; here: ud2", "rsp+8 rbx=rax"),
+    ("xchg rbx, r12; here: ud2", "rsp+8 r12=rbx rbx=r12"),
+    ("mov ebx, ebx; here: ud2", "rsp+8 rbx?"),
+    ("pop rsi; push rax; here: ud2", "rsp+8 ra=rsi"),
+    ("mov [rsp-8], rbx; xor ebx, ebx; call rax; here: ud2", "rsp+8 rbx?"),
+    ("lea r11, [rsp-0x4000]; 1: sub rsp, 0x1000; here: cmp rsp, r11; jne 1b; ud2", "r11+16392"),
+    ("push rax; call 1f; here: pop rax; ret; 1: pop rdx; push rdx; ret", "rsp+16"),
+    ("test eax, eax; je here+1; here: lock inc dword ptr [rdi]; ret", "rsp+8"),
+    # The first call never returns.
+    ("test eax, eax; je here; push rax; call rax; nop; here: ret", "rsp+8"),
+    ("jmp 2f; 1: push rax; call rax; here: ret; 2: test eax, eax; je 1b; jmp here", "rsp+8"),
+])
+def test_frames(derive, text, frame):
+    assert derive(text).frame("here") == frame
+
+
+@pytest.mark.parametrize("text, reason", [
+    ("before: sub rsp, rdi; here: ret", "unknown amount"),
+    ("before: test eax, eax; je here; push rax; here: ret", "unknown amount"),
+    ("before: push rax; push rax; call rax; here: pop rax; ret", "unbalanced"),
+    ("before: nop; here: .byte 6; ret", "do not decode"),
+    ("before: nop; here: .byte 0x48, 0x81", "do not decode"),
+    ("before: jmp .+1000; here: ret", "no known path"),
+    ("before: push rax; jmp rax; here: pop rax; ret", "no known path"),
+    ("before: mov [rsp], rax; here: ret", "return address is lost"),
+])
+def test_what_cannot_be_known_is_declined_and_the_rest_stands(derive, text, reason):
+    function = derive(text)
+    assert function.frame("here") is None and reason in function.reasons("here")
+    assert function.frame("before") == "rsp+8" and not function.reasons("before")
+
+
+def test_jump_targets_are_given_or_guessed(derive):
+    text = "push rax; jump: jmp rax; here: pop rax; tail: jmp rcx"
+    guessed = derive(text, flags=GUESS_JUMPS, bindings=IN_RDI)
+    assert guessed.frame("here") == "rsp+16" and "only an indirect" in guessed.reasons("here")
+    assert guessed.place(0) is None and "no list of targets" in guessed.reasons(0)
+    given = derive(text, jumps=[("jump", "here"), ("tail", LEAVES)], bindings=IN_RDI)
+    assert (given.frame("here"), given.place("here"), given.notes) == ("rsp+16", "rdi", [])
+
+
+def test_entries_calls_data_and_conventions(derive):
+    assert derive("ret; side: xor ebx, ebx; here: ud2", entries=[0, "side"], entry_rules=[
+        ("side", CFA, "rsp", 96), ("side", SAVED, "rbx", -16)]).frame("here") == "rsp+96 rbx@-16"
+    assert derive("push rax; callee: call rax; here: ret",
+                  calls=[("callee", 0, 8)]).frame("here") == "rsp+8"
+    assert derive("jmp end; table: .byte 6; end: ret", data=[("table", "end")]).notes == []
+    text = "callee: call rax; here: ret"
+    assert derive(text, bindings=IN_RDI, preserved=1 << 5).place("here") == "rdi"
+    assert derive(text, bindings=IN_RDI, calls=[(0, 0, 0, False, 0, 1 << 5)]).place("here") == "rdi"
+    assert derive(text, calls=[(0, 0, 0, False, 1 << 3)]).frame("here") == "rsp+8 rbx?"
+
+
+def test_a_cold_part_belongs_to_its_function(tmp_path):
+    function = Function(tmp_path, "cold: pop rax; ret; .fill 5; hot: push rax; jmp cold; end:")
+    start, labels = ctypes.addressof(function.code), function.labels
+    function.derive(ranges=[(start + labels["hot"], 3), (start, 2)])
+    assert [function.frame(offset) for offset in (0, 1, 3, 4)] == [
+        "rsp+8", "rsp+16", "rsp+16", "rsp+8"]
+
+
+@pytest.mark.parametrize("text, place", [
+    ("mov rbx, rdi; call rax", "rbx"), ("call rax", None), ("inc rdi", None),
+    ("mov eax, edi; xor edi, edi", None), ("xchg rdi, r9", "r9"), ("mov dil, 1", None),
+    ("movq xmm15, rdi; xor edi, edi", "xmm15"), ("movq xmm15, rdi; call rax", None),
+    ("movq xmm1, rdi; xor edi, edi; vzeroall", None), ("mov rax, rdi; pop rdi; syscall", None),
+    ("push rdi; call rax", "cfa-16"), ("mov [rsp-8], rdi; call rax", None),
+    ("push rdi; xor edi, edi; mov byte ptr [rsp+7], 1", None),
+    ("push rdi; xor edi, edi; movups [rsp-15], xmm0", None),
+    ("push rdi; xor edi, edi; mov [rsp-8], rax; mov [rsi], rax", "cfa-16"),
+    ("push rdi; xor edi, edi; mov [rsp+rax], rax", None),
+    ("push rdi; mov rdi, rsp; call rax", None), ("mov [rsp-200], rdi; xor edi, edi", None),
+    ("push rbp; mov rbp, rsp; and rsp, -64; sub rsp, 64; mov [rsp+8], rdi; call rax", "rsp+8"),
+    ("mov rax, rdi; test esi, esi; je here; xor edi, edi", "rax"),
+    ("mov rax, rdi; xor edi, edi; test esi, esi; je here; xchg rax, rcx", None),
+    ("mov rax, rdi; 1: xor edi, edi; dec esi; jne 1b", "rax"),
+    ("jmp here; mov edi, 1", None), ("test eax, eax; je here; .byte 6; xor edi, edi", None),
+])
+def test_a_value_is_followed_while_it_exists(derive, text, place):
+    assert derive(f"{text}; here: ud2", bindings=IN_RDI).place("here") == place
+
+
+def test_a_copy_made_before_the_assignment_counts(derive):
+    assert derive("mov rbx, rax; set: call rcx; here: ud2",
+                  bindings=[("set", 0, REGISTER, "rax")]).place("here") == "rbx"
+
+
+def test_a_narrow_variable_survives_a_narrow_copy(derive):
+    assert derive("movzx eax, di; xor edi, edi; here: ud2", bindings=IN_RDI,
+                  sizes=[2]).place("here") == "rax"
+
+
+def test_a_scratch_register_is_given_up_inside_the_call(derive):
+    function = derive("call rax; ret", bindings=IN_RDI)
+    assert (function.place(0), function.place(1)) == ("rdi", None)
+
+
+def test_each_kind_of_binding(derive):
+    function = derive("mov rbx, rdi; set: xor edi, edi; here: nop; end: ret", bindings=[
+        *IN_RDI, (0, 3, MEMORY, "rsp", 8), ("set", 1, ALIAS, 0, 0), ("set", 0, REGISTER, "rsi"),
+        ("set", 2, CONSTANT, 0, -7), ("end", 1, KILL)])
+    assert [function.place("here", each) for each in range(4)] == ["rsi", "rbx", -7, "cfa+0"]
+    assert function.place("end", 1) is None
+
+
+def test_a_binding_is_before_its_label_unless_it_says_so(derive):
+    text = "test eax, eax; je here; nop; here: ret"
+    for is_after_label, place in ((False, None), (True, "rsi")):
+        assert derive(text, bindings=[*IN_RDI, ("here", 0, REGISTER, "rsi", 0, is_after_label)]
+                      ).place("here") == place
+
+
+def test_listed_escapes_and_arguments_cost_only_their_slots(derive):
+    text = "push rdi; push rdi; mov rdi, rsp; callee: call rax; here: ud2"
+    for escaped, place in (([(-24, -16)], "cfa-16"), ([(-12, -8)], "cfa-24"), ([(-24, 0)], None)):
+        assert derive(text, bindings=IN_RDI, flags=ESCAPES_LISTED,
+                      escaped=escaped).place("here") == place
+    assert derive(text, bindings=IN_RDI, flags=ESCAPES_LISTED,
+                  calls=[("callee", 16)]).place("here") is None
+
+
+def test_a_spent_budget_costs_the_variables_and_then_the_frames(derive):
+    text = ".rept 50; test eax, eax; je 1f; nop; 1: .endr; here: ret"
+    given = {"bindings": [(0, each, REGISTER, "rdi") for each in range(500)], "sizes": [8] * 500}
+    assert derive(text, **given).place("here", 499) == "rdi"
+    for budget, frame in ((20_000, "rsp+8"), (10, None)):
+        function = derive(text, budget=budget, **given)
+        assert (function.frame("here"), function.locations) == (frame, [])
+        assert "budget" in function.reasons("here")
+
+
+@pytest.mark.parametrize("given, cause", [
+    ({"ranges": []}, "no range"), ({"ranges": [(0, 1)]}, "has no bytes"),
+    ({"ranges": [(1, 2**27)]}, "limit"), ({"ranges": [(1, 9), (5, 1)]}, "overlap"),
+    ({"entries": [2]}, r"entries\[0\] has offset 2, outside"), ({"flags": 8}, "unknown"),
+    ({"calls": [(1,), (0,)]}, r"calls\[1\].*out of order"), ({"jumps": [(0, 2)]}, "target"),
+    ({"data": [(1, 3)]}, r"data\[0\]"), ({"escaped": [(0, 8), (4, 12)]}, r"escaped\[1\]"),
+    ({"bindings": [(0, 4, KILL)]}, "no such variable"), ({"bindings": [(0, 0, 9)]}, "kind"),
+    ({"bindings": [(0, 0, ALIAS, 0, -1)]}, "no variable"), ({"size": 8}, "size"),
+    ({"bindings": [(0, 0, REGISTER, "ra")]}, "register"), ({"claims": [(0, 0)]}, "kind"),
+    ({"bindings": IN_RDI, "sizes": [16]}, "wider"), ({"entry_rules": [(0, CFA, 20)]}, "entry")])
+def test_bad_input_is_refused_with_its_cause(derive, given, cause):
+    with pytest.raises(Refused, match=cause):
+        derive("nop; ret", **given)

@@ -1,0 +1,100 @@
+"""`jitlamp check-unwind` passes compilers' tables, and finds planted faults."""
+import json
+import random
+import subprocess
+
+import pytest
+
+from support import JITLAMP, run
+from tools import elf, matrix, sample
+from tools.answers import ask
+
+SOURCE = """\
+.intel_syntax noprefix
+.macro function name; .globl \\name; .type \\name, @function; \\name: .cfi_startproc; .endm
+.macro end name; .cfi_endproc; .size \\name, . - \\name; .endm
+.macro pushed reg; push \\reg; .cfi_adjust_cfa_offset 8; .endm
+.macro popped reg; pop \\reg; .cfi_adjust_cfa_offset -8; .endm
+function sound
+    pushed rbx; .cfi_offset rbx, -16; xor ebx, ebx; call elsewhere@plt; popped rbx; ret
+end sound
+function untold_push
+    push rax; at_untold_push: pop rax; ret
+end untold_push
+function wrong_slot
+    pushed rbx; .cfi_offset rbx, -24; at_wrong_slot: xor ebx, ebx; popped rbx; .cfi_restore rbx; ret
+end wrong_slot
+function untold_save
+    pushed r12; xor r12d, r12d; at_untold_save: popped r12; ret
+end untold_save
+function dead_end
+    pushed rax; call elsewhere@plt; .cfi_def_cfa_offset 8; ret
+end dead_end
+.globl tableless; .type tableless, @function; tableless: ret; .size tableless, 1
+"""
+FAULTS = {
+    "untold_push": ("the CFA is rsp+8", "the CFA is rsp+16"),
+    "wrong_slot": ("rbx is at CFA-24", "rbx is at CFA-16"),
+    "untold_save": ("r12 is unchanged", "r12 is at CFA-16"),
+}
+
+
+def check(path, *flags, status=0):
+    return json.loads(ask(JITLAMP, "check-unwind", "--json", path, *flags, status=status).output)
+
+
+@pytest.mark.parametrize("prefix, link", [("", "-c"), ("", "-shared"),
+                                          (".cfi_sections .debug_frame\n", "-c")])
+def test_planted_faults_are_found_with_their_address_and_both_rules(prefix, link, tmp_path):
+    path = tmp_path / "made"
+    run("gcc", "-nostdlib", link, "-xassembler", "-", "-o", path, input=prefix + SOURCE)
+    report = check(path, status=1)
+    assert [(each["function"], each["address"], each["table"], each["code"])
+            for each in report["faults"]] == [
+        (name, hex(elf.symbol(path, f"at_{name}").address), *rules)
+        for name, rules in FAULTS.items()]
+    assert report["without_tables"] == 1
+    assert "table: rbx is at CFA-24\n  code:  rbx is at CFA-16\n" in ask(
+        JITLAMP, "check-unwind", path, status=1).output
+
+
+@pytest.mark.parametrize("case, name", [("gcc", "program"), ("clang", "program"),
+                                        ("gcc", "first.o"), ("clang", "shapes.o"),
+                                        ("clang-shared", "program"), ("gcc-debuglink", "program")])
+def test_compilers_tables_agree(case, name):
+    report = check(matrix.program(case).with_name(name))
+    assert report["agree"] > 0.9 * report["instructions"] > 20
+
+
+def test_libc_and_python():
+    for path, status in (("/lib/x86_64-linux-gnu/libc.so.6", 1), ("/usr/bin/python3.11", 0)):
+        report = check(path, "--threads=1", status=status)
+        assert report == check(path, "--threads=3", status=status)
+        assert report["agree"] >= 0.995 * report["instructions"] > 100_000
+        # libc's hand-written __mpn_addmul_1 and __mpn_submul_1 push without saying so.
+        assert len(report["faults"]) == 2 * status
+
+
+def test_what_it_cannot_check_is_named(tmp_path):
+    def refusal(path):
+        return ask(JITLAMP, "check-unwind", path, status=2).errors
+    assert "i386" in refusal(matrix.program("gcc-i386"))
+    sample.Recipe("gcc", "-g0 -fno-asynchronous-unwind-tables").build(tmp_path)
+    assert "no unwind tables" in refusal(tmp_path / "first.o")
+    run("strip", matrix.program("gcc"), "-o", tmp_path / "bare")
+    assert "no symbol table" in ask(JITLAMP, "check-unwind", tmp_path / "bare").output
+    elf.patch(tmp_path / "bare", ".eh_frame", 0, b"\xf0\xff\xff\x7f")
+    assert ".eh_frame+0x0" in refusal(tmp_path / "bare")
+
+
+@pytest.mark.parametrize("name", ["program", "first.o"])
+def test_random_damage_never_crashes_it(name, tmp_path):
+    whole, chance = matrix.program("gcc").with_name(name), random.Random(name)
+    sections = [each for each in elf.sections(whole) if "eh_frame" in each.name or "X" in each.flags]
+    for turn in range(150):
+        data = bytearray(whole.read_bytes())
+        for section in chance.choices(sections, k=1 + turn // 10):
+            data[section.offset + chance.randrange(section.size or 1)] = chance.randrange(256)
+        (tmp_path / "damaged").write_bytes(data)
+        assert subprocess.run([JITLAMP, "check-unwind", tmp_path / "damaged"], capture_output=True,
+                              timeout=60).returncode in (0, 1, 2), turn
