@@ -5,7 +5,6 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
-#include <string.h>
 
 #include <cmocka.h>
 
@@ -27,8 +26,9 @@ static void every_opcode_and_operand_form_agrees(void **state)
     x86_64_init(&decoder);
     uint64_t seed = 1;
     for (unsigned form = 0; form < 4 * 17 << 16; form++) {
-        uint64_t words[3] = {random_next(&seed), random_next(&seed), random_next(&seed)};
-        uint8_t bytes[sizeof words], *at = memcpy(bytes, words, sizeof words);
+        uint8_t bytes[20], *at = bytes;
+        for (size_t index = 0; index < sizeof bytes; index++)
+            bytes[index] = (uint8_t)random_below(&seed, 256);
         unsigned escape = form >> 16 & 3, rex = form >> 18;
         if (escape & 2)
             *at++ = 0xf2;
@@ -39,7 +39,7 @@ static void every_opcode_and_operand_form_agrees(void **state)
         *at++ = (uint8_t)(form >> 8);
         *at++ = (uint8_t)form;
         /* One in two has a SIB byte with no index. */
-        *at = words[2] >> 63 ? (*at & 0xc7) | 0x20 : *at;
+        *at = bytes[19] & 1 ? (*at & 0xc7) | 0x20 : *at;
         compare(&decoder, bytes, sizeof bytes);
     }
 }
