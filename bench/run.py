@@ -3,6 +3,8 @@ import sys
 from pathlib import Path
 from typing import Callable, Dict
 
+import coverage
+import derive
 import dwarf_index
 import dwarf_symbolize
 import jit
@@ -24,13 +26,17 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "dwarf:one": dwarf_symbolize.one_address,
     "dwarf:frames": dwarf_symbolize.agreement,
     "dwarf:perf": dwarf_symbolize.perf_report,
+    "derive:clients": derive.clients,
+    "derive:compilers": derive.against_compilers,
+    "derive:speed": derive.speed,
+    "derive:coverage": coverage.coverage,
 }
 
 
 def main(build: str, *names: str) -> int:
     for name in names:
         if not any(name in (part, part.partition(":")[0]) for part in PARTS):
-            print(f"There is no benchmark {name}. There are: jit dwarf {' '.join(PARTS)}",
+            print(f"There is no benchmark {name}. There are: jit dwarf derive {' '.join(PARTS)}",
                   file=sys.stderr)
             return 2
     print(describe_machine())

@@ -1,4 +1,5 @@
-"""Crashes two JITs inside generated code, and times the way to a backtrace in gdb.
+"""Crashes two JITs inside generated code, and times the way to a backtrace in gdb. Then
+stops inside a third, and shows its variables.
 
 Exits 1 if a program does not crash or a backtrace lacks its frames, and 2 for bad input.
 """
@@ -187,6 +188,23 @@ def show_lli(build: Path, directory: Path, source: Path, count: int) -> None:
     ])
 
 
+def show_variables(build: Path) -> None:
+    program = build / "examples" / "asmjit-energy"
+    if os.uname().machine != "x86_64":
+        print("== asmjit's example is left out: it generates x86-64")
+        return
+    print("\n== Inside optimised code from asmjit: an inlined call, and its variables\n")
+    commands = ["set breakpoint pending on", "break energy.src:3", "run", "bt", "info locals"]
+    command = [short(build / "jitlamp"), "gdb", "-nx", "-batch",
+               *(word for each in commands for word in ("-ex", each)), short(program)]
+    print(f"$ {shlex.join(command)}", flush=True)
+    output = run(command).output
+    shown = re.findall(r"(?m)^(?:The code .* identical.|#[01] .*energy.src:\d+|area = \d+)$", output)
+    if len(shown) != 4:
+        fail(1, "the code changed, or gdb did not show the frames and the variable", output)
+    print("\n".join(shown))
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__,
                                      epilog="Example: %(prog)s build --functions 500")
@@ -218,6 +236,7 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the crashes are meant
     show_toy(options.build, directory, options.toy_source.resolve(), options.functions or 2000)
     show_lli(options.build, directory, options.c_source.resolve(), options.functions or 1000)
+    show_variables(options.build)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 #include "debug_info.hpp"
 
 #include <cstdio>
-#include <cstring>
 #include <optional>
 
 using namespace asmjit;
@@ -62,7 +61,7 @@ void emit_body(x86::Compiler &cc, DebugInfo *debug)
 
 struct Compiled {
     long (*energy)(long count, long mass) = nullptr;
-    size_t length = 0;
+    std::vector<uint8_t> bytes; /* from before a debugger can put a breakpoint there */
 };
 
 Compiled compile(JitRuntime &runtime, bool has_debug_info)
@@ -78,7 +77,8 @@ Compiled compile(JitRuntime &runtime, bool has_debug_info)
     Compiled compiled;
     if ((debug ? debug->finalize() : cc.finalize()) || runtime.add(&compiled.energy, &code))
         return {};
-    compiled.length = code.codeSize();
+    const uint8_t *start = (const uint8_t *)compiled.energy;
+    compiled.bytes.assign(start, start + code.codeSize());
     jitlamp_error error;
     if (debug && debug->publish((const void *)compiled.energy, &error))
         fprintf(stderr, "%s\n", error.message);
@@ -95,11 +95,9 @@ int main()
         fputs("asmjit failed\n", stderr);
         return 2;
     }
-    bool is_same =
-        plain.length == described.length &&
-        !memcmp((const void *)plain.energy, (const void *)described.energy, plain.length);
-    printf("The code with debug info and without: %zu and %zu bytes, %s.\n", described.length,
-           plain.length, is_same ? "identical" : "DIFFERENT");
+    bool is_same = plain.bytes == described.bytes;
+    printf("The code with debug info and without: %zu and %zu bytes, %s.\n", described.bytes.size(),
+           plain.bytes.size(), is_same ? "identical" : "DIFFERENT");
     fflush(stdout);
     printf("energy(3, 2) = %ld\n", described.energy(3, 2));
     jitlamp_jit_clear();

@@ -142,7 +142,7 @@ def test_listed_escapes_and_arguments_cost_only_their_slots(derive):
 
 
 def test_a_spent_budget_costs_the_variables_and_then_the_frames(derive):
-    text = ".rept 50; test eax, eax; je 1f; nop; 1: .endr; here: ret"
+    text = ".rept 50; test eax, eax; je 1f; nop; 1:\n.endr; here: ret"
     given = {"bindings": [(0, each, REGISTER, "rdi") for each in range(500)], "sizes": [8] * 500}
     assert derive(text, **given).place("here", 499) == "rdi"
     for budget, frame in ((20_000, "rsp+8"), (10, None)):

@@ -54,9 +54,9 @@ void check(uint64_t seed, const std::string &fault, Totals &totals)
                         !memcmp((const void *)plain.function, (const void *)described.function,
                                 plain.code.codeSize());
     std::vector<jitlamp_binding> bindings(code.bindings, code.bindings + code.binding_count);
-    if (fault ==
-        "binding") /* the last assignment goes unreported, and the one before is followed */
-        bindings.back() = {bindings.back().offset, 0, JITLAMP_BIND_ALIAS, 0, 0, false};
+    for (jitlamp_binding &binding : bindings)
+        if (fault == "binding" && binding.kind == JITLAMP_BIND_ALIAS)
+            binding.value = binding.variable; /* as if removed moves went unreported */
     code.bindings = bindings.data();
     jitlamp_derived *derived;
     jitlamp_error error;

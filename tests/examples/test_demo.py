@@ -36,7 +36,8 @@ def names(output, file):
 
 
 def test_both_backtraces_with_times_and_commands_that_can_be_repeated(demo, tmp_path):
-    toy, lli = demo().split("== Unmodified lli-19")
+    toy, lli, variables = re.split("== Unmodified lli-19|== Inside optimised|== asmjit's", demo())
+    assert not HAS_TOY or re.search(r"(?s)identical.*#0 +square \(side=11\).*area = 121", variables)
     sections = [(lli, "crash.c", ["price_of", "total_price", "main"])]
     if HAS_TOY:
         sections.append((toy, "crash.toy", ["read_field", "price_of", "total_price", "main"]))
