@@ -68,8 +68,8 @@ def test_an_erased_function_takes_its_inlined_calls_along(debugger):
     assert len(re.findall(r"(?m)^ *\d+\.\d+\b.* notify", output.parts[2])) == 66
 
 
-@pytest.mark.parametrize("debugger", STOCK, ids=str)
-def test_a_watching_stock_debugger_needs_no_flush(debugger):
+@every_debugger
+def test_a_watching_debugger_needs_no_flush(debugger):
     output = debugger.run("break stopped", "run", *each_frame(1), host=HOST, does="defer add call")
     check_each_frame(output.parts[1:])
 
@@ -82,11 +82,12 @@ def check_no_locations(parts):
 
 @pytest.mark.parametrize("debugger", OURS, ids=str)
 def test_under_an_extension_a_flush_completes_a_live_frame(debugger):
-    output = debugger.run("break stopped", "run", *each_frame(1), "continue", *each_frame(2),
-                          "continue", host=HOST, does="crowd defer add call inside")
+    with waiting_host("crowd defer add wait call inside", host=HOST) as host:
+        output = debugger.run(f"attach {host.pid}", "break stopped", host.go, "continue",
+                              *each_frame(1), "continue", *each_frame(2), "continue", host=HOST)
     check_no_locations(output.parts[1:])
     check_each_frame(output.parts[7:])
-    assert "done" in output
+    assert re.search(r"exited (normally|with status = 0)", str(output))
 
 
 @pytest.mark.parametrize("debugger", STOCK, ids=str)

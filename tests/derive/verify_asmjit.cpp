@@ -54,9 +54,10 @@ void check(uint64_t seed, const std::string &fault, Totals &totals)
                         !memcmp((const void *)plain.function, (const void *)described.function,
                                 plain.code.codeSize());
     std::vector<jitlamp_binding> bindings(code.bindings, code.bindings + code.binding_count);
-    for (jitlamp_binding &binding : bindings)
-        if (fault == "binding" && binding.kind == JITLAMP_BIND_ALIAS)
-            binding.value = binding.variable; /* as if removed moves went unreported */
+    for (jitlamp_binding &binding : bindings) /* a compiler that mistakes rcx for rdx */
+        if (fault == "binding" && binding.kind == JITLAMP_BIND_REGISTER &&
+            binding.reg == JITLAMP_X86_64_RCX)
+            binding.reg = JITLAMP_X86_64_RDX;
     code.bindings = bindings.data();
     jitlamp_derived *derived;
     jitlamp_error error;

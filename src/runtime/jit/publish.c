@@ -170,14 +170,13 @@ static void tidy_after_add(const code_function *added)
     repack_if_fragmented(watcher_look());
 }
 
-/* A debugger that is about to load a function gets all of it: a stock one cannot be given more
+/* A debugger that is watching gets all of a function: a stock one cannot be given more
  * later, and either kind may put traps in the code that the work reads. If the object was announced
  * already, that was within this call, so loading it again upsets nothing more. What fails here is
  * left to the next flush. Returns the function's block. */
 static const code_function *complete_if_watched(const code_function *added)
 {
-    watcher watcher = watcher_look();
-    if (watcher == WATCHER_NONE || (watcher == WATCHER_EXTENSION && !extension_wants(added)))
+    if (watcher_look() == WATCHER_NONE)
         return added;
     added = deferred_try(added);
     while (object_of(added)->is_stale && rewrite_one(object_of(added)) == JITLAMP_ERROR_BUSY)
