@@ -191,3 +191,9 @@ def test_the_machine_interface():
         ("breakpoint-hit", "f2999"), ("end-stepping-range", "f2999"), ("end-stepping-range", "f77")]
     stack = output.partition("^done,stack")[2]
     assert re.findall(r'func="(f\d+)"', stack) == ["f77", "f2999", "f1"]
+
+
+def test_a_frame_that_returns_to_zero_as_a_new_threads_does():
+    output = OUR_GDB.run("break *checkpoint", "run", "set var *(long *)$sp = 0", "stepi", "bt",
+                         does="add:0:3 checkpoint")
+    assert re.search(r"#1 +0x0+ in \?\?", output)

@@ -53,7 +53,7 @@ class Stacks:
         return False
 
     def _load_frame(self, frame: gdb.Frame, address: int, guesses: bool) -> bool:
-        if gdb.solib_name(address) is not None:
+        if not address or gdb.solib_name(address) is not None:  # a new thread returns to 0
             return False
         newer = frame.newer()
         if newer is not None and newer.type() not in (gdb.SIGTRAMP_FRAME, gdb.DUMMY_FRAME,
