@@ -19,7 +19,7 @@ add_compile_options(-Wall -Wextra $<$<COMPILE_LANGUAGE:C>:-Wmissing-prototypes>
 find_package(Threads REQUIRED)
 
 # The embedded library.
-file(GLOB library_sources CONFIGURE_DEPENDS src/base/*.c src/runtime/*/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS src/base/*.c src/format/*.c src/runtime/*/*.c)
 add_library(jitlamp_objects OBJECT ${library_sources})
 target_include_directories(jitlamp_objects PRIVATE include src)
 set_target_properties(jitlamp_objects PROPERTIES

@@ -9,6 +9,8 @@ import dwarf_index
 import dwarf_symbolize
 import jit
 import julia
+import trace_costs
+import trace_enabled
 from measure import Failed, describe_machine
 
 PARTS: Dict[str, Callable[[Path], None]] = {
@@ -30,14 +32,15 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "derive:compilers": derive.against_compilers,
     "derive:speed": derive.speed,
     "derive:coverage": coverage.coverage,
+    "trace:disabled": trace_costs.disabled,
+    "trace:enabled": trace_enabled.enabled,
 }
 
 
 def main(build: str, *names: str) -> int:
     for name in names:
         if not any(name in (part, part.partition(":")[0]) for part in PARTS):
-            print(f"There is no benchmark {name}. There are: jit dwarf derive {' '.join(PARTS)}",
-                  file=sys.stderr)
+            print(f"There is no benchmark {name}. There are: {' '.join(PARTS)}", file=sys.stderr)
             return 2
     print(describe_machine())
     for part, run in PARTS.items():

@@ -7,10 +7,10 @@ foreach(library deflate zstd xxhash iberty jansson elf Zydis)
   endif()
 endforeach()
 
-file(GLOB common_sources CONFIGURE_DEPENDS src/containers/*.c src/base/status.c)
+file(GLOB common_sources CONFIGURE_DEPENDS src/containers/*.c src/format/*.c src/base/status.c)
 file(GLOB derive_sources CONFIGURE_DEPENDS src/derive/*.c)
 file(GLOB tools_sources CONFIGURE_DEPENDS src/tools/*/*.c)
-list(FILTER tools_sources EXCLUDE REGEX "/src/tools/(export|audit)/")
+list(FILTER tools_sources EXCLUDE REGEX "/src/tools/(export|audit|events)/")
 add_library(jitlamp_common STATIC ${common_sources})
 target_include_directories(jitlamp_common PUBLIC include src)
 add_library(jitlamp_derive_objects OBJECT ${derive_sources})
@@ -39,7 +39,8 @@ endforeach()
 # The command, which finds the debugger extensions relative to itself.
 set(data_directory ${CMAKE_INSTALL_DATADIR}/jitlamp)
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c src/tools/audit/*.c
+  src/tools/events/*.c)
 add_executable(jitlamp ${command_sources})
 target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
   ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_elf})

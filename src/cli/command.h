@@ -24,6 +24,7 @@ int command_lldb(int argc, char **argv);
 int command_lookup(int argc, char **argv);
 int command_same_code(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
+int command_trace(int argc, char **argv);
 
 /* The drop-ins, which run when the program is called by their names. */
 int command_addr2line(int argc, char **argv);

@@ -20,6 +20,7 @@ static const struct {
     {"check-unwind", "find unwind tables that disagree with their code", command_check_unwind},
     {"same-code", "check that two builds have the same code and data", command_same_code},
     {"coverage", "measure how much of each variable's scope has a location", command_coverage},
+    {"trace", "list tracepoints; record, print, export and check traces", command_trace},
 };
 
 enum {

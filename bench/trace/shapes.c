@@ -1,0 +1,46 @@
+#include "shapes.h"
+
+#include "designs.h"
+
+int with_event(int a, int b)
+{
+    EVENT(a, b);
+    return a * 31 + (b >> 3);
+}
+
+HEAD(int, leaf, (int a, int b), (a, b), a, b)
+{
+    ENTER(a, b);
+    return a * 31 + (b >> 3);
+}
+
+HEAD(int, tail_call, (int a, int b), (a, b), a, b)
+{
+    ENTER(a, b);
+    return opaque(a + b);
+}
+
+HEAD(int, early_return, (int a, int b), (a, b), a, b)
+{
+    ENTER(a, b);
+    if (a % 4 == 0)
+        return 1;
+    if (a % 4 == 1)
+        return b;
+    return opaque(a) + b;
+}
+
+HEAD(int, is_instance, (type * actual, type *wanted), (actual, wanted), actual->id, wanted->id)
+{
+    ENTER(actual->id, wanted->id);
+    if (actual == wanted)
+        return 1;
+    if (actual->cached == wanted)
+        return 1;
+    if (!wanted->is_interface)
+        return actual->depth > wanted->depth && actual->ancestors[wanted->depth] == wanted;
+    if (!search_interfaces(actual, wanted))
+        return 0;
+    actual->cached = wanted;
+    return 1;
+}

@@ -1,0 +1,23 @@
+/* Functions of the shapes that a tracepoint disturbs most. Their callers are in another file. */
+#ifndef JITLAMP_BENCH_SHAPES_H
+#define JITLAMP_BENCH_SHAPES_H
+
+typedef struct type {
+    int id;
+    int depth;
+    int is_interface;
+    struct type *cached;
+    struct type *ancestors[4];
+} type;
+
+int with_event(int a, int b);
+int leaf(int a, int b);
+int tail_call(int a, int b);
+int early_return(int a, int b);
+int is_instance(type *actual, type *wanted);
+
+/* The callers' file has these. */
+int opaque(int value);
+int search_interfaces(type *actual, type *wanted);
+
+#endif

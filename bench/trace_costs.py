@@ -1,0 +1,100 @@
+"""The instructions that disabled sites cost, counted by callgrind. The tests use this too."""
+import re
+import subprocess
+import tempfile
+from functools import lru_cache
+from pathlib import Path
+from typing import Dict, Tuple
+
+from measure import Command, measure, verdict
+
+SOURCES = Path(__file__).resolve().parent / "trace"
+INCLUDE = SOURCES.parent.parent / "include"
+COMPILERS = ("gcc", "clang-19")
+OURS = ("LATCHED", "CLONED", "WRAPPED")
+LABELS = {"FLAG": "a flag test", "USDT": "USDT", "LTTNG": "LTTng", "LATCHED": "JITLAMP_SPAN",
+          "CLONED": "JITLAMP_CLONED_SPAN", "WRAPPED": "JITLAMP_WRAPPED_SPAN",
+          "FLAG_BUILD": "JITLAMP_SPAN, flag build"}
+CALLS = 12_000
+
+
+def compile_to(program: Path, build: Path, compiler: str, *arguments: object) -> Path:
+    program.parent.mkdir(parents=True, exist_ok=True)
+    subprocess.run([compiler, "-O2", f"-I{INCLUDE}", f"-I{SOURCES}", "-o", program,
+                    *map(str, arguments), build / "libjitlamp.a", "-pthread"], check=True)
+    return program
+
+
+@lru_cache(maxsize=None)
+def driver(build: Path, compiler: str, design: str) -> Path:
+    extra = {"LTTNG": ["-llttng-ust"], "FLAG_BUILD": ["-DJITLAMP_TRACE_FLAG_BUILD"]}.get(design, [])
+    return compile_to(build / "trace-costs" / f"{compiler}-{design}", build, compiler,
+                      f"-DDESIGN_{design}", SOURCES / "driver.c", SOURCES / "shapes.c", *extra)
+
+
+def instructions(command: Command, only_main: bool = True) -> int:
+    with tempfile.TemporaryDirectory() as directory:
+        output = measure(["valgrind", "--tool=callgrind", f"--callgrind-out-file={directory}/out",
+                          *(["--toggle-collect=main"] if only_main else []), *command],
+                         expect=["Collected"]).output
+    return int(re.findall(r"Collected : (\d+)", output)[0])
+
+
+@lru_cache(maxsize=None)
+def per_call(program: Path, shape: str, steps: int = 0) -> float:
+    """From two runs, so that what a run costs once drops out."""
+    short, long = (instructions([program, shape, str(calls), str(steps)])
+                   for calls in (CALLS, 2 * CALLS))
+    return (long - short) / CALLS
+
+
+def extra(build: Path, compiler: str, design: str, shape: str) -> float:
+    return round(per_call(driver(build, compiler, design), shape)
+                 - per_call(driver(build, compiler, "NONE"), shape), 2)
+
+
+def interpreter(build: Path, compiler: str, designs: Tuple[str, ...]) -> Dict[str, float]:
+    """Percent more instructions, at the steps between checks where a flag test costs 2%."""
+    plain = driver(build, compiler, "NONE")
+    bare = per_call(plain, "interpret")
+    step = (per_call(plain, "interpret", 30) - bare) / 30
+    steps = int((extra(build, compiler, "FLAG", "interpret") / 0.02 - bare) / step)
+    return {design: 100 * (per_call(driver(build, compiler, design), "interpret", steps)
+                           / per_call(plain, "interpret", steps) - 1) for design in designs}
+
+
+def start_up(build: Path, compiler: str, sites: int, files: int = 10) -> int:
+    """The whole run of a program whose sites are spread over ten files."""
+    with tempfile.TemporaryDirectory() as name:
+        directory = Path(name)
+        for file in range(files):
+            (directory / f"{file}.c").write_text("#include <jitlamp/trace.h>\n" + "".join(
+                f'void f{site}(int n) {{ JITLAMP_EVENT(bench, site{site}, "%d", n); }}\n'
+                for site in range(file, sites, files)))
+        (directory / "main.c").write_text("#include <jitlamp/trace.h>\n"
+                                          "int main(void) { return jitlamp_trace_start_from_env(); }")
+        program = compile_to(build / "trace-costs" / f"{compiler}-start", build, compiler,
+                             *sorted(directory.glob("*.c")))
+    return instructions([program], only_main=False)
+
+
+def disabled(build: Path) -> None:
+    shapes = ("event", "leaf", "tail", "early")
+    print("\nExtra instructions while off, under gcc / clang\n  " + " " * 28 + "".join(
+        f"{title:>17}" for title in ("event", "span: leaf", "tail call", "early return",
+                                     "interpreter")))
+    percent = {each: interpreter(build, each, tuple(LABELS)) for each in COMPILERS}
+    for design, label in LABELS.items():
+        cells = [" / ".join(f"{extra(build, each, design, shape):g}" for each in COMPILERS)
+                 for shape in shapes]
+        cells.append(" / ".join(f"{percent[each][design]:.2f}%" for each in COMPILERS))
+        print(f"  {label:28}" + "".join(f"{cell:>17}" for cell in cells), flush=True)
+    for shape, most in zip(shapes, (1, 1, 2, 2)):
+        best = max(min(extra(build, each, design, shape) for design in OURS) for each in COMPILERS)
+        print("  " + verdict(f"{shape}, in the best form: {best:g}", f"at most {most}", best <= most))
+    best = max(min(percent[each][design] for design in OURS) for each in COMPILERS)
+    print("  " + verdict(f"the interpreter: {best:.2f}%", "under 0.4%", best < 0.4))
+    for each in COMPILERS:
+        one, many = (start_up(build, each, sites) for sites in (1, 5000))
+        print("  " + verdict(f"start-up under {each}: {many:,} instructions with 5,000 sites, "
+                             f"{one:,} with one", "no more", many <= one))

@@ -1,0 +1,248 @@
+/* How the macros of <jitlamp/trace.h> work. Nothing here is for hosts to use by name.
+ *
+ * A site is a switch in the hot path and a hit in a cold one. Each leaves a record in the section
+ * jitlamp_sites1, made of relative offsets, so loading relocates nothing. One constructor for each
+ * executable or library hands that section to jitlamp. */
+#ifndef JITLAMP_TRACE_SITES_H
+#define JITLAMP_TRACE_SITES_H
+
+#ifndef JITLAMP_TRACE_MAX_LEVEL
+#define JITLAMP_TRACE_MAX_LEVEL 9
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+JITLAMP_API void jitlamp_trace_load_module(void *module, const void *first, const void *end);
+JITLAMP_API void jitlamp_trace_unload_module(void *module);
+JITLAMP_API void jitlamp_trace_exit_line(uint64_t line, uint64_t type, uint64_t value);
+#ifdef __cplusplus
+}
+#endif
+
+#define JITLAMP__INLINE static inline __attribute__((always_inline, unused))
+#define JITLAMP__FIRST(first, ...) first
+#define JITLAMP__SECOND(first, second, ...) second
+
+/* A site is (component, name, omitted, level, groups, kind). `omitted` is 1 or an unknown word. */
+#define JITLAMP__PROBE(component, name, ...) component "\"\n.asciz \"" name
+#define JITLAMP__NAMES(component, name, omitted, level, groups, kind)                              \
+    component "\0" name "\0" groups "\0"
+#define JITLAMP__TRAITS(component, name, omitted, level, groups, kind) ((kind) | (level) << 8)
+#define JITLAMP__IS_KEPT(component, name, omitted, level, groups, kind)                            \
+    (sizeof(char[(level) >= 0 && (level) <= 9 ? 1 : -1]) && (level) <= JITLAMP_TRACE_MAX_LEVEL &&  \
+     JITLAMP__IS_NOT_ONE(JITLAMP__COMMA_IF_##omitted))
+#define JITLAMP__COMMA_IF_1 ,
+#define JITLAMP__IS_NOT_ONE(comma) JITLAMP__SECOND(comma 0, 1, )
+
+/* clang-format off */
+/* Applies m(index, argument) to what follows the format. */
+#define JITLAMP__EACH(m, ...)                                                                      \
+    JITLAMP__PICK(__VA_ARGS__, JITLAMP__MANY, JITLAMP__MANY, JITLAMP__10, JITLAMP__9, JITLAMP__8,  \
+                  JITLAMP__7, JITLAMP__6, JITLAMP__5, JITLAMP__4, JITLAMP__3, JITLAMP__2,          \
+                  JITLAMP__1, JITLAMP__0, )(m, __VA_ARGS__, )
+#define JITLAMP__PICK(f, a, b, c, d, e, g, h, i, j, k, l, n, picked, ...) picked
+#define JITLAMP__MANY(...) a_site_takes_at_most_ten_arguments
+#define JITLAMP__0(m, ...)
+#define JITLAMP__1(m, f, a, ...) m(0, a)
+#define JITLAMP__2(m, f, a, b, ...) m(0, a) m(1, b)
+#define JITLAMP__3(m, f, a, b, c, ...) m(0, a) m(1, b) m(2, c)
+#define JITLAMP__4(m, f, a, b, c, d, ...) m(0, a) m(1, b) m(2, c) m(3, d)
+#define JITLAMP__5(m, f, a, b, c, d, e, ...) m(0, a) m(1, b) m(2, c) m(3, d) m(4, e)
+#define JITLAMP__6(m, f, a, b, c, d, e, g, ...) JITLAMP__5(m, f, a, b, c, d, e, ) m(5, g)
+#define JITLAMP__7(m, f, a, b, c, d, e, g, h, ...) JITLAMP__6(m, f, a, b, c, d, e, g, ) m(6, h)
+#define JITLAMP__8(m, f, a, b, c, d, e, g, h, i, ...)                                              \
+    JITLAMP__7(m, f, a, b, c, d, e, g, h, ) m(7, i)
+#define JITLAMP__9(m, f, a, b, c, d, e, g, h, i, j, ...)                                           \
+    JITLAMP__8(m, f, a, b, c, d, e, g, h, i, ) m(8, j)
+#define JITLAMP__10(m, f, a, b, c, d, e, g, h, i, j, k, ...)                                       \
+    JITLAMP__9(m, f, a, b, c, d, e, g, h, i, j, ) m(9, k)
+/* clang-format on */
+
+/* A wrong format is an error at any warning level, since %s would follow a wild pointer. */
+static inline __attribute__((format(printf, 1, 2), unused)) void
+jitlamp__check(__attribute__((unused)) const char *format, ...)
+{
+}
+#define JITLAMP__CHECK(...)                                                                        \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wformat\"") if (0)             \
+        jitlamp__check(" " __VA_ARGS__);                                                           \
+    _Pragma("GCC diagnostic pop")
+
+/* The type of a variable, and its value if it is a floating one. */
+#define JITLAMP__TEXT 255
+#ifdef __cplusplus
+#define JITLAMP__AUTO auto
+#define JITLAMP__TYPE jitlamp__type
+#define JITLAMP__REAL jitlamp__real
+/* clang-format off */
+extern "C++" {
+template <typename T> JITLAMP__INLINE int jitlamp__type(T) { return JITLAMP_RESULT_SIGNED; }
+template <typename T> JITLAMP__INLINE int jitlamp__type(T *) { return JITLAMP_RESULT_POINTER; }
+template <typename T> JITLAMP__INLINE double jitlamp__real(T) { return 0; }
+#define JITLAMP__CASE(T, type, real)                                                               \
+    JITLAMP__INLINE int jitlamp__type(T) { return type; }                                          \
+    JITLAMP__INLINE double jitlamp__real(__attribute__((unused)) T it) { return (double)(real); }
+#else
+#define JITLAMP__AUTO __auto_type
+#define JITLAMP__TYPE(it)                                                                          \
+    _Generic(it, JITLAMP__CASES(JITLAMP__TYPE_CASE, it) default:                                   \
+             __builtin_classify_type(it) == 5 ? JITLAMP_RESULT_POINTER : JITLAMP_RESULT_SIGNED)
+#define JITLAMP__REAL(it) (double)_Generic(it, JITLAMP__CASES(JITLAMP__REAL_CASE, it) default: 0)
+#define JITLAMP__TYPE_CASE(T, type, real) T: type,
+#define JITLAMP__REAL_CASE(T, type, real) T: real,
+#endif
+#define JITLAMP__CASES(m, it)                                                                      \
+    m(float, JITLAMP_RESULT_DOUBLE, it) m(double, JITLAMP_RESULT_DOUBLE, it)                       \
+    m(long double, JITLAMP_RESULT_DOUBLE, it) m(unsigned long, JITLAMP_RESULT_UNSIGNED, 0)         \
+    m(unsigned long long, JITLAMP_RESULT_UNSIGNED, 0) m(char *, JITLAMP__TEXT, 0)                  \
+    m(const char *, JITLAMP__TEXT, 0) m(unsigned char *, JITLAMP__TEXT, 0)                         \
+    m(const unsigned char *, JITLAMP__TEXT, 0) m(signed char *, JITLAMP__TEXT, 0)                  \
+    m(const signed char *, JITLAMP__TEXT, 0)
+#ifdef __cplusplus
+JITLAMP__CASES(JITLAMP__CASE, it)
+}
+#endif
+/* clang-format on */
+
+JITLAMP__INLINE uint64_t jitlamp__bits(double value)
+{
+    uint64_t bits;
+    __builtin_memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+#define JITLAMP__WORD(it)                                                                          \
+    (JITLAMP__TYPE(it) == JITLAMP_RESULT_DOUBLE ? jitlamp__bits(JITLAMP__REAL(it)) : (uint64_t)(it))
+
+#ifdef JITLAMP_TRACE_OMIT
+
+#define JITLAMP__EVENT(site, condition, ...)                                                       \
+    do {                                                                                           \
+        JITLAMP__CHECK(__VA_ARGS__)                                                                \
+        (void)(0 && (condition));                                                                  \
+    } while (0)
+#define JITLAMP__SPAN(latch, site, ...)                                                            \
+    __attribute__((unused)) int latch = __extension__({ JITLAMP__CHECK(__VA_ARGS__) 0; })
+#define JITLAMP__RESULT(latch, value) ((void)latch, (value))
+#define JITLAMP__TWINS(how, site, type, function, parameters, ...) type function parameters
+
+#else
+
+#if defined(__x86_64__)
+#include <jitlamp/trace_x86_64.h>
+#elif defined(__aarch64__)
+#include <jitlamp/trace_aarch64.h>
+#else
+#error "jitlamp's sites need x86-64 or AArch64; define JITLAMP_TRACE_OMIT"
+#endif
+
+/* clang-format off */
+/* A record, as src/format/trace_site.h reads it. It follows its code into a COMDAT group. */
+#define JITLAMP__RECORD(place, text, line, role, traits, count, registers)                         \
+    ".pushsection jitlamp_sites1,\"aR?\",%%progbits\n.balign 8\n"                                  \
+    "7780: .long " place "-.\n.long " text "-.\n.long " line "\n.short " traits "\n"               \
+    ".byte " role "," count "\n.quad " registers "\n.popsection\n"
+#define JITLAMP__SITE_RECORD(place, role, count, registers)                                        \
+    JITLAMP__RECORD(place, "%c[text]", "%c[line]", role, "%c[traits]", count, registers)
+#define JITLAMP__SITE_OPERANDS(site, ...)                                                          \
+    [text] JITLAMP__ADDRESS(JITLAMP__NAMES site __FILE__ "\0" JITLAMP__FIRST(__VA_ARGS__, )),      \
+    [line] "i"(__LINE__), [traits] "i"(JITLAMP__TRAITS site)
+#define JITLAMP__SLOT                                                                              \
+    ".pushsection .bss.jitlamp,\"aw?\",%%nobits\n.balign 8\n7781: .zero 8\n.popsection\n"
+
+#define JITLAMP__USDT(place, site, suffix, arguments)                                              \
+    ".pushsection .note.stapsdt,\"?\",\"note\"\n.balign 4\n.long 8,7783f-7782f,3\n"                \
+    ".asciz \"stapsdt\"\n7782: .quad " place ",_.stapsdt.base,0\n"                                 \
+    ".asciz \"" JITLAMP__PROBE site suffix "\"\n.asciz \"" arguments "\"\n"                        \
+    "7783: .balign 4\n.popsection\n"
+
+/* What an object file needs once. The linker keeps one copy of each group. */
+#define JITLAMP__GROUP(name, flags, type)                                                          \
+    ".pushsection " name ",\"" flags "G\",%%" type ",jitlamp__module1,comdat\n.balign 8\n"
+#define JITLAMP__MODULE                                                                            \
+    ".ifndef _.stapsdt.base\n.pushsection .stapsdt.base,\"aG\",%%progbits,.stapsdt.base,comdat\n"  \
+    ".weak _.stapsdt.base\n.hidden _.stapsdt.base\n_.stapsdt.base: .zero 1\n"                      \
+    ".size _.stapsdt.base,1\n.popsection\n.endif\n"                                                \
+    ".ifndef .Ljitlamp_load\n.hidden __start_jitlamp_sites1\n.hidden __stop_jitlamp_sites1\n"      \
+    JITLAMP__GROUP(".bss.jitlamp_module", "aw", "nobits")                                          \
+    ".Ljitlamp_module: .zero 64\n.popsection\n"                                                    \
+    JITLAMP__GROUP(".text.jitlamp_module", "ax", "progbits") JITLAMP__STUBS ".popsection\n"        \
+    JITLAMP__GROUP(".init_array.00100", "aw", "init_array") ".quad .Ljitlamp_load\n.popsection\n"  \
+    JITLAMP__GROUP(".fini_array.00100", "aw", "fini_array")                                        \
+    ".quad .Ljitlamp_unload\n.popsection\n.endif\n"
+
+#define JITLAMP__DECLARE(index, argument)                                                          \
+    JITLAMP__AUTO jitlamp__value##index = ((void)0, (argument));                                   \
+    uint64_t jitlamp__word##index = JITLAMP__WORD(jitlamp__value##index);
+#define JITLAMP__OR_TEXT(index, argument) || JITLAMP__TYPE(jitlamp__value##index) == JITLAMP__TEXT
+#define JITLAMP__PLUS_ONE(index, argument) "+1"
+#define JITLAMP__COUNT(...) "0" JITLAMP__EACH(JITLAMP__PLUS_ONE, __VA_ARGS__)
+/* clang-format on */
+
+#define JITLAMP__IS_ON(site, ...)                                                                  \
+    (JITLAMP__IS_KEPT site && __builtin_expect(JITLAMP__SWITCH(site, __VA_ARGS__), 0))
+
+#define JITLAMP__EVENT(site, condition, ...)                                                       \
+    do {                                                                                           \
+        JITLAMP__CHECK(__VA_ARGS__)                                                                \
+        if (JITLAMP__IS_ON(site, __VA_ARGS__) && (condition))                                      \
+            JITLAMP__HIT(site, JITLAMP__NO_FRAME, __VA_ARGS__);                                    \
+    } while (0)
+
+/* An exit is traced exactly if its entry was, and names it by its line. A compiler that gives the
+ * two cases paths of their own needs no register for any of this. */
+typedef struct jitlamp__latch {
+    bool is_open;
+    uint64_t line;
+    uint64_t type;
+    uint64_t value;
+} jitlamp__latch;
+
+JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
+{
+    if (__builtin_expect(latch->is_open, 0))
+        JITLAMP__EXIT(latch->line, latch->type, latch->value);
+}
+
+#define JITLAMP__LATCH(latch, is_on, site, ...)                                                    \
+    __attribute__((cleanup(jitlamp__end), unused)) jitlamp__latch latch = {                        \
+        __extension__({                                                                            \
+            JITLAMP__CHECK(__VA_ARGS__)                                                            \
+            bool jitlamp__is_open = is_on;                                                         \
+            if (jitlamp__is_open)                                                                  \
+                JITLAMP__HIT(site, JITLAMP__FRAME, __VA_ARGS__);                                   \
+            jitlamp__is_open;                                                                      \
+        }),                                                                                        \
+        __LINE__, 0, 0}
+
+#define JITLAMP__SPAN(latch, site, ...)                                                            \
+    JITLAMP__LATCH(latch, JITLAMP__IS_ON(site, __VA_ARGS__), site, __VA_ARGS__)
+
+#define JITLAMP__RESULT(latch, result)                                                             \
+    __extension__({                                                                                \
+        JITLAMP__AUTO jitlamp__result = ((void)0, (result));                                       \
+        latch.type = JITLAMP__TYPE(jitlamp__result) == JITLAMP__TEXT                               \
+                         ? (uint64_t)JITLAMP_RESULT_POINTER                                        \
+                         : (uint64_t)JITLAMP__TYPE(jitlamp__result);                               \
+        latch.value = JITLAMP__WORD(jitlamp__result);                                              \
+        jitlamp__result;                                                                           \
+    })
+
+#define JITLAMP__TWINS(how, site, type, function, parameters, arguments, ...)                      \
+    type function parameters;                                                                      \
+    how type function##_body parameters;                                                           \
+    static __attribute__((noinline, cold, unused)) type function##_traced parameters               \
+    {                                                                                              \
+        JITLAMP__LATCH(jitlamp__span, JITLAMP__IS_KEPT site, site, __VA_ARGS__);                   \
+        return function##_body arguments;                                                          \
+    }                                                                                              \
+    type function parameters                                                                       \
+    {                                                                                              \
+        if (JITLAMP__IS_ON(site, __VA_ARGS__))                                                     \
+            return function##_traced arguments;                                                    \
+        return function##_body arguments;                                                          \
+    }                                                                                              \
+    how type function##_body parameters
+
+#endif
+#endif

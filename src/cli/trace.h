@@ -1,0 +1,61 @@
+/* The subcommands of `jitlamp trace`, and the reading that three of them share. */
+#ifndef JITLAMP_CLI_TRACE_H
+#define JITLAMP_CLI_TRACE_H
+
+#include "tools/events/merge.h"
+
+#include <jansson.h>
+
+int command_trace_check(int argc, char **argv);
+int command_trace_export(int argc, char **argv);
+int command_trace_list(int argc, char **argv);
+int command_trace_print(int argc, char **argv);
+int command_trace_record(int argc, char **argv);
+
+#define FILTER_SHORT_OPTIONS "e:t:"
+/* clang-format off */
+#define FILTER_OPTIONS                                                                             \
+    {"events", required_argument, NULL, 'e'}, {"thread", required_argument, NULL, 't'},            \
+    {"since", required_argument, NULL, 'S'}, {"until", required_argument, NULL, 'U'}
+/* clang-format on */
+#define FILTER_HELP                                                                                \
+    "  -e, --events SELECTION  only these sites\n"                                                 \
+    "  -t, --thread ID         only this thread; may be repeated\n"                                \
+    "      --since SECONDS     only from this time on\n"                                           \
+    "      --until SECONDS     only up to this time\n"
+
+/* All zeros to begin. */
+typedef struct trace_input {
+    trace_files files;
+    text selection;
+    VECTOR(uint32_t) threads;
+    uint64_t since;
+    uint64_t until; /* plus one; 0 for no end */
+    VECTOR(bool) is_selected;
+    uint64_t messages[FAULT_KINDS];
+} trace_input;
+
+/* Adds the argument of one more -e. Exits on a slip. */
+void trace_add_selection(text *selection, const char *more);
+
+/* False if the option is no filter. Exits on a slip. */
+bool trace_input_take_option(trace_input *input, int option, const char *argument);
+
+/* Opens argv's remaining files, or exits. Faults are warnings, unless `files.report` is set. */
+void trace_input_open(trace_input *input, int argc, char **argv);
+bool trace_input_passes(trace_input *input, const merged_event *event);
+
+/* Whether one more message of that kind is to be shown. */
+bool trace_input_has_room(trace_input *input, trace_fault fault);
+
+/* Gives the totals of the warnings that were held back, and releases it. */
+void trace_input_close(trace_input *input);
+
+extern const char *const trace_fault_names[FAULT_KINDS];
+
+json_t *json_of_message(const trace_event *event);
+json_t *json_of_site_name(const jitlamp_site_info *site);
+
+void trace_print_summary(trace_input *input, bool is_json);
+
+#endif

@@ -1,0 +1,129 @@
+/* The layout of a trace file, version 1. docs/trace-format.md describes it.
+ *
+ * A file is a run of blocks in no particular order. Each says whose it is, and each record in it
+ * has its own check, so whatever survives a kill, a cut or damage can be read. */
+#ifndef JITLAMP_FORMAT_TRACE_FILE_H
+#define JITLAMP_FORMAT_TRACE_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define TRACE_MAGIC UINT64_C(0x0a45434152544c4a)          /* "JLTRACE\n" */
+#define TRACE_MAGIC_IN_REUSE UINT64_C(0x0a45535545524c4a) /* "JLREUSE\n": the block is empty */
+
+enum {
+    TRACE_VERSION = 1,
+    TRACE_BLOCK_BYTES = 8192,
+    TRACE_BLOCK_WORDS = (TRACE_BLOCK_BYTES - 128) / 8,
+    TRACE_MAX_SITE = (1 << 24) - 1,
+    TRACE_MAX_SITE_TEXT = 4000 + 5, /* five strings and their zeros */
+    TRACE_LANES = 4
+};
+
+typedef enum trace_block_kind {
+    TRACE_BLOCK_FILE, /* the first in a file */
+    TRACE_BLOCK_CATALOG,
+    TRACE_BLOCK_EVENTS
+} trace_block_kind;
+
+typedef struct trace_header {
+    uint64_t magic;
+    uint16_t version;
+    uint16_t kind;
+    uint32_t check;   /* of the fields before `rate`; also the salt of the records' checks */
+    uint64_t process; /* differs for each time that a process starts tracing */
+    uint64_t sequence;
+    uint64_t before; /* records in the ring's earlier blocks */
+    uint64_t epoch_ticks;
+    uint64_t epoch_time; /* the same moment, in nanoseconds since 1970 */
+    uint32_t ring;
+    uint32_t process_id;
+    uint32_t thread_id;
+    uint32_t lane;  /* above 0 in a signal handler that interrupted the thread's own tracing */
+    uint64_t depth; /* recorded spans that were open when the block began */
+    char thread_name[16];
+    /* These change, each by one store. */
+    uint64_t rate;
+    union {
+        uint64_t used; /* see TRACE_USED */
+        uint64_t end;  /* a file block: the bytes that have been handed out */
+    };
+    uint64_t written; /* a file block: the size that the file has reached */
+    uint64_t lost;    /* a file block: events that could not be written */
+} trace_header;
+
+typedef struct trace_block {
+    trace_header header;
+    uint64_t words[TRACE_BLOCK_WORDS];
+} trace_block;
+
+_Static_assert(sizeof(trace_block) == TRACE_BLOCK_BYTES, "the header has 128 bytes");
+
+/* A record is its head, its time in ticks, and then: */
+typedef enum trace_record_type {
+    TRACE_EVENT, /* the arguments */
+    TRACE_ENTRY, /* the same */
+    TRACE_EXIT,  /* the entry's time; and perhaps a jitlamp_result_type and a value */
+    TRACE_SITE,  /* line | kind << 32 | level << 40; component, name, groups, file and format */
+    TRACE_NOTE   /* a string: something that the reader should be warned of */
+} trace_record_type;
+
+/* A string argument is one word, its length and these flags, and then its bytes. */
+enum {
+    TRACE_STRING_LENGTH = 255,
+    TRACE_STRING_IS_CUT = 256,
+    TRACE_STRING_IS_NULL = 512
+};
+
+/* The head has 24 bits of site, 3 of type, 9 of size in words, and 28 of check. */
+#define TRACE_HEAD(site, type, words)                                                              \
+    ((uint64_t)(site) | (uint64_t)(type) << 24 | (uint64_t)(words) << 27)
+#define TRACE_HEAD_SITE(head) ((uint32_t)(head) & TRACE_MAX_SITE)
+#define TRACE_HEAD_TYPE(head) ((trace_record_type)((head) >> 24 & 7))
+#define TRACE_HEAD_WORDS(head) ((size_t)((head) >> 27 & 511))
+#define TRACE_CHECK_BITS (UINT64_MAX << 36)
+#define TRACE_MIX(hash, word) (((hash) ^ (word)) * UINT64_C(0x9e3779b97f4a7c15))
+#define TRACE_WORDS_FOR(bytes) (((size_t)(bytes) + 7) / 8)
+/* A count of words, four times over, so that damage to it shows. */
+#define TRACE_USED(words) ((uint64_t)(words) * UINT64_C(0x0001000100010001))
+
+/* The head with its check, for a record whose other words are in place. */
+static inline uint64_t trace_seal(uint32_t salt, uint64_t head, const uint64_t *record)
+{
+    uint64_t hash = salt;
+    for (size_t at = 1; at < TRACE_HEAD_WORDS(head); at++)
+        hash = TRACE_MIX(hash, record[at]);
+    head &= ~TRACE_CHECK_BITS;
+    return head | (TRACE_MIX(hash, head) & TRACE_CHECK_BITS);
+}
+
+static inline uint32_t trace_header_check(const trace_header *header)
+{
+    uint64_t words[offsetof(trace_header, rate) / 8], hash = 0;
+    __builtin_memcpy(words, header, sizeof words);
+    words[1] &= UINT32_MAX;
+    for (size_t at = 0; at < sizeof words / 8; at++)
+        hash = TRACE_MIX(hash ^ hash >> 32, words[at]);
+    return (uint32_t)(hash >> 32);
+}
+
+/* A rate has 50 bits of nanoseconds a tick, times 2^40; 8 of check; and then 6 for the logarithm of
+ * the time over which it was measured. So the greatest is the best. */
+enum {
+    TRACE_RATE_SHIFT = 40
+};
+#define TRACE_RATE_BITS ((UINT64_C(1) << 50) - 1)
+
+static inline uint64_t trace_seal_rate(uint64_t rate)
+{
+    rate &= ~(UINT64_C(255) << 50);
+    return rate | TRACE_MIX(1, rate) >> 56 << 50;
+}
+
+static inline uint64_t trace_nanoseconds(uint64_t ticks, uint64_t rate)
+{
+    return (uint64_t)((unsigned __int128)ticks * (rate & TRACE_RATE_BITS) >> TRACE_RATE_SHIFT);
+}
+
+#endif

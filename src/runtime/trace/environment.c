@@ -1,0 +1,140 @@
+/* Tracing as the environment says. It goes through the public calls, as a host's own would. */
+#include "format/trace_environment.h"
+#include "format/trace_triggers.h"
+#include "runtime/trace/deliver.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const struct {
+    const char *variable;
+    unsigned destination; /* 0 for the triggers */
+} choices[] = {{VARIABLE_TRIGGERS, 0},
+               {VARIABLE_RECORD, JITLAMP_TRACE_RECORD},
+               {VARIABLE_COUNT, JITLAMP_TRACE_COUNT},
+               {VARIABLE_PRINT, JITLAMP_TRACE_PRINT}};
+
+enum {
+    CHOICE_COUNT = sizeof choices / sizeof *choices,
+    MESSAGE_BYTES = 1024
+};
+
+static const char *value_of(const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    return value && *value ? value : NULL;
+}
+
+static void say(char *text, trace_line line)
+{
+    *line.at++ = '\n';
+    deliver_line(STDERR_FILENO, text, (size_t)(line.at - text));
+}
+
+static jitlamp_status report(const char *subject, const jitlamp_error *error)
+{
+    char text[MESSAGE_BYTES];
+    trace_line line = {text, text + sizeof text - 1};
+    line_string(&line, "jitlamp: ");
+    line_string(&line, subject);
+    line_string(&line, ": ");
+    line_string(&line, error->message);
+    say(text, line);
+    return error->status;
+}
+
+static void print_count(__attribute__((unused)) void *context, const jitlamp_site_info *site,
+                        uint64_t count)
+{
+    char text[MESSAGE_BYTES];
+    trace_line line = {text, text + sizeof text - 1};
+    if (!count)
+        return;
+    line_number(&line, count, 12, ' ');
+    line_string(&line, "  ");
+    line_site(&line, site);
+    line_string(&line, "  ");
+    line_text(&line, site->file, strlen(site->file));
+    line_string(&line, ":");
+    line_number(&line, site->line, 0, 0);
+    say(text, line);
+}
+
+static void print_totals(void)
+{
+    char text[MESSAGE_BYTES];
+    trace_line line = {text, text + sizeof text - 1};
+    jitlamp_trace_counts(print_count, NULL, NULL);
+    if (!jitlamp_trace_lost())
+        return;
+    line_string(&line, "jitlamp: ");
+    line_number(&line, jitlamp_trace_lost(), 0, 0);
+    line_string(&line, " events were lost");
+    say(text, line);
+}
+
+static jitlamp_status choose(size_t at, unsigned flags, jitlamp_error *error)
+{
+    const char *text = value_of(choices[at].variable);
+    return !text ? JITLAMP_OK
+           : choices[at].destination
+               ? jitlamp_trace_select(text, flags | choices[at].destination, error)
+               : jitlamp_trace_set_triggers(text, flags, error);
+}
+
+/* Before any file is replaced. */
+static jitlamp_status check_choices(bool *has_any)
+{
+    jitlamp_error error;
+    trigger_list triggers;
+    for (size_t at = 0; at < CHOICE_COUNT; at++) {
+        const char *text = value_of(choices[at].variable);
+        *has_any |= text != NULL;
+        if (text && (choices[at].destination ? selection_check(selection_of(text), &error)
+                                             : triggers_read(text, &triggers, &error)))
+            return report(choices[at].variable, &error);
+    }
+    return JITLAMP_OK;
+}
+
+static jitlamp_status start(void)
+{
+    jitlamp_error error;
+    jitlamp_trace_options options = {.size = sizeof options,
+                                     .rings_path = value_of(VARIABLE_FILE),
+                                     .stream_path = value_of(VARIABLE_STREAM),
+                                     .snap_path = value_of(VARIABLE_SNAP)};
+    if (value_of(VARIABLE_RECORD) && !options.rings_path && !options.stream_path &&
+        !options.snap_path)
+        options.rings_path = "jitlamp-%p.trace";
+    const char *text = value_of(VARIABLE_OPTIONS);
+    if (text && trace_options_read(text, &options, &error))
+        return report(VARIABLE_OPTIONS, &error);
+    if (jitlamp_trace_start(&options, &error))
+        return report("cannot trace", &error);
+    for (size_t at = 0; at < CHOICE_COUNT; at++) {
+        jitlamp_status status = choose(at, 0, &error);
+        if (status == JITLAMP_ERROR_NOT_FOUND) { /* a library or a JIT may bring it */
+            report("warning", &error);
+            status = choose(at, JITLAMP_TRACE_ALLOW_UNMATCHED, &error);
+        }
+        if (status) {
+            jitlamp_trace_stop();
+            return report(choices[at].variable, &error);
+        }
+    }
+    tracer.at_end = print_totals;
+    return JITLAMP_OK;
+}
+
+jitlamp_status jitlamp_trace_start_from_env(void)
+{
+    int saved_errno = errno;
+    bool has_any = false;
+    jitlamp_status status = check_choices(&has_any);
+    if (!status && has_any && tracer.at_end != print_totals)
+        status = start();
+    errno = saved_errno;
+    return status;
+}

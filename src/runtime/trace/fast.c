@@ -1,0 +1,247 @@
+/* The fast path. The trampoline calls it with the site's vector registers still live, so every
+ * function here has PLAIN_REGISTERS, and calls only others that do. */
+#include "runtime/trace/cpu.h"
+#include "runtime/trace/hit.h"
+
+#define PIECE PLAIN_REGISTERS static inline __attribute__((always_inline))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define RELAXED(object) atomic_load_explicit(&(object), memory_order_relaxed)
+
+enum {
+    SAVED_STACK_POINTER = 14,
+    STRING_WORDS = 1 + TRACE_WORDS_FOR(JITLAMP_TRACE_MAX_STRING),
+    RECORDED = 0 /* the index of JITLAMP_TRACE_RECORD among a lane's depths */
+};
+
+PIECE uint64_t *write_string(uint64_t *out, const volatile char *string, int limit)
+{
+    size_t most = limit < 0 || limit > JITLAMP_TRACE_MAX_STRING ? JITLAMP_TRACE_MAX_STRING : limit;
+    size_t length = 0;
+    uint64_t word = 0, *next = out + 1;
+    for (uint8_t byte; string && length < most && (byte = (uint8_t)string[length]);) {
+        word |= (uint64_t)byte << length % 8 * 8;
+        if (++length % 8 == 0) {
+            *next++ = word;
+            word = 0;
+        }
+    }
+    if (length % 8)
+        *next++ = word;
+    bool is_cut = length == JITLAMP_TRACE_MAX_STRING && limit != (int)length && string[length];
+    *out = string ? length | (is_cut ? TRACE_STRING_IS_CUT : 0) : TRACE_STRING_IS_NULL;
+    return next;
+}
+
+PIECE uint64_t *write_arguments(uint64_t *out, const site *site, const hit *hit, bool has_strings)
+{
+    const trace_signature *signature = &site->signature;
+    uint64_t places = hit->places, word = 0;
+    for (unsigned at = 0, count = signature->count; at < count; at++, places >>= 4) {
+        int previous = (int)word, limit = signature->string_limits[at];
+        word = hit->words[places & 15];
+        if (has_strings && signature->types[at] == ARGUMENT_STRING)
+            out = write_string(out, (const char *)word,
+                               limit == STRING_LIMIT_IS_ARGUMENT ? previous : limit);
+        else
+            *out++ = word;
+    }
+    return out;
+}
+
+PLAIN_REGISTERS __attribute__((noinline)) uint64_t *
+hit_write_arguments(uint64_t *out, const site *site, const hit *hit)
+{
+    return write_arguments(out, site, hit, true);
+}
+
+/* As trace_seal, which may not be inlined here. */
+PIECE void commit(ring *ring, uint64_t head, uint64_t *end)
+{
+    uint64_t *record = ring->at, hash = ring->salt;
+    trace_block *block = RELAXED(ring->block);
+    for (const uint64_t *word = record + 1; word < end; word++)
+        hash = TRACE_MIX(hash, *word);
+    head |= TRACE_HEAD(0, 0, end - record);
+    *record = head | (TRACE_MIX(hash, head) & TRACE_CHECK_BITS);
+    ring->at = end;
+    __atomic_store_n(&block->header.used, TRACE_USED(end - block->words), __ATOMIC_RELEASE);
+    ring->records++;
+}
+
+PLAIN_REGISTERS void hit_commit(ring *ring, uint64_t head, uint64_t *end)
+{
+    commit(ring, head, end);
+}
+
+/* The word may now be anything of the host's, or the red zone of a sanitizer. */
+#ifdef __x86_64__
+#define PEEK(address, word) __asm__ volatile("mov (%1), %0" : "=r"(word) : "r"(address))
+#else
+#define PEEK(address, word) __asm__ volatile("ldr %0, [%1]" : "=r"(word) : "r"(address))
+#endif
+
+PIECE uint32_t dead_spans(const lane *lane, const hit *hit)
+{
+    uintptr_t floor = hit->frame ? (uintptr_t)hit->frame : hit->stack_pointer, word;
+    if (!stack_holds(&lane->stack, floor))
+        return 0;
+    uint32_t dead = 0;
+    for (uint32_t count = 1; count <= lane->depth; count++) {
+        const open_span *span = &lane->spans[lane->depth - count];
+        if (!span->frame)
+            break;
+        PEEK(span->frame, word);
+        /* One copy of a site cannot be open twice in one frame. */
+        if ((uintptr_t)span->frame < floor || word != span->return_address ||
+            (span->frame == hit->frame && span->copy == hit->copy))
+            dead = count;
+        else if (span->frame != hit->frame)
+            break;
+    }
+    return dead;
+}
+
+PLAIN_REGISTERS uint32_t hit_dead_spans(const lane *lane, const hit *hit)
+{
+    return dead_spans(lane, hit);
+}
+
+PIECE lane *take_lane(uintptr_t stack_pointer)
+{
+    lane *lane = thread_lane;
+    if (UNLIKELY(!lane || lane->holder))
+        return NULL;
+    lane->holder = stack_pointer;
+    atomic_signal_fence(memory_order_seq_cst);
+    return lane;
+}
+
+PIECE bool give_back(lane *lane, bool is_done)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->holder = 0;
+    return is_done;
+}
+
+PIECE bool can_record(const ring *ring, ptrdiff_t words, uint64_t now)
+{
+    return ring->generation == RELAXED(tracer.generation) && !RELAXED(tracer.obstacles) &&
+           ring->limit - ring->at >= words && now < ring->deadline;
+}
+
+PIECE bool try_hit(const hit *hit)
+{
+    uint64_t now = CPU_TICKS();
+    site *site = atomic_load_explicit(&hit->copy->site, memory_order_acquire);
+    uint32_t actions = atomic_load_explicit(&site->actions, memory_order_acquire);
+    bool is_span = site->info.kind == JITLAMP_SITE_SPAN, has_strings = site->signature.has_strings;
+    if (UNLIKELY(actions & ~(JITLAMP_TRACE_RECORD | JITLAMP_TRACE_COUNT)))
+        return false;
+    lane *lane = take_lane(hit->stack_pointer);
+    if (UNLIKELY(!lane))
+        return false;
+    ring *ring = &lane->ring;
+    bool is_recorded = actions & JITLAMP_TRACE_RECORD;
+    ptrdiff_t words = 2 + (ptrdiff_t)site->signature.count * (has_strings ? STRING_WORDS : 1);
+    if (UNLIKELY(!can_record(ring, is_recorded ? words : 0, is_recorded ? now : 0) ||
+                 (lane->depth && dead_spans(lane, hit)) ||
+                 (is_span && (!lane->stack.was_sought || lane->depth == JITLAMP_TRACE_MAX_DEPTH))))
+        return give_back(lane, false);
+    if (UNLIKELY(actions & JITLAMP_TRACE_COUNT))
+        atomic_fetch_add_explicit(&site->count, 1, memory_order_relaxed);
+    if (is_recorded) {
+        uint64_t *out = ring->at + 2;
+        out[-1] = now;
+        commit(ring, site->head,
+               has_strings ? hit_write_arguments(
+                                 out, site, &(struct hit){NULL, hit->words, hit->places, NULL, 0})
+                           : write_arguments(out, site, hit, false));
+    }
+    if (is_span) {
+        open_span *span = &lane->spans[lane->depth];
+        span->site = site;
+        span->copy = hit->copy;
+        span->frame = stack_holds(&lane->stack, hit->frame) ? hit->frame : NULL;
+        if (span->frame)
+            PEEK(span->frame, span->return_address);
+        span->ticks = now;
+        span->destinations = is_recorded;
+        lane->depths[RECORDED] += is_recorded;
+        lane->depth++;
+    }
+    return give_back(lane, true);
+}
+
+PIECE bool try_exit(const span_exit *exit)
+{
+    uint64_t now = CPU_TICKS();
+    lane *lane = take_lane(exit->stack_pointer);
+    if (UNLIKELY(!lane))
+        return false;
+    if (UNLIKELY(!lane->depth || lane->excess))
+        return give_back(lane, false);
+    const open_span *span = &lane->spans[lane->depth - 1];
+    if (UNLIKELY((exit->site ? span->site != exit->site : span->site->info.line != exit->line) ||
+                 (span->frame && (uintptr_t)span->frame < exit->stack_pointer) ||
+                 span->destinations & ~JITLAMP_TRACE_RECORD ||
+                 (span->destinations && !can_record(&lane->ring, 5, now))))
+        return give_back(lane, false);
+    lane->depth--;
+    if (span->destinations) {
+        uint64_t *out = lane->ring.at;
+        out[1] = now;
+        out[2] = span->ticks;
+        out[3] = exit->type;
+        out[4] = exit->value;
+        lane->depths[RECORDED]--;
+        commit(&lane->ring, TRACE_HEAD(span->site->id, TRACE_EXIT, 0), out + (exit->type ? 5 : 3));
+    }
+    return give_back(lane, true);
+}
+
+PLAIN_REGISTERS bool fast_hit(const hit *hit)
+{
+    return try_hit(hit);
+}
+
+PLAIN_REGISTERS bool fast_exit(const span_exit *exit)
+{
+    return try_exit(exit);
+}
+
+PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span_exit *exit)
+{
+    typedef int32_t unaligned __attribute__((aligned(1), may_alias));
+    const site_record *record =
+        (const site_record *)((uintptr_t)way_back + 7 + *(const unaligned *)(way_back + 3));
+    uint64_t places = record->registers;
+    if (record->role == SITE_ROLE_EXIT) {
+        exit->site = NULL;
+        exit->line = saved[places & 15];
+        exit->type = saved[places >> 4 & 15];
+        exit->value = saved[places >> 8 & 15];
+        exit->stack_pointer = saved[SAVED_STACK_POINTER];
+        return true;
+    }
+    hit->copy = (const jitlamp_site *)((uintptr_t)&record->place + record->place);
+    hit->words = saved;
+    hit->places = places;
+    hit->frame =
+        record->kind == JITLAMP_SITE_SPAN ? (const uintptr_t *)saved[places >> 40 & 15] : NULL;
+    hit->stack_pointer = saved[SAVED_STACK_POINTER];
+    return false;
+}
+
+PLAIN_REGISTERS bool hit_decode(const uint64_t *saved, const uint8_t *way_back, hit *hit,
+                                span_exit *exit)
+{
+    return decode(saved, way_back, hit, exit);
+}
+
+PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(const uint64_t *saved,
+                                                                const uint8_t *way_back)
+{
+    hit hit;
+    span_exit exit;
+    return decode(saved, way_back, &hit, &exit) ? try_exit(&exit) : try_hit(&hit);
+}

@@ -1,0 +1,52 @@
+/* What happens when a site is hit. The fast path records and counts. It declines, having changed
+ * nothing, whenever there is more to do; the slow path does it all. */
+#ifndef JITLAMP_RUNTIME_TRACE_HIT_H
+#define JITLAMP_RUNTIME_TRACE_HIT_H
+
+#include "format/trace_site.h"
+#include "runtime/trace/lane.h"
+
+#define ARGUMENTS_IN_ORDER UINT64_C(0x9876543210)
+
+typedef struct hit {
+    const jitlamp_site *copy;
+    const uint64_t *words;
+    uint64_t places; /* four bits for each argument: its index in `words` */
+    const uintptr_t *frame;
+    uintptr_t stack_pointer;
+} hit;
+
+typedef struct span_exit {
+    const site *site; /* or else NULL, and the line of its entry */
+    uint64_t line;
+    uint64_t type;
+    uint64_t value;
+    uintptr_t stack_pointer;
+} span_exit;
+
+bool fast_hit(const hit *hit) INTERNAL(fast_hit);
+bool fast_exit(const span_exit *exit) INTERNAL(fast_exit);
+
+/* `saved` is the trampoline's frame, and `way_back` the instruction that points at the record. */
+bool fast_from_trampoline(const uint64_t *saved, const uint8_t *way_back)
+    INTERNAL(fast_from_trampoline);
+void slow_from_trampoline(const uint64_t *saved, const uint8_t *way_back)
+    INTERNAL(slow_from_trampoline);
+
+/* The fast path's pieces that the slow one shares. */
+
+/* Fills in one of the two, and says whether that is the exit. */
+bool hit_decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span_exit *exit)
+    INTERNAL(hit_decode);
+
+/* Returns the end of what it wrote. */
+uint64_t *hit_write_arguments(uint64_t *out, const site *site, const hit *hit)
+    INTERNAL(hit_write_arguments);
+
+/* How many of the innermost open spans were left without their exits, as far as `hit` shows. */
+uint32_t hit_dead_spans(const lane *lane, const hit *hit) INTERNAL(hit_dead_spans);
+
+/* Seals the record at the ring's `at`, which ends at `end`, and makes it part of the trace. */
+void hit_commit(ring *ring, uint64_t head, uint64_t *end) INTERNAL(hit_commit);
+
+#endif

@@ -1,0 +1,145 @@
+#include "runtime/trace/lane.h"
+
+#include "runtime/trace/lifetime.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+THREAD_LOCAL lane *volatile thread_lane;
+
+static lane *_Atomic all_lanes;
+static lane *free_lanes;
+
+lane *lanes_first(void)
+{
+    return all_lanes;
+}
+
+/* Only the pages that are used take memory. */
+static lane *map_lane(void)
+{
+    lane *lane = mmap(NULL, sizeof *lane, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (lane == MAP_FAILED)
+        return NULL;
+    madvise(lane, sizeof *lane, MADV_NOHUGEPAGE);
+    lane->next = all_lanes;
+    all_lanes = lane;
+    return lane;
+}
+
+static void free_lane(lane *lane)
+{
+    lane->holder = lane->depth = lane->excess = 0;
+    memset(lane->depths, 0, sizeof lane->depths);
+    lane->stack = (stack_extent){0};
+    lane->ring.deadline = 0;
+    lane->is_in_callback = false;
+    lane->inner = NULL;
+    lane->next_free = free_lanes;
+    free_lanes = lane;
+}
+
+static void attach(lane *volatile *link, uint32_t number)
+{
+    if (!output_lock())
+        return;
+    lane *lane = *link ? NULL : free_lanes ? free_lanes : map_lane();
+    if (lane) {
+        free_lanes = lane == free_lanes ? lane->next_free : NULL;
+        lane->number = number;
+        *link = lane;
+        lifetime_watch_thread();
+    }
+    output_unlock();
+}
+
+/* The exits of spans that an earlier generation saw open belong to no file. */
+static void renew(lane *lane)
+{
+    ring_reset(&lane->ring);
+    memset(lane->depths, 0, sizeof lane->depths);
+    for (uint32_t at = 0; at < lane->depth; at++)
+        lane->spans[at].destinations = 0;
+}
+
+/* A handler that has interrupted an event may leave by siglongjmp. */
+static bool is_abandoned(lane *lane, uintptr_t stack_pointer)
+{
+    if (stack_pointer < lane->holder)
+        return false;
+    stack_find(&lane->stack);
+    return stack_holds(&lane->stack, stack_pointer) && stack_holds(&lane->stack, lane->holder) &&
+           !stack_is_alternate();
+}
+
+lane *lane_take(uintptr_t stack_pointer, bool may_create)
+{
+    lane *volatile *link = &thread_lane;
+    for (uint32_t number = 0; number < TRACE_LANES; number++, link = &(*link)->inner) {
+        if (!*link && may_create)
+            attach(link, number);
+        lane *lane = *link;
+        if (!lane)
+            break;
+        if (lane->holder && !is_abandoned(lane, stack_pointer))
+            continue;
+        if (lane->holder) { /* its ring may be between two stores */
+            lane->is_in_callback = false;
+            lane->ring.limit = lane->ring.at;
+        }
+        lane->holder = stack_pointer;
+        atomic_signal_fence(memory_order_seq_cst);
+        if (lane->ring.generation == tracer.generation)
+            return lane;
+        if (!output_lock()) {
+            lane_give_back(lane);
+            break;
+        }
+        renew(lane);
+        output_unlock();
+        return lane;
+    }
+    return NULL;
+}
+
+void lanes_release_own(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    for (lane *lane = thread_lane; lane; lane = lane->inner)
+        ring_end_block(&lane->ring);
+    if (output_lock()) {
+        for (lane *lane = thread_lane, *inner; lane; lane = inner) {
+            inner = lane->inner;
+            free_lane(lane);
+        }
+        thread_lane = NULL;
+        output_unlock();
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+bool lane_is_own(const lane *wanted)
+{
+    const lane *lane = thread_lane;
+    while (lane && lane != wanted)
+        lane = lane->inner;
+    return lane;
+}
+
+void lanes_drop_idle_rings(bool is_only_thread)
+{
+    if (is_only_thread) {
+        free_lanes = NULL;
+        for (lane *lane = all_lanes; lane; lane = lane->next)
+            if (!lane_is_own(lane))
+                free_lane(lane);
+    }
+    for (lane *lane = free_lanes; lane; lane = lane->next_free)
+        renew(lane);
+    for (lane *lane = thread_lane; lane; lane = lane->inner)
+        if (!lane->holder)
+            renew(lane);
+}

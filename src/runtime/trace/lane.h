@@ -1,0 +1,67 @@
+/* A thread's own state: its ring, and the spans that it has open.
+ *
+ * A signal handler can interrupt a thread in the middle of an event. It then takes an inner lane,
+ * so no two writers ever share one, and none needs an atomic instruction. A thread that ends leaves
+ * its lanes, and the events in them, to the next thread that starts. */
+#ifndef JITLAMP_RUNTIME_TRACE_LANE_H
+#define JITLAMP_RUNTIME_TRACE_LANE_H
+
+#include "runtime/trace/ring.h"
+#include "runtime/trace/sites.h"
+#include "runtime/trace/stack.h"
+#include "runtime/trace/tracer.h"
+
+typedef struct open_span {
+    const site *site;
+    const jitlamp_site *copy;
+    /* Where its function's return address lies, if that is on the thread's own stack; and what was
+     * there. The span is over once the stack has shrunk past it, or it has changed. */
+    const uintptr_t *frame;
+    uintptr_t return_address;
+    uint64_t ticks;
+    uint64_t time;
+    uint32_t destinations; /* those that got its entry, and so will get its exit */
+} open_span;
+
+typedef struct lane {
+    volatile uintptr_t holder; /* the stack pointer of the site that is using the lane, or 0 */
+    uint32_t depth;
+    uint32_t excess; /* open spans beyond the most */
+    uint32_t depths[DESTINATION_COUNT];
+    stack_extent stack;
+    ring ring;
+    uint32_t number; /* 0 for a thread's outermost */
+    _Atomic bool is_in_callback;
+    struct lane *volatile inner;
+    struct lane *next; /* among all */
+    struct lane *next_free;
+    uint64_t record[512];
+    open_span spans[JITLAMP_TRACE_MAX_DEPTH];
+    char line[TRACE_LINE_BYTES];
+} lane;
+
+extern THREAD_LOCAL lane *volatile thread_lane INTERNAL(thread_lane)
+    __attribute__((visibility("hidden")));
+
+/* The thread's outermost free lane, ready for this generation; or NULL. `may_create` is false for
+ * a caller that has nothing to do in a new one. Signal-safe. */
+lane *lane_take(uintptr_t stack_pointer, bool may_create) INTERNAL(lane_take);
+
+static inline void lane_give_back(lane *lane)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->holder = 0;
+}
+
+/* The list only grows, and a lane is never unmapped. */
+lane *lanes_first(void) INTERNAL(lanes_first);
+
+bool lane_is_own(const lane *wanted) INTERNAL(lane_is_own);
+
+/* For a thread that ends. */
+void lanes_release_own(void) INTERNAL(lanes_release_own);
+
+/* Under the output lock, in a new generation. Unmaps the rings that no thread can be writing. */
+void lanes_drop_idle_rings(bool is_only_thread) INTERNAL(lanes_drop_idle_rings);
+
+#endif

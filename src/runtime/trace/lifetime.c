@@ -1,0 +1,199 @@
+#include "runtime/trace/lifetime.h"
+
+#include "base/status.h"
+#include "format/trace_environment.h"
+#include "runtime/trace/catalog.h"
+#include "runtime/trace/choices.h"
+#include "runtime/trace/cpu.h"
+#include "runtime/trace/lane.h"
+#include "runtime/trace/outputs.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+static pthread_key_t thread_key;
+static bool has_thread_key;
+static THREAD_LOCAL bool fork_has_control, fork_has_output;
+
+static void end_thread(__attribute__((unused)) void *value)
+{
+    jitlamp_trace_unwind(0);
+    lanes_release_own();
+}
+
+/* glibc allocates here only for keys past the 32nd, and this one is made by a constructor. */
+void lifetime_watch_thread(void)
+{
+    if (has_thread_key)
+        pthread_setspecific(thread_key, &thread_key);
+}
+
+static void name_process(void)
+{
+    tracer.process = TRACE_MIX((uint64_t)getpid() << 40, clock_monotonic());
+    tracer.lost = 0;
+}
+
+static void reset_counts(void)
+{
+    size_t count;
+    const jitlamp_site_info *const *infos = sites_all(&count);
+    for (size_t at = 0; at < count; at++)
+        if (site_of(infos[at])->count) /* so that a child copies no page for it */
+            site_of(infos[at])->count = 0;
+}
+
+static void before_fork(void)
+{
+    fork_has_control = !control_lock(NULL);
+    fork_has_output = output_lock();
+}
+
+static void after_fork(void)
+{
+    if (fork_has_output)
+        output_unlock();
+    if (fork_has_control)
+        control_unlock();
+}
+
+/* The child goes on with the same choices, in rings of its own. */
+static void after_fork_in_child(void)
+{
+    if (fork_has_output) {
+        tracer.generation += tracer.generation ? 2 : 0;
+        name_process();
+        outputs_enter_child();
+        lanes_drop_idle_rings(true);
+    }
+    if (fork_has_control)
+        reset_counts();
+    after_fork();
+}
+
+static void prepare_once(void)
+{
+    has_thread_key = !pthread_key_create(&thread_key, end_thread);
+    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+}
+
+void lifetime_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_once);
+}
+
+/* Absolute, since the host may change its directory before a file is opened. */
+static jitlamp_status keep_path(path_pattern *pattern, const char *path, jitlamp_error *error)
+{
+    static char directory[PATH_MAX];
+    trace_line line = {pattern->text, pattern->text + sizeof pattern->text - 1};
+    if (path && !*path)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "a path is empty");
+    if (path && *path != '/' && getcwd(directory, sizeof directory)) {
+        for (const char *at = directory; *at; at++)
+            line_bytes(&line, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1);
+        line_string(&line, "/");
+    }
+    line_string(&line, path ? path : "");
+    *line.at = 0;
+    return line.at < line.end ? JITLAMP_OK : file_describe_failure(ENAMETOOLONG, path, error);
+}
+
+static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp_error *error)
+{
+    if (tracer_has_started())
+        return FAIL(error, JITLAMP_ERROR_BUSY, "tracing has already started");
+    jitlamp_status status = keep_path(&tracer.rings_path, options->rings_path, error);
+    status = status ? status : keep_path(&tracer.stream_path, options->stream_path, error);
+    status = status ? status
+                    : keep_path(&tracer.snap_path,
+                                options->snap_path ? options->snap_path : "jitlamp-%p.snap", error);
+    if (status)
+        return status;
+    tracer.options = *options;
+    tracer.print_descriptor = options->print_descriptor ? options->print_descriptor : STDERR_FILENO;
+    tracer.print_flat = options->print_flat;
+    jitlamp_trace_suspend(options->start_suspended);
+    cpu_prepare();
+    clock_start();
+    name_process();
+    if ((status = outputs_open(error)))
+        return status;
+    reset_counts();
+    tracer.generation++;
+    return JITLAMP_OK;
+}
+
+jitlamp_status jitlamp_trace_start(const jitlamp_trace_options *given, jitlamp_error *error)
+{
+    jitlamp_trace_options options = {0};
+    lifetime_prepare();
+    jitlamp_status status =
+        given ? status_copy_sized(&options, sizeof options,
+                                  SIZE_THROUGH(jitlamp_trace_options, patch_through_file), given,
+                                  "jitlamp_trace_options", error)
+              : JITLAMP_OK;
+    status = status ? status : trace_options_complete(&options, error);
+    if (status || (status = control_lock(error)))
+        return status;
+    if (output_lock()) {
+        status = start_locked(&options, error);
+        output_unlock();
+    } else {
+        status = FAIL(error, JITLAMP_ERROR_BUSY, "this thread is already writing a trace");
+    }
+    control_unlock();
+    return status;
+}
+
+static void wait_for_callbacks(void)
+{
+    for (const lane *lane = lanes_first(); lane; lane = lane->next)
+        while (lane->is_in_callback && !lane_is_own(lane))
+            nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+}
+
+static void run_at_end(void)
+{
+    void (*at_end)(void) = atomic_exchange(&tracer.at_end, NULL);
+    if (at_end)
+        at_end();
+}
+
+void jitlamp_trace_stop(void)
+{
+    run_at_end();
+    if (control_lock(NULL))
+        return;
+    if (tracer_has_started())
+        choices_clear();
+    if (tracer_has_started() && output_lock()) {
+        outputs_flush();
+        tracer.generation++;
+        outputs_close();
+        lanes_drop_idle_rings(false);
+        output_unlock();
+        catalog_clear();
+        wait_for_callbacks();
+    }
+    control_unlock();
+}
+
+/* At exit, and when a plug-in with its own copy of jitlamp is unloaded. Other threads may still be
+ * tracing, so nothing is taken away from them. */
+__attribute__((destructor(101))) static void end_process(void)
+{
+    if (tracer_has_started()) {
+        jitlamp_trace_unwind(0);
+        run_at_end();
+    }
+    if (has_thread_key && output_lock()) {
+        outputs_flush();
+        has_thread_key = false;
+        pthread_key_delete(thread_key);
+        output_unlock();
+    }
+}

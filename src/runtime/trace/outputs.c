@@ -1,0 +1,203 @@
+#include "runtime/trace/outputs.h"
+
+#include "base/status.h"
+#include "runtime/trace/catalog.h"
+#include "runtime/trace/lane.h"
+
+#include <errno.h>
+#include <string.h>
+
+typedef struct output {
+    trace_file file;
+    const path_pattern *pattern;
+    bool may_replace;        /* if it has to be opened again */
+    _Atomic uint64_t untold; /* lost events that the file does not count yet */
+} output;
+
+static output rings = {.pattern = &tracer.rings_path}, stream = {.pattern = &tracer.stream_path};
+static uint64_t snap_count;
+
+/* Here and not on the stack, which may be a signal handler's. */
+static char path[FILE_PATH_BYTES];
+static trace_block copy;
+
+static bool is_wanted(const output *output)
+{
+    return *output->pattern->text;
+}
+
+static int ensure_open(output *output)
+{
+    if (output->file.header)
+        return 0;
+    int failure = file_expand_path(path, output->pattern, 0)
+                      ? file_open(&output->file, path, output->may_replace)
+                      : ENAMETOOLONG;
+    output->may_replace &= failure != 0;
+    return failure;
+}
+
+static void tell_lost(output *output)
+{
+    if (output->file.header && output->untold)
+        __atomic_fetch_add(&output->file.header->lost, atomic_exchange(&output->untold, 0),
+                           __ATOMIC_RELAXED);
+}
+
+jitlamp_status outputs_open(jitlamp_error *error)
+{
+    rings.may_replace = stream.may_replace = !tracer.options.append;
+    rings.untold = stream.untold = snap_count = 0;
+    int failure = is_wanted(&rings) ? ensure_open(&rings) : 0;
+    failure = failure || !is_wanted(&stream) ? failure : ensure_open(&stream);
+    bool is_one_file = rings.file.header && stream.file.header &&
+                       rings.file.inode == stream.file.inode &&
+                       rings.file.device == stream.file.device;
+    if (!failure && !is_one_file)
+        return JITLAMP_OK;
+    outputs_close();
+    return failure
+               ? file_describe_failure(failure, path, error)
+               : FAIL(error, JITLAMP_ERROR_INVALID, "the rings and the stream need a file each");
+}
+
+void outputs_close(void)
+{
+    file_close(&rings.file);
+    file_close(&stream.file);
+}
+
+static void enter_child(output *output)
+{
+    output->untold = 0;
+    output->file.catalog_block = NULL;
+    output->file.has_events = false;
+    if (strstr(output->pattern->text, "%p")) {
+        file_close(&output->file);
+        output->may_replace = !tracer.options.append;
+    }
+}
+
+void outputs_enter_child(void)
+{
+    enter_child(&rings);
+    enter_child(&stream);
+    snap_count = 0;
+}
+
+bool outputs_write_catalog(void)
+{
+    return !is_wanted(&rings) || (!ensure_open(&rings) && !catalog_write(&rings.file));
+}
+
+trace_block *outputs_map_blocks(size_t count)
+{
+    return outputs_write_catalog() ? file_map_blocks(is_wanted(&rings) ? &rings.file : NULL, count)
+                                   : NULL;
+}
+
+static uint64_t records_in(const trace_block *block)
+{
+    uint64_t count = 0;
+    for (size_t at = 0; at < (uint16_t)block->header.used; count++)
+        at += TRACE_HEAD_WORDS(block->words[at]) ? TRACE_HEAD_WORDS(block->words[at]) : 1;
+    return count;
+}
+
+static bool stream_is_full(void)
+{
+    return stream.file.has_events && tracer.options.stream_bytes &&
+           __atomic_load_n(&stream.file.header->end, __ATOMIC_RELAXED) + TRACE_BLOCK_BYTES >
+               tracer.options.stream_bytes;
+}
+
+void outputs_stream(const trace_block *block)
+{
+    if (!is_wanted(&stream) || !block->header.used)
+        return;
+    if (stream_is_full()) {
+        file_retire(&stream.file, stream.pattern, tracer.options.stream_files);
+        file_close(&stream.file);
+    }
+    int failure = ensure_open(&stream);
+    failure = failure ? failure : catalog_write(&stream.file);
+    failure = failure ? failure : file_write_block(&stream.file, block, &(uint64_t){0});
+    stream.file.has_events |= !failure;
+    uint64_t lost = failure ? records_in(block) : 0;
+    tracer.lost += lost;
+    stream.untold += lost;
+    tell_lost(&stream);
+}
+
+void outputs_flush(void)
+{
+    if (!tracer_has_started())
+        return;
+    for (const lane *lane = lanes_first(); lane && is_wanted(&stream); lane = lane->next)
+        if (ring_copy_unstreamed(&lane->ring, &copy))
+            outputs_stream(&copy);
+    if (stream.file.header)
+        catalog_write(&stream.file); /* for its notes */
+    tell_lost(&rings);
+    tell_lost(&stream);
+}
+
+void outputs_count_lost(void)
+{
+    tracer.lost++;
+    rings.untold++;
+    stream.untold++;
+    if (output_lock()) {
+        tell_lost(&rings);
+        tell_lost(&stream);
+        output_unlock();
+    }
+}
+
+static int write_rings(trace_file *file)
+{
+    int failure = catalog_write(file);
+    file->header->lost += tracer.lost;
+    for (const lane *lane = lanes_first(); lane; lane = lane->next)
+        for (size_t index = 0; !failure && index < ring_size(&lane->ring); index++)
+            if (ring_copy(&lane->ring, index, &copy))
+                failure = file_write_block(file, &copy, &(uint64_t){0});
+    return failure;
+}
+
+static int snap_to(const char *target)
+{
+    trace_file file;
+    int failure = file_open(&file, target, true);
+    if (failure)
+        return failure;
+    failure = write_rings(&file);
+    file_close(&file);
+    return failure;
+}
+
+void outputs_snap(void)
+{
+    if (tracer_has_started() && file_expand_path(path, &tracer.snap_path, ++snap_count))
+        snap_to(path);
+}
+
+jitlamp_status jitlamp_trace_snap(const char *target, jitlamp_error *error)
+{
+    static path_pattern pattern;
+    if (!target || strlen(target) >= sizeof pattern.text)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the snap's path is NULL or too long");
+    if (!output_lock())
+        return FAIL(error, JITLAMP_ERROR_BUSY, "this thread is already writing a trace");
+    int saved_errno = errno;
+    memcpy(pattern.text, target, strlen(target) + 1);
+    jitlamp_status status = tracer_has_started()
+                                ? JITLAMP_OK
+                                : FAIL(error, JITLAMP_ERROR_INVALID, "tracing has not started");
+    int failure = status ? 0 : file_expand_path(path, &pattern, 0) ? snap_to(path) : ENAMETOOLONG;
+    if (failure)
+        status = file_describe_failure(failure, path, error);
+    output_unlock();
+    errno = saved_errno;
+    return status;
+}

@@ -1,0 +1,29 @@
+/* The rings' file, the stream and the snaps. Under the output lock, but for outputs_count_lost. */
+#ifndef JITLAMP_RUNTIME_TRACE_OUTPUTS_H
+#define JITLAMP_RUNTIME_TRACE_OUTPUTS_H
+
+#include "runtime/trace/file.h"
+
+jitlamp_status outputs_open(jitlamp_error *error) INTERNAL(outputs_open);
+void outputs_close(void) INTERNAL(outputs_close);
+void outputs_enter_child(void) INTERNAL(outputs_enter_child);
+
+/* Brings the catalog in the rings' file up to date, if there is such a file. */
+bool outputs_write_catalog(void) INTERNAL(outputs_write_catalog);
+
+/* More blocks for a ring, or NULL. */
+trace_block *outputs_map_blocks(size_t count) INTERNAL(outputs_map_blocks);
+
+/* Gives a block to the stream, if there is one. */
+void outputs_stream(const trace_block *block) INTERNAL(outputs_stream);
+
+/* Streams the blocks that threads are still filling, and the count of lost events. */
+void outputs_flush(void) INTERNAL(outputs_flush);
+
+/* A trigger's. */
+void outputs_snap(void) INTERNAL(outputs_snap);
+
+/* For an event that was to be recorded. It takes the lock if it can. */
+void outputs_count_lost(void) INTERNAL(outputs_count_lost);
+
+#endif

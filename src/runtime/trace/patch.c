@@ -1,0 +1,75 @@
+#include "runtime/trace/patch.h"
+
+#include "base/status.h"
+#include "runtime/trace/cpu.h"
+#include "runtime/trace/tracer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static void close_page(patcher *patcher)
+{
+    if (patcher->open_page)
+        mprotect(patcher->open_page, (size_t)getpagesize(), PROT_READ | PROT_EXEC);
+    patcher->open_page = NULL;
+}
+
+static bool write_through_page(patcher *patcher, uint8_t *byte, uint8_t value)
+{
+    uint8_t *page = byte - (uintptr_t)byte % (size_t)getpagesize();
+    if (page != patcher->open_page) {
+        close_page(patcher);
+        if (mprotect(page, (size_t)getpagesize(), PROT_READ | PROT_WRITE | PROT_EXEC))
+            return false;
+        patcher->open_page = page;
+    }
+    __atomic_store_n(byte, value, __ATOMIC_RELEASE);
+    return true;
+}
+
+/* By raw system calls, which are no points of cancellation. */
+static bool write_through_file(patcher *patcher, uint8_t *byte, uint8_t value)
+{
+    if (!patcher->has_memory_file)
+        patcher->memory_file =
+            (int)syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/mem", O_RDWR | O_CLOEXEC);
+    patcher->has_memory_file = patcher->memory_file >= 0;
+    return patcher->has_memory_file &&
+           syscall(SYS_pwrite64, patcher->memory_file, &value, 1L, byte) == 1;
+}
+
+jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
+                           jitlamp_switch_kind kind, jitlamp_error *error)
+{
+    bool is_on = site->actions;
+    uint8_t now = __atomic_load_n(byte, __ATOMIC_RELAXED);
+    uint8_t wanted = kind == JITLAMP_SWITCH_FLAG ? is_on : is_on ? OPCODE_ON : OPCODE_OFF;
+    if (now == wanted)
+        return JITLAMP_OK;
+    if (kind != JITLAMP_SWITCH_FLAG && now != OPCODE_ON && now != OPCODE_OFF) {
+        patcher->blocked = is_on ? site : patcher->blocked;
+        return JITLAMP_OK;
+    }
+    if (kind != JITLAMP_SWITCH_CODE)
+        __atomic_store_n(byte, wanted, __ATOMIC_RELEASE);
+    else if (!(tracer.options.patch_through_file ? write_through_file
+                                                 : write_through_page)(patcher, byte, wanted))
+        return FAIL(error, JITLAMP_ERROR_SYSTEM,
+                    "cannot patch the site at %p: %s; compile with -DJITLAMP_TRACE_FLAG_BUILD, the "
+                    "flag build, which patches nothing",
+                    (void *)byte, strerror(errno));
+    if (kind != JITLAMP_SWITCH_FLAG)
+        cpu_code_has_changed(byte);
+    return JITLAMP_OK;
+}
+
+void patcher_finish(patcher *patcher)
+{
+    close_page(patcher);
+    if (patcher->has_memory_file)
+        syscall(SYS_close, patcher->memory_file);
+}

@@ -1,0 +1,26 @@
+/* Setting switches. An instruction changes in its first byte alone, and both forms have the same
+ * length, so a running thread sees one or the other. Its page stays executable throughout. */
+#ifndef JITLAMP_RUNTIME_TRACE_PATCH_H
+#define JITLAMP_RUNTIME_TRACE_PATCH_H
+
+#include "runtime/trace/sites.h"
+
+enum {
+    OPCODE_OFF = 0xa9, /* test eax, imm32 */
+    OPCODE_ON = 0xe9   /* jmp rel32 */
+};
+
+/* All zeros to begin. */
+typedef struct patcher {
+    uint8_t *open_page;
+    bool has_memory_file;
+    int memory_file;
+    const site *blocked; /* one that a debugger's breakpoint has kept from being switched on */
+} patcher;
+
+/* Makes the byte say whether the site has anything to do. */
+jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
+                           jitlamp_switch_kind kind, jitlamp_error *error) INTERNAL(patcher_set);
+void patcher_finish(patcher *patcher) INTERNAL(patcher_finish);
+
+#endif

@@ -1,0 +1,51 @@
+/* The sites that the process has had. Copies of one site, as inlining makes, share one `site`,
+ * which is never freed: a thread may be inside it, or have it open. Under the control lock. */
+#ifndef JITLAMP_RUNTIME_TRACE_SITES_H
+#define JITLAMP_RUNTIME_TRACE_SITES_H
+
+#include "format/trace_text.h"
+
+#include <stdatomic.h>
+
+enum {
+    DESTINATION_COUNT = 4,
+    DESTINATIONS = (1 << DESTINATION_COUNT) - 1,
+    TRIGGER_SHIFT = 16
+};
+
+typedef struct site {
+    _Atomic uint32_t actions; /* the destinations, and a bit for each trigger */
+    uint32_t id;
+    uint64_t head; /* of its records, but for their size */
+    trace_signature signature;
+    jitlamp_site_info info;
+    _Atomic uint64_t count;
+    struct site *next_in_bucket;
+    uint64_t hash;
+    size_t text_size;
+    bool is_in_catalog;
+    char text[];
+} site;
+
+/* One copy. A compiled hit has only the first field. */
+struct jitlamp_site {
+    site *_Atomic site;
+    struct jitlamp_site *next;
+    struct jitlamp_site **link;
+    uint8_t *byte;
+    jitlamp_switch_kind kind;
+};
+
+/* Finds or makes the site. Its strings are `text`, as site_read_text takes them. */
+jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, size_t text_size,
+                            site **found, jitlamp_error *error) INTERNAL(sites_intern);
+
+/* In the order of their ids, which start at 1. */
+const jitlamp_site_info *const *sites_all(size_t *count) INTERNAL(sites_all);
+
+static inline site *site_of(const jitlamp_site_info *info)
+{
+    return (site *)((const char *)info - offsetof(site, info));
+}
+
+#endif

@@ -1,0 +1,65 @@
+/* What the files of the tracer share, and its two locks.
+ *
+ * The control lock guards sites, selections and options. Its holder may allocate.
+ * The output lock guards files, the catalog and the lists of rings. A site can need it inside a
+ * signal handler, so its holder blocks signals, and gets memory only from mmap. */
+#ifndef JITLAMP_RUNTIME_TRACE_TRACER_H
+#define JITLAMP_RUNTIME_TRACE_TRACER_H
+
+#include "base/internal.h"
+
+#include <jitlamp/trace.h>
+
+#include <limits.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+/* No other model is safe in a signal handler, or leaves the vector registers alone. */
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Absolute, with %p still in it. Empty for none. */
+typedef struct path_pattern {
+    char text[PATH_MAX];
+} path_pattern;
+
+typedef struct tracer_state {
+    /* Changes when tracing starts or stops, and in a child. A lane of an older one starts afresh.
+     * It is odd while tracing has started. Written under both locks. */
+    _Atomic uint64_t generation;
+    /* Any of these keeps every event off the fast path. */
+    _Atomic uint32_t obstacles;
+    _Atomic int print_descriptor;
+    _Atomic bool print_flat;
+    _Atomic uint64_t lost;
+    jitlamp_trace_options options; /* its paths are below */
+    uint64_t process;
+    path_pattern rings_path;
+    path_pattern stream_path;
+    path_pattern snap_path;
+    void (*_Atomic at_end)(void); /* called before the files are finished */
+} tracer_state;
+
+enum {
+    OBSTACLE_SUSPENDED = 1,
+    OBSTACLE_SLOW_CLOCK = 2
+};
+
+extern tracer_state tracer INTERNAL(tracer) __attribute__((visibility("hidden")));
+
+static inline bool tracer_has_started(void)
+{
+    return tracer.generation & 1;
+}
+
+/* Fails if this thread is already inside a call: in a signal handler, say. */
+jitlamp_status control_lock(jitlamp_error *error) INTERNAL(control_lock);
+void control_unlock(void) INTERNAL(control_unlock);
+
+/* False if this thread holds it: a traced replacement for a function of libc has called back. */
+bool output_lock(void) INTERNAL(output_lock);
+void output_unlock(void) INTERNAL(output_unlock);
+
+/* Takes back the signal that a write has raised along with that errno. It must be blocked. */
+void swallow_signal_of(int failure) INTERNAL(swallow_signal_of);
+
+#endif

@@ -1,0 +1,305 @@
+#include "tools/events/files.h"
+
+#include "base/status.h"
+#include "format/trace_site.h"
+#include "tools/system/input.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+typedef struct scan {
+    trace_files *files;
+    const char *path;
+    uint32_t file;
+    uint64_t size;
+    uint64_t good_blocks;
+    uint64_t bad_blocks;
+    uint64_t first_bad_offset;
+    block_reader reader;
+} scan;
+
+void trace_files_report(trace_files *files, trace_fault fault, uint64_t count, const char *format,
+                        ...)
+{
+    char message[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    files->faults[fault] += count;
+    files->report(files->context, fault, message);
+}
+
+static trace_site *keep_site(trace_files *files, const jitlamp_site_info *info, bool is_stand_in)
+{
+    trace_site *site = arena_allocate(&files->arena, sizeof *site);
+    if (!site || !VECTOR_PUSH(&files->sites, site))
+        return NULL;
+    *site = (trace_site){*info, trace_signature_of(info->format), (uint32_t)files->sites.count - 1,
+                         is_stand_in};
+    return site;
+}
+
+static uint64_t site_key(uint32_t process, uint32_t id)
+{
+    return (uint64_t)process << 32 | id;
+}
+
+const trace_site *trace_files_site(trace_files *files, uint32_t process, uint32_t id)
+{
+    const trace_site *site = (trace_site *)map_get(&files->sites_by_id, site_key(process, id));
+    if (site)
+        return site;
+    char name[16];
+    snprintf(name, sizeof name, "site%u", id);
+    jitlamp_site_info info = {sizeof info, "?", arena_copy(&files->arena, name, strlen(name)),
+                              "",          "",  "",
+                              0,           0,   JITLAMP_SITE_EVENT};
+    trace_files_report(files, FAULT_DAMAGE, 1,
+                       "the description of site %u is missing, so its events show as ?:%s", id,
+                       name);
+    site = info.name ? keep_site(files, &info, true) : NULL;
+    return site && map_put(&files->sites_by_id, site_key(process, id), (uintptr_t)site) ? site
+                                                                                        : NULL;
+}
+
+/* False when memory has run out. What makes no sense is left for its events to report. */
+static bool read_site(trace_files *files, uint32_t process, const uint64_t *record)
+{
+    size_t bytes = 8 * (TRACE_HEAD_WORDS(*record) - 2);
+    uint64_t hash = XXH3_64bits(record + 2, bytes);
+    trace_site *site = (trace_site *)map_get(&files->sites_by_content, hash);
+    if (!site) {
+        jitlamp_site_info info = {.size = sizeof info,
+                                  .line = (uint32_t)record[2],
+                                  .kind = (uint8_t)(record[2] >> 32),
+                                  .level = (uint8_t)(record[2] >> 40)};
+        const char *text = arena_copy(&files->arena, record + 3, bytes - 8);
+        if (text && (info.kind > JITLAMP_SITE_ASSERT || !site_read_text(&info, text, bytes - 8)))
+            return true;
+        if (!text || !(site = keep_site(files, &info, false)) ||
+            !map_put(&files->sites_by_content, hash, (uintptr_t)site))
+            return false;
+    }
+    return map_put(&files->sites_by_id, site_key(process, TRACE_HEAD_SITE(*record)),
+                   (uintptr_t)site);
+}
+
+static bool read_note(trace_files *files, const uint64_t *record)
+{
+    size_t bytes = 8 * (TRACE_HEAD_WORDS(*record) - 2);
+    uint64_t hash = ~XXH3_64bits(record + 2, bytes);
+    if (!map_get(&files->sites_by_content, hash))
+        trace_files_report(files, FAULT_NOTE, 1, "%.*s", (int)bytes, (const char *)(record + 2));
+    return map_get(&files->sites_by_content, hash) || map_put(&files->sites_by_content, hash, 1);
+}
+
+static bool read_catalog(scan *scan, block_place place)
+{
+    bool has_memory = true;
+    block_load(scan->files, &scan->reader, place);
+    for (const uint64_t *record; has_memory && (record = block_next(scan->files, &scan->reader));) {
+        if (TRACE_HEAD_TYPE(*record) == TRACE_SITE && TRACE_HEAD_WORDS(*record) > 3)
+            has_memory = read_site(scan->files, place.process, record);
+        else if (TRACE_HEAD_TYPE(*record) == TRACE_NOTE)
+            has_memory = read_note(scan->files, record);
+    }
+    return has_memory;
+}
+
+static void read_file_block(scan *scan, const trace_header *header)
+{
+    if (header->written > scan->size)
+        trace_files_report(scan->files, FAULT_DAMAGE, 1,
+                           "%s is cut short: %" PRIu64 " of its %" PRIu64 " bytes are missing",
+                           scan->path, header->written - scan->size, header->written);
+    if (header->lost)
+        trace_files_report(scan->files, FAULT_LOST, header->lost,
+                           "%s: the program lost %" PRIu64 " events, as it does on a full disk",
+                           scan->path, header->lost);
+}
+
+static bool read_header(scan *scan, const trace_header *header, uint64_t offset)
+{
+    trace_files *files = scan->files;
+    scan->good_blocks++;
+    if (header->kind == TRACE_BLOCK_FILE && !offset)
+        read_file_block(scan, header);
+    if (header->kind != TRACE_BLOCK_CATALOG && header->kind != TRACE_BLOCK_EVENTS)
+        return true;
+    uint64_t number = map_get(&files->process_numbers, header->process);
+    if (!number &&
+        (!VECTOR_PUSH(&files->processes,
+                      (trace_process){header->epoch_ticks, header->epoch_time, 0, 0}) ||
+         !map_put(&files->process_numbers, header->process, number = files->processes.count)))
+        return false;
+    trace_process *process = &files->processes.items[number - 1];
+    if (header->rate > process->rate && header->rate == trace_seal_rate(header->rate))
+        process->rate = header->rate;
+    uint32_t used = (uint16_t)header->used;
+    if (header->used != TRACE_USED(used) || used > TRACE_BLOCK_WORDS) {
+        used = TRACE_BLOCK_WORDS;
+        scan->first_bad_offset = scan->bad_blocks++ ? scan->first_bad_offset : offset;
+    }
+    block_place place = {header->sequence, offset,     (uint32_t)number - 1,
+                         header->ring,     scan->file, used};
+    return header->kind == TRACE_BLOCK_CATALOG ? read_catalog(scan, place)
+                                               : VECTOR_PUSH(&files->blocks, place);
+}
+
+static bool is_unused(int descriptor, uint64_t offset, trace_block *block)
+{
+    static const trace_block zeros;
+    ssize_t size = pread(descriptor, block, sizeof *block, (off_t)offset);
+    /* Or a program that is still running has just begun it. */
+    return size >= 0 &&
+           (!memcmp(block, &zeros, (size_t)size) || block->header.magic == TRACE_MAGIC);
+}
+
+static jitlamp_status read_headers(scan *scan, int descriptor, jitlamp_error *error)
+{
+    enum {
+        MOST_FOREIGN_BLOCKS = 1024
+    };
+    for (uint64_t offset = 0; offset < scan->size; offset += TRACE_BLOCK_BYTES) {
+        trace_header header = {0};
+        ssize_t size = pread(descriptor, &header, sizeof header, (off_t)offset);
+        if (size < 0)
+            return file_failure("read", scan->path, error);
+        bool is_ours = header.magic == TRACE_MAGIC;
+        bool is_sound = is_ours && header.check == trace_header_check(&header);
+        if (is_sound && header.version != TRACE_VERSION)
+            return FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                        "%s is a trace of version %u, and this jitlamp reads only version %d",
+                        scan->path, header.version, TRACE_VERSION);
+        if (is_ours && size < (ssize_t)sizeof header) {
+            scan->good_blocks++;
+            if (!offset)
+                trace_files_report(scan->files, FAULT_DAMAGE, 1, "%s is cut short, after %zd bytes",
+                                   scan->path, size);
+        } else if (is_sound) {
+            if (!read_header(scan, &header, offset))
+                return FAIL_NO_MEMORY(error);
+        } else if (!scan->good_blocks && offset / TRACE_BLOCK_BYTES > MOST_FOREIGN_BLOCKS) {
+            break;
+        } else if (header.magic != TRACE_MAGIC_IN_REUSE &&
+                   (header.magic || !offset ||
+                    !is_unused(descriptor, offset, &scan->reader.block))) {
+            scan->first_bad_offset = scan->bad_blocks++ ? scan->first_bad_offset : offset;
+        }
+    }
+    if (!scan->good_blocks)
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", scan->path,
+                    scan->size ? "not a jitlamp trace" : "empty");
+    if (scan->bad_blocks)
+        trace_files_report(scan->files, FAULT_DAMAGE, scan->bad_blocks,
+                           "%s: damaged block headers: %" PRIu64 ", the first at offset %" PRIu64,
+                           scan->path, scan->bad_blocks, scan->first_bad_offset);
+    return JITLAMP_OK;
+}
+
+static jitlamp_status scan_file(trace_files *files, uint32_t file, jitlamp_error *error)
+{
+    scan scan = {.files = files, .path = files->paths[file], .file = file};
+    struct stat about;
+    int descriptor = open(scan.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return file_failure("open", scan.path, error);
+    jitlamp_status status;
+    if (fstat(descriptor, &about) || !S_ISREG(about.st_mode)) {
+        status = FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a regular file", scan.path);
+    } else {
+        scan.size = (uint64_t)about.st_size;
+        status = read_headers(&scan, descriptor, error);
+    }
+    close(descriptor);
+    return status;
+}
+
+static int compare_places(const void *first, const void *second)
+{
+    const block_place *one = first, *other = second;
+    if (one->process != other->process)
+        return one->process < other->process ? -1 : 1;
+    if (one->ring != other->ring)
+        return one->ring < other->ring ? -1 : 1;
+    if (one->sequence != other->sequence)
+        return one->sequence < other->sequence ? -1 : 1;
+    return (one->used > other->used) - (one->used < other->used);
+}
+
+/* A flush or a snap writes a block that may come again with more in it. */
+static void keep_fullest_blocks(trace_files *files)
+{
+    block_place *blocks = files->blocks.items;
+    size_t kept = 0;
+    if (blocks)
+        qsort(blocks, files->blocks.count, sizeof *blocks, compare_places);
+    for (size_t at = 0; blocks && at < files->blocks.count; at++) {
+        kept -= kept && blocks[kept - 1].process == blocks[at].process &&
+                blocks[kept - 1].ring == blocks[at].ring &&
+                blocks[kept - 1].sequence == blocks[at].sequence;
+        blocks[kept++] = blocks[at];
+    }
+    files->blocks.count = kept;
+}
+
+/* Processes of one boot share the counter, which orders them exactly. Others go by the date. */
+static void align_clocks(trace_files *files)
+{
+    trace_process *all = files->processes.items, *end = all + files->processes.count;
+    trace_process first = *all;
+    uint64_t rate = 0;
+    for (const trace_process *process = all; process < end; process++) {
+        first = process->epoch_time < first.epoch_time ? *process : first;
+        rate = process->rate > rate ? process->rate : rate;
+    }
+    files->epoch_time = first.epoch_time;
+    for (trace_process *process = all; process < end; process++) {
+        uint64_t by_date = process->epoch_time - first.epoch_time;
+        uint64_t by_ticks = trace_nanoseconds(process->epoch_ticks - first.epoch_ticks, rate);
+        uint64_t apart = by_date > by_ticks ? by_date - by_ticks : by_ticks - by_date;
+        uint64_t own = process->rate & TRACE_RATE_BITS, best = rate & TRACE_RATE_BITS;
+        bool is_same_counter = apart < 1000000000 + by_date / 1000 &&
+                               (!own || (own > best ? own - best : best - own) < best / 20);
+        process->start = is_same_counter ? 0 : by_date;
+        process->epoch_ticks = is_same_counter ? first.epoch_ticks : process->epoch_ticks;
+        process->rate = is_same_counter || !own ? rate : process->rate;
+    }
+    if (!rate && files->blocks.count)
+        trace_files_report(files, FAULT_DAMAGE, 1,
+                           "the clock's rate is damaged, so all times are 0");
+}
+
+jitlamp_status trace_files_open(trace_files *files, char *const *paths, size_t count,
+                                jitlamp_error *error)
+{
+    files->paths = paths;
+    for (uint32_t file = 0; file < count; file++) {
+        jitlamp_status status = scan_file(files, file, error);
+        if (status)
+            return status;
+    }
+    keep_fullest_blocks(files);
+    if (files->processes.count)
+        align_clocks(files);
+    return JITLAMP_OK;
+}
+
+void trace_files_close(trace_files *files)
+{
+    if (files->descriptor)
+        close(files->descriptor - 1);
+    free(files->processes.items);
+    free((void *)files->sites.items);
+    free(files->blocks.items);
+    map_release(&files->process_numbers);
+    map_release(&files->sites_by_id);
+    map_release(&files->sites_by_content);
+    arena_release(&files->arena);
+}
