@@ -4,7 +4,7 @@ import subprocess
 import tempfile
 from functools import lru_cache
 from pathlib import Path
-from typing import Dict, Tuple
+from typing import Dict
 
 from measure import Command, measure, verdict
 
@@ -26,10 +26,17 @@ def compile_to(program: Path, build: Path, compiler: str, *arguments: object) ->
 
 
 @lru_cache(maxsize=None)
-def driver(build: Path, compiler: str, design: str) -> Path:
-    extra = {"LTTNG": ["-llttng-ust"], "FLAG_BUILD": ["-DJITLAMP_TRACE_FLAG_BUILD"]}.get(design, [])
-    return compile_to(build / "trace-costs" / f"{compiler}-{design}", build, compiler,
-                      f"-DDESIGN_{design}", SOURCES / "driver.c", SOURCES / "shapes.c", *extra)
+def driver(build: Path, compiler: str, design: str, is_one_file: bool = False) -> Path:
+    """`is_one_file` compiles the check with its interpreter. Padding is left out, since the nops
+    that a loop runs through would count as a design's."""
+    flags = {"LTTNG": ["-llttng-ust"], "FLAG_BUILD": ["-DJITLAMP_TRACE_FLAG_BUILD"]}.get(design, [])
+    flags += ["-falign-loops=1"] + (["-falign-jumps=1"] if compiler == "gcc" else [])
+    if is_one_file:
+        both = build / "trace-costs" / "both.c"
+        both.write_text('#include "shapes.c"\n#include "interpreter.c"\n')
+    sources = [both] if is_one_file else [SOURCES / "shapes.c", SOURCES / "interpreter.c"]
+    return compile_to(build / "trace-costs" / f"{compiler}-{design}-{len(sources)}", build,
+                      compiler, f"-DDESIGN_{design}", SOURCES / "driver.c", *sources, *flags)
 
 
 def instructions(command: Command, only_main: bool = True) -> int:
@@ -53,14 +60,14 @@ def extra(build: Path, compiler: str, design: str, shape: str) -> float:
                  - per_call(driver(build, compiler, "NONE"), shape), 2)
 
 
-def interpreter(build: Path, compiler: str, designs: Tuple[str, ...]) -> Dict[str, float]:
+def interpreter(build: Path, compiler: str, is_one_file: bool) -> Dict[str, float]:
     """Percent more instructions, at the steps between checks where a flag test costs 2%."""
-    plain = driver(build, compiler, "NONE")
-    bare = per_call(plain, "interpret")
-    step = (per_call(plain, "interpret", 30) - bare) / 30
-    steps = int((extra(build, compiler, "FLAG", "interpret") / 0.02 - bare) / step)
-    return {design: 100 * (per_call(driver(build, compiler, design), "interpret", steps)
-                           / per_call(plain, "interpret", steps) - 1) for design in designs}
+    def cost(design: str, steps: int) -> float:
+        return per_call(driver(build, compiler, design, is_one_file), "interpret", steps)
+
+    bare = cost("NONE", 0)
+    steps = int(((cost("FLAG", 0) - bare) / 0.02 - bare) / (cost("NONE", 30) - bare) * 30)
+    return {design: 100 * (cost(design, steps) / cost("NONE", steps) - 1) for design in LABELS}
 
 
 def start_up(build: Path, compiler: str, sites: int, files: int = 10) -> int:
@@ -79,21 +86,25 @@ def start_up(build: Path, compiler: str, sites: int, files: int = 10) -> int:
 
 
 def disabled(build: Path) -> None:
-    shapes = ("event", "leaf", "tail", "early")
-    print("\nExtra instructions while off, under gcc / clang\n  " + " " * 28 + "".join(
-        f"{title:>17}" for title in ("event", "span: leaf", "tail call", "early return",
-                                     "interpreter")))
-    percent = {each: interpreter(build, each, tuple(LABELS)) for each in COMPILERS}
+    shapes = ("event", "leaf", "sum", "tail", "early")
+    titles = ("event", "span: leaf", "pure leaf", "tail call", "early return", "interpreter",
+              "in one file")
+    print("\nExtra instructions while off, under gcc / clang\n  " + " " * 26
+          + "".join(f"{title:>15}" for title in titles))
+    percents = [{each: interpreter(build, each, is_one_file) for each in COMPILERS}
+                for is_one_file in (False, True)]
     for design, label in LABELS.items():
         cells = [" / ".join(f"{extra(build, each, design, shape):g}" for each in COMPILERS)
                  for shape in shapes]
-        cells.append(" / ".join(f"{percent[each][design]:.2f}%" for each in COMPILERS))
-        print(f"  {label:28}" + "".join(f"{cell:>17}" for cell in cells), flush=True)
-    for shape, most in zip(shapes, (1, 1, 2, 2)):
+        cells += [" / ".join(f"{percent[each][design]:.2f}%" for each in COMPILERS)
+                  for percent in percents]
+        print(f"  {label:26}" + "".join(f"{cell:>15}" for cell in cells), flush=True)
+    for title, shape, most in zip(titles, shapes, (1, 1, 1, 2, 2)):
         best = max(min(extra(build, each, design, shape) for design in OURS) for each in COMPILERS)
-        print("  " + verdict(f"{shape}, in the best form: {best:g}", f"at most {most}", best <= most))
-    best = max(min(percent[each][design] for design in OURS) for each in COMPILERS)
-    print("  " + verdict(f"the interpreter: {best:.2f}%", "under 0.4%", best < 0.4))
+        print("  " + verdict(f"{title}, in the best form: {best:g}", f"{most}", best <= most))
+    for title, percent in zip(titles[-2:], percents):
+        best = max(min(percent[each][design] for design in OURS) for each in COMPILERS)
+        print("  " + verdict(f"{title}, in the best form: {best:.2f}%", "under 0.4%", best < 0.4))
     for each in COMPILERS:
         one, many = (start_up(build, each, sites) for sites in (1, 5000))
         print("  " + verdict(f"start-up under {each}: {many:,} instructions with 5,000 sites, "

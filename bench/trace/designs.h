@@ -51,6 +51,7 @@ static inline void leave(UNUSED char *it)
 #define HEAD(type, name, parameters, arguments, a, b)                                              \
     JITLAMP_CLONED_SPAN(bench, name, type, name, parameters, arguments, "%d %d", a, b)
 #elif defined(DESIGN_WRAPPED)
+#define OUT_OF_LINE /* its body is */
 #define HEAD(type, name, parameters, arguments, a, b)                                              \
     JITLAMP_WRAPPED_SPAN(bench, name, type, name, parameters, arguments, "%d %d", a, b)
 #else
@@ -58,6 +59,9 @@ static inline void leave(UNUSED char *it)
 #endif
 #endif
 
+#ifndef OUT_OF_LINE
+#define OUT_OF_LINE __attribute__((noinline))
+#endif
 #ifndef START
 #define START() 0
 #endif

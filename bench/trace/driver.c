@@ -1,5 +1,5 @@
 /* Usage: driver SHAPE CALLS
- *        driver interpret CHECKS STEPS   an interpreter that checks a type once in so many steps
+ *        driver interpret CHECKS STEPS
  *        driver threads EVENTS THREADS   prints the nanoseconds that an event took */
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
 #define LTTNG_UST_TRACEPOINT_DEFINE
@@ -29,49 +29,6 @@ int opaque(int value)
 int search_interfaces(type *actual, type *wanted)
 {
     return (actual->id + wanted->id) % 2;
-}
-
-static type types[4] = {{0, 0, 0, NULL, {NULL}},
-                        {1, 1, 0, NULL, {&types[0]}},
-                        {2, 2, 0, NULL, {&types[0], &types[1]}},
-                        {3, 0, 1, NULL, {NULL}}};
-
-static unsigned interpret(long checks, long steps)
-{
-    enum {
-        ADD,
-        MIX,
-        SWAP,
-        CHECK,
-        LOOP,
-        MOST_STEPS = 4096
-    };
-    static char code[MOST_STEPS + 2];
-    for (long at = 0; at < steps && at < MOST_STEPS; at++)
-        code[at] = (char)(at % 3);
-    code[steps % MOST_STEPS] = CHECK;
-    code[steps % MOST_STEPS + 1] = LOOP;
-    unsigned top = 1, next = 2;
-    for (const char *at = code; checks;) {
-        switch (*at++) {
-        case ADD:
-            top += next;
-            break;
-        case MIX:
-            top ^= top >> 3;
-            break;
-        case SWAP:
-            next = top - next;
-            break;
-        case CHECK:
-            top += (unsigned)is_instance(&types[checks % 3], &types[checks / 3 % 4]);
-            break;
-        default:
-            at = code;
-            checks--;
-        }
-    }
-    return top;
 }
 
 static long event_count;
@@ -105,8 +62,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*function)(int, int);
-    } shapes[] = {
-        {"event", with_event}, {"leaf", leaf}, {"tail", tail_call}, {"early", early_return}};
+    } shapes[] = {{"event", with_event},
+                  {"leaf", leaf},
+                  {"sum", sum},
+                  {"tail", tail_call},
+                  {"early", early_return}};
     if (argc < 3 || START())
         return EXIT_FAILURE;
     long count = event_count = strtol(argv[2], NULL, 10);

@@ -2,13 +2,24 @@
 
 #include "designs.h"
 
+_Thread_local int slots[8];
+
 int with_event(int a, int b)
 {
     EVENT(a, b);
-    return a * 31 + (b >> 3);
+    slots[a & 7] += b;
+    return slots[0];
 }
 
 HEAD(int, leaf, (int a, int b), (a, b), a, b)
+{
+    ENTER(a, b);
+    slots[a & 7] += b;
+    return slots[0];
+}
+
+/* Past any branch, clang picks a worse register for a result that it computes in place. */
+HEAD(int, sum, (int a, int b), (a, b), a, b)
 {
     ENTER(a, b);
     return a * 31 + (b >> 3);
@@ -30,7 +41,8 @@ HEAD(int, early_return, (int a, int b), (a, b), a, b)
     return opaque(a) + b;
 }
 
-HEAD(int, is_instance, (type * actual, type *wanted), (actual, wanted), actual->id, wanted->id)
+OUT_OF_LINE HEAD(int, is_instance, (type * actual, type *wanted), (actual, wanted), actual->id,
+                 wanted->id)
 {
     ENTER(actual->id, wanted->id);
     if (actual == wanted)

@@ -12,11 +12,12 @@ typedef struct type {
 
 int with_event(int a, int b);
 int leaf(int a, int b);
+int sum(int a, int b);
 int tail_call(int a, int b);
 int early_return(int a, int b);
 int is_instance(type *actual, type *wanted);
 
-/* The callers' file has these. */
+unsigned interpret(long checks, long steps);
 int opaque(int value);
 int search_interfaces(type *actual, type *wanted);
 

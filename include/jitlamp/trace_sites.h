@@ -179,8 +179,14 @@ JITLAMP__INLINE uint64_t jitlamp__bits(double value)
 #define JITLAMP__COUNT(...) "0" JITLAMP__EACH(JITLAMP__PLUS_ONE, __VA_ARGS__)
 /* clang-format on */
 
+/* Without optimisation, clang keeps dead code that has a label in it. */
+#ifdef __clang__
+#define JITLAMP__IF_KEPT(site, value) __builtin_choose_expr(JITLAMP__IS_KEPT site, value, false)
+#else
+#define JITLAMP__IF_KEPT(site, value) (JITLAMP__IS_KEPT site && (value))
+#endif
 #define JITLAMP__IS_ON(site, ...)                                                                  \
-    (JITLAMP__IS_KEPT site && __builtin_expect(JITLAMP__SWITCH(site, __VA_ARGS__), 0))
+    JITLAMP__IF_KEPT(site, __builtin_expect(JITLAMP__SWITCH(site, __VA_ARGS__), 0) != 0)
 
 #define JITLAMP__EVENT(site, condition, ...)                                                       \
     do {                                                                                           \
@@ -209,7 +215,7 @@ JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
         __extension__({                                                                            \
             JITLAMP__CHECK(__VA_ARGS__)                                                            \
             bool jitlamp__is_open = is_on;                                                         \
-            if (jitlamp__is_open)                                                                  \
+            if (JITLAMP__IS_KEPT site && jitlamp__is_open)                                         \
                 JITLAMP__HIT(site, JITLAMP__FRAME, __VA_ARGS__);                                   \
             jitlamp__is_open;                                                                      \
         }),                                                                                        \
@@ -231,12 +237,12 @@ JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
 #define JITLAMP__TWINS(how, site, type, function, parameters, arguments, ...)                      \
     type function parameters;                                                                      \
     how type function##_body parameters;                                                           \
-    static __attribute__((noinline, cold, unused)) type function##_traced parameters               \
+    __extension__ static __attribute__((noinline, cold, unused)) type function##_traced parameters \
     {                                                                                              \
-        JITLAMP__LATCH(jitlamp__span, JITLAMP__IS_KEPT site, site, __VA_ARGS__);                   \
+        JITLAMP__LATCH(jitlamp__span, true, site, __VA_ARGS__);                                    \
         return function##_body arguments;                                                          \
     }                                                                                              \
-    type function parameters                                                                       \
+    __extension__ type function parameters                                                         \
     {                                                                                              \
         if (JITLAMP__IS_ON(site, __VA_ARGS__))                                                     \
             return function##_traced arguments;                                                    \

@@ -102,6 +102,8 @@ static bool call_back(lane *lane, const site *site, const trace_event *event)
 
 uint32_t deliver(lane *lane, const site *site, trace_event event, uint32_t destinations)
 {
+    if (lane->ring.generation != tracer.generation)
+        return 0;
     uint32_t reached = 0;
     for (size_t at = 0; at < DESTINATION_COUNT; at++) {
         uint32_t one = destinations & 1u << at;

@@ -9,8 +9,7 @@
 
 enum {
     SAVED_STACK_POINTER = 14,
-    STRING_WORDS = 1 + TRACE_WORDS_FOR(JITLAMP_TRACE_MAX_STRING),
-    RECORDED = 0 /* the index of JITLAMP_TRACE_RECORD among a lane's depths */
+    STRING_WORDS = 1 + TRACE_WORDS_FOR(JITLAMP_TRACE_MAX_STRING)
 };
 
 PIECE uint64_t *write_string(uint64_t *out, const volatile char *string, int limit)
@@ -149,14 +148,6 @@ PIECE bool try_hit(const hit *hit)
         return give_back(lane, false);
     if (UNLIKELY(actions & JITLAMP_TRACE_COUNT))
         atomic_fetch_add_explicit(&site->count, 1, memory_order_relaxed);
-    if (is_recorded) {
-        uint64_t *out = ring->at + 2;
-        out[-1] = now;
-        commit(ring, site->head,
-               has_strings ? hit_write_arguments(
-                                 out, site, &(struct hit){NULL, hit->words, hit->places, NULL, 0})
-                           : write_arguments(out, site, hit, false));
-    }
     if (is_span) {
         open_span *span = &lane->spans[lane->depth];
         span->site = site;
@@ -166,6 +157,17 @@ PIECE bool try_hit(const hit *hit)
             PEEK(span->frame, span->return_address);
         span->ticks = now;
         span->destinations = is_recorded;
+    }
+    if (is_recorded) {
+        uint64_t *out = ring->at + 2;
+        out[-1] = now;
+        commit(ring, site->head,
+               has_strings ? hit_write_arguments(
+                                 out, site, &(struct hit){NULL, hit->words, hit->places, NULL, 0})
+                           : write_arguments(out, site, hit, false));
+    }
+    if (is_span) {
+        atomic_signal_fence(memory_order_seq_cst);
         lane->depths[RECORDED] += is_recorded;
         lane->depth++;
     }

@@ -175,8 +175,7 @@ static bool is_same(const trace_file *file, const struct stat *status)
     return status->st_dev == file->device && status->st_ino == file->inode;
 }
 
-/* A daemon closes every descriptor, and its own files then take their numbers. */
-static bool is_still_ours(const trace_file *file)
+bool file_is_open(const trace_file *file)
 {
     struct stat status;
     return file->header && !fstat(file->descriptor, &status) && is_same(file, &status);
@@ -184,7 +183,7 @@ static bool is_still_ours(const trace_file *file)
 
 void file_close(trace_file *file)
 {
-    if (is_still_ours(file))
+    if (file_is_open(file))
         close(file->descriptor);
     if (file->header)
         munmap(file->header, sizeof(trace_header));
@@ -233,8 +232,6 @@ static void settle_room(trace_file *file, uint64_t offset, size_t bytes, int fai
 
 int file_write_block(trace_file *file, const trace_block *block, uint64_t *offset)
 {
-    if (!is_still_ours(file))
-        return EBADF;
     uint64_t place = *offset ? *offset : take_room(file, sizeof *block);
     /* The header goes last, so that a kill or a full disk leaves no block with half its records. */
     int failure =
@@ -267,7 +264,7 @@ trace_block *file_map_blocks(trace_file *file, size_t count)
     char *start = MAP_FAILED;
     if (!file) {
         start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    } else if (is_still_ours(file)) {
+    } else {
         uint64_t offset = take_room(file, bytes);
         int failure = reserve(file->descriptor, offset, count);
         settle_room(file, offset, bytes, failure);

@@ -33,6 +33,9 @@ bool file_expand_path(char path[FILE_PATH_BYTES], const path_pattern *pattern, u
 
 /* `may_replace` empties a file that no process is using. */
 int file_open(trace_file *file, const char *path, bool may_replace) INTERNAL(file_open);
+
+/* Ask before each use: a daemon closes every descriptor, and its own files take their numbers. */
+bool file_is_open(const trace_file *file) INTERNAL(file_is_open);
 void file_close(trace_file *file) INTERNAL(file_close);
 jitlamp_status file_describe_failure(int failure, const char *path, jitlamp_error *error)
     INTERNAL(file_describe_failure);

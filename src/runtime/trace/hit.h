@@ -33,6 +33,9 @@ bool fast_from_trampoline(const uint64_t *saved, const uint8_t *way_back)
 void slow_from_trampoline(const uint64_t *saved, const uint8_t *way_back)
     INTERNAL(slow_from_trampoline);
 
+/* Ends the spans in a lane and in those inside it, which nothing is going to return to. */
+void slow_leave_lanes(lane *outermost) INTERNAL(slow_leave_lanes);
+
 /* The fast path's pieces that the slow one shares. */
 
 /* Fills in one of the two, and says whether that is the exit. */

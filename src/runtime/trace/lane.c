@@ -33,7 +33,8 @@ static void free_lane(lane *lane)
     lane->holder = lane->depth = lane->excess = 0;
     memset(lane->depths, 0, sizeof lane->depths);
     lane->stack = (stack_extent){0};
-    lane->ring.deadline = 0;
+    lane->ring.deadline = lane->ring.next.depth = 0;
+    lane->was_abandoned = false;
     lane->is_in_callback = false;
     lane->inner = NULL;
     lane->next_free = free_lanes;
@@ -84,10 +85,7 @@ lane *lane_take(uintptr_t stack_pointer, bool may_create)
             break;
         if (lane->holder && !is_abandoned(lane, stack_pointer))
             continue;
-        if (lane->holder) { /* its ring may be between two stores */
-            lane->is_in_callback = false;
-            lane->ring.limit = lane->ring.at;
-        }
+        lane->was_abandoned |= lane->holder != 0;
         lane->holder = stack_pointer;
         atomic_signal_fence(memory_order_seq_cst);
         if (lane->ring.generation == tracer.generation)
@@ -101,6 +99,24 @@ lane *lane_take(uintptr_t stack_pointer, bool may_create)
         return lane;
     }
     return NULL;
+}
+
+/* An entry is recorded and then opened, and an exit is closed and then recorded. So the ring may
+ * have one more open span than the lane, which is still in the lane's next slot. */
+void lane_repair(lane *lane)
+{
+    uint64_t entry_ticks = 0, in_ring = ring_repair(&lane->ring, &entry_ticks);
+    lane->is_in_callback = lane->was_abandoned = false;
+    memset(lane->depths, 0, sizeof lane->depths);
+    for (uint32_t at = 0; at < lane->depth; at++)
+        for (size_t one = 0; one < DESTINATION_COUNT; one++)
+            lane->depths[one] += lane->spans[at].destinations >> one & 1;
+    if (in_ring <= lane->depths[RECORDED] || lane->depth == JITLAMP_TRACE_MAX_DEPTH)
+        return;
+    open_span *span = &lane->spans[lane->depth++];
+    span->destinations = JITLAMP_TRACE_RECORD;
+    span->ticks = entry_ticks ? entry_ticks : span->ticks;
+    lane->depths[RECORDED]++;
 }
 
 void lanes_release_own(void)

@@ -11,6 +11,10 @@
 #include "runtime/trace/stack.h"
 #include "runtime/trace/tracer.h"
 
+enum {
+    RECORDED = 0 /* the index of JITLAMP_TRACE_RECORD among a lane's depths */
+};
+
 typedef struct open_span {
     const site *site;
     const jitlamp_site *copy;
@@ -32,6 +36,7 @@ typedef struct lane {
     ring ring;
     uint32_t number; /* 0 for a thread's outermost */
     _Atomic bool is_in_callback;
+    bool was_abandoned; /* by a signal handler that jumped out of an event */
     struct lane *volatile inner;
     struct lane *next; /* among all */
     struct lane *next_free;
@@ -46,6 +51,9 @@ extern THREAD_LOCAL lane *volatile thread_lane INTERNAL(thread_lane)
 /* The thread's outermost free lane, ready for this generation; or NULL. `may_create` is false for
  * a caller that has nothing to do in a new one. Signal-safe. */
 lane *lane_take(uintptr_t stack_pointer, bool may_create) INTERNAL(lane_take);
+
+/* For a lane that was abandoned, between any two stores. */
+void lane_repair(lane *lane) INTERNAL(lane_repair);
 
 static inline void lane_give_back(lane *lane)
 {

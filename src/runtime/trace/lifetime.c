@@ -5,7 +5,7 @@
 #include "runtime/trace/catalog.h"
 #include "runtime/trace/choices.h"
 #include "runtime/trace/cpu.h"
-#include "runtime/trace/lane.h"
+#include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ static THREAD_LOCAL bool fork_has_control, fork_has_output;
 
 static void end_thread(__attribute__((unused)) void *value)
 {
-    jitlamp_trace_unwind(0);
+    slow_leave_lanes(thread_lane);
     lanes_release_own();
 }
 
@@ -187,7 +187,7 @@ void jitlamp_trace_stop(void)
 __attribute__((destructor(101))) static void end_process(void)
 {
     if (tracer_has_started()) {
-        jitlamp_trace_unwind(0);
+        slow_leave_lanes(thread_lane);
         run_at_end();
     }
     if (has_thread_key && output_lock()) {

@@ -28,8 +28,9 @@ static bool is_wanted(const output *output)
 
 static int ensure_open(output *output)
 {
-    if (output->file.header)
+    if (file_is_open(&output->file))
         return 0;
+    file_close(&output->file);
     int failure = file_expand_path(path, output->pattern, 0)
                       ? file_open(&output->file, path, output->may_replace)
                       : ENAMETOOLONG;
@@ -136,7 +137,7 @@ void outputs_flush(void)
     for (const lane *lane = lanes_first(); lane && is_wanted(&stream); lane = lane->next)
         if (ring_copy_unstreamed(&lane->ring, &copy))
             outputs_stream(&copy);
-    if (stream.file.header)
+    if (file_is_open(&stream.file))
         catalog_write(&stream.file); /* for its notes */
     tell_lost(&rings);
     tell_lost(&stream);

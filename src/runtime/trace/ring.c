@@ -118,6 +118,7 @@ __attribute__((no_sanitize("thread"))) static void write_header(trace_block *blo
 
 static bool begin_block(ring *ring, uint32_t lane, uint64_t depth)
 {
+    ring->next.depth = depth;
     ring_end_block(ring);
     if (ring->index + 1 >= ring->size)
         grow(ring);
@@ -129,7 +130,6 @@ static bool begin_block(ring *ring, uint32_t lane, uint64_t depth)
         prctl(PR_GET_NAME, next->thread_name);
     }
     next->lane = lane;
-    next->depth = depth;
     next->before = ring->records;
     next->sequence++;
     ring->salt = next->check = trace_header_check(next);
@@ -141,6 +141,23 @@ static bool begin_block(ring *ring, uint32_t lane, uint64_t depth)
     atomic_signal_fence(memory_order_seq_cst);
     ring->limit = block->words + TRACE_BLOCK_WORDS;
     return true;
+}
+
+uint64_t ring_repair(ring *ring, uint64_t *entry_ticks)
+{
+    trace_block *block = ring->block;
+    if (!block)
+        return ring->size ? ring->next.depth : 0;
+    uint64_t depth = block->header.depth, *end = block->words + (uint16_t)block->header.used;
+    ring->records = block->header.before;
+    for (ring->at = block->words; ring->at < end && TRACE_HEAD_WORDS(*ring->at); ring->records++) {
+        trace_record_type type = TRACE_HEAD_TYPE(*ring->at);
+        depth += (type == TRACE_ENTRY) - (type == TRACE_EXIT);
+        *entry_ticks = type == TRACE_ENTRY ? ring->at[1] : 0;
+        ring->at += TRACE_HEAD_WORDS(*ring->at);
+    }
+    ring->limit = block->words + TRACE_BLOCK_WORDS;
+    return depth;
 }
 
 bool ring_make_room(ring *ring, size_t words, uint64_t now, uint32_t lane, uint64_t depth)

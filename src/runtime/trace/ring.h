@@ -47,6 +47,10 @@ bool ring_copy_unstreamed(const ring *ring, trace_block *copy) INTERNAL(ring_cop
 /* For the owner. Streams the block that is being filled; the next record begins another. */
 void ring_end_block(ring *ring) INTERNAL(ring_end_block);
 
+/* Finds its place again from the block. Returns the depth of spans there, and sets `*entry_ticks`
+ * if the last record is an entry. */
+uint64_t ring_repair(ring *ring, uint64_t *entry_ticks) INTERNAL(ring_repair);
+
 /* Makes room for a record at `at`. `depth` is the recorded spans that are open. */
 bool ring_make_room(ring *ring, size_t words, uint64_t now, uint32_t lane, uint64_t depth)
     INTERNAL(ring_make_room);

@@ -48,6 +48,33 @@ static void end_dead_spans(lane *lane, const hit *hit)
         unwind_to(lane, lane->depth - dead);
 }
 
+void slow_leave_lanes(lane *outermost)
+{
+    lane *lanes[TRACE_LANES];
+    size_t count = 0;
+    for (lane *lane = outermost; lane && count < TRACE_LANES; lane = lane->inner) {
+        lane->was_abandoned |= lane->holder != 0;
+        lane->holder = STACK_POINTER();
+        lanes[count++] = lane;
+    }
+    while (count--) {
+        if (lanes[count]->was_abandoned)
+            lane_repair(lanes[count]);
+        unwind_to(lanes[count], 0);
+        lane_give_back(lanes[count]);
+    }
+}
+
+static lane *take_lane(uintptr_t stack_pointer, bool may_create)
+{
+    lane *lane = lane_take(stack_pointer, may_create);
+    if (lane && lane->was_abandoned) {
+        lane_repair(lane);
+        slow_leave_lanes(lane->inner);
+    }
+    return lane;
+}
+
 static void count_lost(uint32_t actions)
 {
     if (actions & JITLAMP_TRACE_RECORD)
@@ -70,12 +97,16 @@ static void trace_in_lane(lane *lane, const site *site, const hit *hit, uint32_t
     }
     trace_event event = begin_event(lane, site, is_span ? TRACE_ENTRY : TRACE_EVENT, destinations);
     event.word_count = (size_t)(hit_write_arguments(lane->record + 2, site, hit) - event.words);
-    destinations = deliver(lane, site, event, destinations);
-    if (!is_span)
+    if (!is_span) {
+        deliver(lane, site, event, destinations);
         return;
+    }
+    open_span *span = &lane->spans[lane->depth];
     const uintptr_t *frame = stack_holds(&lane->stack, hit->frame) ? hit->frame : NULL;
-    lane->spans[lane->depth] = (open_span){
-        site, hit->copy, frame, frame ? *frame : 0, lane->record[1], event.time, destinations};
+    *span = (open_span){site, hit->copy, frame, frame ? *frame : 0, 0, event.time, 0};
+    span->destinations = deliver(lane, site, event, destinations);
+    span->ticks = lane->record[1];
+    atomic_signal_fence(memory_order_seq_cst);
     lane->depth++;
 }
 
@@ -118,7 +149,7 @@ static void trace_hit(const hit *hit)
     uint32_t destinations = tracer.obstacles & OBSTACLE_SUSPENDED ? 0 : actions & DESTINATIONS;
     if (destinations & JITLAMP_TRACE_COUNT)
         site->count++;
-    lane *lane = lane_take(hit->stack_pointer, true);
+    lane *lane = take_lane(hit->stack_pointer, true);
     if (lane) {
         trace_in_lane(lane, site, hit, destinations);
         lane_give_back(lane);
@@ -152,7 +183,7 @@ static void trace_exit(const span_exit *exit)
     if (fast_exit(exit))
         return;
     int saved_errno = errno;
-    lane *lane = lane_take(exit->stack_pointer, false);
+    lane *lane = take_lane(exit->stack_pointer, false);
     if (lane) {
         exit_in_lane(lane, exit);
         lane_give_back(lane);
@@ -192,7 +223,7 @@ void jitlamp_trace_exit_line(uint64_t line, uint64_t type, uint64_t value)
 uint64_t jitlamp_trace_mark(void)
 {
     int saved_errno = errno;
-    lane *lane = lane_take(STACK_POINTER(), false);
+    lane *lane = take_lane(STACK_POINTER(), false);
     uint64_t depth = 0;
     if (lane) {
         end_dead_spans(lane, &(hit){.stack_pointer = STACK_POINTER()});
@@ -206,7 +237,7 @@ uint64_t jitlamp_trace_mark(void)
 void jitlamp_trace_unwind(uint64_t mark)
 {
     int saved_errno = errno;
-    lane *lane = lane_take(STACK_POINTER(), false);
+    lane *lane = take_lane(STACK_POINTER(), false);
     if (lane) {
         unwind_to(lane, mark);
         if (mark - lane->depth < lane->excess)

@@ -1,0 +1,9 @@
+#include "shared.hpp"
+
+int in_other_file()
+{
+    JITLAMP_SPAN(cpp, other, "");
+    twice(1);
+    thrower();
+    return 0;
+}
