@@ -39,11 +39,13 @@ endforeach()
 # The command, which finds the debugger extensions relative to itself.
 set(data_directory ${CMAKE_INSTALL_DATADIR}/jitlamp)
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c src/tools/audit/*.c
-  src/tools/events/*.c)
+file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
+file(GLOB events_sources CONFIGURE_DEPENDS src/tools/events/*.c)
+add_library(jitlamp_events_objects OBJECT ${events_sources})
+target_link_libraries(jitlamp_events_objects PUBLIC jitlamp_common)
 add_executable(jitlamp ${command_sources})
 target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
-  ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_elf})
+  jitlamp_events_objects ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_elf})
 target_compile_definitions(jitlamp PRIVATE JITLAMP_BIN_TO_DATA="${bin_to_data}")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)

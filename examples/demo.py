@@ -1,5 +1,5 @@
 """Crashes two JITs inside generated code, and times the way to a backtrace in gdb. Then
-stops inside a third, and shows its variables.
+stops inside a third and shows its variables, and prints a trace of the first.
 
 Exits 1 if a program does not crash or a backtrace lacks its frames, and 2 for bad input.
 """
@@ -145,6 +145,20 @@ def show_toy(build: Path, directory: Path, source: Path, count: int) -> None:
     ])
 
 
+def show_trace(build: Path, directory: Path, source: Path) -> None:
+    toy, trace = build / "examples" / "toy", short(directory / "toy.trace")
+    if not toy.exists():
+        return
+    print("\n== The toy's tracepoints, from rings that outlive its crash\n")
+    for arguments in (["record", "-o", trace, "--", short(toy), short(source)], ["print", trace]):
+        command = [short(build / "jitlamp"), "trace", *arguments]
+        print(f"$ {shlex.join(command)}", flush=True)
+        output = run(command).output
+    if "> runtime:run" not in output:
+        fail(1, "the trace lacks the toy's spans", output)
+    print("\n".join(sorted(output.splitlines()[:40], key=lambda line: line.startswith("jitlamp"))))
+
+
 def write_c_filler(directory: Path, count: int) -> list[Path]:
     """Writes C files in which run_filler() calls `count` functions, by way of one in each file."""
     files = []
@@ -237,6 +251,7 @@ def main() -> None:
     show_toy(options.build, directory, options.toy_source.resolve(), options.functions or 2000)
     show_lli(options.build, directory, options.c_source.resolve(), options.functions or 1000)
     show_variables(options.build)
+    show_trace(options.build, directory, options.toy_source.resolve())
 
 
 if __name__ == "__main__":

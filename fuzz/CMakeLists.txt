@@ -11,3 +11,5 @@ endfunction()
 
 add_fuzzer(read_program jitlamp_tools_objects)
 add_fuzzer(derive_code jitlamp_derive_objects jitlamp_static)
+add_fuzzer(read_trace jitlamp_events_objects jitlamp_tools_objects)
+add_fuzzer(read_selection jitlamp_common)

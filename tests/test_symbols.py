@@ -5,10 +5,13 @@ from support import BUILD, ROOT, run
 
 INTERFACE = {"__jit_debug_descriptor", "__jit_debug_register_code"}
 FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
+FOR_SITES = {"jitlamp_trace_trampoline"}
 PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
           "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure",
           "jitlamp_jit_inlined_call", "jitlamp_aot_create", "jitlamp_aot_add", "jitlamp_aot_finish",
-          "jitlamp_aot_destroy"}
+          "jitlamp_aot_destroy"} | {f"jitlamp_trace_{name}" for name in """
+          start start_from_env stop select set_triggers suspend snap counts lost mark unwind add_site
+          remove_site emit exit exit_line load_module unload_module""".split()}
 DERIVE = {"jitlamp_derive", "jitlamp_derive_later", "jitlamp_derived_destroy"}
 TOOLS = {"jitlamp_symbolizer_open", "jitlamp_symbolize", "jitlamp_symbolizer_close",
          "jitlamp_index_open", "jitlamp_index_lookup", "jitlamp_index_close"}
@@ -31,7 +34,7 @@ def test_every_global_of_the_static_library_has_the_prefix():
 
 def test_the_shared_library_exports_exactly_the_versioned_interface():
     assert symbols("libjitlamp.so", "--dynamic", "--defined-only") == {"JITLAMP_0.1"} | {
-        f"{name}@@JITLAMP_0.1" for name in PUBLIC | INTERFACE | FOR_EXTENSIONS}
+        f"{name}@@JITLAMP_0.1" for name in PUBLIC | INTERFACE | FOR_EXTENSIONS | FOR_SITES}
 
 
 def test_the_other_libraries_export_exactly_their_versioned_interfaces():
@@ -46,8 +49,12 @@ def test_the_shared_library_needs_only_libc():
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
 
 
-def test_it_has_no_way_to_print_abort_or_start_anything():
-    used = {name.split("@")[0] for name in symbols("libjitlamp.so", "-D", "--undefined-only")}
+def test_only_tracing_has_a_way_to_print_abort_or_open_anything(tmp_path):
+    run("cc", "-shared", "-o", tmp_path / "rest.so",
+        *(f"-Wl,-u,{name}" for name in PUBLIC if "_trace_" not in name), BUILD / "libjitlamp.a")
+    everything, used = ({name.split("@")[0] for name in symbols(library, "-D", "--undefined-only")}
+                        for library in ("libjitlamp.so", tmp_path / "rest.so"))
+    assert not everything & {"exit", "__assert_fail", "sigaction", "signal", "pthread_create"}
     assert "malloc" in used
     assert not used & {"abort", "exit", "__assert_fail", "printf", "fprintf", "puts", "write",
                        "open", "fopen", "getenv", "sigaction", "signal", "pthread_create", "qsort"}

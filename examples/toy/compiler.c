@@ -13,6 +13,8 @@
 
 #include "lexer.h"
 
+#include <jitlamp/trace.h>
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -114,6 +116,7 @@ static void end_scope(compiler *compiler, size_t outer_variable_count)
 
 static int64_t print(int64_t value)
 {
+    JITLAMP_EVENT(runtime, print, "%" PRId64, value);
     printf("%" PRId64 "\n", value);
     return value;
 }
@@ -342,6 +345,7 @@ static void compile_function(program *program, lexer *lexer)
     lexer_expect(lexer, TOKEN_FN);
     token name = lexer_expect(lexer, TOKEN_NAME);
     check_name_is_free(program, name);
+    JITLAMP_SPAN(compiler, function, "%s", name.symbol->name);
     compiler compiler = {
         .program = program,
         .code = &program->code,
@@ -361,12 +365,14 @@ static void compile_function(program *program, lexer *lexer)
     free(compiler.variables.items);
 
     compiler.function.length = program->code.count - compiler.function.start;
+    JITLAMP_EVENT(compiler, emitted, "%zu bytes", compiler.function.length);
     APPEND(program->functions, compiler.function);
     name.symbol->function = program->functions.count;
 }
 
 void compile_source(program *program, const source *source)
 {
+    JITLAMP_SPAN(compiler, file, "%s", source->path);
     lexer lexer;
     lexer_start(&lexer, source, &program->symbols);
     while (lexer.next.kind != TOKEN_END)

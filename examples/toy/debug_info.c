@@ -1,4 +1,4 @@
-/* Every call that the toy makes to jitlamp. A failure costs only a name in a backtrace, so it is a
+/* What the toy tells debuggers. A failure costs only a name in a backtrace, so it is a
  * warning and the program still runs. */
 #include "debug_info.h"
 

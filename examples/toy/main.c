@@ -3,6 +3,8 @@
 #include "compiler.h"
 #include "debug_info.h"
 
+#include <jitlamp/trace.h>
+
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,10 +57,17 @@ static void parse_options(int argc, char **argv)
         fail("name a source file; see toy --help");
 }
 
+static void run(const program *program, const function *entry)
+{
+    JITLAMP_SPAN(runtime, run, "%s", entry->symbol->name);
+    ((int64_t (*)(void))(program->executable + entry->start))();
+}
+
 int main(int argc, char **argv)
 {
     setvbuf(stdout, NULL, _IOLBF, 0); /* so that a crash loses no output */
     parse_options(argc, argv);
+    jitlamp_trace_start_from_env();
 
     size_t source_count = (size_t)(argc - optind);
     source *sources = allocated(calloc(source_count, sizeof *sources));
@@ -70,7 +79,7 @@ int main(int argc, char **argv)
     const function *entry = program_link(&program);
 
     debug_info_add(&program);
-    ((int64_t (*)(void))(program.executable + entry->start))();
+    run(&program, entry);
     debug_info_remove(&program);
 
     program_release(&program);
