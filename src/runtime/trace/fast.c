@@ -53,18 +53,23 @@ hit_write_arguments(uint64_t *out, const site *site, const hit *hit)
     return write_arguments(out, site, hit, true);
 }
 
-/* As trace_seal, which may not be inlined here. */
-PIECE void commit(ring *ring, uint64_t head, uint64_t *end)
+/* `hash` is that of the words after the head. */
+PIECE void publish(ring *ring, uint64_t head, uint64_t hash, uint64_t *end)
 {
-    uint64_t *record = ring->at, hash = ring->salt;
     trace_block *block = RELAXED(ring->block);
-    for (const uint64_t *word = record + 1; word < end; word++)
-        hash = TRACE_MIX(hash, *word);
-    head |= TRACE_HEAD(0, 0, end - record);
-    *record = head | (TRACE_MIX(hash, head) & TRACE_CHECK_BITS);
+    *ring->at = head | (TRACE_MIX(hash, head) & TRACE_CHECK_BITS);
     ring->at = end;
     __atomic_store_n(&block->header.used, TRACE_USED(end - block->words), __ATOMIC_RELEASE);
     ring->records++;
+}
+
+/* As trace_seal, which may not be inlined here. */
+PIECE void commit(ring *ring, uint64_t head, uint64_t *end)
+{
+    uint64_t hash = ring->salt;
+    for (const uint64_t *word = ring->at + 1; word < end; word++)
+        hash = TRACE_MIX(hash, *word);
+    publish(ring, head | TRACE_HEAD(0, 0, end - ring->at), hash, end);
 }
 
 PLAIN_REGISTERS void hit_commit(ring *ring, uint64_t head, uint64_t *end)
@@ -211,11 +216,20 @@ PLAIN_REGISTERS bool fast_exit(const span_exit *exit)
     return try_exit(exit);
 }
 
-PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span_exit *exit)
+PIECE const site_record *record_of(const uint8_t *way_back)
 {
     typedef int32_t unaligned __attribute__((aligned(1), may_alias));
-    const site_record *record =
-        (const site_record *)((uintptr_t)way_back + 7 + *(const unaligned *)(way_back + 3));
+    return (const site_record *)((uintptr_t)way_back + 7 + *(const unaligned *)(way_back + 3));
+}
+
+PIECE const jitlamp_site *copy_of(const site_record *record)
+{
+    return (const jitlamp_site *)((uintptr_t)&record->place + record->place);
+}
+
+PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span_exit *exit)
+{
+    const site_record *record = record_of(way_back);
     uint64_t places = record->registers;
     if (record->role == SITE_ROLE_EXIT) {
         exit->site = NULL;
@@ -225,7 +239,7 @@ PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span
         exit->stack_pointer = saved[SAVED_STACK_POINTER];
         return true;
     }
-    hit->copy = (const jitlamp_site *)((uintptr_t)&record->place + record->place);
+    hit->copy = copy_of(record);
     hit->words = saved;
     hit->places = places;
     hit->frame =
@@ -240,10 +254,46 @@ PLAIN_REGISTERS bool hit_decode(const uint64_t *saved, const uint8_t *way_back, 
     return decode(saved, way_back, hit, exit);
 }
 
-PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(const uint64_t *saved,
-                                                                const uint8_t *way_back)
+PLAIN_REGISTERS __attribute__((noinline)) static bool try_any(const uint64_t *saved,
+                                                              const uint8_t *way_back)
 {
     hit hit;
     span_exit exit;
     return decode(saved, way_back, &hit, &exit) ? try_exit(&exit) : try_hit(&hit);
+}
+
+PIECE bool innermost_is_alive(const lane *lane, uintptr_t stack_pointer)
+{
+    const open_span *span = &lane->spans[lane->depth - 1];
+    uintptr_t word;
+    if (!span->frame)
+        return true;
+    PEEK(span->frame, word);
+    return word == span->return_address && (uintptr_t)span->frame >= stack_pointer;
+}
+
+/* The commonest hit, an event of numbers that is only recorded, in half the instructions. */
+PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(const uint64_t *saved,
+                                                                const uint8_t *way_back)
+{
+    const site_record *record = record_of(way_back);
+    if (record->role != SITE_ROLE_HIT)
+        return try_any(saved, way_back);
+    const site *site = atomic_load_explicit(&copy_of(record)->site, memory_order_acquire);
+    if (atomic_load_explicit(&site->actions, memory_order_acquire) != site->plain_actions)
+        return try_any(saved, way_back);
+    uint64_t now = CPU_TICKS(), head = site->head;
+    lane *lane = take_lane(saved[SAVED_STACK_POINTER]);
+    if (UNLIKELY(!lane))
+        return false;
+    ring *ring = &lane->ring;
+    if (UNLIKELY(!can_record(ring, 2 + (ptrdiff_t)site->signature.count, now) ||
+                 (lane->depth && !innermost_is_alive(lane, saved[SAVED_STACK_POINTER]))))
+        return give_back(lane, false);
+    uint64_t *start = ring->at, *end = start + 2 + site->signature.count;
+    uint64_t hash = TRACE_MIX(ring->salt, start[1] = now), places = record->registers;
+    for (uint64_t *out = start + 2; out < end; places >>= 4)
+        hash = TRACE_MIX(hash, *out++ = saved[places & 15]);
+    publish(ring, head | TRACE_HEAD(0, 0, end - start), hash, end);
+    return give_back(lane, true);
 }

@@ -15,6 +15,7 @@ enum {
 
 typedef struct site {
     _Atomic uint32_t actions; /* the destinations, and a bit for each trigger */
+    uint32_t plain_actions;   /* with these, it takes the shortest path */
     uint32_t id;
     uint64_t head; /* of its records, but for their size */
     trace_signature signature;
