@@ -25,6 +25,10 @@ target_include_directories(jitlamp_objects PRIVATE include src)
 set_target_properties(jitlamp_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
+# Lazy binding takes kilobytes of stack, which a site in a signal handler may not have.
+file(GLOB trace_sources src/format/*.c src/runtime/trace/*.c)
+set_source_files_properties(${trace_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
+
 add_library(jitlamp_static STATIC $<TARGET_OBJECTS:jitlamp_objects>)
 add_library(jitlamp_shared SHARED $<TARGET_OBJECTS:jitlamp_objects>)
 foreach(library jitlamp_static jitlamp_shared)

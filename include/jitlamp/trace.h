@@ -132,7 +132,8 @@ typedef struct jitlamp_trace_event {
 } jitlamp_trace_event;
 
 /* All zeros keeps the rings in memory, for snaps. In a path, %p is the process id, and %% is %.
- * A trace file is replaced, unless a running process still uses it: then it is shared. */
+ * A trace file is replaced, unless some thread or process still has it in use: then it is shared.
+ */
 typedef struct jitlamp_trace_options {
     size_t size;             /* sizeof(jitlamp_trace_options) */
     const char *rings_path;  /* backs the rings, so that they outlive a kill */

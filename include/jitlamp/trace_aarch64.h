@@ -26,8 +26,7 @@
 #define JITLAMP__ELEMENT(index, argument) jitlamp__word##index,
 
 #define JITLAMP__HIT(site, frame, ...)                                                             \
-    __extension__({                                                                                \
-        JITLAMP__EACH(JITLAMP__DECLARE, __VA_ARGS__)                                               \
+    JITLAMP__WITH_WORDS(({                                                                         \
         const uint64_t jitlamp__words[] = {JITLAMP__EACH(JITLAMP__ELEMENT, __VA_ARGS__) 0};        \
         const jitlamp_site *jitlamp__site;                                                         \
         __asm__ __inline__ __volatile__(                                                           \
@@ -35,7 +34,7 @@
             JITLAMP__SITE_RECORD("7781b", "2", JITLAMP__COUNT(__VA_ARGS__), "0")                   \
             : "=r"(jitlamp__site) : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__));                    \
         jitlamp_trace_emit(jitlamp__site, jitlamp__words, frame);                                  \
-    })
+    }), __VA_ARGS__)
 
 /* Not a tail call, which would look as if the span's frame had gone. */
 #define JITLAMP__EXIT(line, type, value)                                                           \

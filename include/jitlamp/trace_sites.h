@@ -64,10 +64,18 @@ static inline __attribute__((format(printf, 1, 2), unused)) void
 jitlamp__check(__attribute__((unused)) const char *format, ...)
 {
 }
+#ifdef __clang__
+#define JITLAMP__EVEN_FROM_SYSTEM_HEADERS
+#else
+#define JITLAMP__EVEN_FROM_SYSTEM_HEADERS _Pragma("GCC diagnostic warning \"-Wsystem-headers\"")
+#endif
+/* clang-format off */
 #define JITLAMP__CHECK(...)                                                                        \
-    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wformat\"") if (0)             \
-        jitlamp__check(" " __VA_ARGS__);                                                           \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic error \"-Wformat\"")                    \
+    JITLAMP__EVEN_FROM_SYSTEM_HEADERS                                                              \
+    if (0) jitlamp__check(" " __VA_ARGS__);                                                        \
     _Pragma("GCC diagnostic pop")
+/* clang-format on */
 
 /* The type of a variable, and its value if it is a floating one. */
 #define JITLAMP__TEXT 255
@@ -171,10 +179,32 @@ JITLAMP__INLINE uint64_t jitlamp__bits(double value)
     JITLAMP__GROUP(".fini_array.00100", "aw", "fini_array")                                        \
     ".quad .Ljitlamp_unload\n.popsection\n.endif\n"
 
+/* The arguments and the hit are one expression, so that a temporary string lasts until it has been
+ * copied. */
+#define JITLAMP__WITH_WORDS(statements, ...)                                                       \
+    __extension__({                                                                                \
+        JITLAMP__EACH(JITLAMP__DECLARE, __VA_ARGS__)                                               \
+        (void)(JITLAMP__EACH(JITLAMP__ASSIGN, __VA_ARGS__) __extension__ statements);              \
+    })
+#ifdef __cplusplus
+#define JITLAMP__DECLARE(index, argument) uint64_t jitlamp__word##index; int jitlamp__type##index;
+#define JITLAMP__ASSIGN(index, argument)                                                           \
+    jitlamp__word##index = jitlamp__word((argument), jitlamp__type##index),
+#define JITLAMP__OR_TEXT(index, argument) || jitlamp__type##index == JITLAMP__TEXT
+extern "C++" {
+template <typename T> JITLAMP__INLINE uint64_t jitlamp__word(T it, int &type)
+{
+    type = JITLAMP__TYPE(it);
+    return JITLAMP__WORD(it);
+}
+}
+#else
 #define JITLAMP__DECLARE(index, argument)                                                          \
-    JITLAMP__AUTO jitlamp__value##index = ((void)0, (argument));                                   \
-    uint64_t jitlamp__word##index = JITLAMP__WORD(jitlamp__value##index);
+    uint64_t jitlamp__word##index; __typeof__((void)0, (argument)) jitlamp__value##index;
+#define JITLAMP__ASSIGN(index, argument)                                                           \
+    jitlamp__value##index = (argument), jitlamp__word##index = JITLAMP__WORD(jitlamp__value##index),
 #define JITLAMP__OR_TEXT(index, argument) || JITLAMP__TYPE(jitlamp__value##index) == JITLAMP__TEXT
+#endif
 #define JITLAMP__PLUS_ONE(index, argument) "+1"
 #define JITLAMP__COUNT(...) "0" JITLAMP__EACH(JITLAMP__PLUS_ONE, __VA_ARGS__)
 /* clang-format on */

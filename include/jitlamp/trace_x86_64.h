@@ -33,7 +33,14 @@
 #else
 #define JITLAMP__COLD_LABEL __attribute__((cold))
 #endif
-#define JITLAMP__SWITCH(site, ...)                                                                 \
+/* clang allows no `asm goto` in a coroutine itself. */
+#if defined(__clang__) && defined(__cplusplus)
+#define JITLAMP__SWITCH(...)                                                                       \
+    []() __attribute__((always_inline)) { return JITLAMP__BRANCH(__VA_ARGS__); }()
+#else
+#define JITLAMP__SWITCH JITLAMP__BRANCH
+#endif
+#define JITLAMP__BRANCH(site, ...)                                                                 \
     __extension__({                                                                                \
         __label__ jitlamp__on;                                                                     \
         bool jitlamp__is_on = false;                                                               \
@@ -83,8 +90,7 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
         __asm__ __volatile__("" : : : "memory");
 
 #define JITLAMP__HIT(site, frame, ...)                                                             \
-    __extension__({                                                                                \
-        JITLAMP__EACH(JITLAMP__DECLARE, __VA_ARGS__)                                               \
+    JITLAMP__WITH_WORDS(({                                                                         \
         JITLAMP__FENCE(__VA_ARGS__)                                                                \
         __asm__ __inline__ __volatile__(                                                           \
             JITLAMP__SLOT JITLAMP__JUMP                                                            \
@@ -97,7 +103,7 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
               JITLAMP__EACH(JITLAMP__OPERAND, __VA_ARGS__) frame(JITLAMP__REST)                    \
             : "r11", "cc");                                                                        \
         JITLAMP__FENCE(__VA_ARGS__)                                                                \
-    })
+    }), __VA_ARGS__)
 
 #define JITLAMP__EXIT(line, type, value)                                                           \
     __asm__ __inline__ __volatile__(                                                               \

@@ -83,25 +83,41 @@ static void add_trigger(request *request, const char *trigger)
         exit(complain("%s", error.message));
 }
 
-/* A new, empty file. A process that still has the old one mapped keeps that. */
-static void replace_trace(const char *path)
+/* A trace, or an empty file. */
+static bool is_replaceable(const char *path)
 {
     uint64_t magic = 0;
     struct stat about;
-    int old = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (old >= 0 && (fstat(old, &about) || !S_ISREG(about.st_mode) ||
-                     (read(old, &magic, sizeof magic) && magic != TRACE_MAGIC)))
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool is_trace = file >= 0 && !fstat(file, &about) && S_ISREG(about.st_mode) &&
+                    (!read(file, &magic, sizeof magic) || magic == TRACE_MAGIC);
+    if (file >= 0)
+        close(file);
+    return is_trace;
+}
+
+/* A new, empty file. A process that still has the old one mapped keeps that. */
+static void replace_trace(const char *path)
+{
+    char *target = realpath(path, NULL);
+    if (target && !is_replaceable(target))
         exit(complain("%s is not a trace file, so it is left alone", path));
-    char *target = old >= 0 ? realpath(path, NULL) : NULL;
-    if (target)
-        unlink(target);
-    int fresh = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fresh < 0 || fstat(fresh, &about) || about.st_size)
+    int fresh = target && unlink(target) ? -1 : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fresh < 0)
         exit(complain("cannot write %s: %s", path, strerror(errno)));
     free(target);
     close(fresh);
-    if (old >= 0)
-        close(old);
+}
+
+/* An earlier run's, which would be read as part of this one. */
+static void remove_rotated(const char *path)
+{
+    for (unsigned number = 1, goes_on = true; goes_on; number++) {
+        char *older;
+        require_memory(asprintf(&older, "%s.%u", path, number) >= 0);
+        goes_on = is_replaceable(older) && !unlink(older);
+        free(older);
+    }
 }
 
 static void set_variable(const char *name, const char *value)
@@ -211,6 +227,8 @@ int command_trace_record(int argc, char **argv)
     if (optind == argc)
         return complain("name a command to run; see `jitlamp trace record --help`");
     replace_trace(request.path);
+    if (strstr(request.options.items, "rotate"))
+        remove_rotated(request.path);
     set_variables(&request);
     int status = run(argv + optind);
     return status ? status : require_sites(request.path, argv[optind]);

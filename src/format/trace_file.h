@@ -44,7 +44,10 @@ typedef struct trace_header {
     uint64_t depth; /* recorded spans that were open when the block began */
     char thread_name[16];
     /* These change, each by one store. */
-    uint64_t rate;
+    union {
+        uint64_t rate;
+        int64_t unfinished; /* a stream's file block: processes that may have more for it */
+    };
     union {
         uint64_t used; /* see TRACE_USED */
         uint64_t end;  /* a file block: the bytes that have been handed out */

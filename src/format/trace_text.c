@@ -48,12 +48,26 @@ static const char *read_flags(const char *at, conversion *it)
             it->is_alternate = true;
         else if (*at == '+' || (*at == ' ' && !it->sign))
             it->sign = *at;
-        else if (*at != ' ' && *at != '\'')
+        else if (*at != ' ' && *at != '\'' && *at != 'I')
             return at;
     }
 }
 
-/* Reads what follows a %. NULL for what takes no argument, as %m, or is unknown, as %1$d. */
+static const char *read_length(const char *at, conversion *it)
+{
+    if (*at == 'w') { /* %w16d, or %wf16d, which may be wider */
+        bool is_fast = *++at == 'f';
+        at += is_fast;
+        int bits = read_count(&at);
+        it->bits = bits == 8 || (!is_fast && (bits == 16 || bits == 32)) ? (unsigned)bits : 64;
+    }
+    for (; *at && strchr("hlzZjtLq", *at); at++)
+        it->bits = *at != 'h' ? 64 : it->bits == 32 ? 16 : 8;
+    return at;
+}
+
+/* Reads what follows a %. NULL for one that is unknown, as %1$d: nothing after it can be trusted to
+ * meet its own argument. */
 static const char *read_conversion(const char *at, conversion *it)
 {
     *it = (conversion){.precision = ABSENT, .bits = 32};
@@ -63,10 +77,7 @@ static const char *read_conversion(const char *at, conversion *it)
         at++;
         it->precision = read_count(&at);
     }
-    for (; *at == 'h' || *at == 'l' || *at == 'z' || *at == 'j' || *at == 't' || *at == 'L' ||
-           *at == 'q';
-         at++)
-        it->bits = *at != 'h' ? 64 : it->bits == 32 ? 16 : 8;
+    at = read_length(at, it);
     it->letter = *at;
     if (*at == 'd' || *at == 'i')
         it->type = ARGUMENT_SIGNED;
@@ -78,7 +89,7 @@ static const char *read_conversion(const char *at, conversion *it)
         it->type = ARGUMENT_POINTER;
     else if (*at && strchr("fgeaFGEA", *at))
         it->type = ARGUMENT_DOUBLE;
-    else
+    else if (*at != '%' && *at != 'm')
         return NULL;
     return at + 1;
 }
@@ -98,11 +109,9 @@ static void add_argument(trace_signature *signature, argument_type type, int pre
 trace_signature trace_signature_of(const char *format)
 {
     trace_signature signature = {0};
-    while ((format = strchr(format, '%'))) {
-        conversion it;
-        const char *end = read_conversion(format + 1, &it);
-        format = end ? end : format + 1 + (format[1] == '%');
-        if (!end)
+    for (conversion it;
+         (format = strchr(format, '%')) && (format = read_conversion(format + 1, &it));) {
+        if (it.letter == '%' || it.letter == 'm')
             continue;
         if (it.width == STAR)
             add_argument(&signature, ARGUMENT_SIGNED, ABSENT);
@@ -326,12 +335,14 @@ void line_message(trace_line *line, const trace_event *event)
             return;
         conversion it;
         format = read_conversion(percent + 1, &it);
-        if (format) {
-            put_conversion(line, &it, event, &at);
-        } else {
-            line_string(line, "%");
-            format = percent + 1 + (percent[1] == '%');
+        if (!format) {
+            line_text(line, percent, strlen(percent));
+            return;
         }
+        if (it.letter == '%' || it.letter == 'm')
+            line_string(line, it.letter == '%' ? "%" : "%m");
+        else
+            put_conversion(line, &it, event, &at);
     }
 }
 

@@ -1,5 +1,7 @@
 #include "shared.hpp"
 
+#include <string>
+
 int main()
 {
     jitlamp_trace_start_from_env();
@@ -8,7 +10,7 @@ int main()
         try {
             function();
         } catch (const std::exception &caught) {
-            JITLAMP_EVENT(cpp, caught, "%s", caught.what());
+            JITLAMP_EVENT(cpp, caught, "%.6s", (caught.what() + std::string(1 << 20, '.')).c_str());
         }
     };
     attempt(thrower);

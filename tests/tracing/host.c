@@ -18,6 +18,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #define REQUIRE(condition)                                                                         \
@@ -191,6 +192,100 @@ static void plugins(void)
     }
 }
 
+static void linger(void)
+{
+    REQUIRE(dlopen(argument, RTLD_NOW));
+}
+
+static pthread_mutex_t pool = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool is_forking;
+
+static void lock_pool(void)
+{
+    is_forking = true;
+    pthread_mutex_lock(&pool);
+}
+
+static void unlock_pool(void)
+{
+    pthread_mutex_unlock(&pool);
+}
+
+/* Before jitlamp's, as another library's would be. */
+static void guard_pool(void)
+{
+    pthread_atfork(lock_pool, unlock_pool, unlock_pool);
+}
+__attribute__((section(".preinit_array"), used)) static void (*early)(void) = guard_pool;
+
+static void *fork_or_hold_pool(void *index)
+{
+    if (index) {
+        pthread_mutex_lock(&pool);
+        is_over = true;
+        while (!is_forking)
+            continue;
+        ticks();
+        unlock_pool();
+        return NULL;
+    }
+    while (!is_over)
+        continue;
+    if (!fork())
+        _exit(0);
+    return NULL;
+}
+
+static void fork_under_lock(void)
+{
+    run_together(fork_or_hold_pool, 2);
+}
+
+static void suspend_in_span(void)
+{
+    JITLAMP_SPAN(host, fiber, "");
+    setcontext((ucontext_t *)argument);
+}
+
+static void *drop_fiber(void *stack)
+{
+    ucontext_t back, fiber;
+    argument = (const char *)&back;
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = 1 << 20};
+    makecontext(&fiber, suspend_in_span, 0);
+    swapcontext(&back, &fiber);
+    munmap(stack, 1 << 20);
+    ticks();
+    return NULL;
+}
+
+/* The thread's stack and the fiber's are one mapping. */
+static void fiber(void)
+{
+    char *stacks = mmap(NULL, 3 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_t thread;
+    pthread_attr_t attributes;
+    munmap(stacks, 1 << 20);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stacks + (2 << 20), 1 << 20);
+    REQUIRE(!pthread_create(&thread, &attributes, drop_fiber, stacks + (1 << 20)));
+    pthread_join(thread, NULL);
+}
+
+static void empty_file(void)
+{
+    ticks();
+    REQUIRE(!truncate(argument, 0));
+    ticks();
+}
+
+static void leave_at_once(void)
+{
+    ticks();
+    _exit(0);
+}
+
 /* As a daemon does. Its own file then has the trace's descriptor. */
 static void daemonize(void)
 {
@@ -240,11 +335,13 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenes[] = {{"ticks", ticks},      {"spans", spans},       {"threads", threads},
-                  {"churn", churn},      {"for_ever", for_ever}, {"switching", switching},
-                  {"signals", signals},  {"forks", forks},       {"plugins", plugins},
-                  {"daemon", daemonize}, {"crash", crash},       {"recurse", recurse},
-                  {"forbidden", ticks}};
+    } scenes[] = {
+        {"ticks", ticks},      {"spans", spans},           {"threads", threads},
+        {"churn", churn},      {"for_ever", for_ever},     {"switching", switching},
+        {"signals", signals},  {"forks", forks},           {"plugins", plugins},
+        {"daemon", daemonize}, {"crash", crash},           {"recurse", recurse},
+        {"forbidden", ticks},  {"linger", linger},         {"fork_under_lock", fork_under_lock},
+        {"fiber", fiber},      {"empty_file", empty_file}, {"leave_at_once", leave_at_once}};
     REQUIRE(argc > 1);
     number = argc > 2 ? strtol(argv[2], NULL, 10) : 1;
     argument = argc > 3 ? argv[3] : "text";

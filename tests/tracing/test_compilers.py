@@ -57,8 +57,25 @@ def test_templates_inline_functions_and_exceptions(tmp_path, compiler, linking):
 def test_a_wrong_site_does_not_compile_at_any_warning_level(compiler, statement, complaint):
     source = f"#include <jitlamp/trace.h>\nvoid f(void) {{ {statement}; }}"
     assert complaint in run(compiler.split()[0], "-xc++" if "++" in compiler else "-xc",
-                            f"-I{HERE}/../../include", "-c", "-o/dev/null", "-", input=source,
+                            f"-isystem{HERE}/../../include", "-c", "-o/dev/null", "-", input=source,
                             status=1)
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++-19"])
+def test_a_site_in_a_coroutine(tmp_path, compiler):
+    (tmp_path / "c.cpp").write_text("""#include <coroutine>
+        #include <jitlamp/trace.h>
+        struct task { struct promise_type {
+            task get_return_object() { return {}; }
+            std::suspend_never initial_suspend() { return {}; }
+            std::suspend_never final_suspend() noexcept { return {}; }
+            void return_void() {}
+            void unhandled_exception() {} }; };
+        task work(int n) { JITLAMP_SPAN(co, work, "%d", n); co_return; }
+        int main() { jitlamp_trace_start_from_env(); work(4); }""")
+    compile_to(tmp_path / "c", compiler, "-O2", "-std=c++20", tmp_path / "c.cpp")
+    record(tmp_path / "t", tmp_path / "c")
+    assert lines(tmp_path / "t") == ["> co:work 4", "< co:work"]
 
 
 def sites_of(program):

@@ -6,6 +6,7 @@ import resource
 import signal
 import struct
 import subprocess
+import sys
 import time
 
 import pytest
@@ -129,6 +130,54 @@ def test_processes_rotate_one_stream_together(path):
     assert check(*path.parent.iterdir()) == {"events": 60_000}
 
 
+def test_short_lived_children_rotate_a_stream_and_their_parent_follows(path):
+    for count in (100, 30):
+        record(path, HOST, "forks", count,
+               options=["--rotate", "64K", "--files", "99", "-e", "!host:background"])
+    files = list(path.parent.iterdir())
+    assert max(each.stat().st_size for each in files) <= 72 << 10
+    assert check(*files) == {"events": 30 * 7} and lines(path)[-1] == "< host:fork"
+
+
+def test_a_stream_outlives_being_emptied(path):
+    record(path, HOST, "empty_file", 1000, path, options=["--rotate", "1G"])
+    assert ticks_in(path)[-1000:] == list(range(1000))
+
+
+def test_a_stream_says_when_it_was_not_finished(path):
+    record(path, HOST, "leave_at_once", 1000, options=["--stream"])
+    assert check(path, status=1) == {"events": 672, "warnings": 1}
+
+
+def test_a_stream_has_events_from_libraries_destructors(path):
+    host, plugin = path.with_name("host"), path.with_name("plugin.so")
+    compile_to(host, "gcc -D_GNU_SOURCE -rdynamic", HERE / "host.c")
+    compile_to(plugin, "gcc -shared -fPIC", HERE / "plugin.c", library=None)
+    record(path, host, "linger", 1, plugin, options=["--stream"])
+    assert lines(path) == ["- farewell:unloaded"] and check(path) == {"events": 1}
+
+
+def test_a_plugin_with_its_own_copy_closes_its_files(path):
+    plugin = path.with_name("plugin.so")
+    compile_to(plugin, "gcc -shared -fPIC", HERE / "plugin.c")
+    script = ("import ctypes, _ctypes, os, sys\n"
+              "for turn in range(20):\n"
+              "    plugin = ctypes.CDLL(sys.argv[1]); plugin.plugin_run(turn)\n"
+              "    _ctypes.dlclose(plugin._handle); print(len(os.listdir('/proc/self/fd')))")
+    assert len(set(record(path, sys.executable, "-c", script, plugin).split())) == 1
+    assert check(path) == {"events": 60}
+
+
+def test_a_site_under_a_lock_that_fork_waits_for(path):
+    record(path, HOST, "fork_under_lock", 1000, timeout=30)
+    assert check(path) == {"events": 1000}
+
+
+def test_a_fiber_that_is_freed_with_a_span_open(path):
+    record(path, HOST, "fiber")
+    assert lines(path) == ["> host:fiber", "  - host:tick 0", "< host:fiber unwound"]
+
+
 def disk_of(blocks):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (blocks * BLOCK_BYTES + 100,) * 2)
 
@@ -171,6 +220,7 @@ def test_spans_past_the_depth_limit_are_lost_whole(path):
 
 def test_refused_patching_names_the_flag_build_and_both_ways_round_it_work(path):
     assert "JITLAMP_TRACE_FLAG_BUILD" in record(path, HOST, "forbidden", status=3)
+    assert "JITLAMP_TRACE_FLAG_BUILD" in printed(path)[1]
     assert bare(run(HOST, "forbidden", env={
         "JITLAMP_TRACE_PRINT": "*", "JITLAMP_TRACE_OPTIONS": "patch-through-file"})) == [
         "- host:tick 0"]

@@ -175,15 +175,32 @@ static bool is_same(const trace_file *file, const struct stat *status)
     return status->st_dev == file->device && status->st_ino == file->inode;
 }
 
-bool file_is_open(const trace_file *file)
+/* -1 if the descriptor is no longer the file's. */
+static off_t size_of(const trace_file *file)
 {
     struct stat status;
-    return file->header && !fstat(file->descriptor, &status) && is_same(file, &status);
+    bool is_ours = file->header && !fstat(file->descriptor, &status) && is_same(file, &status);
+    return is_ours ? status.st_size : -1;
+}
+
+bool file_is_open(const trace_file *file)
+{
+    return size_of(file) >= TRACE_BLOCK_BYTES;
+}
+
+void file_set_unfinished(trace_file *file, bool is_unfinished)
+{
+    if (is_unfinished != file->is_unfinished)
+        __atomic_fetch_add(&file->header->unfinished, is_unfinished ? 1 : -1, __ATOMIC_RELAXED);
+    file->is_unfinished = is_unfinished;
 }
 
 void file_close(trace_file *file)
 {
-    if (file_is_open(file))
+    off_t size = size_of(file);
+    if (size >= TRACE_BLOCK_BYTES)
+        file_set_unfinished(file, false);
+    if (size >= 0)
         close(file->descriptor);
     if (file->header)
         munmap(file->header, sizeof(trace_header));

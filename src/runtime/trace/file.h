@@ -15,7 +15,7 @@ typedef struct trace_file {
     int descriptor;
     dev_t device;
     ino_t inode;
-    bool has_events;
+    bool is_unfinished;
     /* How far the catalog has been written. */
     const struct catalog_block *catalog_block;
     uint64_t catalog_offset;
@@ -34,11 +34,15 @@ bool file_expand_path(char path[FILE_PATH_BYTES], const path_pattern *pattern, u
 /* `may_replace` empties a file that no process is using. */
 int file_open(trace_file *file, const char *path, bool may_replace) INTERNAL(file_open);
 
-/* Ask before each use: a daemon closes every descriptor, and its own files take their numbers. */
+/* Ask before each use: a daemon closes every descriptor, and its own files take their numbers;
+ * and logrotate empties a file, which leaves nothing behind the mapped header. */
 bool file_is_open(const trace_file *file) INTERNAL(file_is_open);
 void file_close(trace_file *file) INTERNAL(file_close);
 jitlamp_status file_describe_failure(int failure, const char *path, jitlamp_error *error)
     INTERNAL(file_describe_failure);
+
+/* Counts this process among those that may have events for the file. */
+void file_set_unfinished(trace_file *file, bool is_unfinished) INTERNAL(file_set_unfinished);
 
 /* Moves PATH.1 to PATH.2 and so on, and then this file to PATH.1, unless another process has. */
 void file_retire(const trace_file *file, const path_pattern *pattern, uint32_t kept)

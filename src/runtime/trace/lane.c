@@ -145,14 +145,20 @@ bool lane_is_own(const lane *wanted)
     return lane;
 }
 
-void lanes_drop_idle_rings(bool is_only_thread)
+void lanes_enter_child(bool is_torn)
 {
-    if (is_only_thread) {
-        free_lanes = NULL;
-        for (lane *lane = all_lanes; lane; lane = lane->next)
-            if (!lane_is_own(lane))
-                free_lane(lane);
+    free_lanes = NULL;
+    for (lane *lane = all_lanes; lane; lane = lane->next) {
+        if (lane_is_own(lane))
+            continue;
+        lane->ring.piece_count = is_torn ? 0 : lane->ring.piece_count;
+        free_lane(lane);
     }
+    lanes_drop_idle_rings();
+}
+
+void lanes_drop_idle_rings(void)
+{
     for (lane *lane = free_lanes; lane; lane = lane->next_free)
         renew(lane);
     for (lane *lane = thread_lane; lane; lane = lane->inner)

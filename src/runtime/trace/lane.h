@@ -70,6 +70,7 @@ bool lane_is_own(const lane *wanted) INTERNAL(lane_is_own);
 void lanes_release_own(void) INTERNAL(lanes_release_own);
 
 /* Under the output lock, in a new generation. Unmaps the rings that no thread can be writing. */
-void lanes_drop_idle_rings(bool is_only_thread) INTERNAL(lanes_drop_idle_rings);
+void lanes_drop_idle_rings(void) INTERNAL(lanes_drop_idle_rings);
+void lanes_enter_child(bool is_torn) INTERNAL(lanes_enter_child);
 
 #endif

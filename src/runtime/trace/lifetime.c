@@ -8,14 +8,18 @@
 #include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 static pthread_key_t thread_key;
 static bool has_thread_key;
-static THREAD_LOCAL bool fork_has_control, fork_has_output;
+static THREAD_LOCAL bool fork_has_control;
+static THREAD_LOCAL lane *lanes_in_fork;
 
 static void end_thread(__attribute__((unused)) void *value)
 {
@@ -45,32 +49,39 @@ static void reset_counts(void)
             site_of(infos[at])->count = 0;
 }
 
+/* Until the handlers below have run, this thread has no lane: another library's handler in the
+ * child must not write to the parent's ring. */
 static void before_fork(void)
 {
     fork_has_control = !control_lock(NULL);
-    fork_has_output = output_lock();
+    output_shun();
+    lanes_in_fork = thread_lane;
+    thread_lane = NULL;
 }
 
 static void after_fork(void)
 {
-    if (fork_has_output)
-        output_unlock();
+    thread_lane = lanes_in_fork;
+    output_stop_shunning();
     if (fork_has_control)
         control_unlock();
 }
 
-/* The child goes on with the same choices, in rings of its own. */
+/* The child goes on with the same choices, in rings of its own. What another thread was changing
+ * at the fork cannot be trusted, so it is forgotten and not released. */
 static void after_fork_in_child(void)
 {
-    if (fork_has_output) {
-        tracer.generation += tracer.generation ? 2 : 0;
-        name_process();
-        outputs_enter_child();
-        lanes_drop_idle_rings(true);
-    }
+    bool is_torn = output_seize();
+    thread_lane = lanes_in_fork;
+    tracer.generation += tracer.generation ? 2 : 0;
+    name_process();
+    outputs_enter_child(is_torn);
+    lanes_enter_child(is_torn);
     if (fork_has_control)
         reset_counts();
-    after_fork();
+    output_unlock();
+    if (fork_has_control)
+        control_unlock();
 }
 
 static void prepare_once(void)
@@ -171,10 +182,10 @@ void jitlamp_trace_stop(void)
     if (tracer_has_started())
         choices_clear();
     if (tracer_has_started() && output_lock()) {
-        outputs_flush();
+        outputs_finish();
         tracer.generation++;
         outputs_close();
-        lanes_drop_idle_rings(false);
+        lanes_drop_idle_rings();
         output_unlock();
         catalog_clear();
         wait_for_callbacks();
@@ -182,16 +193,36 @@ void jitlamp_trace_stop(void)
     control_unlock();
 }
 
-/* At exit, and when a plug-in with its own copy of jitlamp is unloaded. Other threads may still be
- * tracing, so nothing is taken away from them. */
+static void finish_files(void)
+{
+    if (output_lock()) {
+        outputs_finish();
+        output_unlock();
+    }
+}
+
+static bool is_in_executable(void)
+{
+    extern const Elf64_Ehdr own_header __asm__("__ehdr_start")
+        __attribute__((visibility("hidden")));
+    return (uintptr_t)&own_header + own_header.e_phoff == getauxval(AT_PHDR);
+}
+
+/* At exit, and when a plug-in with its own copy of jitlamp is unloaded. An executable's destructors
+ * run before its libraries', whose sites it may still serve, so it finishes once more after them.
+ */
 __attribute__((destructor(101))) static void end_process(void)
 {
     if (tracer_has_started()) {
         slow_leave_lanes(thread_lane);
         run_at_end();
+        finish_files();
+        if (is_in_executable())
+            atexit(finish_files);
+        else
+            jitlamp_trace_stop();
     }
     if (has_thread_key && output_lock()) {
-        outputs_flush();
         has_thread_key = false;
         pthread_key_delete(thread_key);
         output_unlock();

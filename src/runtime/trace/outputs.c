@@ -16,6 +16,7 @@ typedef struct output {
 
 static output rings = {.pattern = &tracer.rings_path}, stream = {.pattern = &tracer.stream_path};
 static uint64_t snap_count;
+static bool is_finished;
 
 /* Here and not on the stack, which may be a signal handler's. */
 static char path[FILE_PATH_BYTES];
@@ -40,7 +41,7 @@ static int ensure_open(output *output)
 
 static void tell_lost(output *output)
 {
-    if (output->file.header && output->untold)
+    if (output->untold && file_is_open(&output->file))
         __atomic_fetch_add(&output->file.header->lost, atomic_exchange(&output->untold, 0),
                            __ATOMIC_RELAXED);
 }
@@ -49,6 +50,7 @@ jitlamp_status outputs_open(jitlamp_error *error)
 {
     rings.may_replace = stream.may_replace = !tracer.options.append;
     rings.untold = stream.untold = snap_count = 0;
+    is_finished = false;
     int failure = is_wanted(&rings) ? ensure_open(&rings) : 0;
     failure = failure || !is_wanted(&stream) ? failure : ensure_open(&stream);
     bool is_one_file = rings.file.header && stream.file.header &&
@@ -68,21 +70,23 @@ void outputs_close(void)
     file_close(&stream.file);
 }
 
-static void enter_child(output *output)
+static void enter_child(output *output, bool is_torn)
 {
     output->untold = 0;
+    if (is_torn)
+        output->file = (trace_file){0};
     output->file.catalog_block = NULL;
-    output->file.has_events = false;
+    output->file.is_unfinished = false;
     if (strstr(output->pattern->text, "%p")) {
         file_close(&output->file);
         output->may_replace = !tracer.options.append;
     }
 }
 
-void outputs_enter_child(void)
+void outputs_enter_child(bool is_torn)
 {
-    enter_child(&rings);
-    enter_child(&stream);
+    enter_child(&rings, is_torn);
+    enter_child(&stream, is_torn);
     snap_count = 0;
 }
 
@@ -93,6 +97,8 @@ bool outputs_write_catalog(void)
 
 trace_block *outputs_map_blocks(size_t count)
 {
+    if (is_wanted(&stream) && !ensure_open(&stream))
+        file_set_unfinished(&stream.file, !is_finished);
     return outputs_write_catalog() ? file_map_blocks(is_wanted(&rings) ? &rings.file : NULL, count)
                                    : NULL;
 }
@@ -105,26 +111,32 @@ static uint64_t records_in(const trace_block *block)
     return count;
 }
 
+/* So is one that another process has rotated, which is how this one comes to follow. */
 static bool stream_is_full(void)
 {
-    return stream.file.has_events && tracer.options.stream_bytes &&
-           __atomic_load_n(&stream.file.header->end, __ATOMIC_RELAXED) + TRACE_BLOCK_BYTES >
-               tracer.options.stream_bytes;
+    uint64_t end = __atomic_load_n(&stream.file.header->end, __ATOMIC_RELAXED);
+    return tracer.options.stream_bytes && end > TRACE_BLOCK_BYTES &&
+           end + TRACE_BLOCK_BYTES > tracer.options.stream_bytes;
 }
 
-void outputs_stream(const trace_block *block)
+void outputs_stream(const trace_block *block, uint64_t *streamed)
 {
-    if (!is_wanted(&stream) || !block->header.used)
+    uint64_t end = block->header.before + records_in(block);
+    uint64_t start = *streamed > block->header.before ? *streamed : block->header.before;
+    if (!is_wanted(&stream) || start >= end)
         return;
-    if (stream_is_full()) {
+    *streamed = end;
+    int failure = ensure_open(&stream);
+    for (int try = 0; try < 2 && !failure && stream_is_full(); try++) {
         file_retire(&stream.file, stream.pattern, tracer.options.stream_files);
         file_close(&stream.file);
+        failure = ensure_open(&stream);
     }
-    int failure = ensure_open(&stream);
+    if (!failure)
+        file_set_unfinished(&stream.file, !is_finished);
     failure = failure ? failure : catalog_write(&stream.file);
     failure = failure ? failure : file_write_block(&stream.file, block, &(uint64_t){0});
-    stream.file.has_events |= !failure;
-    uint64_t lost = failure ? records_in(block) : 0;
+    uint64_t lost = failure ? end - start : 0;
     tracer.lost += lost;
     stream.untold += lost;
     tell_lost(&stream);
@@ -134,13 +146,21 @@ void outputs_flush(void)
 {
     if (!tracer_has_started())
         return;
-    for (const lane *lane = lanes_first(); lane && is_wanted(&stream); lane = lane->next)
+    for (lane *lane = lanes_first(); lane && is_wanted(&stream); lane = lane->next)
         if (ring_copy_unstreamed(&lane->ring, &copy))
-            outputs_stream(&copy);
+            outputs_stream(&copy, &lane->ring.streamed);
     if (file_is_open(&stream.file))
         catalog_write(&stream.file); /* for its notes */
     tell_lost(&rings);
     tell_lost(&stream);
+}
+
+void outputs_finish(void)
+{
+    is_finished = true;
+    outputs_flush();
+    if (file_is_open(&stream.file))
+        file_set_unfinished(&stream.file, false);
 }
 
 void outputs_count_lost(void)

@@ -6,7 +6,7 @@
 
 jitlamp_status outputs_open(jitlamp_error *error) INTERNAL(outputs_open);
 void outputs_close(void) INTERNAL(outputs_close);
-void outputs_enter_child(void) INTERNAL(outputs_enter_child);
+void outputs_enter_child(bool is_torn) INTERNAL(outputs_enter_child);
 
 /* Brings the catalog in the rings' file up to date, if there is such a file. */
 bool outputs_write_catalog(void) INTERNAL(outputs_write_catalog);
@@ -14,11 +14,15 @@ bool outputs_write_catalog(void) INTERNAL(outputs_write_catalog);
 /* More blocks for a ring, or NULL. */
 trace_block *outputs_map_blocks(size_t count) INTERNAL(outputs_map_blocks);
 
-/* Gives a block to the stream, if there is one. */
-void outputs_stream(const trace_block *block) INTERNAL(outputs_stream);
+/* Gives a block to the stream, if there is one. `streamed` counts the ring's records that it has
+ * been given, since a flush gives it the start of a block early. */
+void outputs_stream(const trace_block *block, uint64_t *streamed) INTERNAL(outputs_stream);
 
 /* Streams the blocks that threads are still filling, and the count of lost events. */
 void outputs_flush(void) INTERNAL(outputs_flush);
+
+/* That, and marks the stream as having all of this process's events. */
+void outputs_finish(void) INTERNAL(outputs_finish);
 
 /* A trigger's. */
 void outputs_snap(void) INTERNAL(outputs_snap);

@@ -77,7 +77,7 @@ void ring_end_block(ring *ring)
     ring->limit = ring->at;
     bool is_locked = ring->is_streamed && ring->block && output_lock();
     if (is_locked && is_current(ring))
-        outputs_stream(ring->block);
+        outputs_stream(ring->block, &ring->streamed);
     ring->block = NULL;
     if (is_locked)
         output_unlock();

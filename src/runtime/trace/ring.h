@@ -26,6 +26,7 @@ typedef struct ring {
 
     /* Changed under the output lock. */
     uint64_t generation;
+    uint64_t streamed;
     size_t size;
     size_t most;
     size_t piece_count;

@@ -129,7 +129,7 @@ static void run_triggers(const site *site, unsigned due)
     if (due & (1u << TRIGGER_SNAP | 1u << TRIGGER_ABORT) && output_lock()) {
         if (due & 1u << TRIGGER_SNAP)
             outputs_snap();
-        outputs_flush();
+        (due & 1u << TRIGGER_ABORT ? outputs_finish : outputs_flush)();
         output_unlock();
     }
     if (due & 1u << TRIGGER_ABORT)

@@ -11,24 +11,31 @@
 typedef struct mapping {
     uintptr_t start;
     uintptr_t end;
+    bool is_guard;        /* it cannot be read */
+    bool is_guarded;      /* a guard lies directly below */
     uintptr_t end_before; /* of the one below it */
 } mapping;
 
-/* pthread_getattr_np would do, but it allocates. Each line begins "start-end ". */
+/* pthread_getattr_np would do, but it allocates. Each line begins "start-end rwxp ". */
 static bool find_mapping(int maps, uintptr_t address, mapping *found)
 {
     static char bytes[4096];
     uintptr_t numbers[2] = {0, 0};
     size_t field = 0;
+    bool is_readable = false;
     for (ssize_t count; (count = read(maps, bytes, sizeof bytes)) > 0;) {
         for (const char *at = bytes; at < bytes + count; at++) {
             if (*at == '\n') {
-                *found = (mapping){numbers[0], numbers[1], found->end};
+                *found = (mapping){numbers[0], numbers[1], !is_readable,
+                                   found->is_guard && found->end == numbers[0], found->end};
+                is_readable = false;
                 if (address < found->end)
                     return address >= found->start;
                 numbers[0] = numbers[1] = field = 0;
             } else if (*at == '-' || *at == ' ') {
                 field++;
+            } else if (field == 2) {
+                is_readable |= *at == 'r';
             } else if (field < 2) {
                 numbers[field] = numbers[field] << 4 | (*at <= '9' ? *at - '0' : *at - 'a' + 10);
             }
@@ -48,7 +55,9 @@ void stack_find(stack_extent *stack)
     int maps = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
     mapping mapping = {0};
     struct rlimit limit;
-    if (maps >= 0 && find_mapping(maps, top, &mapping) && !getrlimit(RLIMIT_STACK, &limit)) {
+    /* With no guard, the mapping may have merged with others, which can be unmapped. */
+    if (maps >= 0 && find_mapping(maps, top, &mapping) && (is_first || mapping.is_guarded) &&
+        !getrlimit(RLIMIT_STACK, &limit)) {
         uintptr_t room = mapping.end - mapping.end_before, most = UINT64_C(1) << 30;
         most = limit.rlim_cur < most ? limit.rlim_cur : most;
         stack->low = is_first ? mapping.end - (room < most ? room : most) : mapping.start;

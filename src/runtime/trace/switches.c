@@ -54,9 +54,12 @@ static jitlamp_status read_record(const site_record *record, site **site, jitlam
         return FAIL(error, JITLAMP_ERROR_LIMIT, "a site of %s on line %u has over 4,000 bytes",
                     status_quote(text, strlen(text)).text, record->line);
     jitlamp_status status = sites_intern(&info, text, size, site, error);
-    if (!status && record->role == SITE_ROLE_HIT)
-        *(struct site * _Atomic *)target_of(&record->place) = *site;
-    return status;
+    if (status || record->role != SITE_ROLE_HIT)
+        return status;
+    if (record->argument_count < (*site)->signature.count) /* compiled with -w */
+        (*site)->signature.count = record->argument_count;
+    *(struct site * _Atomic *)target_of(&record->place) = *site;
+    return JITLAMP_OK;
 }
 
 static jitlamp_status read_module(module *module, jitlamp_error *error)
@@ -117,6 +120,8 @@ jitlamp_status switches_set_all(jitlamp_error *error)
     for (const jitlamp_site *copy = added; copy && !status; copy = copy->next)
         status = patcher_set(&patcher, copy->site, copy->byte, copy->kind, error);
     finish(&patcher);
+    if (status && error)
+        catalog_note(error->message);
     return status;
 }
 

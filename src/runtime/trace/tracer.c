@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <string.h>
 
 tracer_state tracer;
 
@@ -11,9 +12,9 @@ static pthread_mutex_t control_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t output_mutex = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL volatile bool wants_control, wants_output;
 
-/* The holder's. */
-static sigset_t signals_before;
-static int cancel_state_before;
+/* From before the lock was wanted. The kernel has 64 signals, and a sigset_t room for 1,024. */
+static THREAD_LOCAL uint64_t signals_before;
+static THREAD_LOCAL int cancel_state_before;
 
 jitlamp_status control_lock(jitlamp_error *error)
 {
@@ -30,12 +31,9 @@ void control_unlock(void)
     wants_control = false;
 }
 
-bool output_lock(void)
+void output_shun(void)
 {
-    if (wants_output)
-        return false;
     sigset_t all, signals;
-    int cancel_state;
     sigfillset(&all);
     /* The kernel kills a thread that blocks one of these when it happens. */
     sigdelset(&all, SIGSEGV);
@@ -44,21 +42,42 @@ bool output_lock(void)
     sigdelset(&all, SIGTRAP);
     pthread_sigmask(SIG_BLOCK, &all, &signals);
     wants_output = true;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    memcpy(&signals_before, &signals, sizeof signals_before);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before);
+}
+
+void output_stop_shunning(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    memcpy(&signals, &signals_before, sizeof signals_before);
+    pthread_setcancelstate(cancel_state_before, NULL);
+    wants_output = false;
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+}
+
+bool output_lock(void)
+{
+    if (wants_output)
+        return false;
+    output_shun();
     pthread_mutex_lock(&output_mutex);
-    signals_before = signals;
-    cancel_state_before = cancel_state;
     return true;
 }
 
 void output_unlock(void)
 {
-    sigset_t signals = signals_before;
-    int cancel_state = cancel_state_before;
     pthread_mutex_unlock(&output_mutex);
-    pthread_setcancelstate(cancel_state, NULL);
-    wants_output = false;
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    output_stop_shunning();
+}
+
+bool output_seize(void)
+{
+    if (!pthread_mutex_trylock(&output_mutex))
+        return false;
+    pthread_mutex_init(&output_mutex, NULL);
+    pthread_mutex_lock(&output_mutex);
+    return true;
 }
 
 void swallow_signal_of(int failure)

@@ -59,6 +59,14 @@ void control_unlock(void) INTERNAL(control_unlock);
 bool output_lock(void) INTERNAL(output_lock);
 void output_unlock(void) INTERNAL(output_unlock);
 
+/* Keeps this thread from the lock, and blocks its signals, while it forks. To hold the lock then
+ * would deadlock with a site that is hit under one of the other locks that fork takes. */
+void output_shun(void) INTERNAL(output_shun);
+void output_stop_shunning(void) INTERNAL(output_stop_shunning);
+
+/* In the child: takes the lock, and says whether a thread that is gone had it. */
+bool output_seize(void) INTERNAL(output_seize);
+
 /* Takes back the signal that a write has raised along with that errno. It must be blocked. */
 void swallow_signal_of(int failure) INTERNAL(swallow_signal_of);
 

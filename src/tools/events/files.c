@@ -118,6 +118,11 @@ static void read_file_block(scan *scan, const trace_header *header)
         trace_files_report(scan->files, FAULT_DAMAGE, 1,
                            "%s is cut short: %" PRIu64 " of its %" PRIu64 " bytes are missing",
                            scan->path, header->written - scan->size, header->written);
+    if (header->unfinished > 0)
+        trace_files_report(scan->files, FAULT_NOTE, 1,
+                           "%s lacks the newest events of %" PRId64 " of its processes, which are "
+                           "still running or did not exit normally",
+                           scan->path, header->unfinished);
     if (header->lost)
         trace_files_report(scan->files, FAULT_LOST, header->lost,
                            "%s: the program lost %" PRIu64 " events, as it does on a full disk",
