@@ -1,4 +1,5 @@
-/* Whatever is not known to move a value is taken to destroy all that Zydis says it writes. */
+/* Whatever is not known to move a value is taken to destroy all that Zydis says it writes, and what
+ * Zydis leaves out. */
 #include "derive/x86_64.h"
 
 typedef ZydisDecodedInstruction instruction;
@@ -72,8 +73,62 @@ static bool writes_unknown_extent(const instruction *instruction, const operand 
            instruction->mnemonic == ZYDIS_MNEMONIC_BTC;
 }
 
+/* The registers that an instruction may write, and that Zydis 4.0 does not list. */
+static uint64_t unlisted_writes(const instruction *instruction, const operand *operands)
+{
+    const uint64_t all_but_stack = ((1U << GENERAL_COUNT) - 1) & ~(1U << RSP);
+    const uint64_t rax = bit_of(ZYDIS_REGISTER_RAX), rcx = bit_of(ZYDIS_REGISTER_RCX);
+    uint64_t pointers = 0;
+    switch (instruction->meta.category) {
+    case ZYDIS_CATEGORY_STRINGOP:
+    case ZYDIS_CATEGORY_IOSTRINGOP:
+        for (const operand *at = operands; at < operands + instruction->operand_count; at++)
+            pointers |= at->type == ZYDIS_OPERAND_TYPE_MEMORY ? bit_of(at->mem.base) : 0;
+        return pointers;
+    case ZYDIS_CATEGORY_PADLOCK:
+        return rax | rcx | bit_of(ZYDIS_REGISTER_RSI) | bit_of(ZYDIS_REGISTER_RDI);
+    default:
+        break;
+    }
+    switch (instruction->mnemonic) {
+    case ZYDIS_MNEMONIC_VZEROALL:
+    case ZYDIS_MNEMONIC_FXRSTOR:
+    case ZYDIS_MNEMONIC_FXRSTOR64:
+    case ZYDIS_MNEMONIC_XRSTOR:
+    case ZYDIS_MNEMONIC_XRSTOR64:
+    case ZYDIS_MNEMONIC_XRSTORS:
+    case ZYDIS_MNEMONIC_XRSTORS64:
+        return vector_registers;
+    case ZYDIS_MNEMONIC_SYSCALL:
+        return rax;
+    case ZYDIS_MNEMONIC_INT:
+        return rax | rcx | 0xf << 8; /* r8 to r11 */
+    case ZYDIS_MNEMONIC_PSMASH:
+    case ZYDIS_MNEMONIC_PVALIDATE:
+    case ZYDIS_MNEMONIC_RMPADJUST:
+    case ZYDIS_MNEMONIC_RMPUPDATE:
+        return rax;
+    /* These run a hypervisor, a guest, an enclave or firmware, each with its own convention. */
+    case ZYDIS_MNEMONIC_ENCLS:
+    case ZYDIS_MNEMONIC_ENCLU:
+    case ZYDIS_MNEMONIC_ENCLV:
+    case ZYDIS_MNEMONIC_GETSEC:
+    case ZYDIS_MNEMONIC_SEAMCALL:
+    case ZYDIS_MNEMONIC_SKINIT:
+    case ZYDIS_MNEMONIC_SYSENTER:
+    case ZYDIS_MNEMONIC_TDCALL:
+    case ZYDIS_MNEMONIC_VMCALL:
+    case ZYDIS_MNEMONIC_VMMCALL:
+    case ZYDIS_MNEMONIC_VMRUN:
+        return all_but_stack | vector_registers;
+    default:
+        return 0;
+    }
+}
+
 static void lower_other(op *op, const instruction *instruction, const operand *operands)
 {
+    op->writes = unlisted_writes(instruction, operands);
     for (const operand *at = operands; at < operands + instruction->operand_count; at++) {
         bool is_written = at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
         if (at->type == ZYDIS_OPERAND_TYPE_REGISTER) {
@@ -227,6 +282,7 @@ static bool lower(op *op, const instruction *instruction, const operand *operand
     case ZYDIS_MNEMONIC_UD1:
     case ZYDIS_MNEMONIC_UD2:
     case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_UIRET:
         op->kind = OP_STOP;
         return true;
     case ZYDIS_MNEMONIC_LEA:
@@ -246,19 +302,6 @@ static bool lower(op *op, const instruction *instruction, const operand *operand
         if (!lower_move(op, instruction, operands) || op->kind != OP_COPY)
             return false;
         op->kind = OP_SWAP;
-        return true;
-    /* Zydis does not list these effects. */
-    case ZYDIS_MNEMONIC_VZEROALL:
-    case ZYDIS_MNEMONIC_FXRSTOR:
-    case ZYDIS_MNEMONIC_FXRSTOR64:
-    case ZYDIS_MNEMONIC_XRSTOR:
-    case ZYDIS_MNEMONIC_XRSTOR64:
-        op->writes = vector_registers;
-        return true;
-    case ZYDIS_MNEMONIC_SYSCALL:
-    case ZYDIS_MNEMONIC_INT:
-        op->writes = 1 << JITLAMP_X86_64_RAX | 1 << JITLAMP_X86_64_RCX | 1 << 11 |
-                     (instruction->mnemonic == ZYDIS_MNEMONIC_INT ? 7 << 8 : 0);
         return true;
     default:
         break;

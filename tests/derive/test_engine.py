@@ -40,6 +40,7 @@ def test_frames(derive, text, frame):
     ("before: sub rsp, rdi; here: ret", "unknown amount"),
     ("before: test eax, eax; je here; push rax; here: ret", "unknown amount"),
     ("before: push rax; push rax; call rax; here: pop rax; ret", "unbalanced"),
+    ("before: mov rdi, rsp; and rsp, -16; scasb; here: ud2", "unknown amount"),
     ("before: nop; here: .byte 6; ret", "do not decode"),
     ("before: nop; here: .byte 0x48, 0x81", "do not decode"),
     ("before: jmp .+1000; here: ret", "no known path"),
@@ -100,6 +101,25 @@ def test_a_cold_part_belongs_to_its_function(tmp_path):
 ])
 def test_a_value_is_followed_while_it_exists(derive, text, place):
     assert derive(f"{text}; here: ud2", bindings=IN_RDI).place("here") == place
+
+
+@pytest.mark.parametrize("text, lost, kept", [
+    *((f"{prefix}{name}{size}", lost, kept) for size in "bwd" for name, prefix, lost, kept in (
+        ("scas", "", "rdi", "rsi rcx"), ("scas", "repne ", "rdi rcx", "rsi rax"),
+        ("cmps", "", "rdi rsi", "rcx"), ("cmps", "repe ", "rdi rsi rcx", "rax"),
+        ("ins", "", "rdi", "rsi"), ("ins", "rep ", "rdi rcx", "rdx"),
+        ("outs", "", "rsi", "rdi"), ("outs", "rep ", "rsi rcx", "rdx"))),
+    ("scasq", "rdi", "rax"), ("addr32 cmpsq", "rdi rsi", "rax"), ("xcryptcbc", "rdi rsi", "r8"),
+    ("xrstors [rsi]", "xmm3", "rsi"), ("fxrstor [rsi]", "xmm3", "rsi"),
+    ("syscall", "rax rcx r11", "rdi r10"), ("int 0x80", "rax r8 r11", "rdi"),
+    ("vmcall", "rax rbx", ""), ("vmmcall", "rax", ""), ("tdcall", "rax r10", ""),
+    ("enclu", "rax rdi xmm0", ""), ("getsec", "rbx rcx", ""), ("pvalidate", "rax", "rdi")])
+def test_implicit_writes_end_a_value(derive, text, lost, kept):
+    registers = [*lost.split(), *kept.split()]
+    function = derive(f"{text}; here: ud2", sizes=[8] * len(registers),
+                      bindings=[(0, at, REGISTER, each) for at, each in enumerate(registers)])
+    assert [function.place("here", at) for at in range(len(registers))] == [
+        *(None for _ in lost.split()), *kept.split()]
 
 
 def test_a_copy_made_before_the_assignment_counts(derive):
