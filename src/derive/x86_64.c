@@ -270,9 +270,34 @@ static bool is_move(ZydisMnemonic mnemonic)
     }
 }
 
+/* As in `lock or [rsp], 0`, which is a fence. A 32-bit register would lose its upper half. */
+static bool changes_nothing(ZydisMnemonic mnemonic, const operand *operands)
+{
+    bool keeps_with_zero = mnemonic == ZYDIS_MNEMONIC_OR || mnemonic == ZYDIS_MNEMONIC_XOR ||
+                           mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_SUB;
+    return (keeps_with_zero || mnemonic == ZYDIS_MNEMONIC_AND) &&
+           operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+           operands[1].imm.value.s == (keeps_with_zero ? 0 : -1) &&
+           (operands->type == ZYDIS_OPERAND_TYPE_MEMORY || operands->size != 32);
+}
+
+static bool clears_register(ZydisMnemonic mnemonic, const operand *operands)
+{
+    return mnemonic == ZYDIS_MNEMONIC_XOR && operands->size >= 32 &&
+           operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[0].reg.value == operands[1].reg.value;
+}
+
 /* False if it is left to lower_other. */
 static bool lower(op *op, const instruction *instruction, const operand *operands)
 {
+    if (changes_nothing(instruction->mnemonic, operands))
+        return true;
+    if (clears_register(instruction->mnemonic, operands)) {
+        op->writes = bit_of(operands->reg.value);
+        return true;
+    }
     switch (instruction->mnemonic) {
     case ZYDIS_MNEMONIC_NOP:
     case ZYDIS_MNEMONIC_INT3:

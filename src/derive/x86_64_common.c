@@ -11,6 +11,7 @@ enum {
     REX_B = 1,
     GROUP_SUB = 5,
     GROUP_AND = 4,
+    GROUP_XOR = 6,
     GROUP_CMP = 7
 };
 
@@ -98,9 +99,11 @@ static const uint8_t *decode_immediate(op *op, unsigned opcode, operands operand
             read_register(op, operands.other);
         return group ? NULL : operands.end + bytes;
     }
+    int32_t number = read_number(operands.end, bytes);
+    if (group != GROUP_CMP && number == (group == GROUP_AND ? -1 : 0))
+        return NULL; /* it may change nothing */
     if (size == WORD && operands.other != NO_REGISTER &&
         (!group || group == GROUP_SUB || group == GROUP_AND)) {
-        int32_t number = read_number(operands.end, bytes);
         op->kind = OP_ADD;
         op->to = op->from = x86_64_general[operands.other];
         op->number = group && number != INT32_MIN ? -number : number;
@@ -122,8 +125,10 @@ static const uint8_t *decode_general(op *op, const uint8_t *at, unsigned rex)
     if (opcode == 0x89 || opcode == 0x8b) {
         move(op, operands, opcode == 0x89, false, size);
     } else if ((opcode < 0x40 && (opcode & 5) == 1) || opcode == 0x85) { /* add to cmp, and test */
-        read_register(op, operands.reg);
-        read_register(op, operands.other);
+        if (opcode >> 3 != GROUP_XOR || operands.reg != operands.other) {
+            read_register(op, operands.reg);
+            read_register(op, operands.other);
+        }
         if (opcode >> 3 < GROUP_CMP && opcode & 2)
             op->writes = 1U << x86_64_general[operands.reg];
         else if (opcode >> 3 < GROUP_CMP)

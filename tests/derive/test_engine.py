@@ -89,6 +89,12 @@ def test_a_cold_part_belongs_to_its_function(tmp_path):
     ("movq xmm1, rdi; xor edi, edi; vzeroall", None), ("mov rax, rdi; pop rdi; syscall", None),
     ("push rdi; call rax", "cfa-16"), ("mov [rsp-8], rdi; call rax", None),
     ("push rdi; xor edi, edi; mov byte ptr [rsp+7], 1", None),
+    *((f"push rdi; xor edi, edi; lock {name} {size} ptr [rsp], {number}", place)
+      for name, size, number, place in (
+          ("or", "qword", 0, "cfa-16"), ("add", "dword", 0, "cfa-16"), ("sub", "word", 0, "cfa-16"),
+          ("xor", "byte", 0, "cfa-16"), ("and", "qword", -1, "cfa-16"), ("and", "qword", 0, None),
+          ("or", "qword", 1, None), ("adc", "qword", 0, None))),
+    ("add rdi, 0", "rdi"), ("or edi, 0", None),
     ("push rdi; xor edi, edi; movups [rsp-15], xmm0", None),
     ("push rdi; xor edi, edi; mov [rsp-8], rax; mov [rsi], rax", "cfa-16"),
     ("push rdi; xor edi, edi; mov [rsp+rax], rax", None),
