@@ -63,9 +63,16 @@ static truth judge_saved(machine *machine, jitlamp_frame_rule claim, jitlamp_fra
         claim.kind == JITLAMP_RULE_SAVED ? values_slot(&machine->values, BASE_CFA, claim.value)
         : claim.kind == JITLAMP_RULE_IN_REGISTER ? register_from_dwarf((uint32_t)claim.value)
                                                  : claim.reg;
+    place = claim.kind == JITLAMP_RULE_IN_REGISTER && place == NO_REGISTER ? NO_ITEM : place;
     if (values_are_equal(&machine->values, FIRST_ORIGINAL + claim.reg, place, WORD))
         return TRUTH_TRUE;
-    return derived.kind == JITLAMP_RULE_UNKNOWN ? TRUTH_UNKNOWN : TRUTH_FALSE;
+    if (derived.kind == JITLAMP_RULE_UNKNOWN || place == NO_ITEM)
+        return TRUTH_UNKNOWN;
+    if (!(machine->pointers.strays >> claim.reg & 1))
+        return TRUTH_FALSE;
+    bool holds_another = values_have_original(&machine->values, place) &&
+                         !values_are_equal(&machine->values, FIRST_ORIGINAL + claim.reg, place, 0);
+    return holds_another || machine_base_of(machine, place) ? TRUTH_FALSE : TRUTH_UNKNOWN;
 }
 
 static bool is_same(jitlamp_frame_rule one, jitlamp_frame_rule other)

@@ -1,5 +1,7 @@
 #include "derive/machine.h"
 
+#include "derive/strays.h"
+
 enum {
     RED_ZONE = 128,     /* the bytes below the stack pointer that a signal spares */
     FARTHEST = 1 << 30, /* from the CFA */
@@ -188,6 +190,8 @@ static void align(machine *machine, int32_t slack)
 void machine_step(machine *machine, const op *op)
 {
     machine->values.work++;
+    if (machine->code->claims)
+        machine->pointers.strays |= strays_of(machine, op);
     leak(machine, op->reads);
     switch (op->kind) {
     case OP_COPY:
@@ -373,7 +377,8 @@ bool machine_join(machine *machine, kept_state *kept)
     bool is_listed = machine->code->flags & JITLAMP_DERIVE_ESCAPES_LISTED;
     then->is_exposed |= now->is_exposed || lost & (is_listed ? 1U << RSP : ~0U);
     then->is_guessed &= now->is_guessed;
+    then->strays |= now->strays;
     return values_join(&machine->values, &kept->rings) ||
            then->masks[BASE_NONE] != old.masks[BASE_NONE] || then->is_exposed != old.is_exposed ||
-           then->is_guessed != old.is_guessed;
+           then->is_guessed != old.is_guessed || then->strays != old.strays;
 }

@@ -12,6 +12,7 @@ typedef struct pointers {
         masks[BASE_COUNT]; /* of the registers that count from each base; the first is of all */
     bool is_exposed;       /* a pointer that is not followed may lead into the frame */
     bool is_guessed;       /* every path here has a guessed jump */
+    uint32_t strays;       /* see strays.h; kept only if there are claims */
 } pointers;
 
 typedef struct machine {

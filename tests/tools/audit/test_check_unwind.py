@@ -9,12 +9,15 @@ from support import JITLAMP, run
 from tools import elf, matrix, sample
 from tools.answers import ask
 
-SOURCE = """\
+MACROS = """\
 .intel_syntax noprefix
 .macro function name; .globl \\name; .type \\name, @function; \\name: .cfi_startproc; .endm
 .macro end name; .cfi_endproc; .size \\name, . - \\name; .endm
 .macro pushed reg; push \\reg; .cfi_adjust_cfa_offset 8; .endm
 .macro popped reg; pop \\reg; .cfi_adjust_cfa_offset -8; .endm
+.macro saved reg; pushed \\reg; .cfi_rel_offset \\reg, 0; .endm
+"""
+SOURCE = MACROS + """\
 function sound
     pushed rbx; .cfi_offset rbx, -16; xor ebx, ebx; call elsewhere@plt; popped rbx; ret
 end sound
@@ -56,6 +59,32 @@ def test_planted_faults_are_found_with_their_address_and_both_rules(prefix, link
     assert report["without_tables"] == 1
     assert "table: rbx is at CFA-24\n  code:  rbx is at CFA-16\n" in ask(
         JITLAMP, "check-unwind", path, status=1).output
+
+
+def linked(directory, text, *flags):
+    run("gcc", "-nostdlib", "-shared", *flags, "-xassembler", "-", "-o", directory / "made",
+        input=f"{MACROS}{text}\n")
+    return directory / "made"
+
+
+def undecided(report):
+    return report["instructions"] - report["agree"] - report["disagree"]
+
+
+@pytest.mark.parametrize("body, count", [
+    ("saved rbx; lock or qword ptr [rsp], 0; popped rbx; ret", 0),
+    ("saved rbx; lock add dword ptr [rsp], 0; .fill 16, 1, 0x90; popped rbx; ret", 0),
+    ("saved rbx; not qword ptr [rsp]; not qword ptr [rsp]; popped rbx; ret", 3),
+    ("pushed rbx; inc rbx; dec rbx; popped rax; ret", 3),
+    ("pushed rbx; mov [rdi], rbx; mov rbx, [rdi]; popped rax; ret", 2),
+    # The CFA's register has an unknown value.
+    ("mov rax, rsp; .cfi_def_cfa_register rax; call elsewhere@plt; nop; .cfi_def_cfa rsp, 8; ret",
+     1),
+])
+def test_what_is_not_known_to_be_false_is_no_finding(body, count, tmp_path):
+    run("as", "-o", tmp_path / "f.o", input=f"{MACROS}function f; {body}; end f\n")
+    report = check(tmp_path / "f.o")
+    assert (report["disagree"], undecided(report)) == (0, count)
 
 
 @pytest.mark.parametrize("case, name", [("gcc", "program"), ("clang", "program"),
