@@ -29,7 +29,9 @@ typedef enum jitlamp_binding_kind {
     JITLAMP_BIND_KILL          /* a value that exists nowhere: an assignment that was removed */
 } jitlamp_binding_kind;
 
-/* A place where a variable gets a value. Report every one: an old value is followed until then. */
+/* A place where a variable gets a value. Report every one: an old value is followed until then.
+ * One that could never happen costs its variable every location, and leaves a note at its offset:
+ * inside an instruction, or without `is_after_label` at a label that nothing falls into. */
 typedef struct jitlamp_binding {
     uint32_t offset; /* after the instruction that computes the value; 0 for a parameter */
     uint32_t variable;

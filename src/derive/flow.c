@@ -289,6 +289,7 @@ bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code
     flow->graph = graph;
     flow->states = malloc(count * sizeof *flow->states);
     machine->code = code;
+    machine->is_declined = graph->is_declined;
     machine->follows_variables = code->binding_count > 0;
     for (size_t at = 0; at < code->binding_count; at++)
         machine->has_bindings_after_labels |= code->bindings[at].is_after_label;

@@ -218,6 +218,47 @@ static bool put_in_order(finder *finder)
     return true;
 }
 
+/* A binding in code that never runs is harmless, and so is one after a call that never returns. */
+static const char *why_misplaced(const finder *finder, const jitlamp_binding *binding)
+{
+    const graph *graph = finder->graph;
+    uint32_t offset = binding->offset;
+    unsigned marks = finder->marks[offset];
+    bool is_followed = marks & BYTE_IS_FOLLOWED, is_inside = false;
+    if (is_followed &&
+        (binding->is_after_label || marks & BLOCK_IS_ENTRY || !(marks & BLOCK_BEGINS)))
+        return NULL;
+    for (uint32_t back = 1; back <= offset && back <= ZYDIS_MAX_INSTRUCTION_LENGTH; back++) {
+        const op *op = graph_op_at(graph, offset - back);
+        if (op && op->length == back && (op_falls_through(op) || op->kind == OP_CALL))
+            return NULL;
+        is_inside |= op && op->length > back && finder->marks[op->offset] & BYTE_IS_FOLLOWED;
+    }
+    return is_inside     ? "a variable is declined: its binding lies inside an instruction"
+           : is_followed ? "a variable is declined: nothing falls into its binding, which lacks "
+                           "is_after_label"
+                         : NULL;
+}
+
+static bool find_misplaced(finder *finder)
+{
+    const jitlamp_machine_code *code = finder->code;
+    graph *graph = finder->graph;
+    for (size_t at = 0; at < code->binding_count; at++) {
+        const jitlamp_binding *binding = &code->bindings[at];
+        const char *reason = why_misplaced(finder, binding);
+        if (!reason)
+            continue;
+        if (!graph->is_declined)
+            graph->is_declined = calloc(code->variable_count, sizeof *graph->is_declined);
+        if (!graph->is_declined ||
+            !VECTOR_PUSH(&graph->misplaced, (misplaced_binding){binding->offset, reason}))
+            return false;
+        graph->is_declined[binding->variable] = true;
+    }
+    return true;
+}
+
 static void mark_input(finder *finder)
 {
     const jitlamp_machine_code *code = finder->code;
@@ -266,7 +307,7 @@ bool graph_build(graph *graph, const jitlamp_machine_code *code)
         if (finder.has_undecodable && code->binding_count)
             try_every_byte(&finder);
         sweep(&finder);
-        is_whole = !finder.is_out_of_memory && put_in_order(&finder);
+        is_whole = !finder.is_out_of_memory && put_in_order(&finder) && find_misplaced(&finder);
     }
     free(finder.parts);
     free(finder.by_address);
@@ -281,4 +322,6 @@ void graph_release(graph *graph)
     free(graph->ops.items);
     free(graph->blocks.items);
     free(graph->op_at);
+    free(graph->misplaced.items);
+    free(graph->is_declined);
 }

@@ -24,11 +24,19 @@ typedef struct block {
     uint32_t flags;
 } block;
 
+/* A binding at a place where it could never happen. */
+typedef struct misplaced_binding {
+    uint32_t offset;
+    const char *reason;
+} misplaced_binding;
+
 typedef struct graph {
     uint32_t length;
     VECTOR(op) ops;       /* in address order */
     VECTOR(block) blocks; /* likewise */
     uint32_t *op_at;      /* for each offset, the index + 1 of the op that begins there */
+    VECTOR(misplaced_binding) misplaced;
+    bool *is_declined; /* for each variable: it has such a binding; NULL if none has */
 } graph;
 
 /* `graph` is all zeros. False when memory has run out. Release it whatever the result. */

@@ -269,6 +269,8 @@ static void bind(machine *machine, const jitlamp_binding *binding)
     const uint8_t *sizes = machine->code->variable_sizes;
     unsigned size = sizes ? sizes[binding->variable] : WORD;
     uint32_t source = NO_ITEM;
+    if (machine->is_declined && machine->is_declined[binding->variable])
+        return;
     if (binding->kind == JITLAMP_BIND_REGISTER)
         source = register_from_dwarf(binding->reg);
     else if (binding->kind == JITLAMP_BIND_MEMORY)

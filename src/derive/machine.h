@@ -17,6 +17,7 @@ typedef struct pointers {
 
 typedef struct machine {
     const jitlamp_machine_code *code;
+    const bool *is_declined; /* the graph's */
     values values;
     pointers pointers;
     bool has_bindings_after_labels;

@@ -294,6 +294,11 @@ bool report_write(report *report, flow *flow)
     flow->machine.values.notes_touches = true;
     if (flow->why_no_variables)
         note(&writer, 0, flow->graph->length, JITLAMP_NOTE_NO_VARIABLES, flow->why_no_variables);
+    for (size_t at = 0; at < flow->graph->misplaced.count; at++) {
+        misplaced_binding binding = flow->graph->misplaced.items[at];
+        note(&writer, binding.offset, binding.offset + 1, JITLAMP_NOTE_NO_VARIABLES,
+             binding.reason);
+    }
     write_ops(&writer);
     free(writer.variables);
     return !writer.is_out_of_memory && !flow->machine.values.is_out_of_memory &&

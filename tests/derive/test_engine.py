@@ -158,6 +158,24 @@ def test_a_binding_is_before_its_label_unless_it_says_so(derive):
                       ).place("here") == place
 
 
+@pytest.mark.parametrize("text, is_after_label, reason", [
+    ("set = . + 1; mov rax, rsi", False, "inside an instruction"),
+    ("set = . + 2; mov rax, rsi", True, "inside an instruction"),
+    ("jmp set; ud2; set: nop", False, "nothing falls into"),
+    ("jmp set; nop; nop; set: nop", False, "nothing falls into")])
+def test_a_binding_that_cannot_happen_costs_its_variable(derive, text, is_after_label, reason):
+    function = derive(f"{text}; here: ret", bindings=[
+        *IN_RDI, (0, 1, REGISTER, "rdx"), ("set", 0, KILL, 0, 0, is_after_label)])
+    assert [function.place("here", each) for each in range(2)] == [None, "rdx"]
+    assert reason in function.reasons("set")
+
+
+def test_a_binding_in_dead_code_costs_nothing(derive):
+    function = derive("jmp here; dead: inc eax; jmp here; here: ret; end:",
+                      bindings=[*IN_RDI, ("dead", 1, KILL), ("end", 0, KILL)])
+    assert function.place(0) == "rdi" and "declined" not in function.reasons("dead")
+
+
 def test_listed_escapes_and_arguments_cost_only_their_slots(derive):
     text = "push rdi; push rdi; mov rdi, rsp; callee: call rax; here: ud2"
     for escaped, place in (([(-24, -16)], "cfa-16"), ([(-12, -8)], "cfa-24"), ([(-24, 0)], None)):
