@@ -50,12 +50,13 @@ typedef struct jitlamp_jump {
     uint32_t to; /* or JITLAMP_JUMP_LEAVES, as for a tail call */
 } jitlamp_jump;
 
-/* A call that does more than the convention says. Bit N of a mask is register number N. */
+/* A call that does more than the convention says. Bit N of a mask is register number N.
+ * A call that is listed is taken to return, unless it has `never_returns`. */
 typedef struct jitlamp_call {
     uint32_t offset;
     uint32_t argument_bytes; /* on the stack, which the callee may overwrite */
     uint32_t popped_bytes;   /* by the callee */
-    bool never_returns;
+    bool never_returns;      /* so the code after it is reached only in other ways */
     uint64_t also_clobbered;
     uint64_t also_preserved;
 } jitlamp_call;
@@ -67,7 +68,8 @@ typedef struct jitlamp_stretch {
 
 enum {
     /* Take code that nothing else reaches to be the target of the indirect jumps that `jumps`
-     * lacks. That is right for a compiler's jump tables, but can be wrong, so it is noted. */
+     * lacks, and a call to return where that is in doubt. That is nearly always right for a
+     * compiler's code, but can be wrong, so it is noted. */
     JITLAMP_DERIVE_GUESS_JUMPS = 1 << 0,
     /* `escaped` is complete. Otherwise, once the code takes an address in its frame, no variable
      * is followed into the frame. */

@@ -2,7 +2,8 @@
  *
  * Nothing says whether a call returns. The first attempt assumes so. If frames then contradict each
  * other, a second lets the code after a call be reached in other ways first, and drops the call's
- * own path where it disagrees. If a return is still unbalanced, a third trusts no callee. */
+ * own path where it disagrees. If a return is still unbalanced, a third trusts no callee.
+ * Where nothing contradicts the assumption, trust.c says whether anything supports it. */
 #include "derive/flow.h"
 
 #include <string.h>
@@ -124,6 +125,8 @@ static void jump_indirectly(solver *solver, const op *op)
 static void leave_block(solver *solver, const op *op)
 {
     machine *machine = &solver->flow->machine;
+    if (op->kind != OP_CALL)
+        trust_observe(&solver->flow->trust, machine, op);
     if (op->kind == OP_INDIRECT_JUMP) {
         jump_indirectly(solver, op);
     } else if (op->kind == OP_RETURN && !machine_is_unwound(machine)) {
@@ -158,6 +161,7 @@ static void run_block(solver *solver, uint32_t block)
         machine_step(machine, op);
         is_after_call = op->kind == OP_CALL || (is_after_call && op->kind == OP_PADDING);
         if (op->kind == OP_CALL) {
+            trust_observe(&solver->flow->trust, machine, op);
             machine_call(machine, op);
             machine_resume(machine, op);
         } else if (op->flags & OP_HAS_TARGET) {
@@ -219,7 +223,9 @@ static bool advance(solver *solver)
     } else if (solver->after_calls.heap.count) {
         uint32_t block = queue_pop(&solver->after_calls);
         machine_restore(&flow->machine, &solver->waiting[block]);
-        if (!machine_contradicts(&flow->machine, &flow->states[block]))
+        bool is_dropped = machine_contradicts(&flow->machine, &flow->states[block]);
+        trust_set_dropped(&flow->trust, block, is_dropped);
+        if (!is_dropped)
             reach(solver, block);
     } else {
         if (solver->orphan_tier++)
@@ -243,6 +249,7 @@ static void make_attempt(solver *solver, uint64_t budget)
     memset(flow->states, 0, count * sizeof *flow->states);
     if (solver->attempt != ATTEMPT_EAGER)
         memset(solver->waiting, 0, count * sizeof *solver->waiting);
+    trust_reset(&flow->trust);
     queue_clear(&solver->changed);
     queue_clear(&solver->after_calls);
     queue_clear(&solver->direct);
@@ -296,18 +303,21 @@ bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code
     solver solver = {.flow = flow, .waiting = malloc(count * sizeof(kept_state))};
     bool is_whole = flow->states && solver.waiting && queue_init(&solver.changed, count) &&
                     queue_init(&solver.after_calls, count) && queue_init(&solver.direct, count) &&
-                    values_init(&machine->values, code->variable_count);
+                    values_init(&machine->values, code->variable_count) &&
+                    trust_init(&flow->trust, graph);
     if (is_whole)
         solve(&solver, code->budget);
     queue_release(&solver.changed);
     queue_release(&solver.after_calls);
     queue_release(&solver.direct);
     free(solver.waiting);
-    return is_whole && !machine->values.is_out_of_memory;
+    return is_whole && !machine->values.is_out_of_memory &&
+           (flow->is_over_budget || trust_settle(&flow->trust, code, flow->states));
 }
 
 void flow_release(flow *flow)
 {
     values_release(&flow->machine.values);
+    trust_release(&flow->trust);
     free(flow->states);
 }

@@ -2,12 +2,13 @@
 #ifndef JITLAMP_DERIVE_FLOW_H
 #define JITLAMP_DERIVE_FLOW_H
 
-#include "derive/machine.h"
+#include "derive/trust.h"
 
 typedef struct flow {
     const graph *graph;
     machine machine;
     kept_state *states; /* for each block */
+    trust trust;
     bool is_over_budget;
     const char *why_no_variables; /* or NULL */
 } flow;

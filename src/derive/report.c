@@ -190,6 +190,16 @@ static void know_nothing(writer *writer, uint32_t offset)
     settle(writer, offset);
 }
 
+static const char after_suspect_call[] = "the call before it may never return";
+
+/* Is its frame known, but only if a suspect call returns? */
+static bool is_unsupported(const writer *writer, const op *op)
+{
+    const pointers *pointers = &writer->machine->pointers;
+    return trust_at(&writer->flow->trust, op) == TRUST_NONE && pointers->masks[BASE_CFA] &&
+           !pointers->is_guessed;
+}
+
 static void note_op(writer *writer, const op *op)
 {
     uint32_t end = op->offset + op->length;
@@ -203,6 +213,8 @@ static void note_op(writer *writer, const op *op)
         note(writer, op->offset, end, JITLAMP_NOTE_NO_FRAME, "the return address is lost");
     else if (writer->machine->pointers.is_guessed)
         note(writer, op->offset, end, JITLAMP_NOTE_GUESSED, "only an indirect jump can lead here");
+    else if (is_unsupported(writer, op))
+        note(writer, op->offset, end, JITLAMP_NOTE_GUESSED, after_suspect_call);
 }
 
 static void write_op(writer *writer, const op *op, uint32_t previous_call)
@@ -235,6 +247,8 @@ static void write_ops(writer *writer)
     bool is_reached = false;
     uint32_t previous_call = UINT32_MAX;
     uint64_t budget = writer->machine->code->budget;
+    bool may_guess = writer->machine->code->flags & JITLAMP_DERIVE_GUESS_JUMPS;
+    const char *why_not = NULL;
     if (!graph->ops.count || graph->ops.items[0].offset)
         know_nothing(writer, 0);
     for (const op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++) {
@@ -242,12 +256,17 @@ static void write_ops(writer *writer)
         is_reached = !is_spent && (op->block ? flow->states[op->block - 1].is_reached : is_reached);
         if (is_reached && op->block)
             flow_begin_block(flow, op->block - 1);
+        why_not = op->block ? "no known path leads here" : why_not;
+        if (is_reached && !may_guess && is_unsupported(writer, op)) {
+            is_reached = false;
+            why_not = after_suspect_call;
+        }
         if (is_reached) {
             write_op(writer, op, previous_call);
         } else {
             know_nothing(writer, op->offset);
             note(writer, op->offset, op->offset + op->length, JITLAMP_NOTE_NO_FRAME,
-                 is_spent ? "the budget is spent" : "no known path leads here");
+                 is_spent ? "the budget is spent" : why_not);
         }
         writer->report->verdicts.instruction_count += is_reached || op->kind != OP_PADDING;
         if (op->kind != OP_PADDING)

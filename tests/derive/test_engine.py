@@ -62,6 +62,36 @@ def test_jump_targets_are_given_or_guessed(derive):
     assert (given.frame("here"), given.place("here"), given.notes) == ("rsp+16", "rdi", [])
 
 
+CASE_AFTER_CALL = "test edi, edi; ja 1f; jmp rax; 1: push rbx; callee: call rcx; here: inc eax; "
+PAD_AFTER_CALL = ("push rbx; test edi, edi; je 1f; call rax; pop rbx; ret; "
+                  "1: sub rsp, 16; callee: call rcx; here: mov rdi, rax; ")
+
+
+@pytest.mark.parametrize("text, frame", [
+    (CASE_AFTER_CALL + "jmp .+1000", "rsp+16 rbx@-16"),
+    (CASE_AFTER_CALL + "2: jmp 2b", "rsp+16 rbx@-16"),
+    (PAD_AFTER_CALL + "call rdx", "rsp+32 rbx@-16"),
+    ("push 1; push 2; callee: call rcx; here: mov rdi, rax; call rdx", "rsp+24")])
+def test_code_after_a_call_is_declined_if_it_may_have_another_frame(derive, text, frame):
+    function = derive(text)
+    assert function.frame("here") is None and "may never return" in function.reasons("here")
+    assert function.frame("callee") == frame
+    assert "may never return" in derive(text, flags=GUESS_JUMPS).reasons("here")
+    assert derive(text, calls=[("callee",)]).frame("here") == frame
+    assert "no known path" in derive(text, calls=[("callee", 0, 0, True)]).reasons("here")
+
+
+@pytest.mark.parametrize("text, frame", [
+    (CASE_AFTER_CALL + "pop rbx; ret", "rsp+16 rbx@-16"),
+    (CASE_AFTER_CALL + "pop rbx; jmp .+1000", "rsp+16 rbx@-16"),
+    (PAD_AFTER_CALL + "call rdx; add rsp, 16; pop rbx; ret", "rsp+32 rbx@-16"),
+    (PAD_AFTER_CALL + "add rsp, 16; jmp 1b", "rsp+32 rbx@-16"),
+    ("sub rsp, 8; call rax; here: mov rdi, rax; call rdx", "rsp+16")])
+def test_code_after_a_call_keeps_a_frame_that_is_confirmed_or_has_no_rival(derive, text, frame):
+    function = derive(text)
+    assert (function.frame("here"), function.reasons("here")) == (frame, "")
+
+
 def test_entries_calls_data_and_conventions(derive):
     assert derive("ret; side: xor ebx, ebx; here: ud2", entries=[0, "side"], entry_rules=[
         ("side", CFA, "rsp", 96), ("side", SAVED, "rbx", -16)]).frame("here") == "rsp+96 rbx@-16"
