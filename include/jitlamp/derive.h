@@ -137,7 +137,8 @@ typedef struct jitlamp_dispute {
     uint32_t end;
     jitlamp_frame_rule claimed;
     jitlamp_frame_rule derived;
-    /* The call just before `start`, which perhaps never returns; or UINT32_MAX. */
+    /* The call just before `start`, if the claim could be true should it never return; or
+     * UINT32_MAX. */
     uint32_t previous_call;
 } jitlamp_dispute;
 
@@ -153,6 +154,9 @@ typedef struct jitlamp_derived {
     size_t instruction_count;
     size_t agreed_count;
     size_t disputed_count;
+    /* Set only with claims: the code returns, and each return restores the caller's frame. That
+     * confirms the frame at its entry. */
+    bool is_balanced;
 } jitlamp_derived;
 
 /* Code that cannot be followed is no failure, but a note. The result points to nothing of the

@@ -80,8 +80,21 @@ static bool is_same(jitlamp_frame_rule one, jitlamp_frame_rule other)
     return one.kind == other.kind && one.reg == other.reg && one.value == other.value;
 }
 
-bool claims_judge(verdicts *verdicts, machine *machine, const frame *derived, const op *op,
-                  uint32_t previous_call)
+/* Does the frame that a dispute rests on hold however the code is reached? A balanced exit vouches
+ * for the CFA. Registers may be saved on one path and not on another, so they need more. */
+static bool is_vouched_for(const trust *trust, const machine *machine, const op *op,
+                           const jitlamp_dispute *dispute)
+{
+    bool is_guessed = machine->pointers.is_guessed;
+    /* Where every unlisted jump may be a tail call, what is guessed may be data. */
+    if (trust_at(trust, op) != TRUST_CONFIRMED || (is_guessed && !trust->has_framed_jump))
+        return false;
+    return dispute->claimed.kind == JITLAMP_RULE_CFA ||
+           (!is_guessed && !op->block && trust->has_return && !trust->has_broken_exit);
+}
+
+bool claims_judge(verdicts *verdicts, machine *machine, const trust *trust, const frame *derived,
+                  const op *op, uint32_t previous_call)
 {
     const frame *claimed = &verdicts->claimed;
     catch_up(verdicts, machine->code, op->offset);
@@ -104,7 +117,11 @@ bool claims_judge(verdicts *verdicts, machine *machine, const frame *derived, co
         worst = truth > worst ? truth : worst;
     }
     verdicts->agreed_count += worst == TRUTH_TRUE;
-    if (worst != TRUTH_FALSE || machine->pointers.is_guessed)
+    if (worst != TRUTH_FALSE)
+        return true;
+    if (is_vouched_for(trust, machine, op, &dispute))
+        dispute.previous_call = UINT32_MAX;
+    else if (machine->pointers.is_guessed)
         return true;
     verdicts->disputed_count++;
     jitlamp_dispute *last =

@@ -3,7 +3,7 @@
 #ifndef JITLAMP_DERIVE_CLAIMS_H
 #define JITLAMP_DERIVE_CLAIMS_H
 
-#include "derive/machine.h"
+#include "derive/trust.h"
 
 /* The rules in force. */
 typedef struct frame {
@@ -28,7 +28,7 @@ void claims_begin(verdicts *verdicts);
 
 /* Takes instructions in address order, with the machine as it is before each. False when memory has
  * run out. */
-bool claims_judge(verdicts *verdicts, machine *machine, const frame *derived, const op *op,
-                  uint32_t previous_call);
+bool claims_judge(verdicts *verdicts, machine *machine, const trust *trust, const frame *derived,
+                  const op *op, uint32_t previous_call);
 
 #endif

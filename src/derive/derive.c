@@ -9,7 +9,7 @@ typedef struct result {
     report report;
 } result;
 
-static void publish(result *result)
+static void publish(result *result, bool is_balanced)
 {
     const report *report = &result->report;
     const verdicts *verdicts = &report->verdicts;
@@ -23,7 +23,8 @@ static void publish(result *result)
                                         .dispute_count = verdicts->disputes.count,
                                         .instruction_count = verdicts->instruction_count,
                                         .agreed_count = verdicts->agreed_count,
-                                        .disputed_count = verdicts->disputed_count};
+                                        .disputed_count = verdicts->disputed_count,
+                                        .is_balanced = is_balanced};
 }
 
 jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived **derived,
@@ -43,13 +44,14 @@ jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived
                     /* NULL would say that nothing was derived. */
                     VECTOR_RESERVE(&result->report.rules, 1) &&
                     (!code.binding_count || VECTOR_RESERVE(&result->report.locations, 1));
+    bool is_balanced = code.claims && flow.trust.has_return && !flow.trust.has_broken_exit;
     flow_release(&flow);
     graph_release(&graph);
     if (!is_whole) {
         jitlamp_derived_destroy((jitlamp_derived *)result);
         return FAIL_NO_MEMORY(error);
     }
-    publish(result);
+    publish(result, is_balanced);
     *derived = &result->derived;
     return JITLAMP_OK;
 }

@@ -228,7 +228,8 @@ static void write_op(writer *writer, const op *op, uint32_t previous_call)
     note_op(writer, op);
     if (machine->code->claims)
         writer->is_out_of_memory |=
-            !claims_judge(&writer->report->verdicts, machine, &writer->frame, op, previous_call);
+            !claims_judge(&writer->report->verdicts, machine, &writer->flow->trust, &writer->frame,
+                          op, previous_call);
     machine_step(machine, op);
     if (op->kind == OP_CALL) {
         /* For a caller's frame, a debugger asks about the last byte of the call. */

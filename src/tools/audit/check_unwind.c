@@ -8,6 +8,7 @@
 #include <jitlamp/derive.h>
 
 enum {
+    NOP = 0x90,
     MOST_PARTS = 64,
     MOST_ROUNDS = 16
 };
@@ -16,6 +17,7 @@ enum {
 typedef struct group {
     size_t first;
     size_t count;
+    bool begins_as_at_a_call;
     unwind_fault fault;
     size_t instruction_count;
     size_t agreed_count;
@@ -40,19 +42,42 @@ static const uint8_t *bytes_of(const checker *checker, const cfi_entry *entry)
     return (linked ? linked : elf_cursor(elf, section).at) + (entry->address - section->address);
 }
 
-static bool begins_as_at_a_call(const cfi_rules *rules)
+static bool is_as_at_a_call(const jitlamp_frame_rule *rule)
 {
-    for (const jitlamp_frame_rule *rule = rules->rules.items;
-         rule < rules->rules.items + rules->rules.count && !rule->offset; rule++)
-        if (rule->kind == JITLAMP_RULE_CFA
-                ? rule->reg != JITLAMP_X86_64_RSP || rule->value != 8
-                : rule->kind != JITLAMP_RULE_RESTORED && rule->reg != JITLAMP_X86_64_RETURN_ADDRESS)
-            return false;
-    return true;
+    return rule->kind == JITLAMP_RULE_CFA
+               ? rule->reg == JITLAMP_X86_64_RSP && rule->value == 8
+               : rule->kind == JITLAMP_RULE_RESTORED || rule->reg == JITLAMP_X86_64_RETURN_ADDRESS;
+}
+
+/* A landing pad cannot be at offset 0, so gcc puts a nop before one that begins a cold part, and
+ * states the frame only after that. */
+static bool begins_as_at_a_call(const checker *checker, cfi_entry entry, jitlamp_error *fault)
+{
+    cfi_rules rules = {0};
+    entry.size = entry.size > 1 && *bytes_of(checker, &entry) == NOP ? 2 : 1;
+    cfi_append_rules(&checker->table, &entry, 0, &rules, fault);
+    bool is_so = true;
+    for (size_t at = 0; at < rules.rules.count; at++)
+        is_so &= is_as_at_a_call(&rules.rules.items[at]);
+    free(rules.rules.items);
+    return is_so;
+}
+
+/* As gcc and clang name the parts that they split off. */
+static bool names_a_part(const char *name)
+{
+    const char *suffix = strrchr(name, '.');
+    return suffix && (strstr(name, ".cold") || strstr(name, ".__part.") || !strcmp(suffix, ".eh"));
+}
+
+static bool is_named_function(const checker *checker, uint64_t address)
+{
+    const code_function *named = code_file_function_at(checker->file, address);
+    return named && named->address == address && !names_a_part(named->name);
 }
 
 /* A compiler writes the record of a function's cold part right after the function's own. */
-static bool joins_last_group(const checker *checker, size_t index, const cfi_rules *rules)
+static bool joins_last_group(const checker *checker, size_t index, bool is_as_called)
 {
     const cfi_entry *entries = checker->table.entries.items, *entry = &entries[index];
     const group *last =
@@ -64,7 +89,8 @@ static bool joins_last_group(const checker *checker, size_t index, const cfi_rul
         if (other->address < entry->address + entry->size &&
             entry->address < other->address + other->size)
             return false;
-    return !begins_as_at_a_call(rules) || (named && strstr(named->name, ".cold"));
+    return is_as_called ? named && names_a_part(named->name)
+                        : !is_named_function(checker, entry->address);
 }
 
 static jitlamp_status form_groups(checker *checker, jitlamp_error *fault)
@@ -72,23 +98,28 @@ static jitlamp_status form_groups(checker *checker, jitlamp_error *fault)
     fault->status = JITLAMP_OK;
     for (size_t index = 0; index < checker->table.entries.count && !fault->status; index++) {
         cfi_entry start = checker->table.entries.items[index];
-        cfi_rules rules = {0};
         if (!bytes_of(checker, &start))
             continue;
-        start.size = 1;
-        cfi_append_rules(&checker->table, &start, 0, &rules, fault);
-        if (joins_last_group(checker, index, &rules))
+        bool is_as_called = begins_as_at_a_call(checker, start, fault);
+        if (joins_last_group(checker, index, is_as_called))
             checker->groups.items[checker->groups.count - 1].count++;
-        else if (!VECTOR_PUSH(&checker->groups, (group){.first = index, .count = 1}))
+        else if (!VECTOR_PUSH(
+                     &checker->groups,
+                     (group){.first = index, .count = 1, .begins_as_at_a_call = is_as_called}))
             (void)FAULT_NO_MEMORY(fault);
-        free(rules.rules.items);
     }
     return fault->status;
 }
 
-static void record(group *group, const jitlamp_range *ranges, const jitlamp_derived *derived)
+/* A table that begins with a frame may be right, as for the loader's trampolines. It is judged only
+ * in a named function whose returns show that it is entered by a call. */
+static void record(const checker *checker, group *group, const jitlamp_range *ranges,
+                   const jitlamp_derived *derived)
 {
     group->instruction_count = derived->instruction_count;
+    if (!group->begins_as_at_a_call &&
+        !(derived->is_balanced && is_named_function(checker, ranges->start)))
+        return;
     group->agreed_count = derived->agreed_count;
     if (!derived->dispute_count)
         return;
@@ -124,14 +155,15 @@ static bool excuse_calls(const jitlamp_derived *derived, calls *dead_ends, jitla
     return dead_ends->count > before;
 }
 
-static void judge(group *group, jitlamp_machine_code *code, jitlamp_error *fault)
+static void judge(const checker *checker, group *group, jitlamp_machine_code *code,
+                  jitlamp_error *fault)
 {
     calls dead_ends = {0};
     jitlamp_derived *derived;
     for (int round = 1; !fault->status && !jitlamp_derive(code, &derived, fault); round++) {
         bool is_settled = round == MOST_ROUNDS || !excuse_calls(derived, &dead_ends, fault);
         if (is_settled)
-            record(group, code->ranges, derived);
+            record(checker, group, code->ranges, derived);
         jitlamp_derived_destroy(derived);
         if (is_settled)
             break;
@@ -165,8 +197,7 @@ static jitlamp_status check_group(void *context, unsigned worker, size_t task, j
                                  .bytes = bytes,
                                  .claims = rules.rules.items,
                                  .claim_count = rules.rules.count};
-    if (begins_as_at_a_call(&rules))
-        judge(group, &code, fault);
+    judge(checker, group, &code, fault);
     free(rules.rules.items);
     return fault->status;
 }

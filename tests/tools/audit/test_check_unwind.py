@@ -30,6 +30,29 @@ end wrong_slot
 function untold_save
     pushed r12; xor r12d, r12d; at_untold_save: popped r12; ret
 end untold_save
+function wrong_entry
+    .cfi_def_cfa_offset 16; at_wrong_entry: push rbx; pop rbx; .cfi_def_cfa_offset 8; ret
+end wrong_entry
+function early_save
+    .cfi_offset rbx, -16; at_early_save: pushed rbx; popped rbx; ret
+end early_save
+function after_call
+    pushed rax; call elsewhere@plt; .cfi_def_cfa_offset 32
+    at_after_call: call elsewhere@plt; pop rcx; .cfi_def_cfa_offset 8; ret
+end after_call
+function slot_after_call
+    saved rbx; call elsewhere@plt; .cfi_offset rbx, -24; at_slot_after_call: popped rbx; ret
+end slot_after_call
+function wrong_case
+    saved rbx; jmp [rsi + 8 * rdi]; popped rbx; ret; at_wrong_case: inc eax; pop rbx; ret
+end wrong_case
+function trampoline
+    .cfi_def_cfa_offset 24; call elsewhere@plt; add rsp, 16; .cfi_def_cfa_offset 8; jmp rax
+end trampoline
+function pad_between_dead_ends
+    pushed rax; call elsewhere@plt; .cfi_def_cfa_offset 32
+    call elsewhere@plt; .cfi_def_cfa_offset 16; popped rax; ret
+end pad_between_dead_ends
 function dead_end
     pushed rax; call elsewhere@plt; .cfi_def_cfa_offset 8; ret
 end dead_end
@@ -39,6 +62,11 @@ FAULTS = {
     "untold_push": ("the CFA is rsp+8", "the CFA is rsp+16"),
     "wrong_slot": ("rbx is at CFA-24", "rbx is at CFA-16"),
     "untold_save": ("r12 is unchanged", "r12 is at CFA-16"),
+    "wrong_entry": ("the CFA is rsp+16", "the CFA is rsp+8"),
+    "early_save": ("rbx is at CFA-16", "rbx is unchanged"),
+    "after_call": ("the CFA is rsp+32", "the CFA is rsp+16"),
+    "slot_after_call": ("rbx is at CFA-24", "rbx is at CFA-16"),
+    "wrong_case": ("the CFA is rsp+8", "the CFA is rsp+16"),
 }
 
 
@@ -85,6 +113,22 @@ def test_what_is_not_known_to_be_false_is_no_finding(body, count, tmp_path):
     run("as", "-o", tmp_path / "f.o", input=f"{MACROS}function f; {body}; end f\n")
     report = check(tmp_path / "f.o")
     assert (report["disagree"], undecided(report)) == (0, count)
+
+
+@pytest.mark.parametrize("flags", [[], ["-s"]], ids=["named", "stripped"])
+def test_a_cold_part_may_begin_with_a_nop_before_its_frame(flags, tmp_path):
+    report = check(linked(tmp_path, """
+function f; saved rbx; test edi, edi; je 1f; popped rbx; ret; end f
+.section .text.unlikely, "ax"
+.type f.cold, @function; f.cold: .cfi_startproc
+    nop; .cfi_def_cfa_offset 16; .cfi_offset rbx, -16; inc eax; 1: popped rbx; ret
+end f.cold""", *flags))
+    assert (report["functions"], report["agree"], undecided(report)) == (1, 7, 1)
+
+
+def test_a_function_that_inherits_a_frame_is_counted_as_undecided(tmp_path):
+    report = check(linked(tmp_path, "function f; .cfi_def_cfa_offset 16; popped rax; ret; end f"))
+    assert (report["functions"], report["instructions"], undecided(report)) == (1, 2, 2)
 
 
 @pytest.mark.parametrize("case, name", [("gcc", "program"), ("clang", "program"),
