@@ -89,16 +89,20 @@ static jitlamp_status list_entries(cfi_table *table, uint64_t address, bool is_e
     return JITLAMP_OK;
 }
 
+jitlamp_status cfi_read_loaded(cfi_table *table, const code_file *file, jitlamp_error *error)
+{
+    const elf_section *eh = elf_find(file->elf, ".eh_frame");
+    if (!eh)
+        return JITLAMP_OK;
+    table->linked = link_section(file->elf, eh);
+    table->section = (contents){file->elf, ".eh_frame", table->linked, eh->size, 0};
+    return table->linked ? list_entries(table, eh->address, true, error) : FAIL_NO_MEMORY(error);
+}
+
 jitlamp_status cfi_read(cfi_table *table, const code_file *file, jitlamp_error *error)
 {
     const elf_section *eh = elf_find(file->elf, ".eh_frame");
-    jitlamp_status status = JITLAMP_OK;
-    if (eh) {
-        table->linked = link_section(file->elf, eh);
-        table->section = (contents){file->elf, ".eh_frame", table->linked, eh->size, 0};
-        status =
-            table->linked ? list_entries(table, eh->address, true, error) : FAIL_NO_MEMORY(error);
-    }
+    jitlamp_status status = cfi_read_loaded(table, file, error);
     /* Without unwind tables, a program still has those of the C library's start-up code. */
     const elf_file *debug = file->program.dwarf->elf;
     const elf_section *other = elf_find(debug, ".debug_frame");

@@ -28,6 +28,8 @@ typedef struct cfi_table {
 
 /* `table` is all zeros. Release it whatever the result. */
 jitlamp_status cfi_read(cfi_table *table, const code_file *file, jitlamp_error *error);
+/* Only .eh_frame, which neither -g nor strip changes. */
+jitlamp_status cfi_read_loaded(cfi_table *table, const code_file *file, jitlamp_error *error);
 void cfi_release(cfi_table *table);
 
 /* Where a table uses an expression, which the rules cannot state, that register is UNKNOWN; for

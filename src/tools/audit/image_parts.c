@@ -81,11 +81,12 @@ static bool add_arrays(image *image)
     return true;
 }
 
-/* Without symbols, the unwind tables still say where most functions lie. */
+/* Without symbols, the unwind tables still say where most functions lie. Both files must be
+ * cut alike, so .debug_frame, which only one may have, is not used. */
 static jitlamp_status add_unwound(image *image, jitlamp_error *error)
 {
     cfi_table table = {0};
-    jitlamp_status status = cfi_read(&table, &image->file, error);
+    jitlamp_status status = cfi_read_loaded(&table, &image->file, error);
     for (size_t at = 0; !status && at < table.entries.count; at++) {
         const cfi_entry *entry = &table.entries.items[at];
         const elf_section *section = elf_section_at(image->file.elf, entry->address);

@@ -137,6 +137,15 @@ def test_a_file_without_symbols_says_what_was_compared(tmp_path):
     assert not compare(original, moved, 0)["by_symbols"]
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_a_table_that_only_the_debug_build_has_cuts_neither(tmp_path, compiler):
+    kind = Kind("tableless", compiler, "-fno-asynchronous-unwind-tables", NO_ID)
+    plain, debug = stripped(kind.build(tmp_path / "plain")), kind.build(tmp_path / "debug", "-g")
+    assert elf.section(debug, ".debug_frame").size
+    assert compare(plain, debug, 0)["code_bytes"] == compare(debug, plain, 0)["code_bytes"] > 500
+    assert blamed(plain, kind.build(tmp_path / "changed", "-g", IMMEDIATE="12346"))
+
+
 def test_names_come_from_a_separate_debug_file():
     case = matrix.BY_NAME["gcc-debuglink"]
     report = compare(case.program, case.unpackaged, 0)
