@@ -1,6 +1,7 @@
 /* The data that no symbol names: literals, constants and jump tables. */
 #include "containers/keyed.h"
 #include "tools/audit/image_steps.h"
+#include "tools/audit/instruction.h"
 
 /* Where the part or piece after an address begins, or else its section ends. */
 static uint64_t next_boundary(const image *image, uint64_t address)
@@ -69,6 +70,45 @@ static bool is_entry(const image *image, const table_hint *hint, uint64_t target
            elf_section_at(image->file.elf, target);
 }
 
+/* Whether the code jumps through a register, and has an instruction at each of two offsets that lie
+ * within it. */
+static bool may_dispatch_to(const part *code, const uint64_t offsets[2])
+{
+    instruction instruction;
+    instruction_init(&instruction);
+    bool jumps = false;
+    for (uint64_t offset = 0; offset < code->size; offset += instruction.length) {
+        instruction_read(&instruction, code, offset);
+        for (int at = 0; at < 2; at++)
+            if (offsets[at] > offset && offsets[at] < offset + instruction.length)
+                return false;
+        jumps |= instruction.is_valid && instruction.decoded.mnemonic == ZYDIS_MNEMONIC_JMP &&
+                 instruction.decoded.raw.modrm.mod == 3;
+    }
+    return jumps;
+}
+
+/* Any constants may look like a distance to their user. So data that the code was not seen to use
+ * as a table must be aligned as one, and begin with two entries that its user could jump to. */
+static bool may_be_table(const image *image, const table_hint *hint, uint64_t size)
+{
+    const uint8_t *bytes = image_rest(image, hint->address).bytes;
+    int32_t distances[2];
+    uint64_t offsets[2];
+    if (hint->is_added_to_entry)
+        return true;
+    if (!bytes || hint->address % sizeof *distances || size < sizeof distances)
+        return false;
+    memcpy(distances, bytes, sizeof distances);
+    for (int at = 0; at < 2; at++) {
+        uint64_t target = hint->address + (uint64_t)distances[at];
+        if (!is_entry(image, hint, target))
+            return false;
+        offsets[at] = target - hint->user->address;
+    }
+    return may_dispatch_to(hint->user, offsets);
+}
+
 /* A case that cannot happen may lead to the function's end, where by chance another begins. */
 static void stay_within(reference *entry, const part *user)
 {
@@ -90,7 +130,8 @@ static bool read_table(image *image, size_t sorted_count, const table_hint *hint
             /* The code counts from the table, and the linker from the entry. */
             stated->addend = (int64_t)((uint64_t)stated->addend - offset);
         } else if (!stated || hint->width != 8) {
-            if (stated || is_object || hint->width == 8)
+            if (stated || is_object || hint->width == 8 ||
+                (!offset && !may_be_table(image, hint, size)))
                 break;
             int32_t distance;
             memcpy(&distance, bytes + offset, 4);

@@ -212,6 +212,36 @@ def test_an_address_beside_an_array_follows_the_array(tmp_path, section):
         assert blamed(original, build("changed", f"y {distance}", "y", "x", "z")) == ["_start"]
 
 
+def linked_at(directory, text, code_address):
+    assembled(directory / "f.o", text)
+    path = directory / f"{code_address:x}"
+    run("ld", "-pie", f"-Ttext={code_address:#x}", "--section-start=.rodata=0x50000", "f.o", "-o",
+        path, cwd=directory)
+    return path
+
+
+@pytest.mark.parametrize("code, data", [
+    (".fill 200, 1, 0x90; jmp *%rax", ".short 0; 1: .short 0x80, 0xfffc, 0x84, 0xfffc"),
+    (".fill 200, 1, 0x90; jmp *%rax", "1: .short 0x80, 0xfffc, 7, 9"),
+    (".fill 200, 1, 0x90; ret", "1: .short 0x80, 0xfffc, 0x84, 0xfffc"),
+    (".rept 20; movabs $1, %rdx; .endr; jmp *%rax", "1: .short 0x80, 0xfffc, 0x84, 0xfffc"),
+], ids=["unaligned", "one entry", "no jump", "inside an instruction"])
+def test_constants_that_look_like_distances_are_no_jump_table(tmp_path, code, data):
+    text = (function("_start", f"lea 1f(%rip), %rcx; movzwl (%rcx, %rdi, 2), %eax; {code}")
+            + f".section .rodata\n{data}\n")
+    assert compare(*(linked_at(tmp_path, text, at) for at in (0x10000, 0x10020)), 0)["same"]
+
+
+def test_a_jump_table_is_read_though_its_use_is_not_recognised(tmp_path):
+    def text(cases):
+        return function("_start", "lea 1f(%rip), %rcx; mov (%rcx, %rdi, 4), %eax; cltq; "
+                        "add %rcx, %rax; jmp *%rax; 2: inc %eax; 3: ret"
+                        ) + f".section .rodata\n1: .long {cases}\n"
+    original = linked_at(tmp_path, text("2b - 1b, 3b - 1b"), 0x10000)
+    compare(original, linked_at(tmp_path, text("2b - 1b, 3b - 1b"), 0x10020), 0)
+    assert blamed(original, linked_at(tmp_path, text("3b - 1b, 2b - 1b"), 0x10040)) == ["_start"]
+
+
 @pytest.mark.parametrize("kind", [PIE, Kind("fixed", "clang-19", "-fno-pie", "-no-pie")], ids=str)
 def test_any_flipped_bit_of_a_function_or_a_constant_is_found(tmp_path, kind):
     original = kind.build(tmp_path)
