@@ -79,6 +79,8 @@ static void print_report(const same_code_report *report)
     printf(" Compared %zu function%s (%s) and %zu data object%s.\n", report->function_count,
            report->function_count == 1 ? "" : "s", readable_size_of(report->code_bytes).text,
            report->data_count, report->data_count == 1 ? "" : "s");
+    if (report->has_exception_tables)
+        puts("Exception tables were not compared, so a change in what is caught may be missed.");
     for (int side = 0; side < 2; side++)
         if (!report->has_symbols[side])
             print_escaped("", path_of(report, side), " has no symbol table.\n");
@@ -110,8 +112,9 @@ static void print_object(const same_code_report *report)
                                    json_of_text(each->name), "a", json_of_side(&each->sides[0]),
                                    "b", json_of_side(&each->sides[1]))));
     }
-    json_print(json_pack("{sb sb sI sI sI so}", "same", !report->differences.count, "by_symbols",
-                         report->has_symbols[0] && report->has_symbols[1], "functions",
+    json_print(json_pack("{sb sb sb sI sI sI so}", "same", !report->differences.count, "by_symbols",
+                         report->has_symbols[0] && report->has_symbols[1],
+                         "skipped_exception_tables", report->has_exception_tables, "functions",
                          (json_int_t)report->function_count, "code_bytes",
                          (json_int_t)report->code_bytes, "data_objects",
                          (json_int_t)report->data_count, "differences", differences));

@@ -229,6 +229,16 @@ static jitlamp_status build_image(void *context, unsigned worker, size_t side, j
                        error);
 }
 
+static bool has_exception_tables(const elf_file *elf)
+{
+    static const char prefix[] = ".gcc_except_table";
+    for (uint32_t index = 1; index < elf->section_count; index++)
+        if (elf->sections[index].size &&
+            !strncmp(elf->sections[index].name, prefix, sizeof prefix - 1))
+            return true;
+    return false;
+}
+
 jitlamp_status same_code_compare(same_code_report *report, const char *const paths[2],
                                  const jitlamp_program_options *options, jitlamp_error *error)
 {
@@ -239,6 +249,7 @@ jitlamp_status same_code_compare(same_code_report *report, const char *const pat
         if (status)
             return status;
         report->has_symbols[side] = images[side].file.names == NAMES_ALL;
+        report->has_exception_tables |= has_exception_tables(images[side].file.elf);
     }
     bool is_object = images[0].file.elf->type == ET_REL;
     if (is_object != (images[1].file.elf->type == ET_REL))

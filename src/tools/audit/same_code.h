@@ -38,8 +38,9 @@ typedef struct difference {
 
 typedef struct same_code_report {
     image images[2];
-    bool has_symbols[2];   /* unless both have, only dynamic symbols were used */
-    size_t function_count; /* of those that both have */
+    bool has_symbols[2];       /* unless both have, only dynamic symbols were used */
+    bool has_exception_tables; /* in either file; they are not compared */
+    size_t function_count;     /* of those that both have */
     size_t data_count;
     uint64_t code_bytes;
     VECTOR(difference) differences; /* in the first file's order, and then the second's */
