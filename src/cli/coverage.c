@@ -14,8 +14,9 @@
 static const char help[] =
     "Usage: jitlamp coverage FILE [OPTIONS]\n\n"
     "Measures how much of each variable's scope has a location: the bytes of code at which a\n"
-    "debugger can show it. It prints the totals, which are those of llvm-dwarfdump --statistics,\n"
-    "and the functions with the most bytes of scope that lack a location.\n\n"
+    "debugger can show it. It prints the totals, which for a linked file are those of\n"
+    "llvm-dwarfdump --statistics, and the functions with the most bytes of scope that lack a\n"
+    "location.\n\n"
     "      --top N           list N functions (default: 10)\n"
     "      --json            one JSON object, with exact numbers\n" THREADS_HELP DIRECTORY_HELP
     "\nExample:\n  jitlamp coverage ./server --top 20\n";

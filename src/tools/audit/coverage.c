@@ -94,6 +94,18 @@ static jitlamp_status scan_all(coverage_report *report, unsigned workers, jitlam
     return status;
 }
 
+/* A skeleton has no variables, so totals without its split unit would pass for the whole. */
+static jitlamp_status check_splits(const dwarf_file *dwarf, const char *path, jitlamp_error *error)
+{
+    size_t missing = 0;
+    for (size_t at = 0; at < dwarf->units.count; at++)
+        missing += dwarf->units.items[at].has_sought_partner && !dwarf->units.items[at].partner;
+    return missing ? FAIL(error, JITLAMP_ERROR_NOT_FOUND,
+                          "%s cannot be measured: the split debug info of %zu unit%s is missing",
+                          path, missing, missing == 1 ? "" : "s")
+                   : JITLAMP_OK;
+}
+
 jitlamp_status coverage_measure(coverage_report *report, const char *path,
                                 const jitlamp_program_options *options, unsigned threads,
                                 size_t worst_count, jitlamp_error *error)
@@ -112,6 +124,7 @@ jitlamp_status coverage_measure(coverage_report *report, const char *path,
                     "%s is split debug info, with no addresses: name the program itself", path);
     status = locations_load(dwarf, error);
     status = status ? status : scan_all(report, workers, error);
+    status = status ? status : check_splits(dwarf, path, error);
     return status || keep_worst(report, worst_count) ? status : FAIL_NO_MEMORY(error);
 }
 

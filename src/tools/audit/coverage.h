@@ -15,7 +15,8 @@ typedef struct coverage_report {
     VECTOR(covered_function) worst;
 } coverage_report;
 
-/* A file with no debug info is refused. The report must not move. Release it whatever the result.
+/* A file with no debug info, or whose split debug info is missing, is refused. The report must not
+ * move. Release it whatever the result.
  */
 jitlamp_status coverage_measure(coverage_report *report, const char *path,
                                 const jitlamp_program_options *options, unsigned threads,

@@ -124,6 +124,18 @@ def test_a_file_without_variables_says_so():
     assert "no parameters or locals" in ask(JITLAMP, "coverage", matrix.program("assembly")).output
 
 
+def test_missing_split_debug_info_is_refused(tmp_path):
+    for name in "main", "other":
+        (tmp_path / f"{name}.c").write_text(f"int {name}(int count) {{ return count; }}")
+    run("gcc", "-g", "-gsplit-dwarf", "-c", "main.c", "other.c", cwd=tmp_path)
+    run("gcc", "main.o", "other.o", "-o", "program", cwd=tmp_path)
+    assert json.loads(measure(tmp_path / "program"))["parameters"]["fully"] == 2
+    for name, message in ("main", "of 1 unit is missing"), ("other", "of 2 units is missing"):
+        (tmp_path / f"{name}.dwo").unlink()
+        result = ask(JITLAMP, "coverage", tmp_path / "program", status=2)
+        assert message in result.errors and f"{name}.dwo" in result.errors and not result.output
+
+
 def test_bad_input_is_refused(tmp_path):
     stripped = shutil.copy(matrix.program("gcc"), tmp_path / "stripped")
     run("strip", stripped)
