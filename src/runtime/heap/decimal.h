@@ -1,0 +1,51 @@
+/* Numbers as digits, which is most of a snapshot. Eight digits are worked out side by side in one
+ * word, so no branch depends on how many there are. */
+#ifndef JITLAMP_HEAP_DECIMAL_H
+#define JITLAMP_HEAP_DECIMAL_H
+
+#include <stdint.h>
+#include <string.h>
+
+enum {
+    DECIMAL_ROOM = 24, /* what a call may write over */
+    DECIMAL_EIGHT = 100000000
+};
+
+/* The eight digits of a value below 10^8, one in each byte, with the first in the lowest. */
+static inline uint64_t decimal_spread(uint32_t value)
+{
+    uint64_t fours = value / 10000 | (uint64_t)(value % 10000) << 32;
+    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007fU;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000fU;
+    return tens | (twos - tens * 10) << 8;
+}
+
+static inline char *decimal_store(char *out, uint64_t digits, unsigned skipped)
+{
+    digits = (digits | 0x3030303030303030U) >> 8 * skipped;
+    memcpy(out, &digits, sizeof digits);
+    return out + sizeof digits - skipped;
+}
+
+static inline char *decimal_short(char *out, uint32_t value)
+{
+    uint64_t digits = decimal_spread(value);
+    return decimal_store(out, digits, (unsigned)__builtin_ctzll(digits | (uint64_t)1 << 56) / 8);
+}
+
+/* Returns the end of the digits. */
+static inline char *decimal_write(char *out, uint64_t value)
+{
+    if (__builtin_expect(value < DECIMAL_EIGHT, 1))
+        return decimal_short(out, (uint32_t)value);
+    uint64_t high = value / DECIMAL_EIGHT;
+    if (high < DECIMAL_EIGHT)
+        out = decimal_short(out, (uint32_t)high);
+    else
+        out = decimal_store(decimal_short(out, (uint32_t)(high / DECIMAL_EIGHT)),
+                            decimal_spread(high % DECIMAL_EIGHT), 0);
+    return decimal_store(out, decimal_spread(value % DECIMAL_EIGHT), 0);
+}
+
+#endif

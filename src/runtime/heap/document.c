@@ -1,0 +1,302 @@
+/* The file's strings are the kept names, the contents of the host's strings, the names of weak
+ * maps' entries, and the keys that were not kept. Only the first are in memory. Nodes and edges
+ * count off the places of the others, and a last look at the objects that had any writes them. */
+#include "runtime/heap/document.h"
+
+#include "runtime/heap/decimal.h"
+#include "runtime/heap/weak_entries.h"
+
+enum {
+    NODE_FIELD_COUNT = 6
+};
+
+/* All of V8's, with the parts that stay empty: some readers want them. */
+static const char meta[] =
+    "{\"snapshot\":{\"meta\":{"
+    "\"node_fields\":[\"type\",\"name\",\"id\",\"self_size\",\"edge_count\",\"detachedness\"],"
+    "\"node_types\":[[\"hidden\",\"array\",\"string\",\"object\",\"code\",\"closure\",\"regexp\","
+    "\"number\",\"native\",\"synthetic\",\"concatenated string\",\"sliced string\",\"symbol\","
+    "\"bigint\",\"object shape\"],\"string\",\"number\",\"number\",\"number\",\"number\"],"
+    "\"edge_fields\":[\"type\",\"name_or_index\",\"to_node\"],"
+    "\"edge_types\":[[\"context\",\"element\",\"property\",\"internal\",\"hidden\",\"shortcut\","
+    "\"weak\"],\"string_or_number\",\"node\"],"
+    "\"trace_function_info_fields\":[\"function_id\",\"name\",\"script_name\",\"script_id\","
+    "\"line\",\"column\"],"
+    "\"trace_node_fields\":[\"id\",\"function_info_index\",\"count\",\"size\",\"children\"],"
+    "\"sample_fields\":[\"timestamp_us\",\"last_assigned_id\"],"
+    "\"location_fields\":[\"object_index\",\"script_id\",\"line\",\"column\"]}";
+
+/* Keys that one pass has left for the strings, or that another has written there. */
+typedef struct key_tally {
+    uint64_t count;
+    uint64_t sum_of_ordinals;
+} key_tally;
+
+typedef struct document {
+    bool has_stable_ids;
+    uint32_t group_count;
+    /* Places among the strings. */
+    uint64_t first_text;
+    uint64_t first_weak_entry;
+    uint64_t first_key;
+    /* Sets of ordinals. */
+    ranked *with_text;
+    ranked *with_keys;
+    key_tally keys;
+} document;
+
+static void put_text(writer *writer, const char *text)
+{
+    writer_put(writer, stpcpy(writer->output.next, text));
+}
+
+static void write_header(writer *writer)
+{
+    const tally *tally = &writer->surveyed;
+    char *out = stpcpy(stpcpy(writer->output.next, meta), ",\"node_count\":");
+    out = decimal_write(out, writer_end_of_objects(writer) + tally->parts);
+    out = stpcpy(out, ",\"edge_count\":");
+    out = decimal_write(out, 1 + tally->edges + tally->parts + tally->weak_entries);
+    out = stpcpy(out, ",\"trace_function_count\":0,\"jitlamp\":{\"version\":1,\"stable_ids\":");
+    out = stpcpy(out, writer->document->has_stable_ids ? "true" : "false");
+    out = stpcpy(stpcpy(out, ",\"strings_omitted\":"), writer->omits_strings ? "true" : "false");
+    const char *note = writer->options.note;
+    if (note)
+        out = stpcpy(text_escape(stpcpy(out, ",\"note\":\""), note, strlen(note)), "\"");
+    writer_put(writer, stpcpy(out, "}},\n"));
+}
+
+/* Nodes. */
+
+static inline char *next_number(char *out, uint64_t value)
+{
+    *out = ',';
+    return decimal_write(out + 1, value);
+}
+
+static inline void put_node(writer *writer, node_type type, uint64_t name, uint32_t id,
+                            uint32_t size, uint64_t edge_count)
+{
+    char *out = writer->output.next;
+    *out++ = ',';
+    *out++ = (char)('0' + type);
+    out = next_number(next_number(next_number(next_number(out, name), id), size), edge_count);
+    writer_put(writer, mempcpy(out, ",0\n", 3));
+}
+
+/* Objects have odd ids, as in V8. Where those are the host's, ours are even: from the bottom for
+ * groups, and from the top for parts. */
+static uint32_t id_of_subject(writer *writer)
+{
+    const subject *subject = &writer->subject;
+    if (!writer->document->has_stable_ids || !subject->object)
+        return 2 * subject->ordinal + 1;
+    return subject->id ? 2 * subject->id + 3 : 2 * ++writer->document->group_count;
+}
+
+static uint32_t id_of_part(const writer *writer, uint32_t part)
+{
+    if (writer->document->has_stable_ids)
+        return UINT32_MAX - 1 - 2 * part;
+    return 2 * (writer_end_of_objects(writer) + part) + 1;
+}
+
+static uint32_t kept_number(writer *writer, const char *name)
+{
+    uint32_t number = names_number(&writer->names, name, false);
+    if (number == NAMES_ABSENT)
+        writer_fail_changed(writer);
+    return number;
+}
+
+static void place_name(writer *writer, const char *name)
+{
+    writer->subject.name = kept_number(writer, name);
+}
+
+static void place_text(writer *writer, const char *bytes, size_t length)
+{
+    (void)bytes, (void)length;
+    writer->subject.name = writer->document->first_text + writer->tally.texts - 1;
+    ranked_add(writer->document->with_text, writer->subject.ordinal);
+}
+
+static void write_node(writer *writer)
+{
+    const subject *subject = &writer->subject;
+    uint32_t id = id_of_subject(writer);
+    uint64_t edge_count = subject->edge_count + subject->part_count;
+    weak_entries *weak = writer->weak_entries;
+    if (weak) {
+        uint32_t name = subject->type == NODE_STRING ? NAME_STRING : (uint32_t)subject->name;
+        weak_entries_label(weak, subject->ordinal, (weak_label){name, id});
+        for (uint32_t link = weak_entries_of_key(weak, subject->ordinal); link;
+             link = weak->entries[link - 1].next)
+            edge_count++;
+    }
+    put_node(writer, subject->type, subject->name, id, subject->size, edge_count);
+}
+
+static void write_nodes(writer *writer)
+{
+    static const pass nodes = {.name = place_name, .text = place_text, .finish = write_node};
+    put_text(writer, "\"nodes\":[9,0,1,0,1,0\n"); /* the first, which has one edge */
+    writer_run(writer, &nodes, NULL);
+    for (uint32_t part = 0; part < writer->surveyed.parts && !writer->status; part++)
+        put_node(writer, NODE_NATIVE, NAME_PART, id_of_part(writer, part), PART_BYTES, 0);
+    put_text(writer, "],\n");
+}
+
+/* Edges. */
+
+static inline void put_edge(writer *writer, edge_type type, uint64_t name, uint64_t ordinal)
+{
+    char *out = writer->output.next;
+    *out++ = ',';
+    *out++ = (char)('0' + type);
+    out = next_number(next_number(out, name), ordinal * NODE_FIELD_COUNT);
+    *out++ = '\n';
+    writer_put(writer, out);
+}
+
+static void write_numbered(writer *writer, edge_type type, uint32_t number, const void *target)
+{
+    put_edge(writer, type, number, writer_ordinal_of(writer, target));
+}
+
+static void write_field(writer *writer, edge_type type, const char *name, const void *target)
+{
+    uint32_t ordinal = writer_ordinal_of(writer, target);
+    put_edge(writer, type, kept_number(writer, name), ordinal);
+}
+
+/* The key's number among the names. One that has none is counted. */
+static uint32_t sort_key(writer *writer, const char *bytes, size_t length)
+{
+    uint32_t number = writer_may_keep_key(writer, length)
+                          ? names_key_number(&writer->names, bytes, length, false)
+                          : NAMES_ABSENT;
+    if (number == NAMES_ABSENT) {
+        writer->document->keys.count++;
+        writer->document->keys.sum_of_ordinals += writer->subject.ordinal;
+    }
+    return number;
+}
+
+static void write_keyed(writer *writer, edge_type type, const char *bytes, size_t length,
+                        const void *target)
+{
+    document *document = writer->document;
+    uint64_t name = sort_key(writer, bytes, length);
+    if (name == NAMES_ABSENT) {
+        name = document->first_key + document->keys.count - 1;
+        ranked_add(document->with_keys, writer->subject.ordinal);
+    }
+    put_edge(writer, type, name, writer_ordinal_of(writer, target));
+}
+
+static void write_weak_entry(writer *writer, const void *key, const void *value)
+{
+    (void)key;
+    uint64_t entry = writer->tally.weak_entries - 1;
+    uint32_t ordinal = writer_ordinal_of(writer, value);
+    if (entry >= writer->surveyed.weak_entries ||
+        writer->weak_entries->entries[entry].value != ordinal)
+        writer_fail_changed(writer);
+    put_edge(writer, EDGE_INTERNAL, writer->document->first_weak_entry + entry, ordinal);
+}
+
+/* The edges that the host does not report: to an object's parts, and from a weak map's key. */
+static void write_implied(writer *writer)
+{
+    const subject *subject = &writer->subject;
+    for (uint32_t left = subject->part_count; left; left--)
+        put_edge(writer, EDGE_INTERNAL, NAME_PART,
+                 writer_end_of_objects(writer) + writer->tally.parts - left);
+    const weak_entries *weak = writer->weak_entries;
+    for (uint32_t link = weak ? weak_entries_of_key(weak, subject->ordinal) : 0; link;
+         link = weak->entries[link - 1].next)
+        put_edge(writer, EDGE_INTERNAL, writer->document->first_weak_entry + link - 1,
+                 weak->entries[link - 1].value);
+}
+
+static void write_edges(writer *writer)
+{
+    bool has_implied = writer->surveyed.parts || writer->weak_entries;
+    pass edges = {.field = write_field,
+                  .key = write_keyed,
+                  .numbered = write_numbered,
+                  .weak_entry = write_weak_entry,
+                  .finish = has_implied ? write_implied : NULL};
+    put_text(writer, "\"edges\":[1,1,6\n"); /* from the first node to the roots */
+    writer_run(writer, &edges, NULL);
+    put_text(writer, "],\n");
+}
+
+/* Strings. */
+
+static void write_text(writer *writer, const char *bytes, size_t length)
+{
+    char *out = text_escape(stpcpy(writer->output.next, ",\n\""), bytes, length);
+    *out++ = '"';
+    writer_put(writer, out);
+}
+
+static void write_key(writer *writer, edge_type type, const char *bytes, size_t length,
+                      const void *target)
+{
+    (void)type, (void)target;
+    if (sort_key(writer, bytes, length) == NAMES_ABSENT)
+        write_text(writer, bytes, length);
+}
+
+static void write_strings(writer *writer)
+{
+    document *document = writer->document;
+    put_text(writer, "\"strings\":[\"\"");
+    for (uint32_t number = NAME_EMPTY + 1; number < names_count(&writer->names); number++) {
+        const kept_name *name = names_at(&writer->names, number);
+        char *out = stpcpy(writer->output.next, ",\n\"");
+        writer_put(writer, stpcpy(text_escape_clean(out, name->text, name->length), "\""));
+    }
+    if (writer->surveyed.texts) {
+        writer_run(writer, &(pass){.text = write_text}, document->with_text);
+        if (writer->tally.texts != writer->surveyed.texts)
+            writer_fail_changed(writer);
+    }
+    weak_entries_write_names(writer);
+    key_tally promised = document->keys;
+    if (promised.count) {
+        document->keys = (key_tally){0};
+        writer_run(writer, &(pass){.key = write_key}, document->with_keys);
+        if (memcmp(&document->keys, &promised, sizeof promised) != 0)
+            writer_fail_changed(writer);
+    }
+    put_text(writer, "]}\n");
+}
+
+void document_write(writer *writer)
+{
+    const tally *tally = &writer->surveyed;
+    weak_entries_gather(writer);
+    document *document = writer->document = writer_take(writer, sizeof *document);
+    if (!document)
+        return;
+    document->has_stable_ids = !tally->without_id;
+    document->first_text = names_count(&writer->names);
+    document->first_weak_entry = document->first_text + tally->texts;
+    document->first_key = document->first_weak_entry + tally->weak_entries;
+    document->with_text = writer_take_ordinal_set(writer);
+    document->with_keys = writer_take_ordinal_set(writer);
+    output_begin(writer);
+    if (writer->status)
+        return;
+    write_header(writer);
+    write_nodes(writer);
+    write_edges(writer);
+    put_text(writer, "\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n"
+                     "\"locations\":[],\n");
+    write_strings(writer);
+    writer_report_end(writer);
+    output_end(writer);
+}

@@ -1,0 +1,38 @@
+/* A file that is written beside its target, and takes the target's name once it is whole. */
+#ifndef JITLAMP_HEAP_DRAFT_H
+#define JITLAMP_HEAP_DRAFT_H
+
+#include "base/internal.h"
+
+#include <jitlamp/base.h>
+
+#include <limits.h>
+
+/* All zeros is a draft of nothing, which commits and closes without effect. */
+typedef struct draft {
+    bool is_open;
+    int directory; /* held open, since the host may change its own */
+    int file;
+    uint64_t size;
+    char name[32];
+    char target[NAME_MAX + 1];
+} draft;
+
+jitlamp_status draft_open(draft *draft, const char *path, jitlamp_error *error)
+    INTERNAL(draft_open);
+
+/* These two return 0 or an errno value. The first is a sink. */
+int draft_write(const void *bytes, size_t count, void *context) INTERNAL(draft_write);
+int draft_commit(draft *draft) INTERNAL(draft_commit);
+
+/* Closes this process's descriptor of the file, once another process writes it. */
+void draft_hand_over(draft *draft) INTERNAL(draft_hand_over);
+
+/* Removes the file, unless some process has committed it. */
+void draft_close(draft *draft) INTERNAL(draft_close);
+
+/* Describes an errno value. `path` is NULL for the host's sink. */
+jitlamp_status draft_failure(const char *path, int number, jitlamp_error *error)
+    INTERNAL(draft_failure);
+
+#endif

@@ -1,0 +1,77 @@
+#include "runtime/heap/job.h"
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "runtime/heap/document.h"
+#include "runtime/heap/survey.h"
+
+#include <inttypes.h>
+
+jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_error *error)
+{
+    *job = (struct job){0};
+    jitlamp_heap_options *copy = &job->options;
+    jitlamp_status status =
+        status_copy_sized(copy, sizeof *copy, SIZE_THROUGH(jitlamp_heap_options, note), options,
+                          "jitlamp_heap_options", error);
+    if (status)
+        return status;
+    uint64_t unknown =
+        copy->flags & ~(uint64_t)(JITLAMP_HEAP_OMIT_STRINGS | JITLAMP_HEAP_LEND_WORD);
+    if (unknown)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the flags %#" PRIx64 " are unknown", unknown);
+    if (!copy->roots || !copy->describe)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "a snapshot needs roots and describe");
+    if (!copy->path == !copy->sink)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "a snapshot needs either a path or a sink");
+    if (copy->word_offset && !(copy->flags & JITLAMP_HEAP_LEND_WORD))
+        return FAIL(error, JITLAMP_ERROR_INVALID, "word_offset needs JITLAMP_HEAP_LEND_WORD");
+    if (!copy->path)
+        return JITLAMP_OK;
+    copy->sink = draft_write;
+    copy->sink_context = &job->draft;
+    return draft_open(&job->draft, copy->path, error);
+}
+
+jitlamp_status job_run(job *job, jitlamp_error *error)
+{
+    writer *writer = memory_allocate(sizeof *writer);
+    if (!writer)
+        return FAIL_NO_MEMORY(error);
+    memset(writer, 0, sizeof *writer);
+    writer->options = job->options;
+    writer->error = error;
+    writer->omits_strings = job->options.flags & JITLAMP_HEAP_OMIT_STRINGS;
+    writer->census.has_lent_word = job->options.flags & JITLAMP_HEAP_LEND_WORD;
+    writer->census.word_offset = job->options.word_offset;
+
+    survey_run(writer);
+    document_write(writer);
+
+    jitlamp_status status = writer->status;
+    census_release(&writer->census);
+    names_release(&writer->names);
+    buffer_release(&writer->slot_marks);
+    buffer_release(&writer->weak_maps);
+    blocks_release(&writer->memory);
+    memory_release(writer);
+    return status;
+}
+
+jitlamp_status job_commit(job *job, jitlamp_error *error)
+{
+    int failure = draft_commit(&job->draft);
+    return failure ? draft_failure(job->options.path, failure, error) : JITLAMP_OK;
+}
+
+jitlamp_status jitlamp_heap_write(const jitlamp_heap_options *options, jitlamp_error *error)
+{
+    job job;
+    jitlamp_status status = job_open(&job, options, error);
+    if (!status)
+        status = job_run(&job, error);
+    if (!status)
+        status = job_commit(&job, error);
+    draft_close(&job.draft);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* One snapshot, from the host's options to its file. It may be opened in one process and run in
+ * another. */
+#ifndef JITLAMP_HEAP_JOB_H
+#define JITLAMP_HEAP_JOB_H
+
+#include "runtime/heap/draft.h"
+
+#include <jitlamp/heap.h>
+
+/* It must not move once it is open. */
+typedef struct job {
+    jitlamp_heap_options options; /* with a sink, even if the host gave a path */
+    draft draft;
+} job;
+
+/* Checks the options, and creates the draft. After a success, the caller closes that. */
+jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_error *error)
+    INTERNAL(job_open);
+
+/* Writes all the bytes. */
+jitlamp_status job_run(job *job, jitlamp_error *error) INTERNAL(job_run);
+
+/* Gives the file its name. */
+jitlamp_status job_commit(job *job, jitlamp_error *error) INTERNAL(job_commit);
+
+#endif

@@ -1,0 +1,102 @@
+#include "runtime/heap/names.h"
+
+#include "base/memory.h"
+#include "runtime/heap/text.h"
+
+enum {
+    FIRST_CAPACITY = 256
+};
+
+static uint64_t fold(uint64_t value)
+{
+    __uint128_t product = (__uint128_t)value * 0xd6e8feb86659fd93U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+/* Keys can come from a program's users, so the seed is an address that they do not know. */
+static uint64_t hash_of(const names *names, const char *text, size_t length)
+{
+    uint64_t hash = fold((uintptr_t)names + length);
+    uint64_t word = 0;
+    for (size_t at = 0; at < length; at++) {
+        word = word << 8 | (uint8_t)text[at];
+        if (at % 8 == 7)
+            hash = fold(hash ^ word);
+    }
+    return fold(hash + word);
+}
+
+/* Where the text is in the table, or else where it would go. */
+static uint32_t *probe(const names *names, const char *text, size_t length)
+{
+    for (uint64_t at = hash_of(names, text, length);; at++) {
+        uint32_t *entry = &names->table[at & (names->capacity - 1)];
+        if (!*entry)
+            return entry;
+        const kept_name *name = names_at(names, *entry - 1);
+        if (name->length == length && !memcmp(name->text, text, length))
+            return entry;
+    }
+}
+
+static const kept_name *find(const names *names, const char *text, size_t length)
+{
+    uint32_t entry = names->capacity ? *probe(names, text, length) : 0;
+    return entry ? names_at(names, entry - 1) : NULL;
+}
+
+static bool grow(names *names)
+{
+    size_t capacity = names->capacity ? 2 * names->capacity : FIRST_CAPACITY;
+    uint32_t *table = memory_allocate(capacity * sizeof *table);
+    if (!table)
+        return false;
+    memory_release(names->table);
+    names->table = memset(table, 0, capacity * sizeof *table);
+    names->capacity = capacity;
+    for (uint32_t number = 0; number < names_count(names); number++)
+        *probe(names, names_at(names, number)->text, names_at(names, number)->length) = number + 1;
+    return true;
+}
+
+static const kept_name *add(names *names, const char *text, size_t length)
+{
+    uint32_t number = names_count(names);
+    if (number == NAMES_ABSENT - 1 || (number >= names->capacity / 2 && !grow(names)))
+        return NULL;
+    kept_name *name = blocks_take(&names->memory, sizeof *name + length + 1);
+    if (!name || !buffer_reserve(&names->all, sizeof(kept_name *)))
+        return NULL;
+    name->number = number;
+    name->length = (uint32_t)length;
+    memcpy(name->text, text, length);
+    buffer_pointer(&names->all, name);
+    *probe(names, text, length) = number + 1;
+    return name;
+}
+
+uint32_t names_search(names *names, const char *bytes, size_t length, bool adds,
+                      const kept_name **guess)
+{
+    const kept_name *name =
+        length <= JITLAMP_HEAP_MAX_TEXT_BYTES ? find(names, bytes, length) : NULL;
+    if (!name) {
+        char clean[TEXT_MAX_CLEAN];
+        size_t clean_length = (size_t)(text_clean(clean, bytes, length) - clean);
+        if (length > JITLAMP_HEAP_MAX_TEXT_BYTES || clean_length != length)
+            name = find(names, clean, clean_length);
+        if (!name && adds)
+            name = add(names, clean, clean_length);
+    }
+    if (!name)
+        return NAMES_ABSENT;
+    *guess = name;
+    return name->number;
+}
+
+void names_release(names *names)
+{
+    buffer_release(&names->all);
+    memory_release(names->table);
+    blocks_release(&names->memory);
+}

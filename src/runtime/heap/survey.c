@@ -1,0 +1,107 @@
+#include "runtime/heap/survey.h"
+
+#include "base/status.h"
+
+/* Ids are about twice an ordinal, and have 32 bits. */
+#define MAX_NODES 2000000000U
+
+enum {
+    /* Keys are kept while they take no more than this, and a share for each object. */
+    KEY_BUDGET = 1 << 20,
+    KEY_BUDGET_AN_OBJECT = 1,
+    BYTES_TO_KEEP_A_KEY = 64 /* besides its text */
+};
+
+static const char *const common_names[] = {
+    [NAME_EMPTY] = "",           [NAME_ROOTS] = "(GC roots)", [NAME_OMITTED] = "(omitted)",
+    [NAME_PART] = "(continued)", [NAME_STRING] = "string",    [NAME_KEY] = "key",
+    [NAME_VALUE] = "value",
+};
+
+static __attribute__((cold)) void refuse_count(writer *writer)
+{
+    WRITER_FAIL(writer, JITLAMP_ERROR_LIMIT, "the heap has more than %u objects", MAX_NODES);
+}
+
+static inline void discover(writer *writer, const void *object)
+{
+    if (!census_add(&writer->census, object))
+        writer_fail_memory(writer);
+    else if (writer->census.count > MAX_NODES)
+        refuse_count(writer);
+}
+
+static void keep_name(writer *writer, const char *name)
+{
+    if (names_number(&writer->names, name, true) == NAMES_ABSENT)
+        writer_fail_memory(writer);
+}
+
+static void follow_field(writer *writer, edge_type type, const char *name, const void *target)
+{
+    (void)type;
+    discover(writer, target);
+    keep_name(writer, name);
+}
+
+static void follow_key(writer *writer, edge_type type, const char *bytes, size_t length,
+                       const void *target)
+{
+    (void)type;
+    discover(writer, target);
+    size_t budget = KEY_BUDGET + KEY_BUDGET_AN_OBJECT * (size_t)writer->census.count;
+    if (!writer_may_keep_key(writer, length) || writer->kept_key_bytes >= budget)
+        return;
+    uint32_t next_number = names_count(&writer->names);
+    uint32_t number = names_key_number(&writer->names, bytes, length, true);
+    if (number == NAMES_ABSENT)
+        writer_fail_memory(writer);
+    else if (number == next_number)
+        writer->kept_key_bytes += BYTES_TO_KEEP_A_KEY + length;
+}
+
+static void follow_numbered(writer *writer, edge_type type, uint32_t number, const void *target)
+{
+    (void)type, (void)number;
+    discover(writer, target);
+}
+
+/* The key has been followed, by its weak edge. */
+static void follow_weak_entry(writer *writer, const void *key, const void *value)
+{
+    (void)key;
+    discover(writer, value);
+    buffer *maps = &writer->weak_maps;
+    size_t count = BUFFER_COUNT(maps, const void *);
+    if (!count || BUFFER_ITEMS(maps, const void *)[count - 1] != writer->subject.object)
+        buffer_pointer(maps, writer->subject.object);
+    if (maps->failed)
+        writer_fail_memory(writer);
+}
+
+void survey_run(writer *writer)
+{
+    static const pass survey = {.name = keep_name,
+                                .field = follow_field,
+                                .key = follow_key,
+                                .numbered = follow_numbered,
+                                .weak_entry = follow_weak_entry};
+    for (size_t at = 0; at < sizeof common_names / sizeof *common_names; at++)
+        keep_name(writer, common_names[at]);
+    writer_begin_pass(writer, &survey);
+    writer_visit(writer, NULL, 0);
+    for (const void *object; !writer->status && (object = census_take(&writer->census));)
+        writer_visit(writer, object, 0);
+
+    const tally *tally = &writer->tally;
+    if (writer->census.count + tally->parts > MAX_NODES)
+        refuse_count(writer);
+    if (tally->weak_entries > MAX_NODES)
+        WRITER_FAIL(writer, JITLAMP_ERROR_LIMIT, "weak maps have more than %u entries", MAX_NODES);
+    if (writer->status)
+        return;
+    census_seal(&writer->census);
+    writer->surveyed = *tally;
+    writer->step_count =
+        3 * (writer_end_of_objects(writer) + tally->edges) + tally->texts + 6 * tally->weak_entries;
+}
