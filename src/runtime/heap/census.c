@@ -1,47 +1,113 @@
+/* With the table: until it is sealed, the room for a cell's count holds the bits of objects that
+ * are yet to be taken. The queue has one object for each such cell, and neighbours are taken
+ * together.
+ *
+ * With a lent word: it holds the object's place in the queue, and counts as a mark only if the
+ * queue has that object there. So it need not be clear beforehand. */
 #include "runtime/heap/census.h"
 
-#include "base/memory.h"
-
 enum {
-    LOOK_AHEAD = 12 /* objects, whose first bytes are fetched while earlier ones are described */
+    CELL_BITS = 32
 };
 
-static census_chunk **chunks(const census *census)
+static bool has_lent_word(const census *census)
 {
-    return BUFFER_ITEMS(&census->chunks, census_chunk *);
+    return census->queue.is_kept;
 }
 
-static const void *object_at(const census *census, uint32_t place)
+void census_use_word(census *census, ptrdiff_t offset)
 {
-    return census_chunk_of(census, place)->objects[place % CENSUS_CHUNK];
+    census->queue.is_kept = true;
+    census->word_offset = offset;
 }
 
-bool census_add_chunk(census *census)
+static void *word_of(const census *census, const void *object)
 {
-    if (!buffer_reserve(&census->chunks, sizeof(census_chunk *)))
-        return false;
-    size_t words = census->has_lent_word ? CENSUS_CHUNK * sizeof(uint32_t) : 0;
-    census_chunk *chunk = census->spare ? census->spare : memory_allocate(sizeof *chunk + words);
-    census->spare = NULL;
-    if (chunk)
-        buffer_pointer(&census->chunks, chunk);
-    return chunk != NULL;
+    return (char *)object + census->word_offset;
 }
 
-const void *census_take(census *census)
+static uint32_t read_word(const census *census, const void *object)
 {
-    if (census->taken == census->count)
-        return NULL;
-    uint32_t place = census->taken++;
-    const void *object = object_at(census, place);
-    if (census->count - place > LOOK_AHEAD)
-        __builtin_prefetch(object_at(census, place + LOOK_AHEAD));
-    if (census->taken % CENSUS_CHUNK == 0 && !census->has_lent_word) {
-        memory_release(census->spare);
-        census->spare = census_chunk_of(census, place);
-        chunks(census)[place / CENSUS_CHUNK] = NULL;
+    uint32_t word;
+    memcpy(&word, word_of(census, object), sizeof word);
+    return word;
+}
+
+static bool is_mark(const census *census, const void *object, uint32_t word)
+{
+    return word < census->queue.count && *queue_at(&census->queue, word) == object;
+}
+
+static bool add_by_word(census *census, const void *const *objects, size_t count)
+{
+    for (size_t at = 0; at < count; at++)
+        __builtin_prefetch(word_of(census, objects[at]));
+    for (size_t at = 0; at < count; at++) {
+        uint32_t word = read_word(census, objects[at]);
+        if (is_mark(census, objects[at], word))
+            continue;
+        if (!queue_push(&census->queue, objects[at]))
+            return false;
+        uint32_t place = census->count++;
+        *queue_word_at(&census->queue, place) = word;
+        memcpy(word_of(census, objects[at]), &place, sizeof place);
     }
-    return object;
+    return true;
+}
+
+static bool add_by_page(census *census, const void *const *objects, size_t count)
+{
+    ranked *cells[CENSUS_BATCH];
+    for (size_t at = 0; at < count; at++) {
+        ranked *page = pages_find(&census->pages, objects[at]);
+        if (!page && !(page = pages_make(&census->pages, objects[at])))
+            return false;
+        cells[at] = page + pages_bit(objects[at]) / CELL_BITS;
+        __builtin_prefetch(cells[at]);
+    }
+    for (size_t at = 0; at < count; at++) {
+        ranked *cell = cells[at];
+        uint32_t bit = 1U << pages_bit(objects[at]) % CELL_BITS;
+        if (cell->bits & bit)
+            continue;
+        if (!cell->before && !queue_push(&census->queue, objects[at]))
+            return false;
+        cell->bits |= bit;
+        cell->before |= bit;
+        census->count++;
+    }
+    return true;
+}
+
+bool census_add(census *census, const void *const *objects, size_t count)
+{
+    return (has_lent_word(census) ? add_by_word : add_by_page)(census, objects, count);
+}
+
+static size_t take_cell(census *census, const void *member, const void **objects)
+{
+    ranked *cell = pages_find(&census->pages, member) + pages_bit(member) / CELL_BITS;
+    uintptr_t start = (uintptr_t)member - 8 * (uintptr_t)(pages_bit(member) % CELL_BITS);
+    size_t count = 0;
+    for (uint32_t bits = cell->before; bits; bits &= bits - 1)
+        objects[count++] = (const void *)(start + 8 * (uintptr_t)__builtin_ctz(bits));
+    cell->before = 0;
+    return count;
+}
+
+size_t census_take(census *census, const void *objects[CENSUS_BATCH])
+{
+    queue *queue = &census->queue;
+    size_t count = 0;
+    while (queue->taken < queue->count && count <= CENSUS_BATCH - CELL_BITS) {
+        const void *object = queue_take(queue);
+        __builtin_prefetch(object);
+        if (has_lent_word(census))
+            objects[count++] = object;
+        else
+            count += take_cell(census, object, objects + count);
+    }
+    return count;
 }
 
 void census_seal(census *census)
@@ -49,28 +115,58 @@ void census_seal(census *census)
     pages_seal(&census->pages);
 }
 
+static bool number_by_word(census *census, const void *const *objects, size_t count,
+                           uint32_t *numbers)
+{
+    for (size_t at = 0; at < count; at++)
+        numbers[at] = read_word(census, objects[at]);
+    for (size_t at = 0; at < count; at++)
+        if (!is_mark(census, objects[at], numbers[at]))
+            return false;
+    return true;
+}
+
+static bool number_by_page(census *census, const void *const *objects, size_t count,
+                           uint32_t *numbers)
+{
+    const ranked *found[CENSUS_BATCH];
+    for (size_t at = 0; at < count; at++) {
+        if (!(found[at] = pages_find(&census->pages, objects[at])))
+            return false;
+        __builtin_prefetch(found[at] + pages_bit(objects[at]) / CELL_BITS);
+    }
+    for (size_t at = 0; at < count; at++)
+        if ((numbers[at] = ranked_place(found[at], pages_bit(objects[at]))) == RANKED_ABSENT)
+            return false;
+    return true;
+}
+
+bool census_number(census *census, const void *const *objects, size_t count, uint32_t *numbers)
+{
+    return (has_lent_word(census) ? number_by_word : number_by_page)(census, objects, count,
+                                                                     numbers);
+}
+
 size_t census_next(const census *census, census_cursor *cursor, const void *const **objects)
 {
-    if (!census->has_lent_word) {
+    if (!has_lent_word(census)) {
         *objects = cursor->of_page;
         return pages_next(&census->pages, &cursor->pages, cursor->of_page);
     }
-    size_t first = cursor->chunk * CENSUS_CHUNK;
-    if (first >= census->count)
-        return 0;
-    *objects = chunks(census)[cursor->chunk++]->objects;
-    return census->count - first < CENSUS_CHUNK ? census->count - first : CENSUS_CHUNK;
+    uint32_t left = census->count - cursor->place;
+    uint32_t count = left < QUEUE_CHUNK ? left : QUEUE_CHUNK;
+    if (count)
+        *objects = queue_at(&census->queue, cursor->place);
+    cursor->place += count;
+    return count;
 }
 
 void census_release(census *census)
 {
     /* Last first: two objects that were wrongly given the same word still leave it as it was. */
-    for (uint32_t place = census->has_lent_word ? census->count : 0; place--;)
-        memcpy(census_word(census, object_at(census, place)),
-               &census_chunk_of(census, place)->lent_words[place % CENSUS_CHUNK], sizeof place);
-    for (size_t at = 0; at < BUFFER_COUNT(&census->chunks, census_chunk *); at++)
-        memory_release(chunks(census)[at]);
-    memory_release(census->spare);
-    buffer_release(&census->chunks);
+    queue *queue = &census->queue;
+    for (uint32_t place = has_lent_word(census) ? queue->count : 0; place--;)
+        memcpy(word_of(census, *queue_at(queue, place)), queue_word_at(queue, place), sizeof place);
+    queue_release(queue);
     pages_release(&census->pages);
 }

@@ -48,4 +48,30 @@ static inline char *decimal_write(char *out, uint64_t value)
     return decimal_store(out, decimal_spread(value % DECIMAL_EIGHT), 0);
 }
 
+/* Most sizes, counts and names' numbers are small enough to look up. */
+typedef struct decimal_table {
+    struct {
+        char digits[3];
+        uint8_t length;
+    } numbers[1000];
+} decimal_table;
+
+static inline void decimal_fill(decimal_table *table)
+{
+    for (uint32_t value = 0; value < 1000; value++) {
+        char digits[DECIMAL_ROOM];
+        table->numbers[value].length = (uint8_t)(decimal_short(digits, value) - digits);
+        memcpy(table->numbers[value].digits, digits, 3);
+    }
+}
+
+static inline char *decimal_write_small(const decimal_table *table, char *out, uint64_t value)
+{
+    if (value >= 1000)
+        return decimal_write(out, value);
+    size_t length = table->numbers[value].length;
+    memcpy(out, &table->numbers[value], sizeof table->numbers[value]);
+    return out + length;
+}
+
 #endif

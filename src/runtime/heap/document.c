@@ -33,7 +33,6 @@ typedef struct key_tally {
 } key_tally;
 
 typedef struct document {
-    bool has_stable_ids;
     uint32_t group_count;
     /* Places among the strings. */
     uint64_t first_text;
@@ -43,6 +42,10 @@ typedef struct document {
     ranked *with_text;
     ranked *with_keys;
     key_tally keys;
+    /* Beside the writer's targets. */
+    uint8_t edge_types[CENSUS_BATCH];
+    uint64_t edge_names[CENSUS_BATCH];
+    decimal_table decimals;
 } document;
 
 static void put_text(writer *writer, const char *text)
@@ -58,7 +61,7 @@ static void write_header(writer *writer)
     out = stpcpy(out, ",\"edge_count\":");
     out = decimal_write(out, 1 + tally->edges + tally->parts + tally->weak_entries);
     out = stpcpy(out, ",\"trace_function_count\":0,\"jitlamp\":{\"version\":1,\"stable_ids\":");
-    out = stpcpy(out, writer->document->has_stable_ids ? "true" : "false");
+    out = stpcpy(out, writer_has_stable_ids(writer) ? "true" : "false");
     out = stpcpy(stpcpy(out, ",\"strings_omitted\":"), writer->omits_strings ? "true" : "false");
     const char *note = writer->options.note;
     if (note)
@@ -68,20 +71,32 @@ static void write_header(writer *writer)
 
 /* Nodes. */
 
+static inline char *start_record(char *out, unsigned type)
+{
+    *out++ = ',';
+    *out++ = (char)('0' + type);
+    return out;
+}
+
 static inline char *next_number(char *out, uint64_t value)
 {
     *out = ',';
     return decimal_write(out + 1, value);
 }
 
+static inline char *next_small(const document *document, char *out, uint64_t value)
+{
+    *out = ',';
+    return decimal_write_small(&document->decimals, out + 1, value);
+}
+
 static inline void put_node(writer *writer, node_type type, uint64_t name, uint32_t id,
                             uint32_t size, uint64_t edge_count)
 {
-    char *out = writer->output.next;
-    *out++ = ',';
-    *out++ = (char)('0' + type);
-    out = next_number(next_number(next_number(next_number(out, name), id), size), edge_count);
-    writer_put(writer, mempcpy(out, ",0\n", 3));
+    const document *document = writer->document;
+    char *out = next_small(document, start_record(writer->output.next, type), name);
+    out = next_small(document, next_number(out, id), size);
+    writer_put(writer, mempcpy(next_small(document, out, edge_count), ",0\n", 3));
 }
 
 /* Objects have odd ids, as in V8. Where those are the host's, ours are even: from the bottom for
@@ -89,19 +104,19 @@ static inline void put_node(writer *writer, node_type type, uint64_t name, uint3
 static uint32_t id_of_subject(writer *writer)
 {
     const subject *subject = &writer->subject;
-    if (!writer->document->has_stable_ids || !subject->object)
-        return 2 * subject->ordinal + 1;
+    if (!writer_has_stable_ids(writer) || !subject->object)
+        return id_of_ordinal(subject->ordinal);
     return subject->id ? 2 * subject->id + 3 : 2 * ++writer->document->group_count;
 }
 
 static uint32_t id_of_part(const writer *writer, uint32_t part)
 {
-    if (writer->document->has_stable_ids)
+    if (writer_has_stable_ids(writer))
         return UINT32_MAX - 1 - 2 * part;
-    return 2 * (writer_end_of_objects(writer) + part) + 1;
+    return id_of_ordinal(writer_end_of_objects(writer) + part);
 }
 
-static uint32_t kept_number(writer *writer, const char *name)
+static inline uint32_t kept_number(writer *writer, const char *name)
 {
     uint32_t number = names_number(&writer->names, name, false);
     if (number == NAMES_ABSENT)
@@ -129,7 +144,7 @@ static void write_node(writer *writer)
     weak_entries *weak = writer->weak_entries;
     if (weak) {
         uint32_t name = subject->type == NODE_STRING ? NAME_STRING : (uint32_t)subject->name;
-        weak_entries_label(weak, subject->ordinal, (weak_label){name, id});
+        weak_entries_label(weak, subject->ordinal, name, id);
         for (uint32_t link = weak_entries_of_key(weak, subject->ordinal); link;
              link = weak->entries[link - 1].next)
             edge_count++;
@@ -149,25 +164,60 @@ static void write_nodes(writer *writer)
 
 /* Edges. */
 
-static inline void put_edge(writer *writer, edge_type type, uint64_t name, uint64_t ordinal)
+static inline char *spell_edge(const document *document, char *out, edge_type type, uint64_t name,
+                               uint64_t ordinal)
 {
+    out = next_small(document, start_record(out, type), name);
+    out = next_number(out, ordinal * NODE_FIELD_COUNT);
+    *out = '\n';
+    return out + 1;
+}
+
+static void write_batch(writer *writer)
+{
+    _Static_assert(CENSUS_BATCH * (2 * DECIMAL_ROOM + 8) <= OUTPUT_RECORD_BYTES, "one record");
+    const document *document = writer->document;
+    size_t count = writer->target_count;
+    uint32_t numbers[CENSUS_BATCH];
+    writer->target_count = 0;
+    if (writer->status || !census_number(&writer->census, writer->targets, count, numbers)) {
+        writer_fail_changed(writer);
+        return;
+    }
     char *out = writer->output.next;
-    *out++ = ',';
-    *out++ = (char)('0' + type);
-    out = next_number(next_number(out, name), ordinal * NODE_FIELD_COUNT);
-    *out++ = '\n';
+    for (size_t at = 0; at < count; at++)
+        out = spell_edge(document, out, document->edge_types[at], document->edge_names[at],
+                         ORDINAL_OF_OBJECTS + numbers[at]);
     writer_put(writer, out);
+    writer_step(writer, count);
+}
+
+static inline void add_edge(writer *writer, edge_type type, uint64_t name, const void *target)
+{
+    size_t at = writer->target_count++;
+    writer->targets[at] = target;
+    writer->document->edge_types[at] = (uint8_t)type;
+    writer->document->edge_names[at] = name;
+    if (at + 1 == CENSUS_BATCH)
+        write_batch(writer);
+}
+
+/* For an edge whose target is known only by its ordinal. */
+static void put_edge(writer *writer, edge_type type, uint64_t name, uint64_t ordinal)
+{
+    if (writer->target_count)
+        write_batch(writer);
+    writer_put(writer, spell_edge(writer->document, writer->output.next, type, name, ordinal));
 }
 
 static void write_numbered(writer *writer, edge_type type, uint32_t number, const void *target)
 {
-    put_edge(writer, type, number, writer_ordinal_of(writer, target));
+    add_edge(writer, type, number, target);
 }
 
 static void write_field(writer *writer, edge_type type, const char *name, const void *target)
 {
-    uint32_t ordinal = writer_ordinal_of(writer, target);
-    put_edge(writer, type, kept_number(writer, name), ordinal);
+    add_edge(writer, type, kept_number(writer, name), target);
 }
 
 /* The key's number among the names. One that has none is counted. */
@@ -192,7 +242,7 @@ static void write_keyed(writer *writer, edge_type type, const char *bytes, size_
         name = document->first_key + document->keys.count - 1;
         ranked_add(document->with_keys, writer->subject.ordinal);
     }
-    put_edge(writer, type, name, writer_ordinal_of(writer, target));
+    add_edge(writer, type, name, target);
 }
 
 static void write_weak_entry(writer *writer, const void *key, const void *value)
@@ -203,7 +253,7 @@ static void write_weak_entry(writer *writer, const void *key, const void *value)
     if (entry >= writer->surveyed.weak_entries ||
         writer->weak_entries->entries[entry].value != ordinal)
         writer_fail_changed(writer);
-    put_edge(writer, EDGE_INTERNAL, writer->document->first_weak_entry + entry, ordinal);
+    add_edge(writer, EDGE_INTERNAL, writer->document->first_weak_entry + entry, value);
 }
 
 /* The edges that the host does not report: to an object's parts, and from a weak map's key. */
@@ -230,6 +280,7 @@ static void write_edges(writer *writer)
                   .finish = has_implied ? write_implied : NULL};
     put_text(writer, "\"edges\":[1,1,6\n"); /* from the first node to the roots */
     writer_run(writer, &edges, NULL);
+    write_batch(writer);
     put_text(writer, "],\n");
 }
 
@@ -248,6 +299,7 @@ static void write_key(writer *writer, edge_type type, const char *bytes, size_t 
     (void)type, (void)target;
     if (sort_key(writer, bytes, length) == NAMES_ABSENT)
         write_text(writer, bytes, length);
+    writer_step(writer, 1);
 }
 
 static void write_strings(writer *writer)
@@ -282,12 +334,12 @@ void document_write(writer *writer)
     document *document = writer->document = writer_take(writer, sizeof *document);
     if (!document)
         return;
-    document->has_stable_ids = !tally->without_id;
     document->first_text = names_count(&writer->names);
     document->first_weak_entry = document->first_text + tally->texts;
     document->first_key = document->first_weak_entry + tally->weak_entries;
     document->with_text = writer_take_ordinal_set(writer);
     document->with_keys = writer_take_ordinal_set(writer);
+    decimal_fill(&document->decimals);
     output_begin(writer);
     if (writer->status)
         return;

@@ -42,8 +42,8 @@ jitlamp_status job_run(job *job, jitlamp_error *error)
     writer->options = job->options;
     writer->error = error;
     writer->omits_strings = job->options.flags & JITLAMP_HEAP_OMIT_STRINGS;
-    writer->census.has_lent_word = job->options.flags & JITLAMP_HEAP_LEND_WORD;
-    writer->census.word_offset = job->options.word_offset;
+    if (job->options.flags & JITLAMP_HEAP_LEND_WORD)
+        census_use_word(&writer->census, job->options.word_offset);
 
     survey_run(writer);
     document_write(writer);

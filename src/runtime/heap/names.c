@@ -76,7 +76,7 @@ static const kept_name *add(names *names, const char *text, size_t length)
 }
 
 uint32_t names_search(names *names, const char *bytes, size_t length, bool adds,
-                      const kept_name **guess)
+                      name_guesses *guesses)
 {
     const kept_name *name =
         length <= JITLAMP_HEAP_MAX_TEXT_BYTES ? find(names, bytes, length) : NULL;
@@ -90,7 +90,9 @@ uint32_t names_search(names *names, const char *bytes, size_t length, bool adds,
     }
     if (!name)
         return NAMES_ABSENT;
-    *guess = name;
+    bool is_repeated = guesses->pointers[0] == bytes;
+    *guesses = (name_guesses){{bytes, is_repeated ? NULL : guesses->pointers[0]},
+                              {name, guesses->names[0]}};
     return name->number;
 }
 

@@ -90,7 +90,6 @@ static inline bool admit(writer *writer, jitlamp_heap_edge edge, const void *tar
         return false;
     }
     writer->subject.edge_count++;
-    writer_step(writer);
     return true;
 }
 
@@ -166,17 +165,35 @@ void jitlamp_heap_key(writer *writer, jitlamp_heap_edge edge, const char *key, s
         pass_key(writer, edge_types[edge], key, length, target);
 }
 
+static inline void report_slot(writer *writer, jitlamp_heap_edge edge, const char *name,
+                               uint32_t index, const void *target)
+{
+    if (!slot_marks_claim(&writer->slot_marks, writer->visit, index))
+        return;
+    if (name)
+        report_field(writer, edge, name, target);
+    else
+        report_element(writer, edge, index, target);
+}
+
+/* Apart, so that the usual case needs no frame. */
+static __attribute__((noinline)) void report_new_slot(writer *writer, jitlamp_heap_edge edge,
+                                                      const char *name, uint32_t index,
+                                                      const void *target)
+{
+    if (slot_marks_extend(&writer->slot_marks, index))
+        report_slot(writer, edge, name, index, target);
+    else
+        writer_fail_memory(writer);
+}
+
 void jitlamp_heap_slot(writer *writer, jitlamp_heap_edge edge, const char *name, uint32_t index,
                        const void *target)
 {
-    if (!slot_marks_claim(&writer->slot_marks, writer->visit, index)) {
-        if (writer->slot_marks.failed)
-            writer_fail_memory(writer);
-    } else if (name) {
-        report_field(writer, edge, name, target);
-    } else {
-        report_element(writer, edge, index, target);
-    }
+    if (slot_marks_reach(&writer->slot_marks, index))
+        report_slot(writer, edge, name, index, target);
+    else
+        report_new_slot(writer, edge, name, index, target);
 }
 
 void jitlamp_heap_weak_entry(writer *writer, const void *key, const void *value)

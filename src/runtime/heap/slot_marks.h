@@ -11,12 +11,22 @@ typedef struct slot_marks {
     uint64_t bits;
 } slot_marks;
 
-/* Marks a slot, in a buffer of slot_marks. False if it had a mark, or if the buffer has failed. */
+/* These work on a buffer of slot_marks. */
+
+static inline bool slot_marks_reach(const buffer *all, uint32_t slot)
+{
+    return slot / 64 < BUFFER_COUNT(all, slot_marks);
+}
+
+/* For a slot that they do not reach. False if memory ran out. */
+static inline bool slot_marks_extend(buffer *all, uint32_t slot)
+{
+    return buffer_zeros(all, ((size_t)slot / 64 + 1) * sizeof(slot_marks) - all->size) != NULL;
+}
+
+/* Marks a slot that they reach. False if it had a mark. */
 static inline bool slot_marks_claim(buffer *all, uint64_t visit, uint32_t slot)
 {
-    size_t needed = ((size_t)slot / 64 + 1) * sizeof(slot_marks);
-    if (needed > all->size && !buffer_zeros(all, needed - all->size))
-        return false;
     slot_marks *marks = &BUFFER_ITEMS(all, slot_marks)[slot / 64];
     uint64_t before = marks->visit == visit ? marks->bits : 0;
     *marks = (slot_marks){visit, before | (uint64_t)1 << slot % 64};

@@ -23,15 +23,25 @@ static __attribute__((cold)) void refuse_count(writer *writer)
     WRITER_FAIL(writer, JITLAMP_ERROR_LIMIT, "the heap has more than %u objects", MAX_NODES);
 }
 
-static inline void discover(writer *writer, const void *object)
+static void add_targets(writer *writer)
 {
-    if (!census_add(&writer->census, object))
+    size_t count = writer->target_count;
+    writer->target_count = 0;
+    if (!writer->status && !census_add(&writer->census, writer->targets, count))
         writer_fail_memory(writer);
-    else if (writer->census.count > MAX_NODES)
+    if (writer->census.count > MAX_NODES)
         refuse_count(writer);
+    writer_step(writer, count);
 }
 
-static void keep_name(writer *writer, const char *name)
+static inline void discover(writer *writer, const void *object)
+{
+    writer->targets[writer->target_count++] = object;
+    if (writer->target_count == CENSUS_BATCH)
+        add_targets(writer);
+}
+
+static inline void keep_name(writer *writer, const char *name)
 {
     if (names_number(&writer->names, name, true) == NAMES_ABSENT)
         writer_fail_memory(writer);
@@ -40,8 +50,8 @@ static void keep_name(writer *writer, const char *name)
 static void follow_field(writer *writer, edge_type type, const char *name, const void *target)
 {
     (void)type;
-    discover(writer, target);
     keep_name(writer, name);
+    discover(writer, target);
 }
 
 static void follow_key(writer *writer, edge_type type, const char *bytes, size_t length,
@@ -90,8 +100,13 @@ void survey_run(writer *writer)
         keep_name(writer, common_names[at]);
     writer_begin_pass(writer, &survey);
     writer_visit(writer, NULL, 0);
-    for (const void *object; !writer->status && (object = census_take(&writer->census));)
-        writer_visit(writer, object, 0);
+    for (size_t count = 1; count && !writer->status;) {
+        const void *objects[CENSUS_BATCH];
+        add_targets(writer);
+        count = census_take(&writer->census, objects);
+        for (size_t at = 0; at < count; at++)
+            writer_visit(writer, objects[at], 0);
+    }
 
     const tally *tally = &writer->tally;
     if (writer->census.count + tally->parts > MAX_NODES)
@@ -102,6 +117,6 @@ void survey_run(writer *writer)
         return;
     census_seal(&writer->census);
     writer->surveyed = *tally;
-    writer->step_count =
-        3 * (writer_end_of_objects(writer) + tally->edges) + tally->texts + 6 * tally->weak_entries;
+    writer->step_count = 3 * (uint64_t)writer_end_of_objects(writer) + 2 * tally->edges +
+                         tally->texts + 2 * tally->weak_entries;
 }

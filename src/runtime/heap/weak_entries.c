@@ -60,19 +60,26 @@ void weak_entries_gather(writer *writer)
 
     size_t cells = RANKED_CELLS(writer_end_of_objects(writer));
     all->lists = writer_take(writer, ranked_seal(all->keys, cells, 0) * sizeof *all->lists);
-    all->labels = writer_take(writer, ranked_seal(all->labelled, cells, 0) * sizeof *all->labels);
+    size_t label_bytes = ranked_seal(all->labelled, cells, 0) * sizeof(uint32_t);
+    all->names = writer_take(writer, label_bytes);
+    all->ids = writer_has_stable_ids(writer) ? writer_take(writer, label_bytes) : NULL;
     all->entries = writer_take(writer, writer->surveyed.weak_entries * sizeof *all->entries);
     run_over_maps(writer, &(pass){.weak_entry = link_entry});
 }
 
-static weak_label label_of(writer *writer, uint32_t ordinal)
+typedef struct label {
+    uint32_t name;
+    uint32_t id;
+} label;
+
+static label label_of(writer *writer, uint32_t ordinal)
 {
     const weak_entries *all = writer->weak_entries;
     uint32_t place = ranked_place(all->labelled, ordinal);
     if (place != RANKED_ABSENT)
-        return all->labels[place];
+        return (label){all->names[place], all->ids ? all->ids[place] : id_of_ordinal(ordinal)};
     writer_fail_changed(writer);
-    return (weak_label){0};
+    return (label){0};
 }
 
 /* DevTools' pattern for an entry's name does not match across the end of a line. */
@@ -87,7 +94,7 @@ static bool has_line_end(const char *text)
 
 static char *write_label(writer *writer, char *out, const void *object)
 {
-    weak_label label = label_of(writer, writer_ordinal_of(writer, object));
+    label label = label_of(writer, writer_ordinal_of(writer, object));
     const kept_name *name = names_at(&writer->names, label.name);
     if (!has_line_end(name->text))
         out = text_escape_clean(out, name->text, name->length);
@@ -101,6 +108,7 @@ static void write_name(writer *writer, const void *key, const void *value)
     out = stpcpy(out, ") pair in WeakMap (table @");
     out = decimal_write(out, label_of(writer, writer->subject.ordinal).id);
     writer_put(writer, stpcpy(out, ")\""));
+    writer_step(writer, 1);
 }
 
 void weak_entries_write_names(writer *writer)

@@ -14,18 +14,15 @@ typedef struct weak_entry {
     uint32_t next;
 } weak_entry;
 
-typedef struct weak_label {
-    uint32_t name;
-    uint32_t id;
-} weak_label;
-
 typedef struct weak_entries {
     /* Sets of ordinals. */
     ranked *maps;
     ranked *keys;
-    ranked *labelled;   /* maps, keys and values */
-    uint32_t *lists;    /* by place among the keys */
-    weak_label *labels; /* by place among the labelled */
+    ranked *labelled; /* maps, keys and values */
+    uint32_t *lists;  /* by place among the keys */
+    /* By place among the labelled. Ids are kept only if they are the host's. */
+    uint32_t *names;
+    uint32_t *ids;
     weak_entry *entries;
 } weak_entries;
 
@@ -41,10 +38,15 @@ static inline uint32_t weak_entries_of_key(const weak_entries *all, uint32_t ord
     return ranked_has(all->keys, ordinal) ? all->lists[ranked_place(all->keys, ordinal)] : 0;
 }
 
-static inline void weak_entries_label(weak_entries *all, uint32_t ordinal, weak_label label)
+static inline void weak_entries_label(weak_entries *all, uint32_t ordinal, uint32_t name,
+                                      uint32_t id)
 {
-    if (ranked_has(all->labelled, ordinal))
-        all->labels[ranked_place(all->labelled, ordinal)] = label;
+    if (!ranked_has(all->labelled, ordinal))
+        return;
+    uint32_t place = ranked_place(all->labelled, ordinal);
+    all->names[place] = name;
+    if (all->ids)
+        all->ids[place] = id;
 }
 
 #endif

@@ -52,11 +52,10 @@ static void tell_host(writer *writer, uint64_t done)
 
 void writer_report_progress(writer *writer)
 {
-    writer->until_progress = STEPS_BETWEEN_REPORTS - 1;
+    writer->next_report = writer->steps_done + STEPS_BETWEEN_REPORTS;
     /* The count of steps is an estimate, as the last passes visit only some objects. */
     bool is_past = writer->step_count && writer->steps_done >= writer->step_count;
     tell_host(writer, is_past ? writer->step_count - 1 : writer->steps_done);
-    writer->steps_done += STEPS_BETWEEN_REPORTS;
 }
 
 void writer_report_end(writer *writer)
@@ -112,7 +111,7 @@ static inline void visit(writer *writer, const void *object, uint32_t ordinal)
     writer->tally.checksum += (weight ^ weight >> 32) * (subject->edge_count + subject->part_count);
     if (writer->pass.finish)
         writer->pass.finish(writer);
-    writer_step(writer);
+    writer_step(writer, 1);
 }
 
 void writer_visit(writer *writer, const void *object, uint32_t ordinal)

@@ -96,7 +96,8 @@ struct jitlamp_heap_writer {
     pass pass; /* emptied by a failure */
     subject subject;
     uint64_t visit; /* counts calls of the host */
-    uint32_t until_progress;
+    uint64_t steps_done;
+    uint64_t next_report;
     bool omits_strings;
     jitlamp_status status;
     tally tally;
@@ -104,8 +105,11 @@ struct jitlamp_heap_writer {
     buffer slot_marks;
     jitlamp_heap_options options;
     jitlamp_error *error;
-    uint64_t steps_done;
     uint64_t step_count; /* 0 until the survey is done */
+
+    /* Of edges that wait for their batch. */
+    const void *targets[CENSUS_BATCH];
+    size_t target_count;
 
     tally surveyed;
     size_t kept_key_bytes;
@@ -139,10 +143,11 @@ void writer_run(writer *writer, const pass *pass, const ranked *only) INTERNAL(w
 void writer_report_progress(writer *writer) INTERNAL(writer_report_progress);
 void writer_report_end(writer *writer) INTERNAL(writer_report_end);
 
-/* A step is an object or a reference, so that a huge object can be cancelled too. */
-static inline void writer_step(writer *writer)
+/* A step is an object or a reference, so that a huge object shows progress too. */
+static inline void writer_step(writer *writer, size_t count)
 {
-    if (__builtin_expect(writer->until_progress-- == 0, 0))
+    writer->steps_done += count;
+    if (__builtin_expect(writer->steps_done >= writer->next_report, 0))
         writer_report_progress(writer);
 }
 
@@ -159,11 +164,22 @@ static inline uint32_t writer_end_of_objects(const writer *writer)
     return ORDINAL_OF_OBJECTS + writer->census.count;
 }
 
+static inline bool writer_has_stable_ids(const writer *writer)
+{
+    return !writer->surveyed.without_id;
+}
+
+/* A node's id when the host gives none. */
+static inline uint32_t id_of_ordinal(uint32_t ordinal)
+{
+    return 2 * ordinal + 1;
+}
+
 /* For use after the survey. An object that it did not find ends the snapshot, and gives 0. */
 static inline uint32_t writer_ordinal_of(writer *writer, const void *object)
 {
-    uint32_t number = census_number(&writer->census, object);
-    if (__builtin_expect(number != CENSUS_ABSENT, 1))
+    uint32_t number;
+    if (census_number(&writer->census, &object, 1, &number))
         return ORDINAL_OF_OBJECTS + number;
     writer_fail_changed(writer);
     return 0;
