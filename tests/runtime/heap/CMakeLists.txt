@@ -1,0 +1,13 @@
+find_library(JITLAMP_LIB_jansson jansson REQUIRED)
+add_library(heap_support STATIC expected.c fixture.c scripted.c)
+target_link_libraries(heap_support PUBLIC runtime_support ${JITLAMP_LIB_jansson} ${CMOCKA})
+
+foreach(name failures forking graphs spelling)
+  add_unit_test(test_${name}.c)
+  target_link_libraries(runtime_test_${name} PRIVATE heap_support)
+endforeach()
+target_link_options(runtime_test_failures PRIVATE LINKER:--wrap=pwrite)
+target_link_options(runtime_test_forking PRIVATE LINKER:--wrap=fork)
+
+add_executable(heap_workload workload.c)
+target_link_libraries(heap_workload PRIVATE runtime_support)
