@@ -11,3 +11,7 @@ target_link_options(runtime_test_forking PRIVATE LINKER:--wrap=fork)
 
 add_executable(heap_workload workload.c)
 target_link_libraries(heap_workload PRIVATE runtime_support)
+
+add_python_test(test_devtools.py)
+add_python_test(test_example.py)
+add_python_test(test_growth.py)

@@ -1,5 +1,5 @@
 /* Builds a heap of some shape, writes it, and prints what that cost as JSON.
- * Usage: workload SHAPE OBJECTS pages|word|fork|none PATH
+ * Usage: workload SHAPE OBJECTS pages|word|fork PATH
  *
  * It describes objects as a runtime with V8's layout would: each has a map and a prototype, names
  * the slots that its class knows, and then visits every slot. */
@@ -260,7 +260,7 @@ static void write_and_report(const char *mode, const char *path)
     usage before = usage_now();
     if (!strcmp(mode, "fork"))
         jitlamp_heap_fork(&options, &child, &error);
-    else if (strcmp(mode, "none") != 0)
+    else
         jitlamp_heap_write(&options, &error);
     usage resumed = usage_now();
     if (child)
@@ -269,10 +269,10 @@ static void write_and_report(const char *mode, const char *path)
     require_context("%s", error.message);
     REQUIRE(!error.status);
     printf("{\"objects\": %zu, \"wall\": %f, \"cpu\": %f, \"pause\": %f, \"extra_bytes\": %ld, "
-           "\"allocations\": %zu, \"allocated\": %zu}\n",
+           "\"allocations\": %zu}\n",
            object_count, after.wall - before.wall, after.cpu - before.cpu,
            resumed.wall - before.wall, (after.faults - before.faults) * sysconf(_SC_PAGESIZE),
-           allocator.calls, allocator.peak_bytes);
+           allocator.calls);
 }
 
 int main(int count, char **arguments)

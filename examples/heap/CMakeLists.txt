@@ -1,0 +1,3 @@
+find_package(ZLIB REQUIRED)
+add_executable(leaky gzip_sink.c main.c objects.c snapshot.c)
+target_link_libraries(leaky PRIVATE jitlamp_static ZLIB::ZLIB)

@@ -1,0 +1,159 @@
+"""DevTools' engine loads what we write, and finds in it what the host meant."""
+import json
+import random
+
+import pytest
+
+from devtools import oracle
+from ffi import (CODE, FUNCTION, GROUP, INTERNAL, NATIVE, OBJECT, PROPERTY, SYSTEM, VARIABLE, WEAK,
+                 write)
+from support import BUILD, run
+
+ROOTS = 0
+
+
+class Judged:
+    """The engine's view of a heap whose ids are its addresses."""
+
+    def __init__(self, path, heap, **options):
+        self.found = oracle.judge(BUILD, "edges", write(path, heap, **options))
+        self.places = {(id - 3) // 2: place for place, id in enumerate(self.found["ids"]) if id % 2}
+        self.addresses = {place: address for address, place in self.places.items()}
+        self.classes = {row["name"]: row for row in self.found["classes"]}
+
+    def of(self, column, address):
+        return self.found[column][self.places[address]]
+
+    def dominator(self, address):
+        return self.addresses[self.of("dominators", address)]
+
+
+@pytest.fixture
+def judge(tmp_path):
+    return lambda heap, **options: Judged(tmp_path / "heap.heapsnapshot", heap, **options)
+
+
+def thing(address, name, size, *calls, kind=OBJECT):
+    return {address: [("object", kind, name, size, address), *calls]}
+
+
+def holds(*targets, edge=PROPERTY):
+    return [("field", edge, "to", target) for target in targets]
+
+
+def test_every_kind_of_object_and_reference(judge):
+    judged = judge({
+        ROOTS: [("field", INTERNAL, "thread", 8), *holds(1, 1)],
+        8: [("object", GROUP, "(main thread)", 0, 0), ("field", VARIABLE, "local", 2)],
+        **thing(1, "Table", 10, ("key", PROPERTY, "a\0\"b", 4, 3), ("element", PROPERTY, 7, 4),
+                ("element", INTERNAL, 8, 5), ("element", WEAK, 9, 2),
+                ("element", PROPERTY, 1 << 40, 6)),
+        **thing(2, "main", 20, kind=FUNCTION), **thing(3, "Buffer", 30, kind=NATIVE),
+        **thing(4, "bytecode", 40, kind=CODE), **thing(5, "shape", 50, kind=SYSTEM),
+        6: [("string", b"caf\xc3\xa9 \xff]", 8, 60, 6)]}, note=b'"nodes": [} \n')
+    assert judged.found["warnings"] == []
+    assert {name: row["shallow_size"] for name, row in judged.classes.items()} == {
+        "Table": 10, "Function": 20, "Buffer": 30, "(compiled code)": 40, "(system)": 50,
+        "(string)": 60}
+    assert [(kind, name, judged.addresses[to]) for kind, name, to in judged.of("references", 1)] == [
+        ("property", "a\0\"b", 3), ("element", "7", 4), ("hidden", "8", 5), ("weak", "9", 2),
+        ("property", str(1 << 40), 6)]
+    assert judged.of("names", 6) == "café \ufffd]"
+    assert judged.of("retained_sizes", 1) == 190
+    assert judged.found["names"][judged.of("dominators", 2)] == "(main thread)"
+
+
+def test_the_header_has_the_note(tmp_path):
+    path = write(tmp_path / "noted", {ROOTS: []}, note=b'Sizes of "tables" are estimates')
+    assert json.loads(path.read_text())["snapshot"]["jitlamp"] == {
+        "version": 1, "stable_ids": True, "strings_omitted": False,
+        "note": 'Sizes of "tables" are estimates'}
+    assert oracle.judge(BUILD, "summary", path)["total_size"] == 0
+
+
+def test_a_weak_reference_retains_nothing(judge):
+    judged = judge({ROOTS: holds(1, 2), **thing(1, "Cache", 1, *holds(3, 4, edge=WEAK)),
+                    **thing(2, "Owner", 10, *holds(3)), **thing(3, "Owned", 100),
+                    **thing(4, "Uncollected", 1000)})
+    assert [judged.of("retained_sizes", address) for address in (1, 2)] == [1, 110]
+    assert judged.of("distances", 4) == oracle.NO_DISTANCE
+
+
+@pytest.mark.parametrize("name", ["Key", "a) @1\n", "b\u2028", "c\r"])
+def test_a_weak_maps_value_is_retained_by_its_key(judge, name):
+    judged = judge({
+        ROOTS: holds(1, 2),
+        **thing(1, "WeakMap", 1, ("weak_entry", 3, 4), ("weak_entry", 5, 6), ("weak_entry", 1, 7),
+                ("weak_entry", None, 8), ("weak_entry", 2, None)),
+        **thing(2, "Owner", 2, *holds(3)), **thing(3, name, 4), **thing(4, name, 8, *holds(5)),
+        **thing(5, "Chained", 16), **thing(6, "Value", 32), **thing(7, "OfTheMap", 64),
+        **thing(8, "OfANumber", 128)})
+    assert [judged.dominator(address) for address in range(3, 9)] == [2, 3, 4, 5, 1, 1]
+    assert [judged.of("distances", address) for address in range(3, 9)] == [3, 4, 5, 6, 3, 3]
+    assert [judged.of("retained_sizes", address) for address in (1, 2)] == [193, 62]
+    assert judged.found["warnings"] == []
+
+
+def test_an_object_past_four_gigabytes_retains_its_whole_size(judge):
+    sizes = {1: (1 << 32) - 1, 2: 1 << 32, 3: (37 << 30) + 5}
+    heap = {ROOTS: holds(*sizes)}
+    for address, size in sizes.items():
+        heap.update(thing(address, "Tensor", size))
+    judged = judge(heap)
+    assert {address: judged.of("retained_sizes", address) for address in sizes} == sizes
+    assert judged.classes["Tensor"]["count"] == 3
+    assert judged.classes["Tensor"]["retained_size"] == sum(sizes.values())
+
+
+def alive(strong, without=None):
+    found, waiting = set(), [ROOTS]
+    while waiting:
+        fresh = set(strong[waiting.pop()]) - found - {without}
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_each_object_retains_what_would_die_with_it(judge, seed):
+    """Every weak map is a root here, so an entry lives exactly as long as its key."""
+    choose = random.Random(seed)
+    maps, count = range(1, 4), 300
+    strong = {address: [] for address in range(count)}
+    heap = {ROOTS: holds(*maps)}
+    strong[ROOTS] += maps
+    for address in range(1, count):
+        heap.update(thing(address, f"Class{address % 7}", address))
+    for target in [*range(4, count), *choose.sample(range(1, count), 60)]:
+        source = choose.randrange(max(1, target - 20), target) if target > 3 else count - 1
+        strong[source].append(target)
+        if choose.random() < 0.3:
+            heap[choose.choice([map for map in maps if map != source])].append(
+                ("weak_entry", source, target))
+        else:
+            heap[source] += holds(target)
+        heap[choose.randrange(count)] += holds(target, edge=WEAK)
+    judged = judge(heap)
+    everything = alive(strong)
+    assert len(everything) == count - 1
+    for address in range(1, count):
+        assert judged.of("retained_sizes", address) == sum(everything - alive(strong, address))
+
+
+def test_the_comparison_follows_the_hosts_ids_when_objects_move(tmp_path):
+    def snapshot(name, ids):
+        heap = {8 * (at + 1): [("object", OBJECT, "Item", id, id)] for at, id in enumerate(ids)}
+        return write(tmp_path / name, {ROOTS: holds(*heap), **heap})
+
+    [row] = oracle.judge(BUILD, "diff", snapshot("old", [1, 2, 3]), snapshot("new", [40, 3, 50, 1]))
+    assert (row["added_size"], row["removed_size"]) == (90, 2)
+
+
+@pytest.mark.parametrize("shape, mode", [("records", "fork"), ("records", "word"),
+                                         ("table", "pages"), ("weak-map", "pages")])
+def test_larger_heaps_load_with_everything_alive(shape, mode, tmp_path):
+    run(BUILD / "tests/runtime/heap/heap_workload", shape, 60_000, mode, tmp_path / "heap")
+    found = oracle.judge(BUILD, "nodes", tmp_path / "heap")
+    assert sum(row["count"] for row in found["classes"] if row["name"] != "system / Map") == 60_001
+    assert oracle.NO_DISTANCE not in found["distances"]
+    assert found["warnings"] == []
