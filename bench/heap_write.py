@@ -80,7 +80,7 @@ def against_node(build: Path) -> None:
 
 def after_a_huge_object(build: Path, count: int = 1_000_000) -> None:
     heading(f"One object of 1,000,000 slots, then {count:,} small ones")
-    labels = {"huge": "the huge one alone", "list": "the small ones alone", "huge-then-list": "both"}
+    labels = {"huge": "the huge one", "list": "the small ones", "huge-then-list": "both"}
     runs = in_turn(15, *(ours(build, shape, count) for shape in labels))
     for label, costs in zip(labels.values(), runs):
         median(costs).show(label)

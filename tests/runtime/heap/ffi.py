@@ -39,7 +39,8 @@ def write(path, heap, note=None):
                 writer, *(value.encode() if isinstance(value, str) else value for value in values))
         return 0
 
-    options = Options(size=sizeof(Options), path=bytes(path), note=note, describe=DESCRIBE(describe),
+    options = Options(size=sizeof(Options), path=bytes(path), note=note,
+                      describe=DESCRIBE(describe),
                       roots=ROOTS(lambda writer, context: describe(writer, 0, context)))
     error = Error()
     assert LIBRARY.jitlamp_heap_write(byref(options), byref(error)) == 0, error.message

@@ -55,7 +55,8 @@ def test_every_kind_of_object_and_reference(judge):
     assert {name: row["shallow_size"] for name, row in judged.classes.items()} == {
         "Table": 10, "Function": 20, "Buffer": 30, "(compiled code)": 40, "(system)": 50,
         "(string)": 60}
-    assert [(kind, name, judged.addresses[to]) for kind, name, to in judged.of("references", 1)] == [
+    references = judged.of("references", 1)
+    assert [(kind, name, judged.addresses[to]) for kind, name, to in references] == [
         ("property", "a\0\"b", 3), ("element", "7", 4), ("hidden", "8", 5), ("weak", "9", 2),
         ("property", str(1 << 40), 6)]
     assert judged.of("names", 6) == "café \ufffd]"

@@ -109,24 +109,31 @@ static object *wide(size_t count)
     return all;
 }
 
+/* The array that lists them is no part of the heap. */
+static object **unheld_nodes(size_t count)
+{
+    static object *all;
+    all = wide(count);
+    object_count--;
+    return all->slots;
+}
+
 static object *tree(size_t count)
 {
-    object **nodes = wide(count)->slots;
+    object **nodes = unheld_nodes(count);
     for (size_t at = 1; at < count; at++)
         nodes[(at - 1) / 2]->slots[(at - 1) % 2] = nodes[at];
-    object_count--;
     return nodes[0];
 }
 
 /* A list in which each node also refers to any other. */
 static object *tangle(size_t count)
 {
-    object **nodes = wide(count)->slots;
+    object **nodes = unheld_nodes(count);
     for (size_t at = 0; at < count; at++) {
         nodes[at]->slots[0] = nodes[(at + 1) % count];
         nodes[at]->slots[1] = nodes[random_below(&seed, count)];
     }
-    object_count--;
     return nodes[0];
 }
 
@@ -151,11 +158,14 @@ static object *weak_map(size_t count)
     return map;
 }
 
-/* V8's case: one huge object, whose slots hold numbers, and then small ones. */
+/* V8's case: one huge object, and then small ones. */
 static object *huge(size_t count)
 {
     (void)count;
-    return allocate(&array_class, 1000000);
+    object *array = allocate(&array_class, 1000000);
+    for (size_t at = 0; at < array->count; at++)
+        array->slots[at] = array;
+    return array;
 }
 
 static object *huge_then_list(size_t count)
