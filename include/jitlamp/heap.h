@@ -23,8 +23,8 @@
 extern "C" {
 #endif
 
-/* Names and strings are UTF-8; other bytes become U+FFFD. Only this many bytes of each are read,
- * and a longer one ends in an ellipsis. */
+/* Text is UTF-8; other bytes become U+FFFD. What is longer than this is cut, and ends in an
+ * ellipsis. Of a string or a key, no more is read, whatever its length. */
 #define JITLAMP_HEAP_MAX_TEXT_BYTES 1024u
 #define JITLAMP_HEAP_MAX_ID 0x7ffffffeu
 

@@ -7,7 +7,8 @@
 #include "runtime/heap/census.h"
 
 enum {
-    CELL_BITS = 32
+    CELL_BITS = 32,
+    LOOK_AHEAD = 8
 };
 
 static bool has_lent_word(const census *census)
@@ -84,13 +85,23 @@ bool census_add(census *census, const void *const *objects, size_t count)
     return (has_lent_word(census) ? add_by_word : add_by_page)(census, objects, count);
 }
 
+static inline ranked *cell_of(census *census, const void *member)
+{
+    return pages_find(&census->pages, member) + pages_bit(member) / CELL_BITS;
+}
+
 static size_t take_cell(census *census, const void *member, const void **objects)
 {
-    ranked *cell = pages_find(&census->pages, member) + pages_bit(member) / CELL_BITS;
+    const queue *queue = &census->queue;
+    if (queue->count - queue->taken > LOOK_AHEAD)
+        __builtin_prefetch(cell_of(census, *queue_at(queue, queue->taken + LOOK_AHEAD)));
+    ranked *cell = cell_of(census, member);
     uintptr_t start = (uintptr_t)member - 8 * (uintptr_t)(pages_bit(member) % CELL_BITS);
     size_t count = 0;
-    for (uint32_t bits = cell->before; bits; bits &= bits - 1)
-        objects[count++] = (const void *)(start + 8 * (uintptr_t)__builtin_ctz(bits));
+    for (uint32_t bits = cell->before; bits; bits &= bits - 1) {
+        objects[count] = (const void *)(start + 8 * (uintptr_t)__builtin_ctz(bits));
+        __builtin_prefetch(objects[count++]);
+    }
     cell->before = 0;
     return count;
 }

@@ -144,6 +144,8 @@ jitlamp_status jitlamp_heap_wait(jitlamp_heap_child *child, jitlamp_heap_waiting
             kill(child->pid, SIGKILL);
         reap(child, 0, &ending);
     }
+    if (atomic_load(&child->outcome->stage) == FINISHED)
+        draft_disown(&child->job.draft);
     jitlamp_status status = result_of(child->outcome, ending, error);
     destroy(child);
     return status;

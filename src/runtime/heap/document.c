@@ -4,6 +4,7 @@
 #include "runtime/heap/document.h"
 
 #include "runtime/heap/decimal.h"
+#include "runtime/heap/recent_texts.h"
 #include "runtime/heap/weak_entries.h"
 
 enum {
@@ -41,6 +42,7 @@ typedef struct document {
     /* Sets of ordinals. */
     ranked *with_text;
     ranked *with_keys;
+    recent_texts *texts;
     key_tally keys;
     /* Beside the writer's targets. */
     uint8_t edge_types[CENSUS_BATCH];
@@ -131,9 +133,12 @@ static void place_name(writer *writer, const char *name)
 
 static void place_text(writer *writer, const char *bytes, size_t length)
 {
-    (void)bytes, (void)length;
-    writer->subject.name = writer->document->first_text + writer->tally.texts - 1;
-    ranked_add(writer->document->with_text, writer->subject.ordinal);
+    document *document = writer->document;
+    uint32_t next_number = document->texts->count;
+    uint32_t number = recent_texts_number(document->texts, bytes, length);
+    writer->subject.name = document->first_text + number;
+    if (number == next_number)
+        ranked_add(document->with_text, writer->subject.ordinal);
 }
 
 static void write_node(writer *writer)
@@ -311,9 +316,9 @@ static void write_strings(writer *writer)
         char *out = stpcpy(writer->output.next, ",\n\"");
         writer_put(writer, stpcpy(text_escape_clean(out, name->text, name->length), "\""));
     }
-    if (writer->surveyed.texts) {
+    if (document->texts->count) {
         writer_run(writer, &(pass){.text = write_text}, document->with_text);
-        if (writer->tally.texts != writer->surveyed.texts)
+        if (writer->tally.texts != document->texts->count)
             writer_fail_changed(writer);
     }
     weak_entries_write_names(writer);
@@ -329,14 +334,11 @@ static void write_strings(writer *writer)
 
 void document_write(writer *writer)
 {
-    const tally *tally = &writer->surveyed;
     weak_entries_gather(writer);
     document *document = writer->document = writer_take(writer, sizeof *document);
     if (!document)
         return;
-    document->first_text = names_count(&writer->names);
-    document->first_weak_entry = document->first_text + tally->texts;
-    document->first_key = document->first_weak_entry + tally->weak_entries;
+    document->texts = writer_take(writer, sizeof *document->texts);
     document->with_text = writer_take_ordinal_set(writer);
     document->with_keys = writer_take_ordinal_set(writer);
     decimal_fill(&document->decimals);
@@ -344,7 +346,10 @@ void document_write(writer *writer)
     if (writer->status)
         return;
     write_header(writer);
+    document->first_text = names_count(&writer->names);
     write_nodes(writer);
+    document->first_weak_entry = document->first_text + document->texts->count;
+    document->first_key = document->first_weak_entry + writer->surveyed.weak_entries;
     write_edges(writer);
     put_text(writer, "\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n"
                      "\"locations\":[],\n");

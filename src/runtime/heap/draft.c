@@ -41,11 +41,8 @@ static int open_directory(draft *draft, const char *path)
 
 static int create(draft *draft)
 {
-    /* Never the same name twice in a process: an earlier draft removes its name when it closes. */
-    static _Atomic unsigned serial;
     for (unsigned tried = 0; tried < MOST_DRAFTS; tried++) {
-        snprintf(draft->name, sizeof draft->name, "jitlamp-%x-%x.draft", (unsigned)getpid(),
-                 serial++);
+        snprintf(draft->name, sizeof draft->name, "jitlamp-%u-%u.draft", (unsigned)getpid(), tried);
         draft->file =
             openat(draft->directory, draft->name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (draft->file >= 0 || errno != EEXIST)
@@ -99,7 +96,13 @@ int draft_commit(draft *draft)
     draft->file = -1;
     if (failed || renameat(draft->directory, draft->name, draft->directory, draft->target))
         return errno;
+    draft_disown(draft);
     return 0;
+}
+
+void draft_disown(draft *draft)
+{
+    *draft->name = '\0';
 }
 
 void draft_hand_over(draft *draft)
@@ -114,7 +117,8 @@ void draft_close(draft *draft)
     if (!draft->is_open)
         return;
     draft_hand_over(draft);
-    unlinkat(draft->directory, draft->name, 0);
+    if (*draft->name)
+        unlinkat(draft->directory, draft->name, 0);
     close(draft->directory);
     draft->is_open = false;
 }

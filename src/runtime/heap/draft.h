@@ -14,7 +14,7 @@ typedef struct draft {
     int directory; /* held open, since the host may change its own */
     int file;
     uint64_t size;
-    char name[32];
+    char name[40];
     char target[NAME_MAX + 1];
 } draft;
 
@@ -28,7 +28,10 @@ int draft_commit(draft *draft) INTERNAL(draft_commit);
 /* Closes this process's descriptor of the file, once another process writes it. */
 void draft_hand_over(draft *draft) INTERNAL(draft_hand_over);
 
-/* Removes the file, unless some process has committed it. */
+/* The draft's name is no longer ours to remove: some process has renamed or removed it. */
+void draft_disown(draft *draft) INTERNAL(draft_disown);
+
+/* Removes the file, unless it has been committed or disowned. */
 void draft_close(draft *draft) INTERNAL(draft_close);
 
 /* Describes an errno value. `path` is NULL for the host's sink. */

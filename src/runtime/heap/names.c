@@ -7,29 +7,11 @@ enum {
     FIRST_CAPACITY = 256
 };
 
-static uint64_t fold(uint64_t value)
-{
-    __uint128_t product = (__uint128_t)value * 0xd6e8feb86659fd93U;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-/* Keys can come from a program's users, so the seed is an address that they do not know. */
-static uint64_t hash_of(const names *names, const char *text, size_t length)
-{
-    uint64_t hash = fold((uintptr_t)names + length);
-    uint64_t word = 0;
-    for (size_t at = 0; at < length; at++) {
-        word = word << 8 | (uint8_t)text[at];
-        if (at % 8 == 7)
-            hash = fold(hash ^ word);
-    }
-    return fold(hash + word);
-}
-
-/* Where the text is in the table, or else where it would go. */
+/* Where the text is in the table, or else where it would go. Keys can come from a program's users,
+ * so the hash's seed is an address that they do not know. */
 static uint32_t *probe(const names *names, const char *text, size_t length)
 {
-    for (uint64_t at = hash_of(names, text, length);; at++) {
+    for (uint64_t at = text_hash((uintptr_t)names, text, length);; at++) {
         uint32_t *entry = &names->table[at & (names->capacity - 1)];
         if (!*entry)
             return entry;

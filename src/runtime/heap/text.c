@@ -4,6 +4,28 @@
 
 #define EACH_BYTE(value) (0x0101010101010101U * (value))
 
+static uint64_t fold(uint64_t value)
+{
+    __uint128_t product = (__uint128_t)value * 0xd6e8feb86659fd93U;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+uint64_t text_hash(uint64_t seed, const char *bytes, size_t length)
+{
+    uint64_t hash = fold(seed + length);
+    uint64_t word = 0;
+    if (length < sizeof word) {
+        for (size_t at = 0; at < length; at++)
+            word = word << 8 | (uint8_t)bytes[at];
+        return fold(hash ^ word);
+    }
+    for (size_t at = 0; at < length; at += sizeof word) {
+        memcpy(&word, bytes + (length - at < sizeof word ? length - sizeof word : at), sizeof word);
+        hash = fold(hash ^ word);
+    }
+    return hash;
+}
+
 /* Eight bytes of ASCII that need no escape. A borrow can only follow a byte that does. */
 static bool is_plain(uint64_t word)
 {

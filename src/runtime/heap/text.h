@@ -11,7 +11,9 @@ enum {
     TEXT_MAX_ESCAPED = 6 * JITLAMP_HEAP_MAX_TEXT_BYTES + 3
 };
 
-/* Each returns the end of what it wrote. */
+uint64_t text_hash(uint64_t seed, const char *bytes, size_t length) INTERNAL(text_hash);
+
+/* Each of the rest returns the end of what it wrote. */
 
 /* Cuts the bytes to the limit, and replaces those that are not UTF-8. */
 char *text_clean(char *out, const char *bytes, size_t length) INTERNAL(text_clean);

@@ -6,6 +6,8 @@ foreach(name failures forking graphs spelling)
   add_unit_test(test_${name}.c)
   target_link_libraries(runtime_test_${name} PRIVATE heap_support)
 endforeach()
+add_unit_test(test_side_by_side.c LABELS threads)
+target_link_libraries(runtime_test_side_by_side PRIVATE heap_support)
 target_link_options(runtime_test_failures PRIVATE LINKER:--wrap=pwrite)
 target_link_options(runtime_test_forking PRIVATE LINKER:--wrap=fork)
 

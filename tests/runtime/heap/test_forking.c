@@ -153,6 +153,19 @@ TEST(a_cancel_that_comes_too_late_gives_the_result)
     assert_written(finish(JITLAMP_HEAP_CANCEL));
 }
 
+TEST(a_late_wait_spares_the_draft_of_a_later_snapshot)
+{
+    create_held(10);
+    pid_t pid = fork_held();
+    close_hold(true);
+    wait_for_end(pid);
+    jitlamp_heap_child *earlier = child;
+    fork_held();
+    assert_int_equal(jitlamp_heap_wait(earlier, JITLAMP_HEAP_BLOCK, &error), JITLAMP_OK);
+    close_hold(true);
+    assert_written(finish(JITLAMP_HEAP_BLOCK));
+}
+
 TEST(a_killed_child_leaves_no_file)
 {
     create_held(20000);
@@ -271,6 +284,7 @@ int main(void)
         HEAP_TEST(a_sink_may_be_a_pipe),
         HEAP_TEST(a_cancel_ends_a_child_that_is_stuck),
         HEAP_TEST(a_cancel_that_comes_too_late_gives_the_result),
+        HEAP_TEST(a_late_wait_spares_the_draft_of_a_later_snapshot),
         HEAP_TEST(a_killed_child_leaves_no_file),
         HEAP_TEST(the_hosts_handlers_do_not_run_in_the_child_and_its_mask_is_kept),
         HEAP_TEST(the_host_may_reap_the_child_or_ignore_it),

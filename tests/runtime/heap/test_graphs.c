@@ -141,6 +141,29 @@ TEST(keys_that_recur_are_written_once_and_others_take_bounded_memory)
     assert_in_range(allocator.peak_bytes, 0, 16 * heap.count);
 }
 
+TEST(copies_of_a_text_are_seldom_repeated_and_long_texts_stay_apart)
+{
+    enum {
+        DISTINCT = 700 /* more than fit in the writer's memory */
+    };
+    static char texts[DISTINCT][1030], longer[1030], cut[1030];
+    create_held(20000);
+    for (size_t at = 0; at < DISTINCT; at++) {
+        size_t length = at ? 1000 + at % 22 : 1021;
+        snprintf((char *)memset(texts[at], 'x', length) + length, 4, "%03u", (unsigned)at);
+    }
+    memcpy(mempcpy(longer, texts[0], 1024), "+", 2);
+    memcpy(mempcpy(cut, texts[0], 1024), "\xe2\x80\xa6", 4);
+    uint64_t seed = 1;
+    for (size_t at = 0; at < heap.count; at++) {
+        const char *text = at % 2 ? "the same again" : texts[random_below(&seed, DISTINCT)];
+        heap.things[at].is_string = true;
+        heap.things[at].name = at % 50 ? (wording){text, text} : (wording){longer, cut};
+    }
+    write_and_compare(0);
+    assert_in_range(occurrences("the same again"), 1, 100);
+}
+
 TEST(a_path_gets_the_bytes_that_a_sink_gets_and_is_private)
 {
     script_create_random(&heap, 3000, 5);
@@ -211,6 +234,7 @@ int main(void)
         HEAP_TEST(secrets_can_be_left_out),
         HEAP_TEST(long_names_are_cut_and_those_that_then_agree_are_one_class),
         HEAP_TEST(keys_that_recur_are_written_once_and_others_take_bounded_memory),
+        HEAP_TEST(copies_of_a_text_are_seldom_repeated_and_long_texts_stay_apart),
         HEAP_TEST(a_path_gets_the_bytes_that_a_sink_gets_and_is_private),
         HEAP_TEST(the_table_takes_any_address_and_reads_none),
     };
