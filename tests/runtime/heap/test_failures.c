@@ -262,6 +262,26 @@ TEST(bad_descriptions_are_refused)
     assert_failed(attempt(), INVALID, "a reference of an unknown kind");
 }
 
+static jitlamp_status roots_and_move(jitlamp_heap_writer *writer, void *vm)
+{
+    bool has_moved = ++calls >= fatal_call;
+    heap.things[0].call_count = !has_moved;
+    heap.things[1].call_count = has_moved;
+    return scripted.roots(writer, vm);
+}
+
+/* Every total is the same, and yet the file would give the reference to the wrong object. */
+TEST(a_reference_that_moves_between_passes_is_noticed)
+{
+    create_held(2);
+    for (size_t at = 0; at < heap.count; at++)
+        script_add(&heap.things[at], (call){CALL_ELEMENT, .target = heap.things});
+    options = scripted = options_for_file(0);
+    options.roots = roots_and_move;
+    for (fatal_call = 2; fatal_call <= 3; fatal_call++)
+        assert_failed(attempt(), INVALID, "the heap changed");
+}
+
 static uint64_t change_seed;
 
 /* At the fatal call, one object becomes another. */
@@ -312,6 +332,7 @@ int main(void)
         HEAP_TEST(a_bad_path_is_named_and_nothing_but_a_file_is_replaced),
         HEAP_TEST(bad_options_are_refused),
         HEAP_TEST(bad_descriptions_are_refused),
+        HEAP_TEST(a_reference_that_moves_between_passes_is_noticed),
         HEAP_TEST(a_heap_that_changes_is_refused_or_gives_a_sound_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
