@@ -92,10 +92,10 @@ def after_a_huge_object(build: Path, count: int = 1_000_000) -> None:
                   low <= 1), flush=True)
 
 
-def growth(build: Path, count: int = 1_000_000) -> None:
+def growth(build: Path, count: int = OBJECTS // 10) -> None:
     heading(f"Writing {count:,} objects, and ten times as many")
     for shape in SHAPES:
-        few, many = map(median, in_turn(3, *(ours(build, shape, n) for n in (count, 10 * count))))
+        few, many = map(median, in_turn(5, *(ours(build, shape, n) for n in (count, 10 * count))))
         time, memory = many.cpu / few.cpu, many.extra_bytes / few.extra_bytes
         few.show(shape)
         many.show("  10x", verdict(f"{time:.1f}x CPU", "12x", time <= 12) + ". "
