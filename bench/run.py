@@ -7,6 +7,7 @@ import coverage
 import derive
 import dwarf_index
 import dwarf_symbolize
+import heap_write
 import jit
 import julia
 import trace_costs

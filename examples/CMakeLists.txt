@@ -27,3 +27,8 @@ if(JITLAMP_TOOLS AND JITLAMP_TARGET_IS_X86_64 AND (JITLAMP_LIB_asmjit OR JITLAMP
     SOURCE_PATH="${CMAKE_CURRENT_SOURCE_DIR}/asmjit/energy.src")
   target_link_libraries(asmjit-energy PRIVATE asmjit_client)
 endif()
+
+# It compresses with zlib, which a build of the embedded library alone does not need.
+if(JITLAMP_TOOLS)
+  add_subdirectory(heap)
+endif()

@@ -18,6 +18,7 @@ add_python_test(test_symbols.py)
 
 add_subdirectory(runtime)
 add_subdirectory(debugger)
+add_subdirectory(devtools)
 add_subdirectory(examples)
 add_subdirectory(derive)
 add_subdirectory(tools)

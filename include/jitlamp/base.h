@@ -22,7 +22,8 @@ typedef enum jitlamp_status {
     JITLAMP_ERROR_NOT_FOUND, /* nothing is registered there, or there is no such file */
     JITLAMP_ERROR_BUSY,      /* the call has to wait until something is released */
     JITLAMP_ERROR_BAD_FILE,  /* a file is damaged, or is not of the kind that is needed */
-    JITLAMP_ERROR_SYSTEM     /* the operating system refused: no permission, or a full disk */
+    JITLAMP_ERROR_SYSTEM,    /* the operating system refused: no permission, or a full disk */
+    JITLAMP_ERROR_CANCELLED  /* the caller asked for the work to stop */
 } jitlamp_status;
 
 /* The detail of a failure. The caller owns it and may pass NULL; a call that succeeds leaves it

@@ -73,3 +73,5 @@ target_link_libraries(runtime_aot_compiler PRIVATE runtime_support)
 add_library(runtime_aot_program OBJECT aot/program.c)
 target_link_libraries(runtime_aot_program PRIVATE runtime_support)
 add_python_test(aot/test_linking.py)
+
+add_subdirectory(heap)
