@@ -1,0 +1,142 @@
+/* The order of the stages. Each step runs two of them side by side, which write different columns.
+ */
+#include "base/status.h"
+#include "tools/snapshot/detached.h"
+#include "tools/snapshot/distances.h"
+#include "tools/snapshot/owners.h"
+#include "tools/snapshot/reader.h"
+#include "tools/snapshot/snapshot.h"
+#include "tools/system/workers.h"
+
+#include <stdatomic.h>
+
+typedef struct analysis {
+    snapshot *snapshot;
+    const interfaces *borrowed;
+    bool is_summary;
+    unsigned workers;
+    dominators dominators;
+    atomic_int edge_readers;
+    bool (*stages[2])(struct analysis *analysis); /* false when memory has run out */
+} analysis;
+
+static bool find_classes(analysis *analysis)
+{
+    snapshot *snapshot = analysis->snapshot;
+    return classes_assign(&snapshot->classes, &snapshot->graph, analysis->borrowed);
+}
+
+static bool find_page(analysis *analysis)
+{
+    return rules_find_page(&analysis->snapshot->rules, &analysis->snapshot->graph);
+}
+
+static void finish_with_edges(analysis *analysis)
+{
+    if (atomic_fetch_sub(&analysis->edge_readers, 1) == 1 && analysis->is_summary)
+        graph_release_edges(&analysis->snapshot->graph);
+}
+
+static bool find_dominators(analysis *analysis)
+{
+    snapshot *snapshot = analysis->snapshot;
+    if (!dominators_search(&analysis->dominators, &snapshot->graph, &snapshot->rules))
+        return false;
+    finish_with_edges(analysis);
+    return dominators_solve(&analysis->dominators);
+}
+
+static void note_distance(void *context, uint32_t source, uint32_t edge, uint32_t node,
+                          int64_t distance)
+{
+    (void)source, (void)edge;
+    snapshot *snapshot = context;
+    classes_note_distance(&snapshot->classes, &snapshot->graph, node, distance);
+    if (snapshot->distances)
+        snapshot->distances[node] = (uint32_t)(distance - JITLAMP_DISTANCE_NONE);
+}
+
+static bool find_sizes_and_distances(analysis *analysis)
+{
+    snapshot *snapshot = analysis->snapshot;
+    const graph *graph = &snapshot->graph;
+    if (!owners_move_sizes(graph, &snapshot->rules) ||
+        (!analysis->is_summary && !COLUMN_CREATE(snapshot->distances, graph->node_count)))
+        return false;
+    note_distance(snapshot, NO_NODE, NO_EDGE, graph->root, distance_of_root(&snapshot->rules));
+    if (!distances_walk(graph, &snapshot->rules, note_distance, snapshot))
+        return false;
+    finish_with_edges(analysis);
+    return true;
+}
+
+static jitlamp_status run_stage(void *context, unsigned worker, size_t task, jitlamp_error *error)
+{
+    (void)worker;
+    analysis *analysis = context;
+    return analysis->stages[task](analysis) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+}
+
+static bool run_both(analysis *analysis, bool (*first)(struct analysis *),
+                     bool (*second)(struct analysis *))
+{
+    analysis->stages[0] = first;
+    analysis->stages[1] = second;
+    return !workers_run(analysis->workers, 2, run_stage, analysis, NULL);
+}
+
+static bool analyse(analysis *analysis)
+{
+    snapshot *snapshot = analysis->snapshot;
+    graph *graph = &snapshot->graph;
+    if (!detached_rename(graph) || !rules_mark(&snapshot->rules, graph) ||
+        !run_both(analysis, find_page, find_classes))
+        return false;
+    if (analysis->is_summary)
+        graph_release_names(graph);
+    if (!run_both(analysis, find_sizes_and_distances, find_dominators) ||
+        !tree_build(&snapshot->tree, &analysis->dominators, graph) ||
+        !classes_measure(&snapshot->classes, &snapshot->tree))
+        return false;
+    wide_release(&graph->sizes, graph->node_count);
+    if (analysis->is_summary) {
+        graph_release_columns(graph);
+        tree_release(&snapshot->tree);
+        COLUMN_RELEASE(snapshot->classes.of_nodes, graph->node_count);
+    }
+    return true;
+}
+
+jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *options,
+                             const interfaces *borrowed, snapshot **opened, jitlamp_error *error)
+{
+    analysis analysis = {.snapshot = calloc(1, sizeof(snapshot)),
+                         .borrowed = borrowed,
+                         .is_summary = options->summary_only,
+                         .workers = workers_for(options->threads),
+                         .edge_readers = 2};
+    if (!analysis.snapshot)
+        return FAIL_NO_MEMORY(error);
+    jitlamp_status status = reader_load(&analysis.snapshot->graph, path, options, error);
+    if (!status && !analyse(&analysis))
+        status = FAIL_NO_MEMORY(error);
+    dominators_release(&analysis.dominators);
+    if (status)
+        jitlamp_snapshot_close(analysis.snapshot);
+    else
+        *opened = analysis.snapshot;
+    return status;
+}
+
+void jitlamp_snapshot_close(jitlamp_snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+    COLUMN_RELEASE(snapshot->distances, snapshot->graph.node_count);
+    tree_release(&snapshot->tree);
+    classes_release(&snapshot->classes, &snapshot->graph);
+    rules_release(&snapshot->rules, &snapshot->graph);
+    graph_release_columns(&snapshot->graph);
+    layout_release(&snapshot->graph.layout);
+    free(snapshot);
+}

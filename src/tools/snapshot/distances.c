@@ -1,0 +1,98 @@
+/* No distance is stored: a summary needs only each class's least. The queue holds two levels. */
+#include "tools/snapshot/distances.h"
+
+enum {
+    LOOK_AHEAD = 8
+};
+
+typedef struct level {
+    uint32_t *nodes;
+    uint32_t count;
+} level;
+
+typedef struct walk {
+    const graph *graph;
+    const rules *rules;
+    distance_visitor *visit;
+    void *context;
+    uint64_t *reached;
+    uint64_t *half_met; /* pairs, of whose two edges one has been met */
+    level current;
+    level next;
+} walk;
+
+static void reach(walk *walk, uint32_t source, uint32_t edge, int64_t distance)
+{
+    uint32_t node = walk->graph->targets[edge];
+    bits_add(walk->reached, node);
+    walk->next.nodes[walk->next.count++] = node;
+    if (node != walk->graph->root)
+        walk->visit(walk->context, source, edge, node, distance);
+}
+
+/* A weak map's value needs both the map and the key, so it lies beyond the farther of them. */
+static bool completes_pair(walk *walk, uint32_t edge)
+{
+    uint32_t pair = rules_pair_of(walk->rules, edge);
+    walk->half_met[pair / 64] ^= (uint64_t)1 << pair % 64;
+    return !bits_have(walk->half_met, pair);
+}
+
+static void expand(walk *walk, uint32_t node, int64_t distance)
+{
+    const graph *graph = walk->graph;
+    FOR_EACH_EDGE (edge, graph, node) {
+        if (bits_have(walk->reached, graph->targets[edge]))
+            continue;
+        uint8_t traits = graph->edge_traits[edge];
+        if (!(traits & EDGE_NOT_FOLLOWED) &&
+            (!(traits & EDGE_PAIRED) || completes_pair(walk, edge)))
+            reach(walk, node, edge, distance);
+    }
+}
+
+/* `distance` is that of the nodes in `next`. */
+static void spread(walk *walk, int64_t distance)
+{
+    const graph *graph = walk->graph;
+    while (walk->next.count) {
+        level level = walk->next;
+        walk->next = (struct level){walk->current.nodes, 0};
+        walk->current = level;
+        distance++;
+        for (size_t at = 0; at < level.count; at++) {
+            if (at + 2 * (size_t)LOOK_AHEAD < level.count) {
+                __builtin_prefetch(&graph->first_edge[level.nodes[at + 2 * (size_t)LOOK_AHEAD]]);
+                uint32_t edge = graph->first_edge[level.nodes[at + LOOK_AHEAD]];
+                __builtin_prefetch(&graph->targets[edge]);
+                __builtin_prefetch(&graph->edge_traits[edge]);
+            }
+            expand(walk, level.nodes[at], distance);
+        }
+    }
+}
+
+bool distances_walk(const graph *graph, const rules *rules, distance_visitor *visit, void *context)
+{
+    walk walk = {.graph = graph, .rules = rules, .visit = visit, .context = context};
+    size_t count = graph->node_count;
+    bool has_memory = COLUMN_CREATE(walk.reached, bits_rows(count)) &&
+                      COLUMN_CREATE(walk.half_met, bits_rows(rules->pair_count)) &&
+                      COLUMN_CREATE(walk.current.nodes, count) &&
+                      COLUMN_CREATE(walk.next.nodes, count);
+    if (has_memory) {
+        FOR_EACH_EDGE (edge, graph, graph->root)
+            if (graph->node_traits[graph->targets[edge]] & NODE_USER_ROOT &&
+                !bits_have(walk.reached, graph->targets[edge]))
+                reach(&walk, graph->root, edge, 1);
+        spread(&walk, 1);
+        bits_add(walk.reached, graph->root);
+        walk.next.nodes[walk.next.count++] = graph->root;
+        spread(&walk, distance_of_root(rules));
+    }
+    COLUMN_RELEASE(walk.reached, bits_rows(count));
+    COLUMN_RELEASE(walk.half_met, bits_rows(rules->pair_count));
+    COLUMN_RELEASE(walk.current.nodes, count);
+    COLUMN_RELEASE(walk.next.nodes, count);
+    return has_memory;
+}

@@ -1,0 +1,20 @@
+/* The shortest paths from the roots: first from the program's own, and then from the runtime's. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_DISTANCES_H
+#define JITLAMP_TOOLS_SNAPSHOT_DISTANCES_H
+
+#include "tools/snapshot/rules.h"
+
+/* Is told of each node but the root, with the last edge of its shortest path, after the node that
+ * this edge leaves. The two walks each give their nodes in order of distance. */
+typedef void distance_visitor(void *context, uint32_t source, uint32_t edge, uint32_t node,
+                              int64_t distance);
+
+/* False when memory has run out. */
+bool distances_walk(const graph *graph, const rules *rules, distance_visitor *visit, void *context);
+
+static inline int64_t distance_of_root(const rules *rules)
+{
+    return rules->has_user_roots ? JITLAMP_DISTANCE_SYSTEM : 0;
+}
+
+#endif

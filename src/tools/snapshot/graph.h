@@ -1,0 +1,91 @@
+/* What a snapshot file holds, in columns. Each stage of the analysis reads few of them, and a
+ * summary gives each one back as soon as the last stage that needs it is over. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_H
+#define JITLAMP_TOOLS_SNAPSHOT_GRAPH_H
+
+#include "tools/snapshot/column.h"
+#include "tools/snapshot/layout.h"
+
+#define NO_NODE UINT32_MAX
+#define NO_EDGE UINT32_MAX
+
+/* A node's or an edge's traits are its kind and, above that, the marks of rules.h. */
+enum {
+    KIND_MASK = 0x0f
+};
+
+typedef struct location {
+    uint32_t node;
+    uint32_t script;
+    uint32_t line; /* these two count from 0 */
+    uint32_t column;
+} location;
+
+/* All zeros is an empty graph. */
+typedef struct graph {
+    layout layout;
+    uint32_t node_count;
+    uint32_t edge_count;
+    uint32_t root;
+    uint64_t size; /* of all nodes */
+
+    uint8_t *node_traits;
+    uint32_t *node_types; /* in the layout's list */
+    uint32_t *node_names;
+    uint8_t *detachedness;
+    wide_column ids;
+    wide_column sizes;    /* it has its high half if any sum of sizes could need that */
+    uint32_t *first_edge; /* the spare row ends the last node's edges */
+
+    uint8_t *edge_traits;
+    uint32_t *edge_names; /* a string, or for some kinds an index */
+    uint32_t *targets;
+
+    location *locations; /* with room for one a node */
+    uint32_t location_count;
+    string_table strings;
+} graph;
+
+#define FOR_EACH_EDGE(edge, graph, node)                                                           \
+    for (uint32_t edge = (graph)->first_edge[node], edge##_end = (graph)->first_edge[(node) + 1];  \
+         (edge) < edge##_end; (edge)++)
+
+static inline node_kind node_kind_of(const graph *graph, uint32_t node)
+{
+    return graph->node_traits[node] & KIND_MASK;
+}
+
+static inline edge_kind edge_kind_of(const graph *graph, uint32_t edge)
+{
+    return graph->edge_traits[edge] & KIND_MASK;
+}
+
+static inline bool edge_has_index(const graph *graph, uint32_t edge)
+{
+    return (1 << edge_kind_of(graph, edge)) & (1 << EDGE_ELEMENT | 1 << EDGE_HIDDEN);
+}
+
+static inline const char *node_name(const graph *graph, uint32_t node)
+{
+    return string_at(&graph->strings, graph->node_names[node]);
+}
+
+/* NULL if it has an index. */
+static inline const char *edge_name(const graph *graph, uint32_t edge)
+{
+    return edge_has_index(graph, edge) ? NULL : string_at(&graph->strings, graph->edge_names[edge]);
+}
+
+/* The node that an edge leaves, by a binary search. */
+uint32_t graph_source_of(const graph *graph, uint32_t edge);
+
+/* These make the columns for `node_count` and `edge_count`. False when memory has run out. */
+bool graph_create_nodes(graph *graph);
+bool graph_create_edges(graph *graph);
+
+/* Each of these may be repeated. The first is for the strings, names, ids and locations. */
+void graph_release_names(graph *graph);
+void graph_release_edges(graph *graph);
+void graph_release_columns(graph *graph);
+
+#endif

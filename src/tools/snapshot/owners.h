@@ -1,0 +1,11 @@
+/* An object's shallow size takes in the storage that it alone owns: a Map its table, an Array its
+ * elements. A file with no user roots is one of the runtime's internals, and is left as it is. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_OWNERS_H
+#define JITLAMP_TOOLS_SNAPSHOT_OWNERS_H
+
+#include "tools/snapshot/rules.h"
+
+/* Changes only the sizes. False when memory has run out. */
+bool owners_move_sizes(const graph *graph, const rules *rules);
+
+#endif

@@ -1,0 +1,49 @@
+/* DevTools' rules for which references count, written into the graph as marks. The walks that
+ * follow then need no names. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_RULES_H
+#define JITLAMP_TOOLS_SNAPSHOT_RULES_H
+
+#include "tools/snapshot/graph.h"
+
+enum {
+    EDGE_NOT_RETAINING = 0x10, /* dominators ignore it */
+    EDGE_NOT_FOLLOWED = 0x20,  /* distances ignore it */
+    EDGE_PAIRED = 0x40,        /* one of the two by which a weak map and a key hold a value */
+
+    NODE_OWNABLE = 0x10,  /* storage, whose size goes to the object that alone owns it */
+    NODE_USER_ROOT = 0x20 /* a child of the root that belongs to the program */
+};
+
+typedef struct paired_edge {
+    uint32_t edge;
+    uint32_t pair;
+} paired_edge;
+
+/* All zeros before it is filled in. */
+typedef struct rules {
+    VECTOR(paired_edge) paired; /* in order of edge */
+    uint32_t pair_count;
+    bool has_user_roots;
+    uint64_t *page; /* the set of nodes that the program's global objects reach */
+} rules;
+
+/* These are false when memory has run out. The second only reads the graph. */
+bool rules_mark(rules *rules, graph *graph);
+bool rules_find_page(rules *rules, const graph *graph);
+
+/* Whether dominators count an edge. One into the page from outside, as a debugger's, is left out.
+ */
+static inline bool rules_retain(const rules *rules, const graph *graph, uint32_t source,
+                                uint32_t edge)
+{
+    return !(graph->edge_traits[edge] & EDGE_NOT_RETAINING) &&
+           (bits_have(rules->page, source) || !bits_have(rules->page, graph->targets[edge]) ||
+            source == graph->root);
+}
+
+/* For an edge that is marked EDGE_PAIRED. */
+uint32_t rules_pair_of(const rules *rules, uint32_t edge);
+
+void rules_release(rules *rules, const graph *graph);
+
+#endif

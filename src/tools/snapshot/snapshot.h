@@ -1,0 +1,46 @@
+/* An analysed snapshot, from the inside. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_SNAPSHOT_H
+#define JITLAMP_TOOLS_SNAPSHOT_SNAPSHOT_H
+
+#include "tools/snapshot/classes.h"
+
+/* A summary keeps only the graph's counts and the classes' rows. */
+typedef struct jitlamp_snapshot {
+    graph graph; /* without `sizes`, which the tree has */
+    rules rules;
+    classes classes;
+    tree tree;
+    uint32_t *distances; /* by node: see snapshot_distance */
+} snapshot;
+
+/* As jitlamp_snapshot_open, with options that have been checked. See classes_assign. */
+jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *options,
+                             const interfaces *borrowed, snapshot **opened, jitlamp_error *error);
+
+static inline uint64_t snapshot_total_size(const snapshot *snapshot)
+{
+    return snapshot->graph.size + snapshot->graph.layout.extra_size;
+}
+
+/* A distance is stored so that zero is for none. */
+static inline int64_t snapshot_distance(const snapshot *snapshot, uint32_t node)
+{
+    return (int64_t)snapshot->distances[node] + JITLAMP_DISTANCE_NONE;
+}
+
+static inline uint64_t snapshot_shallow(const snapshot *snapshot, uint32_t node)
+{
+    return tree_shallow(&snapshot->tree, snapshot->tree.places[node]);
+}
+
+static inline uint64_t snapshot_retained(const snapshot *snapshot, uint32_t node)
+{
+    return tree_retained(&snapshot->tree, snapshot->tree.places[node]);
+}
+
+static inline const char *snapshot_class_name(const snapshot *snapshot, uint32_t node)
+{
+    return class_name(&snapshot->classes, snapshot->classes.of_nodes[node]);
+}
+
+#endif
