@@ -1,0 +1,98 @@
+/* `jitlamp heap paths`. */
+#include "cli/heap_trail.h"
+#include "cli/sizes.h"
+
+static const char help[] =
+    "Usage: jitlamp heap paths FILE CLASS | @ID [OPTIONS]\n\n"
+    "Shows why objects are alive. For a class, it groups the objects whose shortest paths from "
+    "the\n"
+    "roots are alike, and prints an example of each. For one object, it prints a path for each\n"
+    "reference to it, the shortest first. A star is an index or key that may differ in a group.\n\n"
+    "      --top N           print N paths (default: 5)\n"
+    "      --json            one JSON object, with exact numbers\n" THREADS_HELP
+    "\nExample:\n  jitlamp heap paths server.heapsnapshot Session\n";
+
+static void group_class(path_groups *groups, const routes *routes, const bool *classes)
+{
+    const snapshot *snapshot = routes->snapshot;
+    const tree *tree = &snapshot->tree;
+    for (uint32_t place = 0; place < tree->count; place++)
+        if (classes[snapshot->classes.of_nodes[tree->nodes[place]]] && tree_shallow(tree, place))
+            require_memory(path_groups_add(groups, routes, place));
+    require_memory(path_groups_sort(groups));
+}
+
+static void print_object(const routes *routes, const path_groups *groups, uint32_t node)
+{
+    const snapshot *snapshot = routes->snapshot;
+    printf("%s @%" PRIu64 " retains %s.\n", phrase_of_node(snapshot, node).text,
+           wide_get(&snapshot->graph.ids, node),
+           readable_size_of(snapshot_retained(snapshot, node)).text);
+    if (!groups->list.count && node != snapshot->graph.root)
+        puts("No strong path leads to it from the roots, so the next collection may free it.");
+}
+
+static void print_groups(const routes *routes, const path_groups *groups, uint32_t node, size_t top)
+{
+    const snapshot *snapshot = routes->snapshot;
+    if (node != NO_NODE)
+        print_object(routes, groups, node);
+    for (size_t at = 0; at < groups->list.count && at < top; at++) {
+        const path_group *group = &groups->list.items[at];
+        if (node != NO_NODE)
+            printf("\n%s reference%s:\n", phrase_of_count(group->count).text,
+                   group->count == 1 ? "" : "s, alike");
+        else
+            printf("%s%s of %s, retaining %s:\n", at ? "\n" : "",
+                   phrase_of_objects(group->count).text,
+                   phrase_of_class(snapshot, snapshot->classes.of_nodes[group->example]).text,
+                   readable_size_of(group->retained_size).text);
+        trail_print(stdout, routes, group);
+    }
+    if (groups->list.count > top)
+        printf("\n... and %s more (--top N)\n", phrase_of_count(groups->list.count - top).text);
+}
+
+static json_t *json_of_groups(const routes *routes, const path_groups *groups, uint32_t node,
+                              size_t top)
+{
+    json_t *rows = json_array();
+    for (size_t at = 0; at < groups->list.count && at < top; at++) {
+        const path_group *group = &groups->list.items[at];
+        json_push(rows, node == NO_NODE ? json_of_group(routes, group)
+                                        : json_pack("{so so}", "count", json_of_count(group->count),
+                                                    "path", json_of_trail(routes, group)));
+    }
+    return json_pack("{so* so so}", "object",
+                     node == NO_NODE ? NULL : json_of_node(routes->snapshot, node), "path_count",
+                     json_of_count(groups->list.count), "paths", rows);
+}
+
+static int run(const heap_request *request)
+{
+    snapshot *snapshot = heap_open(request, 0, NULL);
+    uint32_t node;
+    bool *classes = heap_select(snapshot, request->operands[1], &node);
+    routes routes;
+    path_groups groups = {0};
+    require_memory(routes_find(&routes, snapshot));
+    if (classes)
+        group_class(&groups, &routes, classes);
+    else
+        require_memory(path_groups_of_references(&groups, &routes, node));
+    if (request->is_json)
+        heap_print_json(json_of_groups(&routes, &groups, node, request->top));
+    else
+        print_groups(&routes, &groups, node, request->top);
+    path_groups_release(&groups);
+    routes_release(&routes);
+    free(classes);
+    jitlamp_snapshot_close(snapshot);
+    return EXIT_SUCCESS;
+}
+
+const heap_command heap_paths = {"paths", "why an object or a class is alive",
+                                 help,    "a file, and a class or an @ID",
+                                 2,       2,
+                                 "t",     5,
+                                 run};

@@ -1,0 +1,67 @@
+/* `jitlamp heap summary`. */
+#include "cli/heap_summary.h"
+
+#include "cli/heap_words.h"
+#include "cli/sizes.h"
+
+static const char help[] =
+    "Usage: jitlamp heap summary FILE [OPTIONS]\n\n"
+    "Lists the classes that retain most. Shallow is the size of their objects, and retained is "
+    "what\n"
+    "would be freed with them. Distance is the fewest references from the program's roots to "
+    "one.\n\n"
+    "      --top N           list N classes (default: 20)\n"
+    "      --json            one JSON object, with every class and exact numbers\n" THREADS_HELP
+    "\nExample:\n  jitlamp heap summary server.heapsnapshot --top 40\n";
+
+json_t *json_of_summary(const snapshot *snapshot)
+{
+    const classes *classes = &snapshot->classes;
+    json_t *rows = json_array();
+    for (size_t at = 0; at < classes->ranking.count; at++) {
+        uint32_t class_id = classes->ranking.items[at];
+        const class_row *row = &classes->rows.items[class_id];
+        json_push(rows, json_merged(json_of_class(snapshot, class_id),
+                                    json_pack("{so so so sI}", "count", json_of_count(row->count),
+                                              "shallow_size", json_of_count(row->shallow_size),
+                                              "retained_size", json_of_count(row->retained_size),
+                                              "distance", (json_int_t)row->distance)));
+    }
+    return json_pack("{so so so so}", "nodes", json_of_count(snapshot->graph.node_count), "edges",
+                     json_of_count(snapshot->graph.edge_count), "total_size",
+                     json_of_count(snapshot_total_size(snapshot)), "classes", rows);
+}
+
+static void print_table(const snapshot *snapshot, size_t top)
+{
+    const classes *classes = &snapshot->classes;
+    printf("%s in %s, with %s references\n", readable_size_of(snapshot_total_size(snapshot)).text,
+           phrase_of_objects(snapshot->graph.node_count).text,
+           phrase_of_count(snapshot->graph.edge_count).text);
+    if (top && classes->ranking.count)
+        puts("\n retained   share    shallow        count  distance  class");
+    for (size_t at = 0; at < classes->ranking.count && at < top; at++) {
+        uint32_t class_id = classes->ranking.items[at];
+        const class_row *row = &classes->rows.items[class_id];
+        printf("%9s  %5.1f%%  %9s  %11s  %8s  %s\n", readable_size_of(row->retained_size).text,
+               percent_of_heap(snapshot, row->retained_size),
+               readable_size_of(row->shallow_size).text, phrase_of_count(row->count).text,
+               phrase_of_distance(row->distance).text, phrase_of_class(snapshot, class_id).text);
+    }
+    if (top && classes->ranking.count > top)
+        printf("... and %s more (--top N)\n", phrase_of_count(classes->ranking.count - top).text);
+}
+
+static int run(const heap_request *request)
+{
+    snapshot *snapshot = heap_open_summary(request);
+    if (request->is_json)
+        heap_print_json(json_of_summary(snapshot));
+    else
+        print_table(snapshot, request->top);
+    jitlamp_snapshot_close(snapshot);
+    return EXIT_SUCCESS;
+}
+
+const heap_command heap_summary = {
+    "summary", "the classes that retain most", help, "one file", 1, 1, "t", 20, run};

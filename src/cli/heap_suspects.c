@@ -1,0 +1,157 @@
+/* `jitlamp heap suspects`. */
+#include "cli/heap_suspects.h"
+
+#include "cli/heap_trail.h"
+#include "cli/sizes.h"
+#include "tools/snapshot/query/suspects.h"
+
+enum {
+    NEAR_STEPS = 3
+};
+
+static const char help[] =
+    "Usage: jitlamp heap suspects FILE [OPTIONS]\n\n"
+    "Says what piles up in a heap, how much it holds, and the path that keeps it alive. It finds\n"
+    "collections, chains and single objects of at least a twentieth of the heap. One snapshot\n"
+    "cannot tell a leak from a cache that is meant: `jitlamp heap diff` shows what goes on "
+    "growing.\n\n"
+    "      --json            one JSON object, with exact numbers\n" THREADS_HELP
+    "\nExample:\n  jitlamp heap suspects server.heapsnapshot\n";
+
+/* Their own name says more than `Function` or `(system)`, but a string's is its contents. */
+static phrase phrase_of_members(const snapshot *snapshot, const suspect *suspect)
+{
+    uint32_t node = suspect->commonest.example;
+    if (suspect->shares_name && node_kind_of(&snapshot->graph, node) != NODE_STRING)
+        return phrase_of_node(snapshot, node);
+    return phrase_of_name(snapshot_class_name(snapshot, node));
+}
+
+/* "the variable `x`" or "the field `x`", if the program chose the edge's name; or else "". */
+static phrase phrase_of_field(const routes *routes, uint32_t edge)
+{
+    const graph *graph = &routes->snapshot->graph;
+    edge_kind kind = edge_kind_of(graph, edge);
+    if ((kind != EDGE_PROPERTY && kind != EDGE_CONTEXT && kind != EDGE_OTHER) ||
+        routes_is_any_field(routes, edge))
+        return phrase_of("%s", "");
+    return phrase_of("the %s `%s`", kind == EDGE_CONTEXT ? "variable" : "field",
+                     phrase_of_name(edge_name(graph, edge)).text);
+}
+
+/* Names the nearest field: the holder's own, or one that leads to the holder. */
+static void print_holder(FILE *out, const routes *routes, const suspect *suspect)
+{
+    const snapshot *snapshot = routes->snapshot;
+    bool is_many = suspect->shape == SUSPECT_COLLECTION;
+    if (suspect->holder == NO_NODE) {
+        fprintf(out, "No one object keeps %s alive.\n", is_many ? "them" : "it");
+        return;
+    }
+    phrase field = phrase_of("%s", "");
+    uint32_t node = is_many ? suspect->holder : suspect->first, reached = node;
+    for (int step = 0; step < NEAR_STEPS && !*field.text && routes->of_nodes[node] > ROUTE_ROOT;
+         step++) {
+        field = phrase_of_field(routes, routes->last_edges[node]);
+        reached = node;
+        node = graph_source_of(&snapshot->graph, routes->last_edges[node]);
+    }
+    const char *link = node == suspect->holder      ? "through"
+                       : reached == suspect->holder ? "in"
+                                                    : "under";
+    fprintf(out, "%s kept alive by the %s @%" PRIu64 "%s.\n", is_many ? "They are" : "It is",
+            phrase_of_node(snapshot, suspect->holder).text,
+            wide_get(&snapshot->graph.ids, suspect->holder),
+            *field.text ? phrase_of(", %s %s", link, field.text).text : "");
+}
+
+static void print_suspect(FILE *out, const routes *routes, const suspect *suspect)
+{
+    const snapshot *snapshot = routes->snapshot;
+    phrase members = phrase_of_members(snapshot, suspect), count = phrase_of_count(suspect->count);
+    if (suspect->shape == SUSPECT_SINGLE)
+        fprintf(out, "One %s by itself takes", members.text);
+    else
+        fprintf(out, "%s%s %s objects hold%s",
+                suspect->shape == SUSPECT_CHAIN ? "A linked structure of " : "", count.text,
+                members.text, suspect->shape == SUSPECT_CHAIN ? "s" : "");
+    fprintf(out, " %s, %.0f%% of the heap.\n", readable_size_of(suspect->retained_size).text,
+            percent_of_heap(snapshot, suspect->retained_size));
+    if (suspect->bulk_class != snapshot->classes.of_nodes[suspect->commonest.example])
+        fprintf(out, "The largest part, %s, is %s.\n", readable_size_of(suspect->bulk_size).text,
+                phrase_of_name(class_name(&snapshot->classes, suspect->bulk_class)).text);
+    print_holder(out, routes, suspect);
+    if (suspect->commonest.count == suspect->count)
+        fputs("The path from the roots:\n", out);
+    else
+        fprintf(out, "The path from the roots to %s of them:\n",
+                phrase_of_count(suspect->commonest.count).text);
+    trail_print(out, routes, &suspect->commonest);
+}
+
+static json_t *json_of_suspect(const routes *routes, const suspect *suspect)
+{
+    static const char *const shapes[] = {[SUSPECT_COLLECTION] = "collection",
+                                         [SUSPECT_CHAIN] = "chain",
+                                         [SUSPECT_SINGLE] = "single"};
+    const snapshot *snapshot = routes->snapshot;
+    char *words;
+    size_t length;
+    FILE *out = open_memstream(&words, &length);
+    require_memory(out);
+    print_suspect(out, routes, suspect);
+    require_memory(!fclose(out));
+    json_t *value = json_pack(
+        "{ss so so so so so ss}", "shape", shapes[suspect->shape], "class",
+        json_of_text(snapshot_class_name(snapshot, suspect->commonest.example)), "count",
+        json_of_count(suspect->count), "retained_size", json_of_count(suspect->retained_size),
+        "holder",
+        suspect->holder == NO_NODE ? json_null() : json_of_node(snapshot, suspect->holder), "path",
+        json_of_trail(routes, &suspect->commonest), "text", words);
+    free(words);
+    return value;
+}
+
+json_t *json_of_suspects(const snapshot *snapshot)
+{
+    routes routes;
+    suspect_list suspects = {0};
+    require_memory(routes_find(&routes, snapshot) && suspects_find(&suspects, &routes));
+    json_t *rows = json_array();
+    for (size_t at = 0; at < suspects.count; at++)
+        json_push(rows, json_of_suspect(&routes, &suspects.items[at]));
+    free(suspects.items);
+    routes_release(&routes);
+    return json_pack("{so so}", "least_size", json_of_count(suspects_threshold(snapshot)),
+                     "suspects", rows);
+}
+
+static void print_all(const snapshot *snapshot, json_t *found)
+{
+    require_memory(found);
+    const json_t *rows = json_object_get(found, "suspects");
+    if (!json_array_size(rows))
+        printf(
+            "Nothing piles up: no collection, chain or single object holds %s of this heap's %s.\n"
+            "For a slow leak, compare snapshots with `jitlamp heap diff`.\n",
+            readable_size_of(suspects_threshold(snapshot)).text,
+            readable_size_of(snapshot_total_size(snapshot)).text);
+    for (size_t at = 0; at < json_array_size(rows); at++)
+        printf("%sSuspect %zu: %s", at ? "\n" : "", at + 1,
+               json_string_value(json_object_get(json_array_get(rows, at), "text")));
+    json_decref(found);
+}
+
+static int run(const heap_request *request)
+{
+    snapshot *snapshot = heap_open(request, 0, NULL);
+    if (request->is_json)
+        heap_print_json(json_of_suspects(snapshot));
+    else
+        print_all(snapshot, json_of_suspects(snapshot));
+    jitlamp_snapshot_close(snapshot);
+    return EXIT_SUCCESS;
+}
+
+const heap_command heap_suspects = {
+    "suspects", "what piles up, and the path that holds it", help, "one file", 1, 1, "", 0, run};

@@ -1,0 +1,24 @@
+#include "tools/snapshot/query/largest.h"
+
+#include "containers/keyed.h"
+
+bool largest_offer(largest *largest, const tree *tree, uint32_t place)
+{
+    uint64_t size = tree_retained(tree, place);
+    if (!largest->wanted || (largest->is_full && size <= largest->least))
+        return true;
+    return VECTOR_PUSH(&largest->list, (ranked){~size, place}) &&
+           (largest->list.count / 2 < largest->wanted || largest_finish(largest));
+}
+
+bool largest_finish(largest *largest)
+{
+    if (!keyed_sort(largest->list.items, largest->list.count, sizeof(ranked)))
+        return false;
+    if (largest->wanted && largest->list.count >= largest->wanted) {
+        largest->list.count = largest->wanted;
+        largest->least = ~largest->list.items[largest->wanted - 1].smallness;
+        largest->is_full = true;
+    }
+    return true;
+}

@@ -1,0 +1,49 @@
+/* Objects of one class that have gathered in one place of the dominator tree. A wide pile is many
+ * children of one node, as in an array or a table. A deep one is a chain or a tree, in which each
+ * member lies a few levels under another. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_QUERY_PILES_H
+#define JITLAMP_TOOLS_SNAPSHOT_QUERY_PILES_H
+
+#include "tools/snapshot/snapshot.h"
+
+enum {
+    FEWEST_IN_PILE = 8
+};
+
+typedef struct pile {
+    uint32_t class_id;
+    uint32_t dominator; /* the place above its outermost members */
+    uint32_t count;
+    bool is_wide;
+    uint32_t depth; /* the most members that lie under one another */
+    uint64_t retained_size;
+    /* The number of equal members that would share its size as evenly. It is near 1 if one member
+     * holds nearly all, and then the cause lies inside that member. */
+    double spread;
+} pile;
+
+typedef struct pile_member {
+    uint32_t pile;
+    uint32_t depth;
+    uint64_t own_size; /* what it retains, less what other members under it do */
+} pile_member;
+
+typedef struct piles {
+    const snapshot *snapshot;
+    VECTOR(pile) list;
+    VECTOR(pile_member) members;
+    uint32_t *member_at; /* by place: its member plus one, or 0 */
+} piles;
+
+/* Finds those that retain at least `least` bytes. False when memory has run out. Call piles_release
+ * in any case. */
+bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least);
+void piles_release(piles *piles);
+
+static inline const pile *pile_at(const piles *piles, uint32_t place)
+{
+    uint32_t member = piles->member_at[place];
+    return member ? &piles->list.items[piles->members.items[member - 1].pile] : NULL;
+}
+
+#endif

@@ -1,0 +1,143 @@
+#include "tools/snapshot/query/routes.h"
+
+#include "tools/snapshot/distances.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+enum {
+    FEWEST_KEYS = 128
+};
+
+typedef struct finder {
+    routes *routes;
+    map known; /* from a route's hash, or that of a repetition of it, to the route */
+    bool has_memory;
+} finder;
+
+static uint64_t hash_of(const char *name)
+{
+    return XXH3_64bits(name, strlen(name));
+}
+
+/* An object is a dictionary if most of its many properties lead to one class. */
+static void mark_keys(routes *routes, uint32_t node)
+{
+    const graph *graph = &routes->snapshot->graph;
+    const uint32_t *classes = routes->snapshot->classes.of_nodes;
+    uint32_t leader = 0, lead = 0, properties = 0, votes = 0;
+    FOR_EACH_EDGE (edge, graph, node) {
+        if (edge_kind_of(graph, edge) != EDGE_PROPERTY)
+            continue;
+        leader = lead ? leader : classes[graph->targets[edge]];
+        lead += leader == classes[graph->targets[edge]] ? 1 : UINT32_MAX;
+        properties++;
+    }
+    FOR_EACH_EDGE (edge, graph, node)
+        votes +=
+            edge_kind_of(graph, edge) == EDGE_PROPERTY && classes[graph->targets[edge]] == leader;
+    if (votes < FEWEST_KEYS || votes <= properties / 2)
+        return;
+    FOR_EACH_EDGE (edge, graph, node)
+        if (edge_kind_of(graph, edge) == EDGE_PROPERTY && classes[graph->targets[edge]] == leader)
+            bits_add(routes->keys, edge);
+}
+
+/* V8 gives the slots of its tables names that begin with their index. */
+bool routes_is_any_field(const routes *routes, uint32_t edge)
+{
+    const char *name = edge_name(&routes->snapshot->graph, edge);
+    return !name || (*name >= '0' && *name <= '9') || bits_have(routes->keys, edge);
+}
+
+uint64_t routes_step(const routes *routes, uint32_t edge)
+{
+    /* Their classes are too broad to tell paths apart, and their names are not data. */
+    const unsigned named_kinds =
+        1 << NODE_CLOSURE | 1 << NODE_SYNTHETIC | 1 << NODE_HIDDEN | 1 << NODE_ARRAY;
+    const graph *graph = &routes->snapshot->graph;
+    uint32_t node = graph->targets[edge];
+    uint64_t step = routes->class_hashes[routes->snapshot->classes.of_nodes[node]];
+    if (named_kinds >> node_kind_of(graph, node) & 1)
+        step = hash_mix(step, hash_of(node_name(graph, node)));
+    return hash_mix(step, routes_is_any_field(routes, edge) ? 0 : hash_of(edge_name(graph, edge)));
+}
+
+/* If one more step makes the last few repeat those before them, returns the route without them. */
+static uint32_t without_repetition(const routes *routes, uint32_t route, uint64_t step)
+{
+    uint64_t steps[2 * LONGEST_PERIOD] = {step};
+    uint32_t earlier[2 * LONGEST_PERIOD] = {0};
+    size_t count = 1;
+    for (; count < sizeof steps / sizeof *steps && route != ROUTE_ROOT; count++) {
+        earlier[count] = route;
+        steps[count] = routes->list.items[route].step;
+        route = routes->list.items[route].parent;
+    }
+    for (size_t period = 1; 2 * period <= count; period++)
+        if (!memcmp(steps, steps + period, period * sizeof *steps))
+            return earlier[period];
+    return ROUTE_NONE;
+}
+
+static void extend(void *context, uint32_t source, uint32_t edge, uint32_t node, int64_t distance)
+{
+    (void)distance;
+    finder *finder = context;
+    routes *routes = finder->routes;
+    if (!finder->has_memory)
+        return;
+    uint32_t parent = routes->of_nodes[source];
+    uint64_t step = routes_step(routes, edge);
+    uint64_t hash = hash_mix(routes->list.items[parent].hash, step);
+    uint32_t found = (uint32_t)map_get(&finder->known, hash);
+    if (!found) {
+        if (!(found = without_repetition(routes, parent, step))) {
+            found = (uint32_t)routes->list.count;
+            finder->has_memory = VECTOR_PUSH(&routes->list, (route){hash, step, parent});
+        }
+        finder->has_memory &= map_put(&finder->known, hash, found);
+    }
+    routes->of_nodes[node] = found;
+    routes->last_edges[node] = edge;
+}
+
+bool routes_find(routes *routes, const snapshot *snapshot)
+{
+    const graph *graph = &snapshot->graph;
+    const classes *classes = &snapshot->classes;
+    *routes = (struct routes){.snapshot = snapshot};
+    if (!COLUMN_CREATE(routes->of_nodes, graph->node_count) ||
+        !COLUMN_CREATE(routes->last_edges, graph->node_count) ||
+        !COLUMN_CREATE(routes->keys, bits_rows(graph->edge_count)) ||
+        !COLUMN_CREATE(routes->class_hashes, classes->rows.count) ||
+        !VECTOR_PUSH(&routes->list, (route){.hash = ROUTE_NONE}) ||
+        !VECTOR_PUSH(&routes->list, (route){.hash = ROUTE_ROOT}))
+        return false;
+    /* Recent versions of V8 end a context's name with an id. */
+    for (uint32_t class_id = 0; class_id < classes->rows.count; class_id++) {
+        const char *name = class_name(classes, class_id), *id = strstr(name, " @");
+        routes->class_hashes[class_id] = XXH3_64bits(name, id ? (size_t)(id - name) : strlen(name));
+    }
+    for (uint32_t node = 0; node < graph->node_count; node++)
+        if (graph->first_edge[node + 1] - graph->first_edge[node] >= FEWEST_KEYS)
+            mark_keys(routes, node);
+    routes->of_nodes[graph->root] = ROUTE_ROOT;
+    finder finder = {.routes = routes, .has_memory = true};
+    bool is_walked = distances_walk(graph, &snapshot->rules, extend, &finder);
+    map_release(&finder.known);
+    return is_walked && finder.has_memory;
+}
+
+void routes_release(routes *routes)
+{
+    if (!routes->snapshot)
+        return;
+    const graph *graph = &routes->snapshot->graph;
+    COLUMN_RELEASE(routes->of_nodes, graph->node_count);
+    COLUMN_RELEASE(routes->last_edges, graph->node_count);
+    COLUMN_RELEASE(routes->keys, bits_rows(graph->edge_count));
+    COLUMN_RELEASE(routes->class_hashes, routes->snapshot->classes.rows.count);
+    free(routes->list.items);
+    *routes = (struct routes){0};
+}

@@ -1,0 +1,40 @@
+/* Each node's shortest path from the roots, and which paths are alike.
+ *
+ * A step is a field and the class that it leads to. Indexes and a dictionary's keys all count as
+ * one field. Paths with the same steps share a route, and steps that repeat count once, so a list
+ * of any length has a few routes. A route's hash is the same in every snapshot. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_QUERY_ROUTES_H
+#define JITLAMP_TOOLS_SNAPSHOT_QUERY_ROUTES_H
+
+#include "tools/snapshot/snapshot.h"
+
+enum {
+    ROUTE_NONE, /* of the nodes that no strong path reaches */
+    ROUTE_ROOT,
+    LONGEST_PERIOD = 8 /* in steps, of a repetition that is noticed */
+};
+
+typedef struct route {
+    uint64_t hash;
+    uint64_t step;
+    uint32_t parent;
+} route;
+
+typedef struct routes {
+    const snapshot *snapshot;
+    uint32_t *of_nodes;
+    uint32_t *last_edges; /* by node */
+    uint64_t *keys;       /* the set of edges that are a dictionary's keys */
+    uint64_t *class_hashes;
+    VECTOR(route) list;
+} routes;
+
+/* False when memory has run out. Call routes_release in any case. */
+bool routes_find(routes *routes, const snapshot *snapshot);
+void routes_release(routes *routes);
+
+/* Whether an edge's own name or index is left out of its step. */
+bool routes_is_any_field(const routes *routes, uint32_t edge);
+uint64_t routes_step(const routes *routes, uint32_t edge);
+
+#endif

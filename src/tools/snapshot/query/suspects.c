@@ -1,0 +1,221 @@
+/* Piles nest: orders hold lines, which hold strings. The largest pile is taken first, and a later
+ * one only if most of its bytes are not yet explained. A pile whose members are alive for many
+ * different reasons, as a runtime's own strings are, has no one cause and is passed over. */
+#include "tools/snapshot/query/suspects.h"
+
+#include "containers/keyed.h"
+#include "tools/snapshot/query/piles.h"
+
+#include <string.h>
+
+enum {
+    LEAST_SHARE = 20, /* one part in so many of the heap */
+    LEAST_BYTES = 1000000,
+    SMALL_HEAP_SHARE = 4,
+    FEW_ROUTES = 3,
+    SHORTEST_CHAIN = 4,
+    MOST_CANDIDATES = 32 /* each costs a walk of the tree */
+};
+
+typedef struct candidate {
+    uint64_t order;
+    const pile *pile;
+} candidate;
+
+typedef struct inquiry {
+    suspect_list *suspects;
+    const routes *routes;
+    const snapshot *snapshot;
+    piles piles;
+    uint64_t *explained; /* a set of places */
+    uint64_t *class_sizes;
+} inquiry;
+
+uint64_t suspects_threshold(const snapshot *snapshot)
+{
+    uint64_t size = snapshot->graph.size;
+    uint64_t least = size / SMALL_HEAP_SHARE < LEAST_BYTES ? size / SMALL_HEAP_SHARE : LEAST_BYTES;
+    least = least > size / LEAST_SHARE ? least : size / LEAST_SHARE;
+    return least ? least : 1;
+}
+
+/* The runtime's own storage is passed over for the object that it serves. */
+static uint32_t holder_from(const snapshot *snapshot, uint32_t place)
+{
+    const tree *tree = &snapshot->tree;
+    while (place && snapshot->graph.node_traits[tree->nodes[place]] & NODE_OWNABLE)
+        place = tree->above[place];
+    uint32_t node = tree->nodes[place];
+    return !place || node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC ? NO_NODE : node;
+}
+
+/* Returns the first place from `place` on that is a member, or else the end of the pile's stretch.
+ */
+static uint32_t next_member(const inquiry *inquiry, const pile *pile, uint32_t place)
+{
+    uint32_t end = inquiry->snapshot->tree.ends[pile->dominator];
+    while (place < end && pile_at(&inquiry->piles, place) != pile)
+        place++;
+    return place;
+}
+
+#define FOR_EACH_OUTERMOST(member, inquiry, pile, tree)                                            \
+    for (uint32_t member = next_member(inquiry, pile, (pile)->dominator);                          \
+         (member) < (tree)->ends[(pile)->dominator];                                               \
+         (member) = next_member(inquiry, pile, (tree)->ends[member]))
+
+/* Returns how many of the pile's bytes no earlier suspect explains. */
+static uint64_t weigh(inquiry *inquiry, const pile *pile, suspect *suspect)
+{
+    const tree *tree = &inquiry->snapshot->tree;
+    const classes *classes = &inquiry->snapshot->classes;
+    memset(inquiry->class_sizes, 0, classes->rows.count * sizeof *inquiry->class_sizes);
+    uint64_t fresh = 0;
+    FOR_EACH_OUTERMOST (member, inquiry, pile, tree) {
+        for (uint32_t place = member; place < tree->ends[member]; place++) {
+            uint32_t class_id = classes->of_nodes[tree->nodes[place]];
+            uint64_t size = tree_shallow(tree, place);
+            fresh += bits_have(inquiry->explained, place) ? 0 : size;
+            if ((inquiry->class_sizes[class_id] += size) > suspect->bulk_size) {
+                suspect->bulk_class = class_id;
+                suspect->bulk_size = inquiry->class_sizes[class_id];
+            }
+        }
+    }
+    return fresh;
+}
+
+static void explain(inquiry *inquiry, const pile *pile, uint32_t holder)
+{
+    const tree *tree = &inquiry->snapshot->tree;
+    FOR_EACH_OUTERMOST (member, inquiry, pile, tree)
+        for (uint32_t place = member; place < tree->ends[member]; place++)
+            bits_add(inquiry->explained, place);
+    bits_add(inquiry->explained, pile->dominator);
+    if (holder != NO_NODE)
+        bits_add(inquiry->explained, tree->places[holder]);
+}
+
+/* Leaves `commonest` with no count if the members have no one cause. */
+static bool find_cause(inquiry *inquiry, const pile *pile, suspect *suspect)
+{
+    const tree *tree = &inquiry->snapshot->tree;
+    const graph *graph = &inquiry->snapshot->graph;
+    path_groups groups = {0};
+    bool has_memory = true;
+    uint32_t first = next_member(inquiry, pile, pile->dominator);
+    const char *name = node_name(graph, suspect->first = tree->nodes[first]);
+    for (uint32_t place = first; place < tree->ends[pile->dominator] && has_memory;
+         place = next_member(inquiry, pile, place + 1)) {
+        has_memory = path_groups_add(&groups, inquiry->routes, place);
+        suspect->shares_name =
+            suspect->shares_name && !strcmp(node_name(graph, tree->nodes[place]), name);
+    }
+    for (size_t at = 0; at < groups.list.count; at++)
+        groups.list.items[at].order = ~(uint64_t)groups.list.items[at].count;
+    has_memory = has_memory && path_groups_sort(&groups);
+    uint64_t alike = 0;
+    for (size_t at = 0; has_memory && at < groups.list.count && at < FEW_ROUTES; at++)
+        alike += groups.list.items[at].route == ROUTE_NONE ? 0 : groups.list.items[at].count;
+    /* A tree's members have many routes, but its one holder is the cause. */
+    bool is_tree = !pile->is_wide && suspect->holder != NO_NODE;
+    if (has_memory && groups.list.count && groups.list.items[0].route != ROUTE_NONE &&
+        (is_tree || 2 * alike >= pile->count))
+        suspect->commonest = groups.list.items[0];
+    path_groups_release(&groups);
+    return has_memory;
+}
+
+static bool examine(inquiry *inquiry, const pile *pile)
+{
+    suspect suspect = {pile->is_wide ? SUSPECT_COLLECTION : SUSPECT_CHAIN, pile->count,
+                       pile->retained_size, .shares_name = true,
+                       .holder = holder_from(inquiry->snapshot, pile->dominator)};
+    if (2 * weigh(inquiry, pile, &suspect) <= pile->retained_size)
+        return true;
+    if (!find_cause(inquiry, pile, &suspect))
+        return false;
+    if (!suspect.commonest.count)
+        return true;
+    explain(inquiry, pile, suspect.holder);
+    return VECTOR_PUSH(inquiry->suspects, suspect);
+}
+
+static bool is_runtime_class(const char *name)
+{
+    return *name == '(' || !strcmp(name, "Function") ||
+           !strncmp(name, "system / ", strlen("system / "));
+}
+
+/* A chain of closures, contexts and objects is three piles of nearly one size. Its author knows the
+ * objects, so the runtime's classes give way. */
+static bool examine_piles(inquiry *inquiry)
+{
+    VECTOR(candidate) candidates = {0};
+    bool has_memory = true;
+    for (size_t at = 0; at < inquiry->piles.list.count && has_memory; at++) {
+        const pile *pile = &inquiry->piles.list.items[at];
+        uint64_t size = pile->retained_size;
+        size -= is_runtime_class(class_name(&inquiry->snapshot->classes, pile->class_id))
+                    ? size / 10
+                    : 0;
+        if (pile->spread > FEWEST_IN_PILE - 1 && (pile->is_wide || pile->depth >= SHORTEST_CHAIN))
+            has_memory = VECTOR_PUSH(&candidates, (candidate){~size, pile});
+    }
+    has_memory = has_memory && keyed_sort(candidates.items, candidates.count, sizeof(candidate));
+    for (size_t at = 0; at < candidates.count && at < MOST_CANDIDATES && has_memory; at++)
+        has_memory = examine(inquiry, candidates.items[at].pile);
+    free(candidates.items);
+    return has_memory;
+}
+
+static bool examine_singles(inquiry *inquiry, uint64_t least)
+{
+    const snapshot *snapshot = inquiry->snapshot;
+    const tree *tree = &snapshot->tree;
+    for (uint32_t place = 1; place < tree->reached; place++) {
+        uint32_t node = tree->nodes[place], route = inquiry->routes->of_nodes[node];
+        uint64_t size = tree_shallow(tree, place);
+        if (size < least || bits_have(inquiry->explained, place) || route == ROUTE_NONE)
+            continue;
+        path_group alone = {.shallow_size = size,
+                            .retained_size = tree_retained(tree, place),
+                            .count = 1,
+                            .route = route,
+                            .example = node,
+                            .edge = inquiry->routes->last_edges[node],
+                            .other_edge = NO_EDGE};
+        if (!VECTOR_PUSH(inquiry->suspects,
+                         (suspect){SUSPECT_SINGLE, 1, size, node, true,
+                                   holder_from(snapshot, tree->above[place]),
+                                   snapshot->classes.of_nodes[node], size, alone}))
+            return false;
+    }
+    return true;
+}
+
+static int compare_size(const void *left, const void *right)
+{
+    const suspect *one = left, *other = right;
+    if (one->retained_size != other->retained_size)
+        return one->retained_size > other->retained_size ? -1 : 1;
+    return (one->commonest.example > other->commonest.example) -
+           (one->commonest.example < other->commonest.example);
+}
+
+bool suspects_find(suspect_list *suspects, const routes *routes)
+{
+    const snapshot *snapshot = routes->snapshot;
+    inquiry inquiry = {.suspects = suspects, .routes = routes, .snapshot = snapshot};
+    uint64_t least = suspects_threshold(snapshot);
+    bool has_memory = piles_find(&inquiry.piles, snapshot, least) &&
+                      COLUMN_CREATE(inquiry.explained, bits_rows(snapshot->tree.count)) &&
+                      COLUMN_CREATE(inquiry.class_sizes, snapshot->classes.rows.count) &&
+                      examine_piles(&inquiry) && examine_singles(&inquiry, least);
+    piles_release(&inquiry.piles);
+    COLUMN_RELEASE(inquiry.explained, bits_rows(snapshot->tree.count));
+    COLUMN_RELEASE(inquiry.class_sizes, snapshot->classes.rows.count);
+    if (suspects->count)
+        qsort(suspects->items, suspects->count, sizeof(suspect), compare_size);
+    return has_memory;
+}
