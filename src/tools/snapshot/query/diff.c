@@ -67,7 +67,7 @@ static bool choose_method(diff *diff, uint32_t **matches)
 static bool count_ids(diff *diff, uint32_t *const *matches)
 {
     const snapshot *first = diff->snapshots[0], *last = diff->snapshots[diff->count - 1];
-    bool is_pair = diff->count == 2;
+    bool is_pair = !matches[1];
     for (size_t at = 0; at < diff->rows.count && is_pair; at++)
         diff->rows.items[at].removed = diff->rows.items[at].before;
     for (uint32_t place = 0; place < last->tree.count; place++) {
@@ -142,10 +142,10 @@ bool diff_compare(diff *diff)
     bool has_memory = choose_method(diff, matches) && routes_find(&diff->routes, last);
     for (size_t at = diff->count; at-- && has_memory;)
         has_memory = add_rows(diff, at, &key);
-    has_memory =
-        has_memory &&
-        (diff->method == DIFF_BY_ID ? count_ids(diff, matches) : diff_count_routes(diff)) &&
-        sort_rows(diff) && drop_inner_groups(diff) && path_groups_sort(&diff->groups);
+    has_memory = has_memory &&
+                 (matches[0] && diff->method == DIFF_BY_ID ? count_ids(diff, matches)
+                                                           : diff_count_routes(diff)) &&
+                 sort_rows(diff) && drop_inner_groups(diff) && path_groups_sort(&diff->groups);
     for (size_t at = 0; at < MOST_SNAPSHOTS - 1; at++)
         COLUMN_RELEASE(matches[at], last->graph.node_count);
     free(key.items);

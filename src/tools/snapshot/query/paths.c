@@ -79,7 +79,7 @@ bool path_of_group(path *path, const routes *routes, const path_group *group)
 /* NULL when memory has run out. A new group has no count. */
 static path_group *group_for(path_groups *groups, uint64_t key)
 {
-    size_t number = map_get(&groups->by_key, key);
+    size_t number = groups->list.count ? map_get(&groups->by_key, key) : 0;
     if (!number &&
         VECTOR_PUSH(&groups->list, (path_group){.edge = NO_EDGE, .other_edge = NO_EDGE}) &&
         map_put(&groups->by_key, key, groups->list.count))

@@ -79,8 +79,9 @@ bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least)
     const tree *tree = &snapshot->tree;
     *piles = (struct piles){.snapshot = snapshot};
     siblings children;
-    bool has_memory =
-        siblings_create(&children, snapshot) && COLUMN_CREATE(piles->member_at, tree->count);
+    bool has_memory = siblings_create(&children, snapshot) &&
+                      COLUMN_CREATE(piles->member_at, tree->count) &&
+                      VECTOR_RESERVE(&piles->list, 1) && VECTOR_RESERVE(&piles->members, 1);
     for (uint32_t place = 0; place < tree->reached && has_memory; place++) {
         uint32_t above = piles->member_at[place] ? 0 : member_above(piles, place);
         if (above) {

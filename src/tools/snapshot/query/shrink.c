@@ -110,7 +110,8 @@ static void copy_edges(shrinker *shrinker, uint32_t place)
         if (!target || !rules_retain(&snapshot->rules, graph, node, edge))
             continue;
         add_edge(shrinker, copy, copy_of_edge(shrinker, edge, target));
-        shrinker->linked[target] = copy;
+        if (!(graph->edge_traits[edge] & EDGE_NOT_FOLLOWED))
+            shrinker->linked[target] = copy;
     }
 }
 

@@ -1,0 +1,105 @@
+"""`suspects` and `diff` name the cause of leaks that were planted in real node programs."""
+import re
+
+import pytest
+
+from tools.snapshot.heaps import Graph, from_node, heap, heap_json
+
+# The program, what piles up, how many, and the fields that the path must pass in this order.
+LEAKS = [
+    ("cache", "Session", 3000, ["sessionsByToken"]),
+    ("listeners", "onReload()", 3000, ["settingsBus", "_events", "reload"]),
+    ("timers", "Timeout", 3000, ["timerListMap"]),
+    ("closures", "{rows, describe}", 3000, ["current", "describe", "previous"]),
+    ("pending", "{resolve, reject, body}", 2700, ["client", "pendingCalls"]),
+]
+
+
+def passes(path, fields):
+    edges = iter(step["edge"] for step in path)
+    return all(field in edges for field in fields)
+
+
+@pytest.mark.parametrize("program, members, count, fields", LEAKS)
+def test_a_planted_leak(program, members, count, fields, tmp_path):
+    path, = from_node(tmp_path, program, 3000)
+    suspect = heap_json("suspects", path)["suspects"][0]
+    assert suspect["count"] == count and suspect["retained_size"] > 800 * count
+    assert passes(suspect["path"], fields)
+    text = heap("suspects", path)
+    assert re.match(rf"Suspect 1: .*{count:,} {re.escape(members)} objects holds? \d\.\d MB", text)
+    assert re.search(rf"kept alive by .* `({'|'.join(fields)})`\.", text)
+    assert len(text.splitlines()) < 50
+
+
+def test_one_large_buffer(tmp_path):
+    suspect, = heap_json("suspects", *from_node(tmp_path, "buffer", 3000))["suspects"]
+    assert suspect["shape"] == "single" and suspect["retained_size"] > 3_000_000
+    assert "under the variable `auditLog`" in suspect["text"]
+
+
+def test_a_healthy_program_has_none(tmp_path):
+    path, = from_node(tmp_path, "healthy", 3000)
+    assert heap_json("suspects", path)["suspects"] == []
+    assert heap("suspects", path).startswith("Nothing piles up")
+
+
+def test_three_snapshots_show_only_the_middle_round(tmp_path):
+    paths = from_node(tmp_path, "cache", 700, rounds=3)
+    for options, method in (((), "id"), (("--by-path",), "path")):
+        found = heap_json("diff", *paths, *options)
+        assert found["compared_by"] == method
+        row, = (row for row in found["classes"] if row["name"] == "Session")
+        assert (row["before_count"], row["added_count"], row["after_count"]) == (700, 700, 2100)
+        first = found["paths"][0]
+        assert (first["class"], first["count"]) == ("Session", 700)
+        assert passes(first["path"], ["sessionsByToken"])
+    assert re.search(r"still alive in the third:\n(.*\n)+.* 700  Session\n", heap("diff", *paths))
+
+    (tmp_path / "other").mkdir()
+    other_process, = from_node(tmp_path / "other", "cache", 1000)
+    found = heap_json("diff", paths[0], other_process)
+    row, = (row for row in found["classes"] if row["name"] == "Session")
+    assert (found["compared_by"], row["added_count"], row["removed_count"]) == ("path", 300, 0)
+
+
+def suspects_of(graph, tmp_path):
+    return [(suspect["shape"], suspect["class"], suspect["count"], suspect["retained_size"])
+            for suspect in heap_json("suspects", graph.write(tmp_path / "made"))["suspects"]]
+
+
+def test_the_cause_is_sought_inside_a_member_that_holds_nearly_all(tmp_path):
+    graph = Graph()
+    tenants = [graph.hold(graph.top, at, "Tenant", 10) for at in range(20)]
+    for at in range(100):
+        graph.hold(tenants[7], at, "Message", 1000)
+    assert suspects_of(graph, tmp_path) == [("collection", "Message", 100, 100_000)]
+
+
+def test_two_leaks_are_both_named_and_what_they_hold_is_not(tmp_path):
+    graph = Graph()
+    jobs, node = graph.hold(graph.top, "jobs", "Queue", 10), graph.top
+    for at in range(10):
+        job = graph.hold(jobs, at, "Job", 0)
+        for line in range(10):
+            graph.hold(job, line, "Line", 600)
+    for _ in range(400):
+        node = graph.hold(node, "older", "Undo", 100)
+    assert suspects_of(graph, tmp_path) == [("collection", "Job", 10, 60_000),
+                                            ("chain", "Undo", 400, 40_000)]
+
+
+def test_a_tree(tmp_path):
+    graph = Graph()
+    nodes = [graph.hold(graph.top, "index", "Branch", 40)]
+    for at in range(1, 1023):
+        nodes.append(graph.hold(nodes[(at - 1) // 2], ["left", "right"][at % 2], "Branch", 40))
+    assert suspects_of(graph, tmp_path) == [("chain", "Branch", 1023, 40_920)]
+
+
+def test_garbage_is_no_suspect(tmp_path):
+    graph = Graph()
+    table = graph.link(graph.top, graph.add("Table", 10), "table", "weak")
+    for at in range(100):
+        graph.hold(table, at, "Row", 1000)
+    assert suspects_of(graph, tmp_path) == []
