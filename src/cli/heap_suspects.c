@@ -131,11 +131,10 @@ static void print_all(const snapshot *snapshot, json_t *found)
     require_memory(found);
     const json_t *rows = json_object_get(found, "suspects");
     if (!json_array_size(rows))
-        printf(
-            "Nothing piles up: no collection, chain or single object holds %s of this heap's %s.\n"
-            "For a slow leak, compare snapshots with `jitlamp heap diff`.\n",
-            readable_size_of(suspects_threshold(snapshot)).text,
-            readable_size_of(snapshot_total_size(snapshot)).text);
+        printf("Nothing piles up: this heap of %s has no suspect of %s or more.\n"
+               "For a slow leak, compare snapshots with `jitlamp heap diff`.\n",
+               readable_size_of(snapshot_total_size(snapshot)).text,
+               readable_size_of(suspects_threshold(snapshot)).text);
     for (size_t at = 0; at < json_array_size(rows); at++)
         printf("%sSuspect %zu: %s", at ? "\n" : "", at + 1,
                json_string_value(json_object_get(json_array_get(rows, at), "text")));

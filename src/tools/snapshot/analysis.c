@@ -46,14 +46,18 @@ static bool find_dominators(analysis *analysis)
     return dominators_solve(&analysis->dominators);
 }
 
-static void note_distance(void *context, uint32_t source, uint32_t edge, uint32_t node,
-                          int64_t distance)
+static void note_distances(void *context, const arrival *arrivals, size_t count)
 {
-    (void)source, (void)edge;
     snapshot *snapshot = context;
-    classes_note_distance(&snapshot->classes, &snapshot->graph, node, distance);
-    if (snapshot->distances)
-        snapshot->distances[node] = (uint32_t)(distance - JITLAMP_DISTANCE_NONE);
+    for (size_t at = 0; at < count; at++) {
+        __builtin_prefetch(&snapshot->classes.of_nodes[arrivals[at].node]);
+        __builtin_prefetch(&snapshot->graph.sizes.low[arrivals[at].node]);
+    }
+    for (const arrival *each = arrivals; each < arrivals + count; each++) {
+        classes_note_distance(&snapshot->classes, &snapshot->graph, each->node, each->distance);
+        if (snapshot->distances)
+            snapshot->distances[each->node] = (uint32_t)(each->distance - JITLAMP_DISTANCE_NONE);
+    }
 }
 
 static bool find_sizes_and_distances(analysis *analysis)
@@ -63,8 +67,9 @@ static bool find_sizes_and_distances(analysis *analysis)
     if (!owners_move_sizes(graph, &snapshot->rules) ||
         (!analysis->is_summary && !COLUMN_CREATE(snapshot->distances, graph->node_count)))
         return false;
-    note_distance(snapshot, NO_NODE, NO_EDGE, graph->root, distance_of_root(&snapshot->rules));
-    if (!distances_walk(graph, &snapshot->rules, note_distance, snapshot))
+    arrival root = {NO_NODE, NO_EDGE, graph->root, distance_of_root(&snapshot->rules)};
+    note_distances(snapshot, &root, 1);
+    if (!distances_walk(graph, &snapshot->rules, note_distances, snapshot))
         return false;
     finish_with_edges(analysis);
     return true;

@@ -2,7 +2,7 @@
 #include "tools/snapshot/distances.h"
 
 enum {
-    LOOK_AHEAD = 8
+    BATCH = 128
 };
 
 typedef struct level {
@@ -19,21 +19,31 @@ typedef struct walk {
     uint64_t *half_met; /* pairs, of whose two edges one has been met */
     level current;
     level next;
+    size_t untold;
+    arrival arrivals[BATCH];
 } walk;
 
-static void reach(walk *walk, uint32_t source, uint32_t edge, int64_t distance)
+static void tell(walk *walk)
+{
+    walk->visit(walk->context, walk->arrivals, walk->untold);
+    walk->untold = 0;
+}
+
+static inline void reach(walk *walk, uint32_t source, uint32_t edge, int64_t distance)
 {
     uint32_t node = walk->graph->targets[edge];
     bits_add(walk->reached, node);
     walk->next.nodes[walk->next.count++] = node;
     if (node != walk->graph->root)
-        walk->visit(walk->context, source, edge, node, distance);
+        walk->arrivals[walk->untold++] = (arrival){source, edge, node, distance};
+    if (walk->untold == BATCH)
+        tell(walk);
 }
 
 /* A weak map's value needs both the map and the key, so it lies beyond the farther of them. */
 static bool completes_pair(walk *walk, uint32_t edge)
 {
-    uint32_t pair = rules_pair_of(walk->rules, edge);
+    uint32_t pair = pairs_of(&walk->rules->pairs, edge);
     walk->half_met[pair / 64] ^= (uint64_t)1 << pair % 64;
     return !bits_have(walk->half_met, pair);
 }
@@ -61,12 +71,7 @@ static void spread(walk *walk, int64_t distance)
         walk->current = level;
         distance++;
         for (size_t at = 0; at < level.count; at++) {
-            if (at + 2 * (size_t)LOOK_AHEAD < level.count) {
-                __builtin_prefetch(&graph->first_edge[level.nodes[at + 2 * (size_t)LOOK_AHEAD]]);
-                uint32_t edge = graph->first_edge[level.nodes[at + LOOK_AHEAD]];
-                __builtin_prefetch(&graph->targets[edge]);
-                __builtin_prefetch(&graph->edge_traits[edge]);
-            }
+            graph_prefetch_queue(graph, level.nodes, at, level.count);
             expand(walk, level.nodes[at], distance);
         }
     }
@@ -77,7 +82,7 @@ bool distances_walk(const graph *graph, const rules *rules, distance_visitor *vi
     walk walk = {.graph = graph, .rules = rules, .visit = visit, .context = context};
     size_t count = graph->node_count;
     bool has_memory = COLUMN_CREATE(walk.reached, bits_rows(count)) &&
-                      COLUMN_CREATE(walk.half_met, bits_rows(rules->pair_count)) &&
+                      COLUMN_CREATE(walk.half_met, bits_rows(rules->pairs.edges.count)) &&
                       COLUMN_CREATE(walk.current.nodes, count) &&
                       COLUMN_CREATE(walk.next.nodes, count);
     if (has_memory) {
@@ -89,9 +94,10 @@ bool distances_walk(const graph *graph, const rules *rules, distance_visitor *vi
         bits_add(walk.reached, graph->root);
         walk.next.nodes[walk.next.count++] = graph->root;
         spread(&walk, distance_of_root(rules));
+        tell(&walk);
     }
     COLUMN_RELEASE(walk.reached, bits_rows(count));
-    COLUMN_RELEASE(walk.half_met, bits_rows(rules->pair_count));
+    COLUMN_RELEASE(walk.half_met, bits_rows(rules->pairs.edges.count));
     COLUMN_RELEASE(walk.current.nodes, count);
     COLUMN_RELEASE(walk.next.nodes, count);
     return has_memory;

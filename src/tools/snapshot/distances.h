@@ -4,10 +4,17 @@
 
 #include "tools/snapshot/rules.h"
 
-/* Is told of each node but the root, with the last edge of its shortest path, after the node that
- * this edge leaves. The two walks each give their nodes in order of distance. */
-typedef void distance_visitor(void *context, uint32_t source, uint32_t edge, uint32_t node,
-                              int64_t distance);
+/* A node, with the last edge of its shortest path. */
+typedef struct arrival {
+    uint32_t source;
+    uint32_t edge;
+    uint32_t node;
+    int64_t distance;
+} arrival;
+
+/* Is told of each node but the root, after its source. The two walks each give their nodes in order
+ * of distance. They come many at a time, so that the visitor's loads can overlap. */
+typedef void distance_visitor(void *context, const arrival *arrivals, size_t count);
 
 /* False when memory has run out. */
 bool distances_walk(const graph *graph, const rules *rules, distance_visitor *visit, void *context);

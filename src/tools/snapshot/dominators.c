@@ -10,7 +10,8 @@
 #include "tools/snapshot/dominators.h"
 
 enum {
-    ROOT = 1
+    ROOT = 1,
+    FEW_EDGES = 8
 };
 
 /* Numbers all that `node` reaches. Until the search is over, `links` has each number's node, `semi`
@@ -46,6 +47,10 @@ static void search_from(dominators *found, const graph *graph, const rules *rule
         node = target;
         edge = graph->first_edge[node];
         end = graph->first_edge[node + 1];
+        for (uint32_t ahead = edge; ahead < end && ahead - edge < FEW_EDGES; ahead++) {
+            __builtin_prefetch(&numbers[graph->targets[ahead]]);
+            __builtin_prefetch(&graph->first_edge[graph->targets[ahead]]);
+        }
     }
     found->reached = last;
 }
@@ -88,6 +93,11 @@ static bool gather_sources(dominators *found, const graph *graph, const rules *r
             continue;
         }
         FOR_EACH_EDGE (edge, graph, node) {
+            if (edge + 2 * LOOK_AHEAD < graph->edge_count) {
+                __builtin_prefetch(&numbers[graph->targets[edge + 2 * LOOK_AHEAD]]);
+                uint32_t soon = numbers[graph->targets[edge + LOOK_AHEAD]];
+                __builtin_prefetch(soon < number ? &labels[soon] : &semi[soon]);
+            }
             if (!rules_retain(rules, graph, node, edge))
                 continue;
             uint32_t target = numbers[graph->targets[edge]];
@@ -136,12 +146,22 @@ static uint32_t least_above(uint32_t *links, uint32_t *labels, uint32_t number, 
     return least;
 }
 
+static inline void prefetch_link(const dominators *found, uint32_t number)
+{
+    prefetch(&found->links[number], 0);
+    prefetch(&found->labels[number], 0);
+}
+
 static void find_semidominators(dominators *found)
 {
     uint32_t *links = found->links, *labels = found->labels, end = found->source_count;
     for (uint32_t number = found->reached; number > ROOT; number--) {
         uint32_t first = labels[number], least = found->semi[number];
-        for (uint32_t at = first; at < end && least > ROOT; at++) {
+        for (uint32_t at = end; at-- > first && least > ROOT;) {
+            if (at >= 2 * LOOK_AHEAD) {
+                prefetch_link(found, found->sources[at - 2 * LOOK_AHEAD]);
+                prefetch_link(found, links[found->sources[at - LOOK_AHEAD]]);
+            }
             uint32_t candidate = least_above(links, labels, found->sources[at], number);
             least = candidate < least ? candidate : least;
         }

@@ -3,11 +3,15 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_H
 #define JITLAMP_TOOLS_SNAPSHOT_GRAPH_H
 
+#include "containers/prefetch.h"
 #include "tools/snapshot/column.h"
 #include "tools/snapshot/layout.h"
 
 #define NO_NODE UINT32_MAX
 #define NO_EDGE UINT32_MAX
+
+/* How many items before its use a row is fetched, where rows come in no order. */
+#define LOOK_AHEAD ((size_t)16)
 
 /* A node's or an edge's traits are its kind and, above that, the marks of rules.h. */
 enum {
@@ -74,6 +78,19 @@ static inline const char *node_name(const graph *graph, uint32_t node)
 static inline const char *edge_name(const graph *graph, uint32_t edge)
 {
     return edge_has_index(graph, edge) ? NULL : string_at(&graph->strings, graph->edge_names[edge]);
+}
+
+/* For a walk that takes its nodes from a queue, and is at `at`. Each node costs two loads in a
+ * row that miss the cache, so those of the next few are started now. */
+static inline void graph_prefetch_queue(const graph *graph, const uint32_t *queue, size_t at,
+                                        size_t count)
+{
+    if (at + 2 * LOOK_AHEAD >= count)
+        return;
+    __builtin_prefetch(&graph->first_edge[queue[at + 2 * LOOK_AHEAD]]);
+    uint32_t edge = graph->first_edge[queue[at + LOOK_AHEAD]];
+    __builtin_prefetch(&graph->targets[edge]);
+    prefetch(graph->edge_traits, edge);
 }
 
 /* The node that an edge leaves, by a binary search. */

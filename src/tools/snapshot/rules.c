@@ -1,7 +1,5 @@
 #include "tools/snapshot/rules.h"
 
-#include "tools/snapshot/name_set.h"
-
 #include <string.h>
 
 /* What a string means to the rules. Each is looked at once, however many edges it names. */
@@ -18,47 +16,8 @@ typedef struct marker {
     rules *rules;
     graph *graph;
     uint8_t *meanings;
-    name_set pairs;
+    uint32_t source; /* of the last paired edge */
 } marker;
-
-static const char digits[] = "0123456789";
-
-/* Steps back over `before`, some digits and `after`. NULL if the text does not end so. */
-static const char *before_number(const char *start, const char *end, const char *before,
-                                 const char *after)
-{
-    if (!end || (size_t)(end - start) < strlen(after) ||
-        memcmp(end - strlen(after), after, strlen(after)) != 0)
-        return NULL;
-    const char *number_end = end - strlen(after), *at = number_end;
-    while (at > start && at[-1] >= '0' && at[-1] <= '9')
-        at--;
-    if (at == number_end || (size_t)(at - start) < strlen(before))
-        return NULL;
-    at -= strlen(before);
-    return memcmp(at, before, strlen(before)) ? NULL : at;
-}
-
-/* V8 names both edges `N / part of key (KEY @ID) -> value (VALUE @ID) pair in WeakMap (table @ID)`,
- * on one line, each with an N of its own. */
-static bool names_pair(const char *name)
-{
-    static const char opening[] = " / part of key (", arrow[] = ") -> value (";
-    const char *key = name;
-    while (*key >= '0' && *key <= '9')
-        key++;
-    if (key == name || *key != ' ' || strncmp(key, opening, strlen(opening)) != 0)
-        return false;
-    key += strlen(opening);
-    const char *end = before_number(key, key + strlen(key), " pair in WeakMap (table @", ")");
-    end = before_number(key, end, " @", ")");
-    if (!end || strpbrk(key, "\n\r") || strstr(key, "\u2028") || strstr(key, "\u2029"))
-        return false;
-    for (const char *at = key; (at = strstr(at, arrow)) && at + strlen(arrow) <= end; at++)
-        if (before_number(key, at, " @", ""))
-            return true;
-    return false;
-}
 
 static meaning meaning_of(const char *name)
 {
@@ -70,20 +29,20 @@ static meaning meaning_of(const char *name)
         return !strcmp(name, "(map descriptors)")      ? MEANS_DESCRIPTORS
                : !strcmp(name, "(Document DOM trees)") ? MEANS_DOCUMENT_TREES
                                                        : MEANS_NOTHING;
-    return names_pair(name) ? MEANS_PAIR : MEANS_NOTHING;
+    return pairs_is_name(name) ? MEANS_PAIR : MEANS_NOTHING;
 }
 
 /* The key's edge says more than the table's, so it is the one that retains. */
-static bool mark_pair(marker *marker, uint32_t node, uint32_t edge)
+static bool mark_pair(marker *marker, uint32_t edge)
 {
     graph *graph = marker->graph;
-    const char *name = string_at(&graph->strings, graph->edge_names[edge]);
-    name += strspn(name, digits);
-    if (strtoull(strrchr(name, '@') + 1, NULL, 10) == wide_get(&graph->ids, node))
+    while (graph->first_edge[marker->source + 1] <= edge)
+        marker->source++;
+    if (pairs_table_id(string_at(&graph->strings, graph->edge_names[edge])) ==
+        wide_get(&graph->ids, marker->source))
         graph->edge_traits[edge] |= EDGE_NOT_RETAINING;
     graph->edge_traits[edge] |= EDGE_PAIRED;
-    uint32_t pair = name_set_add(&marker->pairs, name, strlen(name));
-    return pair != NO_NAME && VECTOR_PUSH(&marker->rules->paired, (paired_edge){edge, pair});
+    return pairs_add(&marker->rules->pairs, edge);
 }
 
 /* Maps share descriptor arrays, so a descriptor's value need not belong to the map at hand. */
@@ -120,7 +79,7 @@ static bool mark_edges(marker *marker)
         traits[edge] = kind | marks[kind];
         /* The spare row means nothing. */
         size_t name = kind == EDGE_INTERNAL ? names[edge] : graph->strings.starts.count;
-        if (meanings[name] == MEANS_PAIR && !mark_pair(marker, graph_source_of(graph, edge), edge))
+        if (meanings[name] == MEANS_PAIR && !mark_pair(marker, edge))
             return false;
     }
     return true;
@@ -167,11 +126,9 @@ bool rules_mark(rules *rules, graph *graph)
         return false;
     for (size_t string = 0; string < string_count; string++)
         marker.meanings[string] = (uint8_t)meaning_of(string_at(&graph->strings, string));
-    bool has_memory = mark_edges(&marker);
+    bool has_memory = mark_edges(&marker) && pairs_join(&rules->pairs, graph);
     mark_nodes(&marker);
     mark_roots(&marker);
-    rules->pair_count = name_set_count(&marker.pairs);
-    name_set_release(&marker.pairs);
     COLUMN_RELEASE(marker.meanings, string_count);
     return has_memory;
 }
@@ -194,8 +151,9 @@ bool rules_find_page(rules *rules, const graph *graph)
     FOR_EACH_EDGE (edge, graph, graph->root)
         if (opens_page(graph, edge) && !bits_have(page, graph->targets[edge]))
             bits_add(page, pending[count++] = graph->targets[edge]);
-    while (count) {
-        uint32_t node = pending[--count];
+    for (size_t at = 0; at < count; at++) {
+        graph_prefetch_queue(graph, pending, at, count);
+        uint32_t node = pending[at];
         FOR_EACH_EDGE (edge, graph, node)
             if (!bits_have(page, graph->targets[edge]) && edge_kind_of(graph, edge) != EDGE_WEAK)
                 bits_add(page, pending[count++] = graph->targets[edge]);
@@ -204,18 +162,8 @@ bool rules_find_page(rules *rules, const graph *graph)
     return true;
 }
 
-uint32_t rules_pair_of(const rules *rules, uint32_t edge)
-{
-    size_t low = 0, high = rules->paired.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(rules->paired.items[middle].edge <= edge ? &low : &high) = middle;
-    }
-    return rules->paired.items[low].pair;
-}
-
 void rules_release(rules *rules, const graph *graph)
 {
-    free(rules->paired.items);
+    pairs_release(&rules->pairs, graph);
     COLUMN_RELEASE(rules->page, bits_rows(graph->node_count));
 }

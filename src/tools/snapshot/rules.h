@@ -3,7 +3,7 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_RULES_H
 #define JITLAMP_TOOLS_SNAPSHOT_RULES_H
 
-#include "tools/snapshot/graph.h"
+#include "tools/snapshot/pairs.h"
 
 enum {
     EDGE_NOT_RETAINING = 0x10, /* dominators ignore it */
@@ -14,15 +14,9 @@ enum {
     NODE_USER_ROOT = 0x20 /* a child of the root that belongs to the program */
 };
 
-typedef struct paired_edge {
-    uint32_t edge;
-    uint32_t pair;
-} paired_edge;
-
 /* All zeros before it is filled in. */
 typedef struct rules {
-    VECTOR(paired_edge) paired; /* in order of edge */
-    uint32_t pair_count;
+    pairs pairs;
     bool has_user_roots;
     uint64_t *page; /* the set of nodes that the program's global objects reach */
 } rules;
@@ -40,9 +34,6 @@ static inline bool rules_retain(const rules *rules, const graph *graph, uint32_t
            (bits_have(rules->page, source) || !bits_have(rules->page, graph->targets[edge]) ||
             source == graph->root);
 }
-
-/* For an edge that is marked EDGE_PAIRED. */
-uint32_t rules_pair_of(const rules *rules, uint32_t edge);
 
 void rules_release(rules *rules, const graph *graph);
 

@@ -1,4 +1,5 @@
 """`suspects` and `diff` name the cause of leaks that were planted in real node programs."""
+import random
 import re
 
 import pytest
@@ -95,6 +96,17 @@ def test_a_tree(tmp_path):
     for at in range(1, 1023):
         nodes.append(graph.hold(nodes[(at - 1) // 2], ["left", "right"][at % 2], "Branch", 40))
     assert suspects_of(graph, tmp_path) == [("chain", "Branch", 1023, 40_920)]
+
+
+def test_objects_that_link_to_one_another(tmp_path):
+    graph, choose = Graph(), random.Random(1).choice
+    users = [graph.add("User", 40) for _ in range(2000)]
+    for user in users:
+        for field in ("parent", "partner", "friend", "boss", "rival"):
+            graph.link(user, choose(users), field)
+    graph.link(graph.top, users[0], "me")
+    (_, name, count, size), *_ = suspects_of(graph, tmp_path)
+    assert name == "User" and count > 1800 and size > 75_000
 
 
 def test_garbage_is_no_suspect(tmp_path):

@@ -153,15 +153,15 @@ static void add_references(reference_search *search, uint32_t source)
     }
 }
 
-static void visit_source(void *context, uint32_t source, uint32_t edge, uint32_t node,
-                         int64_t distance)
+static void visit_sources(void *context, const arrival *arrivals, size_t count)
 {
-    (void)edge, (void)distance;
     reference_search *search = context;
-    if (node == search->node || bits_have(search->beyond, source))
-        bits_add(search->beyond, node);
-    else
-        add_references(search, node);
+    for (const arrival *each = arrivals; each < arrivals + count; each++) {
+        if (each->node == search->node || bits_have(search->beyond, each->source))
+            bits_add(search->beyond, each->node);
+        else
+            add_references(search, each->node);
+    }
 }
 
 bool path_groups_of_references(path_groups *groups, const routes *routes, uint32_t node)
@@ -174,7 +174,7 @@ bool path_groups_of_references(path_groups *groups, const routes *routes, uint32
     if (!COLUMN_CREATE(search.beyond, bits_rows(graph->node_count)))
         return false;
     add_references(&search, graph->root);
-    bool is_walked = distances_walk(graph, &snapshot->rules, visit_source, &search);
+    bool is_walked = distances_walk(graph, &snapshot->rules, visit_sources, &search);
     COLUMN_RELEASE(search.beyond, bits_rows(graph->node_count));
     return is_walked && search.has_memory;
 }

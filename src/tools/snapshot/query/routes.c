@@ -80,13 +80,9 @@ static uint32_t without_repetition(const routes *routes, uint32_t route, uint64_
     return ROUTE_NONE;
 }
 
-static void extend(void *context, uint32_t source, uint32_t edge, uint32_t node, int64_t distance)
+static void extend(finder *finder, uint32_t source, uint32_t edge, uint32_t node)
 {
-    (void)distance;
-    finder *finder = context;
     routes *routes = finder->routes;
-    if (!finder->has_memory)
-        return;
     uint32_t parent = routes->of_nodes[source];
     uint64_t step = routes_step(routes, edge);
     uint64_t hash = hash_mix(routes->list.items[parent].hash, step);
@@ -100,6 +96,13 @@ static void extend(void *context, uint32_t source, uint32_t edge, uint32_t node,
     }
     routes->of_nodes[node] = found;
     routes->last_edges[node] = edge;
+}
+
+static void extend_all(void *context, const arrival *arrivals, size_t count)
+{
+    finder *finder = context;
+    for (size_t at = 0; at < count && finder->has_memory; at++)
+        extend(finder, arrivals[at].source, arrivals[at].edge, arrivals[at].node);
 }
 
 bool routes_find(routes *routes, const snapshot *snapshot)
@@ -124,7 +127,7 @@ bool routes_find(routes *routes, const snapshot *snapshot)
             mark_keys(routes, node);
     routes->of_nodes[graph->root] = ROUTE_ROOT;
     finder finder = {.routes = routes, .has_memory = true};
-    bool is_walked = distances_walk(graph, &snapshot->rules, extend, &finder);
+    bool is_walked = distances_walk(graph, &snapshot->rules, extend_all, &finder);
     map_release(&finder.known);
     return is_walked && finder.has_memory;
 }

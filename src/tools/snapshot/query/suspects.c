@@ -14,6 +14,7 @@ enum {
     SMALL_HEAP_SHARE = 4,
     FEW_ROUTES = 3,
     SHORTEST_CHAIN = 4,
+    GLOBAL_DISTANCE = 2, /* recent versions of V8 put a context before the global object */
     MOST_CANDIDATES = 32 /* each costs a walk of the tree */
 };
 
@@ -96,6 +97,22 @@ static void explain(inquiry *inquiry, const pile *pile, uint32_t holder)
         bits_add(inquiry->explained, tree->places[holder]);
 }
 
+static bool is_runtime_class(const char *name)
+{
+    return *name == '(' || !strcmp(name, "Function") ||
+           !strncmp(name, "system / ", strlen("system / "));
+}
+
+/* Members that link to one another have many routes. They still have one cause if their class is
+ * the program's own, or their holder is more than a global object. */
+static bool is_of_one_piece(const snapshot *snapshot, const pile *pile, uint32_t holder)
+{
+    const char *name = class_name(&snapshot->classes, pile->class_id);
+    return (holder != NO_NODE &&
+            (!pile->is_wide || snapshot_distance(snapshot, holder) > GLOBAL_DISTANCE)) ||
+           (!is_runtime_class(name) && strcmp(name, "Object") != 0 && strcmp(name, "Array") != 0);
+}
+
 /* Leaves `commonest` with no count if the members have no one cause. */
 static bool find_cause(inquiry *inquiry, const pile *pile, suspect *suspect)
 {
@@ -117,10 +134,8 @@ static bool find_cause(inquiry *inquiry, const pile *pile, suspect *suspect)
     uint64_t alike = 0;
     for (size_t at = 0; has_memory && at < groups.list.count && at < FEW_ROUTES; at++)
         alike += groups.list.items[at].route == ROUTE_NONE ? 0 : groups.list.items[at].count;
-    /* A tree's members have many routes, but its one holder is the cause. */
-    bool is_tree = !pile->is_wide && suspect->holder != NO_NODE;
     if (has_memory && groups.list.count && groups.list.items[0].route != ROUTE_NONE &&
-        (is_tree || 2 * alike >= pile->count))
+        (2 * alike >= pile->count || is_of_one_piece(inquiry->snapshot, pile, suspect->holder)))
         suspect->commonest = groups.list.items[0];
     path_groups_release(&groups);
     return has_memory;
@@ -139,12 +154,6 @@ static bool examine(inquiry *inquiry, const pile *pile)
         return true;
     explain(inquiry, pile, suspect.holder);
     return VECTOR_PUSH(inquiry->suspects, suspect);
-}
-
-static bool is_runtime_class(const char *name)
-{
-    return *name == '(' || !strcmp(name, "Function") ||
-           !strncmp(name, "system / ", strlen("system / "));
 }
 
 /* A chain of closures, contexts and objects is three piles of nearly one size. Its author knows the

@@ -1,0 +1,32 @@
+/* A weak map's value has two edges to it, from the map's table and from the key. Only their names
+ * say that they belong together. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_PAIRS_H
+#define JITLAMP_TOOLS_SNAPSHOT_PAIRS_H
+
+#include "tools/snapshot/graph.h"
+
+typedef struct paired_edge {
+    uint32_t edge;
+    uint32_t pair; /* the place in `edges` of the first with its name */
+} paired_edge;
+
+/* All zeros is an empty set. */
+typedef struct pairs {
+    VECTOR(paired_edge) edges;
+    uint32_t *starts; /* for each 64 of the graph's edges, the place of the first paired one */
+} pairs;
+
+bool pairs_is_name(const char *name);
+/* For a name of that form. */
+uint64_t pairs_table_id(const char *name);
+
+/* These are false when memory has run out. Add the edges in rising order, and then join them. */
+bool pairs_add(pairs *pairs, uint32_t edge);
+bool pairs_join(pairs *pairs, const graph *graph);
+
+/* For an edge that was added. */
+uint32_t pairs_of(const pairs *pairs, uint32_t edge);
+
+void pairs_release(pairs *pairs, const graph *graph);
+
+#endif
