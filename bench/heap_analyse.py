@@ -85,10 +85,10 @@ def summary_of_shape(build: Path, items: int, path: Path) -> Run:
 
 def growth(build: Path, shapes: Iterable[str] = ()) -> None:
     counts = (FEW_ITEMS, 10 * FEW_ITEMS)
-    heading(f"Summary of {2 * counts[1]:,} objects, against {2 * counts[0]:,}, best of 5")
+    heading(f"Summary of {2 * counts[1]:,} objects, against {2 * counts[0]:,}, best of 3")
     with tempfile.TemporaryDirectory(dir=build) as directory:
         for shape in shapes or measure([test_program(build, "shapes")]).output.split():
-            few, many = best_in_turn(5, *(
+            few, many = best_in_turn(3, *(
                 partial(summary_of_shape, build, items,
                         from_shape(build, shape, items, Path(directory, str(items))))
                 for items in counts))

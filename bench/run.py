@@ -7,6 +7,7 @@ import coverage
 import derive
 import dwarf_index
 import dwarf_symbolize
+import heap_analyse
 import heap_write
 import jit
 import julia
@@ -35,6 +36,13 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "derive:coverage": coverage.coverage,
     "trace:disabled": trace_costs.disabled,
     "trace:enabled": trace_enabled.enabled,
+    "heap:write": heap_write.against_node,
+    "heap:wide": heap_write.after_a_huge_object,
+    "heap:write-growth": heap_write.growth,
+    "heap:summary": heap_analyse.against_devtools,
+    "heap:growth": heap_analyse.growth,
+    "heap:huge": heap_analyse.huge,
+    "heap:agreement": heap_analyse.agreement,
 }
 
 

@@ -50,6 +50,8 @@ target_compile_definitions(jitlamp PRIVATE JITLAMP_BIN_TO_DATA="${bin_to_data}")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)
 
+add_subdirectory(src/tools/snapshot)
+
 # The drop-ins are the command under other names.
 file(RELATIVE_PATH libexec_to_command ${CMAKE_INSTALL_FULL_LIBEXECDIR}/jitlamp
   ${CMAKE_INSTALL_FULL_BINDIR}/jitlamp)

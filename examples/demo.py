@@ -1,5 +1,6 @@
 """Crashes two JITs inside generated code, and times the way to a backtrace in gdb. Then
-stops inside a third and shows its variables, and prints a trace of the first.
+stops inside a third and shows its variables, prints a trace of the first, and finds a leak in a
+node server.
 
 Exits 1 if a program does not crash or a backtrace lacks its frames, and 2 for bad input.
 """
@@ -14,6 +15,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
+
+from demo_leak import show_leak
 
 EXAMPLES = Path(__file__).resolve().parent
 # The limit is for a program that has been edited to recurse without end.
@@ -252,6 +255,7 @@ def main() -> None:
     show_lli(options.build, directory, options.c_source.resolve(), options.functions or 1000)
     show_variables(options.build)
     show_trace(options.build, directory, options.toy_source.resolve())
+    show_leak(options.build, directory, short, fail)
 
 
 if __name__ == "__main__":

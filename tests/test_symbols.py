@@ -12,9 +12,13 @@ PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitla
           "jitlamp_aot_destroy"} | {f"jitlamp_trace_{name}" for name in """
           start start_from_env stop select set_triggers suspend snap counts lost mark unwind add_site
           remove_site emit exit exit_line load_module unload_module""".split()}
+PUBLIC |= {f"jitlamp_heap_{name}" for name in """
+           write fork wait object string field key element slot weak_entry""".split()}
 DERIVE = {"jitlamp_derive", "jitlamp_derive_later", "jitlamp_derived_destroy"}
 TOOLS = {"jitlamp_symbolizer_open", "jitlamp_symbolize", "jitlamp_symbolizer_close",
-         "jitlamp_index_open", "jitlamp_index_lookup", "jitlamp_index_close"}
+         "jitlamp_index_open", "jitlamp_index_lookup", "jitlamp_index_close",
+         "jitlamp_snapshot_open", "jitlamp_snapshot_get_totals", "jitlamp_snapshot_get_class",
+         "jitlamp_snapshot_get_node", "jitlamp_snapshot_get_edge", "jitlamp_snapshot_close"}
 
 
 def symbols(library, *options):
@@ -49,9 +53,10 @@ def test_the_shared_library_needs_only_libc():
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
 
 
-def test_only_tracing_has_a_way_to_print_abort_or_open_anything(tmp_path):
+def test_only_traces_and_snapshots_have_a_way_to_print_abort_or_open_anything(tmp_path):
     run("cc", "-shared", "-o", tmp_path / "rest.so",
-        *(f"-Wl,-u,{name}" for name in PUBLIC if "_trace_" not in name), BUILD / "libjitlamp.a")
+        *(f"-Wl,-u,{name}" for name in PUBLIC if not re.search("_(trace|heap)_", name)),
+        BUILD / "libjitlamp.a")
     everything, used = ({name.split("@")[0] for name in symbols(library, "-D", "--undefined-only")}
                         for library in ("libjitlamp.so", tmp_path / "rest.so"))
     assert not everything & {"exit", "__assert_fail", "sigaction", "signal", "pthread_create"}

@@ -21,6 +21,7 @@ static const struct {
     {"same-code", "check that two builds have the same code and data", command_same_code},
     {"coverage", "measure how much of each variable's scope has a location", command_coverage},
     {"trace", "list tracepoints; record, print, export and check traces", command_trace},
+    {"heap", "analyse heap snapshots, and find leaks", command_heap},
 };
 
 enum {

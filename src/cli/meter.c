@@ -7,12 +7,11 @@
 
 static void draw(void *context, uint64_t done, uint64_t total)
 {
-    (void)context;
     if (done >= total)
         fputs("\r\033[K", stderr);
     else
-        fprintf(stderr, "\r\033[Kindexing: %u%% of %s", (unsigned)(done * 100 / total),
-                readable_size_of(total).text);
+        fprintf(stderr, "\r\033[K%s: %u%% of %s", context ? (const char *)context : "indexing",
+                (unsigned)(done * 100 / total), readable_size_of(total).text);
 }
 
 meter_function *meter_if_terminal(void)

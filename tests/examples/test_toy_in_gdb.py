@@ -51,7 +51,7 @@ def test_a_crash_names_every_frame(gdb, arguments):
     output = gdb("run", "bt", arguments=arguments)
     assert frames(output) == [("inner", 14), ("middle", 10), ("outer", 2), ("main", 18)], output
     assert "14\t    return peek(address);" in output
-    assert re.search(r"^#4 .* in main \(.*main\.c:", output, re.M), output
+    assert re.search(r"^#4 .* in run \(.*main\.c:\d+\n#5 +main \(", output, re.M), output
 
 
 def test_announce_each_gives_gdb_an_object_for_each_function(gdb):

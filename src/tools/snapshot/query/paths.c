@@ -76,15 +76,16 @@ bool path_of_group(path *path, const routes *routes, const path_group *group)
     return has_memory;
 }
 
-/* NULL when memory has run out. A new group has no count. */
-static path_group *group_for(path_groups *groups, uint64_t key)
+/* A new group has no count. False when memory has run out. */
+static bool find_group(path_groups *groups, uint64_t key, path_group **group)
 {
     size_t number = groups->list.count ? map_get(&groups->by_key, key) : 0;
     if (!number &&
-        VECTOR_PUSH(&groups->list, (path_group){.edge = NO_EDGE, .other_edge = NO_EDGE}) &&
-        map_put(&groups->by_key, key, groups->list.count))
-        number = groups->list.count;
-    return number ? &groups->list.items[number - 1] : NULL;
+        (!VECTOR_PUSH(&groups->list, (path_group){.edge = NO_EDGE, .other_edge = NO_EDGE}) ||
+         !map_put(&groups->by_key, key, number = groups->list.count)))
+        return false;
+    *group = &groups->list.items[number - 1];
+    return true;
 }
 
 static bool is_better_example(const snapshot *snapshot, uint32_t node, uint32_t example)
@@ -99,8 +100,8 @@ bool path_groups_add(path_groups *groups, const routes *routes, uint32_t place)
     const snapshot *snapshot = routes->snapshot;
     const tree *tree = &snapshot->tree;
     uint32_t node = tree->nodes[place], route = routes->of_nodes[node];
-    path_group *group = group_for(groups, (uint64_t)route << 32 | snapshot->classes.of_nodes[node]);
-    if (!group)
+    path_group *group;
+    if (!find_group(groups, (uint64_t)route << 32 | snapshot->classes.of_nodes[node], &group))
         return false;
     uint32_t edge = route > ROUTE_ROOT ? routes->last_edges[node] : NO_EDGE;
     if (!group->count++ || is_better_example(snapshot, node, group->example)) {
@@ -142,12 +143,13 @@ static void add_references(reference_search *search, uint32_t source)
         if (graph->targets[edge] != search->node || edge_kind_of(graph, edge) == EDGE_WEAK)
             continue;
         uint32_t route = routes->of_nodes[source];
-        path_group *group = group_for(search->groups, hash_mix(route, routes_step(routes, edge)));
-        search->has_memory &= group != NULL;
-        if (group && !group->count++) {
+        path_group *group;
+        if (!find_group(search->groups, hash_mix(route, routes_step(routes, edge)), &group)) {
+            search->has_memory = false;
+        } else if (!group->count++) {
             group->example = search->node;
             group->edge = edge;
-        } else if (group) {
+        } else {
             group->other_edge = edge;
         }
     }
