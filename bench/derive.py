@@ -47,7 +47,7 @@ def against_compilers(build: Path) -> None:
 def speed(build: Path) -> None:
     print("\nDeriving, against Zydis's decoding alone")
     workload = build / "tests/derive/derive_workload"
-    for label, extra in (("frames", ["frames"]), ("frames and 50 variables", [])):
+    for label, extra in {"frames": ["frames"], "frames and 50 variables": []}.items():
         small, large = (figures([workload, statements, rounds, *extra])
                         for statements, rounds in (("2000", "500"), ("20000", "50")))
         for each in small, large:

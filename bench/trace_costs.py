@@ -78,8 +78,8 @@ def start_up(build: Path, compiler: str, sites: int, files: int = 10) -> int:
             (directory / f"{file}.c").write_text("#include <jitlamp/trace.h>\n" + "".join(
                 f'void f{site}(int n) {{ JITLAMP_EVENT(bench, site{site}, "%d", n); }}\n'
                 for site in range(file, sites, files)))
-        (directory / "main.c").write_text("#include <jitlamp/trace.h>\n"
-                                          "int main(void) { return jitlamp_trace_start_from_env(); }")
+        (directory / "main.c").write_text(
+            "#include <jitlamp/trace.h>\nint main(void) { return jitlamp_trace_start_from_env(); }")
         program = compile_to(build / "trace-costs" / f"{compiler}-start", build, compiler,
                              *sorted(directory.glob("*.c")))
     return instructions([program], only_main=False)

@@ -21,12 +21,12 @@ Lttng = Callable[..., None]
 def daemon(home: Path) -> Iterator[Lttng]:
     """A session daemon of this run's own. Root's would be the system's, so it is nobody's."""
     home.chmod(0o777)
-    user = {"user": "nobody"} if os.geteuid() == 0 else {}
+    user = "nobody" if os.geteuid() == 0 else None
     environment = {**os.environ, "LTTNG_HOME": str(home), "HOME": str(home)}
 
     def start(*command: object) -> "subprocess.Popen[bytes]":
         return subprocess.Popen([str(part) for part in command], env=environment, cwd=home,
-                                stdout=subprocess.DEVNULL, **user)  # type: ignore[call-overload]
+                                stdout=subprocess.DEVNULL, user=user)
 
     def lttng(*arguments: object) -> None:
         if start("lttng", "--no-sessiond", *arguments).wait():
@@ -79,7 +79,8 @@ def time_events(build: Path, compiler: str, home: Path, lttng: Lttng) -> None:
               f"{best[name + '2']:6.1f} ns on each of two")
     print("  " + ratio(best["LTTng1"] / best["jitlamp1"], "cheaper", 8))
     slowdown = best["jitlamp2"] / best["jitlamp1"]
-    print("  " + verdict(f"{slowdown:.2f}x the time on two threads", "1.0x", round(slowdown, 1) <= 1))
+    print("  " + verdict(f"{slowdown:.2f}x the time on two threads", "1.0x",
+                         round(slowdown, 1) <= 1))
 
 
 def time_printing(build: Path, home: Path, lttng: Lttng) -> None:

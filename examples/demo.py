@@ -216,7 +216,8 @@ def show_variables(build: Path) -> None:
                *(word for each in commands for word in ("-ex", each)), short(program)]
     print(f"$ {shlex.join(command)}", flush=True)
     output = run(command).output
-    shown = re.findall(r"(?m)^(?:The code .* identical.|#[01] .*energy.src:\d+|area = \d+)$", output)
+    shown = re.findall(r"(?m)^(?:The code .* identical.|#[01] .*energy.src:\d+|area = \d+)$",
+                       output)
     if len(shown) != 4:
         fail(1, "the code changed, or gdb did not show the frames and the variable", output)
     print("\n".join(shown))

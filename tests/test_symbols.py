@@ -9,9 +9,10 @@ FOR_SITES = {"jitlamp_trace_trampoline"}
 PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
           "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure",
           "jitlamp_jit_inlined_call", "jitlamp_aot_create", "jitlamp_aot_add", "jitlamp_aot_finish",
+          "jitlamp_jit_backtrace", "jitlamp_jit_print_backtrace",
           "jitlamp_aot_destroy"} | {f"jitlamp_trace_{name}" for name in """
-          start start_from_env stop select set_triggers suspend snap counts lost mark unwind add_site
-          remove_site emit exit exit_line load_module unload_module""".split()}
+          start start_from_env stop select set_triggers suspend snap counts lost mark unwind
+          add_site remove_site emit exit exit_line load_module unload_module""".split()}
 PUBLIC |= {f"jitlamp_heap_{name}" for name in """
            write fork wait object string field key element slot weak_entry""".split()}
 DERIVE = {"jitlamp_derive", "jitlamp_derive_later", "jitlamp_derived_destroy"}
@@ -53,13 +54,14 @@ def test_the_shared_library_needs_only_libc():
     assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
 
 
-def test_only_traces_and_snapshots_have_a_way_to_print_abort_or_open_anything(tmp_path):
+def test_describing_code_has_no_way_to_print_abort_or_open_anything(tmp_path):
+    asks = "_(trace|heap)_|configure|backtrace"
     run("cc", "-shared", "-o", tmp_path / "rest.so",
-        *(f"-Wl,-u,{name}" for name in PUBLIC if not re.search("_(trace|heap)_", name)),
-        BUILD / "libjitlamp.a")
+        *(f"-Wl,-u,{name}" for name in PUBLIC if not re.search(asks, name)), BUILD / "libjitlamp.a")
     everything, used = ({name.split("@")[0] for name in symbols(library, "-D", "--undefined-only")}
                         for library in ("libjitlamp.so", tmp_path / "rest.so"))
     assert not everything & {"exit", "__assert_fail", "sigaction", "signal", "pthread_create"}
     assert "malloc" in used
-    assert not used & {"abort", "exit", "__assert_fail", "printf", "fprintf", "puts", "write",
+    assert not used & {"abort", "exit", "__assert_fail", "printf", "fprintf", "puts", "write", "writev",
+                       "dlopen",
                        "open", "fopen", "getenv", "sigaction", "signal", "pthread_create", "qsort"}

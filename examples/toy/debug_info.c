@@ -4,19 +4,33 @@
 
 #include <jitlamp/jit.h>
 
+#include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static void warn(const jitlamp_error *error)
 {
     fprintf(stderr, "toy: warning: debug information is incomplete: %s\n", error->message);
 }
 
-void debug_info_announce_each(void)
+/* The handler is reset on entry, so the fault happens again and ends the program. */
+static void on_crash(int number, siginfo_t *info, void *context)
 {
-    jitlamp_jit_options options = {.size = sizeof options, .flags = JITLAMP_JIT_ANNOUNCE_EACH};
+    (void)number, (void)info;
+    jitlamp_jit_print_backtrace(STDERR_FILENO, context);
+}
+
+void debug_info_configure(uint64_t flags)
+{
+    jitlamp_jit_options options = {.size = sizeof options, .flags = flags};
     jitlamp_error error;
     if (jitlamp_jit_configure(&options, &error) != JITLAMP_OK)
         warn(&error);
+    if (flags & JITLAMP_JIT_UNWINDER) {
+        struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_RESETHAND};
+        sigaction(SIGSEGV, &action, NULL);
+        sigaction(SIGFPE, &action, NULL);
+    }
 }
 
 static uintptr_t entry_of(const program *program, const function *function)

@@ -4,8 +4,8 @@
 
 #include "program.h"
 
-/* Has a stock debugger load one object for each function, as JITs without jitlamp do. */
-void debug_info_announce_each(void);
+/* Takes the flags of jitlamp_jit_options. With the unwinder, a crash prints a backtrace. */
+void debug_info_configure(uint64_t flags);
 
 /* Call this once the code is in place, and before it runs. */
 void debug_info_add(const program *program);

@@ -3,6 +3,7 @@
 #include "compiler.h"
 #include "debug_info.h"
 
+#include <jitlamp/jit.h>
 #include <jitlamp/trace.h>
 
 #include <getopt.h>
@@ -10,11 +11,14 @@
 #include <stdlib.h>
 
 static const char help[] =
-    "Usage: toy [--announce-each] FILE...\n"
+    "Usage: toy [OPTION...] FILE...\n"
     "\n"
     "Compiles the files to x86-64 machine code, registers it with jitlamp, and calls main().\n"
     "\n"
     "  --announce-each  give a stock debugger one object for each function, which is slow\n"
+    "  --perf-map       write /tmp/perf-PID.map, which gives perf the functions' names\n"
+    "  --perf-dump      write jit-PID.dump, which gives `perf inject --jit` lines and frames too\n"
+    "  --backtrace      print a backtrace at a crash\n"
     "  --help           print this\n"
     "\n"
     "The language:\n"
@@ -39,20 +43,24 @@ static const char help[] =
 static void parse_options(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"announce-each", no_argument, NULL, 'a'},
+        {"announce-each", no_argument, NULL, JITLAMP_JIT_ANNOUNCE_EACH},
+        {"perf-map", no_argument, NULL, JITLAMP_JIT_PERF_MAP},
+        {"perf-dump", no_argument, NULL, JITLAMP_JIT_PERF_DUMP},
+        {"backtrace", no_argument, NULL, JITLAMP_JIT_UNWINDER},
         {"help", no_argument, NULL, 'h'},
         {0},
     };
+    uint64_t flags = 0;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-        if (option == 'a') {
-            debug_info_announce_each();
-        } else if (option == 'h') {
+        if (option == 'h') {
             fputs(help, stdout);
             exit(EXIT_SUCCESS);
-        } else {
-            fail("see toy --help");
         }
+        if (option == '?')
+            fail("see toy --help");
+        flags |= (uint64_t)option;
     }
+    debug_info_configure(flags);
     if (optind == argc)
         fail("name a source file; see toy --help");
 }

@@ -182,8 +182,8 @@ typedef struct jitlamp_details {
 /* Work on a function that is put off until a flush, or until a debugger needs it. Both calls are
  * made with jitlamp's lock held, so they must call nothing in <jitlamp/jit.h>. */
 typedef struct jitlamp_deferred {
-    /* Called at most once, with the addresses that the code has by then. The result, which may be
-     * NULL, must last until `release`. */
+    /* Called with the addresses that the code has by then; and only once, unless that was by an add
+     * that failed. The result, which may be NULL, must last until `release`. */
     const jitlamp_details *(*run)(struct jitlamp_deferred *self, const jitlamp_range *ranges,
                                   size_t range_count);
     /* Called once: after `run`, or when the function is removed first. */

@@ -6,7 +6,7 @@
  *     jitlamp_jit_add(&function, NULL);
  *
  * A process has one address space, so there is one registry and nothing to create. Every function
- * here is thread-safe and works on both sides of a fork. Only the two that look up are signal-safe.
+ * here is thread-safe and works on both sides of a fork. Only those that say so are signal-safe.
  */
 #ifndef JITLAMP_JIT_H
 #define JITLAMP_JIT_H
@@ -59,7 +59,8 @@ typedef enum jitlamp_flush {
 
 /* Does all deferred work, and brings a stock debugger up to date. Unlike other calls, one that
  * fails keeps what it achieved: a function whose details are refused stays as it was added, the
- * first such cause is reported, and what lacked memory is left for the next flush. */
+ * first such cause is reported, and what lacked memory is left for the next flush. It also
+ * reports, once, a function that could not be written for perf. */
 JITLAMP_API jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error);
 
 enum {
@@ -68,17 +69,37 @@ enum {
     JITLAMP_JIT_ANNOUNCE_EACH = 1 << 0,
     /* Act as if a stock debugger were attached. For the ones that leave no breakpoint in the
      * program's memory, such as rr, valgrind and qemu-user. Set it before the first add. */
-    JITLAMP_JIT_ASSUME_DEBUGGER = 1 << 1
+    JITLAMP_JIT_ASSUME_DEBUGGER = 1 << 1,
+    /* Write /tmp/perf-PID.map, which gives perf names with no further step. */
+    JITLAMP_JIT_PERF_MAP = 1 << 2,
+    /* Write jit-PID.dump, with code, lines and frames, for `perf inject --jit`. */
+    JITLAMP_JIT_PERF_DUMP = 1 << 3,
+    /* Register frames with libgcc, so that C++ exceptions and backtraces pass through. */
+    JITLAMP_JIT_UNWINDER = 1 << 4
 };
 
 typedef struct jitlamp_jit_options {
     size_t size; /* sizeof(jitlamp_jit_options) */
     uint64_t flags;
+    const char *dump_directory; /* read when the dump starts; NULL for the current one */
 } jitlamp_jit_options;
 
-/* Sets the options, at any time. All are off at first. */
+/* Sets the options, at any time. All are off at first. Each covers the functions that are already
+ * there. With the dump or the unwinder, deferred work for a frame is done within each add. */
 JITLAMP_API jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options,
                                                  jitlamp_error *error);
+
+/* These two need JITLAMP_JIT_UNWINDER. They may be called in a signal handler, unless it has
+ * interrupted a throw, a backtrace, or a call that changes the registry: those hold libgcc's lock.
+ *
+ * Stores the calling thread's return addresses, innermost first, and returns their number. For a
+ * frame that a signal interrupted it stores the instruction's address plus one, so that one less
+ * is always inside the instruction. */
+JITLAMP_API size_t jitlamp_jit_backtrace(uintptr_t *addresses, size_t capacity);
+
+/* Prints up to 256 frames, generated ones with their names and source. `context` is the third
+ * argument of an SA_SIGINFO handler, which leaves out the handler's own frames; or NULL. */
+JITLAMP_API void jitlamp_jit_print_backtrace(int descriptor, const void *context);
 
 #ifdef __cplusplus
 }

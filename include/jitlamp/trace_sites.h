@@ -33,6 +33,7 @@ JITLAMP_API void jitlamp_trace_exit_line(uint64_t line, uint64_t type, uint64_t 
     (sizeof(char[(level) >= 0 && (level) <= 9 ? 1 : -1]) && (level) <= JITLAMP_TRACE_MAX_LEVEL &&  \
      JITLAMP__IS_NOT_ONE(JITLAMP__COMMA_IF_##omitted))
 #define JITLAMP__COMMA_IF_1 ,
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument may be a comma */
 #define JITLAMP__IS_NOT_ONE(comma) JITLAMP__SECOND(comma 0, 1, )
 
 /* clang-format off */
@@ -97,8 +98,8 @@ template <typename T> JITLAMP__INLINE double jitlamp__real(T) { return 0; }
     _Generic(it, JITLAMP__CASES(JITLAMP__TYPE_CASE, it) default:                                   \
              __builtin_classify_type(it) == 5 ? JITLAMP_RESULT_POINTER : JITLAMP_RESULT_SIGNED)
 #define JITLAMP__REAL(it) (double)_Generic(it, JITLAMP__CASES(JITLAMP__REAL_CASE, it) default: 0)
-#define JITLAMP__TYPE_CASE(T, type, real) T: type,
-#define JITLAMP__REAL_CASE(T, type, real) T: real,
+#define JITLAMP__TYPE_CASE(T, type, real) T: (type),
+#define JITLAMP__REAL_CASE(T, type, real) T: (real),
 #endif
 #define JITLAMP__CASES(m, it)                                                                      \
     m(float, JITLAMP_RESULT_DOUBLE, it) m(double, JITLAMP_RESULT_DOUBLE, it)                       \
@@ -257,10 +258,10 @@ JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
 #define JITLAMP__RESULT(latch, result)                                                             \
     __extension__({                                                                                \
         JITLAMP__AUTO jitlamp__result = ((void)0, (result));                                       \
-        latch.type = JITLAMP__TYPE(jitlamp__result) == JITLAMP__TEXT                               \
-                         ? (uint64_t)JITLAMP_RESULT_POINTER                                        \
-                         : (uint64_t)JITLAMP__TYPE(jitlamp__result);                               \
-        latch.value = JITLAMP__WORD(jitlamp__result);                                              \
+        (latch).type = JITLAMP__TYPE(jitlamp__result) == JITLAMP__TEXT                             \
+                           ? (uint64_t)JITLAMP_RESULT_POINTER                                      \
+                           : (uint64_t)JITLAMP__TYPE(jitlamp__result);                             \
+        (latch).value = JITLAMP__WORD(jitlamp__result);                                            \
         jitlamp__result;                                                                           \
     })
 

@@ -137,7 +137,8 @@ static int write_file(exporter *exporter, const char *path, void (*write)(struct
     jitlamp_error error;
     if (output_create(&output, path, 0666, &error))
         return complain("%s", error.message);
-    exporter->out = fdopen(dup(output.descriptor), "w");
+    int descriptor = dup(output.descriptor);
+    exporter->out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     require_memory(exporter->out);
     write(exporter);
     bool has_failed = ferror(exporter->out);
@@ -154,8 +155,8 @@ static int write_ctf(exporter *exporter, const char *directory)
     char *stream, *metadata;
     if (mkdir(directory, 0777) && errno != EEXIST)
         return complain("cannot make %s: %s", directory, strerror(errno));
-    require_memory(asprintf(&stream, "%s/stream", directory) >= 0 &&
-                   asprintf(&metadata, "%s/metadata", directory) >= 0);
+    require_memory(asprintf(&stream, "%s/stream", directory) >= 0);
+    require_memory(asprintf(&metadata, "%s/metadata", directory) >= 0);
     int result = write_file(exporter, stream, write_ctf_stream);
     result = result ? result : write_file(exporter, metadata, write_ctf_metadata);
     free(stream);

@@ -124,9 +124,9 @@ bool claims_judge(verdicts *verdicts, machine *machine, const trust *trust, cons
     else if (machine->pointers.is_guessed)
         return true;
     verdicts->disputed_count++;
-    jitlamp_dispute *last =
-        verdicts->disputes.count ? &verdicts->disputes.items[verdicts->disputes.count - 1] : NULL;
-    if (!last || last->end != dispute.start || !is_same(last->claimed, dispute.claimed) ||
+    size_t count = verdicts->disputes.count;
+    jitlamp_dispute *last = count ? &verdicts->disputes.items[count - 1] : &dispute;
+    if (!count || last->end != dispute.start || !is_same(last->claimed, dispute.claimed) ||
         !is_same(last->derived, dispute.derived))
         return VECTOR_PUSH(&verdicts->disputes, dispute);
     last->end = dispute.end;

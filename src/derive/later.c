@@ -16,6 +16,8 @@ static const jitlamp_details *run(jitlamp_deferred *self, const jitlamp_range *r
                                   size_t range_count)
 {
     postponed *work = (postponed *)self;
+    jitlamp_derived_destroy(work->derived);
+    work->derived = NULL;
     work->code.ranges = ranges;
     work->code.range_count = range_count;
     return jitlamp_derive(&work->code, &work->derived, NULL) ? NULL : work->derived->details;

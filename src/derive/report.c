@@ -28,8 +28,8 @@ static void note(writer *writer, uint32_t start, uint32_t end, jitlamp_note_kind
                  const char *reason)
 {
     __auto_type notes = &writer->report->notes;
-    jitlamp_note *last = notes->count ? &notes->items[notes->count - 1] : NULL;
-    if (last && last->reason == reason && last->end >= start)
+    jitlamp_note *last = notes->count ? &notes->items[notes->count - 1] : &(jitlamp_note){0};
+    if (notes->count && last->reason == reason && last->end >= start)
         last->end = end > last->end ? end : last->end;
     else
         writer->is_out_of_memory |= !VECTOR_PUSH(notes, (jitlamp_note){start, end, kind, reason});

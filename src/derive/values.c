@@ -227,7 +227,7 @@ void values_forget_all(values *values)
 bool values_have_original(const values *values, uint32_t first)
 {
     const item *items = values->items.items;
-    size_t left = 2 * REGISTER_COUNT; /* a ring of many variables is not worth a search */
+    unsigned left = 2 * REGISTER_COUNT; /* a ring of many variables is not worth a search */
     for (uint32_t at = items[first].next; at != first && left--; at = items[at].next)
         if (items[at].kind == ITEM_ORIGINAL)
             return true;

@@ -347,6 +347,7 @@ op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t c
     ZydisDecoderContext context;
     instruction instruction;
     operand operands[ZYDIS_MAX_OPERAND_COUNT];
+    operands[0].type = operands[1].type = operands[2].type = ZYDIS_OPERAND_TYPE_UNUSED;
     if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(decoder, &context, bytes, count, &instruction)) ||
         (instruction.operand_count &&
          ZYAN_FAILED(ZydisDecoderDecodeOperands(decoder, &context, &instruction, operands,

@@ -276,8 +276,10 @@ enum dwarf_package_column {
 };
 
 enum dwarf_pointer_encoding {
+    DW_EH_PE_udata4 = 0x03,
     DW_EH_PE_sdata4 = 0x0b,
-    DW_EH_PE_pcrel = 0x10
+    DW_EH_PE_pcrel = 0x10,
+    DW_EH_PE_datarel = 0x30
 };
 
 enum dwarf_frame_opcode {

@@ -160,6 +160,24 @@ void line_number(trace_line *line, uint64_t value, unsigned width, char fill)
     line_bytes(line, start, (size_t)(end - start));
 }
 
+void line_address(trace_line *line, uint64_t address)
+{
+    char digits[16], *end = digits + sizeof digits;
+    const char *start = write_digits(end, address, 16, "0123456789abcdef");
+    line_string(line, "0x");
+    line_bytes(line, start, (size_t)(end - start));
+}
+
+void line_source(trace_line *line, const char *file, uint32_t number)
+{
+    if (!file || !number)
+        return;
+    line_string(line, " at ");
+    line_text(line, file, strlen(file));
+    line_string(line, ":");
+    line_number(line, number, 0, 0);
+}
+
 void line_duration(trace_line *line, uint64_t nanoseconds)
 {
     static const char *const units[] = {" us", " ms", " s"};

@@ -53,6 +53,9 @@ static inline void line_string(trace_line *line, const char *string)
 void line_text(trace_line *line, const char *bytes, size_t count) INTERNAL(line_text);
 void line_number(trace_line *line, uint64_t value, unsigned width, char fill) INTERNAL(line_number);
 void line_duration(trace_line *line, uint64_t nanoseconds) INTERNAL(line_duration);
+void line_address(trace_line *line, uint64_t address) INTERNAL(line_address);
+/* " at FILE:LINE", or nothing if the file is NULL or the line is 0. */
+void line_source(trace_line *line, const char *file, uint32_t number) INTERNAL(line_source);
 void line_site(trace_line *line, const jitlamp_site_info *site) INTERNAL(line_site);
 
 /* A record, without its check and with its times in nanoseconds. */

@@ -36,7 +36,7 @@ void registry_move(uintptr_t entry, jitlamp_range range)
 bool registry_command(const char *command, long argument)
 {
     (void)argument;
-    jitlamp_jit_options each = {sizeof each, JITLAMP_JIT_ANNOUNCE_EACH};
+    jitlamp_jit_options each = {.size = sizeof each, .flags = JITLAMP_JIT_ANNOUNCE_EACH};
     if (!strcmp(command, "flush"))
         check(jitlamp_jit_flush(JITLAMP_FLUSH_NEW, &error));
     else if (!strcmp(command, "safe_flush"))

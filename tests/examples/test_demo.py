@@ -37,7 +37,8 @@ def names(output, file):
 
 def test_both_backtraces_with_times_and_commands_that_can_be_repeated(demo, tmp_path):
     toy, lli, variables = re.split("== Unmodified lli-19|== Inside optimised|== asmjit's", demo())
-    assert not HAS_TOY or re.search(r"\d   > compiler:function main\n.*\d     - compiler:emitted", variables)
+    assert not HAS_TOY or re.search(r"\d   > compiler:function main\n.*\d     - compiler:emitted",
+                                    variables)
     assert not HAS_TOY or re.search(r"(?s)identical.*#0 +square \(side=11\).*area = 121", variables)
     sections = [(lli, "crash.c", ["price_of", "total_price", "main"])]
     if HAS_TOY:

@@ -38,6 +38,7 @@ add_unit_test(jit/test_no_system_call.c)
 add_unit_test(jit/test_out_of_memory.c)
 add_unit_test(jit/test_plugins.c)
 add_unit_test(jit/test_threads.c LABELS threads)
+add_unit_test(jit/test_unwinder.c)
 
 foreach(kind static shared)
   set(plugin runtime_${kind}_plugin)

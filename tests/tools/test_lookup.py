@@ -106,7 +106,8 @@ GROW = {"geometry::Box<int>::grow", "geometry::Box<long int>::grow"}
     ("geometry :: Box< long int >::grow", {"geometry::Box<long int>::grow"}),
     ("_ZN8geometry3BoxIiE4growEi", {"geometry::Box<int>::grow"}),
     ("geometry::hidden", {"geometry::(anonymous namespace)::hidden"}),
-    ("Box::g*", GROW), ("::geometry::Box::g?ow", GROW), ("Circle::sc*", {"geometry::Circle::scale"}),
+    ("Box::g*", GROW), ("::geometry::Box::g?ow", GROW),
+    ("Circle::sc*", {"geometry::Circle::scale"}),
     ("::sink", {"sink"}), ("twin_*", {"twin_one", "twin_two"}), ("gr?w", GROW),
     ("geometry::C*::sc[a-z]le", {"geometry::Circle::scale"}), ("_ZN*growEl", GROW - {min(GROW)})])
 def test_ways_to_write_a_name(program, name, expected):

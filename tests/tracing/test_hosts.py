@@ -13,7 +13,7 @@ import pytest
 
 from support import run
 from tracing.drive import (HERE, HOST, PLUGIN, bare, check, compile_to, counts, events, lines,
-                         printed, record)
+                           printed, record)
 
 BLOCK_BYTES = 8192
 
@@ -85,7 +85,8 @@ def test_children_trace_into_the_same_file_beside_a_busy_thread(path, options):
 
 def test_children_get_files_of_their_own_if_the_path_says_so(tmp_path):
     run(HOST, "forks", 3, env={"JITLAMP_TRACE": "!host:background"}, cwd=tmp_path)
-    assert sorted(check(each)["events"] for each in tmp_path.glob("jitlamp-*.trace")) == [5, 5, 5, 6]
+    files = tmp_path.glob("jitlamp-*.trace")
+    assert sorted(check(each)["events"] for each in files) == [5, 5, 5, 6]
 
 
 def test_programs_that_a_script_runs_share_the_file(path):

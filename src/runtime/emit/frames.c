@@ -202,3 +202,13 @@ void frames_write_range(frame_writer *writer, const range_node *range, uint32_t 
     }
     end_entry(out, body);
 }
+
+bool frames_write_alone(frame_writer *writer, const range_node *range, uint32_t offset)
+{
+    if (writer->kind == JITLAMP_FRAME_UNKNOWN)
+        return false;
+    writer->out->size = 0;
+    frames_write_common(writer->out, writer->cpu);
+    frames_write_range(writer, range, offset);
+    return true;
+}

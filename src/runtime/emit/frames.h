@@ -41,4 +41,16 @@ void frames_begin(frame_writer *writer, buffer *out, const cpu *cpu, const funct
 void frames_write_range(frame_writer *writer, const range_node *range, uint32_t offset)
     INTERNAL(frames_write_range);
 
+/* Puts a CIE and the range's FDE in place of what the writer's buffer held. False for
+ * JITLAMP_FRAME_UNKNOWN. */
+bool frames_write_alone(frame_writer *writer, const range_node *range, uint32_t offset)
+    INTERNAL(frames_write_alone);
+
+static inline size_t frames_common_size(const uint8_t *common)
+{
+    uint32_t length;
+    memcpy(&length, common, sizeof length);
+    return sizeof length + length;
+}
+
 #endif

@@ -140,6 +140,32 @@ jitlamp_status deferred_run_all(jitlamp_error *error)
     return first;
 }
 
+code_function *deferred_create_completed(const jitlamp_function *description, function_store *store,
+                                         jitlamp_error *trouble)
+{
+    code_function *plain = function_create(description, NULL, code_map(), store);
+    if (!plain)
+        return NULL;
+    jitlamp_deferred *deferred = description->deferred;
+    const jitlamp_details *result =
+        deferred->run(deferred, description->ranges, description->range_count);
+    jitlamp_details details;
+    jitlamp_error error;
+    jitlamp_status status = result ? validate_details(plain, result, &details, &error) : JITLAMP_OK;
+    if (status && status != JITLAMP_ERROR_NO_MEMORY && trouble)
+        *trouble = error;
+    if (!result || (status && status != JITLAMP_ERROR_NO_MEMORY))
+        return plain;
+    code_function *completed = status ? NULL : function_copy_with(plain, &details, store);
+    function_destroy(plain);
+    return completed;
+}
+
+bool deferred_is_waiting(void)
+{
+    return queue.next != &queue;
+}
+
 bool deferred_was_used(void)
 {
     return was_used;

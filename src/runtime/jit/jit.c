@@ -1,4 +1,5 @@
-/* The public calls: check the arguments, take the one lock, and keep the map and the list in step.
+/* The public calls: check the arguments, take the one lock, and keep the map, the list and the
+ * outlets in step.
  */
 #include <jitlamp/jit.h>
 
@@ -10,20 +11,23 @@
 #include "runtime/jit/deferred.h"
 #include "runtime/jit/list.h"
 #include "runtime/jit/publish.h"
+#include "runtime/jit/registry.h"
 
-#include <inttypes.h>
 #include <pthread.h>
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static function_store store;
+static jitlamp_error trouble;
 
-static void lock(void)
+const outlet *outlets[OUTLET_COUNT];
+
+void registry_lock(void)
 {
     pthread_mutex_lock(&mutex);
     list_open(); /* in case the host's constructor runs before ours */
 }
 
-static void unlock(void)
+void registry_unlock(void)
 {
     pthread_mutex_unlock(&mutex);
 }
@@ -31,12 +35,56 @@ static void unlock(void)
 static void unlock_in_child(void)
 {
     code_map_forget_readers();
-    unlock();
+    registry_unlock();
 }
 
 __attribute__((constructor(101))) static void prepare_for_fork(void)
 {
-    pthread_atfork(lock, unlock, unlock_in_child);
+    pthread_atfork(registry_lock, registry_unlock, unlock_in_child);
+}
+
+jitlamp_error *registry_trouble(void)
+{
+    return trouble.status ? NULL : &trouble;
+}
+
+buffer *registry_scratch(void)
+{
+    return &store.scratch;
+}
+
+static void tell_outlets(const code_function *added, const code_function *removed)
+{
+    for (size_t kind = 0; kind < OUTLET_COUNT; kind++)
+        if (outlets[kind])
+            outlets[kind]->commit(added, removed);
+}
+
+static bool outlets_need_frames(void)
+{
+    bool need = false;
+    for (size_t kind = 0; kind < OUTLET_COUNT; kind++)
+        need |= outlets[kind] && outlets[kind]->needs_frames;
+    return need;
+}
+
+/* Does all or nothing. */
+static jitlamp_status publish_everywhere(const code_function *added, const code_function *removed)
+{
+    uint64_t entry = added->start;
+    size_t ready = 0;
+    while (ready < OUTLET_COUNT &&
+           (!outlets[ready] || !outlets[ready]->prepare || outlets[ready]->prepare(added)))
+        ready++;
+    jitlamp_status status =
+        ready == OUTLET_COUNT ? publish_change(added, removed) : JITLAMP_ERROR_NO_MEMORY;
+    while (status && ready--)
+        if (outlets[ready] && outlets[ready]->abandon)
+            outlets[ready]->abandon();
+    for (size_t kind = 0; !status && kind < OUTLET_COUNT; kind++)
+        if (outlets[kind]) /* publishing may have exchanged the block */
+            outlets[kind]->commit(range_map_from(code_map(), entry), removed);
+    return status;
 }
 
 static jitlamp_status explain(jitlamp_status status, jitlamp_error *error)
@@ -56,7 +104,7 @@ static jitlamp_status replace(code_function *removed, code_function *added, jitl
         code_map_remove(removed);
     code_map_insert(added);
     deferred_follow(added);
-    jitlamp_status status = publish_change(added, removed);
+    jitlamp_status status = publish_everywhere(added, removed);
     if (status) {
         code_map_remove(added);
         if (removed) {
@@ -72,6 +120,13 @@ static jitlamp_status replace(code_function *removed, code_function *added, jitl
 
 static jitlamp_status add(const jitlamp_function *description, jitlamp_error *error)
 {
+    if (description->deferred && !description->frame && outlets_need_frames()) {
+        jitlamp_status status = replace(
+            NULL, deferred_create_completed(description, &store, registry_trouble()), error);
+        if (!status)
+            description->deferred->release(description->deferred);
+        return status;
+    }
     pending *work = description->deferred ? deferred_create(description->deferred, &store) : NULL;
     if (description->deferred && !work)
         return FAIL_NO_MEMORY(error);
@@ -88,13 +143,13 @@ jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *
     jitlamp_status status = validate_function(function, &description, error);
     if (status)
         return status;
-    lock();
+    registry_lock();
     status = code_map_check_free(&description, NULL, error);
     if (!status && description.scope_count)
         status = validate_nesting(&description, error);
     if (!status)
         status = add(&description, error);
-    unlock();
+    registry_unlock();
     return status;
 }
 
@@ -124,39 +179,43 @@ jitlamp_status jitlamp_jit_move(uintptr_t entry, const jitlamp_range *ranges, si
                                 jitlamp_error *error)
 {
     code_function *function = NULL;
-    lock();
+    registry_lock();
     jitlamp_status status = code_map_find(entry, &function, error);
     if (!status)
         status = check_destination(function, ranges, range_count, error);
     if (!status)
         status = replace(function, function_copy_to(function, ranges), error);
-    unlock();
+    registry_unlock();
     return status;
 }
 
 jitlamp_status jitlamp_jit_remove(uintptr_t entry, jitlamp_error *error)
 {
     code_function *function = NULL;
-    lock();
+    registry_lock();
     jitlamp_status status = code_map_find(entry, &function, error);
     if (!status) {
         code_map_remove(function);
         publish_change(NULL, function);
+        tell_outlets(NULL, function);
         deferred_drop(function);
         code_map_retire(function);
     }
-    unlock();
+    registry_unlock();
     return status;
 }
 
 void jitlamp_jit_clear(void)
 {
-    lock();
+    registry_lock();
+    for (const range_node *range = range_map_from(code_map(), 0); range; range = range_next(range))
+        if (range_is_entry(range))
+            tell_outlets(NULL, range);
     publish_clear();
     deferred_clear();
     code_map_clear();
     buffer_release(&store.scratch);
-    unlock();
+    registry_unlock();
 }
 
 bool jitlamp_jit_lookup(uintptr_t address, void (*visit)(const jitlamp_place *place, void *context),
@@ -184,26 +243,14 @@ jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error)
 {
     if (kind != JITLAMP_FLUSH_NEW && kind != JITLAMP_FLUSH_SAFE)
         return FAIL(error, JITLAMP_ERROR_INVALID, "flush kind %d is unknown", (int)kind);
-    lock();
+    registry_lock();
     jitlamp_status of_work = deferred_run_all(error);
+    if (!of_work && (of_work = trouble.status)) {
+        if (error)
+            *error = trouble;
+        trouble.status = JITLAMP_OK;
+    }
     jitlamp_status status = publish_flush(kind);
-    unlock();
+    registry_unlock();
     return of_work ? of_work : explain(status, error);
-}
-
-jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options, jitlamp_error *error)
-{
-    jitlamp_jit_options copy;
-    jitlamp_status status =
-        status_copy_sized(&copy, sizeof copy, SIZE_THROUGH(jitlamp_jit_options, flags), options,
-                          "jitlamp_jit_options", error);
-    if (status)
-        return status;
-    if (copy.flags & ~(uint64_t)(JITLAMP_JIT_ANNOUNCE_EACH | JITLAMP_JIT_ASSUME_DEBUGGER))
-        return FAIL(error, JITLAMP_ERROR_INVALID, "flags 0x%" PRIx64 " has an unknown one",
-                    copy.flags);
-    lock();
-    publish_configure(&copy);
-    unlock();
-    return JITLAMP_OK;
 }

@@ -1,10 +1,9 @@
 #include "runtime/trace/deliver.h"
 
+#include "base/descriptor.h"
 #include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
 
-#include <errno.h>
-#include <pthread.h>
 #include <unistd.h>
 
 static bool record(lane *lane, const site *site, const trace_event *event)
@@ -24,33 +23,13 @@ static bool record(lane *lane, const site *site, const trace_event *event)
     return true;
 }
 
-bool deliver_line(int descriptor, const char *line, size_t size)
-{
-    sigset_t fatal, before;
-    int cancel_state, failure = 0;
-    sigemptyset(&fatal);
-    sigaddset(&fatal, SIGPIPE);
-    sigaddset(&fatal, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &fatal, &before);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    for (size_t done = 0; done < size && !failure;) {
-        ssize_t wrote = write(descriptor, line + done, size - done);
-        failure = wrote > 0 || (wrote && errno == EINTR) ? 0 : wrote ? errno : EIO;
-        done += wrote > 0 ? (size_t)wrote : 0;
-    }
-    swallow_signal_of(failure);
-    pthread_setcancelstate(cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return !failure;
-}
-
 static bool print(lane *lane, trace_event event)
 {
     trace_line line = {lane->line, lane->line + sizeof lane->line};
     event.time -= lane->ring.epoch.monotonic;
     event.thread_id = (uint32_t)gettid();
     line_event(&line, &event, tracer.print_flat);
-    if (!deliver_line(tracer.print_descriptor, lane->line, (size_t)(line.at - lane->line)))
+    if (descriptor_write(tracer.print_descriptor, lane->line, (size_t)(line.at - lane->line)))
         tracer.lost++;
     return true;
 }

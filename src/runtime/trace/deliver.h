@@ -9,7 +9,4 @@
 uint32_t deliver(lane *lane, const site *site, trace_event event, uint32_t destinations)
     INTERNAL(deliver);
 
-/* Writes a whole line, with no signal for a closed pipe. */
-bool deliver_line(int descriptor, const char *line, size_t size) INTERNAL(deliver_line);
-
 #endif

@@ -1,7 +1,9 @@
 /* Tracing as the environment says. It goes through the public calls, as a host's own would. */
+#include "base/descriptor.h"
 #include "format/trace_environment.h"
 #include "format/trace_triggers.h"
-#include "runtime/trace/deliver.h"
+#include "runtime/trace/sites.h"
+#include "runtime/trace/tracer.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -29,7 +31,7 @@ static const char *value_of(const char *variable)
 static void say(char *text, trace_line line)
 {
     *line.at++ = '\n';
-    deliver_line(STDERR_FILENO, text, (size_t)(line.at - text));
+    descriptor_write(STDERR_FILENO, text, (size_t)(line.at - text));
 }
 
 static jitlamp_status report(const char *subject, const jitlamp_error *error)

@@ -1,5 +1,6 @@
 #include "runtime/trace/file.h"
 
+#include "base/descriptor.h"
 #include "base/status.h"
 #include "format/trace_text.h"
 #include "runtime/trace/clock.h"

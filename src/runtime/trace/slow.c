@@ -1,4 +1,5 @@
 /* The slow path, and the functions that generated code and the flag build call. */
+#include "base/descriptor.h"
 #include "runtime/trace/choices.h"
 #include "runtime/trace/deliver.h"
 #include "runtime/trace/hit.h"
@@ -118,7 +119,7 @@ static _Noreturn void abort_at(const site *site)
     line_site(&line, &site->info);
     line_string(&line, ", as a trigger says");
     *line.at++ = '\n';
-    deliver_line(STDERR_FILENO, text, (size_t)(line.at - text));
+    descriptor_write(STDERR_FILENO, text, (size_t)(line.at - text));
     abort();
 }
 

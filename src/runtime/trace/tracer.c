@@ -79,13 +79,3 @@ bool output_seize(void)
     pthread_mutex_lock(&output_mutex);
     return true;
 }
-
-void swallow_signal_of(int failure)
-{
-    if (failure != EPIPE && failure != EFBIG)
-        return;
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, failure == EPIPE ? SIGPIPE : SIGXFSZ);
-    sigtimedwait(&one, NULL, &(struct timespec){0});
-}

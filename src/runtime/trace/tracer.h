@@ -67,7 +67,4 @@ void output_stop_shunning(void) INTERNAL(output_stop_shunning);
 /* In the child: takes the lock, and says whether a thread that is gone had it. */
 bool output_seize(void) INTERNAL(output_seize);
 
-/* Takes back the signal that a write has raised along with that errno. It must be blocked. */
-void swallow_signal_of(int failure) INTERNAL(swallow_signal_of);
-
 #endif

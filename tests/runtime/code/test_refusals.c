@@ -206,9 +206,10 @@ TEST(bad_moves)
 TEST(bad_options)
 {
     check_refusal(jitlamp_jit_configure(NULL, &error), INVALID, "jitlamp_jit_options is NULL");
-    check_refusal(jitlamp_jit_configure(&(jitlamp_jit_options){8, 0}, &error), INVALID,
+    check_refusal(jitlamp_jit_configure(&(jitlamp_jit_options){.size = 8}, &error), INVALID,
                   "the size field is 8");
-    jitlamp_jit_options options = {sizeof options, JITLAMP_JIT_ASSUME_DEBUGGER | 1ULL << 40};
+    jitlamp_jit_options options = {.size = sizeof options,
+                                   .flags = JITLAMP_JIT_ASSUME_DEBUGGER | 1ULL << 40};
     check_refusal(jitlamp_jit_configure(&options, &error), INVALID, "0x10000000002 has an unknown");
     /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     check_refusal(jitlamp_jit_flush((jitlamp_flush)2, &error), INVALID, "flush kind 2 is unknown");

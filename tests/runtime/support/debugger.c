@@ -104,7 +104,7 @@ void debugger_load_list(void)
 
 static void configure(uint64_t flags)
 {
-    jitlamp_jit_options options = {sizeof options, flags};
+    jitlamp_jit_options options = {.size = sizeof options, .flags = flags};
     REQUIRE(jitlamp_jit_configure(&options, NULL) == JITLAMP_OK);
 }
 

@@ -163,7 +163,8 @@ def test_what_it_cannot_check_is_named(tmp_path):
 @pytest.mark.parametrize("name", ["program", "first.o"])
 def test_random_damage_never_crashes_it(name, tmp_path):
     whole, chance = matrix.program("gcc").with_name(name), random.Random(name)
-    sections = [each for each in elf.sections(whole) if "eh_frame" in each.name or "X" in each.flags]
+    sections = [each for each in elf.sections(whole)
+                if "eh_frame" in each.name or "X" in each.flags]
     for turn in range(150):
         data = bytearray(whole.read_bytes())
         for section in chance.choices(sections, k=1 + turn // 10):

@@ -1,0 +1,100 @@
+#include "base/modules.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+static const char *_Atomic executable;
+
+static void read_executable(void)
+{
+    static char path[PATH_MAX];
+    if (readlink("/proc/self/exe", path, sizeof path - 1) > 0)
+        executable = path;
+}
+
+void modules_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_executable);
+}
+
+static void find_build_id(module *found, const Elf64_Phdr *notes)
+{
+    const uint8_t *start = (const uint8_t *)(found->bias + notes->p_vaddr);
+    size_t mask = notes->p_align == 8 ? 7 : 3;
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes->p_filesz;) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(start + at);
+        size_t body = (at + sizeof *note + note->n_namesz + mask) & ~mask;
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+            body + note->n_descsz <= notes->p_filesz && !memcmp(note + 1, "GNU", 4)) {
+            found->build_id = start + body;
+            found->build_id_size = note->n_descsz;
+        }
+        at = (body + note->n_descsz + mask) & ~mask;
+    }
+}
+
+static void describe(module *found, const char *path, uintptr_t bias, const Elf64_Phdr *segments,
+                     size_t count)
+{
+    if (!path || !*path || (uintptr_t)segments == getauxval(AT_PHDR))
+        path = executable ? executable : (const char *)getauxval(AT_EXECFN);
+    *found = (module){.path = path ? path : "", .bias = bias};
+    for (size_t at = 0; at < count; at++)
+        if (segments[at].p_type == PT_NOTE)
+            find_build_id(found, &segments[at]);
+}
+
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+
+bool module_find(uintptr_t address, module *found)
+{
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object))
+        return false;
+    const struct link_map *map = object.dlfo_link_map;
+    const Elf64_Ehdr *header = object.dlfo_map_start;
+    if (!*map->l_name)
+        describe(found, "", map->l_addr, (const Elf64_Phdr *)getauxval(AT_PHDR),
+                 getauxval(AT_PHNUM));
+    else if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        describe(found, map->l_name, map->l_addr, NULL, 0);
+    else
+        describe(found, map->l_name, map->l_addr,
+                 (const Elf64_Phdr *)((const char *)header + header->e_phoff), header->e_phnum);
+    return true;
+}
+
+#else
+
+typedef struct search {
+    uintptr_t address;
+    module *found;
+} search;
+
+static int visit(struct dl_phdr_info *info, __attribute__((unused)) size_t size, void *context)
+{
+    const search *search = context;
+    for (size_t at = 0; at < info->dlpi_phnum; at++) {
+        const Elf64_Phdr *segment = &info->dlpi_phdr[at];
+        if (segment->p_type == PT_LOAD &&
+            search->address - info->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+            describe(search->found, info->dlpi_name, info->dlpi_addr, info->dlpi_phdr,
+                     info->dlpi_phnum);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+bool module_find(uintptr_t address, module *found)
+{
+    return dl_iterate_phdr(visit, &(search){address, found});
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* The executable or library that holds an address. Signal-safe; and with glibc 2.35 or later
+ * it takes no lock. */
+#ifndef JITLAMP_BASE_MODULES_H
+#define JITLAMP_BASE_MODULES_H
+
+#include "base/internal.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* It lasts while the module is loaded. */
+typedef struct module {
+    const char *path;
+    uintptr_t bias; /* an address, less this, is the one in the file */
+    const uint8_t *build_id;
+    size_t build_id_size; /* 0 if it has none */
+} module;
+
+/* Reads the executable's path. Until then it is the name that the program was started by.
+ * Not signal-safe. */
+void modules_prepare(void) INTERNAL(modules_prepare);
+
+bool module_find(uintptr_t address, module *found) INTERNAL(module_find);
+
+#endif

@@ -1,0 +1,85 @@
+/* Switches outlets on and off. One that starts late is given the functions that are there. */
+#include <jitlamp/jit.h>
+
+#include "base/status.h"
+#include "runtime/jit/deferred.h"
+#include "runtime/jit/libgcc.h"
+#include "runtime/jit/perf.h"
+#include "runtime/jit/publish.h"
+#include "runtime/jit/unwinder.h"
+
+#include <inttypes.h>
+
+enum {
+    NEED_FRAMES = JITLAMP_JIT_UNWINDER | JITLAMP_JIT_PERF_DUMP,
+    KNOWN_FLAGS =
+        JITLAMP_JIT_ANNOUNCE_EACH | JITLAMP_JIT_ASSUME_DEBUGGER | JITLAMP_JIT_PERF_MAP | NEED_FRAMES
+};
+
+static const struct {
+    uint64_t flag;
+    const outlet *outlet;
+    jitlamp_status (*start)(const jitlamp_jit_options *options, jitlamp_error *error);
+    void (*stop)(void);
+} choices[] = {
+    [OUTLET_UNWINDER] = {JITLAMP_JIT_UNWINDER, &unwinder_outlet, unwinder_start, unwinder_stop},
+    [OUTLET_PERF_MAP] = {JITLAMP_JIT_PERF_MAP, &perf_map_outlet, perf_map_start, perf_map_stop},
+    [OUTLET_PERF_DUMP] = {JITLAMP_JIT_PERF_DUMP, &perf_dump_outlet, perf_dump_start,
+                          perf_dump_stop},
+};
+
+enum {
+    CHOICE_COUNT = sizeof choices / sizeof *choices
+};
+
+static uint64_t flags_in_force(void)
+{
+    uint64_t flags = 0;
+    for (size_t kind = 0; kind < CHOICE_COUNT; kind++)
+        flags |= outlets[kind] ? choices[kind].flag : 0;
+    return flags;
+}
+
+static void stop_all_but(uint64_t flags)
+{
+    for (size_t kind = 0; kind < CHOICE_COUNT; kind++)
+        if (outlets[kind] && !(flags & choices[kind].flag)) {
+            choices[kind].stop();
+            outlets[kind] = NULL;
+        }
+}
+
+static jitlamp_status apply(const jitlamp_jit_options *options, jitlamp_error *error)
+{
+    uint64_t before = flags_in_force(), starting = options->flags & ~before;
+    jitlamp_status status = JITLAMP_OK;
+    if (starting & NEED_FRAMES && deferred_run_all(registry_trouble()) && deferred_is_waiting())
+        status = FAIL_NO_MEMORY(error);
+    for (size_t kind = 0; !status && kind < CHOICE_COUNT; kind++)
+        if (starting & choices[kind].flag && !(status = choices[kind].start(options, error)))
+            outlets[kind] = choices[kind].outlet;
+    stop_all_but(status ? before : options->flags);
+    if (!status)
+        publish_configure(options);
+    return status;
+}
+
+jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options, jitlamp_error *error)
+{
+    jitlamp_jit_options copy;
+    jitlamp_status status =
+        status_copy_sized(&copy, sizeof copy, SIZE_THROUGH(jitlamp_jit_options, flags), options,
+                          "jitlamp_jit_options", error);
+    if (status)
+        return status;
+    if (copy.flags & ~(uint64_t)KNOWN_FLAGS)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "flags 0x%" PRIx64 " has an unknown one",
+                    copy.flags);
+    /* Not under our lock: a library's constructor may add code while it holds the loader's. */
+    if (copy.flags & JITLAMP_JIT_UNWINDER && (status = libgcc_load(error)))
+        return status;
+    registry_lock();
+    status = apply(&copy, error);
+    registry_unlock();
+    return status;
+}

@@ -1,0 +1,50 @@
+/* The unwinder that C++ exceptions and backtrace() use. It is found when it is asked for, so that
+ * jitlamp needs only libc. */
+#ifndef JITLAMP_JIT_LIBGCC_H
+#define JITLAMP_JIT_LIBGCC_H
+
+#include "base/internal.h"
+
+#include <jitlamp/base.h>
+
+#include <stdatomic.h>
+
+/* The FDEs of one registration, by address. libgcc makes it with malloc. */
+typedef struct libgcc_index {
+    const void *frames; /* as they were registered */
+    size_t count;
+    const void *records[];
+} libgcc_index;
+
+/* The room that libgcc needs for one registration. Its fields count only if `has_list` is set. */
+typedef struct libgcc_object {
+    _Atomic uint64_t start;
+    void *bases[2];
+    libgcc_index *_Atomic index;
+    uint64_t rest[4];
+} libgcc_object;
+
+typedef struct libgcc_context libgcc_context;
+
+typedef struct libgcc_calls {
+    void (*add)(const void *frames, libgcc_object *object);
+    void *(*remove)(const void *frames);
+    const void *(*find)(uintptr_t address, void *bases[3]);
+    int (*walk)(int (*visit)(libgcc_context *frame, void *context), void *context);
+    uintptr_t (*address)(libgcc_context *frame, int *was_interrupted);
+    /* It keeps registrations in a list under a lock, as libgcc did up to version 12, and its
+     * structs were seen to be as above. */
+    bool has_list;
+} libgcc_calls;
+
+/* NULL until libgcc_load has succeeded. */
+extern const libgcc_calls *_Atomic libgcc INTERNAL(libgcc);
+
+jitlamp_status libgcc_load(jitlamp_error *error) INTERNAL(libgcc_load);
+
+/* Registers an .eh_frame, and has it indexed at once. False, with nothing done, if libgcc ran out
+ * of memory. */
+bool libgcc_add_indexed(const libgcc_calls *calls, const void *frames, libgcc_object *object)
+    INTERNAL(libgcc_add_indexed);
+
+#endif

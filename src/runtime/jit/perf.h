@@ -1,0 +1,19 @@
+/* perf's two files. Callers hold the registry's lock. */
+#ifndef JITLAMP_JIT_PERF_H
+#define JITLAMP_JIT_PERF_H
+
+#include "runtime/jit/registry.h"
+
+#include <jitlamp/jit.h>
+
+extern const outlet perf_map_outlet INTERNAL(perf_map_outlet);
+jitlamp_status perf_map_start(const jitlamp_jit_options *options, jitlamp_error *error)
+    INTERNAL(perf_map_start);
+void perf_map_stop(void) INTERNAL(perf_map_stop);
+
+extern const outlet perf_dump_outlet INTERNAL(perf_dump_outlet);
+jitlamp_status perf_dump_start(const jitlamp_jit_options *options, jitlamp_error *error)
+    INTERNAL(perf_dump_start);
+void perf_dump_stop(void) INTERNAL(perf_dump_stop);
+
+#endif

@@ -1,0 +1,67 @@
+"""C++ exceptions and backtraces, through libgcc and real generated code."""
+import re
+
+import pytest
+
+from support import BUILD, JITLAMP, ROOT, run
+
+HOST = BUILD / "tests/outlets/throw_host"
+HERE = ROOT / "tests/outlets"
+
+
+@pytest.mark.parametrize("mode", ["churn", "beside-another-jit"])
+def test_throws_arrive(mode):
+    assert run(HOST, mode) == ""
+
+
+@pytest.mark.parametrize("linking", ["-static", "-static-libgcc -static-libstdc++"])
+def test_throws_arrive_in_a_host_with_its_own_copy_of_libgcc(tmp_path, linking):
+    run("cc", "-c", "-I", ROOT / "include", HERE / "generated.c", cwd=tmp_path)
+    run("c++", "-I", ROOT / "include", HERE / "throw_host.cpp", "generated.o",
+        BUILD / "libjitlamp.a", *linking.split(), cwd=tmp_path)
+    assert run(tmp_path / "a.out", "beside-another-jit") == ""
+
+
+def frames(mode):
+    return [re.sub(r"^#\d+ +0x\w+ ", "", line) for line in run(HOST, mode).splitlines()]
+
+
+def native_name(frame):
+    path, address = re.fullmatch(r".* in (.*)\+(0x\w+)", frame).groups()
+    return run(JITLAMP, "symbolize", "-ifC", "-e", path, address).splitlines()[-2]
+
+
+def test_a_backtrace_equals_glibcs_and_names_generated_frames():
+    first, inner, outer, *rest = frames("plain")
+    assert (inner, outer) == (r"in\x0aner at in\x0aner.src:3", "outer at outer.src:3")
+    assert "print_both_stacks" in native_name(first)
+    assert "main" in map(native_name, rest) and "__libc_start_main in " in rest[-2]
+
+
+def test_a_handlers_backtrace_starts_at_the_faulting_instruction():
+    inner, outer, *rest = frames("crash")
+    assert (inner, outer) == (r"in\x0aner at in\x0aner.src:3", "outer at outer.src:3")
+    assert "main" in map(native_name, rest)
+
+
+def test_a_backtrace_says_why_it_stops():
+    assert frames("wild") == ["??", "(there is no code at this address)"]
+    assert frames("deep")[255:] == ["outer at outer.src:3", "(more frames follow)"]
+    assert frames("not-set-up") == [r"in\x0aner at in\x0aner.src:3",
+                                    "(JITLAMP_JIT_UNWINDER was never set)"]
+
+
+def test_a_c_program_gets_the_unwinder_loaded():
+    toy = BUILD / "examples/toy"
+    assert "libgcc" not in run("readelf", "-d", toy)
+    output = run(toy, "--backtrace", ROOT / "examples/toy/crash.toy", status=-11)
+    assert re.findall(r"(\w+) at .*crash.toy:(\d+)", output) == [
+        ("read_field", "35"), ("price_of", "27"), ("total_price", "19"), ("main", "6")]
+
+
+def test_adding_and_removing_are_linear():
+    def instructions(count):
+        output = run("valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
+                     "--toggle-collect=jitlamp__runs_*", HOST, "merged", count)
+        return int(re.search(r"Collected : (\d+)", output)[1])
+    assert 0 < instructions(20000) <= 12 * instructions(2000)

@@ -1,0 +1,202 @@
+// Usage: throw_host MODE. Throws through generated code, or takes its stack. A throw that cannot
+// unwind aborts.
+#include "generated.h"
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <execinfo.h>
+#include <random>
+#include <string>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+namespace
+{
+
+struct thrown {
+};
+
+void throw_it(const chain_link *)
+{
+    throw thrown();
+}
+
+// The generated code overwrites rbx, which the unwinder has to bring back.
+__attribute__((noinline)) void throw_through(std::vector<chain_link> chain)
+{
+    chain.push_back({throw_it});
+    register uint64_t kept __asm__("rbx") = 42;
+    __asm__ volatile("" : "+r"(kept));
+    try {
+        chain_run(chain.data());
+    } catch (const thrown &) {
+        __asm__ volatile("" : "+r"(kept));
+        if (kept == 42)
+            return;
+    }
+    abort();
+}
+
+generated function_at(uint8_t *memory, size_t index, uint32_t frame_size)
+{
+    return {"function", memory + index * GENERATED_BYTES, frame_size, 1, index % 3 == 0};
+}
+
+// Every fiftieth function stays, and threads throw through those while the rest come and go.
+void churn()
+{
+    constexpr size_t count = 5000, stride = 50;
+    uint8_t *memory = generated_map(count * GENERATED_BYTES);
+    std::vector<chain_link> lasting;
+    for (size_t index = 0; index < count; index += stride * (1 + index / 2500 * 7)) {
+        generated function = function_at(memory, index, index % 7);
+        lasting.push_back(generated_add(&function));
+    }
+    generated_configure(JITLAMP_JIT_UNWINDER);
+    std::atomic<bool> is_done = false;
+    std::vector<std::thread> threads(3);
+    for (std::thread &thread : threads)
+        thread = std::thread([&] {
+            do
+                throw_through(lasting);
+            while (!is_done);
+        });
+    std::minstd_rand random;
+    for (size_t turn = 0; turn < 12 * count; turn++) {
+        size_t index = random() % count;
+        generated function = function_at(memory, index, random() % 9);
+        if (index % stride == 0)
+            continue;
+        jitlamp_jit_remove((uintptr_t)function.code, nullptr);
+        if (turn / (4 * count) != 1)
+            throw_through({generated_add(&function)});
+    }
+    is_done = true;
+    for (std::thread &thread : threads)
+        thread.join();
+}
+
+// Another JIT has every other page, and later takes one that we have left.
+void beside_another_jit()
+{
+    constexpr size_t page = 4096, pages = 9;
+    uint8_t *memory = generated_map(pages * page);
+    generated_configure(JITLAMP_JIT_UNWINDER);
+    std::vector<chain_link> chain(pages);
+    auto give_away = [&](size_t index) {
+        generated function = function_at(memory + index * page, 1, 5);
+        chain[index] = generated_write(&function);
+        generated_register_alone(&function);
+    };
+    for (size_t index = 0; index < pages; index++) {
+        generated function = function_at(memory + index * page, 1, 2);
+        if (index < 5 && index % 2)
+            give_away(index);
+        else
+            chain[index] = generated_add(&function);
+    }
+    throw_through(chain);
+    jitlamp_jit_remove((uintptr_t)chain[6].call, nullptr);
+    give_away(6);
+    throw_through(chain);
+}
+
+void print_both_stacks(const chain_link *)
+{
+    void *theirs[32];
+    uintptr_t ours[32];
+    size_t count = jitlamp_jit_backtrace(ours, 32);
+    if (count != (size_t)backtrace(theirs, 32) || jitlamp_jit_backtrace(ours, 1) != 1 ||
+        memcmp(ours + 1, (void *)(theirs + 1), (count - 1) * sizeof *ours) != 0)
+        abort();
+    jitlamp_jit_print_backtrace(STDOUT_FILENO, nullptr);
+    fflush(stdout);
+}
+
+void on_signal(int, siginfo_t *, void *context)
+{
+    jitlamp_jit_print_backtrace(STDOUT_FILENO, context);
+    _exit(0);
+}
+
+void print_stack(const std::string &mode)
+{
+    static char signal_stack[1 << 15];
+    stack_t stack = {signal_stack, 0, sizeof signal_stack};
+    struct sigaction action = {};
+    action.sa_sigaction = on_signal;
+    action.sa_flags = SA_SIGINFO | SA_ONSTACK;
+    sigaltstack(&stack, nullptr);
+    sigaction(SIGSEGV, &action, nullptr);
+    sigaction(SIGILL, &action, nullptr);
+    generated_configure(mode == "not-set-up" ? 0 : JITLAMP_JIT_UNWINDER);
+    uint8_t *memory = generated_map(4096);
+    generated outer = {"outer", memory, 1, 1, false};
+    generated inner = {"in\nner", memory + GENERATED_BYTES, 2, 1, true};
+    std::vector<chain_link> chain(mode == "deep" ? 1000 : 1, generated_add(&outer));
+    chain.push_back(generated_add(&inner));
+    chain.push_back({mode == "wild" ? (void (*)(const chain_link *))0x1230 : print_both_stacks});
+    if (mode != "plain" && mode != "wild")
+        memcpy(inner.code + 24, "\x0f\x0b", 2); // ud2, as the first instruction of line 3
+    chain_run(chain.data());
+}
+
+template <typename Work> double seconds(Work work)
+{
+    auto start = std::chrono::steady_clock::now();
+    work();
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// For the benchmark: the seconds to add all, for the first throw, for a later one, and to remove
+// all. Functions are removed in random order.
+void measure(bool is_alone, size_t count)
+{
+    uint8_t *memory = generated_map(count * GENERATED_BYTES);
+    std::vector<void *> registrations(count);
+    std::vector<chain_link> links(count);
+    std::minstd_rand random;
+    generated_configure(is_alone ? 0 : JITLAMP_JIT_UNWINDER);
+    printf("%g ", seconds([&] {
+               for (size_t index = 0; index < count; index++) {
+                   generated function = function_at(memory, index, 1);
+                   function.is_cut = false;
+                   links[index] = is_alone ? generated_write(&function) : generated_add(&function);
+                   registrations[index] =
+                       is_alone ? generated_register_alone(&function) : function.code;
+               }
+           }));
+    for (int throws : {1, 1000})
+        printf("%g ", seconds([&] {
+                          for (int turn = 0; turn < throws; turn++)
+                              throw_through({links[random() % count]});
+                      }) / throws);
+    for (size_t index = 1; index < count; index++)
+        std::swap(registrations[index], registrations[random() % (index + 1)]);
+    printf("%g\n", seconds([&] {
+               for (void *registration : registrations)
+                   is_alone ? generated_deregister(registration)
+                            : (void)jitlamp_jit_remove((uintptr_t)registration, nullptr);
+           }));
+}
+
+} // namespace
+
+int main(int argc, char **argv) // NOLINT(bugprone-exception-escape): that is the failure
+{
+    std::string mode = argv[1];
+    if (argc > 2)
+        measure(mode == "alone", strtoul(argv[2], nullptr, 10));
+    else if (mode == "churn")
+        churn();
+    else if (mode == "beside-another-jit")
+        beside_another_jit();
+    else
+        print_stack(mode);
+    return 0;
+}
