@@ -8,8 +8,8 @@
 
 int main(__attribute__((unused)) int argc, char **argv)
 {
-    static const char *const sources[] = {"(\\w+)@(\\w+)\\.org", "(?i)\\bk(?:a|b|c)+\\d{3}\\b",
-                                          "(?:([a-f]+)\\s)\\1\\1!", "\\((?:[^()]|(?R))*\\)x",
+    static const char *const sources[] = {"(\\w+)@(\\w+) \\d{7}", "(?i)\\bk(?:a|b|c)+\\d{3}\\b",
+                                          "(?:([a-f]+)\\s)\\1\\d{7}", "\\((?:[^()]|(?R))*\\)\\d{7}",
                                           "(*UTF)\\p{Lu}\\p{Ll}+\\X"};
     enum {
         COUNT = sizeof sources / sizeof *sources

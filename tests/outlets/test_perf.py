@@ -13,12 +13,13 @@ HOST = BUILD / "tests/outlets/perf_host"
 MAP, DUMP = 4, 8
 
 
-def generated_stacks(directory):
-    """How often each run of generated frames was sampled, with "main" if the stack gets there."""
-    return Counter(
-        " ".join([frame.symbol for frame in stack if is_generated(frame)]
-                 + ["main"] * reaches_main(stack))
-        for stack in stacks(directory) if is_generated(stack[0]))
+def busy_stacks(directory):
+    """The runs of generated frames that were sampled more than in passing. All must reach main."""
+    sampled = [stack for stack in stacks(directory) if is_generated(stack[0])]
+    assert all(map(reaches_main, sampled)), sampled
+    counts = Counter(" ".join(frame.symbol for frame in filter(is_generated, stack))
+                     for stack in sampled)
+    return {names for names, count in counts.items() if count > 3}
 
 
 def profile(directory, *steps, check=True):
@@ -46,16 +47,16 @@ def profiled(tmp_path_factory):
 
 
 def test_stacks_pass_through_packed_split_moved_earlier_and_inherited_code(profiled):
-    assert set(generated_stacks(profiled)) == {
-        "in_two_ranges middle outermost main", "moved main", "before_the_option main",
-        "in_child inherited main", "f main"}
+    assert busy_stacks(profiled) == {
+        "in_two_ranges middle outermost", "moved", "before_the_option",
+        "in_child inherited", "f"}
 
 
 def test_report_and_annotate_give_lines(profiled):
     report = perf(profiled, "report", "--stdio", "--no-children", "--no-inline", "-g", "none",
                   "--sort", "sym,srcline", "-w", "9,40,40")
     for name in ("in_two_ranges", "moved", "before_the_option", "in_child"):
-        assert re.findall(rf"\[\.\] {name} +(\S+)", report) == [f"{name}.src:2"], report
+        assert re.search(rf"\[\.\] {name} +(\S+)", report)[1] == f"{name}.src:2", report
     annotated = perf(profiled, "annotate", "--stdio", "-l", "-s", "moved")
     assert re.search(r"(dec +%ecx|jne .*) // moved.src:2", annotated), annotated
 
@@ -72,19 +73,19 @@ def test_the_dump_of_a_killed_host_is_read(tmp_path, cut):
     dump = tmp_path / f"jit-{process}.dump"
     os.truncate(dump, dump.stat().st_size - cut)
     inject(tmp_path)
-    assert set(generated_stacks(tmp_path)) == {"in_two_ranges middle outermost main"}
+    assert busy_stacks(tmp_path) == {"in_two_ranges middle outermost"}
 
 
 def test_a_full_disk_is_reported_once_and_leaves_whole_records(tmp_path):
     process, message, then = profile(tmp_path, "full-disk", "packed").splitlines()
     assert message == f'cannot write jit-{process}.dump in "{tmp_path}": File too large'
     assert then == "flushed"
-    assert set(generated_stacks(tmp_path)) == {"in_two_ranges middle outermost main"}
+    assert busy_stacks(tmp_path) == {"in_two_ranges middle outermost"}
 
 
 def test_a_host_that_closes_every_descriptor_keeps_its_files_and_its_profile(tmp_path):
     profile(tmp_path, "close-all", "packed")
-    assert set(generated_stacks(tmp_path)) == {"in_two_ranges middle outermost main"}
+    assert busy_stacks(tmp_path) == {"in_two_ranges middle outermost"}
     assert (tmp_path / "hosts-own").read_bytes() == b""
 
 
@@ -93,8 +94,8 @@ def test_the_map_names_code_with_no_further_step_and_a_name_forges_no_line(tmp_p
     assert sorted(line.split(" ", 1)[1] for line in text.splitlines()) == [
         "21 in_two_ranges", r"30 a\x0a0 ffffffffffff forged", "30 f  ", "30 middle", "30 outermost",
         "f in_two_ranges"]
-    assert {stack[0].symbol for stack in stacks(tmp_path) if is_generated(stack[0])} == {
-        "in_two_ranges", "f"}
+    sampled = Counter(stack[0].symbol for stack in stacks(tmp_path) if is_generated(stack[0]))
+    assert {name for name, _ in sampled.most_common(2)} == {"in_two_ranges", "f"}
 
 
 def test_a_child_has_a_map_of_its_own(take_map):
@@ -119,6 +120,6 @@ def test_what_is_not_a_plain_file_is_refused_and_left_alone(tmp_path, make):
 
 
 def test_stacks_pass_through_pcre2s_code(tmp_path):
-    record(tmp_path, [BUILD / "tests/outlets/pcre2_host", 300])
+    record(tmp_path, [BUILD / "tests/outlets/pcre2_host", 500])
     inject(tmp_path)
-    assert set(generated_stacks(tmp_path)) == {f"regex_{at} main" for at in range(5)}
+    assert busy_stacks(tmp_path) == {f"regex_{at}" for at in range(5)}

@@ -10,6 +10,7 @@
 enum {
     RELATIVE = DW_EH_PE_pcrel | DW_EH_PE_sdata4,
     HEADER_BYTES = 28,
+    SECOND_HEADER_AT = 128, /* perf 6.0 to 6.7 looks too far, by the code's offset in the file */
     RESERVE_BYTES = 16 << 20,
     HINT_ALIGNMENT = 1 << 16
 };
@@ -113,13 +114,18 @@ perf_frames perf_frames_write(buffer *out, const buffer *records, const range_no
     size_t relative = write_relative(out, records, common_size, code, range->length);
     buffer_u32(out, 0);
 
-    size_t header = out->size;
-    perf_frames result = {.header_size = HEADER_BYTES,
-                          .mapped_size = align_8(header - frames + HEADER_BYTES)};
+    size_t size = out->size - frames + SECOND_HEADER_AT + HEADER_BYTES;
+    perf_frames result = {.header_size = SECOND_HEADER_AT + HEADER_BYTES,
+                          .mapped_size = align_8(size)};
     result.stand_in = take_stand_in(range->start, frames - code + result.mapped_size);
-    write_header(out, frames, (table_entry){(int32_t)(code - header), (int32_t)(relative - header)},
-                 (table_entry){(int32_t)(range->start - result.stand_in - (header - code)),
-                               (int32_t)(frames + common_size - header)},
-                 range->length);
+    for (int copy = 0; copy < 2; copy++) {
+        buffer_zeros(out, copy ? SECOND_HEADER_AT - HEADER_BYTES : 0);
+        size_t header = out->size;
+        write_header(out, frames,
+                     (table_entry){(int32_t)(code - header), (int32_t)(relative - header)},
+                     (table_entry){(int32_t)(range->start - result.stand_in - (header - code)),
+                                   (int32_t)(frames + common_size - header)},
+                     range->length);
+    }
     return result;
 }
