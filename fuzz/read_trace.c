@@ -21,7 +21,7 @@ static bool take_event(void *writer, const merged_event *merged)
     trace_line line = {text, text + sizeof text};
     line_event(&line, &merged->event, false);
     for (const char *at = text; at < line.at - 1; at++)
-        if ((uint8_t)*at < ' ')
+        if ((uint8_t)*at < ' ' && (*at != '\n' || (at[1] != ' ' && at[1] != '\n')))
             abort();
     ctf_write_event(writer, merged);
     return true;

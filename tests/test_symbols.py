@@ -9,10 +9,11 @@ FOR_SITES = {"jitlamp_trace_trampoline"}
 PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
           "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure",
           "jitlamp_jit_inlined_call", "jitlamp_aot_create", "jitlamp_aot_add", "jitlamp_aot_finish",
-          "jitlamp_jit_backtrace", "jitlamp_jit_print_backtrace",
+          "jitlamp_jit_backtrace", "jitlamp_jit_print_backtrace", "jitlamp_jit_connect_trace",
           "jitlamp_aot_destroy"} | {f"jitlamp_trace_{name}" for name in """
           start start_from_env stop select set_triggers suspend snap counts lost mark unwind
-          add_site remove_site emit exit exit_line load_module unload_module""".split()}
+          add_site remove_site emit exit exit_line load_module unload_module
+          set_stack_callback""".split()}
 PUBLIC |= {f"jitlamp_heap_{name}" for name in """
            write fork wait object string field key element slot weak_entry""".split()}
 DERIVE = {"jitlamp_derive", "jitlamp_derive_later", "jitlamp_derived_destroy"}
@@ -55,7 +56,7 @@ def test_the_shared_library_needs_only_libc():
 
 
 def test_describing_code_has_no_way_to_print_abort_or_open_anything(tmp_path):
-    asks = "_(trace|heap)_|configure|backtrace"
+    asks = "trace|heap|configure"
     run("cc", "-shared", "-o", tmp_path / "rest.so",
         *(f"-Wl,-u,{name}" for name in PUBLIC if not re.search(asks, name)), BUILD / "libjitlamp.a")
     everything, used = ({name.split("@")[0] for name in symbols(library, "-D", "--undefined-only")}

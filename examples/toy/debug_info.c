@@ -24,7 +24,8 @@ void debug_info_configure(uint64_t flags)
 {
     jitlamp_jit_options options = {.size = sizeof options, .flags = flags};
     jitlamp_error error;
-    if (jitlamp_jit_configure(&options, &error) != JITLAMP_OK)
+    if (jitlamp_jit_configure(&options, &error) != JITLAMP_OK ||
+        jitlamp_jit_connect_trace(&error) != JITLAMP_OK)
         warn(&error);
     if (flags & JITLAMP_JIT_UNWINDER) {
         struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_RESETHAND};

@@ -89,6 +89,10 @@ typedef struct jitlamp_jit_options {
 JITLAMP_API jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options,
                                                  jitlamp_error *error);
 
+/* Lets traces name generated code, gives them jitlamp_jit_backtrace for stacks, and adds the sites
+ * jitlamp:code_added, code_moved and code_removed. Call it before sites are selected. */
+JITLAMP_API jitlamp_status jitlamp_jit_connect_trace(jitlamp_error *error);
+
 /* These two need JITLAMP_JIT_UNWINDER. They may be called in a signal handler, unless it has
  * interrupted a throw, a backtrace, or a call that changes the registry: those hold libgcc's lock.
  *

@@ -21,7 +21,8 @@
 #include <jitlamp/base.h>
 
 /* `component` and `name` are identifiers. What follows is a literal printf format and up to ten
- * arguments, which are evaluated only while the site is on. `level` is a constant from 0, the most
+ * arguments, which are evaluated only while the site is on. %pS shows a pointer as the code that
+ * was there, and %pB does so for a return address. `level` is a constant from 0, the most
  * important, to 9; the short forms have level 5. `groups` is a literal such as "memory,slow". */
 #define JITLAMP_EVENT(component, name, ...)                                                        \
     JITLAMP__EVENT((#component, #name, JITLAMP_TRACE_OMIT_##component, 5, "", JITLAMP_SITE_EVENT), \
@@ -86,6 +87,7 @@ extern "C" {
 enum {
     JITLAMP_TRACE_MAX_ARGUMENTS = 10,
     JITLAMP_TRACE_MAX_STRING = 255, /* bytes that are kept of a string argument */
+    JITLAMP_TRACE_MAX_FRAMES = 64,  /* of an event's stack */
     JITLAMP_TRACE_MAX_DEPTH = 65536 /* of a thread's open spans; a deeper one counts as lost */
 };
 
@@ -173,6 +175,7 @@ enum {
     JITLAMP_TRACE_COUNT = 2,
     JITLAMP_TRACE_PRINT = 4,
     JITLAMP_TRACE_CALLBACK = 8,
+    JITLAMP_TRACE_STACK = 16, /* where these sites are recorded or printed, it is with a stack */
     /* Accepts a term that matches no site yet. */
     JITLAMP_TRACE_ALLOW_UNMATCHED = 256
 };
@@ -187,6 +190,13 @@ JITLAMP_API jitlamp_status jitlamp_trace_select(const char *selection, unsigned 
  * The actions are snap, suspend, resume and abort. `flags` may be JITLAMP_TRACE_ALLOW_UNMATCHED. */
 JITLAMP_API jitlamp_status jitlamp_trace_set_triggers(const char *triggers, unsigned flags,
                                                       jitlamp_error *error);
+
+/* Stores the calling thread's return addresses, innermost first, and returns their number. */
+typedef size_t jitlamp_stack_callback(uintptr_t *addresses, size_t capacity);
+
+/* Says how stacks are taken; NULL for not at all. It is called at sites, so it must be as safe as
+ * they are. jitlamp_jit_connect_trace sets one, unless there is one already. */
+JITLAMP_API void jitlamp_trace_set_stack_callback(jitlamp_stack_callback *take_stack);
 
 /* While suspended, only triggers run, and the exits of spans that are open. Signal-safe. */
 JITLAMP_API void jitlamp_trace_suspend(bool is_suspended);

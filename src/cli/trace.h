@@ -54,6 +54,8 @@ void trace_input_close(trace_input *input);
 extern const char *const trace_fault_names[FAULT_KINDS];
 
 json_t *json_of_message(const trace_event *event);
+/* NULL if the event has none. A stack that is not whole ends with null. */
+json_t *json_of_stack(const trace_event *event);
 json_t *json_of_site_name(const jitlamp_site_info *site);
 
 void trace_print_summary(trace_input *input, bool is_json);

@@ -62,18 +62,26 @@ static void name_thread(exporter *exporter, const trace_header *header)
                          "args", "name", json_of_text(name)));
 }
 
-/* Takes over `message`. A span is one object, written at its exit, so that none can be unpaired. */
-static void put_event(exporter *exporter, const merged_event *merged, json_t *message)
+static json_t *json_of_details(const trace_event *event)
+{
+    return json_pack("{so so*}", "message", json_of_message(event), "stack", json_of_stack(event));
+}
+
+/* Takes over `details`. A span is one object, written at its exit, so that none can be unpaired. */
+static void put_event(exporter *exporter, const merged_event *merged, json_t *details)
 {
     const trace_event *event = &merged->event;
     bool is_exit = event->type == TRACE_EXIT, is_instant = event->type == TRACE_EVENT;
     if (!trace_input_passes(&exporter->input, merged)) {
-        json_decref(message);
+        json_decref(details);
         return;
     }
+    details = details ? details : json_object();
+    if (trace_result_type(event))
+        require_memory(!json_object_set_new(details, "result", json_of_message(event)));
     name_thread(exporter, merged->header);
     put_object(exporter,
-               json_pack("{ss so so sf so* ss* sI sI s{so* so*}}", "ph",
+               json_pack("{ss so so sf so* ss* sI sI so}", "ph",
                          is_exit      ? "X"
                          : is_instant ? "i"
                                       : "B",
@@ -82,18 +90,17 @@ static void put_event(exporter *exporter, const merged_event *merged, json_t *me
                          (double)(event->time - event->duration) / 1000, "dur",
                          is_exit ? json_real((double)event->duration / 1000) : NULL, "s",
                          is_instant ? "t" : NULL, "pid", (json_int_t)merged->header->process_id,
-                         "tid", (json_int_t)event->thread_id, "args", "message", message, "result",
-                         trace_result_type(event) ? json_of_message(event) : NULL));
+                         "tid", (json_int_t)event->thread_id, "args", details));
 }
 
 static bool to_chrome(void *exporter, const merged_event *merged)
 {
     if (merged->event.type == TRACE_ENTRY)
-        *merged->kept = json_of_message(&merged->event);
+        *merged->kept = json_of_details(&merged->event);
     else if (merged->event.type == TRACE_EXIT)
         put_event(exporter, merged, merged->has_entry ? *merged->kept : NULL);
     else
-        put_event(exporter, merged, json_of_message(&merged->event));
+        put_event(exporter, merged, json_of_details(&merged->event));
     return true;
 }
 

@@ -3,7 +3,9 @@
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/trace.h"
+#include "format/trace_frames.h"
 #include "format/trace_selection.h"
+#include "tools/events/namer.h"
 
 #include <getopt.h>
 #include <inttypes.h>
@@ -91,6 +93,7 @@ void trace_input_open(trace_input *input, int argc, char **argv)
         input->files = (trace_files){.report = warn, .context = input};
     if (trace_files_open(&input->files, argv + optind, (size_t)(argc - optind), &error))
         exit(complain("%s", error.message));
+    require_memory(namer_attach(&input->files));
     if (input->selection.count)
         require_matches(input);
 }
@@ -118,6 +121,7 @@ void trace_input_close(trace_input *input)
         if (input->messages[fault] > MOST_MESSAGES)
             complain("warning: %" PRIu64 " %s in all", input->files.faults[fault],
                      trace_fault_names[fault]);
+    namer_detach(&input->files);
     trace_files_close(&input->files);
     free(input->selection.items);
     free(input->threads.items);
@@ -131,6 +135,27 @@ json_t *json_of_message(const trace_event *event)
     line_message(&line, event);
     *line.at = 0;
     return json_of_text(bytes);
+}
+
+static void add_frame(void *context, const trace_frame *frame)
+{
+    json_t **stack = context;
+    *stack = *stack ? *stack : json_array();
+    json_t *object =
+        frame->is_end
+            ? json_null()
+            : json_pack("{so so so sb so so}", "function", json_of_text(frame->function), "file",
+                        json_of_text(frame->file), "line", json_of_line(frame->line), "inlined",
+                        frame->is_inlined, "module", json_of_text(frame->module), "address",
+                        json_of_address(frame->address));
+    require_memory(!json_array_append_new(*stack, object));
+}
+
+json_t *json_of_stack(const trace_event *event)
+{
+    json_t *stack = NULL;
+    trace_visit_frames(event, FRAME_OF_STACK, add_frame, (void *)&stack);
+    return stack;
 }
 
 json_t *json_of_site_name(const jitlamp_site_info *site)

@@ -66,12 +66,13 @@ static bool print_object(void *context, const merged_event *merged)
     const char *type = is_exit                      ? "exit"
                        : event->type == TRACE_ENTRY ? "entry"
                                                     : site_kind_name(site->kind);
-    json_print(json_pack("{sI sI sI sI ss so so so so so*}", "time", (json_int_t)event->time,
+    json_print(json_pack("{sI sI sI sI ss so so so so so* so*}", "time", (json_int_t)event->time,
                          "process", (json_int_t)merged->header->process_id, "thread",
                          (json_int_t)event->thread_id, "depth", (json_int_t)event->depth, "type",
                          type, "site", json_of_site_name(site), "text", json_of_message(event),
                          "file", json_of_text(site->file), "line", json_of_line(site->line),
-                         "duration", is_exit ? json_integer((json_int_t)event->duration) : NULL));
+                         "duration", is_exit ? json_integer((json_int_t)event->duration) : NULL,
+                         "stack", json_of_stack(event)));
     putchar('\n');
     if (ferror(stdout))
         flush_output();

@@ -29,6 +29,7 @@ static const char help[] =
     "      --files N           keep N files when rotating (default: 4)\n"
     "      --print SELECTION   also print these sites live, on standard error\n"
     "      --count SELECTION   also count these sites, and print the counts at the end\n"
+    "      --stacks SELECTION  record and print these sites with their stacks\n"
     "      --trigger TRIGGER   ACTION[,delay=N][,count=N]@SELECTION; may be repeated. The actions\n"
     "                          are suspend, resume, abort, and snap, which writes FILE.PID.snap.N\n"
     "      --suspended         record nothing until a trigger resumes\n\n"
@@ -37,12 +38,19 @@ static const char help[] =
     "\nExample:\n  jitlamp trace record -e 'gc,jit{level3}' -o vm.trace -- ./my-vm program.src\n";
 
 static const struct option options[] = {
-    {"events", required_argument, NULL, 'e'},  {"output", required_argument, NULL, 'o'},
-    {"ring", required_argument, NULL, 'z'},    {"stream", no_argument, NULL, 's'},
-    {"rotate", required_argument, NULL, 'r'},  {"files", required_argument, NULL, 'r'},
-    {"print", required_argument, NULL, 'p'},   {"count", required_argument, NULL, 'c'},
-    {"trigger", required_argument, NULL, 'T'}, {"suspended", no_argument, NULL, 'z'},
-    {"help", no_argument, NULL, 'h'},          {0},
+    {"events", required_argument, NULL, 'e'},
+    {"output", required_argument, NULL, 'o'},
+    {"ring", required_argument, NULL, 'z'},
+    {"stream", no_argument, NULL, 's'},
+    {"rotate", required_argument, NULL, 'r'},
+    {"files", required_argument, NULL, 'r'},
+    {"print", required_argument, NULL, 'p'},
+    {"count", required_argument, NULL, 'c'},
+    {"trigger", required_argument, NULL, 'T'},
+    {"suspended", no_argument, NULL, 'z'},
+    {"stacks", required_argument, NULL, 'k'},
+    {"help", no_argument, NULL, 'h'},
+    {0},
 };
 
 typedef struct request {
@@ -51,6 +59,7 @@ typedef struct request {
     text events;
     text printed;
     text counted;
+    text stacked;
     text triggers;
     text options;
 } request;
@@ -140,6 +149,7 @@ static void set_variables(request *request)
     set_variable(VARIABLE_RECORD, request->events.count ? request->events.items : "*");
     set_variable(VARIABLE_PRINT, request->printed.items);
     set_variable(VARIABLE_COUNT, request->counted.items);
+    set_variable(VARIABLE_STACKS, request->stacked.items);
     set_variable(VARIABLE_TRIGGERS, request->triggers.items);
     set_variable(VARIABLE_OPTIONS, request->options.items);
     free(pattern.items);
@@ -208,9 +218,10 @@ int command_trace_record(int argc, char **argv)
     for (int option, index = 0;
          (option = getopt_long(argc, argv, "+e:o:h", options, &index)) >= 0;) {
         request.is_stream |= option == 's' || option == 'r';
-        if (option == 'e' || option == 'p' || option == 'c')
+        if (option == 'e' || option == 'p' || option == 'c' || option == 'k')
             trace_add_selection(option == 'e'   ? &request.events
                                 : option == 'p' ? &request.printed
+                                : option == 'k' ? &request.stacked
                                                 : &request.counted,
                                 optarg);
         else if (option == 'o')

@@ -1,6 +1,7 @@
 #include "format/trace_text.h"
 
 #include "base/printable.h"
+#include "format/trace_frames.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,6 +23,7 @@ typedef struct conversion {
     int precision;
     unsigned bits;
     char letter;
+    char code; /* the S or B after a p, or 0 */
     argument_type type;
 } conversion;
 
@@ -91,6 +93,8 @@ static const char *read_conversion(const char *at, conversion *it)
         it->type = ARGUMENT_DOUBLE;
     else if (*at != '%' && *at != 'm')
         return NULL;
+    if (*at == 'p' && (at[1] == 'S' || at[1] == 'B'))
+        it->code = *++at;
     return at + 1;
 }
 
@@ -117,6 +121,10 @@ trace_signature trace_signature_of(const char *format)
             add_argument(&signature, ARGUMENT_SIGNED, ABSENT);
         if (it.precision == STAR)
             add_argument(&signature, ARGUMENT_SIGNED, ABSENT);
+        if (it.code && signature.count < JITLAMP_TRACE_MAX_ARGUMENTS) {
+            signature.code_addresses |= 1U << signature.count;
+            signature.return_addresses |= (it.code == 'B') << signature.count;
+        }
         add_argument(&signature, it.type, it.precision);
     }
     return signature;
@@ -310,10 +318,13 @@ static bool take_star(const trace_event *event, size_t *at, int *count)
     return true;
 }
 
-static void put_conversion(trace_line *line, conversion *it, const trace_event *event, size_t *at)
+/* `index` counts the arguments that have been taken. */
+static void put_conversion(trace_line *line, conversion *it, const trace_event *event, size_t *at,
+                           unsigned *index)
 {
     uint64_t word;
     const char *string;
+    *index += 1 + (it->width == STAR) + (it->precision == STAR);
     if (!take_star(event, at, &it->width) || !take_star(event, at, &it->precision) ||
         !trace_take_argument(event, at, it->type, &word, &string)) {
         line_string(line, "?");
@@ -321,7 +332,8 @@ static void put_conversion(trace_line *line, conversion *it, const trace_event *
     }
     it->is_left |= it->width < 0;
     it->width = it->width < 0 ? -it->width : it->width;
-    put_argument(line, it, word, string);
+    if (!it->code || *index > JITLAMP_TRACE_MAX_ARGUMENTS || !line_code(line, event, *index - 1))
+        put_argument(line, it, word, string);
 }
 
 static void put_result(trace_line *line, const trace_event *event)
@@ -338,35 +350,44 @@ static void put_result(trace_line *line, const trace_event *event)
         put_argument(line, &it, event->words[2], "");
 }
 
-void line_message(trace_line *line, const trace_event *event)
+/* Returns how many of the event's words it took. */
+static size_t put_message(trace_line *line, const trace_event *event)
 {
     if (event->type == TRACE_EXIT) {
         put_result(line, event);
-        return;
+        return event->word_count;
     }
     size_t at = 0;
+    unsigned index = 0;
     for (const char *format = event->site->format; *format;) {
         const char *percent = strchrnul(format, '%');
         bool ends_line = !*percent && percent[-1] == '\n'; /* out of habit */
         line_text(line, format, (size_t)(percent - format) - ends_line);
         if (!*percent)
-            return;
+            break;
         conversion it;
         format = read_conversion(percent + 1, &it);
         if (!format) {
             line_text(line, percent, strlen(percent));
-            return;
+            break;
         }
         if (it.letter == '%' || it.letter == 'm')
             line_string(line, it.letter == '%' ? "%" : "%m");
         else
-            put_conversion(line, &it, event, &at);
+            put_conversion(line, &it, event, &at, &index);
     }
+    return at;
+}
+
+void line_message(trace_line *line, const trace_event *event)
+{
+    put_message(line, event);
 }
 
 void line_event(trace_line *line, const trace_event *event, bool is_flat)
 {
     bool is_exit = event->type == TRACE_EXIT;
+    const char *start = line->at;
     line_number(line, event->time / 1000000000, 4, ' ');
     line_string(line, ".");
     line_number(line, event->time % 1000000000, 9, '0');
@@ -381,11 +402,13 @@ void line_event(trace_line *line, const trace_event *event, bool is_flat)
                       : event->type == TRACE_ENTRY               ? "> "
                       : event->site->kind == JITLAMP_SITE_ASSERT ? "! "
                                                                  : "- ");
+    size_t indent = (size_t)(line->at - start) + 2;
     line_site(line, event->site);
     jitlamp_result_type result = trace_result_type(event);
     if (is_exit ? result != JITLAMP_RESULT_NONE : *event->site->format != 0)
         line_string(line, result && result != JITLAMP_RESULT_UNWOUND ? " = " : " ");
-    line_message(line, event);
+    if (put_message(line, event) < event->word_count)
+        line_stack(line, event, indent);
     if (is_exit) {
         line_string(line, " (");
         line_duration(line, event->duration);

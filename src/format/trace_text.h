@@ -24,6 +24,8 @@ enum {
 typedef struct trace_signature {
     unsigned count; /* may be above the maximum */
     bool has_strings;
+    uint16_t code_addresses;   /* a bit for each %pS or %pB, */
+    uint16_t return_addresses; /* and for each %pB */
     uint8_t types[JITLAMP_TRACE_MAX_ARGUMENTS];
     int16_t string_limits[JITLAMP_TRACE_MAX_ARGUMENTS]; /* the bytes that may be read */
 } trace_signature;
@@ -58,6 +60,8 @@ void line_address(trace_line *line, uint64_t address) INTERNAL(line_address);
 void line_source(trace_line *line, const char *file, uint32_t number) INTERNAL(line_source);
 void line_site(trace_line *line, const jitlamp_site_info *site) INTERNAL(line_site);
 
+typedef struct trace_namer trace_namer;
+
 /* A record, without its check and with its times in nanoseconds. */
 typedef struct trace_event {
     const jitlamp_site_info *site;
@@ -68,6 +72,7 @@ typedef struct trace_event {
     uint64_t duration;
     uint64_t depth;
     uint32_t thread_id;
+    trace_namer *namer; /* may be NULL */
 } trace_event;
 
 static inline jitlamp_result_type trace_result_type(const trace_event *event)
@@ -84,7 +89,7 @@ bool trace_take_argument(const trace_event *event, size_t *at, argument_type typ
 /* The filled-in format, or the exit value. */
 void line_message(trace_line *line, const trace_event *event) INTERNAL(line_message);
 
-/* The time, the thread, the site and the message, with a line end. */
+/* The time, the thread, the site, the message and any stack, with a line end. */
 void line_event(trace_line *line, const trace_event *event, bool is_flat) INTERNAL(line_event);
 
 #endif

@@ -7,7 +7,7 @@
 #include "runtime/trace/tracer.h"
 
 enum {
-    TRIGGER_TEXT = DESTINATION_COUNT,
+    TRIGGER_TEXT = SELECTION_COUNT,
     TEXT_COUNT
 };
 
@@ -38,9 +38,13 @@ bool choices_exist(void)
 static uint32_t actions_for(const jitlamp_site_info *info)
 {
     uint32_t actions = 0;
-    for (size_t at = 0; at < DESTINATION_COUNT; at++)
+    for (size_t at = 0; at < SELECTION_COUNT; at++)
         if (current.texts[at] && selection_matches(selection_of(current.texts[at]), info))
             actions |= 1u << at;
+    if (!(actions & (JITLAMP_TRACE_RECORD | JITLAMP_TRACE_PRINT | JITLAMP_TRACE_CALLBACK)))
+        actions &= DESTINATIONS;
+    else if (actions & JITLAMP_TRACE_STACK || site_of(info)->signature.code_addresses)
+        actions |= ACTION_ADDRESSES;
     for (size_t at = 0; at < current.triggers.count; at++)
         if (selection_matches(current.triggers.items[at].sites, info))
             actions |= 1u << (TRIGGER_SHIFT + at);
@@ -83,7 +87,7 @@ static void arm_triggers(void)
     size_t count;
     const jitlamp_site_info *const *infos = sites_all(&count);
     for (size_t at = 0; at < count; at++) /* no old site may count toward a new trigger */
-        site_of(infos[at])->actions &= DESTINATIONS;
+        site_of(infos[at])->actions &= (1u << TRIGGER_SHIFT) - 1;
     for (size_t at = 0; at < current.triggers.count; at++) {
         armed[at].action = current.triggers.items[at].action;
         armed[at].delay = current.triggers.items[at].delay;
@@ -147,7 +151,7 @@ static jitlamp_status select_locked(const char *text, unsigned flags, jitlamp_er
     if (flags & JITLAMP_TRACE_CALLBACK && *text && !tracer.options.callback)
         return FAIL(error, JITLAMP_ERROR_INVALID, "tracing was started with no callback");
     choices next = current;
-    for (size_t at = 0; at < DESTINATION_COUNT; at++) {
+    for (size_t at = 0; at < SELECTION_COUNT; at++) {
         if (flags >> at & 1 && !copy_text(&next.texts[at], text)) {
             release_others(&next, &current);
             return FAIL_NO_MEMORY(error);
@@ -158,7 +162,7 @@ static jitlamp_status select_locked(const char *text, unsigned flags, jitlamp_er
 
 jitlamp_status jitlamp_trace_select(const char *text, unsigned flags, jitlamp_error *error)
 {
-    if (!text || !(flags & DESTINATIONS) || flags & ~(DESTINATIONS | JITLAMP_TRACE_ALLOW_UNMATCHED))
+    if (!text || !(flags & SELECTIONS) || flags & ~(SELECTIONS | JITLAMP_TRACE_ALLOW_UNMATCHED))
         return FAIL(error, JITLAMP_ERROR_INVALID,
                     "selecting takes a text, and flags that name a destination, not %#x", flags);
     jitlamp_status status = selection_check(selection_of(text), error);

@@ -1,5 +1,6 @@
 #include "runtime/trace/lifetime.h"
 
+#include "base/modules.h"
 #include "base/status.h"
 #include "format/trace_environment.h"
 #include "runtime/trace/catalog.h"
@@ -129,6 +130,7 @@ static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp
     tracer.print_flat = options->print_flat;
     jitlamp_trace_suspend(options->start_suspended);
     cpu_prepare();
+    modules_prepare();
     clock_start();
     name_process();
     if ((status = outputs_open(error)))

@@ -10,6 +10,9 @@
 enum {
     DESTINATION_COUNT = 4,
     DESTINATIONS = (1 << DESTINATION_COUNT) - 1,
+    SELECTION_COUNT = DESTINATION_COUNT + 1, /* and JITLAMP_TRACE_STACK */
+    SELECTIONS = (1 << SELECTION_COUNT) - 1,
+    ACTION_ADDRESSES = 1 << SELECTION_COUNT, /* it has a stack or a code address to look up */
     TRIGGER_SHIFT = 16
 };
 

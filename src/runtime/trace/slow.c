@@ -1,5 +1,6 @@
 /* The slow path, and the functions that generated code and the flag build call. */
 #include "base/descriptor.h"
+#include "runtime/trace/addresses.h"
 #include "runtime/trace/choices.h"
 #include "runtime/trace/deliver.h"
 #include "runtime/trace/hit.h"
@@ -85,8 +86,10 @@ static void count_lost(uint32_t actions)
 }
 
 /* A span is opened even if no destination gets it, since its exit will come all the same. */
-static void trace_in_lane(lane *lane, const site *site, const hit *hit, uint32_t destinations)
+static void trace_in_lane(lane *lane, const site *site, const hit *hit, uint32_t destinations,
+                          uintptr_t caller)
 {
+    uint32_t actions = destinations ? site->actions : 0;
     bool is_span = site->info.kind == JITLAMP_SITE_SPAN;
     if (is_span)
         stack_find(&lane->stack);
@@ -98,6 +101,8 @@ static void trace_in_lane(lane *lane, const site *site, const hit *hit, uint32_t
     }
     trace_event event = begin_event(lane, site, is_span ? TRACE_ENTRY : TRACE_EVENT, destinations);
     event.word_count = (size_t)(hit_write_arguments(lane->record + 2, site, hit) - event.words);
+    if (actions & ACTION_ADDRESSES)
+        addresses_append(lane, site, &event, actions & JITLAMP_TRACE_STACK ? caller : 0);
     if (!is_span) {
         deliver(lane, site, event, destinations);
         return;
@@ -137,7 +142,7 @@ static void run_triggers(const site *site, unsigned due)
         abort_at(site);
 }
 
-static void trace_hit(const hit *hit)
+static void trace_hit(const hit *hit, const void *caller)
 {
     if (fast_hit(hit))
         return;
@@ -152,7 +157,7 @@ static void trace_hit(const hit *hit)
         site->count++;
     lane *lane = take_lane(hit->stack_pointer, true);
     if (lane) {
-        trace_in_lane(lane, site, hit, destinations);
+        trace_in_lane(lane, site, hit, destinations, (uintptr_t)caller);
         lane_give_back(lane);
     } else {
         count_lost(destinations);
@@ -199,7 +204,7 @@ __attribute__((used)) void slow_from_trampoline(const uint64_t *saved, const uin
     if (hit_decode(saved, way_back, &hit, &exit))
         trace_exit(&exit);
     else
-        trace_hit(&hit);
+        trace_hit(&hit, way_back);
 }
 
 void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *arguments, const void *frame)
@@ -207,7 +212,8 @@ void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *arguments, con
     if (site && site->site)
         trace_hit(&(hit){site, arguments, ARGUMENTS_IN_ORDER,
                          site->site->info.kind == JITLAMP_SITE_SPAN ? frame : NULL,
-                         STACK_POINTER()});
+                         STACK_POINTER()},
+                  __builtin_return_address(0));
 }
 
 void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_type type, uint64_t value)

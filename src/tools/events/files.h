@@ -60,6 +60,7 @@ typedef struct trace_files {
     map sites_by_id;
     map sites_by_content;
     arena arena;
+    trace_namer *namer; /* for the events; may be NULL */
 } trace_files;
 
 /* Close it after a failure too. */

@@ -164,6 +164,7 @@ static bool visit(merge *merge, ring *ring)
         return false;
     merged_event merged = {.event = {.site = &site->info,
                                      .type = type,
+                                     .namer = merge->files->namer,
                                      .words = ring->record + 2,
                                      .word_count = TRACE_HEAD_WORDS(head) - 2,
                                      .time = ring->time,

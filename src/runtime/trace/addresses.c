@@ -1,0 +1,144 @@
+#include "runtime/trace/addresses.h"
+
+#include "base/modules.h"
+#include "format/trace_frames.h"
+
+#include <string.h>
+
+enum {
+    MOST_WORDS = 511 - 2 - 1, /* a record's, less its head, its time and an item that ends it */
+    MOST_OWN_FRAMES = 12,
+    MOST_BUILD_ID_BYTES = 64
+};
+
+static const code_lookups *_Atomic generated;
+static jitlamp_stack_callback *_Atomic stack_callback;
+
+void jitlamp_trace_set_stack_callback(jitlamp_stack_callback *take_stack)
+{
+    stack_callback = take_stack;
+}
+
+void addresses_connect(const code_lookups *lookups, jitlamp_stack_callback *take_stack)
+{
+    generated = lookups;
+    atomic_compare_exchange_strong(&stack_callback, &(jitlamp_stack_callback *){NULL}, take_stack);
+}
+
+typedef struct appending {
+    uint64_t *words;
+    size_t first; /* after the arguments */
+    size_t count;
+    bool is_full;
+    unsigned owner;
+    uintptr_t address;
+} appending;
+
+static bool has_room(appending *out, size_t words)
+{
+    out->is_full |= out->count + words > MOST_WORDS;
+    return !out->is_full;
+}
+
+/* Each different text stands once in a record. */
+static size_t add_text(appending *out, const char *text)
+{
+    size_t length = text ? strnlen(text, FRAME_MOST_TEXT) : 0;
+    uint64_t item = FRAME_ITEM(FRAME_ITEM_TEXT, 0, 0, 0, length + 1);
+    size_t words = TRACE_WORDS_FOR(length + 1);
+    for (size_t at = out->first; length && at + words < out->count; at++)
+        if (out->words[at] == item && !memcmp(&out->words[at + 1], text, length))
+            return at + 1;
+    if (!length || !has_room(out, 1 + words))
+        return 0;
+    size_t start = out->count + 1;
+    out->words[out->count] = item;
+    out->words[out->count + words] = 0;
+    memcpy(&out->words[start], text, length);
+    out->count = start + words;
+    return start;
+}
+
+static void add_frame(appending *out, frame_item_kind kind, const char *first, const char *second,
+                      uint32_t line, uint64_t address)
+{
+    size_t first_at = add_text(out, first), second_at = add_text(out, second);
+    if (!has_room(out, 2))
+        return;
+    out->words[out->count++] = FRAME_ITEM(kind, out->owner, first_at, second_at, line);
+    out->words[out->count++] = address;
+}
+
+static void add_generated(const jitlamp_place *place, void *context)
+{
+    appending *out = context;
+    jitlamp_inlined_call call = {sizeof call, NULL, place->file, place->line, 0};
+    for (size_t index = 0; !out->is_full; index++) {
+        const char *file = call.call_file;
+        uint32_t line = call.call_line;
+        bool is_inlined = generated->inlined_call(place, index, &call);
+        add_frame(out, is_inlined ? FRAME_ITEM_INLINED : FRAME_ITEM_GENERATED,
+                  is_inlined ? call.name : place->name, file, line, out->address);
+        if (!is_inlined)
+            break;
+    }
+}
+
+static bool add_address(appending *out, uintptr_t address)
+{
+    out->address = address;
+    if (generated && generated->lookup(address, add_generated, out))
+        return true;
+    module module;
+    if (!module_find(address, &module))
+        return false;
+    char id[2 * MOST_BUILD_ID_BYTES + 1] = "";
+    for (size_t at = 0; at < 2 * module.build_id_size && at < sizeof id - 1; at++)
+        id[at] = "0123456789abcdef"[module.build_id[at / 2] >> (at % 2 ? 0 : 4) & 15];
+    add_frame(out, FRAME_ITEM_NATIVE, module.path, id, 0, address - module.bias);
+    return true;
+}
+
+static void add_arguments(appending *out, const site *site, const trace_event *event)
+{
+    size_t at = 0;
+    for (out->owner = 0; out->owner < site->signature.count; out->owner++) {
+        uint64_t word = 0;
+        const char *string;
+        trace_take_argument(event, &at, site->signature.types[out->owner], &word, &string);
+        if (site->signature.code_addresses >> out->owner & 1 && word)
+            add_address(out, word - (site->signature.return_addresses >> out->owner & 1));
+    }
+}
+
+/* False if it is not whole. */
+static bool add_stack(appending *out, jitlamp_stack_callback *take_stack, uintptr_t caller)
+{
+    uintptr_t stack[MOST_OWN_FRAMES + JITLAMP_TRACE_MAX_FRAMES + 1];
+    size_t capacity = sizeof stack / sizeof *stack, count = take_stack(stack, capacity), first = 0;
+    count = count < capacity ? count : capacity;
+    /* A compiled site jumps to the tracer, so its frame looks as if a signal had stopped it. */
+    while (first < count && first < MOST_OWN_FRAMES && stack[first] - caller > 1)
+        first++;
+    if (first < count && first < MOST_OWN_FRAMES)
+        stack[first] = caller;
+    else
+        first = 0;
+    for (size_t at = first; at < count && at - first < JITLAMP_TRACE_MAX_FRAMES; at++)
+        if (!add_address(out, stack[at] - 1))
+            add_frame(out, FRAME_ITEM_NATIVE, NULL, NULL, 0, stack[at] - 1);
+    return count && count - first <= JITLAMP_TRACE_MAX_FRAMES && !out->is_full;
+}
+
+void addresses_append(lane *lane, const site *site, trace_event *event, uintptr_t caller)
+{
+    appending out = {
+        .words = lane->record + 2, .first = event->word_count, .count = event->word_count};
+    add_arguments(&out, site, event);
+    out.owner = FRAME_OF_STACK;
+    /* In an inner lane, the interrupted event may be taking its own stack, under a lock. */
+    jitlamp_stack_callback *take_stack = lane->number ? NULL : stack_callback;
+    if (caller && (!take_stack || !add_stack(&out, take_stack, caller)))
+        out.words[out.count++] = FRAME_ITEM(FRAME_ITEM_END, FRAME_OF_STACK, 0, 0, 0);
+    event->word_count = out.count;
+}

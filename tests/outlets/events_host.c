@@ -1,0 +1,105 @@
+/* Usage: events_host MODE.  Traces code addresses and stacks. */
+#include "generated.h"
+
+#include <jitlamp/trace.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint8_t *memory;
+
+static void called_back(__attribute__((unused)) const chain_link *rest)
+{
+    JITLAMP_EVENT(vm, called, "from %pB", __builtin_return_address(0)); /* LINE called */
+}
+
+static void call_chain(const char *name, size_t depth)
+{
+    chain_link *chain = calloc(depth + 1, sizeof *chain);
+    if (!chain)
+        abort();
+    chain[0] = generated_add(&(generated){name, memory, 1, 1, false});
+    for (size_t at = 1; at < depth; at++)
+        chain[at] = chain[0];
+    chain[depth].call = called_back;
+    chain_run(chain);
+    free(chain);
+}
+
+static void mention(const void *address)
+{
+    JITLAMP_EVENT(vm, mention, "%s %*d %pS.", "at", 2, 7, address);
+}
+
+static void lifetime(void)
+{
+    mention(memory + GENERATED_SPIN);
+    call_chain("first", 1);
+    mention(memory + GENERATED_SPIN);
+    jitlamp_jit_move((uintptr_t)memory, &(jitlamp_range){(uintptr_t)memory + 64, GENERATED_BYTES},
+                     1, NULL);
+    call_chain("sec\nond", 1);
+    mention(memory + GENERATED_SPIN);
+    mention(memory + 64);
+    jitlamp_jit_clear();
+    mention(memory + GENERATED_SPIN);
+    mention((const void *)called_back);
+    mention(NULL);
+}
+
+static void inlined(void)
+{
+    jitlamp_scope scope = {
+        .name = "callee", .spans = &(jitlamp_span){0, 8}, .span_count = 1, .call_line = 30};
+    jitlamp_function function = {.size = sizeof function,
+                                 .name = "caller",
+                                 .ranges = &(jitlamp_range){(uintptr_t)memory, 8},
+                                 .range_count = 1,
+                                 .file = "a.src",
+                                 .lines = &(jitlamp_line){0, 4, 0, "b.src"},
+                                 .line_count = 1,
+                                 .scopes = &scope,
+                                 .scope_count = 1};
+    jitlamp_jit_add(&function, NULL);
+    mention(memory);
+}
+
+/* The function arrived long before the ring's oldest event. */
+static void wrapped(void)
+{
+    call_chain("early", 1);
+    for (int count = 0; count < 10000; count++)
+        JITLAMP_EVENT(vm, filler, "%d", count);
+    mention(memory);
+}
+
+/* More names than one record holds. */
+static void long_names(void)
+{
+    chain_link chain[31] = {[30] = {called_back}};
+    char name[201] = "";
+    for (size_t at = 0; at < 30; at++) {
+        memset(name, 'A' + (int)at, sizeof name - 1);
+        chain[at] = generated_add(&(generated){name, memory + at * GENERATED_BYTES, 1, 1, false});
+    }
+    chain_run(chain);
+}
+
+int main(__attribute__((unused)) int argc, char **argv)
+{
+    memory = generated_map(4096);
+    generated_configure(strcmp(argv[1], "no-unwinder") ? JITLAMP_JIT_UNWINDER : 0);
+    if (jitlamp_jit_connect_trace(NULL) || jitlamp_trace_start_from_env())
+        return 1;
+    if (!strcmp(argv[1], "lifetime"))
+        lifetime();
+    else if (!strcmp(argv[1], "inlined"))
+        inlined();
+    else if (!strcmp(argv[1], "wrapped"))
+        wrapped();
+    else if (!strcmp(argv[1], "long-names"))
+        long_names();
+    else
+        call_chain("generated", !strcmp(argv[1], "deep") ? 100 : 2);
+    return 0;
+}
