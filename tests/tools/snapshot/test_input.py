@@ -1,8 +1,11 @@
 """Other spellings of a snapshot give the same result, and a bad one is named for what it is."""
+import bz2
 import gzip
 import json
+import lzma
 import re
 import subprocess
+import zipfile
 
 import pytest
 
@@ -201,3 +204,12 @@ def test_what_is_no_snapshot(tmp_path):
     assert 'it has no "snapshot"' in refusal(b'{"nodes": [{"callFrame": {}}]}', tmp_path)
     assert "No such file" in heap("summary", tmp_path / "absent", status=2)
     assert "Is a directory" in heap("summary", tmp_path, status=2)
+
+
+def test_other_compression_is_named(tmp_path):
+    path = shop().write(tmp_path / "shop")
+    assert "xzcat" in refusal(lzma.compress(path.read_bytes()), tmp_path)
+    assert "bzcat" in refusal(bz2.compress(path.read_bytes()), tmp_path)
+    with zipfile.ZipFile(tmp_path / "shop.zip", "w") as archive:
+        archive.write(path, "shop")
+    assert "unzip -p" in refusal((tmp_path / "shop.zip").read_bytes(), tmp_path)
