@@ -95,8 +95,8 @@ bool *heap_select(const snapshot *snapshot, const char *operand, uint32_t *node)
 char *heap_output_path(const heap_request *request, const char *ending)
 {
     const char *input = request->operands[0];
-    if (!request->output && !strcmp(input, "-"))
-        exit(complain("name the output with -o"));
+    if (!strcmp(request->output ? request->output : input, "-"))
+        exit(complain("name a file for the output with -o"));
     const char *old_ending = strstr(basename(input), ".heapsnapshot");
     int stem = (int)(old_ending ? (size_t)(old_ending - input) : strlen(input));
     char *path;
