@@ -109,12 +109,17 @@ phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
                                                        : phrase_of("{%s}", label.text);
 }
 
-void print_written(const char *path, uint64_t size, const char *more)
+void print_escaped(const char *before, const char *string, const char *after)
 {
     text escaped = {0};
-    require_memory(escape_append(&escaped, path));
-    printf("Wrote %s (%s).%s\n", escaped.items, readable_size_of(size).text, more);
+    require_memory(escape_append(&escaped, string));
+    printf("%s%s%s", before, escaped.items, after);
     free(escaped.items);
+}
+
+void print_written(const char *path, uint64_t size, const char *more)
+{
+    print_escaped("Wrote ", path, phrase_of(" (%s).%s\n", readable_size_of(size).text, more).text);
 }
 
 double percent_of_heap(const snapshot *snapshot, uint64_t size)

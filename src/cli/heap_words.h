@@ -25,6 +25,8 @@ phrase phrase_of_node(const snapshot *snapshot, uint32_t node);
 /* `.name`, `[3]`, `variable name`, `{internal}`. */
 phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any);
 
+/* Prints all of `string`, however long. */
+void print_escaped(const char *before, const char *string, const char *after);
 /* Tells of a new file, with `more` on the same line. */
 void print_written(const char *path, uint64_t size, const char *more);
 

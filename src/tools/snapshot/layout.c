@@ -137,6 +137,16 @@ static void read_counts(parser *parser, layout *layout)
                (unsigned long long)root);
 }
 
+static void read_remarks(parser *parser, layout *layout)
+{
+    const json_t *remarks = json_object_get(parser->header, "jitlamp");
+    layout->has_unstable_ids = json_is_false(json_object_get(remarks, "stable_ids"));
+    layout->omits_strings = json_is_true(json_object_get(remarks, "strings_omitted"));
+    const char *note = json_string_value(json_object_get(remarks, "note"));
+    if (!parser->status && note && *note && !text_append(&layout->note, note, strlen(note)))
+        parser->status = FAIL_NO_MEMORY(parser->error);
+}
+
 jitlamp_status layout_parse(layout *layout, const text *header, const char *path,
                             jitlamp_error *error)
 {
@@ -156,8 +166,7 @@ jitlamp_status layout_parse(layout *layout, const text *header, const char *path
     read_types(&parser, "edge_types", layout->edge.type, edge_kind_names, EDGE_OTHER,
                &layout->edge_types);
     read_counts(&parser, layout);
-    layout->has_unstable_ids =
-        json_is_false(json_object_get(json_object_get(root, "jitlamp"), "stable_ids"));
+    read_remarks(&parser, layout);
     json_decref(root);
     return parser.status;
 }
@@ -168,4 +177,5 @@ void layout_release(layout *layout)
     string_table_release(&layout->edge_types.names);
     free(layout->node_types.kinds.items);
     free(layout->edge_types.kinds.items);
+    free(layout->note.items);
 }

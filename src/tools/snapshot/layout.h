@@ -63,8 +63,11 @@ typedef struct layout {
     uint32_t node_count;
     uint32_t edge_count;
     uint32_t root;
-    uint64_t extra_size;   /* native memory that no node stands for */
-    bool has_unstable_ids; /* by the file's own word */
+    uint64_t extra_size; /* native memory that no node stands for */
+    /* What jitlamp's writer says of its file. */
+    bool has_unstable_ids;
+    bool omits_strings;
+    text note; /* no items if there is none */
 } layout;
 
 /* `layout` is all zeros. Call layout_release in any case. */

@@ -6,6 +6,7 @@ from support import BUILD
 
 OBJECT, NATIVE, FUNCTION, CODE, SYSTEM, GROUP = range(6)
 PROPERTY, VARIABLE, INTERNAL, WEAK = range(4)
+OMIT_STRINGS = 1
 
 LIBRARY = CDLL(str(BUILD / "libjitlamp.so"))
 ROOTS = CFUNCTYPE(c_int, c_void_p, c_void_p)
@@ -30,7 +31,7 @@ class Error(Structure):
     _fields_ = [("status", c_int), ("message", c_char * 508)]
 
 
-def write(path, heap, note=None):
+def write(path, heap, note=None, flags=0):
     """`heap` has a list of calls for each address, and for the roots at 0. A call is the end of a
     function's name, and then its arguments."""
     def describe(writer, address, _context):
@@ -39,7 +40,7 @@ def write(path, heap, note=None):
                 writer, *(value.encode() if isinstance(value, str) else value for value in values))
         return 0
 
-    options = Options(size=sizeof(Options), path=bytes(path), note=note,
+    options = Options(size=sizeof(Options), flags=flags, path=bytes(path), note=note,
                       describe=DESCRIBE(describe),
                       roots=ROOTS(lambda writer, context: describe(writer, 0, context)))
     error = Error()

@@ -85,10 +85,11 @@ def test_names_stay_text(browser, show, tmp_path):
     for at in range(300):
         graph.hold(holder, at, name, 1000)
         graph.hold(graph.top, at, f"Class{at}", 1)
-    show(graph.write(tmp_path / "<b>.heapsnapshot"))
+    show(graph.write(tmp_path / "<b>.heapsnapshot", jitlamp={"note": name}))
     assert browser.evaluate("[window.ran, document.scripts.length, document.images.length]") == [
         None, 2, 0]
     assert browser.evaluate("file.textContent") == "<b>.heapsnapshot"
+    assert name in browser.evaluate("remark.textContent")
     assert name in browser.evaluate("suspects.textContent")
     assert name in browser.evaluate("treemap.textContent")
     browser.click("more")

@@ -27,6 +27,7 @@ static json_t *list_of(const char *const *names, size_t count)
 /* The ids of the nodes that stand for many mean nothing in another file. */
 static char *header_of(const draft *draft)
 {
+    const layout *original = draft->original;
     json_t *meta = json_pack(
         "{s[sssssss] s[ossssss] s[sss] s[oss] s[ssssss] s[sssss] s[ss] s[ssss]}", "node_fields",
         "type", "name", "id", "self_size", "edge_count", "trace_node_id", "detachedness",
@@ -38,10 +39,11 @@ static char *header_of(const draft *draft)
         "sample_fields", "timestamp_us", "last_assigned_id", "location_fields", "object_index",
         "script_id", "line", "column");
     json_t *header =
-        json_pack("{so sI sI si sI s{si sb sb}}", "meta", meta, "node_count",
+        json_pack("{so sI sI si sI s{si sb sb ss*}}", "meta", meta, "node_count",
                   (json_int_t)draft->nodes.count, "edge_count", (json_int_t)draft->edges.count,
-                  "trace_function_count", 0, "extra_native_bytes", (json_int_t)draft->extra_size,
-                  "jitlamp", "version", 1, "stable_ids", false, "strings_omitted", false);
+                  "trace_function_count", 0, "extra_native_bytes", (json_int_t)original->extra_size,
+                  "jitlamp", "version", 1, "stable_ids", false, "strings_omitted",
+                  original->omits_strings, "note", original->note.items);
     char *text = json_dumps(header, JSON_COMPACT);
     json_decref(header);
     return text;

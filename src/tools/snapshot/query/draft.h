@@ -25,7 +25,7 @@ typedef struct draft {
     VECTOR(draft_edge) edges;
     VECTOR(location) locations;
     name_set strings;
-    uint64_t extra_size;
+    const layout *original; /* for what its header says of the heap */
 } draft;
 
 jitlamp_status draft_write(const draft *draft, const char *path, uint64_t *file_size,

@@ -2,9 +2,13 @@
 
 #include "containers/keyed.h"
 
+#include <string.h>
+
 enum {
     /* V8 loses track of a few objects even within one process. */
-    MOST_CLASHES = 50 /* one in so many */
+    MOST_CLASHES = 50, /* one in so many */
+    /* Some languages let an object change its class. */
+    MOST_RENAMED = 4
 };
 
 typedef struct entry {
@@ -47,13 +51,15 @@ bool ids_match(const snapshot *earlier, const snapshot *later, uint32_t *matches
 
 bool ids_clash(const snapshot *earlier, const snapshot *later, const uint32_t *matches)
 {
-    uint64_t shared = 0, clashes = 0;
+    uint64_t shared = 0, clashes = 0, renamed = 0;
     for (uint32_t node = 0; node < later->graph.node_count; node++) {
         node_kind kind = node_kind_of(&later->graph, node);
         if (matches[node] == NO_NODE || (kind != NODE_OBJECT && kind != NODE_CLOSURE))
             continue;
         shared++;
         clashes += node_kind_of(&earlier->graph, matches[node]) != kind;
+        renamed +=
+            strcmp(node_name(&earlier->graph, matches[node]), node_name(&later->graph, node)) != 0;
     }
-    return clashes * MOST_CLASHES > shared;
+    return clashes * MOST_CLASHES > shared || renamed * MOST_RENAMED > shared;
 }

@@ -6,7 +6,10 @@
 #include <xxhash.h>
 
 enum {
-    FEWEST_KEYS = 128
+    /* How many properties make a dictionary, by how alike their targets are. */
+    FEWEST_KEYS = 32,
+    FEWEST_MOSTLY_ALIKE = 128,
+    FEWEST_UNLIKE = 4096
 };
 
 typedef struct finder {
@@ -20,7 +23,7 @@ static uint64_t hash_of(const char *name)
     return XXH3_64bits(name, strlen(name));
 }
 
-/* An object is a dictionary if most of its many properties lead to one class. */
+/* A program names few properties itself, and those lead to various classes, or to its functions. */
 static void mark_keys(routes *routes, uint32_t node)
 {
     const graph *graph = &routes->snapshot->graph;
@@ -36,18 +39,30 @@ static void mark_keys(routes *routes, uint32_t node)
     FOR_EACH_EDGE (edge, graph, node)
         votes +=
             edge_kind_of(graph, edge) == EDGE_PROPERTY && classes[graph->targets[edge]] == leader;
-    if (votes < FEWEST_KEYS || votes <= properties / 2)
-        return;
-    FOR_EACH_EDGE (edge, graph, node)
-        if (edge_kind_of(graph, edge) == EDGE_PROPERTY && classes[graph->targets[edge]] == leader)
+    bool are_most_alike = votes >= FEWEST_MOSTLY_ALIKE && votes > properties / 2;
+    bool are_all_alike = votes >= FEWEST_KEYS && votes + 1 >= properties; /* but the prototype */
+    FOR_EACH_EDGE (edge, graph, node) {
+        uint32_t target = graph->targets[edge];
+        bool is_alike =
+            classes[target] == leader &&
+            (are_most_alike || (are_all_alike && node_kind_of(graph, target) != NODE_CLOSURE));
+        if (edge_kind_of(graph, edge) == EDGE_PROPERTY && (is_alike || properties >= FEWEST_UNLIKE))
             bits_add(routes->keys, edge);
+    }
 }
 
 /* V8 gives the slots of its tables names that begin with their index. */
+bool routes_is_nameless(const routes *routes, uint32_t edge)
+{
+    const graph *graph = &routes->snapshot->graph;
+    const char *name = edge_name(graph, edge);
+    return !name || (*name >= '0' && *name <= '9') ||
+           (graph->layout.omits_strings && !strcmp(name, "(omitted)"));
+}
+
 bool routes_is_any_field(const routes *routes, uint32_t edge)
 {
-    const char *name = edge_name(&routes->snapshot->graph, edge);
-    return !name || (*name >= '0' && *name <= '9') || bits_have(routes->keys, edge);
+    return bits_have(routes->keys, edge) || routes_is_nameless(routes, edge);
 }
 
 uint64_t routes_step(const routes *routes, uint32_t edge)
