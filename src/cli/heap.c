@@ -2,7 +2,6 @@
 #include "cli/heap.h"
 
 #include "cli/meter.h"
-#include "tools/snapshot/query/ids.h"
 #include "tools/system/input.h"
 
 #include <errno.h>
@@ -53,43 +52,11 @@ snapshot *heap_open_summary(const heap_request *request)
                      NULL);
 }
 
-static bool parse_number(const char *digits, uint64_t *number)
+bool heap_parse_number(const char *digits, uint64_t *number)
 {
     errno = 0;
     *number = strtoull(digits, NULL, 10);
     return *digits && !digits[strspn(digits, "0123456789")] && !errno;
-}
-
-/* A name may be given as it is, or as the reports print it. */
-static bool is_named(const char *name, const char *operand)
-{
-    json_t *printed = json_of_text(name);
-    require_memory(printed);
-    bool is_same = !strcmp(name, operand) || !strcmp(json_string_value(printed), operand);
-    json_decref(printed);
-    return is_same;
-}
-
-bool *heap_select(const snapshot *snapshot, const char *operand, uint32_t *node)
-{
-    const classes *classes = &snapshot->classes;
-    bool *chosen = calloc(classes->rows.count, sizeof *chosen), has_any = false;
-    require_memory(chosen);
-    for (uint32_t class_id = 0; class_id < classes->rows.count; class_id++)
-        has_any |= chosen[class_id] =
-            classes->rows.items[class_id].count && is_named(class_name(classes, class_id), operand);
-    *node = NO_NODE;
-    if (has_any)
-        return chosen;
-    free(chosen);
-    uint64_t id;
-    if (!parse_number(operand + (*operand == '@'), &id))
-        complain("there is no class \"%s\"; `jitlamp heap summary` lists them", operand);
-    else if ((*node = ids_find(snapshot, id)) == NO_NODE)
-        complain("there is no object @%" PRIu64 "; `jitlamp heap top` lists some", id);
-    if (*node == NO_NODE)
-        exit(EXIT_FINDING);
-    return NULL;
 }
 
 char *heap_output_path(const heap_request *request, const char *ending)
@@ -132,7 +99,7 @@ static void print_usage(FILE *out)
 static size_t count_from(const char *option, const char *argument, uint64_t least)
 {
     uint64_t count;
-    if (!parse_number(argument, &count) || count < least)
+    if (!heap_parse_number(argument, &count) || count < least)
         exit(complain("--%s takes a number from %" PRIu64 " up, not \"%s\"", option, least,
                       argument));
     return count < UINT32_MAX ? count : UINT32_MAX;

@@ -38,15 +38,14 @@ typedef struct heap_command {
 extern const heap_command heap_summary, heap_top, heap_paths, heap_diff, heap_suspects, heap_shrink,
     heap_report;
 
+/* False unless it is all digits, and fits. */
+bool heap_parse_number(const char *digits, uint64_t *number);
+
 /* The rest exit on a failure. */
 
 /* `borrowed` may be NULL: see classes_assign. */
 snapshot *heap_open(const heap_request *request, size_t operand, const interfaces *borrowed);
 snapshot *heap_open_summary(const heap_request *request);
-
-/* Finds what an operand names: `@ID`, or a class. A class's name may belong to several. Either sets
- * `node`, or leaves it NO_NODE and returns a flag for each class, which the caller frees. */
-bool *heap_select(const snapshot *snapshot, const char *operand, uint32_t *node);
 
 /* The request's output, or else its snapshot's name with another ending. The caller frees it. */
 char *heap_output_path(const heap_request *request, const char *ending);

@@ -78,7 +78,7 @@ static void print_report(const diff *diff, size_t top)
     for (size_t at = 0; at < paths_shown(diff, top); at++) {
         const path_group *group = &diff->groups.list.items[at];
         printf("\n%s of %s, new, retaining %s:\n", phrase_of_objects(group->count).text,
-               phrase_of_name(snapshot_class_name(last, group->example)).text,
+               phrase_of_members(last, group->example, group->count, group->shares_name).text,
                readable_size_of(group->retained_size).text);
         trail_print(stdout, &diff->routes, group);
     }

@@ -1,23 +1,24 @@
 /* `jitlamp heap paths`. */
+#include "cli/heap_select.h"
 #include "cli/heap_trail.h"
 #include "cli/sizes.h"
 
 static const char help[] =
-    "Usage: jitlamp heap paths FILE CLASS | @ID [OPTIONS]\n\n"
-    "Shows why objects are alive. For a class, it groups the objects whose shortest paths from "
-    "the\n"
-    "roots are alike, and prints an example of each. For one object, it prints a path for each\n"
-    "reference to it, the shortest first. A star is an index or key that may differ in a group.\n\n"
+    "Usage: jitlamp heap paths FILE CLASS | NAME | @ID [OPTIONS]\n\n"
+    "Shows why objects are alive. For a class, or a name such as 'onData()', it groups the "
+    "objects\n"
+    "whose shortest paths from the roots are alike, and prints an example of each. For one\n"
+    "object, it prints a path for each reference to it, the shortest first. A star is an index or\n"
+    "key that may differ in a group.\n\n"
     "      --top N           print N paths (default: 5)\n"
     "      --json            one JSON object, with exact numbers\n" THREADS_HELP
     "\nExample:\n  jitlamp heap paths server.heapsnapshot Session\n";
 
-static void group_class(path_groups *groups, const routes *routes, const bool *classes)
+static void group_chosen(path_groups *groups, const routes *routes, const uint64_t *chosen)
 {
-    const snapshot *snapshot = routes->snapshot;
-    const tree *tree = &snapshot->tree;
+    const tree *tree = &routes->snapshot->tree;
     for (uint32_t place = 0; place < tree->count; place++)
-        if (classes[snapshot->classes.of_nodes[tree->nodes[place]]] && tree_shallow(tree, place))
+        if (bits_have(chosen, tree->nodes[place]))
             require_memory(path_groups_add(groups, routes, place));
     require_memory(path_groups_sort(groups));
 }
@@ -43,10 +44,10 @@ static void print_groups(const routes *routes, const path_groups *groups, uint32
             printf("\n%s reference%s:\n", phrase_of_count(group->count).text,
                    group->count == 1 ? "" : "s, alike");
         else
-            printf("%s%s of %s, retaining %s:\n", at ? "\n" : "",
-                   phrase_of_objects(group->count).text,
-                   phrase_of_class(snapshot, snapshot->classes.of_nodes[group->example]).text,
-                   readable_size_of(group->retained_size).text);
+            printf(
+                "%s%s of %s, retaining %s:\n", at ? "\n" : "", phrase_of_objects(group->count).text,
+                phrase_of_members(snapshot, group->example, group->count, group->shares_name).text,
+                readable_size_of(group->retained_size).text);
         trail_print(stdout, routes, group);
     }
     if (groups->list.count > top)
@@ -72,12 +73,12 @@ static int run(const heap_request *request)
 {
     snapshot *snapshot = heap_open(request, 0, NULL);
     uint32_t node;
-    bool *classes = heap_select(snapshot, request->operands[1], &node);
+    uint64_t *chosen = heap_select(snapshot, request->operands[1], &node);
     routes routes;
     path_groups groups = {0};
     require_memory(routes_find(&routes, snapshot));
-    if (classes)
-        group_class(&groups, &routes, classes);
+    if (chosen)
+        group_chosen(&groups, &routes, chosen);
     else
         require_memory(path_groups_of_references(&groups, &routes, node));
     if (request->is_json)
@@ -86,7 +87,7 @@ static int run(const heap_request *request)
         print_groups(&routes, &groups, node, request->top);
     path_groups_release(&groups);
     routes_release(&routes);
-    free(classes);
+    free(chosen);
     jitlamp_snapshot_close(snapshot);
     return EXIT_SUCCESS;
 }

@@ -18,15 +18,6 @@ static const char help[] =
     "      --json            one JSON object, with exact numbers\n" THREADS_HELP
     "\nExample:\n  jitlamp heap suspects server.heapsnapshot\n";
 
-/* Their own name says more than `Function` or `(system)`, but a string's is its contents. */
-static phrase phrase_of_members(const snapshot *snapshot, const suspect *suspect)
-{
-    uint32_t node = suspect->commonest.example;
-    if (suspect->shares_name && node_kind_of(&snapshot->graph, node) != NODE_STRING)
-        return phrase_of_node(snapshot, node);
-    return phrase_of_name(snapshot_class_name(snapshot, node));
-}
-
 /* "the variable `x`" or "the field `x`", if the program chose the edge's name; or else "". */
 static phrase phrase_of_field(const routes *routes, uint32_t edge)
 {
@@ -68,7 +59,9 @@ static void print_holder(FILE *out, const routes *routes, const suspect *suspect
 static void print_suspect(FILE *out, const routes *routes, const suspect *suspect)
 {
     const snapshot *snapshot = routes->snapshot;
-    phrase members = phrase_of_members(snapshot, suspect), count = phrase_of_count(suspect->count);
+    phrase members = phrase_of_members(snapshot, suspect->commonest.example, suspect->count,
+                                       suspect->shares_name);
+    phrase count = phrase_of_count(suspect->count);
     if (suspect->shape == SUSPECT_SINGLE)
         fprintf(out, "One %s by itself takes", members.text);
     else

@@ -1,13 +1,13 @@
 /* `jitlamp heap top`. */
+#include "cli/heap_select.h"
 #include "cli/heap_words.h"
 #include "cli/sizes.h"
 #include "tools/snapshot/query/largest.h"
 
 static const char help[] =
-    "Usage: jitlamp heap top FILE [CLASS | @ID] [OPTIONS]\n\n"
-    "Lists the objects that retain most, of all or of one class. Given an object, it prints "
-    "the\n"
-    "dominator tree under it: what would be freed with it, and with each of those in turn.\n\n"
+    "Usage: jitlamp heap top FILE [CLASS | NAME | @ID] [OPTIONS]\n\n"
+    "Lists the objects that retain most, of all, or of one class or name. Given an object, it\n"
+    "prints the dominator tree under it: what would be freed with it, and with each of those.\n\n"
     "      --top N           list N objects, or N under each in a tree (default: 10)\n"
     "      --depth N         go N levels down a tree (default: 3)\n"
     "      --json            one JSON object, with exact numbers\n" THREADS_HELP
@@ -50,15 +50,15 @@ static json_t *json_of_tree_line(const snapshot *snapshot, line line)
 }
 
 /* The runtime's lists of roots are not objects. */
-static void find_largest(line_list *lines, const snapshot *snapshot, const bool *classes,
+static void find_largest(line_list *lines, const snapshot *snapshot, const uint64_t *chosen,
                          size_t top)
 {
     const tree *tree = &snapshot->tree;
     largest largest = {.wanted = top};
     for (uint32_t place = 1; place < tree->count; place++) {
         uint32_t node = tree->nodes[place];
-        if (classes ? classes[snapshot->classes.of_nodes[node]] && tree_shallow(tree, place)
-                    : node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC)
+        if (chosen ? bits_have(chosen, node)
+                   : node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC)
             require_memory(largest_offer(&largest, tree, place));
     }
     require_memory(largest_finish(&largest));
@@ -106,11 +106,11 @@ static int run(const heap_request *request)
 {
     snapshot *snapshot = heap_open(request, 0, NULL);
     uint32_t node = NO_NODE;
-    bool *classes =
+    uint64_t *chosen =
         request->operand_count > 1 ? heap_select(snapshot, request->operands[1], &node) : NULL;
     line_list lines = {0};
     if (node == NO_NODE)
-        find_largest(&lines, snapshot, classes, request->top);
+        find_largest(&lines, snapshot, chosen, request->top);
     else
         find_tree(&lines, &snapshot->tree, snapshot->tree.places[node], request);
     if (request->is_json) {
@@ -127,7 +127,7 @@ static int run(const heap_request *request)
             print_line(snapshot, lines.items[at]);
     }
     free(lines.items);
-    free(classes);
+    free(chosen);
     jitlamp_snapshot_close(snapshot);
     return EXIT_SUCCESS;
 }

@@ -87,6 +87,18 @@ phrase phrase_of_node(const snapshot *snapshot, uint32_t node)
                                                                                      : name);
 }
 
+/* Their own name says more than `Function` or `(system)`. But a string's is its contents, and in a
+ * file with types of its own, any single object may be a string. */
+phrase phrase_of_members(const snapshot *snapshot, uint32_t example, uint32_t count,
+                         bool share_name)
+{
+    node_kind kind = node_kind_of(&snapshot->graph, example);
+    if (share_name && kind != NODE_OBJECT && kind != NODE_STRING &&
+        (kind != NODE_OTHER || count > 1))
+        return phrase_of_node(snapshot, example);
+    return phrase_of_class(snapshot, snapshot->classes.of_nodes[example]);
+}
+
 phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
 {
     const graph *graph = &snapshot->graph;

@@ -22,6 +22,9 @@ phrase phrase_of_distance(int64_t distance);
 phrase phrase_of_class(const snapshot *snapshot, uint32_t class_id);
 /* `Map`, `onData()`, `"some text"`. */
 phrase phrase_of_node(const snapshot *snapshot, uint32_t node);
+/* What to call `count` objects like `example`, which may all have its name. */
+phrase phrase_of_members(const snapshot *snapshot, uint32_t example, uint32_t count,
+                         bool share_name);
 /* `.name`, `[3]`, `variable name`, `{internal}`. */
 phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any);
 

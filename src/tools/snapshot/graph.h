@@ -7,6 +7,8 @@
 #include "tools/snapshot/column.h"
 #include "tools/snapshot/layout.h"
 
+#include <string.h>
+
 #define NO_NODE UINT32_MAX
 #define NO_EDGE UINT32_MAX
 
@@ -72,6 +74,12 @@ static inline bool edge_has_index(const graph *graph, uint32_t edge)
 static inline const char *node_name(const graph *graph, uint32_t node)
 {
     return string_at(&graph->strings, graph->node_names[node]);
+}
+
+static inline bool nodes_share_name(const graph *graph, uint32_t node, uint32_t other)
+{
+    return graph->node_names[node] == graph->node_names[other] ||
+           !strcmp(node_name(graph, node), node_name(graph, other));
 }
 
 /* NULL if it has an index. */

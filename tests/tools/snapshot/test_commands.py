@@ -42,6 +42,8 @@ def test_the_example_in_the_help_runs(command, tmp_path):
     (["paths", "FILE", "Ordre"], 1, 'no class "Ordre"'),
     (["top", "FILE", "@4"], 1, "no object @4"),
     (["shrink", "FILE", "-o", "FILE"], 2, "is the snapshot itself"),
+    (["shrink", "FILE", "-o", "-"], 2, "name a file for the output"),
+    (["report", "-"], 2, "name a file for the output"),
     (["report", "FILE", "-o", "/nowhere/page.html"], 2, "cannot write /nowhere/page.html"),
 ])
 def test_a_mistake_is_named(arguments, status, message, path):
@@ -90,6 +92,36 @@ def test_the_paths_of_a_class_are_grouped(path):
     assert re.search(r"\.orders +-> Table @5\n +\[\*\] +-> Order", heap("paths", path, "Order"))
 
 
+def test_whatever_a_report_prints_can_be_asked_about(tmp_path):
+    graph, long_name = Graph(), "Vector<" + "x" * 200 + ">"
+    for at in range(3):
+        graph.hold(graph.top, at, "onData", 10, "closure")
+        graph.hold(graph.top, at, "system / Cell", 20, "hidden")
+    graph.hold(graph.top, "other", "onClose", 30, "closure")
+    graph.hold(graph.top, "text", "onData", 40, "string")
+    graph.hold(graph.top, "vector", long_name, 50, "native")
+    for line in (0, 1):
+        graph.locations.append((graph.hold(graph.top, line, "Twin", 60 + line), 7, line, 0))
+    path = graph.write(tmp_path / "named")
+    for operand, sizes in {"onData()": [10] * 3, "onData": [10] * 3, "system / Cell": [0] * 3,
+                           long_name[:128] + "...": [50], long_name: [50], "Twin": [61, 60],
+                           "Twin (script 7, line 2:1)": [61]}.items():
+        assert [row["shallow_size"] for row in heap_json("top", path, operand)["objects"]] == sizes
+    assert long_name[:128] + "...\n" in heap("summary", path)
+    assert heap("paths", path, "onData()").startswith("3 objects of onData(), retaining 30 B")
+    empty = Graph().write(tmp_path / "empty")
+    assert "3 objects of onData(), new" in heap("diff", empty, path, "--top=50")
+
+
+def test_objects_of_a_files_own_types_go_by_their_names(tmp_path):
+    graph = Graph()
+    for at in range(3):
+        graph.hold(graph.top, at, "Main.Order", 10, "Tuple")
+    path = graph.write(tmp_path / "julia", node_types=["synthetic", "object", "Tuple"])
+    for operand in ("Main.Order", "(Tuple)"):
+        assert heap("paths", path, operand).startswith("3 objects of Main.Order, retaining 30 B")
+
+
 def test_an_object_has_a_path_for_each_reference_but_its_own(tmp_path):
     graph = shop()
     order = FIRST_ORDER // 2
@@ -122,6 +154,18 @@ def test_a_long_list_and_a_dictionary_have_short_answers(tmp_path):
     assert links["path"][-1]["repeat"] == {"steps": 1, "times": 5000}
     assert [group["count"] for group in heap_json("paths", path, "Entry")["paths"]] == [5000]
     assert "(that step, 5,000 times)" in heap("paths", path, f"@{graph.id_of(node)}")
+
+
+@pytest.mark.parametrize("count, classes, kind, groups", [
+    (20, 1, "object", 20), (40, 1, "object", 1), (40, 1, "closure", 40), (200, 1, "closure", 1),
+    (200, 4, "object", 50), (5000, 4, "object", 1)])
+def test_keys_are_told_from_fields(count, classes, kind, groups, tmp_path):
+    graph = Graph()
+    holder = graph.hold(graph.top, "holder", "Holder", 8)
+    graph.hold(holder, "__proto__", "Prototype", 8)
+    for at in range(count):
+        graph.hold(holder, f"key{at}", f"Entry{at % classes}", 8, kind)
+    assert heap_json("paths", graph.write(tmp_path / "keys"), "Entry0")["path_count"] == groups
 
 
 def changes(found):

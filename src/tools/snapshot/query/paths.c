@@ -104,6 +104,9 @@ bool path_groups_add(path_groups *groups, const routes *routes, uint32_t place)
     if (!find_group(groups, (uint64_t)route << 32 | snapshot->classes.of_nodes[node], &group))
         return false;
     uint32_t edge = route > ROUTE_ROOT ? routes->last_edges[node] : NO_EDGE;
+    group->shares_name =
+        !group->count ||
+        (group->shares_name && nodes_share_name(&snapshot->graph, node, group->example));
     if (!group->count++ || is_better_example(snapshot, node, group->example)) {
         group->route = route;
         group->example = node;

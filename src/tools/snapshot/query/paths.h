@@ -26,6 +26,7 @@ typedef struct path_group {
     uint32_t edge;       /* the last of the example's path, or NO_EDGE if it has none */
     uint32_t other_edge; /* likewise for some other member */
     uint32_t covered_end;
+    bool shares_name; /* all members have the example's name */
 } path_group;
 
 /* All zeros is an empty set. */
