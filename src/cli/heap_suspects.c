@@ -3,6 +3,7 @@
 
 #include "cli/heap_trail.h"
 #include "cli/sizes.h"
+#include "tools/snapshot/query/holders.h"
 #include "tools/snapshot/query/suspects.h"
 
 enum {
@@ -24,10 +25,24 @@ static phrase phrase_of_field(const routes *routes, uint32_t edge)
     const graph *graph = &routes->snapshot->graph;
     edge_kind kind = edge_kind_of(graph, edge);
     if ((kind != EDGE_PROPERTY && kind != EDGE_CONTEXT && kind != EDGE_OTHER) ||
-        routes_is_any_field(routes, edge))
+        routes_is_nameless(routes, edge))
         return phrase_of("%s", "");
     return phrase_of("the %s `%s`", kind == EDGE_CONTEXT ? "variable" : "field",
                      phrase_of_name(edge_name(graph, edge)).text);
+}
+
+static void print_root(FILE *out, const routes *routes, const suspect *suspect)
+{
+    const graph *graph = &routes->snapshot->graph;
+    bool is_many = suspect->shape == SUSPECT_COLLECTION;
+    uint32_t edge = routes->last_edges[suspect->first];
+    if (is_many || routes->of_nodes[suspect->first] <= ROUTE_ROOT ||
+        node_kind_of(graph, graph_source_of(graph, edge)) != NODE_SYNTHETIC) {
+        fprintf(out, "No one object keeps %s alive.\n", is_many ? "them" : "it");
+        return;
+    }
+    phrase field = phrase_of_field(routes, edge);
+    fprintf(out, "It is kept alive by a root%s%s.\n", *field.text ? ", " : "", field.text);
 }
 
 /* Names the nearest field: the holder's own, or one that leads to the holder. */
@@ -36,7 +51,7 @@ static void print_holder(FILE *out, const routes *routes, const suspect *suspect
     const snapshot *snapshot = routes->snapshot;
     bool is_many = suspect->shape == SUSPECT_COLLECTION;
     if (suspect->holder == NO_NODE) {
-        fprintf(out, "No one object keeps %s alive.\n", is_many ? "them" : "it");
+        print_root(out, routes, suspect);
         return;
     }
     phrase field = phrase_of("%s", "");
@@ -56,6 +71,34 @@ static void print_holder(FILE *out, const routes *routes, const suspect *suspect
             *field.text ? phrase_of(", %s %s", link, field.text).text : "");
 }
 
+static path_group other_path_of(const suspect *suspect)
+{
+    return (path_group){.count = 1,
+                        .example = suspect->commonest.example,
+                        .edge = suspect->other_edge,
+                        .other_edge = NO_EDGE};
+}
+
+static void print_paths(FILE *out, const routes *routes, const suspect *suspect)
+{
+    const snapshot *snapshot = routes->snapshot;
+    if (suspect->commonest.count == suspect->count)
+        fputs("The path from the roots:\n", out);
+    else
+        fprintf(out, "The path from the roots to %s of them:\n",
+                phrase_of_count(suspect->commonest.count).text);
+    trail_print(out, routes, &suspect->commonest);
+    uint32_t contents = holder_contents(snapshot, suspect->commonest.example);
+    if (contents != NO_NODE && suspect->shape == SUSPECT_COLLECTION)
+        fprintf(out, "That one holds the %s @%" PRIu64 ".\n",
+                phrase_of_node(snapshot, contents).text, wide_get(&snapshot->graph.ids, contents));
+    if (suspect->other_edge == NO_EDGE)
+        return;
+    fputs("Something else holds it too:\n", out);
+    path_group other = other_path_of(suspect);
+    trail_print(out, routes, &other);
+}
+
 static void print_suspect(FILE *out, const routes *routes, const suspect *suspect)
 {
     const snapshot *snapshot = routes->snapshot;
@@ -64,6 +107,9 @@ static void print_suspect(FILE *out, const routes *routes, const suspect *suspec
     phrase count = phrase_of_count(suspect->count);
     if (suspect->shape == SUSPECT_SINGLE)
         fprintf(out, "One %s by itself takes", members.text);
+    else if (suspect->class_count > 1)
+        fprintf(out, "%s objects of %s classes hold", count.text,
+                phrase_of_count(suspect->class_count).text);
     else
         fprintf(out, "%s%s %s objects hold%s",
                 suspect->shape == SUSPECT_CHAIN ? "A linked structure of " : "", count.text,
@@ -74,12 +120,7 @@ static void print_suspect(FILE *out, const routes *routes, const suspect *suspec
         fprintf(out, "The largest part, %s, is %s.\n", readable_size_of(suspect->bulk_size).text,
                 phrase_of_name(class_name(&snapshot->classes, suspect->bulk_class)).text);
     print_holder(out, routes, suspect);
-    if (suspect->commonest.count == suspect->count)
-        fputs("The path from the roots:\n", out);
-    else
-        fprintf(out, "The path from the roots to %s of them:\n",
-                phrase_of_count(suspect->commonest.count).text);
-    trail_print(out, routes, &suspect->commonest);
+    print_paths(out, routes, suspect);
 }
 
 static json_t *json_of_suspect(const routes *routes, const suspect *suspect)
@@ -94,13 +135,15 @@ static json_t *json_of_suspect(const routes *routes, const suspect *suspect)
     require_memory(out);
     print_suspect(out, routes, suspect);
     require_memory(!fclose(out));
+    path_group other = other_path_of(suspect);
     json_t *value = json_pack(
-        "{ss so so so so so ss}", "shape", shapes[suspect->shape], "class",
-        json_of_text(snapshot_class_name(snapshot, suspect->commonest.example)), "count",
-        json_of_count(suspect->count), "retained_size", json_of_count(suspect->retained_size),
-        "holder",
+        "{ss so so so so so so so* ss}", "shape", shapes[suspect->shape], "class",
+        json_of_text(snapshot_class_name(snapshot, suspect->commonest.example)), "class_count",
+        json_of_count(suspect->class_count), "count", json_of_count(suspect->count),
+        "retained_size", json_of_count(suspect->retained_size), "holder",
         suspect->holder == NO_NODE ? json_null() : json_of_node(snapshot, suspect->holder), "path",
-        json_of_trail(routes, &suspect->commonest), "text", words);
+        json_of_trail(routes, &suspect->commonest), "other_path",
+        other.edge == NO_EDGE ? NULL : json_of_trail(routes, &other), "text", words);
     free(words);
     return value;
 }

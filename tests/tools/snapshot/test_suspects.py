@@ -109,6 +109,97 @@ def test_objects_that_link_to_one_another(tmp_path):
     assert name == "User" and count > 1800 and size > 75_000
 
 
+def test_a_collection_of_many_classes(tmp_path):
+    graph = Graph()
+    events = graph.hold(graph.top, "events", "Queue", 10)
+    for at in range(600):
+        graph.hold(events, at, f"Event{at % 60}", 100)
+    assert suspects_of(graph, tmp_path) == [("collection", "Event0", 600, 60_000)]
+    assert heap("suspects", tmp_path / "made").startswith(
+        "Suspect 1: 600 objects of 60 classes hold 60.0 kB, 100% of the heap.\n"
+        "They are kept alive by the Queue @5, in the field `events`.\n")
+
+
+@pytest.mark.parametrize("names, suspects", [(range(5), [("collection", "Model", 5, 50_000)]),
+                                             ("abcde", [])])
+def test_a_few_large_items_are_a_collection_but_fields_are_not(names, suspects, tmp_path):
+    graph = Graph()
+    versions = graph.hold(graph.top, "versions", "List", 10)
+    for name in names:
+        graph.hold(versions, name, "Model", 10_000)
+    assert suspects_of(graph, tmp_path) == suspects
+
+
+@pytest.mark.parametrize("kind, owner", [("object", "table"), ("hidden", "context")])
+def test_a_chains_owner_may_be_of_its_class(kind, owner, tmp_path):
+    graph = Graph(has_top=False)
+    app = graph.hold(graph.hold(0, 1, "roots", 0, "synthetic"), "app", owner, 10, kind)
+    graph.hold(graph.hold(app, "cache", owner, 10, kind), "blob", "Blob", 50_000)
+    node = app
+    for _ in range(400):
+        node = graph.hold(node, "older", "table", 100, kind)
+    assert [suspect[2:] for suspect in suspects_of(graph, tmp_path)] == [(1, 50_000), (400, 40_000)]
+
+
+def test_a_chain_is_told_by_its_start_and_not_by_its_prototype(tmp_path):
+    graph = Graph()
+    node, prototype = graph.top, graph.hold(graph.top, "__proto__", "Promise", 10)
+    for at in range(100):
+        node = graph.hold(node, "next" if at else "head", "Promise", 100)
+        graph.link(node, prototype, "__proto__")
+    assert suspects_of(graph, tmp_path) == [("chain", "Promise", 100, 10_000)]
+    assert "through the field `head`" in heap("suspects", tmp_path / "made")
+
+
+def test_a_chain_in_a_root(tmp_path):
+    graph = Graph(has_top=False)
+    frame = graph.hold(0, 1, "main", 0, "synthetic")
+    node = graph.link(frame, graph.add("Undo", 100), "history", "context")
+    for _ in range(100):
+        node = graph.hold(node, "older", "Undo", 100)
+    assert "by a root, the variable `history`." in heap("suspects", graph.write(tmp_path / "made"))
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_second_holder_is_named(is_shared, tmp_path):
+    """The members' links to one another are no second holder."""
+    graph = Graph()
+    by_id, every = (graph.hold(graph.top, field, "Table", 10) for field in ("byId", "all"))
+    sockets = [graph.add("Socket", 100) for _ in range(50)]
+    for at, socket in enumerate(sockets):
+        graph.link(by_id, socket, at)
+        graph.link(socket, sockets[at - 1], "peer")
+        graph.link(every, socket, str(at), "internal" if is_shared else "weak")
+    graph.link(graph.top, sockets[-1], "newest")
+    path = graph.write(tmp_path / "made")
+    suspect, = heap_json("suspects", path)["suspects"]
+    assert suspect["count"] == 50 and passes(suspect["path"], ["byId"])
+    assert passes(suspect.get("other_path", []), ["all"]) == is_shared
+    assert ("Something else holds it too" in suspect["text"]) == is_shared
+
+
+def test_chromiums_own_objects_are_seen_through(tmp_path):
+    graph = Graph()
+    backing = graph.hold(graph.top, 1, "blink::HeapVectorBacking<Listener>", 10, "native")
+    for at in range(50):
+        listener = graph.hold(backing, at, "blink::RegisteredEventListener", 10, "native")
+        graph.hold(listener, 0, "blink::Options", 10, "native")
+        graph.hold(graph.hold(listener, 1, "V8EventListener", 10, "native"), 0, "relayout", 100,
+                   "closure")
+    text = heap("suspects", graph.write(tmp_path / "made"))
+    assert "kept alive by the global @3." in text and "That one holds the relayout() @" in text
+
+
+def test_the_scripts_that_a_programs_modules_share_are_no_suspect(tmp_path):
+    graph = Graph()
+    modules = graph.hold(graph.hold(graph.top, "loader", "Loader", 1), "modules", "Modules", 1)
+    for at in range(20):
+        script = graph.add(f"script{at}", 1000, "code")
+        for name in (f"open{at}", f"close{at}"):
+            graph.link(graph.hold(modules, name, name, 1, "closure"), script, "script", "internal")
+    assert suspects_of(graph, tmp_path) == []
+
+
 def test_garbage_is_no_suspect(tmp_path):
     graph = Graph()
     table = graph.link(graph.top, graph.add("Table", 10), "table", "weak")

@@ -3,12 +3,26 @@
 #include "tools/snapshot/query/siblings.h"
 
 enum {
-    LONGEST_LINK = 8 /* in levels, between two members of a deep pile */
+    LONGEST_LINK = 8, /* in levels, between two members of a deep pile */
+    /* A chain does not start at an object that has less than one part in so many of it, such as the
+     * prototype of its class. */
+    LEAST_START = 64,
+    DEEPEST_OUTSIDER = 8,
+    OUTSIDER_SHARE = 16, /* one part in so many of its pile */
+    OUTSIDER_TIMES = 8   /* the mean size of a member */
 };
 
 static uint32_t class_at(const snapshot *snapshot, uint32_t place)
 {
     return snapshot->classes.of_nodes[snapshot->tree.nodes[place]];
+}
+
+/* All of the runtime's hidden objects are of one class, so their names have to tell. */
+static bool may_link(const snapshot *snapshot, uint32_t place, uint32_t other)
+{
+    uint32_t node = snapshot->tree.nodes[place];
+    return node_kind_of(&snapshot->graph, node) != NODE_HIDDEN ||
+           nodes_share_name(&snapshot->graph, node, snapshot->tree.nodes[other]);
 }
 
 /* The member of a deep pile that `place` lies under, plus one; or 0. What lies inside a wide pile's
@@ -17,12 +31,13 @@ static uint32_t member_above(const piles *piles, uint32_t place)
 {
     const tree *tree = &piles->snapshot->tree;
     uint32_t class_id = class_at(piles->snapshot, place);
-    for (int level = 0; level < LONGEST_LINK && (place = tree->above[place]); level++) {
-        const pile *pile = pile_at(piles, place);
+    uint32_t above = place;
+    for (int level = 0; level < LONGEST_LINK && (above = tree->above[above]); level++) {
+        const pile *pile = pile_at(piles, above);
         if (pile && pile->is_wide)
             break;
-        if (pile && pile->class_id == class_id)
-            return piles->member_at[place];
+        if (pile && pile->class_id == class_id && may_link(piles->snapshot, place, above))
+            return piles->member_at[above];
     }
     return 0;
 }
@@ -32,6 +47,7 @@ static bool add_member(piles *piles, uint32_t number, uint32_t depth, uint32_t p
     uint64_t size = tree_retained(&piles->snapshot->tree, place);
     pile *pile = &piles->list.items[number];
     pile->count++;
+    pile->retained_size += depth == 1 ? size : 0;
     pile->depth = depth > pile->depth ? depth : pile->depth;
     piles->member_at[place] = (uint32_t)piles->members.count + 1;
     return VECTOR_PUSH(&piles->members, (pile_member){number, depth, size});
@@ -42,16 +58,19 @@ static bool start_piles(piles *piles, siblings *children, uint32_t place, uint64
 {
     const snapshot *snapshot = piles->snapshot;
     FOR_EACH_CHILD (child, &snapshot->tree, place)
-        siblings_add(children, place, child);
+        if (!bits_have(piles->outsiders, child))
+            siblings_add(children, place, child);
     FOR_EACH_CHILD (child, &snapshot->tree, place) {
+        if (bits_have(piles->outsiders, child))
+            continue;
         sibling_group *group = siblings_of(children, child);
         bool is_wide = group->count >= FEWEST_IN_PILE;
-        if (group->retained_size < least || (!is_wide && member_above(piles, child)))
+        bool is_slight = tree_retained(&snapshot->tree, child) < group->retained_size / LEAST_START;
+        if (group->retained_size < least || (!is_wide && (is_slight || member_above(piles, child))))
             continue;
         if (!group->mark) {
             if (!VECTOR_PUSH(&piles->list,
-                             (pile){class_at(snapshot, child), place, .is_wide = is_wide,
-                                    .retained_size = group->retained_size}))
+                             (pile){class_at(snapshot, child), place, .is_wide = is_wide}))
                 return false;
             group->mark = (uint32_t)piles->list.count;
         }
@@ -74,16 +93,17 @@ static void measure_spread(piles *piles)
     }
 }
 
-bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least)
+static bool gather(piles *piles, uint64_t least)
 {
-    const tree *tree = &snapshot->tree;
-    *piles = (struct piles){.snapshot = snapshot};
+    const tree *tree = &piles->snapshot->tree;
     siblings children;
-    bool has_memory = siblings_create(&children, snapshot) &&
-                      COLUMN_CREATE(piles->member_at, tree->count) &&
-                      VECTOR_RESERVE(&piles->list, 1) && VECTOR_RESERVE(&piles->members, 1);
+    piles->list.count = piles->members.count = 0;
+    COLUMN_RELEASE(piles->member_at, tree->count);
+    bool has_memory =
+        siblings_create(&children, piles->snapshot) && COLUMN_CREATE(piles->member_at, tree->count);
     for (uint32_t place = 0; place < tree->reached && has_memory; place++) {
-        uint32_t above = piles->member_at[place] ? 0 : member_above(piles, place);
+        bool is_settled = piles->member_at[place] || bits_have(piles->outsiders, place);
+        uint32_t above = is_settled ? 0 : member_above(piles, place);
         if (above) {
             pile_member *outer = &piles->members.items[above - 1];
             outer->own_size -= tree_retained(tree, place);
@@ -93,8 +113,51 @@ bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least)
             has_memory = start_piles(piles, &children, place, least);
     }
     siblings_release(&children);
+    return has_memory;
+}
+
+/* Where one class serves for everything, as Lua's tables do, a chain's owner and its other fields
+ * look like links. They show by being near the start, and far larger than the rest. */
+static bool find_outsiders(piles *piles)
+{
+    const tree *tree = &piles->snapshot->tree;
+    bool has_any = false;
+    for (uint32_t place = 1; place < tree->reached; place++) {
+        const pile *pile = pile_at(piles, place);
+        if (!pile || pile->is_wide)
+            continue;
+        const pile_member *member = &piles->members.items[piles->member_at[place] - 1];
+        if (member->depth > DEEPEST_OUTSIDER ||
+            member->own_size <= pile->retained_size / OUTSIDER_SHARE ||
+            member->own_size <= pile->retained_size / pile->count * OUTSIDER_TIMES)
+            continue;
+        has_any = true;
+        for (uint32_t above = place; above != pile->dominator; above = tree->above[above])
+            if (pile_at(piles, above) == pile)
+                bits_add(piles->outsiders, above);
+    }
+    return has_any;
+}
+
+bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least)
+{
+    *piles = (struct piles){.snapshot = snapshot};
+    bool has_memory = COLUMN_CREATE(piles->outsiders, bits_rows(snapshot->tree.count)) &&
+                      VECTOR_RESERVE(&piles->list, 1) && VECTOR_RESERVE(&piles->members, 1) &&
+                      gather(piles, least) && (!find_outsiders(piles) || gather(piles, least));
     if (has_memory)
         measure_spread(piles);
+    return has_memory;
+}
+
+bool piles_add_mixed(piles *piles, const uint32_t *places, size_t count)
+{
+    const snapshot *snapshot = piles->snapshot;
+    pile mixed = {class_at(snapshot, *places), snapshot->tree.above[*places], .is_wide = true,
+                  .is_mixed = true};
+    bool has_memory = VECTOR_PUSH(&piles->list, mixed);
+    for (size_t at = 0; at < count && has_memory; at++)
+        has_memory = add_member(piles, (uint32_t)piles->list.count - 1, 1, places[at]);
     return has_memory;
 }
 
@@ -102,5 +165,6 @@ void piles_release(piles *piles)
 {
     free(piles->list.items);
     free(piles->members.items);
+    COLUMN_RELEASE(piles->outsiders, bits_rows(piles->snapshot->tree.count));
     COLUMN_RELEASE(piles->member_at, piles->snapshot->tree.count);
 }

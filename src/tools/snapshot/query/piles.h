@@ -1,6 +1,7 @@
 /* Objects of one class that have gathered in one place of the dominator tree. A wide pile is many
  * children of one node, as in an array or a table. A deep one is a chain or a tree, in which each
- * member lies a few levels under another. */
+ * member lies a few levels under another. Last come mixed piles: what is left in a collection, of
+ * any classes. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_QUERY_PILES_H
 #define JITLAMP_TOOLS_SNAPSHOT_QUERY_PILES_H
 
@@ -15,6 +16,7 @@ typedef struct pile {
     uint32_t dominator; /* the place above its outermost members */
     uint32_t count;
     bool is_wide;
+    bool is_mixed;  /* it is wide too, and its class is only its first member's */
     uint32_t depth; /* the most members that lie under one another */
     uint64_t retained_size;
     /* The number of equal members that would share its size as evenly. It is near 1 if one member
@@ -33,12 +35,16 @@ typedef struct piles {
     VECTOR(pile) list;
     VECTOR(pile_member) members;
     uint32_t *member_at; /* by place: its member plus one, or 0 */
+    uint64_t *outsiders; /* the set of places that have a deep pile's class, but are no members */
 } piles;
 
 /* Finds those that retain at least `least` bytes. False when memory has run out. Call piles_release
  * in any case. */
 bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least);
 void piles_release(piles *piles);
+
+/* Makes a mixed pile, the last of the list, of some children of one node. The list may move. */
+bool piles_add_mixed(piles *piles, const uint32_t *places, size_t count);
 
 static inline const pile *pile_at(const piles *piles, uint32_t place)
 {

@@ -1,9 +1,11 @@
 /* Piles nest: orders hold lines, which hold strings. The largest pile is taken first, and a later
  * one only if most of its bytes are not yet explained. A pile whose members are alive for many
- * different reasons, as a runtime's own strings are, has no one cause and is passed over. */
+ * different reasons, as a runtime's own strings are, has no one cause and is passed over. Single
+ * objects come next, and then whatever is left in large collections. */
 #include "tools/snapshot/query/suspects.h"
 
 #include "containers/keyed.h"
+#include "tools/snapshot/query/holders.h"
 #include "tools/snapshot/query/piles.h"
 
 #include <string.h>
@@ -28,7 +30,9 @@ typedef struct inquiry {
     const routes *routes;
     const snapshot *snapshot;
     piles piles;
-    uint64_t *explained; /* a set of places */
+    /* Sets of places. */
+    uint64_t *explained;
+    uint64_t *members; /* of the latest suspect, with all that they retain */
     uint64_t *class_sizes;
 } inquiry;
 
@@ -38,16 +42,6 @@ uint64_t suspects_threshold(const snapshot *snapshot)
     uint64_t least = size / SMALL_HEAP_SHARE < LEAST_BYTES ? size / SMALL_HEAP_SHARE : LEAST_BYTES;
     least = least > size / LEAST_SHARE ? least : size / LEAST_SHARE;
     return least ? least : 1;
-}
-
-/* The runtime's own storage is passed over for the object that it serves. */
-static uint32_t holder_from(const snapshot *snapshot, uint32_t place)
-{
-    const tree *tree = &snapshot->tree;
-    while (place && snapshot->graph.node_traits[tree->nodes[place]] & NODE_OWNABLE)
-        place = tree->above[place];
-    uint32_t node = tree->nodes[place];
-    return !place || node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC ? NO_NODE : node;
 }
 
 /* Returns the first place from `place` on that is a member, or else the end of the pile's stretch.
@@ -89,9 +83,12 @@ static uint64_t weigh(inquiry *inquiry, const pile *pile, suspect *suspect)
 static void explain(inquiry *inquiry, const pile *pile, uint32_t holder)
 {
     const tree *tree = &inquiry->snapshot->tree;
+    memset(inquiry->members, 0, COLUMN_BYTES(inquiry->members, bits_rows(tree->count)));
     FOR_EACH_OUTERMOST (member, inquiry, pile, tree)
-        for (uint32_t place = member; place < tree->ends[member]; place++)
+        for (uint32_t place = member; place < tree->ends[member]; place++) {
             bits_add(inquiry->explained, place);
+            bits_add(inquiry->members, place);
+        }
     bits_add(inquiry->explained, pile->dominator);
     if (holder != NO_NODE)
         bits_add(inquiry->explained, tree->places[holder]);
@@ -104,13 +101,28 @@ static bool is_runtime_class(const char *name)
 }
 
 /* Members that link to one another have many routes. They still have one cause if their class is
- * the program's own, or their holder is more than a global object. */
+ * the program's own, or their holder is more than a global object. Code does not: that is the
+ * program itself. */
 static bool is_of_one_piece(const snapshot *snapshot, const pile *pile, uint32_t holder)
 {
     const char *name = class_name(&snapshot->classes, pile->class_id);
+    if (pile->is_mixed)
+        return true;
+    if (!strcmp(name, "(compiled code)"))
+        return false;
     return (holder != NO_NODE &&
             (!pile->is_wide || snapshot_distance(snapshot, holder) > GLOBAL_DISTANCE)) ||
            (!is_runtime_class(name) && strcmp(name, "Object") != 0 && strcmp(name, "Array") != 0);
+}
+
+static uint32_t count_classes(inquiry *inquiry, const path_groups *groups)
+{
+    const classes *classes = &inquiry->snapshot->classes;
+    memset(inquiry->class_sizes, 0, classes->rows.count * sizeof *inquiry->class_sizes);
+    uint32_t count = 0;
+    for (size_t at = 0; at < groups->list.count; at++)
+        count += !inquiry->class_sizes[classes->of_nodes[groups->list.items[at].example]]++;
+    return count;
 }
 
 /* Leaves `commonest` with no count if the members have no one cause. */
@@ -120,15 +132,18 @@ static bool find_cause(inquiry *inquiry, const pile *pile, suspect *suspect)
     const graph *graph = &inquiry->snapshot->graph;
     path_groups groups = {0};
     bool has_memory = true;
-    uint32_t first = next_member(inquiry, pile, pile->dominator);
-    const char *name = node_name(graph, suspect->first = tree->nodes[first]);
+    uint32_t first = next_member(inquiry, pile, pile->dominator), largest = first;
     for (uint32_t place = first; place < tree->ends[pile->dominator] && has_memory;
          place = next_member(inquiry, pile, place + 1)) {
         has_memory = path_groups_add(&groups, inquiry->routes, place);
         suspect->shares_name =
-            suspect->shares_name && !strcmp(node_name(graph, tree->nodes[place]), name);
+            suspect->shares_name && nodes_share_name(graph, tree->nodes[place], tree->nodes[first]);
+        largest = tree_retained(tree, place) > tree_retained(tree, largest) ? place : largest;
     }
-    for (size_t at = 0; at < groups.list.count; at++)
+    suspect->first = tree->nodes[largest];
+    suspect->class_count = count_classes(inquiry, &groups);
+    /* A mixed pile may have as many small keys as it has large values. */
+    for (size_t at = 0; at < groups.list.count && !pile->is_mixed; at++)
         groups.list.items[at].order = ~(uint64_t)groups.list.items[at].count;
     has_memory = has_memory && path_groups_sort(&groups);
     uint64_t alike = 0;
@@ -143,8 +158,11 @@ static bool find_cause(inquiry *inquiry, const pile *pile, suspect *suspect)
 
 static bool examine(inquiry *inquiry, const pile *pile)
 {
-    suspect suspect = {pile->is_wide ? SUSPECT_COLLECTION : SUSPECT_CHAIN, pile->count,
-                       pile->retained_size, .shares_name = true,
+    suspect suspect = {pile->is_wide ? SUSPECT_COLLECTION : SUSPECT_CHAIN,
+                       pile->count,
+                       pile->retained_size,
+                       .shares_name = true,
+                       .other_edge = NO_EDGE,
                        .holder = holder_from(inquiry->snapshot, pile->dominator)};
     if (2 * weigh(inquiry, pile, &suspect) <= pile->retained_size)
         return true;
@@ -153,6 +171,9 @@ static bool examine(inquiry *inquiry, const pile *pile)
     if (!suspect.commonest.count)
         return true;
     explain(inquiry, pile, suspect.holder);
+    if (pile->is_wide)
+        suspect.other_edge =
+            holder_other_edge(inquiry->routes, suspect.commonest.example, inquiry->members);
     return VECTOR_PUSH(inquiry->suspects, suspect);
 }
 
@@ -195,12 +216,71 @@ static bool examine_singles(inquiry *inquiry, uint64_t least)
                             .edge = inquiry->routes->last_edges[node],
                             .other_edge = NO_EDGE};
         if (!VECTOR_PUSH(inquiry->suspects,
-                         (suspect){SUSPECT_SINGLE, 1, size, node, true,
+                         (suspect){SUSPECT_SINGLE, 1, size, node, true, 1,
                                    holder_from(snapshot, tree->above[place]),
-                                   snapshot->classes.of_nodes[node], size, alone}))
+                                   snapshot->classes.of_nodes[node], size, alone, NO_EDGE}))
             return false;
+        bits_add(inquiry->explained, place);
     }
     return true;
+}
+
+typedef VECTOR(uint32_t) place_list;
+
+/* Lists the children that `place` holds by an index or a key, and that have no suspect in them.
+ * Leaves none unless they are large enough together, and none of them has most of that. */
+static bool list_items(const inquiry *inquiry, uint32_t place, uint64_t least, place_list *items)
+{
+    const routes *routes = inquiry->routes;
+    const tree *tree = &inquiry->snapshot->tree;
+    const uint32_t *edges = &inquiry->snapshot->graph.first_edge[tree->nodes[place]];
+    uint64_t total = 0, largest = 0;
+    items->count = 0;
+    FOR_EACH_CHILD (child, tree, place) {
+        uint32_t node = tree->nodes[child], edge = routes->last_edges[node];
+        if (bits_have(inquiry->explained, child) || routes->of_nodes[node] == ROUTE_NONE ||
+            edge < edges[0] || edge >= edges[1] || !routes_is_any_field(routes, edge))
+            continue;
+        if (!VECTOR_PUSH(items, child))
+            return false;
+        total += tree_retained(tree, child);
+        largest = tree_retained(tree, child) > largest ? tree_retained(tree, child) : largest;
+    }
+    if (total < least || largest > total / 2)
+        items->count = 0;
+    return true;
+}
+
+/* Hidden and native objects have numbered fields too, but are no collections. */
+static bool may_be_collection(const snapshot *snapshot, uint32_t place)
+{
+    node_kind kind = node_kind_of(&snapshot->graph, snapshot->tree.nodes[place]);
+    return kind == NODE_OBJECT || kind == NODE_OTHER ||
+           (kind == NODE_ARRAY &&
+            holder_from(snapshot, place) == snapshot->tree.nodes[snapshot->tree.above[place]]);
+}
+
+/* Collections whose items are too few, or of too many classes, to have made a pile. From the leaves
+ * up, marking as explained all that lies above a suspect. */
+static bool examine_leftovers(inquiry *inquiry, uint64_t least)
+{
+    const tree *tree = &inquiry->snapshot->tree;
+    piles *piles = &inquiry->piles;
+    place_list items = {0};
+    bool has_memory = true;
+    for (uint32_t place = tree->reached; has_memory && --place;) {
+        if (tree_retained(tree, place) < least)
+            continue;
+        if (may_be_collection(inquiry->snapshot, place))
+            has_memory =
+                list_items(inquiry, place, least, &items) &&
+                (!items.count || (piles_add_mixed(piles, items.items, items.count) &&
+                                  examine(inquiry, &piles->list.items[piles->list.count - 1])));
+        if (bits_have(inquiry->explained, place))
+            bits_add(inquiry->explained, tree->above[place]);
+    }
+    free(items.items);
+    return has_memory;
 }
 
 static int compare_size(const void *left, const void *right)
@@ -219,10 +299,13 @@ bool suspects_find(suspect_list *suspects, const routes *routes)
     uint64_t least = suspects_threshold(snapshot);
     bool has_memory = piles_find(&inquiry.piles, snapshot, least) &&
                       COLUMN_CREATE(inquiry.explained, bits_rows(snapshot->tree.count)) &&
+                      COLUMN_CREATE(inquiry.members, bits_rows(snapshot->tree.count)) &&
                       COLUMN_CREATE(inquiry.class_sizes, snapshot->classes.rows.count) &&
-                      examine_piles(&inquiry) && examine_singles(&inquiry, least);
+                      examine_piles(&inquiry) && examine_singles(&inquiry, least) &&
+                      examine_leftovers(&inquiry, least);
     piles_release(&inquiry.piles);
     COLUMN_RELEASE(inquiry.explained, bits_rows(snapshot->tree.count));
+    COLUMN_RELEASE(inquiry.members, bits_rows(snapshot->tree.count));
     COLUMN_RELEASE(inquiry.class_sizes, snapshot->classes.rows.count);
     if (suspects->count)
         qsort(suspects->items, suspects->count, sizeof(suspect), compare_size);

@@ -15,14 +15,17 @@ typedef struct suspect {
     suspect_shape shape;
     uint32_t count;
     uint64_t retained_size;
-    uint32_t first;   /* a member that lies under no other */
+    uint32_t first;   /* the largest member that lies under no other */
     bool shares_name; /* all members have the example's name */
+    uint32_t class_count;
     /* The object whose release would free them all, or NO_NODE if only the roots are such. */
     uint32_t holder;
     /* The class with the most bytes in what they retain. */
     uint32_t bulk_class;
     uint64_t bulk_size;
     path_group commonest; /* the members that share the most common route */
+    /* Another reference that is enough to keep a collection's example alive, or NO_EDGE. */
+    uint32_t other_edge;
 } suspect;
 
 typedef VECTOR(suspect) suspect_list;

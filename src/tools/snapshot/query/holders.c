@@ -1,0 +1,88 @@
+#include "tools/snapshot/query/holders.h"
+
+#include <string.h>
+
+enum {
+    DEEPEST_WRAPPING = 8,
+    MOST_REFERENCES = 16 /* that are tried, since each costs a walk of its path */
+};
+
+static bool starts_with(const char *name, const char *start)
+{
+    return !strncmp(name, start, strlen(start));
+}
+
+/* Chromium shows the C++ objects behind the page's, which its author has never seen. */
+static bool is_storage(const graph *graph, uint32_t node)
+{
+    if (graph->node_traits[node] & NODE_OWNABLE)
+        return true;
+    if (node_kind_of(graph, node) != NODE_NATIVE)
+        return false;
+    const char *name = node_name(graph, node);
+    return starts_with(name, "blink::") || starts_with(name, "cppgc::") ||
+           !strcmp(name, "InternalNode");
+}
+
+uint32_t holder_from(const snapshot *snapshot, uint32_t place)
+{
+    const tree *tree = &snapshot->tree;
+    while (place && is_storage(&snapshot->graph, tree->nodes[place]))
+        place = tree->above[place];
+    uint32_t node = tree->nodes[place];
+    return !place || node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC ? NO_NODE : node;
+}
+
+uint32_t holder_contents(const snapshot *snapshot, uint32_t node)
+{
+    const graph *graph = &snapshot->graph;
+    const tree *tree = &snapshot->tree;
+    if (!is_storage(graph, node))
+        return NO_NODE;
+    uint32_t place = tree->places[node];
+    uint64_t half = tree_retained(tree, place) / 2;
+    for (int level = 0; level < DEEPEST_WRAPPING; level++) {
+        uint32_t end = tree->ends[place++];
+        while (place < end && tree_retained(tree, place) <= half)
+            place = tree->ends[place];
+        if (place == end)
+            break;
+        node_kind kind = node_kind_of(graph, node = tree->nodes[place]);
+        if (kind == NODE_CLOSURE ||
+            (kind == NODE_OBJECT && !starts_with(node_name(graph, node), "system / ")))
+            return node;
+    }
+    return NO_NODE;
+}
+
+static bool path_avoids(const routes *routes, uint32_t node, uint32_t holder,
+                        const uint64_t *avoided)
+{
+    const snapshot *snapshot = routes->snapshot;
+    while (routes->of_nodes[node] > ROUTE_ROOT && node != holder &&
+           !bits_have(avoided, snapshot->tree.places[node]))
+        node = graph_source_of(&snapshot->graph, routes->last_edges[node]);
+    return routes->of_nodes[node] == ROUTE_ROOT;
+}
+
+uint32_t holder_other_edge(const routes *routes, uint32_t node, const uint64_t *avoided)
+{
+    const snapshot *snapshot = routes->snapshot;
+    const graph *graph = &snapshot->graph;
+    const tree *tree = &snapshot->tree;
+    uint32_t source = graph_source_of(graph, routes->last_edges[node]);
+    uint32_t holder = holder_from(snapshot, tree->places[source]);
+    if (holder == NO_NODE || holder == holder_from(snapshot, tree->above[tree->places[node]]))
+        return NO_EDGE;
+    for (uint32_t edge = 0, tried = 0; edge < graph->edge_count && tried < MOST_REFERENCES;
+         edge++) {
+        if (graph->targets[edge] != node)
+            continue;
+        tried++;
+        source = graph_source_of(graph, edge);
+        if (rules_retain(&snapshot->rules, graph, source, edge) &&
+            path_avoids(routes, source, holder, avoided))
+            return edge;
+    }
+    return NO_EDGE;
+}
