@@ -2,6 +2,7 @@
 
 #include "tools/snapshot/query/cells.h"
 #include "tools/snapshot/query/diff.h"
+#include "tools/snapshot/query/holders.h"
 #include "tools/snapshot/query/shrink.h"
 #include "tools/snapshot/query/suspects.h"
 
@@ -9,6 +10,17 @@ static void insist(bool holds)
 {
     if (!holds)
         abort();
+}
+
+static void check_holders(const snapshot *snapshot, const suspect *suspect)
+{
+    uint32_t example = suspect->commonest.example, contents = holder_contents(snapshot, example);
+    insist(suspect->other_edge == NO_EDGE ||
+           snapshot->graph.targets[suspect->other_edge] == example);
+    insist(contents == NO_NODE ||
+           snapshot_retained(snapshot, contents) <= snapshot_retained(snapshot, example));
+    insist(suspect->holder == NO_NODE ||
+           snapshot_retained(snapshot, suspect->holder) >= suspect->retained_size);
 }
 
 static bool ask_paths(const routes *routes)
@@ -26,6 +38,8 @@ static bool ask_paths(const routes *routes)
         insist(!has_memory ||
                (path.count && graph->targets[path.items[path.count - 1].edge] == group->example));
     }
+    for (size_t at = 0; at < suspects.count && has_memory; at++)
+        check_holders(routes->snapshot, &suspects.items[at]);
     free(path.items);
     path_groups_release(&groups);
     free(suspects.items);

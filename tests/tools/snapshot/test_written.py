@@ -57,7 +57,8 @@ def test_diff_when_objects_move(first_id, method, pair, flags, tmp_path):
     assert found["compared_by"] == method
     assert changes(found) == dict.fromkeys(["Session", "Profile", "(string)"], pair)
     group, = found["paths"]
-    assert (group["class"], group["count"], group["path"][2]["edge"]) == ("Session", pair[0], "cache")
+    assert (group["class"], group["count"]) == ("Session", pair[0])
+    assert group["path"][2]["edge"] == "cache"
     assert changes(heap_json("diff", *paths))["Session"] == (pair[0] - 20, None)
 
 
@@ -85,6 +86,7 @@ def test_the_hosts_note_is_shown_and_outlasts_shrinking(tmp_path):
 
 
 def test_the_examples_leak_is_found_through_a_fork_and_a_compressing_sink():
-    text = run("sh", "-c", '"$0" --fork --omit-strings 1000 - | "$1" heap suspects -', LEAKY, JITLAMP)
+    text = run("sh", "-c", '"$0" --fork --omit-strings 1000 - | "$1" heap suspects -',
+               LEAKY, JITLAMP)
     assert re.match(r"Suspect 1: 1,000 on_shutdown\(\) objects hold .*\n.*\n"
                     r"They are kept alive by the List @5, in the field `listeners`", text)
