@@ -11,6 +11,7 @@ import heap_analyse
 import heap_write
 import jit
 import julia
+import perf
 import trace_costs
 import trace_enabled
 from measure import Failed, describe_machine
@@ -43,6 +44,9 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "heap:growth": heap_analyse.growth,
     "heap:huge": heap_analyse.huge,
     "heap:agreement": heap_analyse.agreement,
+    "perf:lines": perf.toy_lines,
+    "perf:pcre2": perf.pcre2_stacks,
+    "perf:throw": perf.throws,
 }
 
 
