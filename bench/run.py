@@ -11,7 +11,7 @@ import heap_analyse
 import heap_write
 import jit
 import julia
-import perf
+import profiling
 import trace_costs
 import trace_enabled
 from measure import Failed, describe_machine
@@ -44,9 +44,9 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "heap:growth": heap_analyse.growth,
     "heap:huge": heap_analyse.huge,
     "heap:agreement": heap_analyse.agreement,
-    "perf:lines": perf.toy_lines,
-    "perf:pcre2": perf.pcre2_stacks,
-    "perf:throw": perf.throws,
+    "perf:lines": profiling.toy_lines,
+    "perf:pcre2": profiling.pcre2_stacks,
+    "perf:throw": profiling.throws,
 }
 
 
