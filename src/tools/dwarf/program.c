@@ -5,16 +5,11 @@
 #include <limits.h>
 #include <stdio.h>
 
-jitlamp_status program_open(program *program, const char *path,
-                            const jitlamp_program_options *options, bool keeps_stamps,
-                            unsigned workers, jitlamp_error *error)
+static jitlamp_status open_dwarf(program *program, unsigned workers, jitlamp_error *error)
 {
-    memset(program, 0, sizeof *program);
     search *search = &program->search;
-    jitlamp_status status = search_init(search, options, error);
-    search->keeps_stamps = keeps_stamps;
-    status = status ? status : search_open(search, path, &program->elf, error);
-    if (!status && !debug_file_has_dwarf(program->elf))
+    jitlamp_status status = JITLAMP_OK;
+    if (!debug_file_has_dwarf(program->elf))
         status = debug_file_find(search, program->elf, &program->debug_elf, error);
     if (status)
         return status;
@@ -29,6 +24,27 @@ jitlamp_status program_open(program *program, const char *path,
     if (!status)
         program->dwarf->alternate = program->alternate;
     return status;
+}
+
+jitlamp_status program_open(program *program, const char *path,
+                            const jitlamp_program_options *options, bool keeps_stamps,
+                            unsigned workers, jitlamp_error *error)
+{
+    memset(program, 0, sizeof *program);
+    jitlamp_status status = search_init(&program->search, options, error);
+    program->search.keeps_stamps = keeps_stamps;
+    status = status ? status : search_open(&program->search, path, &program->elf, error);
+    return status ? status : open_dwarf(program, workers, error);
+}
+
+jitlamp_status program_adopt(program *program, elf_file *elf,
+                             const jitlamp_program_options *options, unsigned workers,
+                             jitlamp_error *error)
+{
+    memset(program, 0, sizeof *program);
+    program->elf = elf;
+    jitlamp_status status = search_init(&program->search, options, error);
+    return status ? status : open_dwarf(program, workers, error);
 }
 
 static void close_split(split_file split)

@@ -32,6 +32,10 @@ typedef struct program {
 jitlamp_status program_open(program *program, const char *path,
                             const jitlamp_program_options *options, bool keeps_stamps,
                             unsigned workers, jitlamp_error *error);
+/* Likewise, for a file that is open. It takes the file over. */
+jitlamp_status program_adopt(program *program, elf_file *elf,
+                             const jitlamp_program_options *options, unsigned workers,
+                             jitlamp_error *error);
 void program_close(program *program);
 
 /* The debug file, if it has a whole symbol table; otherwise the program itself. */

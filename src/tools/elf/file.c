@@ -115,21 +115,28 @@ static jitlamp_status read_sections(elf_file *file, section_table table, jitlamp
     return JITLAMP_OK;
 }
 
-static void read_build_id(elf_file *file, const elf_section *section)
+cursor elf_find_build_id(cursor notes, uint64_t alignment)
 {
-    uint64_t padding = section->alignment == 8 ? 7 : 3;
-    cursor notes = elf_cursor(file, section);
-    while (cursor_left(&notes) && !file->build_id) {
+    uint64_t padding = alignment == 8 ? 7 : 3;
+    while (cursor_left(&notes)) {
         uint64_t name_size = cursor_number(&notes, 4), size = cursor_number(&notes, 4);
         uint64_t type = cursor_number(&notes, 4);
         cursor name = cursor_take(&notes, ((12 + name_size + padding) & ~padding) - 12);
         cursor id = cursor_take(&notes, size);
         if (!notes.fault && type == NT_GNU_BUILD_ID && name_size == 4 && size >= 2 && size <= 64 &&
-            !memcmp(name.at, "GNU", 4)) {
-            file->build_id = id.at;
-            file->build_id_size = size;
-        }
+            !memcmp(name.at, "GNU", 4))
+            return id;
         cursor_skip(&notes, -size & padding);
+    }
+    return notes;
+}
+
+static void read_build_id(elf_file *file, const elf_section *section)
+{
+    cursor id = elf_find_build_id(elf_cursor(file, section), section->alignment);
+    if (!file->build_id && cursor_left(&id)) {
+        file->build_id = id.at;
+        file->build_id_size = cursor_left(&id);
     }
 }
 
@@ -165,17 +172,17 @@ static jitlamp_status survey_sections(elf_file *file, jitlamp_error *error)
     return JITLAMP_OK;
 }
 
-jitlamp_status elf_open(const char *path, elf_file **result, jitlamp_error *error)
+jitlamp_status elf_adopt(const char *name, input bytes, elf_file **result, jitlamp_error *error)
 {
     elf_file *file = calloc(1, sizeof *file);
-    if (!file)
+    if (!file) {
+        input_close(&bytes);
         return FAIL_NO_MEMORY(error);
-    file->path = strdup(path);
+    }
+    file->path = strdup(name);
+    file->input = bytes;
     section_table table = {0};
-    jitlamp_status status =
-        file->path ? input_open(&file->input, path, error) : FAIL_NO_MEMORY(error);
-    if (!status)
-        status = read_header(file, &table, error);
+    jitlamp_status status = file->path ? read_header(file, &table, error) : FAIL_NO_MEMORY(error);
     if (!status && table.offset)
         status = read_sections(file, table, error);
     if (!status)
@@ -185,6 +192,13 @@ jitlamp_status elf_open(const char *path, elf_file **result, jitlamp_error *erro
     else
         *result = file;
     return status;
+}
+
+jitlamp_status elf_open(const char *path, elf_file **result, jitlamp_error *error)
+{
+    input bytes;
+    jitlamp_status status = input_open(&bytes, path, error);
+    return status ? status : elf_adopt(path, bytes, result, error);
 }
 
 void elf_close(elf_file *file)

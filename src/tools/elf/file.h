@@ -42,6 +42,8 @@ typedef struct elf_file {
 } elf_file;
 
 jitlamp_status elf_open(const char *path, elf_file **file, jitlamp_error *error);
+/* Takes the bytes over, whatever the result. `name` stands for the path. */
+jitlamp_status elf_adopt(const char *name, input bytes, elf_file **file, jitlamp_error *error);
 void elf_close(elf_file *file); /* takes NULL */
 
 /* The first section of that name that has contents. ".debug_x" also finds ".zdebug_x". */
@@ -50,6 +52,9 @@ bool elf_section_is(const elf_section *section, const char *name);
 
 /* The bytes as they are in the file. */
 cursor elf_cursor(const elf_file *file, const elf_section *section);
+
+/* Among the notes of a section or a segment. Empty if there is none. */
+cursor elf_find_build_id(cursor notes, uint64_t alignment);
 
 /* The loaded section that holds an address, or NULL. */
 const elf_section *elf_section_at(const elf_file *file, uint64_t address);

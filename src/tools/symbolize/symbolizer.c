@@ -12,16 +12,11 @@ enum {
     MOST_ALIASES = 4096
 };
 
-jitlamp_status jitlamp_symbolizer_open(const char *path, const jitlamp_program_options *options,
-                                       jitlamp_symbolizer **opened, jitlamp_error *error)
+/* `status` is that of opening its program. */
+static jitlamp_status finish_opening(jitlamp_symbolizer *symbolizer, jitlamp_status status,
+                                     jitlamp_symbolizer **opened, jitlamp_error *error)
 {
-    if (!path || !opened)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "the path or the result's pointer is NULL");
-    jitlamp_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
-    if (!symbolizer)
-        return FAIL_NO_MEMORY(error);
     program *program = &symbolizer->program;
-    jitlamp_status status = program_open(program, path, options, false, workers_for(0), error);
     status = status ? status : unit_map_build(&symbolizer->units, program, error);
     if (!status) {
         symbolizer->code = calloc(program->dwarf->info_unit_count + 1, sizeof(unit_code *));
@@ -32,6 +27,32 @@ jitlamp_status jitlamp_symbolizer_open(const char *path, const jitlamp_program_o
     else
         *opened = symbolizer;
     return status;
+}
+
+jitlamp_status jitlamp_symbolizer_open(const char *path, const jitlamp_program_options *options,
+                                       jitlamp_symbolizer **opened, jitlamp_error *error)
+{
+    if (!path || !opened)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the path or the result's pointer is NULL");
+    jitlamp_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
+    if (!symbolizer)
+        return FAIL_NO_MEMORY(error);
+    jitlamp_status status =
+        program_open(&symbolizer->program, path, options, false, workers_for(0), error);
+    return finish_opening(symbolizer, status, opened, error);
+}
+
+jitlamp_status symbolizer_adopt(elf_file *elf, const jitlamp_program_options *options,
+                                jitlamp_symbolizer **opened, jitlamp_error *error)
+{
+    jitlamp_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
+    if (!symbolizer) {
+        elf_close(elf);
+        return FAIL_NO_MEMORY(error);
+    }
+    jitlamp_status status =
+        program_adopt(&symbolizer->program, elf, options, workers_for(0), error);
+    return finish_opening(symbolizer, status, opened, error);
 }
 
 static void discard_code(unit_code **code)

@@ -24,6 +24,10 @@ struct jitlamp_symbolizer {
     demangler demangler;
 };
 
+/* jitlamp_symbolizer_open, for a file that is open. It takes the file over, whatever the result. */
+jitlamp_status symbolizer_adopt(elf_file *elf, const jitlamp_program_options *options,
+                                jitlamp_symbolizer **opened, jitlamp_error *error);
+
 /* Every section of a relocatable object begins at 0, so an address there is taken as an offset in
  * the first code section that is long enough. This gives the reader's address for it. */
 uint64_t symbolizer_place(const jitlamp_symbolizer *symbolizer, uint64_t address);
