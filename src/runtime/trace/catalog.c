@@ -1,17 +1,10 @@
 #include "runtime/trace/catalog.h"
 
 #include "base/memory.h"
+#include "runtime/trace/lane.h"
 #include "runtime/trace/outputs.h"
 
 #include <string.h>
-
-/* Writers of files read these with no control lock, so each is published by one store. */
-typedef struct catalog_block {
-    struct catalog_block *_Atomic next;
-    _Atomic size_t used;
-    uint64_t sequence;
-    uint64_t words[TRACE_BLOCK_WORDS];
-} catalog_block;
 
 static catalog_block *_Atomic first;
 static catalog_block *last;
@@ -29,6 +22,7 @@ static bool append(uint32_t id, trace_record_type type, const uint64_t *traits, 
         block->sequence = last ? last->sequence + 1 : 0;
         *(last ? &last->next : &first) = block;
         last = block;
+        landmark.catalog = first;
     }
     uint64_t *record = last->words + last->used;
     if (traits)
@@ -68,6 +62,7 @@ void catalog_clear(void)
     const jitlamp_site_info *const *infos = sites_all(&count);
     for (size_t at = 0; at < count; at++)
         site_of(infos[at])->is_in_catalog = false;
+    landmark.catalog = NULL;
     for (catalog_block *block = first, *next; block; block = next) {
         next = block->next;
         memory_release(block);

@@ -10,6 +10,28 @@ THREAD_LOCAL lane *volatile thread_lane;
 static lane *_Atomic all_lanes;
 static lane *free_lanes;
 
+__attribute__((used)) trace_landmark landmark = {
+    .magic = TRACE_LANDMARK_MAGIC,
+    .self = &landmark,
+    .generation = &tracer.generation,
+    .process = &tracer.process,
+    .lanes = &all_lanes,
+    .lane = {.next = offsetof(lane, next),
+             .number = offsetof(lane, number),
+             .header = offsetof(lane, ring.next),
+             .block = offsetof(lane, ring.block),
+             .at = offsetof(lane, ring.at),
+             .piece_count = offsetof(lane, ring.piece_count),
+             .pieces = offsetof(lane, ring.pieces),
+             .depth = offsetof(lane, depth),
+             .spans = offsetof(lane, spans)},
+    .span = {.size = sizeof(open_span),
+             .site = offsetof(open_span, site),
+             .ticks = offsetof(open_span, ticks),
+             .destinations = offsetof(open_span, destinations)},
+    .site_id = offsetof(site, id),
+};
+
 lane *lanes_first(void)
 {
     return all_lanes;

@@ -6,6 +6,7 @@
 #ifndef JITLAMP_RUNTIME_TRACE_LANE_H
 #define JITLAMP_RUNTIME_TRACE_LANE_H
 
+#include "format/trace_landmark.h"
 #include "runtime/trace/ring.h"
 #include "runtime/trace/sites.h"
 #include "runtime/trace/stack.h"
@@ -47,6 +48,8 @@ typedef struct lane {
 
 extern THREAD_LOCAL lane *volatile thread_lane INTERNAL(thread_lane)
     __attribute__((visibility("hidden")));
+
+extern trace_landmark landmark INTERNAL(landmark) __attribute__((visibility("hidden")));
 
 /* The thread's outermost free lane, ready for this generation; or NULL. `may_create` is false for
  * a caller that has nothing to do in a new one. Signal-safe. */
