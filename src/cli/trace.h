@@ -53,6 +53,7 @@ void trace_input_close(trace_input *input);
 
 extern const char *const trace_fault_names[FAULT_KINDS];
 
+json_t *json_of_event(const merged_event *merged);
 json_t *json_of_message(const trace_event *event);
 json_t *json_of_site_name(const jitlamp_site_info *site);
 

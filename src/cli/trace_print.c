@@ -56,22 +56,27 @@ static bool print_line(void *context, const merged_event *merged)
     return true;
 }
 
-static bool print_object(void *context, const merged_event *merged)
+json_t *json_of_event(const merged_event *merged)
 {
     const trace_event *event = &merged->event;
     const jitlamp_site_info *site = event->site;
-    if (!trace_input_passes(&((printer *)context)->input, merged))
-        return true;
     bool is_exit = event->type == TRACE_EXIT;
     const char *type = is_exit                      ? "exit"
                        : event->type == TRACE_ENTRY ? "entry"
                                                     : site_kind_name(site->kind);
-    json_print(json_pack("{sI sI sI sI ss so so so so so*}", "time", (json_int_t)event->time,
-                         "process", (json_int_t)merged->header->process_id, "thread",
-                         (json_int_t)event->thread_id, "depth", (json_int_t)event->depth, "type",
-                         type, "site", json_of_site_name(site), "text", json_of_message(event),
-                         "file", json_of_text(site->file), "line", json_of_line(site->line),
-                         "duration", is_exit ? json_integer((json_int_t)event->duration) : NULL));
+    return json_pack("{sI sI sI sI ss so so so so so*}", "time", (json_int_t)event->time, "process",
+                     (json_int_t)merged->header->process_id, "thread", (json_int_t)event->thread_id,
+                     "depth", (json_int_t)event->depth, "type", type, "site",
+                     json_of_site_name(site), "text", json_of_message(event), "file",
+                     json_of_text(site->file), "line", json_of_line(site->line), "duration",
+                     is_exit ? json_integer((json_int_t)event->duration) : NULL);
+}
+
+static bool print_object(void *context, const merged_event *merged)
+{
+    if (!trace_input_passes(&((printer *)context)->input, merged))
+        return true;
+    json_print(json_of_event(merged));
     putchar('\n');
     if (ferror(stdout))
         flush_output();
