@@ -10,7 +10,7 @@ endforeach()
 file(GLOB common_sources CONFIGURE_DEPENDS src/containers/*.c src/format/*.c src/base/status.c)
 file(GLOB derive_sources CONFIGURE_DEPENDS src/derive/*.c)
 file(GLOB tools_sources CONFIGURE_DEPENDS src/tools/*/*.c)
-list(FILTER tools_sources EXCLUDE REGEX "/src/tools/(export|audit|events)/")
+list(FILTER tools_sources EXCLUDE REGEX "/src/tools/(export|audit|events|crash)/")
 add_library(jitlamp_common STATIC ${common_sources})
 target_include_directories(jitlamp_common PUBLIC include src)
 add_library(jitlamp_derive_objects OBJECT ${derive_sources})
@@ -51,6 +51,7 @@ file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)
 
 add_subdirectory(src/tools/snapshot)
+add_subdirectory(src/tools/crash)
 
 # The drop-ins are the command under other names.
 file(RELATIVE_PATH libexec_to_command ${CMAKE_INSTALL_FULL_LIBEXECDIR}/jitlamp

@@ -18,6 +18,7 @@ static inline bool command_asks_for_help(int argc, char **argv)
 
 int command_check_unwind(int argc, char **argv);
 int command_coverage(int argc, char **argv);
+int command_crash(int argc, char **argv);
 int command_gdb(int argc, char **argv);
 int command_heap(int argc, char **argv);
 int command_index(int argc, char **argv);

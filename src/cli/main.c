@@ -22,6 +22,7 @@ static const struct {
     {"coverage", "measure how much of each variable's scope has a location", command_coverage},
     {"trace", "list tracepoints; record, print, export and check traces", command_trace},
     {"heap", "analyse heap snapshots, and find leaks", command_heap},
+    {"crash", "report a core's signal, stacks and last events", command_crash},
 };
 
 enum {

@@ -1,0 +1,83 @@
+#include "tools/crash/loaded.h"
+
+#include "base/status.h"
+
+#include <stdio.h>
+
+enum {
+    MOST_SEGMENTS = 256,
+    MOST_NOTE_BYTES = 4096,
+    LONGEST_ID = 64
+};
+
+static void find_build_id(cursor bytes, const Elf64_Phdr *segment, loaded_headers *headers)
+{
+    cursor_skip(&bytes, segment->p_offset);
+    cursor notes = cursor_take(&bytes, segment->p_filesz);
+    if (notes.fault || segment->p_filesz > MOST_NOTE_BYTES)
+        headers->has_all_notes = false;
+    else if (!cursor_left(&headers->build_id))
+        headers->build_id = elf_find_build_id(notes, segment->p_align);
+}
+
+bool loaded_headers_read(cursor bytes, loaded_headers *headers)
+{
+    Elf64_Ehdr file;
+    if (cursor_left(&bytes) < sizeof file)
+        return false;
+    memcpy(&file, bytes.at, sizeof file);
+    cursor rest = bytes;
+    cursor_skip(&rest, file.e_phoff);
+    *headers = (loaded_headers){.segments = cursor_take(&rest, file.e_phnum * sizeof(Elf64_Phdr)),
+                                .has_all_notes = true};
+    if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_ident[EI_CLASS] != ELFCLASS64 ||
+        rest.fault || file.e_phnum > MOST_SEGMENTS)
+        return false;
+    for (size_t at = 0; at < file.e_phnum; at++) {
+        Elf64_Phdr segment;
+        memcpy(&segment, headers->segments.at + at * sizeof segment, sizeof segment);
+        if (segment.p_type == PT_NOTE)
+            find_build_id(bytes, &segment, headers);
+        if (segment.p_type != PT_LOAD)
+            continue;
+        if (!headers->extent)
+            headers->first_address = segment.p_vaddr - segment.p_offset;
+        headers->extent = segment.p_vaddr + segment.p_filesz - headers->first_address;
+    }
+    return headers->extent != 0;
+}
+
+typedef struct id_text {
+    char text[2 * LONGEST_ID + 1];
+} id_text;
+
+static id_text spell(const uint8_t *id, size_t size)
+{
+    id_text spelled = {"none"};
+    for (size_t at = 0; at < size && at < LONGEST_ID; at++)
+        snprintf(spelled.text + 2 * at, 3, "%02x", id[at]);
+    return spelled;
+}
+
+static bool are_equal(cursor one, const uint8_t *other, size_t size)
+{
+    return cursor_left(&one) == size && (!size || !memcmp(one.at, other, size));
+}
+
+bool loaded_headers_match(const loaded_headers *loaded, const elf_file *file, jitlamp_error *error)
+{
+    size_t size = cursor_left(&loaded->build_id);
+    if (size || (file->build_id && loaded->has_all_notes))
+        return are_equal(loaded->build_id, file->build_id, file->build_id_size) ||
+               !FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                     "%s does not match the core: its build id is %s, and the core has %s",
+                     file->path, spell(file->build_id, file->build_id_size).text,
+                     spell(loaded->build_id.at, size).text);
+    loaded_headers own;
+    cursor bytes = {file->input.data, file->input.data + file->input.size, NULL, false};
+    return (loaded_headers_read(bytes, &own) &&
+            are_equal(loaded->segments, own.segments.at, cursor_left(&own.segments))) ||
+           !FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                 "%s does not match the core: there is no build id, and its segments differ",
+                 file->path);
+}

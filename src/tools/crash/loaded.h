@@ -1,0 +1,23 @@
+/* The headers of a loaded ELF file, as the core has them. Both the kernel and gcore keep the first
+ * page of each such file, so that its build id can be checked. */
+#ifndef JITLAMP_TOOLS_CRASH_LOADED_H
+#define JITLAMP_TOOLS_CRASH_LOADED_H
+
+#include "tools/crash/core.h"
+#include "tools/elf/file.h"
+
+typedef struct loaded_headers {
+    uint64_t first_address; /* the file's own, of its first byte */
+    uint64_t extent;        /* from there to the end of what comes from the file */
+    cursor segments;        /* its program headers */
+    cursor build_id;        /* empty if it has none */
+    bool has_all_notes;
+} loaded_headers;
+
+/* `bytes` begins at the ELF header. False if it is not that of a file that can be loaded. */
+bool loaded_headers_read(cursor bytes, loaded_headers *headers);
+
+/* False, with the reason, if the file is not the one that was loaded. */
+bool loaded_headers_match(const loaded_headers *loaded, const elf_file *file, jitlamp_error *error);
+
+#endif
