@@ -1,6 +1,6 @@
 """Crashes two JITs inside generated code, and times the way to a backtrace in gdb. Then
-stops inside a third and shows its variables, prints a trace of the first, and finds a leak in a
-node server.
+stops inside a third and shows its variables, prints a trace and a crash report of the first, and
+finds a leak in a node server.
 
 Exits 1 if a program does not crash or a backtrace lacks its frames, and 2 for bad input.
 """
@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+from demo_crash import show_crash
 from demo_leak import show_leak
 
 EXAMPLES = Path(__file__).resolve().parent
@@ -250,11 +251,13 @@ def main() -> None:
         directory.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         fail(2, f"cannot make {directory}: {error.strerror}")
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the crashes are meant
+    # The crashes are meant, and only one step wants its core.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
     show_toy(options.build, directory, options.toy_source.resolve(), options.functions or 2000)
     show_lli(options.build, directory, options.c_source.resolve(), options.functions or 1000)
     show_variables(options.build)
     show_trace(options.build, directory, options.toy_source.resolve())
+    show_crash(options.build, directory, options.toy_source.resolve(), short, fail)
     show_leak(options.build, directory, short, fail)
 
 

@@ -1,0 +1,85 @@
+"""Each thread's last events and open spans, with `trace print` as the judge."""
+import json
+import re
+import subprocess
+
+import pytest
+
+from support import JITLAMP, run
+from tools.crash.cores import gdb_core, kernel_core
+from tools.crash.reports import HOST, names, report, text
+
+IN_FILE = {"JITLAMP_TRACE": "*", "JITLAMP_TRACE_FILE": "rings.trace"}
+
+
+def brief(events):
+    return [(event["site"], event["text"]) for event in events]
+
+
+def assert_story(found, count):
+    main, worker = found["threads"]
+    assert brief(main["events"])[-3:] == [
+        ("vm:tick", str(count - 1)), ("vm:ticks", ""), ("vm:call", "outer")]
+    assert brief(worker["events"]) == [("worker:job", r"bell\x07"), ("worker:parked", "for good")]
+    assert worker["open_spans"] == worker["events"][:1]
+
+
+@pytest.mark.parametrize("dump", [kernel_core, gdb_core])
+def test_rings_in_a_file(dump, tmp_path):
+    core = dump([HOST, "trace", "1000"], tmp_path, IN_FILE)
+    found = report(HOST, core, "--last=7")
+    assert_story(found, 1000)
+    assert brief(found["threads"][0]["open_spans"]) == [
+        ("vm:run", "1000 events"), ("vm:call", "outer")]
+    output = text(HOST, core, "--last=7")
+    for thread in found["threads"]:
+        def printed(*options):
+            return [line for line in run(JITLAMP, "trace", "print", tmp_path / "rings.trace", "-t",
+                                         thread["id"], *options).splitlines()
+                    if not line.startswith("jitlamp")][-7:]
+        assert thread["events"] == [json.loads(line) for line in printed("--json")]
+        assert "Last events:\n" + "\n".join(printed()) in output
+
+
+def test_rings_in_the_memory_of_a_stripped_host_that_have_gone_round(tmp_path):
+    run("objcopy", "-S", HOST, tmp_path / "host")
+    core = kernel_core([tmp_path / "host", "trace", "5000"], tmp_path)
+    found = report(tmp_path / "host", core)
+    assert_story(found, 5000)
+    assert len(found["threads"][0]["events"]) == 20
+    assert brief(found["threads"][0]["open_spans"]) == [("vm:run", None), ("vm:call", "outer")]
+    assert re.search(r"> vm:run \(its arguments are no longer in the trace\)\n.*  > vm:call outer",
+                     text(HOST, core))
+
+
+def test_a_file_that_has_moved_or_is_from_another_run(tmp_path):
+    core = kernel_core([HOST, "trace"], tmp_path, IN_FILE).rename(tmp_path / "first")
+    moved = (tmp_path / "rings.trace").rename(tmp_path / "moved")
+    for reason in ("give --trace", "overwritten"):
+        found = report(HOST, core, status=1)
+        main = found["threads"][0]
+        assert reason in found["missing"][0] and not main["events"] and "outer" in names(main)
+        assert brief(main["open_spans"]) == [("vm:run", None), ("vm:call", None)]
+        kernel_core([HOST, "trace"], tmp_path, IN_FILE)
+    assert_story(report(HOST, core, "--trace", moved), 16)
+
+
+def test_a_damaged_file_gives_the_events_that_are_whole(tmp_path):
+    core = kernel_core([HOST, "trace"], tmp_path, IN_FILE)
+    trace = tmp_path / "rings.trace"
+    trace.write_bytes(trace.read_bytes().replace(b"bell", b"ball"))
+    found = report(HOST, core, status=1)
+    assert "are damaged" in found["missing"][0]
+    assert brief(found["threads"][1]["events"]) == [("worker:parked", "for good")]
+
+
+def test_gcore_of_a_live_process_has_no_later_events(tmp_path):
+    with subprocess.Popen([HOST, "wait", "1000"], cwd=tmp_path, env=IN_FILE, stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        run("gcore", "-o", "live", process.pid, cwd=tmp_path)
+    assert "vm:tick 1999" in run(JITLAMP, "trace", "print", tmp_path / "rings.trace")
+    found = report(HOST, tmp_path / f"live.{process.pid}", "--last=2")
+    main, = (thread for thread in found["threads"] if thread["id"] == process.pid)
+    assert found["signal"] is None and not main["got_signal"] and not main["open_spans"]
+    assert brief(main["events"]) == [("vm:tick", "999"), ("vm:ticks", "")]

@@ -1,0 +1,180 @@
+"""The signal and the stacks, with gdb as the judge."""
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, ROOT, run
+from tools.crash.cores import differences, frames_by_gdb, gdb_core, kernel_core
+from tools.crash.reports import CHAIN_HOST, HOST, PLAIN_HOST, names, report, text
+
+THROUGH_OUTER = ["peek", "fault", "helper", "outer", "main"]
+
+
+def judged(program, core):
+    found = report(program, core, "--frames=0")
+    assert not differences(found, frames_by_gdb(program, core))
+    return found
+
+
+def line_of(marker):
+    lines = Path(__file__).with_name("host.c").read_text().splitlines()
+    return 1 + next(at for at, line in enumerate(lines) if f"/* {marker} */" in line)
+
+
+@pytest.mark.parametrize("dump", [kernel_core, gdb_core])
+def test_inlined_calls_in_native_and_generated_code(dump, tmp_path):
+    core = dump([HOST, "inlined", "0x18"], tmp_path)
+    found = judged(HOST, core)
+    assert (found["signal"]["name"], found["signal"]["address"]) == ("SIGSEGV", "0x18")
+    thread, = found["threads"]
+    assert names(thread) == THROUGH_OUTER and thread["got_signal"]
+    assert [(frame["inlined"], frame["generated"]) for frame in thread["frames"][:5]] == [
+        (True, False), (False, False), (True, True), (False, True), (False, False)]
+    output = text(HOST, core, "--source")
+    assert "SIGSEGV at address 0x18: nothing is mapped there" in output
+    assert re.search(rf"#0 .* peek .*host.c:{line_of('FAULT')} \(inlined\)\n +\| return", output)
+    assert re.search(r"helper +gen.src:31 \(generated, inlined\)\n.* outer +gen.src:12 ", output)
+
+
+@pytest.mark.parametrize("dump, host", [(gdb_core, CHAIN_HOST), (kernel_core, PLAIN_HOST)] + [
+    (kernel_core, f"{CHAIN_HOST}_{linked}") for linked in ("shared", "stripped", "all_static")])
+def test_every_thread_however_the_host_is_linked(dump, host, tmp_path):
+    does = "add:0:40 free:3:9 put:5:77 thread:1,2,park thread:39,park call:5,20,crash"
+    core = dump([host, does], tmp_path)
+    found = report(host, core) if "static" in str(host) else judged(host, core)
+    stacks = [[frame["function"] for frame in thread["frames"] if frame["generated"]]
+              for thread in found["threads"]]
+    assert stacks[0] == ["f20", "f77"] and sorted(stacks[1:]) == [["f2", "f1"], ["f39"]]
+
+
+@pytest.mark.parametrize("scenario, expected", [
+    ("realigned", ["peek", "fault", "by_rbx", "realigned", "helper", "outer", "main"]),
+    ("null", [None, "helper", "outer", "main"]),
+    ("ruled", ["peek", "fault", "outer.cold", "main"]),
+    ("vdso", ["in_vdso", "helper", "outer", "main"])])
+def test_unusual_frames(scenario, expected, tmp_path):
+    thread, = judged(HOST, kernel_core([HOST, scenario], tmp_path))["threads"]
+    assert names(thread)[-len(expected):] == expected
+
+
+def test_the_fault_behind_a_handler_on_another_stack(tmp_path):
+    core = kernel_core([HOST, "handler", "0x28"], tmp_path)
+    found = judged(HOST, core)
+    assert found["signal"]["name"] == "SIGABRT" and found["signal"]["address"] is None
+    assert found["threads"][0]["handling"]["address"] == "0x28"
+    assert re.search(r"(?s)SIGABRT, sent by the process itself.*handling SIGSEGV at address 0x28"
+                     r".* handle .*<signal handler called>.* outer ", text(HOST, core))
+
+
+def test_a_division_by_zero(tmp_path):
+    found = report(HOST, kernel_core([HOST, "divide", "0"], tmp_path))
+    assert found["signal"]["name"] == "SIGFPE" and "division" in found["signal"]["cause"]
+    assert found["signal"]["address"] == found["threads"][0]["frames"][0]["address"]
+
+
+@pytest.mark.parametrize("dump", [kernel_core, gdb_core])
+def test_derived_frames_are_those_that_the_true_rules_give(dump, tmp_path):
+    def places(scenario):
+        frames = report(HOST, dump([HOST, scenario], tmp_path / scenario))["threads"][0]["frames"]
+        return [(frame["function"], frame["module_address"]) for frame in frames], frames
+
+    (ruled, _), (bare, frames) = places("ruled"), places("bare")
+    assert bare == ruled and frames[2]["unwound_by"] == "derived"
+    assert frames[3]["line"] == line_of("CALL")
+
+
+def test_native_assembly_without_a_table_is_derived_from_the_file(tmp_path):
+    thread, = report(HOST, kernel_core([HOST, "assembly"], tmp_path))["threads"]
+    assert names(thread) == ["peek", "fault", "without_table", "main"]
+    assert thread["frames"][2]["unwound_by"] == "derived"
+
+
+def test_a_frame_pointer_is_marked_as_a_guess(tmp_path):
+    core = kernel_core([HOST, "unregistered"], tmp_path)
+    assert names(judged(HOST, core)["threads"][0]) == ["peek", "fault", None, "main"]
+    assert re.search(r"#2 .*\?\?\n.* a guess.*\n  #3 .* main ", text(HOST, core))
+
+
+@pytest.mark.parametrize("scenario, last, reason", [
+    ("lost", "outer", "cannot be followed"), ("unregistered_bare", None, "no file or JIT")])
+def test_a_frame_that_cannot_be_known_ends_the_stack(scenario, last, reason, tmp_path):
+    thread, = report(HOST, kernel_core([HOST, scenario], tmp_path), status=1)["threads"]
+    assert names(thread) == ["peek", "fault", last] and reason in thread["stopped"]
+
+
+def test_the_middle_of_an_overflowed_stack_is_left_out(tmp_path):
+    core = kernel_core(["sh", "-c", 'ulimit -s 1024; exec "$0" deep 9999999', HOST], tmp_path)
+    thread, = report(HOST, core, "--frames=8")["threads"]
+    count = thread["frame_count"]
+    assert count > 50_000 and "main" in names(thread)
+    assert [frame["number"] for frame in thread["frames"]] == [*range(8), *range(count - 8, count)]
+    assert f"... {count - 128} more frames" in text(HOST, core)
+
+
+@pytest.mark.parametrize("flags", ["-fno-asynchronous-unwind-tables -gz", "-no-pie -fuse-ld=lld",
+                                   "-Wl,--build-id=none -fuse-ld=lld"])
+def test_other_builds(flags, tmp_path):
+    (tmp_path / "a.c").write_text(
+        "__attribute__((noinline)) int f(int *p) {\n return *p; }\n"
+        "int main(int count, char **v) {\n return f((int *)(long)count) + 1; }\n")
+    run("clang-19", "-O1", "-g", *flags.split(), "a.c", cwd=tmp_path)
+    program = tmp_path / "a.out"
+    frames = report(program, kernel_core([program], tmp_path))["threads"][0]["frames"]
+    assert [(frame["function"], frame["line"], frame["unwound_by"]) for frame in frames[:2]] == [
+        ("f", 2, "table"), ("main", 4, "table")]
+
+
+def test_a_stripped_program_with_its_debug_file_elsewhere(tmp_path):
+    (tmp_path / "debug").mkdir()
+    run("objcopy", "--only-keep-debug", HOST, "debug/host.debug", cwd=tmp_path)
+    run("objcopy", "-S", "--add-gnu-debuglink=debug/host.debug", HOST, "host", cwd=tmp_path)
+    core = kernel_core([tmp_path / "host", "inlined"], tmp_path)
+    found = report(tmp_path / "host", core, "--debug-file-directory", tmp_path / "debug")
+    assert names(found["threads"][0]) == THROUGH_OUTER
+
+
+@pytest.mark.parametrize("dump, options", [
+    (kernel_core, "--jit-kind=orc-lazy"), (gdb_core, "--jit-kind=orc"),
+    (kernel_core, "--jit-kind=mcjit")])
+def test_unmodified_lli(dump, options, tmp_path):
+    (tmp_path / "a.c").write_text(
+        "static inline __attribute__((always_inline)) int peek(int *p) {\n return *p; }\n"
+        "int inner(int *p) {\n return peek(p) + 1; }\n"
+        "int main(void) {\n return inner((int *)32) + 1; }\n")
+    run("clang-19", "-g", "-emit-llvm", "-c", "a.c", cwd=tmp_path)
+    lli = Path(shutil.which("lli-19"))
+    found = report(lli, dump([lli, options, "a.bc"], tmp_path))
+    thread = found["threads"][0]
+    assert (thread["handling"] or found["signal"])["address"] == "0x20"
+    assert [(frame["function"], frame["line"], frame["unwound_by"]) for frame in thread["frames"]
+            if frame["generated"]] == [("peek", 2, "table"), ("inner", 4, "table"),
+                                       ("main", 6, "table")]
+    if "lazy" in options:
+        by_gdb = frames_by_gdb(lli, next(tmp_path.glob("core*")))[thread["id"]]
+        assert [int(frame["address"], 16) for frame in thread["frames"]] == [
+            frame.address for frame in by_gdb]
+
+
+def test_names_stay_text(tmp_path):
+    core = kernel_core([HOST, "named", b'a\x1b[2J\n"\xff%s'], tmp_path)
+    escaped = r'a\x1b[2J\x0a"\xff%s'
+    found = report(HOST, core)
+    assert escaped in names(found["threads"][0])
+    output = text(HOST, core)
+    assert escaped in output and output.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("way", ["kernel", "gdb"])
+def test_the_demos_step(way, tmp_path):
+    step = ("import sys, pathlib, resource, demo, demo_crash\n"
+            + ("resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n" if way == "gdb" else "")
+            + "demo_crash.show_crash(*map(pathlib.Path, sys.argv[1:]), demo.short, demo.fail)")
+    output = run(sys.executable, "-B", "-c", step, BUILD, tmp_path,
+                 ROOT / "examples/toy/crash.toy", cwd=ROOT / "examples")
+    assert ("gcore" in output) == (way == "gdb")
+    assert re.search(r"(?s)SIGSEGV at address 0x10.* read_field +\S*crash.toy:35 .*\| return peek"
+                     r".* price_of .*Open spans:\n[^\n]*> runtime:run main"
+                     r".*Last events:.*compiler:function read_field", output), output
