@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Callable, Dict
 
 import coverage
+import crash
 import derive
 import dwarf_index
 import dwarf_symbolize
@@ -43,6 +44,8 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "heap:growth": heap_analyse.growth,
     "heap:huge": heap_analyse.huge,
     "heap:agreement": heap_analyse.agreement,
+    "crash:gdb": crash.against_gdb,
+    "crash:growth": crash.growth,
 }
 
 

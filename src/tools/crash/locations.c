@@ -47,6 +47,14 @@ static unwind_method find_rules(locations *locations, location *location, uint64
     return location->why_no_rules ? UNWIND_NONE : UNWIND_DERIVED;
 }
 
+/* Any library may hold the list that describes some code. */
+static void blame_unread_files(process *process)
+{
+    for (size_t at = 0; at < process->files.count; at++)
+        if (process->files.items[at].failure)
+            module_read(&process->files.items[at], &process->source);
+}
+
 static void describe(locations *locations, location *location, uint64_t address)
 {
     static const jitlamp_source_frame unknown;
@@ -58,6 +66,10 @@ static void describe(locations *locations, location *location, uint64_t address)
                                   .is_code = process_is_code(process, address),
                                   .why_no_rules = "no file or JIT describes it"};
     module *module = location->place.module;
+    if (!module && location->is_code && !locations->has_undescribed_code) {
+        locations->has_undescribed_code = true;
+        blame_unread_files(process);
+    }
     if (!module)
         return;
     if (!module_read(module, &process->source)) {

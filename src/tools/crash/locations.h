@@ -30,6 +30,7 @@ typedef struct locations {
     process *process;
     map by_address;
     deriver deriver;
+    bool has_undescribed_code;
 } locations;
 
 /* It lasts as long as the report. NULL when memory has run out. */

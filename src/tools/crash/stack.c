@@ -125,10 +125,12 @@ static bool check_progress(walk *walk, const frame_step *step, unwind_method met
     are_known &= registers_get(&step->caller, core->cpu->stack_pointer, &to);
     if (are_known && to > from)
         return true;
-    if (are_known && to < from && method != UNWIND_SIGNAL &&
+    /* A frame takes no room only while its return address is in a register. */
+    bool is_below = to < from || (to == from && step->address);
+    if (are_known && is_below && method != UNWIND_SIGNAL &&
         core_segment_at(core, to) == core_segment_at(core, from))
         return STOP(walk,
-                    "the next frame, at 0x%" PRIx64 ", is below this one, so the stack is "
+                    "the next frame, at 0x%" PRIx64 ", is not above this one, so the stack is "
                     "damaged",
                     to);
     uint64_t key = hash_mix(hash_mix(to, step->address), step->caller.pc);
@@ -157,6 +159,8 @@ static bool check_step(walk *walk, const stack_frame *frame, const frame_step *s
     if (step->result)
         return STOP(walk, "the frame rules at 0x%" PRIx64 " need a value that is unknown",
                     frame->pc);
+    if (frame->method != UNWIND_SIGNAL && !pc)
+        return STOP(walk, "the return address is 0, so the stack has ended or is damaged");
     if (frame->method != UNWIND_SIGNAL && !process_is_code(walk->process, pc - 1) &&
         !is_signal_return(walk, pc))
         return STOP(walk,
@@ -166,10 +170,22 @@ static bool check_step(walk *walk, const stack_frame *frame, const frame_step *s
     return check_progress(walk, step, frame->method);
 }
 
+/* A return address is looked up as its call, which may be the last thing in a function. But a
+ * coroutine's first function returns to the start of another, and no call comes before that. */
+static const location *locate(walk *walk, uint64_t pc)
+{
+    if (walk->is_interrupted)
+        return locations_find(walk->locations, pc);
+    const location *call = locations_find(walk->locations, pc - 1);
+    const module *module = call ? call->place.module : NULL;
+    return module && module->kind != MODULE_GENERATED && !follows_call(walk, pc)
+               ? locations_find(walk->locations, pc)
+               : call;
+}
+
 static bool take_frame(walk *walk)
 {
-    uint64_t pc = walk->registers.pc;
-    stack_frame frame = {pc, locations_find(walk->locations, pc - !walk->is_interrupted), 0};
+    stack_frame frame = {walk->registers.pc, locate(walk, walk->registers.pc), UNWIND_NONE};
     if (!frame.location)
         return false;
     frame_step step = {0};

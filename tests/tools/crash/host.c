@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <time.h>
+#include <ucontext.h>
 
 extern jit_descriptor __jit_debug_descriptor;
 
@@ -96,6 +97,23 @@ static void die_in_handler(long address)
     generate(SHAPE_POINTER, "outer")(address, fault);
 }
 
+static void run_coroutine(void)
+{
+    generate(SHAPE_POINTER, "outer")(8, fault);
+}
+
+static void die_in_coroutine(long unused)
+{
+    (void)unused;
+    static char other_stack[1 << 16];
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_link = NULL;
+    context.uc_stack = (stack_t){.ss_sp = other_stack, .ss_size = sizeof other_stack};
+    makecontext(&context, run_coroutine, 0);
+    setcontext(&context);
+}
+
 static void die_deep(long depth)
 {
     again = generate(SHAPE_POINTER, "outer");
@@ -140,6 +158,7 @@ static const struct {
     {"divide", .callee = divide},
     {"vdso", .callee = in_vdso},
     {"handler", .run = die_in_handler},
+    {"coroutine", .run = die_in_coroutine},
     {"deep", .run = die_deep},
     {"smash", .run = die_smashed},
     {"list", .run = die_with_broken_list},

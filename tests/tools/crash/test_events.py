@@ -34,9 +34,9 @@ def test_rings_in_a_file(dump, tmp_path):
     output = text(HOST, core, "--last=7")
     for thread in found["threads"]:
         def printed(*options):
-            return [line for line in run(JITLAMP, "trace", "print", tmp_path / "rings.trace", "-t",
-                                         thread["id"], *options).splitlines()
-                    if not line.startswith("jitlamp")][-7:]
+            return subprocess.run(
+                [JITLAMP, "trace", "print", "rings.trace", "-t", str(thread["id"]), *options],
+                cwd=tmp_path, capture_output=True, text=True, timeout=120).stdout.splitlines()[-7:]
         assert thread["events"] == [json.loads(line) for line in printed("--json")]
         assert "Last events:\n" + "\n".join(printed()) in output
 

@@ -94,7 +94,7 @@ def test_native_assembly_without_a_table_is_derived_from_the_file(tmp_path):
 
 def test_a_frame_pointer_is_marked_as_a_guess(tmp_path):
     core = kernel_core([HOST, "unregistered"], tmp_path)
-    assert names(judged(HOST, core)["threads"][0]) == ["peek", "fault", None, "main"]
+    assert names(report(HOST, core)["threads"][0]) == ["peek", "fault", None, "main"]
     assert re.search(r"#2 .*\?\?\n.* a guess.*\n  #3 .* main ", text(HOST, core))
 
 

@@ -1,0 +1,84 @@
+/* A libFuzzer target: reports on its input as a core of the tests' crash_host. A core is mostly
+ * zeros, so the input has only the rest: runs of a 32-bit gap, a 16-bit length, and that many
+ * bytes. tests/tools/crash/seeds.py writes that form. */
+#include "tools/crash/crash.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_CORE = 32 << 20
+};
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void unpack(int file, cursor packed)
+{
+    for (uint64_t offset = 0; cursor_left(&packed);) {
+        offset += cursor_number(&packed, 4);
+        cursor run = cursor_take(&packed, cursor_number(&packed, 2));
+        ssize_t size = (ssize_t)cursor_left(&run);
+        if (offset > LARGEST_CORE)
+            return;
+        if (pwrite(file, run.at, (size_t)size, (off_t)offset) != size)
+            abort();
+        offset += (uint64_t)size;
+    }
+}
+
+static void take_event(void *crash, size_t thread, const merged_event *merged)
+{
+    static char text[TRACE_LINE_BYTES];
+    line_event(&(trace_line){text, text + sizeof text}, &merged->event, false);
+    if (thread >= ((struct crash *)crash)->core.threads.count)
+        abort();
+}
+
+static void take_span(void *crash, size_t thread, size_t index, size_t count,
+                      const merged_event *entry)
+{
+    take_event(crash, thread, entry);
+    if (index >= count)
+        abort();
+}
+
+static void check_stack(const stack *stack)
+{
+    static volatile size_t bytes; /* so that each string is read */
+    if (!stack->frames.count)
+        abort();
+    for (size_t at = 0; at < stack->frames.count; at++) {
+        const location *location = stack->frames.items[at].location;
+        for (size_t index = 0; index < location->source_count; index++) {
+            const jitlamp_source_frame *source = &location->sources[index];
+            bytes += strlen(source->function ? source->function : "") +
+                     strlen(source->file ? source->file : "");
+        }
+    }
+    signal_explain(&stack->handled, true);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    char path[64];
+    int file = memfd_create("input", 0);
+    if (file < 0 || access(CRASH_HOST, R_OK))
+        abort();
+    unpack(file, (cursor){data, data + size, NULL, false});
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    /* No path from the input leads to a file. */
+    crash_options options = {CRASH_HOST, path, .sysroot = "/dev/null/",
+                             .files.size = sizeof options.files};
+    crash crash;
+    if (!crash_open(&crash, &options, NULL)) {
+        signal_explain(&crash.core.signal, crash.core.has_signal_details);
+        for (size_t at = 0; at < crash.core.threads.count; at++)
+            check_stack(&crash.stacks[at]);
+        history_visit(&crash.rings, &crash.core, 4,
+                      &(history_visitor){take_event, take_span, &crash}, &crash.gaps);
+    }
+    crash_close(&crash);
+    close(file);
+    return 0;
+}
