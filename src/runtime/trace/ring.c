@@ -125,7 +125,7 @@ static bool begin_block(ring *ring, uint32_t lane, uint64_t depth)
     if (!ring->size)
         return false;
     trace_header *next = &ring->next;
-    if (!next->thread_id) {
+    if (!next->thread_name[0]) {
         next->thread_id = (uint32_t)gettid();
         prctl(PR_GET_NAME, next->thread_name);
     }
@@ -164,7 +164,7 @@ bool ring_make_room(ring *ring, size_t words, uint64_t now, uint32_t lane, uint6
 {
     if (now >= ring->deadline) {
         ring->next.rate = clock_rate(&ring->epoch, &ring->deadline);
-        ring->next.thread_id = 0; /* to read its name again */
+        ring->next.thread_name[0] = 0; /* to read it again; a reader of cores needs the id */
         if (ring->block)
             __atomic_store_n(&ring->block->header.rate, ring->next.rate, __ATOMIC_RELAXED);
     }
