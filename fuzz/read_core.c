@@ -12,6 +12,21 @@ enum {
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed);
+
+/* Bytes that move spoil every address after them, so nearly all changes are made in place. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
+{
+    enum {
+        WINDOW = 16
+    };
+    if (size <= WINDOW || seed % 64 == 0)
+        return LLVMFuzzerMutate(data, size, most);
+    for (uint64_t change = 0; change <= seed % 8; change++)
+        LLVMFuzzerMutate(data + hash_mix(seed, change) % (size - WINDOW), WINDOW, WINDOW);
+    return size;
+}
 
 static void unpack(int file, cursor packed)
 {

@@ -72,6 +72,7 @@ static const char *name_of(const crash_row *row)
 static void print_place(const crash_row *row)
 {
     const module *module = row->frame->location->place.module;
+    fputs("  ", stdout);
     if (row->source->file && row->source->line) {
         put(row->source->file, 0);
         printf(":%u", row->source->line);
@@ -93,9 +94,10 @@ static void print_row(crash_report *report, const crash_row *row, int digits, in
     if (row->skipped)
         printf("  ... %" PRIu64 " more frames; --frames 0 shows all\n", row->skipped);
     printf("  #%-*" PRIu64 " 0x%012" PRIx64 "  ", digits, row->number, row->frame->pc);
-    put(name_of(row), width);
-    fputs("  ", stdout);
-    print_place(row);
+    bool has_place = row->frame->method != UNWIND_SIGNAL;
+    put(name_of(row), has_place ? width : 0);
+    if (has_place)
+        print_place(row);
     putchar('\n');
     const char *line =
         report->sources ? source_files_line(report->sources, row->source->file, row->source->line)

@@ -2,6 +2,15 @@
 
 #include "tools/elf/symbols.h"
 
+/* The two CPUs' numbers do not overlap. */
+static uint64_t as_on_x86_64(uint64_t type)
+{
+    return type == R_AARCH64_PREL32   ? R_X86_64_PC32
+           : type == R_AARCH64_PREL64 ? R_X86_64_PC64
+           : type == R_AARCH64_ABS64  ? R_X86_64_64
+                                      : type;
+}
+
 uint8_t *link_section(const elf_file *file, const elf_section *section)
 {
     uint8_t *bytes = malloc(section->size + 1);
@@ -13,7 +22,7 @@ uint8_t *link_section(const elf_file *file, const elf_section *section)
     for (cursor records = elf_cursor(file, &file->sections[section->relocations]);
          cursor_left(&records);) {
         uint64_t offset = cursor_number(&records, 8), info = cursor_number(&records, 8);
-        uint64_t addend = cursor_number(&records, 8), type = ELF64_R_TYPE(info);
+        uint64_t addend = cursor_number(&records, 8), type = as_on_x86_64(ELF64_R_TYPE(info));
         bool is_relative = type == R_X86_64_PC32 || type == R_X86_64_PLT32 || type == R_X86_64_PC64;
         size_t size = type == R_X86_64_64 || type == R_X86_64_PC64 ? 8 : 4;
         elf_symbol symbol;

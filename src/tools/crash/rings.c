@@ -110,7 +110,6 @@ static void take_block(gatherer *gatherer, lane *lane, uint64_t address)
     if (address == lane->block) {
         uint64_t used = (lane->at - address - sizeof *header) / 8;
         header->used = used < (uint16_t)header->used ? TRACE_USED(used) : header->used;
-        lane->header.thread_id = header->thread_id;
     }
     keep_block(gatherer);
 }
@@ -241,13 +240,13 @@ void rings_gather(rings *rings, process *process, const char *moved)
     const core *core = process->source.core;
     gatherer gatherer = {
         rings, &process->source, core, moved, .bytes_left = 2 * core->input.size, .file = -1};
-    const module *file = process->files.items, *end = file + process->files.count;
-    for (size_t at = 0; file && at < core->segments.count; at++) {
+    const module *files = process->files.items;
+    for (size_t at = 0, file = 0; at < core->segments.count; at++) {
         const core_segment *segment = &core->segments.items[at];
-        while (file < end && file->end <= segment->start)
+        while (file < process->files.count && files[file].end <= segment->start)
             file++;
-        if (file < end && file->start <= segment->start)
-            find_tracers(&gatherer, segment, file->end);
+        if (file < process->files.count && files[file].start <= segment->start)
+            find_tracers(&gatherer, segment, files[file].end);
     }
     if (gatherer.lost_rings)
         explain_lost_rings(&gatherer);

@@ -46,6 +46,18 @@ def test_the_text_says_where_a_cut_core_stops(tmp_path):
                      r"that is cut off.*What is missing:.*cut short", text(HOST, core, status=1))
 
 
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_count_of_segments_that_the_header_cannot_hold(is_cut, tmp_path):
+    """The kernel then puts it in a section header, at the very end."""
+    core = kernel_core([HOST, "inlined"], tmp_path)
+    expected, data = report(HOST, core), bytearray(core.read_bytes())
+    count, = struct.unpack_from("<H", data, 56)
+    struct.pack_into("<Q", data, 40, len(data))
+    struct.pack_into("<HHH", data, 56, 0xffff, 64, 1)
+    core.write_bytes(data + (b"" if is_cut else struct.pack("<44xI16x", count)))
+    assert report(HOST, core) == expected
+
+
 def test_gcore_writes_its_notes_last(tmp_path):
     core = gdb_core([HOST, "inlined"], tmp_path)
     os.truncate(core, core.stat().st_size // 2)
@@ -108,7 +120,7 @@ def test_a_library_that_has_changed_is_not_believed(tmp_path):
     core = kernel_core([host, "add:0 call:0,crash"], tmp_path, {"LD_PRELOAD": str(library)})
     assert "f0" in names(report(host, core)["threads"][0])
     root = tmp_path / "root"
-    for path in set(re.findall(r"(?m)^ +(/\S+)$", run("readelf", "-n", core))):
+    for path in map(os.path.realpath, [library, *re.findall(r"/\S+", run("ldd", host))]):
         (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, root / path[1:])
     shutil.copy(BUILD / "libjitlamp-derive.so", library)

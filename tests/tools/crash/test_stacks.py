@@ -158,6 +158,12 @@ def test_unmodified_lli(dump, options, tmp_path):
             frame.address for frame in by_gdb]
 
 
+def test_a_program_that_the_loader_was_given(tmp_path):
+    loader = re.search(r"interpreter: (.*)]", run("readelf", "-l", HOST))[1]
+    found = report(HOST, kernel_core([loader, HOST, "inlined"], tmp_path))
+    assert names(found["threads"][0]) == THROUGH_OUTER
+
+
 def test_names_stay_text(tmp_path):
     core = kernel_core([HOST, "named", b'a\x1b[2J\n"\xff%s'], tmp_path)
     escaped = r'a\x1b[2J\x0a"\xff%s'
@@ -178,3 +184,23 @@ def test_the_demos_step(way, tmp_path):
     assert re.search(r"(?s)SIGSEGV at address 0x10.* read_field +\S*crash.toy:35 .*\| return peek"
                      r".* price_of .*Open spans:\n[^\n]*> runtime:run main"
                      r".*Last events:.*compiler:function read_field", output), output
+
+
+def test_a_coroutine_ends_at_the_function_that_it_returns_to(tmp_path):
+    thread, = report(HOST, kernel_core([HOST, "coroutine"], tmp_path), status=1)["threads"]
+    assert names(thread)[3:5] == ["outer", "run_coroutine"] and thread["frame_count"] == 6
+    assert "the return address is 0" in thread["stopped"]
+
+
+def test_pcre2s_code_is_derived_though_the_host_never_got_to_it(tmp_path):
+    """Its callout prints, which is made to trap."""
+    (tmp_path / "trap.c").write_text("void printf(void) { __builtin_trap(); }\n"
+                                     "void __printf_chk(void) { __builtin_trap(); }\n")
+    run("gcc", "-shared", "-fno-builtin", "trap.c", "-o", "trap.so", cwd=tmp_path)
+    program = BUILD / "examples/pcre2-match"
+    core = kernel_core([program, "(a|b)+(?C)c", "abc"], tmp_path, {"LD_PRELOAD": "./trap.so"})
+    found = report(program, core)
+    thread, = found["threads"]
+    assert found["signal"]["name"] == "SIGILL" and names(thread)[-1] == "main"
+    assert [(frame["function"], frame["unwound_by"]) for frame in thread["frames"]
+            if frame["generated"]] == [("regex /(a|b)+(?C)c/", "derived")]
