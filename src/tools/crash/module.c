@@ -28,7 +28,8 @@ static jitlamp_status open_library(module *module, module_source *source, jitlam
         return status;
     const input *file = &module->elf->input;
     loaded_headers headers;
-    if (loaded_headers_read(core_cursor(source->core, module->start), &headers)) {
+    module->is_unchecked = !loaded_headers_read(core_cursor(source->core, module->start), &headers);
+    if (!module->is_unchecked) {
         if (!loaded_headers_match(&headers, module->elf, error))
             return JITLAMP_ERROR_BAD_FILE;
     } else if (!loaded_headers_read((cursor){file->data, file->data + file->size, NULL, false},
@@ -96,6 +97,9 @@ jitlamp_symbolizer *module_read(module *module, module_source *source)
     }
     if (module->failure)
         gaps_add(source->gaps, "%s", module->failure);
+    else if (module->is_unchecked)
+        gaps_add(source->gaps, "the core lacks a library's build id, so %s is unchecked",
+                 module->path);
     return module->symbolizer;
 }
 

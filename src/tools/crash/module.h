@@ -31,6 +31,7 @@ typedef struct module {
     /* The rest is filled in when it is first needed. */
     bool was_opened;
     bool was_read;
+    bool is_unchecked;              /* the core lacks its header */
     elf_file *elf;                  /* NULL if it cannot be had */
     const char *failure;            /* and why */
     jitlamp_symbolizer *symbolizer; /* owns `elf`, once it exists */

@@ -2,10 +2,14 @@
 
 #include "base/status.h"
 
+enum {
+    SMALLEST_PAGE = 4096
+};
+
 static module *file_at(const process *process, uint64_t address)
 {
     size_t low = 0;
-    for (size_t high = process->files.count; low < high;) {
+    for (size_t high = process->files.count; process->files.items && low < high;) {
         size_t middle = low + (high - low) / 2;
         if (process->files.items[middle].start <= address)
             low = middle + 1;
@@ -21,8 +25,12 @@ static bool begins_library(const core *core, const core_mapping *mapping)
 {
     loaded_headers headers;
     cursor bytes = core_cursor(core, mapping->start);
-    if (mapping->offset || cursor_left(&bytes))
-        return !mapping->offset && loaded_headers_read(bytes, &headers);
+    if (mapping->offset)
+        return false;
+    if (loaded_headers_read(bytes, &headers))
+        return true;
+    if (cursor_left(&bytes) >= SMALLEST_PAGE)
+        return false;
     const core_segment *segment = core_segment_at(core, mapping->start);
     return !(segment && segment->flags & PF_W) &&
            mapping + 1 < core->mappings.items + core->mappings.count &&
@@ -48,7 +56,7 @@ static int compare_starts(const void *first, const void *second)
     return (one->start > other->start) - (one->start < other->start);
 }
 
-static void list_files(process *process)
+static void list_mapped_files(process *process)
 {
     const core *core = process->source.core;
     for (size_t at = 0; at < core->mappings.count; at++) {
@@ -56,14 +64,20 @@ static void list_files(process *process)
         module *last =
             process->files.count ? &process->files.items[process->files.count - 1] : NULL;
         /* lld can put several segments in a file's first page. */
-        if (last && !strcmp(last->path, mapping->path) &&
+        if (last && last->path && !strcmp(last->path, mapping->path) &&
             (mapping->offset || mapping->start < last->end))
             last->end = mapping->end > last->end ? mapping->end : last->end;
         else if (begins_library(core, mapping))
             add_file(process, MODULE_LIBRARY, mapping->path, mapping->start, mapping->end);
     }
+}
+
+static void list_files(process *process)
+{
+    const core *core = process->source.core;
+    list_mapped_files(process);
     /* qemu lists no files, nor does the kernel if the list is too long. */
-    uint64_t first_page = core->program_headers & ~(uint64_t)4095;
+    uint64_t first_page = core->program_headers & -(uint64_t)SMALLEST_PAGE;
     if (first_page && !file_at(process, core->entry))
         add_file(process, MODULE_PROGRAM, "", first_page, core->entry + 1);
     const core_segment *vdso = core->vdso ? core_segment_at(core, core->vdso) : NULL;

@@ -1,5 +1,5 @@
 /* Faults below two generated functions, and aborts in its handler. */
-#include "format/jit_interface.h"
+#include "../../../src/format/jit_interface.h"
 
 #include <jitlamp/jit.h>
 #include <jitlamp/trace.h>

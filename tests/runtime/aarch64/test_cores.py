@@ -12,8 +12,8 @@ NATIVE = BUILD.parent.parent / "jitlamp"
 @pytest.mark.parametrize("arguments, method", [([], "table"), (["leaf.o"], "frame pointer")])
 def test_a_fault_in_generated_code_behind_a_handler(tmp_path, arguments, method):
     program = tmp_path / "crashing"
-    run("aarch64-linux-gnu-gcc", "-static", "-g", "-O1", f"-I{ROOT}/include", f"-I{ROOT}/src",
-        "-o", program, ROOT / "tests/runtime/aarch64/crashing.c", BUILD / "libjitlamp.a")
+    run("aarch64-linux-gnu-gcc", "-static", "-g", "-O1", f"-I{ROOT}/include", "-o", program,
+        ROOT / "tests/runtime/aarch64/crashing.c", BUILD / "libjitlamp.a")
     (tmp_path / "leaf.c").write_text("int leaf(int *pointer) { return *pointer; }")
     run("aarch64-linux-gnu-gcc", "-g", "-O1", "-c", "leaf.c", cwd=tmp_path)
     output = run_to_death(["qemu-aarch64", program, *arguments], tmp_path)

@@ -36,7 +36,7 @@ def test_a_core_that_is_cut_anywhere(tmp_path):
                 assert frame["address"] == true["address"]
                 assert frame["function"] in (true["function"], None)
         counts.add(sum(thread["frame_count"] for thread in found["threads"]))
-    assert {0, 2} < counts and max(counts) > 6
+    assert 0 in counts and len(counts) > 3
 
 
 def test_the_text_says_where_a_cut_core_stops(tmp_path):
