@@ -57,7 +57,8 @@ def show_crash(build: Path, directory: Path, source: Path, short: Callable[[Path
     if not cores:
         fail(1, f"{short(source)} left no core.", output)
 
-    command = [short(build / "jitlamp"), "crash", short(toy), short(cores[0]), "--source"]
+    command = [short(build / "jitlamp"), "crash", short(toy), short(cores[0]), "--source",
+               "--last", "8"]
     print(f"$ {shlex.join(command)}", flush=True)
     start = time.perf_counter()
     report = step(command)

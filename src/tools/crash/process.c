@@ -9,7 +9,7 @@ enum {
 static module *file_at(const process *process, uint64_t address)
 {
     size_t low = 0;
-    for (size_t high = process->files.count; process->files.items && low < high;) {
+    for (size_t high = process->files.count; low < high;) {
         size_t middle = low + (high - low) / 2;
         if (process->files.items[middle].start <= address)
             low = middle + 1;
@@ -56,18 +56,24 @@ static int compare_starts(const void *first, const void *second)
     return (one->start > other->start) - (one->start < other->start);
 }
 
+/* False if the mapping is another file's. lld can put several segments in a file's first page. */
+static bool extend(module *file, const core_mapping *mapping)
+{
+    if (strcmp(file->path, mapping->path) != 0 || (!mapping->offset && mapping->start >= file->end))
+        return false;
+    file->end = mapping->end > file->end ? mapping->end : file->end;
+    return true;
+}
+
 static void list_mapped_files(process *process)
 {
     const core *core = process->source.core;
     for (size_t at = 0; at < core->mappings.count; at++) {
         const core_mapping *mapping = &core->mappings.items[at];
-        module *last =
-            process->files.count ? &process->files.items[process->files.count - 1] : NULL;
-        /* lld can put several segments in a file's first page. */
-        if (last && last->path && !strcmp(last->path, mapping->path) &&
-            (mapping->offset || mapping->start < last->end))
-            last->end = mapping->end > last->end ? mapping->end : last->end;
-        else if (begins_library(core, mapping))
+        if (process->files.count &&
+            extend(&process->files.items[process->files.count - 1], mapping))
+            continue;
+        if (begins_library(core, mapping))
             add_file(process, MODULE_LIBRARY, mapping->path, mapping->start, mapping->end);
     }
 }

@@ -183,7 +183,7 @@ def test_the_demos_step(way, tmp_path):
     assert ("gcore" in output) == (way == "gdb")
     assert re.search(r"(?s)SIGSEGV at address 0x10.* read_field +\S*crash.toy:35 .*\| return peek"
                      r".* price_of .*Open spans:\n[^\n]*> runtime:run main"
-                     r".*Last events:.*compiler:function read_field", output), output
+                     r".*Last events:.*runtime:print 6765", output), output
 
 
 def test_a_coroutine_ends_at_the_function_that_it_returns_to(tmp_path):
