@@ -12,6 +12,7 @@ import heap_analyse
 import heap_write
 import jit
 import julia
+import perf
 import trace_costs
 import trace_enabled
 from measure import Failed, describe_machine
@@ -46,6 +47,9 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "heap:agreement": heap_analyse.agreement,
     "crash:gdb": crash.against_gdb,
     "crash:growth": crash.growth,
+    "perf:lines": perf.toy_lines,
+    "perf:pcre2": perf.pcre2_stacks,
+    "perf:throw": perf.throws,
 }
 
 

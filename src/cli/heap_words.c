@@ -87,6 +87,18 @@ phrase phrase_of_node(const snapshot *snapshot, uint32_t node)
                                                                                      : name);
 }
 
+/* Their own name says more than `Function` or `(system)`. But a string's is its contents, and in a
+ * file with types of its own, any single object may be a string. */
+phrase phrase_of_members(const snapshot *snapshot, uint32_t example, uint32_t count,
+                         bool share_name)
+{
+    node_kind kind = node_kind_of(&snapshot->graph, example);
+    if (share_name && kind != NODE_OBJECT && kind != NODE_STRING &&
+        (kind != NODE_OTHER || count > 1))
+        return phrase_of_node(snapshot, example);
+    return phrase_of_class(snapshot, snapshot->classes.of_nodes[example]);
+}
+
 phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
 {
     const graph *graph = &snapshot->graph;
@@ -109,12 +121,17 @@ phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
                                                        : phrase_of("{%s}", label.text);
 }
 
-void print_written(const char *path, uint64_t size, const char *more)
+void print_escaped(const char *before, const char *string, const char *after)
 {
     text escaped = {0};
-    require_memory(escape_append(&escaped, path));
-    printf("Wrote %s (%s).%s\n", escaped.items, readable_size_of(size).text, more);
+    require_memory(escape_append(&escaped, string));
+    printf("%s%s%s", before, escaped.items, after);
     free(escaped.items);
+}
+
+void print_written(const char *path, uint64_t size, const char *more)
+{
+    print_escaped("Wrote ", path, phrase_of(" (%s).%s\n", readable_size_of(size).text, more).text);
 }
 
 double percent_of_heap(const snapshot *snapshot, uint64_t size)

@@ -55,6 +55,8 @@ extern const char *const trace_fault_names[FAULT_KINDS];
 
 json_t *json_of_event(const merged_event *merged);
 json_t *json_of_message(const trace_event *event);
+/* NULL if the event has none. A stack that is not whole ends with null. */
+json_t *json_of_stack(const trace_event *event);
 json_t *json_of_site_name(const jitlamp_site_info *site);
 
 void trace_print_summary(trace_input *input, bool is_json);

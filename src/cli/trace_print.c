@@ -64,12 +64,13 @@ json_t *json_of_event(const merged_event *merged)
     const char *type = is_exit                      ? "exit"
                        : event->type == TRACE_ENTRY ? "entry"
                                                     : site_kind_name(site->kind);
-    return json_pack("{sI sI sI sI ss so so so so so*}", "time", (json_int_t)event->time, "process",
-                     (json_int_t)merged->header->process_id, "thread", (json_int_t)event->thread_id,
-                     "depth", (json_int_t)event->depth, "type", type, "site",
-                     json_of_site_name(site), "text", json_of_message(event), "file",
+    return json_pack("{sI sI sI sI ss so so so so so* so*}", "time", (json_int_t)event->time,
+                     "process", (json_int_t)merged->header->process_id, "thread",
+                     (json_int_t)event->thread_id, "depth", (json_int_t)event->depth, "type", type,
+                     "site", json_of_site_name(site), "text", json_of_message(event), "file",
                      json_of_text(site->file), "line", json_of_line(site->line), "duration",
-                     is_exit ? json_integer((json_int_t)event->duration) : NULL);
+                     is_exit ? json_integer((json_int_t)event->duration) : NULL, "stack",
+                     json_of_stack(event));
 }
 
 static bool print_object(void *context, const merged_event *merged)
