@@ -45,7 +45,9 @@ static void unpack(int file, cursor packed)
 static void take_event(void *crash, size_t thread, const merged_event *merged)
 {
     static char text[TRACE_LINE_BYTES];
-    line_event(&(trace_line){text, text + sizeof text}, &merged->event, false);
+    trace_event event = merged->event;
+    event.namer = NULL; /* which would open the files that the input names */
+    line_event(&(trace_line){text, text + sizeof text}, &event, false);
     if (thread >= ((struct crash *)crash)->core.threads.count)
         abort();
 }

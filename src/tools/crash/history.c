@@ -1,6 +1,7 @@
 #include "tools/crash/history.h"
 
 #include "containers/keyed.h"
+#include "tools/events/namer.h"
 
 #include <stdio.h>
 
@@ -23,13 +24,15 @@ typedef struct history {
     trace_header header; /* for entries that have no block */
 } history;
 
-/* In a crash, spans are open and rings have gone round. */
+/* In a crash, spans are open and rings have gone round. The second pass would repeat the first's
+ * faults, but only it names code, and so has notes. */
 static void take_fault(void *context, trace_fault fault, const char *message)
 {
     history *history = context;
     const char *path = history->files.paths[0];
     size_t skipped = strncmp(message, path, strlen(path)) ? 0 : strlen(path);
-    if (!history->is_second_pass && (fault == FAULT_DAMAGE || fault == FAULT_MISSING))
+    if (history->is_second_pass ? fault == FAULT_NOTE
+                                : fault == FAULT_DAMAGE || fault == FAULT_MISSING)
         gaps_add(history->gaps, "the trace%s%s", skipped ? "" : ": ", message + skipped);
 }
 
@@ -123,7 +126,7 @@ static bool list_threads(history *history, const core *core)
 
 static bool read_events(history *history, const core *core)
 {
-    if (!list_threads(history, core) ||
+    if (!list_threads(history, core) || !namer_attach(&history->files) ||
         !trace_merge(&history->files, &(merge_visitor){.event = count_event, .context = history}))
         return false;
     history->is_second_pass = true;
@@ -152,6 +155,7 @@ void history_visit(const rings *rings, const core *core, uint64_t last,
         gaps_add_error(gaps, &error);
     else
         gaps_got(gaps, read_events(&history, core));
+    namer_detach(&history.files);
     trace_files_close(&history.files);
     map_release(&history.numbers);
     free(history.threads);

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import JITLAMP, run
+from support import BUILD, JITLAMP, ROOT, run
 from tools.crash.cores import gdb_core, kernel_core
 from tools.crash.reports import HOST, names, report, text
 
@@ -39,6 +39,16 @@ def test_rings_in_a_file(dump, tmp_path):
                 cwd=tmp_path, capture_output=True, text=True, timeout=120).stdout.splitlines()[-7:]
         assert thread["events"] == [json.loads(line) for line in printed("--json")]
         assert "Last events:\n" + "\n".join(printed()) in output
+
+
+def test_an_events_stack_is_named(tmp_path):
+    toy = BUILD / "examples/toy"
+    core = kernel_core([toy, "--backtrace", ROOT / "examples/toy/crash.toy"], tmp_path,
+                       {**IN_FILE, "JITLAMP_TRACE_STACKS": "runtime:print"})
+    stack = report(toy, core)["threads"][0]["events"][-1]["stack"]
+    places = [(frame["function"], frame["file"].split("/")[-1]) for frame in stack if frame["file"]]
+    assert ("main", "crash.toy") in places and ("run", "main.c") in places
+    assert re.search(r"(?s)Last events:.*runtime:print.* run at \S*main.c:", text(toy, core))
 
 
 def test_rings_in_the_memory_of_a_stripped_host_that_have_gone_round(tmp_path):
