@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Callable, Dict
 
 import coverage
+import crash
 import derive
 import dwarf_index
 import dwarf_symbolize
@@ -47,6 +48,8 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "perf:lines": profiling.toy_lines,
     "perf:pcre2": profiling.pcre2_stacks,
     "perf:throw": profiling.throws,
+    "crash:gdb": crash.against_gdb,
+    "crash:growth": crash.growth,
 }
 
 
