@@ -224,6 +224,14 @@ def show_variables(build: Path) -> None:
     print("\n".join(shown))
 
 
+def name_recipes() -> None:
+    page = EXAMPLES.parent / "docs" / "recipes.md"
+    print("\n== Next: a short recipe for each kind of user\n")
+    for title in re.findall(r"(?m)^## (.*)", page.read_text()):
+        anchor = re.sub(r"[^\w ]", "", title.lower()).replace(" ", "-")
+        print(f"  {title:22}{short(page)}#{anchor}")
+
+
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__,
                                      epilog="Example: %(prog)s build --functions 500")
@@ -260,6 +268,7 @@ def main() -> None:
     show_trace(options.build, directory, options.toy_source.resolve())
     show_crash(options.build, directory, options.toy_source.resolve(), short, fail)
     show_leak(options.build, directory, short, fail)
+    name_recipes()
 
 
 if __name__ == "__main__":
