@@ -47,7 +47,8 @@ def against_compilers(build: Path) -> None:
 def speed(build: Path) -> None:
     print("\nDeriving, against Zydis's decoding alone")
     workload = build / "tests/derive/derive_workload"
-    for label, extra in {"frames": ["frames"], "frames and 50 variables": []}.items():
+    for label in "frames", "frames and 50 variables":
+        extra = [label] if label == "frames" else []
         small, large = (figures([workload, statements, rounds, *extra])
                         for statements, rounds in (("2000", "500"), ("20000", "50")))
         for each in small, large:

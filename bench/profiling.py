@@ -97,4 +97,5 @@ def throws(build: Path) -> None:
                    for count in (REGISTERED // 10, REGISTERED))
     print("  " + ratio(alone[2] / merged[2], "cheaper a throw", 100))
     growth = merged[3] / few[3]
-    print("  " + verdict(f"{growth:.1f}x the time to remove 10x the functions", "12x", growth <= 12))
+    print("  " + verdict(f"{growth:.1f}x the time to remove 10x the functions", "12x",
+                         growth <= 12))

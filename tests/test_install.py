@@ -38,7 +38,8 @@ def build(tmp_path_factory):
 @pytest.fixture(scope="module", params=["plain", "with a space"])
 def prefix(request, build, tmp_path_factory):
     prefix = tmp_path_factory.mktemp("install") / request.param
-    run("make", "-C", ROOT, "install", f"BUILD={build}", f"PREFIX={prefix}", env={"MAKEFLAGS": ""})
+    run("make", "-C", ROOT, "install", f"BUILD={build}", f"PREFIX={prefix}", env={"MAKEFLAGS": ""},
+        timeout=900)
     return prefix
 
 

@@ -63,6 +63,6 @@ def test_describing_code_has_no_way_to_print_abort_or_open_anything(tmp_path):
                         for library in ("libjitlamp.so", tmp_path / "rest.so"))
     assert not everything & {"exit", "__assert_fail", "sigaction", "signal", "pthread_create"}
     assert "malloc" in used
-    assert not used & {"abort", "exit", "__assert_fail", "printf", "fprintf", "puts", "write", "writev",
-                       "dlopen",
-                       "open", "fopen", "getenv", "sigaction", "signal", "pthread_create", "qsort"}
+    assert not used & {"abort", "exit", "__assert_fail", "printf", "fprintf", "puts", "write",
+                       "writev", "dlopen", "open", "fopen", "getenv", "sigaction", "signal",
+                       "pthread_create", "qsort"}

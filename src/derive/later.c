@@ -20,7 +20,8 @@ static const jitlamp_details *run(jitlamp_deferred *self, const jitlamp_range *r
     work->derived = NULL;
     work->code.ranges = ranges;
     work->code.range_count = range_count;
-    return jitlamp_derive(&work->code, &work->derived, NULL) ? NULL : work->derived->details;
+    jitlamp_derive(&work->code, &work->derived, NULL);
+    return work->derived ? work->derived->details : NULL;
 }
 
 static void release(jitlamp_deferred *self)

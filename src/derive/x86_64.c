@@ -283,9 +283,8 @@ static bool changes_nothing(ZydisMnemonic mnemonic, const operand *operands)
 
 static bool clears_register(ZydisMnemonic mnemonic, const operand *operands)
 {
-    return mnemonic == ZYDIS_MNEMONIC_XOR && operands->size >= 32 &&
-           operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-           operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+    return mnemonic == ZYDIS_MNEMONIC_XOR && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           operands[0].size >= 32 && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
            operands[0].reg.value == operands[1].reg.value;
 }
 

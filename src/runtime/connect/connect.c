@@ -27,7 +27,7 @@ static void commit(const code_function *added, const code_function *removed)
 {
     size_t kind = !removed ? ADDED : added ? MOVED : REMOVED, length;
     const code_function *function = added ? added : removed;
-    if (!__atomic_load_n(&sites[kind].is_on, __ATOMIC_RELAXED))
+    if (!function || !__atomic_load_n(&sites[kind].is_on, __ATOMIC_RELAXED))
         return;
     uint64_t arguments[] = {(uintptr_t)function_name(function, &length), function->start, 0};
     FOR_EACH_RANGE (range, function)
