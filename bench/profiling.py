@@ -52,9 +52,9 @@ def toy_lines(build: Path) -> None:
         directory = Path(name).resolve()
         source = directory / "work.toy"
         source.write_text(
-            "".join(map(WORK.format, range(FUNCTIONS))) + "fn main() {\n let n = 0;\n"
+            "".join(map(WORK.format, range(FUNCTIONS))) + "fn drive() {\n let n = 0;\n"
             " while n < 50000 {\n" + "".join(f"  work{at}(20);\n" for at in range(FUNCTIONS))
-            + "  n = n + 1;\n }\n}\n")
+            + "  n = n + 1;\n }\n}\nfn main() { drive(); }\n")
         profiles.record(directory, [toy, "--perf-map", "--perf-dump", source])
         profiles.inject(directory)
         perf_map = Path(f"/tmp/perf-{next(directory.glob('jit-*.dump')).stem[4:]}.map")
