@@ -25,8 +25,13 @@ target_include_directories(jitlamp_objects PRIVATE include src)
 set_target_properties(jitlamp_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
+# Every JIT links these. They mostly call base's small writers, so size costs them little time.
+file(GLOB jit_sources src/runtime/code/*.c src/runtime/emit/*.c src/runtime/jit/*.c)
+set_source_files_properties(${jit_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
+
 # Lazy binding takes kilobytes of stack, which a site in a signal handler may not have.
-file(GLOB trace_sources src/format/*.c src/runtime/trace/*.c)
+file(GLOB trace_sources src/base/descriptor.c src/base/modules.c src/format/*.c
+  src/runtime/trace/*.c)
 set_source_files_properties(${trace_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
 
 add_library(jitlamp_static STATIC $<TARGET_OBJECTS:jitlamp_objects>)

@@ -40,3 +40,59 @@ void buffer_recycle(buffer *buffer)
     buffer->size = 0;
     buffer->failed = false;
 }
+
+void buffer_u8(buffer *buffer, unsigned value)
+{
+    uint8_t byte = (uint8_t)value;
+    buffer_append(buffer, &byte, sizeof byte);
+}
+
+void buffer_u16(buffer *buffer, uint16_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+void buffer_u32(buffer *buffer, uint32_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+void buffer_u64(buffer *buffer, uint64_t value)
+{
+    buffer_append(buffer, &value, sizeof value);
+}
+
+void buffer_pointer(buffer *buffer, const void *pointer)
+{
+    buffer_append(buffer, (const void *)&pointer, sizeof pointer);
+}
+
+void buffer_uleb(buffer *buffer, uint64_t value)
+{
+    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
+        buffer->size += uleb_write(buffer->data + buffer->size, value);
+}
+
+void buffer_sleb(buffer *buffer, int64_t value)
+{
+    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
+        buffer->size += sleb_write(buffer->data + buffer->size, value);
+}
+
+void buffer_string(buffer *buffer, const char *text)
+{
+    buffer_append(buffer, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+size_t buffer_begin_record(buffer *buffer)
+{
+    buffer_u32(buffer, 0);
+    return buffer->size;
+}
+
+void buffer_end_record(buffer *buffer, size_t body)
+{
+    uint32_t length = (uint32_t)(buffer->size - body);
+    if (!buffer->failed)
+        memcpy(buffer->data + body - sizeof length, &length, sizeof length);
+}

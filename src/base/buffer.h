@@ -39,49 +39,16 @@ static inline void buffer_append(buffer *buffer, const void *bytes, size_t count
     }
 }
 
-static inline void buffer_u8(buffer *buffer, unsigned value)
-{
-    uint8_t byte = (uint8_t)value;
-    buffer_append(buffer, &byte, sizeof byte);
-}
-
-static inline void buffer_u16(buffer *buffer, uint16_t value)
-{
-    buffer_append(buffer, &value, sizeof value);
-}
-
-static inline void buffer_u32(buffer *buffer, uint32_t value)
-{
-    buffer_append(buffer, &value, sizeof value);
-}
-
-static inline void buffer_u64(buffer *buffer, uint64_t value)
-{
-    buffer_append(buffer, &value, sizeof value);
-}
-
-static inline void buffer_pointer(buffer *buffer, const void *pointer)
-{
-    buffer_append(buffer, (const void *)&pointer, sizeof pointer);
-}
-
-static inline void buffer_uleb(buffer *buffer, uint64_t value)
-{
-    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
-        buffer->size += uleb_write(buffer->data + buffer->size, value);
-}
-
-static inline void buffer_sleb(buffer *buffer, int64_t value)
-{
-    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
-        buffer->size += sleb_write(buffer->data + buffer->size, value);
-}
+void buffer_u8(buffer *buffer, unsigned value) INTERNAL(buffer_u8);
+void buffer_u16(buffer *buffer, uint16_t value) INTERNAL(buffer_u16);
+void buffer_u32(buffer *buffer, uint32_t value) INTERNAL(buffer_u32);
+void buffer_u64(buffer *buffer, uint64_t value) INTERNAL(buffer_u64);
+void buffer_pointer(buffer *buffer, const void *pointer) INTERNAL(buffer_pointer);
+void buffer_uleb(buffer *buffer, uint64_t value) INTERNAL(buffer_uleb);
+void buffer_sleb(buffer *buffer, int64_t value) INTERNAL(buffer_sleb);
 
 /* With its zero byte. NULL is written as an empty string. */
-static inline void buffer_string(buffer *buffer, const char *text)
-{
-    buffer_append(buffer, text ? text : "", text ? strlen(text) + 1 : 1);
-}
+void buffer_string(buffer *buffer, const char *text) INTERNAL(buffer_string);
 
 /* Appends zeros, and returns them. NULL if memory ran out. */
 static inline void *buffer_zeros(buffer *buffer, size_t count)
@@ -93,18 +60,8 @@ static inline void *buffer_zeros(buffer *buffer, size_t count)
 }
 
 /* Starts a record that opens with a 32-bit length, and returns what buffer_end_record needs. */
-static inline size_t buffer_begin_record(buffer *buffer)
-{
-    buffer_u32(buffer, 0);
-    return buffer->size;
-}
-
-static inline void buffer_end_record(buffer *buffer, size_t body)
-{
-    uint32_t length = (uint32_t)(buffer->size - body);
-    if (!buffer->failed)
-        memcpy(buffer->data + body - sizeof length, &length, sizeof length);
-}
+size_t buffer_begin_record(buffer *buffer) INTERNAL(buffer_begin_record);
+void buffer_end_record(buffer *buffer, size_t body) INTERNAL(buffer_end_record);
 
 /* A buffer as an array. */
 #define BUFFER_ITEMS(buffer, type) ((type *)(buffer)->data)
