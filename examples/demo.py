@@ -9,36 +9,19 @@ import os
 import re
 import resource
 import shlex
-import subprocess
-import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn
 
 from demo_crash import show_crash
 from demo_leak import show_leak
+from demo_steps import PATIENCE_SECONDS, fail, run, short
 
 EXAMPLES = Path(__file__).resolve().parent
 # The limit is for a program that has been edited to recurse without end.
 GDB_ARGUMENTS = ["-nx", "-batch", "-ex", "run", "-ex", "bt -frame-info source-and-location 12"]
-ENVIRONMENT = {
-    **os.environ,
-    "DEBUGINFOD_URLS": "",  # or gdb's time could be the network's
-    "LLVM_DISABLE_SYMBOLIZATION": "1",  # or lli spends a second on its own crash report
-    "LC_ALL": "C.UTF-8",
-}
 # lli copies a whole module for each function that it compiles. Small modules keep that cost from
 # hiding the debugger's.
 FUNCTIONS_IN_MODULE = 25
-PATIENCE_SECONDS = 120
-
-
-@dataclass
-class Outcome:
-    status: int
-    output: str
-    seconds: float
 
 
 @dataclass
@@ -46,37 +29,6 @@ class Way:
     """One way to debug a program."""
     label: str
     command: list[str]
-
-
-def fail(status: int, message: str, output: str = "") -> NoReturn:
-    print(f"\ndemo: {message}\n{output}".rstrip(), file=sys.stderr)
-    sys.exit(status)
-
-
-def short(path: Path) -> str:
-    """A path as a user would type it here. It has a slash, so no command is sought on PATH."""
-    path = path.resolve()
-    if not path.is_relative_to(Path.cwd()):
-        return str(path)
-    relative = path.relative_to(Path.cwd())
-    return str(relative) if len(relative.parts) > 1 else f"./{relative}"
-
-
-def run(command: list[str], *, directory: Path | None = None, patience: int | None = None,
-        errors_only: bool = False) -> Outcome:
-    start = time.perf_counter()
-    try:
-        result = subprocess.run(
-            command, cwd=directory, env=ENVIRONMENT, timeout=patience, stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL if errors_only else subprocess.PIPE,
-            stderr=subprocess.PIPE if errors_only else subprocess.STDOUT,
-            encoding="utf-8", errors="replace")
-    except OSError as error:
-        fail(2, f"cannot run {command[0]}: {error.strerror}. `make demo` sets everything up.")
-    except subprocess.TimeoutExpired:
-        fail(1, f"this has not crashed in {patience} s. Does it loop?", shlex.join(command))
-    output = result.stderr if errors_only else result.stdout
-    return Outcome(result.returncode, output, time.perf_counter() - start)
 
 
 def debug(debugger: list[str], program: list[str]) -> list[str]:
@@ -266,8 +218,8 @@ def main() -> None:
     show_lli(options.build, directory, options.c_source.resolve(), options.functions or 1000)
     show_variables(options.build)
     show_trace(options.build, directory, options.toy_source.resolve())
-    show_crash(options.build, directory, options.toy_source.resolve(), short, fail)
-    show_leak(options.build, directory, short, fail)
+    show_crash(options.build, directory, options.toy_source.resolve())
+    show_leak(options.build, directory)
     name_recipes()
 
 

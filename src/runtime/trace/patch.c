@@ -18,6 +18,15 @@ static void close_page(patcher *patcher)
     patcher->open_page = NULL;
 }
 
+/* ThreadSanitizer's shadow of code cannot be written. */
+__attribute__((no_sanitize("thread"))) static void store_in_code(volatile uint8_t *byte,
+                                                                 uint8_t value)
+{
+    atomic_signal_fence(
+        memory_order_release); /* only x86-64 patches, and it keeps stores in order */
+    *byte = value;
+}
+
 static bool write_through_page(patcher *patcher, uint8_t *byte, uint8_t value)
 {
     uint8_t *page = byte - (uintptr_t)byte % (size_t)getpagesize();
@@ -27,7 +36,7 @@ static bool write_through_page(patcher *patcher, uint8_t *byte, uint8_t value)
             return false;
         patcher->open_page = page;
     }
-    __atomic_store_n(byte, value, __ATOMIC_RELEASE);
+    store_in_code(byte, value);
     return true;
 }
 

@@ -175,9 +175,9 @@ def test_names_stay_text(tmp_path):
 
 @pytest.mark.parametrize("way", ["kernel", "gdb"])
 def test_the_demos_step(way, tmp_path):
-    step = ("import sys, pathlib, resource, demo, demo_crash\n"
+    step = ("import sys, pathlib, resource, demo_crash\n"
             + ("resource.setrlimit(resource.RLIMIT_CORE, (0, 0))\n" if way == "gdb" else "")
-            + "demo_crash.show_crash(*map(pathlib.Path, sys.argv[1:]), demo.short, demo.fail)")
+            + "demo_crash.show_crash(*map(pathlib.Path, sys.argv[1:]))")
     output = run(sys.executable, "-B", "-c", step, BUILD, tmp_path,
                  ROOT / "examples/toy/crash.toy", cwd=ROOT / "examples")
     assert ("gcore" in output) == (way == "gdb")

@@ -3,8 +3,8 @@ import sys
 
 from support import BUILD, ROOT, run
 
-STEP = ("import sys, pathlib, demo, demo_leak\n"
-        "demo_leak.show_leak(*map(pathlib.Path, sys.argv[1:]), demo.short, demo.fail)")
+STEP = ("import sys, pathlib, demo_leak\n"
+        "demo_leak.show_leak(*map(pathlib.Path, sys.argv[1:]))")
 
 
 def step(directory, **options):
