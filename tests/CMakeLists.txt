@@ -16,6 +16,7 @@ endfunction()
 add_python_test(test_install.py)
 add_python_test(test_symbols.py)
 
+add_subdirectory(adapters/python)
 add_subdirectory(runtime)
 add_subdirectory(debugger)
 add_subdirectory(devtools)

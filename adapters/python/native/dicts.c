@@ -1,0 +1,91 @@
+#include "dicts.h"
+
+static inline void refer_by_string(walk *walk, PyObject *key, PyObject *value, key_role role)
+{
+    if (role != KEYS_ARE_DATA || !walk->writer) {
+        refer_by_name(walk,
+                      role == KEYS_ARE_VARIABLES ? JITLAMP_HEAP_VARIABLE : JITLAMP_HEAP_PROPERTY,
+                      key, value);
+        return;
+    }
+    text_room room;
+    text text = text_of(key, &room);
+    jitlamp_heap_key(walk->writer, JITLAMP_HEAP_PROPERTY, text.bytes, text.length, value);
+}
+
+/* An integer of up to two digits, which have 30 bits each. */
+static bool read_index(PyObject *key, uint64_t *index)
+{
+    if (!PyLong_CheckExact(key) || is_negative(key) || digit_count(key) > 2)
+        return false;
+    *index = 0;
+    for (size_t at = digit_count(key); at--;)
+        *index = *index << PyLong_SHIFT | digits_of(key)[at];
+    return true;
+}
+
+static void refer_by_any_key(walk *walk, PyObject *key, PyObject *value, key_role role)
+{
+    uint64_t index;
+    if (PyType_HasFeature(type_of(key), Py_TPFLAGS_UNICODE_SUBCLASS))
+        refer_by_string(walk, key, value, role);
+    else if (read_index(key, &index))
+        refer_by_index(walk, JITLAMP_HEAP_PROPERTY, index, value);
+    else
+        refer_internally(walk, "value", value);
+}
+
+static void refer_to_any_entries(walk *walk, PyObject *dict, key_role role)
+{
+    PyDictKeysObject *keys = ((PyDictObject *)dict)->ma_keys;
+    /* An OrderedDict holds each key again in its list. */
+    bool counts_twice = !walk->writer && !PyDict_CheckExact(dict) && PyODict_Check(dict);
+    const PyDictKeyEntry *entry = DK_ENTRIES(keys);
+    for (const PyDictKeyEntry *end = entry + keys->dk_nentries; entry < end; entry++) {
+        if (!entry->me_value)
+            continue;
+        refer_by_any_key(walk, entry->me_key, entry->me_value, role);
+        refer_internally(walk, "key", entry->me_key);
+        if (counts_twice)
+            refer_in_ledger(walk, entry->me_key, true);
+    }
+}
+
+static void refer_to_string_entries(walk *walk, PyDictKeysObject *keys, key_role role)
+{
+    const PyDictUnicodeEntry *entry = DK_UNICODE_ENTRIES(keys);
+    for (const PyDictUnicodeEntry *end = entry + keys->dk_nentries; entry < end; entry++) {
+        if (!entry->me_value)
+            continue;
+        refer_by_string(walk, entry->me_key, entry->me_value, role);
+        if (walk->writer)
+            refer_internally(walk, "key", entry->me_key);
+    }
+}
+
+void dicts_refer_to_values(walk *walk, PyDictValues *values, PyDictKeysObject *keys, key_role role)
+{
+    const PyDictUnicodeEntry *entries = DK_UNICODE_ENTRIES(keys);
+    PyObject *const *items = values->values;
+    for (Py_ssize_t at = 0, count = values_count(values, keys); at < count; at++)
+        if (items[at])
+            refer_by_string(walk, entries[at].me_key, items[at], role);
+}
+
+void dicts_refer_to_shared_keys(walk *walk, PyDictKeysObject *keys)
+{
+    for (Py_ssize_t at = 0; keys && at < keys->dk_nentries; at++)
+        refer_internally(walk, "key", DK_UNICODE_ENTRIES(keys)[at].me_key);
+}
+
+void dicts_refer(walk *walk, PyObject *dict, key_role role)
+{
+    PyDictKeysObject *keys = ((PyDictObject *)dict)->ma_keys;
+    PyDictValues *values = ((PyDictObject *)dict)->ma_values;
+    if (values)
+        dicts_refer_to_values(walk, values, keys, role);
+    else if (DK_IS_UNICODE(keys))
+        refer_to_string_entries(walk, keys, role);
+    else
+        refer_to_any_entries(walk, dict, role);
+}

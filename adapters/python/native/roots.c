@@ -1,0 +1,173 @@
+#include "roots.h"
+
+#include "frames.h"
+#include "objects.h"
+
+/* A node that is no object has one of these in the low bits of its address. */
+enum {
+    TAG_THREAD = 1,
+    TAG_FRAME,
+    TAG_HELD,
+    TAG_MASK = 3
+};
+
+static const void *tagged(const void *address, unsigned tag)
+{
+    return (const char *)address + tag;
+}
+
+/* A thread with no frame can be deleted without the GIL, so it is left to the ledger. */
+bool roots_find_threads(walk *walk)
+{
+    if (!lock_threads()) {
+        PyErr_SetString(PyExc_RuntimeError, "the interpreter's list of threads stays locked");
+        return false;
+    }
+    bool has_memory = true;
+    for (PyThreadState *thread = PyInterpreterState_ThreadHead(PyInterpreterState_Get());
+         thread && has_memory; thread = PyThreadState_Next(thread))
+        has_memory = !newest_frame(thread) || list_push(&walk->threads, thread);
+    unlock_threads();
+    return has_memory || PyErr_NoMemory();
+}
+
+/* A generator's frame is part of the generator. */
+static void refer_to_frame(walk *walk, _PyInterpreterFrame *frame, uint64_t depth)
+{
+    bool is_generator = frame->owner == FRAME_OWNED_BY_GENERATOR;
+    PyObject *generator = (PyObject *)((char *)frame - offsetof(PyGenObject, gi_iframe));
+    if (walk->writer)
+        jitlamp_heap_element(walk->writer, JITLAMP_HEAP_PROPERTY, depth,
+                             is_generator ? generator : tagged(frame, TAG_FRAME));
+    else if (is_generator)
+        refer_in_ledger(walk, generator, false);
+    else
+        frames_refer_from_running(walk, frame);
+}
+
+static void refer_from_thread(walk *walk, const PyThreadState *thread)
+{
+    uint64_t depth = 0;
+    for (_PyInterpreterFrame *frame = newest_frame(thread); frame; frame = frame->previous)
+        if (is_python_frame(frame) && frame_code(frame))
+            refer_to_frame(walk, frame, depth++);
+    refer_internally(walk, "state", thread->dict);
+    refer_internally(walk, "context", thread->context);
+    refer_internally(walk, "exception", thread->exc_state.exc_value);
+}
+
+static void enter_untracked(walk *walk)
+{
+    for (list *untracked = &walk->ledger.untracked; untracked->count;)
+        objects_describe(walk, untracked->items[--untracked->count]);
+}
+
+static void enter_generation(walk *walk, struct gc_generation *generation)
+{
+    for (PyGC_Head *head = _PyGCHead_NEXT(&generation->head); head != &generation->head;
+         head = _PyGCHead_NEXT(head)) {
+        PyObject *object = (PyObject *)(head + 1);
+        if (!Py_REFCNT(object))
+            continue;
+        ledger_enter(&walk->ledger, object, false);
+        objects_describe(walk, object);
+        enter_untracked(walk);
+    }
+}
+
+/* Releases of 3.14 differ in what they call the three generations. The frozen one follows them. */
+static void enter_tracked(walk *walk)
+{
+    typedef __typeof__(PyInterpreterState_Get()->gc) collector;
+    enum {
+        FROZEN = offsetof(collector, permanent_generation)
+    };
+    _Static_assert((FROZEN - offsetof(collector, debug)) / sizeof(struct gc_generation) ==
+                       NUM_GENERATIONS,
+                   "the generations lie between `debug` and the frozen one");
+    char *frozen = (char *)&PyInterpreterState_Get()->gc + FROZEN;
+    for (size_t back = 0; back <= NUM_GENERATIONS; back++)
+        enter_generation(walk, (struct gc_generation *)frozen - back);
+}
+
+static void find_held(walk *walk)
+{
+    for (size_t at = 0; at < walk->threads.count; at++)
+        refer_from_thread(walk, walk->threads.items[at]);
+    enter_untracked(walk);
+    enter_tracked(walk);
+    if (walk->ledger.is_out_of_memory || !ledger_list_held(&walk->ledger, &walk->held))
+        walk->is_out_of_memory = true;
+    ledger_release(&walk->ledger);
+}
+
+/* sys.modules is held from C, so these edges only make the paths that people expect the shortest.
+ */
+static void refer_to_globals(walk *walk)
+{
+    PyObject *modules = modules_of(PyInterpreterState_Get()), *name, *module;
+    for (Py_ssize_t at = 0; modules && PyDict_Next(modules, &at, &name, &module);)
+        if (PyType_IsSubtype(type_of(module), &PyModule_Type))
+            refer_by_name(walk, JITLAMP_HEAP_PROPERTY, name, ((PyModuleObject *)module)->md_dict);
+}
+
+static jitlamp_status status_of(const walk *walk)
+{
+    return walk->is_out_of_memory ? JITLAMP_ERROR_NO_MEMORY : JITLAMP_OK;
+}
+
+/* The ledger waits for the first call, so that a bad path is refused at once. */
+jitlamp_status roots_report(jitlamp_heap_writer *writer, void *context)
+{
+    walk *walk = context;
+    if (!walk->has_begun)
+        find_held(walk);
+    walk->has_begun = true;
+    walk->writer = writer;
+    refer_to_globals(walk);
+    for (size_t at = 0; at < walk->threads.count; at++)
+        jitlamp_heap_element(writer, JITLAMP_HEAP_PROPERTY, at,
+                             tagged(walk->threads.items[at], TAG_THREAD));
+    jitlamp_heap_field(writer, JITLAMP_HEAP_INTERNAL, "C", tagged(&walk->held, TAG_HELD));
+    return status_of(walk);
+}
+
+static void describe_thread(walk *walk, const PyThreadState *thread)
+{
+    char name[40];
+    snprintf(name, sizeof name, "(thread %lu)", thread->native_thread_id);
+    jitlamp_heap_object(walk->writer, JITLAMP_HEAP_GROUP, name, 0, 0);
+    refer_from_thread(walk, thread);
+}
+
+/* The name has no line, so that a path stays the same from one snapshot to the next. */
+static void describe_frame(walk *walk, _PyInterpreterFrame *frame)
+{
+    text_room own_room, room;
+    const char *own = text_of(frame_code(frame)->co_qualname, &own_room).bytes;
+    jitlamp_heap_object(walk->writer, JITLAMP_HEAP_NATIVE, text_join("running ", own, &room), 0, 0);
+    frames_refer_from_running(walk, frame);
+}
+
+static void describe_held(walk *walk)
+{
+    jitlamp_heap_object(walk->writer, JITLAMP_HEAP_GROUP, "(held from C)", 0, 0);
+    for (size_t at = 0; at < walk->held.count; at++)
+        refer_by_index(walk, JITLAMP_HEAP_PROPERTY, at, walk->held.items[at]);
+}
+
+jitlamp_status roots_describe(jitlamp_heap_writer *writer, const void *node, void *context)
+{
+    (void)writer;
+    unsigned tag = (uintptr_t)node & TAG_MASK;
+    void *address = (char *)node - tag;
+    if (!tag)
+        objects_describe(context, address);
+    else if (tag == TAG_THREAD)
+        describe_thread(context, address);
+    else if (tag == TAG_FRAME)
+        describe_frame(context, address);
+    else
+        describe_held(context);
+    return status_of(context);
+}

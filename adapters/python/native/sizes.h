@@ -1,0 +1,17 @@
+/* The bytes that an object has asked its allocator for, as tracemalloc counts them. */
+#ifndef JITLAMP_PYTHON_SIZES_H
+#define JITLAMP_PYTHON_SIZES_H
+
+#include "shapes.h"
+
+size_t sizes_fixed(PyTypeObject *type);
+PyCFunction sizes_find_method(PyTypeObject *type);
+
+/* Without its attributes, which sizes_of_attributes gives. */
+size_t sizes_of_object(PyObject *object, const shape *shape);
+/* Those that lie in no dict, and `dict` too unless it is NULL. */
+size_t sizes_of_attributes(PyObject *object, PyObject *dict);
+/* Of an object whose type is str itself. */
+size_t sizes_of_string(PyObject *string);
+
+#endif

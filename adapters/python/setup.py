@@ -1,0 +1,47 @@
+"""Builds the extension, with the snapshot writer from the same checkout linked into it."""
+import platform
+import re
+import sys
+import sysconfig
+from pathlib import Path
+
+from setuptools import Extension, setup
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parent.parent
+FIRST_RELEASES = [(3, 11, 1, "final"), (3, 14, 0, "final")]
+UNKNOWN_BUILDS = {"Py_GIL_DISABLED": "free-threaded", "Py_DEBUG": "debug",
+                  "Py_TRACE_REFS": "trace-refs"}
+
+
+def refuse_unknown_layout() -> None:
+    builds = [name for flag, name in UNKNOWN_BUILDS.items() if sysconfig.get_config_var(flag)]
+    builds += ["32-bit"] if sys.maxsize < 1 << 32 else []
+    builds += [sys.platform] if sys.platform != "linux" else []
+    version = tuple(sys.version_info)
+    is_known = any(version[:2] == first[:2] and version >= first for first in FIRST_RELEASES)
+    if builds or not is_known or platform.python_implementation() != "CPython":
+        name = [*builds, platform.python_implementation(), platform.python_version()]
+        sys.exit(f"jitlamp does not know the layout of {' '.join(name)}. It knows the default "
+                 "64-bit builds of CPython 3.11 (from 3.11.1) and 3.14, on Linux.")
+
+
+def files(*patterns: str) -> "list[str]":
+    return sorted(str(path) for pattern in patterns for path in ROOT.glob(pattern))
+
+
+refuse_unknown_layout()
+if not (ROOT / "include/jitlamp/heap.h").exists():
+    sys.exit("jitlamp's Python package builds only inside a whole checkout, or from a git URL.")
+
+setup(
+    version=re.findall(r'JITLAMP_VERSION "(.*)"', (ROOT / "include/jitlamp/base.h").read_text())[0],
+    ext_modules=[Extension(
+        "jitlamp._heap",
+        sources=files("adapters/python/native/*.c", "src/base/*.c", "src/runtime/heap/*.c"),
+        depends=files("adapters/python/native/*.h", "src/base/*.h", "src/runtime/heap/*.h",
+                      "include/jitlamp/*.h"),
+        include_dirs=[str(ROOT / "include"), str(ROOT / "src")],
+        define_macros=[("_GNU_SOURCE", "1"), ("NDEBUG", "1")],
+        extra_compile_args=["-std=gnu11", "-O2", "-fvisibility=hidden"],
+        extra_link_args=[f"-Wl,--version-script={HERE / 'native/exports.map'}"])])
