@@ -66,7 +66,8 @@ typedef struct jitlamp_heap_options {
 } jitlamp_heap_options;
 
 /* Writes every object that the roots reach, by weak references too. A call that fails leaves the
- * heap as it was, and whatever was at `path`. */
+ * heap as it was, and whatever was at `path`. If the file or the sink failed, the status is
+ * JITLAMP_ERROR_SYSTEM and errno has the cause. */
 JITLAMP_API jitlamp_status jitlamp_heap_write(const jitlamp_heap_options *options,
                                               jitlamp_error *error);
 

@@ -17,10 +17,13 @@ jitlamp_status draft_failure(const char *path, int number, jitlamp_error *error)
 {
     char room[128];
     const char *cause = strerror_r(number, room, sizeof room);
-    if (!path)
-        return FAIL(error, JITLAMP_ERROR_SYSTEM, "the snapshot's sink failed: %s", cause);
-    return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot write %s: %s",
-                status_quote(path, strlen(path)).text, cause);
+    if (path)
+        status_describe(error, JITLAMP_ERROR_SYSTEM, "cannot write %s: %s",
+                        status_quote(path, strlen(path)).text, cause);
+    else
+        status_describe(error, JITLAMP_ERROR_SYSTEM, "the snapshot's sink failed: %s", cause);
+    errno = number;
+    return JITLAMP_ERROR_SYSTEM;
 }
 
 static int open_directory(draft *draft, const char *path)

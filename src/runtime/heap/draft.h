@@ -34,7 +34,7 @@ void draft_disown(draft *draft) INTERNAL(draft_disown);
 /* Removes the file, unless it has been committed or disowned. */
 void draft_close(draft *draft) INTERNAL(draft_close);
 
-/* Describes an errno value. `path` is NULL for the host's sink. */
+/* Describes an errno value, and leaves it in errno. `path` is NULL for the host's sink. */
 jitlamp_status draft_failure(const char *path, int number, jitlamp_error *error)
     INTERNAL(draft_failure);
 

@@ -5,6 +5,7 @@
 #include "runtime/heap/document.h"
 #include "runtime/heap/survey.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_error *error)
@@ -49,13 +50,14 @@ jitlamp_status job_run(job *job, jitlamp_error *error)
     document_write(writer);
 
     jitlamp_status status = writer->status;
+    int failure = writer->sink_failure;
     census_release(&writer->census);
     names_release(&writer->names);
     buffer_release(&writer->slot_marks);
     buffer_release(&writer->weak_maps);
     blocks_release(&writer->memory);
     memory_release(writer);
-    return status;
+    return failure ? draft_failure(job->options.path, failure, error) : status;
 }
 
 jitlamp_status job_commit(job *job, jitlamp_error *error)
@@ -72,6 +74,8 @@ jitlamp_status jitlamp_heap_write(const jitlamp_heap_options *options, jitlamp_e
         status = job_run(&job, error);
     if (!status)
         status = job_commit(&job, error);
+    int cause = errno;
     draft_close(&job.draft);
+    errno = cause;
     return status;
 }

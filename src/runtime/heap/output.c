@@ -1,6 +1,5 @@
 #include "runtime/heap/output.h"
 
-#include "runtime/heap/draft.h"
 #include "runtime/heap/writer.h"
 
 static void send_bytes(writer *writer, const char *bytes, size_t count)
@@ -8,7 +7,7 @@ static void send_bytes(writer *writer, const char *bytes, size_t count)
     const jitlamp_heap_options *options = &writer->options;
     int failure = writer->status ? 0 : options->sink(bytes, count, options->sink_context);
     if (failure && writer_stop(writer, JITLAMP_ERROR_SYSTEM))
-        draft_failure(options->path, failure, writer->error);
+        writer->sink_failure = failure;
 }
 
 void output_begin(writer *writer)

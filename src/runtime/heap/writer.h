@@ -105,6 +105,7 @@ struct jitlamp_heap_writer {
     buffer slot_marks;
     jitlamp_heap_options options;
     jitlamp_error *error;
+    int sink_failure;    /* an errno value */
     uint64_t step_count; /* 0 until the survey is done */
 
     /* Of edges that wait for their batch. */

@@ -21,7 +21,11 @@ static size_t fatal_call;
 static jitlamp_status attempt(void)
 {
     calls = 0;
-    return jitlamp_heap_write(&options, &error);
+    jitlamp_status status = jitlamp_heap_write(&options, &error);
+    int cause = errno;
+    if (status == JITLAMP_ERROR_SYSTEM)
+        assert_non_null(strstr(error.message, strerror(cause)));
+    return status;
 }
 
 /* Makes each call in turn the fatal one. Returns how many there were. */
