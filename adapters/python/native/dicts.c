@@ -2,15 +2,12 @@
 
 static inline void refer_by_string(walk *walk, PyObject *key, PyObject *value, key_role role)
 {
-    if (role != KEYS_ARE_DATA || !walk->writer) {
+    if (role == KEYS_ARE_DATA)
+        refer_by_key(walk, key, value);
+    else
         refer_by_name(walk,
                       role == KEYS_ARE_VARIABLES ? JITLAMP_HEAP_VARIABLE : JITLAMP_HEAP_PROPERTY,
                       key, value);
-        return;
-    }
-    text_room room;
-    text text = text_of(key, &room);
-    jitlamp_heap_key(walk->writer, JITLAMP_HEAP_PROPERTY, text.bytes, text.length, value);
 }
 
 /* An integer of up to two digits, which have 30 bits each. */

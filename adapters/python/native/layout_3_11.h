@@ -124,6 +124,11 @@ static inline PyObject *modules_of(const PyInterpreterState *interpreter)
     return interpreter->modules;
 }
 
+static inline struct gc_generation *generations_of(struct _gc_runtime_state *collector)
+{
+    return collector->generations;
+}
+
 /* sys._current_frames() holds the lock while a collection runs finalizers, so it may never come. */
 static inline bool lock_threads(void)
 {

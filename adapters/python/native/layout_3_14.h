@@ -143,6 +143,18 @@ static inline PyObject *modules_of(const PyInterpreterState *interpreter)
     return interpreter->imports.modules;
 }
 
+/* Releases call the three `young` and `old`, or `generations`. The frozen one comes after them. */
+static inline struct gc_generation *generations_of(struct _gc_runtime_state *collector)
+{
+    enum {
+        FIRST = _Py_SIZE_ROUND_UP(offsetof(struct _gc_runtime_state, debug) + sizeof(int), 8)
+    };
+    _Static_assert(FIRST + NUM_GENERATIONS * sizeof(struct gc_generation) ==
+                       offsetof(struct _gc_runtime_state, permanent_generation),
+                   "jitlamp does not know the collector of CPython " PY_VERSION);
+    return (struct gc_generation *)((char *)collector + FIRST);
+}
+
 static inline bool lock_threads(void)
 {
     PyMutex_Lock(&_PyRuntime.interpreters.mutex);

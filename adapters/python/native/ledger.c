@@ -54,7 +54,15 @@ static size_t balance_at(const page *page, size_t at)
     return balance == BALANCE && page->wide ? page->wide[at] : balance;
 }
 
-void ledger_enter(ledger *ledger, PyObject *object, bool is_counted)
+/* These refer to nothing, and the ledger would learn of one only from a reference to it. */
+static bool is_ignored(PyObject *object)
+{
+    const PyTypeObject *type = Py_TYPE(object);
+    return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
+           type == &PyBytes_Type || type == &PyBool_Type || object == Py_None;
+}
+
+static void enter(ledger *ledger, PyObject *object, bool is_counted)
 {
     page *page = page_of(ledger, object);
     size_t at = (uintptr_t)object / CELL_BYTES % PAGE_CELLS;
@@ -68,6 +76,16 @@ void ledger_enter(ledger *ledger, PyObject *object, bool is_counted)
         page->wide[at]--;
     else
         page->cells[at]--;
+}
+
+void ledger_settle(ledger *ledger)
+{
+    for (size_t at = 0; at < ledger->waiting_count; at++) {
+        PyObject *object = (PyObject *)(ledger->waiting[at] & ~(uintptr_t)1);
+        if (!is_ignored(object))
+            enter(ledger, object, ledger->waiting[at] & 1);
+    }
+    ledger->waiting_count = 0;
 }
 
 static bool list_page(const page *page, uintptr_t start, list *held)

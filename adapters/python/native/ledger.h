@@ -8,6 +8,10 @@
 #include "layout.h"
 #include "pointers.h"
 
+enum {
+    LEDGER_BATCH = 64
+};
+
 /* All zeros is an empty one. */
 typedef struct ledger {
     table pages;
@@ -15,22 +19,26 @@ typedef struct ledger {
      * and enters its references. */
     list untracked;
     bool is_out_of_memory;
+    /* Entries wait here while their objects are fetched. The low bit marks one that is counted. */
+    size_t waiting_count;
+    uintptr_t waiting[LEDGER_BATCH];
 } ledger;
 
+/* Deals with the entries that are waiting. */
+void ledger_settle(ledger *ledger);
+
 /* Enters an object, and with `is_counted` one of the references that its count includes. */
-void ledger_enter(ledger *ledger, PyObject *object, bool is_counted);
+static inline void ledger_enter(ledger *ledger, PyObject *object, bool is_counted)
+{
+    __builtin_prefetch(object);
+    ledger->waiting[ledger->waiting_count++] = (uintptr_t)object | is_counted;
+    if (ledger->waiting_count == LEDGER_BATCH)
+        ledger_settle(ledger);
+}
 
 /* Appends the objects that have references left over. */
 bool ledger_list_held(const ledger *ledger, list *held);
 
 void ledger_release(ledger *ledger);
-
-/* These refer to nothing, and the ledger would learn of one only from a reference to it. */
-static inline bool ledger_ignores(PyObject *object)
-{
-    const PyTypeObject *type = Py_TYPE(object);
-    return type == &PyUnicode_Type || type == &PyLong_Type || type == &PyFloat_Type ||
-           type == &PyBytes_Type || object == Py_None;
-}
 
 #endif

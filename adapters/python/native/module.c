@@ -60,10 +60,7 @@ static bool take_snapshot(const char *file, PyObject *path, bool omits_strings)
 {
     walk walk = {0};
     bool is_written = roots_find_threads(&walk) && write_snapshot(&walk, file, path, omits_strings);
-    shapes_release(&walk.shapes);
-    table_release(&walk.modules);
-    list_release(&walk.threads);
-    list_release(&walk.held);
+    walk_release(&walk);
     return is_written;
 }
 

@@ -2,6 +2,7 @@
 
 #include "dicts.h"
 #include "frames.h"
+#include "labels.h"
 #include "sizes.h"
 #include "traverse.h"
 
@@ -118,94 +119,54 @@ static void refer_to_contents(walk *walk, PyObject *object, const shape *shape)
     }
 }
 
-/* `generator read_lines`: what it is, and which one. */
-static void announce_as(walk *walk, const char *what, PyObject *which, size_t size)
+static void describe_in_full(walk *walk, PyObject *object, const shape *shape)
 {
-    text_room own_room, room;
-    const char *own = text_of(which, &own_room).bytes;
-    text_room spaced;
-    const char *name = *own ? text_join(text_join(what, " ", &spaced), own, &room) : what;
-    jitlamp_heap_object(walk->writer, JITLAMP_HEAP_OBJECT, name, size, 0);
+    PyObject *dict = dict_of(object);
+    if (walk->writer)
+        labels_report(walk, object, shape,
+                      sizes_of_object(object, shape) +
+                          sizes_of_attributes(object, is_part(walk, dict, shape) ? dict : NULL));
+    refer_to_attributes(walk, object, shape, dict);
+    refer_to_contents(walk, object, shape);
+    if (shape->traverse)
+        traverse_rest(walk, object, shape, dict);
 }
 
-static void announce_class(walk *walk, PyTypeObject *type, size_t size)
+/* What describe_in_full comes to for an instance of an ordinary class that has no dict. */
+static void describe_instance(walk *walk, PyObject *object, const shape *shape)
 {
-    const shape *own = shapes_find(&walk->shapes, type);
-    text_room room;
-    if (own)
-        jitlamp_heap_object(walk->writer, JITLAMP_HEAP_OBJECT,
-                            text_join("class ", own->name, &room), size, 0);
-    else
-        walk->is_out_of_memory = true;
+    PyDictKeysObject *keys = ((PyHeapTypeObject *)Py_TYPE(object))->ht_cached_keys;
+    PyDictValues *values = managed_values(object);
+    if (walk->writer)
+        labels_report_plain(walk, shape->name,
+                            shape->fixed_size + managed_values_size(object, keys));
+    if (values)
+        dicts_refer_to_values(walk, values, keys, KEYS_ARE_ATTRIBUTES);
+    refer_internally(walk, "class", Py_TYPE(object));
 }
 
-static void announce_code(walk *walk, jitlamp_heap_kind kind, PyObject *name, size_t size)
+/* And for a built-in type that has no attributes. */
+static void describe_bare(walk *walk, PyObject *object, const shape *shape)
 {
-    text_room room;
-    jitlamp_heap_object(walk->writer, kind, text_of(name, &room).bytes, size, 0);
-}
-
-static PyObject *name_of_module(const PyModuleObject *module)
-{
-    PyObject *name = text_look_up(module->md_dict, "__name__");
-    return name ? name : module->md_name;
-}
-
-static PyObject *name_of_frame(const PyFrameObject *frame)
-{
-    const PyCodeObject *code = frame_code(frame->f_frame);
-    return code ? code->co_qualname : NULL;
-}
-
-/* Every id is 0. CPython reuses an address at once, and has no room in an object for a number. */
-static void announce(walk *walk, PyObject *object, const shape *shape, size_t size)
-{
-    const PyModuleObject *module =
-        shape->family == FAMILY_DICT ? table_get(&walk->modules, object) : NULL;
-    if (module)
-        announce_as(walk, "globals of", name_of_module(module), size);
-    else if (shape->family < FAMILY_TYPE)
-        jitlamp_heap_object(walk->writer, JITLAMP_HEAP_OBJECT, shape->name, size, 0);
-    else if (shape->family == FAMILY_TYPE)
-        announce_class(walk, (PyTypeObject *)object, size);
-    else if (shape->family == FAMILY_MODULE)
-        announce_as(walk, "module", name_of_module((PyModuleObject *)object), size);
-    else if (shape->family == FAMILY_FUNCTION)
-        announce_code(walk, JITLAMP_HEAP_FUNCTION, ((PyFunctionObject *)object)->func_qualname,
-                      size);
-    else if (shape->family == FAMILY_CODE)
-        announce_code(walk, JITLAMP_HEAP_CODE, ((PyCodeObject *)object)->co_qualname, size);
-    else if (shape->family == FAMILY_FRAME)
-        announce_as(walk, "frame", name_of_frame((PyFrameObject *)object), size);
-    else
-        announce_as(walk, shape->name, ((PyGenObject *)object)->gi_qualname, size);
-}
-
-static void describe_string(walk *walk, PyObject *string)
-{
-    text_room room;
-    text text = text_of(string, &room);
-    jitlamp_heap_string(walk->writer, text.bytes, text.length, sizes_of_string(string), 0);
+    if (walk->writer)
+        labels_report(walk, object, shape, sizes_of_object(object, shape));
+    if (shape->family != FAMILY_OTHER && shape->family != FAMILY_INTEGER)
+        refer_to_contents(walk, object, shape);
 }
 
 void objects_describe(walk *walk, PyObject *object)
 {
     if (PyUnicode_CheckExact(object)) {
-        describe_string(walk, object);
+        labels_report_string(walk, object);
         return;
     }
     const shape *shape = shapes_find(&walk->shapes, type_of(object));
-    if (!shape) {
+    if (!shape)
         walk->is_out_of_memory = true;
-        return;
-    }
-    PyObject *dict = dict_of(object);
-    if (walk->writer)
-        announce(walk, object, shape,
-                 sizes_of_object(object, shape) +
-                     sizes_of_attributes(object, is_part(walk, dict, shape) ? dict : NULL));
-    refer_to_attributes(walk, object, shape, dict);
-    refer_to_contents(walk, object, shape);
-    if (shape->traverse)
-        traverse_rest(walk, object, shape, dict);
+    else if (shape->is_bare)
+        describe_bare(walk, object, shape);
+    else if (shape->is_ordinary && !managed_dict(object))
+        describe_instance(walk, object, shape);
+    else
+        describe_in_full(walk, object, shape);
 }

@@ -1,6 +1,7 @@
 #include "roots.h"
 
 #include "frames.h"
+#include "labels.h"
 #include "objects.h"
 
 /* A node that is no object has one of these in the low bits of its address. */
@@ -75,27 +76,23 @@ static void enter_generation(walk *walk, struct gc_generation *generation)
     }
 }
 
-/* Releases of 3.14 differ in what they call the three generations. The frozen one follows them. */
 static void enter_tracked(walk *walk)
 {
-    typedef __typeof__(PyInterpreterState_Get()->gc) collector;
-    enum {
-        FROZEN = offsetof(collector, permanent_generation)
-    };
-    _Static_assert((FROZEN - offsetof(collector, debug)) / sizeof(struct gc_generation) ==
-                       NUM_GENERATIONS,
-                   "the generations lie between `debug` and the frozen one");
-    char *frozen = (char *)&PyInterpreterState_Get()->gc + FROZEN;
-    for (size_t back = 0; back <= NUM_GENERATIONS; back++)
-        enter_generation(walk, (struct gc_generation *)frozen - back);
+    struct _gc_runtime_state *collector = &PyInterpreterState_Get()->gc;
+    for (size_t at = 0; at < NUM_GENERATIONS; at++)
+        enter_generation(walk, generations_of(collector) + at);
+    enter_generation(walk, &collector->permanent_generation);
 }
 
 static void find_held(walk *walk)
 {
     for (size_t at = 0; at < walk->threads.count; at++)
         refer_from_thread(walk, walk->threads.items[at]);
-    enter_untracked(walk);
     enter_tracked(walk);
+    do {
+        ledger_settle(&walk->ledger);
+        enter_untracked(walk);
+    } while (walk->ledger.waiting_count);
     if (walk->ledger.is_out_of_memory || !ledger_list_held(&walk->ledger, &walk->held))
         walk->is_out_of_memory = true;
     ledger_release(&walk->ledger);
@@ -143,9 +140,7 @@ static void describe_thread(walk *walk, const PyThreadState *thread)
 /* The name has no line, so that a path stays the same from one snapshot to the next. */
 static void describe_frame(walk *walk, _PyInterpreterFrame *frame)
 {
-    text_room own_room, room;
-    const char *own = text_of(frame_code(frame)->co_qualname, &own_room).bytes;
-    jitlamp_heap_object(walk->writer, JITLAMP_HEAP_NATIVE, text_join("running ", own, &room), 0, 0);
+    labels_report_named(walk, "running", frame_code(frame)->co_qualname, 0);
     frames_refer_from_running(walk, frame);
 }
 

@@ -7,7 +7,8 @@
 
 #include <jitlamp/heap.h>
 
-/* The built-in types that are read directly. Each includes its subclasses. */
+/* The built-in types that are read directly. Each includes its subclasses. From FAMILY_TYPE on,
+ * each object has a name of its own. */
 typedef enum family {
     FAMILY_OTHER,
     FAMILY_STRING,
@@ -35,6 +36,8 @@ typedef struct field {
 
 typedef struct shape {
     family family;
+    bool is_bare;     /* its objects have no attributes, no fields and no reference to it */
+    bool is_ordinary; /* a class with no slots and no base in C */
     char *name;
     size_t fixed_size; /* with the headers that lie before the object */
     /* The nearest base that is written in C, and its tp_traverse if that has more to tell. */

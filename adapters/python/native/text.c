@@ -28,8 +28,10 @@ text text_encode(PyObject *string, text_room *room)
 
 const char *text_join(const char *first, const char *second, text_room *room)
 {
-    size_t most = sizeof room->bytes - 1, length = strnlen(first, most);
+    size_t most = sizeof room->bytes - 2, length = strnlen(first, most);
     char *out = mempcpy(room->bytes, first, length);
+    if (*second)
+        *out++ = ' ';
     *(char *)mempcpy(out, second, strnlen(second, most - length)) = '\0';
     return room->bytes;
 }

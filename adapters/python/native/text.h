@@ -19,15 +19,25 @@ typedef struct text {
 /* The start of any string, or "" for NULL and for what is no string. */
 text text_encode(PyObject *string, text_room *room);
 
-static inline text text_of(PyObject *string, text_room *room)
+/* Most strings are UTF-8 as they lie. */
+static inline bool text_is_plain(PyObject *string)
 {
-    if (string && PyUnicode_CheckExact(string) && PyUnicode_IS_COMPACT_ASCII(string))
-        return (text){(const char *)((PyASCIIObject *)string + 1),
-                      (size_t)((PyASCIIObject *)string)->length};
-    return text_encode(string, room);
+    return string && PyUnicode_CheckExact(string) && PyUnicode_IS_COMPACT_ASCII(string);
 }
 
-/* Two texts joined, such as "module " and "json". Neither lies in `room`. */
+static inline text text_of_plain(PyObject *string)
+{
+    return (text){(const char *)((PyASCIIObject *)string + 1),
+                  (size_t)((PyASCIIObject *)string)->length};
+}
+
+static inline text text_of(PyObject *string, text_room *room)
+{
+    return text_is_plain(string) ? text_of_plain(string) : text_encode(string, room);
+}
+
+/* Two words, such as "module" and "json", or the first if the second is empty. Neither lies in
+ * `room`. */
 const char *text_join(const char *first, const char *second, text_room *room);
 
 /* The value of a string key, or NULL. A lookup by hash could call another key's __eq__. */

@@ -21,7 +21,7 @@ typedef struct walk {
 
 static inline void refer_in_ledger(walk *walk, PyObject *target, bool is_counted)
 {
-    if (target && !ledger_ignores(target))
+    if (target)
         ledger_enter(&walk->ledger, target, is_counted);
 }
 
@@ -41,14 +41,30 @@ static inline void refer_internally(walk *walk, const char *name, void *target)
     refer_by_field(walk, JITLAMP_HEAP_INTERNAL, name, target);
 }
 
+/* For the writer, and any string. Apart, so that the usual case needs no room for a copy. */
+void walk_report_name(walk *walk, jitlamp_heap_edge edge, PyObject *name, PyObject *target);
+void walk_report_key(walk *walk, PyObject *key, PyObject *target);
+
 static inline void refer_by_name(walk *walk, jitlamp_heap_edge edge, PyObject *name,
                                  PyObject *target)
 {
-    text_room room;
     if (!walk->writer)
         refer_in_ledger(walk, target, true);
-    else if (target)
-        jitlamp_heap_field(walk->writer, edge, text_of(name, &room).bytes, target);
+    else if (text_is_plain(name))
+        jitlamp_heap_field(walk->writer, edge, text_of_plain(name).bytes, target);
+    else
+        walk_report_name(walk, edge, name, target);
+}
+
+static inline void refer_by_key(walk *walk, PyObject *key, PyObject *target)
+{
+    if (!walk->writer)
+        refer_in_ledger(walk, target, true);
+    else if (text_is_plain(key))
+        jitlamp_heap_key(walk->writer, JITLAMP_HEAP_PROPERTY, text_of_plain(key).bytes,
+                         text_of_plain(key).length, target);
+    else
+        walk_report_key(walk, key, target);
 }
 
 static inline void refer_by_index(walk *walk, jitlamp_heap_edge edge, uint64_t index,
@@ -59,5 +75,7 @@ static inline void refer_by_index(walk *walk, jitlamp_heap_edge edge, uint64_t i
     else
         refer_in_ledger(walk, target, true);
 }
+
+void walk_release(walk *walk);
 
 #endif

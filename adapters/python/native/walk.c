@@ -1,0 +1,24 @@
+#include "walk.h"
+
+#include "shapes.h"
+
+void walk_report_name(walk *walk, jitlamp_heap_edge edge, PyObject *name, PyObject *target)
+{
+    text_room room;
+    jitlamp_heap_field(walk->writer, edge, text_encode(name, &room).bytes, target);
+}
+
+void walk_report_key(walk *walk, PyObject *key, PyObject *target)
+{
+    text_room room;
+    text text = text_encode(key, &room);
+    jitlamp_heap_key(walk->writer, JITLAMP_HEAP_PROPERTY, text.bytes, text.length, target);
+}
+
+void walk_release(walk *walk)
+{
+    shapes_release(&walk->shapes);
+    table_release(&walk->modules);
+    list_release(&walk->threads);
+    list_release(&walk->held);
+}
