@@ -2,7 +2,8 @@
 
 enum {
     CELL_BYTES = 16, /* no object is smaller */
-    PAGE_CELLS = 1024,
+    PAGE_CELLS = 8192,
+    WIDE_CELLS = 256,
     PAGE_BYTES = PAGE_CELLS * CELL_BYTES,
     /* A cell's bits. */
     IS_MET = 0x80,
@@ -11,18 +12,27 @@ enum {
 };
 
 typedef struct page {
-    size_t *wide; /* a balance for each cell, once some object needs one */
+    size_t *wide[PAGE_CELLS / WIDE_CELLS]; /* balances for a run of cells, once one needs it */
     uint8_t cells[PAGE_CELLS];
 } page;
 
-static page *page_of(ledger *ledger, const PyObject *object)
+static const void *key_of(const PyObject *object)
 {
-    const void *last_byte = (const void *)((uintptr_t)object | (PAGE_BYTES - 1));
-    page *page = table_get(&ledger->pages, last_byte);
+    return (const void *)((uintptr_t)object | (PAGE_BYTES - 1));
+}
+
+static size_t cell_of(const PyObject *object)
+{
+    return (uintptr_t)object / CELL_BYTES % PAGE_CELLS;
+}
+
+static page *make_page(ledger *ledger, const PyObject *object)
+{
+    page *page = table_get(&ledger->pages, key_of(object));
     if (page)
         return page;
     page = calloc(1, sizeof *page);
-    if (page && table_put(&ledger->pages, last_byte, page))
+    if (page && table_put(&ledger->pages, key_of(object), page))
         return page;
     free(page);
     return NULL;
@@ -30,28 +40,44 @@ static page *page_of(ledger *ledger, const PyObject *object)
 
 /* What holds an untracked object often does not tell the collector, so its count says little. It
  * is taken as held from C only if the heap has no reference to it. A static type always is. */
-static bool open_account(ledger *ledger, page *page, size_t at, PyObject *object)
+static bool open_account(ledger *ledger, page *page, PyObject *object)
 {
-    size_t balance = (size_t)Py_REFCNT(object);
+    size_t at = cell_of(object), balance = (size_t)Py_REFCNT(object);
     if (!is_tracked(object)) {
         balance = is_static_type(object) ? SIZE_MAX : 1;
         if (!list_push(&ledger->untracked, object))
             return false;
     }
     if (balance >= BALANCE) {
-        if (!page->wide && !(page->wide = calloc(PAGE_CELLS, sizeof *page->wide)))
+        size_t **wide = &page->wide[at / WIDE_CELLS];
+        if (!*wide && !(*wide = calloc(WIDE_CELLS, sizeof **wide)))
             return false;
-        page->wide[at] = balance;
+        (*wide)[at % WIDE_CELLS] = balance;
         balance = BALANCE;
     }
     page->cells[at] = IS_MET | ((uintptr_t)object % CELL_BYTES ? IS_OFFSET : 0) | balance;
     return true;
 }
 
+static size_t *wide_balance(const page *page, size_t at)
+{
+    size_t *wide = (page->cells[at] & BALANCE) == BALANCE ? page->wide[at / WIDE_CELLS] : NULL;
+    return wide ? wide + at % WIDE_CELLS : NULL;
+}
+
 static size_t balance_at(const page *page, size_t at)
 {
-    size_t balance = page->cells[at] & BALANCE;
-    return balance == BALANCE && page->wide ? page->wide[at] : balance;
+    const size_t *wide = wide_balance(page, at);
+    return wide ? *wide : page->cells[at] & BALANCE;
+}
+
+static void subtract(page *page, size_t at)
+{
+    size_t *wide = wide_balance(page, at);
+    if (wide)
+        *wide -= *wide > 0;
+    else
+        page->cells[at] -= (page->cells[at] & BALANCE) > 0;
 }
 
 /* These refer to nothing, and the ledger would learn of one only from a reference to it. */
@@ -62,30 +88,46 @@ static bool is_ignored(PyObject *object)
            type == &PyBytes_Type || type == &PyBool_Type || object == Py_None;
 }
 
-static void enter(ledger *ledger, PyObject *object, bool is_counted)
+/* Returns the object's page, or NULL if it has no account. */
+static page *meet(ledger *ledger, PyObject *object)
 {
-    page *page = page_of(ledger, object);
-    size_t at = (uintptr_t)object / CELL_BYTES % PAGE_CELLS;
-    if (!page || (!page->cells[at] && !open_account(ledger, page, at, object))) {
-        ledger->is_out_of_memory = true;
-        return;
-    }
-    if (!is_counted || !balance_at(page, at))
-        return;
-    if ((page->cells[at] & BALANCE) == BALANCE && page->wide)
-        page->wide[at]--;
-    else
-        page->cells[at]--;
+    if (is_ignored(object))
+        return NULL;
+    page *page = make_page(ledger, object);
+    if (page && (page->cells[cell_of(object)] || open_account(ledger, page, object)))
+        return page;
+    ledger->is_out_of_memory = true;
+    return NULL;
 }
 
+void ledger_open(ledger *ledger, PyObject *object)
+{
+    meet(ledger, object);
+}
+
+static PyObject *object_of(uintptr_t entry)
+{
+    return (PyObject *)(entry & ~(uintptr_t)1);
+}
+
+/* An object that has an account is not read. It may lie anywhere, and its cell is nearer. */
 void ledger_settle(ledger *ledger)
 {
-    for (size_t at = 0; at < ledger->waiting_count; at++) {
-        PyObject *object = (PyObject *)(ledger->waiting[at] & ~(uintptr_t)1);
-        if (!is_ignored(object))
-            enter(ledger, object, ledger->waiting[at] & 1);
-    }
+    page *pages[LEDGER_BATCH];
+    size_t count = ledger->waiting_count;
     ledger->waiting_count = 0;
+    for (size_t at = 0; at < count; at++) {
+        const PyObject *object = object_of(ledger->waiting[at]);
+        pages[at] = table_get(&ledger->pages, key_of(object));
+        __builtin_prefetch(pages[at] ? (void *)&pages[at]->cells[cell_of(object)] : object);
+    }
+    for (size_t at = 0; at < count; at++) {
+        PyObject *object = object_of(ledger->waiting[at]);
+        page *page =
+            pages[at] && pages[at]->cells[cell_of(object)] ? pages[at] : meet(ledger, object);
+        if (page && ledger->waiting[at] & 1)
+            subtract(page, cell_of(object));
+    }
 }
 
 static bool list_page(const page *page, uintptr_t start, list *held)
@@ -118,8 +160,8 @@ void ledger_release(ledger *ledger)
 {
     for (size_t at = 0; at < ledger->pages.capacity; at++) {
         page *page = ledger->pages.entries[at].value;
-        if (page)
-            free(page->wide);
+        for (size_t run = 0; page && run < PAGE_CELLS / WIDE_CELLS; run++)
+            free(page->wide[run]);
         free(page);
     }
     table_release(&ledger->pages);

@@ -19,10 +19,14 @@ typedef struct ledger {
      * and enters its references. */
     list untracked;
     bool is_out_of_memory;
-    /* Entries wait here while their objects are fetched. The low bit marks one that is counted. */
+    /* Entries wait here so that their cells are fetched together. The low bit marks one that is
+     * counted. */
     size_t waiting_count;
     uintptr_t waiting[LEDGER_BATCH];
 } ledger;
+
+/* Enters an object that the collector tracks. It is quicker to do so before any reference. */
+void ledger_open(ledger *ledger, PyObject *object);
 
 /* Deals with the entries that are waiting. */
 void ledger_settle(ledger *ledger);
@@ -30,7 +34,6 @@ void ledger_settle(ledger *ledger);
 /* Enters an object, and with `is_counted` one of the references that its count includes. */
 static inline void ledger_enter(ledger *ledger, PyObject *object, bool is_counted)
 {
-    __builtin_prefetch(object);
     ledger->waiting[ledger->waiting_count++] = (uintptr_t)object | is_counted;
     if (ledger->waiting_count == LEDGER_BATCH)
         ledger_settle(ledger);

@@ -137,6 +137,7 @@ static void describe_instance(walk *walk, PyObject *object, const shape *shape)
 {
     PyDictKeysObject *keys = ((PyHeapTypeObject *)Py_TYPE(object))->ht_cached_keys;
     PyDictValues *values = managed_values(object);
+    fetch_ahead(values ? (void *)values : object);
     if (walk->writer)
         labels_report_plain(walk, shape->name,
                             shape->fixed_size + managed_values_size(object, keys));

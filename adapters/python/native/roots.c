@@ -63,32 +63,38 @@ static void enter_untracked(walk *walk)
         objects_describe(walk, untracked->items[--untracked->count]);
 }
 
-static void enter_generation(walk *walk, struct gc_generation *generation)
+static void open_account(walk *walk, PyObject *object)
 {
-    for (PyGC_Head *head = _PyGCHead_NEXT(&generation->head); head != &generation->head;
-         head = _PyGCHead_NEXT(head)) {
-        PyObject *object = (PyObject *)(head + 1);
-        if (!Py_REFCNT(object))
-            continue;
-        ledger_enter(&walk->ledger, object, false);
-        objects_describe(walk, object);
-        enter_untracked(walk);
-    }
+    ledger_open(&walk->ledger, object);
 }
 
-static void enter_tracked(walk *walk)
+static void enter_references(walk *walk, PyObject *object)
+{
+    objects_describe(walk, object);
+    enter_untracked(walk);
+}
+
+/* Frozen objects too, which gc.get_objects() leaves out. One with no count is being freed. */
+static inline void visit_tracked(walk *walk, void (*visit)(struct walk *walk, PyObject *object))
 {
     struct _gc_runtime_state *collector = &PyInterpreterState_Get()->gc;
-    for (size_t at = 0; at < NUM_GENERATIONS; at++)
-        enter_generation(walk, generations_of(collector) + at);
-    enter_generation(walk, &collector->permanent_generation);
+    for (size_t at = 0; at <= NUM_GENERATIONS; at++) {
+        PyGC_Head *end = at < NUM_GENERATIONS ? &generations_of(collector)[at].head
+                                              : &collector->permanent_generation.head;
+        for (PyGC_Head *head = _PyGCHead_NEXT(end); head != end; head = _PyGCHead_NEXT(head)) {
+            fetch_ahead(head);
+            if (Py_REFCNT((PyObject *)(head + 1)))
+                visit(walk, (PyObject *)(head + 1));
+        }
+    }
 }
 
 static void find_held(walk *walk)
 {
+    visit_tracked(walk, open_account);
     for (size_t at = 0; at < walk->threads.count; at++)
         refer_from_thread(walk, walk->threads.items[at]);
-    enter_tracked(walk);
+    visit_tracked(walk, enter_references);
     do {
         ledger_settle(&walk->ledger);
         enter_untracked(walk);
@@ -156,6 +162,7 @@ jitlamp_status roots_describe(jitlamp_heap_writer *writer, const void *node, voi
     (void)writer;
     unsigned tag = (uintptr_t)node & TAG_MASK;
     void *address = (char *)node - tag;
+    fetch_ahead(node);
     if (!tag)
         objects_describe(context, address);
     else if (tag == TAG_THREAD)

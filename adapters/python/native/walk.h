@@ -19,6 +19,13 @@ typedef struct walk {
     bool is_out_of_memory;
 } walk;
 
+/* Objects are met mostly in the order of their addresses, and the processor does not fetch ahead
+ * across the end of a page. */
+static inline void fetch_ahead(const void *address)
+{
+    __builtin_prefetch((const void *)((uintptr_t)address + 4096));
+}
+
 static inline void refer_in_ledger(walk *walk, PyObject *target, bool is_counted)
 {
     if (target)
