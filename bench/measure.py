@@ -81,7 +81,8 @@ def from_conda(build: Path, package: str, program: str, variable: str) -> Option
     if not (prefix / "bin" / program).exists() and shutil.which("micromamba"):
         print(f"Installing {package} from conda-forge in {prefix}", flush=True)
         subprocess.run(["micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-                        "--override-channels", "--channel", "conda-forge", package], check=False)
+                        "--override-channels", "--channel", "conda-forge", *package.split()],
+                       check=False)
     return str(prefix / "bin" / program) if (prefix / "bin" / program).exists() else None
 
 

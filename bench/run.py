@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 from typing import Callable, Dict
 
+import adapters_python
 import coverage
 import crash
 import derive
@@ -50,6 +51,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "perf:throw": profiling.throws,
     "crash:gdb": crash.against_gdb,
     "crash:growth": crash.growth,
+    "adapters:python": adapters_python.snapshots,
 }
 
 

@@ -43,7 +43,6 @@ static const field of_generator[] = {
     SHOWN(PyGenObject, gi_name, "__name__"),
     SHOWN(PyGenObject, gi_qualname, "__qualname__"),
     HIDDEN(PyGenObject, gi_exc_state.exc_value, "exception"),
-    HIDDEN(PyGenObject, gi_origin_or_finalizer, "origin or finalizer"),
     {0},
 };
 
@@ -53,6 +52,8 @@ static const field of_traceback[] = {SHOWN(PyTracebackObject, tb_next, "tb_next"
 static const field of_builtin[] = {SHOWN(PyCFunctionObject, m_self, "__self__"), {0}};
 static const field of_module[] = {HIDDEN(PyModuleObject, md_name, "name"), {0}};
 static const field of_cell[] = {HIDDEN(PyCellObject, ob_ref, "contents"), {0}};
+/* No header has this one's struct. Its contents come first. */
+static const field of_bytes_io[] = {{"buffer", sizeof(PyObject), JITLAMP_HEAP_INTERNAL}, {0}};
 static const field of_others[] = {{0}};
 
 static const field *undeclared_fields(const PyTypeObject *type)
@@ -71,7 +72,7 @@ static const field *undeclared_fields(const PyTypeObject *type)
     for (size_t at = 0; at < sizeof known / sizeof *known; at++)
         if (known[at].type == type)
             return known[at].fields;
-    return of_others;
+    return type->tp_methods && !strcmp(type->tp_name, "_io.BytesIO") ? of_bytes_io : of_others;
 }
 
 /* A type in C may give one place two names. Slots never do, and there may be very many. */

@@ -45,10 +45,9 @@ void frames_refer_from_running(walk *walk, _PyInterpreterFrame *frame)
     refer_from_frame(walk, frame, true);
 }
 
-/* It owns the variables only once the call has ended. */
 void frames_refer_from_object(walk *walk, PyFrameObject *object)
 {
-    if (object->f_frame->owner == FRAME_OWNED_BY_FRAME_OBJECT)
+    if (owned_code(object))
         refer_from_frame(walk, object->f_frame, false);
 }
 
@@ -59,6 +58,8 @@ void frames_refer_from_generator(walk *walk, PyGenObject *generator)
                          generator->gi_frame_state == FRAME_EXECUTING);
     else
         refer_internally(walk, "code", generator_code(generator));
+    if (PyAsyncGen_CheckExact(generator)) /* a plain one leaves this field unset */
+        refer_internally(walk, "finalizer", generator->gi_origin_or_finalizer);
 }
 
 /* These edges only give names. The tuple `__closure__` has the references. */

@@ -39,7 +39,7 @@ static PyObject *name_of_module(const PyModuleObject *module)
 
 static PyObject *name_of_frame(const PyFrameObject *frame)
 {
-    const PyCodeObject *code = frame_code(frame->f_frame);
+    const PyCodeObject *code = owned_code(frame);
     return code ? code->co_qualname : NULL;
 }
 

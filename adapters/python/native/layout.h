@@ -31,6 +31,16 @@ static inline bool is_static_type(PyObject *object)
            !PyType_HasFeature((PyTypeObject *)object, Py_TPFLAGS_HEAPTYPE);
 }
 
+/* NULL until the call has ended and the object has taken its frame over. Before that the frame is
+ * not read: in the child of a fork, it may have gone with its thread. */
+static inline PyCodeObject *owned_code(const PyFrameObject *object)
+{
+    _PyInterpreterFrame *frame = object->f_frame;
+    bool is_owned =
+        (void *)frame == object->_f_frame_data && frame->owner == FRAME_OWNED_BY_FRAME_OBJECT;
+    return is_owned ? frame_code(frame) : NULL;
+}
+
 /* Whether it is on the collector's lists. */
 static inline bool is_tracked(PyObject *object)
 {

@@ -5,11 +5,9 @@
 
 /* Types with a private layout, whose __sizeof__ only reads it. Any other might run Python code. */
 static const char *const measurable[] = {
-    "collections.deque",  "collections.OrderedDict",
-    "array.array",        "decimal.Decimal",
-    "_io.BytesIO",        "_io.BufferedReader",
-    "_io.BufferedWriter", "_io.BufferedRandom",
-    "_struct.Struct",     "xml.etree.ElementTree.Element",
+    "collections.deque",  "collections.OrderedDict", "array.array",
+    "decimal.Decimal",    "_io.BufferedReader",      "_io.BufferedWriter",
+    "_io.BufferedRandom", "_struct.Struct",          "xml.etree.ElementTree.Element",
     "numpy.ndarray",
 };
 
@@ -144,7 +142,7 @@ static size_t variable_size(PyObject *object, family family)
     case FAMILY_MODULE:
         return state_size((PyModuleObject *)object);
     case FAMILY_FRAME:
-        return slots_size(frame_code(((PyFrameObject *)object)->f_frame));
+        return slots_size(owned_code((PyFrameObject *)object));
     case FAMILY_GENERATOR:
         return slots_size(generator_code((PyGenObject *)object));
     default:

@@ -15,3 +15,7 @@ file(GLOB python_sources CONFIGURE_DEPENDS RELATIVE ${adapter} ${adapter}/jitlam
 foreach(source ${python_sources})
   configure_file(${adapter}/${source} ${source} COPYONLY)
 endforeach()
+
+foreach(name command contents install leaks manners)
+  add_python_test(test_${name}.py)
+endforeach()
