@@ -112,9 +112,8 @@ def test_every_thread_shows_its_running_frames(heap):
 
 
 def test_what_c_holds_is_a_root_and_nothing_else_is(heap):
-    marks = {node.name for node in heap.held
-             if any(own["__bases__"] and own.all("__module__")[:1] == [heap.main["__name__"]]
-                    for own in node.all("class"))}
+    marks = {node.name for node in heap.held if "class" in node.labels("internal")
+             and heap.main["__name__"] in node["class"].all("__module__")}
     assert marks == {"OnlyInC", "AlsoInC", "PopularInC", "CycleInC", "Frozen"}
     variables = {name for kind, name, node in heap.main.edges
                  if kind == "context" and node in heap.held and not node.name.startswith("module ")}

@@ -1,12 +1,10 @@
 """The package as pip installs it from a git URL, at work on Debian's docutils."""
 import ast
-import gzip
 import os
 import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -16,7 +14,7 @@ from support import BUILD, ROOT, run
 from tools.snapshot.heaps import heap_json
 
 RST2HTML = "/usr/bin/rst2html"
-DOCUMENT = Path("/usr/share/doc/python3-docutils/HISTORY.txt.gz")
+SECTIONS = 300
 
 
 @pytest.fixture(scope="module")
@@ -39,8 +37,10 @@ def python(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def document(tmp_path_factory):
-    path = tmp_path_factory.mktemp("document") / "history.rst"
-    path.write_bytes(gzip.decompress(DOCUMENT.read_bytes()))
+    path = tmp_path_factory.mktemp("document") / "releases.rst"
+    path.write_text("".join(f"Release {number}\n============\n\n"
+                            + f"* Make ``part{number}`` *much* quicker.\n" * 5 + "\n"
+                            for number in range(SECTIONS)))
     return path
 
 
@@ -60,6 +60,7 @@ def test_it_has_types_and_needs_nothing_else(python):
 def test_rst2html_runs_unchanged_and_shows_its_document(python, document, tmp_path):
     """It is stopped in the middle of its output, which is more than the pipe holds."""
     with subprocess.Popen([python, "-m", "jitlamp", RST2HTML, "--quiet", document], cwd=tmp_path,
+                          env={**os.environ, "PYTHONUNBUFFERED": ""},
                           stdout=subprocess.PIPE, stderr=subprocess.PIPE) as program:
         first = os.read(program.stdout.fileno(), 1)
         program.send_signal(signal.SIGUSR2)
@@ -76,7 +77,7 @@ def test_rst2html_runs_unchanged_and_shows_its_document(python, document, tmp_pa
     ours, theirs = heap_json("summary", during), oracle.judge(BUILD, "summary", during)
     assert not theirs["warnings"]
     assert (theirs["total_size"], counts(theirs)) == (ours["total_size"], counts(ours))
-    assert counts(ours)["docutils.nodes.list_item"] == page.count("<li>") > 1000
+    assert counts(ours)["docutils.nodes.list_item"] == page.count("<li>") == 5 * SECTIONS
     assert "class docutils.nodes.document" in counts(heap_json("summary", at_exit))
 
 
