@@ -12,6 +12,8 @@ ROOT = HERE.parent.parent
 FIRST_RELEASES = [(3, 11, 1, "final"), (3, 14, 0, "final")]
 UNKNOWN_BUILDS = {"Py_GIL_DISABLED": "free-threaded", "Py_DEBUG": "debug",
                   "Py_TRACE_REFS": "trace-refs"}
+# The writer takes a few calls for each object and reference, and these inline them.
+SPEED = ["-O3", "-flto", "-fno-semantic-interposition", "-fno-plt"]
 
 
 def refuse_unknown_layout() -> None:
@@ -43,5 +45,5 @@ setup(
                       "include/jitlamp/*.h"),
         include_dirs=[str(ROOT / "include"), str(ROOT / "src")],
         define_macros=[("_GNU_SOURCE", "1"), ("NDEBUG", "1")],
-        extra_compile_args=["-std=gnu11", "-O2", "-fvisibility=hidden"],
-        extra_link_args=[f"-Wl,--version-script={HERE / 'native/exports.map'}"])])
+        extra_compile_args=["-std=gnu11", "-fvisibility=hidden", *SPEED],
+        extra_link_args=[f"-Wl,--version-script={HERE / 'native/exports.map'}", *SPEED])])

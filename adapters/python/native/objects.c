@@ -25,6 +25,13 @@ static bool is_part(const walk *walk, PyObject *dict, const shape *shape)
            shape->family != FAMILY_MODULE;
 }
 
+/* No instance can be what keeps a global class alive, so the file is spared those edges. */
+static inline void refer_to_class(walk *walk, PyTypeObject *type, const shape *shape)
+{
+    if (!shape->is_global)
+        refer_internally(walk, "class", type);
+}
+
 static void refer_to_attributes(walk *walk, PyObject *object, const shape *shape, PyObject *dict)
 {
     for (const field *field = shape->fields; field < shape->fields + shape->field_count; field++)
@@ -39,7 +46,7 @@ static void refer_to_attributes(walk *walk, PyObject *object, const shape *shape
         dicts_refer_to_values(walk, managed_values(object),
                               ((PyHeapTypeObject *)type)->ht_cached_keys, KEYS_ARE_ATTRIBUTES);
     if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE))
-        refer_internally(walk, "class", type);
+        refer_to_class(walk, type, shape);
 }
 
 static void refer_to_items(walk *walk, PyObject *const *items, Py_ssize_t count, PyObject *names)
@@ -119,7 +126,8 @@ static void refer_to_contents(walk *walk, PyObject *object, const shape *shape)
     }
 }
 
-static void describe_in_full(walk *walk, PyObject *object, const shape *shape)
+static __attribute__((noinline)) void describe_in_full(walk *walk, PyObject *object,
+                                                       const shape *shape)
 {
     PyObject *dict = dict_of(object);
     if (walk->writer)
@@ -143,7 +151,7 @@ static void describe_instance(walk *walk, PyObject *object, const shape *shape)
                             shape->fixed_size + managed_values_size(object, keys));
     if (values)
         dicts_refer_to_values(walk, values, keys, KEYS_ARE_ATTRIBUTES);
-    refer_internally(walk, "class", Py_TYPE(object));
+    refer_to_class(walk, Py_TYPE(object), shape);
 }
 
 /* And for a built-in type that has no attributes. */

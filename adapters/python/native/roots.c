@@ -104,14 +104,35 @@ static void find_held(walk *walk)
     ledger_release(&walk->ledger);
 }
 
-/* sys.modules is held from C, so these edges only make the paths that people expect the shortest.
- */
+/* Gives the next module of sys.modules, as PyDict_Next does. */
+static bool next_globals(Py_ssize_t *at, PyObject **name, PyObject **globals)
+{
+    PyObject *modules = modules_of(PyInterpreterState_Get()), *module;
+    while (modules && PyDict_Next(modules, at, name, &module))
+        if (PyType_IsSubtype(type_of(module), &PyModule_Type) &&
+            (*globals = ((PyModuleObject *)module)->md_dict))
+            return true;
+    return false;
+}
+
+/* After the ledger, which has to count every instance's reference to its class. */
+static void mark_global_classes(walk *walk)
+{
+    PyObject *name, *globals, *value;
+    for (Py_ssize_t module = 0; next_globals(&module, &name, &globals);)
+        for (Py_ssize_t at = 0; PyDict_Next(globals, &at, NULL, &value);) {
+            shape *shape = table_get(&walk->shapes, value);
+            if (shape)
+                shape->is_global = true;
+        }
+}
+
+/* sys.modules is held from C. These edges only make the path that people expect the shortest. */
 static void refer_to_globals(walk *walk)
 {
-    PyObject *modules = modules_of(PyInterpreterState_Get()), *name, *module;
-    for (Py_ssize_t at = 0; modules && PyDict_Next(modules, &at, &name, &module);)
-        if (PyType_IsSubtype(type_of(module), &PyModule_Type))
-            refer_by_name(walk, JITLAMP_HEAP_PROPERTY, name, ((PyModuleObject *)module)->md_dict);
+    PyObject *name, *globals;
+    for (Py_ssize_t at = 0; next_globals(&at, &name, &globals);)
+        refer_by_name(walk, JITLAMP_HEAP_PROPERTY, name, globals);
 }
 
 static jitlamp_status status_of(const walk *walk)
@@ -123,8 +144,10 @@ static jitlamp_status status_of(const walk *walk)
 jitlamp_status roots_report(jitlamp_heap_writer *writer, void *context)
 {
     walk *walk = context;
-    if (!walk->has_begun)
+    if (!walk->has_begun) {
         find_held(walk);
+        mark_global_classes(walk);
+    }
     walk->has_begun = true;
     walk->writer = writer;
     refer_to_globals(walk);
@@ -157,19 +180,25 @@ static void describe_held(walk *walk)
         refer_by_index(walk, JITLAMP_HEAP_PROPERTY, at, walk->held.items[at]);
 }
 
+static __attribute__((noinline)) void describe_tagged(walk *walk, const void *node)
+{
+    unsigned tag = (uintptr_t)node & TAG_MASK;
+    void *address = (char *)node - tag;
+    if (tag == TAG_THREAD)
+        describe_thread(walk, address);
+    else if (tag == TAG_FRAME)
+        describe_frame(walk, address);
+    else
+        describe_held(walk);
+}
+
 jitlamp_status roots_describe(jitlamp_heap_writer *writer, const void *node, void *context)
 {
     (void)writer;
-    unsigned tag = (uintptr_t)node & TAG_MASK;
-    void *address = (char *)node - tag;
     fetch_ahead(node);
-    if (!tag)
-        objects_describe(context, address);
-    else if (tag == TAG_THREAD)
-        describe_thread(context, address);
-    else if (tag == TAG_FRAME)
-        describe_frame(context, address);
+    if ((uintptr_t)node & TAG_MASK)
+        describe_tagged(context, node);
     else
-        describe_held(context);
+        objects_describe(context, (PyObject *)node);
     return status_of(context);
 }

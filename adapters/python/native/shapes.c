@@ -113,7 +113,7 @@ static void fill(shape *shape, PyTypeObject *type)
                          !type->tp_itemsize && PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT);
 }
 
-const shape *shapes_add(table *shapes, PyTypeObject *type)
+shape *shapes_add(table *shapes, PyTypeObject *type)
 {
     shape *shape = calloc(1, sizeof *shape + fields_list(type, NULL) * sizeof(field));
     if (!shape)

@@ -38,6 +38,7 @@ typedef struct shape {
     family family;
     bool is_bare;     /* its objects have no attributes, no fields and no reference to it */
     bool is_ordinary; /* a class with no slots and no base in C */
+    bool is_global;   /* a module that is a root has the class in a variable */
     char *name;
     size_t fixed_size; /* with the headers that lie before the object */
     /* The nearest base that is written in C, and its tp_traverse if that has more to tell. */
@@ -53,11 +54,11 @@ typedef struct shape {
 bool shapes_prepare(void);
 
 /* NULL if memory ran out. */
-const shape *shapes_add(table *shapes, PyTypeObject *type);
+shape *shapes_add(table *shapes, PyTypeObject *type);
 
-static inline const shape *shapes_find(table *shapes, PyTypeObject *type)
+static inline shape *shapes_find(table *shapes, PyTypeObject *type)
 {
-    const shape *known = table_get(shapes, type);
+    shape *known = table_get(shapes, type);
     return known ? known : shapes_add(shapes, type);
 }
 
