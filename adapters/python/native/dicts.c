@@ -1,5 +1,18 @@
 #include "dicts.h"
 
+enum {
+    MANY_REFERENCES = 1024,
+    SHORT_KEY = 64
+};
+
+/* Records repeat their few keys, and an edge to each would be a third of the file. Such a string
+ * is a tiny part of the entries that refer to it. An immortal one's count says nothing. */
+static inline bool is_common_key(PyObject *key)
+{
+    return Py_REFCNT(key) >= MANY_REFERENCES && PyUnicode_GET_LENGTH(key) <= SHORT_KEY &&
+           (Py_REFCNT(key) <= INT32_MAX || is_static(key));
+}
+
 static inline void refer_by_string(walk *walk, PyObject *key, PyObject *value, key_role role)
 {
     if (role == KEYS_ARE_DATA)
@@ -55,7 +68,7 @@ static void refer_to_string_entries(walk *walk, PyDictKeysObject *keys, key_role
         if (!entry->me_value)
             continue;
         refer_by_string(walk, entry->me_key, entry->me_value, role);
-        if (walk->writer)
+        if (walk->writer && !is_common_key(entry->me_key))
             refer_internally(walk, "key", entry->me_key);
     }
 }

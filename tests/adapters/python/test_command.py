@@ -1,5 +1,6 @@
 """`python -m jitlamp` runs a program as Python does, and takes its snapshots."""
 import os
+import re
 import signal
 import subprocess
 import zipfile
@@ -31,7 +32,7 @@ def snapshots(directory):
 
 
 def without_ours(output):
-    return "".join(line for line in output.splitlines(True) if not line.startswith("jitlamp: wrote"))
+    return re.sub(r"jitlamp: wrote .*\n", "", output)
 
 
 @pytest.mark.parametrize("program", [["app/show.py"], ["app"], ["app.zip"], ["-m", "app.show"],
@@ -73,7 +74,7 @@ def start(directory, *options):
 
 
 def ask(server, number):
-    """Python sees a signal that comes just before a read only after the read, so send a line too."""
+    """A signal that comes just before a read is handled after it, so this sends a line too."""
     server.send_signal(number)
     server.stdin.write("line\n")
     assert server.stdout.readline()

@@ -31,7 +31,7 @@ def follow(node, labels):
     (["order"], "Order"),
     (["order", "customer"], "Customer"),
     (["order", "größe"], "float"),
-    (["order", "class"], "class Order"),
+    (["point", "class"], "class Point"),
     (["Order", "catalogue"], "InClass"),
     (["with_dict", "customer"], "Customer"),
     (["with_shared_dict", "__dict__", "customer"], "Customer"),
@@ -76,12 +76,24 @@ def test_each_reference_appears_once(heap):
     def names(node):
         return sorted(child.name for child in node.children())
 
-    assert names(heap.main["order"]) == ["Customer", "class Order", "float"]
-    assert names(heap.main["slotted"]) == ["Left", "class Slotted"]
-    assert names(heap.main["queue"]) == ["First", "First", "Label", "Second", "class Queue"]
+    assert names(heap.main["order"]) == ["Customer", "float"]
+    assert names(heap.main["slotted"]) == ["Left"]
+    assert names(heap.main["queue"]) == ["First", "First", "Label", "Second"]
+    assert names(heap.main["point"]) == ["X", "Y", "class Point"]
     assert names(heap.main["closure"]["captured"]) == ["Captured"]
     assert sorted(key.name for key in heap.main["table"].all("key")) == [
         "Key", "int", "int", "name", "ключ\0"]
+
+
+def test_a_key_that_very_many_dicts_share_is_only_a_name(tmp_path):
+    script(tmp_path, """
+        common, long = "k" * len(__name__), "k" * 100 * len(__name__)
+        rows = [{common: None, long: None, f"own {number}": None} for number in range(2000)]
+        snapshot()
+    """)
+    row = Heap(tmp_path).main["rows"][7]
+    assert row.labels("property") == ["k" * 8, "k" * 800, "own 7"]
+    assert [key.name for key in row.all("key")] == ["k" * 800, "own 7"]
 
 
 def test_strings_have_their_text(heap):

@@ -6,7 +6,8 @@ from adapters.python.snapshots import Heap, python, script
 
 @pytest.mark.parametrize("path, error", [
     ("'missing/heap'", "FileNotFoundError: [Errno 2] No such file or directory: 'missing/heap'"),
-    ("b'missing/\\xff'", "FileNotFoundError: [Errno 2] No such file or directory: b'missing/\\xff'"),
+    ("b'missing/\\xff'",
+     "FileNotFoundError: [Errno 2] No such file or directory: b'missing/\\xff'"),
     ("pathlib.Path('script.py/heap')", "NotADirectoryError: [Errno 20] Not a directory: 'script"),
     ("'.'", "IsADirectoryError: [Errno 21] Is a directory: '.'"),
     ("''", "FileNotFoundError"),
@@ -181,7 +182,7 @@ def test_other_threads_may_change_the_heap_come_and_go_and_take_snapshots(tmp_pa
 
 
 MOMENTS = {
-    "a finalizer in a collection": "cycle = Finalized(); cycle.itself = cycle; cycle = gc.collect()",
+    "a finalizer in a collection": "cycle = Finalized(); cycle.own = cycle; del cycle; gc.collect()",
     "the end of a call": "(lambda first, second, third: None)([], Finalized(), [])",
     "the end of a generator": "list(number for _ in [Finalized()] for number in range(2))",
     "the freeing of a container": "{1: [[], Finalized(), []], 2: {3}}.clear()",
@@ -189,9 +190,9 @@ MOMENTS = {
                                    "each = None",
     "a sort": "kept = [[2], [1]]; kept.sort(key=take)",
     "a tuple that is half filled": "tuple(map(take, range(2)))",
-    "a class that is half made": "type('Half', (), {'field': type('', (), {'__set_name__': take})()})",
-    "a class with no order yet": "type('Meta', (type,), {'mro': lambda own: [own, take() or object]})"
-                                 "('Half', (), {})",
+    "a half-made class": "type('Half', (), {'field': type('', (), {'__set_name__': take})()})",
+    "a class with no MRO": "type('Meta', (type,), {'mro': lambda own: [own, take() or object]})"
+                           "('Half', (), {})",
     "a constructor": "[type('Made', (), {'__init__': lambda own: take() or None})()]",
     "a trace function": "sys.settrace(take); (lambda: None)(); sys.settrace(None)",
     "a cleared frame": "frame = (lambda local: sys._getframe())(Finalized()); frame.clear()",
@@ -213,6 +214,40 @@ def test_it_may_be_taken_in_the_middle_of(moment, tmp_path):
         {MOMENTS[moment]}
     """)
     assert len(Heap(tmp_path).frames("running take")) == 1
+
+
+def test_it_may_be_taken_at_each_instruction_and_each_collection(tmp_path):
+    """CPython 3.11 collects in the middle of any allocation, so C code is caught half way too."""
+    count = script(tmp_path, """
+        import gc, sys
+        count = 0
+        def take(*_):
+            global count
+            count += 1
+            snapshot()
+        def trace(frame, *_):
+            frame.f_trace_opcodes = True
+            take()
+            return trace
+        async def coroutine(first):
+            yield first
+        def work():
+            class Made(dict):
+                pass
+            try:
+                next(each for each in zip([Made(key=[])], [coroutine({1})]))[2]
+            except IndexError as error:
+                return error
+        sys.settrace(trace)
+        work()
+        sys.settrace(None)
+        gc.callbacks.append(take)
+        gc.set_threshold(1)
+        work()
+        gc.callbacks.clear()
+        print(count)
+    """)
+    assert int(count) > 50
 
 
 def test_the_child_of_a_fork_may_refer_to_frames_that_are_gone(tmp_path):
