@@ -54,7 +54,7 @@ def test_each_kind_of_object_is_within_a_tenth_of_what_tracemalloc_counts(tmp_pa
 
 
 GROWING = """
-import gc, sys, jitlamp
+import gc, jitlamp
 class Item:
     pass
 def make(count):
@@ -64,19 +64,17 @@ def make(count):
         item.peer, chain = items[number * 7919 % count], (number, chain)
     slots = type("Wide", (), {"__slots__": [f"slot{number}" for number in range(count // 10)]})()
     return items, chain, {str(number): {item} for number, item in enumerate(items)}, slots
-kept = make(int(sys.argv[1]))
-gc.collect()
-jitlamp.heap_snapshot("heap")
+for count in (0, 1000, 10_000):
+    kept = make(count)
+    gc.collect()
+    jitlamp.heap_snapshot("heap")
 """
 
 
-def instructions(directory, count):
-    run("valgrind", "--tool=callgrind", "--toggle-collect=heap_snapshot",
-        "--callgrind-out-file=profile", PYTHON, "-S", "-c", GROWING, count, cwd=directory,
-        env={**ENVIRONMENT, "PYTHONMALLOC": "pymalloc"})
-    return int(re.search(r"(?m)^summary: (\d+)", (directory / "profile").read_text())[1])
-
-
 def test_ten_times_the_objects_cost_ten_times_the_instructions(tmp_path):
-    none, few, many = (instructions(tmp_path, count) for count in (0, 2000, 20_000))
+    run("valgrind", "--tool=callgrind", "--toggle-collect=heap_snapshot",
+        "--dump-after=heap_snapshot", "--callgrind-out-file=profile", PYTHON, "-S", "-c", GROWING,
+        cwd=tmp_path, env={**ENVIRONMENT, "PYTHONMALLOC": "pymalloc"})
+    none, few, many = (int(re.search(r"(?m)^summary: (\d+)", path.read_text())[1])
+                       for path in sorted(tmp_path.glob("profile.*")))
     assert 8 * (few - none) < many - none <= 11 * (few - none)
