@@ -38,11 +38,11 @@ if not (ROOT / "include/jitlamp/heap.h").exists():
 
 setup(
     version=re.findall(r'JITLAMP_VERSION "(.*)"', (ROOT / "include/jitlamp/base.h").read_text())[0],
+    # What is left in build/ may be for another release of the same version.
+    options={"build_ext": {"force": True}},
     ext_modules=[Extension(
         "jitlamp._heap",
         sources=files("adapters/python/native/*.c", "src/base/*.c", "src/runtime/heap/*.c"),
-        depends=files("adapters/python/native/*.h", "src/base/*.h", "src/runtime/heap/*.h",
-                      "include/jitlamp/*.h"),
         include_dirs=[str(ROOT / "include"), str(ROOT / "src")],
         define_macros=[("_GNU_SOURCE", "1"), ("NDEBUG", "1")],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden", *SPEED],

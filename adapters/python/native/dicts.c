@@ -1,6 +1,7 @@
 #include "dicts.h"
 
 enum {
+    LOOK_AHEAD = 16,
     MANY_REFERENCES = 1024,
     SHORT_KEY = 64
 };
@@ -67,6 +68,8 @@ static void refer_to_string_entries(walk *walk, PyDictKeysObject *keys, key_role
     for (const PyDictUnicodeEntry *end = entry + keys->dk_nentries; entry < end; entry++) {
         if (!entry->me_value)
             continue;
+        if (walk->writer && end - entry > LOOK_AHEAD)
+            __builtin_prefetch(entry[LOOK_AHEAD].me_key);
         refer_by_string(walk, entry->me_key, entry->me_value, role);
         if (walk->writer && !is_common_key(entry->me_key))
             refer_internally(walk, "key", entry->me_key);

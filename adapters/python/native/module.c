@@ -89,7 +89,8 @@ static bool check_release(void)
     if (running != PY_VERSION_HEX)
         PyErr_Format(PyExc_ImportError,
                      "jitlamp was built for CPython " PY_VERSION ", and does not know the layout "
-                     "of this one, %lu.%lu.%lu: install it again, with pip's --no-cache-dir",
+                     "of this one, %lu.%lu.%lu: "
+                     "pip install it with --force-reinstall --no-cache-dir",
                      running >> 24, running >> 16 & 0xff, running >> 8 & 0xff);
     return running == PY_VERSION_HEX;
 }
