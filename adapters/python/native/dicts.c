@@ -6,7 +6,7 @@ enum {
     SHORT_KEY = 64
 };
 
-/* Records repeat their few keys, and an edge to each would be a third of the file. Such a string
+/* Records repeat their few keys, and an edge to each would be a third of all edges. Such a string
  * is a tiny part of the entries that refer to it. An immortal one's count says nothing. */
 static inline bool is_common_key(PyObject *key)
 {

@@ -182,7 +182,7 @@ def test_other_threads_may_change_the_heap_come_and_go_and_take_snapshots(tmp_pa
 
 
 MOMENTS = {
-    "a finalizer in a collection": "cycle = Finalized(); cycle.own = cycle; del cycle; gc.collect()",
+    "a collection": "cycle = Finalized(); cycle.own = cycle; del cycle; gc.collect()",
     "the end of a call": "(lambda first, second, third: None)([], Finalized(), [])",
     "the end of a generator": "list(number for _ in [Finalized()] for number in range(2))",
     "the freeing of a container": "{1: [[], Finalized(), []], 2: {3}}.clear()",
