@@ -1,0 +1,28 @@
+# The module, for each runtime whose headers are there. It holds its own copy of libjitlamp.
+file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
+
+function(add_lua_module runtime abi header version)
+  find_path(JITLAMP_INCLUDE_${runtime} ${header} PATH_SUFFIXES ${ARGN})
+  if(JITLAMP_INCLUDE_${runtime})
+    file(STRINGS ${JITLAMP_INCLUDE_${runtime}}/${header} is_right REGEX "define.*${version}")
+  endif()
+  if(NOT is_right)
+    if(JITLAMP_DEVELOP)
+      message(FATAL_ERROR "The headers of ${runtime} are missing. Run `scripts/ensure-packages test`.")
+    endif()
+    return()
+  endif()
+  file(GLOB sources CONFIGURE_DEPENDS ${runtime}/*.c)
+  add_library(jitlamp_${runtime} MODULE ${shared_sources} ${sources})
+  target_include_directories(jitlamp_${runtime} PRIVATE .)
+  target_include_directories(jitlamp_${runtime} SYSTEM PRIVATE ${JITLAMP_INCLUDE_${runtime}})
+  target_link_libraries(jitlamp_${runtime} PRIVATE jitlamp_static)
+  # nodelete: closing one state must not take the registry away from the others.
+  target_link_options(jitlamp_${runtime} PRIVATE LINKER:-z,nodelete)
+  set_target_properties(jitlamp_${runtime} PROPERTIES PREFIX "" OUTPUT_NAME jitlamp
+    C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lua/${abi})
+  install(TARGETS jitlamp_${runtime} DESTINATION lib/lua/${abi})
+endfunction()
+
+add_lua_module(luajit 5.1 luajit.h "LuaJIT 2[.]1" luajit-2.1)
+add_lua_module(lua54 5.4 lua.h "LUA_VERSION_NUM.*504" lua5.4 lua54 lua-5.4)

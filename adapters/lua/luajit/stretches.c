@@ -1,0 +1,161 @@
+/* LuaJIT keeps no map from machine code to bytecode, and listening to its recorder would slow some
+ * programs by a tenth. But a snapshot has an offset in the code, the calls in progress, and the
+ * bytecode at which an exit resumes.
+ *
+ * That is where its stretch begins, except at a branch. There it is the way that the trace does
+ * not go, so the branch is found by reading on from the stretch before. */
+#include "luajit/stretches.h"
+
+#include "luajit/bytecode.h"
+#include "luajit/instructions.h"
+
+enum {
+    ENTRY_IS_LINK = 0x30000, /* of a frame or a continuation; the low half is its constant */
+    LINK_NOT_LUA = 3,
+    MAX_SEARCH = 200 /* bytecodes, which keeps the work linear */
+};
+
+/* What a stretch's instructions show of its bytecodes. */
+typedef struct evidence {
+    bool may_be_branch;
+    uint8_t c_opcode; /* a call if it has one, or else a store, or else a load, or else 0 */
+} evidence;
+
+static evidence examine(const trace *trace, uint32_t number)
+{
+    uint32_t end = number + 1 < trace->snapshot_count
+                       ? trace->snapshots[number + 1].first_instruction
+                       : trace->instructions_end;
+    evidence found = {false, 0};
+    const instruction *first = &trace->instructions[trace->snapshots[number].first_instruction];
+    for (const instruction *next = first; next < &trace->instructions[end]; next++) {
+        uint8_t opcode = next->opcode;
+        if (next->type & TYPE_IS_GUARD)
+            found.may_be_branch = opcode <= OPCODE_LAST_COMPARISON;
+        if (opcode > found.c_opcode &&
+            (opcode == OPCODE_C_CALL || opcode == OPCODE_C_STORE || opcode == OPCODE_C_LOAD))
+            found.c_opcode = opcode;
+    }
+    found.may_be_branch = found.may_be_branch && number && first->opcode != OPCODE_LOOP;
+    return found;
+}
+
+static const bytecode *resume_position(const trace *trace, const trace_snapshot *snapshot)
+{
+    uint64_t bits;
+    memcpy(&bits, &trace->entries[snapshot->first_entry + snapshot->entry_count], sizeof bits);
+    return (const bytecode *)(uintptr_t)(bits >> 8);
+}
+
+/* Each link that is a return address gives a call in progress. */
+static size_t find_calls(place *calls, sources *sources, const trace *trace,
+                         const trace_snapshot *snapshot)
+{
+    size_t depth = 0;
+    const uint32_t *entry = &trace->entries[snapshot->first_entry];
+    for (const uint32_t *end = entry + snapshot->entry_count; entry < end; entry++) {
+        uint16_t constant = (uint16_t)*entry;
+        if (!(*entry & ENTRY_IS_LINK) || constant >= BASE_INSTRUCTION - FIXED_CONSTANTS)
+            continue;
+        uintptr_t link = constant_bits(trace, constant);
+        const bytecode *call = (const bytecode *)(link - sizeof(bytecode));
+        source *source = link & LINK_NOT_LUA ? NULL : sources_find(sources, call);
+        if (source && depth < MAX_CALL_DEPTH)
+            calls[depth++] = (place){source, call};
+    }
+    return depth;
+}
+
+static bool is_for(bytecode code)
+{
+    return bytecode_opcode(code) >= BYTECODE_FIRST_FOR &&
+           bytecode_opcode(code) <= BYTECODE_COMPILED_FOR_NEXT;
+}
+
+/* The body of the numeric loop that `end` closes. */
+static const bytecode *loop_body(const sources *sources, const bytecode *end)
+{
+    if (bytecode_opcode(*end) != BYTECODE_COMPILED_FOR_NEXT)
+        return bytecode_target(end);
+    const trace *loop = sources->by_number[*end >> 16];
+    return loop ? end + (bytecode_target(&loop->start_bytecode) - &loop->start_bytecode) : end;
+}
+
+static const bytecode *search_end(const source *source, const bytecode *from)
+{
+    const bytecode *end = source->prototype->code + source->prototype->code_count;
+    return end - from > MAX_SEARCH ? from + MAX_SEARCH : end;
+}
+
+/* If an exit to `own->position` is a branch's other way, moves `own` to the branch. Returns where
+ * the trace goes on. */
+static const bytecode *undo_branch(const sources *sources, place *own, const bytecode *from)
+{
+    const bytecode *exit = own->position, *end = search_end(own->source, from) - 1;
+    for (const bytecode *test = from; test < end; test++) {
+        if (bytecode_opcode(*test) > BYTECODE_LAST_COMPARISON)
+            continue;
+        const bytecode *target = bytecode_target(test + 1);
+        if (exit == target || exit == test + 2) {
+            own->position = test;
+            return exit == target ? test + 2 : target;
+        }
+    }
+    if (exit == own->source->prototype->code || !is_for(exit[-1]))
+        return exit;
+    own->position = exit - 1;
+    return bytecode_opcode(exit[-1]) < BYTECODE_FOR_NEXT ? bytecode_target(exit - 1)
+                                                         : loop_body(sources, exit - 1);
+}
+
+/* The first bytecode that can have become this use of C, if control runs straight to it. */
+static const bytecode *find_c_use(const source *source, const bytecode *from, uint8_t c_opcode)
+{
+    uint8_t least = c_opcode == OPCODE_C_CALL    ? BYTECODE_FIRST_CALL
+                    : c_opcode == OPCODE_C_STORE ? BYTECODE_FIRST_SET
+                                                 : BYTECODE_FIRST_GET;
+    for (const bytecode *next = from, *end = search_end(source, from); next < end; next++) {
+        uint8_t opcode = bytecode_opcode(*next);
+        if (opcode <= BYTECODE_LAST_TEST || opcode == BYTECODE_CLOSE_AND_JUMP ||
+            (opcode > BYTECODE_LAST_CALL && opcode != BYTECODE_VARARG))
+            return NULL;
+        if (opcode >= least && opcode != BYTECODE_VARARG)
+            return next;
+    }
+    return NULL;
+}
+
+/* How far the function at `level` had come by the end of the stretch before. */
+static const bytecode *reached_before(const stretch *before, const place *calls, size_t level)
+{
+    const bytecode *start = calls[level].source->prototype->code;
+    if (level >= before->depth || before->calls[level].source != calls[level].source ||
+        (level && before->calls[level - 1].position != calls[level - 1].position))
+        return start;
+    return level + 1 == before->depth ? before->next : before->calls[level].position;
+}
+
+void stretch_advance(stretch *stretch, sources *sources, const trace *trace, uint32_t number)
+{
+    const trace_snapshot *snapshot = &trace->snapshots[number];
+    place calls[MAX_CALL_DEPTH];
+    size_t depth = find_calls(calls, sources, trace, snapshot);
+    const bytecode *next = resume_position(trace, snapshot);
+    source *source = depth < MAX_CALL_DEPTH ? sources_find(sources, next) : NULL;
+    if (source) {
+        place *own = &calls[depth++];
+        *own = (place){source, next};
+        evidence evidence = examine(trace, number);
+        const bytecode *from = reached_before(stretch, calls, depth - 1);
+        if (evidence.may_be_branch && from != next)
+            next = undo_branch(sources, own, from);
+        const bytecode *use =
+            evidence.c_opcode ? find_c_use(source, next, evidence.c_opcode) : NULL;
+        own->position = use ? use : own->position;
+    } else if (depth) {
+        next = calls[depth - 1].position;
+    }
+    memcpy(stretch->calls, calls, depth * sizeof *calls);
+    stretch->depth = depth;
+    stretch->next = next;
+}

@@ -1,0 +1,114 @@
+/* A trace has no prologue: the interpreter jumps to it, and it runs in the interpreter's frame. It
+ * moves the stack pointer at most twice, to make room for spills and to give that back, and LuaJIT
+ * records by how much. So two instructions are looked for, and nothing is decoded.
+ *
+ * The rules are for debuggers only. Handing them to the C++ unwinder would hide the handler that
+ * LuaJIT registers there for errors in traces. */
+#include "luajit/x86_64.h"
+
+#include <string.h>
+#include <unwind.h>
+
+enum {
+    INTERPRETER_FRAME = 80,
+    TRACE_FRAME = INTERPRETER_FRAME + 16,
+    C_FRAME_FLAGS = 3,
+    MAX_ADJUSTMENT_BYTES = 7,
+    JUMP_BYTES = 5,
+    SET_STATE_BYTES = 11
+};
+
+typedef struct frame_search {
+    uintptr_t bottom;
+    uintptr_t top;
+} frame_search;
+
+static _Unwind_Reason_Code find_frame_top(struct _Unwind_Context *frame, void *context)
+{
+    frame_search *search = context;
+    search->top = _Unwind_GetCFA(frame);
+    return search->top > search->bottom ? _URC_END_OF_STACK : _URC_NO_REASON;
+}
+
+bool x86_64_interpreter_is_as_known(const thread *running)
+{
+    frame_search search = {running->c_frame & ~(uintptr_t)C_FRAME_FLAGS, 0};
+    _Unwind_Backtrace(find_frame_top, &search);
+    return search.top == search.bottom + INTERPRETER_FRAME;
+}
+
+/* add rsp, amount */
+static size_t encode_adjustment(int32_t amount, uint8_t *bytes)
+{
+    bool is_short = amount >= INT8_MIN && amount <= INT8_MAX;
+    memcpy(bytes, (uint8_t[]){0x48, is_short ? 0x83 : 0x81, 0xc4}, 3);
+    memcpy(bytes + 3, &amount, sizeof amount);
+    return is_short ? 4 : 7;
+}
+
+/* mov dword [r14 + offset], number */
+static bool sets_trace_number(const uint8_t *code, uint32_t number)
+{
+    return !memcmp(code, "\x41\xc7\x86", 3) && !memcmp(code + 7, &number, sizeof number);
+}
+
+/* The offset after the instruction that makes room, or 0. The next one stores the trace's number,
+ * which tells it from bytes that only look the same. */
+static uint32_t find_growth(const trace *trace, int32_t growth)
+{
+    uint8_t bytes[MAX_ADJUSTMENT_BYTES];
+    size_t length = encode_adjustment(-growth, bytes);
+    const uint8_t *end = trace->code + trace->code_size;
+    for (const uint8_t *next = trace->code;
+         (next = memmem(next, (size_t)(end - next), bytes, length)); next++)
+        if ((size_t)(end - next) >= length + SET_STATE_BYTES &&
+            sets_trace_number(next + length, trace->number))
+            return (uint32_t)(next + length - trace->code);
+    return 0;
+}
+
+/* The offset after the instruction that gives the room back, or 0. A jump is all that follows. */
+static uint32_t find_release(const trace *trace)
+{
+    uint8_t bytes[MAX_ADJUSTMENT_BYTES];
+    size_t length = encode_adjustment(trace->spill_bytes, bytes);
+    if (trace->code_size < length + JUMP_BYTES)
+        return 0;
+    const uint8_t *jump = trace->code + trace->code_size - JUMP_BYTES;
+    return *jump == 0xe9 && !memcmp(jump - length, bytes, length) ? (uint32_t)(jump - trace->code)
+                                                                  : 0;
+}
+
+static jitlamp_frame_rule with_spills(uint32_t offset, int32_t bytes)
+{
+    return (jitlamp_frame_rule){offset, JITLAMP_RULE_CFA, JITLAMP_X86_64_RSP, TRACE_FRAME + bytes};
+}
+
+size_t x86_64_frame_rules(const trace *trace, const struct trace *parent,
+                          jitlamp_frame_rule rules[X86_64_MAX_RULES])
+{
+    /* The interpreter saves four registers on entry, and r12 and r13 when it enters a trace. */
+    static const jitlamp_frame_rule saved[] = {{0, JITLAMP_RULE_SAVED, JITLAMP_X86_64_RBP, -16},
+                                               {0, JITLAMP_RULE_SAVED, JITLAMP_X86_64_RBX, -24},
+                                               {0, JITLAMP_RULE_SAVED, 15, -32},
+                                               {0, JITLAMP_RULE_SAVED, 14, -40},
+                                               {0, JITLAMP_RULE_SAVED, 12, -80},
+                                               {0, JITLAMP_RULE_SAVED, 13, -88}};
+    int32_t inherited = parent ? parent->spill_bytes : 0;
+    bool grows = trace->spill_bytes != inherited;
+    bool releases = trace->spill_bytes && !trace->loop_offset;
+    uint32_t grown = grows ? find_growth(trace, trace->spill_bytes - inherited) : 0;
+    uint32_t released = releases ? find_release(trace) : 0;
+    if ((grows && !grown) || (releases && !released) || (trace->root && !parent)) {
+        rules[0] = (jitlamp_frame_rule){0, JITLAMP_RULE_UNKNOWN, JITLAMP_X86_64_RETURN_ADDRESS, 0};
+        return 1;
+    }
+    size_t count = sizeof saved / sizeof *saved;
+    memcpy(rules, saved, sizeof saved);
+    rules[count++] = with_spills(0, inherited);
+    if (grows)
+        rules[count++] = with_spills(grown, trace->spill_bytes);
+    if (releases)
+        rules[count++] = with_spills(released, 0);
+    return count;
+}

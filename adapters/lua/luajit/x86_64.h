@@ -1,0 +1,26 @@
+/* The frames of LuaJIT's traces on x86-64. */
+#ifndef JITLAMP_LUA_LUAJIT_X86_64_H
+#define JITLAMP_LUA_LUAJIT_X86_64_H
+
+#include "luajit/layout.h"
+
+#include <jitlamp/code.h>
+
+#ifdef __x86_64__
+#define HOST_IS_X86_64 true
+#else
+#define HOST_IS_X86_64 false
+#endif
+
+enum {
+    X86_64_MAX_RULES = 9
+};
+
+/* For a C function that the interpreter has called in `running`. */
+bool x86_64_interpreter_is_as_known(const thread *running);
+
+/* `parent` is NULL for a root trace. Returns the number of rules. */
+size_t x86_64_frame_rules(const trace *trace, const struct trace *parent,
+                          jitlamp_frame_rule rules[X86_64_MAX_RULES]);
+
+#endif

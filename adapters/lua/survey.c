@@ -1,0 +1,171 @@
+/* One pass over the collector's list finds what needs a name. A second offers each the names of the
+ * variables and fields that hold it. The choice does not depend on their order, so two snapshots
+ * agree. */
+#include "survey.h"
+
+#include <string.h>
+
+enum {
+    RANK_PLAIN = 1,
+    RANK_CAPITALISED,
+    RANK_REGISTERED, /* as by luaL_newmetatable */
+    RANK_OWN,        /* in the metatable's __name */
+    MAX_NAME_BYTES = 64
+};
+
+typedef struct survey {
+    visitor visitor;
+    const vm *vm;
+    labels *labels;
+} survey;
+
+static bool is_string(const void *object)
+{
+    return object && object_kind_of(object) == OBJECT_STRING;
+}
+
+static bool is_table(const void *object)
+{
+    return object && object_kind_of(object) == OBJECT_TABLE;
+}
+
+static bool is_identifier(text word)
+{
+    static const char characters[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+    return word.length && word.length <= MAX_NAME_BYTES && word.bytes[0] > '9' &&
+           strspn(word.bytes, characters) == word.length;
+}
+
+static void offer(label *label, const char *name, uint8_t rank)
+{
+    if (rank > label->rank || (rank == label->rank && strcmp(name, label->name) < 0)) {
+        label->name = name;
+        label->rank = rank;
+    }
+}
+
+static void note_identifier(labels *labels, const void *object)
+{
+    if (is_string(object) && is_identifier(string_text(object)))
+        labels_add(labels, object);
+}
+
+/* LuaJIT keeps a constructor's keys in a template, which is a table among the constants. */
+static void note_constant(visitor *self, jitlamp_heap_edge edge, const char *name,
+                          const void *target)
+{
+    (void)edge;
+    (void)name;
+    labels *labels = ((survey *)self)->labels;
+    note_identifier(labels, target);
+    table_entry entry;
+    for (size_t slot = 0; is_table(target) && table_next(target, &slot, &entry);)
+        note_identifier(labels, entry.key.object);
+}
+
+static void read_metafield(label *metatable, text key, const void *field)
+{
+    if (strlen(key.bytes) != key.length)
+        return;
+    if (is_table(field) && !strcmp(key.bytes, "__index"))
+        metatable->index = field;
+    if (!is_string(field))
+        return;
+    text content = string_text(field);
+    if (!strcmp(key.bytes, "__mode")) {
+        metatable->has_weak_keys = strchr(content.bytes, 'k');
+        metatable->has_weak_values = strchr(content.bytes, 'v');
+    } else if (content.length && (!strcmp(key.bytes, "__name") || !strcmp(key.bytes, "_name"))) {
+        offer(metatable, content.bytes, RANK_OWN);
+    }
+}
+
+static void note_metatable(labels *labels, const void *table)
+{
+    label *metatable = labels_add(labels, table);
+    if (!metatable || metatable->is_read)
+        return;
+    metatable->is_read = true;
+    table_entry entry;
+    for (size_t slot = table_array_slots(table); table_next(table, &slot, &entry);)
+        if (is_string(entry.key.object) && string_text(entry.key.object).bytes[0] == '_')
+            read_metafield(metatable, string_text(entry.key.object), entry.object);
+    if (metatable->index)
+        labels_add(labels, metatable->index);
+}
+
+static void note_object(const void *object, void *context)
+{
+    survey *survey = context;
+    object_kind kind = object_kind_of(object);
+    if (kind == OBJECT_PROTOTYPE) {
+        labels_add(survey->labels, object);
+        object_references(survey->vm, object, &survey->visitor);
+    } else if (kind == OBJECT_FUNCTION && !function_prototype(object)) {
+        labels_add(survey->labels, object);
+    } else if (object_metatable(object)) {
+        note_metatable(survey->labels, object_metatable(object));
+    }
+}
+
+static bool says_nothing_of_a_class(const char *name)
+{
+    static const char *const words[] = {"M",     "_M", "_ENV", "_G",        "cls",  "class",
+                                        "super", "mt", "meta", "metatable", "self", "base"};
+    for (size_t index = 0; index < sizeof words / sizeof *words; index++)
+        if (!strcmp(name, words[index]))
+            return true;
+    return !strncmp(name, "__", 2);
+}
+
+static void offer_holder(labels *labels, const char *name, const void *target)
+{
+    object_kind kind = object_kind_of(target);
+    if (kind != OBJECT_TABLE && kind != OBJECT_FUNCTION)
+        return;
+    const void *prototype = kind == OBJECT_FUNCTION ? function_prototype(target) : NULL;
+    label *label = labels_find(labels, prototype ? prototype : target);
+    if (label && name[0] != '(' && !(kind == OBJECT_TABLE && says_nothing_of_a_class(name)))
+        offer(label, name, name[0] >= 'A' && name[0] <= 'Z' ? RANK_CAPITALISED : RANK_PLAIN);
+}
+
+static void offer_variable(visitor *self, jitlamp_heap_edge edge, const char *name,
+                           const void *target)
+{
+    if (target && edge == JITLAMP_HEAP_VARIABLE)
+        offer_holder(((survey *)self)->labels, name, target);
+}
+
+static void offer_names(const void *object, void *context)
+{
+    survey *survey = context;
+    if (!is_table(object)) {
+        object_references(survey->vm, object, &survey->visitor);
+        return;
+    }
+    table_entry entry;
+    for (size_t slot = table_array_slots(object); table_next(object, &slot, &entry);) {
+        const void *key = entry.key.object;
+        if (entry.object && key && labels_find(survey->labels, key) && is_string(key))
+            offer_holder(survey->labels, string_text(key).bytes, entry.object);
+    }
+}
+
+static void offer_registered_names(labels *labels, const void *registry)
+{
+    table_entry entry;
+    for (size_t slot = table_array_slots(registry); table_next(registry, &slot, &entry);) {
+        label *label = is_table(entry.object) ? labels_find(labels, entry.object) : NULL;
+        if (label && is_string(entry.key.object))
+            offer(label, string_text(entry.key.object).bytes, RANK_REGISTERED);
+    }
+}
+
+bool survey_heap(const vm *vm, labels *labels)
+{
+    vm_each_object(vm, note_object, &(survey){{note_constant}, vm, labels});
+    vm_each_object(vm, offer_names, &(survey){{offer_variable}, vm, labels});
+    offer_registered_names(labels, vm_registry(vm));
+    return !labels->lacks_memory;
+}
