@@ -108,19 +108,27 @@ static const bytecode *undo_branch(const sources *sources, place *own, const byt
                                                          : loop_body(sources, exit - 1);
 }
 
-/* The first bytecode that can have become this use of C, if control runs straight to it. */
+static bool can_become(bytecode code, uint8_t c_opcode)
+{
+    uint8_t opcode = bytecode_opcode(code);
+    if (c_opcode == OPCODE_C_CALL)
+        return opcode >= BYTECODE_FIRST_CALL && opcode <= BYTECODE_LAST_CALL;
+    if (c_opcode == OPCODE_C_STORE)
+        return opcode >= BYTECODE_FIRST_SET && opcode < BYTECODE_FIRST_CALL;
+    return opcode >= BYTECODE_FIRST_GET && opcode < BYTECODE_FIRST_SET;
+}
+
+/* The first bytecode that can have become this use of C, if control runs straight to it. A call
+ * may be where the use is. */
 static const bytecode *find_c_use(const source *source, const bytecode *from, uint8_t c_opcode)
 {
-    uint8_t least = c_opcode == OPCODE_C_CALL    ? BYTECODE_FIRST_CALL
-                    : c_opcode == OPCODE_C_STORE ? BYTECODE_FIRST_SET
-                                                 : BYTECODE_FIRST_GET;
     for (const bytecode *next = from, *end = search_end(source, from); next < end; next++) {
         uint8_t opcode = bytecode_opcode(*next);
+        if (can_become(*next, c_opcode) || can_become(*next, OPCODE_C_CALL))
+            return next;
         if (opcode <= BYTECODE_LAST_TEST || opcode == BYTECODE_CLOSE_AND_JUMP ||
             (opcode > BYTECODE_LAST_CALL && opcode != BYTECODE_VARARG))
-            return NULL;
-        if (opcode >= least && opcode != BYTECODE_VARARG)
-            return next;
+            break;
     }
     return NULL;
 }
@@ -135,27 +143,55 @@ static const bytecode *reached_before(const stretch *before, const place *calls,
     return level + 1 == before->depth ? before->next : before->calls[level].position;
 }
 
-void stretch_advance(stretch *stretch, sources *sources, const trace *trace, uint32_t number)
+/* Moves to where a stretch begins. True if that is just where its snapshot resumes. */
+static bool locate(stretch *stretch, sources *sources, const trace *trace, uint32_t number,
+                   bool may_be_branch)
 {
     const trace_snapshot *snapshot = &trace->snapshots[number];
     place calls[MAX_CALL_DEPTH];
     size_t depth = find_calls(calls, sources, trace, snapshot);
-    const bytecode *next = resume_position(trace, snapshot);
-    source *source = depth < MAX_CALL_DEPTH ? sources_find(sources, next) : NULL;
+    const bytecode *resume = resume_position(trace, snapshot), *next = resume;
+    source *source = depth < MAX_CALL_DEPTH ? sources_find(sources, resume) : NULL;
     if (source) {
-        place *own = &calls[depth++];
-        *own = (place){source, next};
-        evidence evidence = examine(trace, number);
+        calls[depth++] = (place){source, resume};
         const bytecode *from = reached_before(stretch, calls, depth - 1);
-        if (evidence.may_be_branch && from != next)
-            next = undo_branch(sources, own, from);
-        const bytecode *use =
-            evidence.c_opcode ? find_c_use(source, next, evidence.c_opcode) : NULL;
-        own->position = use ? use : own->position;
+        if (may_be_branch && from != resume)
+            next = undo_branch(sources, &calls[depth - 1], from);
     } else if (depth) {
         next = calls[depth - 1].position;
     }
     memcpy(stretch->calls, calls, depth * sizeof *calls);
     stretch->depth = depth;
     stretch->next = next;
+    return source && calls[depth - 1].position == resume;
+}
+
+/* A call or a store asks for a snapshot right after it, which a later one may have replaced. */
+static bool move_to_last_bytecode(stretch *current, sources *sources, const trace *trace,
+                                  uint32_t number, uint8_t c_opcode)
+{
+    if (c_opcode == OPCODE_C_LOAD || number + 1 == trace->snapshot_count)
+        return false;
+    stretch after = *current;
+    if (!locate(&after, sources, trace, number + 1, examine(trace, number + 1).may_be_branch))
+        return false;
+    place *own = &after.calls[after.depth - 1];
+    if (own->position == own->source->prototype->code || !can_become(*--own->position, c_opcode))
+        return false;
+    *current = after;
+    return true;
+}
+
+/* A stretch that uses C is put at that use, since that is where programs crash. */
+void stretch_advance(stretch *stretch, sources *sources, const trace *trace, uint32_t number)
+{
+    evidence evidence = examine(trace, number);
+    locate(stretch, sources, trace, number, evidence.may_be_branch);
+    if (!evidence.c_opcode || !stretch->depth ||
+        move_to_last_bytecode(stretch, sources, trace, number, evidence.c_opcode))
+        return;
+    place *own = &stretch->calls[stretch->depth - 1];
+    const bytecode *use = find_c_use(own->source, stretch->next, evidence.c_opcode);
+    if (use)
+        own->position = use;
 }
