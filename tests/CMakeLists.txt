@@ -17,6 +17,7 @@ add_python_test(test_install.py)
 add_python_test(test_symbols.py)
 
 add_subdirectory(adapters/python)
+add_subdirectory(adapters/lua)
 add_subdirectory(runtime)
 add_subdirectory(debugger)
 add_subdirectory(devtools)

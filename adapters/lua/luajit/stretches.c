@@ -17,7 +17,8 @@ enum {
 
 /* What a stretch's instructions show of its bytecodes. */
 typedef struct evidence {
-    bool may_be_branch;
+    bool may_be_branch;    /* its last guard is a comparison */
+    bool is_likely_branch; /* and so are all others */
     uint8_t c_opcode; /* a call if it has one, or else a store, or else a load, or else 0 */
 } evidence;
 
@@ -26,12 +27,14 @@ static evidence examine(const trace *trace, uint32_t number)
     uint32_t end = number + 1 < trace->snapshot_count
                        ? trace->snapshots[number + 1].first_instruction
                        : trace->instructions_end;
-    evidence found = {false, 0};
+    evidence found = {false, true, 0};
     const instruction *first = &trace->instructions[trace->snapshots[number].first_instruction];
     for (const instruction *next = first; next < &trace->instructions[end]; next++) {
         uint8_t opcode = next->opcode;
-        if (next->type & TYPE_IS_GUARD)
+        if (next->type & TYPE_IS_GUARD) {
             found.may_be_branch = opcode <= OPCODE_LAST_COMPARISON;
+            found.is_likely_branch &= found.may_be_branch;
+        }
         if (opcode > found.c_opcode &&
             (opcode == OPCODE_C_CALL || opcode == OPCODE_C_STORE || opcode == OPCODE_C_LOAD))
             found.c_opcode = opcode;
@@ -87,25 +90,48 @@ static const bytecode *search_end(const source *source, const bytecode *from)
     return end - from > MAX_SEARCH ? from + MAX_SEARCH : end;
 }
 
+static bool branches_to(const bytecode *test, const bytecode *exit)
+{
+    return bytecode_opcode(*test) <= BYTECODE_LAST_COMPARISON &&
+           (exit == test + 2 || exit == bytecode_target(test + 1));
+}
+
+static const bytecode *branch_after(const source *source, const bytecode *from,
+                                    const bytecode *exit)
+{
+    for (const bytecode *test = from, *end = search_end(source, from); test < end; test++)
+        if (branches_to(test, exit))
+            return test;
+    return NULL;
+}
+
+/* For a trace that has jumped back, or far ahead, since the stretch before. */
+static const bytecode *branch_near(const source *source, const bytecode *exit)
+{
+    const bytecode *test = exit;
+    while (test > source->prototype->code && exit - test < MAX_SEARCH)
+        if (branches_to(--test, exit))
+            return test;
+    return branch_after(source, exit, exit);
+}
+
 /* If an exit to `own->position` is a branch's other way, moves `own` to the branch. Returns where
  * the trace goes on. */
-static const bytecode *undo_branch(const sources *sources, place *own, const bytecode *from)
+static const bytecode *undo_branch(const sources *sources, place *own, const bytecode *from,
+                                   evidence evidence)
 {
-    const bytecode *exit = own->position, *end = search_end(own->source, from) - 1;
-    for (const bytecode *test = from; test < end; test++) {
-        if (bytecode_opcode(*test) > BYTECODE_LAST_COMPARISON)
-            continue;
-        const bytecode *target = bytecode_target(test + 1);
-        if (exit == target || exit == test + 2) {
-            own->position = test;
-            return exit == target ? test + 2 : target;
-        }
+    const bytecode *exit = own->position, *test = branch_after(own->source, from, exit);
+    if (!test && exit > own->source->prototype->code && is_for(exit[-1])) {
+        own->position = exit - 1;
+        return bytecode_opcode(exit[-1]) < BYTECODE_FOR_NEXT ? bytecode_target(exit - 1)
+                                                             : loop_body(sources, exit - 1);
     }
-    if (exit == own->source->prototype->code || !is_for(exit[-1]))
+    if (!test && evidence.is_likely_branch)
+        test = branch_near(own->source, exit);
+    if (!test)
         return exit;
-    own->position = exit - 1;
-    return bytecode_opcode(exit[-1]) < BYTECODE_FOR_NEXT ? bytecode_target(exit - 1)
-                                                         : loop_body(sources, exit - 1);
+    own->position = test;
+    return exit == test + 2 ? bytecode_target(test + 1) : test + 2;
 }
 
 static bool can_become(bytecode code, uint8_t c_opcode)
@@ -145,7 +171,7 @@ static const bytecode *reached_before(const stretch *before, const place *calls,
 
 /* Moves to where a stretch begins. True if that is just where its snapshot resumes. */
 static bool locate(stretch *stretch, sources *sources, const trace *trace, uint32_t number,
-                   bool may_be_branch)
+                   evidence evidence)
 {
     const trace_snapshot *snapshot = &trace->snapshots[number];
     place calls[MAX_CALL_DEPTH];
@@ -155,10 +181,12 @@ static bool locate(stretch *stretch, sources *sources, const trace *trace, uint3
     if (source) {
         calls[depth++] = (place){source, resume};
         const bytecode *from = reached_before(stretch, calls, depth - 1);
-        if (may_be_branch && from != resume)
-            next = undo_branch(sources, &calls[depth - 1], from);
+        if (evidence.may_be_branch && from != resume)
+            next = undo_branch(sources, &calls[depth - 1], from, evidence);
     } else if (depth) {
         next = calls[depth - 1].position;
+    } else if (bytecode_opcode(*resume) > BYTECODE_JUMP) {
+        return false; /* at the header of a built-in, which the stretch before tail-called */
     }
     memcpy(stretch->calls, calls, depth * sizeof *calls);
     stretch->depth = depth;
@@ -173,7 +201,7 @@ static bool move_to_last_bytecode(stretch *current, sources *sources, const trac
     if (c_opcode == OPCODE_C_LOAD || number + 1 == trace->snapshot_count)
         return false;
     stretch after = *current;
-    if (!locate(&after, sources, trace, number + 1, examine(trace, number + 1).may_be_branch))
+    if (!locate(&after, sources, trace, number + 1, examine(trace, number + 1)))
         return false;
     place *own = &after.calls[after.depth - 1];
     if (own->position == own->source->prototype->code || !can_become(*--own->position, c_opcode))
@@ -186,7 +214,7 @@ static bool move_to_last_bytecode(stretch *current, sources *sources, const trac
 void stretch_advance(stretch *stretch, sources *sources, const trace *trace, uint32_t number)
 {
     evidence evidence = examine(trace, number);
-    locate(stretch, sources, trace, number, evidence.may_be_branch);
+    locate(stretch, sources, trace, number, evidence);
     if (!evidence.c_opcode || !stretch->depth ||
         move_to_last_bytecode(stretch, sources, trace, number, evidence.c_opcode))
         return;

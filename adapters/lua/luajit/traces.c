@@ -64,7 +64,13 @@ void traces_add(traces *traces, const trace *trace)
         .rule_count = x86_64_frame_rules(trace, traces->by_number[trace_parent(trace)], rules)};
     sources_begin(&traces->sources, trace, &function);
     lines_describe(&traces->lines, &traces->sources, trace, &function);
-    if (!jitlamp_jit_add(&function, NULL))
+    jitlamp_status status = jitlamp_jit_add(&function, NULL);
+    /* LuaJIT does not report a flush that is made from within one of its events. */
+    if (status == JITLAMP_ERROR_OVERLAP) {
+        traces_remove_all(traces);
+        status = jitlamp_jit_add(&function, NULL);
+    }
+    if (!status)
         traces->entries[traces->count++] = range.start;
 }
 
