@@ -60,14 +60,13 @@ void lines_describe(lines *lines, sources *sources, const trace *trace, jitlamp_
     lines->row_count = lines->scope_count = 0;
     /* The last snapshot of a trace that ends is of where it leads, which has not run yet. */
     uint32_t count = trace->snapshot_count - (trace->snapshot_count > 1 && !trace->loop_offset);
-    stretch stretch;
-    stretch.depth = 0;
+    walk_begin(&lines->walk, sources, trace);
     for (uint32_t number = 0, done = 0; number < count && number < MAX_SNAPSHOTS; number++) {
-        stretch_advance(&stretch, sources, trace, number);
+        walk_advance(&lines->walk);
         uint32_t start = trace->snapshots[number].code_offset;
         uint32_t end = number + 1 < count ? trace->snapshots[number + 1].code_offset : UINT32_MAX;
         if (start >= done && start < end && start < trace->code_size) {
-            add_row(lines, &stretch, start);
+            add_row(lines, &lines->walk.current, start);
             done = start + 1;
         }
     }

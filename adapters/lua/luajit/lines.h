@@ -11,6 +11,7 @@ enum {
 
 /* Room for one trace's description. */
 typedef struct lines {
+    walk walk;
     size_t row_count;
     size_t scope_count;
     size_t open_count;

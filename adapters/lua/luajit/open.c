@@ -3,6 +3,7 @@
  * own interface. */
 #include "luajit/events.h"
 #include "luajit/layout.h"
+#include "luajit/profiling.h"
 
 #include <lauxlib.h>
 #include <stdlib.h>
@@ -117,6 +118,7 @@ void runtime_open(lua_State *state)
     if (sizeof(void *) != 8 || !push_loaded(state, "jit.opt") || !state_is_as_known(state) ||
         !objects_are_as_known(state))
         luaL_error(state, "jitlamp: this build of %s has a layout that is not known", name);
+    profiling_start(state);
     push_loaded(state, "jit");
     events_attach(state, name);
     lua_settop(state, top);

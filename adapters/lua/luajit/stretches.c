@@ -17,9 +17,11 @@ enum {
 
 /* What a stretch's instructions show of its bytecodes. */
 typedef struct evidence {
+    bool begins_loop;
     bool may_be_branch;    /* its last guard is a comparison */
     bool is_likely_branch; /* and so are all others */
-    uint8_t c_opcode; /* a call if it has one, or else a store, or else a load, or else 0 */
+    uint8_t c_opcode;      /* a call if it has one, or else a store, or else a load, or else 0 */
+    uint32_t c_call_count;
 } evidence;
 
 static evidence examine(const trace *trace, uint32_t number)
@@ -27,7 +29,7 @@ static evidence examine(const trace *trace, uint32_t number)
     uint32_t end = number + 1 < trace->snapshot_count
                        ? trace->snapshots[number + 1].first_instruction
                        : trace->instructions_end;
-    evidence found = {false, true, 0};
+    evidence found = {.is_likely_branch = true};
     const instruction *first = &trace->instructions[trace->snapshots[number].first_instruction];
     for (const instruction *next = first; next < &trace->instructions[end]; next++) {
         uint8_t opcode = next->opcode;
@@ -38,8 +40,10 @@ static evidence examine(const trace *trace, uint32_t number)
         if (opcode > found.c_opcode &&
             (opcode == OPCODE_C_CALL || opcode == OPCODE_C_STORE || opcode == OPCODE_C_LOAD))
             found.c_opcode = opcode;
+        found.c_call_count += opcode == OPCODE_C_CALL;
+        found.begins_loop |= opcode == OPCODE_LOOP;
     }
-    found.may_be_branch = found.may_be_branch && number && first->opcode != OPCODE_LOOP;
+    found.may_be_branch = found.may_be_branch && number && !found.begins_loop;
     return found;
 }
 
@@ -210,16 +214,49 @@ static bool move_to_last_bytecode(stretch *current, sources *sources, const trac
     return true;
 }
 
-/* A stretch that uses C is put at that use, since that is where programs crash. */
-void stretch_advance(stretch *stretch, sources *sources, const trace *trace, uint32_t number)
+static void move_to_c_use(walk *walk, uint8_t c_opcode)
 {
-    evidence evidence = examine(trace, number);
-    locate(stretch, sources, trace, number, evidence);
-    if (!evidence.c_opcode || !stretch->depth ||
-        move_to_last_bytecode(stretch, sources, trace, number, evidence.c_opcode))
+    stretch *current = &walk->current;
+    if (!current->depth ||
+        move_to_last_bytecode(current, walk->sources, walk->trace, walk->number, c_opcode))
         return;
-    place *own = &stretch->calls[stretch->depth - 1];
-    const bytecode *use = find_c_use(own->source, stretch->next, evidence.c_opcode);
+    place *own = &current->calls[current->depth - 1];
+    const bytecode *use = find_c_use(own->source, current->next, c_opcode);
     if (use)
         own->position = use;
+}
+
+/* A loop's body is compiled twice. The second has fewer snapshots, and the same calls of C. */
+static void match_c_calls(walk *walk, uint32_t count)
+{
+    if (walk->is_in_loop) {
+        walk->c_calls_in_loop += count;
+        if (walk->c_calls_in_loop <= walk->c_call_count)
+            walk->current = walk->c_calls[walk->c_calls_in_loop - 1];
+        return;
+    }
+    for (; count && walk->c_call_count < MAX_C_CALLS; count--)
+        walk->c_calls[walk->c_call_count++] = walk->current;
+}
+
+void walk_begin(walk *walk, sources *sources, const trace *trace)
+{
+    walk->sources = sources;
+    walk->trace = trace;
+    walk->number = 0;
+    walk->is_in_loop = false;
+    walk->c_call_count = walk->c_calls_in_loop = walk->current.depth = 0;
+}
+
+/* A stretch that uses C is put at that use, since that is where programs crash. */
+void walk_advance(walk *walk)
+{
+    evidence evidence = examine(walk->trace, walk->number);
+    walk->is_in_loop |= evidence.begins_loop;
+    locate(&walk->current, walk->sources, walk->trace, walk->number, evidence);
+    if (evidence.c_opcode)
+        move_to_c_use(walk, evidence.c_opcode);
+    if (evidence.c_call_count)
+        match_c_calls(walk, evidence.c_call_count);
+    walk->number++;
 }

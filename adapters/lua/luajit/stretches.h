@@ -5,7 +5,8 @@
 #include "luajit/sources.h"
 
 enum {
-    MAX_CALL_DEPTH = 32
+    MAX_CALL_DEPTH = 32,
+    MAX_C_CALLS = 32
 };
 
 typedef struct place {
@@ -13,14 +14,25 @@ typedef struct place {
     const bytecode *position;
 } place;
 
-/* Begins with a depth of 0. */
 typedef struct stretch {
     size_t depth;
     place calls[MAX_CALL_DEPTH]; /* the outermost first; the last is the stretch's own place */
     const bytecode *next;        /* the earliest that the last can have reached by now */
 } stretch;
 
-/* Moves on to the stretch of snapshot `number`. Its depth is 0 if its place is not known. */
-void stretch_advance(stretch *stretch, sources *sources, const trace *trace, uint32_t number);
+typedef struct walk {
+    sources *sources;
+    const trace *trace;
+    uint32_t number; /* of the next snapshot */
+    bool is_in_loop;
+    size_t c_call_count; /* before the loop */
+    size_t c_calls_in_loop;
+    stretch current; /* its depth is 0 if its place is not known */
+    stretch c_calls[MAX_C_CALLS];
+} walk;
+
+void walk_begin(walk *walk, sources *sources, const trace *trace);
+/* Moves to the stretch of the next snapshot. */
+void walk_advance(walk *walk);
 
 #endif

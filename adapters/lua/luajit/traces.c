@@ -1,28 +1,71 @@
 /* LuaJIT frees machine code only all at once. A trace that the collector takes leaves its code in
- * place and gives its number away, so entries are listed by address, and last until a flush. */
+ * place and gives its number away, so entries are listed by address, and last until a flush.
+ *
+ * A flush is reported after the code is unmapped, and from within another event not at all. So
+ * new code, of any state, can land where old entries still are. That shows them to be stale. */
 #include "luajit/traces.h"
 
 #include "luajit/lines.h"
 #include "luajit/x86_64.h"
 
 #include <jitlamp/jit.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 struct traces {
-    uintptr_t *entries;
+    traces *next;
+    jitlamp_range *entries;
     size_t count;
     size_t capacity;
-    /* Read only for the ancestors of a trace that is being compiled, which are alive. */
+    /* Read only for traces that the one being compiled shows to be alive. */
     const trace *by_number[UINT16_MAX + 1];
     sources sources;
     lines lines;
 };
 
+/* For the list of states, and the entries of each. */
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static traces *all_states;
+
+static void lock(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+/* After jitlamp's own, so a fork takes the two locks in the order that an add does. */
+__attribute__((constructor)) static void prepare_for_fork(void)
+{
+    pthread_atfork(lock, unlock, unlock);
+}
+
+static void remove_entries(traces *traces)
+{
+    while (traces->count)
+        jitlamp_jit_remove(traces->entries[--traces->count].start, NULL);
+}
+
+void traces_remove_all(traces *traces)
+{
+    lock();
+    remove_entries(traces);
+    unlock();
+}
+
 traces *traces_create(void)
 {
     traces *traces = calloc(1, sizeof *traces);
-    if (traces)
-        sources_open(&traces->sources, traces->by_number);
+    if (!traces)
+        return NULL;
+    sources_open(&traces->sources, traces->by_number);
+    lock();
+    traces->next = all_states;
+    all_states = traces;
+    unlock();
     return traces;
 }
 
@@ -30,7 +73,13 @@ void traces_destroy(traces *traces)
 {
     if (!traces)
         return;
-    traces_remove_all(traces);
+    lock();
+    remove_entries(traces);
+    struct traces **link = &all_states;
+    while (*link != traces)
+        link = &(*link)->next;
+    *link = traces->next;
+    unlock();
     free(traces->entries);
     free(traces);
 }
@@ -40,7 +89,7 @@ static bool make_room(traces *traces)
     if (traces->count < traces->capacity)
         return true;
     size_t capacity = traces->capacity ? 2 * traces->capacity : 256;
-    uintptr_t *entries = realloc(traces->entries, capacity * sizeof *entries);
+    jitlamp_range *entries = realloc(traces->entries, capacity * sizeof *entries);
     if (!entries)
         return false;
     traces->entries = entries;
@@ -48,11 +97,33 @@ static bool make_room(traces *traces)
     return true;
 }
 
+static void remove_stale_states(jitlamp_range code)
+{
+    for (traces *state = all_states; state; state = state->next)
+        for (size_t index = 0; index < state->count; index++) {
+            jitlamp_range old = state->entries[index];
+            if (old.start < code.start + code.length && code.start < old.start + old.length)
+                remove_entries(state);
+        }
+}
+
+static void add_entry(traces *traces, const jitlamp_function *function)
+{
+    lock();
+    jitlamp_status status =
+        make_room(traces) ? jitlamp_jit_add(function, NULL) : JITLAMP_ERROR_NO_MEMORY;
+    if (status == JITLAMP_ERROR_OVERLAP) {
+        remove_stale_states(function->ranges[0]);
+        status = jitlamp_jit_add(function, NULL);
+    }
+    if (!status)
+        traces->entries[traces->count++] = function->ranges[0];
+    unlock();
+}
+
 void traces_add(traces *traces, const trace *trace)
 {
     traces->by_number[trace->number] = trace;
-    if (!make_room(traces))
-        return;
     jitlamp_range range = {(uintptr_t)trace->code, trace->code_size};
     jitlamp_frame_rule rules[X86_64_MAX_RULES];
     jitlamp_function function = {
@@ -64,18 +135,5 @@ void traces_add(traces *traces, const trace *trace)
         .rule_count = x86_64_frame_rules(trace, traces->by_number[trace_parent(trace)], rules)};
     sources_begin(&traces->sources, trace, &function);
     lines_describe(&traces->lines, &traces->sources, trace, &function);
-    jitlamp_status status = jitlamp_jit_add(&function, NULL);
-    /* LuaJIT does not report a flush that is made from within one of its events. */
-    if (status == JITLAMP_ERROR_OVERLAP) {
-        traces_remove_all(traces);
-        status = jitlamp_jit_add(&function, NULL);
-    }
-    if (!status)
-        traces->entries[traces->count++] = range.start;
-}
-
-void traces_remove_all(traces *traces)
-{
-    while (traces->count)
-        jitlamp_jit_remove(traces->entries[--traces->count], NULL);
+    add_entry(traces, &function);
 }

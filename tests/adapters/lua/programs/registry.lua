@@ -9,7 +9,8 @@ typedef struct { size_t size; const char *name, *file; uint32_t line, column; } 
 bool jitlamp_jit_lookup(uintptr_t, void (*)(const place *, void *), void *);
 bool jitlamp_jit_inlined_call(const place *, size_t, call *);
 ]]
-local library = ffi.load(package.searchpath("jitlamp", package.cpath))
+local host_has_it = pcall(function() return ffi.C.jitlamp_jit_lookup end)
+local library = host_has_it and ffi.C or ffi.load(package.searchpath("jitlamp", package.cpath))
 local call, found = ffi.new("call", ffi.sizeof("call")), nil
 
 local function source_of(what)
