@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Callable, Dict
 
 import adapters_python
+import adapters_lua
 import coverage
 import crash
 import derive
@@ -52,6 +53,10 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "crash:gdb": crash.against_gdb,
     "crash:growth": crash.growth,
     "adapters:python": adapters_python.snapshots,
+    "adapters:luajit-unwatched": adapters_lua.unwatched,
+    "adapters:luajit-steps": adapters_lua.steps,
+    "adapters:lua-totals": adapters_lua.totals,
+    "adapters:lua-leaks": adapters_lua.leaks,
 }
 
 

@@ -7,7 +7,10 @@ function kinds.nothing() end
 function kinds.records(index) return {id = index, name = "n" .. index, {1, 2, 3}} end
 function kinds.strings(index) return ("x"):rep(index % 100) .. index end
 function kinds.closures(index) return function() return index, kept end end
-function kinds.code(index) return load("local a = " .. index .. " return function() return a end") end
+
+function kinds.code(index)
+    return load("local a = " .. index .. " return function() return a end")
+end
 
 function kinds.emptied(index)
     local emptied = {1, 2}

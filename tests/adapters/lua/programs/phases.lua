@@ -52,7 +52,7 @@ if not jit then
     for round = 4, 6 do litter(round) snapshot() collectgarbage("step") snapshot() end
 end
 
-local pieces = {"local a = 'text' local function f(b) ", "return function() return a, ", "b end end"}
+local pieces = {"local a = 'text' local function f(b) ", "return function() return a ", "end end"}
 assert(load(function() snapshot() return table.remove(pieces, 1) end))
 debug.sethook(snapshot, "crl")
 local length = ("text"):gsub("t", snapshot)

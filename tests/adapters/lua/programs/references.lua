@@ -42,7 +42,9 @@ local function pause(parameter, ...)
     return parameter, inner, ...
 end
 
-local lookup = setmetatable({}, {__index = function() return (pause(held "parameter", held "extra")) end})
+local lookup = setmetatable({}, {__index = function()
+    return (pause(held "parameter", held "extra"))
+end})
 
 local function body() -- body
     local outer = held "outer"

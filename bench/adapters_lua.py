@@ -1,0 +1,107 @@
+"""The module for Lua 5.4 and LuaJIT: its cost and its accuracy, on the tests' programs."""
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import Any, Dict, Iterable, List, Tuple
+
+from measure import Run, heading, measure, row, verdict
+
+TESTS = Path(__file__).resolve().parent.parent / "tests/adapters/lua"
+PROGRAMS = TESTS / "programs"
+RUNTIMES = {"lua5.4": "5.4", "luajit": "5.1"}
+ROUNDS = 9
+LUACHECK = ["/usr/bin/luacheck", "--no-config", "-qqq", "/usr/share/lua/5.1/luacheck"]
+# What piles up, and the reference that holds it.
+LEAKS: Dict[str, Tuple[str, str]] = json.loads((TESTS / "leaks.json").read_text())
+
+
+def environment(build: Path, runtime: str) -> Dict[str, str]:
+    return {"LUA_CPATH": f"{build}/lib/lua/{RUNTIMES[runtime]}/?.so;;",
+            "LUA_PATH": f"{PROGRAMS}/?.lua;;/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua",
+            "JITLAMP_PERF": ""}
+
+
+def lua(build: Path, runtime: str, *arguments: Any, expect: str = "") -> Run:
+    return measure([runtime, *map(str, arguments)], [expect], env=environment(build, runtime))
+
+
+def heap(build: Path, command: str, snapshot: Path) -> Any:
+    return json.loads(measure([build / "jitlamp", "heap", command, "--json", snapshot]).output)
+
+
+def workload(name: str, count: int) -> List[str]:
+    return ["-e", f"require('workloads').{name}({count}) print('0 errors')"]
+
+
+def least_cpu(runs: Iterable[Run]) -> Run:
+    return min(runs, key=lambda run: run.cpu)
+
+
+def unwatched(build: Path) -> None:
+    heading(f"LuaJIT with the module against without, nobody looking; least CPU of {ROUNDS}")
+    programs: Dict[str, List[str]] = {
+        "arithmetic and side traces": workload("spills", 3_000_000),
+        "dkjson": workload("json", 200_000),
+        "luacheck's parser": workload("parse", 400),
+        "luacheck on itself": LUACHECK}
+    for label, arguments in programs.items():
+        counted = lua(build, "luajit", "-lcount", *arguments, expect=r"traces: \d+").output
+        rounds = [[lua(build, "luajit", *flags, *arguments, expect="0.* errors")
+                   for flags in ([], ["-ljitlamp"])] for _ in range(ROUNDS)]
+        without, with_it = (least_cpu(runs) for runs in zip(*rounds))
+        extra = with_it.cpu / without.cpu - 1
+        row(label, without, re.findall(r"traces: .*", counted)[0])
+        row("  with the module", with_it, verdict(f"{extra:+.1%}", "within 2%", extra <= 0.02))
+
+
+def steps(build: Path) -> None:
+    print("\nSingle steps in LuaJIT's traces from which gdb reaches main, with the right registers")
+    for name, count in ("spills", 60), ("json", 3):
+        with tempfile.NamedTemporaryFile() as listing:
+            output = measure(["gdb", "-nx", "-batch", "-ex", "set breakpoint pending on", "-x",
+                              TESTS / "steps.py", "--args", "luajit", "-ljitlamp",
+                              PROGRAMS / "steps.lua", name, str(count)], [r'"steps": [1-9]'],
+                             env={**environment(build, "luajit"), "TRACES": listing.name}).output
+        found = json.loads(output.splitlines()[-1])
+        print(f"  {name}, {found['traces']} traces".ljust(46) + verdict(
+            f"{found['whole']:,} of {found['steps']:,}", "all", found["whole"] == found["steps"]),
+            flush=True)
+
+
+def against_collector(build: Path, label: str, run: Run, snapshot: Path) -> None:
+    summary, counted = heap(build, "summary", snapshot), int(run.output.split()[-1])
+    error = summary["total_size"] / counted - 1
+    row(label, run, f"{summary['nodes']:,} objects, " +
+        verdict(f"{error:+.2%}", "within 10%", abs(error) <= 0.1))
+
+
+def totals(build: Path) -> None:
+    heading("Filling a heap and taking a snapshot; its total against collectgarbage")
+    with tempfile.TemporaryDirectory() as directory:
+        snapshot = Path(directory, "heap")
+        for runtime in RUNTIMES:
+            for kind, count in (("nothing", 0), ("records", 100_000), ("records", 1_000_000),
+                                ("closures", 1_000_000), ("emptied", 100_000),
+                                ("coroutines", 100_000)):
+                run = lua(build, runtime, PROGRAMS / "mixture.lua", kind, count, snapshot,
+                          expect=r"^\d+$")
+                against_collector(build, f"{runtime}, {kind}", run, snapshot)
+            run = lua(build, runtime, PROGRAMS / "lint.lua", snapshot, *LUACHECK[1:],
+                      expect=r"\n\d+$")
+            against_collector(build, f"{runtime}, luacheck", run, snapshot)
+
+
+def leaks(build: Path) -> None:
+    print("\nPlanted leaks that `heap suspects` names with their holder")
+    with tempfile.TemporaryDirectory() as directory:
+        snapshot = Path(directory, "heap")
+        for runtime in RUNTIMES:
+            named = 0
+            for kind, (piles_up, holder) in LEAKS.items():
+                lua(build, runtime, PROGRAMS / "leaks.lua", kind, 20_000, snapshot, snapshot)
+                named += any(suspect["class"].startswith(piles_up) and
+                             holder in [step["edge"] for step in suspect["path"]]
+                             for suspect in heap(build, "suspects", snapshot)["suspects"][:1])
+            print(f"  {runtime:44}" + verdict(f"{named} of {len(LEAKS)} kinds", "5", named >= 5),
+                  flush=True)
