@@ -51,6 +51,7 @@ def pkg_config(prefix, *options, package="jitlamp"):
 def test_everything_is_there(prefix):
     headers = [path.relative_to(ROOT) for path in (ROOT / "include/jitlamp").iterdir()]
     for path in ["bin/jitlamp", "lib/libjitlamp.a", "lib/libjitlamp.so", "lib/libjitlamp.so.0",
+                 "lib/lua/5.1/jitlamp.so", "lib/lua/5.4/jitlamp.so",
                  "lib/pkgconfig/jitlamp.pc", *headers]:
         assert (prefix / path).is_file(), path
     assert "gdb" in run(prefix / "bin/jitlamp", "--help")

@@ -5,7 +5,7 @@ local work, count = require("workloads")[arg[1]], tonumber(arg[2])
 local seen = {}
 
 local function note(file, line)
-    seen[file:gsub("^[@=]", "") .. ":" .. line] = true
+    if not file:find("lines.lua$") then seen[file:gsub("^[@=]", "") .. ":" .. line] = true end
 end
 
 local function list_run()
