@@ -52,7 +52,9 @@ static size_t table_size(const table *table)
 
 static const buffer *buffer_in(const userdata *block)
 {
-    return block->variant == USERDATA_BUFFER ? (const buffer *)(block + 1) : NULL;
+    return block->variant == USERDATA_BUFFER && block->length > sizeof(buffer)
+               ? (const buffer *)(block + 1)
+               : NULL;
 }
 
 static size_t userdata_size(const userdata *block)

@@ -86,7 +86,7 @@ static bool objects_are_as_known(lua_State *state)
         lua_error(state);
     const prototype *code = function_prototype(top_object(state));
     lua_pushstring(state, chunk);
-    return code->tag == TAG_PROTOTYPE && code->line_count == 3 &&
+    return code->tag == TAG_PROTOTYPE && code->line_count == 3 && code->chunk &&
            code->chunk == top_object(state) && code->chunk->length == sizeof chunk - 1;
 }
 
@@ -97,6 +97,18 @@ static bool push_loaded(lua_State *state, const char *name)
     if (lua_istable(state, -1))
         lua_getfield(state, -1, name);
     return lua_istable(state, -1);
+}
+
+/* It needs the compiler, and snapshots that have offsets in the code. Those came in March 2021, two
+ * days before string.buffer. */
+static bool has_needed_parts(lua_State *state)
+{
+    if (!push_loaded(state, "jit.opt"))
+        return false;
+    lua_getfield(state, LUA_REGISTRYINDEX, "_PRELOAD");
+    if (lua_istable(state, -1))
+        lua_getfield(state, -1, "string.buffer");
+    return lua_isfunction(state, -1);
 }
 
 static const char *push_release(lua_State *state)
@@ -111,11 +123,12 @@ static const char *push_release(lua_State *state)
 void runtime_open(lua_State *state)
 {
     int top = lua_gettop(state);
+    luaL_checkstack(state, 2 * LUA_MINSTACK, NULL);
     const char *name = push_release(state);
     if (!is_known_release(name))
         luaL_error(state, "jitlamp: this module is for LuaJIT 2.1 up to 2.1.%d, and not for %s",
                    NEWEST_KNOWN_RELEASE, name);
-    if (sizeof(void *) != 8 || !push_loaded(state, "jit.opt") || !state_is_as_known(state) ||
+    if (sizeof(void *) != 8 || !has_needed_parts(state) || !state_is_as_known(state) ||
         !objects_are_as_known(state))
         luaL_error(state, "jitlamp: this build of %s has a layout that is not known", name);
     profiling_start(state);

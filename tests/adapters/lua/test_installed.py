@@ -58,4 +58,6 @@ def test_an_unknown_luajit_is_refused_by_name(name):
 def test_a_known_name_on_another_layout_is_refused():
     assert "this build of LuaJIT 2.1.0-beta3 has a layout that is not known" in Runtime(
         "lua5.1", "5.1").run("-e", "package.loaded.jit = {version = 'LuaJIT 2.1.0-beta3'}; "
-                             "package.loaded['jit.opt'] = {}", "-ljitlamp", status=1)
+                             "package.loaded['jit.opt'] = {}; "
+                             "debug.getregistry()._PRELOAD = {['string.buffer'] = print}",
+                             "-ljitlamp", status=1)
