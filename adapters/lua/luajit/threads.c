@@ -1,6 +1,7 @@
 /* LuaJIT's stacks. Every slot that the collector marks is reported, by its variable's name if it
  * has one. Below a frame's base lie its function and a link to its caller. */
 #include "luajit/bytecode.h"
+#include "luajit/x86_64.h"
 
 #include <string.h>
 
@@ -8,8 +9,10 @@ enum {
     FRAME_SLOTS = 2,
     /* A link is the return address in a Lua caller, or a distance with a kind in three bits. */
     LINK_NOT_LUA = 3,
+    LINK_FROM_C = 1,
     LINK_KIND = 7,
     LINK_CONTINUATION = 2, /* as for a metamethod; the return address lies below the function */
+    CONTINUATION_OF_CALLBACK = 1,
     /* A local's name is a number up to this for the hidden ones of a loop. */
     LAST_HIDDEN_NAME = 6
 };
@@ -72,6 +75,15 @@ static const bytecode *return_address(const slot *base)
     return link & LINK_NOT_LUA ? NULL : (const bytecode *)(uintptr_t)link;
 }
 
+/* As a hook, a finalizer, an error handler and an FFI callback are. */
+static bool is_called_from_c(const slot *base)
+{
+    slot link = base[-1];
+    return (link & LINK_NOT_LUA) == LINK_FROM_C ||
+           ((link & LINK_KIND) == LINK_CONTINUATION &&
+            base[-FRAME_SLOTS - 2] == CONTINUATION_OF_CALLBACK);
+}
+
 static const slot *caller_base(const slot *base)
 {
     slot link = base[-1];
@@ -93,13 +105,14 @@ void thread_references(const thread *thread, visitor *visitor)
     visit_internal(visitor, "environment", thread->environment);
     const slot *bottom = thread->stack + FRAME_SLOTS, *end = thread->top;
     const bytecode *resume = NULL;
+    uintptr_t c_frame = thread->c_frame;
     for (const slot *base = thread->base; base > bottom; base = caller_base(base)) {
         report_temporaries(report_locals(base, end, resume, visitor), end, visitor);
         if (base - FRAME_SLOTS < end) {
             end = base - FRAME_SLOTS;
             visit_internal(visitor, "function", slot_object(*end));
         }
-        resume = return_address(base);
+        resume = is_called_from_c(base) ? x86_64_leave_call(&c_frame) : return_address(base);
     }
     report_temporaries(bottom, end, visitor);
 }

@@ -18,6 +18,31 @@ enum {
     SET_STATE_BYTES = 11
 };
 
+/* The bottom of the interpreter's frame. */
+typedef struct c_frame {
+    uint64_t unread;
+    int32_t result_count; /* negative if the frame only protects C code */
+    const thread *thread;
+    const bytecode *position;
+    uintptr_t previous;
+} c_frame;
+
+static const c_frame *interpreter_frame(uintptr_t address)
+{
+    const c_frame *frame = (const c_frame *)(address & ~(uintptr_t)C_FRAME_FLAGS);
+    while (frame && frame->result_count < 0)
+        frame = (const c_frame *)(frame->previous & ~(uintptr_t)C_FRAME_FLAGS);
+    return frame;
+}
+
+const bytecode *x86_64_leave_call(uintptr_t *address)
+{
+    const c_frame *inner = HOST_IS_X86_64 ? interpreter_frame(*address) : NULL;
+    const c_frame *outer = inner ? interpreter_frame(inner->previous) : NULL;
+    *address = (uintptr_t)outer;
+    return outer ? outer->position : NULL;
+}
+
 typedef struct frame_search {
     uintptr_t bottom;
     uintptr_t top;

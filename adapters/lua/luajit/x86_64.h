@@ -1,4 +1,4 @@
-/* The frames of LuaJIT's traces on x86-64. */
+/* LuaJIT's frames on the C stack of x86-64. */
 #ifndef JITLAMP_LUA_LUAJIT_X86_64_H
 #define JITLAMP_LUA_LUAJIT_X86_64_H
 
@@ -18,6 +18,10 @@ enum {
 
 /* For a C function that the interpreter has called in `running`. */
 bool x86_64_interpreter_is_as_known(const thread *running);
+
+/* Steps `*address`, which begins as a thread's c_frame, out of one call from C into Lua. Returns
+ * where the interpreter had left off before that call, or NULL. */
+const bytecode *x86_64_leave_call(uintptr_t *address);
 
 /* `parent` is NULL for a root trace. Returns the number of rules. */
 size_t x86_64_frame_rules(const trace *trace, const struct trace *parent,

@@ -49,6 +49,7 @@ def test_each_reference_has_its_kind_and_name(graph):
             "upvalue": ("context", "captured"), "main": ("context", "main_local"),
             "running": ("context", "running"), "outer": ("context", "outer"),
             "loop": ("context", "item"), "below a metamethod": ("context", "caller"),
+            "below a hook": ("context", "hooked"), "below an error": ("context", "failed"),
             "parameter": ("context", "parameter"), "inner": ("context", "inner"),
             "extra": ("internal", "temporary"), "in a weak table": ("element", "2")}.items():
         assert edge in graph.edges_to(graph.held(how)), how

@@ -61,9 +61,20 @@ assert(coroutine.resume(sample.paused))
 sample.fresh = coroutine.create(body)
 
 local main_local = held "main"
+local function hook()
+    debug.sethook()
+    xpcall(function(failed) return failed.x.y end, function()
+        jitlamp.heap_snapshot(arg[1], {omit_strings = arg[2] == "omit"})
+    end, held "below an error")
+end
+
 coroutine.wrap(function()
     local running = held "running"
-    jitlamp.heap_snapshot(arg[1], {omit_strings = arg[2] == "omit"})
+    string.gsub("a", "a", function()
+        local hooked = held "below a hook"
+        debug.sethook(hook, "l")
+        assert(hooked)
+    end)
     assert(running)
 end)()
 assert(main_local)
