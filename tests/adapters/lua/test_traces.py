@@ -113,10 +113,11 @@ def test_a_flush_that_luajit_does_not_report_leaves_no_wrong_name(tmp_path):
         end""", tmp_path, "-ljitlamp").split() == 30 * ["TRACE_1@new:1"]
 
 
-def test_loading_late_or_twice_names_every_trace(tmp_path):
+def test_loading_late_in_a_coroutine_or_twice_names_every_trace(tmp_path):
     assert LUAJIT.script(FIRST_TRACE + """
         spin() print(name())
-        require "jitlamp" package.loaded.jitlamp = nil require "jitlamp"
+        coroutine.wrap(require)("jitlamp")
+        package.loaded.jitlamp = nil require "jitlamp"
         collectgarbage()
         spin() print(name())""", tmp_path) == "nil\nTRACE_1@script.lua:3\n"
 
