@@ -47,8 +47,8 @@ def unwatched(build: Path) -> None:
         "luacheck on itself": LUACHECK}
     for label, arguments in programs.items():
         counted = lua(build, "luajit", "-lcount", *arguments, expect=r"traces: \d+").output
-        rounds = [[lua(build, "luajit", *flags, *arguments, expect="0.* errors")
-                   for flags in ([], ["-ljitlamp"])] for _ in range(ROUNDS)]
+        rounds = [[lua(build, "luajit", *side, expect="0.* errors")
+                   for side in (arguments, ["-ljitlamp", *arguments])] for _ in range(ROUNDS)]
         without, with_it = (least_cpu(runs) for runs in zip(*rounds))
         extra = with_it.cpu / without.cpu - 1
         row(label, without, re.findall(r"traces: .*", counted)[0])

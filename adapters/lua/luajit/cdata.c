@@ -30,7 +30,6 @@ typedef struct c_type {
 typedef struct c_types {
     const c_type *all;
     uint32_t count;
-    uint32_t capacity;
 } c_types;
 
 typedef struct cdata {
@@ -111,11 +110,6 @@ void cdata_name(const vm *vm, const void *object, char *name, size_t room)
     }
     spell_base(vm, type, base, sizeof base);
     (void)snprintf(name, room, "cdata<%s%s>", base, first);
-}
-
-size_t c_types_size(const c_types *types)
-{
-    return types ? types->capacity * sizeof(c_type) : 0;
 }
 
 void c_types_references(const c_types *types, visitor *visitor)

@@ -6,8 +6,7 @@
 
 size_t cdata_size(const vm *vm, const void *object);
 
-/* Both take NULL. */
-size_t c_types_size(const struct c_types *types);
+/* Takes NULL. */
 void c_types_references(const struct c_types *types, visitor *visitor);
 
 #endif

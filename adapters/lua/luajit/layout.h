@@ -93,7 +93,7 @@ typedef struct userdata {
     uint64_t padding;
 } userdata;
 
-/* The bytes of a string.buffer. The VM's scratch buffer ends after `flags`. */
+/* The bytes of a string.buffer. */
 typedef struct buffer {
     const char *write;
     const char *end;
@@ -218,14 +218,11 @@ typedef struct global {
     const void *gray_lists[4];
     const header *last_to_finalize; /* in a ring */
     uint8_t unread[64];
-    const void *string_table;
+    const uintptr_t *string_table; /* chains, with a flag in the low bit */
     uint32_t string_mask;
     uint8_t unread_strings[28];
     const struct thread *main_thread;
-    const char *scratch_write;
-    const char *scratch_end;
-    const char *scratch_start;
-    uint64_t unread_values[6];
+    uint64_t unread_values[9];
     slot registry;
     /* Releases from November 2025 on have one more word here. A global_tail follows. */
 } global;
@@ -251,7 +248,7 @@ typedef struct thread {
     const slot *top;
     const slot *limit;
     const slot *stack;
-    const upvalue *open_upvalues;
+    const header *open_upvalues;
     const table *environment;
     uintptr_t c_frame; /* with flags in two bits */
     uint32_t stack_slots;
@@ -267,6 +264,7 @@ const global_tail *global_tail_of(const global *global);
 struct vm {
     const global *global;
     const global_tail *tail;
+    size_t size;
     const trace *traces[UINT16_MAX + 1]; /* by number */
 };
 

@@ -3,13 +3,9 @@
 
 #include <stdlib.h>
 
-/* The compiler's state and the dispatch table, which differ a little between releases. */
-#define ESTIMATED_STATE_BYTES 6000
-
 const char runtime_size_note[] =
-    "LuaJIT: sizes are those that LuaJIT asked its allocator for, but that of the Lua state is an "
-    "estimate. Machine code, the compiler's buffers, and memory that C code keeps behind a "
-    "userdata or a pointer are not counted.";
+    "LuaJIT: sizes are those that LuaJIT asked its allocator for. Machine code, and memory that C "
+    "code keeps behind a userdata or a pointer, are not counted.";
 const bool runtime_has_ephemerons = false;
 
 static void note_trace(const void *object, void *context)
@@ -19,6 +15,32 @@ static void note_trace(const void *object, void *context)
         ((vm *)context)->traces[trace->number] = trace;
 }
 
+/* A list ends in NULL, or is a ring. */
+static size_t list_size(const vm *vm, const header *first)
+{
+    size_t size = 0;
+    for (const header *object = first; object;
+         object = object->next == first ? NULL : object->next) {
+        size += object_size(vm, object);
+        const header *box =
+            object->tag == TAG_THREAD ? ((const thread *)object)->open_upvalues : NULL;
+        for (; box; box = box->next)
+            size += sizeof(upvalue);
+    }
+    return size;
+}
+
+/* What the collector counts and no object has, garbage included. The compiler's buffers are most of
+ * it, and their place differs between releases. */
+static size_t own_size(const vm *vm)
+{
+    const global *global = vm->global;
+    size_t objects = list_size(vm, global->objects) + list_size(vm, global->last_to_finalize);
+    for (size_t chain = 0; chain <= global->string_mask; chain++)
+        objects += list_size(vm, (const header *)(global->string_table[chain] & ~(uintptr_t)1));
+    return objects < global->total_bytes ? global->total_bytes - objects : 0;
+}
+
 vm *vm_open(lua_State *state)
 {
     vm *vm = calloc(1, sizeof *vm);
@@ -26,6 +48,7 @@ vm *vm_open(lua_State *state)
         return NULL;
     vm->global = global_of(state);
     vm->tail = global_tail_of(vm->global);
+    vm->size = own_size(vm);
     vm_each_object(vm, note_trace, vm);
     return vm;
 }
@@ -52,9 +75,7 @@ const void *vm_main_thread(const vm *vm)
 
 size_t vm_size(const vm *vm)
 {
-    const global *global = vm->global;
-    return ESTIMATED_STATE_BYTES + (global->string_mask + (size_t)1) * sizeof(void *) +
-           (size_t)(global->scratch_end - global->scratch_start) + c_types_size(vm->tail->c_types);
+    return vm->size;
 }
 
 void vm_references(const vm *vm, visitor *visitor)

@@ -95,7 +95,11 @@ def test_the_total_is_the_collectors(runtime, kind, tmp_path):
     if runtime == LUA:
         assert summary["total_size"] == counted
     else:
-        assert abs(summary["total_size"] - counted) <= min(counted // 10, 20_000)
+        # Nothing refers to the parser's reserved words.
+        assert 0 <= counted - summary["total_size"] < 2000
+        # The state takes what no object has, which must be just the table of strings and buffers.
+        found = classes(tmp_path / "heap")
+        assert found["Lua state"]["shallow_size"] < 20_000 + 32 * found["(string)"]["count"]
     assert "not counted" in summary["note"]
 
 

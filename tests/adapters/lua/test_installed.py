@@ -24,7 +24,7 @@ def test_luacheck_says_the_same_and_devtools_loads_its_heap(runtime, prefix, tmp
 
     found = judge(BUILD, "summary", tmp_path / "heap")
     assert found["total_size"] == heap("summary", tmp_path / "heap")["total_size"]
-    assert abs(found["total_size"] - int(counted)) <= (0 if runtime == LUA else int(counted) / 10)
+    assert abs(found["total_size"] - int(counted)) <= (0 if runtime == LUA else 2000)
     assert {"Parser", "Option"} <= {each["name"] for each in found["classes"]}
 
 
