@@ -9,17 +9,28 @@ HOST = BUILD / "tests/outlets/throw_host"
 HERE = ROOT / "tests/outlets"
 
 
-@pytest.mark.parametrize("mode", ["churn", "beside-another-jit"])
+@pytest.mark.parametrize("mode", ["churn", "beside-another-jit", "cancel"])
 def test_throws_arrive(mode):
     assert run(HOST, mode) == ""
 
 
-@pytest.mark.parametrize("linking", ["-static", "-static-libgcc -static-libstdc++"])
-def test_throws_arrive_in_a_host_with_its_own_copy_of_libgcc(tmp_path, linking):
-    run("cc", "-c", "-I", ROOT / "include", HERE / "generated.c", cwd=tmp_path)
-    run("c++", "-I", ROOT / "include", HERE / "throw_host.cpp", "generated.o",
-        BUILD / "libjitlamp.a", *linking.split(), cwd=tmp_path)
-    assert run(tmp_path / "a.out", "beside-another-jit") == ""
+@pytest.fixture(scope="module")
+def objects(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("objects")
+    run("cc", "-c", "-I", ROOT / "include", HERE / "generated.c", HERE / "throw_host.cpp",
+        cwd=directory)
+    return list(directory.glob("*.o"))
+
+
+# With a shared libstdc++, the other JIT would register with a copy that throws do not use.
+@pytest.mark.parametrize("linking, mode", [
+    ("-static", "beside-another-jit"), ("-static-libgcc -static-libstdc++", "beside-another-jit"),
+    ("-static-libgcc", "churn")])
+def test_everything_passes_in_a_host_with_its_own_copy_of_libgcc(tmp_path, objects, linking, mode):
+    run("c++", *objects, BUILD / "libjitlamp.a", *linking.split(), cwd=tmp_path)
+    assert run(tmp_path / "a.out", mode) == ""
+    assert run(tmp_path / "a.out", "cancel") == ""
+    assert "outer at outer.src:3" in run(tmp_path / "a.out", "plain")
 
 
 def frames(mode):

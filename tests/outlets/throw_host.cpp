@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <execinfo.h>
+#include <pthread.h>
 #include <random>
 #include <string>
 #include <thread>
@@ -106,6 +107,28 @@ void beside_another_jit()
     throw_through(chain);
 }
 
+// Only an unwinder that gets past the generated frame runs the destructor.
+void cancel()
+{
+    static bool is_destroyed;
+    generated_configure(JITLAMP_JIT_UNWINDER);
+    std::thread([] {
+        struct guard {
+            ~guard()
+            {
+                is_destroyed = true;
+            }
+        } guard;
+        generated function = function_at(generated_map(4096), 0, 1);
+        chain_link chain[] = {generated_add(&function),
+                              {[](const chain_link *) { pthread_testcancel(); }}};
+        pthread_cancel(pthread_self());
+        chain_run(chain);
+    }).join();
+    if (!is_destroyed)
+        abort();
+}
+
 void print_both_stacks(const chain_link *)
 {
     void *theirs[32];
@@ -196,6 +219,8 @@ int main(int argc, char **argv) // NOLINT(bugprone-exception-escape): that is th
         churn();
     else if (mode == "beside-another-jit")
         beside_another_jit();
+    else if (mode == "cancel")
+        cancel();
     else
         print_stack(mode);
     return 0;

@@ -33,11 +33,11 @@ static bool is_whole(const libgcc_calls *calls)
     return calls->add && calls->remove && calls->find && calls->walk && calls->address;
 }
 
-/* A C program has no unwinder until backtrace() loads this one. */
+/* The one that glibc loads for backtrace() and for cancellation, unless the program is static. */
 static libgcc_calls open_library(void)
 {
     libgcc_calls calls = {0};
-    void *library = dlopen("libgcc_s.so.1", RTLD_NOW);
+    void *library = dlsym(RTLD_DEFAULT, "backtrace") ? dlopen("libgcc_s.so.1", RTLD_NOW) : NULL;
     if (library) {
         *(void **)&calls.add = dlsym(library, ADD);
         *(void **)&calls.remove = dlsym(library, REMOVE);
@@ -45,6 +45,7 @@ static libgcc_calls open_library(void)
         *(void **)&calls.walk = dlsym(library, WALK);
         *(void **)&calls.address = dlsym(library, ADDRESS);
     }
+    dlerror();
     return calls;
 }
 
@@ -59,8 +60,9 @@ bool libgcc_add_indexed(const libgcc_calls *calls, const void *frames, libgcc_ob
     return false;
 }
 
-/* Registers one byte of the first page, where no code is. False if that has no effect. */
-static bool probe(libgcc_calls *calls)
+/* Registers one byte of the first page, where no code is. False if that has no effect, or if
+ * `known`, which may be NULL, is the same copy. */
+static bool probe(libgcc_calls *calls, const libgcc_calls *known)
 {
     static atomic_uint probes;
     struct __attribute__((packed, aligned(8))) {
@@ -79,8 +81,9 @@ static bool probe(libgcc_calls *calls)
     calls->has_list = record && object.rest[LINK_IN_OBJECT] != UINT64_MAX &&
                       object.start == frames.start && index->frames == &frames &&
                       index->count == 1 && index->records[0] == record;
+    bool is_known = known && known->find(frames.start, bases);
     calls->remove(&frames);
-    return record == &frames.length;
+    return record == &frames.length && !is_known;
 }
 
 static int touch_frame(libgcc_context *frame, void *context)
@@ -92,24 +95,31 @@ static int touch_frame(libgcc_context *frame, void *context)
 
 jitlamp_status libgcc_load(jitlamp_error *error)
 {
-    static libgcc_calls kept;
+    static libgcc_calls kept[LIBGCC_MOST_COPIES];
     static atomic_flag is_claimed = ATOMIC_FLAG_INIT;
     if (libgcc)
         return JITLAMP_OK;
-    libgcc_calls calls = {host_add, host_remove, host_find, host_walk, host_address, false};
+    libgcc_calls calls = {host_add,     host_remove, host_find, host_walk,
+                          host_address, false,       0,         NULL};
+    libgcc_calls shared = open_library();
     if (!is_whole(&calls))
-        calls = open_library();
+        calls = shared;
     if (!is_whole(&calls))
         return FAIL(error, JITLAMP_ERROR_NOT_FOUND,
                     "the program has no unwinder, and libgcc_s.so.1 cannot be loaded");
-    if (!probe(&calls))
+    if (!probe(&calls, NULL))
         return FAIL(error, JITLAMP_ERROR_SYSTEM,
                     "the program's unwinder ignores " ADD ", so it is not libgcc's");
+    if (is_whole(&shared) && probe(&shared, &calls)) {
+        shared.number = 1;
+        calls.next = &kept[1];
+    }
     modules_prepare();
     calls.walk(touch_frame, &calls); /* its first walk is not signal-safe */
     if (!atomic_flag_test_and_set(&is_claimed)) {
-        kept = calls;
-        libgcc = &kept;
+        kept[0] = calls;
+        kept[1] = shared;
+        libgcc = kept;
     }
     while (!libgcc)
         continue;

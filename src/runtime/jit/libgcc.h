@@ -35,9 +35,20 @@ typedef struct libgcc_calls {
     /* It keeps registrations in a list under a lock, as libgcc did up to version 12, and its
      * structs were seen to be as above. */
     bool has_list;
+    unsigned number; /* below LIBGCC_MOST_COPIES */
+    const struct libgcc_calls *next;
 } libgcc_calls;
 
-/* NULL until libgcc_load has succeeded. */
+/* A host that is linked with -static-libgcc has a copy of its own, while glibc and other libraries
+ * use libgcc_s.so.1. Each copy knows only what was registered with it. */
+enum {
+    LIBGCC_MOST_COPIES = 2
+};
+
+#define FOR_EACH_LIBGCC(calls)                                                                     \
+    for (const libgcc_calls *(calls) = libgcc; (calls); (calls) = (calls)->next)
+
+/* The first copy. NULL until libgcc_load has succeeded. */
 extern const libgcc_calls *_Atomic libgcc INTERNAL(libgcc);
 
 jitlamp_status libgcc_load(jitlamp_error *error) INTERNAL(libgcc_load);

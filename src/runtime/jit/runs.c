@@ -17,6 +17,7 @@ enum {
 
 typedef struct run {
     libgcc_object object;
+    const libgcc_calls *calls;
     libgcc_index *own_index; /* libgcc's, which it frees */
     uint32_t key;            /* what libgcc knows the run by; it must not be 0 */
     uint32_t count;
@@ -28,19 +29,19 @@ typedef struct run {
     size_t children;
 } run;
 
-static buffer runs; /* by address */
+static buffer lists[LIBGCC_MOST_COPIES]; /* of runs, by address */
 
-static run **all_runs(void)
+static run **all_runs(const buffer *runs)
 {
-    return BUFFER_ITEMS(&runs, run *);
+    return BUFFER_ITEMS(runs, run *);
 }
 
-static size_t count_runs_up_to(uint64_t address)
+static size_t count_runs_up_to(const buffer *runs, uint64_t address)
 {
     size_t low = 0;
-    for (size_t high = BUFFER_COUNT(&runs, run *); low < high;) {
+    for (size_t high = BUFFER_COUNT(runs, run *); low < high;) {
         size_t middle = (low + high) / 2;
-        if (all_runs()[middle]->object.start <= address)
+        if (all_runs(runs)[middle]->object.start <= address)
             low = middle + 1;
         else
             high = middle;
@@ -93,47 +94,53 @@ static void publish(run *run, uint32_t head, uint32_t tail)
     run->object.index = index;
     run->object.start = run->members[0]->start;
     void *bases[3];
-    libgcc->find(run->object.start, bases);
+    run->calls->find(run->object.start, bases);
 }
 
 /* Until it is published, the run has just its last member, and so hides none of the others. */
-static run *create_run(run_member *const *members, uint32_t count, uint32_t capacity)
+static run *create_run(const libgcc_calls *calls, run_member *const *members, uint32_t count,
+                       uint32_t capacity)
 {
-    run *created = buffer_reserve(&runs, sizeof(run *)) ? memory_allocate(sizeof *created) : NULL;
+    buffer *runs = &lists[calls->number];
+    run *created = buffer_reserve(runs, sizeof(run *)) ? memory_allocate(sizeof *created) : NULL;
     run_member **room = created ? allocate_members(capacity) : NULL;
-    runs.failed = false;
+    runs->failed = false;
     if (created)
-        *created = (run){.key = 1, .count = count, .capacity = capacity, .members = room};
-    if (!room || !libgcc_add_indexed(libgcc, members[count - 1]->frames, &created->object)) {
+        *created =
+            (run){.calls = calls, .key = 1, .count = count, .capacity = capacity, .members = room};
+    if (!room || !libgcc_add_indexed(calls, members[count - 1]->frames, &created->object)) {
         memory_release((void *)room);
         memory_release(created);
-        if (!runs.size)
-            buffer_release(&runs);
+        if (!runs->size)
+            buffer_release(runs);
         return NULL;
     }
     created->own_index = created->object.index;
     for (uint32_t at = 0; at < count; at++)
         (room[at] = members[at])->run = created;
     publish(created, 0, 0);
-    run **place = all_runs() + count_runs_up_to(created->object.start);
-    memmove((void *)(place + 1), (void *)place, (size_t)(runs.data + runs.size - (uint8_t *)place));
-    runs.size += sizeof(run *);
+    run **place = all_runs(runs) + count_runs_up_to(runs, created->object.start);
+    memmove((void *)(place + 1), (void *)place,
+            (size_t)(runs->data + runs->size - (uint8_t *)place));
+    runs->size += sizeof(run *);
     *place = created;
     return created;
 }
 
 static void destroy_run(run *emptied)
 {
-    run **place = all_runs() + count_runs_up_to(emptied->object.start);
+    buffer *runs = &lists[emptied->calls->number];
+    run **place = all_runs(runs) + count_runs_up_to(runs, emptied->object.start);
     while (*--place != emptied)
         continue;
-    runs.size -= sizeof(run *);
-    memmove((void *)place, (void *)(place + 1), (size_t)(runs.data + runs.size - (uint8_t *)place));
-    if (!runs.size)
-        buffer_release(&runs);
+    runs->size -= sizeof(run *);
+    memmove((void *)place, (void *)(place + 1),
+            (size_t)(runs->data + runs->size - (uint8_t *)place));
+    if (!runs->size)
+        buffer_release(runs);
     *emptied->own_index = (libgcc_index){&emptied->key, 0};
     emptied->object.index = emptied->own_index;
-    libgcc->remove(&emptied->key);
+    emptied->calls->remove(&emptied->key);
     memory_release((void *)emptied->members);
     for (run *parent; emptied && !emptied->count && !emptied->children; emptied = parent) {
         if ((parent = emptied->parent))
@@ -145,7 +152,8 @@ static void destroy_run(run *emptied)
 /* Moves the members from `at` on to a new run. */
 static bool split(run *lower, uint32_t at)
 {
-    run *upper = create_run(lower->members + at, lower->count - at, lower->count - at);
+    run *upper =
+        create_run(lower->calls, lower->members + at, lower->count - at, lower->count - at);
     if (!upper)
         return false;
     upper->parent = lower;
@@ -175,16 +183,17 @@ static bool insert(run *run, run_member *member)
     return true;
 }
 
-bool runs_add(run_member *member)
+bool runs_add(const libgcc_calls *calls, run_member *member)
 {
-    size_t count = count_runs_up_to(member->start);
-    run *lower = count ? all_runs()[count - 1] : NULL;
-    run *upper = count < BUFFER_COUNT(&runs, run *) ? all_runs()[count] : NULL;
+    const buffer *runs = &lists[calls->number];
+    size_t count = count_runs_up_to(runs, member->start);
+    run *lower = count ? all_runs(runs)[count - 1] : NULL;
+    run *upper = count < BUFFER_COUNT(runs, run *) ? all_runs(runs)[count] : NULL;
     const run_member *last = lower ? lower->members[lower->count - 1] : NULL;
     if (last && member->start <= last->start) {
         if (lower->count == MOST_MEMBERS && !split(lower, MOST_MEMBERS / 2))
             return false;
-        return insert(all_runs()[count_runs_up_to(member->start) - 1], member);
+        return insert(all_runs(runs)[count_runs_up_to(runs, member->start) - 1], member);
     }
     if (last && touches(last, member) && lower->count < MOST_MEMBERS)
         return insert(lower, member);
@@ -192,7 +201,7 @@ bool runs_add(run_member *member)
     if (upper && touches(member, upper->members[0]) && upper->count < MOST_MEMBERS &&
         !upper->parent)
         return insert(upper, member);
-    return create_run(&member, 1, FIRST_CAPACITY);
+    return create_run(calls, &member, 1, FIRST_CAPACITY);
 }
 
 void runs_remove(run_member *member)

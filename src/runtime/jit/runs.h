@@ -13,7 +13,7 @@ typedef struct run_member {
 } run_member;
 
 /* False when memory has run out. A member may overlap one whose code is not running. */
-bool runs_add(run_member *member) INTERNAL(runs_add);
+bool runs_add(const libgcc_calls *calls, run_member *member) INTERNAL(runs_add);
 void runs_remove(run_member *member) INTERNAL(runs_remove);
 
 #endif

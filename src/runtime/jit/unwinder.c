@@ -15,10 +15,11 @@ typedef struct table {
         libgcc_object object;
         run_member member;
     };
+    const libgcc_calls *calls; /* each copy of libgcc has tables of its own */
     struct table *next_prepared;
 } table;
 
-static range_map tables;
+static range_map tables[LIBGCC_MOST_COPIES];
 static table *prepared;
 
 static range_node *node_of(table *table)
@@ -36,9 +37,9 @@ static uint8_t *frames_of(table *table)
     return (uint8_t *)range_after(node_of(table));
 }
 
-static bool prepare_range(const range_node *range, const buffer *records)
+static bool prepare_range(const libgcc_calls *calls, const range_node *range, const buffer *records)
 {
-    unsigned height = range_map_draw_height(&tables);
+    unsigned height = range_map_draw_height(&tables[calls->number]);
     size_t head = sizeof(table) + range_node_size(height);
     table *table = records->failed ? NULL : memory_allocate(head + records->size + 4);
     if (!table)
@@ -47,12 +48,13 @@ static bool prepare_range(const range_node *range, const buffer *records)
     *node_of(table) =
         (range_node){.start = range->start, .length = range->length, .height = height};
     uint8_t *frames = memcpy(frames_of(table), records->data, records->size);
-    if (libgcc->has_list) {
+    table->calls = calls;
+    if (calls->has_list) {
         table->member = (run_member){.start = range->start,
                                      .end = range_end(range),
                                      .frames = frames,
                                      .record = frames + frames_common_size(frames)};
-        if (!runs_add(&table->member)) {
+        if (!runs_add(calls, &table->member)) {
             memory_release(table);
             return false;
         }
@@ -66,7 +68,7 @@ static void abandon(void)
 {
     for (table *table; (table = prepared); memory_release(table)) {
         prepared = table->next_prepared;
-        if (libgcc->has_list)
+        if (table->calls->has_list)
             runs_remove(&table->member);
     }
 }
@@ -81,7 +83,8 @@ static bool prepare(const code_function *added)
     uint32_t offset = 0;
     FOR_EACH_RANGE (range, added) {
         if (has_memory && frames_write_alone(&writer, range, offset))
-            has_memory = prepare_range(range, writer.out);
+            FOR_EACH_LIBGCC (calls)
+                has_memory = has_memory && prepare_range(calls, range, writer.out);
         offset += range->length;
     }
     buffer_recycle(writer.out);
@@ -93,26 +96,28 @@ static bool prepare(const code_function *added)
 static void remove_table(range_node *node)
 {
     table *table = table_of(node);
-    range_map_remove(&tables, node);
-    if (libgcc->has_list)
+    range_map_remove(&tables[table->calls->number], node);
+    if (table->calls->has_list)
         runs_remove(&table->member);
     else
-        libgcc->remove(frames_of(table));
+        table->calls->remove(frames_of(table));
     memory_release(table);
 }
 
 static void commit(__attribute__((unused)) const code_function *added, const code_function *removed)
 {
     if (removed)
-        FOR_EACH_RANGE (range, removed) {
-            range_node *node = range_map_overlap(&tables, range->start, range_end(range));
-            if (node)
-                remove_table(node);
-        }
+        FOR_EACH_RANGE (range, removed)
+            FOR_EACH_LIBGCC (calls) {
+                range_node *node =
+                    range_map_overlap(&tables[calls->number], range->start, range_end(range));
+                if (node)
+                    remove_table(node);
+            }
     for (table *table; (table = prepared); prepared = table->next_prepared) {
-        range_map_insert(&tables, node_of(table));
-        if (!libgcc->has_list)
-            libgcc->add(frames_of(table), &table->object);
+        range_map_insert(&tables[table->calls->number], node_of(table));
+        if (!table->calls->has_list)
+            table->calls->add(frames_of(table), &table->object);
     }
 }
 
@@ -134,6 +139,7 @@ jitlamp_status unwinder_start(__attribute__((unused)) const jitlamp_jit_options 
 
 void unwinder_stop(void)
 {
-    for (range_node *node; (node = range_map_from(&tables, 0));)
-        remove_table(node);
+    FOR_EACH_LIBGCC (calls)
+        for (range_node *node; (node = range_map_from(&tables[calls->number], 0));)
+            remove_table(node);
 }
