@@ -116,8 +116,12 @@ static void commit(__attribute__((unused)) const code_function *added, const cod
             }
     for (table *table; (table = prepared); prepared = table->next_prepared) {
         range_map_insert(&tables[table->calls->number], node_of(table));
-        if (!table->calls->has_list)
-            table->calls->add(frames_of(table), &table->object);
+        if (table->calls->has_list)
+            continue;
+        void *bases[3];
+        table->calls->add(frames_of(table), &table->object);
+        /* The first search allocates, so it is not left to a signal handler. */
+        table->calls->find(node_of(table)->start, bases);
     }
 }
 

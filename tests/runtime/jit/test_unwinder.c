@@ -143,6 +143,29 @@ TEST(switching_off_takes_everything_back)
     end();
 }
 
+static const void *last_frames;
+static libgcc_object *last_object;
+
+static void note_and_add(const void *frames, libgcc_object *object)
+{
+    real->add(last_frames = frames, last_object = object);
+}
+
+/* libgcc points at the frames themselves until it has allocated their index. */
+TEST(no_allocation_is_left_for_the_first_backtrace)
+{
+    static libgcc_calls watched;
+    for (int is_merged = 0; is_merged < 2; is_merged++) {
+        begin(16, is_merged);
+        watched = *libgcc;
+        watched.add = note_and_add;
+        libgcc = &watched;
+        add(1, 2);
+        assert_ptr_not_equal(last_object->index, last_frames);
+        end();
+    }
+}
+
 static const jitlamp_details *run_deferred(__attribute__((unused)) jitlamp_deferred *self,
                                            __attribute__((unused)) const jitlamp_range *ranges,
                                            __attribute__((unused)) size_t range_count)
@@ -213,6 +236,7 @@ int main(void)
         cmocka_unit_test(random_changes),
         cmocka_unit_test(every_allocation_fails_in_turn),
         cmocka_unit_test(switching_off_takes_everything_back),
+        cmocka_unit_test(no_allocation_is_left_for_the_first_backtrace),
         cmocka_unit_test(deferred_frames_need_no_flush),
         cmocka_unit_test(other_threads_never_miss_a_function_that_stays),
     };
