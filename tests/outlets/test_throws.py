@@ -55,8 +55,17 @@ def test_a_handlers_backtrace_starts_at_the_faulting_instruction():
     assert "main" in map(native_name, rest)
 
 
+@pytest.mark.parametrize("mode", ["wild", "null", "data"])
+def test_a_call_to_what_is_not_code_keeps_its_callers(mode):
+    found = frames(mode)
+    assert found[:4] == ["??", "(there is no code at this address)",
+                         r"in\x0aner at in\x0aner.src:3", "outer at outer.src:3"]
+    assert "main" in map(native_name, found[4:]) and not found[-1].startswith("(")
+
+
 def test_a_backtrace_says_why_it_stops():
-    assert frames("wild") == ["??", "(there is no code at this address)"]
+    assert frames("smashed") == ["??", "(there is no code at this address)"]
+    assert frames("undescribed")[1:] == ["??", "(this function has no frame rules here)"]
     assert frames("deep")[255:] == ["outer at outer.src:3", "(more frames follow)"]
     assert frames("not-set-up") == [r"in\x0aner at in\x0aner.src:3",
                                     "(JITLAMP_JIT_UNWINDER was never set)"]

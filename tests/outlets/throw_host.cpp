@@ -143,8 +143,9 @@ void print_both_stacks(const chain_link *)
 
 void on_signal(int, siginfo_t *, void *context)
 {
+    mcontext_t &registers = static_cast<ucontext_t *>(context)->uc_mcontext, before = registers;
     jitlamp_jit_print_backtrace(STDOUT_FILENO, context);
-    _exit(0);
+    _exit(memcmp(&before, &registers, sizeof before) != 0);
 }
 
 void print_stack(const std::string &mode)
@@ -163,8 +164,16 @@ void print_stack(const std::string &mode)
     generated inner = {"in\nner", memory + GENERATED_BYTES, 2, 1, true};
     std::vector<chain_link> chain(mode == "deep" ? 1000 : 1, generated_add(&outer));
     chain.push_back(generated_add(&inner));
-    chain.push_back({mode == "wild" ? (void (*)(const chain_link *))0x1230 : print_both_stacks});
-    if (mode != "plain" && mode != "wild")
+    chain.push_back({print_both_stacks});
+    if (mode == "wild" || mode == "null" || mode == "data")
+        chain.back().call = (void (*)(const chain_link *))(mode == "wild"   ? 0x1230
+                                                           : mode == "null" ? 0
+                                                                            : (uintptr_t)&stack);
+    else if (mode == "smashed")
+        memcpy(inner.code + 24, "\x6a\x01\x6a\x10\xc3", 5); // push 1; push 16; ret
+    else if (mode == "undescribed")
+        jitlamp_jit_remove((uintptr_t)inner.code, nullptr);
+    else if (mode != "plain")
         memcpy(inner.code + 24, "\x0f\x0b", 2); // ud2, as the first instruction of line 3
     chain_run(chain.data());
 }

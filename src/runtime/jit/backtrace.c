@@ -4,12 +4,12 @@
 #include "base/descriptor.h"
 #include "base/modules.h"
 #include "format/trace_text.h"
+#include "runtime/jit/interrupted.h"
 #include "runtime/jit/libgcc.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 enum {
@@ -54,10 +54,12 @@ __attribute__((noinline)) size_t jitlamp_jit_backtrace(uintptr_t *addresses, siz
 
 typedef struct printing {
     int descriptor;
-    uintptr_t first;
+    uintptr_t first;   /* frames are passed over until this one, and then it is 0 */
     uintptr_t address; /* inside the instruction */
     size_t count;
     bool is_in_generated;
+    bool has_ended;     /* and did not just run out of rules */
+    uintptr_t *wild_pc; /* in the signal's context, while it holds a stand-in for `address` */
 } printing;
 
 static void write_line(const printing *stack, char *text, trace_line line)
@@ -128,53 +130,93 @@ static void print_frame(printing *stack, uintptr_t address)
     stack->count++;
 }
 
+static void restore_wild_pc(printing *stack)
+{
+    if (stack->wild_pc)
+        *stack->wild_pc = stack->address;
+    stack->wild_pc = NULL;
+}
+
 /* Each frame is printed at once, in case the next one faults. */
 static int print(libgcc_context *frame, void *context)
 {
     printing *stack = context;
     uintptr_t address = address_of(frame);
-    if (address && stack->count == MOST_FRAMES) {
-        say(stack, "(more frames follow)\n");
-        stack->is_in_generated = false;
+    if (!address) {
+        stack->has_ended = !stack->is_in_generated;
         return STOP;
     }
-    if (address && (stack->count || address == stack->first))
+    if (stack->count == MOST_FRAMES) {
+        say(stack, "(more frames follow)\n");
+        stack->has_ended = true;
+        return STOP;
+    }
+    if (stack->first && address != stack->first)
+        return GO_ON;
+    stack->first = 0;
+    if (stack->wild_pc)
+        restore_wild_pc(stack);
+    else
         print_frame(stack, address);
-    return address ? GO_ON : STOP;
+    return GO_ON;
 }
 
-static uintptr_t interrupted_at(const ucontext_t *context)
-{
-#ifdef __x86_64__
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-#else
-    return context->uc_mcontext.pc;
-#endif
-}
-
-/* libgcc reads the instruction of a frame that it has no rules for. */
 static bool is_readable(uintptr_t address)
 {
     return !access((const char *)address, F_OK) || errno != EFAULT;
 }
 
+/* libgcc reads the instruction of a frame that it has no rules for. */
+static bool is_at_code(ucontext_t *context)
+{
+    uintptr_t pc = *interrupted_pc(context);
+    return pc && (jitlamp_jit_lookup(pc, NULL, NULL) ||
+                  (is_readable(pc) && interrupted_fault_address(context) != pc));
+}
+
+static bool has_just_called(const ucontext_t *context)
+{
+    const uintptr_t *slot = interrupted_return_slot(context);
+    if ((uintptr_t)slot % sizeof *slot || !is_readable((uintptr_t)slot))
+        return false;
+    uint8_t code[LONGEST_CALL] = {0};
+    for (size_t back = 1; back <= LONGEST_CALL && is_readable(*slot - back); back++)
+        code[LONGEST_CALL - back] = *(const uint8_t *)(*slot - back);
+    return ends_with_call(code);
+}
+
+/* Just after a call, the rules at the entry of any function lead to the caller. So libgcc is shown
+ * such an entry in place of the wild address. */
+static void begin_at_wild_call(printing *stack, ucontext_t *context)
+{
+    stack->wild_pc = interrupted_pc(context);
+    *stack->wild_pc = (uintptr_t)address_of;
+    stack->first = *stack->wild_pc + 1;
+}
+
 __attribute__((noinline)) void jitlamp_jit_print_backtrace(int descriptor, const void *context)
 {
     int saved_errno = errno;
+    ucontext_t *interrupted = (ucontext_t *)context;
     printing stack = {.descriptor = descriptor,
-                      .first = context ? interrupted_at(context) + 1
+                      .first = context ? *interrupted_pc(interrupted) + 1
                                        : (uintptr_t)__builtin_return_address(0)};
-    bool has_code = stack.first > 1 && (jitlamp_jit_lookup(stack.first - 1, NULL, NULL) ||
-                                        is_readable(stack.first - 1));
-    if (libgcc && has_code)
-        libgcc->walk(print, &stack);
-    if (stack.is_in_generated) {
-        say(&stack, "(this function has no frame rules here)\n");
-    } else if (!stack.count) {
+    if (context && !is_at_code(interrupted)) {
         print_frame(&stack, stack.first);
-        say(&stack, !has_code ? "(there is no code at this address)\n"
-                    : libgcc  ? "(the unwinder cannot leave the signal handler)\n"
-                              : "(JITLAMP_JIT_UNWINDER was never set)\n");
+        say(&stack, "(there is no code at this address)\n");
+        stack.has_ended = !libgcc || !has_just_called(interrupted);
+        if (!stack.has_ended)
+            begin_at_wild_call(&stack, interrupted);
+    }
+    if (libgcc && !stack.has_ended)
+        libgcc->walk(print, &stack);
+    restore_wild_pc(&stack);
+    if (!stack.count) {
+        print_frame(&stack, stack.first);
+        say(&stack, libgcc ? "(the unwinder cannot leave the signal handler)\n"
+                           : "(JITLAMP_JIT_UNWINDER was never set)\n");
+    } else if (!stack.has_ended) {
+        say(&stack, "(this function has no frame rules here)\n");
     }
     errno = saved_errno;
 }

@@ -1,4 +1,5 @@
 /* AArch64's registers in cores and in signal frames, and its calls. */
+#include "format/calls_aarch64.h"
 #include "tools/crash/cpu.h"
 
 #include <elf.h>
@@ -10,14 +11,6 @@ static registers read_registers(cursor *saved)
         registers_set(&read, number, cursor_number(saved, 8));
     read.pc = cursor_number(saved, 8);
     return read;
-}
-
-static bool ends_with_call(const uint8_t bytes[LONGEST_CALL])
-{
-    uint32_t instruction;
-    memcpy(&instruction, bytes + LONGEST_CALL - sizeof instruction, sizeof instruction);
-    /* bl; or blr, with or without authentication */
-    return instruction >> 26 == 0x25 || (instruction & 0xfefff000) == 0xd63f0000;
 }
 
 const core_cpu core_aarch64 = {

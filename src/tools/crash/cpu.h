@@ -2,13 +2,13 @@
 #ifndef JITLAMP_TOOLS_CRASH_CPU_H
 #define JITLAMP_TOOLS_CRASH_CPU_H
 
+#include "format/calls.h"
 #include "tools/system/cursor.h"
 
 #include <jitlamp/code.h>
 
 enum {
-    MOST_REGISTERS = 32,
-    LONGEST_CALL = 8
+    MOST_REGISTERS = 32
 };
 
 typedef struct registers {
