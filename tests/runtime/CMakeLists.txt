@@ -64,8 +64,8 @@ add_python_test(emit/test_frames.py)
 add_python_test(emit/test_objects.py)
 add_python_test(emit/test_trees.py)
 
-# aarch64/test_under_qemu.py builds this for AArch64. Here it is compiled only for the linters.
-add_library(runtime_aarch64_host OBJECT aarch64/host.c)
+# The tests in aarch64/ build these for AArch64. Here they are compiled only for the linters.
+add_library(runtime_aarch64_host OBJECT aarch64/host.c aarch64/unwinding.cpp)
 target_link_libraries(runtime_aarch64_host PRIVATE jitlamp_static)
 
 add_executable(runtime_aot_compiler aot/compiler.c)
