@@ -4,23 +4,37 @@
 #include <limits.h>
 #include <link.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 static const char *_Atomic executable;
+static const char *_Atomic first_directory;
 
-static void read_executable(void)
+/* As in `ld.so PROGRAM`, where the kernel's executable is the loader. */
+static bool was_run_by_loader(void)
 {
-    static char path[PATH_MAX];
-    if (readlink("/proc/self/exe", path, sizeof path - 1) > 0)
+    const Elf64_Phdr *segments = (const Elf64_Phdr *)getauxval(AT_PHDR);
+    for (size_t at = 0; at < getauxval(AT_PHNUM); at++)
+        if (segments[at].p_type == PT_INTERP)
+            return !getauxval(AT_BASE);
+    return false;
+}
+
+static void read_paths(void)
+{
+    static char path[PATH_MAX], directory[PATH_MAX];
+    if (was_run_by_loader() ? realpath((const char *)getauxval(AT_EXECFN), path) != NULL
+                            : readlink("/proc/self/exe", path, sizeof path - 1) > 0)
         executable = path;
+    first_directory = getcwd(directory, sizeof directory);
 }
 
 void modules_prepare(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, read_executable);
+    pthread_once(&once, read_paths);
 }
 
 static void find_build_id(module *found, const Elf64_Phdr *notes)
@@ -45,6 +59,8 @@ static void describe(module *found, const char *path, uintptr_t bias, const Elf6
     if (!path || !*path || (uintptr_t)segments == getauxval(AT_PHDR))
         path = executable ? executable : (const char *)getauxval(AT_EXECFN);
     *found = (module){.path = path ? path : "", .bias = bias};
+    if (*found->path != '/' && bias != getauxval(AT_SYSINFO_EHDR)) /* the vDSO is no file */
+        found->directory = first_directory;
     for (size_t at = 0; at < count; at++)
         if (segments[at].p_type == PT_NOTE)
             find_build_id(found, &segments[at]);

@@ -12,13 +12,14 @@
 /* It lasts while the module is loaded. */
 typedef struct module {
     const char *path;
-    uintptr_t bias; /* an address, less this, is the one in the file */
+    const char *directory; /* what a relative path starts from; or else NULL */
+    uintptr_t bias;        /* an address, less this, is the one in the file */
     const uint8_t *build_id;
     size_t build_id_size; /* 0 if it has none */
 } module;
 
-/* Reads the executable's path. Until then it is the name that the program was started by.
- * Not signal-safe. */
+/* Reads the current directory, and the executable's path, which until then is the name that the
+ * program was started by. Not signal-safe. */
 void modules_prepare(void) INTERNAL(modules_prepare);
 
 bool module_find(uintptr_t address, module *found) INTERNAL(module_find);

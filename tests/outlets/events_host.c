@@ -3,6 +3,8 @@
 
 #include <jitlamp/trace.h>
 
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +87,31 @@ static void long_names(void)
     chain_run(chain);
 }
 
+static void on_event(__attribute__((unused)) void *context, const jitlamp_trace_event *event)
+{
+    pthread_testcancel();
+    puts(event->site->name);
+}
+
+static void *add_while_cancelled(__attribute__((unused)) void *context)
+{
+    pthread_cancel(pthread_self());
+    generated_add(&(generated){"added", memory, 1, 1, false});
+    return NULL;
+}
+
+static void cancelled(void)
+{
+    pthread_t thread;
+    jitlamp_trace_options options = {.size = sizeof options, .callback = on_event};
+    if (jitlamp_trace_start(&options, NULL) ||
+        jitlamp_trace_select("jitlamp", JITLAMP_TRACE_CALLBACK, NULL) ||
+        pthread_create(&thread, NULL, add_while_cancelled, NULL))
+        abort();
+    pthread_join(thread, NULL);
+    jitlamp_jit_clear();
+}
+
 int main(__attribute__((unused)) int argc, char **argv)
 {
     memory = generated_map(4096);
@@ -99,6 +126,8 @@ int main(__attribute__((unused)) int argc, char **argv)
         wrapped();
     else if (!strcmp(argv[1], "long-names"))
         long_names();
+    else if (!strcmp(argv[1], "cancelled"))
+        cancelled();
     else
         call_chain("generated", !strcmp(argv[1], "deep") ? 100 : 2);
     return 0;

@@ -108,3 +108,23 @@ def test_a_host_without_the_jit_part_gives_its_own_callback(tmp_path):
     assert "jitlamp_jit_" not in run("nm", tmp_path / "alone")
     assert stack_of(recorded(tmp_path, "", "--stacks", "vm", host=tmp_path / "alone"))[0] == (
         "main", 7)
+
+
+def test_code_that_was_loaded_by_a_relative_path_is_named_from_anywhere(tmp_path):
+    (tmp_path / "library.c").write_text("int in_library(void) { return 0; }")
+    (tmp_path / "host.c").write_text("""#include <jitlamp/trace.h>
+        #include <dlfcn.h>
+        int main(void) {
+            jitlamp_trace_start_from_env();
+            void *function = dlsym(dlopen("./library.so", RTLD_NOW), "in_library");
+            JITLAMP_EVENT(vm, mention, "%pS; %pS", function, (void *)main);
+        }""")
+    run("cc", "-g", "-shared", "-o", "library.so", "library.c", cwd=tmp_path)
+    compile_to(tmp_path / "host", "gcc -g", tmp_path / "host.c")
+    record(tmp_path / "trace", "/lib64/ld-linux-x86-64.so.2", "./host", cwd=tmp_path)
+    assert lines(tmp_path / "trace") == [
+        f"- vm:mention in_library at {tmp_path}/library.c:1; main at {tmp_path}/host.c:3"]
+
+
+def test_a_thread_is_not_cancelled_in_the_callback_of_an_add():
+    assert run(HOST, "cancelled", timeout=30) == "code_added\ncode_removed\n"

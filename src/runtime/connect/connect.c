@@ -5,6 +5,8 @@
 #include "runtime/jit/registry.h"
 #include "runtime/trace/addresses.h"
 
+#include <pthread.h>
+
 enum {
     ADDED,
     MOVED,
@@ -34,7 +36,11 @@ static void commit(const code_function *added, const code_function *removed)
         arguments[2] += range->length;
     if (added && removed)
         arguments[2] = removed->start;
+    /* A thread that was cancelled in the host's callback would keep the registry's lock. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     jitlamp_trace_emit(sites[kind].site, arguments, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* The tracer's lock and the registry's are never held together, since a fork takes both. */

@@ -84,6 +84,19 @@ static void add_generated(const jitlamp_place *place, void *context)
     }
 }
 
+/* The trace may be read from another directory. Only such a module pays for the buffer. */
+__attribute__((noinline)) static void add_in_directory(appending *out, const module *module,
+                                                       const char *id)
+{
+    char path[FRAME_MOST_TEXT + 1];
+    trace_line line = {path, path + FRAME_MOST_TEXT};
+    line_string(&line, module->directory);
+    line_string(&line, "/");
+    line_string(&line, module->path);
+    *line.at = 0;
+    add_frame(out, FRAME_ITEM_NATIVE, path, id, 0, out->address - module->bias);
+}
+
 static bool add_address(appending *out, uintptr_t address)
 {
     out->address = address;
@@ -95,7 +108,10 @@ static bool add_address(appending *out, uintptr_t address)
     char id[2 * MOST_BUILD_ID_BYTES + 1] = "";
     for (size_t at = 0; at < 2 * module.build_id_size && at < sizeof id - 1; at++)
         id[at] = "0123456789abcdef"[module.build_id[at / 2] >> (at % 2 ? 0 : 4) & 15];
-    add_frame(out, FRAME_ITEM_NATIVE, module.path, id, 0, address - module.bias);
+    if (module.directory)
+        add_in_directory(out, &module, id);
+    else
+        add_frame(out, FRAME_ITEM_NATIVE, module.path, id, 0, address - module.bias);
     return true;
 }
 
