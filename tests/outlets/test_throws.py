@@ -79,9 +79,10 @@ def test_a_c_program_gets_the_unwinder_loaded():
         ("read_field", "35"), ("price_of", "27"), ("total_price", "19"), ("main", "6")]
 
 
-def test_adding_and_removing_are_linear():
+@pytest.mark.parametrize("mode, few", [("merged", 2000), ("spread", 300)])
+def test_adding_and_removing_are_linear(mode, few):
     def instructions(count):
         output = run("valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
-                     "--toggle-collect=jitlamp__runs_*", HOST, "merged", count)
+                     "--toggle-collect=jitlamp__runs_*", HOST, mode, count)
         return int(re.search(r"Collected : (\d+)", output)[1])
-    assert 0 < instructions(20000) <= 12 * instructions(2000)
+    assert 0 < instructions(10 * few) <= 12 * instructions(few)

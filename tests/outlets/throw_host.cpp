@@ -178,6 +178,22 @@ void print_stack(const std::string &mode)
     chain_run(chain.data());
 }
 
+// Each function has a page of its own, with an empty one after it. Then the first gets neighbours.
+void spread(size_t count)
+{
+    constexpr size_t stride = 8192;
+    uint8_t *memory = generated_map(count * stride);
+    generated_configure(JITLAMP_JIT_UNWINDER);
+    for (size_t index = 0; index < count; index++) {
+        generated function = function_at(memory + index * stride, 0, 1);
+        generated_add(&function);
+    }
+    for (size_t turn = 0; turn < count; turn++) {
+        generated function = function_at(memory, 1, 1);
+        jitlamp_jit_remove((uintptr_t)generated_add(&function).call, nullptr);
+    }
+}
+
 template <typename Work> double seconds(Work work)
 {
     auto start = std::chrono::steady_clock::now();
@@ -222,7 +238,9 @@ void measure(bool is_alone, size_t count)
 int main(int argc, char **argv) // NOLINT(bugprone-exception-escape): that is the failure
 {
     std::string mode = argv[1];
-    if (argc > 2)
+    if (mode == "spread")
+        spread(strtoul(argv[2], nullptr, 10));
+    else if (argc > 2)
         measure(mode == "alone", strtoul(argv[2], nullptr, 10));
     else if (mode == "churn")
         churn();

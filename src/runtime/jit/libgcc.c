@@ -51,9 +51,8 @@ static libgcc_calls open_library(void)
 
 bool libgcc_add_indexed(const libgcc_calls *calls, const void *frames, libgcc_object *object)
 {
-    void *bases[3];
     calls->add(frames, object);
-    calls->find(1, bases); /* a search that fails has indexed everything */
+    libgcc_synchronize(calls);
     if (object->index != frames)
         return true;
     calls->remove(frames);

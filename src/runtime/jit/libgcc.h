@@ -53,6 +53,14 @@ extern const libgcc_calls *_Atomic libgcc INTERNAL(libgcc);
 
 jitlamp_status libgcc_load(jitlamp_error *error) INTERNAL(libgcc_load);
 
+/* For one that `has_list`: takes its lock, and has it index all that is new. The list is in falling
+ * order, so this search walks none of it. */
+static inline void libgcc_synchronize(const libgcc_calls *calls)
+{
+    void *bases[3];
+    calls->find(UINTPTR_MAX, bases);
+}
+
 /* Registers an .eh_frame, and has it indexed at once. False, with nothing done, if libgcc ran out
  * of memory. */
 bool libgcc_add_indexed(const libgcc_calls *calls, const void *frames, libgcc_object *object)

@@ -93,8 +93,7 @@ static void publish(run *run, uint32_t head, uint32_t tail)
            tail * sizeof(void *));
     run->object.index = index;
     run->object.start = run->members[0]->start;
-    void *bases[3];
-    run->calls->find(run->object.start, bases);
+    libgcc_synchronize(run->calls);
 }
 
 /* Until it is published, the run has just its last member, and so hides none of the others. */
