@@ -33,6 +33,10 @@ def test_everything_passes_in_a_host_with_its_own_copy_of_libgcc(tmp_path, objec
     assert "outer at outer.src:3" in run(tmp_path / "a.out", "plain")
 
 
+def test_an_unwinder_that_would_guess_at_generated_frames_is_refused():
+    assert "is not libgcc's" in run(HOST, "plain", env={"LD_PRELOAD": "libunwind.so.8"}, status=2)
+
+
 def frames(mode):
     return [re.sub(r"^#\d+ +0x\w+ ", "", line) for line in run(HOST, mode).splitlines()]
 

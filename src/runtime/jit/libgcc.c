@@ -85,6 +85,14 @@ static bool probe(libgcc_calls *calls, const libgcc_calls *known)
     return record == &frames.length && !is_known;
 }
 
+/* The libunwind that profilers link takes over throws and walks, and leaves libgcc the rest. */
+static bool is_from_one_module(const libgcc_calls *calls)
+{
+    module adds, walks;
+    return !module_find((uintptr_t)calls->add, &adds) ||
+           !module_find((uintptr_t)calls->walk, &walks) || adds.bias == walks.bias;
+}
+
 static int touch_frame(libgcc_context *frame, void *context)
 {
     int was_interrupted;
@@ -106,7 +114,7 @@ jitlamp_status libgcc_load(jitlamp_error *error)
     if (!is_whole(&calls))
         return FAIL(error, JITLAMP_ERROR_NOT_FOUND,
                     "the program has no unwinder, and libgcc_s.so.1 cannot be loaded");
-    if (!probe(&calls, NULL))
+    if (!is_from_one_module(&calls) || !probe(&calls, NULL))
         return FAIL(error, JITLAMP_ERROR_SYSTEM,
                     "the program's unwinder ignores " ADD ", so it is not libgcc's");
     if (is_whole(&shared) && probe(&shared, &calls)) {
