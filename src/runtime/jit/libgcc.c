@@ -37,7 +37,10 @@ static bool is_whole(const libgcc_calls *calls)
 static libgcc_calls open_library(void)
 {
     libgcc_calls calls = {0};
-    void *library = dlsym(RTLD_DEFAULT, "backtrace") ? dlopen("libgcc_s.so.1", RTLD_NOW) : NULL;
+    /* To name dlopen outright would make every static link warn. */
+    void *(*open)(const char *, int);
+    *(void **)&open = dlsym(RTLD_DEFAULT, "dlopen");
+    void *library = open ? open("libgcc_s.so.1", RTLD_NOW) : NULL;
     if (library) {
         *(void **)&calls.add = dlsym(library, ADD);
         *(void **)&calls.remove = dlsym(library, REMOVE);
