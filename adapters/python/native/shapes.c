@@ -102,7 +102,7 @@ static void fill(shape *shape, PyTypeObject *type)
     while (shape->native->tp_traverse == python_traverse && shape->native->tp_base)
         shape->native = shape->native->tp_base;
     choose_traverse(shape);
-    shape->size_method = sizes_find_method(type);
+    sizes_find_method(shape, type);
     shape->item_names = shape->family == FAMILY_TUPLE ? item_names_of(type) : NULL;
     shape->field_count = fields_list(type, shape->fields);
     bool is_simple = !shape->field_count && !shape->traverse;

@@ -38,6 +38,7 @@ typedef struct shape {
     family family;
     bool is_bare;     /* its objects have no attributes, no fields and no reference to it */
     bool is_ordinary; /* a class with no slots and no base in C */
+    bool is_struct;   /* struct.Struct, or a subclass */
     bool is_global;   /* a module that is a root has the class in a variable */
     char *name;
     size_t fixed_size; /* with the headers that lie before the object */

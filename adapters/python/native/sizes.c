@@ -29,23 +29,37 @@ static bool is_measurable(const PyTypeObject *type)
 }
 
 /* From the type's table in C, which no assignment changes and no class statement has. */
-PyCFunction sizes_find_method(PyTypeObject *type)
+void sizes_find_method(shape *shape, PyTypeObject *type)
 {
     while (type && !(type->tp_methods && is_measurable(type)))
         type = type->tp_base;
+    shape->is_struct = type && !strcmp(type->tp_name, "_struct.Struct");
     for (const PyMethodDef *method = type ? type->tp_methods : NULL; method && method->ml_name;
          method++)
         if (!strcmp(method->ml_name, "__sizeof__") &&
             (method->ml_flags == METH_NOARGS || method->ml_flags == METH_VARARGS))
-            return method->ml_meth;
-    return NULL;
+            shape->size_method = method->ml_meth;
+}
+
+/* Struct's method follows a pointer that only __init__ sets. No header has the layout. */
+static bool is_unset_struct(PyObject *object, const shape *shape)
+{
+    const struct {
+        PyObject head;
+        Py_ssize_t size;
+        Py_ssize_t length;
+        const void *codes;
+    } *layout = (const void *)object;
+    return shape->is_struct && !layout->codes;
 }
 
 /* Returns 0 if the method fails. */
-static size_t ask_method(PyObject *object, PyCFunction method)
+static size_t ask_method(PyObject *object, const shape *shape)
 {
+    if (is_unset_struct(object, shape))
+        return 0;
     PyObject *no_arguments = PyTuple_New(0);
-    PyObject *answer = no_arguments ? method(object, no_arguments) : NULL;
+    PyObject *answer = no_arguments ? shape->size_method(object, no_arguments) : NULL;
     Py_ssize_t size = answer ? PyLong_AsSsize_t(answer) : -1;
     Py_XDECREF(answer);
     Py_XDECREF(no_arguments);
@@ -154,7 +168,7 @@ size_t sizes_of_object(PyObject *object, const shape *shape)
 {
     if (is_static(object) || (shape->family == FAMILY_TYPE && is_static_type(object)))
         return 0;
-    size_t measured = shape->size_method ? ask_method(object, shape->size_method) : 0;
+    size_t measured = shape->size_method ? ask_method(object, shape) : 0;
     return measured ? measured : shape->fixed_size + variable_size(object, shape->family);
 }
 

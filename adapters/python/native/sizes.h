@@ -5,7 +5,7 @@
 #include "shapes.h"
 
 size_t sizes_fixed(PyTypeObject *type);
-PyCFunction sizes_find_method(PyTypeObject *type);
+void sizes_find_method(shape *shape, PyTypeObject *type);
 
 /* Without its attributes, which sizes_of_attributes gives. */
 size_t sizes_of_object(PyObject *object, const shape *shape);

@@ -127,6 +127,28 @@ def test_it_makes_no_dict_and_keeps_nothing_alive(tmp_path):
     """) == "True 0\nTrue True\nNone False\n"
 
 
+def test_objects_of_every_type_in_c_that_init_has_not_reached(tmp_path):
+    script(tmp_path, """
+        import array, collections, ctypes, datetime, decimal, io, os, pickle, sqlite3, struct
+        import xml.etree.ElementTree
+        bases, kept = [object], []
+        for base in bases:
+            bases += type.__subclasses__(base)
+        for base in dict.fromkeys(bases):
+            if type(vars(base).get("__new__")) is type(len):
+                try:
+                    kept.append(base.__new__(base))
+                    kept.append(base.__new__(type("Derived", (base,), {})))
+                except Exception:
+                    pass
+        unset, ready = struct.Struct.__new__(struct.Struct), struct.Struct("ih" * 50)
+        snapshot()
+        os._exit(0)
+    """)
+    main = Heap(tmp_path).main
+    assert len(main["kept"].edges) > 100 and main["unset"].size < 100 < 3200 < main["ready"].size
+
+
 def test_nesting_and_cycles_of_any_depth(tmp_path):
     script(tmp_path, """
         import gc, sys, threading
