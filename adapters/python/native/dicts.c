@@ -40,7 +40,7 @@ static void refer_by_any_key(walk *walk, PyObject *key, PyObject *value, key_rol
     uint64_t index;
     if (PyType_HasFeature(type_of(key), Py_TPFLAGS_UNICODE_SUBCLASS))
         refer_by_string(walk, key, value, role);
-    else if (read_index(key, &index))
+    else if (!walk->omits_strings && read_index(key, &index))
         refer_by_index(walk, JITLAMP_HEAP_PROPERTY, index, value);
     else
         refer_internally(walk, "value", value);

@@ -29,10 +29,10 @@ static void raise_for_irregular(const char *file, PyObject *path)
 }
 
 /* False with an exception set. `path` is for that. */
-static bool write_snapshot(walk *walk, const char *file, PyObject *path, bool omits_strings)
+static bool write_snapshot(walk *walk, const char *file, PyObject *path)
 {
     jitlamp_heap_options options = {.size = sizeof options,
-                                    .flags = omits_strings ? JITLAMP_HEAP_OMIT_STRINGS : 0,
+                                    .flags = walk->omits_strings ? JITLAMP_HEAP_OMIT_STRINGS : 0,
                                     .roots = roots_report,
                                     .describe = roots_describe,
                                     .context = walk,
@@ -58,8 +58,8 @@ static bool write_snapshot(walk *walk, const char *file, PyObject *path, bool om
 
 static bool take_snapshot(const char *file, PyObject *path, bool omits_strings)
 {
-    walk walk = {0};
-    bool is_written = roots_find_threads(&walk) && write_snapshot(&walk, file, path, omits_strings);
+    walk walk = {.omits_strings = omits_strings};
+    bool is_written = roots_find_threads(&walk) && write_snapshot(&walk, file, path);
     walk_release(&walk);
     return is_written;
 }

@@ -15,6 +15,7 @@ typedef struct walk {
     table modules; /* by the dict of their globals */
     list threads;
     list held; /* from C */
+    bool omits_strings;
     bool has_begun;
     bool is_out_of_memory;
 } walk;

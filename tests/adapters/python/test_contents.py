@@ -150,9 +150,12 @@ def test_strings_and_keys_can_be_left_out(tmp_path):
         class Account:
             def __init__(self):
                 self.tokens = {"hunter" + str(1): "hunter" + str(2)}
+                self.cards = {4111111111111111: []}
         account = Account()
         snapshot(omit_strings=True)
     """)
+    assert b"4111111111111111" not in (tmp_path / "heap").read_bytes()
+    assert Heap(tmp_path).main["account"]["cards"]["value"].name == "list"
     assert b"hunter" not in (tmp_path / "heap").read_bytes()
     assert Heap(tmp_path).main["account"]["tokens"].labels("property") == ["(omitted)"]
 
