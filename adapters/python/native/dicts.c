@@ -76,6 +76,16 @@ static void refer_to_string_entries(walk *walk, PyDictKeysObject *keys, key_role
     }
 }
 
+/* A string leaves this table when its last other reference goes, unless it is immortal. */
+static void refer_to_interned(walk *walk, PyObject *table)
+{
+    PyObject *string;
+    for (Py_ssize_t at = 0; PyDict_Next(table, &at, &string, NULL);)
+        refer_by_field(walk,
+                       Py_REFCNT(string) > INT32_MAX ? JITLAMP_HEAP_INTERNAL : JITLAMP_HEAP_WEAK,
+                       "interned", string);
+}
+
 void dicts_refer_to_values(walk *walk, PyDictValues *values, PyDictKeysObject *keys, key_role role)
 {
     const PyDictUnicodeEntry *entries = DK_UNICODE_ENTRIES(keys);
@@ -95,7 +105,9 @@ void dicts_refer(walk *walk, PyObject *dict, key_role role)
 {
     PyDictKeysObject *keys = ((PyDictObject *)dict)->ma_keys;
     PyDictValues *values = ((PyDictObject *)dict)->ma_values;
-    if (values)
+    if (dict == walk->interned)
+        refer_to_interned(walk, dict);
+    else if (values)
         dicts_refer_to_values(walk, values, keys, role);
     else if (DK_IS_UNICODE(keys))
         refer_to_string_entries(walk, keys, role);

@@ -124,6 +124,12 @@ static inline PyObject *modules_of(const PyInterpreterState *interpreter)
     return interpreter->modules;
 }
 
+/* The table of interned strings, if the collector may track it. */
+static inline PyObject *interned_strings(void)
+{
+    return NULL;
+}
+
 static inline struct gc_generation *generations_of(struct _gc_runtime_state *collector)
 {
     return collector->generations;

@@ -143,6 +143,11 @@ static inline PyObject *modules_of(const PyInterpreterState *interpreter)
     return interpreter->imports.modules;
 }
 
+static inline PyObject *interned_strings(void)
+{
+    return PyInterpreterState_Get()->cached_objects.interned_strings;
+}
+
 /* Releases call the three `young` and `old`, or `generations`. The frozen one comes after them. */
 static inline struct gc_generation *generations_of(struct _gc_runtime_state *collector)
 {

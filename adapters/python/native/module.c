@@ -58,7 +58,7 @@ static bool write_snapshot(walk *walk, const char *file, PyObject *path)
 
 static bool take_snapshot(const char *file, PyObject *path, bool omits_strings)
 {
-    walk walk = {.omits_strings = omits_strings};
+    walk walk = {.interned = interned_strings(), .omits_strings = omits_strings};
     bool is_written = roots_find_threads(&walk) && write_snapshot(&walk, file, path);
     walk_release(&walk);
     return is_written;

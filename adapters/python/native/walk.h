@@ -13,6 +13,7 @@ typedef struct walk {
     ledger ledger;
     table shapes;  /* by type */
     table modules; /* by the dict of their globals */
+    const PyObject *interned;
     list threads;
     list held; /* from C */
     bool omits_strings;

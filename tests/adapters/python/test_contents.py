@@ -160,6 +160,18 @@ def test_strings_and_keys_can_be_left_out(tmp_path):
     assert Heap(tmp_path).main["account"]["tokens"].labels("property") == ["(omitted)"]
 
 
+def test_being_interned_keeps_no_string_alive(tmp_path):
+    script(tmp_path, """
+        import sys
+        kept = [sys.intern(str(number) * 9) for number in (1234,)]
+        snapshot()
+    """)
+    heap = Heap(tmp_path)
+    kept = heap.main["kept"]
+    assert [node for node in heap.nodes for kind, _, target in node.edges
+            if target is kept[0] and kind != "weak"] == [kept]
+
+
 def test_it_has_every_object_and_reference_that_the_collector_has(tmp_path):
     """The collector is the plain model, on whatever importing these modules leaves in the heap.
     Only it has the edge from a deque to its class."""
