@@ -1,6 +1,7 @@
 #include "tools/crash/unwind_table.h"
 
 #include "tools/audit/cfi_link.h"
+#include "tools/crash/unwind_vetting.h"
 #include "tools/elf/contents.h"
 
 #include <dwarf.h>
@@ -42,6 +43,18 @@ static size_t place(image *image, unsigned section, piece piece, size_t at)
     return at + piece.size;
 }
 
+static void vet(image *image, piece index, piece rules, gaps *gaps)
+{
+    vetted_table table = {image->bytes + index.size, rules.size, rules.address,
+                          .is_eh_frame = !strcmp(rules.name, ".eh_frame")};
+    vetted_table_mend(&table, gaps);
+    image->sections[TABLE].sh_size = table.size;
+    cursor entries = {image->bytes, image->bytes + index.size, NULL, false};
+    if (!vetted_table_fits(&table, entries, index.address))
+        image->sections[INDEX] = (Elf64_Shdr){0};
+    vetted_table_release(&table);
+}
+
 static Elf *wrap(unwind_table *table, uint16_t machine, piece index, piece rules, gaps *gaps)
 {
     size_t size = sizeof(image) + index.size + rules.size + SLACK;
@@ -63,6 +76,7 @@ static Elf *wrap(unwind_table *table, uint16_t machine, piece index, piece rules
                                           .sh_size = sizeof image->names};
     /* libdw uses the index only if it comes first. */
     place(image, TABLE, rules, place(image, INDEX, index, 0));
+    vet(image, index, rules, gaps);
     elf_version(EV_CURRENT);
     return table->elf = elf_memory((char *)image, size);
 }

@@ -92,6 +92,47 @@ def test_a_damaged_object_costs_its_own_name(damage, name, reason, tmp_path):
     assert reason in found["missing"][0] and "main" in names(found["threads"][0])
 
 
+def crashed_with_rules(directory, rules, section=".eh_frame"):
+    """The rules are those of `middle`, which `main` calls and which calls `fault`."""
+    (directory / "a.c").write_text(f"""
+        __asm__(".cfi_sections {section}; .text; .type middle, @function;"
+                "middle: .cfi_startproc; {rules}; push %rax; .cfi_def_cfa_offset 16; call fault;"
+                ".cfi_endproc; .size middle, . - middle");
+        void middle(void);
+        void fault(void) {{ *(volatile int *)8 = 1; }}
+        int main(void) {{ middle(); }}""")
+    flags = ["-fno-asynchronous-unwind-tables"] if section == ".debug_frame" else []
+    run("gcc", "-g", *flags, "a.c", cwd=directory)
+    return directory / "a.out", kernel_core([directory / "a.out"], directory)
+
+
+def ways(program, core):
+    frames = report(program, core)["threads"][0]["frames"][:3]
+    assert [frame["function"] for frame in frames] == ["fault", "middle", "main"]
+    return [frame["unwound_by"] for frame in frames]
+
+
+@pytest.mark.parametrize("section", [".eh_frame", ".debug_frame"])
+@pytest.mark.parametrize("rules, way", [
+    (".cfi_undefined 145; .cfi_remember_state; .cfi_offset 17, -800; .cfi_restore_state", "table"),
+    (".cfi_undefined 10000000", "derived"),
+    ("nop; .cfi_offset 10000000, -8", "derived"),
+    ("nop; .rept 1000; .cfi_remember_state; .endr", "derived")])
+def test_a_record_that_would_take_much_memory_is_not_run(rules, way, section, tmp_path):
+    assert ways(*crashed_with_rules(tmp_path, rules, section)) == ["table", way, "table"]
+
+
+@pytest.mark.parametrize("field", [0, 4])
+def test_a_damaged_index_of_records_costs_nothing(field, tmp_path):
+    program, core = crashed_with_rules(tmp_path, "nop")
+    offset = int(re.search(r"GNU_EH_FRAME +(\w+)", run("readelf", "-lW", program))[1], 16)
+    data = bytearray(program.read_bytes())
+    for number in range(struct.unpack_from("<I", data, offset + 8)[0]):
+        struct.pack_into("<i", data, offset + 12 + 8 * number + field, -number)
+    program.write_bytes(data)
+    assert ways(program, core) == ["table"] * 3
+
+
 def test_a_crash_at_each_change_that_an_add_makes(tmp_path):
     output = run_to_death([HOST, "add", "2000"], tmp_path)
     inside = 0
