@@ -47,6 +47,31 @@ bool loaded_headers_read(cursor bytes, loaded_headers *headers)
     return headers->extent != 0;
 }
 
+bool loaded_headers_are_laid_out(const loaded_headers *headers, const core *core,
+                                 const core_mapping *first)
+{
+    uint32_t first_flags = 0;
+    bool has_others = false, has_other_in_place = false;
+    for (const uint8_t *at = headers->segments.at; at < headers->segments.end;
+         at += sizeof(Elf64_Phdr)) {
+        Elf64_Phdr segment;
+        memcpy(&segment, at, sizeof segment);
+        if (segment.p_type != PT_LOAD || !segment.p_filesz)
+            continue;
+        first_flags = first_flags ? first_flags : segment.p_flags;
+        uint64_t last = segment.p_filesz - 1;
+        uint64_t address = first->start + segment.p_vaddr + last - headers->first_address;
+        const core_mapping *mapping = core_mapping_at(core, address);
+        /* A program may have moved its code to huge pages, which are not the file's. */
+        bool is_own = mapping && !strcmp(mapping->path, first->path);
+        if (is_own && mapping->offset + address - mapping->start != segment.p_offset + last)
+            return false;
+        has_others |= segment.p_flags != first_flags;
+        has_other_in_place |= segment.p_flags != first_flags && is_own && mapping != first;
+    }
+    return has_other_in_place || !has_others;
+}
+
 typedef struct id_text {
     char text[2 * LONGEST_ID + 1];
 } id_text;

@@ -17,6 +17,11 @@ typedef struct loaded_headers {
 /* `bytes` begins at the ELF header. False if it is not that of a file that can be loaded. */
 bool loaded_headers_read(cursor bytes, loaded_headers *headers);
 
+/* Whether the segments lie where the headers in `first` put them. They do not where a program has
+ * mapped a file only to read it, as one that prints its own backtraces does. */
+bool loaded_headers_are_laid_out(const loaded_headers *headers, const core *core,
+                                 const core_mapping *first);
+
 /* False, with the reason, if the file is not the one that was loaded. */
 bool loaded_headers_match(const loaded_headers *loaded, const elf_file *file, jitlamp_error *error);
 

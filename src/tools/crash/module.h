@@ -27,6 +27,7 @@ typedef struct module {
     uint64_t start;   /* of its ELF header in memory */
     uint64_t end;
     uint64_t bias;
+    bool has_extent; /* its headers gave `end` */
 
     /* The rest is filled in when it is first needed. */
     bool was_opened;

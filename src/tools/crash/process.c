@@ -28,7 +28,7 @@ static bool begins_library(const core *core, const core_mapping *mapping)
     if (mapping->offset)
         return false;
     if (loaded_headers_read(bytes, &headers))
-        return true;
+        return loaded_headers_are_laid_out(&headers, core, mapping);
     if (cursor_left(&bytes) >= SMALLEST_PAGE)
         return false;
     const core_segment *segment = core_segment_at(core, mapping->start);
@@ -44,6 +44,7 @@ static void add_file(process *process, module_kind kind, const char *path, uint6
     loaded_headers headers;
     if (loaded_headers_read(core_cursor(process->source.core, start), &headers)) {
         file.bias = start - headers.first_address;
+        file.has_extent = true;
         if (kind != MODULE_VDSO && start + headers.extent > end)
             file.end = start + headers.extent;
     }
@@ -59,7 +60,8 @@ static int compare_starts(const void *first, const void *second)
 /* False if the mapping is another file's. lld can put several segments in a file's first page. */
 static bool extend(module *file, const core_mapping *mapping)
 {
-    if (strcmp(file->path, mapping->path) != 0 || (!mapping->offset && mapping->start >= file->end))
+    if (strcmp(file->path, mapping->path) != 0 ||
+        (mapping->start >= file->end && (file->has_extent || !mapping->offset)))
         return false;
     file->end = mapping->end > file->end ? mapping->end : file->end;
     return true;

@@ -1,7 +1,12 @@
 #include "tools/crash/stack.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <signal.h>
+
+enum {
+    LARGEST_OVERFLOW = 1 << 20 /* the gap that the kernel keeps under a stack */
+};
 
 typedef struct walk {
     stack *stack;
@@ -77,6 +82,15 @@ static frame_step leave_handler(walk *walk)
     return step;
 }
 
+/* After an overflow, the stack pointer lies under its stack: in a guard, or in nothing. */
+static bool is_same_stack(const core *core, uint64_t top, uint64_t address)
+{
+    const core_segment *own = core_segment_at(core, top), *other = core_segment_at(core, address);
+    if (own == other)
+        return true;
+    return other && !(own && own->flags & PF_W) && other->start - top <= LARGEST_OVERFLOW;
+}
+
 /* A frame pointer must lead up the same stack. */
 static bool points_up_the_stack(const walk *walk)
 {
@@ -85,8 +99,7 @@ static bool points_up_the_stack(const walk *walk)
     if (!registers_get(&walk->registers, cpu->frame_pointer, &pointer) || pointer % 8)
         return false;
     return !registers_get(&walk->registers, cpu->stack_pointer, &top) ||
-           (pointer >= top &&
-            core_segment_at(walk->core, pointer) == core_segment_at(walk->core, top));
+           (pointer >= top && is_same_stack(walk->core, top, pointer));
 }
 
 static unwind_method guess(walk *walk, const location *location, frame_step *step)

@@ -114,6 +114,51 @@ def test_the_middle_of_an_overflowed_stack_is_left_out(tmp_path):
     assert f"... {count - 128} more frames" in text(HOST, core)
 
 
+def compiled(directory, source, *flags):
+    (directory / "a.c").write_text(source)
+    run("gcc", "-g", *flags, "a.c", cwd=directory)
+    return directory / "a.out"
+
+
+@pytest.mark.parametrize("start", ["down(0)", "pthread_t t; pthread_create(&t, 0, later, 0);"
+                                   "for (;;) may_start = 1"], ids=["main", "thread"])
+def test_a_frame_pointer_leads_back_into_a_stack_that_overflowed(start, tmp_path):
+    program = compiled(tmp_path, f"""
+        #include <pthread.h>
+        void *down(void *);
+        __asm__(".text; down: push %rbp; mov %rsp, %rbp; and $-4096, %rsp; sub $2048, %rsp;"
+                "call down");
+        volatile int may_start;
+        void *later(void *none) {{ while (!may_start); return down(none); }}
+        int main(void) {{ {start}; }}""", "-s")
+    core = kernel_core(["sh", "-c", 'ulimit -s 256; exec "$0"', program], tmp_path)
+    thread = report(program, core)["threads"][0]
+    assert thread["frame_count"] > 40 and thread["frames"][0]["unwound_by"] == "frame pointer"
+
+
+@pytest.mark.parametrize("dump", [kernel_core, gdb_core])
+def test_a_file_that_is_also_mapped_to_be_read(dump, tmp_path):
+    """Its first page just under it, all of it elsewhere, and its second page past other code."""
+    program = compiled(tmp_path, """
+        #include <fcntl.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        long __jit_debug_descriptor[3] = {1, 0, 0};
+        void fault(void) { *(volatile int *)8 = 1; }
+        int main(int count, char **words) {
+            int file = open(words[0], O_RDONLY), flags = MAP_PRIVATE | MAP_FIXED;
+            mmap((void *)0x3ff000, 4096, PROT_READ, flags, file, 0);
+            mmap((void *)0x70000000, 8192, PROT_READ, flags, file, 0);
+            mmap((void *)0x71000000, 65536, PROT_READ, flags, file, 0);
+            mmap((void *)0x60001000, 4096, PROT_READ, flags, file, 4096);
+            void *code = mmap((void *)0x60000000, 4096, 7, flags | MAP_ANONYMOUS, -1, 0);
+            memcpy(code, "\\x55\\x48\\x89\\xe5\\xff\\xd7", 6); /* a frame, and call *%rdi */
+            ((void (*)(void *))code)(fault);
+        }""", "-no-pie")
+    thread, = report(program, dump([program], tmp_path))["threads"]
+    assert names(thread) == ["fault", None, "main"] and thread["frames"][1]["module"] is None
+
+
 @pytest.mark.parametrize("flags", ["-fno-asynchronous-unwind-tables -gz", "-no-pie -fuse-ld=lld",
                                    "-Wl,--build-id=none -fuse-ld=lld"])
 def test_other_builds(flags, tmp_path):
