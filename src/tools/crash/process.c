@@ -129,6 +129,14 @@ static bool place_unchecked(process *process, module *module, jitlamp_error *err
                  "%s does not match the core: its entry point differs", module->elf->path);
 }
 
+static bool lacks_code(const elf_file *elf)
+{
+    for (uint32_t index = 1; index < elf->section_count; index++)
+        if (elf->sections[index].flags & SHF_EXECINSTR && elf->sections[index].type != SHT_NOBITS)
+            return false;
+    return elf->section_count > 1;
+}
+
 static jitlamp_status place_program(process *process, const char *path, jitlamp_error *error)
 {
     elf_file *elf;
@@ -141,6 +149,10 @@ static jitlamp_status place_program(process *process, const char *path, jitlamp_
         elf_close(elf);
         return JITLAMP_OK;
     }
+    if (lacks_code(elf))
+        gaps_add(process->source.gaps,
+                 "%s is a debug file, and lacks the code and its unwind tables; name the program",
+                 path);
     program->kind = MODULE_PROGRAM;
     program->path = *program->path ? program->path : path;
     program->elf = elf;

@@ -179,6 +179,7 @@ def test_a_stripped_program_with_its_debug_file_elsewhere(tmp_path):
     core = kernel_core([tmp_path / "host", "inlined"], tmp_path)
     found = report(tmp_path / "host", core, "--debug-file-directory", tmp_path / "debug")
     assert names(found["threads"][0]) == THROUGH_OUTER
+    assert "is a debug file" in report(tmp_path / "debug/host.debug", core, status=1)["missing"][0]
 
 
 @pytest.mark.parametrize("dump, options", [
