@@ -67,7 +67,7 @@ def main() -> None:
     parser = make_parser()
     options = parser.parse_args()
     program = options.program[1:] if options.program[:1] == ["--"] else options.program
-    directory = os.path.abspath(options.directory)
+    directory = _launch.absolute(options.directory)
     if not program:
         parser.error("name a script, or a module after -m")
     if not options.is_module and not os.access(program[0], os.R_OK):

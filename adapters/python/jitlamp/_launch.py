@@ -11,6 +11,13 @@ from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import ModuleType
 
 
+def absolute(path: str) -> str:
+    """Not os.path.abspath, which takes `link/..` for `.` wherever the link leads."""
+    if os.path.isabs(path):
+        return path
+    return os.getcwd() if path in ("", ".") else os.path.join(os.getcwd(), path)
+
+
 def set_first_path(directory: str, is_needed: bool) -> None:
     """`python -m` has put the current directory there, unless it was told not to."""
     if not sys.flags.safe_path:
@@ -37,7 +44,7 @@ def start(program: str, is_module: bool) -> None:
     main = sys.modules["__main__"] = ModuleType("__main__")
     vars(main).update(__builtins__=builtins)
     run_as_main = getattr(runpy, "_run_module_as_main")  # what the interpreter calls for -m
-    path = os.path.abspath(program)
+    path = absolute(program)
     if is_module:
         run_as_main(program)
     elif pkgutil.get_importer(path):  # a directory or a zip file

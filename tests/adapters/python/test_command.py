@@ -51,6 +51,15 @@ def test_the_program_sees_what_it_would_under_python(program, tmp_path):
     assert Heap(*snapshots(tmp_path)).main["kept"][0].name == "in a global"
 
 
+def test_a_path_through_a_link_leads_where_it_would(tmp_path):
+    (tmp_path / "releases/new").mkdir(parents=True)
+    (tmp_path / "current").symlink_to("releases/new")
+    (tmp_path / "releases/run.py").write_text("print(__file__)\n")
+    output = python("-m", "jitlamp", "-d", "current/..", "current/../run.py", cwd=tmp_path)
+    assert without_ours(output) == python("current/../run.py", cwd=tmp_path)
+    assert len(snapshots(tmp_path / "releases")) == 1
+
+
 @pytest.mark.parametrize("ending, status", [
     ("raise SystemExit(7)", 7), ("raise SystemExit('words')", 1), ("def (", 1),
     ("def fail(local):\n    1 / 0\nfail([])", 1), ("import os; os.chdir('/')", 0)])
