@@ -13,7 +13,7 @@ PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitla
           "jitlamp_aot_destroy"} | {f"jitlamp_trace_{name}" for name in """
           start start_from_env stop select set_triggers suspend snap counts lost mark unwind
           add_site remove_site emit exit exit_line load_module unload_module
-          set_stack_callback""".split()}
+          set_stack_callback emit_within""".split()}
 PUBLIC |= {f"jitlamp_heap_{name}" for name in """
            write fork wait object string field key element slot weak_entry""".split()}
 DERIVE = {"jitlamp_derive", "jitlamp_derive_later", "jitlamp_derived_destroy"}

@@ -33,7 +33,7 @@
             JITLAMP__SLOT JITLAMP__LOAD("%0", "7781b")                                             \
             JITLAMP__SITE_RECORD("7781b", "2", JITLAMP__COUNT(__VA_ARGS__), "0")                   \
             : "=r"(jitlamp__site) : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__));                    \
-        jitlamp_trace_emit(jitlamp__site, jitlamp__words, frame);                                  \
+        jitlamp_trace_emit_within(jitlamp__site, jitlamp__words, frame, __builtin_dwarf_cfa());    \
     }), __VA_ARGS__)
 
 /* Not a tail call, which would look as if the span's frame had gone. */

@@ -15,6 +15,8 @@ extern "C" {
 #endif
 JITLAMP_API void jitlamp_trace_load_module(void *module, const void *first, const void *end);
 JITLAMP_API void jitlamp_trace_unload_module(void *module);
+JITLAMP_API void jitlamp_trace_emit_within(const jitlamp_site *site, const uint64_t *arguments,
+                                           const void *frame, const void *frame_end);
 JITLAMP_API void jitlamp_trace_exit_line(uint64_t line, uint64_t type, uint64_t value);
 #ifdef __cplusplus
 }

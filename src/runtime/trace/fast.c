@@ -97,7 +97,8 @@ PIECE uint32_t dead_spans(const lane *lane, const hit *hit)
         PEEK(span->frame, word);
         /* One copy of a site cannot be open twice in one frame. */
         if ((uintptr_t)span->frame < floor || word != span->return_address ||
-            (span->frame == hit->frame && span->copy == hit->copy))
+            (span->frame == hit->frame ? span->copy == hit->copy
+                                       : (uintptr_t)span->frame < hit->frame_end))
             dead = count;
         else if (span->frame != hit->frame)
             break;
@@ -167,9 +168,10 @@ PIECE bool try_hit(const hit *hit)
         uint64_t *out = ring->at + 2;
         out[-1] = now;
         commit(ring, site->head,
-               has_strings ? hit_write_arguments(
-                                 out, site, &(struct hit){NULL, hit->words, hit->places, NULL, 0})
-                           : write_arguments(out, site, hit, false));
+               has_strings
+                   ? hit_write_arguments(out, site,
+                                         &(struct hit){NULL, hit->words, hit->places, NULL, 0, 0})
+                   : write_arguments(out, site, hit, false));
     }
     if (is_span) {
         atomic_signal_fence(memory_order_seq_cst);
@@ -245,6 +247,7 @@ PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span
     hit->frame =
         record->kind == JITLAMP_SITE_SPAN ? (const uintptr_t *)saved[places >> 40 & 15] : NULL;
     hit->stack_pointer = saved[SAVED_STACK_POINTER];
+    hit->frame_end = 0;
     return false;
 }
 

@@ -14,6 +14,8 @@ typedef struct hit {
     uint64_t places; /* four bits for each argument: its index in `words` */
     const uintptr_t *frame;
     uintptr_t stack_pointer;
+    /* Where the locals end, if they lie above `frame`, as gcc has them on AArch64; or else 0. */
+    uintptr_t frame_end;
 } hit;
 
 typedef struct span_exit {

@@ -207,13 +207,26 @@ __attribute__((used)) void slow_from_trampoline(const uint64_t *saved, const uin
         trace_hit(&hit, way_back);
 }
 
+static inline __attribute__((always_inline)) void
+emit(const jitlamp_site *site, const uint64_t *arguments, const void *frame, const void *frame_end)
+{
+    if (!site || !site->site)
+        return;
+    bool is_span = site->site->info.kind == JITLAMP_SITE_SPAN;
+    trace_hit(&(hit){site, arguments, ARGUMENTS_IN_ORDER, is_span ? frame : NULL, STACK_POINTER(),
+                     is_span ? (uintptr_t)frame_end : 0},
+              __builtin_return_address(0));
+}
+
 void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *arguments, const void *frame)
 {
-    if (site && site->site)
-        trace_hit(&(hit){site, arguments, ARGUMENTS_IN_ORDER,
-                         site->site->info.kind == JITLAMP_SITE_SPAN ? frame : NULL,
-                         STACK_POINTER()},
-                  __builtin_return_address(0));
+    emit(site, arguments, frame, NULL);
+}
+
+void jitlamp_trace_emit_within(const jitlamp_site *site, const uint64_t *arguments,
+                               const void *frame, const void *frame_end)
+{
+    emit(site, arguments, frame, frame_end);
 }
 
 void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_type type, uint64_t value)
