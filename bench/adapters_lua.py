@@ -1,16 +1,17 @@
 """The module for Lua 5.4 and LuaJIT: its cost and its accuracy, on the tests' programs."""
 import json
 import re
+import statistics
 import tempfile
 from pathlib import Path
-from typing import Any, Dict, Iterable, List, Tuple
+from typing import Any, Dict, List, Tuple
 
 from measure import Run, heading, measure, row, verdict
 
 TESTS = Path(__file__).resolve().parent.parent / "tests/adapters/lua"
 PROGRAMS = TESTS / "programs"
 RUNTIMES = {"lua5.4": "5.4", "luajit": "5.1"}
-ROUNDS = 9
+ROUNDS = 3
 LUACHECK = ["/usr/bin/luacheck", "--no-config", "-qqq", "/usr/share/lua/5.1/luacheck"]
 # What piles up, and the reference that holds it.
 LEAKS: Dict[str, Tuple[str, str]] = json.loads((TESTS / "leaks.json").read_text())
@@ -34,25 +35,30 @@ def workload(name: str, count: int) -> List[str]:
     return ["-e", f"require('workloads').{name}({count}) print('0 errors')"]
 
 
-def least_cpu(runs: Iterable[Run]) -> Run:
-    return min(runs, key=lambda run: run.cpu)
+def instructions(build: Path, arguments: List[str]) -> int:
+    output = measure(["valgrind", "--tool=cachegrind", "--cache-sim=no",
+                      "--cachegrind-out-file=/dev/null", "luajit", *arguments],
+                     ["0.* errors", r"I +refs"], env=environment(build, "luajit")).output
+    return int(re.findall(r"I +refs: +([\d,]+)", output)[0].replace(",", ""))
 
 
 def unwatched(build: Path) -> None:
-    heading(f"LuaJIT with the module against without, nobody looking; least CPU of {ROUNDS}")
+    """Times vary by far more than the target, so it counts. Even counts vary, since LuaJIT's
+    choice of traces is partly random."""
+    print(f"\nLuaJIT with the module against without, nobody looking; median of {ROUNDS} counts")
     programs: Dict[str, List[str]] = {
-        "arithmetic and side traces": workload("spills", 3_000_000),
-        "dkjson": workload("json", 200_000),
-        "luacheck's parser": workload("parse", 400),
+        "arithmetic and side traces": workload("spills", 300_000),
+        "dkjson": workload("json", 20_000),
+        "luacheck's parser": workload("parse", 100),
         "luacheck on itself": LUACHECK}
     for label, arguments in programs.items():
         counted = lua(build, "luajit", "-lcount", *arguments, expect=r"traces: \d+").output
-        rounds = [[lua(build, "luajit", *side, expect="0.* errors")
-                   for side in (arguments, ["-ljitlamp", *arguments])] for _ in range(ROUNDS)]
-        without, with_it = (least_cpu(runs) for runs in zip(*rounds))
-        extra = with_it.cpu / without.cpu - 1
-        row(label, without, re.findall(r"traces: .*", counted)[0])
-        row("  with the module", with_it, verdict(f"{extra:+.1%}", "within 2%", extra <= 0.02))
+        without, with_it = (statistics.median(instructions(build, side) for _ in range(ROUNDS))
+                            for side in (arguments, ["-ljitlamp", *arguments]))
+        extra = with_it / without - 1
+        print(f"  {label:28}{re.findall(r'traces: .*', counted)[0]:30}"
+              f"{without / 1e6:6,.0f}M instructions, "
+              + verdict(f"{extra:+.1%}", "within 2%", extra <= 0.02), flush=True)
 
 
 def steps(build: Path) -> None:

@@ -72,9 +72,9 @@ def side(python: Python, shape: str, objects: int, mode: str) -> Callable[[], Ru
 
 
 def against_loop(python: Python) -> None:
-    heading(f"{python.name}, {OBJECTS:,} objects, best of 3")
+    heading(f"{python.name}, {OBJECTS:,} objects, best of 5")
     for shape in SHAPES:
-        loop, few, ours = best_in_turn(3, side(python, shape, OBJECTS, "loop"),
+        loop, few, ours = best_in_turn(5, side(python, shape, OBJECTS, "loop"),
                                        side(python, shape, OBJECTS // 10, "snapshot"),
                                        side(python, shape, OBJECTS, "snapshot"))
         if python.ask("summary")["nodes"] < OBJECTS:

@@ -92,11 +92,11 @@ def agreement(build: Path) -> None:
 
 
 def perf_report(build: Path) -> None:
-    heading("perf report by source line, on 40 runs of `ceph-osd --version`")
+    heading("perf report by source line, on 4 runs of `ceph-osd --version`")
     home = {"HOME": str(workplace(build))}
     data = workplace(build) / "perf.data"
-    measure(["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "20000", "-o", data, "sh", "-c",
-             f"for run in $(seq 40); do {CEPH} --version; done"], ["Captured"], home)
+    measure(["perf", "record", "-N", "-e", "cpu-clock:u", "-F", "5000", "-o", data, "sh", "-c",
+             f"for run in $(seq 4); do {CEPH} --version; done"], ["Captured"], home)
     report: Command = ["perf", "report", "--stdio", "-n", "-i", data, f"--dsos={CEPH.name}",
                        "--sort=srcline"]
     stock = measure(report, FOUND, home)

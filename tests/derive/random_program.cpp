@@ -230,6 +230,7 @@ std::vector<scripted> interpret(const Program &program, const Compilation &compi
     for (size_t at = 0; at < program.statements.size(); at++)
         if (program.statements[at].kind == Kind::LABEL)
             labels[program.statements[at].number] = at;
+    script.reserve(PARAMETERS);
     for (uint32_t at = 0; at < PARAMETERS; at++)
         script.push_back({0, at, values[at] = at + 1, false});
     bool has_jumped = false;

@@ -29,9 +29,10 @@ out:
     return 3;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): spans must nest in recursion */
 static JITLAMP_CLONED_SPAN(vm, cloned, int, factorial, (int n), (n), "%d", n)
 {
-    return n < 2 ? 1 : n * factorial(n - 1); /* NOLINT(misc-no-recursion) */
+    return n < 2 ? 1 : n * factorial(n - 1);
 }
 
 JITLAMP_WRAPPED_SPAN_AT(gc, wrapped, 1, "memory,slow", void, nothing, (void), (), "")

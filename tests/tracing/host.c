@@ -255,6 +255,7 @@ static void *drop_fiber(void *stack)
     fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = 1 << 20};
     makecontext(&fiber, suspend_in_span, 0);
     swapcontext(&back, &fiber);
+    argument = NULL;
     munmap(stack, 1 << 20);
     ticks();
     return NULL;
@@ -297,7 +298,7 @@ static void daemonize(void)
 
 static void on_crash(__attribute__((unused)) int signal)
 {
-    _exit(jitlamp_trace_snap(argument, NULL));
+    _exit(jitlamp_trace_snap(argument, NULL)); /* NOLINT(bugprone-signal-handler): it is safe */
 }
 
 static void crash(void)

@@ -220,6 +220,7 @@ TEST(generated_code_is_patched)
 #define STIR(n)                                                                                    \
     whole##n = whole##n * 3 + (uint64_t)turn;                                                      \
     real##n = real##n * 0.5 + (double)turn;
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a part of one sum */
 #define ADD(n) +(long double)whole##n + real##n[0] + real##n[3]
 
 #ifdef __x86_64__

@@ -69,9 +69,11 @@ static uint64_t run_one(interpreter *state, cursor *program)
     case DW_CFA_advance_loc:
         return operand;
     case DW_CFA_advance_loc1:
+        return cursor_byte(program);
     case DW_CFA_advance_loc2:
+        return cursor_number(program, 2);
     case DW_CFA_advance_loc4:
-        return cursor_number(program, 1U << (opcode - DW_CFA_advance_loc1));
+        return cursor_number(program, 4);
     case DW_CFA_offset:
     case DW_CFA_restore:
         run_register_rule(
