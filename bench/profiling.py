@@ -99,3 +99,8 @@ def throws(build: Path) -> None:
     growth = merged[3] / few[3]
     print("  " + verdict(f"{growth:.1f}x the time to remove 10x the functions", "12x",
                          growth <= 12))
+    small, large = (int(re.findall(r"Collected : (\d+)", measure(
+        ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
+         "--toggle-collect=jitlamp_jit_remove", build / "tests/outlets/throw_host", "merged",
+         str(count)], ["Collected"]).output)[0]) for count in (REGISTERED // 10, REGISTERED))
+    print("  " + verdict(f"{large / small:.1f}x the instructions", "12x", large <= 12 * small))
