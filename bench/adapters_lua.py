@@ -4,14 +4,14 @@ import re
 import statistics
 import tempfile
 from pathlib import Path
-from typing import Any, Dict, List, Tuple
+from typing import Any, Dict, Iterable, List, Tuple
 
 from measure import Run, heading, measure, row, verdict
 
 TESTS = Path(__file__).resolve().parent.parent / "tests/adapters/lua"
 PROGRAMS = TESTS / "programs"
 RUNTIMES = {"lua5.4": "5.4", "luajit": "5.1"}
-ROUNDS = 3
+ROUNDS = 5
 LUACHECK = ["/usr/bin/luacheck", "--no-config", "-qqq", "/usr/share/lua/5.1/luacheck"]
 # What piles up, and the reference that holds it.
 LEAKS: Dict[str, Tuple[str, str]] = json.loads((TESTS / "leaks.json").read_text())
@@ -35,6 +35,10 @@ def workload(name: str, count: int) -> List[str]:
     return ["-e", f"require('workloads').{name}({count}) print('0 errors')"]
 
 
+def least_cpu(runs: Iterable[Run]) -> Run:
+    return min(runs, key=lambda run: run.cpu)
+
+
 def instructions(build: Path, arguments: List[str]) -> int:
     output = measure(["valgrind", "--tool=cachegrind", "--cache-sim=no",
                       "--cachegrind-out-file=/dev/null", "luajit", *arguments],
@@ -49,8 +53,7 @@ def unwatched(build: Path) -> None:
     programs: Dict[str, List[str]] = {
         "arithmetic and side traces": workload("spills", 300_000),
         "dkjson": workload("json", 20_000),
-        "luacheck's parser": workload("parse", 100),
-        "luacheck on itself": LUACHECK}
+        "luacheck's parser": workload("parse", 100)}
     for label, arguments in programs.items():
         counted = lua(build, "luajit", "-lcount", *arguments, expect=r"traces: \d+").output
         without, with_it = (statistics.median(instructions(build, side) for _ in range(ROUNDS))
@@ -59,6 +62,19 @@ def unwatched(build: Path) -> None:
         print(f"  {label:28}{re.findall(r'traces: .*', counted)[0]:30}"
               f"{without / 1e6:6,.0f}M instructions, "
               + verdict(f"{extra:+.1%}", "within 2%", extra <= 0.02), flush=True)
+
+
+def churning(build: Path) -> None:
+    """valgrind takes minutes over this much new code, so it is timed."""
+    heading("luacheck on itself, which compiles without pause; least CPU of 15")
+    counted = lua(build, "luajit", "-lcount", *LUACHECK, expect=r"traces: \d+").output
+    sides: List[List[str]] = [LUACHECK, ["-ljitlamp", *LUACHECK]]
+    rounds = [[lua(build, "luajit", *side, expect="0.* errors") for side in sides]
+              for _ in range(15)]
+    without, with_it = (least_cpu(runs) for runs in zip(*rounds))
+    extra = with_it.cpu / without.cpu - 1
+    row("without the module", without, re.findall(r"traces: .*", counted)[0])
+    row("with it", with_it, verdict(f"{extra:+.1%}", "within 2%", extra <= 0.02))
 
 
 def steps(build: Path) -> None:

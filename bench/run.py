@@ -54,6 +54,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "crash:growth": crash.growth,
     "adapters:python": adapters_python.snapshots,
     "adapters:luajit-unwatched": adapters_lua.unwatched,
+    "adapters:luajit-churning": adapters_lua.churning,
     "adapters:luajit-steps": adapters_lua.steps,
     "adapters:lua-totals": adapters_lua.totals,
     "adapters:lua-leaks": adapters_lua.leaks,
