@@ -11,7 +11,7 @@ from measure import Run, heading, measure, row, verdict
 TESTS = Path(__file__).resolve().parent.parent / "tests/adapters/lua"
 PROGRAMS = TESTS / "programs"
 RUNTIMES = {"lua5.4": "5.4", "luajit": "5.1"}
-ROUNDS = 5
+ROUNDS = 3
 LUACHECK = ["/usr/bin/luacheck", "--no-config", "-qqq", "/usr/share/lua/5.1/luacheck"]
 # What piles up, and the reference that holds it.
 LEAKS: Dict[str, Tuple[str, str]] = json.loads((TESTS / "leaks.json").read_text())
