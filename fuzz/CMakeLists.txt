@@ -1,4 +1,4 @@
-# Always compiled, for the linters. scripts/test-matrix links each with libFuzzer and runs it.
+# Always compiled, for the linters. scripts/fuzz links each with libFuzzer and runs it.
 function(add_fuzzer name)
   add_library(fuzz_${name}_objects OBJECT ${name}.c)
   target_link_libraries(fuzz_${name}_objects PRIVATE ${ARGN})
