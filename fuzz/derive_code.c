@@ -64,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const jitlamp_frame_rule claim = {0, JITLAMP_RULE_SAVED, data[2] % 17, -data[3]};
     const jitlamp_jump jump = {data[2] % length, data[3] % length};
     const jitlamp_call call = {.offset = data[2] % length, .popped_bytes = data[3]};
-    const jitlamp_stretch escaped = {-data[3], 0};
+    const jitlamp_slots escaped = {-data[3], 0};
     jitlamp_machine_code code = {.size = sizeof code,
                                  .flags = data[0] % 4,
                                  .ranges = ranges,

@@ -30,7 +30,7 @@ static void compare_classes(const jitlamp_snapshot *full, const jitlamp_snapshot
 
 static void check_nodes(const jitlamp_snapshot *snapshot, const jitlamp_snapshot_totals *totals)
 {
-    uint64_t *sums = calloc(totals->nodes, sizeof *sums);
+    uint64_t *sums = calloc(totals->node_count, sizeof *sums);
     insist(sums);
     jitlamp_snapshot_node node = {.size = sizeof node};
     jitlamp_snapshot_edge edge = {.size = sizeof edge};
@@ -38,9 +38,10 @@ static void check_nodes(const jitlamp_snapshot *snapshot, const jitlamp_snapshot
         sums[at] += node.shallow_size - node.retained_size;
         sums[node.dominator] += at == totals->root ? 0 : node.retained_size;
         for (uint64_t index = 0; jitlamp_snapshot_get_edge(snapshot, at, index, &edge); index++)
-            insist(edge.target < totals->nodes && (!edge.name || strlen(edge.name) < SIZE_MAX));
+            insist(edge.target < totals->node_count &&
+                   (!edge.name || strlen(edge.name) < SIZE_MAX));
     }
-    for (uint64_t at = 0; at < totals->nodes; at++)
+    for (uint64_t at = 0; at < totals->node_count; at++)
         insist(!sums[at]);
     free(sums);
 }
@@ -56,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     jitlamp_snapshot *full = NULL, *summary = NULL;
     jitlamp_error error;
     jitlamp_status status = jitlamp_snapshot_open(path, &options, &full, &error);
-    options.summary_only = true;
+    options.flags = JITLAMP_SNAPSHOT_SUMMARY_ONLY;
     insist(!jitlamp_snapshot_open(path, &options, &summary, &error) == !status);
     jitlamp_snapshot_totals totals = {.size = sizeof totals};
     if (!status && jitlamp_snapshot_get_totals(full, &totals)) {

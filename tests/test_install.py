@@ -11,7 +11,7 @@ HOST = r"""
 #include <stdio.h>
 #include <string.h>
 
-static void print_name(const jitlamp_place *place, void *context)
+static void print_name(void *context, const jitlamp_place *place)
 {
     fprintf((FILE *)context, "%s+%u\n", place->name, place->offset);
 }

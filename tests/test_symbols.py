@@ -8,7 +8,7 @@ FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
 FOR_SITES = {"jitlamp_trace_trampoline"}
 PUBLIC = {"jitlamp_set_allocator", "jitlamp_jit_add", "jitlamp_jit_move", "jitlamp_jit_remove",
           "jitlamp_jit_clear", "jitlamp_jit_lookup", "jitlamp_jit_flush", "jitlamp_jit_configure",
-          "jitlamp_jit_inlined_call", "jitlamp_aot_create", "jitlamp_aot_add", "jitlamp_aot_finish",
+          "jitlamp_jit_get_inlined_call", "jitlamp_aot_create", "jitlamp_aot_add", "jitlamp_aot_finish",
           "jitlamp_jit_backtrace", "jitlamp_jit_print_backtrace", "jitlamp_jit_connect_trace",
           "jitlamp_aot_destroy"} | {f"jitlamp_trace_{name}" for name in """
           start start_from_env stop select set_triggers suspend snap counts lost mark unwind

@@ -53,7 +53,7 @@ typedef enum object_kind {
 
 /* Hears of references. A NULL target is none. */
 typedef struct visitor {
-    void (*visit)(struct visitor *self, jitlamp_heap_edge edge, const char *name,
+    void (*visit)(struct visitor *self, jitlamp_heap_edge_kind edge, const char *name,
                   const void *target);
 } visitor;
 

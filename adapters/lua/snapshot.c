@@ -16,7 +16,7 @@ typedef struct snapshot {
     labels labels;
 } snapshot;
 
-static void report(visitor *self, jitlamp_heap_edge edge, const char *name, const void *target)
+static void report(visitor *self, jitlamp_heap_edge_kind edge, const char *name, const void *target)
 {
     jitlamp_heap_field(((snapshot *)self)->writer, edge, name, target);
 }
@@ -41,7 +41,7 @@ static int spell_key(value key, char *bytes, size_t room)
     }
 }
 
-static void report_value(const snapshot *snapshot, jitlamp_heap_edge edge, value key,
+static void report_value(const snapshot *snapshot, jitlamp_heap_edge_kind edge, value key,
                          const void *target)
 {
     if (key.kind == VALUE_INTEGER && key.integer >= 0) {
@@ -117,7 +117,7 @@ static void describe_object(snapshot *snapshot, const void *object)
         object_references(snapshot->vm, object, &snapshot->visitor);
 }
 
-static jitlamp_status describe(jitlamp_heap_writer *writer, const void *object, void *context)
+static jitlamp_status describe(void *context, jitlamp_heap_writer *writer, const void *object)
 {
     snapshot *snapshot = context;
     snapshot->writer = writer;
@@ -130,7 +130,7 @@ static jitlamp_status describe(jitlamp_heap_writer *writer, const void *object, 
     return JITLAMP_OK;
 }
 
-static jitlamp_status roots(jitlamp_heap_writer *writer, void *context)
+static jitlamp_status roots(void *context, jitlamp_heap_writer *writer)
 {
     const snapshot *snapshot = context;
     const vm *vm = snapshot->vm;

@@ -52,7 +52,7 @@ static void note_identifier(labels *labels, const void *object)
 }
 
 /* LuaJIT keeps a constructor's keys in a template, which is a table among the constants. */
-static void note_constant(visitor *self, jitlamp_heap_edge edge, const char *name,
+static void note_constant(visitor *self, jitlamp_heap_edge_kind edge, const char *name,
                           const void *target)
 {
     (void)edge;
@@ -130,7 +130,7 @@ static void offer_holder(labels *labels, const char *name, const void *target)
         offer(label, name, name[0] >= 'A' && name[0] <= 'Z' ? RANK_CAPITALISED : RANK_PLAIN);
 }
 
-static void offer_variable(visitor *self, jitlamp_heap_edge edge, const char *name,
+static void offer_variable(visitor *self, jitlamp_heap_edge_kind edge, const char *name,
                            const void *target)
 {
     if (target && edge == JITLAMP_HEAP_VARIABLE)

@@ -121,7 +121,7 @@ uint32_t DebugInfo::offset_of(const LabelNode *label) const
     return uint32_t(compiler.code()->labelOffset(label->labelId()));
 }
 
-jitlamp_span DebugInfo::place_of(const BaseNode *node) const
+jitlamp_stretch DebugInfo::place_of(const BaseNode *node) const
 {
     return {offset_of(places.at(node).start), offset_of(places.at(node).end)};
 }
@@ -145,12 +145,12 @@ void DebugInfo::bind_parameters()
 void DebugInfo::bind(const Assignment &assignment)
 {
     const InstNode *node = assignment.node;
-    jitlamp_span span = place_of(node);
+    jitlamp_stretch stretch = place_of(node);
     if (node->isInvoke())
         calls.push_back(
-            {span.start, node->as<InvokeNode>()->detail().argStackSize(), 0, false, 0, 0});
+            {stretch.start, node->as<InvokeNode>()->detail().argStackSize(), 0, false, 0, 0});
     for (Write write : assignment.writes) {
-        jitlamp_binding binding = {span.end, write.variable, JITLAMP_BIND_REGISTER, 0, 0, false};
+        jitlamp_binding binding = {stretch.end, write.variable, JITLAMP_BIND_REGISTER, 0, 0, false};
         const Operand &operand = node->op(write.operand);
         if (node->isInvoke()) {
             binding.reg = dwarf_number(node->as<InvokeNode>()->detail().ret());
@@ -229,14 +229,14 @@ jitlamp_status DebugInfo::publish(const void *address, jitlamp_error *error)
     for (Mark mark : line_marks)
         if (offset_of(places.at(mark.node).next) < range.length)
             lines.push_back({offset_of(places.at(mark.node).next), mark.number, 0, nullptr});
-    std::vector<jitlamp_span> spans(scopes.size());
+    std::vector<jitlamp_stretch> stretches(scopes.size());
     for (Mark mark : scope_starts)
-        spans[mark.number - 1].start = offset_of(places.at(mark.node).next);
+        stretches[mark.number - 1].start = offset_of(places.at(mark.node).next);
     for (Mark mark : scope_ends) {
-        jitlamp_span &span = spans[mark.number - 1];
-        span.end = offset_of(places.at(mark.node).next);
-        scopes[mark.number - 1].spans = &span;
-        scopes[mark.number - 1].span_count = span.start < span.end;
+        jitlamp_stretch &stretch = stretches[mark.number - 1];
+        stretch.end = offset_of(places.at(mark.node).next);
+        scopes[mark.number - 1].stretches = &stretch;
+        scopes[mark.number - 1].stretch_count = stretch.start < stretch.end;
     }
     jitlamp_machine_code code = machine_code(address);
     jitlamp_function whole = description;

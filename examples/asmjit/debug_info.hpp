@@ -35,7 +35,7 @@ class DebugInfo
     jitlamp_status publish(const void *address, jitlamp_error *error);
 
     /* Where an instruction begins and ends, after `finalize`. */
-    jitlamp_span place_of(const asmjit::BaseNode *node) const;
+    jitlamp_stretch place_of(const asmjit::BaseNode *node) const;
 
   private:
     struct Write {

@@ -28,7 +28,7 @@ static int write_all(int descriptor, const Bytef *bytes, const Bytef *end)
 
 /* The stream is finished here, at the count of 0, because this may be a child that is about to end.
  * A snapshot that fails never gets that call, so gzip too finds it cut short. */
-int gzip_sink_write(const void *bytes, size_t count, void *context)
+int gzip_sink_write(void *context, const void *bytes, size_t count)
 {
     gzip_sink *sink = context;
     z_stream *stream = &sink->stream;

@@ -15,7 +15,7 @@ typedef struct gzip_sink {
 bool gzip_sink_open(gzip_sink *sink, int descriptor);
 
 /* For jitlamp_heap_options, with the gzip_sink as its context. */
-int gzip_sink_write(const void *bytes, size_t count, void *context);
+int gzip_sink_write(void *context, const void *bytes, size_t count);
 
 void gzip_sink_close(gzip_sink *sink);
 

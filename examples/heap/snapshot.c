@@ -1,6 +1,6 @@
 #include "snapshot.h"
 
-static jitlamp_status roots(jitlamp_heap_writer *writer, void *context)
+static jitlamp_status roots(void *context, jitlamp_heap_writer *writer)
 {
     const runtime *runtime = context;
     jitlamp_heap_field(writer, JITLAMP_HEAP_INTERNAL, "globals", runtime->globals);
@@ -11,7 +11,7 @@ static jitlamp_status roots(jitlamp_heap_writer *writer, void *context)
 static void describe_slots(jitlamp_heap_writer *writer, const object *self)
 {
     const shape *shape = self->shape;
-    jitlamp_heap_edge edge =
+    jitlamp_heap_edge_kind edge =
         shape->layout == CLOSURE ? JITLAMP_HEAP_VARIABLE : JITLAMP_HEAP_PROPERTY;
     for (uint32_t at = 0; at < self->count && shape->fields[at]; at++)
         jitlamp_heap_slot(writer, edge, shape->fields[at], at, object_in(self->slots[at]));
@@ -19,7 +19,7 @@ static void describe_slots(jitlamp_heap_writer *writer, const object *self)
         jitlamp_heap_slot(writer, edge, NULL, at, object_in(self->slots[at]));
 }
 
-static jitlamp_status describe(jitlamp_heap_writer *writer, const void *address, void *context)
+static jitlamp_status describe(void *context, jitlamp_heap_writer *writer, const void *address)
 {
     (void)context;
     const object *self = address;

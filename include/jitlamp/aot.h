@@ -1,6 +1,7 @@
 /* Writes descriptions to a file, for a compiler that runs ahead of time.
  *
- *     jitlamp_aot_options options = {.size = sizeof options, .kind = JITLAMP_AOT_OBJECT, .fd = fd};
+ *     jitlamp_aot_options options = {.size = sizeof options, .kind = JITLAMP_AOT_OBJECT,
+ *                                    .descriptor = descriptor};
  *     jitlamp_aot *aot;
  *     jitlamp_aot_create(&options, &aot, NULL);
  *     jitlamp_aot_add(aot, &function, NULL, NULL);   for each function
@@ -31,15 +32,15 @@ typedef enum jitlamp_aot_kind {
     JITLAMP_AOT_DEBUG_FILE
 } jitlamp_aot_kind;
 
-#define JITLAMP_MAX_BUILD_ID_BYTES 64u
-#define JITLAMP_MAX_ALIGNMENT 65536u
+#define JITLAMP_AOT_MAX_BUILD_ID_BYTES 64u
+#define JITLAMP_AOT_MAX_ALIGNMENT 65536u
 
 typedef struct jitlamp_aot_options {
     size_t size; /* sizeof(jitlamp_aot_options) */
     jitlamp_aot_kind kind;
     /* A regular file that is open with O_RDWR. It is emptied, and is also the working space: it
      * reaches twice its final size. You close it. */
-    int fd;
+    int descriptor;
     uint32_t machine; /* EM_X86_64 or EM_AARCH64; 0 for this process's */
 
     /* For JITLAMP_AOT_DEBUG_FILE. */

@@ -1,4 +1,12 @@
-/* What every part of jitlamp shares: results, errors and the allocator. */
+/* What every part of jitlamp shares: results, errors and the allocator. In every header:
+ *
+ * - A call that can fail returns a status, and takes a jitlamp_error last.
+ * - A handle comes from _create and goes to _destroy, or for a file that is read, from _open to
+ *   _close. Those take NULL.
+ * - A struct that may grow begins with its size. In one of yours, set that and leave the fields
+ *   that you do not need zero. In one of jitlamp's, it tells which fields this version has.
+ * - A callback gets its context first.
+ * - A flag that this version does not know is refused. */
 #ifndef JITLAMP_BASE_H
 #define JITLAMP_BASE_H
 
@@ -11,6 +19,9 @@ extern "C" {
 #endif
 
 #define JITLAMP_VERSION "0.1.0"
+#define JITLAMP_VERSION_NUMBER                                                                     \
+    100 /* 10,000 times the major, 100 times the minor, and the patch                              \
+         */
 #define JITLAMP_API __attribute__((visibility("default")))
 
 typedef enum jitlamp_status {

@@ -17,7 +17,9 @@ extern "C" {
 #define JITLAMP_MAX_PATH_BYTES (1u << 16)
 #define JITLAMP_MAX_CODE_BYTES (1u << 31)
 #define JITLAMP_MAX_RANGES 1024u
-#define JITLAMP_MAX_ROWS (1u << 22) /* of each kind; members, enumerators and spans in total */
+#define JITLAMP_MAX_ROWS                                                                           \
+    (1u << 22) /* of each kind; members, enumerators and stretches in total                        \
+                */
 #define JITLAMP_MAX_SCOPE_DEPTH 1024u
 
 typedef struct jitlamp_range {
@@ -35,7 +37,7 @@ typedef struct jitlamp_line {
 } jitlamp_line;
 
 /* How to find a function's caller. */
-typedef enum jitlamp_frame {
+typedef enum jitlamp_frame_kind {
     /* Nothing is claimed, and a debugger guesses. */
     JITLAMP_FRAME_UNKNOWN = 0,
     /* The function opens with `push rbp; mov rbp, rsp` (4 bytes) on x86-64, or with
@@ -45,7 +47,7 @@ typedef enum jitlamp_frame {
     JITLAMP_FRAME_LEAF,
     /* As at a call, and then as `rules` say. */
     JITLAMP_FRAME_RULES
-} jitlamp_frame;
+} jitlamp_frame_kind;
 
 /* The CFA is the stack pointer's value just before the call. */
 typedef enum jitlamp_rule_kind {
@@ -123,19 +125,20 @@ typedef struct jitlamp_type {
 } jitlamp_type;
 
 /* The offsets from `start` up to `end`. */
-typedef struct jitlamp_span {
+typedef struct jitlamp_stretch {
     uint32_t start;
     uint32_t end;
-} jitlamp_span;
+} jitlamp_stretch;
 
 /* A lexical scope, or with a name an inlined call. Scopes are numbered from 1, so scope n is
  * scopes[n - 1], and 0 is the function. A scope lies inside its parent, and apart from the parent's
  * other scopes. The function's `lines` give the inlined code's own source. */
 typedef struct jitlamp_scope {
-    const char *name;          /* of the inlined function; NULL for a lexical scope */
-    uint32_t parent;           /* a lower number than its own */
-    const jitlamp_span *spans; /* in order; a scope with none is left out, with its variables */
-    size_t span_count;
+    const char *name; /* of the inlined function; NULL for a lexical scope */
+    uint32_t parent;  /* a lower number than its own */
+    const jitlamp_stretch
+        *stretches; /* in order; a scope with none is left out, with its variables */
+    size_t stretch_count;
 
     /* For an inlined call. A line may be 0 for unknown. */
     const char *file; /* where the function is declared; NULL for the outermost one's file */
@@ -206,7 +209,7 @@ typedef struct jitlamp_function {
     const jitlamp_line *lines;
     size_t line_count;
 
-    jitlamp_frame frame;
+    jitlamp_frame_kind frame;
     /* For JITLAMP_FRAME_POINTER: the offset of each `ret` or tail jump, which runs with the frame
      * already popped. A backtrace taken on one that is not listed skips the caller. */
     const uint32_t *returns;
@@ -231,7 +234,7 @@ typedef struct jitlamp_function {
     jitlamp_deferred *deferred;
 } jitlamp_function;
 
-/* What is known of one address. jitlamp fills it in; later versions add fields at the end. */
+/* What is known of one address. */
 typedef struct jitlamp_place {
     size_t size;
     const char *name; /* followed by a zero byte */
@@ -242,10 +245,12 @@ typedef struct jitlamp_place {
     uint32_t column;
     const char *file; /* NULL if unknown */
     /* How many inlined calls hold the address. `name` is that of the function that they are inlined
-     * into, and the line is in the innermost. jitlamp_jit_inlined_call gives each. */
+     * into, and the line is in the innermost. jitlamp_jit_get_inlined_call gives each. */
     size_t inlined_count;
     const void *internal;
 } jitlamp_place;
+
+typedef void jitlamp_place_visitor(void *context, const jitlamp_place *place);
 
 /* Set `size`, and jitlamp fills in the rest. */
 typedef struct jitlamp_inlined_call {

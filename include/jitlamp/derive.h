@@ -61,10 +61,11 @@ typedef struct jitlamp_call {
     uint64_t also_preserved;
 } jitlamp_call;
 
-typedef struct jitlamp_stretch {
+/* The bytes of the frame from the CFA plus `start` up to the CFA plus `end`. */
+typedef struct jitlamp_slots {
     int32_t start;
     int32_t end;
-} jitlamp_stretch;
+} jitlamp_slots;
 
 enum {
     /* Take code that nothing else reaches to be the target of the indirect jumps that `jumps`
@@ -100,7 +101,7 @@ typedef struct jitlamp_machine_code {
     size_t call_count;
     const jitlamp_jump *jumps;
     size_t jump_count;
-    const jitlamp_stretch *escaped; /* from the CFA: the slots that pointers may lead to */
+    const jitlamp_slots *escaped; /* those that pointers may lead to */
     size_t escaped_count;
 
     const uint8_t *variable_sizes; /* in bytes, up to 16; NULL for 8 each */
@@ -142,8 +143,8 @@ typedef struct jitlamp_dispute {
     uint32_t previous_call;
 } jitlamp_dispute;
 
-/* jitlamp fills it in; later versions add fields at the end. */
 typedef struct jitlamp_derived {
+    size_t size;
     const jitlamp_details *details; /* for jitlamp_function */
     const jitlamp_note *notes;
     size_t note_count;

@@ -1,6 +1,6 @@
 /* Writes a runtime's heap as a .heapsnapshot, which Chrome DevTools and `jitlamp heap` read.
  *
- *     static jitlamp_status describe(jitlamp_heap_writer *writer, const void *object, void *vm)
+ *     static jitlamp_status describe(void *vm, jitlamp_heap_writer *writer, const void *object)
  *     {
  *         const pair *pair = object;
  *         jitlamp_heap_object(writer, JITLAMP_HEAP_OBJECT, "Pair", sizeof *pair, 0);
@@ -47,18 +47,18 @@ typedef struct jitlamp_heap_options {
      * must return, and any status but JITLAMP_OK ends the snapshot with that status.
      *
      * An object is an address, with or without tag bits. Only a lent word is read through it. */
-    jitlamp_status (*roots)(jitlamp_heap_writer *writer, void *context);
-    jitlamp_status (*describe)(jitlamp_heap_writer *writer, const void *object, void *context);
+    jitlamp_status (*roots)(void *context, jitlamp_heap_writer *writer);
+    jitlamp_status (*describe)(void *context, jitlamp_heap_writer *writer, const void *object);
     /* Optional; false cancels. `total` is 0 until the heap has been counted, and `done` equals it
      * in the last call. It may be called from within any call that takes the writer. */
-    bool (*progress)(uint64_t done, uint64_t total, void *context);
+    bool (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
 
     /* Give a path or a sink. The file is readable by its owner alone, and gets its name only once
      * it is whole. The sink gets the bytes in order, and then, if all went well, a count of 0. It
      * returns 0, or an errno value. */
     const char *path;
-    int (*sink)(const void *bytes, size_t count, void *sink_context);
+    int (*sink)(void *sink_context, const void *bytes, size_t count);
     void *sink_context;
 
     ptrdiff_t word_offset; /* from the object's address */
@@ -79,15 +79,15 @@ typedef struct jitlamp_heap_child jitlamp_heap_child;
 JITLAMP_API jitlamp_status jitlamp_heap_fork(const jitlamp_heap_options *options,
                                              jitlamp_heap_child **child, jitlamp_error *error);
 
-typedef enum jitlamp_heap_waiting {
+typedef enum jitlamp_heap_wait_kind {
     JITLAMP_HEAP_BLOCK = 0,
     JITLAMP_HEAP_POLL,  /* JITLAMP_ERROR_BUSY while the child is at work */
     JITLAMP_HEAP_CANCEL /* ends the child, unless it already has its result */
-} jitlamp_heap_waiting;
+} jitlamp_heap_wait_kind;
 
 /* Returns the child's result and frees the handle; only a poll that is busy leaves it yours. For
  * the process that forked, which may also ignore SIGCHLD or reap the child itself. */
-JITLAMP_API jitlamp_status jitlamp_heap_wait(jitlamp_heap_child *child, jitlamp_heap_waiting how,
+JITLAMP_API jitlamp_status jitlamp_heap_wait(jitlamp_heap_child *child, jitlamp_heap_wait_kind how,
                                              jitlamp_error *error);
 
 /* The rest is for use inside `roots` and `describe`. Text is needed only during the call that it is
@@ -112,27 +112,27 @@ JITLAMP_API void jitlamp_heap_object(jitlamp_heap_writer *writer, jitlamp_heap_k
 JITLAMP_API void jitlamp_heap_string(jitlamp_heap_writer *writer, const char *text, size_t length,
                                      size_t bytes, uint64_t id);
 
-typedef enum jitlamp_heap_edge {
+typedef enum jitlamp_heap_edge_kind {
     JITLAMP_HEAP_PROPERTY = 0, /* the program can see it */
     JITLAMP_HEAP_VARIABLE,     /* a local or a captured variable */
     JITLAMP_HEAP_INTERNAL,     /* the runtime's own */
     JITLAMP_HEAP_WEAK          /* it does not keep the target alive */
-} jitlamp_heap_edge;
+} jitlamp_heap_edge_kind;
 
 /* Each reports one reference, or none if `target` is NULL. A field's name is one of the program's
  * identifiers, and is kept in memory. A key is the program's data: there may be any number, and
  * JITLAMP_HEAP_OMIT_STRINGS hides them. */
-JITLAMP_API void jitlamp_heap_field(jitlamp_heap_writer *writer, jitlamp_heap_edge edge,
+JITLAMP_API void jitlamp_heap_field(jitlamp_heap_writer *writer, jitlamp_heap_edge_kind edge,
                                     const char *name, const void *target);
-JITLAMP_API void jitlamp_heap_key(jitlamp_heap_writer *writer, jitlamp_heap_edge edge,
+JITLAMP_API void jitlamp_heap_key(jitlamp_heap_writer *writer, jitlamp_heap_edge_kind edge,
                                   const char *key, size_t length, const void *target);
-JITLAMP_API void jitlamp_heap_element(jitlamp_heap_writer *writer, jitlamp_heap_edge edge,
+JITLAMP_API void jitlamp_heap_element(jitlamp_heap_writer *writer, jitlamp_heap_edge_kind edge,
                                       uint64_t index, const void *target);
 
 /* A field, or with a NULL name an element, that counts only if it is the object's first report of
  * slot `index`. So name the slots that you know, and then let your collector's visitor report every
  * slot: each appears exactly once. A first report with a NULL target hides the slot. */
-JITLAMP_API void jitlamp_heap_slot(jitlamp_heap_writer *writer, jitlamp_heap_edge edge,
+JITLAMP_API void jitlamp_heap_slot(jitlamp_heap_writer *writer, jitlamp_heap_edge_kind edge,
                                    const char *name, uint32_t index, const void *target);
 
 /* An entry of the weak map that is being described: `value` lives while both the map and `key` do,

@@ -11,7 +11,6 @@ extern "C" {
 
 typedef struct jitlamp_index jitlamp_index;
 
-/* All zeros, after the size, gives the defaults. */
 typedef struct jitlamp_index_options {
     size_t size;                            /* sizeof(jitlamp_index_options) */
     const jitlamp_program_options *program; /* or NULL */
@@ -33,8 +32,9 @@ typedef enum jitlamp_symbol_kind {
 } jitlamp_symbol_kind;
 
 /* What is unknown is NULL or 0. The strings are the file's own bytes, so escape them for display.
- * Later versions may add fields at the end. */
+ */
 typedef struct jitlamp_symbol {
+    size_t size;
     jitlamp_symbol_kind kind;
     bool has_address; /* a type has none, nor has a variable that became a constant */
     uint64_t address;
@@ -46,7 +46,7 @@ typedef struct jitlamp_symbol {
     uint32_t call_line;
 } jitlamp_symbol;
 
-typedef enum jitlamp_match {
+typedef enum jitlamp_match_kind {
     /* A linkage name; or a plain name after any number of its innermost scopes, with a leading "::"
      * to demand them all. Template arguments may be left out, and spaces do not count. */
     JITLAMP_MATCH_NAME,
@@ -55,7 +55,7 @@ typedef enum jitlamp_match {
     JITLAMP_MATCH_GLOB,
     /* A POSIX extended expression, found anywhere in the plain, qualified or linkage name. */
     JITLAMP_MATCH_REGEX
-} jitlamp_match;
+} jitlamp_match_kind;
 
 /* `symbol` and its strings last for the call. Return false to stop. */
 typedef bool jitlamp_symbol_visitor(void *context, const jitlamp_symbol *symbol);
@@ -71,8 +71,9 @@ JITLAMP_API jitlamp_status jitlamp_index_open(const char *path,
 /* Visits the matches in a fixed order: by name, then by place. Finding none is no failure. Any
  * number of threads may share an index, and `visit` may call jitlamp again. Not signal-safe. */
 JITLAMP_API jitlamp_status jitlamp_index_lookup(jitlamp_index *index, const char *name,
-                                                jitlamp_match match, jitlamp_symbol_visitor *visit,
-                                                void *context, jitlamp_error *error);
+                                                jitlamp_match_kind match,
+                                                jitlamp_symbol_visitor *visit, void *context,
+                                                jitlamp_error *error);
 
 /* Takes NULL. No other thread may be using the index. */
 JITLAMP_API void jitlamp_index_close(jitlamp_index *index);

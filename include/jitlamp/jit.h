@@ -39,29 +39,27 @@ JITLAMP_API void jitlamp_jit_clear(void);
 /* Calls `visit` with what is known of `address` and returns true, or returns false if no function
  * is there. The place and its strings last until `visit` returns, and it must return. Signal-safe
  * and lock-free, even in a thread that was interrupted inside another call of this header. */
-JITLAMP_API bool jitlamp_jit_lookup(uintptr_t address,
-                                    void (*visit)(const jitlamp_place *place, void *context),
-                                    void *context);
+JITLAMP_API bool jitlamp_jit_lookup(uintptr_t address, jitlamp_place_visitor *visit, void *context);
 
 /* Fills in one of a place's inlined calls, where 0 is the innermost. False if there is no such
  * call, or `call->size` is not set. For use inside `visit`, and as safe as the lookup. */
-JITLAMP_API bool jitlamp_jit_inlined_call(const jitlamp_place *place, size_t index,
-                                          jitlamp_inlined_call *call);
+JITLAMP_API bool jitlamp_jit_get_inlined_call(const jitlamp_place *place, size_t index,
+                                              jitlamp_inlined_call *call);
 
-typedef enum jitlamp_flush {
+typedef enum jitlamp_flush_kind {
     /* Announce the functions that the debugger does not have yet. Right at any time. */
     JITLAMP_FLUSH_NEW = 0,
     /* Also take back freed functions, and complete those that the debugger loaded before their
      * deferred work was done, which reloads their neighbours. The host vouches that no
      * thread has generated code on its stack. */
     JITLAMP_FLUSH_SAFE
-} jitlamp_flush;
+} jitlamp_flush_kind;
 
 /* Does all deferred work, and brings a stock debugger up to date. Unlike other calls, one that
  * fails keeps what it achieved: a function whose details are refused stays as it was added, the
  * first such cause is reported, and what lacked memory is left for the next flush. It also
  * reports, once, a function that could not be written for perf. */
-JITLAMP_API jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error);
+JITLAMP_API jitlamp_status jitlamp_jit_flush(jitlamp_flush_kind kind, jitlamp_error *error);
 
 enum {
     /* Tell a stock debugger of every function at once, in place of batches. No breakpoint is
@@ -82,6 +80,9 @@ typedef struct jitlamp_jit_options {
     size_t size; /* sizeof(jitlamp_jit_options) */
     uint64_t flags;
     const char *dump_directory; /* read when the dump starts; NULL for the current one */
+    /* Flags that stay as they are, unless `flags` has them. A plug-in that shares the registry with
+     * its host gives UINT64_MAX, so that it turns nothing off. */
+    uint64_t kept_flags;
 } jitlamp_jit_options;
 
 /* Sets the options, at any time. All are off at first. Each covers the functions that are already

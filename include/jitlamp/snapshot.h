@@ -21,23 +21,27 @@ enum {
     JITLAMP_DISTANCE_SYSTEM = 100000000
 };
 
-/* All zeros, after the size, gives the defaults. */
+enum {
+    /* Keep the totals and the classes, and no node, in much less memory. */
+    JITLAMP_SNAPSHOT_SUMMARY_ONLY = 1 << 0
+};
+
 typedef struct jitlamp_snapshot_options {
     size_t size; /* sizeof(jitlamp_snapshot_options) */
+    uint64_t flags;
     /* Told how many of the file's bytes are read, from any thread but never two at once. Unless
      * the file is a pipe, it is called last with done == total. May be NULL. */
     void (*progress)(void *context, uint64_t done, uint64_t total);
     void *context;
-    uint32_t threads;  /* 0 for every CPU. The result is the same for any number. */
-    bool summary_only; /* keeps the totals and the classes, and no node, in much less memory */
+    uint32_t threads; /* 0 for every CPU. The result is the same for any number. */
 } jitlamp_snapshot_options;
 
 /* Set the size of each of these four structs before it is filled in. */
 typedef struct jitlamp_snapshot_totals {
     size_t size;
-    uint64_t nodes;
-    uint64_t edges;
-    uint64_t classes;
+    uint64_t node_count;
+    uint64_t edge_count;
+    uint64_t class_count;
     uint64_t total_size;
     uint64_t root; /* a node */
 } jitlamp_snapshot_totals;
@@ -60,7 +64,7 @@ typedef struct jitlamp_snapshot_node {
     uint64_t shallow_size;  /* with that of the internal arrays that it alone owns */
     uint64_t retained_size; /* what would be freed with it */
     uint64_t dominator;     /* the nearest node on every path to this one; the root for the root */
-    uint64_t edges;
+    uint64_t edge_count;
     int64_t distance;
 } jitlamp_snapshot_node;
 

@@ -12,8 +12,9 @@ extern "C" {
 typedef struct jitlamp_symbolizer jitlamp_symbolizer;
 
 /* What is unknown is NULL or 0. The strings last until the symbolizer is closed; they are the
- * file's own bytes, so escape them for display. Later versions may add fields at the end. */
+ * file's own bytes, so escape them for display. */
 typedef struct jitlamp_source_frame {
+    size_t size;
     const char *function; /* its linkage name, if it has one */
     const char *file;
     uint32_t line;
@@ -44,7 +45,7 @@ JITLAMP_API jitlamp_status jitlamp_symbolizer_open(const char *path,
  * damaged one costs a warning. Any number of threads may share a symbolizer. Not signal-safe. */
 JITLAMP_API jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer,
                                              const uint64_t *addresses, size_t count,
-                                             unsigned flags, jitlamp_frame_visitor *visit,
+                                             uint64_t flags, jitlamp_frame_visitor *visit,
                                              void *context, jitlamp_error *error);
 
 /* Takes NULL. No other thread may be using the symbolizer. */

@@ -86,8 +86,8 @@ extern "C" {
 
 enum {
     JITLAMP_TRACE_MAX_ARGUMENTS = 10,
-    JITLAMP_TRACE_MAX_STRING = 255, /* bytes that are kept of a string argument */
-    JITLAMP_TRACE_MAX_FRAMES = 64,  /* of an event's stack */
+    JITLAMP_TRACE_MAX_STRING_BYTES = 255, /* bytes that are kept of a string argument */
+    JITLAMP_TRACE_MAX_FRAMES = 64,        /* of an event's stack */
     JITLAMP_TRACE_MAX_DEPTH = 65536 /* of a thread's open spans; a deeper one counts as lost */
 };
 
@@ -97,14 +97,14 @@ typedef enum jitlamp_site_kind {
     JITLAMP_SITE_ASSERT
 } jitlamp_site_kind;
 
-typedef enum jitlamp_result_type {
+typedef enum jitlamp_result_kind {
     JITLAMP_RESULT_NONE,
     JITLAMP_RESULT_SIGNED,
     JITLAMP_RESULT_UNSIGNED,
     JITLAMP_RESULT_POINTER,
     JITLAMP_RESULT_DOUBLE, /* its bits */
     JITLAMP_RESULT_UNWOUND /* the scope was left without running its exit, as by longjmp */
-} jitlamp_result_type;
+} jitlamp_result_kind;
 
 /* What a site is. Its strings together may have 4,000 bytes. */
 typedef struct jitlamp_site_info {
@@ -130,14 +130,24 @@ typedef struct jitlamp_trace_event {
     uint64_t time;     /* CLOCK_MONOTONIC, in nanoseconds */
     uint64_t duration; /* of the span, at its exit */
     bool is_exit;
-    jitlamp_result_type result_type;
+    jitlamp_result_kind result_kind;
 } jitlamp_trace_event;
+
+/* For the options. They are apart from the destinations' flags, so that a mix-up is refused. */
+enum {
+    JITLAMP_TRACE_APPEND = 1 << 16,     /* adds to the files that exist */
+    JITLAMP_TRACE_PRINT_FLAT = 1 << 17, /* or else indented */
+    JITLAMP_TRACE_START_SUSPENDED = 1 << 18,
+    /* Writes code through /proc/self/mem, which works where mprotect is refused. */
+    JITLAMP_TRACE_PATCH_THROUGH_FILE = 1 << 19
+};
 
 /* All zeros keeps the rings in memory, for snaps. In a path, %p is the process id, and %% is %.
  * A trace file is replaced, unless some thread or process still has it in use: then it is shared.
  */
 typedef struct jitlamp_trace_options {
-    size_t size;             /* sizeof(jitlamp_trace_options) */
+    size_t size; /* sizeof(jitlamp_trace_options) */
+    uint64_t flags;
     const char *rings_path;  /* backs the rings, so that they outlive a kill */
     size_t ring_bytes;       /* a thread's ring grows to this, from 16 KiB up; 0 means 16 MiB */
     const char *stream_path; /* gets every recorded event, 8 KiB at a time */
@@ -150,11 +160,6 @@ typedef struct jitlamp_trace_options {
     void *context;
     uint32_t stream_files; /* how many to keep, PATH included, up to 1,000; 0 means 4 */
     int print_descriptor;  /* 0 means standard error */
-    bool append;           /* adds to the files that exist */
-    bool print_flat;       /* or else indented */
-    bool start_suspended;
-    /* Writes code through /proc/self/mem, which works where mprotect is refused. */
-    bool patch_through_file;
 } jitlamp_trace_options;
 
 /* Sets up the destinations; NULL means all zeros. Nothing is selected yet. The options are copied.
@@ -171,24 +176,25 @@ JITLAMP_API jitlamp_status jitlamp_trace_start_from_env(void);
 JITLAMP_API void jitlamp_trace_stop(void);
 
 enum {
-    JITLAMP_TRACE_RECORD = 1, /* the rings, and the stream */
-    JITLAMP_TRACE_COUNT = 2,
-    JITLAMP_TRACE_PRINT = 4,
-    JITLAMP_TRACE_CALLBACK = 8,
-    JITLAMP_TRACE_STACK = 16, /* where these sites are recorded or printed, it is with a stack */
+    JITLAMP_TRACE_RECORD = 1 << 0, /* the rings, and the stream */
+    JITLAMP_TRACE_COUNT = 1 << 1,
+    JITLAMP_TRACE_PRINT = 1 << 2,
+    JITLAMP_TRACE_CALLBACK = 1 << 3,
+    JITLAMP_TRACE_STACK =
+        1 << 4, /* where these sites are recorded or printed, it is with a stack */
     /* Accepts a term that matches no site yet. */
-    JITLAMP_TRACE_ALLOW_UNMATCHED = 256
+    JITLAMP_TRACE_ALLOW_UNMATCHED = 1 << 8
 };
 
 /* Replaces the selection of each destination in `flags`, also for sites that arrive later. "" is
  * nothing, "*" is everything, and "gc,jit:compile*{level3},!*{kind=span}" has most of the rest.
  * A term that matches no site is JITLAMP_ERROR_NOT_FOUND, with near names. */
-JITLAMP_API jitlamp_status jitlamp_trace_select(const char *selection, unsigned flags,
+JITLAMP_API jitlamp_status jitlamp_trace_select(const char *selection, uint64_t flags,
                                                 jitlamp_error *error);
 
 /* Replaces the triggers, of which there may be 16: "snap,delay=9,count=1@gc:full;abort@vm:bad".
  * The actions are snap, suspend, resume and abort. `flags` may be JITLAMP_TRACE_ALLOW_UNMATCHED. */
-JITLAMP_API jitlamp_status jitlamp_trace_set_triggers(const char *triggers, unsigned flags,
+JITLAMP_API jitlamp_status jitlamp_trace_set_triggers(const char *triggers, uint64_t flags,
                                                       jitlamp_error *error);
 
 /* Stores the calling thread's return addresses, innermost first, and returns their number. */
@@ -204,12 +210,12 @@ JITLAMP_API void jitlamp_trace_suspend(bool is_suspended);
 /* Copies the rings to a trace file. Signal-safe if `error` is NULL, so a crash handler can. */
 JITLAMP_API jitlamp_status jitlamp_trace_snap(const char *path, jitlamp_error *error);
 
+typedef void jitlamp_count_visitor(void *context, const jitlamp_site_info *site, uint64_t count);
+
 /* Visits each site that the process has had, with its hits under JITLAMP_TRACE_COUNT since tracing
  * last started. `visit` may call only jitlamp's signal-safe functions. */
-JITLAMP_API jitlamp_status jitlamp_trace_counts(void (*visit)(void *context,
-                                                              const jitlamp_site_info *site,
-                                                              uint64_t count),
-                                                void *context, jitlamp_error *error);
+JITLAMP_API jitlamp_status jitlamp_trace_counts(jitlamp_count_visitor *visit, void *context,
+                                                jitlamp_error *error);
 
 /* How many events have failed to reach a destination since tracing last started. Signal-safe. */
 JITLAMP_API uint64_t jitlamp_trace_lost(void);
@@ -245,7 +251,7 @@ JITLAMP_API void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *ar
 
 /* Ends a span. Call it exactly if jitlamp_trace_emit was called, even if the site is now off.
  * Signal-safe. */
-JITLAMP_API void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_type type,
+JITLAMP_API void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_kind kind,
                                     uint64_t value);
 
 #ifdef __cplusplus

@@ -59,3 +59,11 @@ jitlamp_status status_copy_sized(void *copy, size_t size, size_t first_size, con
     memcpy(copy, given, given_size < size ? given_size : size);
     return JITLAMP_OK;
 }
+
+jitlamp_status status_check_flags(uint64_t flags, uint64_t known, jitlamp_error *error)
+{
+    if (flags & ~known)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the flags 0x%llx are unknown",
+                    (unsigned long long)(flags & ~known));
+    return JITLAMP_OK;
+}

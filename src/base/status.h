@@ -27,6 +27,10 @@ jitlamp_status status_copy_sized(void *copy, size_t size, size_t first_size, con
                                  const char *type, jitlamp_error *error)
     INTERNAL(status_copy_sized);
 
+/* A flag of a later version is refused, since ignoring it would do what the caller did not ask. */
+jitlamp_status status_check_flags(uint64_t flags, uint64_t known, jitlamp_error *error)
+    INTERNAL(status_check_flags);
+
 #define SIZE_THROUGH(type, field) (offsetof(type, field) + sizeof(((type *)0)->field))
 
 #endif

@@ -48,7 +48,8 @@ snapshot *heap_open(const heap_request *request, size_t operand, const interface
 snapshot *heap_open_summary(const heap_request *request)
 {
     return open_with(request->operands[0],
-                     (jitlamp_snapshot_options){.threads = request->threads, .summary_only = true},
+                     (jitlamp_snapshot_options){.threads = request->threads,
+                                                .flags = JITLAMP_SNAPSHOT_SUMMARY_ONLY},
                      NULL);
 }
 

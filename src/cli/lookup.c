@@ -92,7 +92,7 @@ static bool print_object(void *context, const jitlamp_symbol *symbol)
 }
 
 static int look_up(const char *path, const char *name, const jitlamp_index_options *settings,
-                   jitlamp_match match, jitlamp_symbol_visitor *print)
+                   jitlamp_match_kind match, jitlamp_symbol_visitor *print)
 {
     jitlamp_index *index;
     jitlamp_error error;
@@ -120,7 +120,7 @@ int command_lookup(int argc, char **argv)
 {
     jitlamp_index_options settings = {
         .size = sizeof settings, .program = directories_options(), .progress = meter_if_terminal()};
-    jitlamp_match match = JITLAMP_MATCH_NAME;
+    jitlamp_match_kind match = JITLAMP_MATCH_NAME;
     jitlamp_symbol_visitor *print = print_row;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
         match = option == 'g' ? JITLAMP_MATCH_GLOB : option == 'r' ? JITLAMP_MATCH_REGEX : match;

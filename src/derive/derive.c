@@ -16,7 +16,8 @@ static void publish(result *result, bool is_balanced)
     result->details =
         (jitlamp_details){sizeof result->details, report->rules.items, report->rules.count,
                           report->locations.items, report->locations.count};
-    result->derived = (jitlamp_derived){.details = &result->details,
+    result->derived = (jitlamp_derived){.size = sizeof(jitlamp_derived),
+                                        .details = &result->details,
                                         .notes = report->notes.items,
                                         .note_count = report->notes.count,
                                         .disputes = verdicts->disputes.items,

@@ -263,7 +263,7 @@ static void mark_input(finder *finder)
 {
     const jitlamp_machine_code *code = finder->code;
     for (size_t at = 0; at < code->data_count; at++)
-        for (int32_t offset = code->data[at].start; offset < code->data[at].end; offset++)
+        for (uint32_t offset = code->data[at].start; offset < code->data[at].end; offset++)
             finder->marks[offset] |= BYTE_IS_DATA;
     for (size_t at = 0; at < code->binding_count; at++)
         finder->marks[code->bindings[at].offset] |= BYTE_HAS_BINDINGS;

@@ -69,14 +69,14 @@ static jitlamp_status check_rows(const char *field, const void *rows, size_t cou
 #define CHECK_ROWS(field, count, end)                                                              \
     check_rows(#field, code->field, code->count, sizeof *code->field, end, error)
 
-static jitlamp_status check_stretches(const char *field, const jitlamp_stretch *stretches,
-                                      size_t count, int32_t start, int32_t end,
-                                      jitlamp_error *error)
+/* Both kinds of row are two words. The `data` of the largest code has no sign bit either. */
+static jitlamp_status check_intervals(const char *field, const void *rows, size_t count,
+                                      int32_t start, int32_t end, jitlamp_error *error)
 {
-    jitlamp_status status = check_array(field, stretches, count, JITLAMP_MAX_ROWS, error);
-    for (size_t at = 0; !status && at < count; start = stretches[at++].end)
-        if (stretches[at].start < start || stretches[at].end < stretches[at].start ||
-            stretches[at].end > end)
+    const int32_t(*bounds)[2] = rows;
+    jitlamp_status status = check_array(field, rows, count, JITLAMP_MAX_ROWS, error);
+    for (size_t at = 0; !status && at < count; start = bounds[at++][1])
+        if (bounds[at][0] < start || bounds[at][1] < bounds[at][0] || bounds[at][1] > end)
             return REFUSE(error,
                           "%s[%zu] is out of order, overlaps the one before, or is out of range",
                           field, at);
@@ -134,8 +134,8 @@ static jitlamp_status check_contents(const jitlamp_machine_code *code, uint32_t 
     for (size_t at = 0; at < code->claim_count; at++)
         if (!code->claims[at].kind || (unsigned)code->claims[at].kind > JITLAMP_RULE_RECALL)
             return REFUSE(error, "claims[%zu]: its kind is unknown", at);
-    if (code->flags & ~(uint64_t)KNOWN_FLAGS)
-        return REFUSE(error, "flags 0x%" PRIx64 " has an unknown one", code->flags);
+    if (status_check_flags(code->flags, KNOWN_FLAGS, error))
+        return JITLAMP_ERROR_INVALID;
     return code->variable_count > JITLAMP_DERIVE_MAX_VARIABLES
                ? FAIL(error, JITLAMP_ERROR_LIMIT, "%zu variables, and the limit is %u",
                       code->variable_count, JITLAMP_DERIVE_MAX_VARIABLES)
@@ -159,9 +159,9 @@ jitlamp_status machine_code_check(const jitlamp_machine_code *given, jitlamp_mac
     status = status ? status : CHECK_ROWS(bindings, binding_count, length + 1);
     status = status
                  ? status
-                 : check_stretches("data", code->data, code->data_count, 0, (int32_t)length, error);
+                 : check_intervals("data", code->data, code->data_count, 0, (int32_t)length, error);
     status = status ? status
-                    : check_stretches("escaped", code->escaped, code->escaped_count, INT32_MIN,
+                    : check_intervals("escaped", code->escaped, code->escaped_count, INT32_MIN,
                                       INT32_MAX, error);
     status = status ? status : check_contents(code, length, error);
     if (status)

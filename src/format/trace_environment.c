@@ -37,13 +37,13 @@ static const char *read_option(selection *text, jitlamp_trace_options *options)
         is_read = read_size(text, &number);
         options->stream_files = number < UINT32_MAX ? (uint32_t)number : UINT32_MAX;
     } else if (selection_accept(text, "append")) {
-        options->append = true;
+        options->flags |= JITLAMP_TRACE_APPEND;
     } else if (selection_accept(text, "flat")) {
-        options->print_flat = true;
+        options->flags |= JITLAMP_TRACE_PRINT_FLAT;
     } else if (selection_accept(text, "suspended")) {
-        options->start_suspended = true;
+        options->flags |= JITLAMP_TRACE_START_SUSPENDED;
     } else if (selection_accept(text, "patch-through-file")) {
-        options->patch_through_file = true;
+        options->flags |= JITLAMP_TRACE_PATCH_THROUGH_FILE;
     } else {
         return "ring, rotate, files, append, flat, suspended or patch-through-file";
     }

@@ -67,7 +67,7 @@ _Static_assert(sizeof(trace_block) == TRACE_BLOCK_BYTES, "the header has 128 byt
 typedef enum trace_record_type {
     TRACE_EVENT, /* the arguments */
     TRACE_ENTRY, /* the same */
-    TRACE_EXIT,  /* the entry's time; and perhaps a jitlamp_result_type and a value */
+    TRACE_EXIT,  /* the entry's time; and perhaps a jitlamp_result_kind and a value */
     TRACE_SITE,  /* line | kind << 32 | level << 40; component, name, groups, file and format */
     TRACE_NOTE   /* a string: something that the reader should be warned of */
 } trace_record_type;

@@ -75,11 +75,11 @@ typedef struct trace_event {
     trace_namer *namer; /* may be NULL */
 } trace_event;
 
-static inline jitlamp_result_type trace_result_type(const trace_event *event)
+static inline jitlamp_result_kind trace_result_type(const trace_event *event)
 {
     bool has_one = event->type == TRACE_EXIT && event->word_count >= 3 &&
                    event->words[1] <= JITLAMP_RESULT_UNWOUND;
-    return has_one ? (jitlamp_result_type)event->words[1] : JITLAMP_RESULT_NONE;
+    return has_one ? (jitlamp_result_kind)event->words[1] : JITLAMP_RESULT_NONE;
 }
 
 /* Takes the next argument. A string's bytes are `*string`. False if the event has no more. */

@@ -73,7 +73,8 @@ static bool check(const char *text, tally *tally)
         abort();
     memcpy(before, (const void *)subject.range.start, subject.range.length);
     jitlamp_error error;
-    if (jitlamp_derive(&code, &derived, &error) || pattern_publish(&subject.range, text, &error) ||
+    if (jitlamp_derive(&code, &derived, &error) || derived->size != sizeof *derived ||
+        pattern_publish(&subject.range, text, &error) ||
         jitlamp_jit_flush(JITLAMP_FLUSH_NEW, &error)) {
         fprintf(stderr, "%s: %s\n", text, error.message);
         exit(1);

@@ -51,8 +51,10 @@ static void lifetime(void)
 
 static void inlined(void)
 {
-    jitlamp_scope scope = {
-        .name = "callee", .spans = &(jitlamp_span){0, 8}, .span_count = 1, .call_line = 30};
+    jitlamp_scope scope = {.name = "callee",
+                           .stretches = &(jitlamp_stretch){0, 8},
+                           .stretch_count = 1,
+                           .call_line = 30};
     jitlamp_function function = {.size = sizeof function,
                                  .name = "caller",
                                  .ranges = &(jitlamp_range){(uintptr_t)memory, 8},

@@ -89,7 +89,7 @@ typedef struct stack {
 static void keep_frame(void *context, size_t index, const jitlamp_source_frame *frame)
 {
     stack *stack = context;
-    REQUIRE(index == 1 && stack->count < COUNT_OF(stack->frames));
+    REQUIRE(frame->size == sizeof *frame && index == 1 && stack->count < COUNT_OF(stack->frames));
     stack->frames[stack->count++] = *frame;
 }
 
@@ -175,7 +175,7 @@ static uint64_t digest_index(jitlamp_index *index)
     for (size_t match = 0; match < COUNT_OF(names); match++) {
         uint64_t before = digest;
         jitlamp_error error;
-        REQUIRE(!jitlamp_index_lookup(index, names[match], (jitlamp_match)match, digest_symbol,
+        REQUIRE(!jitlamp_index_lookup(index, names[match], (jitlamp_match_kind)match, digest_symbol,
                                       &digest, &error));
         REQUIRE(digest != before);
     }
@@ -213,7 +213,7 @@ TEST(threads_may_race_to_fill_the_cache_and_may_share_an_index)
 static bool keep_symbol(void *context, const jitlamp_symbol *symbol)
 {
     jitlamp_symbol *kept = context;
-    REQUIRE(!kept->name);
+    REQUIRE(!kept->name && symbol->size == sizeof *symbol);
     *kept = *symbol;
     return false;
 }

@@ -146,7 +146,11 @@ TEST(a_refused_call_changes_nothing)
 {
     assert_int_equal(jitlamp_trace_select("*", JITLAMP_TRACE_COUNT, NULL), JITLAMP_ERROR_INVALID);
     assert_int_equal(jitlamp_trace_snap("unused", NULL), JITLAMP_ERROR_INVALID);
+    jitlamp_trace_options mixed_up = {.size = sizeof mixed_up, .flags = JITLAMP_TRACE_PRINT};
+    assert_int_equal(jitlamp_trace_start(&mixed_up, NULL), JITLAMP_ERROR_INVALID);
     start(remember);
+    assert_int_equal(jitlamp_trace_select("*", JITLAMP_TRACE_COUNT | (uint64_t)1 << 40, NULL),
+                     JITLAMP_ERROR_INVALID);
     choose("test:plain", JITLAMP_TRACE_CALLBACK);
     assert_int_equal(jitlamp_trace_start(NULL, NULL), JITLAMP_ERROR_BUSY);
     assert_int_equal(jitlamp_trace_select("tset", JITLAMP_TRACE_CALLBACK, NULL),
@@ -255,7 +259,7 @@ TEST(a_hit_changes_no_register)
 static void check_depth(__attribute__((unused)) void *context, const jitlamp_trace_event *event)
 {
     callbacks++;
-    misplaced += event->is_exit && (event->result_type || event->depth > 1);
+    misplaced += event->is_exit && (event->result_kind || event->depth > 1);
 }
 
 static atomic_bool is_over;

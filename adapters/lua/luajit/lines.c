@@ -11,18 +11,18 @@ static uint32_t line_of(const place *place)
 static void close_calls(lines *lines, size_t kept, uint32_t offset)
 {
     while (lines->open_count > kept)
-        lines->spans[lines->open[--lines->open_count].scope - 1].end = offset;
+        lines->stretches[lines->open[--lines->open_count].scope - 1].end = offset;
 }
 
 static void open_call(lines *lines, const place *site, source *callee, uint32_t offset)
 {
     size_t index = lines->scope_count++;
-    lines->spans[index].start = offset;
+    lines->stretches[index].start = offset;
     lines->scopes[index] =
         (jitlamp_scope){.name = source_name(callee),
                         .parent = lines->open_count ? lines->open[lines->open_count - 1].scope : 0,
-                        .spans = &lines->spans[index],
-                        .span_count = 1,
+                        .stretches = &lines->stretches[index],
+                        .stretch_count = 1,
                         .file = callee->file,
                         .line = (uint32_t)callee->prototype->first_line,
                         .call_file = site->source->file,

@@ -22,7 +22,7 @@ typedef struct lines {
     } open[MAX_CALL_DEPTH];
     jitlamp_line rows[MAX_SNAPSHOTS];
     jitlamp_scope scopes[MAX_SCOPES];
-    jitlamp_span spans[MAX_SCOPES];
+    jitlamp_stretch stretches[MAX_SCOPES];
 } lines;
 
 /* Fills in the lines and scopes of `function`, which last until the next call. */

@@ -12,7 +12,8 @@ void profiling_start(lua_State *state)
     if (!wanted || !*wanted)
         return;
     jitlamp_jit_options options = {.size = sizeof options,
-                                   .dump_directory = secure_getenv("JITLAMP_PERF_DIRECTORY")};
+                                   .dump_directory = secure_getenv("JITLAMP_PERF_DIRECTORY"),
+                                   .kept_flags = UINT64_MAX};
     if (!strcmp(wanted, "map"))
         options.flags = JITLAMP_JIT_PERF_MAP;
     else if (!strcmp(wanted, "dump"))

@@ -141,7 +141,7 @@ static jitlamp_status status_of(const walk *walk)
 }
 
 /* The ledger waits for the first call, so that a bad path is refused at once. */
-jitlamp_status roots_report(jitlamp_heap_writer *writer, void *context)
+jitlamp_status roots_report(void *context, jitlamp_heap_writer *writer)
 {
     walk *walk = context;
     if (!walk->has_begun) {
@@ -192,7 +192,7 @@ static __attribute__((noinline)) void describe_tagged(walk *walk, const void *no
         describe_held(walk);
 }
 
-jitlamp_status roots_describe(jitlamp_heap_writer *writer, const void *node, void *context)
+jitlamp_status roots_describe(void *context, jitlamp_heap_writer *writer, const void *node)
 {
     (void)writer;
     fetch_ahead(node);

@@ -8,7 +8,7 @@
 bool roots_find_threads(walk *walk);
 
 /* The writer's two callbacks. Their context is the walk. */
-jitlamp_status roots_report(jitlamp_heap_writer *writer, void *context);
-jitlamp_status roots_describe(jitlamp_heap_writer *writer, const void *node, void *context);
+jitlamp_status roots_report(void *context, jitlamp_heap_writer *writer);
+jitlamp_status roots_describe(void *context, jitlamp_heap_writer *writer, const void *node);
 
 #endif

@@ -31,7 +31,7 @@ typedef enum family {
 typedef struct field {
     const char *name;
     Py_ssize_t offset;
-    jitlamp_heap_edge edge;
+    jitlamp_heap_edge_kind edge;
 } field;
 
 typedef struct shape {

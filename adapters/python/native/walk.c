@@ -2,7 +2,7 @@
 
 #include "shapes.h"
 
-void walk_report_name(walk *walk, jitlamp_heap_edge edge, PyObject *name, PyObject *target)
+void walk_report_name(walk *walk, jitlamp_heap_edge_kind edge, PyObject *name, PyObject *target)
 {
     text_room room;
     jitlamp_heap_field(walk->writer, edge, text_encode(name, &room).bytes, target);

@@ -36,7 +36,7 @@ static inline void refer_in_ledger(walk *walk, PyObject *target, bool is_counted
 
 /* Each target may be NULL. */
 
-static inline void refer_by_field(walk *walk, jitlamp_heap_edge edge, const char *name,
+static inline void refer_by_field(walk *walk, jitlamp_heap_edge_kind edge, const char *name,
                                   PyObject *target)
 {
     if (walk->writer)
@@ -51,10 +51,10 @@ static inline void refer_internally(walk *walk, const char *name, void *target)
 }
 
 /* For the writer, and any string. Apart, so that the usual case needs no room for a copy. */
-void walk_report_name(walk *walk, jitlamp_heap_edge edge, PyObject *name, PyObject *target);
+void walk_report_name(walk *walk, jitlamp_heap_edge_kind edge, PyObject *name, PyObject *target);
 void walk_report_key(walk *walk, PyObject *key, PyObject *target);
 
-static inline void refer_by_name(walk *walk, jitlamp_heap_edge edge, PyObject *name,
+static inline void refer_by_name(walk *walk, jitlamp_heap_edge_kind edge, PyObject *name,
                                  PyObject *target)
 {
     if (!walk->writer)
@@ -76,7 +76,7 @@ static inline void refer_by_key(walk *walk, PyObject *key, PyObject *target)
         walk_report_key(walk, key, target);
 }
 
-static inline void refer_by_index(walk *walk, jitlamp_heap_edge edge, uint64_t index,
+static inline void refer_by_index(walk *walk, jitlamp_heap_edge_kind edge, uint64_t index,
                                   PyObject *target)
 {
     if (walk->writer)

@@ -39,8 +39,9 @@ jitlamp_status jitlamp_aot_create(const jitlamp_aot_options *options, jitlamp_ao
     jitlamp_aot *created = memory_allocate(sizeof *created);
     if (!created)
         return FAIL_NO_MEMORY(error);
-    if (ftruncate(copy.fd, 0)) {
-        status = FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot empty fd %d: %m", copy.fd);
+    if (ftruncate(copy.descriptor, 0)) {
+        status =
+            FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot empty descriptor %d: %m", copy.descriptor);
         memory_release(created);
         return status;
     }
@@ -54,7 +55,8 @@ static jitlamp_status check_file(const jitlamp_aot *aot, jitlamp_error *error)
 {
     if (aot->file.spool.failure) {
         errno = aot->file.spool.failure;
-        return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot write fd %d: %m", aot->file.spool.fd);
+        return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot write descriptor %d: %m",
+                    aot->file.spool.descriptor);
     }
     if (aot->is_past_limit)
         return FAIL(error, JITLAMP_ERROR_LIMIT,

@@ -18,9 +18,9 @@ static jitlamp_status check_program(const jitlamp_aot_options *options, jitlamp_
                    : JITLAMP_OK;
     if (!options->build_id || !options->build_id_length)
         return FAIL(error, INVALID, "a debug file needs its program's build_id");
-    if (options->build_id_length > JITLAMP_MAX_BUILD_ID_BYTES)
+    if (options->build_id_length > JITLAMP_AOT_MAX_BUILD_ID_BYTES)
         return FAIL(error, JITLAMP_ERROR_LIMIT, "a build id of %zu bytes, and the limit is %u",
-                    options->build_id_length, JITLAMP_MAX_BUILD_ID_BYTES);
+                    options->build_id_length, JITLAMP_AOT_MAX_BUILD_ID_BYTES);
     if (!text.length || text.start > UINTPTR_MAX - text.length)
         return FAIL(error, INVALID, "a debug file needs the range of its program's text");
     return JITLAMP_OK;
@@ -42,10 +42,10 @@ jitlamp_status arguments_check_options(const jitlamp_aot_options *given, jitlamp
     else if (copy->machine != (*cpu)->elf_machine)
         return FAIL(error, INVALID, "machine %" PRIu32 " is neither x86-64 nor AArch64",
                     copy->machine);
-    int flags = fcntl(copy->fd, F_GETFL);
+    int flags = fcntl(copy->descriptor, F_GETFL);
     if (flags < 0 || (flags & (O_ACCMODE | O_APPEND)) != O_RDWR)
-        return FAIL(error, INVALID, "fd %d must be open with O_RDWR, and without O_APPEND",
-                    copy->fd);
+        return FAIL(error, INVALID, "descriptor %d must be open with O_RDWR, and without O_APPEND",
+                    copy->descriptor);
     return check_program(copy, error);
 }
 
@@ -72,9 +72,10 @@ static bool check_symbol(check *check, const char *symbol)
 
 static bool check_code(check *check, const jitlamp_linkage *linkage)
 {
-    if (linkage->alignment & (linkage->alignment - 1) || linkage->alignment > JITLAMP_MAX_ALIGNMENT)
+    if (linkage->alignment & (linkage->alignment - 1) ||
+        linkage->alignment > JITLAMP_AOT_MAX_ALIGNMENT)
         return check_refuse(check, INVALID, "alignment %" PRIu32 " is no power of two up to %u",
-                            linkage->alignment, JITLAMP_MAX_ALIGNMENT);
+                            linkage->alignment, JITLAMP_AOT_MAX_ALIGNMENT);
     if (!check_array(check, "relocations", linkage->relocations, linkage->relocation_count,
                      JITLAMP_MAX_ROWS))
         return false;

@@ -25,7 +25,7 @@ void file_begin(aot_file *file, const jitlamp_aot_options *options, const cpu *c
     file->cpu = cpu;
     file->text = options->text;
     file->text_alignment = 1;
-    file->spool.fd = options->fd;
+    file->spool.descriptor = options->descriptor;
     spool_fill(&file->spool, FILE_STRINGS, 0, 1);
     file_append(file, FILE_ABBREVS, abbrevs, abbrevs_size(true));
     if (!file_is_relocatable(file)) {

@@ -11,8 +11,8 @@ static void transfer(spool *spool, bool writes, void *bytes, size_t count, uint6
 {
     for (size_t done = 0; done < count && !spool->failure;) {
         char *at = (char *)bytes + done;
-        ssize_t moved = writes ? pwrite(spool->fd, at, count - done, (off_t)(offset + done))
-                               : pread(spool->fd, at, count - done, (off_t)(offset + done));
+        ssize_t moved = writes ? pwrite(spool->descriptor, at, count - done, (off_t)(offset + done))
+                               : pread(spool->descriptor, at, count - done, (off_t)(offset + done));
         if (moved > 0)
             done += (size_t)moved;
         else if (moved == 0 || errno != EINTR)
@@ -22,7 +22,7 @@ static void transfer(spool *spool, bool writes, void *bytes, size_t count, uint6
 
 static void resize(spool *spool, uint64_t size)
 {
-    while (!spool->failure && ftruncate(spool->fd, (off_t)size))
+    while (!spool->failure && ftruncate(spool->descriptor, (off_t)size))
         if (errno != EINTR)
             spool->failure = errno;
 }

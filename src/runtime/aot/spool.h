@@ -18,9 +18,9 @@ typedef struct spool_chunk {
     uint8_t bytes[SPOOL_CHUNK_BYTES];
 } spool_chunk;
 
-/* Set `fd`, and leave the rest zero. It never allocates, and a failure sticks. */
+/* Set `descriptor`, and leave the rest zero. It never allocates, and a failure sticks. */
 typedef struct spool {
-    int fd;
+    int descriptor;
     int failure; /* an errno */
     uint64_t logged;
     uint64_t sizes[SPOOL_STREAMS];

@@ -14,7 +14,8 @@ enum {
     WIDEST_VECTOR_BYTES = 64
 };
 
-static const char *fault_of_span(const check *check, uint32_t start, uint32_t end, uint32_t earlier)
+static const char *fault_of_stretch(const check *check, uint32_t start, uint32_t end,
+                                    uint32_t earlier)
 {
     if (start >= end)
         return "is empty";
@@ -35,13 +36,13 @@ static bool check_scope(check *check, size_t index)
     if (scope->parent > index)
         return REFUSE("scopes", "its parent, scope %" PRIu32 ", does not come before it",
                       scope->parent);
-    for (size_t at = 0; at < scope->span_count; at++) {
-        jitlamp_span span = scope->spans[at];
-        const char *fault =
-            fault_of_span(check, span.start, span.end, at ? scope->spans[at - 1].end : 0);
+    for (size_t at = 0; at < scope->stretch_count; at++) {
+        jitlamp_stretch stretch = scope->stretches[at];
+        const char *fault = fault_of_stretch(check, stretch.start, stretch.end,
+                                             at ? scope->stretches[at - 1].end : 0);
         if (fault)
-            return REFUSE("scopes", "its span %" PRIu32 "-%" PRIu32 " %s", span.start, span.end,
-                          fault);
+            return REFUSE("scopes", "its stretch %" PRIu32 "-%" PRIu32 " %s", stretch.start,
+                          stretch.end, fault);
     }
     if (!scope->name)
         return !(scope->file || scope->call_file || scope->call_line || scope->call_column) ||
@@ -56,13 +57,14 @@ bool check_scopes(check *check)
     const jitlamp_function *function = check->function;
     if (!check_array(check, "scopes", function->scopes, function->scope_count, JITLAMP_MAX_ROWS))
         return false;
-    size_t spans = 0;
+    size_t stretches = 0;
     for (size_t index = 0; index < function->scope_count; index++) {
         const jitlamp_scope *scope = &function->scopes[index];
-        if (!check_array(check, "spans", scope->spans, scope->span_count, JITLAMP_MAX_ROWS))
+        if (!check_array(check, "stretches", scope->stretches, scope->stretch_count,
+                         JITLAMP_MAX_ROWS))
             return false;
-        spans += scope->span_count;
-        if (!check_array(check, "spans", scope, spans, JITLAMP_MAX_ROWS) ||
+        stretches += scope->stretch_count;
+        if (!check_array(check, "stretches", scope, stretches, JITLAMP_MAX_ROWS) ||
             !check_scope(check, index))
             return false;
     }
@@ -131,7 +133,7 @@ static bool check_location(check *check, size_t index, const uint32_t *sizes)
         return REFUSE("locations", "variable %" PRIu32 " is out of order after %" PRIu32, variable,
                       location[-1].variable);
     uint32_t earlier = index && variable == location[-1].variable ? location[-1].end : 0;
-    const char *fault = fault_of_span(check, location->start, location->end, earlier);
+    const char *fault = fault_of_stretch(check, location->start, location->end, earlier);
     if (fault)
         return REFUSE("locations", "%" PRIu32 "-%" PRIu32 " %s", location->start, location->end,
                       fault);
@@ -154,29 +156,30 @@ bool check_locations(check *check, const uint32_t *sizes)
     return true;
 }
 
-typedef struct scope_span {
+typedef struct scope_stretch {
     uint32_t start;
     uint32_t end;
     uint32_t scope;
-} scope_span;
+} scope_stretch;
 
-/* Spans of one scope that touch become one. */
-static size_t collect_spans(const jitlamp_function *function, scope_span *spans)
+/* Stretchs of one scope that touch become one. */
+static size_t collect_stretches(const jitlamp_function *function, scope_stretch *stretches)
 {
     size_t count = 0;
     for (uint32_t number = 1; number <= function->scope_count; number++) {
         const jitlamp_scope *scope = &function->scopes[number - 1];
-        for (size_t at = 0; at < scope->span_count; at++) {
-            if (!at || scope->spans[at].start != scope->spans[at - 1].end)
-                spans[count++] = (scope_span){scope->spans[at].start, 0, number};
-            spans[count - 1].end = scope->spans[at].end;
+        for (size_t at = 0; at < scope->stretch_count; at++) {
+            if (!at || scope->stretches[at].start != scope->stretches[at - 1].end)
+                stretches[count++] = (scope_stretch){scope->stretches[at].start, 0, number};
+            stretches[count - 1].end = scope->stretches[at].end;
         }
     }
     return count;
 }
 
-/* One stable pass of a radix sort. So of spans that start together, the parent's stays first. */
-static void sort_by_byte(const scope_span *from, scope_span *to, size_t count, unsigned shift)
+/* One stable pass of a radix sort. So of stretches that start together, the parent's stays first.
+ */
+static void sort_by_byte(const scope_stretch *from, scope_stretch *to, size_t count, unsigned shift)
 {
     uint32_t places[UINT8_MAX + 2] = {0};
     for (size_t at = 0; at < count; at++)
@@ -187,28 +190,28 @@ static void sort_by_byte(const scope_span *from, scope_span *to, size_t count, u
         to[places[(uint8_t)(from[at].start >> shift)]++] = from[at];
 }
 
-/* Walks the spans in order, with a stack of those that are open. */
-static bool sweep(check *check, const scope_span *spans, size_t count, scope_span *open)
+/* Walks the stretches in order, with a stack of those that are open. */
+static bool sweep(check *check, const scope_stretch *stretches, size_t count, scope_stretch *open)
 {
     size_t depth = 0;
-    for (const scope_span *span = spans; span < spans + count; span++) {
-        while (depth && open[depth - 1].end <= span->start)
+    for (const scope_stretch *stretch = stretches; stretch < stretches + count; stretch++) {
+        while (depth && open[depth - 1].end <= stretch->start)
             depth--;
-        size_t index = span->scope - 1;
+        size_t index = stretch->scope - 1;
         uint32_t parent = check->function->scopes[index].parent;
         uint32_t around = depth ? open[depth - 1].scope : 0;
         if (around != parent && around)
             return REFUSE("scopes",
                           "offset %" PRIu32 " is in scope %" PRIu32 ", which is not its parent",
-                          span->start, around);
-        if (around != parent || (depth && span->end > open[depth - 1].end))
-            return REFUSE("scopes", "its span %" PRIu32 "-%" PRIu32 " is not inside its parent",
-                          span->start, span->end);
+                          stretch->start, around);
+        if (around != parent || (depth && stretch->end > open[depth - 1].end))
+            return REFUSE("scopes", "its stretch %" PRIu32 "-%" PRIu32 " is not inside its parent",
+                          stretch->start, stretch->end);
         if (depth == JITLAMP_MAX_SCOPE_DEPTH)
             return check_refuse(check, JITLAMP_ERROR_LIMIT,
                                 "scopes[%zu] is deeper than the limit of %u", index,
                                 JITLAMP_MAX_SCOPE_DEPTH);
-        open[depth++] = *span;
+        open[depth++] = *stretch;
     }
     return true;
 }
@@ -217,26 +220,26 @@ jitlamp_status validate_nesting(const jitlamp_function *function, jitlamp_error 
 {
     size_t count = 0;
     for (size_t index = 0; index < function->scope_count; index++)
-        count += function->scopes[index].span_count;
+        count += function->scopes[index].stretch_count;
     if (!count)
         return JITLAMP_OK;
     buffer memory = {0};
-    scope_span *spans = buffer_zeros(&memory, 2 * count * sizeof *spans);
-    if (!spans)
+    scope_stretch *stretches = buffer_zeros(&memory, 2 * count * sizeof *stretches);
+    if (!stretches)
         return FAIL_NO_MEMORY(error);
-    scope_span *spare = spans + count;
-    count = collect_spans(function, spans);
+    scope_stretch *spare = stretches + count;
+    count = collect_stretches(function, stretches);
     uint64_t start_bits = 0;
     for (size_t at = 0; at < count; at++)
-        start_bits |= spans[at].start;
+        start_bits |= stretches[at].start;
     for (unsigned shift = 0; start_bits >> shift; shift += 8) {
-        scope_span *sorted = spare;
-        sort_by_byte(spans, sorted, count, shift);
-        spare = spans;
-        spans = sorted;
+        scope_stretch *sorted = spare;
+        sort_by_byte(stretches, sorted, count, shift);
+        spare = stretches;
+        stretches = sorted;
     }
     check check = {.function = function, .error = error};
-    sweep(&check, spans, count, spare);
+    sweep(&check, stretches, count, spare);
     buffer_release(&memory);
     return check.status;
 }

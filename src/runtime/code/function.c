@@ -27,7 +27,7 @@ void function_unpack(const code_function *function, function_fields *fields)
     fields->file = read_pointer(&in);
     fields->line = (uint32_t)uleb_read(&in);
     uint64_t frame = uleb_read(&in);
-    fields->frame = (jitlamp_frame)(frame & 3);
+    fields->frame = (jitlamp_frame_kind)(frame & 3);
     fields->frame_row_count = frame >> 2;
     size_t frame_bytes = fields->frame_row_count ? uleb_read(&in) : 0;
     fields->frame_rows = in;
@@ -172,8 +172,8 @@ static bool is_spread(const jitlamp_function *description)
 {
     for (size_t index = 0; index < description->scope_count; index++) {
         const jitlamp_scope *scope = &description->scopes[index];
-        if (scope->name && scope->span_count &&
-            scope->spans[scope->span_count - 1].end > description->ranges[0].length)
+        if (scope->name && scope->stretch_count &&
+            scope->stretches[scope->stretch_count - 1].end > description->ranges[0].length)
             return true;
     }
     return false;

@@ -77,7 +77,7 @@ typedef struct function_fields {
     size_t name_length;
     source_file *file;
     uint32_t line;
-    jitlamp_frame frame;
+    jitlamp_frame_kind frame;
     size_t frame_row_count; /* returns or rules */
     const uint8_t *frame_rows;
     pending *pending;      /* or NULL */

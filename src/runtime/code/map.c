@@ -164,14 +164,14 @@ static jitlamp_place describe(const range_node *range, uintptr_t address)
     return place;
 }
 
-bool code_map_lookup(uintptr_t address, void (*visit)(const jitlamp_place *, void *), void *context)
+bool code_map_lookup(uintptr_t address, jitlamp_place_visitor *visit, void *context)
 {
     atomic_size_t *count = enter_epoch();
     unsigned forks_before = atomic_load(&forks);
     const range_node *range = range_at(address);
     if (range && visit) {
         jitlamp_place place = describe(range, address);
-        visit(&place, context);
+        visit(context, &place);
     }
     /* If the visitor forked, the child has forgotten this lookup with all the others. */
     if (atomic_load(&forks) == forks_before)

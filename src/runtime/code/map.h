@@ -29,7 +29,7 @@ void code_map_clear(void) INTERNAL(code_map_clear);
 /* For the child of a fork, where the threads that were in a lookup are gone. */
 void code_map_forget_readers(void) INTERNAL(code_map_forget_readers);
 
-bool code_map_lookup(uintptr_t address, void (*visit)(const jitlamp_place *, void *), void *context)
+bool code_map_lookup(uintptr_t address, jitlamp_place_visitor *visit, void *context)
     INTERNAL(code_map_lookup);
 
 #endif

@@ -1,7 +1,7 @@
 /* A header, and then three lists, with numbers in LEB128 and offsets as differences:
  *
  *     scope      depth, name, file pointer; for a call its line, call file pointer, call line and
- *                column; variable count, span count, spans
+ *                column; variable count, stretch count, stretches
  *     variable   name, index, type, line * 2 + is_parameter
  *     location   start, length, register * 8 + kind, value
  *
@@ -67,7 +67,7 @@ static uint32_t scope_after(const tree *tree, uint32_t number)
     return tree->nodes[number].next_sibling;
 }
 
-static void pack_span(buffer *out, uint32_t earlier_end, uint32_t start, uint32_t end)
+static void pack_stretch(buffer *out, uint32_t earlier_end, uint32_t start, uint32_t end)
 {
     buffer_uleb(out, start - earlier_end);
     buffer_uleb(out, end - start);
@@ -91,10 +91,10 @@ static void pack_scope(packer *packer, const tree *tree, uint32_t number)
         buffer_uleb(out, is_known ? scope->call_column : 0);
     }
     buffer_uleb(out, node->variable_count);
-    buffer_uleb(out, scope->span_count);
-    for (size_t at = 0; at < scope->span_count; at++)
-        pack_span(out, at ? scope->spans[at - 1].end : 0, scope->spans[at].start,
-                  scope->spans[at].end);
+    buffer_uleb(out, scope->stretch_count);
+    for (size_t at = 0; at < scope->stretch_count; at++)
+        pack_stretch(out, at ? scope->stretches[at - 1].end : 0, scope->stretches[at].start,
+                     scope->stretches[at].end);
 }
 
 static void pack_variables(buffer *out, const tree *tree, uint32_t scope)
@@ -121,7 +121,7 @@ static void finish(buffer *out, size_t start, header *header, const jitlamp_loca
             end++;
         buffer_uleb(out, end - at);
         for (uint32_t earlier_end = 0; at < end; earlier_end = locations[at++].end) {
-            pack_span(out, earlier_end, locations[at].start, locations[at].end);
+            pack_stretch(out, earlier_end, locations[at].start, locations[at].end);
             buffer_uleb(out, locations[at].reg << 3 | locations[at].kind);
             pack_signed(out, locations[at].value);
         }
@@ -190,10 +190,10 @@ scope_fields scopes_unpack(const uint8_t *packed)
                           .end = packed + header.end};
 }
 
-void scopes_next_span(const uint8_t **in, jitlamp_span *span)
+void scopes_next_stretch(const uint8_t **in, jitlamp_stretch *stretch)
 {
-    span->start = span->end + (uint32_t)uleb_read(in);
-    span->end = span->start + (uint32_t)uleb_read(in);
+    stretch->start = stretch->end + (uint32_t)uleb_read(in);
+    stretch->end = stretch->start + (uint32_t)uleb_read(in);
 }
 
 scope_row scopes_next_scope(const uint8_t **in)
@@ -208,11 +208,11 @@ scope_row scopes_next_scope(const uint8_t **in)
         row.call_column = (uint32_t)uleb_read(in);
     }
     row.variable_count = uleb_read(in);
-    row.span_count = uleb_read(in);
-    row.spans = *in;
-    jitlamp_span span = {0};
-    for (size_t left = row.span_count; left; left--)
-        scopes_next_span(in, &span);
+    row.stretch_count = uleb_read(in);
+    row.stretches = *in;
+    jitlamp_stretch stretch = {0};
+    for (size_t left = row.stretch_count; left; left--)
+        scopes_next_stretch(in, &stretch);
     return row;
 }
 
@@ -229,10 +229,10 @@ variable_row scopes_next_variable(const uint8_t **in)
 
 void scopes_next_location(const uint8_t **in, jitlamp_location *location)
 {
-    jitlamp_span span = {location->start, location->end};
-    scopes_next_span(in, &span);
-    location->start = span.start;
-    location->end = span.end;
+    jitlamp_stretch stretch = {location->start, location->end};
+    scopes_next_stretch(in, &stretch);
+    location->start = stretch.start;
+    location->end = stretch.end;
     uint64_t place = uleb_read(in);
     location->kind = (jitlamp_location_kind)(place & 7);
     location->reg = (uint32_t)(place >> 3);
@@ -255,11 +255,11 @@ void scopes_visit_shared(const uint8_t *packed, void (*visit)(shared *))
 
 static bool holds(const scope_row *row, uint32_t offset)
 {
-    const uint8_t *in = row->spans;
-    jitlamp_span span = {0};
-    for (size_t left = row->span_count; left && span.end <= offset; left--)
-        scopes_next_span(&in, &span);
-    return span.start <= offset && offset < span.end;
+    const uint8_t *in = row->stretches;
+    jitlamp_stretch stretch = {0};
+    for (size_t left = row->stretch_count; left && stretch.end <= offset; left--)
+        scopes_next_stretch(&in, &stretch);
+    return stretch.start <= offset && offset < stretch.end;
 }
 
 size_t scopes_calls_at(const uint8_t *packed, uint32_t offset, size_t wanted, scope_row *call)

@@ -5,15 +5,15 @@
 #include "runtime/code/types.h"
 
 typedef struct scope_row {
-    uint32_t depth;    /* 0 for the function itself, which has no spans */
+    uint32_t depth;    /* 0 for the function itself, which has no stretches */
     const char *name;  /* empty unless it is an inlined call */
     source_file *file; /* of the function that it is or lies in; may be NULL */
     uint32_t line;
     source_file *call_file; /* NULL if unknown, and then the line is 0 */
     uint32_t call_line;
     uint32_t call_column;
-    size_t span_count;
-    const uint8_t *spans;
+    size_t stretch_count;
+    const uint8_t *stretches;
     size_t variable_count;
 } scope_row;
 
@@ -46,7 +46,8 @@ scope_row scopes_next_scope(const uint8_t **in) INTERNAL(scopes_next_scope);
 variable_row scopes_next_variable(const uint8_t **in) INTERNAL(scopes_next_variable);
 
 /* Each moves the row that it is given, which starts as zeros, on to the next. */
-void scopes_next_span(const uint8_t **in, jitlamp_span *span) INTERNAL(scopes_next_span);
+void scopes_next_stretch(const uint8_t **in, jitlamp_stretch *stretch)
+    INTERNAL(scopes_next_stretch);
 void scopes_next_location(const uint8_t **in, jitlamp_location *location)
     INTERNAL(scopes_next_location);
 

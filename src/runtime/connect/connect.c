@@ -46,7 +46,7 @@ static void commit(const code_function *added, const code_function *removed)
 /* The tracer's lock and the registry's are never held together, since a fork takes both. */
 jitlamp_status jitlamp_jit_connect_trace(jitlamp_error *error)
 {
-    static const code_lookups lookups = {jitlamp_jit_lookup, jitlamp_jit_inlined_call};
+    static const code_lookups lookups = {jitlamp_jit_lookup, jitlamp_jit_get_inlined_call};
     static const outlet outlet = {.commit = commit};
     for (size_t kind = 0; kind < SITE_COUNT; kind++) {
         jitlamp_site *site;

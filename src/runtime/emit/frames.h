@@ -16,7 +16,7 @@ typedef struct frame_state {
 typedef struct frame_writer {
     buffer *out;
     const cpu *cpu;
-    jitlamp_frame kind;
+    jitlamp_frame_kind kind;
     const uint8_t *rows;
     size_t rows_left;
     const jitlamp_frame_rule *preset; /* the list being played, */

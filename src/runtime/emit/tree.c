@@ -17,17 +17,17 @@ typedef struct piece {
     uint64_t address;
 } piece;
 
-/* Walks the parts that a span has in the entry's pieces. */
+/* Walks the parts that a stretch has in the entry's pieces. */
 typedef struct cutter {
     const piece *next;
     const piece *end;
-    jitlamp_span span;
+    jitlamp_stretch stretch;
     uint64_t base;  /* the address of the piece that the part is in */
     uint32_t start; /* the part, as distances from there */
     uint32_t stop;
 } cutter;
 
-static cutter cut(const tree_writer *tree, jitlamp_span span)
+static cutter cut(const tree_writer *tree, jitlamp_stretch stretch)
 {
     const buffer *pieces = &tree->writer->scopes[SCOPE_PIECES];
     size_t count = BUFFER_COUNT(pieces, piece);
@@ -35,23 +35,23 @@ static cutter cut(const tree_writer *tree, jitlamp_span span)
         return (cutter){0};
     const piece *first = BUFFER_ITEMS(pieces, piece);
     for (size_t left = count; left > 1; left -= left / 2)
-        if (first[left / 2].start <= span.start)
+        if (first[left / 2].start <= stretch.start)
             first += left / 2;
-    return (cutter){.next = first + (first->end <= span.start),
+    return (cutter){.next = first + (first->end <= stretch.start),
                     .end = BUFFER_ITEMS(pieces, piece) + count,
-                    .span = span};
+                    .stretch = stretch};
 }
 
 static bool next_part(cutter *cutter)
 {
     const piece *piece = cutter->next;
-    jitlamp_span span = cutter->span;
-    if (piece == cutter->end || piece->start >= span.end)
+    jitlamp_stretch stretch = cutter->stretch;
+    if (piece == cutter->end || piece->start >= stretch.end)
         return false;
     cutter->next++;
     cutter->base = piece->address;
-    cutter->start = span.start > piece->start ? span.start - piece->start : 0;
-    cutter->stop = (span.end < piece->end ? span.end : piece->end) - piece->start;
+    cutter->start = stretch.start > piece->start ? stretch.start - piece->start : 0;
+    cutter->stop = (stretch.end < piece->end ? stretch.end : piece->end) - piece->start;
     return true;
 }
 
@@ -59,18 +59,18 @@ static bool next_part(cutter *cutter)
 static unsigned count_parts(const tree_writer *tree, const scope_row *scope, cutter *first)
 {
     unsigned count = 0;
-    const uint8_t *in = scope->spans;
-    jitlamp_span span = {0};
-    for (size_t left = scope->span_count; left; left--) {
-        scopes_next_span(&in, &span);
-        for (cutter parts = cut(tree, span); next_part(&parts); *first = parts)
+    const uint8_t *in = scope->stretches;
+    jitlamp_stretch stretch = {0};
+    for (size_t left = scope->stretch_count; left; left--) {
+        scopes_next_stretch(&in, &stretch);
+        for (cutter parts = cut(tree, stretch); next_part(&parts); *first = parts)
             if (++count == 2)
                 return count;
     }
     return count;
 }
 
-/* Ranges multiply spans, so a small description can ask for far more than the limit. */
+/* Ranges multiply stretches, so a small description can ask for far more than the limit. */
 static bool has_room(const writer *writer)
 {
     return writer->entries.size + writer->sections[SECTION_RANGES].size +
@@ -168,7 +168,7 @@ static bool write_list(const tree_writer *tree, const variable_row *variable)
     jitlamp_location location = {0};
     for (size_t left = uleb_read(&in); left; left--) {
         scopes_next_location(&in, &location);
-        for (cutter parts = cut(tree, (jitlamp_span){location.start, location.end});
+        for (cutter parts = cut(tree, (jitlamp_stretch){location.start, location.end});
              next_part(&parts);) {
             if (parts.base != base) {
                 base = parts.base;
@@ -209,11 +209,11 @@ static void write_ranges(const tree_writer *tree, const scope_row *scope)
     writer *writer = tree->writer;
     buffer *out = &writer->sections[SECTION_RANGES];
     writer_offset(writer, &writer->entries, SECTION_RANGES, out->size);
-    const uint8_t *in = scope->spans;
-    jitlamp_span span = {0};
-    for (size_t left = scope->span_count; left; left--) {
-        scopes_next_span(&in, &span);
-        for (cutter parts = cut(tree, span); next_part(&parts);) {
+    const uint8_t *in = scope->stretches;
+    jitlamp_stretch stretch = {0};
+    for (size_t left = scope->stretch_count; left; left--) {
+        scopes_next_stretch(&in, &stretch);
+        for (cutter parts = cut(tree, stretch); next_part(&parts);) {
             buffer_u8(out, DW_RLE_start_length);
             writer_address(writer, SECTION_RANGES, out, parts.base + parts.start);
             buffer_uleb(out, parts.stop - parts.start);

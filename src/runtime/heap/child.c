@@ -130,7 +130,7 @@ static jitlamp_status result_of(outcome *outcome, int ending, jitlamp_error *err
     return outcome->error.status;
 }
 
-jitlamp_status jitlamp_heap_wait(jitlamp_heap_child *child, jitlamp_heap_waiting how,
+jitlamp_status jitlamp_heap_wait(jitlamp_heap_child *child, jitlamp_heap_wait_kind how,
                                  jitlamp_error *error)
 {
     if (!child || (unsigned)how > JITLAMP_HEAP_CANCEL)

@@ -74,7 +74,7 @@ jitlamp_status draft_open(draft *draft, const char *path, jitlamp_error *error)
     return status;
 }
 
-int draft_write(const void *bytes, size_t count, void *context)
+int draft_write(void *context, const void *bytes, size_t count)
 {
     draft *draft = context;
     for (size_t done = 0; done < count;) {

@@ -22,7 +22,7 @@ jitlamp_status draft_open(draft *draft, const char *path, jitlamp_error *error)
     INTERNAL(draft_open);
 
 /* These two return 0 or an errno value. The first is a sink. */
-int draft_write(const void *bytes, size_t count, void *context) INTERNAL(draft_write);
+int draft_write(void *context, const void *bytes, size_t count) INTERNAL(draft_write);
 int draft_commit(draft *draft) INTERNAL(draft_commit);
 
 /* Closes this process's descriptor of the file, once another process writes it. */

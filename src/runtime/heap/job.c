@@ -6,7 +6,6 @@
 #include "runtime/heap/survey.h"
 
 #include <errno.h>
-#include <inttypes.h>
 
 jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_error *error)
 {
@@ -17,10 +16,8 @@ jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_e
                           "jitlamp_heap_options", error);
     if (status)
         return status;
-    uint64_t unknown =
-        copy->flags & ~(uint64_t)(JITLAMP_HEAP_OMIT_STRINGS | JITLAMP_HEAP_LEND_WORD);
-    if (unknown)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "the flags %#" PRIx64 " are unknown", unknown);
+    if (status_check_flags(copy->flags, JITLAMP_HEAP_OMIT_STRINGS | JITLAMP_HEAP_LEND_WORD, error))
+        return JITLAMP_ERROR_INVALID;
     if (!copy->roots || !copy->describe)
         return FAIL(error, JITLAMP_ERROR_INVALID, "a snapshot needs roots and describe");
     if (!copy->path == !copy->sink)

@@ -5,7 +5,7 @@
 static void send_bytes(writer *writer, const char *bytes, size_t count)
 {
     const jitlamp_heap_options *options = &writer->options;
-    int failure = writer->status ? 0 : options->sink(bytes, count, options->sink_context);
+    int failure = writer->status ? 0 : options->sink(options->sink_context, bytes, count);
     if (failure && writer_stop(writer, JITLAMP_ERROR_SYSTEM))
         writer->sink_failure = failure;
 }

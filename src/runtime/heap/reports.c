@@ -81,7 +81,7 @@ void jitlamp_heap_string(writer *writer, const char *text, size_t length, size_t
 }
 
 /* Counts a reference. False if there is none to pass on. */
-static inline bool admit(writer *writer, jitlamp_heap_edge edge, const void *target)
+static inline bool admit(writer *writer, jitlamp_heap_edge_kind edge, const void *target)
 {
     if (!target)
         return false;
@@ -108,7 +108,7 @@ static inline void pass_key(writer *writer, edge_type type, const char *bytes, s
         writer->pass.key(writer, type, bytes, length, target);
 }
 
-static inline void report_field(writer *writer, jitlamp_heap_edge edge, const char *name,
+static inline void report_field(writer *writer, jitlamp_heap_edge_kind edge, const char *name,
                                 const void *target)
 {
     if (!admit(writer, edge, target))
@@ -127,7 +127,7 @@ static __attribute__((noinline)) void spell_index(writer *writer, edge_type type
 }
 
 /* The format has an index only on two types of edge, and DevTools keeps 32 bits of it. */
-static inline void report_element(writer *writer, jitlamp_heap_edge edge, uint64_t index,
+static inline void report_element(writer *writer, jitlamp_heap_edge_kind edge, uint64_t index,
                                   const void *target)
 {
     if (!admit(writer, edge, target))
@@ -139,19 +139,19 @@ static inline void report_element(writer *writer, jitlamp_heap_edge edge, uint64
         spell_index(writer, edge_types[edge], index, target);
 }
 
-void jitlamp_heap_field(writer *writer, jitlamp_heap_edge edge, const char *name,
+void jitlamp_heap_field(writer *writer, jitlamp_heap_edge_kind edge, const char *name,
                         const void *target)
 {
     report_field(writer, edge, name, target);
 }
 
-void jitlamp_heap_element(writer *writer, jitlamp_heap_edge edge, uint64_t index,
+void jitlamp_heap_element(writer *writer, jitlamp_heap_edge_kind edge, uint64_t index,
                           const void *target)
 {
     report_element(writer, edge, index, target);
 }
 
-void jitlamp_heap_key(writer *writer, jitlamp_heap_edge edge, const char *key, size_t length,
+void jitlamp_heap_key(writer *writer, jitlamp_heap_edge_kind edge, const char *key, size_t length,
                       const void *target)
 {
     if (!admit(writer, edge, target))
@@ -165,7 +165,7 @@ void jitlamp_heap_key(writer *writer, jitlamp_heap_edge edge, const char *key, s
         pass_key(writer, edge_types[edge], key, length, target);
 }
 
-static inline void report_slot(writer *writer, jitlamp_heap_edge edge, const char *name,
+static inline void report_slot(writer *writer, jitlamp_heap_edge_kind edge, const char *name,
                                uint32_t index, const void *target)
 {
     if (!slot_marks_claim(&writer->slot_marks, writer->visit, index))
@@ -177,7 +177,7 @@ static inline void report_slot(writer *writer, jitlamp_heap_edge edge, const cha
 }
 
 /* Apart, so that the usual case needs no frame. */
-static __attribute__((noinline)) void report_new_slot(writer *writer, jitlamp_heap_edge edge,
+static __attribute__((noinline)) void report_new_slot(writer *writer, jitlamp_heap_edge_kind edge,
                                                       const char *name, uint32_t index,
                                                       const void *target)
 {
@@ -187,8 +187,8 @@ static __attribute__((noinline)) void report_new_slot(writer *writer, jitlamp_he
         writer_fail_memory(writer);
 }
 
-void jitlamp_heap_slot(writer *writer, jitlamp_heap_edge edge, const char *name, uint32_t index,
-                       const void *target)
+void jitlamp_heap_slot(writer *writer, jitlamp_heap_edge_kind edge, const char *name,
+                       uint32_t index, const void *target)
 {
     if (slot_marks_reach(&writer->slot_marks, index))
         report_slot(writer, edge, name, index, target);

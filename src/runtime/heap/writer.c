@@ -46,7 +46,7 @@ static void tell_host(writer *writer, uint64_t done)
 {
     const jitlamp_heap_options *options = &writer->options;
     if (!writer->status && options->progress &&
-        !options->progress(done, writer->step_count, options->context))
+        !options->progress(options->context, done, writer->step_count))
         WRITER_FAIL(writer, JITLAMP_ERROR_CANCELLED, "the snapshot was cancelled");
 }
 
@@ -97,11 +97,11 @@ static inline void visit(writer *writer, const void *object, uint32_t ordinal)
         subject->ordinal = ordinal;
         subject->descriptions = 0;
         subject->edge_count = subject->key_count = 0;
-        status = options->describe(writer, object, options->context);
+        status = options->describe(options->context, writer, object);
     } else {
         *subject = (struct subject){
             .ordinal = ordinal, .descriptions = 1, .type = NODE_SYNTHETIC, .name = NAME_ROOTS};
-        status = options->roots(writer, options->context);
+        status = options->roots(options->context, writer);
     }
     if (status || subject->descriptions != 1)
         refuse_answer(writer, status);

@@ -84,7 +84,7 @@ static trace_line begin_frame(const printing *stack, char text[LINE_BYTES])
     return line;
 }
 
-static void print_generated(const jitlamp_place *place, void *context)
+static void print_generated(void *context, const jitlamp_place *place)
 {
     printing *stack = context;
     const char *file = place->file;
@@ -92,7 +92,7 @@ static void print_generated(const jitlamp_place *place, void *context)
     for (size_t index = 0; index <= place->inlined_count; index++) {
         char text[LINE_BYTES];
         jitlamp_inlined_call call = {.size = sizeof call};
-        bool is_inlined = jitlamp_jit_inlined_call(place, index, &call);
+        bool is_inlined = jitlamp_jit_get_inlined_call(place, index, &call);
         trace_line line = begin_frame(stack, text);
         line_text(&line, is_inlined ? call.name : place->name,
                   is_inlined ? strlen(call.name) : place->name_length);

@@ -8,8 +8,6 @@
 #include "runtime/jit/publish.h"
 #include "runtime/jit/unwinder.h"
 
-#include <inttypes.h>
-
 enum {
     NEED_FRAMES = JITLAMP_JIT_UNWINDER | JITLAMP_JIT_PERF_DUMP,
     KNOWN_FLAGS =
@@ -32,13 +30,7 @@ enum {
     CHOICE_COUNT = sizeof choices / sizeof *choices
 };
 
-static uint64_t flags_in_force(void)
-{
-    uint64_t flags = 0;
-    for (size_t kind = 0; kind < CHOICE_COUNT; kind++)
-        flags |= outlets[kind] ? choices[kind].flag : 0;
-    return flags;
-}
+static uint64_t flags_in_force;
 
 static void stop_all_but(uint64_t flags)
 {
@@ -51,16 +43,18 @@ static void stop_all_but(uint64_t flags)
 
 static jitlamp_status apply(const jitlamp_jit_options *options, jitlamp_error *error)
 {
-    uint64_t before = flags_in_force(), starting = options->flags & ~before;
+    uint64_t starting = options->flags & ~flags_in_force;
     jitlamp_status status = JITLAMP_OK;
     if (starting & NEED_FRAMES && deferred_run_all(registry_trouble()) && deferred_is_waiting())
         status = FAIL_NO_MEMORY(error);
     for (size_t kind = 0; !status && kind < CHOICE_COUNT; kind++)
         if (starting & choices[kind].flag && !(status = choices[kind].start(options, error)))
             outlets[kind] = choices[kind].outlet;
-    stop_all_but(status ? before : options->flags);
-    if (!status)
-        publish_configure(options);
+    if (!status) {
+        flags_in_force = options->flags | (flags_in_force & options->kept_flags);
+        publish_configure(flags_in_force);
+    }
+    stop_all_but(flags_in_force);
     return status;
 }
 
@@ -70,11 +64,8 @@ jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options, jitlamp
     jitlamp_status status =
         status_copy_sized(&copy, sizeof copy, SIZE_THROUGH(jitlamp_jit_options, flags), options,
                           "jitlamp_jit_options", error);
-    if (status)
+    if (status || (status = status_check_flags(copy.flags, KNOWN_FLAGS, error)))
         return status;
-    if (copy.flags & ~(uint64_t)KNOWN_FLAGS)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "flags 0x%" PRIx64 " has an unknown one",
-                    copy.flags);
     /* Not under our lock: a library's constructor may add code while it holds the loader's. */
     if (copy.flags & JITLAMP_JIT_UNWINDER && (status = libgcc_load(error)))
         return status;

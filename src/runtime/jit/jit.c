@@ -218,13 +218,13 @@ void jitlamp_jit_clear(void)
     registry_unlock();
 }
 
-bool jitlamp_jit_lookup(uintptr_t address, void (*visit)(const jitlamp_place *place, void *context),
-                        void *context)
+bool jitlamp_jit_lookup(uintptr_t address, jitlamp_place_visitor *visit, void *context)
 {
     return code_map_lookup(address, visit, context);
 }
 
-bool jitlamp_jit_inlined_call(const jitlamp_place *place, size_t index, jitlamp_inlined_call *call)
+bool jitlamp_jit_get_inlined_call(const jitlamp_place *place, size_t index,
+                                  jitlamp_inlined_call *call)
 {
     if (!place || !call || call->size < SIZE_THROUGH(jitlamp_inlined_call, call_column) ||
         index >= place->inlined_count)
@@ -239,7 +239,7 @@ bool jitlamp_jit_inlined_call(const jitlamp_place *place, size_t index, jitlamp_
     return true;
 }
 
-jitlamp_status jitlamp_jit_flush(jitlamp_flush kind, jitlamp_error *error)
+jitlamp_status jitlamp_jit_flush(jitlamp_flush_kind kind, jitlamp_error *error)
 {
     if (kind != JITLAMP_FLUSH_NEW && kind != JITLAMP_FLUSH_SAFE)
         return FAIL(error, JITLAMP_ERROR_INVALID, "flush kind %d is unknown", (int)kind);

@@ -23,10 +23,10 @@ static bool reuses_addresses; /* this host has put code where an object's sectio
 static bool fills_gaps;       /* and where no function had been freed */
 static size_t sections_after_repack;
 
-void publish_configure(const jitlamp_jit_options *options)
+void publish_configure(uint64_t flags)
 {
-    announces_each = options->flags & JITLAMP_JIT_ANNOUNCE_EACH;
-    watcher_assume_stock(options->flags & JITLAMP_JIT_ASSUME_DEBUGGER);
+    announces_each = flags & JITLAMP_JIT_ANNOUNCE_EACH;
+    watcher_assume_stock(flags & JITLAMP_JIT_ASSUME_DEBUGGER);
     watcher_look(); /* or turning it off and on again would go unseen */
 }
 
@@ -221,7 +221,7 @@ static jitlamp_status rewrite_stale(void)
     return JITLAMP_OK;
 }
 
-static jitlamp_status flush_once(jitlamp_flush kind)
+static jitlamp_status flush_once(jitlamp_flush_kind kind)
 {
     watcher watcher = watcher_look();
     jitlamp_status status = deferred_was_used() ? rewrite_stale() : JITLAMP_OK;
@@ -238,7 +238,7 @@ static jitlamp_status flush_once(jitlamp_flush kind)
     return status;
 }
 
-jitlamp_status publish_flush(jitlamp_flush kind)
+jitlamp_status publish_flush(jitlamp_flush_kind kind)
 {
     jitlamp_status status;
     do

@@ -6,7 +6,7 @@
 
 #include <jitlamp/jit.h>
 
-void publish_configure(const jitlamp_jit_options *options) INTERNAL(publish_configure);
+void publish_configure(uint64_t flags) INTERNAL(publish_configure);
 
 /* Lists `added`, which has entered the code map, and unlists `removed`, which has left it. Either
  * may be NULL. It does both or neither, and cannot fail when nothing is added. Where it succeeds,
@@ -14,7 +14,7 @@ void publish_configure(const jitlamp_jit_options *options) INTERNAL(publish_conf
 jitlamp_status publish_change(const code_function *added, const code_function *removed)
     INTERNAL(publish_change);
 
-jitlamp_status publish_flush(jitlamp_flush kind) INTERNAL(publish_flush);
+jitlamp_status publish_flush(jitlamp_flush_kind kind) INTERNAL(publish_flush);
 
 /* Unlists everything, and frees all that publishing holds. */
 void publish_clear(void) INTERNAL(publish_clear);

@@ -69,7 +69,7 @@ static void add_frame(appending *out, frame_item_kind kind, const char *first, c
     out->words[out->count++] = address;
 }
 
-static void add_generated(const jitlamp_place *place, void *context)
+static void add_generated(void *context, const jitlamp_place *place)
 {
     appending *out = context;
     jitlamp_inlined_call call = {sizeof call, NULL, place->file, place->line, 0};

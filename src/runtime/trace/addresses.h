@@ -9,7 +9,7 @@
 
 /* The two lookups of <jitlamp/jit.h>, which this part does not link. */
 typedef struct code_lookups {
-    bool (*lookup)(uintptr_t address, void (*visit)(const jitlamp_place *, void *), void *context);
+    bool (*lookup)(uintptr_t address, jitlamp_place_visitor *visit, void *context);
     bool (*inlined_call)(const jitlamp_place *place, size_t index, jitlamp_inlined_call *call);
 } code_lookups;
 

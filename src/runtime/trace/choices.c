@@ -131,7 +131,7 @@ static bool copy_text(char **copy, const char *text)
     return *copy || !*text;
 }
 
-static jitlamp_status require_matches(selection text, unsigned flags, jitlamp_error *error)
+static jitlamp_status require_matches(selection text, uint64_t flags, jitlamp_error *error)
 {
     if (!tracer_has_started())
         return FAIL(error, JITLAMP_ERROR_INVALID, "tracing has not started");
@@ -143,7 +143,7 @@ static jitlamp_status require_matches(selection text, unsigned flags, jitlamp_er
     return selection_require_matches(text, infos, count, error);
 }
 
-static jitlamp_status select_locked(const char *text, unsigned flags, jitlamp_error *error)
+static jitlamp_status select_locked(const char *text, uint64_t flags, jitlamp_error *error)
 {
     jitlamp_status status = require_matches(selection_of(text), flags, error);
     if (status)
@@ -160,11 +160,12 @@ static jitlamp_status select_locked(const char *text, unsigned flags, jitlamp_er
     return change_to(next, error);
 }
 
-jitlamp_status jitlamp_trace_select(const char *text, unsigned flags, jitlamp_error *error)
+jitlamp_status jitlamp_trace_select(const char *text, uint64_t flags, jitlamp_error *error)
 {
     if (!text || !(flags & SELECTIONS) || flags & ~(SELECTIONS | JITLAMP_TRACE_ALLOW_UNMATCHED))
         return FAIL(error, JITLAMP_ERROR_INVALID,
-                    "selecting takes a text, and flags that name a destination, not %#x", flags);
+                    "selecting takes a text, and flags that name a destination, not %#llx",
+                    (unsigned long long)flags);
     jitlamp_status status = selection_check(selection_of(text), error);
     if (status || (status = control_lock(error)))
         return status;
@@ -173,7 +174,7 @@ jitlamp_status jitlamp_trace_select(const char *text, unsigned flags, jitlamp_er
     return status;
 }
 
-static jitlamp_status set_triggers_locked(const char *text, unsigned flags, jitlamp_error *error)
+static jitlamp_status set_triggers_locked(const char *text, uint64_t flags, jitlamp_error *error)
 {
     choices next = current;
     char **copy = &next.texts[TRIGGER_TEXT];
@@ -189,7 +190,7 @@ static jitlamp_status set_triggers_locked(const char *text, unsigned flags, jitl
     return status;
 }
 
-jitlamp_status jitlamp_trace_set_triggers(const char *text, unsigned flags, jitlamp_error *error)
+jitlamp_status jitlamp_trace_set_triggers(const char *text, uint64_t flags, jitlamp_error *error)
 {
     if (!text || flags & ~JITLAMP_TRACE_ALLOW_UNMATCHED)
         return FAIL(error, JITLAMP_ERROR_INVALID, "triggers take a text, and no destination");
@@ -213,8 +214,8 @@ unsigned choices_fire(uint32_t actions)
     return due;
 }
 
-jitlamp_status jitlamp_trace_counts(void (*visit)(void *, const jitlamp_site_info *, uint64_t),
-                                    void *context, jitlamp_error *error)
+jitlamp_status jitlamp_trace_counts(jitlamp_count_visitor *visit, void *context,
+                                    jitlamp_error *error)
 {
     if (!visit)
         return FAIL(error, JITLAMP_ERROR_INVALID, "the visitor is NULL");

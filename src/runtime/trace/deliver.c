@@ -45,11 +45,11 @@ static void call(lane *lane, const site *site, const trace_event *event)
                                 .time = event->time,
                                 .duration = event->duration,
                                 .is_exit = event->type == TRACE_EXIT,
-                                .result_type = trace_result_type(event)};
+                                .result_kind = trace_result_type(event)};
     trace_line line = {lane->line, lane->line + sizeof lane->line / 2};
     line_message(&line, event);
     *line.at++ = 0;
-    if (told.result_type && told.result_type != JITLAMP_RESULT_UNWOUND)
+    if (told.result_kind && told.result_kind != JITLAMP_RESULT_UNWOUND)
         arguments[told.argument_count++] = event->words[2];
     for (size_t at = 0; !told.is_exit && told.argument_count < site->signature.count;) {
         argument_type type = site->signature.types[told.argument_count];

@@ -9,12 +9,14 @@
 
 enum {
     SAVED_STACK_POINTER = 14,
-    STRING_WORDS = 1 + TRACE_WORDS_FOR(JITLAMP_TRACE_MAX_STRING)
+    STRING_WORDS = 1 + TRACE_WORDS_FOR(JITLAMP_TRACE_MAX_STRING_BYTES)
 };
 
 PIECE uint64_t *write_string(uint64_t *out, const volatile char *string, int limit)
 {
-    size_t most = limit < 0 || limit > JITLAMP_TRACE_MAX_STRING ? JITLAMP_TRACE_MAX_STRING : limit;
+    size_t most = limit < 0 || limit > JITLAMP_TRACE_MAX_STRING_BYTES
+                      ? JITLAMP_TRACE_MAX_STRING_BYTES
+                      : limit;
     size_t length = 0;
     uint64_t word = 0, *next = out + 1;
     for (uint8_t byte; string && length < most && (byte = (uint8_t)string[length]);) {
@@ -26,7 +28,8 @@ PIECE uint64_t *write_string(uint64_t *out, const volatile char *string, int lim
     }
     if (length % 8)
         *next++ = word;
-    bool is_cut = length == JITLAMP_TRACE_MAX_STRING && limit != (int)length && string[length];
+    bool is_cut =
+        length == JITLAMP_TRACE_MAX_STRING_BYTES && limit != (int)length && string[length];
     *out = string ? length | (is_cut ? TRACE_STRING_IS_CUT : 0) : TRACE_STRING_IS_NULL;
     return next;
 }

@@ -127,8 +127,8 @@ static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp
         return status;
     tracer.options = *options;
     tracer.print_descriptor = options->print_descriptor ? options->print_descriptor : STDERR_FILENO;
-    tracer.print_flat = options->print_flat;
-    jitlamp_trace_suspend(options->start_suspended);
+    tracer.print_flat = options->flags & JITLAMP_TRACE_PRINT_FLAT;
+    jitlamp_trace_suspend(options->flags & JITLAMP_TRACE_START_SUSPENDED);
     cpu_prepare();
     modules_prepare();
     clock_start();
@@ -140,15 +140,21 @@ static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp
     return JITLAMP_OK;
 }
 
+enum {
+    OPTION_FLAGS = JITLAMP_TRACE_APPEND | JITLAMP_TRACE_PRINT_FLAT | JITLAMP_TRACE_START_SUSPENDED |
+                   JITLAMP_TRACE_PATCH_THROUGH_FILE
+};
+
 jitlamp_status jitlamp_trace_start(const jitlamp_trace_options *given, jitlamp_error *error)
 {
     jitlamp_trace_options options = {0};
     lifetime_prepare();
     jitlamp_status status =
         given ? status_copy_sized(&options, sizeof options,
-                                  SIZE_THROUGH(jitlamp_trace_options, patch_through_file), given,
+                                  SIZE_THROUGH(jitlamp_trace_options, print_descriptor), given,
                                   "jitlamp_trace_options", error)
               : JITLAMP_OK;
+    status = status ? status : status_check_flags(options.flags, OPTION_FLAGS, error);
     status = status ? status : trace_options_complete(&options, error);
     if (status || (status = control_lock(error)))
         return status;

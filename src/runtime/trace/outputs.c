@@ -48,7 +48,7 @@ static void tell_lost(output *output)
 
 jitlamp_status outputs_open(jitlamp_error *error)
 {
-    rings.may_replace = stream.may_replace = !tracer.options.append;
+    rings.may_replace = stream.may_replace = !(tracer.options.flags & JITLAMP_TRACE_APPEND);
     rings.untold = stream.untold = snap_count = 0;
     is_finished = false;
     int failure = is_wanted(&rings) ? ensure_open(&rings) : 0;
@@ -79,7 +79,7 @@ static void enter_child(output *output, bool is_torn)
     output->file.is_unfinished = false;
     if (strstr(output->pattern->text, "%p")) {
         file_close(&output->file);
-        output->may_replace = !tracer.options.append;
+        output->may_replace = !(tracer.options.flags & JITLAMP_TRACE_APPEND);
     }
 }
 

@@ -65,8 +65,9 @@ jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
     }
     if (kind != JITLAMP_SWITCH_CODE)
         __atomic_store_n(byte, wanted, __ATOMIC_RELEASE);
-    else if (!(tracer.options.patch_through_file ? write_through_file
-                                                 : write_through_page)(patcher, byte, wanted))
+    else if (!(tracer.options.flags & JITLAMP_TRACE_PATCH_THROUGH_FILE
+                   ? write_through_file
+                   : write_through_page)(patcher, byte, wanted))
         return FAIL(error, JITLAMP_ERROR_SYSTEM,
                     "cannot patch the site at %p: %s; compile with -DJITLAMP_TRACE_FLAG_BUILD, the "
                     "flag build, which patches nothing",

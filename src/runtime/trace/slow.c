@@ -229,7 +229,7 @@ void jitlamp_trace_emit_within(const jitlamp_site *site, const uint64_t *argumen
     emit(site, arguments, frame, frame_end);
 }
 
-void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_type type, uint64_t value)
+void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_kind type, uint64_t value)
 {
     if (site)
         trace_exit(&(span_exit){site->site, 0, type, value, STACK_POINTER()});

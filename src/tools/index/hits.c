@@ -44,7 +44,7 @@ static bool read_text(const store *store, reference at, const char **text)
 jitlamp_status hits_add(hits *hits, const stored_symbol *stored, jitlamp_error *error)
 {
     const store *store = hits->store;
-    jitlamp_symbol symbol = {.kind = stored->kind, .line = stored->line};
+    jitlamp_symbol symbol = {.size = sizeof symbol, .kind = stored->kind, .line = stored->line};
     bool is_whole =
         stored->kind <= JITLAMP_SYMBOL_TYPE &&
         read_text(store, stored->linkage_name, &symbol.linkage_name) &&

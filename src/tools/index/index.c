@@ -186,8 +186,8 @@ static jitlamp_status replace(jitlamp_index *index, store *damaged, jitlamp_erro
 }
 
 static jitlamp_status look_up(const jitlamp_index *index, const store *store, const char *name,
-                              jitlamp_match match, jitlamp_symbol_visitor *visit, void *context,
-                              jitlamp_error *error)
+                              jitlamp_match_kind match, jitlamp_symbol_visitor *visit,
+                              void *context, jitlamp_error *error)
 {
     unsigned count = match == JITLAMP_MATCH_NAME ? 1 : index->workers;
     hits *sets = aligned_alloc(_Alignof(hits), count * sizeof *sets);
@@ -206,16 +206,16 @@ static jitlamp_status look_up(const jitlamp_index *index, const store *store, co
     return status;
 }
 
-jitlamp_status jitlamp_index_lookup(jitlamp_index *index, const char *name, jitlamp_match match,
-                                    jitlamp_symbol_visitor *visit, void *context,
-                                    jitlamp_error *error)
+jitlamp_status jitlamp_index_lookup(jitlamp_index *index, const char *name,
+                                    jitlamp_match_kind match, jitlamp_symbol_visitor *visit,
+                                    void *context, jitlamp_error *error)
 {
     jitlamp_error spare;
     error = error ? error : &spare;
     if (!index || !name || !visit)
         return FAIL(error, JITLAMP_ERROR_INVALID, "the index, the name or the visitor is NULL");
     if ((unsigned)match > JITLAMP_MATCH_REGEX)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "%d is no jitlamp_match", (int)match);
+        return FAIL(error, JITLAMP_ERROR_INVALID, "%d is no jitlamp_match_kind", (int)match);
     store *store = index->store;
     jitlamp_status status = look_up(index, store, name, match, visit, context, error);
     if (status != JITLAMP_ERROR_BAD_FILE || store->is_new)

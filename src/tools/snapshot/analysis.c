@@ -117,7 +117,7 @@ jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *o
 {
     analysis analysis = {.snapshot = calloc(1, sizeof(snapshot)),
                          .borrowed = borrowed,
-                         .is_summary = options->summary_only,
+                         .is_summary = options->flags & JITLAMP_SNAPSHOT_SUMMARY_ONLY,
                          .workers = workers_for(options->threads),
                          .edge_readers = 2};
     if (!analysis.snapshot)

@@ -139,8 +139,8 @@ static jitlamp_status read_strings(reading *reading)
          !VECTOR_RESERVE(&table->starts, OWN_PAGES / sizeof(uint64_t))))
         return FAIL_NO_MEMORY(reading->error);
     uint64_t *wanted = NULL;
-    if (reading->source.options->summary_only && reading->is_read[PART_NODES] &&
-        reading->is_read[PART_EDGES]) {
+    if (reading->source.options->flags & JITLAMP_SNAPSHOT_SUMMARY_ONLY &&
+        reading->is_read[PART_NODES] && reading->is_read[PART_EDGES]) {
         reading->name_limit = find_name_limit(graph);
         if (!COLUMN_CREATE(wanted, bits_rows(reading->name_limit)))
             return FAIL_NO_MEMORY(reading->error);

@@ -26,18 +26,19 @@ jitlamp_status jitlamp_snapshot_open(const char *path, const jitlamp_snapshot_op
         return FAIL(error, JITLAMP_ERROR_INVALID, "the %s is NULL", path ? "result" : "path");
     jitlamp_snapshot_options copy = {0};
     jitlamp_status status =
-        options ? status_copy_sized(&copy, sizeof copy,
-                                    SIZE_THROUGH(jitlamp_snapshot_options, summary_only), options,
-                                    "jitlamp_snapshot_options", error)
-                : JITLAMP_OK;
+        options
+            ? status_copy_sized(&copy, sizeof copy, SIZE_THROUGH(jitlamp_snapshot_options, threads),
+                                options, "jitlamp_snapshot_options", error)
+            : JITLAMP_OK;
+    status = status ? status : status_check_flags(copy.flags, JITLAMP_SNAPSHOT_SUMMARY_ONLY, error);
     return status ? status : snapshot_open(path, &copy, NULL, snapshot, error);
 }
 
 bool jitlamp_snapshot_get_totals(const jitlamp_snapshot *snapshot, jitlamp_snapshot_totals *totals)
 {
-    jitlamp_snapshot_totals value = {.nodes = snapshot->graph.node_count,
-                                     .edges = snapshot->graph.edge_count,
-                                     .classes = snapshot->classes.ranking.count,
+    jitlamp_snapshot_totals value = {.node_count = snapshot->graph.node_count,
+                                     .edge_count = snapshot->graph.edge_count,
+                                     .class_count = snapshot->classes.ranking.count,
                                      .total_size = snapshot_total_size(snapshot),
                                      .root = snapshot->graph.root};
     return GIVE(totals, value, root);
@@ -77,7 +78,8 @@ bool jitlamp_snapshot_get_node(const jitlamp_snapshot *snapshot, uint64_t index,
                                    .shallow_size = snapshot_shallow(snapshot, own),
                                    .retained_size = snapshot_retained(snapshot, own),
                                    .dominator = tree->nodes[tree->above[tree->places[own]]],
-                                   .edges = graph->first_edge[own + 1] - graph->first_edge[own],
+                                   .edge_count =
+                                       graph->first_edge[own + 1] - graph->first_edge[own],
                                    .distance = snapshot_distance(snapshot, own)};
     return GIVE(node, value, distance);
 }

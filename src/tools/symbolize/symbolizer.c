@@ -140,7 +140,7 @@ static void name_outermost(const symbol_table *table, const placed_symbol *symbo
 
 /* Returns whether other functions share the address. */
 static bool add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uint64_t address,
-                             unsigned flags, frames *frames, jitlamp_error *fault)
+                             uint64_t flags, frames *frames, jitlamp_error *fault)
 {
     unit_header *header = &symbolizer->program.dwarf->units.items[index];
     pthread_mutex_t *lock = &symbolizer->code_locks[index % CODE_LOCK_COUNT];
@@ -169,7 +169,7 @@ typedef struct query {
     size_t index;
 } query;
 
-static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, unsigned flags,
+static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, uint64_t flags,
                         frames *frames, jitlamp_error *fault)
 {
     frames->count = 0;
@@ -199,7 +199,7 @@ static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, unsi
 
 /* Sorts by unit, and within a unit by address. */
 static query *plan(jitlamp_symbolizer *symbolizer, const uint64_t *addresses, size_t count,
-                   unsigned flags, jitlamp_error *fault)
+                   uint64_t flags, jitlamp_error *fault)
 {
     query *queries = calloc(count + 1, sizeof *queries);
     for (size_t at = 0; queries && at < count; at++) {
@@ -223,14 +223,13 @@ static query *plan(jitlamp_symbolizer *symbolizer, const uint64_t *addresses, si
 }
 
 jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t *addresses,
-                                 size_t count, unsigned flags, jitlamp_frame_visitor *visit,
+                                 size_t count, uint64_t flags, jitlamp_frame_visitor *visit,
                                  void *context, jitlamp_error *error)
 {
     if (!symbolizer || !visit || (count && !addresses))
         return FAIL(error, JITLAMP_ERROR_INVALID, "the symbolizer, addresses or visitor is NULL");
-    if (flags & ~(unsigned)KNOWN_FLAGS)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "the flags 0x%x are unknown",
-                    flags & ~(unsigned)KNOWN_FLAGS);
+    if (status_check_flags(flags, KNOWN_FLAGS, error))
+        return JITLAMP_ERROR_INVALID;
     jitlamp_error fault;
     fault.status = JITLAMP_OK;
     frames frames = {0};
@@ -244,6 +243,7 @@ jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t 
                 if (!frame->function && !FAULT_NO_MEMORY(&fault))
                     break;
             }
+            frame->size = sizeof *frame;
             visit(context, queries[at].index, frame);
             if (flags & JITLAMP_SYMBOLIZE_INNERMOST)
                 break;

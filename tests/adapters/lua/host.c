@@ -23,7 +23,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size)
     return NULL;
 }
 
-static void complain(const jitlamp_place *place, void *context)
+static void complain(void *context, const jitlamp_place *place)
 {
     (void)context;
     (void)fprintf(stderr, "host: %s outlived its state\n", place->name);

@@ -26,7 +26,7 @@ static const uint32_t program[] = {
     0xd65f03c0, /* ret */
 };
 
-static void describe(const char *name, const uint32_t *code, size_t count, jitlamp_frame frame)
+static void describe(const char *name, const uint32_t *code, size_t count, jitlamp_frame_kind frame)
 {
     jitlamp_range range = {(uintptr_t)code, count * sizeof *code};
     jitlamp_function function = {

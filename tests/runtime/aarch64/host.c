@@ -43,7 +43,7 @@ enum {
 uint32_t *code;
 
 /* Instruction number N of the program, from 0, is on line N + 1. */
-static void describe(const char *name, uint32_t first, uint32_t count, jitlamp_frame frame)
+static void describe(const char *name, uint32_t first, uint32_t count, jitlamp_frame_kind frame)
 {
     jitlamp_line lines[MOST_INSTRUCTIONS];
     uint32_t returns[MOST_INSTRUCTIONS];

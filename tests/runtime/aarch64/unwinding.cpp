@@ -47,7 +47,7 @@ void add(const char *name, jitlamp_range range, const jitlamp_frame_rule *rules,
 
 void generate()
 {
-    jitlamp_jit_options options = {sizeof options, JITLAMP_JIT_UNWINDER, nullptr};
+    jitlamp_jit_options options = {sizeof options, JITLAMP_JIT_UNWINDER, nullptr, 0};
     void *code = mmap(nullptr, sizeof program, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (code == MAP_FAILED || jitlamp_jit_configure(&options, nullptr))

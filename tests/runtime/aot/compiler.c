@@ -103,12 +103,12 @@ int main(int count, char **arguments)
     if (count != 3 && count != 7)
         return 2;
     const char *mode = arguments[1];
-    uint8_t build_id[JITLAMP_MAX_BUILD_ID_BYTES];
+    uint8_t build_id[JITLAMP_AOT_MAX_BUILD_ID_BYTES];
     uintptr_t first_address = 0;
     jitlamp_aot_options options = {.size = sizeof options,
                                    .kind = strcmp(mode, "debug_object") ? JITLAMP_AOT_OBJECT
                                                                         : JITLAMP_AOT_DEBUG_OBJECT,
-                                   .fd = open(arguments[2], O_RDWR | O_CREAT, 0644),
+                                   .descriptor = open(arguments[2], O_RDWR | O_CREAT, 0644),
                                    .machine = strcmp(mode, "aarch64") ? EM_X86_64 : EM_AARCH64};
     if (count == 7) {
         options.kind = JITLAMP_AOT_DEBUG_FILE;

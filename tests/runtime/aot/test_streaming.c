@@ -23,7 +23,8 @@ static unsigned releases;
 
 static jitlamp_aot_options options_for(jitlamp_aot_kind wanted)
 {
-    jitlamp_aot_options options = {.size = sizeof options, .kind = wanted, .fd = fileno(file)};
+    jitlamp_aot_options options = {
+        .size = sizeof options, .kind = wanted, .descriptor = fileno(file)};
     kind = wanted;
     if (kind == DEBUG_FILE) {
         options.build_id = "12345";
@@ -179,7 +180,7 @@ TEST(a_failed_write_sticks_and_leaves_no_elf_file)
         setrlimit(RLIMIT_FSIZE, &old);
         assert_true(count == 200 || status == JITLAMP_ERROR_SYSTEM);
         check(of_finish, JITLAMP_ERROR_SYSTEM, "File too large");
-        check(add(0, 1), JITLAMP_ERROR_SYSTEM, "cannot write fd");
+        check(add(0, 1), JITLAMP_ERROR_SYSTEM, "cannot write descriptor");
         char magic[SELFMAG] = {0};
         assert_true(pread(fileno(file), magic, sizeof magic, 0) >= 0);
         assert_memory_not_equal(magic, ELFMAG, SELFMAG);
@@ -201,8 +202,8 @@ TEST(bad_options)
     /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     OPTIONS_REFUSED(OBJECT, kind = 0, "kind 0 is unknown");
     OPTIONS_REFUSED(OBJECT, machine = EM_386, "neither x86-64 nor AArch64");
-    OPTIONS_REFUSED(OBJECT, fd = -1, "O_RDWR");
-    OPTIONS_REFUSED(OBJECT, fd = read_only, "O_RDWR");
+    OPTIONS_REFUSED(OBJECT, descriptor = -1, "O_RDWR");
+    OPTIONS_REFUSED(OBJECT, descriptor = read_only, "O_RDWR");
     OPTIONS_REFUSED(OBJECT, build_id_length = 1, "need JITLAMP_AOT_DEBUG_FILE");
     OPTIONS_REFUSED(DEBUG_FILE, build_id = NULL, "build_id");
     OPTIONS_REFUSED(DEBUG_FILE, text.length = 0, "text");
@@ -211,9 +212,9 @@ TEST(bad_options)
     options.build_id_length = 65;
     check(jitlamp_aot_create(&options, &aot, &error), JITLAMP_ERROR_LIMIT, "the limit is 64");
     options = options_for(OBJECT);
-    options.fd = open("/dev/null", O_RDWR);
+    options.descriptor = open("/dev/null", O_RDWR);
     check(jitlamp_aot_create(&options, &aot, &error), JITLAMP_ERROR_SYSTEM, "cannot empty");
-    close(options.fd);
+    close(options.descriptor);
     assert_null(aot);
     assert_int_equal(allocator.blocks, 0);
 }

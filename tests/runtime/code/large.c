@@ -33,13 +33,13 @@ static void add_one(uint32_t count)
 {
     static struct {
         jitlamp_type *types;
-        jitlamp_span *spans;
+        jitlamp_stretch *stretches;
         jitlamp_scope *scopes;
         jitlamp_variable *variables;
         jitlamp_location *locations;
     } all;
     REQUIRE((all.types = calloc(count, sizeof *all.types)) &&
-            (all.spans = calloc(count, sizeof *all.spans)) &&
+            (all.stretches = calloc(count, sizeof *all.stretches)) &&
             (all.scopes = calloc(count, sizeof *all.scopes)) &&
             (all.variables = calloc(count, sizeof *all.variables)) &&
             (all.locations = calloc(count, sizeof *all.locations)));
@@ -47,8 +47,8 @@ static void add_one(uint32_t count)
     for (uint32_t at = 0; at < count; at++) {
         uint32_t start = (count - at / 10 * 10) * 2;
         all.types[at] = (jitlamp_type){.kind = JITLAMP_TYPE_POINTER, .byte_size = 8, .target = at};
-        all.spans[at] = (jitlamp_span){start + at % 10, start + 20 - at % 10};
-        all.scopes[at] = (jitlamp_scope){"g", at % 10 ? at : 0, .spans = &all.spans[at], 1};
+        all.stretches[at] = (jitlamp_stretch){start + at % 10, start + 20 - at % 10};
+        all.scopes[at] = (jitlamp_scope){"g", at % 10 ? at : 0, .stretches = &all.stretches[at], 1};
         all.variables[at] = (jitlamp_variable){"v", at + 1, count - at, 0, false};
         all.locations[at] = (jitlamp_location){at, 0, 1 + at, JITLAMP_LOCATION_CONSTANT, 0, at};
     }

@@ -1,7 +1,7 @@
 /* What a lookup says of each address, and for how long it stays true. */
 #include "support/testing.h"
 
-static void copy_place(const jitlamp_place *place, void *context)
+static void copy_place(void *context, const jitlamp_place *place)
 {
     *(jitlamp_place *)context = *place;
 }
@@ -121,7 +121,7 @@ TEST(functions_that_fill_more_than_a_section_can_be_merged)
     assert_int_equal(listed_count().sections, 8);
 }
 
-static void clear_under_the_reader(const jitlamp_place *place, void *context)
+static void clear_under_the_reader(void *context, const jitlamp_place *place)
 {
     (void)context;
     jitlamp_jit_clear();

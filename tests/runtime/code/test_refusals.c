@@ -120,7 +120,7 @@ TEST(bad_lines)
 TEST(bad_frames)
 {
     /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
-    REFUSED(INVALID, "frame 4 is unknown", .frame = (jitlamp_frame)4);
+    REFUSED(INVALID, "frame 4 is unknown", .frame = (jitlamp_frame_kind)4);
     REFUSED(INVALID, "returns need JITLAMP_FRAME_POINTER", RETURNS(8));
     REFUSED(INVALID, "returns[0] has offset 16", .frame = JITLAMP_FRAME_POINTER, RETURNS(16));
     REFUSED(INVALID, "out of order", .frame = JITLAMP_FRAME_POINTER, RETURNS(12, 8));
@@ -210,9 +210,10 @@ TEST(bad_options)
                   "the size field is 8");
     jitlamp_jit_options options = {.size = sizeof options,
                                    .flags = JITLAMP_JIT_ASSUME_DEBUGGER | 1ULL << 40};
-    check_refusal(jitlamp_jit_configure(&options, &error), INVALID, "0x10000000002 has an unknown");
+    check_refusal(jitlamp_jit_configure(&options, &error), INVALID, "0x10000000000 are unknown");
     /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
-    check_refusal(jitlamp_jit_flush((jitlamp_flush)2, &error), INVALID, "flush kind 2 is unknown");
+    check_refusal(jitlamp_jit_flush((jitlamp_flush_kind)2, &error), INVALID,
+                  "flush kind 2 is unknown");
     model_add(place_at(512, 16)); /* the model objects if this is announced */
 }
 

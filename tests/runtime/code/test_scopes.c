@@ -12,7 +12,7 @@
 #define MEMBERS(...) ROWS(jitlamp_member, members, member_count, __VA_ARGS__)
 #define ENUMERATORS(...) ROWS(jitlamp_enumerator, enumerators, enumerator_count, __VA_ARGS__)
 #define SCOPES(...) ROWS(jitlamp_scope, scopes, scope_count, __VA_ARGS__)
-#define SPANS(...) ROWS(jitlamp_span, spans, span_count, __VA_ARGS__)
+#define STRETCHES(...) ROWS(jitlamp_stretch, stretches, stretch_count, __VA_ARGS__)
 #define VARIABLES(...) ROWS(jitlamp_variable, variables, variable_count, __VA_ARGS__)
 #define LOCATIONS(...) ROWS(jitlamp_location, locations, location_count, __VA_ARGS__)
 #define TYPE(kind_, size, ...) {.kind = JITLAMP_TYPE_##kind_, .byte_size = (size), __VA_ARGS__}
@@ -88,20 +88,20 @@ TEST(bad_members)
 TEST(bad_scopes)
 {
     REFUSED("scopes is NULL", .scope_count = 1);
-    REFUSED("spans is NULL", SCOPES({.span_count = 1}));
+    REFUSED("stretches is NULL", SCOPES({.stretch_count = 1}));
     REFUSED("its parent, scope 1, does not come before", SCOPES({.parent = 1}));
-    REFUSED("span 4-4 is empty", SCOPES({SPANS({4, 4})}));
-    REFUSED("ends outside the function", SCOPES({SPANS({0, 4097})}));
-    REFUSED("span 3-9 starts before", SCOPES({SPANS({0, 4}, {3, 9})}));
+    REFUSED("stretch 4-4 is empty", SCOPES({STRETCHES({4, 4})}));
+    REFUSED("ends outside the function", SCOPES({STRETCHES({0, 4097})}));
+    REFUSED("stretch 3-9 starts before", SCOPES({STRETCHES({0, 4}, {3, 9})}));
     REFUSED("needs the inlined function's name", SCOPES({.call_line = 3}));
     REFUSED("path is empty", SCOPES({.name = "g", .call_file = ""}));
     TOO_MUCH("past the limit", SCOPES({.name = "g", .call_line = UINT32_MAX}));
     REFUSED("scopes[1]: offset 300 is in scope 1, which is not its parent",
-            SCOPES({SPANS({256, 301})}, {SPANS({300, 302})}));
-    REFUSED("scopes[1]: its span 2-9 is not inside",
-            SCOPES({SPANS({0, 4}, {5, 9})}, {.parent = 1, SPANS({2, 9})}));
-    REFUSED("is not inside", SCOPES({SPANS({2, 9})}, {.parent = 1, SPANS({1, 3})}));
-    REFUSED("is not inside", SCOPES({0}, {.parent = 1, SPANS({1, 3})}));
+            SCOPES({STRETCHES({256, 301})}, {STRETCHES({300, 302})}));
+    REFUSED("scopes[1]: its stretch 2-9 is not inside",
+            SCOPES({STRETCHES({0, 4}, {5, 9})}, {.parent = 1, STRETCHES({2, 9})}));
+    REFUSED("is not inside", SCOPES({STRETCHES({2, 9})}, {.parent = 1, STRETCHES({1, 3})}));
+    REFUSED("is not inside", SCOPES({0}, {.parent = 1, STRETCHES({1, 3})}));
 }
 
 TEST(bad_variables_and_locations)
@@ -130,22 +130,22 @@ TEST(bad_variables_and_locations)
     REFUSED("needs run and release", .deferred = &(jitlamp_deferred){0});
 }
 
-static void count_calls(const jitlamp_place *place, void *count)
+static void count_calls(void *count, const jitlamp_place *place)
 {
     jitlamp_inlined_call call = {0};
-    REQUIRE(!jitlamp_jit_inlined_call(place, 0, &call));
+    REQUIRE(!jitlamp_jit_get_inlined_call(place, 0, &call));
     call.size = sizeof call;
-    REQUIRE(jitlamp_jit_inlined_call(place, place->inlined_count - 1, &call));
-    REQUIRE(!jitlamp_jit_inlined_call(place, place->inlined_count, &call));
+    REQUIRE(jitlamp_jit_get_inlined_call(place, place->inlined_count - 1, &call));
+    REQUIRE(!jitlamp_jit_get_inlined_call(place, place->inlined_count, &call));
     *(size_t *)count = place->inlined_count;
 }
 
 TEST(scopes_nest_up_to_the_limit)
 {
     static jitlamp_scope scopes[JITLAMP_MAX_SCOPE_DEPTH + 1];
-    static const jitlamp_span span = {0, 16};
+    static const jitlamp_stretch stretch = {0, 16};
     for (uint32_t index = 0; index < COUNT_OF(scopes); index++)
-        scopes[index] = (jitlamp_scope){"g", index, .spans = &span, .span_count = 1};
+        scopes[index] = (jitlamp_scope){"g", index, .stretches = &stretch, .stretch_count = 1};
     TOO_MUCH("deeper than the limit of 1024", .scopes = scopes, .scope_count = COUNT_OF(scopes));
     jitlamp_function deepest = {.scopes = scopes, .scope_count = JITLAMP_MAX_SCOPE_DEPTH};
     assert_int_equal(add(0, deepest), JITLAMP_OK);

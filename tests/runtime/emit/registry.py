@@ -21,8 +21,8 @@ Member = struct(name=TEXT, type=U32, offset=U32)
 Enumerator = struct(name=TEXT, value=c.c_int64)
 Type = struct(kind=U32, name=TEXT, byte_size=U32, target=U32, members=c.POINTER(Member),
               member_count=SIZE, enumerators=c.POINTER(Enumerator), enumerator_count=SIZE)
-Span = struct(start=U32, end=U32)
-Scope = struct(name=TEXT, parent=U32, spans=c.POINTER(Span), span_count=SIZE, file=TEXT, line=U32,
+Stretch = struct(start=U32, end=U32)
+Scope = struct(name=TEXT, parent=U32, stretches=c.POINTER(Stretch), stretch_count=SIZE, file=TEXT, line=U32,
                call_file=TEXT, call_line=U32, call_column=U32)
 Variable = struct(name=TEXT, type=U32, scope=U32, line=U32, is_parameter=c.c_bool)
 Location = struct(variable=U32, start=U32, end=U32, kind=U32, reg=U32, value=c.c_int64)
@@ -37,7 +37,7 @@ Place = struct(size=SIZE, name=TEXT, name_length=SIZE, entry=SIZE, offset=U32, l
                column=U32, file=TEXT, inlined_count=SIZE)
 Entry = struct(next=POINTER, previous=POINTER, address=POINTER, size=SIZE)
 Descriptor = struct(version=U32, action=U32, relevant=POINTER, first=POINTER)
-Visitor = c.CFUNCTYPE(None, c.POINTER(Place), POINTER)
+Visitor = c.CFUNCTYPE(None, POINTER, c.POINTER(Place))
 
 
 @dataclass
@@ -98,7 +98,7 @@ class Registry:
         """The name, file, line and column, or None."""
         found = [None]
 
-        def visit(place, _):
+        def visit(_, place):
             found[0] = (place[0].name, place[0].file, place[0].line, place[0].column)
 
         self.library.jitlamp_jit_lookup(SIZE(address), Visitor(visit), None)
@@ -108,10 +108,10 @@ class Registry:
         """Each one's name, and the file, line and column of its call, from the innermost."""
         found = []
 
-        def visit(place, _):
+        def visit(_, place):
             call = Call(c.sizeof(Call))
             for index in range(place[0].inlined_count):
-                self.library.jitlamp_jit_inlined_call(place, SIZE(index), c.byref(call))
+                self.library.jitlamp_jit_get_inlined_call(place, SIZE(index), c.byref(call))
                 found.append((call.name, call.call_file, call.call_line, call.call_column))
 
         self.library.jitlamp_jit_lookup(SIZE(address), Visitor(visit), None)

@@ -4,7 +4,7 @@ import random
 import re
 
 import pytest
-from registry import BASE, LEAF, Enumerator, Function, Member, Registry, Span, rows
+from registry import BASE, LEAF, Enumerator, Function, Member, Registry, Stretch, rows
 from test_objects import warnings_in
 
 from support import run
@@ -37,18 +37,18 @@ def grow_scopes(chance, function):
     function.offsets = [set(range(LENGTH))]
     waiting = [(0, [(0, LENGTH)])]
     while waiting and len(function.scopes) < 12:
-        parent, spans = waiting.pop(0)
+        parent, stretches = waiting.pop(0)
         shares = [[] for _ in range(chance.randrange(1, 5))]
-        for span in spans:
-            for piece in pieces(chance, *span, 5):
+        for stretch in stretches:
+            for piece in pieces(chance, *stretch, 5):
                 chance.choice(shares).append(piece)
         for share in shares[1:]:
             number = len(function.scopes) + 1
             source = (chance.choice([None, b"/lib/a.x"]), chance.choice([0, number]),
                       chance.choice([None, b"/lib/b.x"]), chance.choice([0, 200]), number)
             name = chance.choice([None, b"inlined%d" % number])
-            function.scopes.append((name, parent, *rows(Span, share), *(source if name else ())))
-            function.offsets.append({offset for span in share for offset in range(*span)})
+            function.scopes.append((name, parent, *rows(Stretch, share), *(source if name else ())))
+            function.offsets.append({offset for stretch in share for offset in range(*stretch)})
             waiting.append((number, share))
 
 
@@ -70,9 +70,9 @@ def sample(index):
         function.variables.append((b"f%d_v%d" % (index, number), chance.randint(1, 4), scope,
                                    chance.choice([0, 7]), bool(takes_parameters and number % 2)))
         function.locations += [
-            (number, *span, chance.randint(REGISTER, CONSTANT), chance.choice([3, 31, 32, 95]),
+            (number, *stretch, chance.randint(REGISTER, CONSTANT), chance.choice([3, 31, 32, 95]),
              chance.choice([0, -8, 1 << 40, -1 << 63]))
-            for span in pieces(chance, 0, LENGTH, 5) if chance.random() < 0.6]
+            for stretch in pieces(chance, 0, LENGTH, 5) if chance.random() < 0.6]
     return function
 
 
@@ -117,14 +117,14 @@ def test_a_changed_scope_is_refused_exactly_if_it_breaks_the_nesting(tmp_path):
         if not function.scopes:
             continue
         at = chance.randrange(len(function.scopes))
-        name, parent, spans, count, *source = function.scopes[at]
+        name, parent, stretches, count, *source = function.scopes[at]
         if index % 2 and count:
-            span = spans[chance.choice([0, count - 1])]
-            span.start -= span.start > 0 and span.start == spans[0].start
-            span.end += span.end == spans[count - 1].end and chance.randrange(2)
-            function.offsets[at + 1] |= set(range(span.start, span.end))
+            stretch = stretches[chance.choice([0, count - 1])]
+            stretch.start -= stretch.start > 0 and stretch.start == stretches[0].start
+            stretch.end += stretch.end == stretches[count - 1].end and chance.randrange(2)
+            function.offsets[at + 1] |= set(range(stretch.start, stretch.end))
         else:
-            function.scopes[at] = (name, chance.randrange(at + 2), spans, count, *source)
+            function.scopes[at] = (name, chance.randrange(at + 2), stretches, count, *source)
         registry.add(function, may_refuse=True)
         verdicts.append(function.entry in registry.live)
         assert verdicts[-1] == nests(function), index

@@ -80,7 +80,7 @@ static void add_random_calls(const script *script, thing *from, size_t count, ui
     for (size_t at = 0; at < count; at++) {
         call call;
         call.kind = (call_kind)random_below(seed, CALL_WEAK_ENTRY + 1);
-        call.edge = (jitlamp_heap_edge)random_below(seed, JITLAMP_HEAP_WEAK + 1);
+        call.edge = (jitlamp_heap_edge_kind)random_below(seed, JITLAMP_HEAP_WEAK + 1);
         call.name = random_wording(script, seed);
         call.target = random_thing(script, seed);
         call.weak_key = random_thing(script, seed);
@@ -141,7 +141,7 @@ static void play_call(jitlamp_heap_writer *writer, const call *call)
     explicit_bzero(buffer, sizeof buffer);
 }
 
-static jitlamp_status roots(jitlamp_heap_writer *writer, void *context)
+static jitlamp_status roots(void *context, jitlamp_heap_writer *writer)
 {
     const script *script = context;
     for (size_t at = 0; at < script->roots.call_count; at++)
@@ -149,7 +149,7 @@ static jitlamp_status roots(jitlamp_heap_writer *writer, void *context)
     return JITLAMP_OK;
 }
 
-static jitlamp_status describe(jitlamp_heap_writer *writer, const void *object, void *context)
+static jitlamp_status describe(void *context, jitlamp_heap_writer *writer, const void *object)
 {
     const script *script = context;
     size_t number = (size_t)((const char *)object - script->memory) / script->stride;
@@ -168,7 +168,7 @@ static jitlamp_status describe(jitlamp_heap_writer *writer, const void *object, 
     return JITLAMP_OK;
 }
 
-static int sink(const void *bytes, size_t count, void *context)
+static int sink(void *context, const void *bytes, size_t count)
 {
     script *script = context;
     REQUIRE(script->ends == 0);

@@ -22,7 +22,7 @@ typedef struct thing thing;
 
 typedef struct call {
     call_kind kind;
-    jitlamp_heap_edge edge;
+    jitlamp_heap_edge_kind edge;
     wording name;
     uint64_t index;
     thing *target;

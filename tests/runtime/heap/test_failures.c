@@ -65,7 +65,7 @@ TEST(each_allocation_may_fail)
     }
 }
 
-static bool follow(uint64_t done, uint64_t total, void *context)
+static bool follow(void *context, uint64_t done, uint64_t total)
 {
     static uint64_t last_done, last_total;
     assert_ptr_equal(context, &heap);
@@ -94,15 +94,15 @@ TEST(each_report_of_progress_may_cancel)
     }
 }
 
-static jitlamp_status describe_or_fail(jitlamp_heap_writer *writer, const void *object, void *vm)
+static jitlamp_status describe_or_fail(void *vm, jitlamp_heap_writer *writer, const void *object)
 {
-    scripted.describe(writer, object, vm);
+    scripted.describe(vm, writer, object);
     return ++calls == fatal_call ? JITLAMP_ERROR_BUSY : JITLAMP_OK;
 }
 
-static jitlamp_status roots_or_fail(jitlamp_heap_writer *writer, void *vm)
+static jitlamp_status roots_or_fail(void *vm, jitlamp_heap_writer *writer)
 {
-    scripted.roots(writer, vm);
+    scripted.roots(vm, writer);
     return ++calls == fatal_call ? JITLAMP_ERROR_BUSY : JITLAMP_OK;
 }
 
@@ -118,11 +118,11 @@ TEST(each_call_of_the_host_may_fail)
     }
 }
 
-static int sink_or_fail(const void *bytes, size_t count, void *context)
+static int sink_or_fail(void *context, const void *bytes, size_t count)
 {
     if (!calls)
         heap.length = 0;
-    return ++calls == fatal_call ? EPIPE : scripted.sink(bytes, count, context);
+    return ++calls == fatal_call ? EPIPE : scripted.sink(context, bytes, count);
 }
 
 TEST(each_call_of_the_sink_may_fail)
@@ -221,16 +221,16 @@ TEST(bad_options_are_refused)
     assert_failed(attempt(), INVALID, "JITLAMP_HEAP_LEND_WORD");
 }
 
-static jitlamp_status describe_often(jitlamp_heap_writer *writer, const void *object, void *vm)
+static jitlamp_status describe_often(void *vm, jitlamp_heap_writer *writer, const void *object)
 {
     for (size_t at = 0; at < fatal_call; at++)
-        scripted.describe(writer, object, vm);
+        scripted.describe(vm, writer, object);
     return JITLAMP_OK;
 }
 
-static jitlamp_status roots_as_object(jitlamp_heap_writer *writer, void *vm)
+static jitlamp_status roots_as_object(void *vm, jitlamp_heap_writer *writer)
 {
-    return scripted.describe(writer, heap.things->address, vm);
+    return scripted.describe(vm, writer, heap.things->address);
 }
 
 TEST(bad_descriptions_are_refused)
@@ -262,16 +262,16 @@ TEST(bad_descriptions_are_refused)
     assert_failed(attempt(), INVALID, "the roots have a field with a NULL name");
     heap.roots.calls->kind = CALL_KEY;
     assert_failed(attempt(), INVALID, "NULL for its text");
-    heap.roots.calls->edge = (jitlamp_heap_edge)(JITLAMP_HEAP_WEAK + heap.count);
+    heap.roots.calls->edge = (jitlamp_heap_edge_kind)(JITLAMP_HEAP_WEAK + heap.count);
     assert_failed(attempt(), INVALID, "a reference of an unknown kind");
 }
 
-static jitlamp_status roots_and_move(jitlamp_heap_writer *writer, void *vm)
+static jitlamp_status roots_and_move(void *vm, jitlamp_heap_writer *writer)
 {
     bool has_moved = ++calls >= fatal_call;
     heap.things[0].call_count = !has_moved;
     heap.things[1].call_count = has_moved;
-    return scripted.roots(writer, vm);
+    return scripted.roots(vm, writer);
 }
 
 /* Every total is the same, and yet the file would give the reference to the wrong object. */
@@ -289,7 +289,7 @@ TEST(a_reference_that_moves_between_passes_is_noticed)
 static uint64_t change_seed;
 
 /* At the fatal call, one object becomes another. */
-static jitlamp_status describe_and_change(jitlamp_heap_writer *writer, const void *object, void *vm)
+static jitlamp_status describe_and_change(void *vm, jitlamp_heap_writer *writer, const void *object)
 {
     if (++calls == fatal_call) {
         thing *changed = &heap.things[random_below(&change_seed, heap.count)];
@@ -300,7 +300,7 @@ static jitlamp_status describe_and_change(jitlamp_heap_writer *writer, const voi
         changed->name = other->name;
         other->calls = before.calls, other->call_count = before.call_count;
     }
-    return scripted.describe(writer, object, vm);
+    return scripted.describe(vm, writer, object);
 }
 
 TEST(a_heap_that_changes_is_refused_or_gives_a_sound_file)

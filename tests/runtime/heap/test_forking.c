@@ -15,7 +15,7 @@ static jitlamp_heap_child *child;
 static int to_parent[2];
 static int to_child[2];
 
-static jitlamp_status finish(jitlamp_heap_waiting how)
+static jitlamp_status finish(jitlamp_heap_wait_kind how)
 {
     jitlamp_status status = jitlamp_heap_wait(child, how, &error);
     assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
@@ -36,7 +36,7 @@ static void assert_written(jitlamp_status status)
 }
 
 /* At the last report, when most of the file has been written. */
-static bool hold(uint64_t done, uint64_t total, void *context)
+static bool hold(void *context, uint64_t done, uint64_t total)
 {
     (void)context;
     pid_t pid = getpid();
@@ -102,7 +102,7 @@ TEST(the_child_writes_nothing_in_the_heap_though_a_word_is_lent)
     assert_written(status);
 }
 
-static int pipe_sink(const void *bytes, size_t count, void *context)
+static int pipe_sink(void *context, const void *bytes, size_t count)
 {
     (void)context;
     return write(to_parent[1], bytes, count) == (ssize_t)count ? 0 : errno;
@@ -126,7 +126,7 @@ TEST(a_sink_may_be_a_pipe)
     fork_into_pipe(true);
     char bytes[1 << 16];
     for (ssize_t count; (count = read(to_parent[0], bytes, sizeof bytes)) > 0;)
-        options.sink(bytes, (size_t)count, &heap);
+        options.sink(&heap, bytes, (size_t)count);
     close(to_parent[0]);
     assert_int_equal(finish(JITLAMP_HEAP_BLOCK), JITLAMP_OK);
     assert_true(require_expected(&heap, 0) > 1000);

@@ -186,7 +186,7 @@ TEST(a_path_gets_the_bytes_that_a_sink_gets_and_is_private)
 static uintptr_t far_apart[3000];
 static size_t descriptions;
 
-static jitlamp_status far_roots(jitlamp_heap_writer *writer, void *context)
+static jitlamp_status far_roots(void *context, jitlamp_heap_writer *writer)
 {
     (void)context;
     for (size_t at = 0; at < 2 * COUNT_OF(far_apart); at++)
@@ -195,7 +195,7 @@ static jitlamp_status far_roots(jitlamp_heap_writer *writer, void *context)
     return JITLAMP_OK;
 }
 
-static jitlamp_status describe_far(jitlamp_heap_writer *writer, const void *object, void *context)
+static jitlamp_status describe_far(void *context, jitlamp_heap_writer *writer, const void *object)
 {
     (void)context;
     size_t at = 0;

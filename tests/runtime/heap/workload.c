@@ -207,7 +207,7 @@ static void describe_entries(jitlamp_heap_writer *writer, const object *self)
     }
 }
 
-static jitlamp_status describe(jitlamp_heap_writer *writer, const void *address, void *context)
+static jitlamp_status describe(void *context, jitlamp_heap_writer *writer, const void *address)
 {
     (void)context;
     const object *self = address;
@@ -228,7 +228,7 @@ static jitlamp_status describe(jitlamp_heap_writer *writer, const void *address,
     return JITLAMP_OK;
 }
 
-static jitlamp_status roots(jitlamp_heap_writer *writer, void *context)
+static jitlamp_status roots(void *context, jitlamp_heap_writer *writer)
 {
     (void)context;
     for (size_t at = 0; at < COUNT_OF(held); at++)

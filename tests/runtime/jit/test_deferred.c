@@ -257,12 +257,12 @@ TEST(any_allocation_may_fail)
 static atomic_bool stops;
 static atomic_size_t rounds;
 
-static void require_calls(const jitlamp_place *place, void *unused)
+static void require_calls(void *unused, const jitlamp_place *place)
 {
     (void)unused;
     jitlamp_inlined_call call = {.size = sizeof call};
     REQUIRE(place->inlined_count == 2 && place->line == 22 && !strcmp(place->file, "lib.src"));
-    REQUIRE(jitlamp_jit_inlined_call(place, 1, &call) && !strcmp(call.name, "triple"));
+    REQUIRE(jitlamp_jit_get_inlined_call(place, 1, &call) && !strcmp(call.name, "triple"));
     REQUIRE(call.call_line == 12 && !strcmp(call.call_file, "gen.src"));
 }
 

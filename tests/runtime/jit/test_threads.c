@@ -176,7 +176,7 @@ TEST(a_child_forked_under_load_has_a_whole_registry)
     REQUIRE(!pthread_join(reader, NULL));
 }
 
-static void fork_here(const jitlamp_place *place, void *context)
+static void fork_here(void *context, const jitlamp_place *place)
 {
     (void)place;
     *(pid_t *)context = fork();

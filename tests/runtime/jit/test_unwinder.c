@@ -143,6 +143,21 @@ TEST(switching_off_takes_everything_back)
     end();
 }
 
+TEST(a_kept_flag_stays_on)
+{
+    begin(16, true);
+    add(1, 2);
+    jitlamp_jit_options options = {.size = sizeof options, .kept_flags = UINT64_MAX};
+    assert_int_equal(jitlamp_jit_configure(&options, NULL), JITLAMP_OK);
+    assert_int_equal(found_for(address_of(1)), address_of(1));
+    options.kept_flags = JITLAMP_JIT_PERF_MAP;
+    assert_int_equal(jitlamp_jit_configure(&options, NULL), JITLAMP_OK);
+    options.kept_flags = UINT64_MAX;
+    assert_int_equal(jitlamp_jit_configure(&options, NULL), JITLAMP_OK);
+    assert_int_equal(found_for(address_of(1)), 0);
+    end();
+}
+
 static const void *last_frames;
 static libgcc_object *last_object;
 
@@ -236,6 +251,7 @@ int main(void)
         cmocka_unit_test(random_changes),
         cmocka_unit_test(every_allocation_fails_in_turn),
         cmocka_unit_test(switching_off_takes_everything_back),
+        cmocka_unit_test(a_kept_flag_stays_on),
         cmocka_unit_test(no_allocation_is_left_for_the_first_backtrace),
         cmocka_unit_test(deferred_frames_need_no_flush),
         cmocka_unit_test(other_threads_never_miss_a_function_that_stays),

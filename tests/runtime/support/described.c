@@ -95,11 +95,11 @@ static const jitlamp_type types[] = {
     {.kind = JITLAMP_TYPE_SIGNED, .name = "never_reached", .byte_size = 16},
 };
 
-/* Not in the order of the tree, and `triple` is in two spans that touch. */
+/* Not in the order of the tree, and `triple` is in two stretches that touch. */
 static const jitlamp_scope scopes[] = {
-    {"triple", 0, (const jitlamp_span[]){{18, 22}, {22, 38}}, 2, "lib.src", 2, NULL, 12, 5},
-    {.spans = (const jitlamp_span[]){{38, 45}}, .span_count = 1},
-    {"notify", 1, (const jitlamp_span[]){{27, 37}}, 1, "lib.src", 20, NULL, 4, 9},
+    {"triple", 0, (const jitlamp_stretch[]){{18, 22}, {22, 38}}, 2, "lib.src", 2, NULL, 12, 5},
+    {.stretches = (const jitlamp_stretch[]){{38, 45}}, .stretch_count = 1},
+    {"notify", 1, (const jitlamp_stretch[]){{27, 37}}, 1, "lib.src", 20, NULL, 4, 9},
     {.name = "folded_away"},
 };
 

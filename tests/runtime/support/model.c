@@ -258,7 +258,7 @@ jitlamp_status model_remove(uintptr_t entry)
     return end_call(0, id ? JITLAMP_OK : JITLAMP_ERROR_NOT_FOUND, status, &error);
 }
 
-jitlamp_status model_flush(jitlamp_flush kind)
+jitlamp_status model_flush(jitlamp_flush_kind kind)
 {
     jitlamp_error error = {0};
     begin_call((struct call){.is_safe_flush = kind == JITLAMP_FLUSH_SAFE});

@@ -26,7 +26,7 @@ void model_end(void);
 jitlamp_status model_add(placement place);
 jitlamp_status model_move(uintptr_t entry, placement place);
 jitlamp_status model_remove(uintptr_t entry);
-jitlamp_status model_flush(jitlamp_flush kind);
+jitlamp_status model_flush(jitlamp_flush_kind kind);
 void model_clear(void);
 void model_check(void);
 

@@ -46,7 +46,7 @@ jitlamp_status sample_add(uint32_t id, const placement *place, jitlamp_error *er
                                  .name = spell(name, 'f', id),
                                  .ranges = place->ranges,
                                  .range_count = place->count,
-                                 .frame = (jitlamp_frame)(id % 4),
+                                 .frame = (jitlamp_frame_kind)(id % 4),
                                  .returns = returns,
                                  .return_count = id % 4 == JITLAMP_FRAME_POINTER,
                                  .rules = rules,
@@ -70,7 +70,7 @@ uint32_t sample_id(const char *name, const char **rest)
     return id;
 }
 
-static void check_place(const jitlamp_place *place, void *context)
+static void check_place(void *context, const jitlamp_place *place)
 {
     const char *end;
     char file[16];

@@ -58,9 +58,9 @@ static jitlamp_range put(uint8_t *place, const uint8_t *code, size_t size)
 static void describe_inlined_call(jitlamp_function *function)
 {
     static const jitlamp_line lines[] = {{0, 10, 0, NULL}, {4, 31, 0, NULL}, {6, 13, 0, NULL}};
-    static const jitlamp_span span = {4, 6};
+    static const jitlamp_stretch span = {4, 6};
     static const jitlamp_scope scope = {
-        .name = "helper", .spans = &span, .span_count = 1, .line = 30, .call_line = 12};
+        .name = "helper", .stretches = &span, .stretch_count = 1, .line = 30, .call_line = 12};
     function->frame = JITLAMP_FRAME_POINTER;
     function->lines = lines;
     function->line_count = COUNT(lines);

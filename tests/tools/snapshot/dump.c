@@ -47,9 +47,10 @@ int main(int argc, char **argv)
 {
     if (argc != 4)
         return 2;
-    jitlamp_snapshot_options options = {.size = sizeof options,
-                                        .threads = (uint32_t)strtoul(argv[2], NULL, 10),
-                                        .summary_only = !strcmp(argv[3], "summary")};
+    jitlamp_snapshot_options options = {
+        .size = sizeof options,
+        .threads = (uint32_t)strtoul(argv[2], NULL, 10),
+        .flags = strcmp(argv[3], "summary") ? 0 : JITLAMP_SNAPSHOT_SUMMARY_ONLY};
     jitlamp_snapshot *snapshot;
     jitlamp_error error;
     if (jitlamp_snapshot_open(argv[1], &options, &snapshot, &error)) {
@@ -59,7 +60,7 @@ int main(int argc, char **argv)
     jitlamp_snapshot_totals totals = {.size = sizeof totals};
     if (!jitlamp_snapshot_get_totals(snapshot, &totals))
         abort();
-    print("[", json_pack("[III]", (json_int_t)totals.nodes, (json_int_t)totals.edges,
+    print("[", json_pack("[III]", (json_int_t)totals.node_count, (json_int_t)totals.edge_count,
                          (json_int_t)totals.total_size));
     fputs(",[", stdout);
     jitlamp_snapshot_class row = {.size = sizeof row};

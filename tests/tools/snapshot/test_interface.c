@@ -65,14 +65,14 @@ static void assert_whole(const jitlamp_snapshot *snapshot)
 {
     jitlamp_snapshot_totals totals = {.size = sizeof totals};
     assert_true(jitlamp_snapshot_get_totals(snapshot, &totals));
-    assert_true(totals.nodes == 11 && totals.edges == 14 && totals.root == 0);
-    assert_true(totals.total_size == 6380 && totals.classes == 8);
+    assert_true(totals.node_count == 11 && totals.edge_count == 14 && totals.root == 0);
+    assert_true(totals.total_size == 6380 && totals.class_count == 8);
     jitlamp_snapshot_class row = {.size = sizeof row};
     assert_true(jitlamp_snapshot_get_class(snapshot, 1, &row));
     assert_string_equal(row.name, "{next}");
     assert_true(row.count == 2 && row.shallow_size == 40 && row.retained_size == 5040 &&
                 row.distance == 2);
-    assert_false(jitlamp_snapshot_get_class(snapshot, totals.classes, &row));
+    assert_false(jitlamp_snapshot_get_class(snapshot, totals.class_count, &row));
 }
 
 TEST(test_nodes_and_edges)
@@ -95,7 +95,7 @@ TEST(test_nodes_and_edges)
     assert_true(!edge.name && edge.index == 5 && edge.target == 6 && !edge.is_weak);
     assert_true(jitlamp_snapshot_get_edge(snapshot, 1, 4, &edge));
     assert_true(!strcmp(edge.name, "next") && edge.target == 9 && edge.is_weak);
-    assert_false(jitlamp_snapshot_get_edge(snapshot, 1, node_at(snapshot, 1).edges, &edge));
+    assert_false(jitlamp_snapshot_get_edge(snapshot, 1, node_at(snapshot, 1).edge_count, &edge));
     edge.size = 0;
     assert_false(jitlamp_snapshot_get_edge(snapshot, 1, 0, &edge));
     jitlamp_snapshot_close(snapshot);
@@ -109,7 +109,8 @@ static void note_progress(void *context, uint64_t done, uint64_t total)
 TEST(test_a_summary_has_classes_and_no_nodes)
 {
     uint64_t finished = 0;
-    jitlamp_snapshot_options options = {sizeof options, note_progress, &finished, 3, true};
+    jitlamp_snapshot_options options = {sizeof options, JITLAMP_SNAPSHOT_SUMMARY_ONLY,
+                                        note_progress, &finished, 3};
     jitlamp_snapshot *snapshot;
     assert_int_equal(jitlamp_snapshot_open(SAMPLE, &options, &snapshot, NULL), JITLAMP_OK);
     assert_int_equal(finished, read_sample().size);
@@ -125,6 +126,8 @@ TEST(test_bad_arguments)
     jitlamp_snapshot_options unsized = {0};
     assert_int_equal(jitlamp_snapshot_open(SAMPLE, &unsized, &snapshot, NULL),
                      JITLAMP_ERROR_INVALID);
+    jitlamp_snapshot_options later = {.size = sizeof later, .flags = (uint64_t)1 << 40};
+    assert_int_equal(jitlamp_snapshot_open(SAMPLE, &later, &snapshot, NULL), JITLAMP_ERROR_INVALID);
     assert_int_equal(jitlamp_snapshot_open(NULL, NULL, &snapshot, NULL), JITLAMP_ERROR_INVALID);
     assert_int_equal(jitlamp_snapshot_open(SAMPLE ".absent", NULL, &snapshot, NULL),
                      JITLAMP_ERROR_NOT_FOUND);
