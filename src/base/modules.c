@@ -93,7 +93,8 @@ typedef struct search {
     module *found;
 } search;
 
-static int visit(struct dl_phdr_info *info, __attribute__((unused)) size_t size, void *context)
+static int visit_module(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
+                        void *context)
 {
     const search *search = context;
     for (size_t at = 0; at < info->dlpi_phnum; at++) {
@@ -110,7 +111,7 @@ static int visit(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
 
 bool module_find(uintptr_t address, module *found)
 {
-    return dl_iterate_phdr(visit, &(search){address, found});
+    return dl_iterate_phdr(visit_module, &(search){address, found});
 }
 
 #endif

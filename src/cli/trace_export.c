@@ -77,7 +77,7 @@ static void put_event(exporter *exporter, const merged_event *merged, json_t *de
         return;
     }
     details = details ? details : json_object();
-    if (trace_result_type(event))
+    if (trace_result_kind(event))
         require_memory(!json_object_set_new(details, "result", json_of_message(event)));
     name_thread(exporter, merged->header);
     put_object(exporter,

@@ -342,7 +342,7 @@ static void put_result(trace_line *line, const trace_event *event)
                                           [JITLAMP_RESULT_UNSIGNED] = "lu",
                                           [JITLAMP_RESULT_POINTER] = "p",
                                           [JITLAMP_RESULT_DOUBLE] = ".17g"};
-    jitlamp_result_kind type = trace_result_type(event);
+    jitlamp_result_kind type = trace_result_kind(event);
     conversion it;
     if (type == JITLAMP_RESULT_UNWOUND)
         line_string(line, "unwound");
@@ -404,7 +404,7 @@ void line_event(trace_line *line, const trace_event *event, bool is_flat)
                                                                  : "- ");
     size_t indent = (size_t)(line->at - start) + 2;
     line_site(line, event->site);
-    jitlamp_result_kind result = trace_result_type(event);
+    jitlamp_result_kind result = trace_result_kind(event);
     if (is_exit ? result != JITLAMP_RESULT_NONE : *event->site->format != 0)
         line_string(line, result && result != JITLAMP_RESULT_UNWOUND ? " = " : " ");
     if (put_message(line, event) < event->word_count)

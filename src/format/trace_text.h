@@ -75,7 +75,7 @@ typedef struct trace_event {
     trace_namer *namer; /* may be NULL */
 } trace_event;
 
-static inline jitlamp_result_kind trace_result_type(const trace_event *event)
+static inline jitlamp_result_kind trace_result_kind(const trace_event *event)
 {
     bool has_one = event->type == TRACE_EXIT && event->word_count >= 3 &&
                    event->words[1] <= JITLAMP_RESULT_UNWOUND;

@@ -58,7 +58,7 @@ static void do_damage(plain_entry *plain)
 
 static plain_entry *write_object(const jitlamp_function *given)
 {
-    static writer writer;
+    static object_writer writer;
     static range_map map;
     static function_store store;
     jitlamp_function description;

@@ -76,7 +76,7 @@ static jitlamp_status check_open(const jitlamp_aot *aot, jitlamp_error *error)
     return status;
 }
 
-static jitlamp_status write_batch(jitlamp_aot *aot, jitlamp_error *error)
+static jitlamp_status flush_batch(jitlamp_aot *aot, jitlamp_error *error)
 {
     jitlamp_status status = batch_write(&aot->batch, &aot->file);
     aot->is_past_limit = status == JITLAMP_ERROR_LIMIT;
@@ -92,8 +92,8 @@ static size_t code_length(const jitlamp_function *description)
 }
 
 /* Puts a copy with the details in the place of `*function`, or frees that if it fails. */
-static jitlamp_status complete(jitlamp_aot *aot, const jitlamp_function *description,
-                               code_function **function, jitlamp_error *error)
+static jitlamp_status complete_function(jitlamp_aot *aot, const jitlamp_function *description,
+                                        code_function **function, jitlamp_error *error)
 {
     jitlamp_deferred *deferred = description->deferred;
     const jitlamp_details *given =
@@ -124,7 +124,8 @@ static jitlamp_status pack(jitlamp_aot *aot, const jitlamp_function *description
     *function = function_create(&placed, NULL, &aot->heights, &aot->store);
     if (!*function)
         return FAIL_NO_MEMORY(error);
-    return description->deferred ? complete(aot, description, function, error) : JITLAMP_OK;
+    return description->deferred ? complete_function(aot, description, function, error)
+                                 : JITLAMP_OK;
 }
 
 /* A linker joins symbols by name, so a name may come any number of times, and none is looked up. */
@@ -196,7 +197,7 @@ jitlamp_status jitlamp_aot_add(jitlamp_aot *aot, const jitlamp_function *functio
     batch *batch = &aot->batch;
     code_function *packed = NULL;
     if (batch->count == FUNCTIONS_PER_UNIT || batch->rows + rows_of(&description) > ROWS_PER_BATCH)
-        status = write_batch(aot, error);
+        status = flush_batch(aot, error);
     if (!status)
         status = pack(aot, &description, &packed, error);
     if (status)
@@ -215,7 +216,7 @@ jitlamp_status jitlamp_aot_finish(jitlamp_aot *aot, jitlamp_error *error)
 {
     jitlamp_status status = check_open(aot, error);
     if (!status)
-        status = write_batch(aot, error);
+        status = flush_batch(aot, error);
     if (status)
         return status;
     aot->is_finished = true;

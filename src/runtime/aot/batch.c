@@ -12,7 +12,7 @@ static const file_section file_section_of[SECTION_LOCATIONS + 1] = {
     [SECTION_ABBREVS] = FILE_ABBREVS, [SECTION_DEBUG_STRINGS] = FILE_DEBUG_STRINGS,
 };
 
-static buffer *bytes_of(writer *writer, unsigned section)
+static buffer *bytes_of(object_writer *writer, unsigned section)
 {
     if (section == SECTION_LOCATIONS)
         return &writer->scopes[SCOPE_LOCATIONS];
@@ -73,8 +73,8 @@ static void apply_links(batch *batch, aot_file *file)
         }
 }
 
-static void write_range(const batch *batch, aot_file *file, file_section section, uint64_t start,
-                        uint64_t length)
+static void write_range_bytes(const batch *batch, aot_file *file, file_section section,
+                              uint64_t start, uint64_t length)
 {
     uint64_t pair[] = {link_address(batch, file, section, 0, file->cpu->relocation_64, start),
                        length};
@@ -96,8 +96,8 @@ static void write_addresses(const batch *batch, aot_file *file, const object_pla
              link_offset(file, FILE_ADDRESSES, 0, FILE_INFO, file_size(file, FILE_INFO)));
     file_append(file, FILE_ADDRESSES, sizes_and_padding, sizeof sizes_and_padding);
     for (size_t index = 0; index < plan->range_count; index++)
-        write_range(batch, file, FILE_ADDRESSES, plan->ranges[index]->start,
-                    plan->ranges[index]->length);
+        write_range_bytes(batch, file, FILE_ADDRESSES, plan->ranges[index]->start,
+                          plan->ranges[index]->length);
     spool_fill(&file->spool, FILE_ADDRESSES, 0, PAIR_BYTES);
 }
 
@@ -145,7 +145,7 @@ static void write_frame(const batch *batch, aot_file *file, const uint8_t *recor
     } else {
         padding = begin_frame_record(file, size - sizeof(uint32_t));
         file_u32(file, FILE_FRAMES, link_offset(file, FILE_FRAMES, 0, FILE_FRAMES, 0));
-        write_range(batch, file, FILE_FRAMES, range[0], range[1]);
+        write_range_bytes(batch, file, FILE_FRAMES, range[0], range[1]);
     }
     file_append(file, FILE_FRAMES, record + FDE_RULES_AT, rule_bytes);
     spool_fill(&file->spool, FILE_FRAMES, DW_CFA_nop, padding);

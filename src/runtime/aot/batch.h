@@ -18,7 +18,7 @@ typedef struct batch {
     size_t count;
     size_t rows; /* of every kind, in all of them */
     buffer ranges;
-    writer writer;
+    object_writer writer;
 } batch;
 
 /* A function in an object has no address yet. The next one gets this, which leads to its anchor. */

@@ -143,7 +143,7 @@ static void name_sections(aot_file *file, Elf64_Shdr *table)
     }
 }
 
-static uint64_t align_to_8(uint64_t offset)
+static uint64_t aligned_offset(uint64_t offset)
 {
     return (offset + 7) & ~(uint64_t)7;
 }
@@ -160,7 +160,7 @@ void file_finish(aot_file *file)
     for (unsigned section = FILE_TEXT; section < FILE_SECTION_COUNT; section++) {
         table[section].sh_offset = offsets[section] = end;
         table[section].sh_size = file_size(file, section);
-        end = align_to_8(end + file_size(file, section));
+        end = aligned_offset(end + file_size(file, section));
     }
     if (!file_is_relocatable(file)) {
         table[FILE_TEXT].sh_type = SHT_NOBITS;

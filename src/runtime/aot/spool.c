@@ -37,7 +37,7 @@ static void log_chunk(spool *spool, unsigned stream)
 }
 
 /* Returns where `*count` bytes go, and lowers that to what the open chunk holds. */
-static uint8_t *take_room(spool *spool, unsigned stream, size_t *count)
+static uint8_t *take_spool_room(spool *spool, unsigned stream, size_t *count)
 {
     spool_chunk *chunk = &spool->open[stream];
     if (chunk->length == SPOOL_CHUNK_BYTES)
@@ -53,7 +53,7 @@ void spool_append(spool *spool, unsigned stream, const void *bytes, size_t count
 {
     for (size_t done = 0, part; done < count; done += part) {
         part = count - done;
-        uint8_t *room = take_room(spool, stream, &part);
+        uint8_t *room = take_spool_room(spool, stream, &part);
         memcpy(room, (const uint8_t *)bytes + done, part);
     }
 }
@@ -62,7 +62,7 @@ void spool_fill(spool *spool, unsigned stream, uint8_t byte, size_t count)
 {
     for (size_t done = 0, part; done < count; done += part) {
         part = count - done;
-        uint8_t *room = take_room(spool, stream, &part);
+        uint8_t *room = take_spool_room(spool, stream, &part);
         memset(room, byte, part);
     }
 }

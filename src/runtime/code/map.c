@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-static range_map ranges;
+static range_map all_ranges;
 
 static atomic_uint epoch;
 static atomic_size_t readers[2];
@@ -17,7 +17,7 @@ static code_function *retired_earlier;
 
 range_map *code_map(void)
 {
-    return &ranges;
+    return &all_ranges;
 }
 
 static quoted quote_name(const code_function *function)
@@ -33,7 +33,7 @@ jitlamp_status code_map_check_free(const jitlamp_function *description,
     for (size_t index = 0; index < description->range_count; index++) {
         uint64_t start = description->ranges[index].start;
         uint64_t end = start + description->ranges[index].length;
-        const range_node *other = range_map_from(&ranges, start);
+        const range_node *other = range_map_from(&all_ranges, start);
         while (other && other->start < end && range_function(other) == ignored)
             other = range_next(other);
         if (other && other->start < end)
@@ -48,7 +48,7 @@ jitlamp_status code_map_check_free(const jitlamp_function *description,
 
 static range_node *range_at(uintptr_t address)
 {
-    range_node *range = range_map_from(&ranges, address);
+    range_node *range = range_map_from(&all_ranges, address);
     return range && range->start <= address ? range : NULL;
 }
 
@@ -70,19 +70,19 @@ jitlamp_status code_map_find(uintptr_t entry, code_function **function, jitlamp_
 void code_map_insert(code_function *function)
 {
     FOR_EACH_RANGE (range, function)
-        range_map_insert(&ranges, range);
+        range_map_insert(&all_ranges, range);
 }
 
 void code_map_remove(code_function *function)
 {
     FOR_EACH_RANGE (range, function)
-        range_map_remove(&ranges, range);
+        range_map_remove(&all_ranges, range);
 }
 
 void code_map_exchange(code_function *old, code_function *function)
 {
     FOR_EACH_RANGE (range, old) {
-        range_map_exchange(&ranges, range, function);
+        range_map_exchange(&all_ranges, range, function);
         function = range_after(function);
     }
 }
@@ -110,7 +110,7 @@ void code_map_retire(code_function *function)
 
 void code_map_clear(void)
 {
-    for (range_node *range; (range = range_map_from(&ranges, 0));) {
+    for (range_node *range; (range = range_map_from(&all_ranges, 0));) {
         code_map_remove(range_function(range));
         code_map_retire(range_function(range));
     }
@@ -136,7 +136,7 @@ static atomic_size_t *enter_epoch(void)
     }
 }
 
-static jitlamp_place describe(const range_node *range, uintptr_t address)
+static jitlamp_place describe_place(const range_node *range, uintptr_t address)
 {
     const code_function *function = range_function(range);
     function_fields fields;
@@ -170,7 +170,7 @@ bool code_map_lookup(uintptr_t address, jitlamp_place_visitor *visit, void *cont
     unsigned forks_before = atomic_load(&forks);
     const range_node *range = range_at(address);
     if (range && visit) {
-        jitlamp_place place = describe(range, address);
+        jitlamp_place place = describe_place(range, address);
         visit(context, &place);
     }
     /* If the visitor forked, the child has forgotten this lookup with all the others. */

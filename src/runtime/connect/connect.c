@@ -25,7 +25,7 @@ static struct {
     [REMOVED] = {"code_removed", "%s at %p, %zu bytes", NULL, 0},
 };
 
-static void commit(const code_function *added, const code_function *removed)
+static void trace_change(const code_function *added, const code_function *removed)
 {
     size_t kind = !removed ? ADDED : added ? MOVED : REMOVED, length;
     const code_function *function = added ? added : removed;
@@ -47,7 +47,7 @@ static void commit(const code_function *added, const code_function *removed)
 jitlamp_status jitlamp_jit_connect_trace(jitlamp_error *error)
 {
     static const code_lookups lookups = {jitlamp_jit_lookup, jitlamp_jit_get_inlined_call};
-    static const outlet outlet = {.commit = commit};
+    static const outlet outlet = {.commit = trace_change};
     for (size_t kind = 0; kind < SITE_COUNT; kind++) {
         jitlamp_site *site;
         jitlamp_site_info info = {.size = sizeof info,

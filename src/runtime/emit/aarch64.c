@@ -8,12 +8,12 @@ enum {
     SP = JITLAMP_AARCH64_SP
 };
 
-static const jitlamp_frame_rule at_call[] = {
+static const jitlamp_frame_rule aarch64_at_call[] = {
     {0, JITLAMP_RULE_CFA, SP, 0},
     {0},
 };
 
-static const jitlamp_frame_rule prologue[] = {
+static const jitlamp_frame_rule aarch64_prologue[] = {
     {4, JITLAMP_RULE_CFA, SP, 16}, /* after stp x29, x30, [sp, #-16]! */
     {4, JITLAMP_RULE_SAVED, FP, -16},
     {4, JITLAMP_RULE_SAVED, LR, -8},
@@ -21,7 +21,7 @@ static const jitlamp_frame_rule prologue[] = {
     {0},
 };
 
-static const jitlamp_frame_rule epilogue[] = {
+static const jitlamp_frame_rule aarch64_epilogue[] = {
     {0, JITLAMP_RULE_CFA, SP, 0},
     {0, JITLAMP_RULE_RESTORED, FP, 0},
     {0, JITLAMP_RULE_RESTORED, LR, 0},
@@ -31,6 +31,6 @@ static const jitlamp_frame_rule epilogue[] = {
     {0},
 };
 
-const cpu cpu_aarch64 = {EM_AARCH64,      LR, at_call,         prologue,
-                         epilogue,        0,  R_AARCH64_ABS64, R_AARCH64_ABS32,
+const cpu cpu_aarch64 = {EM_AARCH64,       LR, aarch64_at_call, aarch64_prologue,
+                         aarch64_epilogue, 0,  R_AARCH64_ABS64, R_AARCH64_ABS32,
                          R_AARCH64_PREL32};

@@ -31,7 +31,7 @@ static uint8_t *section_bytes(image image, unsigned section)
 }
 
 /* One instruction, which the compiler may not move past its neighbours. */
-static void store(void *at, uint64_t value)
+static void store_field(void *at, uint64_t value)
 {
     typedef uint64_t __attribute__((aligned(1), may_alias)) unaligned;
     atomic_signal_fence(memory_order_seq_cst);
@@ -64,14 +64,14 @@ static void erase_symbol(Elf64_Sym *symbol)
     Elf64_Sym nameless = {.st_info = ELF64_ST_INFO(STB_GLOBAL, STT_NOTYPE), .st_shndx = SHN_UNDEF};
     uint64_t name_and_section;
     memcpy(&name_and_section, &nameless, sizeof name_and_section);
-    store(symbol, name_and_section);
+    store_field(symbol, name_and_section);
 }
 
 /* It becomes, with its children and the inlined functions before it, an entry with one block of
  * bytes and no meaning. */
 static void erase_entry(uint8_t *entry, size_t length)
 {
-    store(entry, ABBREV_ERASED | (uint64_t)(length - 1 - sizeof(uint32_t)) << 8);
+    store_field(entry, ABBREV_ERASED | (uint64_t)(length - 1 - sizeof(uint32_t)) << 8);
 }
 
 static uint8_t *write_wide_uleb(uint8_t *out, size_t value)
@@ -95,7 +95,8 @@ static void erase_locations(uint8_t *entry, size_t length, uint8_t *section, uin
     *out++ = DW_OP_implicit_value;
     write_wide_uleb(out, (size_t)(end_of_list - out) - WIDE_ULEB_BYTES);
     memcpy(entry + length - sizeof lists, &lists, sizeof lists);
-    store(entry, ABBREV_ERASED_WITH_LIST | (uint64_t)(length - 1 - 2 * sizeof(uint32_t)) << 8);
+    store_field(entry, ABBREV_ERASED_WITH_LIST | (uint64_t)(length - 1 - 2 * sizeof(uint32_t))
+                                                     << 8);
 }
 
 /* The pair's end becomes its start, in as many bytes as before. */
@@ -161,9 +162,9 @@ static bool pass_range(records *at, uint64_t address)
         if (locations)
             erase_locations(at->info, info, at->location_section, at->locations, locations);
         if (lines)
-            store(at->lines + SEQUENCE_ADDRESS_AT, TOMBSTONE);
+            store_field(at->lines + SEQUENCE_ADDRESS_AT, TOMBSTONE);
         if (frames)
-            store(at->frames + FDE_LENGTH_OF_CODE_AT, 0);
+            store_field(at->frames + FDE_LENGTH_OF_CODE_AT, 0);
         erase_offset_pair(end_operand, start);
     }
     at->ranges += pair - at->ranges;
@@ -187,8 +188,8 @@ void image_erase(image image, const code_function *function)
 void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)
 {
     Elf64_Shdr *header = section_header(image, section);
-    store(&header->sh_size, length);
-    store(&header->sh_addr, start);
+    store_field(&header->sh_size, length);
+    store_field(&header->sh_addr, start);
     if (!length)
         *header = (Elf64_Shdr){.sh_type = SHT_NULL};
 }

@@ -19,19 +19,19 @@ typedef struct queued_type {
  * never 0, because a function comes first. */
 #define QUEUED UINT32_MAX
 
-static void refer(writer *writer, uint32_t slot, size_t entry)
+static void refer(object_writer *writer, uint32_t slot, size_t entry)
 {
     buffer_append(&writer->scopes[SCOPE_REFERENCES],
                   &(reference){(uint32_t)writer->entries.size, slot}, sizeof(reference));
     buffer_u32(&writer->entries, (uint32_t)entry);
 }
 
-void references_to_entry(writer *writer, size_t entry)
+void references_to_entry(object_writer *writer, size_t entry)
 {
     refer(writer, 0, entry);
 }
 
-static uint32_t *slot_at(writer *writer, uint32_t slot)
+static uint32_t *slot_at(object_writer *writer, uint32_t slot)
 {
     return &BUFFER_ITEMS(&writer->scopes[SCOPE_TYPE_SLOTS], uint32_t)[slot - 1];
 }
@@ -41,7 +41,7 @@ static uint32_t slot_of(const type_table *table, uint32_t number)
     return table->index_in_unit + number - 1;
 }
 
-static bool enter_table(writer *writer, type_table *table)
+static bool enter_table(object_writer *writer, type_table *table)
 {
     buffer *slots = &writer->scopes[SCOPE_TYPE_SLOTS];
     size_t first = 1 + BUFFER_COUNT(slots, uint32_t);
@@ -53,7 +53,7 @@ static bool enter_table(writer *writer, type_table *table)
     return true;
 }
 
-void references_to_type(writer *writer, const type_table *table, uint32_t number)
+void references_to_type(object_writer *writer, const type_table *table, uint32_t number)
 {
     if (!table->index_in_unit && !enter_table(writer, (type_table *)table))
         return;
@@ -81,7 +81,7 @@ static void write_scalar(buffer *out, const type_fields *type)
 }
 
 /* In C, a pointer or an array has a name only through a typedef. */
-static void write_derived(writer *writer, const type_table *table, const type_fields *type)
+static void write_derived(object_writer *writer, const type_table *table, const type_fields *type)
 {
     buffer *out = &writer->entries;
     if (*type->name) {
@@ -103,7 +103,7 @@ static void write_derived(writer *writer, const type_table *table, const type_fi
     buffer_u8(out, 0);
 }
 
-static void write_part(writer *writer, const type_table *table, type_fields *type)
+static void write_part(object_writer *writer, const type_table *table, type_fields *type)
 {
     buffer *out = &writer->entries;
     if (type->kind == JITLAMP_TYPE_ENUM) {
@@ -120,7 +120,7 @@ static void write_part(writer *writer, const type_table *table, type_fields *typ
     buffer_uleb(out, member.offset);
 }
 
-static void write_record(writer *writer, const type_table *table, type_fields *type)
+static void write_record(object_writer *writer, const type_table *table, type_fields *type)
 {
     buffer *out = &writer->entries;
     bool is_union = type->kind == JITLAMP_TYPE_UNION;
@@ -145,7 +145,7 @@ static void write_record(writer *writer, const type_table *table, type_fields *t
         buffer_u8(out, 0);
 }
 
-static void write_types(writer *writer)
+static void write_types(object_writer *writer)
 {
     const buffer *queue = &writer->scopes[SCOPE_TYPE_QUEUE];
     const buffer *out = &writer->entries;
@@ -164,7 +164,7 @@ static void write_types(writer *writer)
     }
 }
 
-void references_resolve(writer *writer, uint32_t base)
+void references_resolve(object_writer *writer, uint32_t base)
 {
     write_types(writer);
     buffer *references = &writer->scopes[SCOPE_REFERENCES];

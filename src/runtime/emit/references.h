@@ -6,11 +6,11 @@
 #include "runtime/emit/writer.h"
 
 /* Each appends a reference to writer->entries. `entry` is an offset in them. */
-void references_to_entry(writer *writer, size_t entry) INTERNAL(references_to_entry);
-void references_to_type(writer *writer, const type_table *table, uint32_t number)
+void references_to_entry(object_writer *writer, size_t entry) INTERNAL(references_to_entry);
+void references_to_type(object_writer *writer, const type_table *table, uint32_t number)
     INTERNAL(references_to_type);
 
 /* Appends the types, and fills in every reference. `base` is the entries' offset in their unit. */
-void references_resolve(writer *writer, uint32_t base) INTERNAL(references_resolve);
+void references_resolve(object_writer *writer, uint32_t base) INTERNAL(references_resolve);
 
 #endif

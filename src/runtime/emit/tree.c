@@ -71,21 +71,21 @@ static unsigned count_parts(const tree_writer *tree, const scope_row *scope, cut
 }
 
 /* Ranges multiply stretches, so a small description can ask for far more than the limit. */
-static bool has_room(const writer *writer)
+static bool tree_has_room(const object_writer *writer)
 {
     return writer->entries.size + writer->sections[SECTION_RANGES].size +
                writer->scopes[SCOPE_LOCATIONS].size <=
            OBJECT_MAX_BYTES;
 }
 
-void tree_begin(tree_writer *tree, writer *writer, const uint8_t *packed)
+void tree_begin(tree_writer *tree, object_writer *writer, const uint8_t *packed)
 {
     *tree = (tree_writer){.writer = writer, .fields = scopes_unpack(packed)};
     writer->scopes[SCOPE_PIECES].size = 0;
     writer->scopes[SCOPE_ORIGINS].size = 0;
     writer->scopes[SCOPE_LISTS].size = 0;
     const uint8_t *in = tree->fields.locations;
-    while (in < tree->fields.end && has_room(writer)) {
+    while (in < tree->fields.end && tree_has_room(writer)) {
         buffer_pointer(&writer->scopes[SCOPE_LISTS], in);
         jitlamp_location location = {0};
         for (size_t left = uleb_read(&in); left; left--)
@@ -99,7 +99,7 @@ void tree_add_piece(tree_writer *tree, const range_node *range, uint32_t offset)
                   &(piece){offset, offset + range->length, range->start}, sizeof(piece));
 }
 
-static void write_source(writer *writer, source_file *file, uint32_t line)
+static void write_source(object_writer *writer, source_file *file, uint32_t line)
 {
     buffer_uleb(&writer->entries, lines_file_index(&writer->lines, file));
     buffer_uleb(&writer->entries, line);
@@ -107,10 +107,10 @@ static void write_source(writer *writer, source_file *file, uint32_t line)
 
 void tree_write_origins(tree_writer *tree)
 {
-    writer *writer = tree->writer;
+    object_writer *writer = tree->writer;
     buffer *out = &writer->entries;
     for (const uint8_t *in = tree->fields.scopes;
-         in < tree->fields.variables && has_room(writer);) {
+         in < tree->fields.variables && tree_has_room(writer);) {
         scope_row scope = scopes_next_scope(&in);
         cutter first;
         if (!*scope.name || !count_parts(tree, &scope, &first))
@@ -124,7 +124,8 @@ void tree_write_origins(tree_writer *tree)
     }
 }
 
-static size_t write_register(uint8_t *out, unsigned short_form, unsigned long_form, uint32_t reg)
+static size_t write_register_operation(uint8_t *out, unsigned short_form, unsigned long_form,
+                                       uint32_t reg)
 {
     if (reg < REGISTERS_IN_OPCODE) {
         *out = (uint8_t)(short_form + reg);
@@ -139,9 +140,9 @@ static void write_expression(buffer *out, const jitlamp_location *location, uint
     uint8_t bytes[2 + LEB128_MAX_BYTES];
     size_t count;
     if (location->kind == JITLAMP_LOCATION_REGISTER) {
-        count = write_register(bytes, DW_OP_reg0, DW_OP_regx, location->reg);
+        count = write_register_operation(bytes, DW_OP_reg0, DW_OP_regx, location->reg);
     } else if (location->kind == JITLAMP_LOCATION_MEMORY) {
-        count = write_register(bytes, DW_OP_breg0, DW_OP_bregx, location->reg);
+        count = write_register_operation(bytes, DW_OP_breg0, DW_OP_bregx, location->reg);
         count += sleb_write(bytes + count, location->value);
     } else if (location->kind == JITLAMP_LOCATION_FRAME) {
         bytes[0] = DW_OP_fbreg;
@@ -159,7 +160,7 @@ static void write_expression(buffer *out, const jitlamp_location *location, uint
 /* Returns false, and writes nothing, if the variable is nowhere in the entry's code. */
 static bool write_list(const tree_writer *tree, const variable_row *variable)
 {
-    writer *writer = tree->writer;
+    object_writer *writer = tree->writer;
     buffer *out = &writer->scopes[SCOPE_LOCATIONS];
     const uint8_t *in =
         BUFFER_ITEMS(&writer->scopes[SCOPE_LISTS], const uint8_t *)[variable->index];
@@ -188,7 +189,7 @@ static bool write_list(const tree_writer *tree, const variable_row *variable)
 
 static void write_variable(const tree_writer *tree, const variable_row *variable, source_file *file)
 {
-    writer *writer = tree->writer;
+    object_writer *writer = tree->writer;
     buffer *out = &writer->entries;
     size_t list = writer->scopes[SCOPE_LOCATIONS].size;
     bool has_location = write_list(tree, variable);
@@ -206,7 +207,7 @@ static void write_variable(const tree_writer *tree, const variable_row *variable
 
 static void write_ranges(const tree_writer *tree, const scope_row *scope)
 {
-    writer *writer = tree->writer;
+    object_writer *writer = tree->writer;
     buffer *out = &writer->sections[SECTION_RANGES];
     writer_offset(writer, &writer->entries, SECTION_RANGES, out->size);
     const uint8_t *in = scope->stretches;
@@ -246,7 +247,7 @@ static void close_entries(tree_writer *tree, uint32_t depth)
 /* Returns false, and writes nothing, if the scope has none of the entry's code. */
 static bool write_scope(tree_writer *tree, const scope_row *scope)
 {
-    writer *writer = tree->writer;
+    object_writer *writer = tree->writer;
     buffer *out = &writer->entries;
     cutter first;
     unsigned parts = count_parts(tree, scope, &first);
@@ -277,17 +278,17 @@ static bool write_scope(tree_writer *tree, const scope_row *scope)
 void tree_finish(tree_writer *tree, size_t entry)
 {
     static const uint8_t frame_base[] = {1, DW_OP_call_frame_cfa};
-    writer *writer = tree->writer;
+    object_writer *writer = tree->writer;
     buffer_append(&writer->entries, frame_base, sizeof frame_base);
     if (writer->scopes[SCOPE_ORIGINS].failed || writer->scopes[SCOPE_LISTS].failed)
         return;
     open_entry(tree, entry);
     const uint8_t *variables = tree->fields.variables;
     for (const uint8_t *in = tree->fields.scopes;
-         in < tree->fields.variables && has_room(writer);) {
+         in < tree->fields.variables && tree_has_room(writer);) {
         scope_row scope = scopes_next_scope(&in);
         bool is_written = !scope.depth || write_scope(tree, &scope);
-        for (size_t left = scope.variable_count; left && has_room(writer); left--) {
+        for (size_t left = scope.variable_count; left && tree_has_room(writer); left--) {
             variable_row variable = scopes_next_variable(&variables);
             if (is_written)
                 write_variable(tree, &variable, scope.file);

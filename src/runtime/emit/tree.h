@@ -6,7 +6,7 @@
 #include "runtime/emit/writer.h"
 
 typedef struct tree_writer {
-    writer *writer;
+    object_writer *writer;
     scope_fields fields;
     size_t origins_used;
     uint32_t depth;      /* of the open entries */
@@ -16,7 +16,8 @@ typedef struct tree_writer {
 
 /* Call these in order. The caller writes the function's own entry before tree_finish, at `entry`,
  * as an ABBREV_FRAMED_FUNCTION without children and up to its frame base. */
-void tree_begin(tree_writer *tree, writer *writer, const uint8_t *packed) INTERNAL(tree_begin);
+void tree_begin(tree_writer *tree, object_writer *writer, const uint8_t *packed)
+    INTERNAL(tree_begin);
 
 /* One of the ranges that the entry covers, in the order of their offsets. */
 void tree_add_piece(tree_writer *tree, const range_node *range, uint32_t offset)

@@ -32,7 +32,7 @@ static void measure_unit(unit *unit, const object_plan *plan, size_t first)
     }
 }
 
-static void write_range(writer *writer, const range_node *range)
+static void write_range(object_writer *writer, const range_node *range)
 {
     buffer *out = &writer->sections[SECTION_RANGES];
     buffer_u8(out, DW_RLE_start_length);
@@ -41,7 +41,8 @@ static void write_range(writer *writer, const range_node *range)
 }
 
 /* A linker may put each function anywhere, so with links there is no common base. */
-static void write_own_list(writer *writer, const unit *unit, const object_plan *plan, size_t first)
+static void write_own_list(object_writer *writer, const unit *unit, const object_plan *plan,
+                           size_t first)
 {
     buffer *out = &writer->sections[SECTION_RANGES];
     if (!writer->keeps_links) {
@@ -76,7 +77,7 @@ static bool stands_alone(const range_node *range)
 }
 
 /* Returns false, and writes nothing, if the entry point's range is the only one. */
-static bool write_function_list(writer *writer, const code_function *function)
+static bool write_function_list(object_writer *writer, const code_function *function)
 {
     size_t count = 0;
     FOR_EACH_RANGE (range, function)
@@ -104,7 +105,7 @@ static void add_pieces(tree_writer *tree, const range_node *first, uint32_t offs
     }
 }
 
-static void write_entry(writer *writer, const range_node *range, uint32_t offset,
+static void write_entry(object_writer *writer, const range_node *range, uint32_t offset,
                         const function_fields *fields, size_t index)
 {
     buffer *out = &writer->entries;
@@ -152,7 +153,7 @@ static size_t index_of(const object_plan *plan, const range_node *range)
     return index;
 }
 
-static void write_function(writer *writer, unit *unit, const object_plan *plan, size_t index)
+static void write_function(object_writer *writer, unit *unit, const object_plan *plan, size_t index)
 {
     const code_function *function = plan->ranges[index];
     buffer *frames = &writer->sections[SECTION_FRAMES];
@@ -187,7 +188,7 @@ static void write_function(writer *writer, unit *unit, const object_plan *plan, 
 }
 
 /* Returns where the functions' entries start. */
-static size_t write_info(writer *writer, size_t own_list)
+static size_t write_info(object_writer *writer, size_t own_list)
 {
     static const uint8_t header[] = {5, 0, DW_UT_compile, sizeof(uint64_t)};
     static const char producer[] = "jitlamp";
@@ -219,7 +220,7 @@ static size_t write_info(writer *writer, size_t own_list)
 }
 
 /* Entries and line programs were written aside, and now have their places. */
-static void place_links(writer *writer, size_t first, size_t end, const image_unit *record)
+static void place_links(object_writer *writer, size_t first, size_t end, const image_unit *record)
 {
     for (size_t index = first; index < end; index++) {
         writer_link *link = &BUFFER_ITEMS(&writer->links, writer_link)[index];
@@ -238,7 +239,7 @@ static size_t begin_lists(buffer *out)
     return body;
 }
 
-size_t units_write(writer *writer, const object_plan *plan, size_t first)
+size_t units_write(object_writer *writer, const object_plan *plan, size_t first)
 {
     unit unit;
     measure_unit(&unit, plan, first);

@@ -11,6 +11,7 @@ enum {
 
 /* Writes the next unit, with its lines and frames, from plan->ranges[first] on. The symbols are
  * written already. Returns the index after its last function. */
-size_t units_write(writer *writer, const object_plan *plan, size_t first) INTERNAL(units_write);
+size_t units_write(object_writer *writer, const object_plan *plan, size_t first)
+    INTERNAL(units_write);
 
 #endif

@@ -13,22 +13,22 @@ static const struct section_names {
     char ranges[sizeof ".debug_rnglists"];
     char lines[sizeof ".debug_line"];
     char abbrevs[sizeof ".debug_abbrev"];
-    char names[sizeof ".shstrtab"];
+    char section_names[sizeof ".shstrtab"];
     char debug_strings[sizeof ".debug_str"];
     char text[sizeof ".text"];
     char locations[sizeof ".debug_loclists"];
-} names = {"",
-           ".symtab",
-           ".eh_frame",
-           ".strtab",
-           ".debug_info",
-           ".debug_rnglists",
-           ".debug_line",
-           ".debug_abbrev",
-           ".shstrtab",
-           ".debug_str",
-           ".text",
-           ".debug_loclists"};
+} section_names = {"",
+                   ".symtab",
+                   ".eh_frame",
+                   ".strtab",
+                   ".debug_info",
+                   ".debug_rnglists",
+                   ".debug_line",
+                   ".debug_abbrev",
+                   ".shstrtab",
+                   ".debug_str",
+                   ".text",
+                   ".debug_loclists"};
 
 #define SECTION(name, type, alignment)                                                             \
     .sh_name = offsetof(struct section_names, name), .sh_type = (type), .sh_addralign = (alignment)
@@ -44,15 +44,15 @@ static const Elf64_Shdr headers[SECTION_FIRST_TEXT + 1] = {
     [SECTION_RANGES] = {SECTION(ranges, SHT_PROGBITS, 1)},
     [SECTION_LINES] = {SECTION(lines, SHT_PROGBITS, 1)},
     [SECTION_ABBREVS] = {SECTION(abbrevs, SHT_PROGBITS, 1)},
-    [SECTION_NAMES] = {SECTION(names, SHT_STRTAB, 1)},
+    [SECTION_NAMES] = {SECTION(section_names, SHT_STRTAB, 1)},
     [SECTION_DEBUG_STRINGS] = {SECTION(debug_strings, SHT_PROGBITS, 1)},
     [SECTION_FIRST_TEXT] = {SECTION(text, SHT_NOBITS, 1),
                             .sh_flags = SHF_ALLOC | SHF_EXECINSTR | SHF_WRITE},
 };
 
-static size_t names_size(const writer *writer)
+static size_t names_size(const object_writer *writer)
 {
-    return writer->has_scopes ? sizeof names : offsetof(struct section_names, locations);
+    return writer->has_scopes ? sizeof section_names : offsetof(struct section_names, locations);
 }
 
 static size_t align_to_8(size_t size)
@@ -60,7 +60,7 @@ static size_t align_to_8(size_t size)
     return (size + 7) & ~(size_t)7;
 }
 
-static void write_name(buffer *out, const range_node *range)
+static void write_symbol_name(buffer *out, const range_node *range)
 {
     size_t name_length;
     const char *name = function_name(range_function(range), &name_length);
@@ -79,7 +79,7 @@ static void write_name(buffer *out, const range_node *range)
     buffer_u8(out, 0);
 }
 
-static jitlamp_status check_sections(const writer *writer)
+static jitlamp_status check_sections(const object_writer *writer)
 {
     size_t size = writer->scopes[SCOPE_LOCATIONS].size;
     bool failed = writer->units.failed || writer->lengths.failed || writer->links.failed;
@@ -94,7 +94,7 @@ static jitlamp_status check_sections(const writer *writer)
     return size > OBJECT_MAX_BYTES ? JITLAMP_ERROR_LIMIT : JITLAMP_OK;
 }
 
-static void write_symbols(writer *writer, const object_plan *plan)
+static void write_symbols(object_writer *writer, const object_plan *plan)
 {
     buffer *symbols = &writer->sections[SECTION_SYMBOLS];
     buffer *strings = &writer->sections[SECTION_STRINGS];
@@ -113,13 +113,13 @@ static void write_symbols(writer *writer, const object_plan *plan)
                             .st_value = range->start,
                             .st_size = range->length};
         buffer_append(symbols, &symbol, sizeof symbol);
-        write_name(strings, range);
+        write_symbol_name(strings, range);
     }
 }
 
 /* Looks for scopes, and returns the least bytes of strings. Each range repeats its function's name,
  * so a small description can ask for gigabytes. */
-static size_t survey(writer *writer, const object_plan *plan)
+static size_t survey(object_writer *writer, const object_plan *plan)
 {
     writer->has_scopes = false;
     size_t bytes = 1;
@@ -133,7 +133,7 @@ static size_t survey(writer *writer, const object_plan *plan)
     return bytes;
 }
 
-jitlamp_status writer_build(writer *writer, const object_plan *plan)
+jitlamp_status writer_build(object_writer *writer, const object_plan *plan)
 {
     size_t string_bytes = survey(writer, plan);
     if (string_bytes > OBJECT_MAX_BYTES)
@@ -147,7 +147,7 @@ jitlamp_status writer_build(writer *writer, const object_plan *plan)
     return check_sections(writer);
 }
 
-static size_t section_table_offset(const writer *writer)
+static size_t section_table_offset(const object_writer *writer)
 {
     size_t size = sizeof(Elf64_Ehdr) + abbrevs_size(writer->has_scopes) + names_size(writer) +
                   writer->scopes[SCOPE_LOCATIONS].size;
@@ -156,16 +156,16 @@ static size_t section_table_offset(const writer *writer)
     return align_to_8(size);
 }
 
-static size_t file_size(const writer *writer, const object_plan *plan)
+static size_t object_size(const object_writer *writer, const object_plan *plan)
 {
     return section_table_offset(writer) +
            (writer_first_text(writer) + plan->run_count + plan->spare_sections) *
                sizeof(Elf64_Shdr);
 }
 
-size_t writer_size(const writer *writer, const object_plan *plan)
+size_t writer_size(const object_writer *writer, const object_plan *plan)
 {
-    return file_size(writer, plan) + sizeof(uint64_t) + writer->units.size +
+    return object_size(writer, plan) + sizeof(uint64_t) + writer->units.size +
            align_to_8(writer->lengths.size);
 }
 
@@ -205,7 +205,7 @@ static void place_text_headers(Elf64_Shdr *table, const object_plan *plan)
     memset(table + plan->run_count, 0, plan->spare_sections * sizeof *table);
 }
 
-static void place_index(const writer *writer, uint8_t *out)
+static void place_index(const object_writer *writer, uint8_t *out)
 {
     uint64_t count = BUFFER_COUNT(&writer->units, image_unit);
     memcpy(out, &count, sizeof count);
@@ -213,7 +213,7 @@ static void place_index(const writer *writer, uint8_t *out)
     memcpy(out + sizeof count + writer->units.size, writer->lengths.data, writer->lengths.size);
 }
 
-image writer_assemble(const writer *writer, const object_plan *plan, void *destination)
+image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
 {
     uint8_t *file = destination;
     size_t table_offset = section_table_offset(writer);
@@ -229,7 +229,7 @@ image writer_assemble(const writer *writer, const object_plan *plan, void *desti
     offset =
         place(file, offset, &table[SECTION_ABBREVS], abbrevs, abbrevs_size(writer->has_scopes));
     file[offset - 1] = 0; /* the table may be cut short */
-    offset = place(file, offset, &table[SECTION_NAMES], &names, names_size(writer));
+    offset = place(file, offset, &table[SECTION_NAMES], &section_names, names_size(writer));
     if (writer->has_scopes) {
         const buffer *lists = &writer->scopes[SCOPE_LOCATIONS];
         table[SECTION_LOCATIONS] = (Elf64_Shdr){SECTION(locations, SHT_PROGBITS, 1)};
@@ -240,12 +240,12 @@ image writer_assemble(const writer *writer, const object_plan *plan, void *desti
     table[SECTION_DEBUG_STRINGS].sh_size = table[SECTION_STRINGS].sh_size;
     place_text_headers(table + writer_first_text(writer), plan);
 
-    image image = {file, file_size(writer, plan)};
+    image image = {file, object_size(writer, plan)};
     place_index(writer, file + image.size);
     return image;
 }
 
-void writer_reset(writer *writer, void (*reset)(buffer *))
+void writer_reset(object_writer *writer, void (*reset)(buffer *))
 {
     for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)
         reset(&writer->sections[section]);

@@ -44,7 +44,7 @@ typedef enum scope_buffer {
 } scope_buffer;
 
 /* All zeros is a new writer. It keeps small buffers from one object to the next. */
-typedef struct writer {
+typedef struct object_writer {
     buffer sections[SECTION_ABBREVS]; /* the ones whose bytes vary */
     buffer entries;                   /* the unit's functions, which follow its own entry */
     line_table lines;
@@ -54,14 +54,15 @@ typedef struct writer {
     buffer scopes[SCOPE_BUFFER_COUNT];
     bool keeps_links; /* for a file that is put together from many objects' sections */
     buffer links;
-} writer;
+} object_writer;
 
-static inline unsigned writer_first_text(const writer *writer)
+static inline unsigned writer_first_text(const object_writer *writer)
 {
     return SECTION_FIRST_TEXT + writer->has_scopes;
 }
 
-static inline void writer_note_link(writer *writer, unsigned section, size_t at, unsigned target)
+static inline void writer_note_link(object_writer *writer, unsigned section, size_t at,
+                                    unsigned target)
 {
     if (writer->keeps_links)
         buffer_append(&writer->links,
@@ -70,13 +71,15 @@ static inline void writer_note_link(writer *writer, unsigned section, size_t at,
 }
 
 /* `out` holds `section`, or the part of it that the unit writes aside. */
-static inline void writer_address(writer *writer, unsigned section, buffer *out, uint64_t address)
+static inline void writer_address(object_writer *writer, unsigned section, buffer *out,
+                                  uint64_t address)
 {
     writer_note_link(writer, section, out->size, SECTION_NULL);
     buffer_u64(out, address);
 }
 
-static inline void writer_offset(writer *writer, buffer *entries, unsigned target, size_t offset)
+static inline void writer_offset(object_writer *writer, buffer *entries, unsigned target,
+                                 size_t offset)
 {
     writer_note_link(writer, SECTION_INFO, entries->size, target);
     buffer_u32(entries, (uint32_t)offset);
@@ -87,11 +90,11 @@ static inline void writer_offset(writer *writer, buffer *entries, unsigned targe
 
 /* Writes the sections. Fails with JITLAMP_ERROR_NO_MEMORY, or JITLAMP_ERROR_LIMIT for an object
  * past OBJECT_MAX_BYTES. */
-jitlamp_status writer_build(writer *writer, const object_plan *plan) INTERNAL(writer_build);
+jitlamp_status writer_build(object_writer *writer, const object_plan *plan) INTERNAL(writer_build);
 
 /* The bytes that writer_assemble needs, aligned to 8. */
-size_t writer_size(const writer *writer, const object_plan *plan) INTERNAL(writer_size);
-image writer_assemble(const writer *writer, const object_plan *plan, void *destination)
+size_t writer_size(const object_writer *writer, const object_plan *plan) INTERNAL(writer_size);
+image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
     INTERNAL(writer_assemble);
 
 Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, unsigned names_section)
@@ -99,6 +102,6 @@ Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, uns
 
 /* Calls `reset`, which is buffer_recycle or buffer_release, for each buffer. A writer is recycled
  * after each object, written or not. */
-void writer_reset(writer *writer, void (*reset)(buffer *)) INTERNAL(writer_reset);
+void writer_reset(object_writer *writer, void (*reset)(buffer *)) INTERNAL(writer_reset);
 
 #endif

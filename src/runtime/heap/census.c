@@ -8,7 +8,7 @@
 
 enum {
     CELL_BITS = 32,
-    LOOK_AHEAD = 8
+    CENSUS_LOOK_AHEAD = 8
 };
 
 static bool has_lent_word(const census *census)
@@ -93,8 +93,8 @@ static inline ranked *cell_of(census *census, const void *member)
 static size_t take_cell(census *census, const void *member, const void **objects)
 {
     const queue *queue = &census->queue;
-    if (queue->count - queue->taken > LOOK_AHEAD)
-        __builtin_prefetch(cell_of(census, *queue_at(queue, queue->taken + LOOK_AHEAD)));
+    if (queue->count - queue->taken > CENSUS_LOOK_AHEAD)
+        __builtin_prefetch(cell_of(census, *queue_at(queue, queue->taken + CENSUS_LOOK_AHEAD)));
     ranked *cell = cell_of(census, member);
     uintptr_t start = (uintptr_t)member - 8 * (uintptr_t)(pages_bit(member) % CELL_BITS);
     size_t count = 0;

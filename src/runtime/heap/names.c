@@ -4,12 +4,12 @@
 #include "runtime/heap/text.h"
 
 enum {
-    FIRST_CAPACITY = 256
+    FIRST_NAME_CAPACITY = 256
 };
 
 /* Where the text is in the table, or else where it would go. Keys can come from a program's users,
  * so the hash's seed is an address that they do not know. */
-static uint32_t *probe(const names *names, const char *text, size_t length)
+static uint32_t *probe_names(const names *names, const char *text, size_t length)
 {
     for (uint64_t at = text_hash((uintptr_t)names, text, length);; at++) {
         uint32_t *entry = &names->table[at & (names->capacity - 1)];
@@ -21,15 +21,15 @@ static uint32_t *probe(const names *names, const char *text, size_t length)
     }
 }
 
-static const kept_name *find(const names *names, const char *text, size_t length)
+static const kept_name *find_name(const names *names, const char *text, size_t length)
 {
-    uint32_t entry = names->capacity ? *probe(names, text, length) : 0;
+    uint32_t entry = names->capacity ? *probe_names(names, text, length) : 0;
     return entry ? names_at(names, entry - 1) : NULL;
 }
 
-static bool grow(names *names)
+static bool grow_names(names *names)
 {
-    size_t capacity = names->capacity ? 2 * names->capacity : FIRST_CAPACITY;
+    size_t capacity = names->capacity ? 2 * names->capacity : FIRST_NAME_CAPACITY;
     uint32_t *table = memory_allocate(capacity * sizeof *table);
     if (!table)
         return false;
@@ -37,14 +37,15 @@ static bool grow(names *names)
     names->table = memset(table, 0, capacity * sizeof *table);
     names->capacity = capacity;
     for (uint32_t number = 0; number < names_count(names); number++)
-        *probe(names, names_at(names, number)->text, names_at(names, number)->length) = number + 1;
+        *probe_names(names, names_at(names, number)->text, names_at(names, number)->length) =
+            number + 1;
     return true;
 }
 
-static const kept_name *add(names *names, const char *text, size_t length)
+static const kept_name *add_name(names *names, const char *text, size_t length)
 {
     uint32_t number = names_count(names);
-    if (number == NAMES_ABSENT - 1 || (number >= names->capacity / 2 && !grow(names)))
+    if (number == NAMES_ABSENT - 1 || (number >= names->capacity / 2 && !grow_names(names)))
         return NULL;
     kept_name *name = blocks_take(&names->memory, sizeof *name + length + 1);
     if (!name || !buffer_reserve(&names->all, sizeof(kept_name *)))
@@ -53,7 +54,7 @@ static const kept_name *add(names *names, const char *text, size_t length)
     name->length = (uint32_t)length;
     memcpy(name->text, text, length);
     buffer_pointer(&names->all, name);
-    *probe(names, text, length) = number + 1;
+    *probe_names(names, text, length) = number + 1;
     return name;
 }
 
@@ -61,14 +62,14 @@ uint32_t names_search(names *names, const char *bytes, size_t length, bool adds,
                       name_guesses *guesses)
 {
     const kept_name *name =
-        length <= JITLAMP_HEAP_MAX_TEXT_BYTES ? find(names, bytes, length) : NULL;
+        length <= JITLAMP_HEAP_MAX_TEXT_BYTES ? find_name(names, bytes, length) : NULL;
     if (!name) {
         char clean[TEXT_MAX_CLEAN];
         size_t clean_length = (size_t)(text_clean(clean, bytes, length) - clean);
         if (length > JITLAMP_HEAP_MAX_TEXT_BYTES || clean_length != length)
-            name = find(names, clean, clean_length);
+            name = find_name(names, clean, clean_length);
         if (!name && adds)
-            name = add(names, clean, clean_length);
+            name = add_name(names, clean, clean_length);
     }
     if (!name)
         return NAMES_ABSENT;

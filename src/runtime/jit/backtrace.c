@@ -138,7 +138,7 @@ static void restore_wild_pc(printing *stack)
 }
 
 /* Each frame is printed at once, in case the next one faults. */
-static int print(libgcc_context *frame, void *context)
+static int print_text(libgcc_context *frame, void *context)
 {
     printing *stack = context;
     uintptr_t address = address_of(frame);
@@ -209,7 +209,7 @@ __attribute__((noinline)) void jitlamp_jit_print_backtrace(int descriptor, const
             begin_at_wild_call(&stack, interrupted);
     }
     if (libgcc && !stack.has_ended)
-        libgcc->walk(print, &stack);
+        libgcc->walk(print_text, &stack);
     restore_wild_pc(&stack);
     if (!stack.count) {
         print_frame(&stack, stack.first);

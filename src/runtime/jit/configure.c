@@ -19,7 +19,7 @@ static const struct {
     const outlet *outlet;
     jitlamp_status (*start)(const jitlamp_jit_options *options, jitlamp_error *error);
     void (*stop)(void);
-} choices[] = {
+} outlet_choices[] = {
     [OUTLET_UNWINDER] = {JITLAMP_JIT_UNWINDER, &unwinder_outlet, unwinder_start, unwinder_stop},
     [OUTLET_PERF_MAP] = {JITLAMP_JIT_PERF_MAP, &perf_map_outlet, perf_map_start, perf_map_stop},
     [OUTLET_PERF_DUMP] = {JITLAMP_JIT_PERF_DUMP, &perf_dump_outlet, perf_dump_start,
@@ -27,7 +27,7 @@ static const struct {
 };
 
 enum {
-    CHOICE_COUNT = sizeof choices / sizeof *choices
+    CHOICE_COUNT = sizeof outlet_choices / sizeof *outlet_choices
 };
 
 static uint64_t flags_in_force;
@@ -35,21 +35,22 @@ static uint64_t flags_in_force;
 static void stop_all_but(uint64_t flags)
 {
     for (size_t kind = 0; kind < CHOICE_COUNT; kind++)
-        if (outlets[kind] && !(flags & choices[kind].flag)) {
-            choices[kind].stop();
+        if (outlets[kind] && !(flags & outlet_choices[kind].flag)) {
+            outlet_choices[kind].stop();
             outlets[kind] = NULL;
         }
 }
 
-static jitlamp_status apply(const jitlamp_jit_options *options, jitlamp_error *error)
+static jitlamp_status apply_options(const jitlamp_jit_options *options, jitlamp_error *error)
 {
     uint64_t starting = options->flags & ~flags_in_force;
     jitlamp_status status = JITLAMP_OK;
     if (starting & NEED_FRAMES && deferred_run_all(registry_trouble()) && deferred_is_waiting())
         status = FAIL_NO_MEMORY(error);
     for (size_t kind = 0; !status && kind < CHOICE_COUNT; kind++)
-        if (starting & choices[kind].flag && !(status = choices[kind].start(options, error)))
-            outlets[kind] = choices[kind].outlet;
+        if (starting & outlet_choices[kind].flag &&
+            !(status = outlet_choices[kind].start(options, error)))
+            outlets[kind] = outlet_choices[kind].outlet;
     if (!status) {
         flags_in_force = options->flags | (flags_in_force & options->kept_flags);
         publish_configure(flags_in_force);
@@ -70,7 +71,7 @@ jitlamp_status jitlamp_jit_configure(const jitlamp_jit_options *options, jitlamp
     if (copy.flags & JITLAMP_JIT_UNWINDER && (status = libgcc_load(error)))
         return status;
     registry_lock();
-    status = apply(&copy, error);
+    status = apply_options(&copy, error);
     registry_unlock();
     return status;
 }

@@ -18,7 +18,7 @@ struct pending {
     const jitlamp_details *result; /* kept while memory lacks, since the work runs only once */
 };
 
-static pending queue = {.next = &queue, .previous = &queue};
+static pending waiting = {.next = &waiting, .previous = &waiting};
 static bool was_used;
 
 pending *deferred_create(jitlamp_deferred *deferred, function_store *store)
@@ -26,9 +26,9 @@ pending *deferred_create(jitlamp_deferred *deferred, function_store *store)
     pending *work = memory_allocate(sizeof *work);
     if (!work)
         return NULL;
-    *work =
-        (pending){.next = &queue, .previous = queue.previous, .store = store, .deferred = deferred};
-    queue.previous = queue.previous->next = work;
+    *work = (pending){
+        .next = &waiting, .previous = waiting.previous, .store = store, .deferred = deferred};
+    waiting.previous = waiting.previous->next = work;
     was_used = true;
     return work;
 }
@@ -125,7 +125,7 @@ const code_function *deferred_try(const code_function *function)
 jitlamp_status deferred_run_all(jitlamp_error *error)
 {
     jitlamp_status first = JITLAMP_OK;
-    for (pending *work = queue.next, *next; work != &queue; work = next) {
+    for (pending *work = waiting.next, *next; work != &waiting; work = next) {
         next = work->next;
         jitlamp_status status = complete(work, first ? NULL : error);
         if (!first)
@@ -163,7 +163,7 @@ code_function *deferred_create_completed(const jitlamp_function *description, fu
 
 bool deferred_is_waiting(void)
 {
-    return queue.next != &queue;
+    return waiting.next != &waiting;
 }
 
 bool deferred_was_used(void)
@@ -173,7 +173,7 @@ bool deferred_was_used(void)
 
 void deferred_clear(void)
 {
-    for (pending *work = queue.next, *next; work != &queue; work = next) {
+    for (pending *work = waiting.next, *next; work != &waiting; work = next) {
         next = work->next;
         release(work);
     }

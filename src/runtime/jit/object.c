@@ -47,7 +47,7 @@ static void pack_slots(buffer *out, const object_plan *plan, unsigned first_text
     }
 }
 
-jit_object *object_create(const writer *writer, const object_plan *plan, buffer *scratch)
+jit_object *object_create(const object_writer *writer, const object_plan *plan, buffer *scratch)
 {
     pack_slots(scratch, plan, writer_first_text(writer));
     size_t head = sizeof(jit_object) + scratch->size;

@@ -30,7 +30,7 @@ typedef struct section_slot {
 } section_slot;
 
 /* Wraps what the writer has built. NULL if memory ran out. */
-jit_object *object_create(const writer *writer, const object_plan *plan, buffer *scratch)
+jit_object *object_create(const object_writer *writer, const object_plan *plan, buffer *scratch)
     INTERNAL(object_create);
 
 void object_enter_map(jit_object *object) INTERNAL(object_enter_map);

@@ -66,7 +66,7 @@ static void end_record(buffer *out, size_t start, size_t more)
     patch(out, start + 4, &(uint32_t){(uint32_t)(out->size - start + more)}, sizeof(uint32_t));
 }
 
-static void write_frames(dump *dump)
+static void dump_frames(dump *dump)
 {
     buffer *out = dump->out;
     dump->address = dump->range->start;
@@ -90,7 +90,7 @@ static void write_frames(dump *dump)
     end_record(out, start, 0);
 }
 
-static void write_row(dump *dump, uint32_t offset)
+static void dump_row(dump *dump, uint32_t offset)
 {
     buffer_u64(dump->out, dump->address + offset);
     buffer_u32(dump->out, dump->row.line);
@@ -118,7 +118,7 @@ static void write_lines(dump *dump)
         next = at < dump->range->length && next > dump->range->length ? dump->range->length : next;
         has_source |= dump->row.line != 0;
         if (out->size - start <= MOST_LINE_BYTES)
-            write_row(dump, at);
+            dump_row(dump, at);
     }
     patch(out, start + RECORD_PREFIX_BYTES + sizeof(uint64_t), &count, sizeof count);
     end_record(out, start, 0);
@@ -164,10 +164,10 @@ static int append_with_code(dump *dump, size_t middle)
     return failure;
 }
 
-static int write_range(dump *dump)
+static int dump_range(dump *dump)
 {
     buffer *out = dump->out;
-    write_frames(dump);
+    dump_frames(dump);
     write_lines(dump);
     size_t start = begin_placing(dump, RECORD_LOAD, dump->address);
     end_placing(dump);
@@ -186,7 +186,7 @@ static int write_range(dump *dump)
     return failure;
 }
 
-static int write_function(perf_file *file, const code_function *function)
+static int dump_function(perf_file *file, const code_function *function)
 {
     function_fields fields;
     function_unpack(function, &fields);
@@ -199,7 +199,7 @@ static int write_function(perf_file *file, const code_function *function)
     int failure = 0;
     FOR_EACH_RANGE (range, function) {
         dump.range = range;
-        failure = failure ? failure : write_range(&dump);
+        failure = failure ? failure : dump_range(&dump);
         dump.offset += range->length;
     }
     buffer_release(&dump.frame_records);
@@ -238,16 +238,17 @@ static int begin(perf_file *file)
     return marker ? 0 : errno;
 }
 
-static void commit(const code_function *added, __attribute__((unused)) const code_function *removed)
+static void dump_change(const code_function *added,
+                        __attribute__((unused)) const code_function *removed)
 {
     perf_file_add(&dump_file, added);
 }
 
-const outlet perf_dump_outlet = {.commit = commit, .needs_frames = true};
+const outlet perf_dump_outlet = {.commit = dump_change, .needs_frames = true};
 
 jitlamp_status perf_dump_start(const jitlamp_jit_options *options, jitlamp_error *error)
 {
-    static const perf_format format = {"jit-", ".dump", begin, write_function};
+    static const perf_format format = {"jit-", ".dump", begin, dump_function};
     const char *directory = options->dump_directory ? options->dump_directory : ".";
     jitlamp_status status = perf_file_start(&dump_file, &format, directory, error);
     if (status)

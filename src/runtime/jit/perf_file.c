@@ -90,7 +90,7 @@ static int open_and_fill(perf_file *file)
     return failure;
 }
 
-static jitlamp_status explain(const perf_file *file, int failure, jitlamp_error *error)
+static jitlamp_status explain_file(const perf_file *file, int failure, jitlamp_error *error)
 {
     if (!failure || failure == ENOMEM)
         return failure ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
@@ -115,7 +115,7 @@ static jitlamp_status write_uncancelled(perf_file *file, const code_function *fu
         failure = open_and_fill(file);
     }
     pthread_setcancelstate(cancel_state, NULL);
-    return explain(file, failure, error);
+    return explain_file(file, failure, error);
 }
 
 jitlamp_status perf_file_start(perf_file *file, const perf_format *format, const char *directory,

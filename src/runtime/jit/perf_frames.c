@@ -58,7 +58,7 @@ static uint64_t take_stand_in(uint64_t below, uint64_t size)
     return unused_start - size;
 }
 
-static void end_entry(buffer *out, size_t body)
+static void end_frame_entry(buffer *out, size_t body)
 {
     buffer_zeros(out, (body - out->size) % 4); /* DW_CFA_nop */
     buffer_end_record(out, body);
@@ -75,7 +75,7 @@ static size_t write_relative(buffer *out, const buffer *records, size_t common_s
     buffer_append(out, common + CIE_AUGMENTATION_AT, CIE_RULES_AT - CIE_AUGMENTATION_AT);
     buffer_append(out, (const uint8_t[]){1, RELATIVE}, 2);
     buffer_append(out, common + CIE_RULES_AT, common_size - CIE_RULES_AT);
-    end_entry(out, body);
+    end_frame_entry(out, body);
 
     size_t record = out->size;
     body = buffer_begin_record(out);
@@ -84,12 +84,12 @@ static size_t write_relative(buffer *out, const buffer *records, size_t common_s
     buffer_u32(out, length);
     buffer_u8(out, 0); /* no augmentation data */
     buffer_append(out, rules, (size_t)(records->data + records->size - rules));
-    end_entry(out, body);
+    end_frame_entry(out, body);
     return record;
 }
 
-static void write_header(buffer *out, size_t frames, table_entry relative, table_entry absolute,
-                         uint32_t length)
+static void write_frames_header(buffer *out, size_t frames, table_entry relative,
+                                table_entry absolute, uint32_t length)
 {
     int64_t distance = (int64_t)absolute.start - relative.start;
     bool is_clash = absolute.start + (int64_t)length > INT32_MAX ||
@@ -121,11 +121,11 @@ perf_frames perf_frames_write(buffer *out, const buffer *records, const range_no
     for (int copy = 0; copy < 2; copy++) {
         buffer_zeros(out, copy ? SECOND_HEADER_AT - HEADER_BYTES : 0);
         size_t header = out->size;
-        write_header(out, frames,
-                     (table_entry){(int32_t)(code - header), (int32_t)(relative - header)},
-                     (table_entry){(int32_t)(range->start - result.stand_in - (header - code)),
-                                   (int32_t)(frames + common_size - header)},
-                     range->length);
+        write_frames_header(
+            out, frames, (table_entry){(int32_t)(code - header), (int32_t)(relative - header)},
+            (table_entry){(int32_t)(range->start - result.stand_in - (header - code)),
+                          (int32_t)(frames + common_size - header)},
+            range->length);
     }
     return result;
 }

@@ -12,7 +12,7 @@ enum {
 
 static perf_file map;
 
-static int write_function(perf_file *file, const code_function *function)
+static int map_function(perf_file *file, const code_function *function)
 {
     buffer *out = registry_scratch();
     FOR_EACH_RANGE (range, function) {
@@ -32,17 +32,18 @@ static int write_function(perf_file *file, const code_function *function)
     return failure;
 }
 
-static void commit(const code_function *added, __attribute__((unused)) const code_function *removed)
+static void map_change(const code_function *added,
+                       __attribute__((unused)) const code_function *removed)
 {
     perf_file_add(&map, added);
 }
 
-const outlet perf_map_outlet = {.commit = commit};
+const outlet perf_map_outlet = {.commit = map_change};
 
 jitlamp_status perf_map_start(__attribute__((unused)) const jitlamp_jit_options *options,
                               jitlamp_error *error)
 {
-    static const perf_format format = {"perf-", ".map", NULL, write_function};
+    static const perf_format format = {"perf-", ".map", NULL, map_function};
     return perf_file_start(&map, &format, "/tmp", error);
 }
 

@@ -18,7 +18,7 @@ enum {
 
 _Static_assert(JITLAMP_MAX_RANGES <= MAX_RUNS, "one function must always fit");
 
-static writer object_writer;
+static object_writer shared_writer;
 static buffer functions;
 static buffer ranges;
 static buffer runs;
@@ -112,10 +112,10 @@ static jitlamp_status write_objects(change *change, const code_function *const *
     jit_object *object = NULL;
     jitlamp_status status = plan_object(change, members, count, &plan);
     if (!status)
-        status = writer_build(&object_writer, &plan);
+        status = writer_build(&shared_writer, &plan);
     if (!status)
-        object = object_create(&object_writer, &plan, &slots);
-    writer_reset(&object_writer, buffer_recycle);
+        object = object_create(&shared_writer, &plan, &slots);
+    writer_reset(&shared_writer, buffer_recycle);
 
     if (status == JITLAMP_ERROR_LIMIT && count > 1) {
         status = write_objects(change, members, count / 2, true);
@@ -181,8 +181,8 @@ jitlamp_status rewrite_try(const code_function *function)
     object_plan plan;
     jitlamp_status status = plan_object(&(change){0}, &function, 1, &plan);
     if (!status)
-        status = writer_build(&object_writer, &plan);
-    writer_reset(&object_writer, buffer_recycle);
+        status = writer_build(&shared_writer, &plan);
+    writer_reset(&shared_writer, buffer_recycle);
     reset_buffers(buffer_recycle);
     return status;
 }
@@ -191,5 +191,5 @@ void rewrite_release(void)
 {
     reset_buffers(buffer_release);
     buffer_release(&slots);
-    writer_reset(&object_writer, buffer_release);
+    writer_reset(&shared_writer, buffer_release);
 }

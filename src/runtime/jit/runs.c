@@ -11,7 +11,7 @@
 
 enum {
     PAGE_BITS = 12,
-    FIRST_CAPACITY = 4,
+    FIRST_RUN_CAPACITY = 4,
     MOST_MEMBERS = 1024 /* a change copies the index */
 };
 
@@ -78,7 +78,7 @@ static run_member **allocate_members(uint32_t capacity)
 }
 
 /* Shows libgcc the members as they now are. The first `head` and the last `tail` are as before. */
-static void publish(run *run, uint32_t head, uint32_t tail)
+static void publish_index(run *run, uint32_t head, uint32_t tail)
 {
     const libgcc_index *old = run->object.index;
     libgcc_index *index = (libgcc_index *)(run->members + run->capacity);
@@ -117,7 +117,7 @@ static run *create_run(const libgcc_calls *calls, run_member *const *members, ui
     created->own_index = created->object.index;
     for (uint32_t at = 0; at < count; at++)
         (room[at] = members[at])->run = created;
-    publish(created, 0, 0);
+    publish_index(created, 0, 0);
     run **place = all_runs(runs) + count_runs_up_to(runs, created->object.start);
     memmove((void *)(place + 1), (void *)place,
             (size_t)(runs->data + runs->size - (uint8_t *)place));
@@ -158,7 +158,7 @@ static bool split(run *lower, uint32_t at)
     upper->parent = lower;
     lower->children++;
     lower->count = at;
-    publish(lower, at, 0);
+    publish_index(lower, at, 0);
     return true;
 }
 
@@ -177,7 +177,7 @@ static bool insert(run *run, run_member *member)
     uint32_t at = count_members_below(run, member->start), tail = run->count++ - at;
     memmove((void *)(run->members + at + 1), (void *)(run->members + at), tail * sizeof(void *));
     (run->members[at] = member)->run = run;
-    publish(run, at, tail);
+    publish_index(run, at, tail);
     memory_release((void *)old);
     return true;
 }
@@ -200,7 +200,7 @@ bool runs_add(const libgcc_calls *calls, run_member *member)
     if (upper && touches(member, upper->members[0]) && upper->count < MOST_MEMBERS &&
         !upper->parent)
         return insert(upper, member);
-    return create_run(calls, &member, 1, FIRST_CAPACITY);
+    return create_run(calls, &member, 1, FIRST_RUN_CAPACITY);
 }
 
 void runs_remove(run_member *member)
@@ -216,7 +216,7 @@ void runs_remove(run_member *member)
         destroy_run(run);
         return;
     }
-    publish(run, at, run->count - at);
+    publish_index(run, at, run->count - at);
     /* The host may unmap an empty page. With no memory to split, the run stays right for us. */
     if (at && at < run->count && !touches(run->members[at - 1], run->members[at]))
         split(run, at);

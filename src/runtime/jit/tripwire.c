@@ -21,7 +21,7 @@ enum {
     SHORTEST_ABSENCE_MS = 15
 };
 
-static uint8_t *pages; /* the object's start, its end, and the control */
+static uint8_t *wire_pages; /* the object's start, its end, and the control */
 static size_t page_size;
 static const uint8_t *plain_object;
 static int64_t last_call_ms;
@@ -40,20 +40,20 @@ static void map_pages(void)
         mmap(NULL, 3 * page_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapped == MAP_FAILED)
         return;
-    pages = mapped;
-    madvise(pages, 3 * page_size, MADV_NOHUGEPAGE);
+    wire_pages = mapped;
+    madvise(wire_pages, 3 * page_size, MADV_NOHUGEPAGE);
     plain_object = list_first_anchor.symfile_addr;
-    uint8_t *object = pages + page_size - offsetof(empty_object, names);
+    uint8_t *object = wire_pages + page_size - offsetof(empty_object, names);
     memcpy(object, plain_object, offsetof(empty_object, names));
     __atomic_store_n(&list_first_anchor.symfile_addr, object, __ATOMIC_RELEASE);
 }
 
 void tripwire_set(void)
 {
-    if (!pages)
+    if (!wire_pages)
         map_pages();
-    if (pages)
-        madvise(pages + page_size, 2 * page_size, MADV_DONTNEED);
+    if (wire_pages)
+        madvise(wire_pages + page_size, 2 * page_size, MADV_DONTNEED);
     last_call_ms = now_ms();
 }
 
@@ -71,18 +71,18 @@ bool tripwire_was_crossed(void)
 {
     int64_t absence = now_ms() - last_call_ms;
     last_call_ms += absence;
-    if (!pages || absence < SHORTEST_ABSENCE_MS)
+    if (!wire_pages || absence < SHORTEST_ABSENCE_MS)
         return false;
-    bool crossed = was_read(pages + page_size) && !was_read(pages + 2 * page_size);
+    bool crossed = was_read(wire_pages + page_size) && !was_read(wire_pages + 2 * page_size);
     tripwire_set();
     return crossed;
 }
 
 void tripwire_remove(void)
 {
-    if (!pages)
+    if (!wire_pages)
         return;
     __atomic_store_n(&list_first_anchor.symfile_addr, plain_object, __ATOMIC_RELEASE);
-    munmap(pages, 3 * page_size);
-    pages = NULL;
+    munmap(wire_pages, 3 * page_size);
+    wire_pages = NULL;
 }

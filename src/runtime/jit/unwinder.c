@@ -10,29 +10,29 @@
 #include "runtime/jit/runs.h"
 
 /* One block holds this, its node's links, and then the .eh_frame. */
-typedef struct table {
+typedef struct frame_table {
     union {
         libgcc_object object;
         run_member member;
     };
     const libgcc_calls *calls; /* each copy of libgcc has tables of its own */
-    struct table *next_prepared;
-} table;
+    struct frame_table *next_prepared;
+} frame_table;
 
 static range_map tables[LIBGCC_MOST_COPIES];
-static table *prepared;
+static frame_table *prepared;
 
-static range_node *node_of(table *table)
+static range_node *node_of(frame_table *table)
 {
     return (range_node *)(table + 1);
 }
 
-static table *table_of(range_node *node)
+static frame_table *table_of(range_node *node)
 {
-    return (table *)node - 1;
+    return (frame_table *)node - 1;
 }
 
-static uint8_t *frames_of(table *table)
+static uint8_t *frames_of(frame_table *table)
 {
     return (uint8_t *)range_after(node_of(table));
 }
@@ -40,8 +40,8 @@ static uint8_t *frames_of(table *table)
 static bool prepare_range(const libgcc_calls *calls, const range_node *range, const buffer *records)
 {
     unsigned height = range_map_draw_height(&tables[calls->number]);
-    size_t head = sizeof(table) + range_node_size(height);
-    table *table = records->failed ? NULL : memory_allocate(head + records->size + 4);
+    size_t head = sizeof(frame_table) + range_node_size(height);
+    frame_table *table = records->failed ? NULL : memory_allocate(head + records->size + 4);
     if (!table)
         return false;
     memset(table, 0, head + records->size + 4); /* four zeros end an .eh_frame */
@@ -66,14 +66,14 @@ static bool prepare_range(const libgcc_calls *calls, const range_node *range, co
 
 static void abandon(void)
 {
-    for (table *table; (table = prepared); memory_release(table)) {
+    for (frame_table *table; (table = prepared); memory_release(table)) {
         prepared = table->next_prepared;
         if (table->calls->has_list)
             runs_remove(&table->member);
     }
 }
 
-static bool prepare(const code_function *added)
+static bool prepare_frames(const code_function *added)
 {
     function_fields fields;
     frame_writer writer;
@@ -95,7 +95,7 @@ static bool prepare(const code_function *added)
 
 static void remove_table(range_node *node)
 {
-    table *table = table_of(node);
+    frame_table *table = table_of(node);
     range_map_remove(&tables[table->calls->number], node);
     if (table->calls->has_list)
         runs_remove(&table->member);
@@ -104,7 +104,8 @@ static void remove_table(range_node *node)
     memory_release(table);
 }
 
-static void commit(__attribute__((unused)) const code_function *added, const code_function *removed)
+static void commit_frames(__attribute__((unused)) const code_function *added,
+                          const code_function *removed)
 {
     if (removed)
         FOR_EACH_RANGE (range, removed)
@@ -114,7 +115,7 @@ static void commit(__attribute__((unused)) const code_function *added, const cod
                 if (node)
                     remove_table(node);
             }
-    for (table *table; (table = prepared); prepared = table->next_prepared) {
+    for (frame_table *table; (table = prepared); prepared = table->next_prepared) {
         range_map_insert(&tables[table->calls->number], node_of(table));
         if (table->calls->has_list)
             continue;
@@ -125,18 +126,18 @@ static void commit(__attribute__((unused)) const code_function *added, const cod
     }
 }
 
-const outlet unwinder_outlet = {commit, prepare, abandon, true};
+const outlet unwinder_outlet = {commit_frames, prepare_frames, abandon, true};
 
 jitlamp_status unwinder_start(__attribute__((unused)) const jitlamp_jit_options *options,
                               jitlamp_error *error)
 {
     for (const range_node *range = range_map_from(code_map(), 0); range;
          range = range_next(range)) {
-        if (range_is_entry(range) && !prepare(range)) {
+        if (range_is_entry(range) && !prepare_frames(range)) {
             unwinder_stop();
             return FAIL_NO_MEMORY(error);
         }
-        commit(NULL, NULL);
+        commit_frames(NULL, NULL);
     }
     return JITLAMP_OK;
 }

@@ -45,7 +45,7 @@ static void call(lane *lane, const site *site, const trace_event *event)
                                 .time = event->time,
                                 .duration = event->duration,
                                 .is_exit = event->type == TRACE_EXIT,
-                                .result_kind = trace_result_type(event)};
+                                .result_kind = trace_result_kind(event)};
     trace_line line = {lane->line, lane->line + sizeof lane->line / 2};
     line_message(&line, event);
     *line.at++ = 0;

@@ -12,14 +12,14 @@
 static const struct {
     const char *variable;
     unsigned destination; /* 0 for the triggers */
-} choices[] = {{VARIABLE_TRIGGERS, 0},
-               {VARIABLE_STACKS, JITLAMP_TRACE_STACK},
-               {VARIABLE_RECORD, JITLAMP_TRACE_RECORD},
-               {VARIABLE_COUNT, JITLAMP_TRACE_COUNT},
-               {VARIABLE_PRINT, JITLAMP_TRACE_PRINT}};
+} selecting[] = {{VARIABLE_TRIGGERS, 0},
+                 {VARIABLE_STACKS, JITLAMP_TRACE_STACK},
+                 {VARIABLE_RECORD, JITLAMP_TRACE_RECORD},
+                 {VARIABLE_COUNT, JITLAMP_TRACE_COUNT},
+                 {VARIABLE_PRINT, JITLAMP_TRACE_PRINT}};
 
 enum {
-    CHOICE_COUNT = sizeof choices / sizeof *choices,
+    SELECTING_COUNT = sizeof selecting / sizeof *selecting,
     MESSAGE_BYTES = 1024
 };
 
@@ -29,13 +29,13 @@ static const char *value_of(const char *variable)
     return value && *value ? value : NULL;
 }
 
-static void say(char *text, trace_line line)
+static void say_line(char *text, trace_line line)
 {
     *line.at++ = '\n';
     descriptor_write(STDERR_FILENO, text, (size_t)(line.at - text));
 }
 
-static jitlamp_status report(const char *subject, const jitlamp_error *error)
+static jitlamp_status report_fault(const char *subject, const jitlamp_error *error)
 {
     char text[MESSAGE_BYTES];
     trace_line line = {text, text + sizeof text - 1};
@@ -43,7 +43,7 @@ static jitlamp_status report(const char *subject, const jitlamp_error *error)
     line_string(&line, subject);
     line_string(&line, ": ");
     line_string(&line, error->message);
-    say(text, line);
+    say_line(text, line);
     return error->status;
 }
 
@@ -61,7 +61,7 @@ static void print_count(__attribute__((unused)) void *context, const jitlamp_sit
     line_text(&line, site->file, strlen(site->file));
     line_string(&line, ":");
     line_number(&line, site->line, 0, 0);
-    say(text, line);
+    say_line(text, line);
 }
 
 static void print_totals(void)
@@ -74,15 +74,15 @@ static void print_totals(void)
     line_string(&line, "jitlamp: ");
     line_number(&line, jitlamp_trace_lost(), 0, 0);
     line_string(&line, " events were lost");
-    say(text, line);
+    say_line(text, line);
 }
 
 static jitlamp_status choose(size_t at, unsigned flags, jitlamp_error *error)
 {
-    const char *text = value_of(choices[at].variable);
+    const char *text = value_of(selecting[at].variable);
     return !text ? JITLAMP_OK
-           : choices[at].destination
-               ? jitlamp_trace_select(text, flags | choices[at].destination, error)
+           : selecting[at].destination
+               ? jitlamp_trace_select(text, flags | selecting[at].destination, error)
                : jitlamp_trace_set_triggers(text, flags, error);
 }
 
@@ -91,17 +91,17 @@ static jitlamp_status check_choices(bool *has_any)
 {
     jitlamp_error error;
     trigger_list triggers;
-    for (size_t at = 0; at < CHOICE_COUNT; at++) {
-        const char *text = value_of(choices[at].variable);
+    for (size_t at = 0; at < SELECTING_COUNT; at++) {
+        const char *text = value_of(selecting[at].variable);
         *has_any |= text != NULL;
-        if (text && (choices[at].destination ? selection_check(selection_of(text), &error)
-                                             : triggers_read(text, &triggers, &error)))
-            return report(choices[at].variable, &error);
+        if (text && (selecting[at].destination ? selection_check(selection_of(text), &error)
+                                               : triggers_read(text, &triggers, &error)))
+            return report_fault(selecting[at].variable, &error);
     }
     return JITLAMP_OK;
 }
 
-static jitlamp_status start(void)
+static jitlamp_status start_as_told(void)
 {
     jitlamp_error error;
     jitlamp_trace_options options = {.size = sizeof options,
@@ -113,18 +113,18 @@ static jitlamp_status start(void)
         options.rings_path = "jitlamp-%p.trace";
     const char *text = value_of(VARIABLE_OPTIONS);
     if (text && trace_options_read(text, &options, &error))
-        return report(VARIABLE_OPTIONS, &error);
+        return report_fault(VARIABLE_OPTIONS, &error);
     if (jitlamp_trace_start(&options, &error))
-        return report("cannot trace", &error);
-    for (size_t at = 0; at < CHOICE_COUNT; at++) {
+        return report_fault("cannot trace", &error);
+    for (size_t at = 0; at < SELECTING_COUNT; at++) {
         jitlamp_status status = choose(at, 0, &error);
         if (status == JITLAMP_ERROR_NOT_FOUND) { /* a library or a JIT may bring it */
-            report("warning", &error);
+            report_fault("warning", &error);
             status = choose(at, JITLAMP_TRACE_ALLOW_UNMATCHED, &error);
         }
         if (status) {
             jitlamp_trace_stop();
-            return report(choices[at].variable, &error);
+            return report_fault(selecting[at].variable, &error);
         }
     }
     tracer.at_end = print_totals;
@@ -137,7 +137,7 @@ jitlamp_status jitlamp_trace_start_from_env(void)
     bool has_any = false;
     jitlamp_status status = check_choices(&has_any);
     if (!status && has_any && tracer.at_end != print_totals)
-        status = start();
+        status = start_as_told();
     errno = saved_errno;
     return status;
 }

@@ -223,8 +223,8 @@ PLAIN_REGISTERS bool fast_exit(const span_exit *exit)
 
 PIECE const site_record *record_of(const uint8_t *way_back)
 {
-    typedef int32_t unaligned __attribute__((aligned(1), may_alias));
-    return (const site_record *)((uintptr_t)way_back + 7 + *(const unaligned *)(way_back + 3));
+    typedef int32_t unaligned_word __attribute__((aligned(1), may_alias));
+    return (const site_record *)((uintptr_t)way_back + 7 + *(const unaligned_word *)(way_back + 3));
 }
 
 PIECE const jitlamp_site *copy_of(const site_record *record)

@@ -7,14 +7,15 @@
 #include <errno.h>
 #include <string.h>
 
-typedef struct output {
+typedef struct trace_output {
     trace_file file;
     const path_pattern *pattern;
     bool may_replace;        /* if it has to be opened again */
     _Atomic uint64_t untold; /* lost events that the file does not count yet */
-} output;
+} trace_output;
 
-static output rings = {.pattern = &tracer.rings_path}, stream = {.pattern = &tracer.stream_path};
+static trace_output rings = {.pattern = &tracer.rings_path},
+                    stream = {.pattern = &tracer.stream_path};
 static uint64_t snap_count;
 static bool is_finished;
 
@@ -22,12 +23,12 @@ static bool is_finished;
 static char path[FILE_PATH_BYTES];
 static trace_block copy;
 
-static bool is_wanted(const output *output)
+static bool is_wanted(const trace_output *output)
 {
     return *output->pattern->text;
 }
 
-static int ensure_open(output *output)
+static int ensure_open(trace_output *output)
 {
     if (file_is_open(&output->file))
         return 0;
@@ -39,7 +40,7 @@ static int ensure_open(output *output)
     return failure;
 }
 
-static void tell_lost(output *output)
+static void tell_lost(trace_output *output)
 {
     if (output->untold && file_is_open(&output->file))
         __atomic_fetch_add(&output->file.header->lost, atomic_exchange(&output->untold, 0),
@@ -70,7 +71,7 @@ void outputs_close(void)
     file_close(&stream.file);
 }
 
-static void enter_child(output *output, bool is_torn)
+static void enter_child(trace_output *output, bool is_torn)
 {
     output->untold = 0;
     if (is_torn)

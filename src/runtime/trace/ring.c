@@ -102,8 +102,8 @@ static void grow(ring *ring)
     output_unlock();
 }
 
-__attribute__((no_sanitize("thread"))) static void write_header(trace_block *block,
-                                                                const trace_header *header)
+__attribute__((no_sanitize("thread"))) static void write_ring_header(trace_block *block,
+                                                                     const trace_header *header)
 {
     volatile uint64_t *to = (volatile uint64_t *)block;
     uint64_t words[sizeof *header / 8];
@@ -135,7 +135,7 @@ static bool begin_block(ring *ring, uint32_t lane, uint64_t depth)
     ring->salt = next->check = trace_header_check(next);
     ring->index = ring->index + 1 < ring->size ? ring->index + 1 : 0;
     trace_block *block = block_at(ring, ring->index);
-    write_header(block, next);
+    write_ring_header(block, next);
     ring->block = block;
     ring->at = ring->limit = block->words;
     atomic_signal_fence(memory_order_seq_cst);

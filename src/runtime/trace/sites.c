@@ -22,7 +22,7 @@ static void link_site(site *site)
     *bucket = site;
 }
 
-static bool make_room(void)
+static bool make_room_for_site(void)
 {
     size_t count;
     all.failed = false;
@@ -66,7 +66,7 @@ jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, siz
     if (count == TRACE_MAX_SITE)
         return FAIL(error, JITLAMP_ERROR_LIMIT, "a process may have %d different sites",
                     TRACE_MAX_SITE);
-    site *site = make_room() ? memory_allocate(sizeof *site + text_size) : NULL;
+    site *site = make_room_for_site() ? memory_allocate(sizeof *site + text_size) : NULL;
     if (!site)
         return FAIL_NO_MEMORY(error);
     *site = (struct site){.id = (uint32_t)count + 1, .info = *info, .hash = hash};

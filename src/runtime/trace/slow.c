@@ -67,7 +67,7 @@ void slow_leave_lanes(lane *outermost)
     }
 }
 
-static lane *take_lane(uintptr_t stack_pointer, bool may_create)
+static lane *take_free_lane(uintptr_t stack_pointer, bool may_create)
 {
     lane *lane = lane_take(stack_pointer, may_create);
     if (lane && lane->was_abandoned) {
@@ -155,7 +155,7 @@ static void trace_hit(const hit *hit, const void *caller)
     uint32_t destinations = tracer.obstacles & OBSTACLE_SUSPENDED ? 0 : actions & DESTINATIONS;
     if (destinations & JITLAMP_TRACE_COUNT)
         site->count++;
-    lane *lane = take_lane(hit->stack_pointer, true);
+    lane *lane = take_free_lane(hit->stack_pointer, true);
     if (lane) {
         trace_in_lane(lane, site, hit, destinations, (uintptr_t)caller);
         lane_give_back(lane);
@@ -189,7 +189,7 @@ static void trace_exit(const span_exit *exit)
     if (fast_exit(exit))
         return;
     int saved_errno = errno;
-    lane *lane = take_lane(exit->stack_pointer, false);
+    lane *lane = take_free_lane(exit->stack_pointer, false);
     if (lane) {
         exit_in_lane(lane, exit);
         lane_give_back(lane);
@@ -243,7 +243,7 @@ void jitlamp_trace_exit_line(uint64_t line, uint64_t type, uint64_t value)
 uint64_t jitlamp_trace_mark(void)
 {
     int saved_errno = errno;
-    lane *lane = take_lane(STACK_POINTER(), false);
+    lane *lane = take_free_lane(STACK_POINTER(), false);
     uint64_t depth = 0;
     if (lane) {
         end_dead_spans(lane, &(hit){.stack_pointer = STACK_POINTER()});
@@ -257,7 +257,7 @@ uint64_t jitlamp_trace_mark(void)
 void jitlamp_trace_unwind(uint64_t mark)
 {
     int saved_errno = errno;
-    lane *lane = take_lane(STACK_POINTER(), false);
+    lane *lane = take_free_lane(STACK_POINTER(), false);
     if (lane) {
         unwind_to(lane, mark);
         if (mark - lane->depth < lane->excess)

@@ -13,15 +13,15 @@
 #include <errno.h>
 
 /* In 64 bytes that the module itself has. */
-typedef struct module {
-    struct module *next;
-    struct module **link;
+typedef struct site_module {
+    struct site_module *next;
+    struct site_module **link;
     const site_record *first;
     const site_record *end;
     site **sites; /* for each record, once the module has been read */
-} module;
+} site_module;
 
-static module *modules;
+static site_module *modules;
 static jitlamp_site *added;
 
 #define LIST_INSERT(list, node)                                                                    \
@@ -62,7 +62,7 @@ static jitlamp_status read_record(const site_record *record, site **site, jitlam
     return JITLAMP_OK;
 }
 
-static jitlamp_status read_module(module *module, jitlamp_error *error)
+static jitlamp_status read_module(site_module *module, jitlamp_error *error)
 {
     if (module->sites)
         return JITLAMP_OK;
@@ -81,12 +81,12 @@ static jitlamp_status read_module(module *module, jitlamp_error *error)
 jitlamp_status switches_read_modules(jitlamp_error *error)
 {
     jitlamp_status status = JITLAMP_OK;
-    for (module *module = modules; module && !status; module = module->next)
+    for (site_module *module = modules; module && !status; module = module->next)
         status = read_module(module, error);
     return status;
 }
 
-static jitlamp_status set_module(patcher *patcher, const module *module, jitlamp_error *error)
+static jitlamp_status set_module(patcher *patcher, const site_module *module, jitlamp_error *error)
 {
     jitlamp_status status = JITLAMP_OK;
     for (const site_record *record = module->first;
@@ -98,7 +98,7 @@ static jitlamp_status set_module(patcher *patcher, const module *module, jitlamp
     return status;
 }
 
-static void finish(patcher *patcher)
+static void finish_switching(patcher *patcher)
 {
     static const site *last_blocked;
     patcher_finish(patcher);
@@ -115,25 +115,25 @@ jitlamp_status switches_set_all(jitlamp_error *error)
 {
     patcher patcher = {0};
     jitlamp_status status = JITLAMP_OK;
-    for (const module *module = modules; module && !status; module = module->next)
+    for (const site_module *module = modules; module && !status; module = module->next)
         status = set_module(&patcher, module, error);
     for (const jitlamp_site *copy = added; copy && !status; copy = copy->next)
         status = patcher_set(&patcher, copy->site, copy->byte, copy->kind, error);
-    finish(&patcher);
+    finish_switching(&patcher);
     if (status && error)
         catalog_note(error->message);
     return status;
 }
 
 /* A constructor has nobody to report to, so a failure goes in the trace. */
-static void switch_on_arrival(module *module)
+static void switch_on_arrival(site_module *module)
 {
     jitlamp_error error, note;
     patcher patcher = {0};
     jitlamp_status status = read_module(module, &error);
     status = status ? status : choices_apply_to_new_sites(&error);
     status = status ? status : set_module(&patcher, module, &error);
-    finish(&patcher);
+    finish_switching(&patcher);
     if (status) {
         status_describe(&note, status, "a library's sites stay off: %s", error.message);
         catalog_note(note.message);
@@ -143,11 +143,11 @@ static void switch_on_arrival(module *module)
 void jitlamp_trace_load_module(void *storage, const void *first, const void *end)
 {
     int saved_errno = errno;
-    module *module = storage;
+    site_module *module = storage;
     lifetime_prepare();
     if (control_lock(NULL))
         return;
-    *module = (struct module){.first = first, .end = end};
+    *module = (struct site_module){.first = first, .end = end};
     LIST_INSERT(modules, module);
     if (choices_exist())
         switch_on_arrival(module);
@@ -157,12 +157,12 @@ void jitlamp_trace_load_module(void *storage, const void *first, const void *end
 
 void jitlamp_trace_unload_module(void *storage)
 {
-    module *module = storage;
+    site_module *module = storage;
     if (!module->link || control_lock(NULL))
         return;
     LIST_REMOVE(module);
     memory_release(module->sites);
-    *module = (struct module){0};
+    *module = (struct site_module){0};
     control_unlock();
 }
 
@@ -217,7 +217,7 @@ static jitlamp_status add_copy(jitlamp_site *copy, const jitlamp_site_info *info
     status = status ? status : choices_apply_to_new_sites(error);
     copy->site = site;
     status = status ? status : patcher_set(&patcher, site, copy->byte, copy->kind, error);
-    finish(&patcher);
+    finish_switching(&patcher);
     if (!status)
         LIST_INSERT(added, copy);
     return status;
