@@ -4,16 +4,22 @@ BUILD ?= build
 JOBS ?= $(shell nproc)
 # Debian's own, which sees the Python packages that apt installs.
 PYTHON ?= /usr/bin/python3
+FUZZ_SECONDS ?= 900
 
-configure = cmake -S . -B $(BUILD) -DCMAKE_INSTALL_LIBDIR=lib --log-level=WARNING
-compile = cmake --build $(BUILD) --parallel $(JOBS)
+library_directory = lib
+configure = cmake -S . -B "$(BUILD)" -DCMAKE_INSTALL_LIBDIR=$(library_directory) --log-level=WARNING
+compile = cmake --build "$(BUILD)" --parallel $(JOBS)
+# require PROGRAM PACKAGE
+require = command -v $(1) >/dev/null || \
+	{ echo "$(1) is missing. On Debian, run as root: apt-get install $(2)" >&2; exit 1; }
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all develop demo test test-rest test-all lint bench install clean
+.PHONY: all develop demo test test-rest test-all lint bench soak fuzz install deb single clean
 .NOTPARALLEL:
 
 all:
-	@command -v cmake >/dev/null || { echo "cmake is missing: scripts/ensure-packages build"; exit 1; }
+	@$(call require,$(firstword $(CC)),gcc libc6-dev)
+	@$(call require,cmake,cmake)
 	@$(configure) >/dev/null
 	@$(compile)
 
@@ -26,31 +32,51 @@ develop:
 demo:
 	@scripts/ensure-packages demo
 	@$(MAKE) all >/dev/null
-	@$(PYTHON) examples/demo.py $(BUILD)
+	@$(PYTHON) examples/demo.py "$(BUILD)"
 
 test: develop
-	@ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS)
+	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error --parallel $(JOBS)
 
-# What test-all adds to test: sanitizers, other compilers, AArch64 and fuzzing.
+# What test-all adds to test: sanitizers, other compilers, musl, AArch64 and fuzzing.
 test-rest:
 	@scripts/ensure-packages test-all
 	@$(MAKE) develop >/dev/null
-	@scripts/test-matrix $(BUILD)
+	@scripts/test-matrix "$(BUILD)"
 
 test-all: test test-rest
 
 lint:
 	@scripts/ensure-packages lint
 	@$(MAKE) develop >/dev/null
-	@scripts/lint $(BUILD)
+	@scripts/lint "$(BUILD)"
 
 bench:
 	@scripts/ensure-packages bench
 	@$(MAKE) develop >/dev/null
-	@$(PYTHON) bench/run.py $(BUILD) $(BENCH)
+	@$(PYTHON) bench/run.py "$(BUILD)" $(BENCH)
 
+soak:
+	@$(MAKE) develop >/dev/null
+	@JITLAMP_BUILD="$(BUILD)" $(PYTHON) -B -m pytest tests/soak
+
+fuzz:
+	@$(MAKE) develop >/dev/null
+	@scripts/fuzz "$(BUILD)" $(FUZZ_SECONDS)
+
+# CMake reads DESTDIR from the environment.
 install: all
-	@cmake --install $(BUILD) --prefix "$(PREFIX)"
+	@cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+deb: library_directory = lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH)
+deb:
+	@scripts/ensure-packages deb
+	@$(configure) >/dev/null
+	@$(compile) >/dev/null
+	@cd "$(BUILD)" && umask 022 && cpack
+
+single:
+	@$(call require,$(PYTHON),python3)
+	@$(PYTHON) scripts/single_file.py "$(BUILD)/single"
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf "$(BUILD)"

@@ -1,59 +1,68 @@
 # libjitlamp-derive, libjitlamp-tools, and the command.
-foreach(library deflate zstd xxhash iberty jansson elf Zydis)
-  find_library(JITLAMP_LIB_${library} ${library})
-  if(NOT JITLAMP_LIB_${library})
-    message(FATAL_ERROR "lib${library} is missing. Run `scripts/ensure-packages build`, or pass "
-      "-DJITLAMP_TOOLS=OFF to build the embedded library alone.")
-  endif()
-endforeach()
+require_library(deflate libdeflate.h libdeflate-dev)
+require_library(dw elfutils/libdw.h libdw-dev)
+require_library(elf libelf.h libelf-dev)
+require_library(iberty libiberty/demangle.h libiberty-dev)
+require_library(jansson jansson.h libjansson-dev)
+require_library(xxhash xxhash.h libxxhash-dev)
+require_library(z zlib.h zlib1g-dev)
+require_library(zstd zstd.h libzstd-dev)
+require_library(Zycore Zycore/Types.h libzycore-dev)
+require_library(Zydis Zydis/Zydis.h libzydis-dev)
+require_library(debuginfod elfutils/debuginfod.h libdebuginfod-dev) # loaded on demand
+
+# add_part(NAME SOURCES pattern... LIBRARIES library...) makes jitlamp_NAME_objects.
+function(add_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS ${part_SOURCES})
+  add_library(jitlamp_${name}_objects OBJECT ${sources})
+  target_link_libraries(jitlamp_${name}_objects PUBLIC jitlamp_common ${part_LIBRARIES})
+  set_target_properties(jitlamp_${name}_objects PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+endfunction()
 
 file(GLOB common_sources CONFIGURE_DEPENDS src/containers/*.c src/format/*.c src/base/status.c)
-file(GLOB derive_sources CONFIGURE_DEPENDS src/derive/*.c)
-file(GLOB tools_sources CONFIGURE_DEPENDS src/tools/*/*.c)
-list(FILTER tools_sources EXCLUDE REGEX "/src/tools/(export|audit|events|crash)/")
 add_library(jitlamp_common STATIC ${common_sources})
 target_include_directories(jitlamp_common PUBLIC include src)
-add_library(jitlamp_derive_objects OBJECT ${derive_sources})
-target_link_libraries(jitlamp_derive_objects PUBLIC jitlamp_common ${JITLAMP_LIB_Zydis})
-add_library(jitlamp_tools_objects OBJECT ${tools_sources})
-target_link_libraries(jitlamp_tools_objects PUBLIC jitlamp_common ${JITLAMP_LIB_deflate}
-  ${JITLAMP_LIB_zstd} ${JITLAMP_LIB_xxhash} ${JITLAMP_LIB_iberty} Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(jitlamp_common jitlamp_derive_objects jitlamp_tools_objects PROPERTIES
+set_target_properties(jitlamp_common PROPERTIES
   POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+
+add_part(derive SOURCES src/derive/*.c LIBRARIES ${JITLAMP_LIB_Zydis})
+add_part(tools
+  SOURCES src/tools/system/*.c src/tools/elf/*.c src/tools/dwarf/*.c src/tools/symbolize/*.c
+    src/tools/index/*.c src/tools/snapshot/*.c
+  LIBRARIES ${JITLAMP_LIB_deflate} ${JITLAMP_LIB_zstd} ${JITLAMP_LIB_xxhash} ${JITLAMP_LIB_iberty}
+    ${JITLAMP_LIB_z} ${JITLAMP_LIB_jansson} Threads::Threads ${CMAKE_DL_LIBS})
+# Only the command and the fuzzers link these, so libjitlamp-tools needs no libdw.
+add_part(events SOURCES src/tools/events/*.c)
+add_part(crash SOURCES src/tools/crash/*.c LIBRARIES ${JITLAMP_LIB_dw} ${JITLAMP_LIB_elf})
+add_part(query SOURCES src/tools/snapshot/query/*.c
+  LIBRARIES ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_xxhash})
 
 # Shared only: their internal names, and libiberty's, would clash with a host's own.
 foreach(part derive tools)
-  set(script ${PROJECT_SOURCE_DIR}/src/${part}/libjitlamp-${part}.map)
   add_library(jitlamp_${part} SHARED)
   target_link_libraries(jitlamp_${part} PRIVATE jitlamp_${part}_objects)
-  target_include_directories(jitlamp_${part} INTERFACE include)
-  target_link_options(jitlamp_${part} PRIVATE "LINKER:--version-script=${script}")
-  set_target_properties(jitlamp_${part} PROPERTIES OUTPUT_NAME jitlamp-${part}
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${script})
-  configure_file(cmake/jitlamp-${part}.pc.in jitlamp-${part}.pc @ONLY)
-  install(TARGETS jitlamp_${part})
-  install(FILES ${PROJECT_BINARY_DIR}/jitlamp-${part}.pc
-    DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  publish_library(jitlamp_${part} ${part} jitlamp-${part})
+  version_library(jitlamp_${part} ${PROJECT_SOURCE_DIR}/src/${part}/libjitlamp-${part}.map)
 endforeach()
 
-# The command, which finds the debugger extensions relative to itself.
-set(data_directory ${CMAKE_INSTALL_DATADIR}/jitlamp)
-file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
 file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
-file(GLOB events_sources CONFIGURE_DEPENDS src/tools/events/*.c)
-add_library(jitlamp_events_objects OBJECT ${events_sources})
-target_link_libraries(jitlamp_events_objects PUBLIC jitlamp_common)
 add_executable(jitlamp ${command_sources})
 target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
-  jitlamp_events_objects ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_elf})
-target_compile_definitions(jitlamp PRIVATE JITLAMP_BIN_TO_DATA="${bin_to_data}")
+  jitlamp_events_objects jitlamp_crash_objects jitlamp_query_objects)
+set(report_page ${PROJECT_SOURCE_DIR}/src/cli/heap_report.html)
+set_source_files_properties(src/cli/heap_report.c PROPERTIES
+  OBJECT_DEPENDS ${report_page} COMPILE_DEFINITIONS REPORT_PAGE="${report_page}")
+
+# The command finds the debugger extensions relative to itself.
+file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
+set_source_files_properties(src/cli/launch.c PROPERTIES
+  COMPILE_DEFINITIONS JITLAMP_BIN_TO_DATA="${bin_to_data}")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)
 
-add_subdirectory(src/tools/snapshot)
-add_subdirectory(src/tools/crash)
-
-# The drop-ins are the command under other names.
+# The drop-ins are the command under other names. Those in links/ are for installing.
 file(RELATIVE_PATH libexec_to_command ${CMAKE_INSTALL_FULL_LIBEXECDIR}/jitlamp
   ${CMAKE_INSTALL_FULL_BINDIR}/jitlamp)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/jitlamp ${PROJECT_BINARY_DIR}/links)
@@ -62,6 +71,11 @@ foreach(name addr2line llvm-symbolizer)
   file(CREATE_LINK ${libexec_to_command} ${PROJECT_BINARY_DIR}/links/${name} SYMBOLIC)
 endforeach()
 
-install(TARGETS jitlamp)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/jitlamp)
-install(DIRECTORY debugger/ DESTINATION ${data_directory} PATTERN __pycache__ EXCLUDE)
+# The man page quotes each --help, so the command has to run here.
+if(NOT CMAKE_CROSSCOMPILING)
+  set(man_page ${PROJECT_BINARY_DIR}/jitlamp.1)
+  set(man_sources ${PROJECT_SOURCE_DIR}/scripts/man-page ${PROJECT_SOURCE_DIR}/docs/jitlamp.1.in)
+  add_custom_command(OUTPUT ${man_page} DEPENDS jitlamp ${man_sources} VERBATIM
+    COMMAND ${man_sources} $<TARGET_FILE:jitlamp> ${man_page})
+  add_custom_target(jitlamp_man_page ALL DEPENDS ${man_page})
+endif()

@@ -1,9 +1,7 @@
 add_executable(shortest shortest.c)
 target_link_libraries(shortest PRIVATE jitlamp_static)
 
-# The toy has one assembler. The compiler is asked, as it may be a cross compiler.
-include(CheckSymbolExists)
-check_symbol_exists(__x86_64__ "" JITLAMP_TARGET_IS_X86_64)
+# The toy has one assembler.
 if(JITLAMP_TARGET_IS_X86_64)
   file(GLOB toy_sources CONFIGURE_DEPENDS toy/*.c)
   add_executable(toy ${toy_sources})
@@ -11,14 +9,17 @@ if(JITLAMP_TARGET_IS_X86_64)
 endif()
 
 # Two real clients of libjitlamp-derive. The demo and the tests need them, and nothing else does.
-find_library(JITLAMP_LIB_pcre2 pcre2-8)
-if(JITLAMP_TOOLS AND JITLAMP_TARGET_IS_X86_64 AND (JITLAMP_LIB_pcre2 OR JITLAMP_DEVELOP))
+if(JITLAMP_TOOLS AND JITLAMP_DEVELOP)
+  require_library(pcre2-8 pcre2.h libpcre2-dev)
+endif()
+find_library(JITLAMP_LIB_pcre2-8 pcre2-8)
+if(JITLAMP_TOOLS AND JITLAMP_TARGET_IS_X86_64 AND JITLAMP_LIB_pcre2-8)
   add_library(pcre2_client OBJECT pcre2/describe.c)
-  target_link_libraries(pcre2_client PUBLIC jitlamp_static jitlamp_derive ${JITLAMP_LIB_pcre2})
+  target_link_libraries(pcre2_client PUBLIC jitlamp_static jitlamp_derive ${JITLAMP_LIB_pcre2-8})
   add_executable(pcre2-match pcre2/main.c)
   target_link_libraries(pcre2-match PRIVATE pcre2_client)
 endif()
-if(JITLAMP_TOOLS AND JITLAMP_TARGET_IS_X86_64 AND (JITLAMP_LIB_asmjit OR JITLAMP_DEVELOP))
+if(JITLAMP_TOOLS AND JITLAMP_TARGET_IS_X86_64 AND JITLAMP_LIB_asmjit AND CMAKE_CXX_COMPILER_LOADED)
   add_library(asmjit_client OBJECT asmjit/debug_info.cpp)
   target_compile_definitions(asmjit_client PUBLIC ASMJIT_STATIC)
   target_link_libraries(asmjit_client PUBLIC jitlamp_static jitlamp_derive ${JITLAMP_LIB_asmjit})

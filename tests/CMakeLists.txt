@@ -1,5 +1,6 @@
 set(JITLAMP_PYTHON /usr/bin/python3 CACHE FILEPATH "The Python that runs the tests")
-find_library(CMOCKA cmocka REQUIRED)
+require_library(cmocka cmocka.h libcmocka-dev)
+require_library(jansson jansson.h libjansson-dev)
 
 # scripts/test-matrix builds these two.
 add_custom_target(unit_tests)
@@ -13,16 +14,20 @@ function(add_python_test file)
     ENVIRONMENT JITLAMP_BUILD=${PROJECT_BINARY_DIR} LABELS python TIMEOUT 1200)
 endfunction()
 
-add_python_test(test_install.py)
-add_python_test(test_symbols.py)
+add_subdirectory(runtime)
+add_subdirectory(tracing)
+# A port builds the embedded library alone, and runs its unit tests.
+if(NOT JITLAMP_TOOLS)
+  return()
+endif()
 
 add_subdirectory(adapters/python)
 add_subdirectory(adapters/lua)
-add_subdirectory(runtime)
+add_subdirectory(compatibility)
 add_subdirectory(debugger)
 add_subdirectory(devtools)
 add_subdirectory(examples)
 add_subdirectory(derive)
 add_subdirectory(outlets)
+add_subdirectory(packages)
 add_subdirectory(tools)
-add_subdirectory(tracing)

@@ -1,14 +1,14 @@
 # The module, for each runtime whose headers are there. It holds its own copy of libjitlamp.
 file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
 
-function(add_lua_module runtime abi header version)
+function(add_lua_module runtime abi package header version)
   find_path(JITLAMP_INCLUDE_${runtime} ${header} PATH_SUFFIXES ${ARGN})
   if(JITLAMP_INCLUDE_${runtime})
     file(STRINGS ${JITLAMP_INCLUDE_${runtime}}/${header} is_right REGEX "define.*${version}")
   endif()
   if(NOT is_right)
     if(JITLAMP_DEVELOP)
-      message(FATAL_ERROR "The headers of ${runtime} are missing. Run `scripts/ensure-packages test`.")
+      report_missing(<${header}> ${package})
     endif()
     return()
   endif()
@@ -21,8 +21,8 @@ function(add_lua_module runtime abi header version)
   target_link_options(jitlamp_${runtime} PRIVATE LINKER:-z,nodelete)
   set_target_properties(jitlamp_${runtime} PROPERTIES PREFIX "" OUTPUT_NAME jitlamp
     C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lua/${abi})
-  install(TARGETS jitlamp_${runtime} DESTINATION lib/lua/${abi})
+  install(TARGETS jitlamp_${runtime} DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/${abi})
 endfunction()
 
-add_lua_module(luajit 5.1 luajit.h "LuaJIT 2[.]1" luajit-2.1)
-add_lua_module(lua54 5.4 lua.h "LUA_VERSION_NUM.*504" lua5.4 lua54 lua-5.4)
+add_lua_module(luajit 5.1 libluajit-5.1-dev luajit.h "LuaJIT 2[.]1" luajit-2.1)
+add_lua_module(lua54 5.4 liblua5.4-dev lua.h "LUA_VERSION_NUM.*504" lua5.4 lua54 lua-5.4)

@@ -12,7 +12,7 @@ add_executable(derive_workload workload.cpp)
 target_link_libraries(derive_workload PRIVATE derive_random_program asmjit_client ${JITLAMP_LIB_Zydis})
 
 add_executable(derive_test_decoding test_decoding.c)
-target_link_libraries(derive_test_decoding PRIVATE jitlamp_derive_objects runtime_support ${CMOCKA})
+target_link_libraries(derive_test_decoding PRIVATE jitlamp_derive_objects runtime_support ${JITLAMP_LIB_cmocka})
 add_dependencies(unit_tests derive_test_decoding)
 add_test(NAME derive/test_decoding.c COMMAND derive_test_decoding)
 set_tests_properties(derive/test_decoding.c PROPERTIES LABELS unit TIMEOUT 600)

@@ -11,7 +11,7 @@ function(add_unit_test file)
   get_filename_component(name ${file} NAME_WE)
   set(target runtime_${name})
   add_executable(${target} ${file})
-  target_link_libraries(${target} PRIVATE runtime_support ${CMOCKA})
+  target_link_libraries(${target} PRIVATE runtime_support ${JITLAMP_LIB_cmocka})
   foreach(symbol ${test_WRAP})
     target_link_options(${target} PRIVATE LINKER:--wrap=jitlamp__${symbol})
   endforeach()
@@ -64,9 +64,9 @@ add_python_test(emit/test_frames.py)
 add_python_test(emit/test_objects.py)
 add_python_test(emit/test_trees.py)
 
-# The tests in aarch64/ build these for AArch64. Here they are compiled only for the linters.
-add_library(runtime_aarch64_host OBJECT aarch64/host.c aarch64/unwinding.cpp)
-target_link_libraries(runtime_aarch64_host PRIVATE jitlamp_static)
+# These are for the ports. Here they are compiled only for the linters.
+add_library(runtime_ports OBJECT aarch64/host.c aarch64/unwinding.cpp musl/glibc_calls.c)
+target_link_libraries(runtime_ports PRIVATE jitlamp_static)
 
 add_executable(runtime_aot_compiler aot/compiler.c)
 target_link_libraries(runtime_aot_compiler PRIVATE runtime_support)

@@ -5,7 +5,7 @@ endforeach()
 
 add_executable(tools_test_interface test_interface.c)
 target_compile_options(tools_test_interface PRIVATE -g)
-target_link_libraries(tools_test_interface PRIVATE jitlamp_tools_objects runtime_support ${CMOCKA})
+target_link_libraries(tools_test_interface PRIVATE jitlamp_tools_objects runtime_support ${JITLAMP_LIB_cmocka})
 add_dependencies(unit_tests tools_test_interface)
 add_dependencies(threads_tests tools_test_interface)
 add_test(NAME tools/test_interface.c COMMAND tools_test_interface)

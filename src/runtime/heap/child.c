@@ -51,9 +51,8 @@ static _Noreturn void be_the_child(job *job, outcome *outcome)
 
 static jitlamp_status fail_to_start(int number, jitlamp_error *error)
 {
-    char room[128];
-    return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot fork for the snapshot: %s",
-                strerror_r(number, room, sizeof room));
+    errno = number;
+    return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot fork for the snapshot: %m");
 }
 
 /* The child keeps signals blocked: the host's handlers would act there as if it were the host. */

@@ -15,13 +15,12 @@ enum {
 
 jitlamp_status draft_failure(const char *path, int number, jitlamp_error *error)
 {
-    char room[128];
-    const char *cause = strerror_r(number, room, sizeof room);
+    errno = number;
     if (path)
-        status_describe(error, JITLAMP_ERROR_SYSTEM, "cannot write %s: %s",
-                        status_quote(path, strlen(path)).text, cause);
+        status_describe(error, JITLAMP_ERROR_SYSTEM, "cannot write %s: %m",
+                        status_quote(path, strlen(path)).text);
     else
-        status_describe(error, JITLAMP_ERROR_SYSTEM, "the snapshot's sink failed: %s", cause);
+        status_describe(error, JITLAMP_ERROR_SYSTEM, "the snapshot's sink failed: %m");
     errno = number;
     return JITLAMP_ERROR_SYSTEM;
 }

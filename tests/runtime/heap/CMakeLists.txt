@@ -1,6 +1,5 @@
-find_library(JITLAMP_LIB_jansson jansson REQUIRED)
 add_library(heap_support STATIC expected.c fixture.c scripted.c)
-target_link_libraries(heap_support PUBLIC runtime_support ${JITLAMP_LIB_jansson} ${CMOCKA})
+target_link_libraries(heap_support PUBLIC runtime_support ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_cmocka})
 
 foreach(name failures forking graphs spelling)
   add_unit_test(test_${name}.c)

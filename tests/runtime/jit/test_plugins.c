@@ -24,6 +24,14 @@ static size_t count_entries(void)
     return count;
 }
 
+/* musl's dlclose does nothing, so the two anchors of a plug-in's own copy stay in the list. */
+#ifdef __GLIBC__
+#define UNLOADS true
+#else
+#define UNLOADS false
+#endif
+#define LEFT (UNLOADS ? 0 : 2)
+
 typedef struct module {
     void *handle;
     const plugin *calls;
@@ -49,7 +57,7 @@ static void add(module module, uintptr_t entry)
 static void unload(module module, const char *path)
 {
     assert_int_equal(dlclose(module.handle), 0);
-    assert_null(dlopen(path, RTLD_NOW | RTLD_NOLOAD));
+    assert_int_equal(!dlopen(path, RTLD_NOW | RTLD_NOLOAD), UNLOADS);
     /* No fork handler is left behind. */
     pid_t child = fork();
     if (child == 0)
@@ -69,13 +77,13 @@ TEST(a_static_plugin_leaves_the_list_as_it_found_it)
         assert_int_equal(count_entries(), before + 3);
         module.calls->clear();
         unload(module, STATIC_PLUGIN);
-        assert_int_equal(count_entries(), before);
+        assert_int_equal(count_entries(), before + LEFT);
     }
 }
 
 TEST(the_shared_registry_outlives_its_plugins)
 {
-    size_t before = count_entries();
+    size_t before = count_entries() - LEFT;
     module other_copy = load(STATIC_PLUGIN);
     module module = load(SHARED_PLUGIN);
     add(module, CODE_BASE);
@@ -84,13 +92,13 @@ TEST(the_shared_registry_outlives_its_plugins)
     unload(module, SHARED_PLUGIN);
     other_copy.calls->clear();
     unload(other_copy, STATIC_PLUGIN);
-    assert_int_equal(count_entries(), before + 3);
+    assert_int_equal(count_entries(), before + 3 + LEFT);
 
     module = load(SHARED_PLUGIN);
     assert_true(module.calls->lookup(CODE_BASE, NULL, NULL));
     module.calls->clear();
     unload(module, SHARED_PLUGIN);
-    assert_int_equal(count_entries(), before + 2);
+    assert_int_equal(count_entries(), before + 2 + LEFT);
 }
 
 int main(void)

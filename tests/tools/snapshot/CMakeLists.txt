@@ -4,7 +4,7 @@ target_link_libraries(snapshot_dump PRIVATE jitlamp_tools ${JITLAMP_LIB_jansson}
 
 foreach(name interface numbers)
   add_executable(snapshot_test_${name} test_${name}.c)
-  target_link_libraries(snapshot_test_${name} PRIVATE jitlamp_tools_objects runtime_support ${CMOCKA})
+  target_link_libraries(snapshot_test_${name} PRIVATE jitlamp_tools_objects runtime_support ${JITLAMP_LIB_cmocka})
   add_dependencies(unit_tests snapshot_test_${name})
   add_dependencies(threads_tests snapshot_test_${name})
   add_test(NAME tools/snapshot/test_${name}.c COMMAND snapshot_test_${name})
@@ -12,10 +12,9 @@ foreach(name interface numbers)
 endforeach()
 
 # The command's questions, which the fuzzer asks too.
-file(GLOB query_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tools/snapshot/query/*.c)
-add_library(snapshot_questions STATIC questions.c ${query_sources})
+add_library(snapshot_questions STATIC questions.c)
 target_include_directories(snapshot_questions INTERFACE .)
-target_link_libraries(snapshot_questions PUBLIC jitlamp_common ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_xxhash})
+target_link_libraries(snapshot_questions PUBLIC jitlamp_query_objects)
 
 target_link_libraries(snapshot_test_interface PRIVATE snapshot_questions)
 target_compile_definitions(snapshot_test_interface PRIVATE

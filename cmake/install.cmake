@@ -1,0 +1,38 @@
+# What is installed. Each file finds the others relative to itself, so the tree can move.
+include(CMakePackageConfigHelpers)
+
+function(install_pkg_config name description more)
+  file(RELATIVE_PATH library_directory ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_LIBDIR})
+  file(RELATIVE_PATH include_directory ${CMAKE_INSTALL_PREFIX} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  string(REGEX REPLACE "[^/]+" ".." pkgconfig_to_prefix ${library_directory}/pkgconfig)
+  configure_file(cmake/jitlamp.pc.in ${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+set(libraries jitlamp_static jitlamp_shared)
+install_pkg_config(jitlamp "${PROJECT_DESCRIPTION}"
+  "Libs.private: -pthread -ldl ${JITLAMP_EXPORT_FLAG}")
+install(DIRECTORY include/jitlamp TYPE INCLUDE)
+install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/jitlamp)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/jitlamp
+  FILES_MATCHING PATTERN *.md)
+
+if(JITLAMP_TOOLS)
+  list(APPEND libraries jitlamp_derive jitlamp_tools)
+  install_pkg_config(jitlamp-derive "Frame rules and variable locations from finished code"
+    "Requires: jitlamp")
+  install_pkg_config(jitlamp-tools "Index and symbolize DWARF, and read heap snapshots" "")
+  install(TARGETS jitlamp)
+  install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/jitlamp)
+  install(DIRECTORY debugger/ DESTINATION ${CMAKE_INSTALL_DATADIR}/jitlamp
+    PATTERN __pycache__ EXCLUDE)
+  install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+
+set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/jitlamp)
+install(TARGETS ${libraries} EXPORT jitlamp-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT jitlamp-targets NAMESPACE jitlamp:: DESTINATION ${package_directory})
+# A program keeps working with every later release.
+write_basic_package_version_file(jitlamp-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES cmake/jitlamp-config.cmake ${PROJECT_BINARY_DIR}/jitlamp-config-version.cmake
+  DESTINATION ${package_directory})
