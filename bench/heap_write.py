@@ -11,8 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import Callable, List, NamedTuple
 
-from measure import (Command, Failed, Run, absent, from_conda, heading, measure, ratio, row,
-                     verdict, version_of)
+from measure import (Command, Failed, Run, absent, from_conda, heading, in_turn, measure, ratio,
+                     row, verdict, version_of)
 
 OBJECTS = 3_000_000
 SHAPES = ["records", "list", "wide", "tree", "tangle", "table", "weak-map"]
@@ -47,11 +47,6 @@ def cost_of(command: Command) -> Cost:
 
 def ours(build: Path, shape: str, count: int, mode: str = "pages") -> Callable[[], Cost]:
     return partial(cost_of, [build / "tests/runtime/heap/heap_workload", shape, str(count), mode])
-
-
-def in_turn(count: int, *sides: Callable[[], Cost]) -> List[List[Cost]]:
-    """Each side's runs. They take turns, so that a slow spell falls on all of them."""
-    return [list(runs) for runs in zip(*([side() for side in sides] for _ in range(count)))]
 
 
 def median(runs: List[Cost]) -> Cost:

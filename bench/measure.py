@@ -6,9 +6,10 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Callable, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Union
+from typing import Callable, Iterable, List, Mapping, NamedTuple, Optional, Sequence, TypeVar, Union
 
 Command = Sequence[Union[str, Path]]
+Result = TypeVar("Result")
 MOST_KEPT = 1 << 20  # bytes of output: a child's peak memory counts this process's at the fork
 
 
@@ -44,10 +45,13 @@ def best_of(count: int, run: Callable[[], Run]) -> Run:
     return min(run() for _ in range(count))
 
 
+def in_turn(count: int, *sides: Callable[[], Result]) -> List[List[Result]]:
+    """Each side's runs. They take turns, so that a slow spell of the machine falls on all."""
+    return [list(runs) for runs in zip(*([side() for side in sides] for _ in range(count)))]
+
+
 def best_in_turn(count: int, *sides: Callable[[], Run]) -> List[Run]:
-    """The sides take turns, so that a slow spell of the machine falls on all of them."""
-    rounds = [[side() for side in sides] for _ in range(count)]
-    return [min(runs) for runs in zip(*rounds)]
+    return [min(runs) for runs in in_turn(count, *sides)]
 
 
 def heading(title: str) -> None:

@@ -97,13 +97,12 @@ static void print_json(uint64_t address, const jitlamp_source_frame *frames, siz
 {
     json_t *list = json_array();
     for (const jitlamp_source_frame *frame = frames; count; count--, frame++)
-        require_memory(!json_array_append_new(
-            list, json_pack("{sosososIsIsb}", "function", json_of_text(frame->function), "file",
+        json_push(list,
+                  json_pack("{sosososIsIsb}", "function", json_of_text(frame->function), "file",
                             json_of_text(file_of(frame, style)), "line", json_of_line(frame->line),
                             "column", (json_int_t)frame->column, "discriminator",
-                            (json_int_t)frame->discriminator, "inlined", frame->is_inlined)));
-    json_print(json_pack("{soso}", "address", json_of_address(address), "frames", list));
-    putchar('\n');
+                            (json_int_t)frame->discriminator, "inlined", frame->is_inlined));
+    json_print_line(json_pack("{soso}", "address", json_of_address(address), "frames", list));
 }
 
 /* Answers are printed in another order than they were found in, so their frames, and then their

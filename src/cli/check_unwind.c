@@ -2,13 +2,12 @@
 #include "tools/audit/check_unwind.h"
 #include "cli/command.h"
 #include "cli/directories.h"
+#include "cli/escaped.h"
 #include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/threads.h"
+#include "cli/syntax.h"
 #include "tools/symbolize/demangle.h"
-#include "tools/system/escape.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -19,12 +18,16 @@ static const char help[] =
     "\nExample:\n  jitlamp check-unwind libcrypto.so\n";
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
-    THREADS_OPTION,
-    DIRECTORY_OPTION,
-    {0},
+    JSON_OPTION, HELP_OPTION, THREADS_OPTION, DIRECTORY_OPTION, {0},
 };
+
+static const syntax usage = {.name = "check-unwind",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
 
 typedef struct sentence {
     char text[80];
@@ -32,24 +35,10 @@ typedef struct sentence {
 
 static const char *register_name(uint32_t reg)
 {
-    static const char *const names[] = {"rax",
-                                        "rdx",
-                                        "rcx",
-                                        "rbx",
-                                        "rsi",
-                                        "rdi",
-                                        "rbp",
-                                        "rsp",
-                                        "r8",
-                                        "r9",
-                                        "r10",
-                                        "r11",
-                                        "r12",
-                                        "r13",
-                                        "r14",
-                                        "r15",
-                                        "the return address"};
-    return reg < sizeof names / sizeof *names ? names[reg] : "another register";
+    static const char *const names[] = {"rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp",
+                                        "r8",  "r9",  "r10", "r11", "r12", "r13", "r14", "r15"};
+    const uint32_t count = sizeof names / sizeof *names;
+    return reg < count ? names[reg] : reg == count ? "the return address" : "another register";
 }
 
 static sentence describe(jitlamp_frame_rule rule)
@@ -81,19 +70,18 @@ static void print_json(const code_file *file, const unwind_audit *audit)
     json_t *list = json_array();
     for (size_t at = 0; at < audit->faults.count; at++) {
         const unwind_fault *fault = &audit->faults.items[at];
-        require_memory(!json_array_append_new(
-            list, json_pack("{so so so sI ss ss}", "function", json_of_text(name_of(file, fault)),
+        json_push(list,
+                  json_pack("{so so so sI ss ss}", "function", json_of_text(name_of(file, fault)),
                             "entry", json_of_address(elf_own_address(file->elf, fault->entry)),
                             "address", json_of_address(elf_own_address(file->elf, fault->address)),
                             "instructions", (json_int_t)fault->instruction_count, "table",
-                            describe(fault->stated).text, "code", describe(fault->derived).text)));
+                            describe(fault->stated).text, "code", describe(fault->derived).text));
     }
-    json_print(json_pack("{sI sI sI sI sI so}", "functions", (json_int_t)audit->function_count,
-                         "without_tables", (json_int_t)audit->tableless_count, "instructions",
-                         (json_int_t)audit->instruction_count, "agree",
-                         (json_int_t)audit->agreed_count, "disagree",
-                         (json_int_t)audit->disputed_count, "faults", list));
-    putchar('\n');
+    json_print_line(json_pack("{sI sI sI sI sI so}", "functions", (json_int_t)audit->function_count,
+                              "without_tables", (json_int_t)audit->tableless_count, "instructions",
+                              (json_int_t)audit->instruction_count, "agree",
+                              (json_int_t)audit->agreed_count, "disagree",
+                              (json_int_t)audit->disputed_count, "faults", list));
 }
 
 static void print_text(const code_file *file, const unwind_audit *audit)
@@ -102,15 +90,14 @@ static void print_text(const code_file *file, const unwind_audit *audit)
     for (size_t at = 0; at < audit->faults.count; at++) {
         const unwind_fault *fault = &audit->faults.items[at];
         const char *name = name_of(file, fault);
-        text escaped = {0};
         name = name ? demangle(&demangler, name) : "??";
-        require_memory(name && escape_append(&escaped, name));
-        printf("%s at 0x%" PRIx64 ": %zu instruction%s, from 0x%" PRIx64
+        require_memory(name);
+        print_escaped("", name, "");
+        printf(" at 0x%" PRIx64 ": %zu instruction%s, from 0x%" PRIx64
                "\n  table: %s\n  code:  %s\n",
-               escaped.items, elf_own_address(file->elf, fault->entry), fault->instruction_count,
+               elf_own_address(file->elf, fault->entry), fault->instruction_count,
                fault->instruction_count == 1 ? "" : "s", elf_own_address(file->elf, fault->address),
                describe(fault->stated).text, describe(fault->derived).text);
-        free(escaped.items);
     }
     demangler_release(&demangler);
     printf("%zu of %zu functions disagree with their tables.\n"
@@ -128,19 +115,11 @@ int command_check_unwind(int argc, char **argv)
 {
     bool is_json = false;
     unsigned threads = 0;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
-        is_json |= option == 'J';
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+        is_json |= option == OPTION_JSON;
         if (option == OPTION_THREADS)
             threads = threads_from(optarg);
-        else if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else if (option == '?')
-            return complain("see `jitlamp check-unwind --help`");
     }
-    if (argc - optind != 1)
-        return complain("check-unwind takes one file; see `jitlamp check-unwind --help`");
     code_file file;
     unwind_audit audit = {0};
     jitlamp_error error;
@@ -150,7 +129,6 @@ int command_check_unwind(int argc, char **argv)
         status = complain("%s", error.message);
     } else {
         (is_json ? print_json : print_text)(&file, &audit);
-        flush_output();
         status = audit.faults.count ? EXIT_FINDING : EXIT_SUCCESS;
     }
     free(audit.faults.items);

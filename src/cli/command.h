@@ -1,4 +1,5 @@
-/* The subcommands. Each gets its own name as argv[0], and returns the exit status. */
+/* The subcommands. Each gets its own name as argv[0], and returns the exit status.
+ * Standard output is flushed and checked afterwards. */
 #ifndef JITLAMP_CLI_COMMAND_H
 #define JITLAMP_CLI_COMMAND_H
 
@@ -11,9 +12,9 @@ enum {
     EXIT_BAD_INPUT = 2
 };
 
-static inline bool command_asks_for_help(int argc, char **argv)
+static inline bool command_is_help(const char *argument)
 {
-    return argc == 2 && (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"));
+    return !strcmp(argument, "--help") || !strcmp(argument, "-h");
 }
 
 int command_check_unwind(int argc, char **argv);
@@ -27,6 +28,20 @@ int command_lookup(int argc, char **argv);
 int command_same_code(int argc, char **argv);
 int command_symbolize(int argc, char **argv);
 int command_trace(int argc, char **argv);
+
+int command_heap_diff(int argc, char **argv);
+int command_heap_paths(int argc, char **argv);
+int command_heap_report(int argc, char **argv);
+int command_heap_shrink(int argc, char **argv);
+int command_heap_summary(int argc, char **argv);
+int command_heap_suspects(int argc, char **argv);
+int command_heap_top(int argc, char **argv);
+
+int command_trace_check(int argc, char **argv);
+int command_trace_export(int argc, char **argv);
+int command_trace_list(int argc, char **argv);
+int command_trace_print(int argc, char **argv);
+int command_trace_record(int argc, char **argv);
 
 /* The drop-ins, which run when the program is called by their names. */
 int command_addr2line(int argc, char **argv);

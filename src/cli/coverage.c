@@ -2,13 +2,12 @@
 #include "tools/audit/coverage.h"
 #include "cli/command.h"
 #include "cli/directories.h"
+#include "cli/escaped.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/sizes.h"
-#include "cli/threads.h"
-#include "tools/system/escape.h"
+#include "cli/syntax.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -23,12 +22,20 @@ static const char help[] =
 
 static const struct option options[] = {
     {"top", required_argument, NULL, 't'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     THREADS_OPTION,
     DIRECTORY_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "coverage",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
 
 static double percent(uint64_t part, uint64_t whole)
 {
@@ -55,13 +62,11 @@ static void print_total(const char *label, const coverage *total)
 static void print_function(const covered_function *function)
 {
     const coverage *coverage = &function->coverage;
-    text name = {0};
-    require_memory(escape_append(&name, function->name ? function->name : "??"));
-    printf("%9s  %6.1f%%  %9" PRIu64 "  %#10" PRIx64 "  %s\n",
+    printf("%9s  %6.1f%%  %9" PRIu64 "  %#10" PRIx64,
            readable_size_of(coverage_missing_bytes(coverage)).text,
            percent(coverage->covered_bytes, coverage->scope_bytes), variables_in(coverage),
-           function->address, name.items);
-    free(name.items);
+           function->address);
+    print_escaped("  ", function->name ? function->name : "??", "\n");
 }
 
 static void print_tables(const coverage_report *report)
@@ -104,22 +109,13 @@ static void print_object(const coverage_report *report)
         const covered_function *function = &report->worst.items[at];
         json_t *row = json_pack("{so so}", "name", json_of_text(function->name), "address",
                                 json_of_address(function->address));
-        require_memory(!json_object_update_new(row, json_of_coverage(&function->coverage)) &&
-                       !json_array_append_new(worst, row));
+        json_push(worst, json_merged(row, json_of_coverage(&function->coverage)));
     }
-    json_print(json_pack(
+    json_print_line(json_pack(
         "{so so so so sI sI so}", "parameters", json_of_coverage(&totals->parameters), "locals",
         json_of_coverage(&totals->locals), "all", json_of_coverage(&totals->all), "codeless",
         json_of_coverage(&totals->codeless), "function_bytes", (json_int_t)totals->function_bytes,
         "inlined_bytes", (json_int_t)totals->inlined_bytes, "worst", worst));
-    putchar('\n');
-}
-
-static size_t count_from(const char *argument)
-{
-    if (!*argument || argument[strspn(argument, "0123456789")])
-        exit(complain("--top takes a number of functions, not \"%s\"", argument));
-    return strtoull(argument, NULL, 10);
 }
 
 int command_coverage(int argc, char **argv)
@@ -127,22 +123,14 @@ int command_coverage(int argc, char **argv)
     unsigned threads = 0;
     size_t worst_count = 10;
     void (*print)(const coverage_report *) = print_tables;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
-        if (option == 'J')
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+        if (option == OPTION_JSON)
             print = print_object;
         else if (option == 't')
-            worst_count = count_from(optarg);
+            worst_count = count_from("--top", optarg, 0);
         else if (option == OPTION_THREADS)
             threads = threads_from(optarg);
-        else if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else
-            return complain("see `jitlamp coverage --help`");
     }
-    if (argc - optind != 1)
-        return complain("coverage takes one file; see `jitlamp coverage --help`");
     coverage_report report;
     jitlamp_error error;
     jitlamp_status status = coverage_measure(&report, argv[optind], directories_options(), threads,
@@ -150,6 +138,5 @@ int command_coverage(int argc, char **argv)
     if (!status)
         print(&report);
     coverage_release(&report);
-    flush_output();
     return status ? complain("%s", error.message) : EXIT_SUCCESS;
 }

@@ -4,14 +4,14 @@
 #include "cli/command.h"
 #include "cli/directories.h"
 #include "cli/messages.h"
+#include "cli/syntax.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 static const char help[] =
     "Usage: jitlamp crash PROGRAM CORE [OPTIONS]\n\n"
     "Prints the signal, and for each thread its stack through native and generated code, its open\n"
-    "spans and its last trace events. Exits with 1 if the report says that something is "
+    "spans and its last trace events. The exit status is 1 if the report says that something is\n"
     "missing.\n\n"
     "      --frames N        frames from each end of a deep stack (default: 64); 0 for all\n"
     "      --last N          events of each thread (default: 20)\n"
@@ -27,18 +27,19 @@ static const struct option options[] = {
     {"source", no_argument, NULL, 's'},
     {"trace", required_argument, NULL, 't'},
     {"sysroot", required_argument, NULL, 'r'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     DIRECTORY_OPTION,
     {0},
 };
 
-static uint64_t count_from(const char *option, const char *argument)
-{
-    if (!*argument || argument[strspn(argument, "0123456789")] || strlen(argument) > 18)
-        exit(complain("--%s takes a count, not \"%s\"", option, argument));
-    return strtoull(argument, NULL, 10);
-}
+static const syntax usage = {.name = "crash",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "a program and its core",
+                             .fewest_operands = 2,
+                             .most_operands = 2};
 
 static const char *word_event(crash_report *report, const merged_event *merged)
 {
@@ -76,7 +77,6 @@ static int print_report(crash_report *report, uint64_t last)
         crash_print_json(report);
     else
         crash_print_text(report);
-    flush_output();
     for (size_t at = 0; at < crash->core.threads.count; at++)
         free((void *)report->traces[at].events.items);
     free(report->traces);
@@ -89,28 +89,20 @@ int command_crash(int argc, char **argv)
     crash_report report = {.most_frames = 64};
     crash_options wanted = {0};
     uint64_t last = 20;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'f')
-            report.most_frames = count_from("frames", optarg);
+            report.most_frames = count_from("--frames", optarg, 0);
         else if (option == 'l')
-            last = count_from("last", optarg);
+            last = count_from("--last", optarg, 0);
         else if (option == 's')
             report.sources = &sources;
         else if (option == 't')
             wanted.trace = optarg;
         else if (option == 'r')
             wanted.sysroot = optarg;
-        else if (option == 'J')
+        else if (option == OPTION_JSON)
             report.is_json = true;
-        else if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else
-            return complain("see `jitlamp crash --help`");
     }
-    if (argc - optind != 2)
-        return complain("name a program and its core; see `jitlamp crash --help`");
     wanted.program = argv[optind];
     wanted.core = argv[optind + 1];
     wanted.files = *directories_options();

@@ -1,9 +1,8 @@
-/* A crash report as one JSON object. It is written a frame at a time, as a stack may have millions.
- */
+/* A crash report as one JSON object. It is written frame by frame, as a stack may have millions. */
 #include "cli/crash.h"
 #include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/trace.h"
+#include "cli/trace_json.h"
 
 #include <inttypes.h>
 
@@ -106,7 +105,7 @@ void crash_print_json(crash_report *report)
         print_thread(report, at);
     json_t *missing = json_array();
     for (size_t at = 0; at < gaps->count && at < MOST_GAPS; at++)
-        require_memory(!json_array_append_new(missing, json_of_text(gaps->messages[at])));
+        json_push(missing, json_of_text(gaps->messages[at]));
     print_member("], ", "missing", missing);
     printf(", \"missing_count\": %zu}\n", gaps->count);
 }

@@ -1,7 +1,6 @@
 /* A crash report for people. */
 #include "cli/crash.h"
-#include "cli/messages.h"
-#include "tools/system/escape.h"
+#include "cli/escaped.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,14 +8,6 @@
 enum {
     WIDEST_NAME = 32 /* a longer one pushes its own line out, and no other */
 };
-
-static void put(const char *string, int width)
-{
-    text escaped = {0};
-    require_memory(escape_append(&escaped, string));
-    printf("%-*s", width, escaped.items ? escaped.items : "");
-    free(escaped.items);
-}
 
 const char *crash_text_of_event(crash_report *report, const merged_event *merged)
 {
@@ -52,8 +43,7 @@ static void print_heading(const crash *crash)
     const core *core = &crash->core;
     if (core->process_id) {
         printf("Process %u: ", core->process_id);
-        put(core->command, 0);
-        putchar('\n');
+        print_escaped("", core->command, "\n");
     }
     if (crash_has_signal(crash))
         print_signal(&core->signal, core->has_signal_details, core->process_id);
@@ -74,10 +64,10 @@ static void print_place(const crash_row *row)
     const module *module = row->frame->location->place.module;
     fputs("  ", stdout);
     if (row->source->file && row->source->line) {
-        put(row->source->file, 0);
+        print_escaped("", row->source->file, "");
         printf(":%u", row->source->line);
     } else if (module && module->kind != MODULE_GENERATED) {
-        put(module->path ? module->path : "[vdso]", 0);
+        print_escaped("", module->path ? module->path : "[vdso]", "");
         printf("+0x%" PRIx64, row->frame->pc - module->bias);
     } else {
         fputs(row->frame->location->is_code ? "??" : "(not code)", stdout);
@@ -89,23 +79,23 @@ static void print_place(const crash_row *row)
                row->source->is_inlined ? "inlined" : "");
 }
 
-static void print_row(crash_report *report, const crash_row *row, int digits, int width)
+static void print_row(crash_report *report, const crash_row *row, int digits, size_t width)
 {
     if (row->skipped)
         printf("  ... %" PRIu64 " more frames; --frames 0 shows all\n", row->skipped);
     printf("  #%-*" PRIu64 " 0x%012" PRIx64 "  ", digits, row->number, row->frame->pc);
-    bool has_place = row->frame->method != UNWIND_SIGNAL;
-    put(name_of(row), has_place ? width : 0);
-    if (has_place)
+    size_t length = print_escaped("", name_of(row), "");
+    if (row->frame->method != UNWIND_SIGNAL) {
+        printf("%*s", length < width ? (int)(width - length) : 0, "");
         print_place(row);
+    }
     putchar('\n');
     const char *line =
         report->sources ? source_files_line(report->sources, row->source->file, row->source->line)
                         : NULL;
     if (line) {
         printf("%*s| ", digits + 20, "");
-        put(line, 0);
-        putchar('\n');
+        print_escaped("", line, "\n");
     }
     if (row->frame->method == UNWIND_FRAME_POINTER && !row->source->is_inlined)
         puts("  ... by the frame pointer, which is a guess: frames may be missing here");
@@ -122,7 +112,7 @@ static void print_stack(crash_report *report, size_t thread)
     }
     int digits = snprintf(NULL, 0, "%" PRIu64, rows.count - 1);
     while (crash_rows_next(&rows, &row))
-        print_row(report, &row, digits, (int)width);
+        print_row(report, &row, digits, width);
     if (rows.stack->stop)
         printf("  The stack stops here: %s.\n", rows.stack->stop);
 }
@@ -163,11 +153,8 @@ void crash_print_text(crash_report *report)
         print_thread(report, at);
     if (gaps->count)
         puts("\nWhat is missing:");
-    for (size_t at = 0; at < gaps->count && at < MOST_GAPS; at++) {
-        fputs("  ", stdout);
-        put(gaps->messages[at], 0);
-        putchar('\n');
-    }
+    for (size_t at = 0; at < gaps->count && at < MOST_GAPS; at++)
+        print_escaped("  ", gaps->messages[at], "\n");
     if (gaps->count > MOST_GAPS)
         printf("  and %zu more\n", gaps->count - MOST_GAPS);
 }

@@ -18,3 +18,11 @@ const jitlamp_program_options *directories_options(void)
 {
     return &options;
 }
+
+jitlamp_program_options directories_quiet_options(void)
+{
+    jitlamp_program_options quiet = options;
+    if (!getenv("JITLAMP_WARNINGS"))
+        quiet.warn = NULL;
+    return quiet;
+}

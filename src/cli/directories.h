@@ -1,21 +1,16 @@
-/* The option --debug-file-directory, which every command that reads DWARF takes. */
+/* Where --debug-file-directory says that debug files are. */
 #ifndef JITLAMP_CLI_DIRECTORIES_H
 #define JITLAMP_CLI_DIRECTORIES_H
 
 #include <jitlamp/program.h>
 
-enum {
-    OPTION_DIRECTORY = 0x1000
-};
-
-#define DIRECTORY_OPTION {"debug-file-directory", required_argument, NULL, OPTION_DIRECTORY}
-#define DIRECTORY_HELP                                                                             \
-    "      --debug-file-directory DIR\n"                                                           \
-    "                        look for debug files here, not in /usr/lib/debug; may repeat\n"
-
 void directories_add(const char *directory);
 
 /* The directories given so far, with warnings sent to standard error. */
 const jitlamp_program_options *directories_options(void);
+
+/* The same for a drop-in, with no warnings unless JITLAMP_WARNINGS is set. They would land on
+ * perf's screen, or in the middle of a sanitizer's report. */
+jitlamp_program_options directories_quiet_options(void);
 
 #endif

@@ -1,8 +1,6 @@
-/* jitlamp gdb */
+/* `jitlamp gdb`. */
 #include "cli/command.h"
 #include "cli/launch.h"
-
-#include <stdio.h>
 
 static const char help[] =
     "Usage: jitlamp gdb [GDB ARGS...]\n"
@@ -18,11 +16,8 @@ static const char help[] =
 
 int command_gdb(int argc, char **argv)
 {
-    if (command_asks_for_help(argc, argv)) {
-        fputs(help, stdout);
-        return EXIT_SUCCESS;
-    }
     const debugger gdb = {
+        .help = help,
         .variable = "JITLAMP_GDB",
         .names = (const char *const[]){"gdb", NULL},
         .python_check =

@@ -4,6 +4,7 @@
 #include "tools/snapshot/query/diff.h"
 
 enum {
+    DEFAULT_TOP = 15,
     CLASSES_FOR_EACH_PATH = 5
 };
 
@@ -18,6 +19,18 @@ static const char help[] =
     "      --top N           list N classes, and a path for every five (default: 15)\n"
     "      --json            one JSON object, with every class and exact numbers\n" THREADS_HELP
     "\nExample:\n  jitlamp heap diff 1.heapsnapshot 2.heapsnapshot 3.heapsnapshot\n";
+
+static const struct option options[] = {
+    TOP_OPTION, BY_PATH_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap diff",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "two or three files",
+                             .fewest_operands = 2,
+                             .most_operands = MOST_SNAPSHOTS};
 
 static const char *const reasons[] = {
     [DIFF_BY_WISH] = "as asked",
@@ -113,28 +126,23 @@ static json_t *json_of_diff(const diff *diff, size_t top)
                      "total_sizes", sizes, "classes", rows, "paths", paths);
 }
 
-static int run(const heap_request *request)
+int command_heap_diff(int argc, char **argv)
 {
-    size_t last = request->operand_count - 1;
+    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    size_t last = request.operand_count - 1;
     snapshot *snapshots[MOST_SNAPSHOTS] = {0};
-    diff diff = {.count = last + 1, .method = request->is_by_path ? DIFF_BY_WISH : DIFF_BY_ID};
-    diff.snapshots[last] = snapshots[last] = heap_open(request, last, NULL);
+    diff diff = {.count = last + 1, .method = request.is_by_path ? DIFF_BY_WISH : DIFF_BY_ID};
+    diff.snapshots[last] = snapshots[last] = heap_open(&request, last, NULL);
     for (size_t at = 0; at < last; at++)
         diff.snapshots[at] = snapshots[at] =
-            heap_open(request, at, &snapshots[last]->classes.interfaces);
+            heap_open(&request, at, &snapshots[last]->classes.interfaces);
     require_memory(diff_compare(&diff));
-    if (request->is_json)
-        heap_print_json(json_of_diff(&diff, request->top));
+    if (request.is_json)
+        json_print_line(json_of_diff(&diff, request.top));
     else
-        print_report(&diff, request->top);
+        print_report(&diff, request.top);
     diff_release(&diff);
     for (size_t at = 0; at <= last; at++)
         jitlamp_snapshot_close(snapshots[at]);
     return EXIT_SUCCESS;
 }
-
-const heap_command heap_diff = {"diff", "what grew between snapshots, and what holds it",
-                                help,   "two or three files",
-                                2,      MOST_SNAPSHOTS,
-                                "tp",   15,
-                                run};

@@ -3,16 +3,33 @@
 #include "cli/heap_trail.h"
 #include "cli/sizes.h"
 
+enum {
+    DEFAULT_TOP = 5
+};
+
 static const char help[] =
     "Usage: jitlamp heap paths FILE CLASS | NAME | @ID [OPTIONS]\n\n"
     "Shows why objects are alive. For a class, or a name such as 'onData()', it groups the "
     "objects\n"
     "whose shortest paths from the roots are alike, and prints an example of each. For one\n"
     "object, it prints a path for each reference to it, the shortest first. A star is an index or\n"
-    "key that may differ in a group.\n\n"
+    "key that may differ in a group. The exit status is 1 if there is no such class, name or\n"
+    "object.\n\n"
     "      --top N           print N paths (default: 5)\n"
     "      --json            one JSON object, with exact numbers\n" THREADS_HELP
     "\nExample:\n  jitlamp heap paths server.heapsnapshot Session\n";
+
+static const struct option options[] = {
+    TOP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap paths",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "a file, and a class or an @ID",
+                             .fewest_operands = 2,
+                             .most_operands = 2};
 
 static void group_chosen(path_groups *groups, const routes *routes, const uint64_t *chosen)
 {
@@ -69,11 +86,12 @@ static json_t *json_of_groups(const routes *routes, const path_groups *groups, u
                      json_of_count(groups->list.count), "paths", rows);
 }
 
-static int run(const heap_request *request)
+int command_heap_paths(int argc, char **argv)
 {
-    snapshot *snapshot = heap_open(request, 0, NULL);
+    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    snapshot *snapshot = heap_open(&request, 0, NULL);
     uint32_t node;
-    uint64_t *chosen = heap_select(snapshot, request->operands[1], &node);
+    uint64_t *chosen = heap_select(snapshot, request.operands[1], &node);
     routes routes;
     path_groups groups = {0};
     require_memory(routes_find(&routes, snapshot));
@@ -81,19 +99,13 @@ static int run(const heap_request *request)
         group_chosen(&groups, &routes, chosen);
     else
         require_memory(path_groups_of_references(&groups, &routes, node));
-    if (request->is_json)
-        heap_print_json(json_of_groups(&routes, &groups, node, request->top));
+    if (request.is_json)
+        json_print_line(json_of_groups(&routes, &groups, node, request.top));
     else
-        print_groups(&routes, &groups, node, request->top);
+        print_groups(&routes, &groups, node, request.top);
     path_groups_release(&groups);
     routes_release(&routes);
     free(chosen);
     jitlamp_snapshot_close(snapshot);
     return EXIT_SUCCESS;
 }
-
-const heap_command heap_paths = {"paths", "why an object or a class is alive",
-                                 help,    "a file, and a class or an @ID",
-                                 2,       2,
-                                 "t",     5,
-                                 run};

@@ -3,7 +3,7 @@
 #include "cli/heap_suspects.h"
 #include "cli/heap_words.h"
 #include "tools/snapshot/query/cells.h"
-#include "tools/snapshot/query/save.h"
+#include "tools/system/output.h"
 
 static const char help[] =
     "Usage: jitlamp heap report FILE [OPTIONS]\n\n"
@@ -12,6 +12,18 @@ static const char help[] =
     "  -o, --output OUT      where to write (default: FILE, ending in .html)\n"
     "      --json            say what was written in one JSON object\n" THREADS_HELP
     "\nExample:\n  jitlamp heap report server.heapsnapshot -o server.html\n";
+
+static const struct option options[] = {
+    OUTPUT_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap report",
+                             .help = help,
+                             .letters = ":o:h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
 
 __asm__(".pushsection .rodata\n"
         "report_page: .incbin \"" REPORT_PAGE "\"\n"
@@ -58,19 +70,20 @@ static void fill_page(text *page, json_t *findings)
     json_decref(findings);
 }
 
-static int run(const heap_request *request)
+int command_heap_report(int argc, char **argv)
 {
-    char *path = heap_output_path(request, ".html");
-    snapshot *snapshot = heap_open(request, 0, NULL);
+    heap_request request = heap_request_read(&usage, 0, argc, argv);
+    char *path = heap_output_path(&request, ".html");
+    snapshot *snapshot = heap_open(&request, 0, NULL);
     json_t *findings = json_merged(json_of_summary(snapshot), json_of_suspects(snapshot));
-    json_merged(findings, json_pack("{so so}", "file", json_of_text(basename(request->operands[0])),
+    json_merged(findings, json_pack("{so so}", "file", json_of_text(basename(request.operands[0])),
                                     "cells", json_of_cells(snapshot)));
     text page = {0};
     fill_page(&page, findings);
     jitlamp_error error;
-    jitlamp_status status = save_private(path, page.items, page.count, &error);
-    if (!status && request->is_json)
-        heap_print_json(json_pack("{so so}", "output", json_of_text(path), "file_size",
+    jitlamp_status status = output_save_private(path, page.items, page.count, &error);
+    if (!status && request.is_json)
+        json_print_line(json_pack("{so so}", "output", json_of_text(path), "file_size",
                                   json_of_count(page.count)));
     else if (!status)
         print_written(path, page.count, "");
@@ -79,10 +92,3 @@ static int run(const heap_request *request)
     free(path);
     return status ? complain("%s", error.message) : EXIT_SUCCESS;
 }
-
-const heap_command heap_report = {
-    "report", "one HTML page with the suspects, a treemap and the classes",
-    help,     "one file",
-    1,        1,
-    "o",      0,
-    run};

@@ -70,7 +70,7 @@ uint64_t *heap_select(const snapshot *snapshot, const char *operand, uint32_t *n
 {
     uint64_t *chosen = calloc(bits_rows(snapshot->graph.node_count) + 1, sizeof *chosen), id;
     require_memory(chosen);
-    bool is_id = heap_parse_number(operand + (*operand == '@'), &id);
+    bool is_id = syntax_read_decimal(operand + (*operand == '@'), &id);
     *node = NO_NODE;
     if (choose_classes(snapshot, operand, chosen) ||
         (!is_id && choose_names(snapshot, operand, chosen)))

@@ -2,7 +2,7 @@
 #ifndef JITLAMP_CLI_HEAP_SELECT_H
 #define JITLAMP_CLI_HEAP_SELECT_H
 
-#include "cli/heap.h"
+#include "cli/heap_request.h"
 
 /* Tries a class, an `@ID`, and then objects' own names, and exits if none fits. Either sets `node`,
  * or leaves it NO_NODE and returns a set of nodes, which the caller frees. */

@@ -21,6 +21,18 @@ static const char help[] =
     "      --json            say what was written in one JSON object\n" THREADS_HELP
     "\nExample:\n  jitlamp heap shrink huge.heapsnapshot -o small.heapsnapshot\n";
 
+static const struct option options[] = {
+    OUTPUT_OPTION, KEEP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap shrink",
+                             .help = help,
+                             .letters = ":o:h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
+
 static size_t default_keep(const snapshot *snapshot)
 {
     size_t share = snapshot->graph.node_count / DEFAULT_SHARE;
@@ -29,19 +41,20 @@ static size_t default_keep(const snapshot *snapshot)
                                        : share;
 }
 
-static int run(const heap_request *request)
+int command_heap_shrink(int argc, char **argv)
 {
-    char *path = heap_output_path(request, ".small.heapsnapshot");
-    snapshot *snapshot = heap_open(request, 0, NULL);
+    heap_request request = heap_request_read(&usage, 0, argc, argv);
+    char *path = heap_output_path(&request, ".small.heapsnapshot");
+    snapshot *snapshot = heap_open(&request, 0, NULL);
     draft draft = {0};
     size_t kept;
-    require_memory(shrink_into(&draft, snapshot,
-                               request->keep ? request->keep : default_keep(snapshot), &kept));
+    require_memory(
+        shrink_into(&draft, snapshot, request.keep ? request.keep : default_keep(snapshot), &kept));
     uint64_t file_size;
     jitlamp_error error;
     jitlamp_status status = draft_write(&draft, path, &file_size, &error);
-    if (!status && request->is_json)
-        heap_print_json(json_pack("{so so so so so}", "output", json_of_text(path), "file_size",
+    if (!status && request.is_json)
+        json_print_line(json_pack("{so so so so so}", "output", json_of_text(path), "file_size",
                                   json_of_count(file_size), "nodes",
                                   json_of_count(draft.nodes.count), "kept", json_of_count(kept),
                                   "total_size", json_of_count(snapshot_total_size(snapshot))));
@@ -57,6 +70,3 @@ static int run(const heap_request *request)
     free(path);
     return status ? complain("%s", error.message) : EXIT_SUCCESS;
 }
-
-const heap_command heap_shrink = {
-    "shrink", "a smaller snapshot that DevTools can open", help, "one file", 1, 1, "ok", 0, run};

@@ -1,8 +1,13 @@
 /* `jitlamp heap summary`. */
 #include "cli/heap_summary.h"
 
+#include "cli/escaped.h"
 #include "cli/heap_words.h"
 #include "cli/sizes.h"
+
+enum {
+    DEFAULT_TOP = 20
+};
 
 static const char help[] =
     "Usage: jitlamp heap summary FILE [OPTIONS]\n\n"
@@ -13,6 +18,18 @@ static const char help[] =
     "      --top N           list N classes (default: 20)\n"
     "      --json            one JSON object, with every class and exact numbers\n" THREADS_HELP
     "\nExample:\n  jitlamp heap summary server.heapsnapshot --top 40\n";
+
+static const struct option options[] = {
+    TOP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap summary",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
 
 json_t *json_of_summary(const snapshot *snapshot)
 {
@@ -56,16 +73,14 @@ static void print_table(const snapshot *snapshot, size_t top)
         printf("... and %s more (--top N)\n", phrase_of_count(classes->ranking.count - top).text);
 }
 
-static int run(const heap_request *request)
+int command_heap_summary(int argc, char **argv)
 {
-    snapshot *snapshot = heap_open_summary(request);
-    if (request->is_json)
-        heap_print_json(json_of_summary(snapshot));
+    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    snapshot *snapshot = heap_open_summary(&request);
+    if (request.is_json)
+        json_print_line(json_of_summary(snapshot));
     else
-        print_table(snapshot, request->top);
+        print_table(snapshot, request.top);
     jitlamp_snapshot_close(snapshot);
     return EXIT_SUCCESS;
 }
-
-const heap_command heap_summary = {
-    "summary", "the classes that retain most", help, "one file", 1, 1, "t", 20, run};

@@ -2,7 +2,7 @@
 #ifndef JITLAMP_CLI_HEAP_SUMMARY_H
 #define JITLAMP_CLI_HEAP_SUMMARY_H
 
-#include "cli/heap.h"
+#include "cli/heap_request.h"
 
 json_t *json_of_summary(const snapshot *snapshot);
 

@@ -19,6 +19,21 @@ static const char help[] =
     "      --json            one JSON object, with exact numbers\n" THREADS_HELP
     "\nExample:\n  jitlamp heap suspects server.heapsnapshot\n";
 
+static const struct option options[] = {
+    JSON_OPTION,
+    HELP_OPTION,
+    THREADS_OPTION,
+    {0},
+};
+
+static const syntax usage = {.name = "heap suspects",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
+
 /* "the variable `x`" or "the field `x`", if the program chose the edge's name; or else "". */
 static phrase phrase_of_field(const routes *routes, uint32_t edge)
 {
@@ -177,16 +192,14 @@ static void print_all(const snapshot *snapshot, json_t *found)
     json_decref(found);
 }
 
-static int run(const heap_request *request)
+int command_heap_suspects(int argc, char **argv)
 {
-    snapshot *snapshot = heap_open(request, 0, NULL);
-    if (request->is_json)
-        heap_print_json(json_of_suspects(snapshot));
+    heap_request request = heap_request_read(&usage, 0, argc, argv);
+    snapshot *snapshot = heap_open(&request, 0, NULL);
+    if (request.is_json)
+        json_print_line(json_of_suspects(snapshot));
     else
         print_all(snapshot, json_of_suspects(snapshot));
     jitlamp_snapshot_close(snapshot);
     return EXIT_SUCCESS;
 }
-
-const heap_command heap_suspects = {
-    "suspects", "what piles up, and the path that holds it", help, "one file", 1, 1, "", 0, run};

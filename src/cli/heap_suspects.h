@@ -2,7 +2,7 @@
 #ifndef JITLAMP_CLI_HEAP_SUSPECTS_H
 #define JITLAMP_CLI_HEAP_SUSPECTS_H
 
-#include "cli/heap.h"
+#include "cli/heap_request.h"
 
 /* "least_size" and "suspects". Each has its "text", as the terminal shows it. */
 json_t *json_of_suspects(const snapshot *snapshot);

@@ -4,14 +4,31 @@
 #include "cli/sizes.h"
 #include "tools/snapshot/query/largest.h"
 
+enum {
+    DEFAULT_TOP = 10
+};
+
 static const char help[] =
     "Usage: jitlamp heap top FILE [CLASS | NAME | @ID] [OPTIONS]\n\n"
     "Lists the objects that retain most, of all, or of one class or name. Given an object, it\n"
-    "prints the dominator tree under it: what would be freed with it, and with each of those.\n\n"
+    "prints the dominator tree under it: what would be freed with it, and with each of those.\n"
+    "The exit status is 1 if there is no such class, name or object.\n\n"
     "      --top N           list N objects, or N under each in a tree (default: 10)\n"
     "      --depth N         go N levels down a tree (default: 3)\n"
     "      --json            one JSON object, with exact numbers\n" THREADS_HELP
     "\nExample:\n  jitlamp heap top server.heapsnapshot @48213 --depth 2\n";
+
+static const struct option options[] = {
+    TOP_OPTION, DEPTH_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap top",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "a file, and perhaps a class or an @ID",
+                             .fewest_operands = 1,
+                             .most_operands = 2};
 
 static const char heading[] = " retained   share    shallow  distance  object";
 
@@ -102,25 +119,26 @@ static void find_tree(line_list *lines, const tree *tree, uint32_t place,
     free(pending.items);
 }
 
-static int run(const heap_request *request)
+int command_heap_top(int argc, char **argv)
 {
-    snapshot *snapshot = heap_open(request, 0, NULL);
+    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    snapshot *snapshot = heap_open(&request, 0, NULL);
     uint32_t node = NO_NODE;
     uint64_t *chosen =
-        request->operand_count > 1 ? heap_select(snapshot, request->operands[1], &node) : NULL;
+        request.operand_count > 1 ? heap_select(snapshot, request.operands[1], &node) : NULL;
     line_list lines = {0};
     if (node == NO_NODE)
-        find_largest(&lines, snapshot, chosen, request->top);
+        find_largest(&lines, snapshot, chosen, request.top);
     else
-        find_tree(&lines, &snapshot->tree, snapshot->tree.places[node], request);
-    if (request->is_json) {
+        find_tree(&lines, &snapshot->tree, snapshot->tree.places[node], &request);
+    if (request.is_json) {
         json_t *rows = json_array();
         for (size_t at = 0; at < lines.count; at++)
             json_push(rows,
                       node == NO_NODE
                           ? json_of_node(snapshot, snapshot->tree.nodes[lines.items[at].place])
                           : json_of_tree_line(snapshot, lines.items[at]));
-        heap_print_json(json_pack("{so}", node == NO_NODE ? "objects" : "tree", rows));
+        json_print_line(json_pack("{so}", node == NO_NODE ? "objects" : "tree", rows));
     } else {
         puts(heading);
         for (size_t at = 0; at < lines.count; at++)
@@ -131,9 +149,3 @@ static int run(const heap_request *request)
     jitlamp_snapshot_close(snapshot);
     return EXIT_SUCCESS;
 }
-
-const heap_command heap_top = {"top", "the objects that retain most, and the tree under one",
-                               help,  "a file, and perhaps a class or an @ID",
-                               1,     2,
-                               "td",  10,
-                               run};

@@ -1,5 +1,6 @@
 #include "cli/heap_words.h"
 
+#include "cli/escaped.h"
 #include "cli/sizes.h"
 #include "tools/system/escape.h"
 
@@ -121,14 +122,6 @@ phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
                                                        : phrase_of("{%s}", label.text);
 }
 
-void print_escaped(const char *before, const char *string, const char *after)
-{
-    text escaped = {0};
-    require_memory(escape_append(&escaped, string));
-    printf("%s%s%s", before, escaped.items, after);
-    free(escaped.items);
-}
-
 void print_written(const char *path, uint64_t size, const char *more)
 {
     print_escaped("Wrote ", path, phrase_of(" (%s).%s\n", readable_size_of(size).text, more).text);
@@ -137,11 +130,6 @@ void print_written(const char *path, uint64_t size, const char *more)
 double percent_of_heap(const snapshot *snapshot, uint64_t size)
 {
     return size ? 100.0 * (double)size / (double)snapshot_total_size(snapshot) : 0;
-}
-
-json_t *json_of_count(uint64_t count)
-{
-    return json_integer((json_int_t)count);
 }
 
 /* Many readers of JSON would round a larger number. */
@@ -171,15 +159,4 @@ json_t *json_of_node(const snapshot *snapshot, uint32_t node)
                      json_of_count(snapshot_shallow(snapshot, node)), "retained_size",
                      json_of_count(snapshot_retained(snapshot, node)), "distance",
                      (json_int_t)snapshot_distance(snapshot, node));
-}
-
-void json_push(json_t *array, json_t *value)
-{
-    require_memory(!json_array_append_new(array, value));
-}
-
-json_t *json_merged(json_t *object, json_t *more)
-{
-    require_memory(!json_object_update_new(object, more));
-    return object;
 }

@@ -3,7 +3,7 @@
 #ifndef JITLAMP_CLI_HEAP_WORDS_H
 #define JITLAMP_CLI_HEAP_WORDS_H
 
-#include "cli/heap.h"
+#include "cli/heap_request.h"
 
 typedef struct phrase {
     char text[640];
@@ -28,22 +28,15 @@ phrase phrase_of_members(const snapshot *snapshot, uint32_t example, uint32_t co
 /* `.name`, `[3]`, `variable name`, `{internal}`. */
 phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any);
 
-/* Prints all of `string`, however long. */
-void print_escaped(const char *before, const char *string, const char *after);
 /* Tells of a new file, with `more` on the same line. */
 void print_written(const char *path, uint64_t size, const char *more);
 
 double percent_of_heap(const snapshot *snapshot, uint64_t size);
 
-json_t *json_of_count(uint64_t count);
 json_t *json_of_id(const snapshot *snapshot, uint32_t node);
 /* "name", and "location" if it has one. */
 json_t *json_of_class(const snapshot *snapshot, uint32_t class_id);
 /* "id", "class", "name", "shallow_size", "retained_size" and "distance". */
 json_t *json_of_node(const snapshot *snapshot, uint32_t node);
-
-/* These take over their last argument, and exit when memory has run out. */
-void json_push(json_t *array, json_t *value);
-json_t *json_merged(json_t *object, json_t *more);
 
 #endif

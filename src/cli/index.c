@@ -2,15 +2,14 @@
 #include "tools/index/index.h"
 #include "cli/command.h"
 #include "cli/directories.h"
+#include "cli/escaped.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/meter.h"
 #include "cli/sizes.h"
-#include "cli/threads.h"
+#include "cli/syntax.h"
 #include "tools/export/export.h"
-#include "tools/system/escape.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -23,7 +22,7 @@ static const char help[] =
     "      --lldb-cache      fill lldb's index cache, and leave the file alone\n"
     "  -o, --output OUT      where to write the copy\n"
     "      --json            one JSON object on a line for each index\n" THREADS_HELP DIRECTORY_HELP
-    "\nExamples:\n  jitlamp index ./server\n  jitlamp index ./server --gdb-index -o "
+    "\nExample:\n  jitlamp index ./server\n  jitlamp index ./server --gdb-index -o "
     "server.indexed\n";
 
 static const struct option options[] = {
@@ -32,31 +31,30 @@ static const struct option options[] = {
     {"gdb-cache", no_argument, NULL, 'G'},
     {"lldb-cache", no_argument, NULL, 'L'},
     {"output", required_argument, NULL, 'o'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     THREADS_OPTION,
     DIRECTORY_OPTION,
     {0},
 };
 
-static void print_path(const char *path)
-{
-    text escaped = {0};
-    require_memory(escape_append(&escaped, path));
-    puts(escaped.items);
-    free(escaped.items);
-}
+static const syntax usage = {.name = "index",
+                             .help = help,
+                             .letters = ":o:h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
 
 static void print_written(const char *what, const char *path)
 {
     printf("wrote %s: ", what);
-    print_path(path);
+    print_escaped("", path, "\n");
 }
 
 static void print_written_as_json(const char *what, const char *path)
 {
-    json_print(json_pack("{ss so}", "wrote", what, "path", json_of_text(path)));
-    putchar('\n');
+    json_print_line(json_pack("{ss so}", "wrote", what, "path", json_of_text(path)));
 }
 
 static int print_summary(const char *path, const index_summary *summary, bool is_json)
@@ -65,18 +63,16 @@ static int print_summary(const char *path, const index_summary *summary, bool is
         return complain("the index of %s could not be cached, so each lookup will build it again",
                         path);
     if (is_json) {
-        json_print(json_pack("{so sb sI sI sI}", "path", json_of_text(summary->cache_path),
-                             "was_cached", !summary->is_new, "symbols",
-                             (json_int_t)summary->symbols, "addresses",
-                             (json_int_t)summary->addresses, "bytes", (json_int_t)summary->bytes));
-        putchar('\n');
+        json_print_line(
+            json_pack("{so sb sI sI sI}", "path", json_of_text(summary->cache_path), "was_cached",
+                      !summary->is_new, "symbols", (json_int_t)summary->symbols, "addresses",
+                      (json_int_t)summary->addresses, "bytes", (json_int_t)summary->bytes));
     } else {
         printf("%s %" PRIu64 " symbols at %" PRIu64 " addresses, in %s: ",
                summary->is_new ? "indexed" : "already indexed", summary->symbols,
                summary->addresses, readable_size_of(summary->bytes).text);
-        print_path(summary->cache_path);
+        print_escaped("", summary->cache_path, "\n");
     }
-    flush_output();
     return EXIT_SUCCESS;
 }
 
@@ -102,24 +98,16 @@ int command_index(int argc, char **argv)
     export_request request = {.program = directories_options(),
                               .progress.function = meter_if_terminal()};
     bool is_json = false;
-    for (int option; (option = getopt_long(argc, argv, "o:h", options, NULL)) >= 0;) {
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         request.wants_gdb_index |= option == 'g';
         request.wants_debug_names |= option == 'n';
         request.wants_gdb_cache |= option == 'G';
         request.wants_lldb_cache |= option == 'L';
         request.output = option == 'o' ? optarg : request.output;
-        is_json |= option == 'J';
+        is_json |= option == OPTION_JSON;
         if (option == OPTION_THREADS)
             request.threads = threads_from(optarg);
-        else if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else if (option == '?')
-            return complain("see `jitlamp index --help`");
     }
-    if (argc - optind != 1)
-        return complain("index takes one file; see `jitlamp index --help`");
     request.path = argv[optind];
     request.wrote = is_json ? print_written_as_json : print_written;
     bool wants_section = request.wants_gdb_index || request.wants_debug_names;
@@ -132,8 +120,5 @@ int command_index(int argc, char **argv)
     if (!wants_section && !request.wants_gdb_cache && !request.wants_lldb_cache)
         return index_for_lookup(&request, is_json);
     jitlamp_error error;
-    if (export_indexes(&request, &error))
-        return complain("%s", error.message);
-    flush_output();
-    return EXIT_SUCCESS;
+    return export_indexes(&request, &error) ? complain("%s", error.message) : EXIT_SUCCESS;
 }

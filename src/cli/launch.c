@@ -1,6 +1,7 @@
 #include "cli/launch.h"
 
 #include "cli/command.h"
+#include "cli/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -21,7 +22,7 @@ static bool find_extension(const char *name, char path[PATH_MAX])
     static const char *const places[] = {JITLAMP_BIN_TO_DATA, "share/jitlamp" /* a build tree */};
     char program[PATH_MAX];
     if (!realpath("/proc/self/exe", program)) {
-        fprintf(stderr, "jitlamp: cannot find itself in /proc/self/exe: %s\n", strerror(errno));
+        complain("cannot find itself in /proc/self/exe: %m");
         return false;
     }
     const char *directory = dirname(program);
@@ -31,8 +32,7 @@ static bool find_extension(const char *name, char path[PATH_MAX])
         if (realpath(candidate, path))
             return true;
     }
-    fprintf(stderr, "jitlamp: %s/%s/%s is missing: install jitlamp again\n", directory, places[0],
-            name);
+    complain("%s/%s/%s is missing: install jitlamp again", directory, places[0], name);
     return false;
 }
 
@@ -57,6 +57,8 @@ static int check_python(const debugger *debugger, const char *program, bool *has
     return error;
 }
 
+#define ADVICE "; install one with Python (on Debian: apt-get install %s), or name one in %s"
+
 static const char *find_debugger(const debugger *debugger)
 {
     const char *chosen[] = {getenv(debugger->variable), NULL};
@@ -69,20 +71,22 @@ static const char *find_debugger(const debugger *debugger)
         if (!error && has_python)
             return *name;
         if (!error)
-            fprintf(stderr, "jitlamp: %s has no working Python, which the extension needs.\n",
-                    *name);
+            complain("%s has no working Python, which the extension needs" ADVICE, *name,
+                     debugger->packages, debugger->variable);
     }
     if (error)
-        fprintf(stderr, "jitlamp: cannot run %s%s%s: %s.\n", names[0],
-                is_chosen ? ", named by " : "", is_chosen ? debugger->variable : "",
-                strerror(error));
-    fprintf(stderr, "Install one with Python (on Debian: apt-get install %s), or name one in %s.\n",
-            debugger->packages, debugger->variable);
+        complain("cannot run %s%s%s: %s" ADVICE, names[0], is_chosen ? ", named by " : "",
+                 is_chosen ? debugger->variable : "", strerror(error), debugger->packages,
+                 debugger->variable);
     return NULL;
 }
 
 int launch_debugger(const debugger *debugger, int argc, char **argv)
 {
+    if (argc == 2 && command_is_help(argv[1])) {
+        fputs(debugger->help, stdout);
+        return EXIT_SUCCESS;
+    }
     char extension[PATH_MAX];
     const char *program = find_debugger(debugger);
     if (!program || !find_extension(debugger->extension, extension))
@@ -98,7 +102,7 @@ int launch_debugger(const debugger *debugger, int argc, char **argv)
             arguments[index + 2] = argv[index];
         execvp(program, (char *const *)arguments);
     }
-    fprintf(stderr, "jitlamp: cannot run %s with %s: %s\n", program, extension, strerror(errno));
+    complain("cannot run %s with %s: %m", program, extension);
     free(load);
     free((void *)arguments);
     return EXIT_BAD_INPUT;

@@ -1,4 +1,4 @@
-/* jitlamp lldb */
+/* `jitlamp lldb`. */
 #include "cli/command.h"
 #include "cli/launch.h"
 
@@ -39,11 +39,8 @@ static char *import_command(const char *path)
 
 int command_lldb(int argc, char **argv)
 {
-    if (command_asks_for_help(argc, argv)) {
-        fputs(help, stdout);
-        return EXIT_SUCCESS;
-    }
     const debugger lldb = {
+        .help = help,
         .variable = "JITLAMP_LLDB",
         .names = (const char *const[]){"lldb", "lldb-19", NULL},
         .python_check = (const char *const[]){"-x", "-b", "-o", ("script " PYTHON_CHECK), NULL},

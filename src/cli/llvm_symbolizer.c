@@ -2,12 +2,12 @@
 #include "cli/answers.h"
 #include "cli/command.h"
 #include "cli/directories.h"
+#include "cli/escaped.h"
 #include "cli/messages.h"
 #include "cli/requests.h"
+#include "cli/syntax.h"
 #include "tools/symbolize/variables.h"
-#include "tools/system/escape.h"
 
-#include <getopt.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -46,11 +46,18 @@ static const struct option options[] = {
     {"relative-address", no_argument, NULL, 0},
     {"use-symbol-table", optional_argument, NULL, 0},
     {"debuginfod", no_argument, NULL, 0},
-    {"help", no_argument, NULL, 'h'},
+    HELP_OPTION,
     {"version", no_argument, NULL, 'v'},
     DIRECTORY_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "llvm-symbolizer",
+                             .help = help,
+                             .letters = ":e:afiCpshv",
+                             .options = options,
+                             .most_operands = SIZE_MAX,
+                             .is_llvms = true};
 
 typedef struct module {
     jitlamp_symbolizer *symbolizer; /* NULL if the file could not be opened */
@@ -74,10 +81,7 @@ static module *module_at(session *session, const char *path)
         return module;
     module = calloc(1, sizeof *module);
     require_memory(module && map_put(&session->modules, key, (uintptr_t)module));
-    jitlamp_program_options program = *directories_options();
-    /* A warning would land in the middle of a sanitizer's report. */
-    if (!getenv("JITLAMP_WARNINGS"))
-        program.warn = NULL;
+    jitlamp_program_options program = directories_quiet_options();
     jitlamp_error error;
     if (jitlamp_symbolizer_open(path, &program, &module->symbolizer, &error))
         complain("%s", error.message);
@@ -86,10 +90,7 @@ static module *module_at(session *session, const char *path)
 
 static void print_text(const char *string, const char *after)
 {
-    text escaped = {0};
-    require_memory(escape_append(&escaped, string ? string : "??"));
-    printf("%s%s", escaped.items, after);
-    free(escaped.items);
+    print_escaped("", string ? string : "??", after);
 }
 
 static void print_data(module *module, uint64_t address, const answer_style *style)
@@ -228,8 +229,6 @@ static bool take_option(session *session, int option, const char *value)
         style->shows_functions = strcmp(value, "none") != 0;
         set_flag(style, JITLAMP_SYMBOLIZE_SHORT_NAMES, !strcmp(value, "short"));
     }
-    if (option == OPTION_DIRECTORY)
-        directories_add(value);
     if (option == 'O')
         style->layout = strcmp(value, "GNU") ? LAYOUT_LLVM : LAYOUT_LLVM_AS_GNU;
     return option == 'O'   ? !strcmp(value, "GNU") || !strcmp(value, "LLVM")
@@ -240,13 +239,9 @@ static bool take_option(session *session, int option, const char *value)
 int command_llvm_symbolizer(int argc, char **argv)
 {
     session session = {.style = {LAYOUT_LLVM, JITLAMP_SYMBOLIZE_DEMANGLE, .shows_functions = true}};
-    for (int option; (option = getopt_long_only(argc, argv, "e:afiCpshv", options, NULL)) >= 0;) {
-        if (option == 'h')
-            return fputs(help, stdout) < 0;
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'v')
             return puts("jitlamp " JITLAMP_VERSION ", compatible with llvm-symbolizer") < 0;
-        if (option == '?')
-            return complain("see `llvm-symbolizer --help`");
         if (!take_option(&session, option, optarg ? optarg : ""))
             return complain("\"%s\" is not a value that `llvm-symbolizer --help` lists", optarg);
     }

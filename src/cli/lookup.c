@@ -1,15 +1,14 @@
 /* `jitlamp lookup`. */
 #include "cli/command.h"
 #include "cli/directories.h"
+#include "cli/escaped.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/meter.h"
-#include "cli/threads.h"
-#include "tools/system/escape.h"
+#include "cli/syntax.h"
 
 #include <jitlamp/index.h>
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -23,17 +22,25 @@ static const char help[] =
     "      --glob            NAME is a shell pattern, even if something has that name\n"
     "      --regex           NAME is an extended regular expression\n"
     "      --json            one JSON object on a line for each match\n" THREADS_HELP DIRECTORY_HELP
-    "\nExamples:\n  jitlamp lookup ./server Parser::next\n  jitlamp lookup ./server 'http_*'\n";
+    "\nExample:\n  jitlamp lookup ./server Parser::next\n  jitlamp lookup ./server 'http_*'\n";
 
 static const struct option options[] = {
     {"glob", no_argument, NULL, 'g'},
     {"regex", no_argument, NULL, 'r'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     THREADS_OPTION,
     DIRECTORY_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "lookup",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "a file and a name",
+                             .fewest_operands = 2,
+                             .most_operands = 2};
 
 static const char *const kind_names[] = {
     [JITLAMP_SYMBOL_FUNCTION] = "function", [JITLAMP_SYMBOL_INLINED] = "inlined",
@@ -41,53 +48,39 @@ static const char *const kind_names[] = {
     [JITLAMP_SYMBOL_TYPE] = "type",
 };
 
-typedef struct report {
-    size_t count;
-    text scratch;
-} report;
-
-static const char *escaped(report *report, const char *string)
+static void print_place(const char *before, const char *file, uint32_t line)
 {
-    report->scratch.count = 0;
-    require_memory(escape_append(&report->scratch, string));
-    return report->scratch.items;
+    print_escaped(before, file ? file : "??", "");
+    printf(":%" PRIu32, line);
 }
 
-static void print_place(report *report, const char *file, uint32_t line)
+static bool print_row(void *count, const jitlamp_symbol *symbol)
 {
-    printf("%s:%" PRIu32, escaped(report, file ? file : "??"), line);
-}
-
-static bool print_row(void *context, const jitlamp_symbol *symbol)
-{
-    report *report = context;
     char address[sizeof "0x" + 16] = "-";
     if (symbol->has_address)
         snprintf(address, sizeof address, "0x%" PRIx64, symbol->address);
-    printf("%-12s  %10s  %s  ", kind_names[symbol->kind], address, escaped(report, symbol->name));
+    printf("%-12s  %10s  ", kind_names[symbol->kind], address);
+    print_escaped("", symbol->name, "  ");
     if (symbol->file || symbol->line)
-        print_place(report, symbol->file, symbol->line);
+        print_place("", symbol->file, symbol->line);
     else
         putchar('-');
-    if (symbol->call_file || symbol->call_line) {
-        fputs("  called at ", stdout);
-        print_place(report, symbol->call_file, symbol->call_line);
-    }
+    if (symbol->call_file || symbol->call_line)
+        print_place("  called at ", symbol->call_file, symbol->call_line);
     putchar('\n');
-    report->count++;
+    ++*(size_t *)count;
     return !ferror(stdout);
 }
 
-static bool print_object(void *context, const jitlamp_symbol *symbol)
+static bool print_object(void *count, const jitlamp_symbol *symbol)
 {
-    json_print(json_pack(
+    json_print_line(json_pack(
         "{ss so so so so so so so}", "kind", kind_names[symbol->kind], "address",
         symbol->has_address ? json_of_address(symbol->address) : json_null(), "name",
         json_of_text(symbol->name), "linkage_name", json_of_text(symbol->linkage_name), "file",
         json_of_text(symbol->file), "line", json_of_line(symbol->line), "call_file",
         json_of_text(symbol->call_file), "call_line", json_of_line(symbol->call_line)));
-    putchar('\n');
-    ((report *)context)->count++;
+    ++*(size_t *)count;
     return !ferror(stdout);
 }
 
@@ -98,22 +91,21 @@ static int look_up(const char *path, const char *name, const jitlamp_index_optio
     jitlamp_error error;
     if (jitlamp_index_open(path, settings, &index, &error))
         return complain("%s", error.message);
-    report report = {0};
-    jitlamp_status status = jitlamp_index_lookup(index, name, match, print, &report, &error);
+    size_t count = 0;
+    jitlamp_status status = jitlamp_index_lookup(index, name, match, print, &count, &error);
     /* `operator*` and `operator[]` are names. */
-    if (!status && !report.count && match == JITLAMP_MATCH_NAME && strpbrk(name, "*?["))
-        status = jitlamp_index_lookup(index, name, JITLAMP_MATCH_GLOB, print, &report, &error);
+    if (!status && !count && match == JITLAMP_MATCH_NAME && strpbrk(name, "*?["))
+        status = jitlamp_index_lookup(index, name, JITLAMP_MATCH_GLOB, print, &count, &error);
     jitlamp_index_close(index);
-    free(report.scratch.items);
     flush_output();
     if (status)
         return complain("%s", error.message);
-    if (!report.count)
+    if (!count)
         complain("nothing in %s matches \"%s\"%s", path, name,
                  match == JITLAMP_MATCH_NAME && strchr(name, '(')
                      ? "; a function's name goes without its parameters"
                      : "");
-    return report.count ? EXIT_SUCCESS : EXIT_FINDING;
+    return count ? EXIT_SUCCESS : EXIT_FINDING;
 }
 
 int command_lookup(int argc, char **argv)
@@ -122,19 +114,11 @@ int command_lookup(int argc, char **argv)
         .size = sizeof settings, .program = directories_options(), .progress = meter_if_terminal()};
     jitlamp_match_kind match = JITLAMP_MATCH_NAME;
     jitlamp_symbol_visitor *print = print_row;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         match = option == 'g' ? JITLAMP_MATCH_GLOB : option == 'r' ? JITLAMP_MATCH_REGEX : match;
-        print = option == 'J' ? print_object : print;
+        print = option == OPTION_JSON ? print_object : print;
         if (option == OPTION_THREADS)
             settings.threads = threads_from(optarg);
-        else if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else if (option == '?')
-            return complain("see `jitlamp lookup --help`");
     }
-    if (argc - optind != 2)
-        return complain("lookup takes a file and a name; see `jitlamp lookup --help`");
     return look_up(argv[optind], argv[optind + 1], &settings, match, print);
 }

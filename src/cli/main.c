@@ -1,5 +1,7 @@
 /* The jitlamp command: finds the subcommand and runs it. */
 #include "cli/command.h"
+#include "cli/menu.h"
+#include "cli/messages.h"
 
 #include <jitlamp/base.h>
 
@@ -7,11 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct {
-    const char *name;
-    const char *summary;
-    int (*run)(int argc, char **argv);
-} commands[] = {
+static const menu_item commands[] = {
     {"gdb", "debug a JIT in gdb, in linear time", command_gdb},
     {"lldb", "debug a JIT that embeds jitlamp in lldb", command_lldb},
     {"symbolize", "turn addresses into functions, inlined calls and lines", command_symbolize},
@@ -23,20 +21,28 @@ static const struct {
     {"trace", "list tracepoints; record, print, export and check traces", command_trace},
     {"heap", "analyse heap snapshots, and find leaks", command_heap},
     {"crash", "report a core's signal, stacks and last events", command_crash},
+    {0},
 };
 
-enum {
-    COMMAND_COUNT = sizeof commands / sizeof *commands
-};
+static const menu main_menu = {
+    .name = "jitlamp",
+    .opening = "Usage: jitlamp COMMAND [ARGUMENTS...]\n",
+    .items = commands,
+    .closing =
+        "`jitlamp COMMAND --help` describes one, and `jitlamp --version` prints the version.\n"
+        "\nExample:\n  jitlamp gdb -ex run -ex bt --args ./my-vm program.src\n"};
 
-static void print_usage(FILE *out)
+static int run(int argc, char **argv)
 {
-    fputs("Usage: jitlamp COMMAND [ARGUMENTS...]\n\nCommands:\n", out);
-    for (size_t index = 0; index < COMMAND_COUNT; index++)
-        fprintf(out, "  %-13s %s\n", commands[index].name, commands[index].summary);
-    fputs("\n`jitlamp COMMAND --help` describes one, and `jitlamp --version` prints the version.\n"
-          "\nExample:\n  jitlamp gdb -ex run -ex bt --args ./my-vm program.src\n",
-          out);
+    const char *called = argc ? basename(argv[0]) : "";
+    if (strstr(called, "addr2line"))
+        return command_addr2line(argc, argv);
+    if (strstr(called, "llvm-symbolizer"))
+        return command_llvm_symbolizer(argc, argv);
+    if (argc < 2 || strcmp(argv[1], "--version") != 0)
+        return menu_run(&main_menu, argc, argv);
+    puts("jitlamp " JITLAMP_VERSION);
+    return EXIT_SUCCESS;
 }
 
 int main(int argc, char **argv)
@@ -45,26 +51,7 @@ int main(int argc, char **argv)
     mallopt(M_TOP_PAD, 16 << 20);
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
-    const char *called = argc ? basename(argv[0]) : "";
-    if (strstr(called, "addr2line"))
-        return command_addr2line(argc, argv);
-    if (strstr(called, "llvm-symbolizer"))
-        return command_llvm_symbolizer(argc, argv);
-    if (argc < 2) {
-        print_usage(stderr);
-        return EXIT_BAD_INPUT;
-    }
-    if (command_asks_for_help(argc, argv)) {
-        print_usage(stdout);
-        return EXIT_SUCCESS;
-    }
-    if (!strcmp(argv[1], "--version")) {
-        puts("jitlamp " JITLAMP_VERSION);
-        return EXIT_SUCCESS;
-    }
-    for (size_t index = 0; index < COMMAND_COUNT; index++)
-        if (!strcmp(argv[1], commands[index].name))
-            return commands[index].run(argc - 1, argv + 1);
-    fprintf(stderr, "jitlamp: there is no command \"%s\"; see `jitlamp --help`\n", argv[1]);
-    return EXIT_BAD_INPUT;
+    int status = run(argc, argv);
+    flush_output();
+    return status;
 }

@@ -1,12 +1,12 @@
 #include "cli/requests.h"
 
-#include "cli/command.h"
 #include "cli/messages.h"
 #include "containers/vector.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <poll.h>
+#include <string.h>
 #include <unistd.h>
 
 enum {

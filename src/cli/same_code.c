@@ -2,12 +2,12 @@
 #include "tools/audit/same_code.h"
 #include "cli/command.h"
 #include "cli/directories.h"
+#include "cli/escaped.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/sizes.h"
-#include "tools/system/escape.h"
+#include "cli/syntax.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -21,22 +21,22 @@ static const char help[] =
     "  jitlamp same-code plain.o debug.o\n";
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     DIRECTORY_OPTION,
     {0},
 };
 
+static const syntax usage = {.name = "same-code",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "two files",
+                             .fewest_operands = 2,
+                             .most_operands = 2};
+
 static const char *const kind_names[] = {
     [DIFFERENCE_FUNCTION] = "function", [DIFFERENCE_DATA] = "data", [DIFFERENCE_SYMBOL] = "symbol"};
-
-static void print_escaped(const char *before, const char *string, const char *after)
-{
-    text escaped = {0};
-    require_memory(escape_append(&escaped, string));
-    printf("%s%s%s", before, escaped.items, after);
-    free(escaped.items);
-}
 
 static const char *path_of(const same_code_report *report, int side)
 {
@@ -95,9 +95,8 @@ static json_t *json_of_side(const difference_side *side)
         return json_null();
     json_t *lines = json_array();
     for (size_t at = 0; at < side->line_count; at++)
-        require_memory(!json_array_append_new(
-            lines, json_pack("{sI so}", "offset", (json_int_t)side->lines[at].offset, "text",
-                             json_of_text(side->lines[at].text))));
+        json_push(lines, json_pack("{sI so}", "offset", (json_int_t)side->lines[at].offset, "text",
+                                   json_of_text(side->lines[at].text)));
     return json_pack("{so sI so so}", "address", json_of_address(side->address), "size",
                      (json_int_t)side->size, "lines", lines, "leads_to", json_of_text(side->data));
 }
@@ -107,35 +106,24 @@ static void print_object(const same_code_report *report)
     json_t *differences = json_array();
     for (size_t at = 0; at < report->differences.count; at++) {
         const difference *each = &report->differences.items[at];
-        require_memory(!json_array_append_new(
-            differences, json_pack("{ss so so so}", "kind", kind_names[each->kind], "name",
-                                   json_of_text(each->name), "a", json_of_side(&each->sides[0]),
-                                   "b", json_of_side(&each->sides[1]))));
+        json_push(differences,
+                  json_pack("{ss so so so}", "kind", kind_names[each->kind], "name",
+                            json_of_text(each->name), "a", json_of_side(&each->sides[0]), "b",
+                            json_of_side(&each->sides[1])));
     }
-    json_print(json_pack("{sb sb sb sI sI sI so}", "same", !report->differences.count, "by_symbols",
-                         report->has_symbols[0] && report->has_symbols[1],
-                         "skipped_exception_tables", report->has_exception_tables, "functions",
-                         (json_int_t)report->function_count, "code_bytes",
-                         (json_int_t)report->code_bytes, "data_objects",
-                         (json_int_t)report->data_count, "differences", differences));
-    putchar('\n');
+    json_print_line(json_pack("{sb sb sb sI sI sI so}", "same", !report->differences.count,
+                              "by_symbols", report->has_symbols[0] && report->has_symbols[1],
+                              "skipped_exception_tables", report->has_exception_tables, "functions",
+                              (json_int_t)report->function_count, "code_bytes",
+                              (json_int_t)report->code_bytes, "data_objects",
+                              (json_int_t)report->data_count, "differences", differences));
 }
 
 int command_same_code(int argc, char **argv)
 {
     void (*print)(const same_code_report *) = print_report;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
-        if (option == 'J')
-            print = print_object;
-        else if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else
-            return complain("see `jitlamp same-code --help`");
-    }
-    if (argc - optind != 2)
-        return complain("same-code takes two files; see `jitlamp same-code --help`");
+    while (syntax_next_option(&usage, argc, argv) == OPTION_JSON)
+        print = print_object;
     same_code_report report;
     jitlamp_error error;
     const char *const paths[] = {argv[optind], argv[optind + 1]};
@@ -144,6 +132,5 @@ int command_same_code(int argc, char **argv)
         print(&report);
     bool differs = report.differences.count;
     same_code_release(&report);
-    flush_output();
     return status ? complain("%s", error.message) : differs ? EXIT_FINDING : EXIT_SUCCESS;
 }

@@ -4,9 +4,9 @@
 #include "cli/directories.h"
 #include "cli/messages.h"
 #include "cli/requests.h"
+#include "cli/syntax.h"
 
 #include <ctype.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -37,12 +37,18 @@ static const struct option options[] = {
     {"target", required_argument, NULL, 'b'},
     {"recurse-limit", no_argument, NULL, 'R'},
     {"no-recurse-limit", no_argument, NULL, 'r'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     {"version", no_argument, NULL, 'V'},
     DIRECTORY_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "symbolize",
+                             .help = help,
+                             .letters = ":e:afiCpsj:b:rRhHvV",
+                             .options = options,
+                             .most_operands = SIZE_MAX};
 
 static const char usual_path[] = "a.out";
 
@@ -123,10 +129,8 @@ static void handle(void *context, char **lines, size_t count)
 static int serve(session *session, const char *path, const char *section, char **arguments,
                  size_t count)
 {
-    jitlamp_program_options program = *directories_options();
-    /* perf leaves our standard error on its own screen, and asks about every stripped library. */
-    if (session->is_drop_in && !getenv("JITLAMP_WARNINGS"))
-        program.warn = NULL;
+    jitlamp_program_options program =
+        session->is_drop_in ? directories_quiet_options() : *directories_options();
     jitlamp_error error;
     if (jitlamp_symbolizer_open(path, &program, &session->symbolizer, &error))
         return complain("%s%s", error.message, path == usual_path ? "; name the file with -e" : "");
@@ -148,27 +152,22 @@ static int run(int argc, char **argv, bool is_drop_in)
     session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST, .is_drop_in = is_drop_in};
     answer_style *style = &session.style;
     const char *path = usual_path, *section = NULL;
-    for (int option;
-         (option = getopt_long(argc, argv, "e:afiCpsj:b:rRhHvV", options, NULL)) >= 0;) {
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         path = option == 'e' ? optarg : path;
         section = option == 'j' ? optarg : section;
         style->shows_addresses |= option == 'a';
         style->shows_functions |= option == 'f';
         style->is_pretty |= option == 'p';
         style->shows_base_names |= option == 's';
-        style->layout = option == 'J' ? LAYOUT_JSON : style->layout;
+        style->layout = option == OPTION_JSON ? LAYOUT_JSON : style->layout;
         if (option == 'i')
             style->flags &= ~(unsigned)JITLAMP_SYMBOLIZE_INNERMOST;
         else if (option == 'C' && !(optarg && !strcmp(optarg, "none")))
             style->flags |= JITLAMP_SYMBOLIZE_DEMANGLE;
-        else if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-        else if (option == 'h' || option == 'H')
+        else if (option == 'H')
             return fputs(help, stdout) < 0;
         else if (option == 'v' || option == 'V')
             return puts("jitlamp " JITLAMP_VERSION ", compatible with GNU addr2line") < 0;
-        else if (option == '?')
-            return complain("see `jitlamp symbolize --help`");
     }
     if (!style->shows_functions && style->layout != LAYOUT_JSON)
         style->flags &= ~(unsigned)JITLAMP_SYMBOLIZE_DEMANGLE;

@@ -2,25 +2,34 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/trace.h"
+#include "cli/syntax.h"
+#include "cli/trace_input.h"
 
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 static const char help[] =
-    "Usage: jitlamp trace check FILE... [--json]\n\n"
+    "Usage: jitlamp trace check FILE... [OPTIONS]\n\n"
     "Reads every event, and reports damage, events that are lost or missing, spans that are\n"
-    "unbalanced or were still open at the end, and the program's own warnings. It exits with 1 if\n"
-    "there are any. Events that a full ring has overwritten are counted, and are no finding.\n\n"
-    "      --json   one JSON object\n"
+    "unbalanced or were still open at the end, and the program's own warnings. The exit status\n"
+    "is 1 if there are any. Events that a full ring has overwritten are counted, and are no\n"
+    "finding.\n\n"
+    "      --json              one JSON object\n"
     "\nExample:\n  jitlamp trace check vm.trace\n";
 
 static const struct option options[] = {
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "trace check",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "one or more traces",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
 
 typedef struct checker {
     trace_input input;
@@ -32,7 +41,7 @@ static void keep_message(void *context, trace_fault fault, const char *message)
 {
     checker *checker = context;
     if (trace_input_has_room(&checker->input, fault))
-        require_memory(!json_array_append_new(checker->messages, json_of_text(message)));
+        json_push(checker->messages, json_of_text(message));
 }
 
 static bool count_event(void *checker, __attribute__((unused)) const merged_event *event)
@@ -63,21 +72,14 @@ static void print_object(const checker *checker)
         require_memory(!json_object_set_new(
             report, keys[fault], json_integer((json_int_t)checker->input.files.faults[fault])));
     require_memory(!json_object_set(report, "messages", checker->messages));
-    json_print(report);
-    putchar('\n');
+    json_print_line(report);
 }
 
 int command_trace_check(int argc, char **argv)
 {
     bool is_json = false, has_findings = false;
-    for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
-        if (option == 'J')
-            is_json = true;
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else
-            return complain("see `jitlamp trace check --help`");
-    }
+    while (syntax_next_option(&usage, argc, argv) == OPTION_JSON)
+        is_json = true;
     checker checker = {.input.files = {.report = keep_message, .context = &checker},
                        .messages = json_array()};
     trace_input_open(&checker.input, argc, argv);
@@ -89,7 +91,6 @@ int command_trace_check(int argc, char **argv)
         print_object(&checker);
     else
         print_report(&checker, has_findings);
-    flush_output();
     json_decref(checker.messages);
     trace_input_close(&checker.input);
     return has_findings ? EXIT_FINDING : EXIT_SUCCESS;

@@ -1,18 +1,19 @@
 /* `jitlamp trace export`. */
 #include "cli/command.h"
-#include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/trace.h"
+#include "cli/syntax.h"
+#include "cli/trace_input.h"
+#include "cli/trace_json.h"
 #include "tools/events/ctf.h"
+#include "tools/system/input.h"
 #include "tools/system/output.h"
 
 #include <errno.h>
-#include <getopt.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 static const char help[] =
-    "Usage: jitlamp trace export FILE... [-o OUT] [OPTIONS]\n\n"
+    "Usage: jitlamp trace export FILE... [OPTIONS]\n\n"
     "Converts a trace to Chrome's JSON, which Perfetto, DevTools and speedscope open, or to the\n"
     "Common Trace Format, which babeltrace2 and Trace Compass do.\n\n"
     "      --format FORMAT     chrome, the default, or ctf; or just --chrome or --ctf\n"
@@ -26,9 +27,17 @@ static const struct option options[] = {
     {"chrome", no_argument, NULL, 'c'},
     {"ctf", no_argument, NULL, 'C'},
     {"output", required_argument, NULL, 'o'},
-    {"help", no_argument, NULL, 'h'},
+    HELP_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "trace export",
+                             .help = help,
+                             .letters = ":o:h" FILTER_SHORT_OPTIONS,
+                             .options = options,
+                             .operands = "one or more traces",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
 
 typedef struct exporter {
     trace_input input;
@@ -171,37 +180,26 @@ static int write_ctf(exporter *exporter, const char *directory)
     return result;
 }
 
-static bool is_an_input(const char *target, char **inputs)
-{
-    struct stat one, other;
-    for (; *inputs && !stat(target, &one); inputs++)
-        if (!stat(*inputs, &other) && one.st_dev == other.st_dev && one.st_ino == other.st_ino)
-            return true;
-    return false;
-}
-
 int command_trace_export(int argc, char **argv)
 {
     static exporter exporter;
     const char *format = "chrome", *target = NULL;
-    for (int option;
-         (option = getopt_long(argc, argv, FILTER_SHORT_OPTIONS "o:h", options, NULL)) >= 0;) {
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'f' || option == 'c' || option == 'C')
             format = option == 'f' ? optarg : option == 'c' ? "chrome" : "ctf";
         else if (option == 'o')
             target = strcmp(optarg, "-") != 0 ? optarg : NULL;
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else if (!trace_input_take_option(&exporter.input, option, optarg))
-            return complain("see `jitlamp trace export --help`");
+        else
+            trace_input_take_option(&exporter.input, option, optarg);
     }
     bool is_ctf = !strcmp(format, "ctf");
     if (!is_ctf && strcmp(format, "chrome") != 0)
-        return complain("the formats are chrome and ctf, not \"%s\"", format);
+        return complain("--format takes chrome or ctf, not \"%s\"", format);
     if (is_ctf && !target)
         return complain("CTF is a directory: name one with -o");
-    if (target && is_an_input(target, argv + optind))
-        return complain("%s is the trace itself", target);
+    for (int at = optind; target && at < argc; at++)
+        if (file_is_same(target, argv[at]))
+            return complain("%s is the trace itself: name another output", target);
     trace_input_open(&exporter.input, argc, argv);
     exporter.out = stdout;
     int result = EXIT_SUCCESS;

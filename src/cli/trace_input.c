@@ -1,14 +1,12 @@
-/* Opening traces for a command, filtering their events, and warning of their faults. */
-#include "cli/command.h"
-#include "cli/json.h"
+#include "cli/trace_input.h"
+
 #include "cli/messages.h"
-#include "cli/trace.h"
-#include "format/trace_frames.h"
+#include "cli/syntax.h"
 #include "format/trace_selection.h"
 #include "tools/events/namer.h"
 
-#include <getopt.h>
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     MOST_MESSAGES = 10 /* of each kind */
@@ -34,31 +32,27 @@ void trace_add_selection(text *selection, const char *more)
                    text_append(selection, more, strlen(more)));
 }
 
-static uint64_t time_from(const char *argument)
+static uint64_t time_from(const char *option, const char *argument)
 {
     char *end;
     double seconds = strtod(argument, &end);
     if (end == argument || *end || !(seconds >= 0 && seconds < 1e10))
-        exit(complain("a time is seconds from the start of the trace, not \"%s\"", argument));
+        exit(
+            complain("%s takes seconds from the start of the trace, not \"%s\"", option, argument));
     return (uint64_t)(seconds * 1e9 + 0.5);
 }
 
-bool trace_input_take_option(trace_input *input, int option, const char *argument)
+void trace_input_take_option(trace_input *input, int option, const char *argument)
 {
-    if (option == 'e') {
+    if (option == 'e')
         trace_add_selection(&input->selection, argument);
-    } else if (option == 't') {
-        if (!*argument || argument[strspn(argument, "0123456789")] || strlen(argument) > 9)
-            exit(complain("--thread takes a thread's id, not \"%s\"", argument));
-        require_memory(VECTOR_PUSH(&input->threads, (uint32_t)strtoul(argument, NULL, 10)));
-    } else if (option == 'S') {
-        input->since = time_from(argument);
-    } else if (option == 'U') {
-        input->until = time_from(argument) + 1;
-    } else {
-        return false;
-    }
-    return true;
+    else if (option == 't')
+        require_memory(
+            VECTOR_PUSH(&input->threads, number_from("--thread", argument, 0, INT32_MAX)));
+    else if (option == 'S')
+        input->since = time_from("--since", argument);
+    else
+        input->until = time_from("--until", argument) + 1;
 }
 
 bool trace_input_has_room(trace_input *input, trace_fault fault)
@@ -87,13 +81,11 @@ static void require_matches(const trace_input *input)
 void trace_input_open(trace_input *input, int argc, char **argv)
 {
     jitlamp_error error;
-    if (optind == argc)
-        exit(complain("name a trace; see `jitlamp trace %s --help`", argv[0]));
     if (!input->files.report)
         input->files = (trace_files){.report = warn, .context = input};
     if (trace_files_open(&input->files, argv + optind, (size_t)(argc - optind), &error))
         exit(complain("%s", error.message));
-    require_memory(namer_attach(&input->files));
+    require_memory(namer_attach(&input->files, (namer_places){0}));
     if (input->selection.count)
         require_matches(input);
 }
@@ -126,42 +118,4 @@ void trace_input_close(trace_input *input)
     free(input->selection.items);
     free(input->threads.items);
     free(input->is_selected.items);
-}
-
-json_t *json_of_message(const trace_event *event)
-{
-    char bytes[TRACE_LINE_BYTES];
-    trace_line line = {bytes, bytes + sizeof bytes - 1};
-    line_message(&line, event);
-    *line.at = 0;
-    return json_of_text(bytes);
-}
-
-static void add_frame(void *context, const trace_frame *frame)
-{
-    json_t **stack = context;
-    *stack = *stack ? *stack : json_array();
-    json_t *object =
-        frame->is_end
-            ? json_null()
-            : json_pack("{so so so sb so so}", "function", json_of_text(frame->function), "file",
-                        json_of_text(frame->file), "line", json_of_line(frame->line), "inlined",
-                        frame->is_inlined, "module", json_of_text(frame->module), "address",
-                        json_of_address(frame->address));
-    require_memory(!json_array_append_new(*stack, object));
-}
-
-json_t *json_of_stack(const trace_event *event)
-{
-    json_t *stack = NULL;
-    trace_visit_frames(event, FRAME_OF_STACK, add_frame, (void *)&stack);
-    return stack;
-}
-
-json_t *json_of_site_name(const jitlamp_site_info *site)
-{
-    char bytes[TRACE_LINE_BYTES];
-    trace_line line = {bytes, bytes + sizeof bytes};
-    line_site(&line, site);
-    return json_stringn(bytes, (size_t)(line.at - bytes));
 }

@@ -1,29 +1,37 @@
 /* `jitlamp trace list`. */
 #include "cli/command.h"
-#include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/trace.h"
+#include "cli/syntax.h"
+#include "cli/trace_input.h"
+#include "cli/trace_json.h"
 #include "format/trace_selection.h"
 #include "format/trace_site.h"
 #include "tools/events/program.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 static const char help[] =
     "Usage: jitlamp trace list PROGRAM... [OPTIONS]\n\n"
     "Lists the sites that are compiled into executables and libraries, stripped or not, without\n"
-    "running them. Name each library too. It exits with 1 if there are no sites.\n\n"
-    "  -e, --events SELECTION  only these sites\n"
-    "      --json              one JSON object a line\n"
+    "running them. Name each library too. The exit status is 1 if there are no sites.\n\n"
+    "  -e, --events SELECTION  only these sites; may be repeated\n"
+    "      --json              one JSON object on a line for each site\n"
     "\nExample:\n  jitlamp trace list ./my-vm -e '*{level3}'\n";
 
 static const struct option options[] = {
     {"events", required_argument, NULL, 'e'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "trace list",
+                             .help = help,
+                             .letters = ":e:h",
+                             .options = options,
+                             .operands = "one or more programs",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
 
 enum {
     COLUMNS = 6,
@@ -87,17 +95,14 @@ static int print_sites(const program_sites *list, const char *text, bool is_json
          site++) {
         if (!selection_matches(selection_of(text), &site->info))
             continue;
-        if (is_json) {
-            json_print(json_of_site(site));
-            putchar('\n');
-        } else {
-            require_memory(!json_array_append_new(rows, cells_of(&site->info)));
-        }
+        if (is_json)
+            json_print_line(json_of_site(site));
+        else
+            json_push(rows, cells_of(&site->info));
     }
     if (!is_json)
         print_table(rows);
     json_decref(rows);
-    flush_output();
     return EXIT_SUCCESS;
 }
 
@@ -105,18 +110,12 @@ int command_trace_list(int argc, char **argv)
 {
     static text selection;
     bool is_json = false;
-    for (int option; (option = getopt_long(argc, argv, "e:h", options, NULL)) >= 0;) {
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'e')
             trace_add_selection(&selection, optarg);
-        else if (option == 'J')
+        else if (option == OPTION_JSON)
             is_json = true;
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else
-            return complain("see `jitlamp trace list --help`");
     }
-    if (optind == argc)
-        return complain("name a program; see `jitlamp trace list --help`");
     program_sites list = {0};
     jitlamp_error error;
     jitlamp_status status = JITLAMP_OK;

@@ -1,11 +1,11 @@
 /* `jitlamp trace print`. */
 #include "cli/command.h"
-#include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/trace.h"
-#include "format/trace_site.h"
+#include "cli/syntax.h"
+#include "cli/trace_input.h"
+#include "cli/trace_json.h"
+#include "cli/trace_summary.h"
 
-#include <getopt.h>
 #include <stdio.h>
 
 static const char help[] =
@@ -16,17 +16,25 @@ static const char help[] =
     "assertion. Give all the files of a stream together. What is missing goes to standard "
     "error.\n\n" FILTER_HELP "      --flat              do not indent spans\n"
     "      --summary           a table by site instead: counts, and the times of spans\n"
-    "      --json              one JSON object a line, with times in nanoseconds\n"
+    "      --json              one JSON object on a line for each, with times in nanoseconds\n"
     "\nExample:\n  jitlamp trace print vm.trace -e gc --since 1.5\n";
 
 static const struct option options[] = {
     FILTER_OPTIONS,
     {"flat", no_argument, NULL, 'F'},
     {"summary", no_argument, NULL, 's'},
-    {"json", no_argument, NULL, 'J'},
-    {"help", no_argument, NULL, 'h'},
+    JSON_OPTION,
+    HELP_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "trace print",
+                             .help = help,
+                             .letters = ":h" FILTER_SHORT_OPTIONS,
+                             .options = options,
+                             .operands = "one or more traces",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
 
 typedef struct printer {
     trace_input input;
@@ -56,29 +64,11 @@ static bool print_line(void *context, const merged_event *merged)
     return true;
 }
 
-json_t *json_of_event(const merged_event *merged)
-{
-    const trace_event *event = &merged->event;
-    const jitlamp_site_info *site = event->site;
-    bool is_exit = event->type == TRACE_EXIT;
-    const char *type = is_exit                      ? "exit"
-                       : event->type == TRACE_ENTRY ? "entry"
-                                                    : site_kind_name(site->kind);
-    return json_pack("{sI sI sI sI ss so so so so so* so*}", "time", (json_int_t)event->time,
-                     "process", (json_int_t)merged->header->process_id, "thread",
-                     (json_int_t)event->thread_id, "depth", (json_int_t)event->depth, "type", type,
-                     "site", json_of_site_name(site), "text", json_of_message(event), "file",
-                     json_of_text(site->file), "line", json_of_line(site->line), "duration",
-                     is_exit ? json_integer((json_int_t)event->duration) : NULL, "stack",
-                     json_of_stack(event));
-}
-
 static bool print_object(void *context, const merged_event *merged)
 {
     if (!trace_input_passes(&((printer *)context)->input, merged))
         return true;
-    json_print(json_of_event(merged));
-    putchar('\n');
+    json_print_line(json_of_event(merged));
     if (ferror(stdout))
         flush_output();
     return true;
@@ -88,18 +78,15 @@ int command_trace_print(int argc, char **argv)
 {
     static printer printer;
     bool is_json = false, is_summary = false;
-    for (int option;
-         (option = getopt_long(argc, argv, FILTER_SHORT_OPTIONS "h", options, NULL)) >= 0;) {
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'F')
             printer.is_flat = true;
         else if (option == 's')
             is_summary = true;
-        else if (option == 'J')
+        else if (option == OPTION_JSON)
             is_json = true;
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else if (!trace_input_take_option(&printer.input, option, optarg))
-            return complain("see `jitlamp trace print --help`");
+        else
+            trace_input_take_option(&printer.input, option, optarg);
     }
     trace_input_open(&printer.input, argc, argv);
     if (is_summary)

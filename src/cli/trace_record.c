@@ -1,13 +1,13 @@
 /* `jitlamp trace record`: sets the variables that the program's own tracer reads, and waits. */
 #include "cli/command.h"
 #include "cli/messages.h"
-#include "cli/trace.h"
+#include "cli/syntax.h"
+#include "cli/trace_input.h"
 #include "format/trace_environment.h"
 #include "format/trace_triggers.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 static const char help[] =
-    "Usage: jitlamp trace record [-e SELECTION] [-o FILE] [OPTIONS] -- COMMAND...\n\n"
+    "Usage: jitlamp trace record [OPTIONS] -- COMMAND...\n\n"
     "Runs a program that calls jitlamp_trace_start_from_env(), and records it and its children.\n"
     "Each thread has a ring in FILE that overwrites its oldest events, so the newest outlive a "
     "kill.\n"
@@ -43,15 +43,23 @@ static const struct option options[] = {
     {"ring", required_argument, NULL, 'z'},
     {"stream", no_argument, NULL, 's'},
     {"rotate", required_argument, NULL, 'r'},
-    {"files", required_argument, NULL, 'r'},
+    {"files", required_argument, NULL, 'f'},
     {"print", required_argument, NULL, 'p'},
     {"count", required_argument, NULL, 'c'},
     {"trigger", required_argument, NULL, 'T'},
-    {"suspended", no_argument, NULL, 'z'},
+    {"suspended", no_argument, NULL, 'S'},
     {"stacks", required_argument, NULL, 'k'},
-    {"help", no_argument, NULL, 'h'},
+    HELP_OPTION,
     {0},
 };
+
+static const syntax usage = {.name = "trace record",
+                             .help = help,
+                             .letters = "+:e:o:h",
+                             .options = options,
+                             .operands = "a command to run",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
 
 typedef struct request {
     char *path;
@@ -90,6 +98,31 @@ static void add_trigger(request *request, const char *trigger)
     if (triggers_read(trigger, &list, &error) ||
         triggers_read(request->triggers.items, &list, &error))
         exit(complain("%s", error.message));
+}
+
+static void take_option(request *request, int option, char *value)
+{
+    request->is_stream |= option == 's' || option == 'r' || option == 'f';
+    if (option == 'e')
+        trace_add_selection(&request->events, value);
+    else if (option == 'p')
+        trace_add_selection(&request->printed, value);
+    else if (option == 'c')
+        trace_add_selection(&request->counted, value);
+    else if (option == 'k')
+        trace_add_selection(&request->stacked, value);
+    else if (option == 'o')
+        request->path = value;
+    else if (option == 'T')
+        add_trigger(request, value);
+    else if (option == 'z')
+        add_option(request, "ring", value);
+    else if (option == 'r')
+        add_option(request, "rotate", value);
+    else if (option == 'f')
+        add_option(request, "files", value);
+    else if (option == 'S')
+        add_option(request, "suspended", NULL);
 }
 
 /* A trace, or an empty file. */
@@ -215,28 +248,10 @@ int command_trace_record(int argc, char **argv)
 {
     static request request = {.path = "jitlamp.trace"};
     append(&request.options, "append");
-    for (int option, index = 0;
-         (option = getopt_long(argc, argv, "+e:o:h", options, &index)) >= 0;) {
-        request.is_stream |= option == 's' || option == 'r';
-        if (option == 'e' || option == 'p' || option == 'c' || option == 'k')
-            trace_add_selection(option == 'e'   ? &request.events
-                                : option == 'p' ? &request.printed
-                                : option == 'k' ? &request.stacked
-                                                : &request.counted,
-                                optarg);
-        else if (option == 'o')
-            request.path = optarg;
-        else if (option == 'z' || option == 'r')
-            add_option(&request, options[index].name, optarg);
-        else if (option == 'T')
-            add_trigger(&request, optarg);
-        else if (option == 'h')
-            return fputs(help, stdout) < 0;
-        else if (option != 's')
-            return complain("see `jitlamp trace record --help`");
-    }
-    if (optind == argc)
-        return complain("name a command to run; see `jitlamp trace record --help`");
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;)
+        take_option(&request, option, optarg);
+    if (!strcmp(request.path, "-"))
+        return complain("the trace cannot go to standard output: name a file with -o");
     replace_trace(request.path);
     if (strstr(request.options.items, "rotate"))
         remove_rotated(request.path);

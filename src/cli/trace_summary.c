@@ -1,11 +1,13 @@
-/* `jitlamp trace print --summary`. A span counts at its exit, if its entry is in the trace too. */
-#include "cli/json.h"
+/* A span counts at its exit, if its entry is in the trace too. */
+#include "cli/trace_summary.h"
+
 #include "cli/messages.h"
-#include "cli/trace.h"
+#include "cli/trace_json.h"
 #include "format/trace_site.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 typedef struct row {
     const jitlamp_site_info *site;
@@ -90,13 +92,12 @@ static void print_row(const row *row)
 
 static void print_object(const row *row)
 {
-    json_print(json_pack("{so ss so so sI sI sI sI sI}", "site", json_of_site_name(row->site),
-                         "kind", site_kind_name(row->site->kind), "file",
-                         json_of_text(row->site->file), "line", json_of_line(row->site->line),
-                         "count", (json_int_t)row->count, "total", (json_int_t)row->total, "self",
-                         (json_int_t)row->self, "mean", (json_int_t)(row->sum / row->count),
-                         "longest", (json_int_t)row->longest));
-    putchar('\n');
+    json_print_line(
+        json_pack("{so ss so so sI sI sI sI sI}", "site", json_of_site_name(row->site), "kind",
+                  site_kind_name(row->site->kind), "file", json_of_text(row->site->file), "line",
+                  json_of_line(row->site->line), "count", (json_int_t)row->count, "total",
+                  (json_int_t)row->total, "self", (json_int_t)row->self, "mean",
+                  (json_int_t)(row->sum / row->count), "longest", (json_int_t)row->longest));
 }
 
 void trace_print_summary(trace_input *input, bool is_json)

@@ -56,24 +56,18 @@ enum dwarf_tag {
     DW_TAG_set_type = 0x20,
     DW_TAG_subrange_type = 0x21,
     DW_TAG_base_type = 0x24,
-    DW_TAG_const_type = 0x26,
     DW_TAG_constant = 0x27,
     DW_TAG_enumerator = 0x28,
     DW_TAG_subprogram = 0x2e,
     DW_TAG_variable = 0x34,
-    DW_TAG_volatile_type = 0x35,
     DW_TAG_dwarf_procedure = 0x36,
-    DW_TAG_restrict_type = 0x37,
     DW_TAG_interface_type = 0x38,
     DW_TAG_namespace = 0x39,
     DW_TAG_unspecified_type = 0x3b,
     DW_TAG_partial_unit = 0x3c,
     DW_TAG_imported_unit = 0x3d,
-    DW_TAG_type_unit = 0x41,
     DW_TAG_rvalue_reference_type = 0x42,
-    DW_TAG_template_alias = 0x43,
-    DW_TAG_atomic_type = 0x47,
-    DW_TAG_skeleton_unit = 0x4a
+    DW_TAG_template_alias = 0x43
 };
 
 enum dwarf_attribute {
@@ -182,7 +176,6 @@ enum dwarf_operation {
     DW_OP_deref = 0x06,
     DW_OP_const4u = 0x0c,
     DW_OP_const8u = 0x0e,
-    DW_OP_constu = 0x10,
     DW_OP_plus = 0x22,
     DW_OP_plus_uconst = 0x23,
     DW_OP_reg0 = 0x50,
@@ -190,7 +183,6 @@ enum dwarf_operation {
     DW_OP_regx = 0x90,
     DW_OP_fbreg = 0x91,
     DW_OP_bregx = 0x92,
-    DW_OP_piece = 0x93,
     DW_OP_form_tls_address = 0x9b,
     DW_OP_call_frame_cfa = 0x9c,
     DW_OP_implicit_value = 0x9e,

@@ -19,7 +19,8 @@ jitlamp_status crash_open(crash *crash, const crash_options *options, jitlamp_er
 {
     *crash = (struct crash){
         .process.source = {&crash->core, &crash->gaps, options->sysroot, options->files, 0},
-        .locations.process = &crash->process};
+        .locations.process = &crash->process,
+        .rings.places = {options->sysroot, options->program, options->files.debug_directories}};
     jitlamp_status status = core_open(&crash->core, options->core, &crash->gaps, error);
     status = status ? status : process_open(&crash->process, options->program, error);
     if (status)

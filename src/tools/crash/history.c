@@ -126,7 +126,7 @@ static bool list_threads(history *history, const core *core)
 
 static bool read_events(history *history, const core *core)
 {
-    if (!list_threads(history, core) || !namer_attach(&history->files) ||
+    if (!list_threads(history, core) || !namer_attach(&history->files, history->rings->places) ||
         !trace_merge(&history->files, &(merge_visitor){.event = count_event, .context = history}))
         return false;
     history->is_second_pass = true;

@@ -1,13 +1,11 @@
 #include "tools/crash/loaded.h"
 
 #include "base/status.h"
-
-#include <stdio.h>
+#include "tools/elf/build_id.h"
 
 enum {
     MOST_SEGMENTS = 256,
-    MOST_NOTE_BYTES = 4096,
-    LONGEST_ID = 64
+    MOST_NOTE_BYTES = 4096
 };
 
 static void find_build_id(cursor bytes, const Elf64_Phdr *segment, loaded_headers *headers)
@@ -72,16 +70,9 @@ bool loaded_headers_are_laid_out(const loaded_headers *headers, const core *core
     return has_other_in_place || !has_others;
 }
 
-typedef struct id_text {
-    char text[2 * LONGEST_ID + 1];
-} id_text;
-
-static id_text spell(const uint8_t *id, size_t size)
+static build_id_text spell(const uint8_t *id, size_t size)
 {
-    id_text spelled = {"none"};
-    for (size_t at = 0; at < size && at < LONGEST_ID; at++)
-        snprintf(spelled.text + 2 * at, 3, "%02x", id[at]);
-    return spelled;
+    return size ? build_id_spell(id, size) : (build_id_text){"none"};
 }
 
 static bool are_equal(cursor one, const uint8_t *other, size_t size)
@@ -99,8 +90,7 @@ bool loaded_headers_match(const loaded_headers *loaded, const elf_file *file, ji
                      file->path, spell(file->build_id, file->build_id_size).text,
                      spell(loaded->build_id.at, size).text);
     loaded_headers own;
-    cursor bytes = {file->input.data, file->input.data + file->input.size, NULL, false};
-    return (loaded_headers_read(bytes, &own) &&
+    return (loaded_headers_read(input_cursor(&file->input), &own) &&
             are_equal(loaded->segments, own.segments.at, cursor_left(&own.segments))) ||
            !FAIL(error, JITLAMP_ERROR_BAD_FILE,
                  "%s does not match the core: there is no build id, and its segments differ",

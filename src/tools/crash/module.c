@@ -21,19 +21,17 @@ static jitlamp_status open_library(module *module, module_source *source, jitlam
     const char *path = module_source_path(source, module->path);
     struct stat about;
     /* Opening a device can have effects. */
-    if (!stat(path, &about) && !S_ISREG(about.st_mode))
-        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a regular file", path);
+    if (!stat(path, &about) && file_require_regular(path, about.st_mode, error))
+        return JITLAMP_ERROR_BAD_FILE;
     jitlamp_status status = elf_open(path, &module->elf, error);
     if (status)
         return status;
-    const input *file = &module->elf->input;
     loaded_headers headers;
     module->is_unchecked = !loaded_headers_read(core_cursor(source->core, module->start), &headers);
     if (!module->is_unchecked) {
         if (!loaded_headers_match(&headers, module->elf, error))
             return JITLAMP_ERROR_BAD_FILE;
-    } else if (!loaded_headers_read((cursor){file->data, file->data + file->size, NULL, false},
-                                    &headers)) {
+    } else if (!loaded_headers_read(input_cursor(&module->elf->input), &headers)) {
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a library", path);
     }
     module->bias = module->start - headers.first_address;

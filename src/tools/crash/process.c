@@ -114,12 +114,11 @@ static module *find_program(process *process, const elf_file *program)
 /* With no header in the core, all that can be checked is the entry point. */
 static bool place_unchecked(process *process, module *module, jitlamp_error *error)
 {
-    const input *file = &module->elf->input;
     loaded_headers headers;
-    if (!loaded_headers_read((cursor){file->data, file->data + file->size, NULL, false}, &headers))
+    if (!loaded_headers_read(input_cursor(&module->elf->input), &headers))
         return !FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a program", module->elf->path);
     uint64_t entry;
-    memcpy(&entry, file->data + offsetof(Elf64_Ehdr, e_entry), sizeof entry);
+    memcpy(&entry, module->elf->input.data + offsetof(Elf64_Ehdr, e_entry), sizeof entry);
     module->bias = module->start - headers.first_address;
     module->end = module->start + headers.extent;
     gaps_add(process->source.gaps, "the core lacks the program's build id, so %s is unchecked",

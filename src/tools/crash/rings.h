@@ -6,6 +6,7 @@
 #define JITLAMP_TOOLS_CRASH_RINGS_H
 
 #include "tools/crash/process.h"
+#include "tools/events/namer.h"
 
 /* A span that the tracer had open, whether or not its entry is still in the ring. */
 typedef struct lane_span {
@@ -19,9 +20,11 @@ typedef struct rings {
     bool is_traced;
     int descriptor;          /* of the trace, if it is traced */
     VECTOR(lane_span) spans; /* by key, and then outermost first */
+    namer_places places;     /* of the native code in its events */
 } rings;
 
-/* `rings` is all zeros. `moved`, unless it is NULL, is where the rings' file is now. */
+/* `rings` is all zeros but for its places. `moved`, unless it is NULL, is where the rings' file is
+ * now. */
 void rings_gather(rings *rings, process *process, const char *moved);
 void rings_release(rings *rings);
 

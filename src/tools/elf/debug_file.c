@@ -1,6 +1,7 @@
 #include "tools/elf/debug_file.h"
 
 #include "base/status.h"
+#include "tools/elf/build_id.h"
 
 /* What a file says of the one that it wants. */
 typedef struct wanted {
@@ -51,7 +52,7 @@ jitlamp_status debug_file_find(search *search, const elf_file *stripped, elf_fil
     if (!directory)
         return FAIL_NO_MEMORY(error);
     hunt hunt = {.search = search, .judge = judge_debug_file, .context = &wanted};
-    hunt_try_build_id(&hunt, wanted.id, wanted.id_size);
+    hunt_try_build_id(&hunt, build_id_spell(wanted.id, wanted.id_size).text);
     if (wanted.name) {
         hunt_try(&hunt, "%s/%s", directory, wanted.name);
         hunt_try(&hunt, "%s/.debug/%s", directory, wanted.name);
@@ -107,7 +108,7 @@ jitlamp_status debug_file_find_alternate(search *search, const elf_file *file, e
         hunt_try(&hunt, "%s", wanted.name);
     else
         hunt_try(&hunt, "%s/%s", directory, wanted.name);
-    hunt_try_build_id(&hunt, wanted.id, wanted.id_size);
+    hunt_try_build_id(&hunt, build_id_spell(wanted.id, wanted.id_size).text);
     /* A distribution's debug package may be unpacked anywhere. */
     const char *shared = strstr(wanted.name, "/.dwz/");
     for (size_t at = 0; shared && at < search->directories.count; at++)

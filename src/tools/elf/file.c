@@ -39,7 +39,8 @@ static jitlamp_status read_header(elf_file *file, section_table *table, jitlamp_
                     "%s is an archive, not an ELF file: extract its members with `ar x`",
                     file->path);
     if (file->input.size < EI_NIDENT || memcmp(ident, ELFMAG, SELFMAG) != 0)
-        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not an ELF file", file->path);
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", file->path,
+                    file->input.size ? "not an ELF file" : "empty");
     file->is_64_bit = ident[EI_CLASS] == ELFCLASS64;
     file->is_big_endian = ident[EI_DATA] == ELFDATA2MSB;
     unsigned word = file->is_64_bit ? 8 : 4;

@@ -158,13 +158,10 @@ void hunt_try(hunt *hunt, const char *format, ...)
     }
 }
 
-void hunt_try_build_id(hunt *hunt, const uint8_t *id, size_t size)
+void hunt_try_build_id(hunt *hunt, const char *hex)
 {
-    char hex[2 * 64 + 1];
-    if (size < 2 || size > 64)
+    if (strlen(hex) < 4)
         return;
-    for (size_t at = 0; at < size; at++)
-        snprintf(hex + 2 * at, 3, "%02x", id[at]);
     for (size_t at = 0; at < hunt->search->directories.count; at++)
         hunt_try(hunt, "%s/.build-id/%.2s/%s.debug", hunt->search->directories.items[at], hex,
                  hex + 2);

@@ -53,7 +53,7 @@ typedef struct hunt {
 
 /* Each of these does nothing once the file is found. */
 void hunt_try(hunt *hunt, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void hunt_try_build_id(hunt *hunt, const uint8_t *id, size_t size);
+void hunt_try_build_id(hunt *hunt, const char *hex);
 void hunt_try_debuginfod(hunt *hunt, const uint8_t *id, size_t size);
 
 /* Adds a place that was searched in another way to those that a warning lists. */

@@ -215,10 +215,10 @@ static jitlamp_status scan_file(trace_files *files, uint32_t file, jitlamp_error
     int descriptor = open(scan.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return file_failure("open", scan.path, error);
-    jitlamp_status status;
-    if (fstat(descriptor, &about) || !S_ISREG(about.st_mode)) {
-        status = FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a regular file", scan.path);
-    } else {
+    jitlamp_status status = fstat(descriptor, &about)
+                                ? file_failure("read", scan.path, error)
+                                : file_require_regular(scan.path, about.st_mode, error);
+    if (!status) {
         scan.size = (uint64_t)about.st_size;
         status = read_headers(&scan, descriptor, error);
     }

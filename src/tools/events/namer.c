@@ -1,7 +1,8 @@
 #include "tools/events/namer.h"
 
 #include "format/trace_frames.h"
-#include "tools/elf/file.h"
+#include "tools/elf/build_id.h"
+#include "tools/elf/search.h"
 
 #include <jitlamp/symbolize.h>
 
@@ -9,42 +10,67 @@
 #include <sys/stat.h>
 #include <xxhash.h>
 
-enum {
-    MOST_ID_DIGITS = 128
-};
-
 typedef struct namer {
     trace_namer calls;
     trace_files *files;
+    namer_places places;
     map numbers;                           /* by a hash of the path and the build id */
     VECTOR(jitlamp_symbolizer *) programs; /* NULL for one that cannot be used */
 } namer;
 
-/* With no build id to go by, a file must be older than the trace. */
-static bool is_the_one(const namer *namer, const char *path, const char *build_id)
+typedef struct wanted {
+    const char *build_id;
+    uint64_t time; /* with no build id to go by, a file must be older than the trace */
+} wanted;
+
+static const char *judge(void *context, const elf_file *file)
 {
-    elf_file *file;
+    const wanted *wanted = context;
+    if (strcmp(build_id_spell(file->build_id, file->build_id_size).text, wanted->build_id) != 0)
+        return "its build id differs";
+    return *wanted->build_id || (uint64_t)file_stamp_of(file->path).modified <= wanted->time
+               ? NULL
+               : "it is newer than the trace";
+}
+
+/* Opening a device can have effects. */
+static void try_recorded_path(hunt *hunt, const char *sysroot, const char *path)
+{
+    char *whole;
     struct stat about;
-    if (stat(path, &about) || !S_ISREG(about.st_mode) || elf_open(path, &file, NULL))
-        return false;
-    char own[MOST_ID_DIGITS + 1] = "";
-    for (size_t at = 0; at < file->build_id_size && at < MOST_ID_DIGITS / 2; at++)
-        snprintf(own + 2 * at, 3, "%02x", file->build_id[at]);
-    elf_close(file);
-    uint64_t changed = (uint64_t)about.st_mtim.tv_sec * 1000000000 + about.st_mtim.tv_nsec;
-    return !strcmp(own, build_id) && (*own || changed <= namer->files->epoch_time);
+    if (asprintf(&whole, "%s%s", sysroot ? sysroot : "", path) < 0)
+        return;
+    if (!stat(whole, &about) && S_ISREG(about.st_mode))
+        hunt_try(hunt, "%s", whole);
+    free(whole);
+}
+
+static jitlamp_symbolizer *find_program(const namer *namer, const char *path, const char *build_id)
+{
+    jitlamp_program_options options = {.size = sizeof options,
+                                       .debug_directories = namer->places.debug_directories};
+    search search;
+    wanted wanted = {build_id, namer->files->epoch_time};
+    hunt hunt = {.search = &search, .judge = judge, .context = &wanted};
+    if (!search_init(&search, &options, NULL)) {
+        try_recorded_path(&hunt, namer->places.sysroot, path);
+        if (*build_id && namer->places.program)
+            hunt_try(&hunt, "%s", namer->places.program);
+        hunt_try_build_id(&hunt, build_id);
+    }
+    hunt_finish(&hunt, NULL, NULL, NULL);
+    jitlamp_symbolizer *symbolizer = NULL;
+    if (hunt.found)
+        jitlamp_symbolizer_open(hunt.found->path, &options, &symbolizer, NULL);
+    elf_close(hunt.found);
+    search_release(&search);
+    return symbolizer;
 }
 
 static jitlamp_symbolizer *open_program(namer *namer, const char *path, const char *build_id)
 {
-    char installed[MOST_ID_DIGITS + 64];
-    snprintf(installed, sizeof installed, "/usr/lib/debug/.build-id/%.2s/%.*s.debug", build_id,
-             MOST_ID_DIGITS, build_id + strnlen(build_id, 2));
-    const char *found = is_the_one(namer, path, build_id)                     ? path
-                        : *build_id && is_the_one(namer, installed, build_id) ? installed
-                                                                              : NULL;
-    jitlamp_symbolizer *symbolizer = NULL;
-    if (found && !jitlamp_symbolizer_open(found, NULL, &symbolizer, NULL))
+    jitlamp_symbolizer *symbolizer = find_program(namer, path, build_id);
+    if (symbolizer)
         return symbolizer;
     char shown[512];
     trace_line line = {shown, shown + sizeof shown - 1};
@@ -101,11 +127,11 @@ static void name(trace_namer *self, const trace_frame *frame, trace_frame_visito
         visit(context, frame);
 }
 
-bool namer_attach(trace_files *files)
+bool namer_attach(trace_files *files, namer_places places)
 {
     namer *namer = malloc(sizeof *namer);
     if (namer)
-        *namer = (struct namer){.calls = {name}, .files = files};
+        *namer = (struct namer){.calls = {name}, .files = files, .places = places};
     files->namer = (trace_namer *)namer;
     return namer;
 }

@@ -5,6 +5,7 @@
 #include "containers/keyed.h"
 #include "tools/export/lldb_hash.h"
 #include "tools/export/lldb_names.h"
+#include "tools/export/store.h"
 
 enum {
     DW_IDX_compile_unit = 1,
@@ -50,10 +51,7 @@ typedef struct builder {
 
 static char *put(const builder *builder, char *at, uint64_t value, unsigned size)
 {
-    bool is_big_endian = builder->dwarf->elf->is_big_endian;
-    for (unsigned byte = 0; byte < size; byte++, value >>= 8)
-        at[is_big_endian ? size - 1 - byte : byte] = (char)value;
-    return at + size;
+    return store_number(at, value, size, builder->dwarf->elf->is_big_endian);
 }
 
 static list list_of(const lldb_unit *unit, const unit_header *listed_skeleton)

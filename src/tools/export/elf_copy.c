@@ -6,7 +6,6 @@
 #include "tools/system/output.h"
 
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     WIDEST_ALIGNMENT = 64,

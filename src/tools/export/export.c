@@ -19,10 +19,7 @@ typedef struct indexes {
 
 static bool is_at(const elf_file *file, const char *path)
 {
-    if (!file)
-        return false;
-    file_stamp own = file_stamp_of(file->path), other = file_stamp_of(path);
-    return own.inode && own.device == other.device && own.inode == other.inode;
+    return file && file_is_same(file->path, path);
 }
 
 /* The copy may take the place of its original, but of no other input. */

@@ -4,6 +4,7 @@
 
 #include "containers/keyed.h"
 #include "tools/export/gdb_scan.h"
+#include "tools/export/store.h"
 
 #include <xxhash.h>
 
@@ -40,23 +41,17 @@ typedef struct tables {
     map known_lists;
 } tables;
 
-static void store(char *at, uint64_t value, unsigned size)
-{
-    for (unsigned byte = 0; byte < size; byte++)
-        at[byte] = (char)(value >> 8 * byte);
-}
-
 static void put(writer *writer, uint64_t value, unsigned size)
 {
     char bytes[8];
-    store(bytes, value, size);
+    store_number(bytes, value, size, false);
     writer->is_out_of_memory |= !text_append(writer->out, bytes, size);
 }
 
 static void begin_part(writer *writer, enum part part)
 {
     if (!writer->is_out_of_memory)
-        store(writer->out->items + part, writer->out->count, 4);
+        store_number(writer->out->items + part, writer->out->count, 4, false);
 }
 
 static void put_units(writer *writer, const dwarf_file *file)
@@ -113,7 +108,7 @@ static bool fill_table(char *table, size_t slots, const tables *tables)
         size_t slot = last ? last - 1 : hash & mask;
         while (memcmp(table + slot * 8, "\0\0\0", 4) != 0)
             slot = (slot + step) & mask;
-        store(table + slot * 8, offset | (uint64_t)name.list << 32, 8);
+        store_number(table + slot * 8, offset | (uint64_t)name.list << 32, 8, false);
         offset += strlen(name.text) + 1;
         is_whole = map_put(&last_slots, hash, slot + 1);
     }

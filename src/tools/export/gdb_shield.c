@@ -1,12 +1,7 @@
 #include "tools/export/gdb_shield.h"
 
 #include "tools/dwarf/file.h"
-
-static void store(char *at, uint64_t value, unsigned size, bool is_big_endian)
-{
-    for (unsigned byte = 0; byte < size; byte++)
-        at[is_big_endian ? size - 1 - byte : byte] = (char)(value >> 8 * byte);
-}
+#include "tools/export/store.h"
 
 bool gdb_shield_names(text *names, bool is_big_endian)
 {
@@ -40,7 +35,8 @@ bool gdb_shield_names(text *names, bool is_big_endian)
         return false;
     memmove(names->items + pool + sizeof padding, names->items + pool, pool_size);
     memcpy(names->items + pool, padding, sizeof padding);
-    store(names->items + size_field, abbrev_size + sizeof padding, 4, is_big_endian);
-    store(names->items + body - offset_size, length + sizeof padding, offset_size, is_big_endian);
+    store_number(names->items + size_field, abbrev_size + sizeof padding, 4, is_big_endian);
+    store_number(names->items + body - offset_size, length + sizeof padding, offset_size,
+                 is_big_endian);
     return true;
 }

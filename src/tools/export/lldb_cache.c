@@ -126,18 +126,6 @@ static jitlamp_status encode(const lldb_names *found, const text *signature, con
     return JITLAMP_OK;
 }
 
-static jitlamp_status write_entry(const char *path, const text *bytes, jitlamp_error *error)
-{
-    output output;
-    jitlamp_status status = output_create(&output, path, 0600, error);
-    if (status)
-        return status;
-    status = output_write(&output, 0, bytes->items, bytes->count, error);
-    status = status ? status : output_commit(&output, error);
-    output_close(&output);
-    return status;
-}
-
 /* The entries are all alike, so they share one file where hard links are allowed. */
 static jitlamp_status write_entries(const lldb_key *key, const text *bytes,
                                     const export_request *request, jitlamp_error *error)
@@ -148,7 +136,7 @@ static jitlamp_status write_entries(const lldb_key *key, const text *bytes,
         if (at)
             unlink(entry);
         if (!at || link(key->entries[0], entry))
-            status = write_entry(entry, bytes, error);
+            status = output_save_private(entry, bytes->items, bytes->count, error);
         if (!status && request->wrote)
             request->wrote("lldb's cache", entry);
     }

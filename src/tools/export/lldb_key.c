@@ -4,6 +4,7 @@
 #include "tools/export/lldb_key.h"
 
 #include "tools/export/lldb_hash.h"
+#include "tools/system/cache.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -206,16 +207,9 @@ jitlamp_status lldb_key_make(lldb_key *key, const program *program, jitlamp_erro
                     "cannot write lldb's cache for %s: its %s; use --debug-names",
                     program->elf->path,
                     cpu_of(program->elf) ? "build id is too long" : "CPU is not supported");
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    bool has_cache = cache && *cache;
-    if (!has_cache && !(home && *home))
-        return FAIL(error, JITLAMP_ERROR_INVALID,
-                    "cannot tell where lldb's cache is: set HOME or XDG_CACHE_HOME");
-    char *directory;
-    if (asprintf(&directory, "%s%s/lldb/IndexCache", has_cache ? cache : home,
-                 has_cache ? "" : "/.cache") < 0)
-        return FAIL_NO_MEMORY(error);
-    key->directory = directory;
+    jitlamp_status status = cache_folder_of("lldb", "/IndexCache", &key->directory, error);
+    if (status)
+        return status;
     return sign(&key->signature, program->dwarf->elf) ? name_entries(key, program, error)
                                                       : FAIL_NO_MEMORY(error);
 }

@@ -66,11 +66,12 @@ static jitlamp_status fail_cut(reading *reading)
     const source *source = &reading->source;
     const graph *graph = reading->graph;
     phrase place = place_of(reading, source->end_offset);
+    if (!source->end_offset)
+        return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is empty", source->path);
     if (!reading->is_read[PART_HEADER])
-        return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is cut short %s: %s", source->path,
-                    place.text,
-                    source->end_offset ? "it lacks a whole header, so nothing could be read"
-                                       : "it is empty");
+        return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
+                    "%s is cut short %s: it lacks a whole header, so nothing could be read",
+                    source->path, place.text);
     return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
                 "%s is cut short %s. Read %" PRIu64 " of %" PRIu32 " nodes, %" PRIu64 " of %" PRIu32
                 " edges and %zu strings%s",

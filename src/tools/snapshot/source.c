@@ -3,7 +3,6 @@
 #include "base/status.h"
 #include "tools/system/input.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -140,6 +139,8 @@ jitlamp_status source_open(source *source, const char *path,
     struct stat status;
     if (source->descriptor < 0 || fstat(source->descriptor, &status))
         return file_failure("open", path, &source->failure);
+    if (S_ISDIR(status.st_mode))
+        return file_require_regular(path, status.st_mode, &source->failure);
     source->file_size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
     uint8_t magic[MAGIC_BYTES] = {0};
     read_text(source, magic, sizeof magic);

@@ -23,19 +23,37 @@ enum {
     OLDEST_DRAFT_SECONDS = 60 * 60
 };
 
+/* The user's caches are in the result followed by `rest`. NULL or "" if there is no telling. */
+static const char *find_home(const char **rest)
+{
+    const char *stated = secure_getenv("XDG_CACHE_HOME");
+    *rest = stated && *stated ? "" : "/.cache";
+    return stated && *stated ? stated : secure_getenv("HOME");
+}
+
+jitlamp_status cache_folder_of(const char *owner, const char *below, char **folder,
+                               jitlamp_error *error)
+{
+    const char *rest, *home = find_home(&rest);
+    *folder = NULL;
+    if (!home || !*home)
+        return FAIL(error, JITLAMP_ERROR_INVALID,
+                    "cannot tell where %s's cache is: set HOME or XDG_CACHE_HOME", owner);
+    if (asprintf(folder, "%s%s/%s%s", home, rest, owner, below) >= 0)
+        return JITLAMP_OK;
+    *folder = NULL;
+    return FAIL_NO_MEMORY(error);
+}
+
 jitlamp_status cache_path(const char *directory, uint64_t hash, const char *kind, char **path,
                           jitlamp_error *error)
 {
-    const char *below = "";
-    if (!directory) {
-        directory = secure_getenv("XDG_CACHE_HOME");
-        bool is_stated = directory && *directory;
-        directory = is_stated ? directory : secure_getenv("HOME");
-        below = is_stated ? "/jitlamp" : "/.cache/jitlamp";
-    }
+    const char *rest = "", *below = directory ? "" : "/jitlamp";
+    directory = directory ? directory : find_home(&rest);
     *path = NULL;
     if (!directory || !*directory ||
-        asprintf(path, "%s%s/" PREFIX "%016" PRIx64 ".%s", directory, below, hash, kind) >= 0)
+        asprintf(path, "%s%s%s/" PREFIX "%016" PRIx64 ".%s", directory, rest, below, hash, kind) >=
+            0)
         return JITLAMP_OK;
     *path = NULL;
     return FAIL_NO_MEMORY(error);

@@ -6,6 +6,11 @@
 #include "tools/system/input.h"
 #include "tools/system/output.h"
 
+/* A folder in $XDG_CACHE_HOME or ~/.cache, for the caller to free. `owner` is the program that
+ * reads it, and `below` leads on from its own folder. */
+jitlamp_status cache_folder_of(const char *owner, const char *below, char **folder,
+                               jitlamp_error *error);
+
 /* A file's path, for the caller to free; or NULL if there is no cache. A `directory` of NULL stands
  * for $XDG_CACHE_HOME/jitlamp, and "" for none. */
 jitlamp_status cache_path(const char *directory, uint64_t hash, const char *kind, char **path,

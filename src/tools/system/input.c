@@ -30,6 +30,12 @@ file_stamp file_stamp_of(const char *path)
                         nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
 }
 
+bool file_is_same(const char *path, const char *other)
+{
+    file_stamp first = file_stamp_of(path), second = file_stamp_of(other);
+    return first.inode && first.inode == second.inode && first.device == second.device;
+}
+
 jitlamp_status file_failure(const char *verb, const char *path, jitlamp_error *error)
 {
     int cause = errno;
@@ -39,6 +45,13 @@ jitlamp_status file_failure(const char *verb, const char *path, jitlamp_error *e
     return FAIL(error, status, "cannot %s %s: %m", verb, path);
 }
 
+jitlamp_status file_require_regular(const char *path, mode_t mode, jitlamp_error *error)
+{
+    return S_ISREG(mode) ? JITLAMP_OK
+                         : FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %snot a regular file", path,
+                                S_ISDIR(mode) ? "a directory, " : "");
+}
+
 jitlamp_status input_from_descriptor(input *input, int descriptor, const char *path,
                                      jitlamp_error *error)
 {
@@ -46,9 +59,8 @@ jitlamp_status input_from_descriptor(input *input, int descriptor, const char *p
     struct stat status;
     if (fstat(descriptor, &status))
         return file_failure("read", path, error);
-    if (!S_ISREG(status.st_mode))
-        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", path,
-                    S_ISDIR(status.st_mode) ? "a directory" : "not a regular file");
+    if (file_require_regular(path, status.st_mode, error))
+        return JITLAMP_ERROR_BAD_FILE;
     size_t size = (size_t)status.st_size;
     if (size >= SMALLEST_MAPPED) {
         void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);

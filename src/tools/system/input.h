@@ -3,7 +3,11 @@
 #ifndef JITLAMP_TOOLS_SYSTEM_INPUT_H
 #define JITLAMP_TOOLS_SYSTEM_INPUT_H
 
+#include "tools/system/cursor.h"
+
 #include <jitlamp/base.h>
+
+#include <sys/types.h>
 
 /* Differs after any change to a file. All zeros for a file that is not there. */
 typedef struct file_stamp {
@@ -15,6 +19,9 @@ typedef struct file_stamp {
 } file_stamp;
 
 file_stamp file_stamp_of(const char *path);
+
+/* Whether both paths lead to one file. */
+bool file_is_same(const char *path, const char *other);
 
 typedef struct input {
     const uint8_t *data;
@@ -28,6 +35,11 @@ jitlamp_status input_from_descriptor(input *input, int descriptor, const char *p
                                      jitlamp_error *error);
 void input_close(input *input);
 
+static inline cursor input_cursor(const input *input)
+{
+    return (cursor){input->data, input->data + input->size, NULL, false};
+}
+
 /* Takes these bytes out of the process's resident memory, if they are the file's own. They come
  * back when they are next read. */
 void input_forget(const input *input, const void *bytes, size_t count);
@@ -37,5 +49,8 @@ uint32_t input_checksum(const input *input);
 
 /* Describes errno. */
 jitlamp_status file_failure(const char *verb, const char *path, jitlamp_error *error);
+
+/* Fails, and says what the file is, unless `mode` is that of a regular one. */
+jitlamp_status file_require_regular(const char *path, mode_t mode, jitlamp_error *error);
 
 #endif

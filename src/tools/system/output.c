@@ -21,10 +21,18 @@ static jitlamp_status abandon(output *output, const char *path, jitlamp_error *e
     return status;
 }
 
+/* /dev/stdout leads to a regular file when the output is redirected, and root could replace it. */
+static bool is_link_to_descriptor(const char *path)
+{
+    static const char prefix[] = "/proc/self/fd/";
+    char target[sizeof prefix] = "";
+    return readlink(path, target, sizeof target - 1) > 0 && !strcmp(target, prefix);
+}
+
 jitlamp_status output_create(output *output, const char *path, mode_t mode, jitlamp_error *error)
 {
     struct stat old;
-    if (!stat(path, &old) && !S_ISREG(old.st_mode))
+    if ((!stat(path, &old) && !S_ISREG(old.st_mode)) || is_link_to_descriptor(path))
         return FAIL(error, JITLAMP_ERROR_INVALID, "cannot write %s: it is not a regular file",
                     path);
     *output = (struct output){.descriptor = -1, .path = strdup(path)};
@@ -75,6 +83,19 @@ void output_close(output *output)
         close(output->descriptor);
     free(output->draft);
     free(output->path);
+}
+
+jitlamp_status output_save_private(const char *path, const void *bytes, size_t count,
+                                   jitlamp_error *error)
+{
+    output output;
+    jitlamp_status status = output_create(&output, path, 0600, error);
+    if (status)
+        return status;
+    status = output_write(&output, 0, bytes, count, error);
+    status = status ? status : output_commit(&output, error);
+    output_close(&output);
+    return status;
 }
 
 jitlamp_status output_make_directories(const char *path, jitlamp_error *error)

@@ -27,6 +27,10 @@ jitlamp_status output_commit(output *output, jitlamp_error *error);
 /* Deletes the file unless it was committed. */
 void output_close(output *output);
 
+/* A whole file at once. Only the user may read it, as heaps and caches hold secrets. */
+jitlamp_status output_save_private(const char *path, const void *bytes, size_t count,
+                                   jitlamp_error *error);
+
 /* As `mkdir -p`, for the user alone. */
 jitlamp_status output_make_directories(const char *path, jitlamp_error *error);
 

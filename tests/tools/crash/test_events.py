@@ -8,6 +8,7 @@ import pytest
 from support import BUILD, JITLAMP, ROOT, run
 from tools.crash.cores import gdb_core, kernel_core
 from tools.crash.reports import HOST, names, report, text
+from tracing.drive import compile_to
 
 IN_FILE = {"JITLAMP_TRACE": "*", "JITLAMP_TRACE_FILE": "rings.trace"}
 
@@ -49,6 +50,42 @@ def test_an_events_stack_is_named(tmp_path):
     places = [(frame["function"], frame["file"].split("/")[-1]) for frame in stack if frame["file"]]
     assert ("main", "crash.toy") in places and ("run", "main.c") in places
     assert re.search(r"(?s)Last events:.*runtime:print.* run at \S*main.c:", text(toy, core))
+
+
+def test_an_events_stack_is_named_from_where_the_options_say(tmp_path):
+    (tmp_path / "library.c").write_text("void call(void (*back)(void)) {\n back(); }")
+    (tmp_path / "host.c").write_text("""#include <jitlamp/trace.h>
+        #include <execinfo.h>
+        void call(void (*back)(void));
+        static size_t take(uintptr_t *to, size_t most) { return backtrace((void **)to, most); }
+        static void hit(void) { JITLAMP_EVENT(vm, hit, "here"); }
+        int main(void) {
+            jitlamp_trace_set_stack_callback(take);
+            jitlamp_trace_start_from_env();
+            call(hit);
+            __builtin_trap();
+        }""")
+    library, root = tmp_path / "library.so", tmp_path / "root"
+    run("cc", "-g", "-shared", "-o", library, "library.c", cwd=tmp_path)
+    compile_to(tmp_path / "host", "gcc -g", tmp_path / "host.c", library)
+    core = kernel_core([tmp_path / "host"], tmp_path, {**IN_FILE, "JITLAMP_TRACE_STACKS": "*"})
+    program = (tmp_path / "host").rename(tmp_path / "moved")
+
+    def assert_named(*options):
+        found = json.loads(run(JITLAMP, "crash", "--json", program, core, *options, status=None))
+        stack = found["threads"][0]["events"][-1]["stack"]
+        assert [(frame["function"], frame["line"]) for frame in stack[:3]] == [
+            ("hit", 5), ("call", 2), ("main", 9)]
+
+    assert_named()
+    copy = root / library.relative_to("/")
+    copy.parent.mkdir(parents=True)
+    library.rename(copy)
+    assert_named("--sysroot", root, "--trace", tmp_path / "rings.trace")
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", copy))[1]
+    (root / ".build-id" / build_id[:2]).mkdir(parents=True)
+    copy.rename(root / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug")
+    assert_named("--debug-file-directory", root)
 
 
 def test_rings_in_the_memory_of_a_stripped_host_that_have_gone_round(tmp_path):

@@ -37,7 +37,7 @@ def test_the_example_in_the_help_runs(command, tmp_path):
     (["summary"], 2, "takes one file"),
     (["diff", "FILE"], 2, "two or three files"),
     (["summary", "FILE", "--top", "-1"], 2, "--top takes a number"),
-    (["summary", "FILE", "--keep", "5"], 2, "for another command"),
+    (["summary", "FILE", "--keep", "5"], 2, "heap summary has no option --keep"),
     (["summary", "FILE", "--fast"], 2, "heap summary --help"),
     (["paths", "FILE", "Ordre"], 1, 'no class "Ordre"'),
     (["top", "FILE", "@4"], 1, "no object @4"),

@@ -113,7 +113,7 @@ def test_a_cut_says_where_and_what_was_read(real, tmp_path):
     message, numbers = cut_in("edges", 700_001)
     assert f"Read {nodes} of {nodes} nodes, {numbers // 3} of {edges} edges" in message
     assert re.search(rf"{edges} edges and [1-9]\d+ strings", cut_in("strings", 50_000)[0])
-    assert "it is empty" in refusal(b"", tmp_path)
+    assert "is empty" in refusal(b"", tmp_path)
 
 
 @pytest.mark.parametrize("compress", [fast_gzip, zstd])
@@ -203,7 +203,7 @@ def test_what_is_no_snapshot(tmp_path):
     assert "UTF-16" in refusal(json.dumps(shop().document()).encode("utf-16"), tmp_path)
     assert 'it has no "snapshot"' in refusal(b'{"nodes": [{"callFrame": {}}]}', tmp_path)
     assert "No such file" in heap("summary", tmp_path / "absent", status=2)
-    assert "Is a directory" in heap("summary", tmp_path, status=2)
+    assert "is a directory" in heap("summary", tmp_path, status=2)
 
 
 def test_other_compression_is_named(tmp_path):

@@ -1,7 +1,7 @@
 #include "tools/snapshot/query/draft.h"
 
 #include "base/status.h"
-#include "tools/snapshot/query/save.h"
+#include "tools/system/output.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -102,7 +102,7 @@ jitlamp_status draft_write(const draft *draft, const char *path, uint64_t *file_
     bool has_memory = out && print_draft(out, draft);
     has_memory &= out && !fclose(out);
     jitlamp_status status =
-        has_memory ? save_private(path, bytes, count, error) : FAIL_NO_MEMORY(error);
+        has_memory ? output_save_private(path, bytes, count, error) : FAIL_NO_MEMORY(error);
     free(bytes);
     *file_size = count;
     return status;

@@ -1,16 +1,8 @@
-/* The subcommands of `jitlamp trace`, and the reading that three of them share. */
-#ifndef JITLAMP_CLI_TRACE_H
-#define JITLAMP_CLI_TRACE_H
+/* Opening traces for a command, filtering their events, and warning of their faults. */
+#ifndef JITLAMP_CLI_TRACE_INPUT_H
+#define JITLAMP_CLI_TRACE_INPUT_H
 
 #include "tools/events/merge.h"
-
-#include <jansson.h>
-
-int command_trace_check(int argc, char **argv);
-int command_trace_export(int argc, char **argv);
-int command_trace_list(int argc, char **argv);
-int command_trace_print(int argc, char **argv);
-int command_trace_record(int argc, char **argv);
 
 #define FILTER_SHORT_OPTIONS "e:t:"
 /* clang-format off */
@@ -19,7 +11,7 @@ int command_trace_record(int argc, char **argv);
     {"since", required_argument, NULL, 'S'}, {"until", required_argument, NULL, 'U'}
 /* clang-format on */
 #define FILTER_HELP                                                                                \
-    "  -e, --events SELECTION  only these sites\n"                                                 \
+    "  -e, --events SELECTION  only these sites; may be repeated\n"                                \
     "  -t, --thread ID         only this thread; may be repeated\n"                                \
     "      --since SECONDS     only from this time on\n"                                           \
     "      --until SECONDS     only up to this time\n"
@@ -38,8 +30,8 @@ typedef struct trace_input {
 /* Adds the argument of one more -e. Exits on a slip. */
 void trace_add_selection(text *selection, const char *more);
 
-/* False if the option is no filter. Exits on a slip. */
-bool trace_input_take_option(trace_input *input, int option, const char *argument);
+/* One of FILTER_OPTIONS. Exits on a slip. */
+void trace_input_take_option(trace_input *input, int option, const char *argument);
 
 /* Opens argv's remaining files, or exits. Faults are warnings, unless `files.report` is set. */
 void trace_input_open(trace_input *input, int argc, char **argv);
@@ -52,13 +44,5 @@ bool trace_input_has_room(trace_input *input, trace_fault fault);
 void trace_input_close(trace_input *input);
 
 extern const char *const trace_fault_names[FAULT_KINDS];
-
-json_t *json_of_event(const merged_event *merged);
-json_t *json_of_message(const trace_event *event);
-/* NULL if the event has none. A stack that is not whole ends with null. */
-json_t *json_of_stack(const trace_event *event);
-json_t *json_of_site_name(const jitlamp_site_info *site);
-
-void trace_print_summary(trace_input *input, bool is_json);
 
 #endif

@@ -1,15 +1,21 @@
 /* What the subcommands of `jitlamp heap` share: their options, and opening a snapshot. */
-#ifndef JITLAMP_CLI_HEAP_H
-#define JITLAMP_CLI_HEAP_H
+#ifndef JITLAMP_CLI_HEAP_REQUEST_H
+#define JITLAMP_CLI_HEAP_REQUEST_H
 
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/threads.h"
+#include "cli/syntax.h"
 #include "tools/snapshot/snapshot.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+
+#define TOP_OPTION {"top", required_argument, NULL, 't'}
+#define DEPTH_OPTION {"depth", required_argument, NULL, 'd'}
+#define KEEP_OPTION {"keep", required_argument, NULL, 'k'}
+#define OUTPUT_OPTION {"output", required_argument, NULL, 'o'}
+#define BY_PATH_OPTION {"by-path", no_argument, NULL, 'p'}
 
 typedef struct heap_request {
     char **operands; /* the first is a snapshot */
@@ -23,25 +29,9 @@ typedef struct heap_request {
     unsigned threads;
 } heap_request;
 
-typedef struct heap_command {
-    const char *name;
-    const char *summary;
-    const char *help;
-    const char *operands; /* for a complaint */
-    size_t fewest_operands;
-    size_t most_operands;
-    const char *options; /* the letters, in heap.c's table, of those that are its own */
-    size_t default_top;
-    int (*run)(const heap_request *request);
-} heap_command;
+/* These exit on a failure. */
 
-extern const heap_command heap_summary, heap_top, heap_paths, heap_diff, heap_suspects, heap_shrink,
-    heap_report;
-
-/* False unless it is all digits, and fits. */
-bool heap_parse_number(const char *digits, uint64_t *number);
-
-/* The rest exit on a failure. */
+heap_request heap_request_read(const syntax *syntax, size_t default_top, int argc, char **argv);
 
 /* `borrowed` may be NULL: see classes_assign. */
 snapshot *heap_open(const heap_request *request, size_t operand, const interfaces *borrowed);
@@ -49,8 +39,5 @@ snapshot *heap_open_summary(const heap_request *request);
 
 /* The request's output, or else its snapshot's name with another ending. The caller frees it. */
 char *heap_output_path(const heap_request *request, const char *ending);
-
-/* Prints a line, and releases the value. */
-void heap_print_json(json_t *value);
 
 #endif

@@ -1,0 +1,159 @@
+"""Every command meets the same mistake in the same way."""
+import os
+import re
+import subprocess
+
+import pytest
+
+from support import BUILD, JITLAMP, ROOT, run
+
+TRACE = ROOT / "tests/tracing/version-1.trace"
+SNAPSHOT = ROOT / "tests/tools/snapshot/sample.heapsnapshot"
+
+# A use that works. The word in capitals is the input.
+USES = {
+    "symbolize": "-e PROGRAM main", "index": "PROGRAM", "lookup": "PROGRAM main",
+    "check-unwind": "PROGRAM", "same-code": "PROGRAM PROGRAM", "coverage": "PROGRAM",
+    "trace print": "TRACE", "trace export": "TRACE", "trace check": "TRACE",
+    "heap summary": "SNAPSHOT", "heap top": "SNAPSHOT", "heap paths": "SNAPSHOT (string)",
+    "heap diff": "SNAPSHOT SNAPSHOT", "heap suspects": "SNAPSHOT",
+    "heap shrink": "SNAPSHOT -o out", "heap report": "SNAPSHOT -o out"}
+READERS = {**USES, "trace list": "PROGRAM", "crash": "PROGRAM CORE"}
+LEAVES = [*READERS, "trace record"]
+MENUS = ["", "trace", "heap"]
+
+
+@pytest.fixture(scope="module")
+def inputs(tmp_path_factory):
+    program = tmp_path_factory.mktemp("manners") / "program"
+    run("cc", "-g", "-xc", "-", "-o", program, input="int main(int count) { return count; }")
+    return {"PROGRAM": program, "TRACE": TRACE, "SNAPSHOT": SNAPSHOT}
+
+
+@pytest.fixture(autouse=True)
+def scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def use(command, files):
+    return [*command.split(), *(files.get(word, word) for word in READERS[command].split())]
+
+
+def complaint(*arguments, program=JITLAMP, stdout=subprocess.PIPE):
+    """The one line with which it refuses."""
+    result = subprocess.run([program, *arguments], stdin=subprocess.DEVNULL, stdout=stdout,
+                            stderr=subprocess.PIPE, text=True, timeout=120)
+    assert result.returncode == 2 and not result.stdout, result
+    assert re.fullmatch(r"jitlamp: .*\n", result.stderr), result.stderr
+    return result.stderr[len("jitlamp: "):-1]
+
+
+def test_these_are_all_the_commands():
+    listed = set()
+    for menu in MENUS:
+        names = run(JITLAMP, *menu.split(), "--help").split("Commands:\n")[1].split("\n\n")[0]
+        listed |= {f"{menu} {line.split()[0]}".strip() for line in names.splitlines()}
+    assert listed == {*LEAVES, "trace", "heap", "gdb", "lldb"}
+
+
+@pytest.mark.parametrize("command", [*LEAVES, *MENUS, "gdb", "lldb"])
+def test_help(command):
+    shown = run(JITLAMP, *command.split(), "--help")
+    assert shown.startswith(f"Usage: jitlamp {command}")
+    assert re.search(r"\n\nExample:\n(  .*\n)+\Z", shown)
+    assert max(map(len, shown.splitlines())) <= 100
+    assert run(JITLAMP, *command.split(), "-h") == shown
+    if command in READERS:
+        assert run(JITLAMP, *use(command, {}), "--help") == shown
+    if command in MENUS:
+        assert run(JITLAMP, *command.split(), "--help", "more") == shown
+    with open("/dev/full", "w") as full:
+        assert "No space left" in complaint(*command.split(), "--help", stdout=full)
+
+
+@pytest.mark.parametrize("command", LEAVES)
+def test_a_slip_among_the_arguments(command):
+    hint = f"; see `jitlamp {command} --help`"
+    for slip, message in (("--fast", f"{command} has no option --fast"),
+                          ("-Zh", f"{command} has no option -Z"),
+                          ("--\033[2J", rf"{command} has no option --\x1b[2J"),
+                          ("--help=me", "--help takes no value")):
+        assert complaint(*command.split(), slip) == message + hint
+    if command != "symbolize":
+        assert re.fullmatch(f"{command} takes .*{hint}", complaint(*command.split()))
+
+
+def test_a_bad_letter_is_not_blamed_on_the_argument_before_it():
+    assert complaint("index", "--json", "-Zh").startswith("index has no option -Z;")
+    assert complaint("index", "--json", "file", "-Zh").startswith("index has no option -Z;")
+
+
+@pytest.mark.parametrize("menu", MENUS)
+def test_a_command_that_there_is_not(menu):
+    assert complaint(*menu.split(), "x\n") == (
+        rf'there is no command "x\x0a"; see `{f"jitlamp {menu}".strip()} --help`')
+    assert "options go after the command" in complaint(*menu.split(), "--json")
+
+
+@pytest.mark.parametrize("name", ["addr2line", "llvm-symbolizer"])
+def test_the_drop_ins(name):
+    program = BUILD / "libexec/jitlamp" / name
+    assert "has no option --fast; see" in complaint("--fast", program=program)
+    assert complaint("-e", program=program).startswith("-e takes a value; see")
+    with open("/dev/full", "w") as full:
+        assert "No space left" in complaint("--version", program=program, stdout=full)
+
+
+@pytest.mark.parametrize("command, option", [
+    ("index", "--threads"), ("coverage", "--top"), ("crash", "--frames"), ("crash", "--last"),
+    ("trace print", "--thread"), ("heap top", "--top"), ("heap top", "--depth"),
+    ("heap shrink", "--keep")])
+def test_a_bad_number(command, option):
+    assert complaint(*command.split(), option).startswith(f"{option} takes a value; see")
+    for value in ("", "x", "-1", " 1", "1.5", "1k", "9" * 20):
+        assert re.fullmatch(rf'{option} takes a number from \d+ (up|to \d+), not "{value}"',
+                            complaint(*command.split(), f"{option}={value}"))
+
+
+@pytest.mark.parametrize("command", READERS)
+def test_a_file_that_will_not_do(command, tmp_path):
+    (tmp_path / "directory").mkdir()
+    (tmp_path / "empty").touch()
+    (tmp_path / "text").write_text("Some words. " * 1000)
+    for name, message in (("absent", "cannot open {}: No such file"), ("empty", "{} is empty"),
+                          ("directory", "{} is a directory"), ("text", "{} is not a")):
+        path = tmp_path / name
+        arguments = use(command, dict.fromkeys(["PROGRAM", "TRACE", "SNAPSHOT", "CORE"], path))
+        assert complaint(*arguments).startswith(message.format(path))
+
+
+@pytest.mark.parametrize("command", USES)
+def test_output_that_cannot_be_written(command, inputs):
+    arguments = use(command, inputs)
+    with open("/dev/full", "w") as full:
+        result = subprocess.run([JITLAMP, *arguments], stdout=full, stderr=subprocess.PIPE,
+                                text=True, timeout=120)
+    assert result.returncode == 2
+    assert result.stderr.endswith("jitlamp: cannot write the output: No space left on device\n")
+    reader, writer = os.pipe()
+    os.close(reader)
+    result = subprocess.run([JITLAMP, *arguments], stdout=writer, stderr=subprocess.PIPE,
+                            text=True, timeout=120)
+    os.close(writer)
+    assert result.returncode == -13 and "cannot" not in result.stderr
+
+
+@pytest.mark.parametrize("command", [["index", "--gdb-index", "PROGRAM"],
+                                     ["trace", "export", "TRACE"], ["heap", "report", "SNAPSHOT"]])
+def test_a_link_such_as_dev_stdout_is_left_alone(command, inputs, tmp_path):
+    link = tmp_path / "stdout"
+    link.symlink_to("/proc/self/fd/1")
+    with open("redirected", "w") as file:
+        assert "not a regular file" in complaint(
+            *(inputs.get(word, word) for word in command), "-o", link, stdout=file)
+    assert link.is_symlink()
+
+
+def test_a_recording_is_not_named_after_standard_output(tmp_path):
+    assert "name a file with -o" in complaint("trace", "record", "-o", "-", "true")
+    assert not (tmp_path / "-").exists()
