@@ -41,36 +41,77 @@ void buffer_recycle(buffer *buffer)
     buffer->failed = false;
 }
 
+void buffer_append(buffer *buffer, const void *bytes, size_t count)
+{
+    if (count && buffer_reserve(buffer, count)) {
+        buffer->size += count;
+        memcpy(buffer->data + buffer->size - count, bytes, count);
+    }
+}
+
+void *buffer_zeros(buffer *buffer, size_t count)
+{
+    if (!buffer_reserve(buffer, count ? count : 1))
+        return NULL;
+    buffer->size += count;
+    return memset(buffer->data + buffer->size - count, 0, count);
+}
+
+/* The rare cases are apart, so that the common ones save no registers. */
+__attribute__((noinline)) static void append_number(buffer *buffer, uint64_t value, size_t bytes)
+{
+    buffer_append(buffer, &value, bytes);
+}
+
+static inline void put_number(buffer *buffer, uint64_t value, size_t bytes)
+{
+    size_t size = buffer->size;
+    if (buffer->capacity - size < bytes) {
+        append_number(buffer, value, bytes);
+        return;
+    }
+    buffer->size = size + bytes;
+    memcpy(buffer->data + size, &value, bytes);
+}
+
+__attribute__((noinline)) static void append_uleb(buffer *buffer, uint64_t value)
+{
+    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
+        buffer->size += uleb_write(buffer->data + buffer->size, value);
+}
+
 void buffer_u8(buffer *buffer, unsigned value)
 {
-    uint8_t byte = (uint8_t)value;
-    buffer_append(buffer, &byte, sizeof byte);
+    put_number(buffer, value, sizeof(uint8_t));
 }
 
 void buffer_u16(buffer *buffer, uint16_t value)
 {
-    buffer_append(buffer, &value, sizeof value);
+    put_number(buffer, value, sizeof value);
 }
 
 void buffer_u32(buffer *buffer, uint32_t value)
 {
-    buffer_append(buffer, &value, sizeof value);
+    put_number(buffer, value, sizeof value);
 }
 
 void buffer_u64(buffer *buffer, uint64_t value)
 {
-    buffer_append(buffer, &value, sizeof value);
+    put_number(buffer, value, sizeof value);
 }
 
 void buffer_pointer(buffer *buffer, const void *pointer)
 {
-    buffer_append(buffer, (const void *)&pointer, sizeof pointer);
+    put_number(buffer, (uintptr_t)pointer, sizeof pointer);
 }
 
 void buffer_uleb(buffer *buffer, uint64_t value)
 {
-    if (buffer_reserve(buffer, LEB128_MAX_BYTES))
-        buffer->size += uleb_write(buffer->data + buffer->size, value);
+    size_t size = buffer->size;
+    if (buffer->capacity - size < LEB128_MAX_BYTES)
+        append_uleb(buffer, value);
+    else
+        buffer->size = size + uleb_write(buffer->data + size, value);
 }
 
 void buffer_sleb(buffer *buffer, int64_t value)

@@ -31,14 +31,7 @@ static inline bool buffer_reserve(buffer *buffer, size_t more)
     return buffer->capacity - buffer->size >= more || buffer_grow(buffer, more);
 }
 
-static inline void buffer_append(buffer *buffer, const void *bytes, size_t count)
-{
-    if (count && buffer_reserve(buffer, count)) {
-        memcpy(buffer->data + buffer->size, bytes, count);
-        buffer->size += count;
-    }
-}
-
+void buffer_append(buffer *buffer, const void *bytes, size_t count) INTERNAL(buffer_append);
 void buffer_u8(buffer *buffer, unsigned value) INTERNAL(buffer_u8);
 void buffer_u16(buffer *buffer, uint16_t value) INTERNAL(buffer_u16);
 void buffer_u32(buffer *buffer, uint32_t value) INTERNAL(buffer_u32);
@@ -51,13 +44,7 @@ void buffer_sleb(buffer *buffer, int64_t value) INTERNAL(buffer_sleb);
 void buffer_string(buffer *buffer, const char *text) INTERNAL(buffer_string);
 
 /* Appends zeros, and returns them. NULL if memory ran out. */
-static inline void *buffer_zeros(buffer *buffer, size_t count)
-{
-    if (!buffer_reserve(buffer, count ? count : 1))
-        return NULL;
-    buffer->size += count;
-    return memset(buffer->data + buffer->size - count, 0, count);
-}
+void *buffer_zeros(buffer *buffer, size_t count) INTERNAL(buffer_zeros);
 
 /* Starts a record that opens with a 32-bit length, and returns what buffer_end_record needs. */
 size_t buffer_begin_record(buffer *buffer) INTERNAL(buffer_begin_record);

@@ -29,13 +29,12 @@ static inline size_t sleb_write(uint8_t *out, int64_t value)
 
 static inline uint64_t uleb_read(const uint8_t **in)
 {
-    uint64_t value = 0;
-    for (unsigned shift = 0;; shift += 7) {
-        uint8_t byte = *(*in)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
+    const uint8_t *next = *in;
+    uint64_t value = *next++;
+    for (unsigned shift = 7; next[-1] >= 0x80; shift += 7)
+        value += (uint64_t)(*next++ - 1) << shift; /* which takes the last byte's flag away */
+    *in = next;
+    return value;
 }
 
 /* For numbers of up to 63 bits. */

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 static jitlamp_allocator host;
 
@@ -27,6 +28,11 @@ void memory_release(void *block)
         host.release(host.context, block);
     else
         free(block);
+}
+
+void *memory_copy(void *to, const void *from, size_t bytes)
+{
+    return memcpy(to, from, bytes);
 }
 
 jitlamp_status jitlamp_set_allocator(const jitlamp_allocator *allocator, jitlamp_error *error)

@@ -9,4 +9,7 @@
 void *memory_allocate(size_t bytes) INTERNAL(memory_allocate);
 void memory_release(void *block) INTERNAL(memory_release); /* takes NULL */
 
+/* libc's memcpy. In a file that is compiled for size, gcc would inline a far slower one. */
+void *memory_copy(void *to, const void *from, size_t bytes) INTERNAL(memory_copy);
+
 #endif

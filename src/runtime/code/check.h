@@ -10,6 +10,7 @@ typedef struct check {
     const jitlamp_function *function;
     uint64_t code_length;
     uint64_t name_bytes;
+    const char *good_file; /* the last that passed, which most rows repeat */
     jitlamp_status status;
     jitlamp_error *error;
 } check;

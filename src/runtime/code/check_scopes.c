@@ -162,7 +162,7 @@ typedef struct scope_stretch {
     uint32_t scope;
 } scope_stretch;
 
-/* Stretchs of one scope that touch become one. */
+/* Stretches of one scope that touch become one. */
 static size_t collect_stretches(const jitlamp_function *function, scope_stretch *stretches)
 {
     size_t count = 0;
@@ -230,9 +230,12 @@ jitlamp_status validate_nesting(const jitlamp_function *function, jitlamp_error 
     scope_stretch *spare = stretches + count;
     count = collect_stretches(function, stretches);
     uint64_t start_bits = 0;
-    for (size_t at = 0; at < count; at++)
+    bool is_sorted = true;
+    for (size_t at = 0; at < count; at++) {
         start_bits |= stretches[at].start;
-    for (unsigned shift = 0; start_bits >> shift; shift += 8) {
+        is_sorted &= !at || stretches[at - 1].start <= stretches[at].start;
+    }
+    for (unsigned shift = 0; !is_sorted && start_bits >> shift; shift += 8) {
         scope_stretch *sorted = spare;
         sort_by_byte(stretches, sorted, count, shift);
         spare = stretches;

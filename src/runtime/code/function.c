@@ -182,7 +182,7 @@ static bool is_spread(const jitlamp_function *description)
 static code_function *keep_block(const buffer *packed)
 {
     code_function *function = packed->failed ? NULL : memory_allocate(packed->size);
-    return function ? memcpy(function, packed->data, packed->size) : NULL;
+    return function ? memory_copy(function, packed->data, packed->size) : NULL;
 }
 
 code_function *function_create(const jitlamp_function *description, pending *work, range_map *map,

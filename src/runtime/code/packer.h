@@ -5,36 +5,27 @@
 #include "base/buffer.h"
 #include "runtime/code/shared.h"
 
+enum {
+    RECENT_PATHS = 4
+};
+
 typedef struct packer {
     buffer *out;
     shared_pool *pool;
     buffer acquired; /* to give back if memory runs out */
+    /* A description names its few files again and again, mostly by the same pointers. */
+    const char *recent_paths[RECENT_PATHS];
+    shared *recent_files[RECENT_PATHS];
+    unsigned recent_count;
 } packer;
 
 /* Counts a user of the bytes, and gives NULL if memory ran out. */
-static inline shared *packer_acquire(packer *packer, const void *bytes, size_t length)
-{
-    shared *item = buffer_reserve(&packer->acquired, sizeof(shared *))
-                       ? shared_acquire(packer->pool, bytes, length)
-                       : NULL;
-    if (item)
-        buffer_pointer(&packer->acquired, item);
-    packer->out->failed |= !item;
-    return item;
-}
+shared *packer_acquire(packer *packer, const void *bytes, size_t length) INTERNAL(packer_acquire);
 
 /* `path` may be NULL. */
-static inline void packer_path(packer *packer, const char *path)
-{
-    buffer_pointer(packer->out, path ? packer_acquire(packer, path, strlen(path)) : NULL);
-}
+void packer_path(packer *packer, const char *path) INTERNAL(packer_path);
 
-static inline void packer_finish(packer *packer, bool is_kept)
-{
-    for (size_t index = 0; !is_kept && index < BUFFER_COUNT(&packer->acquired, shared *); index++)
-        shared_release(BUFFER_ITEMS(&packer->acquired, shared *)[index]);
-    buffer_release(&packer->acquired);
-}
+void packer_finish(packer *packer, bool is_kept) INTERNAL(packer_finish);
 
 static inline void *read_pointer(const uint8_t **in)
 {

@@ -198,7 +198,10 @@ void scopes_next_stretch(const uint8_t **in, jitlamp_stretch *stretch)
 
 scope_row scopes_next_scope(const uint8_t **in)
 {
-    scope_row row = {.depth = (uint32_t)uleb_read(in)};
+    scope_row row; /* an initializer would cost more than all the rest */
+    row.line = row.call_line = row.call_column = 0;
+    row.call_file = NULL;
+    row.depth = (uint32_t)uleb_read(in);
     row.name = read_string(in);
     row.file = read_pointer(in);
     if (*row.name) {

@@ -116,11 +116,14 @@ bool check_source(check *check, const char *file, uint32_t line)
     if (!file)
         return !line || check->function->file ||
                check_refuse(check, JITLAMP_ERROR_INVALID, "line %" PRIu32 " has no file", line);
+    if (file == check->good_file)
+        return true;
     if (!*file)
         return check_refuse(check, JITLAMP_ERROR_INVALID, "a file's path is empty");
     if (strnlen(file, JITLAMP_MAX_PATH_BYTES + 1) > JITLAMP_MAX_PATH_BYTES)
         return check_refuse(check, JITLAMP_ERROR_LIMIT,
                             "a file's path is past the limit of %u bytes", JITLAMP_MAX_PATH_BYTES);
+    check->good_file = file;
     return true;
 }
 

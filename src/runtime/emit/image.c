@@ -4,6 +4,7 @@
 #include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
 #include "runtime/emit/lines.h"
+#include "runtime/emit/units.h"
 
 #include <elf.h>
 
@@ -56,6 +57,14 @@ static Elf64_Sym *symbol_from(image image, uint64_t address)
             high = middle;
     }
     return low;
+}
+
+/* A right guess saves the search, most of whose steps miss the cache. */
+static Elf64_Sym *symbol_at(image image, uint64_t address, size_t guess)
+{
+    Elf64_Sym *symbols = (Elf64_Sym *)section_bytes(image, SECTION_SYMBOLS);
+    bool is_right = guess < (size_t)(symbols_end(image) - symbols) && symbols[guess].st_value == address;
+    return is_right ? &symbols[guess] : symbol_from(image, address);
 }
 
 /* It keeps its address, so the table stays in order. */
@@ -118,6 +127,7 @@ typedef struct records {
     uint32_t locations;
     const uint8_t *lengths;
     uint64_t base;
+    size_t symbol; /* the next range's index, unless a function has several */
 } records;
 
 static records unit_of(image image, uint64_t entry)
@@ -137,6 +147,7 @@ static records unit_of(image image, uint64_t entry)
         .location_section = unit->locations ? section_bytes(image, SECTION_LOCATIONS) : NULL,
         .locations = unit->locations,
         .lengths = (const uint8_t *)(units + count) + unit->lengths,
+        .symbol = 1 + (size_t)(unit - units) * FUNCTIONS_PER_UNIT,
     };
     memcpy(&records.base, records.ranges + 1, sizeof records.base); /* DW_RLE_base_address */
     records.ranges += 1 + sizeof records.base;
@@ -168,6 +179,7 @@ static bool pass_range(records *at, uint64_t address)
         erase_offset_pair(end_operand, start);
     }
     at->ranges += pair - at->ranges;
+    at->symbol++;
     at->info += info;
     at->lines += lines;
     at->frames += frames;
@@ -179,9 +191,9 @@ void image_erase(image image, const code_function *function)
 {
     records records = unit_of(image, function->start);
     FOR_EACH_RANGE (range, function) {
-        erase_symbol(symbol_from(image, range->start));
         while (!pass_range(&records, range->start))
             continue;
+        erase_symbol(symbol_at(image, range->start, records.symbol - 1));
     }
 }
 

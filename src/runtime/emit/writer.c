@@ -1,5 +1,6 @@
 #include "runtime/emit/writer.h"
 
+#include "base/memory.h"
 #include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
 #include "runtime/emit/units.h"
@@ -191,7 +192,7 @@ static size_t place(uint8_t *file, size_t offset, Elf64_Shdr *header, const void
     header->sh_offset = offset;
     header->sh_size = size;
     if (size)
-        memcpy(file + offset, bytes, size);
+        memory_copy(file + offset, bytes, size);
     return offset + size;
 }
 
@@ -209,8 +210,8 @@ static void place_index(const object_writer *writer, uint8_t *out)
 {
     uint64_t count = BUFFER_COUNT(&writer->units, image_unit);
     memcpy(out, &count, sizeof count);
-    memcpy(out + sizeof count, writer->units.data, writer->units.size);
-    memcpy(out + sizeof count + writer->units.size, writer->lengths.data, writer->lengths.size);
+    memory_copy(out + sizeof count, writer->units.data, writer->units.size);
+    memory_copy(out + sizeof count + writer->units.size, writer->lengths.data, writer->lengths.size);
 }
 
 image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
@@ -220,7 +221,7 @@ image writer_assemble(const object_writer *writer, const object_plan *plan, void
     Elf64_Shdr *table = (Elf64_Shdr *)(file + table_offset);
     *(Elf64_Ehdr *)destination = writer_file_header(
         plan->cpu, table_offset, writer_first_text(writer) + plan->run_count, SECTION_NAMES);
-    memcpy(table, headers, SECTION_FIRST_TEXT * sizeof *table);
+    memory_copy(table, headers, SECTION_FIRST_TEXT * sizeof *table);
 
     size_t offset = sizeof(Elf64_Ehdr);
     for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)

@@ -72,6 +72,7 @@ static bool outlets_need_frames(void)
 static jitlamp_status publish_everywhere(const code_function *added, const code_function *removed)
 {
     uint64_t entry = added->start;
+    bool has_work = added->tag & RANGE_TAG_PENDING;
     size_t ready = 0;
     while (ready < OUTLET_COUNT &&
            (!outlets[ready] || !outlets[ready]->prepare || outlets[ready]->prepare(added)))
@@ -81,9 +82,8 @@ static jitlamp_status publish_everywhere(const code_function *added, const code_
     while (status && ready--)
         if (outlets[ready] && outlets[ready]->abandon)
             outlets[ready]->abandon();
-    for (size_t kind = 0; !status && kind < OUTLET_COUNT; kind++)
-        if (outlets[kind]) /* publishing may have exchanged the block */
-            outlets[kind]->commit(range_map_from(code_map(), entry), removed);
+    if (!status) /* publishing may have exchanged a block that had deferred work */
+        tell_outlets(has_work ? range_map_from(code_map(), entry) : added, removed);
     return status;
 }
 

@@ -59,7 +59,7 @@ jit_object *object_create(const object_writer *writer, const object_plan *plan, 
             .section_count = (uint16_t)plan->run_count,
             .spare_count = (uint16_t)plan->spare_sections,
         };
-        memcpy(object + 1, scratch->data, scratch->size);
+        memory_copy(object + 1, scratch->data, scratch->size);
         revise(object);
     }
     buffer_recycle(scratch);

@@ -1,7 +1,7 @@
 #include "runtime/jit/perf_file.h"
 
-#include "base/printable.h"
 #include "base/status.h"
+#include "format/trace_text.h"
 #include "runtime/code/map.h"
 #include "runtime/jit/registry.h"
 
@@ -163,16 +163,11 @@ int perf_file_append(perf_file *file, struct iovec *parts, int count)
 
 void perf_write_name(buffer *out, const code_function *function)
 {
-    size_t left;
-    for (const char *name = function_name(function, &left); left;) {
-        size_t good = printable_prefix(name, left);
-        buffer_append(out, name, good);
-        if (good < left) {
-            char escape[4];
-            printable_escape(escape, name[good++]);
-            buffer_append(out, escape, sizeof escape);
-        }
-        name += good;
-        left -= good;
-    }
+    size_t length;
+    const char *name = function_name(function, &length);
+    if (!buffer_reserve(out, length * strlen("\\xNN")))
+        return;
+    trace_line line = {(char *)out->data + out->size, (char *)out->data + out->capacity};
+    line_text(&line, name, length);
+    out->size = (size_t)(line.at - (char *)out->data);
 }

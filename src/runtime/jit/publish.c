@@ -15,13 +15,18 @@ enum {
     /* and then of a batch whenever the code has grown by this fraction. */
     GROWTH_DIVISOR = 4,
     /* Fewer sections than this cost a debugger too little to be worth a repack. */
-    HARMLESS_SECTIONS = 1024
+    HARMLESS_SECTIONS = 1024,
+    /* After this many adds, and with nobody looking, merging waits for this many small objects. */
+    EAGER_ADDS = 1024,
+    MOST_WAITING_OBJECTS = 36
 };
 
 static bool announces_each;
 static bool reuses_addresses; /* this host has put code where an object's section was */
 static bool fills_gaps;       /* and where no function had been freed */
 static size_t sections_after_repack;
+static size_t add_count;
+static jit_object *thinned; /* what the last change erased a function from, if it is still listed */
 
 void publish_configure(uint64_t flags)
 {
@@ -36,6 +41,15 @@ static bool is_announced(const jit_object *object)
 }
 
 /* JITLAMP_ERROR_BUSY means that a debugger came or went, and the change has to be planned again. */
+static jitlamp_status commit_change(change *change, const code_function *removed)
+{
+    jit_object *staying = thinned && !thinned->is_leaving ? thinned : NULL;
+    if (!watcher_commit(change, removed))
+        return JITLAMP_ERROR_BUSY;
+    thinned = staying;
+    return JITLAMP_OK;
+}
+
 static jitlamp_status carry_out(change *change, const code_function *removed)
 {
     for (const jit_object *object = change->leaving; object; object = object->next_in_change)
@@ -44,9 +58,7 @@ static jitlamp_status carry_out(change *change, const code_function *removed)
     change->keeps_spares = reuses_addresses && !change->announces;
     change->keeps_gaps = fills_gaps && change->announces;
     jitlamp_status status = change_prepare(change);
-    if (status)
-        return status;
-    return watcher_commit(change, removed) ? JITLAMP_OK : JITLAMP_ERROR_BUSY;
+    return status ? status : commit_change(change, removed);
 }
 
 static jitlamp_status rewrite_one(jit_object *object)
@@ -76,22 +88,29 @@ static void make_room(change *change)
         change_discard(change);
 }
 
-/* `thinned` becomes the object that `removed` was erased from, if it is still there. */
+/* `source` becomes the object that `removed` was erased from, if it is still there. */
 static jitlamp_status change_list(const code_function *added, const code_function *removed,
-                                  jit_object **thinned)
+                                  jit_object **source)
 {
     change change = {.added = added};
     if (added)
         make_room(&change);
-    *thinned = removed ? object_of(removed) : NULL;
+    *source = removed ? object_of(removed) : NULL;
     /* With no live code in it, even a loaded object can go. */
-    if (removed && (*thinned)->live == 1)
-        change_replace(&change, *thinned);
-    if (removed && (*thinned)->is_leaving)
-        *thinned = NULL;
-    if (added)
-        return carry_out(&change, removed);
-    return watcher_commit(&change, removed) ? JITLAMP_OK : JITLAMP_ERROR_BUSY;
+    if (removed && (*source)->live == 1)
+        change_replace(&change, *source);
+    if (removed && (*source)->is_leaving)
+        *source = NULL;
+    return added ? carry_out(&change, removed) : commit_change(&change, removed);
+}
+
+/* A half-erased object is rewritten only once the host has turned to another, since a host that
+ * frees its code in order is about to empty it. `source` may be NULL. */
+static void turn_to(jit_object *source)
+{
+    if (thinned && thinned != source && !is_announced(thinned) && thinned->erased > thinned->live)
+        rewrite_one(thinned);
+    thinned = source;
 }
 
 static bool can_merge(const jit_object *object, watcher watcher)
@@ -114,6 +133,15 @@ static void merge_group(unsigned index, watcher watcher)
         change_discard(&change);
 }
 
+/* A merge that waits takes more objects at once, so each function is written fewer times: twice
+ * for some 600 functions. Its size is still bounded, for the sake of the host's pause. */
+static bool merge_is_due(unsigned index, watcher watcher)
+{
+    return watcher != WATCHER_NONE || add_count <= EAGER_ADDS ||
+           groups[index].functions >= LARGE_OBJECT_FUNCTIONS ||
+           groups_unannounced().objects - groups[GROUP_LARGE].objects >= MOST_WAITING_OBJECTS;
+}
+
 static void replace_unannounced(change *change, watcher watcher)
 {
     for (unsigned index = 0; index < GROUP_ANNOUNCED; index++)
@@ -124,7 +152,7 @@ static void replace_unannounced(change *change, watcher watcher)
 
 /* Merging goes by age, so code that is freed and replaced at random ends up interleaved, with a
  * section for every function. Rewriting all of it in address order heals that. */
-static void repack_if_fragmented(watcher watcher)
+static void repack_if_fragmented(void)
 {
     size_t sections = sections_in_use();
     if (sections < sections_after_repack)
@@ -133,7 +161,7 @@ static void repack_if_fragmented(watcher watcher)
         sections <= groups_unannounced().functions / 4)
         return;
     change change = {0};
-    replace_unannounced(&change, watcher);
+    replace_unannounced(&change, watcher_look());
     carry_out(&change, NULL);
     sections_after_repack = sections_in_use();
 }
@@ -161,13 +189,15 @@ static bool batch_is_due(void)
 
 static void tidy_after_add(const code_function *added)
 {
-    if (watcher_look() == WATCHER_STOCK &&
+    add_count++;
+    watcher watcher = watcher_look();
+    if (watcher == WATCHER_STOCK &&
         ((freed_is_reused(added) && !is_announced(object_of(added))) || batch_is_due()))
         announce_new();
     for (unsigned index = 0; index < GROUP_LARGE; index++)
-        if (groups[index].objects >= MERGE_FAN_OUT)
+        if (groups[index].objects >= MERGE_FAN_OUT && merge_is_due(index, watcher))
             merge_group(index, watcher_look());
-    repack_if_fragmented(watcher_look());
+    repack_if_fragmented();
 }
 
 /* A debugger that is watching gets all of a function: a stock one cannot be given more
@@ -186,21 +216,20 @@ static const code_function *complete_if_watched(const code_function *added)
 
 jitlamp_status publish_change(const code_function *added, const code_function *removed)
 {
-    jit_object *thinned;
+    jit_object *source;
     jitlamp_status status;
     bool was_announced;
     do {
         watcher_look();
         was_announced = removed && is_announced(object_of(removed));
-        status = change_list(added, removed, &thinned);
+        status = change_list(added, removed, &source);
     } while (status == JITLAMP_ERROR_BUSY);
     if (status)
         return status;
 
     if (was_announced)
         freed_note(removed);
-    if (thinned && !is_announced(thinned) && thinned->erased > thinned->live)
-        rewrite_one(thinned);
+    turn_to(source);
     if (added && added->tag & RANGE_TAG_PENDING)
         added = complete_if_watched(added);
     if (extension_is_present())
@@ -256,11 +285,11 @@ void publish_clear(void)
         for (unsigned index = 0; index < GROUP_COUNT; index++)
             FOR_EACH_OBJECT (object, index)
                 change_replace(&change, object);
-    } while (!watcher_commit(&change, NULL));
+    } while (commit_change(&change, NULL));
     if (extension_is_present())
         extension_report_all();
     reuses_addresses = fills_gaps = false;
-    sections_after_repack = 0;
+    sections_after_repack = add_count = 0;
     freed_forget();
     rewrite_release();
     watcher_release();

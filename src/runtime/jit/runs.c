@@ -86,10 +86,10 @@ static void publish_index(run *run, uint32_t head, uint32_t tail)
         index = (libgcc_index *)((char *)index + index_size(run->capacity));
     index->frames = &run->key;
     index->count = run->count;
-    memcpy(index->records, old->records, head * sizeof(void *));
+    memory_copy((void *)index->records, (const void *)old->records, head * sizeof(void *));
     for (uint32_t at = head; at < run->count - tail; at++)
         index->records[at] = run->members[at]->record;
-    memcpy(index->records + run->count - tail, old->records + old->count - tail,
+    memory_copy((void *)(index->records + run->count - tail), (const void *)(old->records + old->count - tail),
            tail * sizeof(void *));
     run->object.index = index;
     run->object.start = run->members[0]->start;

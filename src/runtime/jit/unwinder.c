@@ -9,65 +9,98 @@
 #include "runtime/emit/frames.h"
 #include "runtime/jit/runs.h"
 
-/* One block holds this, its node's links, and then the .eh_frame. */
+enum {
+    FIRST_TABLE_BUCKETS = 16
+};
+
+/* One block holds this and then the .eh_frame. */
 typedef struct frame_table {
     union {
         libgcc_object object;
         run_member member;
     };
     const libgcc_calls *calls; /* each copy of libgcc has tables of its own */
-    struct frame_table *next_prepared;
+    uint64_t start;
+    struct frame_table *next; /* among the prepared, and then in its bucket */
 } frame_table;
 
-static range_map tables[LIBGCC_MOST_COPIES];
+/* Tables are found by a hash of their start, which misses the cache less than an ordered map. */
+static frame_table **table_buckets;
+static size_t table_bucket_count;
+static size_t table_count; /* with the prepared */
 static frame_table *prepared;
 
-static range_node *node_of(frame_table *table)
+static frame_table **table_bucket(uint64_t start)
 {
-    return (range_node *)(table + 1);
+    return &table_buckets[start * 0x9e3779b97f4a7c15U >> (64 - __builtin_ctzll(table_bucket_count))];
 }
 
-static frame_table *table_of(range_node *node)
+static void push_table(frame_table **chain, frame_table *table)
 {
-    return (frame_table *)node - 1;
+    table->next = *chain;
+    *chain = table;
+}
+
+static bool grow_buckets(void)
+{
+    frame_table **old = table_buckets;
+    size_t old_count = table_bucket_count;
+    size_t count = old_count ? 2 * old_count : FIRST_TABLE_BUCKETS;
+    void *grown = memory_allocate(count * sizeof *old);
+    if (!grown)
+        return false;
+    table_buckets = (frame_table **)memset(grown, 0, count * sizeof *old);
+    table_bucket_count = count;
+    for (size_t index = 0; index < old_count; index++)
+        for (frame_table *table; (table = old[index]); push_table(table_bucket(table->start), table))
+            old[index] = table->next;
+    memory_release((void *)old);
+    return true;
+}
+
+static void release_table(frame_table *table)
+{
+    memory_release(table);
+    if (--table_count)
+        return;
+    memory_release((void *)table_buckets);
+    table_buckets = NULL;
+    table_bucket_count = 0;
 }
 
 static uint8_t *frames_of(frame_table *table)
 {
-    return (uint8_t *)range_after(node_of(table));
+    return (uint8_t *)(table + 1);
 }
 
 static bool prepare_range(const libgcc_calls *calls, const range_node *range, const buffer *records)
 {
-    unsigned height = range_map_draw_height(&tables[calls->number]);
-    size_t head = sizeof(frame_table) + range_node_size(height);
-    frame_table *table = records->failed ? NULL : memory_allocate(head + records->size + 4);
+    size_t size = sizeof(frame_table) + records->size + 4; /* four zeros end an .eh_frame */
+    frame_table *table = records->failed ? NULL : memory_allocate(size);
     if (!table)
         return false;
-    memset(table, 0, head + records->size + 4); /* four zeros end an .eh_frame */
-    *node_of(table) =
-        (range_node){.start = range->start, .length = range->length, .height = height};
-    uint8_t *frames = memcpy(frames_of(table), records->data, records->size);
+    memset(table, 0, size);
+    uint8_t *frames = memory_copy(frames_of(table), records->data, records->size);
     table->calls = calls;
-    if (calls->has_list) {
+    table->start = range->start;
+    if (calls->has_list)
         table->member = (run_member){.start = range->start,
                                      .end = range_end(range),
                                      .frames = frames,
                                      .record = frames + frames_common_size(frames)};
-        if (!runs_add(calls, &table->member)) {
-            memory_release(table);
-            return false;
-        }
+    if ((++table_count > table_bucket_count && !grow_buckets()) ||
+        (calls->has_list && !runs_add(calls, &table->member))) {
+        release_table(table);
+        return false;
     }
-    table->next_prepared = prepared;
-    prepared = table;
+    push_table(&prepared, table);
     return true;
 }
 
 static void abandon(void)
 {
-    for (frame_table *table; (table = prepared); memory_release(table)) {
-        prepared = table->next_prepared;
+    for (frame_table *table; (table = prepared); release_table(table)) {
+        prepared = table->next;
         if (table->calls->has_list)
             runs_remove(&table->member);
     }
@@ -93,15 +126,22 @@ static bool prepare_frames(const code_function *added)
     return has_memory;
 }
 
-static void remove_table(range_node *node)
+/* A range has one table for each copy of libgcc, or none. */
+static void remove_tables(const range_node *range)
 {
-    frame_table *table = table_of(node);
-    range_map_remove(&tables[table->calls->number], node);
-    if (table->calls->has_list)
-        runs_remove(&table->member);
-    else
-        table->calls->remove(frames_of(table));
-    memory_release(table);
+    frame_table **link = table_count ? table_bucket(range->start) : NULL;
+    for (frame_table *table; table_count && (table = *link);) {
+        if (table->start != range->start) {
+            link = &table->next;
+            continue;
+        }
+        *link = table->next;
+        if (table->calls->has_list)
+            runs_remove(&table->member);
+        else
+            table->calls->remove(frames_of(table));
+        release_table(table);
+    }
 }
 
 static void commit_frames(__attribute__((unused)) const code_function *added,
@@ -109,20 +149,16 @@ static void commit_frames(__attribute__((unused)) const code_function *added,
 {
     if (removed)
         FOR_EACH_RANGE (range, removed)
-            FOR_EACH_LIBGCC (calls) {
-                range_node *node =
-                    range_map_overlap(&tables[calls->number], range->start, range_end(range));
-                if (node)
-                    remove_table(node);
-            }
-    for (frame_table *table; (table = prepared); prepared = table->next_prepared) {
-        range_map_insert(&tables[table->calls->number], node_of(table));
+            remove_tables(range);
+    for (frame_table *table; (table = prepared);) {
+        prepared = table->next;
+        push_table(table_bucket(table->start), table);
         if (table->calls->has_list)
             continue;
         void *bases[3];
         table->calls->add(frames_of(table), &table->object);
         /* The first search allocates, so it is not left to a signal handler. */
-        table->calls->find(node_of(table)->start, bases);
+        table->calls->find(table->start, bases);
     }
 }
 
@@ -144,7 +180,6 @@ jitlamp_status unwinder_start(__attribute__((unused)) const jitlamp_jit_options 
 
 void unwinder_stop(void)
 {
-    FOR_EACH_LIBGCC (calls)
-        for (range_node *node; (node = range_map_from(&tables[calls->number], 0));)
-            remove_table(node);
+    for (const range_node *range = range_map_from(code_map(), 0); range; range = range_next(range))
+        remove_tables(range);
 }

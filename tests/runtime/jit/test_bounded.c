@@ -77,12 +77,68 @@ TEST(memory_follows_the_live_functions_down)
     assert_in_range(allocator.bytes, 0, full / 8);
 }
 
+static void add_slots(size_t first, size_t end)
+{
+    for (size_t index = first; index < end; index++)
+        model_add(place_at(index * SLOT_BYTES, 56));
+}
+
+static void remove_slots(size_t first, size_t end)
+{
+    for (size_t index = first; index < end; index++)
+        model_remove(CODE_BASE + index * SLOT_BYTES);
+}
+
+TEST(an_object_that_is_emptied_in_order_is_not_rewritten)
+{
+    add_slots(0, 64);
+    size_t calls = allocator.calls;
+    remove_slots(0, 64);
+    assert_int_equal(allocator.calls, calls);
+    assert_int_equal(listed_count().objects, 0);
+}
+
+TEST(a_thinned_object_is_rewritten_at_the_next_change_elsewhere)
+{
+    for (int is_add = 0; is_add < 2; is_add++) {
+        add_slots(0, 65);
+        remove_slots(0, 60);
+        const jit_code_entry *first = listed_first()->next_entry;
+        size_t thinned_bytes = first->symfile_size;
+        if (is_add)
+            add_slots(65, 66);
+        else
+            remove_slots(64, 65);
+        for (const jit_code_entry *entry = listed_first(); entry; entry = entry->next_entry)
+            assert_in_range(entry->symfile_size, 0, thinned_bytes / 2);
+        model_clear();
+    }
+}
+
+/* Merging by eights would leave 28 objects at most, and would write each function five times. */
+TEST(a_busy_host_merges_less_often_and_still_has_few_objects)
+{
+    size_t most = 0;
+    model.check_every = 500;
+    for (size_t index = 0; index < 6000; index++) {
+        add_slots(index, index + 1);
+        size_t objects = 0;
+        for (const jit_code_entry *entry = listed_first(); entry; entry = entry->next_entry)
+            objects++;
+        most = objects - 2 > most ? objects - 2 : most; /* less the anchors */
+    }
+    assert_in_range(most, 29, 36);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(with_no_debugger),
         cmocka_unit_test(with_a_debugger_and_no_flush),
         REGISTRY_TEST(memory_follows_the_live_functions_down),
+        REGISTRY_TEST(an_object_that_is_emptied_in_order_is_not_rewritten),
+        REGISTRY_TEST(a_thinned_object_is_rewritten_at_the_next_change_elsewhere),
+        REGISTRY_TEST(a_busy_host_merges_less_often_and_still_has_few_objects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
