@@ -43,12 +43,12 @@ jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived
     bool is_whole = result && graph_build(&graph, &code) && flow_solve(&flow, &graph, &code) &&
                     report_write(&result->report, &flow) &&
                     /* NULL would say that nothing was derived. */
-                    VECTOR_RESERVE(&result->report.rules, 1) &&
-                    (!code.binding_count || VECTOR_RESERVE(&result->report.locations, 1));
+                    VECTOR_RESERVE(&result->report.rules, 1);
     bool is_balanced = code.claims && flow.trust.has_return && !flow.trust.has_broken_exit;
     flow_release(&flow);
     graph_release(&graph);
-    if (!is_whole) {
+    /* Only now, so that it can use their memory. */
+    if (!is_whole || !report_sort(&result->report, code.variable_count)) {
         jitlamp_derived_destroy((jitlamp_derived *)result);
         return FAIL_NO_MEMORY(error);
     }

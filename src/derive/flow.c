@@ -156,7 +156,7 @@ static void run_block(solver *solver, uint32_t block)
     bool is_after_call = false;
     const op *op = &graph->ops.items[graph->blocks.items[block].op];
     do {
-        if (op->flags & OP_HAS_BINDINGS && machine->has_bindings_after_labels)
+        if (op->flags & OP_HAS_BINDINGS)
             machine_bind(machine, op->binding, op->offset, true);
         machine_step(machine, op);
         is_after_call = op->kind == OP_CALL || (is_after_call && op->kind == OP_PADDING);
@@ -174,7 +174,7 @@ static void run_block(solver *solver, uint32_t block)
         }
         if (op->flags & OP_HAS_BINDINGS_AFTER)
             machine_bind(machine, op->binding, op->offset + op->length, false);
-        op = graph_op_at(graph, op->offset + op->length);
+        op = graph_op_after(graph, op);
     } while (op && !op->block);
     if (op && is_after_call && solver->attempt != ATTEMPT_EAGER) {
         if (machine_join(machine, &solver->waiting[op->block - 1]))
@@ -298,8 +298,6 @@ bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code
     machine->code = code;
     machine->is_declined = graph->is_declined;
     machine->follows_variables = code->binding_count > 0;
-    for (size_t at = 0; at < code->binding_count; at++)
-        machine->has_bindings_after_labels |= code->bindings[at].is_after_label;
     solver solver = {.flow = flow, .waiting = malloc(count * sizeof(kept_state))};
     bool is_whole = flow->states && solver.waiting && queue_init(&solver.changed, count) &&
                     queue_init(&solver.after_calls, count) && queue_init(&solver.direct, count) &&

@@ -3,6 +3,7 @@
 #include "derive/graph.h"
 
 #include "containers/keyed.h"
+#include "containers/pages.h"
 #include "derive/x86_64.h"
 
 #include <string.h>
@@ -10,9 +11,9 @@
 /* For each byte, besides the block flags. */
 enum {
     BYTE_IS_DATA = 1 << 8,
-    BYTE_IS_COVERED = 1 << 9,
+    BYTE_HAS_BINDINGS_BEFORE_LABEL = 1 << 9,
     BYTE_IS_FOLLOWED = 1 << 10, /* an instruction that the entries lead to begins here */
-    BYTE_HAS_BINDINGS = 1 << 11,
+    BYTE_HAS_BINDINGS_AFTER_LABEL = 1 << 11,
     BYTE_IS_LISTED = 1 << 12
 };
 
@@ -36,7 +37,7 @@ typedef struct finder {
     part *parts;
     placed_part *by_address;
     uint16_t *marks;
-    VECTOR(op) found;
+    uint64_t *covered; /* a bit for each byte that is data, or in an op */
     VECTOR(uint32_t) pending;
     bool is_sweeping;
     bool has_undecodable;
@@ -60,23 +61,40 @@ static uint32_t offset_of(const finder *finder, uint64_t address)
                : UINT32_MAX;
 }
 
-static op decode(finder *finder, const part *part, uint32_t offset)
+static inline void decode(finder *finder, const part *part, uint32_t offset, op *op)
 {
     uint32_t within = offset - part->offset;
-    op op = x86_64_decode(&finder->decoder, part->bytes + within, part->length - within);
-    op.offset = offset;
-    uint64_t next = part->address + within + op.length;
-    if (op.flags & OP_HAS_TARGET) {
-        uint32_t target = offset_of(finder, next + (uint64_t)(int64_t)op.number);
-        op.number = (int32_t)target;
+    x86_64_decode(&finder->decoder, part->bytes + within, part->length - within, op);
+    op->offset = offset;
+    uint64_t next = part->address + within + op->length;
+    if (op->flags & OP_HAS_TARGET) {
+        uint32_t target = offset_of(finder, next + (uint64_t)(int64_t)op->number);
+        op->number = (int32_t)target;
         if (target == UINT32_MAX)
-            op.flags &= ~OP_HAS_TARGET;
-        else if (op.kind == OP_CALL && target && !(finder->marks[target] & BLOCK_IS_ENTRY))
-            op.kind = OP_LOCAL_CALL;
+            op->flags &= ~OP_HAS_TARGET;
+        else if (op->kind == OP_CALL && target && !(finder->marks[target] & BLOCK_IS_ENTRY))
+            op->kind = OP_LOCAL_CALL;
     }
-    if (within + op.length == part->length && offset_of(finder, next) != offset + op.length)
-        op.flags |= OP_ENDS_RANGE;
-    return op;
+    if (within + op->length == part->length && offset_of(finder, next) != offset + op->length)
+        op->flags |= OP_ENDS_RANGE;
+}
+
+static void cover(finder *finder, uint32_t start, uint32_t end)
+{
+    for (; start < end; start = (start | 63) + 1) {
+        uint64_t bits = end - start < 64 ? ((uint64_t)1 << (end - start)) - 1 : UINT64_MAX;
+        finder->covered[start / 64] |= bits << start % 64;
+    }
+}
+
+/* The first offset from this one on that is not covered. The end of the code never is. */
+static uint32_t next_uncovered(const finder *finder, uint32_t offset)
+{
+    for (;; offset = (offset | 63) + 1) {
+        uint64_t gaps = ~finder->covered[offset / 64] >> offset % 64;
+        if (gaps)
+            return offset + (uint32_t)__builtin_ctzll(gaps);
+    }
 }
 
 static void lead_to(finder *finder, uint32_t offset, unsigned flags)
@@ -84,7 +102,7 @@ static void lead_to(finder *finder, uint32_t offset, unsigned flags)
     bool is_stranger = finder->is_sweeping && finder->marks[offset] & BYTE_IS_FOLLOWED;
     flags |= finder->marks[offset] & BLOCK_BEGINS ? BLOCK_IS_JOIN : 0;
     finder->marks[offset] |= BLOCK_BEGINS | flags | (is_stranger ? BLOCK_HAS_STRANGERS : 0);
-    if (!finder->graph->op_at[offset])
+    if (!graph_has_op_at(finder->graph, offset))
         finder->is_out_of_memory |= !VECTOR_PUSH(&finder->pending, offset);
 }
 
@@ -111,34 +129,44 @@ static void lead_on(finder *finder, op *op)
     }
 }
 
-static void follow(finder *finder, uint32_t offset)
+/* Returns where it stopped. */
+static uint32_t follow(finder *finder, uint32_t offset)
 {
-    uint32_t *op_at = finder->graph->op_at;
+    graph *graph = finder->graph;
     const part *part = part_at(finder, offset);
-    while (!op_at[offset] && !(finder->marks[offset] & BYTE_IS_DATA)) {
-        part += offset == part->offset + part->length;
-        op op = decode(finder, part, offset);
-        lead_on(finder, &op);
-        if (!VECTOR_PUSH(&finder->found, op)) {
+    uint16_t *marks = finder->marks, followed = finder->is_sweeping ? 0 : BYTE_IS_FOLLOWED;
+    while (!(marks[offset] & BYTE_IS_DATA)) {
+        if (!VECTOR_RESERVE(&graph->ops, 1)) {
             finder->is_out_of_memory = true;
-            return;
+            break;
         }
-        op_at[offset] = (uint32_t)finder->found.count;
-        finder->has_undecodable |= op.kind == OP_UNDECODABLE;
-        finder->marks[offset] |= finder->is_sweeping ? 0 : BYTE_IS_FOLLOWED;
-        for (uint32_t end = offset + op.length; offset < end; offset++)
-            finder->marks[offset] |= BYTE_IS_COVERED;
-        if (!op_falls_through(&op))
-            return;
-        if (op_at[offset])
+        op *op = &graph->ops.items[graph->ops.count++];
+        part += offset == part->offset + part->length;
+        decode(finder, part, offset, op);
+        if (op->kind >= OP_CALL) {
+            lead_on(finder, op);
+            finder->has_undecodable |= op->kind == OP_UNDECODABLE;
+        }
+        graph->starts[offset / 64].bits |= (uint64_t)1 << offset % 64;
+        marks[offset] |= followed;
+        offset += op->length;
+        if (!op_falls_through(op))
+            break;
+        if (graph_has_op_at(graph, offset)) {
             lead_to(finder, offset, 0);
+            break;
+        }
     }
+    return offset;
 }
 
 static void follow_pending(finder *finder)
 {
-    while (finder->pending.count && !finder->is_out_of_memory)
-        follow(finder, finder->pending.items[--finder->pending.count]);
+    while (finder->pending.count && !finder->is_out_of_memory) {
+        uint32_t offset = finder->pending.items[--finder->pending.count];
+        if (!graph_has_op_at(finder->graph, offset))
+            cover(finder, offset, follow(finder, offset));
+    }
 }
 
 static void admit_strangers(finder *finder, uint32_t offset)
@@ -150,28 +178,28 @@ static void admit_strangers(finder *finder, uint32_t offset)
 /* After an instruction of unknown length, the next may begin at any byte. */
 static void try_every_byte(finder *finder)
 {
-    for (uint32_t offset = 0; offset < finder->graph->length; offset++) {
-        if (finder->marks[offset] & (BYTE_IS_DATA | BYTE_IS_COVERED))
-            continue;
-        op op = decode(finder, part_at(finder, offset), offset);
+    const graph *graph = finder->graph;
+    for (uint32_t offset = next_uncovered(finder, 0); offset < graph->length;
+         offset = next_uncovered(finder, offset + 1)) {
+        op op;
+        decode(finder, part_at(finder, offset), offset, &op);
         if (op.flags & OP_HAS_TARGET)
             admit_strangers(finder, (uint32_t)op.number);
         admit_strangers(finder, offset + 1);
     }
-    for (size_t at = 0; at < finder->found.count; at++)
-        if (finder->found.items[at].kind == OP_UNDECODABLE)
-            admit_strangers(finder, finder->found.items[at].offset + 1);
+    for (size_t at = 0; at < graph->ops.count; at++)
+        if (graph->ops.items[at].kind == OP_UNDECODABLE)
+            admit_strangers(finder, graph->ops.items[at].offset + 1);
 }
 
 static void sweep(finder *finder)
 {
     finder->is_sweeping = true;
-    for (uint32_t offset = 0; offset < finder->graph->length && !finder->is_out_of_memory;) {
-        if (finder->marks[offset] & (BYTE_IS_DATA | BYTE_IS_COVERED)) {
-            offset++;
-            continue;
-        }
-        op op = decode(finder, part_at(finder, offset), offset);
+    for (uint32_t offset = next_uncovered(finder, 0);
+         offset < finder->graph->length && !finder->is_out_of_memory;
+         offset = next_uncovered(finder, offset)) {
+        op op;
+        decode(finder, part_at(finder, offset), offset, &op);
         if (op.kind == OP_PADDING) {
             offset += op.length;
             continue;
@@ -181,20 +209,32 @@ static void sweep(finder *finder)
     }
 }
 
+/* Each exchange puts one op in its place. */
+static void put_in_order(graph *graph)
+{
+    for (uint32_t at = 0, before = 0; at <= graph->length / 64; at++) {
+        graph->starts[at].before = before;
+        before += (uint32_t)__builtin_popcountll(graph->starts[at].bits);
+    }
+    op *ops = graph->ops.items, *next = ops;
+    for (uint32_t at = 0; at <= graph->length / 64; at++)
+        for (uint64_t bits = graph->starts[at].bits; bits; bits &= bits - 1, next++)
+            while (next->offset != at * 64 + (uint32_t)__builtin_ctzll(bits)) {
+                op *place = &ops[graph_rank(graph, next->offset)], other = *place;
+                *place = *next;
+                *next = other;
+            }
+}
+
 /* Where one instruction begins inside another, both are cut off from their neighbours. So no block
  * lies among another's instructions. */
-static bool put_in_order(finder *finder)
+static bool form_blocks(finder *finder)
 {
     graph *graph = finder->graph;
-    if (!VECTOR_RESERVE(&graph->ops, finder->found.count))
-        return false;
     uint16_t *marks = finder->marks;
-    for (uint32_t offset = 0, end = 0, binding = 0; offset < graph->length; offset++) {
-        if (!graph->op_at[offset])
-            continue;
-        op *op = &graph->ops.items[graph->ops.count++];
-        *op = finder->found.items[graph->op_at[offset] - 1];
-        graph->op_at[offset] = (uint32_t)graph->ops.count;
+    for (uint32_t at = 0, end = 0, binding = 0; at < graph->ops.count; at++) {
+        op *op = &graph->ops.items[at];
+        uint32_t offset = op->offset;
         if (offset != end)
             marks[offset] |= BLOCK_BEGINS;
         else if (offset && op_falls_through(op - 1))
@@ -206,12 +246,12 @@ static bool put_in_order(finder *finder)
                finder->code->bindings[binding].offset < offset)
             binding++;
         op->binding = binding;
-        op->flags |= (marks[offset] & BYTE_HAS_BINDINGS ? OP_HAS_BINDINGS : 0) |
-                     (marks[end] & BYTE_HAS_BINDINGS ? OP_HAS_BINDINGS_AFTER : 0);
+        op->flags |= (marks[offset] & BYTE_HAS_BINDINGS_AFTER_LABEL ? OP_HAS_BINDINGS : 0) |
+                     (marks[end] & BYTE_HAS_BINDINGS_BEFORE_LABEL ? OP_HAS_BINDINGS_AFTER : 0);
         if (!(marks[offset] & BLOCK_BEGINS))
             continue;
         if (!VECTOR_PUSH(&graph->blocks,
-                         (block){(uint32_t)graph->ops.count - 1, marks[offset] & UINT8_MAX}))
+                         (block){at, marks[offset] & UINT8_MAX}))
             return false;
         op->block = (uint32_t)graph->blocks.count;
     }
@@ -262,11 +302,13 @@ static bool find_misplaced(finder *finder)
 static void mark_input(finder *finder)
 {
     const jitlamp_machine_code *code = finder->code;
-    for (size_t at = 0; at < code->data_count; at++)
+    for (size_t at = 0; at < code->data_count; at++) {
+        cover(finder, code->data[at].start, code->data[at].end);
         for (uint32_t offset = code->data[at].start; offset < code->data[at].end; offset++)
             finder->marks[offset] |= BYTE_IS_DATA;
+    }
     for (size_t at = 0; at < code->binding_count; at++)
-        finder->marks[code->bindings[at].offset] |= BYTE_HAS_BINDINGS;
+        finder->marks[code->bindings[at].offset] |= code->bindings[at].is_after_label ? BYTE_HAS_BINDINGS_AFTER_LABEL : BYTE_HAS_BINDINGS_BEFORE_LABEL;
     for (size_t at = 0; at < code->call_count; at++)
         finder->marks[code->calls[at].offset] |= BYTE_IS_LISTED;
     for (size_t at = 0; at < code->jump_count; at++)
@@ -291,10 +333,15 @@ static bool set_up(finder *finder)
         graph->length += (uint32_t)range.length;
     }
     finder->marks = calloc(graph->length + 1, sizeof *finder->marks);
-    graph->op_at = calloc(graph->length + 1, sizeof *graph->op_at);
+    finder->covered = calloc(graph->length / 64 + 1, sizeof *finder->covered);
+    graph->starts = calloc(graph->length / 64 + 1, sizeof *graph->starts);
     x86_64_init(&finder->decoder);
-    return finder->marks && graph->op_at && VECTOR_RESERVE(&finder->found, graph->length / 4) &&
-           keyed_sort(finder->by_address, code->range_count, sizeof(placed_part));
+    if (!finder->marks || !finder->covered || !graph->starts ||
+        !VECTOR_RESERVE(&graph->ops, graph->length / 4))
+        return false;
+    pages_populate(finder->marks, graph->length * sizeof *finder->marks);
+    pages_populate(graph->ops.items, graph->length / 8 * sizeof(op));
+    return keyed_sort(finder->by_address, code->range_count, sizeof(placed_part));
 }
 
 bool graph_build(graph *graph, const jitlamp_machine_code *code)
@@ -307,12 +354,13 @@ bool graph_build(graph *graph, const jitlamp_machine_code *code)
         if (finder.has_undecodable && code->binding_count)
             try_every_byte(&finder);
         sweep(&finder);
-        is_whole = !finder.is_out_of_memory && put_in_order(&finder) && find_misplaced(&finder);
+        put_in_order(graph);
+        is_whole = !finder.is_out_of_memory && form_blocks(&finder) && find_misplaced(&finder);
     }
     free(finder.parts);
     free(finder.by_address);
     free(finder.marks);
-    free(finder.found.items);
+    free(finder.covered);
     free(finder.pending.items);
     return is_whole;
 }
@@ -321,7 +369,7 @@ void graph_release(graph *graph)
 {
     free(graph->ops.items);
     free(graph->blocks.items);
-    free(graph->op_at);
+    free(graph->starts);
     free(graph->misplaced.items);
     free(graph->is_declined);
 }

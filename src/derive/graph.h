@@ -30,11 +30,17 @@ typedef struct misplaced_binding {
     const char *reason;
 } misplaced_binding;
 
+/* Where ops begin in 64 bytes of the code. */
+typedef struct starts {
+    uint64_t bits;
+    uint32_t before; /* how many ops begin earlier */
+} starts;
+
 typedef struct graph {
     uint32_t length;
     VECTOR(op) ops;       /* in address order */
     VECTOR(block) blocks; /* likewise */
-    uint32_t *op_at;      /* for each offset, the index + 1 of the op that begins there */
+    starts *starts;
     VECTOR(misplaced_binding) misplaced;
     bool *is_declined; /* for each variable: it has such a binding; NULL if none has */
 } graph;
@@ -43,11 +49,34 @@ typedef struct graph {
 bool graph_build(graph *graph, const jitlamp_machine_code *code);
 void graph_release(graph *graph);
 
+static inline bool graph_has_op_at(const graph *graph, uint32_t offset)
+{
+    return graph->starts[offset / 64].bits >> offset % 64 & 1;
+}
+
+/* How many ops begin before `offset`. */
+static inline uint32_t graph_rank(const graph *graph, uint32_t offset)
+{
+    const starts *starts = &graph->starts[offset / 64];
+    return starts->before +
+           (uint32_t)__builtin_popcountll(starts->bits & (((uint64_t)1 << offset % 64) - 1));
+}
+
 /* NULL in data, and past the end. */
 static inline const op *graph_op_at(const graph *graph, uint32_t offset)
 {
-    uint32_t number = offset < graph->length ? graph->op_at[offset] : 0;
-    return number ? &graph->ops.items[number - 1] : NULL;
+    return offset < graph->length && graph_has_op_at(graph, offset)
+               ? &graph->ops.items[graph_rank(graph, offset)]
+               : NULL;
+}
+
+/* The op that begins where this one ends, or NULL. */
+static inline const op *graph_op_after(const graph *graph, const op *op)
+{
+    uint32_t end = op->offset + op->length;
+    return op + 1 < graph->ops.items + graph->ops.count && op[1].offset == end
+               ? op + 1
+               : graph_op_at(graph, end);
 }
 
 /* The index of the first of `count` records whose first field, a uint32_t, is at least `offset`. */

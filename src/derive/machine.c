@@ -18,14 +18,14 @@ static void expose(machine *machine)
     machine->pointers.is_exposed = true;
 }
 
-static void leak(machine *machine, unsigned registers)
+static inline void leak(machine *machine, unsigned registers)
 {
     if (registers & machine->pointers.masks[BASE_NONE] &&
         !(machine->code->flags & JITLAMP_DERIVE_ESCAPES_LISTED))
         expose(machine);
 }
 
-static void overwrite(machine *machine, stack_base base, int64_t start, int64_t end)
+static inline void overwrite(machine *machine, stack_base base, int64_t start, int64_t end)
 {
     values_forget_slots(&machine->values, base, start, end);
     int64_t from = machine->aligned_from, slack = machine->slack;
@@ -52,7 +52,7 @@ static bool is_listed_escape(const machine *machine, stack_base base, int64_t st
 }
 
 /* The slot at `reg` plus `offset`. Only for a saved register is an exposed one good. */
-static uint32_t slot_at(machine *machine, unsigned reg, int64_t offset, unsigned size,
+static inline uint32_t slot_at(machine *machine, unsigned reg, int64_t offset, unsigned size,
                         bool is_for_original)
 {
     stack_base base = machine_base_of(machine, reg);
@@ -60,9 +60,8 @@ static uint32_t slot_at(machine *machine, unsigned reg, int64_t offset, unsigned
     if (!base || (!is_for_original && (pointers->is_exposed || !machine->follows_variables)))
         return NO_ITEM;
     offset += pointers->offsets[reg];
-    bool is_below =
-        machine_base_of(machine, RSP) == base && offset < pointers->offsets[RSP] - RED_ZONE;
-    return is_below || is_listed_escape(machine, base, offset, size)
+    bool is_below = offset < pointers->offsets[RSP] - RED_ZONE && machine_base_of(machine, RSP) == base;
+    return is_below || (machine->code->escaped_count && is_listed_escape(machine, base, offset, size))
                ? NO_ITEM
                : values_slot(&machine->values, base, offset);
 }
@@ -85,10 +84,11 @@ static void point(machine *machine, unsigned reg, stack_base base, int64_t offse
         pointers->masks[each] = (uint16_t)((pointers->masks[each] & ~(1U << reg)) |
                                            (unsigned)(base && (!each || each == base)) << reg);
     pointers->offsets[reg] = base ? (int32_t)offset : 0;
+    machine->has_moved = true;
     leak(machine, 1U << reg & ~(unsigned)FRAME_REGISTERS);
 }
 
-static void clobber(machine *machine, uint64_t registers)
+static inline void clobber(machine *machine, uint64_t registers)
 {
     for (unsigned left = registers & machine->pointers.masks[BASE_NONE]; left; left &= left - 1)
         point(machine, (unsigned)__builtin_ctz(left), BASE_NONE, 0);
@@ -121,8 +121,8 @@ static void load(machine *machine, unsigned to, unsigned reg, int64_t offset, un
     values *values = &machine->values;
     uint32_t slot = slot_at(machine, reg, offset, size, true);
     /* A slot that is alone is worth a ring only if the value may be given to a variable. */
-    if (values_is_alone(values, slot))
-        slot = machine->pointers.is_exposed || !machine->follows_variables ? NO_ITEM : slot;
+    if ((machine->pointers.is_exposed || !machine->follows_variables) && values_is_alone(values, slot))
+        slot = NO_ITEM;
     values_copy(values, to, slot, size);
     if (machine_base_of(machine, to))
         point(machine, to, BASE_NONE, 0);
@@ -187,7 +187,7 @@ static void align(machine *machine, int32_t slack)
     values_forget(&machine->values, RSP);
 }
 
-void machine_step(machine *machine, const op *op)
+__attribute__((flatten)) void machine_step(machine *machine, const op *op)
 {
     machine->values.work++;
     if (machine->code->claims)
@@ -281,7 +281,7 @@ static void bind(machine *machine, const jitlamp_binding *binding)
         source = values_constant(values, binding->value);
     /* After a narrow copy, the whole of a place is a value of its own. */
     const item *place = &values->items.items[source];
-    if (place->live_at && place->width < size) {
+    if (!values_is_alone(values, source) && place->width < size) {
         if (place->kind == ITEM_VARIABLE || values_have_original(values, source))
             source = NO_ITEM;
         values_forget(values, source);
@@ -342,8 +342,9 @@ void machine_enter(machine *machine, uint32_t entry)
 
 void machine_restore(machine *machine, const kept_state *kept)
 {
-    values_restore(&machine->values, kept->rings);
+    values_restore(&machine->values, &kept->rings);
     machine->pointers = kept->pointers;
+    machine->has_moved = true;
     if (kept->pointers.is_exposed && machine->follows_variables)
         values_forget_kind(&machine->values, ITEM_SLOT, true);
 }

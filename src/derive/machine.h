@@ -20,7 +20,7 @@ typedef struct machine {
     const bool *is_declined; /* the graph's */
     values values;
     pointers pointers;
-    bool has_bindings_after_labels;
+    bool has_moved; /* `pointers` may have changed since this was cleared */
     bool follows_variables;
     bool distrusts_calls; /* any callee may pop its arguments */
     /* BASE_ALIGNED lies at most `slack` bytes below this offset from the CFA. */

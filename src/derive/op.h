@@ -30,7 +30,7 @@ typedef enum op_kind {
     OP_PUSH,  /* of `from`, if it is a register */
     OP_POP,   /* into `to`, or else into memory, or else nowhere */
     OP_LEAVE,
-    OP_CALL,
+    OP_CALL, /* only this and the later ones have a target */
     OP_LOCAL_CALL, /* of a label in the function, which may pop the return address */
     OP_BRANCH,
     OP_JUMP, /* this and the later ones do not fall through */
@@ -45,8 +45,8 @@ enum op_flag {
     OP_HAS_EXTENT = 1 << 1, /* it touches just `size` bytes at `base` plus `number` */
     OP_HAS_TARGET = 1 << 2, /* `number`: at first from the next instruction, and then an offset */
     OP_ENDS_RANGE = 1 << 3,
-    OP_HAS_BINDINGS = 1 << 4,       /* at its offset */
-    OP_HAS_BINDINGS_AFTER = 1 << 5, /* at the next */
+    OP_HAS_BINDINGS = 1 << 4,       /* at its offset, after the label */
+    OP_HAS_BINDINGS_AFTER = 1 << 5, /* at the next, before the label */
     OP_IS_LISTED = 1 << 6           /* in `calls` or `jumps` */
 };
 

@@ -2,11 +2,14 @@
  * changes and not to the variables. */
 #include "derive/report.h"
 
+#include "containers/pages.h"
+
 #include <string.h>
 
 typedef struct whereabouts {
     jitlamp_location location; /* still open; of kind 0 if it has none */
     uint32_t item;
+    uint32_t size;
 } whereabouts;
 
 typedef struct writer {
@@ -14,7 +17,7 @@ typedef struct writer {
     flow *flow;
     machine *machine;
     frame frame;
-    whereabouts *variables;
+    whereabouts *whereabouts; /* by item, up to the last name */
     pointers pointers; /* when the rest was last worked out */
     /* What slots are found by: the CFA, and a register that counts from BASE_ALIGNED. */
     bool has_cfa;
@@ -43,19 +46,28 @@ static void set_rule(writer *writer, jitlamp_frame_rule *held, jitlamp_frame_rul
     writer->is_out_of_memory |= !VECTOR_PUSH(&writer->report->rules, rule);
 }
 
+/* Says that a name stays at a place until that loses its value. With NO_ITEM, it takes what comes. */
+static void hold(writer *writer, uint32_t name, uint32_t place)
+{
+    values *values = &writer->machine->values;
+    writer->whereabouts[name].item = place;
+    values->items.items[place].is_held = true;
+    if (place == NO_ITEM)
+        values_want(values, name);
+}
+
 /* A slot in the frame is best: it stays put, and holds on paths that were not followed too. */
 static void place_original(writer *writer, unsigned reg, uint32_t offset)
 {
-    const machine *machine = writer->machine;
-    const item *items = machine->values.items.items;
+    values *values = &writer->machine->values;
+    const item *items = values->items.items;
     jitlamp_frame_rule best = {offset, JITLAMP_RULE_UNKNOWN, reg, 0};
     const jitlamp_frame_rule *held = &writer->frame.saved[reg];
     int best_rank = 0;
-    if (reg != RETURN_ADDRESS &&
-        (!writer->has_cfa || reg == RSP || !(machine->code->preserved >> reg & 1)))
+    uint32_t first = FIRST_ORIGINAL + reg, slot = NO_ITEM;
+    if (reg != RETURN_ADDRESS && !writer->has_cfa)
         return;
-    uint32_t first = FIRST_ORIGINAL + reg;
-    for (uint32_t at = items[first].next; writer->has_cfa && at != first; at = items[at].next) {
+    for (uint32_t at = values_next(values, first); writer->has_cfa && at != first; at = items[at].next) {
         jitlamp_frame_rule rule = {offset, JITLAMP_RULE_SAVED, reg, (int32_t)items[at].number};
         int rank = 0;
         if (items[at].base == BASE_CFA) {
@@ -69,12 +81,14 @@ static void place_original(writer *writer, unsigned reg, uint32_t offset)
         if (rank > best_rank && items[at].width >= WORD) {
             best = rule;
             best_rank = rank;
+            slot = rank >= 5 ? at : NO_ITEM;
         }
     }
+    hold(writer, first, slot);
     set_rule(writer, &writer->frame.saved[reg], best);
 }
 
-static jitlamp_location locate(const writer *writer, uint32_t index)
+static inline jitlamp_location locate(const writer *writer, uint32_t index)
 {
     const item *place = &writer->machine->values.items.items[index];
     if (place->kind == ITEM_REGISTER)
@@ -96,16 +110,9 @@ static void place_variable(writer *writer, uint32_t name, uint32_t offset)
 {
     const item *items = writer->machine->values.items.items;
     uint32_t variable = name - FIRST_VARIABLE, best = NO_ITEM;
-    whereabouts *held = &writer->variables[variable];
-    const uint8_t *sizes = writer->machine->code->variable_sizes;
-    unsigned size = sizes ? sizes[variable] : WORD;
-    /* After a block's start, nearly all are where they were. */
-    const item *old = &items[held->item];
-    if (writer->machine->values.are_labelled && held->location.kind != JITLAMP_LOCATION_MEMORY &&
-        writer->has_cfa && old->live_at && items[name].live_at && old->label == items[name].label &&
-        old->width >= size && items[name].width >= size && held->location.kind)
-        return;
-    for (uint32_t at = items[name].next; at != name && items[name].width >= size;
+    whereabouts *held = &writer->whereabouts[name];
+    unsigned size = held->size;
+    for (uint32_t at = values_next(&writer->machine->values, name); at != name && items[name].width >= size;
          at = items[at].next) {
         writer->machine->values.work++;
         if (items[at].kind >= ITEM_ORIGINAL || items[at].width < size ||
@@ -117,7 +124,7 @@ static void place_variable(writer *writer, uint32_t name, uint32_t offset)
     }
     jitlamp_location now = best == NO_ITEM ? (jitlamp_location){0} : locate(writer, best);
     jitlamp_location *then = &held->location;
-    held->item = best;
+    hold(writer, name, best);
     if (now.kind == then->kind && now.reg == then->reg && now.value == then->value)
         return;
     then->end = offset;
@@ -125,7 +132,7 @@ static void place_variable(writer *writer, uint32_t name, uint32_t offset)
         writer->is_out_of_memory |= !VECTOR_PUSH(&writer->report->locations, *then);
     now.variable = variable;
     now.start = offset;
-    *held = (whereabouts){now, best};
+    *then = now;
 }
 
 static unsigned choose(unsigned registers, unsigned first, unsigned second)
@@ -136,7 +143,8 @@ static unsigned choose(unsigned registers, unsigned first, unsigned second)
                                      : NO_REGISTER;
 }
 
-static void settle_frame(writer *writer, uint32_t offset)
+/* Returns whether slots are now found in another way. */
+static bool settle_frame(writer *writer, uint32_t offset)
 {
     values *values = &writer->machine->values;
     const pointers *pointers = &writer->machine->pointers;
@@ -154,39 +162,62 @@ static void settle_frame(writer *writer, uint32_t offset)
     bool moves_slots = has_cfa != writer->has_cfa || aligned != writer->aligned_register ||
                        aligned_offset != writer->aligned_offset;
     if (moves_slots || stack_offset != writer->stack_offset)
-        for (unsigned at = 0; at < ORIGINAL_COUNT; at++)
+        for (unsigned at = 0; at < ORIGINAL_COUNT; at++) {
+            writer->whereabouts[FIRST_ORIGINAL + at].item = NO_ITEM;
             values_touch(values, FIRST_ORIGINAL + at);
-    for (size_t at = 0; moves_slots && at < values->live.count; at++, values->work++)
-        values_touch(values, values->live.items[at]);
+        }
+    if (moves_slots)
+        values_touch_all(values);
     writer->pointers = *pointers;
     writer->has_cfa = has_cfa;
     writer->aligned_register = aligned;
     writer->aligned_offset = aligned_offset;
     writer->stack_offset = stack_offset;
+    return moves_slots;
+}
+
+static void place_names(writer *writer, uint32_t offset, bool moves_slots)
+{
+    values *values = &writer->machine->values;
+    item *items = values->items.items;
+    const whereabouts *all = writer->whereabouts;
+    /* Nearly all variables are where they were, and that is quick to see. */
+    uint64_t floor = moves_slots ? UINT64_MAX : values->floor;
+    for (const uint32_t *at = values->touched.items, *end = at + values->touched.count; at < end; at++) {
+        item *name = &items[*at];
+        const whereabouts *held = &all[*at];
+        item *place = &items[held->item];
+        name->is_touched = false;
+        place->is_held = true;
+        if (name->label == place->label && name->label > floor && name->width >= held->size &&
+            place->width >= held->size)
+            continue;
+        if (*at >= FIRST_VARIABLE)
+            place_variable(writer, *at, offset);
+        else if (offset < writer->flow->graph->length)
+            place_original(writer, *at - FIRST_ORIGINAL, offset);
+    }
+    values->touched.count = 0;
 }
 
 /* What is known now holds from `offset` on. */
-static void settle(writer *writer, uint32_t offset)
+static inline void settle(writer *writer, uint32_t offset)
 {
-    values *values = &writer->machine->values;
-    if (offset < writer->flow->graph->length &&
-        memcmp(&writer->pointers, &writer->machine->pointers, offsetof(pointers, is_exposed)) != 0)
+    machine *machine = writer->machine;
+    bool moves_slots =
+        machine->has_moved && offset < writer->flow->graph->length &&
+        memcmp(&writer->pointers, &machine->pointers, offsetof(pointers, is_exposed)) != 0 &&
         settle_frame(writer, offset);
-    for (size_t at = 0; at < values->touched.count; at++) {
-        uint32_t name = values->touched.items[at];
-        values->items.items[name].is_touched = false;
-        if (name >= FIRST_VARIABLE)
-            place_variable(writer, name, offset);
-        else if (offset < writer->flow->graph->length)
-            place_original(writer, name - FIRST_ORIGINAL, offset);
-    }
-    values->touched.count = 0;
+    machine->has_moved = false;
+    if (machine->values.touched.count)
+        place_names(writer, offset, moves_slots);
 }
 
 static void know_nothing(writer *writer, uint32_t offset)
 {
     values_forget_all(&writer->machine->values);
     writer->machine->pointers = (pointers){0};
+    writer->machine->has_moved = true;
     settle(writer, offset);
 }
 
@@ -220,7 +251,7 @@ static void note_op(writer *writer, const op *op)
 static void write_op(writer *writer, const op *op, uint32_t previous_call)
 {
     machine *machine = writer->machine;
-    if (op->flags & OP_HAS_BINDINGS && machine->has_bindings_after_labels)
+    if (op->flags & OP_HAS_BINDINGS)
         machine_bind(machine, op->binding, op->offset, true);
     if (op->kind == OP_UNDECODABLE)
         know_nothing(writer, op->offset);
@@ -277,12 +308,16 @@ static void write_ops(writer *writer)
 }
 
 /* A counting sort, which keeps each variable's in order. */
-static bool sort_by_variable(locations *all, size_t variable_count)
+bool report_sort(report *report, size_t variable_count)
 {
+    locations *all = &report->locations;
+    if (!all->count)
+        return true;
     size_t *starts = calloc(variable_count + 1, sizeof *starts);
     jitlamp_location *sorted = malloc((all->count + 1) * sizeof *sorted);
     bool has_memory = starts && sorted;
     if (has_memory) {
+        pages_populate(sorted, all->count * sizeof *sorted);
         for (size_t at = 0; at < all->count; at++)
             starts[all->items[at].variable + 1]++;
         for (size_t at = 1; at < variable_count; at++)
@@ -297,21 +332,39 @@ static bool sort_by_variable(locations *all, size_t variable_count)
     return has_memory;
 }
 
+static whereabouts *list_whereabouts(const jitlamp_machine_code *code)
+{
+    size_t count = FIRST_VARIABLE + code->variable_count;
+    whereabouts *all = malloc(count * sizeof *all);
+    for (size_t at = 0; all && at < count; at++) {
+        bool has_size = code->variable_sizes && at >= FIRST_VARIABLE;
+        all[at] = (whereabouts){.item = NO_ITEM,
+                                .size = has_size ? code->variable_sizes[at - FIRST_VARIABLE] : WORD};
+    }
+    return all;
+}
+
 bool report_write(report *report, flow *flow)
 {
     const jitlamp_machine_code *code = flow->machine.code;
     writer writer = {.report = report,
                      .flow = flow,
                      .machine = &flow->machine,
-                     .variables = calloc(code->variable_count + 1, sizeof(whereabouts)),
+                     .whereabouts = list_whereabouts(code),
                      .pointers.masks = {UINT16_MAX},
                      .aligned_register = NO_REGISTER - 1};
-    if (!writer.variables)
+    if (!writer.whereabouts)
         return false;
+    /* Most values move once. */
+    writer.is_out_of_memory = !VECTOR_RESERVE(&report->locations, 2 * code->binding_count);
+    pages_populate(report->locations.items, code->binding_count * sizeof(jitlamp_location));
     frame_reset(&writer.frame);
     claims_begin(&report->verdicts);
     values_forget_all(&flow->machine.values);
     flow->machine.values.notes_touches = true;
+    for (unsigned reg = 0; reg < GENERAL_COUNT; reg++)
+        flow->machine.values.items.items[FIRST_ORIGINAL + reg].is_touched =
+            reg == RSP || !(code->preserved >> reg & 1);
     if (flow->why_no_variables)
         note(&writer, 0, flow->graph->length, JITLAMP_NOTE_NO_VARIABLES, flow->why_no_variables);
     for (size_t at = 0; at < flow->graph->misplaced.count; at++) {
@@ -320,9 +373,8 @@ bool report_write(report *report, flow *flow)
              binding.reason);
     }
     write_ops(&writer);
-    free(writer.variables);
-    return !writer.is_out_of_memory && !flow->machine.values.is_out_of_memory &&
-           (!report->locations.count || sort_by_variable(&report->locations, code->variable_count));
+    free(writer.whereabouts);
+    return !writer.is_out_of_memory && !flow->machine.values.is_out_of_memory;
 }
 
 void report_release(report *report)

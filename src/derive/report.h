@@ -18,4 +18,7 @@ typedef struct report {
 bool report_write(report *report, flow *flow);
 void report_release(report *report);
 
+/* Puts the locations in the order of their variables. False when memory has run out. */
+bool report_sort(report *report, size_t variable_count);
+
 #endif

@@ -128,7 +128,7 @@ static void unite(regions *regions, const op *from, const op *to)
 
 static const op *op_after(const regions *regions, const op *op)
 {
-    return graph_op_at(regions->trust->graph, op->offset + op->length);
+    return graph_op_after(regions->trust->graph, op);
 }
 
 static void link_op(regions *regions, const op *op)

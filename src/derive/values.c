@@ -3,224 +3,287 @@
 #include <string.h>
 
 enum {
-    /* A cell: the item, above whether it begins a ring, above its width. */
+    /* A cell: the item, above whether it ends a ring, above its width. */
     CELL_WIDTH = 0x1f,
-    CELL_BEGINS = 0x20,
+    CELL_ENDS = 0x20,
     CELL_SHIFT = 6,
     MOST_ITEMS = 1 << (32 - CELL_SHIFT),
-    SLOT_ALIGNMENT = 4,
     FEW_BYTES = 64
 };
 
-/* Every list that holds each item at most once has room for all, so the hot paths cannot fail. */
-static uint32_t add_item(values *values, item_kind kind, stack_base base, int64_t number)
+/* Every list that holds each item at most once has room for all and one more, so the hot paths
+ * cannot fail, and can write an entry before they know whether it counts. */
+static bool make_room(values *values, size_t count)
 {
-    uint32_t index = (uint32_t)values->items.count;
-    size_t room = index + 1;
-    if (index == MOST_ITEMS || !VECTOR_RESERVE(&values->live, room - values->live.count) ||
-        !VECTOR_RESERVE(&values->touched, room - values->touched.count) ||
-        !VECTOR_RESERVE(&values->scratch, 3 * room) ||
-        !VECTOR_PUSH(&values->items, (item){index, index, 0, 0, number, 0, kind, base, false})) {
+    return VECTOR_RESERVE(&values->items, count - values->items.count) &&
+           VECTOR_RESERVE(&values->listed, count + 1 - values->listed.count) &&
+           VECTOR_RESERVE(&values->touched, count + 1 - values->touched.count) &&
+           VECTOR_RESERVE(&values->scratch, count + 1);
+}
+
+static uint32_t add_place(values *values, item_kind kind, stack_base base, int64_t number)
+{
+    size_t index = values->items.count;
+    if (index == MOST_ITEMS || !make_room(values, index + 1)) {
         values->is_out_of_memory = true;
         return NO_ITEM;
     }
-    return index;
+    values->items.items[values->items.count++] =
+        (item){.is_touched = true, .kind = kind, .base = base, .number = number};
+    return (uint32_t)index;
 }
 
 bool values_init(values *values, size_t variable_count)
 {
-    size_t count = FIRST_VARIABLE + variable_count, room = count + 64;
-    values->is_out_of_memory =
-        !VECTOR_RESERVE(&values->items, room) || !VECTOR_RESERVE(&values->live, room) ||
-        !VECTOR_RESERVE(&values->touched, room) || !VECTOR_RESERVE(&values->scratch, 3 * room);
-    for (uint32_t at = 0; at < count && !values->is_out_of_memory; at++) {
+    size_t count = FIRST_VARIABLE + variable_count;
+    if (!make_room(values, count + 64))
+        return false;
+    for (size_t at = 0; at < count; at++) {
         item_kind kind = at < FIRST_ORIGINAL   ? ITEM_REGISTER
                          : at < FIRST_VARIABLE ? ITEM_ORIGINAL
                                                : ITEM_VARIABLE;
-        values->items.items[values->items.count++] =
-            (item){.next = at, .previous = at, .kind = kind};
+        values->items.items[at] = (item){.is_touched = kind == ITEM_REGISTER, .kind = kind};
     }
+    values->items.count = values->names_end = (uint32_t)count;
     values_forget_all(values);
-    return !values->is_out_of_memory;
+    return true;
 }
 
 void values_release(values *values)
 {
     free(values->items.items);
-    free(values->live.items);
+    free(values->listed.items);
     free(values->cells.items);
     free(values->scratch.items);
     free(values->touched.items);
-    map_release(&values->slots);
+    map_release(&values->far_slots);
     map_release(&values->constants);
 }
 
-static uint32_t intern(values *values, map *known, uint64_t key, item_kind kind, stack_base base,
-                       int64_t number)
+uint32_t values_add_slot(values *values, stack_base base, int64_t offset)
 {
-    uint32_t index = (uint32_t)map_get(known, key);
-    if (index)
-        return index;
-    index = add_item(values, kind, base, number);
-    values->is_out_of_memory |= !map_put(known, key, index);
-    return index;
-}
-
-static uint64_t slot_key(stack_base base, int64_t offset)
-{
-    return (uint64_t)offset + base;
-}
-
-uint32_t values_slot(values *values, stack_base base, int64_t offset)
-{
-    return !base || offset % SLOT_ALIGNMENT
-               ? NO_ITEM
-               : intern(values, &values->slots, slot_key(base, offset), ITEM_SLOT, base, offset);
+    uint32_t slot = add_place(values, ITEM_SLOT, base, offset);
+    if (offset >= -NEAR_BYTES && offset < NEAR_BYTES)
+        values->near_slots[base - 1][(offset + NEAR_BYTES) / SLOT_ALIGNMENT] = slot;
+    else
+        values->is_out_of_memory |= !map_put(&values->far_slots, (uint64_t)offset + base, slot);
+    return slot;
 }
 
 uint32_t values_constant(values *values, int64_t number)
 {
-    return intern(values, &values->constants, (uint64_t)number, ITEM_CONSTANT, BASE_NONE, number);
+    uint32_t constant = (uint32_t)map_get(&values->constants, (uint64_t)number);
+    if (constant)
+        return constant;
+    constant = add_place(values, ITEM_CONSTANT, BASE_NONE, number);
+    values->is_out_of_memory |= !map_put(&values->constants, (uint64_t)number, constant);
+    return constant;
+}
+
+/* Returns the new end of the list. */
+static inline uint32_t *touch(item *items, uint32_t index, uint32_t *end)
+{
+    bool is_new = !items[index].is_touched;
+    items[index].is_touched = true;
+    *end = index;
+    return end + is_new;
+}
+
+static uint32_t *end_of(const numbers *list)
+{
+    return list->items + list->count;
+}
+
+static void end_at(numbers *list, const uint32_t *end)
+{
+    list->count = (size_t)(end - list->items);
 }
 
 void values_touch(values *values, uint32_t name)
 {
-    item *it = &values->items.items[name];
-    if (it->kind >= ITEM_ORIGINAL && !it->is_touched) {
-        it->is_touched = true;
-        values->touched.items[values->touched.count++] = name;
-    }
+    end_at(&values->touched, touch(values->items.items, name, end_of(&values->touched)));
+}
+
+void values_want(values *values, uint32_t name)
+{
+    item *items = values->items.items;
+    for (uint32_t at = values_next(values, name); at != name; at = items[at].next, values->work++)
+        items[at].is_wanted = true;
+}
+
+void values_touch_all(values *values)
+{
+    item *items = values->items.items;
+    uint32_t *end = end_of(&values->touched);
+    for (const uint32_t *at = values->listed.items, *last = end_of(&values->listed); at < last; at++)
+        end = touch(items, *at, end);
+    end_at(&values->touched, end);
+    values->work += values->listed.count;
 }
 
 static void touch_ring(values *values, uint32_t first)
 {
-    uint32_t at = first;
+    item *items = values->items.items;
+    uint32_t at = first, *end = end_of(&values->touched);
     do {
-        values_touch(values, at);
-        at = values->items.items[at].next;
+        end = touch(items, at, end);
+        at = items[at].next;
         values->work++;
     } while (at != first);
+    end_at(&values->touched, end);
 }
 
-static void widen_hull(values *values, const item *slot)
-{
-    __auto_type hull = &values->hulls[slot->base];
-    hull->start = slot->number < hull->start ? slot->number : hull->start;
-    hull->end = slot->number + slot->width > hull->end ? slot->number + slot->width : hull->end;
-}
-
-static void enliven(values *values, uint32_t index, unsigned width)
+/* A name that comes or goes changes nothing for the others. */
+static inline void touch_around(values *values, uint32_t index)
 {
     item *it = &values->items.items[index];
-    values->live.items[values->live.count++] = index;
-    it->live_at = (uint32_t)values->live.count;
-    it->width = (uint8_t)width;
-    widen_hull(values, it);
+    if (it->kind >= ITEM_ORIGINAL)
+        values_touch(values, index);
+    else if (it->is_held | it->is_wanted)
+        touch_ring(values, index);
+    it->is_held = false;
 }
 
-static void retire(values *values, uint32_t index)
+static inline void leave_ring(values *values, uint32_t index)
 {
-    item *items = values->items.items;
-    uint32_t last = values->live.items[--values->live.count];
-    values->live.items[items[index].live_at - 1] = last;
-    items[last].live_at = items[index].live_at;
-    items[index].live_at = 0;
-    items[index].next = items[index].previous = index;
+    if (values->notes_touches)
+        touch_around(values, index);
+    item *items = values->items.items, *it = &items[index], *next = &items[it->next];
+    bool remains = it->next != it->previous;
+    next->previous = it->previous;
+    items[it->previous].next = it->next;
+    next->leads = (next->leads | it->leads) & remains;
+    next->label = values->floor + ((next->label - values->floor) & -(uint64_t)remains);
+    it->leads = false;
+    it->label = values->floor;
 }
 
 void values_leave_ring(values *values, uint32_t index)
 {
-    item *items = values->items.items;
-    uint32_t next = items[index].next, previous = items[index].previous;
-    if (values->notes_touches)
-        touch_ring(values, index);
-    items[next].previous = previous;
-    items[previous].next = next;
-    retire(values, index);
-    if (next == previous)
-        retire(values, next);
-    values->are_labelled = false;
+    leave_ring(values, index);
 }
 
-static void insert_after(item *items, uint32_t index, uint32_t previous)
+/* Puts an item that is alone in a ring, and leaves its links to the caller. */
+static inline void admit(values *values, uint32_t index, uint64_t label, unsigned width, bool leads)
 {
-    items[index].previous = previous;
-    items[index].next = items[previous].next;
-    items[items[index].next].previous = index;
-    items[previous].next = index;
+    item *it = &values->items.items[index];
+    values->listed.items[values->listed.count] = index;
+    values->listed.count += it->label < values->floor;
+    it->label = label;
+    it->width = (uint16_t)width;
+    it->leads = leads;
+    if (!it->base)
+        return;
+    values->widest_slot = width > values->widest_slot ? width : values->widest_slot;
+    __auto_type hull = &values->hulls.of[it->base - 1];
+    hull->start = it->number < hull->start ? it->number : hull->start;
+    hull->end = it->number + width > hull->end ? it->number + width : hull->end;
+}
+
+static void narrow(values *values, uint32_t index, unsigned width)
+{
+    item *it = &values->items.items[index];
+    if (values_is_alone(values, index) || width >= it->width)
+        return;
+    it->width = (uint16_t)width;
+    if (values->notes_touches)
+        touch_ring(values, index);
 }
 
 void values_copy(values *values, uint32_t to, uint32_t from, unsigned width)
 {
-    item *items = values->items.items;
-    width = width < WIDEST ? width : WIDEST;
     if (to == from) {
-        if (width < items[to].width && values->notes_touches)
-            touch_ring(values, to);
-        items[to].width = (uint8_t)(width < items[to].width ? width : items[to].width);
+        narrow(values, to, width);
         return;
     }
-    values_forget(values, to);
-    if (to == NO_ITEM || from == NO_ITEM ||
-        (items[from].kind == ITEM_VARIABLE && !items[from].live_at))
+    if (!values_is_alone(values, to))
+        leave_ring(values, to);
+    if (to == NO_ITEM || from == NO_ITEM)
         return;
-    if (!items[from].live_at)
-        enliven(values, from, items[from].kind == ITEM_SLOT ? width : WIDEST);
-    enliven(values, to, width < items[from].width ? width : items[from].width);
-    insert_after(items, to, from);
-    values->are_labelled = false;
-    if (values->notes_touches)
-        touch_ring(values, to);
+    item *items = values->items.items, *source = &items[from];
+    if (values_is_alone(values, from)) {
+        if (source->kind == ITEM_VARIABLE)
+            return;
+        admit(values, from, ++values->last_label,
+              source->kind == ITEM_SLOT && width < WIDEST ? width : WIDEST, true);
+        source->next = from;
+        source->is_wanted = false;
+    }
+    admit(values, to, source->label, width < source->width ? width : source->width, false);
+    items[to].previous = from;
+    items[to].next = source->next;
+    items[source->next].previous = to;
+    source->next = to;
+    if (values->notes_touches) {
+        items[to].is_wanted = source->is_wanted;
+        touch_around(values, to);
+    }
 }
 
-static bool overlaps(const item *slot, int64_t start, int64_t end)
+/* Drops from the list what is alone, so that a search costs no more than what is known. */
+static void prune(values *values)
 {
-    return slot->number < end && start < slot->number + slot->width;
+    uint32_t *end = values->listed.items;
+    for (size_t at = 0; at < values->listed.count; at++) {
+        uint32_t index = values->listed.items[at];
+        if (values_is_alone(values, index))
+            values->items.items[index].label = 0;
+        else
+            *end++ = index;
+    }
+    end_at(&values->listed, end);
+    values->work += values->listed.count;
+}
+
+static void forget_many_slots(values *values, stack_base base, int64_t start, int64_t end)
+{
+    prune(values);
+    for (size_t at = 0; at < values->listed.count; at++) {
+        const item *it = &values->items.items[values->listed.items[at]];
+        if (it->base == base && it->number < end && start < it->number + it->width)
+            values_forget(values, values->listed.items[at]);
+    }
 }
 
 void values_forget_slots(values *values, stack_base base, int64_t start, int64_t end)
 {
-    __auto_type hull = &values->hulls[base];
+    __auto_type hull = &values->hulls.of[base - 1];
     if (end <= hull->start || start >= hull->end)
         return;
-    const item *items = values->items.items;
-    start = start > hull->start ? start : hull->start;
-    bool takes_lowest = start == hull->start;
-    if (end - start <= FEW_BYTES) {
-        int64_t first = (start - WIDEST + SLOT_ALIGNMENT) & -SLOT_ALIGNMENT;
-        for (int64_t offset = first > hull->start ? first : hull->start & -SLOT_ALIGNMENT;
-             offset < end; offset += SLOT_ALIGNMENT) {
-            uint32_t slot = (uint32_t)map_get(&values->slots, slot_key(base, offset));
-            if (slot && overlaps(&items[slot], start, end))
-                values_forget(values, slot);
-        }
-    } else {
-        values->work += values->live.count;
-        /* Forgetting one item may retire two, and moves only later ones. */
-        for (size_t at = values->live.count; at--;)
-            if (at < values->live.count && items[values->live.items[at]].base == base &&
-                overlaps(&items[values->live.items[at]], start, end))
-                values_forget(values, values->live.items[at]);
+    if (start <= hull->start) {
+        start = hull->start;
+        hull->start = end;
     }
-    hull->start = takes_lowest ? end : hull->start;
+    if (end - start > FEW_BYTES) {
+        forget_many_slots(values, base, start, end);
+        return;
+    }
+    for (int64_t offset = (start - values->widest_slot + SLOT_ALIGNMENT) & -SLOT_ALIGNMENT; offset < end;
+         offset += SLOT_ALIGNMENT) {
+        uint32_t slot = values_find_slot(values, base, offset);
+        if (slot && start < offset + values->items.items[slot].width)
+            values_forget(values, slot);
+    }
+}
+
+static void touch_every_name(values *values)
+{
+    item *items = values->items.items;
+    uint32_t *out = end_of(&values->touched);
+    for (uint32_t name = FIRST_ORIGINAL, end = values->names_end; name < end; name++)
+        out = touch(items, name, out);
+    end_at(&values->touched, out);
 }
 
 void values_forget_all(values *values)
 {
-    values->work += values->live.count;
-    for (size_t at = 0; at < values->live.count; at++) {
-        uint32_t index = values->live.items[at];
-        item *it = &values->items.items[index];
-        it->next = it->previous = index;
-        it->live_at = 0;
-        if (values->notes_touches)
-            values_touch(values, index);
-    }
-    values->live.count = 0;
-    values->are_labelled = false;
-    for (size_t base = 0; base < BASE_COUNT; base++) {
-        values->hulls[base].start = INT64_MAX;
-        values->hulls[base].end = INT64_MIN;
+    if (values->notes_touches)
+        values_touch_all(values);
+    values->listed.count = 0;
+    values->floor = ++values->last_label;
+    for (size_t at = 0; at < BASE_COUNT - 1; at++) {
+        values->hulls.of[at].start = INT64_MAX;
+        values->hulls.of[at].end = INT64_MIN;
     }
 }
 
@@ -228,151 +291,189 @@ bool values_have_original(const values *values, uint32_t first)
 {
     const item *items = values->items.items;
     unsigned left = 2 * REGISTER_COUNT; /* a ring of many variables is not worth a search */
-    for (uint32_t at = items[first].next; at != first && left--; at = items[at].next)
+    for (uint32_t at = values_next(values, first); at != first && left--; at = items[at].next)
         if (items[at].kind == ITEM_ORIGINAL)
             return true;
     return false;
 }
 
-bool values_are_equal(const values *values, uint32_t name, uint32_t place, unsigned width)
-{
-    const item *items = values->items.items;
-    for (uint32_t at = items[name].next; at != name; at = items[at].next)
-        if (at == place)
-            return items[at].width >= width;
-    return false;
-}
-
 void values_forget_kind(values *values, item_kind kind, bool spares_originals)
 {
-    values->work += values->live.count;
-    for (size_t at = values->live.count; at--;) {
-        uint32_t index = at < values->live.count ? values->live.items[at] : NO_ITEM;
+    prune(values);
+    for (size_t at = 0; at < values->listed.count; at++) {
+        uint32_t index = values->listed.items[at];
         if (values->items.items[index].kind == kind &&
             !(spares_originals && values_have_original(values, index)))
             values_forget(values, index);
     }
 }
 
-/* A ring's label is the place of its first item among the live ones. */
-static void label_rings(values *values)
+static uint32_t cell_of(const item *items, uint32_t index)
 {
-    item *items = values->items.items;
-    if (values->are_labelled)
-        return;
-    for (size_t at = 0; at < values->live.count; at++)
-        items[values->live.items[at]].label = 0;
-    for (uint32_t at = 0; at < values->live.count; at++)
-        for (uint32_t index = values->live.items[at]; !items[index].label;
-             index = items[index].next)
-            items[index].label = at + 1;
-    values->work += values->live.count;
-    values->are_labelled = true;
+    return index << CELL_SHIFT | items[index].width;
 }
 
+/* Pairs come first, so that the processor can foresee where most rings end. */
 kept_rings values_keep(values *values)
 {
-    if (!VECTOR_RESERVE(&values->cells, values->live.count)) {
+    kept_rings kept = {values->cells.count, 0, values->hulls};
+    if (!VECTOR_RESERVE(&values->cells, values->listed.count + 2)) {
         values->is_out_of_memory = true;
-        return (kept_rings){0};
+        return kept;
     }
-    kept_rings kept = {values->cells.count, (uint32_t)values->live.count};
     const item *items = values->items.items;
-    label_rings(values);
-    for (uint32_t at = 0; at < kept.count; at++) {
-        uint32_t first = values->live.items[at], index = first, begins = CELL_BEGINS;
-        if (items[first].label != at + 1)
-            continue;
-        do {
-            values->cells.items[values->cells.count++] =
-                index << CELL_SHIFT | begins | items[index].width;
-            begins = 0;
-            index = items[index].next;
-        } while (index != first);
+    uint32_t *leaders = values->scratch.items, *out = end_of(&values->cells);
+    size_t count = 0, larger = 0;
+    for (const uint32_t *at = values->listed.items, *end = end_of(&values->listed); at < end; at++) {
+        leaders[count] = *at;
+        count += items[*at].leads;
     }
-    values->work += kept.count;
+    for (size_t at = 0; at < count; at++) {
+        uint32_t leader = leaders[at], next = items[leader].next;
+        size_t is_pair = next == items[leader].previous;
+        out[0] = cell_of(items, next);
+        out[1] = cell_of(items, leader) | CELL_ENDS;
+        out += 2 * is_pair;
+        leaders[larger] = leader;
+        larger += !is_pair;
+    }
+    for (size_t at = 0; at < larger; at++) {
+        uint32_t leader = leaders[at];
+        for (uint32_t index = items[leader].next; index != leader; index = items[index].next)
+            *out++ = cell_of(items, index);
+        *out++ = cell_of(items, leader) | CELL_ENDS;
+    }
+    end_at(&values->cells, out);
+    kept.count = (uint32_t)(values->cells.count - kept.first);
+    values->work += values->listed.count;
     return kept;
 }
 
-void values_restore(values *values, kept_rings kept)
+static inline item *revive(item *items, uint32_t cell, uint64_t label, bool leads)
 {
-    values_forget_all(values);
+    item *it = &items[cell >> CELL_SHIFT];
+    it->label = label;
+    it->width = cell & CELL_WIDTH;
+    it->leads = leads;
+    return it;
+}
+
+static void link_rings(values *values, const uint32_t *cells, const uint32_t *end)
+{
     item *items = values->items.items;
-    uint32_t previous = 0, label = 0;
-    for (uint32_t at = 0; at < kept.count; at++) {
-        uint32_t cell = values->cells.items[kept.first + at], index = cell >> CELL_SHIFT;
-        enliven(values, index, cell & CELL_WIDTH);
-        if (cell & CELL_BEGINS)
-            label = at + 1;
-        else
-            insert_after(items, index, previous);
-        items[index].label = label;
-        previous = index;
-        if (values->notes_touches)
-            values_touch(values, index);
+    uint32_t *listed = values->listed.items;
+    uint64_t label = values->last_label;
+    while (cells < end) {
+        uint32_t cell = *cells++, first = *listed++ = cell >> CELL_SHIFT, last = first;
+        item *leader = revive(items, cell, ++label, true), *it = leader;
+        do {
+            cell = *cells++;
+            it->next = *listed++ = cell >> CELL_SHIFT;
+            it = revive(items, cell, label, false);
+            it->previous = last;
+            last = cell >> CELL_SHIFT;
+        } while (!(cell & CELL_ENDS));
+        it->next = first;
+        leader->previous = last;
     }
-    values->are_labelled = true;
-    values->work += kept.count;
+    end_at(&values->listed, listed);
+    values->last_label = label;
+}
+
+void values_restore(values *values, const kept_rings *kept)
+{
+    bool has_few_names = values->names_end - FIRST_ORIGINAL <= values->listed.count + kept->count;
+    if (values->notes_touches && has_few_names)
+        touch_every_name(values);
+    else if (values->notes_touches)
+        values_touch_all(values);
+    values->listed.count = 0;
+    values->floor = ++values->last_label;
+    values->hulls = kept->hulls;
+    values->work += kept->count;
+    if (!kept->count)
+        return;
+    const uint32_t *cells = values->cells.items + kept->first;
+    link_rings(values, cells, cells + kept->count);
+    if (values->notes_touches && !has_few_names)
+        values_touch_all(values);
 }
 
 /* Writes the parts of one kept ring that are still rings, and returns the end of what it wrote.
  * Its items are chained by their present labels, so the time is linear. */
-static uint32_t *split_ring(values *values, const uint32_t *ring, uint32_t count, uint32_t *out)
+static uint32_t *split_ring(values *values, const uint32_t *ring, size_t count, uint32_t *out)
 {
     const item *items = values->items.items;
-    size_t room = values->items.count;
-    uint32_t *cells = values->scratch.items, *chain = cells + room, *heads = chain + room - 1;
-    memcpy(cells, ring, count * sizeof *cells);
-    for (uint32_t at = 0; at < count; at++)
-        if (items[cells[at] >> CELL_SHIFT].live_at)
-            heads[items[cells[at] >> CELL_SHIFT].label] = 0;
-    for (uint32_t at = count; at--;) {
-        const item *it = &items[cells[at] >> CELL_SHIFT];
-        if (it->live_at) {
-            chain[at] = heads[it->label];
-            heads[it->label] = at + 1;
-        }
-    }
-    for (uint32_t at = 0; at < count; at++) {
-        const item *first = &items[cells[at] >> CELL_SHIFT];
-        if (!first->live_at || heads[first->label] != at + 1 || !chain[at])
+    uint64_t floor = values->floor;
+    uint32_t *cells = values->scratch.items, *chain = cells + count, *heads = chain + count;
+    uint32_t left = 0;
+    for (size_t at = 0; at < count; at++) {
+        const item *it = &items[ring[at] >> CELL_SHIFT];
+        if (it->label <= floor)
             continue;
-        for (uint32_t member = at + 1, begins = CELL_BEGINS; member; member = chain[member - 1]) {
-            uint32_t cell = cells[member - 1], width = items[cell >> CELL_SHIFT].width;
-            width = width < (cell & CELL_WIDTH) ? width : cell & CELL_WIDTH;
-            *out++ = cell >> CELL_SHIFT << CELL_SHIFT | begins | width;
-            begins = 0;
-        }
+        uint32_t width = it->width < (ring[at] & CELL_WIDTH) ? it->width : ring[at] & CELL_WIDTH;
+        cells[left++] = ring[at] >> CELL_SHIFT << CELL_SHIFT | width;
+        heads[it->label - floor] = 0;
+    }
+    for (uint32_t at = left; at--;) {
+        uint32_t *head = &heads[items[cells[at] >> CELL_SHIFT].label - floor];
+        chain[at] = *head;
+        *head = at + 1;
+    }
+    for (uint32_t at = 0; at < left; at++) {
+        if (!chain[at] || heads[items[cells[at] >> CELL_SHIFT].label - floor] != at + 1)
+            continue;
+        for (uint32_t member = at + 1; member; member = chain[member - 1])
+            *out++ = cells[member - 1];
+        out[-1] |= CELL_ENDS;
     }
     return out;
+}
+
+/* The first kept ring that no longer holds, or `end`. */
+static const uint32_t *find_broken(const values *values, const uint32_t *ring, const uint32_t *end)
+{
+    const item *items = values->items.items;
+    for (uint64_t floor = values->floor; ring < end;) {
+        const uint32_t *at = ring;
+        const item *it = &items[*at >> CELL_SHIFT];
+        uint64_t label = it->label;
+        if (label <= floor || it->width < (*at & CELL_WIDTH))
+            return ring;
+        do {
+            it = &items[*++at >> CELL_SHIFT];
+            if (it->label != label || it->width < (*at & CELL_WIDTH))
+                return ring;
+        } while (!(*at & CELL_ENDS));
+        ring = at + 1;
+    }
+    return end;
 }
 
 bool values_join(values *values, kept_rings *kept)
 {
     if (!kept->count)
         return false;
-    label_rings(values);
-    const item *items = values->items.items;
-    uint32_t *start = values->cells.items + kept->first, *end = start + kept->count, *out = start;
-    bool has_changed = false;
-    for (uint32_t *ring = start, *next; ring < end; ring = next) {
-        uint32_t label = items[*ring >> CELL_SHIFT].label;
-        bool holds = true;
-        next = ring;
-        do {
-            const item *it = &items[*next >> CELL_SHIFT];
-            holds &= it->live_at && it->label == label && it->width >= (*next & CELL_WIDTH);
-        } while (++next < end && !(*next & CELL_BEGINS));
-        if (!holds)
-            out = split_ring(values, ring, (uint32_t)(next - ring), out);
-        else if (has_changed)
-            out = (uint32_t *)memmove(out, ring, (size_t)(next - ring) * sizeof *ring) +
-                  (next - ring);
-        else
-            out = next;
-        has_changed |= !holds;
-    }
     values->work += kept->count;
+    uint32_t *start = values->cells.items + kept->first;
+    const uint32_t *end = start + kept->count, *ring = find_broken(values, start, end);
+    if (ring == end)
+        return false;
+    size_t label_count = values->last_label - values->floor + 1;
+    if (!VECTOR_RESERVE(&values->scratch, (size_t)2 * kept->count + label_count)) {
+        values->is_out_of_memory = true;
+        return false;
+    }
+    uint32_t *out = start + (ring - start);
+    while (ring < end) {
+        const uint32_t *rest = ring;
+        while (!(*rest++ & CELL_ENDS))
+            continue;
+        out = split_ring(values, ring, (size_t)(rest - ring), out);
+        ring = find_broken(values, rest, end);
+        memmove(out, rest, (size_t)(ring - rest) * sizeof *rest);
+        out += ring - rest;
+    }
     kept->count = (uint32_t)(out - start);
-    return has_changed;
+    return true;
 }

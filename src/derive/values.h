@@ -2,7 +2,10 @@
  *
  * An item is a register, a stack slot, a constant, a variable, or what a register held at the call.
  * Items with one value form a ring, so a copy or a write takes constant time, and a value is
- * followed wherever it goes. Where paths join, two items stay equal only if they were on both. */
+ * followed wherever it goes. Where paths join, two items stay equal only if they were on both.
+ *
+ * The items of a ring share a label, and no label is used twice. So a test for equality is one
+ * comparison, and raising the floor above every label forgets everything at once. */
 #ifndef JITLAMP_DERIVE_VALUES_H
 #define JITLAMP_DERIVE_VALUES_H
 
@@ -15,7 +18,9 @@ enum {
     FIRST_ORIGINAL = REGISTER_COUNT,
     ORIGINAL_COUNT = RETURN_ADDRESS + 1,
     FIRST_VARIABLE = FIRST_ORIGINAL + ORIGINAL_COUNT,
-    NO_ITEM = RETURN_ADDRESS /* which is no register */
+    NO_ITEM = RETURN_ADDRESS, /* which is no register */
+    SLOT_ALIGNMENT = 4,
+    NEAR_BYTES = 1024 /* slots this close to their base are found without hashing */
 };
 
 typedef enum item_kind {
@@ -35,54 +40,100 @@ typedef enum stack_base {
 } stack_base;
 
 typedef struct item {
-    uint32_t next;
+    uint64_t label; /* above the floor in a ring; at the floor if it is alone but still listed */
+    uint32_t next;  /* this and the next two mean nothing while it is alone */
     uint32_t previous;
-    uint32_t live_at; /* its index + 1 among those that are not alone */
-    uint32_t label;   /* of its ring, while `are_labelled` */
-    int64_t number;   /* a slot's offset, or a constant */
-    uint8_t width;    /* how many of its low bytes are the ring's value's */
+    uint16_t width; /* how many of its low bytes are the ring's value's */
+    bool leads;     /* one item of each ring does, and no other that is listed */
+    bool is_touched; /* it stays set in what is never to be noted, such as a place */
+    /* The report sets these two, and hears of no other change to a place. Either may linger. */
+    bool is_held;   /* a name is said to be here, so it matters when this leaves its ring */
+    bool is_wanted; /* any change to its ring matters; a copy inherits this */
     uint8_t kind;
     uint8_t base;
-    bool is_touched;
+    int64_t number; /* a slot's offset, or a constant */
 } item;
+
+/* For each base, bounds on the slots that are in rings. */
+typedef struct hulls {
+    struct {
+        int64_t start;
+        int64_t end;
+    } of[BASE_COUNT - 1];
+} hulls;
 
 /* Rings as they are kept for a block: a cell for each item, ring after ring. */
 typedef struct kept_rings {
     size_t first;
     uint32_t count;
+    hulls hulls;
 } kept_rings;
 
 typedef VECTOR(uint32_t) numbers;
 
 typedef struct values {
     VECTOR(item) items;
-    numbers live;
-    numbers cells;
-    numbers scratch;
-    map slots;
-    map constants;
-    struct {
-        int64_t start; /* every live slot lies between these */
-        int64_t end;
-    } hulls[BASE_COUNT];
-    bool are_labelled;
+    numbers listed; /* every item that is in a ring, and some that were */
+    uint64_t floor;
+    uint64_t last_label;
+    hulls hulls;
+    unsigned widest_slot; /* that was ever in a ring */
+    uint32_t names_end;
     bool notes_touches;
+    bool is_out_of_memory;
     numbers touched; /* the names whose rings have changed */
     uint64_t work;
-    bool is_out_of_memory;
+    numbers cells;
+    numbers scratch;
+    map constants;
+    map far_slots;
+    uint32_t near_slots[BASE_COUNT - 1][2 * NEAR_BYTES / SLOT_ALIGNMENT];
 } values;
 
 /* `values` is all zeros. Release it whatever the result. */
 bool values_init(values *values, size_t variable_count);
 void values_release(values *values);
 
+/* 0 if it has no item yet. `offset` is aligned. */
+static inline uint32_t values_find_slot(const values *values, stack_base base, int64_t offset)
+{
+    uint64_t near = (uint64_t)(offset + NEAR_BYTES);
+    return near < (uint64_t)2 * NEAR_BYTES
+               ? values->near_slots[base - 1][near / SLOT_ALIGNMENT]
+               : (uint32_t)map_get(&values->far_slots, (uint64_t)offset + base);
+}
+
+uint32_t values_add_slot(values *values, stack_base base, int64_t offset);
+
 /* Each of these gives NO_ITEM if it is not followed. */
-uint32_t values_slot(values *values, stack_base base, int64_t offset);
+static inline uint32_t values_slot(values *values, stack_base base, int64_t offset)
+{
+    if (!base || offset % SLOT_ALIGNMENT)
+        return NO_ITEM;
+    uint32_t slot = values_find_slot(values, base, offset);
+    return slot ? slot : values_add_slot(values, base, offset);
+}
+
 uint32_t values_constant(values *values, int64_t number);
 
 static inline bool values_is_alone(const values *values, uint32_t item)
 {
-    return !values->items.items[item].live_at;
+    return values->items.items[item].label <= values->floor;
+}
+
+/* The next item of its ring, or itself. */
+static inline uint32_t values_next(const values *values, uint32_t item)
+{
+    return values_is_alone(values, item) ? item : values->items.items[item].next;
+}
+
+/* Does `place` hold the low `width` bytes of what `name`, another item, stands for? */
+static inline bool values_are_equal(const values *values, uint32_t name, uint32_t place,
+                                    unsigned width)
+{
+    const item *items = values->items.items;
+    return items[name].label == items[place].label && !values_is_alone(values, name) &&
+           items[place].width >= width;
 }
 
 void values_leave_ring(values *values, uint32_t item);
@@ -104,12 +155,13 @@ void values_forget_kind(values *values, item_kind kind, bool spares_originals);
 void values_copy(values *values, uint32_t to, uint32_t from, unsigned width);
 
 bool values_have_original(const values *values, uint32_t item);
-bool values_are_equal(const values *values, uint32_t name, uint32_t place, unsigned width);
 
 void values_touch(values *values, uint32_t name);
+void values_want(values *values, uint32_t name); /* the rest of its ring */
+void values_touch_all(values *values); /* that are in rings */
 
 kept_rings values_keep(values *values);
-void values_restore(values *values, kept_rings kept);
+void values_restore(values *values, const kept_rings *kept);
 
 /* Narrows what is kept to what also holds now. Returns whether that changed it. */
 bool values_join(values *values, kept_rings *kept);

@@ -9,7 +9,7 @@
 void x86_64_init(ZydisDecoder *decoder);
 
 /* Bytes that do not decode give an OP_UNDECODABLE of one byte. */
-op x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count);
+void x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count, op *op);
 
 /* The same, through Zydis alone. */
 op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count);

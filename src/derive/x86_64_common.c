@@ -9,6 +9,9 @@ enum {
     REX_R = 4,
     REX_X = 2,
     REX_B = 1,
+    ENCODED_RCX = 1,
+    GROUP_DEC = 1,
+    GROUP_CALL = 2,
     GROUP_SUB = 5,
     GROUP_AND = 4,
     GROUP_XOR = 6,
@@ -59,7 +62,7 @@ static void take_memory(op *op, operands operands, unsigned size)
     op->flags |= OP_HAS_EXTENT;
 }
 
-static void move(op *op, operands operands, bool is_store, bool is_vector, unsigned size)
+static inline void move(op *op, operands operands, bool is_store, bool is_vector, unsigned size)
 {
     uint8_t reg = is_vector ? XMM0 + operands.reg : x86_64_general[operands.reg],
             other = NO_REGISTER;
@@ -115,16 +118,30 @@ static const uint8_t *decode_immediate(op *op, unsigned opcode, operands operand
     return operands.end + bytes;
 }
 
+/* Shifts and rotations of a register. */
+static const uint8_t *decode_shift(op *op, unsigned opcode, operands operands)
+{
+    read_register(op, operands.other);
+    read_register(op, opcode == 0xd3 ? ENCODED_RCX : NO_REGISTER);
+    write_other(op, operands, 0);
+    return operands.other == NO_REGISTER ? NULL : operands.end + (opcode == 0xc1);
+}
+
 /* Each of these returns the instruction's end, or NULL to leave it to Zydis. */
+static const uint8_t *decode_move(op *op, const uint8_t *at, unsigned rex)
+{
+    operands operands = read_operands(at + 1, rex);
+    move(op, operands, *at == 0x89, false, rex & REX_W ? WORD : 4);
+    return operands.end;
+}
+
 static const uint8_t *decode_general(op *op, const uint8_t *at, unsigned rex)
 {
     unsigned opcode = *at, size = rex & REX_W ? WORD : 4;
     operands operands = read_operands(at + 1, rex);
     if (!operands.end)
         return NULL;
-    if (opcode == 0x89 || opcode == 0x8b) {
-        move(op, operands, opcode == 0x89, false, size);
-    } else if ((opcode < 0x40 && (opcode & 5) == 1) || opcode == 0x85) { /* add to cmp, and test */
+    if ((opcode < 0x40 && (opcode & 5) == 1) || opcode == 0x85) { /* add to cmp, and test */
         if (opcode >> 3 != GROUP_XOR || operands.reg != operands.other) {
             read_register(op, operands.reg);
             read_register(op, operands.other);
@@ -135,6 +152,13 @@ static const uint8_t *decode_general(op *op, const uint8_t *at, unsigned rex)
             write_other(op, operands, size);
     } else if (opcode == 0x81 || opcode == 0x83 || opcode == 0xc7 || opcode == 0xf7) {
         return decode_immediate(op, opcode, operands, size);
+    } else if (opcode == 0xc1 || (opcode | 2) == 0xd3) {
+        return decode_shift(op, opcode, operands);
+    } else if (opcode == 0xff && (operands.reg & 7) <= GROUP_DEC) { /* and inc */
+        read_register(op, operands.other);
+        write_other(op, operands, size);
+    } else if (opcode == 0xff && (operands.reg & 7) == GROUP_CALL) {
+        op->kind = OP_CALL;
     } else {
         return NULL;
     }
@@ -150,6 +174,9 @@ static const uint8_t *decode_escaped(op *op, const uint8_t *at, unsigned rex, un
     if (operands.end && (is_whole || is_double)) {
         move(op, operands, opcode & 1, true, is_whole ? WIDEST : WORD);
     } else if (prefix && (opcode == 0x58 || opcode == 0x59 || opcode == 0x5c || opcode == 0x5e)) {
+        op->writes = (uint64_t)1 << (XMM0 + operands.reg);
+    } else if (prefix && opcode == 0x2a) { /* cvtsi2sd */
+        read_register(op, operands.other);
         op->writes = (uint64_t)1 << (XMM0 + operands.reg);
     } else if (!prefix && opcode == 0xaf) { /* imul */
         read_register(op, operands.reg);
@@ -171,8 +198,11 @@ static const uint8_t *decode_jump(op *op, const uint8_t *number, unsigned size, 
 
 static const uint8_t *decode(op *op, const uint8_t *at)
 {
-    unsigned prefix = *at == 0xf2 ? *at++ : 0, rex = *at >> 4 == 4 ? *at++ : 0;
+    unsigned prefix = *at == 0xf2 ? *at++ : 0, has_rex = *at >> 4 == 4, rex = *at & -has_rex;
+    at += has_rex;
     unsigned opcode = *at, low = x86_64_general[(opcode & 7) | (rex & REX_B) << 3];
+    if ((opcode | 2) == 0x8b && !prefix)
+        return decode_move(op, at, rex);
     if (opcode == 0x0f)
         return at[1] >> 4 == 8 && !prefix ? decode_jump(op, at + 2, 4, OP_BRANCH)
                                           : decode_escaped(op, at + 1, rex, prefix);
@@ -194,12 +224,12 @@ static const uint8_t *decode(op *op, const uint8_t *at)
     return decode_general(op, at, rex);
 }
 
-op x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count)
+void x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count, op *op)
 {
-    op op = {.to = NO_REGISTER, .from = NO_REGISTER, .base = NO_REGISTER};
-    const uint8_t *end = count > ZYDIS_MAX_INSTRUCTION_LENGTH ? decode(&op, bytes) : NULL;
-    if (!end)
-        return x86_64_decode_any(decoder, bytes, count);
-    op.length = (uint8_t)(end - bytes);
-    return op;
+    *op = (struct op){.to = NO_REGISTER, .from = NO_REGISTER, .base = NO_REGISTER};
+    const uint8_t *end = count > ZYDIS_MAX_INSTRUCTION_LENGTH ? decode(op, bytes) : NULL;
+    if (end)
+        op->length = (uint8_t)(end - bytes);
+    else
+        *op = x86_64_decode_any(decoder, bytes, count);
 }

@@ -10,8 +10,8 @@
 
 static void compare(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count)
 {
-    op quick = x86_64_decode(decoder, bytes, count),
-       plain = x86_64_decode_any(decoder, bytes, count);
+    op quick, plain = x86_64_decode_any(decoder, bytes, count);
+    x86_64_decode(decoder, bytes, count, &quick);
     if (quick.kind != plain.kind || quick.length != plain.length || quick.flags != plain.flags ||
         quick.writes != plain.writes || quick.reads != plain.reads ||
         quick.number != plain.number || quick.size != plain.size || quick.to != plain.to ||
