@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static uint8_t *memory;
 
@@ -114,6 +116,33 @@ static void cancelled(void)
     jitlamp_jit_clear();
 }
 
+static void *take_stacks(void *chain)
+{
+    for (;;)
+        chain_run(chain);
+    return NULL;
+}
+
+/* Each child needs libgcc's lock, for code on a new page and for its own stack. */
+static void forks(void)
+{
+    pthread_t thread;
+    static chain_link chain[2] = {[1] = {called_back}};
+    chain[0] = generated_add(&(generated){"in_parent", memory, 1, 1, false});
+    if (pthread_create(&thread, NULL, take_stacks, chain))
+        abort();
+    for (int turn = 0, status; turn < 200; turn++) {
+        if (!fork()) {
+            alarm(20);
+            memory = generated_map(1 << 16);
+            call_chain("in_child", 1);
+            _exit(0);
+        }
+        if (wait(&status) < 0 || status)
+            _exit(3);
+    }
+}
+
 int main(__attribute__((unused)) int argc, char **argv)
 {
     memory = generated_map(4096);
@@ -130,6 +159,8 @@ int main(__attribute__((unused)) int argc, char **argv)
         long_names();
     else if (!strcmp(argv[1], "cancelled"))
         cancelled();
+    else if (!strcmp(argv[1], "forks"))
+        forks();
     else
         call_chain("generated", !strcmp(argv[1], "deep") ? 100 : 2);
     return 0;

@@ -128,3 +128,9 @@ def test_code_that_was_loaded_by_a_relative_path_is_named_from_anywhere(tmp_path
 
 def test_a_thread_is_not_cancelled_in_the_callback_of_an_add():
     assert run(HOST, "cancelled", timeout=30) == "code_added\ncode_removed\n"
+
+
+def test_a_child_does_not_wait_for_a_stack_that_another_thread_was_taking(tmp_path):
+    path = recorded(tmp_path, "forks", "-e", "vm", "--stacks", "vm", "--ring", "16K")
+    assert [event["stack"][1]["function"] for event in events(path)
+            if "in_child" in event["text"]] == 200 * ["in_child"]

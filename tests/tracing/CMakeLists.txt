@@ -2,6 +2,7 @@ add_executable(trace_host host.c)
 target_link_libraries(trace_host PRIVATE jitlamp_shared Threads::Threads ${CMAKE_DL_LIBS})
 add_library(trace_plugin MODULE plugin.c)
 target_link_libraries(trace_plugin PRIVATE jitlamp_shared)
+add_library(trace_mishaps MODULE mishaps.c)
 
 # The tests and the benchmark compile these in many ways. Here they are built for the linters.
 file(GLOB bench_sources ${PROJECT_SOURCE_DIR}/bench/trace/*.c)

@@ -7,6 +7,7 @@ from support import BUILD, JITLAMP, ROOT, run
 
 HERE = ROOT / "tests/tracing"
 HOST = BUILD / "tests/tracing/trace_host"
+MISHAPS = BUILD / "tests/tracing/libtrace_mishaps.so"
 PLUGIN = BUILD / "tests/tracing/libtrace_plugin.so"
 
 

@@ -12,8 +12,8 @@ import time
 import pytest
 
 from support import run
-from tracing.drive import (HERE, HOST, PLUGIN, bare, check, compile_to, counts, events, lines,
-                           printed, record)
+from tracing.drive import (HERE, HOST, MISHAPS, PLUGIN, bare, check, compile_to, counts, events,
+                           lines, printed, record)
 
 BLOCK_BYTES = 8192
 
@@ -140,6 +140,26 @@ def test_short_lived_children_rotate_a_stream_and_their_parent_follows(path):
     assert check(*files) == {"events": 30 * 7} and lines(path)[-1] == "< host:fork"
 
 
+def test_a_child_that_is_forked_during_a_rotation_keeps_no_lock(tmp_path):
+    run(HOST, "forks", 10, timeout=30, env={
+        "JITLAMP_TRACE": "!host:background", "JITLAMP_TRACE_STREAM": str(tmp_path / "t"),
+        "JITLAMP_TRACE_OPTIONS": "rotate=64K,files=99", "LD_PRELOAD": str(MISHAPS)})
+    assert check(*tmp_path.iterdir()) == {"events": 10 * 7}
+
+
+@pytest.mark.parametrize("write", range(2, 10))
+@pytest.mark.parametrize("output", ["STREAM", "SNAP"])
+def test_a_kill_within_a_write_leaves_no_damage_and_the_file_says_so(tmp_path, output, write):
+    run(HOST, "ticks", 2000, status=-signal.SIGKILL, env={
+        "JITLAMP_TRACE": "*", f"JITLAMP_TRACE_{output}": str(tmp_path / "t"),
+        "JITLAMP_TRACE_TRIGGERS": "snap,delay=1999@*", "LD_PRELOAD": str(MISHAPS),
+        "FATAL_WRITE": str(write)})
+    path, = tmp_path.iterdir()
+    report = check(path, status=1)
+    assert lines(path) == [f"- host:tick {count}" for count in range(report.pop("events", 0))]
+    assert report == {"warnings": 1}
+
+
 def test_a_stream_outlives_being_emptied(path):
     record(path, HOST, "empty_file", 1000, path, options=["--rotate", "1G"])
     assert ticks_in(path)[-1000:] == list(range(1000))
@@ -179,19 +199,30 @@ def test_a_fiber_that_is_freed_with_a_span_open(path):
     assert lines(path) == ["> host:fiber", "  - host:tick 0", "< host:fiber unwound"]
 
 
-def disk_of(blocks):
-    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (blocks * BLOCK_BYTES + 100,) * 2)
+def disk_of(blocks, spare=100):
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (blocks * BLOCK_BYTES + spare,) * 2)
 
 
 @pytest.mark.parametrize("options", [[], ["--stream"]], ids=["rings", "stream"])
 @pytest.mark.parametrize("blocks", [1, 2, 7])
-def test_a_full_disk_costs_only_events_and_each_is_counted(path, options, blocks):
-    record(path, HOST, "ticks", 10_000, options=options, preexec_fn=disk_of(blocks), status=None)
+@pytest.mark.parametrize("spare", [100, 4096])
+def test_a_full_disk_costs_only_events_and_each_is_counted(path, options, blocks, spare):
+    record(path, HOST, "ticks", 10_000, options=options, preexec_fn=disk_of(blocks, spare),
+           status=None)
     report = check(path, status=None)
     assert sum(report.values()) == 10_000 and set(report) <= {"events", "lost", "overwritten"}
     assert report.get("events", 0) >= (1000 if blocks == 7 else 0)
     if blocks == 7 and not options:
         assert ticks_in(path)[-1] == 9999
+
+
+@pytest.mark.parametrize("blocks", [1, 2, 7])
+def test_a_snap_counts_the_events_that_it_had_no_room_for(tmp_path, blocks):
+    run(HOST, "ticks", 10_000, preexec_fn=disk_of(blocks, 4096), env={
+        "JITLAMP_TRACE": "*", "JITLAMP_TRACE_SNAP": str(tmp_path / "s"),
+        "JITLAMP_TRACE_TRIGGERS": "snap,delay=9999@*"})
+    report = check(tmp_path / "s.1", status=1)
+    assert sum(report.values()) == 10_000 and set(report) <= {"events", "lost"}
 
 
 def test_a_disk_that_is_full_from_the_start_is_an_error(path):

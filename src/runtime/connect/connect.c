@@ -2,10 +2,12 @@
  */
 #include <jitlamp/jit.h>
 
+#include "runtime/jit/libgcc.h"
 #include "runtime/jit/registry.h"
 #include "runtime/trace/addresses.h"
 
 #include <pthread.h>
+#include <time.h>
 
 enum {
     ADDED,
@@ -43,10 +45,54 @@ static void trace_change(const code_function *added, const code_function *remove
     pthread_setcancelstate(cancel_state, NULL);
 }
 
+/* Before version 13, libgcc holds a lock while it unwinds, which a child would find taken for ever.
+ * So a fork waits for the stacks that are being taken. A site cannot wait in turn, since it may be
+ * under a lock that the fork needs: during a fork it goes without its stack. */
+static atomic_uint stacks_under_way, forks_under_way;
+
+static size_t take_stack_between_forks(uintptr_t *addresses, size_t capacity)
+{
+    if (!libgcc || !libgcc->has_list)
+        return jitlamp_jit_backtrace(addresses, capacity);
+    if (forks_under_way)
+        return 0;
+    stacks_under_way++;
+    size_t count = forks_under_way ? 0 : jitlamp_jit_backtrace(addresses, capacity);
+    stacks_under_way--;
+    return count;
+}
+
+/* The wait has an end, since the fork may be in a handler that has interrupted such a stack. */
+static void await_stacks(void)
+{
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    forks_under_way++;
+    for (int try = 0; try < 10000 && stacks_under_way; try++)
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void allow_stacks(void)
+{
+    forks_under_way--;
+}
+
+static void allow_stacks_in_child(void)
+{
+    forks_under_way = stacks_under_way = 0;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(await_stacks, allow_stacks, allow_stacks_in_child);
+}
+
 /* The tracer's lock and the registry's are never held together, since a fork takes both. */
 jitlamp_status jitlamp_jit_connect_trace(jitlamp_error *error)
 {
     static const code_lookups lookups = {jitlamp_jit_lookup, jitlamp_jit_get_inlined_call};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     static const outlet outlet = {.commit = trace_change};
     for (size_t kind = 0; kind < SITE_COUNT; kind++) {
         jitlamp_site *site;
@@ -63,7 +109,8 @@ jitlamp_status jitlamp_jit_connect_trace(jitlamp_error *error)
             return status;
         sites[kind].site = site;
     }
-    addresses_connect(&lookups, jitlamp_jit_backtrace);
+    pthread_once(&once, watch_forks);
+    addresses_connect(&lookups, take_stack_between_forks);
     registry_lock();
     outlets[OUTLET_TRACE] = &outlet;
     registry_unlock();

@@ -1,5 +1,6 @@
 #include "runtime/heap/draft.h"
 
+#include "base/descriptor.h"
 #include "base/status.h"
 
 #include <errno.h>
@@ -75,18 +76,7 @@ jitlamp_status draft_open(draft *draft, const char *path, jitlamp_error *error)
 
 int draft_write(void *context, const void *bytes, size_t count)
 {
-    draft *draft = context;
-    for (size_t done = 0; done < count;) {
-        ssize_t written =
-            pwrite(draft->file, (const char *)bytes + done, count - done, (off_t)draft->size);
-        if (written > 0) {
-            done += (size_t)written;
-            draft->size += (size_t)written;
-        } else if (written == 0 || errno != EINTR) {
-            return written ? errno : EIO;
-        }
-    }
-    return 0;
+    return descriptor_write(((draft *)context)->file, bytes, count);
 }
 
 int draft_commit(draft *draft)

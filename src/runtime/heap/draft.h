@@ -13,7 +13,6 @@ typedef struct draft {
     bool is_open;
     int directory; /* held open, since the host may change its own */
     int file;
-    uint64_t size;
     char name[40];
     char target[NAME_MAX + 1];
 } draft;

@@ -225,6 +225,8 @@ void file_retire(const trace_file *file, const path_pattern *pattern, uint32_t k
                 file_expand_path(to, pattern, number))
                 rename(from, to);
     }
+    /* To close is not enough: another thread may have forked a child, which has it open too. */
+    lock_byte(descriptor, F_OFD_SETLK, F_UNLCK, LOCK_OF_CHANGES);
     close(descriptor);
 }
 
@@ -248,15 +250,31 @@ static void settle_room(trace_file *file, uint64_t offset, size_t bytes, int fai
             break;
 }
 
+/* It is marked as empty until it is whole, since a kill or a full disk can cut a write short. */
+static int write_new_block(int descriptor, const trace_block *block, uint64_t place)
+{
+    static trace_block unfinished;
+    unfinished = *block;
+    unfinished.header.magic = TRACE_MAGIC_IN_REUSE;
+    int failure = write_at(descriptor, &unfinished, sizeof unfinished, place);
+    return failure ? failure : write_at(descriptor, block, sizeof block->header.magic, place);
+}
+
+/* The old header goes on describing the old records until the new ones are there. */
+static int extend_block(int descriptor, const trace_block *block, uint64_t place)
+{
+    int failure =
+        write_at(descriptor, block->words, sizeof block->words, place + sizeof block->header);
+    return failure ? failure : write_at(descriptor, block, sizeof block->header, place);
+}
+
 int file_write_block(trace_file *file, const trace_block *block, uint64_t *offset)
 {
-    uint64_t place = *offset ? *offset : take_room(file, sizeof *block);
-    /* The header goes last, so that a kill or a full disk leaves no block with half its records. */
-    int failure =
-        write_at(file->descriptor, block->words, sizeof block->words, place + sizeof block->header);
-    failure = failure ? failure : write_at(file->descriptor, block, sizeof block->header, place);
-    if (!*offset)
-        settle_room(file, place, sizeof *block, failure);
+    if (*offset)
+        return extend_block(file->descriptor, block, *offset);
+    uint64_t place = take_room(file, sizeof *block);
+    int failure = write_new_block(file->descriptor, block, place);
+    settle_room(file, place, sizeof *block, failure);
     if (!failure)
         *offset = place;
     return failure;

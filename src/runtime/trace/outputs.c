@@ -176,14 +176,19 @@ void outputs_count_lost(void)
     }
 }
 
+/* Nobody hears of a trigger's failure, so a snap that is cut short says so itself. */
 static int write_rings(trace_file *file)
 {
+    file_set_unfinished(file, true);
     int failure = catalog_write(file);
     file->header->lost += tracer.lost;
     for (const lane *lane = lanes_first(); lane; lane = lane->next)
-        for (size_t index = 0; !failure && index < ring_size(&lane->ring); index++)
-            if (ring_copy(&lane->ring, index, &copy))
-                failure = file_write_block(file, &copy, &(uint64_t){0});
+        for (size_t index = 0; index < ring_size(&lane->ring); index++) {
+            if (!ring_copy(&lane->ring, index, &copy))
+                continue;
+            failure = failure ? failure : file_write_block(file, &copy, &(uint64_t){0});
+            file->header->lost += failure ? records_in(&copy) : 0;
+        }
     return failure;
 }
 

@@ -6,7 +6,6 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -169,7 +168,6 @@ TEST(a_failed_write_sticks_and_leaves_no_elf_file)
 {
     struct rlimit old;
     getrlimit(RLIMIT_FSIZE, &old);
-    signal(SIGXFSZ, SIG_IGN);
     for (size_t count = 200; count <= 2000; count *= 10) {
         assert_int_equal(create(OBJECT), JITLAMP_OK);
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){200 << 10, old.rlim_max});

@@ -7,7 +7,7 @@ foreach(name failures forking graphs spelling)
 endforeach()
 add_unit_test(test_side_by_side.c LABELS threads)
 target_link_libraries(runtime_test_side_by_side PRIVATE heap_support)
-target_link_options(runtime_test_failures PRIVATE LINKER:--wrap=pwrite)
+target_link_options(runtime_test_failures PRIVATE LINKER:--wrap=writev)
 target_link_options(runtime_test_forking PRIVATE LINKER:--wrap=fork)
 
 add_executable(heap_workload workload.c)

@@ -4,9 +4,9 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #define LEND JITLAMP_HEAP_LEND_WORD
@@ -136,19 +136,19 @@ TEST(each_call_of_the_sink_may_fail)
 /* The disk, when it is on trial: every write is interrupted once, and is then short. */
 static bool is_disk_poor;
 
-ssize_t real_pwrite(int file, const void *bytes, size_t count, off_t at) __asm__("__real_pwrite");
-ssize_t wrap_pwrite(int file, const void *bytes, size_t count, off_t at) __asm__("__wrap_pwrite");
+ssize_t real_writev(int file, const struct iovec *parts, int count) __asm__("__real_writev");
+ssize_t wrap_writev(int file, const struct iovec *parts, int count) __asm__("__wrap_writev");
 
-ssize_t wrap_pwrite(int file, const void *bytes, size_t count, off_t at)
+ssize_t wrap_writev(int file, const struct iovec *parts, int count)
 {
     static bool was_interrupted;
     if (!is_disk_poor)
-        return real_pwrite(file, bytes, count, at);
+        return real_writev(file, parts, count);
     was_interrupted = !was_interrupted;
     errno = was_interrupted ? EINTR : ENOSPC;
     if (was_interrupted || ++calls == fatal_call)
         return -1;
-    return real_pwrite(file, bytes, count < 100000 ? count : 100000, at);
+    return write(file, parts->iov_base, parts->iov_len < 100000 ? parts->iov_len : 100000);
 }
 
 TEST(the_disk_may_fill_at_each_write)
@@ -166,7 +166,6 @@ TEST(the_kernel_may_refuse_the_file_its_size)
     options = options_for_file(LEND);
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){5000, limit.rlim_max});
     jitlamp_status status = attempt();
     setrlimit(RLIMIT_FSIZE, &limit);

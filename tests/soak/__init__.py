@@ -1,0 +1,3 @@
+import pytest
+
+pytest.register_assert_rewrite("soak.drive", "soak.rounds", "soak.truth")

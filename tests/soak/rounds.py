@@ -1,0 +1,68 @@
+"""The kinds of round. Each takes a directory that does not exist yet, and a seed."""
+import random
+import re
+import signal
+
+from debugger.drive import COMPLAINTS, OUR_GDB, STOCK_GDB
+from soak.drive import PATIENCE, running
+from soak.truth import check_files
+from support import ROOT, run
+
+KIB = 1024
+
+
+def outputs(chance):
+    stream = chance.choice(["none", "whole", "whole", "rotated"])
+    return {"ring_bytes": chance.choice([32, 64, 256]) * KIB, "stream": stream != "none",
+            "stream_bytes": chance.choice([48, 200]) * KIB if stream == "rotated" else 0,
+            "own_files": chance.random() < 0.3,
+            "restarts": stream == "whole" and chance.random() < 0.5}
+
+
+def calm(directory, seed, steps):
+    with running(directory, seed=seed, steps=steps, **outputs(random.Random(seed))) as host:
+        host.finish()
+        assert host.ticks == [steps] * len(host.ticks) and host.children and any(host.snapshots)
+        check_files(host)
+
+
+def killed(directory, seed):
+    chance = random.Random(seed)
+    step = 0 if chance.random() < 0.05 else 1 + chance.randrange(300)
+    settings = outputs(chance)
+    if step and not settings["restarts"] and chance.random() < 0.1:
+        settings["file_bytes"] = 1024 * KIB
+    with running(directory, seed=seed, kill_step=step, kill_delay=1 + chance.randrange(3000),
+                 **settings) as host:
+        host.finish(-signal.SIGKILL, kills_children=chance.random() < 0.5)
+        check_files(host, with_stacks=seed % 25 == 0)
+
+
+def full_disk(directory, seed, steps, wrapper=(), **disk):
+    settings = {**outputs(random.Random(seed)), "restarts": False, "own_files": False, **disk}
+    with running(directory, wrapper, seed=seed, steps=steps, **settings) as host:
+        host.finish()
+        assert host.refusals
+        check_files(host)
+
+
+def visit(host, debugger, stops):
+    at_stop = [f"python check_stack({debugger.is_ours})", f"python check_names({debugger.is_ours})"]
+    output = run(*debugger.command(
+        "set debug-file-directory", f"source {ROOT}/tests/soak/in_gdb.py",
+        f"attach {host.process.pid}", "python check_names(True)", "break end_of_chain",
+        *stops * ["continue", *at_stop], "delete", "detach"), status=None, timeout=PATIENCE)
+    assert not COMPLAINTS.search(output), output
+    assert output.count("checked a stack") == stops, output
+    assert len(re.findall(r"checked [1-9]\d* names", output)) == 1 + stops, output
+
+
+def debugged(directory, seed, visits):
+    chance = random.Random(seed)
+    with running(directory, seed=seed, ring_bytes=64 * KIB, stream=True,
+                 stream_bytes=512 * KIB) as host:
+        for turn in range(visits):
+            visit(host, (STOCK_GDB, OUR_GDB)[turn % 2], chance.randrange(1, 5))
+        host.ask_to_stop()
+        host.finish()
+        check_files(host)
