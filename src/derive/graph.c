@@ -250,8 +250,7 @@ static bool form_blocks(finder *finder)
                      (marks[end] & BYTE_HAS_BINDINGS_BEFORE_LABEL ? OP_HAS_BINDINGS_AFTER : 0);
         if (!(marks[offset] & BLOCK_BEGINS))
             continue;
-        if (!VECTOR_PUSH(&graph->blocks,
-                         (block){at, marks[offset] & UINT8_MAX}))
+        if (!VECTOR_PUSH(&graph->blocks, (block){at, marks[offset] & UINT8_MAX}))
             return false;
         op->block = (uint32_t)graph->blocks.count;
     }
@@ -308,7 +307,9 @@ static void mark_input(finder *finder)
             finder->marks[offset] |= BYTE_IS_DATA;
     }
     for (size_t at = 0; at < code->binding_count; at++)
-        finder->marks[code->bindings[at].offset] |= code->bindings[at].is_after_label ? BYTE_HAS_BINDINGS_AFTER_LABEL : BYTE_HAS_BINDINGS_BEFORE_LABEL;
+        finder->marks[code->bindings[at].offset] |= code->bindings[at].is_after_label
+                                                        ? BYTE_HAS_BINDINGS_AFTER_LABEL
+                                                        : BYTE_HAS_BINDINGS_BEFORE_LABEL;
     for (size_t at = 0; at < code->call_count; at++)
         finder->marks[code->calls[at].offset] |= BYTE_IS_LISTED;
     for (size_t at = 0; at < code->jump_count; at++)

@@ -53,15 +53,17 @@ static bool is_listed_escape(const machine *machine, stack_base base, int64_t st
 
 /* The slot at `reg` plus `offset`. Only for a saved register is an exposed one good. */
 static inline uint32_t slot_at(machine *machine, unsigned reg, int64_t offset, unsigned size,
-                        bool is_for_original)
+                               bool is_for_original)
 {
     stack_base base = machine_base_of(machine, reg);
     const pointers *pointers = &machine->pointers;
     if (!base || (!is_for_original && (pointers->is_exposed || !machine->follows_variables)))
         return NO_ITEM;
     offset += pointers->offsets[reg];
-    bool is_below = offset < pointers->offsets[RSP] - RED_ZONE && machine_base_of(machine, RSP) == base;
-    return is_below || (machine->code->escaped_count && is_listed_escape(machine, base, offset, size))
+    bool is_below =
+        offset < pointers->offsets[RSP] - RED_ZONE && machine_base_of(machine, RSP) == base;
+    return is_below ||
+                   (machine->code->escaped_count && is_listed_escape(machine, base, offset, size))
                ? NO_ITEM
                : values_slot(&machine->values, base, offset);
 }
@@ -121,7 +123,8 @@ static void load(machine *machine, unsigned to, unsigned reg, int64_t offset, un
     values *values = &machine->values;
     uint32_t slot = slot_at(machine, reg, offset, size, true);
     /* A slot that is alone is worth a ring only if the value may be given to a variable. */
-    if ((machine->pointers.is_exposed || !machine->follows_variables) && values_is_alone(values, slot))
+    if ((machine->pointers.is_exposed || !machine->follows_variables) &&
+        values_is_alone(values, slot))
         slot = NO_ITEM;
     values_copy(values, to, slot, size);
     if (machine_base_of(machine, to))

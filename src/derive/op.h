@@ -30,7 +30,7 @@ typedef enum op_kind {
     OP_PUSH,  /* of `from`, if it is a register */
     OP_POP,   /* into `to`, or else into memory, or else nowhere */
     OP_LEAVE,
-    OP_CALL, /* only this and the later ones have a target */
+    OP_CALL,       /* only this and the later ones have a target */
     OP_LOCAL_CALL, /* of a label in the function, which may pop the return address */
     OP_BRANCH,
     OP_JUMP, /* this and the later ones do not fall through */

@@ -18,7 +18,7 @@ typedef struct writer {
     machine *machine;
     frame frame;
     whereabouts *whereabouts; /* by item, up to the last name */
-    pointers pointers; /* when the rest was last worked out */
+    pointers pointers;        /* when the rest was last worked out */
     /* What slots are found by: the CFA, and a register that counts from BASE_ALIGNED. */
     bool has_cfa;
     unsigned aligned_register;
@@ -46,7 +46,8 @@ static void set_rule(writer *writer, jitlamp_frame_rule *held, jitlamp_frame_rul
     writer->is_out_of_memory |= !VECTOR_PUSH(&writer->report->rules, rule);
 }
 
-/* Says that a name stays at a place until that loses its value. With NO_ITEM, it takes what comes. */
+/* Says that a name stays at a place until that loses its value. With NO_ITEM, it takes what comes.
+ */
 static void hold(writer *writer, uint32_t name, uint32_t place)
 {
     values *values = &writer->machine->values;
@@ -67,7 +68,8 @@ static void place_original(writer *writer, unsigned reg, uint32_t offset)
     uint32_t first = FIRST_ORIGINAL + reg, slot = NO_ITEM;
     if (reg != RETURN_ADDRESS && !writer->has_cfa)
         return;
-    for (uint32_t at = values_next(values, first); writer->has_cfa && at != first; at = items[at].next) {
+    for (uint32_t at = values_next(values, first); writer->has_cfa && at != first;
+         at = items[at].next) {
         jitlamp_frame_rule rule = {offset, JITLAMP_RULE_SAVED, reg, (int32_t)items[at].number};
         int rank = 0;
         if (items[at].base == BASE_CFA) {
@@ -112,8 +114,8 @@ static void place_variable(writer *writer, uint32_t name, uint32_t offset)
     uint32_t variable = name - FIRST_VARIABLE, best = NO_ITEM;
     whereabouts *held = &writer->whereabouts[name];
     unsigned size = held->size;
-    for (uint32_t at = values_next(&writer->machine->values, name); at != name && items[name].width >= size;
-         at = items[at].next) {
+    for (uint32_t at = values_next(&writer->machine->values, name);
+         at != name && items[name].width >= size; at = items[at].next) {
         writer->machine->values.work++;
         if (items[at].kind >= ITEM_ORIGINAL || items[at].width < size ||
             (items[at].kind == ITEM_SLOT && !locate(writer, at).kind))
@@ -183,7 +185,8 @@ static void place_names(writer *writer, uint32_t offset, bool moves_slots)
     const whereabouts *all = writer->whereabouts;
     /* Nearly all variables are where they were, and that is quick to see. */
     uint64_t floor = moves_slots ? UINT64_MAX : values->floor;
-    for (const uint32_t *at = values->touched.items, *end = at + values->touched.count; at < end; at++) {
+    for (const uint32_t *at = values->touched.items, *end = at + values->touched.count; at < end;
+         at++) {
         item *name = &items[*at];
         const whereabouts *held = &all[*at];
         item *place = &items[held->item];
@@ -338,8 +341,8 @@ static whereabouts *list_whereabouts(const jitlamp_machine_code *code)
     whereabouts *all = malloc(count * sizeof *all);
     for (size_t at = 0; all && at < count; at++) {
         bool has_size = code->variable_sizes && at >= FIRST_VARIABLE;
-        all[at] = (whereabouts){.item = NO_ITEM,
-                                .size = has_size ? code->variable_sizes[at - FIRST_VARIABLE] : WORD};
+        all[at] = (whereabouts){
+            .item = NO_ITEM, .size = has_size ? code->variable_sizes[at - FIRST_VARIABLE] : WORD};
     }
     return all;
 }

@@ -4,7 +4,8 @@ static uint32_t originals_in(machine *machine, uint32_t place)
 {
     const item *items = machine->values.items.items;
     uint32_t found = 0;
-    for (uint32_t at = values_next(&machine->values, place); at != place; at = items[at].next, machine->values.work++)
+    for (uint32_t at = values_next(&machine->values, place); at != place;
+         at = items[at].next, machine->values.work++)
         found |= items[at].kind == ITEM_ORIGINAL ? 1U << (at - FIRST_ORIGINAL) : 0;
     return found;
 }

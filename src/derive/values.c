@@ -115,7 +115,8 @@ void values_touch_all(values *values)
 {
     item *items = values->items.items;
     uint32_t *end = end_of(&values->touched);
-    for (const uint32_t *at = values->listed.items, *last = end_of(&values->listed); at < last; at++)
+    for (const uint32_t *at = values->listed.items, *last = end_of(&values->listed); at < last;
+         at++)
         end = touch(items, *at, end);
     end_at(&values->touched, end);
     values->work += values->listed.count;
@@ -258,8 +259,8 @@ void values_forget_slots(values *values, stack_base base, int64_t start, int64_t
         forget_many_slots(values, base, start, end);
         return;
     }
-    for (int64_t offset = (start - values->widest_slot + SLOT_ALIGNMENT) & -SLOT_ALIGNMENT; offset < end;
-         offset += SLOT_ALIGNMENT) {
+    for (int64_t offset = (start - values->widest_slot + SLOT_ALIGNMENT) & -SLOT_ALIGNMENT;
+         offset < end; offset += SLOT_ALIGNMENT) {
         uint32_t slot = values_find_slot(values, base, offset);
         if (slot && start < offset + values->items.items[slot].width)
             values_forget(values, slot);
@@ -324,7 +325,8 @@ kept_rings values_keep(values *values)
     const item *items = values->items.items;
     uint32_t *leaders = values->scratch.items, *out = end_of(&values->cells);
     size_t count = 0, larger = 0;
-    for (const uint32_t *at = values->listed.items, *end = end_of(&values->listed); at < end; at++) {
+    for (const uint32_t *at = values->listed.items, *end = end_of(&values->listed); at < end;
+         at++) {
         leaders[count] = *at;
         count += items[*at].leads;
     }

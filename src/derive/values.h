@@ -43,8 +43,8 @@ typedef struct item {
     uint64_t label; /* above the floor in a ring; at the floor if it is alone but still listed */
     uint32_t next;  /* this and the next two mean nothing while it is alone */
     uint32_t previous;
-    uint16_t width; /* how many of its low bytes are the ring's value's */
-    bool leads;     /* one item of each ring does, and no other that is listed */
+    uint16_t width;  /* how many of its low bytes are the ring's value's */
+    bool leads;      /* one item of each ring does, and no other that is listed */
     bool is_touched; /* it stays set in what is never to be noted, such as a place */
     /* The report sets these two, and hears of no other change to a place. Either may linger. */
     bool is_held;   /* a name is said to be here, so it matters when this leaves its ring */
@@ -158,7 +158,7 @@ bool values_have_original(const values *values, uint32_t item);
 
 void values_touch(values *values, uint32_t name);
 void values_want(values *values, uint32_t name); /* the rest of its ring */
-void values_touch_all(values *values); /* that are in rings */
+void values_touch_all(values *values);           /* that are in rings */
 
 kept_rings values_keep(values *values);
 void values_restore(values *values, const kept_rings *kept);

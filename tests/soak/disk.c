@@ -34,8 +34,10 @@ void disk_fill_or_free(worker *worker)
     if (setting("FILE_BYTES")) {
         struct rlimit limit;
         getrlimit(RLIMIT_FSIZE, &limit);
-        limit.rlim_cur = fills ? 512 * (rlim_t)pick(worker, 1 + (setting("FILE_BYTES") / 512 >> pick(worker, 10)))
-                               : limit.rlim_max;
+        limit.rlim_cur =
+            fills
+                ? 512 * (rlim_t)pick(worker, 1 + (setting("FILE_BYTES") / 512 >> pick(worker, 10)))
+                : limit.rlim_max;
         REQUIRE(!setrlimit(RLIMIT_FSIZE, &limit));
     } else if (setting("BALLAST_BYTES") && fills) {
         add_ballast((off_t)setting("BALLAST_BYTES"));

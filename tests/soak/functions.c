@@ -179,7 +179,8 @@ __attribute__((noinline)) static void end_of_chain(__attribute__((unused)) const
     REQUIRE(jitlamp_jit_backtrace(stack, COUNT_OF(stack)) >= running.length + 2);
     pthread_rwlock_unlock(&unwinding);
     for (size_t at = 0; at < running.length; at++)
-        REQUIRE(stack[running.length - at] == (uintptr_t)code_of(running.slots[at]) + RETURN_OFFSET);
+        REQUIRE(stack[running.length - at] ==
+                (uintptr_t)code_of(running.slots[at]) + RETURN_OFFSET);
 }
 
 void functions_run(worker *worker)

@@ -147,10 +147,10 @@ static void take_step(worker *worker)
     static const struct {
         unsigned share; /* of 1,000 */
         void (*take)(struct worker *worker);
-    } steps[] = {{520, functions_change}, {250, functions_run},   {128, functions_look_up},
-                 {10, functions_flush},   {40, tracing_switch},   {3, tracing_snap},
-                 {2, tracing_restart},    {5, heaps_write},       {3, heaps_fork},
-                 {3, fork_child},         {16, use_plugin},       {5, start_thread},
+    } steps[] = {{520, functions_change}, {250, functions_run},       {128, functions_look_up},
+                 {10, functions_flush},   {40, tracing_switch},       {3, tracing_snap},
+                 {2, tracing_restart},    {5, heaps_write},           {3, heaps_fork},
+                 {3, fork_child},         {16, use_plugin},           {5, start_thread},
                  {10, disk_fill_or_free}, {5, functions_write_object}};
     size_t at = 0;
     for (unsigned left = pick(worker, 1000); left >= steps[at].share; at++)
@@ -164,7 +164,8 @@ __attribute__((noinline)) static void *work(void *context)
     worker *worker = context;
     in_handler = *worker;
     timer_t timer = create_timer(SIGALRM);
-    for (uint64_t steps = setting("STEPS"); steps ? worker->ticks < steps : !progress->should_stop;) {
+    for (uint64_t steps = setting("STEPS");
+         steps ? worker->ticks < steps : !progress->should_stop;) {
         tracing_tick(worker);
         kill_if_due(worker->ticks);
         arm(timer, pick(worker, 60));

@@ -28,6 +28,7 @@ int main(int argc, char **argv)
     for (size_t list = 0; list < COUNT_OF(lists); list++)
         for (const attempt *attempt = lists[list]; attempt->name; attempt++)
             if (!strcmp(attempt->name, argv[1]))
-                return puts(attempt->run(strtoull(argv[2], NULL, 10)) ? refusal.message : "works") < 0;
+                return puts(attempt->run(strtoull(argv[2], NULL, 10)) ? refusal.message : "works") <
+                       0;
     return 2;
 }

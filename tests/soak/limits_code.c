@@ -349,10 +349,29 @@ static jitlamp_status derive_bindings(size_t count)
     return derive(count + 1, 1, count);
 }
 
-const attempt code_attempts[] = {
-    ATTEMPT(name), ATTEMPT(path), ATTEMPT(line_number), ATTEMPT(code), ATTEMPT(ranges),
-    ATTEMPT(lines), ATTEMPT(returns), ATTEMPT(rules), ATTEMPT(types), ATTEMPT(members),
-    ATTEMPT(scopes), ATTEMPT(stretches), ATTEMPT(depth), ATTEMPT(variables), ATTEMPT(locations),
-    ATTEMPT(variable_name), ATTEMPT(all_names), ATTEMPT(debug_info), ATTEMPT(aot_build_id),
-    ATTEMPT(aot_section), ATTEMPT(aot_alignment), ATTEMPT(aot_relocations), ATTEMPT(derive_code),
-    ATTEMPT(derive_variables), ATTEMPT(derive_bindings), {0}};
+const attempt code_attempts[] = {ATTEMPT(name),
+                                 ATTEMPT(path),
+                                 ATTEMPT(line_number),
+                                 ATTEMPT(code),
+                                 ATTEMPT(ranges),
+                                 ATTEMPT(lines),
+                                 ATTEMPT(returns),
+                                 ATTEMPT(rules),
+                                 ATTEMPT(types),
+                                 ATTEMPT(members),
+                                 ATTEMPT(scopes),
+                                 ATTEMPT(stretches),
+                                 ATTEMPT(depth),
+                                 ATTEMPT(variables),
+                                 ATTEMPT(locations),
+                                 ATTEMPT(variable_name),
+                                 ATTEMPT(all_names),
+                                 ATTEMPT(debug_info),
+                                 ATTEMPT(aot_build_id),
+                                 ATTEMPT(aot_section),
+                                 ATTEMPT(aot_alignment),
+                                 ATTEMPT(aot_relocations),
+                                 ATTEMPT(derive_code),
+                                 ATTEMPT(derive_variables),
+                                 ATTEMPT(derive_bindings),
+                                 {0}};

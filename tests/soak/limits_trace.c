@@ -133,7 +133,8 @@ static jitlamp_status stream_files(size_t count)
     return JITLAMP_OK;
 }
 
-const attempt trace_attempts[] = {
-    ATTEMPT(site_text), ATTEMPT(site_arguments), ATTEMPT(site_level), ATTEMPT(sites),
-    ATTEMPT(string_bytes), ATTEMPT(open_spans), ATTEMPT(triggers), ATTEMPT(ring_bytes),
-    ATTEMPT(stream_files), {0}};
+const attempt trace_attempts[] = {ATTEMPT(site_text),    ATTEMPT(site_arguments),
+                                  ATTEMPT(site_level),   ATTEMPT(sites),
+                                  ATTEMPT(string_bytes), ATTEMPT(open_spans),
+                                  ATTEMPT(triggers),     ATTEMPT(ring_bytes),
+                                  ATTEMPT(stream_files), {0}};

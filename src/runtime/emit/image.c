@@ -63,7 +63,8 @@ static Elf64_Sym *symbol_from(image image, uint64_t address)
 static Elf64_Sym *symbol_at(image image, uint64_t address, size_t guess)
 {
     Elf64_Sym *symbols = (Elf64_Sym *)section_bytes(image, SECTION_SYMBOLS);
-    bool is_right = guess < (size_t)(symbols_end(image) - symbols) && symbols[guess].st_value == address;
+    bool is_right =
+        guess < (size_t)(symbols_end(image) - symbols) && symbols[guess].st_value == address;
     return is_right ? &symbols[guess] : symbol_from(image, address);
 }
 

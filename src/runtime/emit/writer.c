@@ -211,7 +211,8 @@ static void place_index(const object_writer *writer, uint8_t *out)
     uint64_t count = BUFFER_COUNT(&writer->units, image_unit);
     memcpy(out, &count, sizeof count);
     memory_copy(out + sizeof count, writer->units.data, writer->units.size);
-    memory_copy(out + sizeof count + writer->units.size, writer->lengths.data, writer->lengths.size);
+    memory_copy(out + sizeof count + writer->units.size, writer->lengths.data,
+                writer->lengths.size);
 }
 
 image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)

@@ -89,8 +89,8 @@ static void publish_index(run *run, uint32_t head, uint32_t tail)
     memory_copy((void *)index->records, (const void *)old->records, head * sizeof(void *));
     for (uint32_t at = head; at < run->count - tail; at++)
         index->records[at] = run->members[at]->record;
-    memory_copy((void *)(index->records + run->count - tail), (const void *)(old->records + old->count - tail),
-           tail * sizeof(void *));
+    memory_copy((void *)(index->records + run->count - tail),
+                (const void *)(old->records + old->count - tail), tail * sizeof(void *));
     run->object.index = index;
     run->object.start = run->members[0]->start;
     libgcc_synchronize(run->calls);

@@ -32,7 +32,8 @@ static frame_table *prepared;
 
 static frame_table **table_bucket(uint64_t start)
 {
-    return &table_buckets[start * 0x9e3779b97f4a7c15U >> (64 - __builtin_ctzll(table_bucket_count))];
+    return &table_buckets[start * 0x9e3779b97f4a7c15U >>
+                          (64 - __builtin_ctzll(table_bucket_count))];
 }
 
 static void push_table(frame_table **chain, frame_table *table)
@@ -52,7 +53,8 @@ static bool grow_buckets(void)
     table_buckets = (frame_table **)memset(grown, 0, count * sizeof *old);
     table_bucket_count = count;
     for (size_t index = 0; index < old_count; index++)
-        for (frame_table *table; (table = old[index]); push_table(table_bucket(table->start), table))
+        for (frame_table *table; (table = old[index]);
+             push_table(table_bucket(table->start), table))
             old[index] = table->next;
     memory_release((void *)old);
     return true;

@@ -62,7 +62,8 @@ static int visit_object(struct dl_phdr_info *info, UNUSED size_t size, void *con
     found_object *found = context;
     int holds_address = 0;
     found->unwind_index = 0;
-    for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum; part++) {
+    for (const Elf64_Phdr *part = info->dlpi_phdr; part < info->dlpi_phdr + info->dlpi_phnum;
+         part++) {
         uintptr_t start = info->dlpi_addr + part->p_vaddr;
         holds_address |= part->p_type == PT_LOAD && found->start - start < part->p_memsz;
         if (part->p_type == PT_GNU_EH_FRAME)
