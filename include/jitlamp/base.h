@@ -19,9 +19,8 @@ extern "C" {
 #endif
 
 #define JITLAMP_VERSION "0.1.0"
-#define JITLAMP_VERSION_NUMBER                                                                     \
-    100 /* 10,000 times the major, 100 times the minor, and the patch                              \
-         */
+/* 10,000 times the major, 100 times the minor, and the patch. */
+#define JITLAMP_VERSION_NUMBER 100
 #define JITLAMP_API __attribute__((visibility("default")))
 
 typedef enum jitlamp_status {

@@ -180,8 +180,7 @@ enum {
     JITLAMP_TRACE_COUNT = 1 << 1,
     JITLAMP_TRACE_PRINT = 1 << 2,
     JITLAMP_TRACE_CALLBACK = 1 << 3,
-    JITLAMP_TRACE_STACK =
-        1 << 4, /* where these sites are recorded or printed, it is with a stack */
+    JITLAMP_TRACE_STACK = 1 << 4, /* adds a stack where these sites are recorded or printed */
     /* Accepts a term that matches no site yet. */
     JITLAMP_TRACE_ALLOW_UNMATCHED = 1 << 8
 };

@@ -14,8 +14,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 
-/* No other model is safe in a signal handler, or leaves the vector registers alone. */
+/* In glibc, no other model is safe in a signal handler, or leaves the vector registers alone.
+ * musl's dlopen refuses this one, and its usual model does both. */
+#ifdef __GLIBC__
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#else
+#define THREAD_LOCAL _Thread_local
+#endif
 
 /* Absolute, with %p still in it. Empty for none. */
 typedef struct path_pattern {

@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "tools/system/input.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
