@@ -10,8 +10,8 @@ file(GLOB jit_sources src/runtime/code/*.c src/runtime/emit/*.c src/runtime/jit/
 set_source_files_properties(${jit_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 # Lazy binding takes kilobytes of stack, which a site in a signal handler may not have.
-file(GLOB trace_sources src/base/descriptor.c src/base/modules.c src/format/*.c
-  src/runtime/trace/*.c)
+file(GLOB trace_sources src/base/descriptor.c src/base/modules.c src/base/write_signals.c
+  src/format/*.c src/runtime/trace/*.c)
 set_source_files_properties(${trace_sources} PROPERTIES COMPILE_OPTIONS -fno-plt)
 
 # Hosts link jitlamp::<name>, from a checkout or from an installed tree.

@@ -20,6 +20,9 @@ PROLOGUE = """\
 #define _GNU_SOURCE
 #endif
 #include "jitlamp.h"
+
+/* The readers of files share some headers, and have inline functions of their own there. */
+#pragma GCC diagnostic ignored "-Wunused-function"
 """
 
 

@@ -15,6 +15,7 @@ static const char help[] =
     "\n"
     "Compiles the files to x86-64 machine code, registers it with jitlamp, and calls main().\n"
     "\n"
+    "  --anonymous      register nothing, as most JITs do\n"
     "  --announce-each  give a stock debugger one object for each function, which is slow\n"
     "  --perf-map       write /tmp/perf-PID.map, which gives perf the functions' names\n"
     "  --perf-dump      write jit-PID.dump, which gives `perf inject --jit` lines and frames too\n"
@@ -40,9 +41,12 @@ static const char help[] =
     "Example:\n"
     "  jitlamp gdb -ex run -ex bt --args toy examples/toy/crash.toy\n";
 
+static int is_anonymous;
+
 static void parse_options(int argc, char **argv)
 {
     static const struct option options[] = {
+        {"anonymous", no_argument, &is_anonymous, true},
         {"announce-each", no_argument, NULL, JITLAMP_JIT_ANNOUNCE_EACH},
         {"perf-map", no_argument, NULL, JITLAMP_JIT_PERF_MAP},
         {"perf-dump", no_argument, NULL, JITLAMP_JIT_PERF_DUMP},
@@ -86,9 +90,11 @@ int main(int argc, char **argv)
     }
     const function *entry = program_link(&program);
 
-    debug_info_add(&program);
+    if (!is_anonymous)
+        debug_info_add(&program);
     run(&program, entry);
-    debug_info_remove(&program);
+    if (!is_anonymous)
+        debug_info_remove(&program);
 
     program_release(&program);
     for (size_t index = 0; index < source_count; index++)

@@ -17,9 +17,8 @@ extern "C" {
 #define JITLAMP_MAX_PATH_BYTES (1u << 16)
 #define JITLAMP_MAX_CODE_BYTES (1u << 31)
 #define JITLAMP_MAX_RANGES 1024u
-#define JITLAMP_MAX_ROWS                                                                           \
-    (1u << 22) /* of each kind; members, enumerators and stretches in total                        \
-                */
+/* Of each kind. For members with enumerators, and for stretches, it is of all together. */
+#define JITLAMP_MAX_ROWS (1u << 22)
 #define JITLAMP_MAX_SCOPE_DEPTH 1024u
 
 typedef struct jitlamp_range {
@@ -136,8 +135,8 @@ typedef struct jitlamp_stretch {
 typedef struct jitlamp_scope {
     const char *name; /* of the inlined function; NULL for a lexical scope */
     uint32_t parent;  /* a lower number than its own */
-    const jitlamp_stretch
-        *stretches; /* in order; a scope with none is left out, with its variables */
+    /* In order. A scope with none is left out, with its variables. */
+    const jitlamp_stretch *stretches;
     size_t stretch_count;
 
     /* For an inlined call. A line may be 0 for unknown. */

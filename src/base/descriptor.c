@@ -1,18 +1,9 @@
 #include "base/descriptor.h"
 
+#include "base/write_signals.h"
+
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
-
-void swallow_signal_of(int failure)
-{
-    if (failure != EPIPE && failure != EFBIG)
-        return;
-    sigset_t one;
-    sigemptyset(&one);
-    sigaddset(&one, failure == EPIPE ? SIGPIPE : SIGXFSZ);
-    sigtimedwait(&one, NULL, &(struct timespec){0});
-}
 
 static int write_parts(int descriptor, struct iovec *parts, int count)
 {
@@ -31,16 +22,12 @@ static int write_parts(int descriptor, struct iovec *parts, int count)
 
 int descriptor_write_parts(int descriptor, struct iovec *parts, int count)
 {
-    sigset_t fatal, before;
+    sigset_t signals;
     int cancel_state;
-    sigemptyset(&fatal);
-    sigaddset(&fatal, SIGPIPE);
-    sigaddset(&fatal, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &fatal, &before);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    write_signals_hold(&signals);
     int failure = write_parts(descriptor, parts, count);
-    swallow_signal_of(failure);
+    write_signals_drop(failure, &signals);
     pthread_setcancelstate(cancel_state, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
 }

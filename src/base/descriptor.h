@@ -17,7 +17,4 @@ static inline int descriptor_write(int descriptor, const void *bytes, size_t siz
     return descriptor_write_parts(descriptor, &(struct iovec){(void *)bytes, size}, 1);
 }
 
-/* Takes back the signal that a write has raised along with that errno. It must be blocked. */
-void swallow_signal_of(int failure) INTERNAL(swallow_signal_of);
-
 #endif

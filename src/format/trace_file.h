@@ -1,4 +1,4 @@
-/* The layout of a trace file, version 1. docs/trace-format.md describes it.
+/* The layout of a trace file, version 1. docs/formats.md describes it.
  *
  * A file is a run of blocks in no particular order. Each says whose it is, and each record in it
  * has its own check, so whatever survives a kill, a cut or damage can be read. */

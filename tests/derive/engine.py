@@ -36,7 +36,7 @@ Code = record(("size", U64), ("flags", U64), *listed("ranges", LISTS["ranges"]),
                 for field in listed(name, LISTS[name])), budget=U64)
 Details = record(("size", U64), *listed("rules", Rule), *listed("locations", record(
     variable=U32, start=U32, end=U32, kind=U32, reg=U32, value=I64)))
-Derived = record(("details", c.POINTER(Details)),
+Derived = record(("size", U64), ("details", c.POINTER(Details)),
                  *listed("notes", record(start=U32, end=U32, kind=U32, reason=c.c_char_p)))
 Error = record(status=U32, message=c.c_char * 508)
 Note = namedtuple("Note", "start end reason")

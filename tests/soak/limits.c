@@ -18,7 +18,7 @@ void *zeros_of(size_t count, size_t size)
 
 char *text_of(size_t length)
 {
-    return memset(zeros_of(length + 1, 1), 'x', length);
+    return memset(zeros_of(length + 1, 1), 'f', length);
 }
 
 int main(int argc, char **argv)

@@ -44,7 +44,9 @@ static jitlamp_status add(void)
 
 static jitlamp_status name(size_t count)
 {
-    function.name = text_of(count);
+    char *text = text_of(count);
+    memset(text + 1, '0', count - 1); /* as the list's checks expect */
+    function.name = text;
     return ADD_AND_REQUIRE(last_place.name_length == count);
 }
 

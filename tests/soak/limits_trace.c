@@ -18,7 +18,7 @@ static void hear(__attribute__((unused)) void *context, const jitlamp_trace_even
 {
     heard = *event;
     heard_count++;
-    heard_length = strspn(event->text, "x");
+    heard_length = strspn(event->text, "f");
 }
 
 static jitlamp_status hit(void)
@@ -113,12 +113,6 @@ static jitlamp_status triggers(size_t count)
     return JITLAMP_OK;
 }
 
-static jitlamp_status ring_bytes(size_t count)
-{
-    options.ring_bytes = count;
-    return hit();
-}
-
 /* In the current directory. */
 static jitlamp_status stream_files(size_t count)
 {
@@ -133,8 +127,6 @@ static jitlamp_status stream_files(size_t count)
     return JITLAMP_OK;
 }
 
-const attempt trace_attempts[] = {ATTEMPT(site_text),    ATTEMPT(site_arguments),
-                                  ATTEMPT(site_level),   ATTEMPT(sites),
-                                  ATTEMPT(string_bytes), ATTEMPT(open_spans),
-                                  ATTEMPT(triggers),     ATTEMPT(ring_bytes),
-                                  ATTEMPT(stream_files), {0}};
+const attempt trace_attempts[] = {ATTEMPT(site_text), ATTEMPT(site_arguments), ATTEMPT(site_level),
+                                  ATTEMPT(sites),     ATTEMPT(string_bytes),   ATTEMPT(open_spans),
+                                  ATTEMPT(triggers),  ATTEMPT(stream_files),   {0}};

@@ -1,4 +1,5 @@
 """Damaged files give a message with the file, the section and the offset, under a cap on memory."""
+import os
 import random
 import re
 import resource
@@ -14,8 +15,8 @@ from tools.answers import ask, lines_of
 from tools.handmade import BASE
 
 
-def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+def cap(mapped=0):
+    resource.setrlimit(resource.RLIMIT_AS, 2 * [mapped + (512 << 20)])
     resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 
 
@@ -120,6 +121,45 @@ def test_nesting_has_a_limit(tmp_path):
             assert result.errors == "" and result.output.count("leaf at") == depth
         else:
             assert_names(result.errors, path, ".debug_info", "limit of 4096")
+
+
+def test_a_chain_of_references_has_a_limit(tmp_path):
+    for length in (64, 65):  # with the call and the name
+        links = "".join(handmade.link(f"link{at}", f"link{at + 1}") for at in range(2, length))
+        entries = handmade.function("caller", 0, 1, handmade.call("link2", 0, 1, 7)) + links
+        path = handmade.assemble(tmp_path / "made", 1, handmade.unit(
+            0, 1, entries + handmade.abstract(f"link{length}", "leaf")))
+        result = symbolize(path, hex(BASE))
+        if length == 64:
+            assert result.errors == "" and result.output.startswith("leaf at")
+        else:
+            assert_names(result.errors, path, ".debug_info", "limit of 64")
+
+
+def test_an_entrys_attributes_have_a_limit(tmp_path, monkeypatch):
+    table = handmade.ABBREVIATIONS
+    for count in (256, 257):
+        flags = f".byte 7, 0x2e, 0, 0x03, 0x08\n.rept {count - 1}\n.byte 0x3f, 0x19\n.endr\n"
+        monkeypatch.setattr(handmade, "ABBREVIATIONS",
+                            table.replace(".byte 0\n", flags + ".byte 0, 0, 0\n"))
+        entries = handmade.function("caller", 0, 1, handmade.call("leaf", 0, 1, 7))
+        path = handmade.assemble(tmp_path / "made", 1, handmade.unit(
+            0, 1, entries + "leaf: .byte 7\n" + handmade.string("leaf")))
+        result = symbolize(path, hex(BASE))
+        if count == 256:
+            assert result.errors == "" and result.output.startswith("leaf at")
+        else:
+            assert_names(result.errors, path, ".debug_abbrev", "limit of 256")
+
+
+def test_a_units_size_has_a_limit(tmp_path):
+    """The file is sparse, and the cap leaves room to map it."""
+    path, size = copy_of("gcc-dwarf64", tmp_path), 5 << 30
+    elf.patch(path, ".debug_info", 4, struct.pack("<Q", size - 12))
+    os.truncate(path, elf.section(path, ".debug_info").offset + size)
+    elf.patch_section_header(path, ".debug_info", "size", size)
+    result = ask(JITLAMP, "symbolize", "-fe", path, "first", status=2, preexec_fn=lambda: cap(size))
+    assert_names(result.errors, path, ".debug_info", "limit of 4 GiB")
 
 
 @pytest.mark.parametrize("case", ["gcc", "clang-types", "gcc-relocatable", "gcc-dwarf64"])

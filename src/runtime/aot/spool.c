@@ -2,29 +2,12 @@
  * they are sorted into place behind the log, and that result is moved down over the log. */
 #include "runtime/aot/spool.h"
 
-#include "base/descriptor.h"
+#include "base/write_signals.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
-
-/* A file that passes RLIMIT_FSIZE would otherwise kill the host. */
-static sigset_t hold_size_signal(void)
-{
-    sigset_t one, before;
-    sigemptyset(&one);
-    sigaddset(&one, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &one, &before);
-    return before;
-}
-
-static void drop_size_signal(const spool *spool, const sigset_t *before)
-{
-    swallow_signal_of(spool->failure);
-    pthread_sigmask(SIG_SETMASK, before, NULL);
-}
 
 static void transfer(spool *spool, bool writes, void *bytes, size_t count, uint64_t offset)
 {
@@ -50,9 +33,10 @@ static void log_chunk(spool *spool, unsigned stream)
 {
     spool_chunk *chunk = &spool->open[stream];
     chunk->stream = stream;
-    sigset_t signals = hold_size_signal();
+    sigset_t signals;
+    write_signals_hold(&signals);
     transfer(spool, true, chunk, sizeof *chunk, spool->logged);
-    drop_size_signal(spool, &signals);
+    write_signals_drop(spool->failure, &signals);
     spool->logged += sizeof *chunk;
     chunk->length = 0;
 }
@@ -112,7 +96,8 @@ static void sort_chunks(spool *spool, const uint64_t offsets[SPOOL_STREAMS])
 void spool_finish(spool *spool, const uint64_t offsets[SPOOL_STREAMS], uint64_t size,
                   const void *header, size_t header_size)
 {
-    sigset_t signals = hold_size_signal();
+    sigset_t signals;
+    write_signals_hold(&signals);
     resize(spool, spool->logged + size);
     sort_chunks(spool, offsets);
     for (uint64_t at = 0; spool->logged && at < size; at += sizeof spool->open) {
@@ -122,5 +107,5 @@ void spool_finish(spool *spool, const uint64_t offsets[SPOOL_STREAMS], uint64_t 
     }
     resize(spool, size);
     transfer(spool, true, (void *)header, header_size, 0);
-    drop_size_signal(spool, &signals);
+    write_signals_drop(spool->failure, &signals);
 }

@@ -15,17 +15,13 @@ enum {
     /* and then of a batch whenever the code has grown by this fraction. */
     GROWTH_DIVISOR = 4,
     /* Fewer sections than this cost a debugger too little to be worth a repack. */
-    HARMLESS_SECTIONS = 1024,
-    /* After this many adds, and with nobody looking, merging waits for this many small objects. */
-    EAGER_ADDS = 1024,
-    MOST_WAITING_OBJECTS = 36
+    HARMLESS_SECTIONS = 1024
 };
 
 static bool announces_each;
 static bool reuses_addresses; /* this host has put code where an object's section was */
 static bool fills_gaps;       /* and where no function had been freed */
 static size_t sections_after_repack;
-static size_t add_count;
 static jit_object *thinned; /* what the last change erased a function from, if it is still listed */
 
 void publish_configure(uint64_t flags)
@@ -133,15 +129,6 @@ static void merge_group(unsigned index, watcher watcher)
         change_discard(&change);
 }
 
-/* A merge that waits takes more objects at once, so each function is written fewer times: twice
- * for some 600 functions. Its size is still bounded, for the sake of the host's pause. */
-static bool merge_is_due(unsigned index, watcher watcher)
-{
-    return watcher != WATCHER_NONE || add_count <= EAGER_ADDS ||
-           groups[index].functions >= LARGE_OBJECT_FUNCTIONS ||
-           groups_unannounced().objects - groups[GROUP_LARGE].objects >= MOST_WAITING_OBJECTS;
-}
-
 static void replace_unannounced(change *change, watcher watcher)
 {
     for (unsigned index = 0; index < GROUP_ANNOUNCED; index++)
@@ -189,13 +176,11 @@ static bool batch_is_due(void)
 
 static void tidy_after_add(const code_function *added)
 {
-    add_count++;
-    watcher watcher = watcher_look();
-    if (watcher == WATCHER_STOCK &&
+    if (watcher_look() == WATCHER_STOCK &&
         ((freed_is_reused(added) && !is_announced(object_of(added))) || batch_is_due()))
         announce_new();
     for (unsigned index = 0; index < GROUP_LARGE; index++)
-        if (groups[index].objects >= MERGE_FAN_OUT && merge_is_due(index, watcher))
+        if (groups[index].objects >= MERGE_FAN_OUT)
             merge_group(index, watcher_look());
     repack_if_fragmented();
 }
@@ -289,7 +274,7 @@ void publish_clear(void)
     if (extension_is_present())
         extension_report_all();
     reuses_addresses = fills_gaps = false;
-    sections_after_repack = add_count = 0;
+    sections_after_repack = 0;
     freed_forget();
     rewrite_release();
     watcher_release();

@@ -1,7 +1,7 @@
 #include "runtime/trace/file.h"
 
-#include "base/descriptor.h"
 #include "base/status.h"
+#include "base/write_signals.h"
 #include "format/trace_text.h"
 #include "runtime/trace/clock.h"
 
@@ -75,7 +75,7 @@ static int write_at(int descriptor, const void *bytes, size_t count, uint64_t of
             pwrite(descriptor, (const char *)bytes + done, count - done, (off_t)(offset + done));
         if (wrote <= 0) {
             int failure = wrote ? errno : ENOSPC;
-            swallow_signal_of(failure);
+            write_signals_drop(failure, NULL);
             return failure;
         }
         done += (size_t)wrote;
@@ -285,7 +285,7 @@ static int reserve(int descriptor, uint64_t offset, size_t count)
     static trace_block zeros;
     int failure =
         fallocate(descriptor, 0, (off_t)offset, (off_t)(count * sizeof zeros)) ? errno : 0;
-    swallow_signal_of(failure);
+    write_signals_drop(failure, NULL);
     if (failure != EOPNOTSUPP)
         return failure;
     failure = 0;

@@ -40,6 +40,8 @@ static jitlamp_status load_section(void *context, unsigned worker, size_t kind,
     return status;
 }
 
+static const char too_large[] = "the unit is past the limit of 4 GiB";
+
 /* Returns NULL, or what is wrong with the header. */
 static const char *read_header(dwarf_file *file, section_kind kind, uint64_t offset,
                                unit_header *header)
@@ -75,7 +77,7 @@ static const char *read_header(dwarf_file *file, section_kind kind, uint64_t off
         return "the unit's address size is not 2, 4 or 8";
     if (header->abbrev_offset >= file->sections[SECTION_ABBREV].size)
         return "the unit's abbreviations lie past the end of their section";
-    return header->end - offset > UINT32_MAX ? "the unit is past the limit of 4 GiB" : NULL;
+    return header->end - offset > UINT32_MAX ? too_large : NULL;
 }
 
 /* A good header is believed if another follows it, or the section's end. */
@@ -144,6 +146,8 @@ static jitlamp_status list_units(dwarf_file *file, section_kind kind, jitlamp_er
     for (uint64_t offset = 0; offset < section->size;) {
         unit_header header;
         const char *flaw = read_header(file, kind, offset, &header);
+        if (flaw == too_large && begins_a_unit(file, kind, header.end))
+            return FAIL_AT(error, section, offset, "%s", flaw); /* so it is no damage */
         if (flaw && !offset && next_unit_from(file, kind, 1) == section->size)
             return FAIL_AT(error, section, 0, "%s", flaw);
         if (!flaw && !VECTOR_PUSH(&file->units, header))

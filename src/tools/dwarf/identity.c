@@ -43,5 +43,6 @@ bool identity_resolve(const unit *first_unit, const entry *first, identity *iden
             return false;
     }
     return FAULT_AT(fault, first_unit->section, first->offset,
-                    "the entry's references form a cycle");
+                    "the entry's references form a cycle, or a chain past the limit of %d",
+                    LONGEST_CHAIN);
 }

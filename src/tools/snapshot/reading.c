@@ -66,7 +66,7 @@ static jitlamp_status fail_cut(reading *reading)
     const source *source = &reading->source;
     const graph *graph = reading->graph;
     phrase place = place_of(reading, source->end_offset);
-    if (!source->end_offset)
+    if (!source->end_offset && !source->is_inside_frame)
         return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is empty", source->path);
     if (!reading->is_read[PART_HEADER])
         return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,

@@ -34,7 +34,7 @@ class Error(Structure):
 def write(path, heap, note=None, flags=0):
     """`heap` has a list of calls for each address, and for the roots at 0. A call is the end of a
     function's name, and then its arguments."""
-    def describe(writer, address, _context):
+    def describe(_context, writer, address):
         for name, *values in heap[address]:
             getattr(LIBRARY, f"jitlamp_heap_{name}")(
                 writer, *(value.encode() if isinstance(value, str) else value for value in values))
@@ -42,7 +42,7 @@ def write(path, heap, note=None, flags=0):
 
     options = Options(size=sizeof(Options), flags=flags, path=bytes(path), note=note,
                       describe=DESCRIBE(describe),
-                      roots=ROOTS(lambda writer, context: describe(writer, 0, context)))
+                      roots=ROOTS(lambda context, writer: describe(context, writer, 0)))
     error = Error()
     assert LIBRARY.jitlamp_heap_write(byref(options), byref(error)) == 0, error.message
     return path

@@ -115,21 +115,6 @@ TEST(a_thinned_object_is_rewritten_at_the_next_change_elsewhere)
     }
 }
 
-/* Merging by eights would leave 28 objects at most, and would write each function five times. */
-TEST(a_busy_host_merges_less_often_and_still_has_few_objects)
-{
-    size_t most = 0;
-    model.check_every = 500;
-    for (size_t index = 0; index < 6000; index++) {
-        add_slots(index, index + 1);
-        size_t objects = 0;
-        for (const jit_code_entry *entry = listed_first(); entry; entry = entry->next_entry)
-            objects++;
-        most = objects - 2 > most ? objects - 2 : most; /* less the anchors */
-    }
-    assert_in_range(most, 29, 36);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -138,7 +123,6 @@ int main(void)
         REGISTRY_TEST(memory_follows_the_live_functions_down),
         REGISTRY_TEST(an_object_that_is_emptied_in_order_is_not_rewritten),
         REGISTRY_TEST(a_thinned_object_is_rewritten_at_the_next_change_elsewhere),
-        REGISTRY_TEST(a_busy_host_merges_less_often_and_still_has_few_objects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -170,7 +170,7 @@ TEST(test_a_cut_at_every_byte_is_called_one)
                      size);
             assert_int_equal(open_bytes(&forms[form], size, &snapshot, &error),
                              JITLAMP_ERROR_BAD_FILE);
-            assert_non_null(strstr(error.message, expected));
+            assert_non_null(strstr(error.message, size ? expected : "is empty"));
         }
         assert_int_equal(open_bytes(&forms[form], forms[form].size, &snapshot, &error), JITLAMP_OK);
         assert_whole(snapshot);

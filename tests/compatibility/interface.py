@@ -1,0 +1,61 @@
+"""The interface as lines of text. A release's lines must all be there in every later one."""
+import json
+import re
+
+from support import JITLAMP, ROOT, run
+
+LIBRARIES = ["libjitlamp", "libjitlamp-derive", "libjitlamp-tools"]
+VERSION_MACROS = {"JITLAMP_VERSION", "JITLAMP_VERSION_NUMBER"}
+
+
+def declarations(compile_headers):
+    tree = json.loads(compile_headers("-fsyntax-only", "-Xclang", "-ast-dump=json"))
+    for node in tree["inner"]:
+        for each in node.get("inner", []) if node["kind"] == "EnumDecl" else [node]:
+            if re.match("(?i)jitlamp_[a-z]", each.get("name", "")):
+                yield each
+
+
+def c_interface(directory, include=ROOT / "include"):
+    """Names matter here, and macros and constants, which are nothing to abidiff."""
+    headers = "#include <stdio.h>\n" + "".join(
+        f"#include <jitlamp/{path.name}>\n" for path in sorted(include.glob("jitlamp/*.h"))
+        if not path.name.startswith("trace_"))
+
+    def compile_headers(*options, more=""):
+        return run("clang-19", "-xc", "-I", include, *options, "-", input=headers + more)
+
+    lines, numbers = [], []
+    for node in declarations(compile_headers):
+        name = node["name"]
+        fields = [each for each in node.get("inner", []) if each["kind"] == "FieldDecl"]
+        lines += [f"{name} field {index}: {field['type']['qualType']} {field['name']}"
+                  for index, field in enumerate(fields)]
+        if fields and fields[0]["name"] != "size":  # so it cannot grow
+            numbers.append(f"sizeof({name})")
+        if node["kind"] == "EnumConstantDecl":
+            numbers.append(name)
+        elif "type" in node:
+            lines.append(f"{name}: {node['type']['qualType']}")
+    for name, parameters, value in re.findall(r"(?m)^#define (JITLAMP_[A-Z]\w*)(\(.*?\))? (.*)",
+                                              compile_headers("-E", "-dM")):
+        if parameters:
+            lines.append(f"{name}{parameters}")
+        elif re.match(r"\(?\d", value) and name not in VERSION_MACROS:
+            numbers.append(name)
+    prints = "".join(f'printf("{each} = %lld\\n", (long long){each});' for each in numbers)
+    compile_headers("-o", directory / "numbers", more=f"int main(void) {{ {prints} }}")
+    return {*lines, *run(directory / "numbers").splitlines()}
+
+
+def command_interface(*words):
+    """Each command, and each option that its --help lists."""
+    text = run(JITLAMP, *words, "--help")
+    name = " ".join(["jitlamp", *words])
+    lines = {name}
+    for spellings in re.findall(r"(?m)^ +(-\S.*?)(?:  |$)", text):
+        lines |= {f"{name} {option}" for option in re.findall(r"(?<![\w-])--?\w[\w-]*", spellings)}
+    menu = re.search(r"(?ms)^Commands:\n(.*?)\n\n", text)
+    for word in re.findall(r"(?m)^  ([a-z-]+) ", menu[1]) if menu else []:
+        lines |= command_interface(*words, word)
+    return lines

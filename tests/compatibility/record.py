@@ -1,0 +1,33 @@
+"""Stores what this version promises, in a new folder that never changes afterwards.
+
+Usage, after `make develop`: PYTHONPATH=tests python3 -m compatibility.record
+"""
+import json
+import tempfile
+from pathlib import Path
+
+from compatibility.interface import LIBRARIES, c_interface, command_interface
+from compatibility.stored import contents, link_and_run
+from support import BUILD, JITLAMP, ROOT, run
+
+HERE = Path(__file__).parent
+
+
+def main():
+    release = HERE / run(JITLAMP, "--version").split()[1]
+    release.mkdir()
+    for library in LIBRARIES:
+        run("abidw", "--headers-dir", ROOT / "include/jitlamp", "--drop-private-types",
+            "--exported-interfaces-only", "--no-corpus-path", "--no-comp-dir-path", "--short-locs",
+            "--no-elf-needed", "--type-id-style", "hash", "--out-file", release / f"{library}.abi",
+            BUILD / f"{library}.so")
+    with tempfile.TemporaryDirectory() as directory:
+        lines = c_interface(Path(directory)) | command_interface()
+    (release / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(lines)))
+    run("gcc", "-O2", "-S", "-I../../include", "host.c", "-o", release / "host.s", cwd=HERE)
+    link_and_run(release / "host.s", release)
+    (release / "contents.json").write_text(json.dumps(contents(release), indent=1) + "\n")
+
+
+if __name__ == "__main__":
+    main()

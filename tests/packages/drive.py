@@ -1,0 +1,56 @@
+"""Packages are made from a copy of the sources, and judged by the main job."""
+import re
+import shlex
+import shutil
+
+from support import ROOT, run
+
+SOURCES = ["CMakeLists.txt", "LICENSE", "Makefile", "README.md", "adapters", "cmake", "debugger",
+           "docs", "examples", "include", "scripts", "src"]
+SHORTEST = ROOT / "examples/shortest.c"
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+
+
+def copy_sources(directory):
+    directory.mkdir()
+    for name in SOURCES:
+        if (ROOT / name).is_dir():
+            shutil.copytree(ROOT / name, directory / name,
+                            ignore=shutil.ignore_patterns("build", "__pycache__"))
+        else:
+            shutil.copy(ROOT / name, directory)
+    return directory
+
+
+def make(directory, *arguments, env=None, **options):
+    return run(shutil.which("make"), "-C", directory, *arguments, timeout=1000,
+               env={"MAKEFLAGS": "", **(env or {})}, **options)
+
+
+def pkg_config(libraries, *options, package="jitlamp"):
+    return shlex.split(
+        run("pkg-config", *options, package, env={"PKG_CONFIG_PATH": f"{libraries}/pkgconfig"}))
+
+
+def build_project(directory, text, *options):
+    """A host's own CMake project, whose vm.c is shortest.c. Returns its build directory."""
+    (directory / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.21)\nproject(host C)\n" + text)
+    shutil.copy(SHORTEST, directory / "vm.c")
+    run("cmake", "-S", directory, "-B", directory / "build", *options)
+    run("cmake", "--build", directory / "build", "--parallel", 2, timeout=600)
+    return directory / "build"
+
+
+def needed_by(path):
+    names = re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", path))
+    return {name for name in names if not name.startswith("ld-linux")}
+
+
+def check_main_job(host, command=None, **options):
+    """`host` is shortest.c. A pending breakpoint stops in it, under our command or stock gdb."""
+    start = [command, "gdb"] if command else ["gdb", "-ex", "set breakpoint pending on"]
+    output = run(*start, "-nx", "-batch", "-ex", "break answer", "-ex", "run", "-ex", "bt",
+                 *(["-ex", "jitlamp status"] if command else []), host, **options)
+    assert re.search(r"(?s)Breakpoint 1, .*#0 +answer \(\) at script\.js:42\n#1 ", output), output
+    assert "SIGILL" not in output
