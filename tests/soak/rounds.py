@@ -52,7 +52,9 @@ def visit(host, debugger, stops):
         "set debug-file-directory", f"source {ROOT}/tests/soak/in_gdb.py",
         f"attach {host.process.pid}", "python check_names(True)", "break end_of_chain",
         *stops * ["continue", *at_stop], "delete", "detach"), status=None, timeout=PATIENCE)
-    assert not COMPLAINTS.search(output), output
+    # It may have attached between an object's leaving the list and the word of that.
+    heard = output if debugger.is_ours else output.replace("Unable to find JITed code entry", "")
+    assert not COMPLAINTS.search(heard), output
     assert output.count("checked a stack") == stops, output
     assert len(re.findall(r"checked [1-9]\d* names", output)) == 1 + stops, output
 

@@ -9,7 +9,7 @@ file(GLOB bench_sources ${PROJECT_SOURCE_DIR}/bench/trace/*.c)
 add_library(trace_samples OBJECT forms.c exceptions.cpp other.cpp ${bench_sources})
 target_link_libraries(trace_samples PRIVATE jitlamp_static)
 
-add_unit_test(test_calls.c LABELS threads)
+add_unit_test(test_calls.c LABELS threads WRAP clock_rate)
 add_unit_test(test_text.c)
 add_python_test(test_commands.py)
 add_python_test(test_compilers.py)

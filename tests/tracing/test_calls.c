@@ -1,5 +1,7 @@
 /* The tracer's functions, seen through the callback. */
+#include "runtime/trace/clock.h"
 #include "support/testing.h"
+#include "support/wrap.h"
 
 #include <jitlamp/trace.h>
 
@@ -294,6 +296,38 @@ TEST(tracing_starts_and_stops_under_running_threads)
     assert_int_equal(misplaced, 0);
 }
 
+static void *restart(__attribute__((unused)) void *nothing)
+{
+    jitlamp_trace_stop();
+    start(NULL);
+    return NULL;
+}
+
+static volatile bool restarts_within_event;
+
+/* A ring's first event calls this just before it takes a block. */
+WRAP(clock_rate);
+
+uint64_t wrap_clock_rate(const clock_epoch *epoch, uint64_t *deadline)
+{
+    if (restarts_within_event) {
+        pthread_t thread;
+        restarts_within_event = false;
+        assert_true(!pthread_create(&thread, NULL, restart, NULL) && !pthread_join(thread, NULL));
+    }
+    return real_clock_rate(epoch, deadline);
+}
+
+TEST(an_event_that_a_restart_overtakes_is_no_loss_to_the_next_trace)
+{
+    start(NULL);
+    choose("*", JITLAMP_TRACE_RECORD);
+    restarts_within_event = true;
+    plain_event();
+    assert_false(restarts_within_event);
+    assert_int_equal(jitlamp_trace_lost(), 0);
+}
+
 #define TRACE_TEST(test) cmocka_unit_test_teardown(test, stop)
 
 int main(void)
@@ -312,6 +346,7 @@ int main(void)
 #endif
         TRACE_TEST(a_hit_changes_no_register),
         TRACE_TEST(tracing_starts_and_stops_under_running_threads),
+        TRACE_TEST(an_event_that_a_restart_overtakes_is_no_loss_to_the_next_trace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,7 +12,7 @@ static bool record(lane *lane, const site *site, const trace_event *event)
     size_t words = 2 + event->word_count;
     if (!ring_make_room(ring, words, lane->record[1], lane->number,
                         event->depth + (event->type == TRACE_EXIT))) {
-        if (tracer_has_started())
+        if (ring_is_current(ring)) /* or else the event belongs to a trace that has ended */
             outputs_count_lost();
         return false;
     }

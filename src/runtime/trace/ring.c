@@ -24,14 +24,14 @@ void ring_reset(ring *ring)
     ring->epoch = trace_epoch;
 }
 
-static bool is_current(const ring *ring)
+bool ring_is_current(const ring *ring)
 {
     return ring->generation == tracer.generation && tracer_has_started();
 }
 
 size_t ring_size(const ring *ring)
 {
-    return is_current(ring) ? ring->size : 0;
+    return ring_is_current(ring) ? ring->size : 0;
 }
 
 static trace_block *block_at(const ring *ring, size_t index)
@@ -69,14 +69,14 @@ bool ring_copy(const ring *ring, size_t index, trace_block *copy)
 bool ring_copy_unstreamed(const ring *ring, trace_block *copy)
 {
     const trace_block *block = ring->block;
-    return is_current(ring) && block && copy_block(block, copy);
+    return ring_is_current(ring) && block && copy_block(block, copy);
 }
 
 void ring_end_block(ring *ring)
 {
     ring->limit = ring->at;
     bool is_locked = ring->is_streamed && ring->block && output_lock();
-    if (is_locked && is_current(ring))
+    if (is_locked && ring_is_current(ring))
         outputs_stream(ring->block, &ring->streamed);
     ring->block = NULL;
     if (is_locked)
@@ -91,7 +91,7 @@ static void grow(ring *ring)
         return;
     size_t count = ring->size ? ring->size : FIRST_BLOCKS;
     count = count < ring->most - ring->size ? count : ring->most - ring->size;
-    trace_block *blocks = is_current(ring) ? outputs_map_blocks(count) : NULL;
+    trace_block *blocks = ring_is_current(ring) ? outputs_map_blocks(count) : NULL;
     if (blocks) {
         ring->pieces[ring->piece_count].blocks = blocks;
         ring->pieces[ring->piece_count++].count = count;

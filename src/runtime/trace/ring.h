@@ -36,6 +36,9 @@ typedef struct ring {
     } pieces[RING_MOST_PIECES];
 } ring;
 
+/* Whether it belongs to the trace that is now under way. */
+bool ring_is_current(const ring *ring) INTERNAL(ring_is_current);
+
 /* Under the output lock. */
 void ring_reset(ring *ring) INTERNAL(ring_reset);
 size_t ring_size(const ring *ring) INTERNAL(ring_size);
