@@ -1,5 +1,6 @@
 /* Debian builds cmocka, Jansson and libgcc for glibc. These are the calls that musl lacks. */
 #include <link.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -84,4 +85,11 @@ unsigned cpu_model[4] __asm__("__cpu_model");
 void find_cpu_model(void) __asm__("__cpu_indicator_init");
 void find_cpu_model(void)
 {
+}
+
+/* libgcc takes no lock unless this name exists. */
+int create_key(pthread_key_t *key, void (*destroy)(void *)) __asm__("__pthread_key_create");
+int create_key(pthread_key_t *key, void (*destroy)(void *))
+{
+    return pthread_key_create(key, destroy);
 }
