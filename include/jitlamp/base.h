@@ -1,11 +1,13 @@
 /* What every part of jitlamp shares: results, errors and the allocator. In every header:
  *
- * - A call that can fail returns a status, and takes a jitlamp_error last.
+ * - A call that can fail returns a status, and takes a jitlamp_error last, or else prints the
+ * cause.
  * - A handle comes from _create and goes to _destroy, or for a file that is read, from _open to
  *   _close. Those take NULL.
  * - A struct that may grow begins with its size. In one of yours, set that and leave the fields
- *   that you do not need zero. In one of jitlamp's, it tells which fields this version has.
- * - A callback gets its context first.
+ *   that you do not need zero. Where jitlamp gives or fills one, the size tells which fields this
+ *   version has. Rows of arrays never grow: more about them comes as another array.
+ * - A callback gets its context first, if it has one.
  * - A flag that this version does not know is refused. */
 #ifndef JITLAMP_BASE_H
 #define JITLAMP_BASE_H

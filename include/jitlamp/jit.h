@@ -5,8 +5,9 @@
  *                                  .ranges = &range, .range_count = 1};
  *     jitlamp_jit_add(&function, NULL);
  *
- * A process has one address space, so there is one registry and nothing to create. Every function
- * here is thread-safe and works on both sides of a fork. Only those that say so are signal-safe.
+ * There is nothing to create: each copy of the library has one registry, so a host shares its own
+ * with plug-ins by linking the shared library. Every function here is thread-safe and works on both
+ * sides of a fork. Only those that say so are signal-safe.
  */
 #ifndef JITLAMP_JIT_H
 #define JITLAMP_JIT_H

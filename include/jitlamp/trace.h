@@ -10,7 +10,7 @@
  * Sites are safe in any thread and in signal handlers, and leave errno alone. The functions are
  * thread-safe, and signal-safe only where they say so.
  *
- * Define any of these before this header, or with -D:
+ * Define any of these before this header, or with -D. For the first three, 0 means no.
  *   JITLAMP_TRACE_FLAG_BUILD          sites test a flag, and no code is patched
  *   JITLAMP_TRACE_OMIT                compiles out every site
  *   JITLAMP_TRACE_OMIT_<component>=1  compiles out that component's
@@ -180,7 +180,7 @@ enum {
     JITLAMP_TRACE_COUNT = 1 << 1,
     JITLAMP_TRACE_PRINT = 1 << 2,
     JITLAMP_TRACE_CALLBACK = 1 << 3,
-    JITLAMP_TRACE_STACK = 1 << 4, /* adds a stack where these sites are recorded or printed */
+    JITLAMP_TRACE_STACKS = 1 << 4, /* adds a stack where these sites are recorded or printed */
     /* Accepts a term that matches no site yet. */
     JITLAMP_TRACE_ALLOW_UNMATCHED = 1 << 8
 };

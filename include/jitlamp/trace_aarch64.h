@@ -8,8 +8,8 @@
 #define JITLAMP__STUBS                                                                             \
     ".Ljitlamp_load: hint 34\n" JITLAMP__LOAD("x0", ".Ljitlamp_module")                            \
     JITLAMP__LOAD("x1", "__start_jitlamp_sites1") JITLAMP__LOAD("x2", "__stop_jitlamp_sites1")     \
-    "b jitlamp_trace_load_module\n.Ljitlamp_unload: hint 34\n"                                     \
-    JITLAMP__LOAD("x0", ".Ljitlamp_module") "b jitlamp_trace_unload_module\n"
+    "b jitlamp__site_load_module\n.Ljitlamp_unload: hint 34\n"                                     \
+    JITLAMP__LOAD("x0", ".Ljitlamp_module") "b jitlamp__site_unload_module\n"
 
 #define JITLAMP__SWITCH(site, ...)                                                                 \
     __extension__({                                                                                \
@@ -33,13 +33,13 @@
             JITLAMP__SLOT JITLAMP__LOAD("%0", "7781b")                                             \
             JITLAMP__SITE_RECORD("7781b", "2", JITLAMP__COUNT(__VA_ARGS__), "0")                   \
             : "=r"(jitlamp__site) : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__));                    \
-        jitlamp_trace_emit_within(jitlamp__site, jitlamp__words, frame, __builtin_dwarf_cfa());    \
+        jitlamp__site_emit_within(jitlamp__site, jitlamp__words, frame, __builtin_dwarf_cfa());    \
     }), __VA_ARGS__)
 
 /* Not a tail call, which would look as if the span's frame had gone. */
 #define JITLAMP__EXIT(line, type, value)                                                           \
     __extension__({                                                                                \
-        jitlamp_trace_exit_line(line, type, value);                                                \
+        jitlamp__site_exit_line(line, type, value);                                                \
         __asm__ __volatile__("");                                                                  \
     })
 /* clang-format on */

@@ -13,11 +13,11 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
-JITLAMP_API void jitlamp_trace_load_module(void *module, const void *first, const void *end);
-JITLAMP_API void jitlamp_trace_unload_module(void *module);
-JITLAMP_API void jitlamp_trace_emit_within(const jitlamp_site *site, const uint64_t *arguments,
+JITLAMP_API void jitlamp__site_load_module(void *module, const void *first, const void *end);
+JITLAMP_API void jitlamp__site_unload_module(void *module);
+JITLAMP_API void jitlamp__site_emit_within(const jitlamp_site *site, const uint64_t *arguments,
                                            const void *frame, const void *frame_end);
-JITLAMP_API void jitlamp_trace_exit_line(uint64_t line, uint64_t type, uint64_t value);
+JITLAMP_API void jitlamp__site_exit_line(uint64_t line, uint64_t type, uint64_t value);
 #ifdef __cplusplus
 }
 #endif
@@ -125,7 +125,8 @@ JITLAMP__INLINE uint64_t jitlamp__bits(double value)
 #define JITLAMP__WORD(it)                                                                          \
     (JITLAMP__TYPE(it) == JITLAMP_RESULT_DOUBLE ? jitlamp__bits(JITLAMP__REAL(it)) : (uint64_t)(it))
 
-#ifdef JITLAMP_TRACE_OMIT
+/* The sum is 0 only for a macro that is 0. For an empty one, it is 2. */
+#if defined(JITLAMP_TRACE_OMIT) && 1 - JITLAMP_TRACE_OMIT - 1
 
 #define JITLAMP__EVENT(site, condition, ...)                                                       \
     do {                                                                                           \

@@ -12,12 +12,12 @@
 #define JITLAMP__STUBS                                                                             \
     ".Ljitlamp_load: endbr64\n.byte 0x48,0x8d,0x3d\n.long .Ljitlamp_module-.-4\n"                  \
     ".byte 0x48,0x8d,0x35\n.long __start_jitlamp_sites1-.-4\n"                                     \
-    ".byte 0x48,0x8d,0x15\n.long __stop_jitlamp_sites1-.-4\njmp jitlamp_trace_load_module@PLT\n"   \
+    ".byte 0x48,0x8d,0x15\n.long __stop_jitlamp_sites1-.-4\njmp jitlamp__site_load_module@PLT\n"   \
     ".Ljitlamp_unload: endbr64\n.byte 0x48,0x8d,0x3d\n.long .Ljitlamp_module-.-4\n"                \
-    "jmp jitlamp_trace_unload_module@PLT\n"
+    "jmp jitlamp__site_unload_module@PLT\n"
 
 /* Before version 17, clang refuses an `asm goto` in a function that has another scope to clean. */
-#if defined(JITLAMP_TRACE_FLAG_BUILD) || (defined(__clang__) && __clang_major__ < 17)
+#if (defined(JITLAMP_TRACE_FLAG_BUILD) && 1 - JITLAMP_TRACE_FLAG_BUILD - 1) || (defined(__clang__) && __clang_major__ < 17)
 #define JITLAMP__SWITCH(site, ...)                                                                 \
     __extension__({                                                                                \
         bool jitlamp__is_on;                                                                       \
@@ -77,8 +77,8 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
     ".set .Ljitlamp_r10,7\n.set .Ljitlamp_rbx,8\n.set .Ljitlamp_rbp,9\n.set .Ljitlamp_r12,10\n"    \
     ".set .Ljitlamp_r13,11\n.set .Ljitlamp_r14,12\n.set .Ljitlamp_r15,13\n"                        \
     ".set .Ljitlamp_rsp,14\n.endif\n.byte 0x4c,0x8d,0x1d,6,0,0,0\n"                                \
-    "jmp {*jitlamp_trace_trampoline@GOTPCREL(%%rip)|"                                              \
-    "qword ptr [rip+jitlamp_trace_trampoline@GOTPCREL]}\n"                                         \
+    "jmp {*jitlamp__site_trampoline@GOTPCREL(%%rip)|"                                              \
+    "qword ptr [rip+jitlamp__site_trampoline@GOTPCREL]}\n"                                         \
     "7784: .byte 0x0f,0x1f,0x05\n.long 7780f-.-4\n"
 #define JITLAMP__REGISTER(index, argument) "|(.Ljitlamp_%V[w" #index "]<<(4*" #index "))"
 #define JITLAMP__OPERAND(index, argument) , [w##index] "r"(jitlamp__word##index)

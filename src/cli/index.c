@@ -64,9 +64,9 @@ static int print_summary(const char *path, const index_summary *summary, bool is
                         path);
     if (is_json) {
         json_print_line(
-            json_pack("{so sb sI sI sI}", "path", json_of_text(summary->cache_path), "was_cached",
+            json_pack("{so sb sI sI sI}", "path", json_of_text(summary->cache_path), "cached",
                       !summary->is_new, "symbols", (json_int_t)summary->symbols, "addresses",
-                      (json_int_t)summary->addresses, "bytes", (json_int_t)summary->bytes));
+                      (json_int_t)summary->addresses, "file_size", (json_int_t)summary->bytes));
     } else {
         printf("%s %" PRIu64 " symbols at %" PRIu64 " addresses, in %s: ",
                summary->is_new ? "indexed" : "already indexed", summary->symbols,

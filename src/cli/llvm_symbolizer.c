@@ -57,6 +57,7 @@ static const syntax usage = {.name = "llvm-symbolizer",
                              .letters = ":e:afiCpshv",
                              .options = options,
                              .most_operands = SIZE_MAX,
+                             .is_drop_in = true,
                              .is_llvms = true};
 
 typedef struct module {

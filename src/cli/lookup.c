@@ -115,6 +115,9 @@ int command_lookup(int argc, char **argv)
     jitlamp_match_kind match = JITLAMP_MATCH_NAME;
     jitlamp_symbol_visitor *print = print_row;
     for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+        if (match == (option == 'g' ? JITLAMP_MATCH_REGEX : JITLAMP_MATCH_GLOB) &&
+            (option == 'g' || option == 'r'))
+            return complain("give --glob or --regex, and not both");
         match = option == 'g' ? JITLAMP_MATCH_GLOB : option == 'r' ? JITLAMP_MATCH_REGEX : match;
         print = option == OPTION_JSON ? print_object : print;
         if (option == OPTION_THREADS)

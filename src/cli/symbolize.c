@@ -152,7 +152,9 @@ static int run(int argc, char **argv, bool is_drop_in)
     session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST, .is_drop_in = is_drop_in};
     answer_style *style = &session.style;
     const char *path = usual_path, *section = NULL;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    syntax own = usage;
+    own.is_drop_in = is_drop_in;
+    for (int option; (option = syntax_next_option(&own, argc, argv)) >= 0;) {
         path = option == 'e' ? optarg : path;
         section = option == 'j' ? optarg : section;
         style->shows_addresses |= option == 'a';

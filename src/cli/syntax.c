@@ -27,13 +27,25 @@ static _Noreturn void refuse_option(const syntax *syntax, const char *word)
     refuse(syntax, syntax->name, "has no option", (char[]){'-', (char)optopt, 0});
 }
 
+/* An abbreviation would stop working on the day that another option began the same way. */
+static void require_whole_name(const syntax *syntax, const struct option *option, char **argv)
+{
+    const char *word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
+    size_t length = strcspn(word, "=");
+    if (!syntax->is_drop_in && length != strlen("--") + strlen(option->name))
+        refuse(syntax, syntax->name, "has no option", strndupa(word, length));
+}
+
 int syntax_next_option(const syntax *syntax, int argc, char **argv)
 {
     int option, start;
     do {
+        int index = -1;
         start = optind;
         option = (syntax->is_llvms ? getopt_long_only : getopt_long)(argc, argv, syntax->letters,
-                                                                     syntax->options, NULL);
+                                                                     syntax->options, &index);
+        if (index >= 0)
+            require_whole_name(syntax, &syntax->options[index], argv);
         if (option == OPTION_DIRECTORY)
             directories_add(optarg);
     } while (option == OPTION_DIRECTORY);

@@ -32,7 +32,8 @@ typedef struct syntax {
     const char *operands; /* for a complaint, as in "one file" */
     size_t fewest_operands;
     size_t most_operands;
-    bool is_llvms; /* it is run by its own name, and one dash will do for a long option */
+    bool is_drop_in; /* its long options may be abbreviated, as the original's may */
+    bool is_llvms;   /* it is run by its own name, and one dash will do for a long option */
 } syntax;
 
 /* The next option, with its value in optarg. At the end it gives -1, with the operands from optind

@@ -16,7 +16,8 @@ static const char help[] =
     "Usage: jitlamp trace export FILE... [OPTIONS]\n\n"
     "Converts a trace to Chrome's JSON, which Perfetto, DevTools and speedscope open, or to the\n"
     "Common Trace Format, which babeltrace2 and Trace Compass do.\n\n"
-    "      --format FORMAT     chrome, the default, or ctf; or just --chrome or --ctf\n"
+    "      --format FORMAT     chrome, the default, or ctf\n"
+    "      --chrome, --ctf     short for those\n"
     "  -o, --output OUT        the JSON file (default: standard output), or the CTF "
     "directory\n" FILTER_HELP "\nExample:\n  jitlamp trace export vm.trace -o vm.json\n"
     "  jitlamp trace export vm.trace --ctf -o vm.ctf && babeltrace2 vm.ctf\n";
@@ -183,17 +184,23 @@ static int write_ctf(exporter *exporter, const char *directory)
 int command_trace_export(int argc, char **argv)
 {
     static exporter exporter;
-    const char *format = "chrome", *target = NULL;
+    const char *format = NULL, *target = NULL;
     for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
-        if (option == 'f' || option == 'c' || option == 'C')
-            format = option == 'f' ? optarg : option == 'c' ? "chrome" : "ctf";
+        const char *named = option == 'c'   ? "chrome"
+                            : option == 'C' ? "ctf"
+                            : option == 'f' ? optarg
+                                            : NULL;
+        if (named && format && strcmp(named, format) != 0)
+            return complain("give one format, and not both %s and %s", format, named);
+        if (named)
+            format = named;
         else if (option == 'o')
             target = strcmp(optarg, "-") != 0 ? optarg : NULL;
         else
             trace_input_take_option(&exporter.input, option, optarg);
     }
-    bool is_ctf = !strcmp(format, "ctf");
-    if (!is_ctf && strcmp(format, "chrome") != 0)
+    bool is_ctf = format && !strcmp(format, "ctf");
+    if (format && !is_ctf && strcmp(format, "chrome") != 0)
         return complain("--format takes chrome or ctf, not \"%s\"", format);
     if (is_ctf && !target)
         return complain("CTF is a directory: name one with -o");

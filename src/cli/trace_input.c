@@ -81,6 +81,8 @@ static void require_matches(const trace_input *input)
 void trace_input_open(trace_input *input, int argc, char **argv)
 {
     jitlamp_error error;
+    if (input->since > input->until - 1)
+        exit(complain("--since is later than --until"));
     if (!input->files.report)
         input->files = (trace_files){.report = warn, .context = input};
     if (trace_files_open(&input->files, argv + optind, (size_t)(argc - optind), &error))

@@ -19,10 +19,12 @@ static void add_frame(void *context, const trace_frame *frame)
     json_t *object =
         frame->is_end
             ? json_null()
-            : json_pack("{so so so sb so so}", "function", json_of_text(frame->function), "file",
+            : json_pack("{so so so sb so so so}", "function", json_of_text(frame->function), "file",
                         json_of_text(frame->file), "line", json_of_line(frame->line), "inlined",
                         frame->is_inlined, "module", json_of_text(frame->module), "address",
-                        json_of_address(frame->address));
+                        frame->module ? json_null() : json_of_address(frame->address),
+                        "module_address",
+                        frame->module ? json_of_address(frame->address) : json_null());
     json_push(*stack, object);
 }
 
@@ -41,6 +43,11 @@ json_t *json_of_site_name(const jitlamp_site_info *site)
     return json_stringn(bytes, (size_t)(line.at - bytes));
 }
 
+json_t *json_of_site_file(const jitlamp_site_info *site)
+{
+    return json_of_text(*site->file ? site->file : NULL);
+}
+
 json_t *json_of_event(const merged_event *merged)
 {
     const trace_event *event = &merged->event;
@@ -53,7 +60,7 @@ json_t *json_of_event(const merged_event *merged)
                      "process", (json_int_t)merged->header->process_id, "thread",
                      (json_int_t)event->thread_id, "depth", (json_int_t)event->depth, "type", type,
                      "site", json_of_site_name(site), "text", json_of_message(event), "file",
-                     json_of_text(site->file), "line", json_of_line(site->line), "duration",
+                     json_of_site_file(site), "line", json_of_line(site->line), "duration",
                      is_exit ? json_integer((json_int_t)event->duration) : NULL, "stack",
                      json_of_stack(event));
 }

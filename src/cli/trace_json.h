@@ -10,5 +10,6 @@ json_t *json_of_message(const trace_event *event);
 /* NULL if the event has none. A stack that is not whole ends with null. */
 json_t *json_of_stack(const trace_event *event);
 json_t *json_of_site_name(const jitlamp_site_info *site);
+json_t *json_of_site_file(const jitlamp_site_info *site);
 
 #endif

@@ -45,7 +45,7 @@ static json_t *json_of_site(const program_site *site)
                      site_kind_name(info->kind), "level", info->level, "groups",
                      json_of_text(info->groups), "file", json_of_text(info->file), "line",
                      json_of_line(info->line), "format", json_of_text(info->format), "copies",
-                     site->copies, "is_flag", site->is_flag);
+                     site->copies, "flag", site->is_flag);
 }
 
 static json_t *cells_of(const jitlamp_site_info *info)

@@ -20,7 +20,7 @@ static const char help[] =
     "Runs a program that calls jitlamp_trace_start_from_env(), and records it and its children.\n"
     "Each thread has a ring in FILE that overwrites its oldest events, so the newest outlive a "
     "kill.\n"
-    "The exit status is the command's.\n\n"
+    "The exit status is the command's, or 2 if that succeeded and recorded nothing.\n\n"
     "  -e, --events SELECTION  the sites to record (default: *); may be repeated\n"
     "  -o, --output FILE       the trace (default: jitlamp.trace)\n"
     "      --ring SIZE         the most for each thread, as in 512K or 1G (default: 16M)\n"
@@ -102,7 +102,7 @@ static void add_trigger(request *request, const char *trigger)
 
 static void take_option(request *request, int option, char *value)
 {
-    request->is_stream |= option == 's' || option == 'r' || option == 'f';
+    request->is_stream |= option == 's' || option == 'r';
     if (option == 'e')
         trace_add_selection(&request->events, value);
     else if (option == 'p')
@@ -252,8 +252,11 @@ int command_trace_record(int argc, char **argv)
         take_option(&request, option, optarg);
     if (!strcmp(request.path, "-"))
         return complain("the trace cannot go to standard output: name a file with -o");
+    bool rotates = strstr(request.options.items, "rotate");
+    if (!rotates && strstr(request.options.items, "files"))
+        return complain("--files needs --rotate");
     replace_trace(request.path);
-    if (strstr(request.options.items, "rotate"))
+    if (rotates)
         remove_rotated(request.path);
     set_variables(&request);
     int status = run(argv + optind);

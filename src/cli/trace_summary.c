@@ -94,7 +94,7 @@ static void print_object(const row *row)
 {
     json_print_line(
         json_pack("{so ss so so sI sI sI sI sI}", "site", json_of_site_name(row->site), "kind",
-                  site_kind_name(row->site->kind), "file", json_of_text(row->site->file), "line",
+                  site_kind_name(row->site->kind), "file", json_of_site_file(row->site), "line",
                   json_of_line(row->site->line), "count", (json_int_t)row->count, "total",
                   (json_int_t)row->total, "self", (json_int_t)row->self, "mean",
                   (json_int_t)(row->sum / row->count), "longest", (json_int_t)row->longest));

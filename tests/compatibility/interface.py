@@ -25,16 +25,21 @@ def c_interface(directory, include=ROOT / "include"):
     def compile_headers(*options, more=""):
         return run("clang-19", "-xc", "-I", include, *options, "-", input=headers + more)
 
-    lines, numbers = [], []
+    lines, numbers = [], {}
     for node in declarations(compile_headers):
         name = node["name"]
         fields = [each for each in node.get("inner", []) if each["kind"] == "FieldDecl"]
         lines += [f"{name} field {index}: {field['type']['qualType']} {field['name']}"
                   for index, field in enumerate(fields)]
-        if fields and fields[0]["name"] != "size":  # so it cannot grow
-            numbers.append(f"sizeof({name})")
+        if fields and fields[0]["name"] == "size":
+            # A new field has to begin at the old size, or else the size would not tell of it.
+            starts = [f"offsetof({name}, {field['name']})" for field in fields]
+            numbers.update({f"{name} after {count} fields": start
+                            for count, start in enumerate([*starts, f"sizeof({name})"]) if count})
+        elif fields:
+            numbers[f"sizeof({name})"] = f"sizeof({name})"
         if node["kind"] == "EnumConstantDecl":
-            numbers.append(name)
+            numbers[name] = name
         elif "type" in node:
             lines.append(f"{name}: {node['type']['qualType']}")
     for name, parameters, value in re.findall(r"(?m)^#define (JITLAMP_[A-Z]\w*)(\(.*?\))? (.*)",
@@ -42,8 +47,9 @@ def c_interface(directory, include=ROOT / "include"):
         if parameters:
             lines.append(f"{name}{parameters}")
         elif re.match(r"\(?\d", value) and name not in VERSION_MACROS:
-            numbers.append(name)
-    prints = "".join(f'printf("{each} = %lld\\n", (long long){each});' for each in numbers)
+            numbers[name] = name
+    prints = "".join(f'printf("{label} = %lld\\n", (long long){expression});'
+                     for label, expression in numbers.items())
     compile_headers("-o", directory / "numbers", more=f"int main(void) {{ {prints} }}")
     return {*lines, *run(directory / "numbers").splitlines()}
 
@@ -59,3 +65,22 @@ def command_interface(*words):
     for word in re.findall(r"(?m)^  ([a-z-]+) ", menu[1]) if menu else []:
         lines |= command_interface(*words, word)
     return lines
+
+
+def variables():
+    """Of the environment."""
+    sources = [path for folder in ("src", "adapters") for path in (ROOT / folder).rglob("*.[ch]")]
+    return {f"${name}" for path in sources
+            for name in re.findall(r'"(JITLAMP_\w+)"', path.read_text())}
+
+
+def whole_interface(directory):
+    return c_interface(directory) | command_interface() | variables()
+
+
+def lost(promised, current):
+    """A limit may rise."""
+    values = dict(line.split(" = ") for line in current if " = " in line)
+    return sorted(line for line in promised - current if not (
+        (limit := re.fullmatch(r"(\w+_MAX_\w+|JITLAMP_REGISTER_COUNT) = (\d+)", line))
+        and int(values.get(limit[1], 0)) > int(limit[2])))

@@ -6,7 +6,7 @@ import json
 import tempfile
 from pathlib import Path
 
-from compatibility.interface import LIBRARIES, c_interface, command_interface
+from compatibility.interface import LIBRARIES, whole_interface
 from compatibility.stored import contents, link_and_run
 from support import BUILD, JITLAMP, ROOT, run
 
@@ -22,7 +22,7 @@ def main():
             "--no-elf-needed", "--type-id-style", "hash", "--out-file", release / f"{library}.abi",
             BUILD / f"{library}.so")
     with tempfile.TemporaryDirectory() as directory:
-        lines = c_interface(Path(directory)) | command_interface()
+        lines = whole_interface(Path(directory))
     (release / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(lines)))
     run("gcc", "-O2", "-S", "-I../../include", "host.c", "-o", release / "host.s", cwd=HERE)
     link_and_run(release / "host.s", release)

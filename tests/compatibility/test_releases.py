@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from compatibility.interface import LIBRARIES, c_interface, command_interface
+from compatibility.interface import LIBRARIES, c_interface, lost, whole_interface
 from compatibility.stored import contents, link_and_run
 from support import BUILD, JITLAMP, ROOT, run
 
@@ -46,19 +46,23 @@ def test_abidiff_would_find_one(tmp_path, old, new, named):
 
 @each_release
 def test_every_name_constant_and_option_is_still_there(release, tmp_path):
-    assert promised(release) - c_interface(tmp_path) - command_interface() == set()
+    assert lost(promised(release), whole_interface(tmp_path)) == []
 
 
-@pytest.mark.parametrize("old, new, lost", [
+@pytest.mark.parametrize("old, new, lines", [
     ("ANNOUNCE_EACH = 1 << 0", "ANNOUNCE_EACH = 1 << 9", ["JITLAMP_JIT_ANNOUNCE_EACH = 1"]),
     ("*dump_directory", "*directory", ["jitlamp_jit_options field 2: const char * dump_directory"]),
-    ("} jitlamp_range;", "int more; } jitlamp_range;", ["sizeof(jitlamp_range) = 16"]),
+    ("} jitlamp_stretch;", "int more; } jitlamp_stretch;", ["sizeof(jitlamp_stretch) = 8"]),
+    ("RANGES 1024u", "RANGES 512u", ["JITLAMP_MAX_RANGES = 1024"]),
+    ("RANGES 1024u", "RANGES 2048u", []),
+    ("} jitlamp_site_info;", "int more; } jitlamp_site_info;",
+     ["jitlamp_site_info after 9 fields = 64"]),
     ("} jitlamp_jit_options;", "int more; } jitlamp_jit_options;", [])])
-def test_a_change_to_a_header_would_show(tmp_path, old, new, lost):
+def test_a_change_to_a_header_would_show(tmp_path, old, new, lines):
     include = shutil.copytree(ROOT / "include", tmp_path / "include")
     for header in include.glob("jitlamp/*.h"):
         header.write_text(header.read_text().replace(old, new))
-    assert sorted(c_interface(tmp_path) - c_interface(tmp_path, include)) == lost
+    assert lost(c_interface(tmp_path), c_interface(tmp_path, include)) == lines
 
 
 @each_release

@@ -7,7 +7,7 @@ from support import BUILD, ROOT, run
 
 INTERFACE = {"__jit_debug_descriptor", "__jit_debug_register_code"}
 FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
-FOR_SITES = {"jitlamp_trace_trampoline"}
+FOR_SITES = {"jitlamp__site_trampoline"}
 HEADERS = "".join(path.read_text() for path in (ROOT / "include/jitlamp").glob("*.h"))
 DECLARED = set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", HEADERS))
 DERIVE = {name for name in DECLARED if name.startswith("jitlamp_derive")}
@@ -46,7 +46,7 @@ def test_the_shared_library_needs_only_libc():
 
 
 def test_describing_code_has_no_way_to_print_abort_or_open_anything(tmp_path):
-    asks = "trace|heap|configure"
+    asks = "trace|heap|configure|site"
     run("cc", "-shared", "-o", tmp_path / "rest.so",
         *(f"-Wl,-u,{name}" for name in PUBLIC if not re.search(asks, name)), BUILD / "libjitlamp.a")
     everything, used = ({name.split("@")[0] for name in symbols(library, "-D", "--undefined-only")}

@@ -110,7 +110,7 @@ void tracing_switch(worker *worker)
                1 + pick(worker, 3) + (pick(worker, 2) ? JITLAMP_TRACE_CALLBACK : 0));
     else if (kind == 3)
         choose(others[pick(worker, COUNT_OF(others))],
-               pick(worker, 4) ? JITLAMP_TRACE_STACK : JITLAMP_TRACE_PRINT);
+               pick(worker, 4) ? JITLAMP_TRACE_STACKS : JITLAMP_TRACE_PRINT);
     else
         must(jitlamp_trace_set_triggers(triggers[pick(worker, COUNT_OF(triggers))],
                                         JITLAMP_TRACE_ALLOW_UNMATCHED, &error),

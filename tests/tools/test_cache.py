@@ -26,8 +26,8 @@ def many_units(path, count=3000, prefix="f"):
 def test_the_second_run_takes_the_first_ones_index(cache):
     program = matrix.program("gcc")
     first = index(program)
-    assert not first["was_cached"] and [str(path) for path in cache.iterdir()] == [first["path"]]
-    assert index(program.name, cwd=program.parent) == {**first, "was_cached": True}
+    assert not first["cached"] and [str(path) for path in cache.iterdir()] == [first["path"]]
+    assert index(program.name, cwd=program.parent) == {**first, "cached": True}
 
 
 @pytest.mark.parametrize("case", ["gcc", "clang-dwp", "gcc-dwz-alternate", "gcc-lto", None])
@@ -77,7 +77,7 @@ def test_damage_anywhere_in_the_cache_changes_no_answer(cache):
         for name, answer in zip(("*", "leaf"), expected):
             stored.write_bytes(version)
             assert lookup(program, name) == answer
-    assert not index(program)["was_cached"] or stored.read_bytes() == whole
+    assert not index(program)["cached"] or stored.read_bytes() == whole
 
 
 def test_with_nowhere_to_cache_a_lookup_still_answers(tmp_path):

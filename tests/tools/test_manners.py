@@ -83,6 +83,24 @@ def test_a_slip_among_the_arguments(command):
         assert re.fullmatch(f"{command} takes .*{hint}", complaint(*command.split()))
 
 
+def test_only_a_drop_in_takes_an_abbreviation(inputs):
+    for words in (["--js"], ["--thread", "2"], ["--thread=2"]):
+        assert f"has no option {words[0].split('=')[0]};" in complaint("heap", "summary", *words, "x")
+    assert "has no option --func;" in complaint("symbolize", "--func")
+    assert run(BUILD / "libexec/jitlamp/addr2line", "--func", "--ex", inputs["PROGRAM"],
+               "main").startswith("main\n")
+
+
+@pytest.mark.parametrize("words, message", [
+    ("trace export TRACE --ctf --chrome -o out", "not both ctf and chrome"),
+    ("lookup PROGRAM main --glob --regex", "not both"),
+    ("lookup PROGRAM main --regex --glob", "not both"),
+    ("trace record --files 3 true", "--files needs --rotate"),
+    ("trace print TRACE --since 2 --until 1", "--since is later than --until")])
+def test_options_that_contradict_each_other(words, message, inputs):
+    assert message in complaint(*(inputs.get(word, word) for word in words.split()))
+
+
 def test_a_bad_letter_is_not_blamed_on_the_argument_before_it():
     assert complaint("index", "--json", "-Zh").startswith("index has no option -Z;")
     assert complaint("index", "--json", "file", "-Zh").startswith("index has no option -Z;")

@@ -141,10 +141,19 @@ def test_a_site_under_a_breakpoint_is_left_alone_and_the_trace_says_so(forms, tm
 def test_the_stack_unwinds_from_every_instruction_of_a_hit(forms, tmp_path):
     (tmp_path / "steps").write_text(
         "set $back = $r11\nwhile $pc != $back\n echo STEP\\n\n bt\n nexti\nend\n")
-    output = gdb(forms, "break *jitlamp_trace_trampoline", "ignore 1 4", "run", "delete",
+    output = gdb(forms, "break *jitlamp__site_trampoline", "ignore 1 4", "run", "delete",
                  f"source {tmp_path}/steps", env={"JITLAMP_TRACE_COUNT": "*",
                                                   "JITLAMP_TRACE_TRIGGERS": "resume@*"})
     steps = output.split("STEP\n")[1:]
     assert len(steps) > 50 and all(re.search(r"(?m)^#\d.* main \(", step) for step in steps)
     assert "??" not in output
     run(JITLAMP, "check-unwind", forms)
+
+
+@pytest.mark.parametrize("macro", ["JITLAMP_TRACE_OMIT", "JITLAMP_TRACE_FLAG_BUILD"])
+def test_a_switch_that_is_zero_is_off_and_an_empty_one_is_on(macro):
+    def assembly(*options):
+        return compile_to("-", "gcc", "-S", "-Wundef", HERE / "plugin.c", *options, library=None)
+
+    assert assembly(f"-D{macro}=0") == assembly() != assembly(f"-D{macro}")
+    assert assembly(f"-D{macro}=") == assembly(f"-D{macro}")

@@ -12,7 +12,7 @@ from ._heap import heap_snapshot
 EXAMPLE = """example:
   python -m jitlamp server.py --port 8000 &
   kill -USR2 $!
-  jitlamp heap suspects python-*.heapsnapshot"""
+  jitlamp heap suspects python-*-1.heapsnapshot"""
 # These cannot be caught, or mean that the interpreter cannot go on.
 UNFIT_SIGNALS = {"SIGKILL", "SIGSTOP", "SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"}
 

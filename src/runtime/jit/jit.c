@@ -231,7 +231,7 @@ bool jitlamp_jit_get_inlined_call(const jitlamp_place *place, size_t index,
         return false;
     scope_row row;
     scopes_calls_at(place->internal, place->offset, place->inlined_count - 1 - index, &row);
-    *call = (jitlamp_inlined_call){.size = call->size,
+    *call = (jitlamp_inlined_call){.size = sizeof *call,
                                    .name = row.name,
                                    .call_file = row.call_file ? row.call_file->bytes : NULL,
                                    .call_line = row.call_line,

@@ -43,7 +43,7 @@ static uint32_t actions_for(const jitlamp_site_info *info)
             actions |= 1u << at;
     if (!(actions & (JITLAMP_TRACE_RECORD | JITLAMP_TRACE_PRINT | JITLAMP_TRACE_CALLBACK)))
         actions &= DESTINATIONS;
-    else if (actions & JITLAMP_TRACE_STACK || site_of(info)->signature.code_addresses)
+    else if (actions & JITLAMP_TRACE_STACKS || site_of(info)->signature.code_addresses)
         actions |= ACTION_ADDRESSES;
     for (size_t at = 0; at < current.triggers.count; at++)
         if (selection_matches(current.triggers.items[at].sites, info))

@@ -13,7 +13,7 @@ static const struct {
     const char *variable;
     unsigned destination; /* 0 for the triggers */
 } selecting[] = {{VARIABLE_TRIGGERS, 0},
-                 {VARIABLE_STACKS, JITLAMP_TRACE_STACK},
+                 {VARIABLE_STACKS, JITLAMP_TRACE_STACKS},
                  {VARIABLE_RECORD, JITLAMP_TRACE_RECORD},
                  {VARIABLE_COUNT, JITLAMP_TRACE_COUNT},
                  {VARIABLE_PRINT, JITLAMP_TRACE_PRINT}};

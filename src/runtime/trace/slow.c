@@ -102,7 +102,7 @@ static void trace_in_lane(lane *lane, const site *site, const hit *hit, uint32_t
     trace_event event = begin_event(lane, site, is_span ? TRACE_ENTRY : TRACE_EVENT, destinations);
     event.word_count = (size_t)(hit_write_arguments(lane->record + 2, site, hit) - event.words);
     if (actions & ACTION_ADDRESSES)
-        addresses_append(lane, site, &event, actions & JITLAMP_TRACE_STACK ? caller : 0);
+        addresses_append(lane, site, &event, actions & JITLAMP_TRACE_STACKS ? caller : 0);
     if (!is_span) {
         deliver(lane, site, event, destinations);
         return;
@@ -223,7 +223,7 @@ void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *arguments, con
     emit(site, arguments, frame, NULL);
 }
 
-void jitlamp_trace_emit_within(const jitlamp_site *site, const uint64_t *arguments,
+void jitlamp__site_emit_within(const jitlamp_site *site, const uint64_t *arguments,
                                const void *frame, const void *frame_end)
 {
     emit(site, arguments, frame, frame_end);
@@ -235,7 +235,7 @@ void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_kind type, uint
         trace_exit(&(span_exit){site->site, 0, type, value, STACK_POINTER()});
 }
 
-void jitlamp_trace_exit_line(uint64_t line, uint64_t type, uint64_t value)
+void jitlamp__site_exit_line(uint64_t line, uint64_t type, uint64_t value)
 {
     trace_exit(&(span_exit){NULL, line, type, value, STACK_POINTER()});
 }

@@ -140,7 +140,7 @@ static void switch_on_arrival(site_module *module)
     }
 }
 
-void jitlamp_trace_load_module(void *storage, const void *first, const void *end)
+void jitlamp__site_load_module(void *storage, const void *first, const void *end)
 {
     int saved_errno = errno;
     site_module *module = storage;
@@ -155,7 +155,7 @@ void jitlamp_trace_load_module(void *storage, const void *first, const void *end
     errno = saved_errno;
 }
 
-void jitlamp_trace_unload_module(void *storage)
+void jitlamp__site_unload_module(void *storage)
 {
     site_module *module = storage;
     if (!module->link || control_lock(NULL))

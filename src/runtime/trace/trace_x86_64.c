@@ -39,10 +39,10 @@ __attribute__((used)) uint32_t vector_state[2] INTERNAL(vector_state) = {0, 576}
  * for a shadow stack to match. */
 /* clang-format off */
 __asm__(".pushsection .text\n"
-        ".globl jitlamp_trace_trampoline\n"
-        ".type jitlamp_trace_trampoline, @function\n"
+        ".globl jitlamp__site_trampoline\n"
+        ".type jitlamp__site_trampoline, @function\n"
         ".p2align 5\n"
-        "jitlamp_trace_trampoline:\n"
+        "jitlamp__site_trampoline:\n"
         ".cfi_startproc\n"
         ".cfi_def_cfa %rsp, 0\n"
         ".cfi_register %rip, %r11\n"
@@ -123,7 +123,7 @@ __asm__(".pushsection .text\n"
         ".cfi_def_cfa_offset 0\n"
         "notrack jmp *%r11\n"
         ".cfi_endproc\n"
-        ".size jitlamp_trace_trampoline, . - jitlamp_trace_trampoline\n"
+        ".size jitlamp__site_trampoline, . - jitlamp__site_trampoline\n"
         ".popsection\n");
 /* clang-format on */
 

@@ -14,8 +14,8 @@ static bool give(void *given, const void *value, size_t size, size_t first_size)
     size_t room = given ? *(const size_t *)given : 0;
     if (room < first_size)
         return false;
-    memcpy((char *)given + sizeof room, (const char *)value + sizeof room,
-           (room < size ? room : size) - sizeof room);
+    room = room < size ? room : size;
+    *(size_t *)memcpy(given, value, room) = room;
     return true;
 }
 

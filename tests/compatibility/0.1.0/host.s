@@ -66,11 +66,11 @@ _.stapsdt.base: .zero 1
 .long __start_jitlamp_sites1-.-4
 .byte 0x48,0x8d,0x15
 .long __stop_jitlamp_sites1-.-4
-jmp jitlamp_trace_load_module@PLT
+jmp jitlamp__site_load_module@PLT
 .Ljitlamp_unload: endbr64
 .byte 0x48,0x8d,0x3d
 .long .Ljitlamp_module-.-4
-jmp jitlamp_trace_unload_module@PLT
+jmp jitlamp__site_unload_module@PLT
 .popsection
 .pushsection .init_array.00100,"awG",%init_array,jitlamp__module1,comdat
 .balign 8
@@ -187,7 +187,7 @@ jmp jitlamp_trace_unload_module@PLT
 .set .Ljitlamp_rsp,14
 .endif
 .byte 0x4c,0x8d,0x1d,6,0,0,0
-jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
+jmp *jitlamp__site_trampoline@GOTPCREL(%rip)
 7784: .byte 0x0f,0x1f,0x05
 .long 7780f-.-4
 .pushsection jitlamp_sites1,"aR?",%progbits
@@ -219,7 +219,7 @@ jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
 	movl	$46, %ecx
 	movl	$1, %esi
 #APP
-# 243 "../../include/jitlamp/trace_sites.h" 1
+# 244 "../../include/jitlamp/trace_sites.h" 1
 	.ifndef .Ljitlamp_rax
 .set .Ljitlamp_rax,0
 .set .Ljitlamp_rcx,1
@@ -238,7 +238,7 @@ jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
 .set .Ljitlamp_rsp,14
 .endif
 .byte 0x4c,0x8d,0x1d,6,0,0,0
-jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
+jmp *jitlamp__site_trampoline@GOTPCREL(%rip)
 7784: .byte 0x0f,0x1f,0x05
 .long 7780f-.-4
 .pushsection jitlamp_sites1,"aR?",%progbits
@@ -415,7 +415,7 @@ write_heap_traced.constprop.0:
 .set .Ljitlamp_rsp,14
 .endif
 .byte 0x4c,0x8d,0x1d,6,0,0,0
-jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
+jmp *jitlamp__site_trampoline@GOTPCREL(%rip)
 7784: .byte 0x0f,0x1f,0x05
 .long 7780f-.-4
 .pushsection jitlamp_sites1,"aR?",%progbits
@@ -444,7 +444,7 @@ jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
 	xorl	%edx, %edx
 	movl	$31, %ecx
 #APP
-# 243 "../../include/jitlamp/trace_sites.h" 1
+# 244 "../../include/jitlamp/trace_sites.h" 1
 	.ifndef .Ljitlamp_rax
 .set .Ljitlamp_rax,0
 .set .Ljitlamp_rcx,1
@@ -463,7 +463,7 @@ jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
 .set .Ljitlamp_rsp,14
 .endif
 .byte 0x4c,0x8d,0x1d,6,0,0,0
-jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
+jmp *jitlamp__site_trampoline@GOTPCREL(%rip)
 7784: .byte 0x0f,0x1f,0x05
 .long 7780f-.-4
 .pushsection jitlamp_sites1,"aR?",%progbits
@@ -559,11 +559,11 @@ _.stapsdt.base: .zero 1
 .long __start_jitlamp_sites1-.-4
 .byte 0x48,0x8d,0x15
 .long __stop_jitlamp_sites1-.-4
-jmp jitlamp_trace_load_module@PLT
+jmp jitlamp__site_load_module@PLT
 .Ljitlamp_unload: endbr64
 .byte 0x48,0x8d,0x3d
 .long .Ljitlamp_module-.-4
-jmp jitlamp_trace_unload_module@PLT
+jmp jitlamp__site_unload_module@PLT
 .popsection
 .pushsection .init_array.00100,"awG",%init_array,jitlamp__module1,comdat
 .balign 8
@@ -625,11 +625,11 @@ _.stapsdt.base: .zero 1
 .long __start_jitlamp_sites1-.-4
 .byte 0x48,0x8d,0x15
 .long __stop_jitlamp_sites1-.-4
-jmp jitlamp_trace_load_module@PLT
+jmp jitlamp__site_load_module@PLT
 .Ljitlamp_unload: endbr64
 .byte 0x48,0x8d,0x3d
 .long .Ljitlamp_module-.-4
-jmp jitlamp_trace_unload_module@PLT
+jmp jitlamp__site_unload_module@PLT
 .popsection
 .pushsection .init_array.00100,"awG",%init_array,jitlamp__module1,comdat
 .balign 8
@@ -691,11 +691,11 @@ _.stapsdt.base: .zero 1
 .long __start_jitlamp_sites1-.-4
 .byte 0x48,0x8d,0x15
 .long __stop_jitlamp_sites1-.-4
-jmp jitlamp_trace_load_module@PLT
+jmp jitlamp__site_load_module@PLT
 .Ljitlamp_unload: endbr64
 .byte 0x48,0x8d,0x3d
 .long .Ljitlamp_module-.-4
-jmp jitlamp_trace_unload_module@PLT
+jmp jitlamp__site_unload_module@PLT
 .popsection
 .pushsection .init_array.00100,"awG",%init_array,jitlamp__module1,comdat
 .balign 8
@@ -760,7 +760,7 @@ jmp jitlamp_trace_unload_module@PLT
 .set .Ljitlamp_rsp,14
 .endif
 .byte 0x4c,0x8d,0x1d,6,0,0,0
-jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
+jmp *jitlamp__site_trampoline@GOTPCREL(%rip)
 7784: .byte 0x0f,0x1f,0x05
 .long 7780f-.-4
 .pushsection jitlamp_sites1,"aR?",%progbits
@@ -812,7 +812,7 @@ jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
 .set .Ljitlamp_rsp,14
 .endif
 .byte 0x4c,0x8d,0x1d,6,0,0,0
-jmp *jitlamp_trace_trampoline@GOTPCREL(%rip)
+jmp *jitlamp__site_trampoline@GOTPCREL(%rip)
 7784: .byte 0x0f,0x1f,0x05
 .long 7780f-.-4
 .pushsection jitlamp_sites1,"aR?",%progbits

@@ -66,6 +66,12 @@ static void assert_whole(const jitlamp_snapshot *snapshot)
     jitlamp_snapshot_totals totals = {.size = sizeof totals};
     assert_true(jitlamp_snapshot_get_totals(snapshot, &totals));
     assert_true(totals.node_count == 11 && totals.edge_count == 14 && totals.root == 0);
+    struct {
+        jitlamp_snapshot_totals totals;
+        uint64_t more;
+    } newer = {{.size = sizeof newer}, 7};
+    assert_true(jitlamp_snapshot_get_totals(snapshot, &newer.totals));
+    assert_true(newer.totals.size == sizeof totals && newer.more == 7);
     assert_true(totals.total_size == 6380 && totals.class_count == 8);
     jitlamp_snapshot_class row = {.size = sizeof row};
     assert_true(jitlamp_snapshot_get_class(snapshot, 1, &row));
