@@ -19,8 +19,8 @@ def contents(directory):
     found = events(trace)
     assert check(trace) == {"events": len(found)}
     summary = json.loads(run(JITLAMP, "heap", "summary", "--json", heap))
-    return {"events": [{key: event[key] for key in ("site", "type", "text", "stack") if key in event}
-                       for event in found],
+    kept = ("site", "type", "text", "stack")
+    return {"events": [{key: event[key] for key in kept if key in event} for event in found],
             "note": summary["note"],
             "classes": [[row[key] for key in ("name", "count", "shallow_size", "retained_size")]
                         for row in summary["classes"]]}

@@ -35,6 +35,7 @@ __attribute__((constructor)) static void place_code(void)
                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0), bytes, sizeof bytes);
 }
 """
+GDB = "gdb -nx -batch ./host -ex run"
 ADD = "assert(!jitlamp_jit_add(&function, NULL));"
 VM = """
 typedef struct heap { unsigned long live; } heap;
@@ -77,16 +78,15 @@ PROGRAMS = {
         range.length = 13;
         function.types = &type, function.type_count = 1;
         function.variables = variables, function.variable_count = 3;
-        """, "assert(!error.status); raise(SIGTRAP);"),
-        "gdb -nx -batch -ex run -ex 'info scope *0x1000000c' ./host", r"(?s)Symbol total .*\$rax"),
+        """, "assert(!error.status); raise(SIGTRAP);"), f"{GDB} -ex 'info scope *0x1000000c'",
+                   r"(?s)Symbol total .*\$rax"),
     "describing-1": (in_main("", """
         function.types = types, function.type_count = 1;
         function.scopes = scopes, function.scope_count = 1;
         function.variables = variables, function.variable_count = 2;
         function.locations = locations, function.location_count = 2;
-        """ + ADD + "raise(SIGTRAP);"),
-        "gdb -nx -batch -ex run -ex 'info scope *0x1000000a' ./host",
-        r"(?s)Symbol x .*\$rbx"),
+        """ + ADD + "raise(SIGTRAP);"), f"{GDB} -ex 'info scope *0x1000000a'",
+                     r"(?s)Symbol x .*\$rbx"),
     "embedding-1": (in_main("enum { ret_offset = 12 };", """
         function.frame = JITLAMP_FRAME_RULES, function.rules = rules, function.rule_count = 4;
         """ + ADD), "./host", "^$"),
@@ -98,7 +98,8 @@ PROGRAMS = {
     "unwinding-1": (lambda text: PRELUDE + text + """int main(void) {
         jitlamp_jit_options options = {.size = sizeof options, .flags = JITLAMP_JIT_UNWINDER};
         assert(!jitlamp_jit_configure(&options, NULL));
-        sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO}, 0);
+        struct sigaction action = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO};
+        sigaction(SIGTRAP, &action, NULL);
         raise(SIGTRAP); }""", "./host", r"(?s)^#0 .*host\+0x"),
     "writing-heaps-1": (str, f"./host && '{JITLAMP}' heap summary app.heapsnapshot", " Pair"),
     "writing-heaps-2": (forking, f"./host && '{JITLAMP}' heap summary app.heapsnapshot", " Pair"),

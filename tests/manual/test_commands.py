@@ -24,7 +24,7 @@ trap 'builtin kill $(jobs -p) 2>/dev/null || true' EXIT
 kill() {
     until [ -e ready ]; do sleep 0.05; done
     builtin kill "$@"
-    until jitlamp heap summary {python-,Heap.}*[0-9].heapsnapshot >/dev/null 2>&1; do sleep 0.2; done
+    until jitlamp heap summary {python-,Heap.}*[0-9].heapsnapshot &>/dev/null; do sleep 0.2; done
 }
 shopt -s nullglob
 # A uprobe is for the whole machine, so this one stays in perf's cache.
@@ -32,7 +32,7 @@ perf() { if [ "$1" = probe ]; then command perf probe --cache --list; else comma
 """
 FILES = {
     "server.cpp": """struct Parser { int next(); }; int Parser::next() { return 1; }
-        extern "C" { int parse_request() { volatile int spin = 0; while (spin < 1e8) spin = spin + 1;
+        extern "C" { int parse_request() { for (volatile int turn = 0; turn < 1e8;) turn += 1;
         return 0; } void http_get() {} void get_item_locked() {} }
         int main() { return parse_request(); }""",
     "tests.c": "#include <stdlib.h>\nint main(void) { char *p = malloc(1); free(p); return *p; }",
@@ -40,7 +40,7 @@ FILES = {
     "script.lua": "local sum = 0\nfor index = 1, 1e8 do sum = sum + index % 7 end\n",
     "server.py": "import time\nopen('ready', 'w')\ntime.sleep(300)\n",
     "server.js": "require('fs').writeFileSync('ready', ''); setTimeout(() => 0, 300000);",
-    "program.toy": "fn main() {\n let i = 0;\n while (i < 200000000) { i = i + 1; }\n return 0;\n}\n",
+    "program.toy": "fn main() {\n let i = 0;\n while i < 200000000 { i = i + 1; }\n return 0;\n}\n",
     "main.rs": "fn main() {}",
 }
 # What a block needs to have been done before it, and a pattern for its output and its files.
@@ -97,7 +97,8 @@ def top(tmp_path_factory):
     for name in ("toy/crash.toy", "lli/crash.c", "shortest.c"):
         shutil.copy(ROOT / "examples" / name, files)
     for name, target in {"build": BUILD, "examples": ROOT / "examples",
-                         "my-vm": BUILD / "examples/shortest", "toy": BUILD / "examples/toy"}.items():
+                         "my-vm": BUILD / "examples/shortest",
+                         "toy": BUILD / "examples/toy"}.items():
         (files / name).symlink_to(target)
     run("sh", "-ec", f"""
         g++ -g -no-pie server.cpp -o server
@@ -105,7 +106,7 @@ def top(tmp_path_factory):
         cc -O2 '-I{ROOT}/include' vm.c '{BUILD}/libjitlamp.a' -o vm
         echo 'void run_filler(void) {{}}' >>crash.c
         clang-19 -g -emit-llvm -c crash.c -o program.bc
-        node -e 'for (const name of ["FIRST", "SECOND"]) v8.writeHeapSnapshot(`${{name}}.heapsnapshot`)'
+        for name in FIRST SECOND; do node -e "v8.writeHeapSnapshot('$name.heapsnapshot')"; done
     """, cwd=files)
     return top
 
@@ -118,7 +119,7 @@ def test_block(top, name, script, tmp_path):
     (tmp_path / "script").write_text(f"""{SHELL}
         PATH='{prefix}/bin':/usr/bin:$PATH
         python() {{ exec /usr/bin/python3 -B "$@"; }}
-        dump() {{ (ulimit -c unlimited; "$@") >/dev/null 2>&1 || mv core* core 2>/dev/null || true; }}
+        dump() {{ (ulimit -c unlimited; "$@") &>/dev/null || mv core* core &>/dev/null || :; }}
         {before}\n{script.replace("PREFIX", str(prefix))}\n ls\n""")
     # The first debugger reads the input. perf would take a pipe for its samples.
     command = "cat >input; bash script <input >output 2>&1; status=$?; cat output; exit $status"

@@ -6,7 +6,8 @@
 
 #include <errno.h>
 
-#define OBJECT(number) ((const void *)(4096 + 8 * (uintptr_t)(number)))
+#define FIRST_OBJECT 4096
+#define OBJECT(number) ((const void *)(FIRST_OBJECT + 8 * (uintptr_t)(number)))
 
 /* A large object counts once for each part. */
 #define PART_BYTES ((size_t)1 << 31)
@@ -25,7 +26,7 @@ static jitlamp_status roots(__attribute__((unused)) void *context, jitlamp_heap_
 static jitlamp_status describe(__attribute__((unused)) void *context, jitlamp_heap_writer *writer,
                                const void *object)
 {
-    size_t left = all_bytes - ((uintptr_t)object - (uintptr_t)OBJECT(0)) / 8 * largest;
+    size_t left = all_bytes - ((uintptr_t)object - FIRST_OBJECT) / 8 * largest;
     jitlamp_heap_object(writer, JITLAMP_HEAP_OBJECT, "Large", left < largest ? left : largest, 0);
     for (size_t at = 0; object == OBJECT(0) && at < entry_count; at++)
         jitlamp_heap_weak_entry(writer, OBJECT(1), OBJECT(1));

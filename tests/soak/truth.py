@@ -80,7 +80,8 @@ def check_trace(host, with_stacks):
     if may_fill(host):
         assert all(found == sorted(set(found)) for found in ticks.values())
         kept = sum(len(ticks[pid, worker]) for worker in range(WORKERS))
-        assert sum(host.ticks) <= kept + report["lost"] + (0 if keeps_all else report["overwritten"])
+        overwritten = 0 if keeps_all else report["overwritten"]
+        assert sum(host.ticks) <= kept + report["lost"] + overwritten
         return
     assert all(is_unbroken(found) and not (keeps_all and found[0]) for found in ticks.values())
     # A thread that ends leaves its ring to a new one, which may overwrite it.

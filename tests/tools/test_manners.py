@@ -85,7 +85,8 @@ def test_a_slip_among_the_arguments(command):
 
 def test_only_a_drop_in_takes_an_abbreviation(inputs):
     for words in (["--js"], ["--thread", "2"], ["--thread=2"]):
-        assert f"has no option {words[0].split('=')[0]};" in complaint("heap", "summary", *words, "x")
+        option = words[0].split("=")[0]
+        assert f"has no option {option};" in complaint("heap", "summary", *words, "x")
     assert "has no option --func;" in complaint("symbolize", "--func")
     assert run(BUILD / "libexec/jitlamp/addr2line", "--func", "--ex", inputs["PROGRAM"],
                "main").startswith("main\n")

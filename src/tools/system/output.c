@@ -83,6 +83,7 @@ void output_close(output *output)
         close(output->descriptor);
     free(output->draft);
     free(output->path);
+    *output = (struct output){.descriptor = -1};
 }
 
 jitlamp_status output_save_private(const char *path, const void *bytes, size_t count,

@@ -22,7 +22,8 @@ Enumerator = struct(name=TEXT, value=c.c_int64)
 Type = struct(kind=U32, name=TEXT, byte_size=U32, target=U32, members=c.POINTER(Member),
               member_count=SIZE, enumerators=c.POINTER(Enumerator), enumerator_count=SIZE)
 Stretch = struct(start=U32, end=U32)
-Scope = struct(name=TEXT, parent=U32, stretches=c.POINTER(Stretch), stretch_count=SIZE, file=TEXT, line=U32,
+Scope = struct(name=TEXT, parent=U32, stretches=c.POINTER(Stretch), stretch_count=SIZE,
+               file=TEXT, line=U32,
                call_file=TEXT, call_line=U32, call_column=U32)
 Variable = struct(name=TEXT, type=U32, scope=U32, line=U32, is_parameter=c.c_bool)
 Location = struct(variable=U32, start=U32, end=U32, kind=U32, reg=U32, value=c.c_int64)
