@@ -76,8 +76,8 @@ static jitlamp_status scan_and_store(const jitlamp_index *index, program *progra
 static jitlamp_status build(const jitlamp_index *index, store **store, jitlamp_error *error)
 {
     program program;
-    jitlamp_status status =
-        program_open(&program, index->path, &index->settings.options, true, index->workers, error);
+    jitlamp_status status = program_open(&program, index->path, &index->settings.options,
+                                         index->cache_path != NULL, index->workers, error);
     if (!status && !program.dwarf->units.count)
         status = FAIL(error, JITLAMP_ERROR_NOT_FOUND, "%s has no debug info", index->path);
     status = status ? status : scan_and_store(index, &program, store, error);
