@@ -3,6 +3,9 @@
 import {createReadStream} from 'node:fs';
 import {pathToFileURL} from 'node:url';
 
+// The engine uses this, and Debian 12's node 18 lacks it.
+Array.prototype.toSorted ??= function (compare) { return [...this].sort(compare); };
+
 Promise.withResolvers ??= () => {
   const result = {};
   result.promise = new Promise((resolve, reject) => Object.assign(result, {resolve, reject}));
