@@ -38,16 +38,14 @@ test: develop
 	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error --parallel $(JOBS)
 
 # What test-all adds to test: sanitizers, other compilers, musl, AArch64 and fuzzing.
-test-rest:
+test-rest: develop
 	@scripts/ensure-packages test-all
-	@$(MAKE) develop >/dev/null
 	@scripts/test-matrix "$(BUILD)"
 
 test-all: test test-rest
 
-lint:
+lint: develop
 	@scripts/ensure-packages lint
-	@$(MAKE) develop >/dev/null
 	@scripts/lint "$(BUILD)"
 
 bench:
