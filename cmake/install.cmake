@@ -13,9 +13,13 @@ set(libraries jitlamp_static jitlamp_shared)
 install_pkg_config(jitlamp "${PROJECT_DESCRIPTION}"
   "Libs.private: -pthread -ldl ${JITLAMP_EXPORT_FLAG}")
 install(DIRECTORY include/jitlamp TYPE INCLUDE)
-install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/jitlamp)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DATAROOTDIR}/doc/jitlamp
-  FILES_MATCHING PATTERN *.md)
+
+# The manual, with the examples and the headers where its links expect them.
+set(manual ${CMAKE_INSTALL_DATAROOTDIR}/doc/jitlamp)
+install(FILES README.md LICENSE DESTINATION ${manual})
+install(DIRECTORY docs DESTINATION ${manual} FILES_MATCHING PATTERN *.md)
+install(DIRECTORY examples include DESTINATION ${manual}
+  PATTERN demo*.py EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)
 
 if(JITLAMP_TOOLS)
   list(APPEND libraries jitlamp_derive jitlamp_tools)

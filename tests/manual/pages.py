@@ -1,4 +1,4 @@
-"""The fenced blocks of the README and the manual."""
+"""The fenced blocks and the links of the README and the manual."""
 import re
 
 from support import ROOT
@@ -11,3 +11,16 @@ def blocks(language):
     return {f"{page}-{number}": text for page in sorted(PAGES) for number, text in enumerate(
         (text for kind, text in re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", PAGES[page])
          if kind == language), 1)}
+
+
+def anchors_of(path):
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+            for title in re.findall(r"(?m)^#+ (.*)", path.read_text())}
+
+
+def dead_links(top, page):
+    here = top / ("README.md" if page == "README" else f"docs/{page}.md")
+    links = [(here.parent / path if path else here, anchor)
+             for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", here.read_text())]
+    return [(target, anchor) for target, anchor in links
+            if not target.exists() or anchor and anchor not in anchors_of(target)]

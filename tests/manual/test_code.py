@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from manual.pages import PAGES, blocks
+from manual.pages import PAGES, blocks, dead_links
 from support import BUILD, JITLAMP, ROOT, run
 
 PRELUDE = """
@@ -126,15 +126,7 @@ def test_scripts(language, command, env, tmp_path):
     assert "retained" in run(JITLAMP, "heap", "summary", tmp_path / "app.heapsnapshot").lower()
 
 
-def anchors_of(text):
-    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
-            for title in re.findall(r"(?m)^#+ (.*)", text)}
-
-
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    here = ROOT / ("README.md" if page == "README" else f"docs/{page}.md")
-    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[page]):
-        target = here.parent / path if path else here
-        assert target.exists() and (not anchor or anchor in anchors_of(target.read_text())), path
+    assert dead_links(ROOT, page) == []
     assert page == "README" or f"(docs/{page}.md)" in PAGES["README"]

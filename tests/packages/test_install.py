@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from manual.pages import blocks
+from manual.pages import PAGES, blocks, dead_links
 from packages.drive import (SHORTEST, STRICT, build_project, check_main_job, copy_sources, make,
                             needed_by, pkg_config)
 from support import ROOT, run
@@ -48,6 +48,10 @@ def test_everything_is_there(prefix, libraries):
     assert sorted(path.name for path in (prefix / "include/jitlamp").iterdir()) == HEADERS
     [version] = pkg_config(libraries, "--modversion")
     assert run(prefix / "bin/jitlamp", "--version") == f"jitlamp {version}\n"
+
+
+def test_the_manuals_links_lead_somewhere(prefix):
+    assert [link for page in PAGES for link in dead_links(prefix / "share/doc/jitlamp", page)] == []
 
 
 def test_nothing_is_staged_outside_the_prefix(top):
