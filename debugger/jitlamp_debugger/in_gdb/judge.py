@@ -70,11 +70,14 @@ def _falls_here(location: str, line: int) -> bool:
 
 
 def serve() -> None:
-    """The second gdb's side."""
+    """The second gdb's side. An object is small, so that indexing it on other threads, and seeking
+    scripts for it, would take about as long as reading it whole."""
+    run("maint set worker-threads 0")
+    run("set auto-load off")
     for question in sys.stdin:
         path, wants = json.loads(question)
         try:
-            run(f"symbol-file {quote(path)}")
+            run(f"symbol-file -readnow {quote(path)}")
             answer = any(_falls_here(location, line) for location, line in wants)
         except (gdb.error, RuntimeError):
             answer = False
