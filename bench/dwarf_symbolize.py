@@ -99,8 +99,9 @@ def perf_report(build: Path) -> None:
              f"for run in $(seq 4); do {CEPH} --version; done"], ["Captured"], home)
     report: Command = ["perf", "report", "--stdio", "-n", "-i", data, f"--dsos={CEPH.name}",
                        "--sort=srcline"]
-    stock = measure(report, FOUND, home)
-    ours = measure(report, FOUND, {**home, "PATH": f"{build}/libexec/jitlamp:{os.environ['PATH']}"})
+    line = [r"\.(cc|h):\d+"]  # so few samples may all be in headers
+    stock = measure(report, line, home)
+    ours = measure(report, line, {**home, "PATH": f"{build}/libexec/jitlamp:{os.environ['PATH']}"})
     expected, found = (collections.Counter({line: int(count) for count, line in re.findall(
         r"% +(\d+) +(\S+)", run.output)}) for run in (stock, ours))
     row("with GNU addr2line", stock)

@@ -40,8 +40,10 @@ def driver(build: Path, compiler: str, design: str, is_one_file: bool = False) -
 
 
 def instructions(command: Command, only_main: bool = True) -> int:
+    """LTTng forks a helper on its first run after a boot, whose count must not be taken."""
     with tempfile.TemporaryDirectory() as directory:
         output = measure(["valgrind", "--tool=callgrind", f"--callgrind-out-file={directory}/out",
+                          "--child-silent-after-fork=yes",
                           *(["--toggle-collect=main"] if only_main else []), *command],
                          expect=["Collected"]).output
     return int(re.findall(r"Collected : (\d+)", output)[0])
