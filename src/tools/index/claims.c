@@ -36,8 +36,15 @@ static void settle_name(claims *claims, const name_claim *name, jitlamp_error *f
     name_claim *record = name->key ? add_if_new(claims, &claims->names,
                                                 name->key ^ name->is_optional, sizeof *name, fault)
                                    : NULL;
-    if (record)
-        *record = *name;
+    if (!record)
+        return;
+    *record = *name;
+    /* For a few bytes among the entries, the merge would bring their pages back into memory. */
+    const contents *entries = &claims->program->dwarf->sections[SECTION_INFO];
+    if ((uintptr_t)name->text - (uintptr_t)entries->data < entries->size) {
+        const char *copy = arena_copy(&claims->memory, name->text, strlen(name->text));
+        record->text = copy ? copy : name->text;
+    }
 }
 
 static uint64_t add_name(claims *claims, name_claim name, jitlamp_error *fault)
