@@ -1,13 +1,13 @@
 """Timing programs, and printing the results."""
 import os
 import re
-import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
 from typing import Callable, Iterable, List, Mapping, NamedTuple, Optional, Sequence, TypeVar, Union
 
+ROOT = Path(__file__).resolve().parent.parent
 Command = Sequence[Union[str, Path]]
 Result = TypeVar("Result")
 MOST_KEPT = 1 << 20  # bytes of output: a child's peak memory counts this process's at the fork
@@ -81,13 +81,9 @@ def from_conda(build: Path, package: str, program: str, variable: str) -> Option
     """A program that Debian 12 lacks: the one that `variable` names, or else conda-forge's."""
     if os.environ.get(variable):
         return os.environ[variable]
-    prefix = build / "conda" / program
-    if not (prefix / "bin" / program).exists() and shutil.which("micromamba"):
-        print(f"Installing {package} from conda-forge in {prefix}", flush=True)
-        subprocess.run(["micromamba", "create", "--yes", "--quiet", "--prefix", prefix,
-                        "--override-channels", "--channel", "conda-forge", *package.split()],
-                       check=False)
-    return str(prefix / "bin" / program) if (prefix / "bin" / program).exists() else None
+    found = subprocess.run([ROOT / "scripts" / "conda-prefix", build, *package.split()],
+                           stdout=subprocess.PIPE, text=True, check=False)
+    return None if found.returncode else str(Path(found.stdout.strip(), "bin", program))
 
 
 def version_of(program: str) -> str:

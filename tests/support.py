@@ -1,4 +1,5 @@
 """What every Python test needs: where things are, and a way to run programs."""
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -18,3 +19,10 @@ def run(*command, status=0, env=None, **options):
         env={**os.environ, "DEBUGINFOD_URLS": "", "LC_ALL": "C.UTF-8", **(env or {})}, **options)
     assert status is None or result.returncode == status, result.stdout
     return result.stdout
+
+
+@functools.lru_cache(maxsize=None)
+def from_conda(*packages):
+    """The folder that has conda-forge's build of these, as in from_conda("gdb=18") / "bin"."""
+    return Path(subprocess.check_output([ROOT / "scripts" / "conda-prefix", BUILD, *packages],
+                                        text=True).strip())

@@ -15,6 +15,7 @@ The host's commands, in one argument with spaces between them:
     flush  safe_flush  each  clear  llvm:S  damage:KIND  loop_list
 """
 import contextlib
+import os
 import re
 import subprocess
 from typing import NamedTuple
@@ -23,6 +24,9 @@ from support import BUILD, JITLAMP, ROOT, run
 
 HOSTS = BUILD / "tests" / "debugger"
 ARENA = 0x200000000000
+# The stock debuggers are the ones that `jitlamp` runs.
+GDB = os.environ.get("JITLAMP_GDB") or "gdb"
+LLDB = os.environ.get("JITLAMP_LLDB") or "lldb-19"
 
 # No test may cause one of these unless it says so.
 COMPLAINTS = re.compile(
@@ -93,11 +97,11 @@ class Debugger(NamedTuple):
     def command(self, *commands):
         commands = [self._translate(command) for command in commands]
         if self.name == "gdb":
-            stock = ["gdb", "-ex", "set breakpoint pending on"]
+            stock = [GDB, "-ex", "set breakpoint pending on"]
             start = [JITLAMP, "gdb"] if self.is_ours else stock
             return [*start, "-nx", "-batch", *(part for command in commands for part in (
                 "-ex", re.sub(r"^where (\S+)", r"info line *\1", command)))]
-        start = [JITLAMP, "lldb"] if self.is_ours else ["lldb-19"]
+        start = [JITLAMP, "lldb"] if self.is_ours else [LLDB]
         # Through the API, lldb goes on after a crash or an error, as gdb does.
         return [*start, "-x", "-b", "-O", "settings set auto-confirm true",
                 "-O", "settings set stop-disassembly-display never", "-Q",

@@ -1,0 +1,1 @@
+"""Tests on the runtimes and toolchains of conda-forge. `make test-all` runs them."""
