@@ -9,14 +9,13 @@ from .wants import Want
 STATE_SYMBOL = "jitlamp_debugger_state"
 HOOK_SYMBOL = "jitlamp_debugger_hook"
 
-VERSION = 1
-PATTERN_COUNT = 64
+PATTERN_COUNTS = {1: 64, 2: 1024}  # by the version that a host's library speaks
 PATTERN_BYTES = 59
 
 _STATE = struct.Struct("<I4xQQQQQ")  # version, the two anchors, the event; the patterns follow
 _PATTERN = struct.Struct(f"<IB{PATTERN_BYTES}s")
 _LISTED = struct.Struct("<Q8xQQQ")  # next entry, address, size, revision; `held` follows
-_EVERYTHING = struct.pack("<Q", PATTERN_COUNT + 1)
+_EVERYTHING = struct.pack("<Q", 1 << 32)
 _TRAPS = (b"\xcc", b"\x00\x00\x20\xd4")  # x86-64's and AArch64's
 
 
@@ -38,10 +37,10 @@ class Library:
     def __init__(self, memory: Memory, address: int) -> None:
         self.memory = memory
         self.address = address
-        version = self.state().version
-        if version != VERSION:
-            raise Damaged(f"the host's jitlamp speaks version {version} to debuggers, and this "
-                          f"extension version {VERSION}")
+        self.version = self.state().version
+        if self.version not in PATTERN_COUNTS:
+            raise Damaged(f"the host's jitlamp speaks version {self.version} to debuggers, and "
+                          f"this extension at most version {max(PATTERN_COUNTS)}")
 
     def state(self) -> State:
         return State(*_STATE.unpack(self.memory.read(self.address, _STATE.size)))
@@ -76,7 +75,7 @@ class Library:
     def report_only(self, wants: Collection[Want]) -> None:
         self.report_everything()  # a thread may be running while we write
         patterns = {_pattern(want) for want in wants}
-        if len(patterns) <= PATTERN_COUNT and all(want.text for want in wants):
+        if len(patterns) <= PATTERN_COUNTS[self.version] and all(want.text for want in wants):
             self.memory.write(self.address + _STATE.size + len(_EVERYTHING), b"".join(patterns))
             self.memory.write(self.address + _STATE.size, struct.pack("<Q", len(patterns)))
 

@@ -68,7 +68,7 @@ void debug_info_add(const program *program)
     for (size_t index = 0; index < program->functions.count; index++)
         add_function(program, &program->functions.items[index]);
 
-    /* A stock debugger hears of functions in batches. This sends it the last, unfinished one. */
+    /* A function that could not be written for perf is reported here. */
     jitlamp_error error;
     if (jitlamp_jit_flush(JITLAMP_FLUSH_NEW, &error) != JITLAMP_OK)
         warn(&error);

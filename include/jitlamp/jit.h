@@ -19,9 +19,8 @@ extern "C" {
 #endif
 
 /* Registers a function. Call it once the code is in place and before it first runs: a debugger may
- * put a breakpoint there. The description is copied. A stock debugger that is watching hears of the
- * first 256 at once, and of later ones in batches, or at jitlamp_jit_flush. While a debugger
- * is about to load the function, its deferred work is done within this call. */
+ * put a breakpoint there. The description is copied. A debugger that is watching hears of the
+ * function within this call, and its deferred work is then done first. */
 JITLAMP_API jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *error);
 
 /* Gives the function at `entry` new addresses. Each range keeps its length, and may overlap the
@@ -48,23 +47,23 @@ JITLAMP_API bool jitlamp_jit_get_inlined_call(const jitlamp_place *place, size_t
                                               jitlamp_inlined_call *call);
 
 typedef enum jitlamp_flush_kind {
-    /* Announce the functions that the debugger does not have yet. Right at any time. */
+    /* Right at any time. */
     JITLAMP_FLUSH_NEW = 0,
-    /* Also take back freed functions, and complete those that the debugger loaded before their
-     * deferred work was done, which reloads their neighbours. The host vouches that no
-     * thread has generated code on its stack. */
+    /* Also have a stock debugger load again the functions that it got before their deferred work
+     * was done, with their neighbours. The host vouches that no thread has generated code on its
+     * stack. */
     JITLAMP_FLUSH_SAFE
 } jitlamp_flush_kind;
 
-/* Does all deferred work, and brings a stock debugger up to date. Unlike other calls, one that
+/* Does all deferred work. Unlike other calls, one that
  * fails keeps what it achieved: a function whose details are refused stays as it was added, the
  * first such cause is reported, and what lacked memory is left for the next flush. It also
  * reports, once, a function that could not be written for perf. */
 JITLAMP_API jitlamp_status jitlamp_jit_flush(jitlamp_flush_kind kind, jitlamp_error *error);
 
 enum {
-    /* Tell a stock debugger of every function at once, in place of batches. No breakpoint is
-     * missed, and the debugger's time grows with the square of their number. */
+    /* Never merge the objects that a stock debugger has loaded, even where that is safe. Its time
+     * then grows with the square of the functions. */
     JITLAMP_JIT_ANNOUNCE_EACH = 1 << 0,
     /* Act as if a stock debugger were attached. For the ones that leave no breakpoint in the
      * program's memory, such as rr, valgrind and qemu-user. Set it before the first add. */

@@ -33,8 +33,8 @@ typedef struct jit_listed_entry {
 } jit_listed_entry;
 
 enum {
-    JIT_EXTENSION_VERSION = 1,
-    JIT_PATTERN_COUNT = 64,
+    JIT_EXTENSION_VERSION = 2,
+    JIT_PATTERN_COUNT = 1024,
     JIT_PATTERN_BYTES = 59
 };
 
@@ -47,12 +47,12 @@ typedef struct jit_pattern {
 
 typedef struct jit_extension_state {
     uint32_t version;
-    uint32_t reserved;
+    uint32_t presence; /* gdb's extension keeps a breakpoint here, which harms nobody if it stays */
     const jit_code_entry *first_anchor;
     const jit_code_entry *last_anchor;
     uint64_t event_start; /* while the hook runs: the span of the function that came or went */
-    uint64_t event_end;
-    uint64_t event_copy; /* if not 0, the span is one range, which the host has copied to here */
+    uint64_t event_end;   /* 0 at other times */
+    uint64_t event_copy;  /* if not 0, the span is one range, which the host has copied to here */
     /* The extension writes the rest. The hook is called for each function that a pattern matches,
      * and for every function while `pattern_count` is above JIT_PATTERN_COUNT. */
     uint64_t pattern_count;

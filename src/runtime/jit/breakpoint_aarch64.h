@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-static inline bool breakpoint_is_at(void (*function)(void))
+static inline bool breakpoint_is_at(uintptr_t address)
 {
-    return (*(const volatile uint32_t *)(uintptr_t)function & 0xffe0001f) == 0xd4200000; /* brk */
+    return (*(const volatile uint32_t *)address & 0xffe0001f) == 0xd4200000; /* brk */
 }
 
 #endif

@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-static inline bool breakpoint_is_at(void (*function)(void))
+static inline bool breakpoint_is_at(uintptr_t address)
 {
-    return *(const volatile uint8_t *)(uintptr_t)function == 0xcc; /* int3 */
+    return *(const volatile uint8_t *)address == 0xcc; /* int3 */
 }
 
 #endif

@@ -12,7 +12,7 @@ __attribute__((used)) static jit_extension_state state = {
     .pattern_count = UINT64_MAX,
 };
 
-/* An extension is present for as long as its breakpoint is, so none can leave a stale flag behind.
+/* For lldb, which does not let an extension take over the interface's own hook.
  * The body differs from the other hook's, or a linker might fold the two. */
 __attribute__((noinline)) static void hook(void)
 {
@@ -23,14 +23,21 @@ __attribute__((noinline)) static void hook(void)
 extern JITLAMP_API jit_extension_state jitlamp_debugger_state __attribute__((alias("state")));
 JITLAMP_API void jitlamp_debugger_hook(void) __attribute__((alias("hook")));
 
-bool extension_is_present(void)
+/* An extension is present for as long as its breakpoint is. gdb's wants the interface's hook only
+ * while it has patterns, so at other times a breakpoint there is a stock debugger's. */
+bool extension_is_present(bool is_watched)
 {
-    return breakpoint_is_at(hook);
+    if (breakpoint_is_at((uintptr_t)hook))
+        return true;
+    uint64_t count = __atomic_load_n(&state.pattern_count, __ATOMIC_RELAXED);
+    return breakpoint_is_at((uintptr_t)&state.presence) &&
+           (!is_watched || (count && count != UINT64_MAX));
 }
 
 void extension_forget(void)
 {
-    state.pattern_count = UINT64_MAX;
+    if (!breakpoint_is_at((uintptr_t)&state.presence))
+        state.pattern_count = UINT64_MAX;
 }
 
 static bool is_word_byte(char byte)
@@ -107,7 +114,11 @@ static void report(uint64_t start, uint64_t end, uint64_t copy)
     state.event_start = start;
     state.event_end = end;
     state.event_copy = copy;
-    hook();
+    if (breakpoint_is_at((uintptr_t)hook))
+        hook();
+    else
+        list_call_hook();
+    state.event_end = 0;
 }
 
 static void report_span(const code_function *function)

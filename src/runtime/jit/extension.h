@@ -8,7 +8,8 @@
 
 #include "runtime/code/function.h"
 
-bool extension_is_present(void) INTERNAL(extension_is_present);
+/* `is_watched` says that there is a breakpoint on the interface's own hook. */
+bool extension_is_present(bool is_watched) INTERNAL(extension_is_present);
 
 /* The next extension must not inherit the patterns of one that has left. */
 void extension_forget(void) INTERNAL(extension_forget);

@@ -15,9 +15,9 @@ static unsigned group_by_size(const jit_object *object)
     return object->is_full ? GROUP_LARGE : index;
 }
 
-void groups_add(jit_object *object, bool is_announced)
+void groups_add(jit_object *object)
 {
-    object->group = (uint8_t)(is_announced ? GROUP_ANNOUNCED : group_by_size(object));
+    object->group = (uint8_t)group_by_size(object);
     group *group = &groups[object->group];
     object->next_in_group = group->newest;
     object->link_in_group = &group->newest;
@@ -37,22 +37,10 @@ void groups_remove(jit_object *object)
     groups[object->group].functions -= object->live + object->erased;
 }
 
-void groups_set_all(bool is_announced)
+size_t groups_count_functions(void)
 {
+    size_t count = 0;
     for (unsigned index = 0; index < GROUP_COUNT; index++)
-        if ((index == GROUP_ANNOUNCED) != is_announced)
-            FOR_EACH_OBJECT (object, index) {
-                groups_remove(object);
-                groups_add(object, is_announced);
-            }
-}
-
-group groups_unannounced(void)
-{
-    group sum = {0};
-    for (unsigned index = 0; index < GROUP_ANNOUNCED; index++) {
-        sum.objects += groups[index].objects;
-        sum.functions += groups[index].functions;
-    }
-    return sum;
+        count += groups[index].functions;
+    return count;
 }

@@ -1,4 +1,4 @@
-/* Every listed object is in one group, which says what may be done to it. */
+/* Every listed object is in one group, with the others of its size. */
 #ifndef JITLAMP_JIT_GROUPS_H
 #define JITLAMP_JIT_GROUPS_H
 
@@ -8,8 +8,6 @@ enum {
     /* Groups 0 to 3 hold objects of 1, 8, 64 and 512 functions or more, which wait to be merged. */
     MERGE_FAN_OUT = 8,
     GROUP_LARGE = 4,
-    /* A stock debugger has loaded these. Only a notification takes one away. */
-    GROUP_ANNOUNCED,
     GROUP_COUNT
 };
 
@@ -28,13 +26,10 @@ extern group groups[GROUP_COUNT] INTERNAL(groups);
          (object) && (older_ = (object)->next_in_group, true); (object) = older_)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-void groups_add(jit_object *object, bool is_announced) INTERNAL(groups_add);
+void groups_add(jit_object *object) INTERNAL(groups_add);
 void groups_remove(jit_object *object) INTERNAL(groups_remove);
 
-/* Moves every object into GROUP_ANNOUNCED, or out of it. */
-void groups_set_all(bool is_announced) INTERNAL(groups_set_all);
-
-/* The sum of all groups but GROUP_ANNOUNCED. */
-group groups_unannounced(void) INTERNAL(groups_unannounced);
+/* In all groups, erased ones too. */
+size_t groups_count_functions(void) INTERNAL(groups_count_functions);
 
 #endif

@@ -8,8 +8,8 @@
 #include "runtime/jit/list.h"
 
 #include "base/status.h"
-#include "runtime/emit/writer.h"
 #include "runtime/jit/breakpoint.h"
+#include "runtime/jit/probe.h"
 
 static jit_descriptor own_descriptor = {.version = 1};
 
@@ -32,26 +32,14 @@ static void set_next(jit_code_entry *entry, jit_code_entry *next)
     __atomic_store_n(&entry->next_entry, next, __ATOMIC_RELEASE);
 }
 
-static void give_empty_object(jit_code_entry *anchor, empty_object *object)
-{
-    object->header = writer_file_header(HOST_CPU, offsetof(empty_object, sections), 2, 1);
-    object->sections[1] = (Elf64_Shdr){.sh_name = 1,
-                                       .sh_type = SHT_STRTAB,
-                                       .sh_offset = offsetof(empty_object, names),
-                                       .sh_size = sizeof object->names};
-    anchor->symfile_addr = (const uint8_t *)object;
-    anchor->symfile_size = sizeof *object;
-}
-
 /* At load time, when no other JIT is likely to be at work: only this and list_close touch links
  * that are not ours. */
 __attribute__((constructor(101))) void list_open(void)
 {
-    static empty_object objects[2]; /* lldb tells objects apart by their addresses */
     if (list_first_anchor.next_entry)
         return;
-    give_empty_object(&list_first_anchor, &objects[0]);
-    give_empty_object(&list_last_anchor, &objects[1]);
+    probe_write(&list_first_anchor);
+    probe_write_empty(&list_last_anchor);
     list_last_anchor.prev_entry = &list_first_anchor;
     set_next(&list_first_anchor, &list_last_anchor);
 
@@ -62,9 +50,12 @@ __attribute__((constructor(101))) void list_open(void)
     __atomic_store_n(&__jit_debug_descriptor.first_entry, &list_first_anchor, __ATOMIC_RELEASE);
 }
 
-/* Another module's list must not lead into ours once we are unloaded. */
+/* Once we are unloaded, gdb must not write to the probe's words, and another module's list must not
+ * lead into ours. */
 __attribute__((destructor(101))) static void list_close(void)
 {
+    if (probe_sees_gdb())
+        list_notify(JIT_UNREGISTER, &list_first_anchor);
     const volatile void *volatile descriptor = &__jit_debug_descriptor;
     if (descriptor == &own_descriptor)
         return;
@@ -106,7 +97,12 @@ void list_notify(jit_action action, jit_code_entry *entry)
     }
 }
 
+void list_call_hook(void)
+{
+    __jit_debug_register_code();
+}
+
 bool list_is_watched(void)
 {
-    return breakpoint_is_at(__jit_debug_register_code);
+    return breakpoint_is_at((uintptr_t)__jit_debug_register_code);
 }

@@ -6,17 +6,9 @@
 #include "base/internal.h"
 #include "format/jit_interface.h"
 
-#include <elf.h>
 #include <stdbool.h>
 
-/* An object with nothing in it. A debugger that loads it reads `names`, its string table. */
-typedef struct empty_object {
-    Elf64_Ehdr header;
-    Elf64_Shdr sections[2];
-    char names[8];
-} empty_object;
-
-/* Two entries with empty objects, which enclose all of ours. */
+/* Two entries with no code, which enclose all of ours. The first is the probe. */
 extern jit_code_entry list_first_anchor INTERNAL(list_first_anchor);
 extern jit_code_entry list_last_anchor INTERNAL(list_last_anchor);
 
@@ -26,6 +18,9 @@ void list_open(void) INTERNAL(list_open);
 void list_insert(jit_code_entry *entry) INTERNAL(list_insert);
 void list_remove(jit_code_entry *entry) INTERNAL(list_remove);
 void list_notify(jit_action action, jit_code_entry *entry) INTERNAL(list_notify);
+
+/* Stops in a debugger, and leaves the descriptor as it is. */
+void list_call_hook(void) INTERNAL(list_call_hook);
 
 /* Has a debugger put a breakpoint on the hook? */
 bool list_is_watched(void) INTERNAL(list_is_watched);

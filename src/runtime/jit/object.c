@@ -58,6 +58,7 @@ jit_object *object_create(const object_writer *writer, const object_plan *plan, 
             .listed.entry = {.symfile_addr = image.bytes, .symfile_size = image.size},
             .section_count = (uint16_t)plan->run_count,
             .spare_count = (uint16_t)plan->spare_sections,
+            .has_scopes = writer->has_scopes,
         };
         memory_copy(object + 1, scratch->data, scratch->size);
         revise(object);

@@ -20,9 +20,16 @@ typedef struct jit_object {
     uint16_t section_count;
     uint16_t spare_count;
     uint8_t group;
-    bool is_full;    /* a limit other than the number of functions kept it this small */
-    bool is_stale;   /* one of its functions has gained details since it was written */
-    bool is_leaving; /* a change in preparation replaces it */
+    bool has_scopes : 1;
+    bool is_full : 1;    /* a limit other than the number of functions kept it this small */
+    bool is_stale : 1;   /* one of its functions has gained details since it was written */
+    bool is_leaving : 1; /* a change in preparation replaces it */
+    /* The rest is about a stock debugger. */
+    bool is_loaded : 1;
+    bool names_freed : 1; /* its copy has a function that has been erased since */
+    bool is_on_stack : 1; /* at the last survey */
+    bool is_in_use : 1;   /* so the change that replaces it must leave it loaded */
+    uint32_t user_stops_before;
 } jit_object;
 
 typedef struct section_slot {

@@ -36,7 +36,7 @@ void change_replace(change *change, jit_object *object)
 void change_discard(change *change)
 {
     for (; change->leaving; change->leaving = change->leaving->next_in_change)
-        change->leaving->is_leaving = false;
+        change->leaving->is_leaving = change->leaving->is_in_use = false;
     while (change->coming) {
         jit_object *object = change->coming;
         change->coming = object->next_in_change;

@@ -17,6 +17,7 @@ typedef struct change {
     const code_function *added; /* in the code map, and in no object yet; or NULL */
     bool announces;             /* a stock debugger is told of the new objects */
     bool reloads;               /* and had loaded an old one */
+    bool overlaps;              /* and hears of the new ones first */
     bool keeps_spares;          /* the new objects are likely to be cut */
     bool keeps_gaps;            /* code is likely to land in them, and each time force a reload */
 } change;

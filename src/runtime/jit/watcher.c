@@ -4,35 +4,45 @@
 #include "runtime/jit/extension.h"
 #include "runtime/jit/groups.h"
 #include "runtime/jit/list.h"
-#include "runtime/jit/tripwire.h"
+#include "runtime/jit/probe.h"
+#include "runtime/jit/stock.h"
 
 static watcher seen;
 static bool assumes_stock;
+static jit_object *replaced; /* unlisted but still loaded; chained by next_in_change */
 
 void watcher_assume_stock(bool assume)
 {
     assumes_stock = assume;
 }
 
+/* An extension that was killed leaves its marks behind, but never loads the probe. */
 static watcher present(void)
 {
-    if (extension_is_present())
+    bool is_watched = list_is_watched();
+    if (!(is_watched && probe_sees_gdb()) && extension_is_present(is_watched))
         return WATCHER_EXTENSION;
-    return assumes_stock || list_is_watched() ? WATCHER_STOCK : WATCHER_NONE;
+    return assumes_stock || is_watched ? WATCHER_STOCK : WATCHER_NONE;
 }
 
 /* True if a debugger has come or gone. One that came has loaded the whole list. */
 static bool notice_change(void)
 {
     watcher now = present();
-    if (now == seen && !(now == WATCHER_STOCK && tripwire_was_crossed()))
+    if (now == seen)
         return false;
     if (seen == WATCHER_EXTENSION)
         extension_forget();
     seen = now;
-    groups_set_all(now == WATCHER_STOCK);
+    for (jit_object *object; (object = replaced); memory_release(object))
+        replaced = object->next_in_change;
+    for (unsigned index = 0; index < GROUP_COUNT; index++)
+        FOR_EACH_OBJECT (object, index) {
+            object->is_loaded = now == WATCHER_STOCK;
+            object->names_freed = false;
+        }
     if (now == WATCHER_STOCK)
-        tripwire_set();
+        stock_arrive();
     return true;
 }
 
@@ -40,13 +50,6 @@ watcher watcher_look(void)
 {
     notice_change();
     return seen;
-}
-
-void watcher_announce(jit_object *object)
-{
-    groups_remove(object);
-    groups_add(object, true);
-    list_notify(JIT_REGISTER, &object->listed.entry);
 }
 
 /* The new objects are listed before the old ones go, so that a core never lacks a function. */
@@ -66,20 +69,73 @@ static void swap_objects(const change *change, const code_function *removed)
             sections_cut(range);
     for (jit_object *object = change->coming; object; object = object->next_in_change) {
         object_enter_map(object);
-        groups_add(object, false);
+        groups_add(object);
     }
 }
 
 /* A debugger attached in the middle of a swap, and has some mix of before and after. Taking back
  * what it never had costs a line of complaint from gdb, and nothing else. */
-static void reload_revised(uint64_t since)
+static void reload_revised(uint64_t since, void (*tell)(jit_object *))
 {
-    FOR_EACH_OBJECT (object, GROUP_ANNOUNCED)
-        if (object->listed.revision > since)
-            list_notify(JIT_UNREGISTER, &object->listed.entry);
-    FOR_EACH_OBJECT (object, GROUP_ANNOUNCED)
-        if (object->listed.revision > since)
-            list_notify(JIT_REGISTER, &object->listed.entry);
+    for (unsigned index = 0; index < GROUP_COUNT; index++)
+        FOR_EACH_OBJECT (object, index)
+            if (object->listed.revision > since)
+                tell(object);
+}
+
+static void recover_from_attach(const change *change, uint64_t since)
+{
+    for (jit_object *object = change->leaving, *next; object; object = next) {
+        next = object->next_in_change;
+        stock_unload(object);
+        memory_release(object);
+    }
+    reload_revised(since, stock_unload);
+    reload_revised(since, stock_load);
+}
+
+/* True if the debugger unloaded any. */
+static bool release_leaving(const change *change)
+{
+    bool unloaded = false;
+    for (jit_object *object = change->leaving, *next; object; object = next) {
+        next = object->next_in_change;
+        if (object->is_loaded && object->is_in_use) {
+            object->next_in_change = replaced;
+            replaced = object;
+            continue;
+        }
+        if (object->is_loaded)
+            stock_unload(object);
+        unloaded |= object->is_loaded;
+        memory_release(object);
+    }
+    return unloaded;
+}
+
+static void load_coming(const change *change)
+{
+    for (jit_object *object = change->coming; object; object = object->next_in_change)
+        stock_load(object);
+}
+
+/* The old objects go first, or lldb loses the symbols that both have. gdb can hold both for a
+ * moment, which keeps the names there for other threads. */
+static void tell_stock(const change *change)
+{
+    sigset_t signals;
+    if (change->reloads)
+        stock_hold_signals(&signals);
+    if (change->overlaps)
+        load_coming(change);
+    bool unloaded = release_leaving(change);
+    bool loads_last = change->announces && change->coming && !change->overlaps;
+    if (loads_last)
+        load_coming(change);
+    else if (unloaded)
+        stock_reset_breakpoints();
+    if (change->reloads)
+        stock_release_signals(&signals);
 }
 
 bool watcher_commit(change *change, const code_function *removed)
@@ -93,25 +149,22 @@ bool watcher_commit(change *change, const code_function *removed)
         if (object->listed.revision <= since)
             since = object->listed.revision - 1;
     swap_objects(change, removed);
-    bool attached = seen != WATCHER_STOCK && notice_change() && seen == WATCHER_STOCK;
-
-    /* Old before new, or lldb loses the symbols that both have. */
-    for (jit_object *object = change->leaving, *next; object; object = next) {
-        next = object->next_in_change;
-        if (attached || object->group == GROUP_ANNOUNCED)
-            list_notify(JIT_UNREGISTER, &object->listed.entry);
-        memory_release(object);
-    }
-    if (attached)
-        reload_revised(since);
-    else if (change->announces)
-        for (jit_object *object = change->coming; object; object = object->next_in_change)
-            watcher_announce(object);
+    if (seen == WATCHER_STOCK)
+        tell_stock(change);
+    else if (notice_change() && seen == WATCHER_STOCK)
+        recover_from_attach(change, since);
+    else
+        release_leaving(change);
     return true;
 }
 
-void watcher_release(void)
+void watcher_unload_replaced(bool is_forced)
 {
-    tripwire_remove();
-    seen = WATCHER_NONE;
+    if (!replaced || (!is_forced && probe_sees_command()))
+        return;
+    for (jit_object *object; (object = replaced); memory_release(object)) {
+        replaced = object->next_in_change;
+        stock_unload(object);
+    }
+    stock_reset_breakpoints();
 }

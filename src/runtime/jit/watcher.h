@@ -12,16 +12,15 @@ typedef enum watcher {
 
 void watcher_assume_stock(bool assume) INTERNAL(watcher_assume_stock);
 
-/* Looks, and regroups the objects if a debugger has come or gone. */
+/* Looks, and if a debugger has come or gone, marks every object as loaded or not. */
 watcher watcher_look(void) INTERNAL(watcher_look);
 
 /* Commits a prepared change, and first erases `removed` if it is not NULL. If a debugger has come
  * or gone since the last look, it discards the change and returns false: plan again. */
 bool watcher_commit(change *change, const code_function *removed) INTERNAL(watcher_commit);
 
-/* Tells a stock debugger of a listed object as it is. */
-void watcher_announce(jit_object *object) INTERNAL(watcher_announce);
-
-void watcher_release(void) INTERNAL(watcher_release);
+/* An object that a change replaces while a stock debugger is using it stays loaded. This unloads
+ * all such, if the debugger's command has ended or `is_forced`. */
+void watcher_unload_replaced(bool is_forced) INTERNAL(watcher_unload_replaced);
 
 #endif

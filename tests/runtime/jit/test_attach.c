@@ -5,8 +5,6 @@
 #include "support/testing.h"
 #include "support/wrap.h"
 
-#include <unistd.h>
-
 static size_t moments_left; /* 0 for never */
 
 static void pass_moment(bool is_torn)
@@ -66,47 +64,20 @@ static void add_slots(size_t first, size_t end)
         model_add(place_at(index * SLOT_BYTES, SLOT_BYTES));
 }
 
-TEST(the_first_functions_are_announced_at_once_and_the_rest_in_batches)
-{
-    debugger_attach(0);
-    add_slots(0, 256);
-    assert_int_equal(debugger.registered, 256);
-    add_slots(256, 319);
-    assert_int_equal(model_unannounced(), 63);
-    add_slots(319, 320);
-    assert_int_equal(model_unannounced(), 0);
-    assert_int_equal(debugger.registered, 257);
-    assert_int_equal(debugger.unregistered, 0);
-}
-
-TEST(a_second_debugger_is_noticed_though_no_call_saw_the_first_one_leave)
+TEST(a_second_debugger_needs_no_notice)
 {
     debugger_attach(0);
     add_slots(0, 263);
-    assert_int_equal(model_unannounced(), 7);
-    usleep(50 * 1000); /* the library takes a shorter absence for none */
     debugger_load_list();
-    add_slots(263, 400); /* the model objects if the seven are merged away */
-    assert_int_equal(debugger.unregistered, 0);
-}
-
-TEST(a_pause_is_not_taken_for_a_second_debugger)
-{
-    debugger_attach(0);
-    add_slots(0, 263);
-    usleep(50 * 1000);
-    assert_int_equal(model_unannounced(), 7);
-    model_flush(JITLAMP_FLUSH_NEW);
-    assert_int_equal(model_unannounced(), 0);
+    add_slots(263, 400); /* the model objects to an entry that it has twice, or lacks */
+    assert_int_equal(model_remove(CODE_BASE + 262 * (uintptr_t)SLOT_BYTES), JITLAMP_OK);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(at_every_step_of_every_call),
-        REGISTRY_TEST(the_first_functions_are_announced_at_once_and_the_rest_in_batches),
-        REGISTRY_TEST(a_second_debugger_is_noticed_though_no_call_saw_the_first_one_leave),
-        REGISTRY_TEST(a_pause_is_not_taken_for_a_second_debugger),
+        REGISTRY_TEST(a_second_debugger_needs_no_notice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -187,6 +187,7 @@ TEST(bad_details_are_refused_and_the_others_stand)
 TEST(a_stock_debugger_gets_whole_functions_and_reloads_only_when_it_is_safe)
 {
     assert_int_equal(add(0), JITLAMP_OK);
+    debugger.is_lldb = true; /* for which nothing is merged */
     debugger_attach(0);
     for (size_t slot = 1; slot < SLOTS; slot++) {
         assert_int_equal(add(slot), JITLAMP_OK);
@@ -201,6 +202,7 @@ TEST(a_stock_debugger_gets_whole_functions_and_reloads_only_when_it_is_safe)
     assert_int_equal(jitlamp_jit_flush(JITLAMP_FLUSH_SAFE, NULL), JITLAMP_OK);
     assert_int_equal(debugger.unregistered, 1);
     debugger_detach();
+    debugger.is_lldb = false;
 }
 
 /* Tries each call again with enough memory, and returns how many failed. */

@@ -1,14 +1,24 @@
 /* The library's side of `jitlamp gdb`: which functions stop the host, and what it leaves alone. */
 #include "runtime/jit/extension.h"
+#include "runtime/jit/list.h"
 #include "support/testing.h"
 #include "support/wrap.h"
 
 extern jit_extension_state jitlamp_debugger_state;
 
 WRAP(extension_is_present);
-bool wrap_extension_is_present(void)
+bool wrap_extension_is_present(__attribute__((unused)) bool is_watched)
 {
     return true;
+}
+
+static jitlamp_range reported;
+
+WRAP(list_call_hook);
+void wrap_list_call_hook(void)
+{
+    const jit_extension_state *state = &jitlamp_debugger_state;
+    reported = (jitlamp_range){state->event_start, state->event_end - state->event_start};
 }
 
 static void want(const char *text, uint32_t line)
@@ -32,14 +42,14 @@ static bool is_reported(const char *name)
                                  .line = 10,
                                  .lines = lines,
                                  .line_count = COUNT_OF(lines)};
-    jit_extension_state *state = &jitlamp_debugger_state;
-    state->event_start = state->event_end = 0;
+    reported = (jitlamp_range){0};
     assert_int_equal(jitlamp_jit_add(&function, NULL), JITLAMP_OK);
-    bool reported = state->event_start == 0x1000 && state->event_end == 0x2010;
-    state->event_end = 0;
+    bool is_wanted = reported.start == 0x1000 && reported.length == 0x1010;
+    reported.length = 0;
     assert_int_equal(jitlamp_jit_remove(0x2000, NULL), JITLAMP_OK);
-    assert_int_equal(state->event_end, reported ? 0x2010 : 0);
-    return reported;
+    assert_int_equal(reported.length, is_wanted ? 0x1010 : 0);
+    assert_int_equal(jitlamp_debugger_state.event_end, 0);
+    return is_wanted;
 }
 
 TEST(the_count_of_patterns_can_ask_for_everything_or_nothing)

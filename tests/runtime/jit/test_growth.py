@@ -60,9 +60,12 @@ def test_with_no_debugger(pattern):
 def test_with_a_stock_debugger(pattern):
     few, many = (measure(pattern, count, "debugger") for count in (10_000, 100_000))
     assert many["allocated"] < MOST * few["allocated"]
+    # gdb loads each function alone, and again in each merge. It is told when those objects go.
     assert many["loaded"] < 12 * few["loaded"]
-    assert many["objects"] <= many["notifications"] < 256 + 100
+    assert many["objects"] < 64
+    assert 100_000 < many["notifications"] < 2.4 * 100_000
 
 
-def test_a_reused_address_costs_a_stock_debugger_one_reload():
-    assert measure("churn", 2000, "debugger")["notifications"] < 300 + 2 * 2000
+def test_a_reused_address_costs_a_stock_debugger_a_few_notifications():
+    adding = measure("rising", 2000, "debugger")["notifications"]
+    assert measure("churn", 2000, "debugger")["notifications"] < adding + 6 * 2000

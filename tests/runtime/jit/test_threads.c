@@ -108,7 +108,8 @@ TEST(a_debugger_hears_of_every_thread)
     read_beside_writers();
     assert_int_equal(jitlamp_jit_flush(JITLAMP_FLUSH_SAFE, NULL), JITLAMP_OK);
     spans symbols = {0};
-    debugger_read(&symbols);
+    debugger_check_sections();
+    debugger_read_symbols(&symbols);
     assert_int_equal(symbols.count, live_at_end);
     spans_release(&symbols);
 }

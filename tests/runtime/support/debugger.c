@@ -6,6 +6,7 @@
 
 #include <jitlamp/jit.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 typedef struct loaded {
     struct loaded *next;
@@ -16,6 +17,33 @@ typedef struct loaded {
 
 debugger_state debugger;
 static loaded *objects;
+
+static long user_stops;
+
+/* Takes the place of libc's, so that the library sees only the stops and threads of the model. */
+int getrusage(int whose, struct rusage *usage) /* NOLINT(*-declaration-parameter-name) */
+{
+    *usage = (struct rusage){0};
+    usage->ru_nvcsw = user_stops + (whose == RUSAGE_SELF && debugger.has_threads);
+    return 0;
+}
+
+static void set_breakpoint(const char *symbol, bool is_inserted)
+{
+    const uint32_t trap = 0xd42000cc; /* on both CPUs */
+    *(uint32_t *)listed_probe_symbol(symbol) = is_inserted && !debugger.is_lldb ? trap : 0;
+}
+
+void debugger_stop(bool starts_command)
+{
+    user_stops++;
+    set_breakpoint("_Unwind_DebugHook", starts_command);
+}
+
+bool debugger_is_in_command(void)
+{
+    return *(const uint32_t *)listed_probe_symbol("_Unwind_DebugHook");
+}
 
 static loaded **link_to(const jit_code_entry *entry)
 {
@@ -47,11 +75,14 @@ static void unload(loaded **link)
 
 static void on_register(const jit_code_entry *entry)
 {
-    REQUIRE(!*link_to(entry));
-    REQUIRE(entry->prev_entry->next_entry == entry); /* it is listed */
+    REQUIRE(!*link_to(entry) || (debugger.is_lldb && entry == listed_first()));
     load(entry);
-    /* So whatever it replaces was unregistered first. */
-    for (const loaded *other = objects->next; other; other = other->next)
+    if (!objects->sections.count)
+        return;
+    REQUIRE(entry->prev_entry->next_entry == entry); /* it is listed */
+    /* So whatever it replaces was unregistered first. gdb bears an overlap. */
+    bool may_overlap = !debugger.is_lldb && (debugger.has_threads || debugger_is_in_command());
+    for (const loaded *other = objects->next; other && !may_overlap; other = other->next)
         for (size_t index = 0; index < other->sections.count; index++)
             REQUIRE(!spans_overlap(&objects->sections, other->sections.items[index].start,
                                    other->sections.items[index].end));
@@ -67,8 +98,8 @@ static void on_unregister(const jit_code_entry *entry)
         return;
     if (debugger.on_unregister && !debugger.is_torn)
         debugger.on_unregister(&(*link)->sections, &(*link)->symbols);
+    debugger.unregistered += (*link)->sections.count != 0;
     unload(link);
-    debugger.unregistered++;
 }
 
 /* Takes the place of the library's weak one. */
@@ -94,10 +125,10 @@ void debugger_load_list(void)
 {
     while (objects)
         unload(&objects);
-    for (const jit_code_entry *entry = listed_first(); entry; entry = entry->next_entry) {
-        (void)*(const volatile uint8_t *)(entry->symfile_addr + entry->symfile_size - 1);
+    for (const jit_code_entry *entry = listed_first(); entry; entry = entry->next_entry)
         load(entry);
-    }
+    set_breakpoint("__jit_debug_register_code", true);
+    debugger_stop(false);
     debugger.is_attached = true;
     allocator.on_release = require_not_loaded;
 }
@@ -125,6 +156,8 @@ void debugger_detach(void)
     while (objects)
         unload(&objects);
     debugger.is_attached = false;
+    set_breakpoint("__jit_debug_register_code", false);
+    debugger_stop(false);
     configure(0);
 }
 
@@ -136,15 +169,19 @@ size_t debugger_object_count(void)
     return count;
 }
 
-void debugger_read(spans *symbols)
+void debugger_read_symbols(spans *symbols)
 {
-    spans sections = {0};
-    for (const loaded *object = objects; object; object = object->next) {
-        for (size_t index = 0; index < object->sections.count; index++)
-            spans_append(&sections, object->sections.items[index]);
+    for (const loaded *object = objects; object; object = object->next)
         for (size_t index = 0; index < object->symbols.count; index++)
             spans_append(symbols, object->symbols.items[index]);
-    }
+}
+
+void debugger_check_sections(void)
+{
+    spans sections = {0};
+    for (const loaded *object = objects; object; object = object->next)
+        for (size_t index = 0; index < object->sections.count; index++)
+            spans_append(&sections, object->sections.items[index]);
     spans_require_apart(&sections);
     spans_release(&sections);
 }

@@ -7,6 +7,8 @@
 
 typedef struct debugger_state {
     bool is_attached;
+    bool is_lldb;     /* it sets no breakpoints in the probe; set this before attaching */
+    bool has_threads; /* the host seems to have another */
     /* It attached while the library was changing the list, so until that call ends the library
      * cannot know what it has, and may take back anything. */
     bool is_torn;
@@ -23,6 +25,11 @@ extern debugger_state debugger;
 void debugger_attach(uint64_t flags);
 void debugger_detach(void);
 
+/* The user gets a prompt, and resumes the host with `finish` if `starts_command`. */
+void debugger_stop(bool starts_command);
+
+bool debugger_is_in_command(void);
+
 /* Forgets everything and walks the list, with no call to the library. */
 void debugger_load_list(void);
 
@@ -31,7 +38,9 @@ void debugger_attach_inside_call(void);
 
 size_t debugger_object_count(void);
 
-/* Appends the loaded symbols, and requires that no two loaded sections overlap. */
-void debugger_read(spans *symbols);
+void debugger_read_symbols(spans *symbols);
+
+/* Requires that no two loaded sections overlap. */
+void debugger_check_sections(void);
 
 #endif

@@ -87,13 +87,28 @@ static bool read_symbols(const Elf64_Ehdr *file, const Elf64_Shdr *table, const 
     return all_inside;
 }
 
-/* It never reads an anchor's string table, which would tell the library of a new debugger. */
+void *listed_probe_symbol(const char *name)
+{
+    const uint8_t *file = listed_first()->symfile_addr;
+    const Elf64_Shdr *table = (const void *)(file + ((const Elf64_Ehdr *)file)->e_shoff);
+    const Elf64_Shdr *header = table;
+    while (header->sh_type != SHT_SYMTAB)
+        header++;
+    const char *names = (const char *)file + table[header->sh_link].sh_offset;
+    const Elf64_Sym *symbol = (const void *)(file + header->sh_offset);
+    while (strcmp(names + symbol->st_name, name) != 0)
+        symbol++;
+    return (void *)(uintptr_t)symbol->st_value;
+}
+
 bool listed_read(const jit_code_entry *entry, spans *sections, spans *symbols)
 {
     const Elf64_Ehdr *file = (const void *)entry->symfile_addr;
     const Elf64_Shdr *table = (const void *)(entry->symfile_addr + file->e_shoff);
     REQUIRE(!memcmp(file->e_ident, ELFMAG, SELFMAG));
     REQUIRE(file->e_shoff + file->e_shnum * sizeof *table <= entry->symfile_size);
+    if (entry == listed_first())
+        return true; /* the probe, which has no code */
     bool all_inside = true;
     for (const Elf64_Shdr *header = table; header < table + file->e_shnum; header++) {
         if (header->sh_flags & SHF_ALLOC)

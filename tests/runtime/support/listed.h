@@ -42,6 +42,9 @@ size_t spans_from(const spans *list, uint64_t address);
 /* In a sorted list, the first that overlaps [start, end), or NULL. */
 const span *spans_overlap(const spans *list, uint64_t start, uint64_t end);
 
+/* The address of one of the symbols that the first anchor has. */
+void *listed_probe_symbol(const char *name);
+
 /* Appends an object's sections and named symbols. False if a symbol lies outside its section. */
 bool listed_read(const jit_code_entry *entry, spans *sections, spans *symbols);
 

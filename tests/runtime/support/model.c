@@ -17,6 +17,7 @@ static uint32_t last_id;
 static struct call {
     placement coming;
     uint32_t leaving;
+    bool is_flush;
     bool is_safe_flush;
     bool is_clear;
     bool may_fail;
@@ -41,13 +42,15 @@ static bool is_reused(const spans *sections)
     return false;
 }
 
-/* Unloading live code breaks `finish` and `next`, so it needs a reason. */
+/* Unloading live code can break a debugger, so it needs a reason, or a host that gdb has alone. */
 static void judge_unloading(const spans *sections, const spans *symbols)
 {
     size_t live = 0;
     for (size_t index = 0; index < symbols->count; index++)
         live += symbols->items[index].id != call.leaving && is_live(&symbols->items[index]);
-    REQUIRE(!live || call.is_clear || is_reused(sections) || call.is_safe_flush);
+    bool has_freed = live < symbols->count;
+    REQUIRE(has_freed || call.is_clear || is_reused(sections) || call.is_safe_flush ||
+            (!debugger.is_lldb && !debugger.has_threads));
 }
 
 void model_begin(void)
@@ -76,7 +79,8 @@ static view debugger_view(void)
 {
     spans symbols = {0};
     view view = {0};
-    debugger_read(&symbols);
+    debugger_check_sections();
+    debugger_read_symbols(&symbols);
     for (size_t index = 0; index < symbols.count; index++) {
         const span *symbol = &symbols.items[index];
         if (is_live(symbol)) {
@@ -88,11 +92,6 @@ static view debugger_view(void)
     }
     spans_release(&symbols);
     return view;
-}
-
-size_t model_unannounced(void)
-{
-    return model.live.count - debugger_view().live;
 }
 
 void model_check(void)
@@ -109,7 +108,12 @@ void model_check(void)
         *seen = round;
     }
     spans_release(&symbols);
-    debugger_view();
+    if (!debugger.is_attached || debugger_is_in_command())
+        return;
+    view view = debugger_view();
+    REQUIRE(view.live == model.live.count);
+    /* With no memory to write an object again, a freed name stays until there is some. */
+    REQUIRE(!view.stale || (allocator.fail_through && allocator.calls >= allocator.fail_from));
 }
 
 static void check_address(uintptr_t address)
@@ -203,8 +207,8 @@ static void check_out_of_memory(const jitlamp_error *error)
 {
     REQUIRE(call.may_fail && allocator.calls >= allocator.fail_from);
     REQUIRE(error->status == JITLAMP_ERROR_NO_MEMORY && strstr(error->message, "out of memory"));
-    /* A safe flush keeps the progress that it has made. */
-    REQUIRE(call.is_safe_flush || listed_digest() == call.digest);
+    /* A flush keeps the progress that it has made. */
+    REQUIRE(call.is_flush || listed_digest() == call.digest);
     model.out_of_memory++;
 }
 
@@ -261,12 +265,12 @@ jitlamp_status model_remove(uintptr_t entry)
 jitlamp_status model_flush(jitlamp_flush_kind kind)
 {
     jitlamp_error error = {0};
-    begin_call((struct call){.is_safe_flush = kind == JITLAMP_FLUSH_SAFE});
+    begin_call((struct call){.is_flush = true, .is_safe_flush = kind == JITLAMP_FLUSH_SAFE});
     jitlamp_status status = jitlamp_jit_flush(kind, &error);
-    if (!status && debugger.is_attached) {
+    if (!status && debugger.is_attached && (call.is_safe_flush || !debugger_is_in_command())) {
         view view = debugger_view();
         REQUIRE(view.live == model.live.count);
-        REQUIRE(!call.is_safe_flush || !view.stale);
+        REQUIRE(!view.stale);
         size_t notifications = debugger.registered + debugger.unregistered;
         REQUIRE(jitlamp_jit_flush(kind, NULL) == JITLAMP_OK);
         REQUIRE(debugger.registered + debugger.unregistered == notifications);

@@ -33,7 +33,4 @@ void model_check(void);
 /* The place of the function that covers `address`, with no ranges if there is none. */
 placement model_place_of(uintptr_t address);
 
-/* The live ranges that the debugger lacks. */
-size_t model_unannounced(void);
-
 #endif

@@ -77,6 +77,8 @@ static void change_company(walker *walker)
         return;
     bool was_attached = debugger.is_attached;
     debugger_detach();
+    debugger.is_lldb = !below(walker, 3);
+    debugger.has_threads = !below(walker, 3);
     if (!was_attached || !below(walker, 4))
         debugger_attach(0);
 }
@@ -115,8 +117,6 @@ void walk_run(walk walk)
         if (index % (walk.steps / 5) == walk.steps / 10)
             change_company(&walker);
         step(&walker);
-        if (walk.company == COMPANY_ANNOUNCE_EACH)
-            REQUIRE(model_unannounced() == 0);
     }
     model_flush(JITLAMP_FLUSH_NEW);
     model_check();

@@ -18,7 +18,7 @@ typedef struct walk {
     uint64_t seed;
     size_t steps;
     size_t check_every;
-    /* In a calm walk most calls are the pattern's adds, so that batches and large objects form. */
+    /* In a calm walk most calls are the pattern's adds, so that large objects form. */
     bool is_calm;
 } walk;
 
