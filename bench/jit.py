@@ -3,7 +3,6 @@
 Both sides run the host of the debugger tests, whose functions have a name, five lines and a frame.
 `host` embeds jitlamp. `host_plain` is the baseline: one object and one notification a function."""
 import functools
-import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -116,41 +115,6 @@ def attach(build: Path, count: int = 8000) -> None:
         row(f"{stock.label}, baseline", baseline)
         ours = best_of(REPEATS, lambda: run(stock, "host"))
         row(f"{stock.label}, jitlamp's list", ours, sooner(baseline, ours, 30))
-
-
-def resident_bytes(program: Path, count: int) -> int:
-    """The host's own peak. A parent's figure for it would start at the parent's size."""
-    with subprocess.Popen([program, f"add:0:{count} wait"], stdin=subprocess.PIPE,
-                          stdout=subprocess.PIPE) as process:
-        assert process.stdout
-        process.stdout.readline()
-        status = Path(f"/proc/{process.pid}/status").read_text()
-    return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", status)[0])
-
-
-def system_calls(program: Path, count: int) -> List[str]:
-    trace = measure(["strace", program, f"add:0:{count}"], ["done"]).output
-    return re.findall(r"(?m)^(\w+)\(", trace)
-
-
-def unwatched(build: Path, count: int = 1_000_000) -> None:
-    heading(f"No debugger, {count:,} functions")
-    each = {}
-    for label, name in ("baseline", "host_plain"), ("jitlamp", "host"):
-        program = host(build, name)
-        run = best_of(REPEATS, lambda: measure([program, f"add:0:{count}"], ["done"]))
-        added = resident_bytes(program, count) - resident_bytes(program, 0)
-        each[label] = added / count - SLOT_BYTES
-        row(label, run, f"{run.wall / count * 1e6:.1f} us and {each[label]:.0f} bytes a function")
-    ratio = each["baseline"] / each["jitlamp"]
-    print("  " + verdict(f"1/{ratio:.1f} of the baseline's memory", "1/5", ratio >= 5))
-
-    calls, idle = system_calls(host(build), count), system_calls(host(build), 0)
-    ours, ours_idle = (sum(call not in ("brk", "mmap", "munmap") for call in trace)
-                       for trace in (calls, idle))
-    mallocs = len(calls) - len(idle) - (ours - ours_idle)
-    print("  " + verdict(f"{ours - ours_idle} system calls, besides malloc's {mallocs:,}", "none",
-                         ours == ours_idle))
 
 
 def code_size(build: Path) -> None:

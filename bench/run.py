@@ -13,6 +13,7 @@ import dwarf_symbolize
 import heap_analyse
 import heap_write
 import jit
+import jit_pauses
 import julia
 import profiling
 import trace_costs
@@ -23,7 +24,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "jit:pending": jit.pending_breakpoint,
     "jit:growth": jit.growth,
     "jit:attach": jit.attach,
-    "jit:unwatched": jit.unwatched,
+    "jit:unwatched": jit_pauses.unwatched,
     "jit:size": jit.code_size,
     "jit:julia": julia.unmodified,
     "dwarf:index": dwarf_index.cold_and_warm,
