@@ -16,7 +16,7 @@ _STATE = struct.Struct("<I4xQQQQQ")  # version, the two anchors, the event; the 
 _PATTERN = struct.Struct(f"<IB{PATTERN_BYTES}s")
 _LISTED = struct.Struct("<Q8xQQQ")  # next entry, address, size, revision; `held` follows
 _EVERYTHING = struct.pack("<Q", 1 << 32)
-_TRAPS = (b"\xcc", b"\x00\x00\x20\xd4")  # x86-64's and AArch64's
+TRAPS = (b"\xcc", b"\x00\x00\x20\xd4")  # x86-64's and AArch64's
 
 
 class State(NamedTuple):
@@ -44,6 +44,11 @@ class Library:
 
     def state(self) -> State:
         return State(*_STATE.unpack(self.memory.read(self.address, _STATE.size)))
+
+    @property
+    def presence(self) -> int:
+        """A breakpoint here tells the library of gdb's extension. In version 1 the hook's did."""
+        return self.address + 4 if self.version > 1 else 0
 
     def objects(self) -> List[JitObject]:
         """As many as can be read: none before the library is relocated."""
@@ -85,7 +90,7 @@ class Library:
         for address in breakpoints:
             if event.event_start <= address < event.event_end:
                 copy = address - event.event_start + event.event_copy
-                for trap in _TRAPS:
+                for trap in TRAPS:
                     if (address + len(trap) <= event.event_end and
                             self.memory.read(copy, len(trap)) == trap):
                         self.memory.write(copy, self.memory.read(address, len(trap)))

@@ -1,4 +1,4 @@
-"""The objects that the debugger has loaded. Each is a copy in a file, so the host may free or
+"""The objects that the debugger has loaded. They are copies in files, so the host may free or
 change its own at any time."""
 import atexit
 import functools
@@ -6,17 +6,19 @@ import itertools
 import os
 import shutil
 import tempfile
-import zlib
 from typing import (Callable, Collection, Dict, Iterable, List, NamedTuple, Optional, Protocol,
                     Sequence, Set)
 
 from .elf import Damaged, Elf
 from .embedded import Library
+from .linker import Linker
 from .objects import JitObject, Memory, Spans, code_spans
 from .wants import Want
 
-# Every loaded object makes a debugger a little slower.
-FEW_OBJECTS = 256
+# The host keeps this many small objects apart for us, and then merges them.
+MOST_HELD = 256
+# Every loaded file makes a debugger a little slower, so this many of like size become one.
+FAN_OUT = 8
 
 _numbers = itertools.count(1)
 
@@ -50,77 +52,153 @@ class Debugger(Protocol):
 
 
 class Copy(NamedTuple):
-    path: str
     spans: Spans
-    checksum: int
+    data: bytes  # kept if the object was linked, for when its file is written again
+    path: str = ""
+
+
+class File(NamedTuple):
+    objects: List[JitObject]
+    spans: Spans
+    can_grow: bool
 
 
 class Mirror:
-    def __init__(self, memory: Memory, debugger: Debugger, warn: Callable[[str], None]) -> None:
+    """With `links`, small objects share files, and a file is loaded before the ones that it
+    replaces are unloaded, so that no breakpoint is ever missing. lldb cannot have that overlap."""
+
+    def __init__(self, memory: Memory, debugger: Debugger, warn: Callable[[str], None],
+                 links: bool = False) -> None:
         self.memory = memory
         self.copies: Dict[JitObject, Copy] = {}
+        self.files: Dict[str, File] = {}
+        self.embedded: Set[JitObject] = set()  # those of `copies` that are jitlamp's own
+        self.skipped: Set[JitObject] = set()
         self._debugger = debugger
         self._warn = warn
-        self._skipped: Set[JitObject] = set()
+        self._links = links
         self._spans: Dict[JitObject, Spans] = {}  # of jitlamp's objects that are not loaded
 
     def skip(self, listed: JitObject, damage: Damaged) -> None:
-        if listed not in self._skipped:
-            self._skipped.add(listed)
+        if listed not in self.skipped:
+            self.skipped.add(listed)
             self._warn(f"skipping the JIT object at {listed.address:#x}: {damage}")
 
-    def load(self, listed: JitObject) -> bool:
-        """False if it was loaded already, or is damaged."""
-        if listed in self.copies:
-            return False
-        try:
-            data = listed.read(self.memory)
-            copy = Copy(spans=code_spans(Elf.of_bytes(data)), checksum=zlib.crc32(data),
-                        path=write_file(data))
-            try:
-                self._debugger.load(copy.path)
-            except Damaged:
-                os.remove(copy.path)
-                raise
-        except Damaged as damage:
-            self.skip(listed, damage)
-            return False
-        self.copies[listed] = copy
-        return True
+    # Files.
 
-    def unload(self, objects: Iterable[JitObject]) -> None:
-        paths = [self.copies.pop(listed).path for listed in list(objects)]
-        if paths:
-            self._debugger.unload(paths)
+    def _load_file(self, data: bytes, members: Dict[JitObject, Copy], can_grow: bool) -> None:
+        path = write_file(data)
+        try:
+            self._debugger.load(path)
+        except Damaged as damage:
+            os.remove(path)
+            for listed in members:
+                self.skip(listed, damage)
+            return
+        self.copies.update((listed, Copy(spans, data, path))
+                           for listed, (spans, data, _) in members.items())
+        self.embedded.update(listed for listed in members if listed.is_embedded)
+        spans = Spans(span for copy in members.values() for span in copy.spans.spans)
+        self.files[path] = File(list(members), spans, can_grow)
+
+    def _load(self, objects: Dict[JitObject, bytes], can_grow: bool = True) -> None:
+        """Reads an object from the host if it is given no bytes."""
+        linker = Linker()
+        members: Dict[JitObject, Copy] = {}
+        for listed, data in objects.items():
+            try:
+                data = data or listed.read(self.memory)
+                elf = Elf.of_bytes(data)
+            except Damaged as damage:
+                self.skip(listed, damage)
+                continue
+            if self._links and linker.add(data, elf):
+                members[listed] = Copy(code_spans(elf), data)
+            else:
+                self._load_file(data, {listed: Copy(code_spans(elf), b"")}, False)
+            if linker.is_full():
+                self._load_file(linker.write(), members, False)
+                linker, members = Linker(), {}
+        if members:
+            self._load_file(linker.write(), members, can_grow)
+
+    def _exchange(self, paths: Collection[str], leaving: Collection[JitObject] = (),
+                  coming: Iterable[JitObject] = (), apart: Optional[JitObject] = None) -> None:
+        """Loads again what those files have, less `leaving` and with `coming`."""
+        staying = {listed: self.copies.pop(listed).data
+                   for path in paths for listed in self.files.pop(path).objects}
+        self.embedded.difference_update(staying)
+        for listed in leaving:
+            del staying[listed]
+        if paths and not self._links:
+            self._debugger.unload(list(paths))
+        if apart is not None:
+            self._load({apart: staying.pop(apart)}, can_grow=False)
+        self._load({**staying, **dict.fromkeys(coming, b"")})
+        if paths and self._links:
+            self._debugger.unload(list(paths))
         for path in paths:
             os.remove(path)
 
-    def covering(self, address: int) -> Optional[JitObject]:
-        return next((listed for listed, copy in self.copies.items()
-                     if copy.spans.overlaps(address, address + 1)), None)
+    def paths_of(self, objects: Iterable[JitObject]) -> Collection[str]:
+        return dict.fromkeys(self.copies[listed].path for listed in objects)
 
-    def is_current(self, listed: JitObject) -> bool:
-        """For an object that is loaded and still listed."""
-        try:
-            return (listed.revision is not None or
-                    zlib.crc32(listed.read(self.memory)) == self.copies[listed].checksum)
-        except Damaged:
-            return False
+    def update(self, leaving: Iterable[JitObject], coming: Iterable[JitObject]) -> None:
+        """An object that is in both is loaded afresh."""
+        leaving = {listed for listed in leaving if listed in self.copies}
+        self._exchange(self.paths_of(leaving), leaving,
+                       [listed for listed in coming if listed in leaving or
+                        listed not in self.copies and listed not in self.skipped])
+
+    def unload(self, objects: Iterable[JitObject]) -> None:
+        self.update(objects, ())
+
+    def _crowds(self) -> List[List[str]]:
+        tiers: Dict[int, List[str]] = {}
+        for path, file in self.files.items():
+            if file.can_grow:
+                tiers.setdefault((len(file.objects).bit_length() - 1) // 3, []).append(path)
+        return [paths for paths in tiers.values() if len(paths) >= FAN_OUT]
+
+    def is_crowded(self) -> bool:
+        return bool(self._crowds())
+
+    def compact(self) -> None:
+        """Joins small files of like size."""
+        for paths in self._crowds():
+            self._exchange(paths)
+
+    def isolate(self, address: int) -> None:
+        """Gives the object at an address a file of its own, which stays for as long as it lives."""
+        listed = self.covering(address)
+        if listed is None:
+            return
+        path = self.copies[listed].path
+        if len(self.files[path].objects) > 1:
+            self._exchange([path], apart=listed)
+        else:
+            self.files[path] = self.files[path]._replace(can_grow=False)
+
+    def covering(self, address: int) -> Optional[JitObject]:
+        return next((listed for file in self.files.values()
+                     if file.spans.overlaps(address, address + 1) for listed in file.objects
+                     if self.copies[listed].spans.overlaps(address, address + 1)), None)
+
+    def covers(self, address: int) -> bool:
+        return any(file.spans.overlaps(address, address + 1) for file in self.files.values())
+
+    # The objects of a host that embeds jitlamp.
 
     def outdated(self, library: Library, objects: Collection[JitObject]) -> List[JitObject]:
         current = set(objects)
-        return [listed for listed in self.copies if library.owns(listed) and listed not in current]
+        return [listed for listed in self.embedded - current if library.owns(listed)]
 
     def match(self, library: Library, is_live: bool) -> None:
         """Loads exactly what the library lists, which it keeps to a few large objects."""
         objects = library.objects()
-        self.unload(self.outdated(library, objects))
-        # Each stop leaves a few small objects held. Once they add up, the library may merge them.
-        holds = sum(listed.size < 1 << 16 for listed in objects) < FEW_OBJECTS
-        for listed in objects:
-            self.load(listed)
-            if is_live:
-                library.hold(listed, holds)
+        self.update(self.outdated(library, objects), objects)
+        if is_live:
+            hold(library, objects)
 
     def _spans_of(self, listed: JitObject) -> Spans:
         try:
@@ -142,11 +220,21 @@ class Mirror:
                        if listed not in self.copies}
         needed = [listed for listed, spans in self._spans.items() if spans.overlaps(start, end)
                   and (wants is None or self._holds_any(listed, wants))]
-        for listed in self.outdated(library, objects):
+        outdated = self.outdated(library, objects)
+        for listed in outdated:
             old = self.copies[listed].spans
             if old.overlaps(start, end) or any(old.meets(self._spans[new]) for new in needed):
                 return False
+        if needed and self._links and not outdated:
+            needed = list(self._spans)  # they cost no more loads now, and save one at the stop
+        self.update((), needed)
         for listed in needed:
-            self.load(listed)
             library.hold(listed, True)
         return True
+
+
+def hold(library: Library, objects: Collection[JitObject]) -> None:
+    """Each stop leaves a few small objects held. Once they add up, the library may merge them."""
+    holds = sum(listed.size < 1 << 16 for listed in objects) < MOST_HELD
+    for listed in objects:
+        library.hold(listed, holds)

@@ -47,7 +47,12 @@ class JitObject(NamedTuple):
     entry: int
     address: int
     size: int
-    revision: Hashable = None  # tells two versions apart; None on a plain list, which cannot
+    revision: Hashable = None  # tells two versions at one address apart
+
+    @property
+    def is_embedded(self) -> bool:
+        """Then the revision is the library's address and the library's own number."""
+        return isinstance(self.revision, tuple)
 
     def read(self, memory: Memory) -> bytes:
         self._check_size()

@@ -6,6 +6,8 @@ import os
 import re
 from typing import List, NamedTuple
 
+_JULIA_SYMBOL = re.compile(rb"(?:julia|japi[13])_(.+)_\d+", re.DOTALL)
+
 
 class Want(NamedTuple):
     location: str  # as the debugger takes it
@@ -29,3 +31,10 @@ def want_function(location: str, name: str) -> Want:
     # Debuggers normalise parameters and template arguments, and let scopes be left out.
     plain = re.sub(r"(?<=\w)(?:\[abi:\w*\])*[<(].*?(::|$)", r"\1", name, flags=re.DOTALL)
     return Want(location, os.fsencode(plain.rpartition("::")[2].strip()))
+
+
+def source_name(symbol: bytes) -> bytes:
+    """The name in the source, where a runtime wraps it in a way that debuggers do not know. Julia
+    calls one compiled version of `later` julia_later_121. Empty for any other symbol."""
+    found = _JULIA_SYMBOL.fullmatch(symbol)
+    return found.group(1) if found else b""

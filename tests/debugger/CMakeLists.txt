@@ -18,6 +18,12 @@ add_host(host_all_static SOURCES registry_jitlamp.c LIBRARIES jitlamp_static -st
 add_host(host_plain SOURCES registry_plain.c LIBRARIES jitlamp_static)
 target_include_directories(host_plain PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
+add_executable(host_early early_host.c)
+target_include_directories(host_early PRIVATE ${PROJECT_SOURCE_DIR}/include
+  ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(host_early PRIVATE Threads::Threads)
+target_compile_options(host_early PRIVATE -O0 -g)
+
 add_executable(host_described described_host.c ../runtime/support/described.c)
 target_link_libraries(host_described PRIVATE jitlamp_static)
 target_compile_options(host_described PRIVATE -O0 -g)

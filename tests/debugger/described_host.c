@@ -3,6 +3,7 @@
  *     add  below  above     define `outer`: whole, or with its second part below or above it
  *     defer                 later definitions leave their frame and locations to deferred work
  *     crowd  thin           define 100 others, which merges objects; remove every third of them
+ *     more                  define 600 more
  *     move  call  remove    of `outer`; it calls stopped()
  *     inside                as call, and flushes before it calls stopped()
  *     flush  safe_flush  checkpoint  wait
@@ -20,6 +21,7 @@
 enum {
     SLOT_BYTES = 64,
     CROWD = 100,
+    MORE = 600,
     OUTER_SLOT = 1 + CROWD
 };
 
@@ -114,6 +116,9 @@ static void obey(const char *word)
     else if (!strcmp(word, "crowd"))
         for (size_t number = 1; number <= CROWD; number++)
             define("other", slot(number), NULL);
+    else if (!strcmp(word, "more"))
+        for (size_t number = 0; number < MORE; number++)
+            define("other", slot(OUTER_SLOT + 3 + number), NULL);
     else if (!strcmp(word, "thin"))
         for (size_t number = 1; number <= CROWD; number += 3)
             must(!jitlamp_jit_remove((uintptr_t)slot(number), &error));

@@ -3,16 +3,20 @@
 The host's commands, in one argument with spaces between them:
     add:A[:B]  free:A[:B]   define or remove fA, or fA up to fB
     add_alternate:A:B       every second one
+    add_in_threads:A:B      shared among eight threads
+    fill:S                  put code that returns 7 in slot S, and register nothing
     put:S:N  name:S:HEX     define fN, or a function with this name, in slot S
     split:N:S  move:S:T     define fN with its end in slot S; move slot S to T
     call:CHAIN              call slots in turn, such as 3,7,end. Other links: crash; park; and
                             inside, which runs the commands of the second argument
     thread:CHAIN  churn:A   call in a new thread up to its park; compile and free from fA, forever
+    coroutine:CHAIN         call on another stack; at the link yield, run the second argument
+    repeat:CHAIN  join      call again and again in a new thread; stop that, and print the count
     spin                    start a thread that never stops running
     fresh:A:B               compile fA up to fB and call the last, all on one line
     checkpoint  wait  fork  call checkpoint(); read a line; go on in a child
     exec                    start again, with the second argument as the commands
-    flush  safe_flush  each  clear  llvm:S  damage:KIND  loop_list
+    flush  safe_flush  each  clear  llvm:S  damage:KIND  loop_list  mlockall
 """
 import contextlib
 import os

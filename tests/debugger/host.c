@@ -16,12 +16,14 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum {
@@ -42,12 +44,19 @@ static const uint8_t code[] = {
     0x48, 0xff, 0xc0,                   /* inc rax */
     0x5d, 0xc3,                         /* pop rbp; ret */
 };
+/* Other code, which has its result where `code` has a function's breakpoint. */
+static const uint8_t seven[] = {0x90, 0x90, 0x90, 0xb8, 7, 0, 0, 0, 0xc3};
 static const uint32_t line_offsets[] = {0, 4, 7, 13, 16};
 static const uint32_t return_offset = 17;
 
 static uint8_t *arena;
 static const char *inside; /* what the "inside" link runs */
 static pthread_barrier_t parked;
+static ucontext_t scheduler;
+static ucontext_t coroutine;
+static link_t *coroutine_chain;
+static pthread_t repeater;
+static atomic_bool stops_repeating;
 
 static void run_commands(const char *text);
 
@@ -133,6 +142,12 @@ static long link_inside(const link_t *rest)
     return rest->call(rest + 1);
 }
 
+static long link_yield(const link_t *rest)
+{
+    swapcontext(&coroutine, &scheduler);
+    return rest->call(rest + 1);
+}
+
 static long link_park(const link_t *rest)
 {
     (void)rest;
@@ -154,6 +169,8 @@ static link_t *parse_chain(const char *text)
             link->call = link_crash;
         else if (*text == 'i')
             link->call = link_inside;
+        else if (*text == 'y')
+            link->call = link_yield;
         else
             link->call = *text == 'p' ? link_park : link_end;
         text = strchr(text, ',');
@@ -170,6 +187,64 @@ static void *call_chain(void *argument)
     printf("returned %ld\n", result);
     free(chain);
     return NULL;
+}
+
+static void call_coroutine_chain(void)
+{
+    call_chain(coroutine_chain);
+}
+
+/* The chain yields once, and the commands for "inside" run on this stack in the meantime. */
+static void call_in_coroutine(link_t *chain)
+{
+    static uint64_t stack[1 << 14];
+    coroutine_chain = chain;
+    getcontext(&coroutine);
+    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_link = &scheduler;
+    makecontext(&coroutine, call_coroutine_chain, 0);
+    swapcontext(&scheduler, &coroutine);
+    run_commands(inside);
+    swapcontext(&scheduler, &coroutine);
+}
+
+static void *repeat(void *argument)
+{
+    link_t *chain = argument;
+    long count = 0;
+    do {
+        chain->call(chain + 1);
+        count++;
+    } while (!stops_repeating);
+    printf("repeated %ld\n", count);
+    return NULL;
+}
+
+typedef struct share {
+    long first;
+    long end;
+    long threads;
+} share;
+
+static void *add_share(void *argument)
+{
+    const share *share = argument;
+    for (long index = share->first; index < share->end; index += share->threads)
+        define_number(index, index);
+    return NULL;
+}
+
+static void add_in_threads(long first, long end)
+{
+    pthread_t threads[8];
+    share shares[sizeof threads / sizeof *threads];
+    long count = sizeof threads / sizeof *threads;
+    for (long index = 0; index < count; index++) {
+        shares[index] = (share){first + index, end, count};
+        pthread_create(&threads[index], NULL, add_share, &shares[index]);
+    }
+    for (long index = 0; index < count; index++)
+        pthread_join(threads[index], NULL);
 }
 
 static void *churn(void *first)
@@ -251,7 +326,11 @@ static bool run_code_command(const char *command, long first, const char *rest)
             define_number(index, index);
     else if (is(command, "free"))
         for (long index = first; index < second; index++)
-            registry_remove((uintptr_t)slot(index));
+            registry_remove((uintptr_t)slot(index)); /* FREE */
+    else if (is(command, "add_in_threads"))
+        add_in_threads(first, second);
+    else if (is(command, "fill"))
+        memcpy(slot(first), seven, sizeof seven);
     else if (is(command, "put"))
         define_number(first, second);
     else if (is(command, "split"))
@@ -286,6 +365,16 @@ static void run_command(const char *command)
     else if (is(command, "thread")) {
         start_thread(call_chain, parse_chain(argument));
         pthread_barrier_wait(&parked);
+    } else if (is(command, "coroutine"))
+        call_in_coroutine(parse_chain(argument));
+    else if (is(command, "repeat"))
+        pthread_create(&repeater, NULL, repeat, parse_chain(argument));
+    else if (is(command, "join")) {
+        stops_repeating = true;
+        pthread_join(repeater, NULL);
+    } else if (is(command, "mlockall")) {
+        if (mlockall(MCL_FUTURE))
+            perror("host: mlockall");
     } else if (is(command, "checkpoint"))
         checkpoint();
     else if (is(command, "wait"))

@@ -177,8 +177,7 @@ def test_a_core(subject, tmp_path):
     core = tmp_path / "core"
     OUR_GDB.run("run", f"gcore {core}", host=host,
                 does=f"{MANY} free:7 thread:2,2002,park call:1,2999,crash")
-    output = debugger.run(MARK, "thread apply all bt", f"where {slot(7)}", host=host, core=core,
-                          allow="jitlamp: loading the core's.*|Unable to read JIT descriptor")
+    output = debugger.run(MARK, "thread apply all bt", f"where {slot(7)}", host=host, core=core)
     assert sorted(output.parts[1].frames) == ["f1:13", "f2002:20023", "f2999:29993", "f2:23"]
     assert not re.search(r"\bf7\b", output)
 

@@ -11,8 +11,8 @@ STOCK_WAY = "jitlamp: .*stock way"
 BOTH_HOSTS = pytest.mark.parametrize("host", ["host", "host_plain"])
 
 
-def loaded(output):
-    return int(re.search(r"(\d+) of \d+ JIT objects are loaded", output).group(1))
+def files(output):
+    return int(re.search(r"JIT objects are loaded, in (\d+) file", output).group(1))
 
 
 def script(tmp_path, text):
@@ -20,32 +20,39 @@ def script(tmp_path, text):
     return f"source {tmp_path}/script.gdb"
 
 
-def test_only_what_a_stop_or_a_breakpoint_needs_is_loaded():
+def test_a_stop_loads_everything_in_a_few_files():
     output = OUR_GDB.run("break gen.src:29993", "break f1", "break abort", "run", "jitlamp status",
                          "maint info jit", host="host_plain", does=f"{MANY} call:7,1,end")
-    assert loaded(output) == 3
+    assert "3000 of 3000" in output and files(output) == 5
     assert "jit_code_entry" not in output  # gdb loaded nothing by itself
 
 
 @BOTH_HOSTS
 def test_with_no_breakpoint_the_host_never_stops(host):
-    count = "python print('hits', sum(b.hit_count for b in gdb.breakpoints()), len(calls))"
-    spy = ("python import sys; calls = []; sys.setprofile(lambda frame, event, _: event == 'call' "
-           "and frame.f_code.co_name == 'stop' and calls.append(1))")
-    output = OUR_GDB.run(spy, "run", count, host=host, does=f"{MANY} call:1,crash")
-    assert int(re.search(r"hits \d+ (\d+)", output).group(1)) <= 2
-    wanting = OUR_GDB.run(spy, "break f1", "run", count, host=host, does=f"{MANY} call:1,crash")
-    stops = int(re.search(r"hits \d+ (\d+)", wanting).group(1))
-    assert stops == 1 if host == "host" else stops >= 3000
+    start, show = count_calls("stop")
+    stops = [int(re.search(r"calls (\d+)", OUR_GDB.run(
+        start, *first, "run", show, host=host, does=f"{MANY} call:1,crash")).group(1))
+        for first in ([], ["break f1"])]
+    # A stop at the hook has another at its return, where gdb's own breakpoint is deleted.
+    assert stops[0] <= 2
+    assert stops[1] == 2 if host == "host" else stops[1] >= 3000
 
 
-def test_attach_loads_only_what_the_stacks_need():
+def test_attach_keeps_gdb_from_loading_the_list():
     with waiting_host(f"{MANY} call:1,2999,inside,end", inside="wait",
                       host="host_plain") as process:
         output = OUR_GDB.run(f"attach {process.pid}", "jitlamp status", "maint info jit",
-                             "info mem", host="host_plain")
-    assert "2 of 3000 JIT objects" in output and "jit_code_entry" not in output
-    assert "There are no memory regions defined" in output
+                             "print __jit_debug_descriptor.first_entry != 0", "info files",
+                             host="host_plain")
+    assert files(output) == 3 and "jit_code_entry address" not in output
+    assert "$1 = 1" in output and ".jitlamp" not in output
+
+
+def test_a_core_shows_its_real_list(tmp_path):
+    OUR_GDB.run("run", f"gcore {tmp_path}/core", host="host_plain", does=f"{MANY} call:1,crash")
+    output = OUR_GDB.run("print __jit_debug_descriptor.first_entry != 0", "maint info jit",
+                         host="host_plain", core=tmp_path / "core")
+    assert "$1 = 1" in output and "jit_code_entry address" not in output
 
 
 def test_a_deep_stack_of_different_functions():
@@ -54,11 +61,50 @@ def test_a_deep_stack_of_different_functions():
     assert output.parts[1].frames == [f"f{n}:{10 * n + 3}" for n in reversed(range(300))]
 
 
-@pytest.mark.parametrize("what", ["f1234", "gen.src:12343", f"*{slot(1234, 2)}"])
+@pytest.mark.parametrize("what", ["f1234", "gen.src:12343", f"*{slot(1234, 2)}", "-all"])
 def test_loading_on_request(what):
     output = OUR_GDB.run("run", MARK, f"jitlamp load {what}", "info line f1234", host="host_plain",
                          does=f"{MANY} call:1,crash")
-    assert "Loaded 1 more JIT object." in output and 'Line 12341 of "gen.src"' in output
+    assert "Loaded 0 more JIT objects." in output and 'Line 12341 of "gen.src"' in output
+
+
+@BOTH_HOSTS
+def test_questions_about_code_in_no_frame_get_stock_gdbs_answers(host):
+    questions = ["info line gen.src:403", "info functions ^f4", "info address f41",
+                 "info scope f42", "complete break f4", "disassemble f43", "print f44",
+                 "rbreak ^f4.$"]
+    ours, stock = (debugger.run("run", MARK, *questions, host=host,
+                                does="add:0:100 call:1,crash").parts[1]
+                   for debugger in (OUR_GDB, STOCK_GDB))
+    assert "break f49" in stock and "<f40+7>" in stock
+    assert sorted(ours.splitlines()) == sorted(stock.splitlines())
+
+
+def count_calls(*names):
+    """Commands that count the extension's calls of these functions, and that print the count."""
+    return ("python import sys; calls = []; sys.setprofile(lambda frame, event, _: "
+            f"event == 'call' and frame.f_code.co_name in {names} and calls.append(1))",
+            "python print('calls', len(calls))")
+
+
+@BOTH_HOSTS
+def test_loads_grow_only_with_the_breakpoints(host, tmp_path):
+    """Each load or unload makes gdb set every breakpoint again."""
+    start, show = count_calls("add_symbol_file", "remove_symbol_file")
+    for count in 10, 60:
+        breaks = "".join(f"break f{50 * n + 3}\ncommands\ncontinue\nend\n" for n in range(count))
+        output = OUR_GDB.run(start, script(tmp_path, breaks), "run", show, host=host,
+                             does=" ".join(f"add:{50 * n}:{50 * n + 50} call:{50 * n + 3},end"
+                                           for n in range(count)))
+        assert len(re.findall(r"Breakpoint \d+, ", output)) == count
+        assert count <= int(re.search(r"calls (\d+)", output).group(1)) <= 5 * count
+
+
+def test_a_step_does_not_read_a_long_list_again():
+    start, show = count_calls("_walk")
+    output = OUR_GDB.run("break f10", "run", "delete", start, "next", "step", "bt 1", show,
+                         host="host_plain", does=f"{MANY} call:10,20,end")
+    assert output.frames == ["f20:202"] and "calls 0" in output
 
 
 @BOTH_HOSTS
@@ -109,9 +155,10 @@ def test_finish_stops_early_rather_than_crash_gdb(host):
 @pytest.mark.parametrize("mode", ["parent", "child"])
 def test_fork(host, mode):
     output = OUR_GDB.run(f"set follow-fork-mode {mode}", "break f2999", "break f3999", "run", MARK,
-                         "bt", host=host, does=f"{MANY} fork add:3000:4000 call:2999,3999,end")
+                         "bt", MARK, "maint info jit", host=host,
+                         does=f"{MANY} fork add:3000:4000 call:2999,3999,end")
     if mode == "child":
-        assert output.parts[1].frames == ["f2999:29992"]
+        assert output.parts[1].frames == ["f2999:29992"] and "jit_code_entry" not in output
     else:
         assert "returned 2" in output and "child ended with 0" in output
 
@@ -141,6 +188,31 @@ def test_a_list_that_loops():
     output = OUR_GDB.run("run", MARK, "bt", host="host_plain", allow="jitlamp: .* does not end",
                          does="add:0:100 loop_list call:1,99,crash")
     assert "does not end" in output and output.parts[1].frames == ["f99:993", "f1:13"]
+
+
+def test_finish_goes_on_when_a_neighbour_with_a_breakpoint_is_freed():
+    output = OUR_GDB.run("break checkpoint", "run", "break f2999", "break f2998", "continue",
+                         "finish", MARK, "bt 1", host="host_plain", inside="free:2998",
+                         does=f"{MANY} checkpoint call:5,2999,inside,end")
+    assert output.parts[1].frames == ["f5:54"]
+
+
+@pytest.mark.parametrize("command, message", [
+    ("maint info breakpoints", "lists its breakpoints in an unknown way"),
+    ("delete $", "does not let its own breakpoints be deleted"),
+    ("complete overlay", "has no `overlay manual`"),
+    ("maint info sections", "lists sections in an unknown way"),
+    ("overlay manual", "does not read an overlay from its file")])
+def test_a_gdb_that_behaves_differently_is_left_to_itself(command, message, tmp_path):
+    (tmp_path / "other.py").write_text(
+        "import gdb\nreal = gdb.execute\ngdb.execute = lambda command, **options: "
+        f"'' if command.startswith({command!r}) else real(command, **options)\n")
+    with waiting_host("add:0:50 call:1,49,inside,end", inside="wait", host="host_plain") as process:
+        start = STOCK_GDB.command(f"attach {process.pid}", MARK, "bt")
+        output = Output(run(*start, "-ix", tmp_path / "other.py",
+                            "-ix", ROOT / "debugger" / "jitlamp_gdb.py"))
+    assert re.findall(r"jitlamp: gdb \S+ (.*), so gdb handles", output) == [message]
+    assert output.parts[1].frames == ["f49:493", "f1:13"]
 
 
 def test_a_remote_target_is_left_to_gdb():

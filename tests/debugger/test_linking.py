@@ -5,7 +5,7 @@ from debugger.drive import MARK, OUR_GDB, OUR_LLDB, STOCK_GDB, STOCK_LLDB, waiti
 
 DEBUGGERS = [STOCK_GDB, STOCK_LLDB, OUR_GDB, OUR_LLDB]
 WITH_LLVM = ["host_llvm", "host_shared_llvm", "host_llvm_first"]
-THROUGH_LLVM = "add:0:500 llvm:600 add:700:1000 flush call:1,600,999"
+THROUGH_LLVM = "add:0:500 llvm:600 add:700:1000 call:1,600,999"
 BOTH = ["f999:9993", "from_llvm", "f1:13"]
 
 
@@ -13,7 +13,7 @@ BOTH = ["f999:9993", "from_llvm", "f1:13"]
 @pytest.mark.parametrize("host", ["host_shared", "host_stripped", "host_all_static"])
 def test_every_way_of_linking(debugger, host):
     output = debugger.run("break f999", "run", MARK, "bt", host=host,
-                          does="add:0:1000 flush call:1,999,end")
+                          does="add:0:1000 call:1,999,end")
     assert output.parts[1].frames == ["f999:9992", "f1:13"]
 
 
@@ -31,6 +31,12 @@ def test_gdb_sees_both_jits(debugger, host):
 def test_gdb_sees_both_jits_on_attach(debugger, host):
     with waiting_host(f"{THROUGH_LLVM},inside,end", inside="wait", host=host) as process:
         assert debugger.run(f"attach {process.pid}", MARK, "bt", host=host).parts[1].frames == BOTH
+
+
+@pytest.mark.parametrize("host", WITH_LLVM)
+def test_jitlamp_gdb_sees_both_jits_in_a_core(host, tmp_path):
+    OUR_GDB.run("run", f"gcore {tmp_path}/core", host=host, does=f"{THROUGH_LLVM},crash")
+    assert OUR_GDB.run(MARK, "bt", host=host, core=tmp_path / "core").parts[1].frames == BOTH
 
 
 # lldb watches the first hook that it finds, and no other.

@@ -21,9 +21,9 @@ def lli(tmp_path_factory):
     return ["lli-19", "--jit-kind=orc-lazy", directory / "many.bc"]
 
 
-def debug(*commands, target, allow="$^"):
+def debug(*commands, target):
     output = run(*OUR_GDB.command(*commands), *target, status=None)
-    assert not COMPLAINTS.search(re.sub(allow, "", output)), output
+    assert not COMPLAINTS.search(output), output
     return Output(output)
 
 
@@ -38,10 +38,10 @@ def call_line(number):
 CRASH = [("crash", str(3 * COUNT + 2)), ("main", call_line(COUNT))]
 
 
-def test_a_crash_loads_only_its_frames(lli):
+def test_a_crash_loads_everything_in_one_file(lli):
     output = debug("run", "bt", "jitlamp status", target=["--args", *lli])
     assert frames(output) == CRASH
-    assert f"2 of {COUNT + 2} JIT objects are loaded" in output
+    assert f"{COUNT + 2} of {COUNT + 2} JIT objects are loaded, in 1 file." in output
 
 
 def test_breakpoints_finish_next_and_a_second_run(lli):
@@ -56,6 +56,5 @@ def test_breakpoints_finish_next_and_a_second_run(lli):
 
 def test_a_core(lli, tmp_path):
     debug("run", f"gcore {tmp_path}/core", target=["--args", *lli])
-    output = debug(MARK, "bt", "jitlamp status", target=["lli-19", tmp_path / "core"],
-                   allow="jitlamp: loading the core's.*|Unable to read JIT descriptor")
-    assert frames(output.parts[1]) == CRASH and "2 of " in output.parts[1]
+    output = debug(MARK, "bt", "jitlamp status", target=["lli-19", tmp_path / "core"])
+    assert frames(output.parts[1]) == CRASH and "in 1 file." in output.parts[1]

@@ -1,25 +1,32 @@
-"""gdb's view of the process: its memory, its symbol files and its own breakpoints."""
+"""gdb's view of the process: its threads and frames, its memory, and its symbol files."""
 import contextlib
 import os
-import re
-from typing import Iterator, List, Sequence, Tuple
+from typing import Iterator, Sequence
 
 import gdb
 
 from ..elf import Damaged
-from .console import ask, forgiving, quote, run, say
-
-
-def internal_breakpoints(kind: str) -> List[Tuple[int, int]]:
-    """The number and address of gdb's own breakpoints of one kind, such as "step resume"."""
-    pattern = rf"^(-\d+|0) +(?:[\w-]+ )?{kind} +\w+ +[yn] [\s\S]*?(0x\w+)"
-    return [(int(number), int(address, 16)) for number, address in
-            re.findall(pattern, ask("maint info breakpoints"), re.MULTILINE)]
+from . import internals
+from .console import say, say_once
+from .internals import forgiving, run
 
 
 def is_stopped() -> bool:
     thread = gdb.selected_thread()
     return thread is not None and bool(thread.is_stopped())
+
+
+def is_known(frame: gdb.Frame, address: int) -> bool:
+    try:
+        return gdb.solib_name(address) is not None or frame.name() is not None
+    except UnicodeDecodeError:
+        return True
+
+
+def has_references() -> bool:
+    """Unloading a file deletes every display, and can leave a watchpoint pointing into it."""
+    return bool(internals.displays()) or any(
+        breakpoint.visible and breakpoint.expression for breakpoint in gdb.breakpoints())
 
 
 @contextlib.contextmanager
@@ -46,6 +53,11 @@ class InferiorMemory:
         except (gdb.error, OverflowError) as error:
             raise Damaged(f"{length} bytes at {address:#x} cannot be read") from error
 
+    def read_raw(self, address: int, length: int) -> bytes:
+        """With the breakpoints, which gdb hides."""
+        with open(f"/proc/{gdb.selected_inferior().pid}/mem", "rb", buffering=0) as memory:
+            return os.pread(memory.fileno(), length, address)
+
     def write(self, address: int, data: bytes) -> None:
         inferior = gdb.selected_inferior()
         try:
@@ -70,40 +82,36 @@ class SymbolFiles:
     def __init__(self) -> None:
         self.is_busy = False  # the objfile events that gdb sends now are our own doing
 
-    def _run(self, command: str) -> None:
+    @contextlib.contextmanager
+    def busy(self) -> Iterator[None]:
         self.is_busy = True
         try:
-            run(forgiving(command))
+            yield
         finally:
             self.is_busy = False
 
     def load(self, path: str) -> None:
-        # gdb sets its breakpoints again before it flushes this, and may miss one for that.
-        run("maint flush symbol-cache")
-        self._run(f"add-symbol-file {quote(path)}")
+        with self.busy():
+            for complaint in internals.add_symbol_file(path):
+                say_once(f"{complaint} gdb cannot write to that code.")
         if not _is_loaded(path):
             raise Damaged("gdb cannot read it")
 
     def unload(self, paths: Sequence[str]) -> None:
-        displays = _displays()  # remove-symbol-file deletes them all
-        for path in filter(_is_loaded, paths):
-            self._run(f"remove-symbol-file {quote(path)}")
-        if displays and not _displays():
+        displays = internals.displays()
+        with self.busy():
+            for path in filter(_is_loaded, paths):
+                internals.remove_symbol_file(path)
+        if displays and not internals.displays():
             for _, enabled, expression in reversed(displays):
                 _restore_display(expression, enabled == "y")
 
 
-def _displays() -> List[Tuple[str, str, str]]:
-    """The newest first."""
-    return re.findall(r"^(\d+): +([yn]) +(.*?)(?: \(cannot be evaluated .*\))?$",
-                      ask("info display"), re.MULTILINE)
-
-
 def _restore_display(expression: str, is_enabled: bool) -> None:
-    count = len(_displays())
+    count = len(internals.displays())
     with contextlib.suppress(gdb.error):  # only with no process, where a failure does no harm
         run(forgiving(f"display {expression}"))
-    displays = _displays()
+    displays = internals.displays()
     if len(displays) == count:
         say("gdb drops its displays when code is unloaded, and this one cannot be made again "
             f"here: {expression}")

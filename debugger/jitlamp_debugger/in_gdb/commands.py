@@ -3,41 +3,40 @@ from typing import Callable, Dict, Optional
 
 import gdb
 
-from .locations import wants_of
 from .session import Session
 
 GetSession = Callable[[], Optional[Session]]
 
 
 class Prefix(gdb.Command):
-    """Generated code, loaded when a stop or a breakpoint needs it."""
+    """Generated code, loaded at each stop and when a breakpoint needs it."""
 
     def invoke(self, _argument: str, _from_tty: bool) -> None:
         gdb.execute("help jitlamp")
 
 
 class Load(gdb.Command):
-    """Load generated code that no frame or breakpoint has needed yet.
-Usage: jitlamp load FUNCTION | FILE:LINE | *ADDRESS | -all
-After it, commands such as `list`, `info line`, `disassemble` and `until` know that code.
-Only a runtime with a long plain JIT list needs it. -all takes as long as stock gdb would."""
+    """Load any generated code that gdb lacks.
+Usage: jitlamp load [FUNCTION | FILE:LINE | *ADDRESS | -all]
+Every stop does this, so it is needed only in a callback that runs while the program does.
+It loads everything, whatever the argument."""
 
-    def __init__(self, get_session: GetSession) -> None:
+    def __init__(self, get_session: GetSession, update: Callable[[], None]) -> None:
         super().__init__("jitlamp load", gdb.COMMAND_FILES, gdb.COMPLETE_NONE)
         self._get_session = get_session
+        self._update = update
 
-    def invoke(self, argument: str, _from_tty: bool) -> None:
-        self.dont_repeat()
-        location = argument.strip()
-        if not location:
-            raise gdb.GdbError("Usage: jitlamp load FUNCTION | FILE:LINE | *ADDRESS | -all")
-        try:
-            address = int(gdb.parse_and_eval(location[1:])) if location.startswith("*") else None
-        except gdb.error as error:
-            raise gdb.GdbError(str(error)) from error
+    def _load(self) -> int:
         session = self._get_session()
-        wants = frozenset(() if location == "-all" else wants_of(location))
-        count = session.load_on_request(wants, address) if session else 0
+        if not session:
+            return 0
+        before = set(session.mirror.copies)
+        self._update()
+        return len(session.mirror.copies.keys() - before)
+
+    def invoke(self, _argument: str, _from_tty: bool) -> None:
+        self.dont_repeat()
+        count = self._load()
         gdb.write(f"Loaded {count} more JIT object{'' if count == 1 else 's'}.\n")
 
 
@@ -53,9 +52,11 @@ class Status(gdb.Command):
         if not session:
             gdb.write("There is no JIT here, or gdb handles it in its stock way.\n")
             return
-        listed = len(session.picker.objects) + sum(
+        listed = len(session.lists.objects) + sum(
             len(library.objects()) for library in session.libraries.values())
-        gdb.write(f"{len(session.mirror.copies)} of {listed} JIT objects are loaded.\n")
+        files = len(session.mirror.files)
+        gdb.write(f"{len(session.mirror.copies)} of {listed} JIT objects are loaded, in "
+                  f"{files} file{'' if files == 1 else 's'}.\n")
 
 
 class Internal(gdb.Command):
@@ -73,6 +74,6 @@ class Internal(gdb.Command):
 
 def define(get_session: GetSession, handlers: Dict[str, Callable[[], None]]) -> None:
     Prefix("jitlamp", gdb.COMMAND_FILES, gdb.COMPLETE_NONE, True)
-    Load(get_session)
+    Load(get_session, handlers["load"])
     Status(get_session)
     Internal(handlers)

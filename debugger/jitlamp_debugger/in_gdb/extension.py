@@ -1,26 +1,27 @@
 """Connects gdb's events and hooks to a Session for each process that has a JIT."""
 import functools
+import os
+import re
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import gdb
 
 from ..elf import Damaged
 from ..mirror import remove_files
-from . import commands, modules
-from .access import SymbolFiles, is_stopped
-from .blind import Blind
-from .console import pending_stop, say, say_once
+from ..objects import DESCRIPTOR
+from . import commands, internals, modules
+from .access import SymbolFiles, is_known, is_stopped, same_selection
+from .console import say, say_once
 from .hooks import define_hooks
-from .locations import all_wants, dprintf_locations
-from .picker import SHORT_LIST
+from .internals import Unsupported
+from .locations import all_wants
 from .session import Session
-from .stacks import is_known
 from .stepping import StepFollower
-from .traps import AddressFunction, forget_addresses
+from .traps import AddressFunction, forget_addresses, remove_retired
 
-
-def _is_gdbs_own_jit_object(objfile: gdb.Objfile) -> bool:
-    return (objfile.filename or "").startswith("<in-memory")
+STOCK_WAY = "so gdb handles generated code in its stock way"
+JIT_READER = "a JIT reader is loaded"
+JULIA_LISTENER = "ENABLE_GDBLISTENER"
 
 
 def _obstacle() -> Optional[str]:
@@ -30,9 +31,19 @@ def _obstacle() -> Optional[str]:
         return f"the target is {connection.type}, not a local process"
     if gdb.parameter("non-stop"):
         return "gdb is in non-stop mode"
-    if any(map(_is_gdbs_own_jit_object, gdb.objfiles())):
+    if internals.has_jit_reader():
+        return JIT_READER
+    if any(map(internals.is_gdbs_own_jit_object, gdb.objfiles())):
         return "gdb has loaded the JIT's code by itself"
     return None
+
+
+def _have_julia_announce() -> None:
+    """Julia tells a debugger of nothing unless it is asked to. The user's own choice stands."""
+    program = os.path.basename(gdb.current_progspace().filename or "")
+    if (re.match(r"julia", program) and not gdb.selected_inferior().pid and
+            f"{JULIA_LISTENER} =" not in internals.ask(f"show environment {JULIA_LISTENER}")):
+        internals.run(f"set environment {JULIA_LISTENER}=1")
 
 
 class Extension:
@@ -41,7 +52,7 @@ class Extension:
         self._sessions: Dict[gdb.Progspace, Optional[Session]] = {}
         self._scanned: Dict[gdb.Objfile, Optional[Dict[str, int]]] = {}
         self._files = SymbolFiles()
-        self._blind = Blind()
+        self._mask = internals.ListMask()
         self._follower: Optional[StepFollower] = None
         self._dprintfs: List[str] = []
         self._is_up_to_date = False
@@ -58,7 +69,10 @@ class Extension:
                 return
             self._is_handling = True
             try:
+                self._mask.take_off()
                 handle(*arguments)
+            except Unsupported as difference:
+                self._leave_to_gdb(str(difference))
             except (Damaged, gdb.error, OSError) as error:
                 say_once(f"generated code may lack names: {error}")
             finally:
@@ -70,11 +84,11 @@ class Extension:
     def _leave_to_gdb(self, reason: str) -> None:
         self._close(gdb.current_progspace())
         self._sessions[gdb.current_progspace()] = None
-        say_once(f"{reason}, so gdb handles generated code in its stock way")
+        say_once(f"{reason}, {STOCK_WAY}")
 
     def _close(self, space: gdb.Progspace) -> None:
         self._end_step()
-        self._blind.lift()
+        self._remove_mask()
         session = self._sessions.pop(space, None)
         if session:
             session.close()
@@ -119,34 +133,38 @@ class Extension:
 
     def on_new_objfile(self, event: gdb.NewObjFileEvent) -> None:
         objfile = event.new_objfile
-        if _is_gdbs_own_jit_object(objfile):
+        if internals.is_gdbs_own_jit_object(objfile):
             if self._sessions.get(gdb.current_progspace(), True) is not None:
                 self._leave_to_gdb(_obstacle() or "")
             return
         session = self.session()
         if session and not session.modules:  # after an exec, the old program's code is still loaded
-            session.drop_freed()
+            session.update()
+        if objfile.filename == gdb.current_progspace().filename:
+            _have_julia_announce()
         self.find_jits()
         session = self.session()
-        if session and (objfile.filename or "").startswith("system-supplied DSO"):
+        if session and internals.comes_before_jit_lists(objfile):
             self._before_gdb_walks(session)
 
     def _before_gdb_walks(self, session: Session) -> None:
-        """The vDSO is the last file that gdb reads before the JIT lists of a new process."""
-        self._blind.lift()
+        self._remove_mask()
         self._is_up_to_date = False
-        if session.is_live:
-            self._blind.lower_in_process(session.descriptors())
-            return
-        session.picker.read_lists(session.descriptors(), session.libraries.values())
-        if len(session.picker.objects) <= SHORT_LIST:
-            self._close(gdb.current_progspace())  # gdb is as quick and as exact by itself
-            self._sessions[gdb.current_progspace()] = None
-            return
-        self.on_stop()
-        say(f"loading the core's {len(session.picker.objects)} JIT objects only as they are "
-            "needed; gdb will say that it cannot read them")
-        self._blind.lower_in_core(session.descriptors())
+        session.sentries.have_rested = True
+        if not session.is_live:
+            self.on_stop()  # a core sends no such event
+        filled = [descriptor for descriptor in session.descriptors()
+                  if DESCRIPTOR.unpack(session.memory.read(descriptor, DESCRIPTOR.size))[3]]
+        if filled:
+            with self._files.busy():
+                self._mask.put_on(filled)
+
+    def _remove_mask(self) -> None:
+        self._mask.take_off()
+        path = self._mask.discard()
+        if path:
+            self._files.unload([path])
+            os.remove(path)
 
     def on_free_objfile(self, event: gdb.FreeObjFileEvent) -> None:
         self._scanned.pop(event.objfile, None)
@@ -158,7 +176,7 @@ class Extension:
         """gdb is about to make its JIT breakpoint again. This runs for our own files too."""
         session = self.session()
         if session and session.is_live:
-            session.wake_sentries()
+            session.sentries.wake()
 
     def on_exit(self, event: gdb.ExitedEvent) -> None:
         space = event.inferior.progspace
@@ -168,28 +186,37 @@ class Extension:
     def on_quit(self, _event: object) -> None:
         """Nothing is worth unloading now."""
         self._sessions.clear()
+        self._mask.discard()
         remove_files()
 
     # Running and stopping.
 
     def on_resume(self, _event: object) -> None:
         self._is_up_to_date = False
-        self._blind.lift()
         session = self.session()
         if session:
             define_hooks()
-            session.rest_sentries()
+            session.on_resume()
 
     def on_stop(self, _event: object = None) -> None:
         """From hook-stop, and again from the event in case the user has just replaced the hook."""
-        with pending_stop():
+        with internals.pending_stop():
             self._end_step()
-            self._blind.lift()
             session = self.session()
             if session and is_stopped() and not self._is_up_to_date:
                 self._is_up_to_date = True
-                session.wake_sentries()
+                self._remove_mask()
                 session.on_stop()
+
+    def on_jit_reader(self) -> None:
+        if self.session():
+            self._leave_to_gdb(JIT_READER)
+
+    def on_load(self) -> None:
+        session = self.session()
+        if session:
+            with same_selection():
+                session.update()
 
     def on_call(self, event: object) -> None:
         if isinstance(event, gdb.InferiorCallPostEvent):
@@ -208,39 +235,36 @@ class Extension:
             frame = gdb.newest_frame()
             if is_known(frame, frame.pc()):  # or gdb refuses to step
                 self._follower = StepFollower(self.handler(session.on_step),
-                                              self.handler(session.on_step_return))
+                                              self.handler(session.update))
 
     def _end_step(self) -> None:
         if self._follower is not None:
-            self._follower.remove()
+            self._follower.retire()
+            remove_retired()
             self._follower = None
 
     def on_finish(self) -> None:
         session = self.session()
         if session and is_stopped():
-            frame = gdb.selected_frame()
-            session.finishing_at = frame.pc() - (frame.level() > 0)
+            session.finishing_at = session.keep_selected_frame()
+
+    def on_watch(self) -> None:
+        session = self.session()
+        if session and is_stopped():
+            session.keep_selected_frame()
 
     # Breakpoints.
 
     def on_breakpoints(self) -> None:
-        self._dprintfs = dprintf_locations()
+        self._dprintfs = internals.dprintf_locations()
         self._update_wants(None)
 
     def _update_wants(self, deleted: Optional[gdb.Breakpoint]) -> None:
         session = self.session()
         if session:
-            self._blind.lift()
             session.set_wants(all_wants(self._dprintfs, deleted))
 
-    def on_breakpoint_created(self, breakpoint: gdb.Breakpoint) -> None:
-        if breakpoint.visible:
-            was_pending = breakpoint.pending
-            self._update_wants(None)
-            if was_pending and not breakpoint.pending:
-                say(f"breakpoint {breakpoint.number} is no longer pending: it is in generated code")
-
-    def on_breakpoint_modified(self, breakpoint: gdb.Breakpoint) -> None:
+    def on_breakpoint_changed(self, breakpoint: gdb.Breakpoint) -> None:
         if breakpoint.visible:
             self._update_wants(None)
 
@@ -251,9 +275,10 @@ class Extension:
 
 @functools.lru_cache(maxsize=None)  # a .gdbinit and `jitlamp gdb` may both ask
 def install() -> None:
-    if not hasattr(gdb.events, "free_objfile"):
-        say(f"the extension needs gdb 13 or later, and this is {gdb.VERSION}, so gdb handles "
-            "generated code in its stock way")
+    try:
+        internals.check()
+    except Unsupported as difference:
+        say(f"{difference}, {STOCK_WAY}")
         return
     extension = Extension()
     events = gdb.events
@@ -265,8 +290,8 @@ def install() -> None:
         (events.stop, extension.on_stop),
         (events.inferior_call, extension.on_call),
         (events.before_prompt, extension.on_prompt),
-        (events.breakpoint_created, extension.on_breakpoint_created),
-        (events.breakpoint_modified, extension.on_breakpoint_modified),
+        (events.breakpoint_created, extension.on_breakpoint_changed),
+        (events.breakpoint_modified, extension.on_breakpoint_changed),
         (events.breakpoint_deleted, extension.on_breakpoint_deleted)]
     for event, handle in handlers:
         event.connect(extension.handler(handle))
@@ -278,8 +303,12 @@ def install() -> None:
         "stop": extension.handler(extension.on_stop),
         "step": extension.handler(extension.on_step),
         "finish": extension.handler(extension.on_finish),
+        "watch": extension.handler(extension.on_watch),
+        "reader": extension.handler(extension.on_jit_reader),
+        "load": extension.handler(extension.on_load),
         "breakpoints": extension.handler(extension.on_breakpoints)})
     # Most generated functions do not exist yet when the user asks for a breakpoint.
     if gdb.parameter("breakpoint pending") is None:
         gdb.execute("set breakpoint pending on")
+    _have_julia_announce()
     extension.handler(extension.find_jits)()

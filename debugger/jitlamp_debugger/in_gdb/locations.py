@@ -6,9 +6,8 @@ from typing import Callable, FrozenSet, Iterator, List, Optional, Set, Tuple
 
 import gdb
 
-from ..mirror import write_file
 from ..wants import Want, want_function, want_line
-from .console import ask, read_and_remove, run, say
+from .console import say
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _PART = re.compile(rf"(?:{_QUOTED}|::|\[abi:\w*\]|[^:])+", re.DOTALL)
@@ -56,26 +55,10 @@ def _location(breakpoint: gdb.Breakpoint) -> str:
         return os.fsdecode(error.object)
 
 
-def dprintf_locations() -> List[str]:
-    """Python does not see these, and only a saved script has their locations as typed."""
-    if not re.search(r"^\d+ +dprintf", ask("info breakpoints"), re.MULTILINE):
-        return []
-    path = write_file(b"")
-    run(f"save breakpoints {path}")
-    script = read_and_remove(path)
-    return re.findall(r'^dprintf (.*?) *, *"', script, re.MULTILINE)
-
-
 def all_wants(dprintfs: List[str], deleted: Optional[gdb.Breakpoint] = None) -> FrozenSet[Want]:
     locations = [_location(breakpoint) for breakpoint in code_breakpoints()
                  if breakpoint.enabled and breakpoint is not deleted]
     return frozenset(want for location in locations + dprintfs for want in wants_of(location))
-
-
-def breakpoint_addresses() -> List[int]:
-    return [int(address, 16) for address in
-            re.findall(r"^-?[\d.]+ .*? y-? +(0x\w+)", ask("maint info breakpoints"),
-                       re.MULTILINE)]
 
 
 def belongs_at(address: int, line: int) -> bool:
@@ -87,7 +70,7 @@ def belongs_at(address: int, line: int) -> bool:
     return block is None or block.function.line <= line or gdb.find_pc_line(address).line == line
 
 
-class Strays:
+class MovedLocations:
     """Disables the locations in generated code that gdb has moved into another function."""
 
     def __init__(self, is_generated: Callable[[int], bool]) -> None:

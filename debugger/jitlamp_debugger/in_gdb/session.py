@@ -1,26 +1,33 @@
-"""One process, or one core: its JITs, and what gdb has loaded of them at each moment."""
-import struct
-from typing import Callable, Dict, FrozenSet, List, Optional, Set
+"""One process, or one core: its JITs, and what gdb has loaded of them at each moment.
+
+At a stop, gdb has everything. While the process runs, it gets only what a breakpoint or a `step`
+needs."""
+import itertools
+from typing import Callable, Dict, FrozenSet, List, Set
 
 import gdb
 
-from ..elf import Damaged
+from ..elf import Damaged, Elf
 from ..embedded import Library
-from ..mirror import Mirror
-from ..objects import DESCRIPTOR, JitObject
-from ..plain import read_entry
+from ..mirror import Mirror, hold
+from ..objects import DESCRIPTOR, JitObject, code_spans
+from ..placement import find_absence, may_be_absent
+from ..plain import PlainLists
 from ..wants import Want
 from . import modules
-from .access import InferiorMemory, SymbolFiles, internal_breakpoints, same_selection
+from .access import InferiorMemory, SymbolFiles, has_references, is_known, same_selection
+from .arrivals import Arrivals
 from .console import say, say_once
-from .locations import Strays, breakpoint_addresses
-from .picker import Picker
-from .stacks import is_known
-from .traps import Trap, delete_jit_breakpoints
+from .internals import breakpoint_addresses, internal_breakpoints
+from .locations import MovedLocations
+from .second_gdb import Matcher
+from .sentries import JIT_REGISTER, JIT_UNREGISTER, Sentries
+from .traps import Trap, remove_retired
 
-JIT_REGISTER = 1
-JIT_UNREGISTER = 2
-ACTION_AT = 4
+# Past this many objects, reading the lists at each stop costs more than listening for a change.
+LONG_LIST = 256
+# Only this many of the newest objects can be waiting for their code.
+MOST_EARLY = 1024
 
 
 class Session:
@@ -29,15 +36,17 @@ class Session:
         self.modules: Dict[str, modules.Module] = {}
         self.libraries: Dict[int, Library] = {}
         self.memory = InferiorMemory()
-        self.mirror = Mirror(self.memory, files, say_once)
-        self.picker = Picker(self.mirror)
+        self.mirror = Mirror(self.memory, files, say_once, links=True)
+        self.lists = PlainLists(self.memory, say_once)
+        self.sentries = Sentries(self.memory, self._wants_notifications)
         self.finishing_at = 0  # the frame that the latest `finish` started in
         self._wants: FrozenSet[Want] = frozenset()
-        self._strays = Strays(lambda address: self.mirror.covering(address) is not None)
-        self._hooks: Dict[int, Trap] = {}  # on jitlamp's hook, always enabled
-        self._sentries: Dict[int, Trap] = {}  # on the plain hook
-        self._returns: Dict[int, Trap] = {}  # where it returns to
-        self._gdb_may_listen = True
+        self._matcher = Matcher()
+        self._moved = MovedLocations(self.mirror.covers)
+        self._arrivals = Arrivals(self.memory, self._on_arrival, _guarded)
+        self._blank: Set[JitObject] = set()  # their code was missing at a stop
+        self._presence: Dict[int, Trap] = {}  # by the library's state
+        self._is_notified = False  # since the process resumed
 
     # The JITs.
 
@@ -52,179 +61,223 @@ class Session:
             library = self.libraries[module.state] = Library(self.memory, module.state)
             if self.is_live:
                 library.report_only(self._wants)
-                self._hooks[module.hook] = self._trap(module.hook, lambda: self._on_report(library))
-        if self.is_live and module.register and module.register not in self._sentries:
-            self._sentries[module.register] = self._trap(
-                module.register, lambda: self._on_notification(module))
+                self._presence[module.state] = Trap(library.presence or module.hook,
+                                                    _guarded(lambda: self._on_report(library)))
+        if self.is_live and module.register:
+            self.sentries.add(module.register, _guarded(lambda: self._on_hook(module)))
         self.modules[name] = module
 
     def remove_module(self, name: str) -> None:
         module = self.modules.pop(name)
-        while self._returns:
-            self._returns.popitem()[1].remove()
         if module not in self.modules.values():  # a separate debug file repeats its owner
             self.libraries.pop(module.state, None)
-            for traps, address in (self._hooks, module.hook), (self._sentries, module.register):
-                if address in traps:
-                    traps.pop(address).remove()
+            self.sentries.remove(module.register)
+            if module.state in self._presence:
+                self._presence.pop(module.state).remove()
+        if not self.modules:
+            self._arrivals.close()
 
     def close(self) -> None:
         for name in list(self.modules):
             self.remove_module(name)
+        remove_retired()
         self.mirror.unload(self.mirror.copies)
-        self.picker.close()
+        self._matcher.close()
 
-    # While the process runs, gdb's own JIT breakpoint must load nothing. Whenever it may exist, a
-    # sentry at the same address runs first and cancels the action. It cannot be deleted while it is
-    # being hit, so that waits until the hook returns. After that, the sentries are needed only for
-    # the user's breakpoints.
+    # While the process runs.
 
-    def wake_sentries(self) -> None:
-        self._gdb_may_listen = True
-        self._enable_sentries(True)
+    def on_resume(self) -> None:
+        self._is_notified = False
+        self.sentries.rest()
+        self._arrivals.on_resume()
 
-    def rest_sentries(self) -> None:
-        delete_jit_breakpoints(set(self._sentries))
-        self._gdb_may_listen = any(address in self._sentries
-                                   for _, address in internal_breakpoints("jit events"))
-        self._enable_sentries(self._gdb_may_listen or bool(self._wants))
+    def _wants_notifications(self) -> bool:
+        return bool(self._wants) or len(self.lists.objects) > LONG_LIST and not self._is_notified
 
-    def _rest_on_return(self) -> None:
-        def on_return() -> bool:
-            self._returns[address].enabled = False
-            self.rest_sentries()
+    def _on_hook(self, module: modules.Module) -> bool:
+        """True to stop the program."""
+        remove_retired()
+        self._is_notified = True
+        notification = self.sentries.take(dict.fromkeys(
+            filter(None, [module.descriptor, *sorted(self.descriptors())])))
+        must_stop = False
+        for library in self.libraries.values():
+            if library.presence and library.state().event_end:
+                must_stop |= self._on_report(library)
+        if notification and notification.action == JIT_UNREGISTER:
+            must_stop |= self._on_unregister(notification.entry)
+        elif notification and notification.action == JIT_REGISTER:
+            must_stop |= self._on_register(notification.entry)
+        self._arrivals.look()
+        return must_stop
+
+    def _on_unregister(self, entry: int) -> bool:
+        """A freed object can wait for the next stop, unless its code has a breakpoint."""
+        listed = self.lists.remove(entry)
+        self._arrivals.forget([listed] if listed else [])
+        if listed is None or listed not in self.mirror.copies:
             return False
-
-        address = gdb.newest_frame().older().pc()
-        if address not in self._returns:
-            self._returns[address] = self._trap(address, on_return)
-        self._returns[address].enabled = True
-
-    def _enable_sentries(self, enabled: bool) -> None:
-        for sentry in self._sentries.values():
-            if sentry.is_valid() and sentry.enabled != enabled:
-                sentry.enabled = enabled
-
-    def _trap(self, address: int, on_hit: Callable[[], bool]) -> Trap:
-        def guarded() -> bool:
-            try:
-                return on_hit()
-            except (Damaged, gdb.error, OSError) as error:
-                say_once(f"a breakpoint in generated code may be missed: {error}")
-                return False
-        return Trap(address, guarded)
-
-    def _descriptor_of(self, module: modules.Module) -> int:
-        """An executable's descriptor stands for its libraries' too, if they were bound to it."""
-        candidates = [module.descriptor] if module.descriptor else []
-        for descriptor in candidates + sorted(self.descriptors()):
-            if DESCRIPTOR.unpack(self.memory.read(descriptor, DESCRIPTOR.size))[1]:
-                return descriptor
-        return 0
-
-    def _on_notification(self, module: modules.Module) -> bool:
-        descriptor = self._descriptor_of(module)
-        if not descriptor:
+        spans = self.mirror.copies[listed].spans
+        if not any(spans.overlaps(address, address + 1) for address in breakpoint_addresses()):
             return False
-        _, action, entry, _ = DESCRIPTOR.unpack(self.memory.read(descriptor, DESCRIPTOR.size))
-        if self._gdb_may_listen:
-            self.memory.write(descriptor + ACTION_AT, struct.pack("<I", 0))
-            self._rest_on_return()
-        if action == JIT_UNREGISTER:
-            freed = [listed for listed in self.picker.loaded() if listed.entry == entry]
-            if self._would_break_finish(freed):
-                return True
-            self.mirror.unload(freed)
-        elif action == JIT_REGISTER and self._wants:
-            listed = read_entry(self.memory, entry)
-            if self.picker.is_wanted(listed, self._wants) and self.mirror.load(listed):
-                self._strays.disable()
-        return False
+        return self._update_while_running([listed], [])
+
+    def _on_register(self, entry: int) -> bool:
+        for library in self.libraries.values():
+            # It announces like any JIT while it sees a breakpoint on the hook and has no patterns.
+            if entry in (library.state().first_anchor, *(own.entry for own in library.objects())):
+                library.report_only(self._wants)
+                return bool(self._wants) and self._match_while_running(library)
+        listed = self.lists.add(entry)
+        if listed in self.mirror.copies or not self._is_wanted(listed) or self._await(listed):
+            return False
+        return self._load_while_running([listed])
+
+    def _on_arrival(self, objects: List[JitObject]) -> None:
+        self._blank.difference_update(objects)
+        self._load_while_running(objects)
+
+    def _load_while_running(self, objects: List[JitObject]) -> bool:
+        """With them go the freed objects that are in their way."""
+        places = [listed.read_spans(self.memory) for listed in objects]
+        in_the_way = [freed for freed in self.lists.freed if freed in self.mirror.copies and
+                      any(map(self.mirror.copies[freed].spans.meets, places))]
+        return self._update_while_running([*in_the_way, *objects], objects)
 
     def _on_report(self, library: Library) -> bool:
         event = library.state()
-        library.report_only(self._wants)  # it forgets them whenever it cannot see us
         if event.event_copy:
             library.repair_copy(event, breakpoint_addresses())
             return False
+        if not library.presence:
+            library.report_only(self._wants)  # it forgets them whenever it cannot see us
         if not self.mirror.load_span(library, event.event_start, event.event_end, self._wants):
-            if self._would_break_finish(self.mirror.outdated(library, library.objects())):
-                return True
-            self.mirror.match(library, self.is_live)
-        self._strays.disable()
+            return self._match_while_running(library)
+        self._moved.disable()
         return False
 
-    def _would_break_finish(self, outdated: List[JitObject]) -> bool:
-        """gdb keeps a pointer to the function that it is finishing, and would crash without it."""
-        if self.mirror.covering(self.finishing_at) not in outdated or \
-                not internal_breakpoints("finish"):
+    def _match_while_running(self, library: Library) -> bool:
+        objects = library.objects()
+        must_stop = self._update_while_running(self.mirror.outdated(library, objects), objects)
+        hold(library, objects)
+        return must_stop
+
+    def _update_while_running(self, leaving: List[JitObject], coming: List[JitObject]) -> bool:
+        """gdb keeps a pointer to the function that it is finishing, and would crash without it. So
+        this returns true, to stop the program, in place of unloading that."""
+        finishing = self.mirror.covering(self.finishing_at) if leaving else None
+        loaded = (listed for listed in leaving if listed in self.mirror.copies)
+        if (finishing and self.mirror.copies[finishing].path in self.mirror.paths_of(loaded) and
+                internal_breakpoints("finish")):
+            say("stopping before `finish` is done: the program has freed code that gdb read "
+                "together with that function")
+            return True
+        self.mirror.update(leaving, coming)
+        self._moved.disable()
+        return False
+
+    # Code that a breakpoint wants.
+
+    def _is_wanted(self, listed: JitObject) -> bool:
+        if not self._wants:
             return False
-        say("stopping before `finish` is done: the program has freed code that gdb read together "
-            "with that function")
-        return True
+        try:
+            return self._matcher.matches(listed.read(self.memory), self._wants)
+        except Damaged as damage:
+            self.mirror.skip(listed, damage)
+            return False
+
+    def _await(self, listed: JitObject) -> bool:
+        """Waits for its code if that is not in place. True if gdb must not have it until then."""
+        if listed not in self._arrivals.awaited:
+            elf = Elf.of_bytes(listed.read(self.memory))
+            absence = find_absence(self.memory, elf)
+            if absence is None:
+                return False
+            self._arrivals.expect(listed, absence, code_spans(elf))
+        return self._arrivals.awaited[listed].absence.is_certain
+
+    def _is_blank(self, listed: JitObject) -> bool:
+        try:
+            return may_be_absent(self.memory, listed.read_spans(self.memory))
+        except Damaged:
+            return False
+
+    def _withhold(self) -> Set[JitObject]:
+        """The objects in which gdb would set a breakpoint before their code is there."""
+        if not self.is_live:
+            return set()
+        self._arrivals.forget(self.lists.freed)
+        newest = itertools.islice(reversed(self.lists.added), MOST_EARLY)
+        self._blank = set(filter(self._is_blank, (self._blank - self.lists.freed).union(newest)))
+        for listed in filter(self._is_wanted, self._blank - self._arrivals.awaited.keys()):
+            self._await(listed)
+        return {listed for listed, awaited in self._arrivals.awaited.items()
+                if awaited.absence.is_certain}
 
     # Bringing gdb up to date.
 
-    def drop_freed(self) -> None:
-        self.picker.read_lists(self.descriptors(), self.libraries.values())
-        self.picker.unload_freed()
-        self.mirror.unload(listed for listed in self.mirror.copies if listed.revision is not None
-                           and not any(library.owns(listed) for library in self.libraries.values()))
+    def update(self) -> None:
+        if self.sentries.have_rested or gdb.current_recording():
+            self.lists.read(self.descriptors(), self.libraries.values())
+            self.sentries.start_listening()
+        listed = {library: library.objects() for library in self.libraries.values()}
+        embedded = [own for objects in listed.values() for own in objects]
+        current = set(embedded)
+        outdated = [own for own in self.mirror.embedded if own not in current]
+        withheld = self._withhold()
+        self.mirror.update([*self.lists.freed, *outdated, *withheld],
+                           [*(new for new in self.lists.added if new not in withheld), *embedded])
+        self.lists.freed.clear()
+        self.lists.added = dict.fromkeys(withheld)
+        for library, objects in listed.items() if self.is_live else ():
+            hold(library, objects)
+        self._moved.disable()
 
     def on_stop(self) -> None:
         with same_selection():
-            self.drop_freed()
-            for library in self.libraries.values():
-                self.mirror.match(library, self.is_live)
-            self.picker.load_for_stop()
-            self._strays.disable()
+            self.sentries.wake()
+            self._arrivals.on_stop()
+            self.update()
+            if self.mirror.is_crowded() and not has_references():
+                self.mirror.compact()
+                self._moved.disable()
+            remove_retired()
 
     def on_step(self) -> None:
         """At each branch of a `step`, and where it lands."""
         frame = gdb.newest_frame()
         address = frame.pc()
-        if self.mirror.covering(address) is None and not is_known(frame, address):
-            self.on_step_return()
-            for library in self.libraries.values():
-                if not self.mirror.load_span(library, address, address + 1):
-                    self.mirror.match(library, self.is_live)
-            self.picker.load_address(address)
-            self._strays.disable()
+        if not self.mirror.covers(address) and not is_known(frame, address):
+            self.update()
 
-    def on_step_return(self) -> None:
-        """When a `step` has let a call run, which may have put new code where loaded code was."""
-        self.drop_freed()
-        for library in self.libraries.values():
-            outdated = self.mirror.outdated(library, library.objects())
-            if outdated:
-                self.mirror.match(library, self.is_live)
+    def keep_selected_frame(self) -> int:
+        """For a command that makes gdb keep pointers to that frame's function. Returns an address
+        in it."""
+        frame = gdb.selected_frame()
+        address: int = frame.pc() - (frame.level() > 0)
+        with same_selection():
+            self.mirror.isolate(address)
+            self._moved.disable()
+        return address
 
     def set_wants(self, wants: FrozenSet[Want]) -> None:
-        new = wants - self._wants
         if wants == self._wants:
             return
-        self._wants = wants
-        if self.is_live:
-            for library in self.libraries.values():
-                library.report_only(wants)
-        if new and self.modules:
-            self.wake_sentries()
+        has_new, self._wants = bool(wants - self._wants), wants
+        for library in self.libraries.values() if self.is_live else ():
+            library.report_only(wants)
+        if has_new and self.modules:
+            self.sentries.wake()
             with same_selection():
-                self.drop_freed()
-                for library in self.libraries.values():
-                    self.mirror.match(library, self.is_live)
-                self.picker.load_wanted(new)
-                self._strays.disable()
+                self.update()
 
-    def load_on_request(self, wants: FrozenSet[Want], address: Optional[int]) -> int:
-        """Everything, if neither is given. Returns how many objects that took."""
-        with same_selection():
-            if address is not None:
-                loaded = list(filter(None, [self.picker.load_address(address)]))
-            elif wants:
-                loaded = self.picker.load_wanted(wants)
-            else:
-                loaded = [listed for listed in self.picker.objects if self.mirror.load(listed)]
-            self.picker.keep(loaded)
-            self._strays.disable()
-        return len(loaded)
+
+def _guarded(on_hit: Callable[[], object]) -> Callable[[], bool]:
+    def guarded() -> bool:
+        try:
+            return on_hit() is True
+        except (Damaged, gdb.error, OSError) as error:
+            say_once(f"a breakpoint in generated code may be missed: {error}")
+            return False
+    return guarded

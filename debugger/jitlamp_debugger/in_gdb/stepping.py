@@ -1,4 +1,4 @@
-"""Lets `step` enter code that is not loaded yet.
+"""Follows a thread from branch to branch, which lets `step` enter code that is not loaded yet.
 
 gdb decides whether to step over a function as soon as it lands in it, and only a breakpoint's
 callback runs before that. So traps run ahead of the thread: one on its next branch, and from there
@@ -17,8 +17,8 @@ import gdb
 from .. import aarch64, x86_64
 from ..branches import Branch, Instruction, Machine
 from ..elf import Damaged
-from .access import InferiorMemory, internal_breakpoints
-from .console import ask, forgiving
+from .access import InferiorMemory
+from .internals import ask, forgiving, internal_breakpoints, is_x86_64
 from .traps import Trap
 
 LOOKAHEAD_INSTRUCTIONS = 64
@@ -38,7 +38,7 @@ def _where_to_look_next(frame: gdb.Frame) -> List[int]:
     memory = InferiorMemory()
     machine = Machine(register=lambda name: int(frame.read_register(name)) % (1 << 64),
                       word_at=lambda address: int(struct.unpack("<Q", memory.read(address, 8))[0]))
-    is_x86 = "x86-64" in frame.architecture().name()
+    is_x86 = is_x86_64()
     decode: Callable[[Instruction], Branch] = x86_64.branch if is_x86 else aarch64.branch
     address = frame.pc()
     with gdb.with_parameter("disassembly-flavor", "att") if is_x86 else contextlib.nullcontext():
@@ -56,41 +56,53 @@ def _where_to_look_next(frame: gdb.Frame) -> List[int]:
     return addresses
 
 
-class StepFollower:
+class BranchFollower:
+    """For the selected thread. It has no trap until it is told where to wait."""
+
+    def __init__(self, on_hit: Callable[[], object]) -> None:
+        self._thread = gdb.selected_thread()
+        self._on_hit = on_hit
+        self._traps: Dict[int, Trap] = {}
+
+    def look_ahead(self) -> List[int]:
+        """The thread's next branch, or if it is at one, the destinations."""
+        try:
+            return _where_to_look_next(gdb.newest_frame())
+        except (Damaged, gdb.error, ValueError):
+            return []  # the program is about to fault
+
+    def wait_at(self, addresses: List[int]) -> None:
+        for address in set(addresses) - self._traps.keys():
+            self._traps[address] = Trap(address, self._hit)
+        for address, trap in self._traps.items():
+            trap.enable(address in addresses)
+
+    def run_ahead(self) -> None:
+        self.wait_at(self.look_ahead())
+
+    def _hit(self) -> bool:
+        if gdb.selected_thread() == self._thread:
+            self._on_hit()
+        return False
+
+    def retire(self) -> None:
+        for trap in self._traps.values():
+            trap.retire()
+
+
+class StepFollower(BranchFollower):
     def __init__(self, on_arrival: Callable[[], None], on_return: Callable[[], None]) -> None:
-        self._stepper = gdb.selected_thread()
+        super().__init__(self._on_branch)
         self._on_arrival = on_arrival
         self._on_return = on_return
-        self._traps: Dict[int, Trap] = {}
-        self._run_ahead()
+        self.run_ahead()
 
-    def _run_ahead(self) -> None:
-        try:
-            addresses = _where_to_look_next(gdb.newest_frame())
-        except (Damaged, gdb.error, ValueError):
-            addresses = []  # the program is about to fault
-        self._wait_at(addresses)
-
-    def _wait_at(self, addresses: List[int]) -> None:
-        for address in set(addresses) - self._traps.keys():
-            self._traps[address] = Trap(address, self._on_hit)
-        for address, trap in self._traps.items():
-            if trap.enabled != (address in addresses):
-                trap.enabled = address in addresses
-
-    def _on_hit(self) -> bool:
-        if gdb.selected_thread() != self._stepper:
-            return False
+    def _on_branch(self) -> None:
         targets = [address for _, address in internal_breakpoints("step resume")]
         if targets and gdb.newest_frame().pc() not in targets:
-            self._wait_at(targets)
-            return False
+            self.wait_at(targets)
+            return
         if targets:
             self._on_return()
         self._on_arrival()
-        self._run_ahead()
-        return False
-
-    def remove(self) -> None:
-        for trap in self._traps.values():
-            trap.remove()
+        self.run_ahead()

@@ -38,7 +38,7 @@ static void look_for_user_stop(long expected_switches)
                   known_switches > before + expected_switches;
 }
 
-static void notify(jit_action action, jit_code_entry *entry)
+static void notify_stock(jit_action action, jit_code_entry *entry)
 {
     look_for_user_stop(0);
     list_notify(action, entry);
@@ -49,7 +49,7 @@ void stock_arrive(void)
 {
     user_stops++;
     if (!probe_sees_gdb()) /* one that starts the host walks the list before it has anchors */
-        notify(JIT_REGISTER, &list_first_anchor);
+        notify_stock(JIT_REGISTER, &list_first_anchor);
 }
 
 void stock_load(jit_object *object)
@@ -57,12 +57,12 @@ void stock_load(jit_object *object)
     look_for_user_stop(0);
     object->is_loaded = true;
     object->user_stops_before = user_stops;
-    notify(JIT_REGISTER, &object->listed.entry);
+    notify_stock(JIT_REGISTER, &object->listed.entry);
 }
 
 void stock_unload(jit_object *object)
 {
-    notify(JIT_UNREGISTER, &object->listed.entry);
+    notify_stock(JIT_UNREGISTER, &object->listed.entry);
 }
 
 void stock_reset_breakpoints(void)
@@ -72,8 +72,8 @@ void stock_reset_breakpoints(void)
         return;
     passing.symfile_addr = list_last_anchor.symfile_addr;
     passing.symfile_size = list_last_anchor.symfile_size;
-    notify(JIT_REGISTER, &passing);
-    notify(JIT_UNREGISTER, &passing);
+    notify_stock(JIT_REGISTER, &passing);
+    notify_stock(JIT_UNREGISTER, &passing);
 }
 
 void stock_hold_signals(sigset_t *saved)

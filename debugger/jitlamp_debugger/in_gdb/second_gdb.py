@@ -1,25 +1,28 @@
-"""Asks a second gdb whether a breakpoint falls in an object.
+"""Decides whether a breakpoint falls in an object that is not loaded, with a second gdb for doubts.
 
-Strings cannot tell: every function of a source file has that file's name. And trying each object in
-the user's gdb would set all its breakpoints again, twice, against all its libraries."""
+Strings cannot always tell: a name may be an inlined function's or a variable's. And trying each
+such object in the user's gdb would set all its breakpoints again, twice, against all its
+libraries."""
 import json
 import os
 import socket
 import subprocess
 import sys
-from typing import Iterable, Optional
+from typing import Collection, Iterable, Optional
 
 import gdb
 
+from ..elf import Elf
 from ..mirror import write_file
+from ..plain import defines, mentions
 from ..wants import Want
-from .console import quote, run
+from .internals import quote, run
 from .locations import belongs_at
 
 PATIENCE_SECONDS = 60
 
 
-class Judge:
+class Matcher:
     def __init__(self) -> None:
         self._process: Optional["subprocess.Popen[bytes]"] = None
         self._socket: Optional[socket.socket] = None
@@ -37,7 +40,17 @@ class Judge:
                 start_new_session=True)
         return self._socket
 
-    def accepts(self, data: bytes, wants: Iterable[Want]) -> bool:
+    def matches(self, data: bytes, wants: Collection[Want]) -> bool:
+        candidates = [want for want in wants if want.text in data]
+        if not candidates:
+            return False
+        elf = Elf.of_bytes(data)
+        if any(want.text and not want.line and defines(elf, want.text) for want in candidates):
+            return True
+        doubtful = [want for want in candidates if not want.text or mentions(elf, want)]
+        return bool(doubtful) and self._ask(data, doubtful)
+
+    def _ask(self, data: bytes, wants: Iterable[Want]) -> bool:
         path = write_file(data)
         try:
             question = json.dumps([path, [(want.location, want.line) for want in wants]])

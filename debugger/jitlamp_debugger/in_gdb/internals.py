@@ -1,0 +1,261 @@
+"""Everything that the extension knows of gdb and that gdb's manual does not promise.
+
+`check` tries these at start-up. The ones that need a process check their own results. Either way a
+failure raises Unsupported, and the extension then leaves generated code to gdb.
+
+No command is ever built from a name that came out of the process."""
+import contextlib
+import os
+import re
+import shlex
+from typing import Collection, Dict, Iterator, List, Optional, Tuple
+
+import gdb
+import gdb.unwinder
+
+from ..elf import EM_AARCH64, EM_X86_64, SHF_ALLOC
+from ..elf_writer import NewSection, write_elf
+from ..mirror import write_file
+from ..objects import DESCRIPTOR
+
+OLDEST_GDB = 13
+
+
+class Unsupported(Exception):
+    """The message says what this gdb does differently."""
+
+
+def _require(holds: object, difference: str) -> None:
+    if not holds:
+        raise Unsupported(f"gdb {gdb.VERSION} {difference}")
+
+
+# Running commands from inside callbacks. gdb.execute has two side effects that a callback cannot
+# afford. When its command fails, gdb 13 stops waiting for the running program. When it succeeds,
+# gdb runs the `commands` of the breakpoint that was just hit, even if that stop is not yet printed.
+
+_is_stop_pending = False
+
+
+@contextlib.contextmanager
+def pending_stop() -> Iterator[None]:
+    """For work at a stop whose breakpoint commands have yet to run."""
+    global _is_stop_pending
+    _is_stop_pending = True
+    try:
+        yield
+    finally:
+        _is_stop_pending = False
+
+
+def _execute(command: str) -> str:
+    try:
+        return str(gdb.execute(command, to_string=True))
+    except UnicodeDecodeError as error:  # the output holds a name that is not text
+        return os.fsdecode(error.object)
+
+
+def run(command: str) -> None:
+    """For a command that cannot fail."""
+    if not _is_stop_pending:
+        _execute(command)
+        return
+    # An error keeps the breakpoint's commands waiting, and one outside any command keeps them.
+    with contextlib.suppress(gdb.error):
+        _execute(f"{command}\nif )\nend")
+
+
+def _read_and_remove(path: str) -> str:
+    with open(path, "rb") as file:
+        text = os.fsdecode(file.read())
+    os.remove(path)
+    return text
+
+
+def ask(command: str) -> str:
+    """The output of a command that cannot fail."""
+    if not _is_stop_pending:
+        return _execute(command)
+    path = write_file(b"")
+    run(f"pipe -d <jitlamp> {command} <jitlamp> cat > {shlex.quote(path)}")
+    return _read_and_remove(path)
+
+
+def forgiving(command: str, flag: str = "-s") -> str:
+    """The same command, in a form that cannot fail while there is a process. With -c, its error
+    becomes its output."""
+    thread = gdb.selected_thread()
+    return f"thread apply {thread.num} -q {flag} {command}" if thread else command
+
+
+def quote(path: str) -> str:
+    return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
+
+
+# gdb's own breakpoints.
+
+def internal_breakpoints(kind: str) -> List[Tuple[int, int]]:
+    """The number and address of those of one kind, such as "step resume"."""
+    pattern = rf"^(-\d+|0) +(?:[\w-]+ )?{kind} +\w+ +[yn] [\s\S]*?(0x\w+)"
+    return [(int(number), int(address, 16)) for number, address in
+            re.findall(pattern, ask("maint info breakpoints"), re.MULTILINE)]
+
+
+def breakpoint_addresses() -> List[int]:
+    """Of every enabled breakpoint, the user's or gdb's."""
+    return [int(address, 16) for address in
+            re.findall(r"^-?[\d.]+ .*? y-? +(0x\w+)", ask("maint info breakpoints"),
+                       re.MULTILINE)]
+
+
+def _delete(number: int) -> None:
+    """gdb refuses a negative number, but not a variable that holds one."""
+    gdb.set_convenience_variable("_jitlamp_number", number)
+    run("delete $_jitlamp_number")
+
+
+def delete_jit_breakpoints(addresses: Collection[int]) -> None:
+    """gdb makes them again whenever it loads or unloads a file."""
+    for number, address in internal_breakpoints("jit events"):
+        if address in addresses:
+            _delete(number)
+
+
+def dprintf_locations() -> List[str]:
+    """Python does not see these, and only a saved script has their locations as typed."""
+    count = len(re.findall(r"^\d+ +dprintf", ask("info breakpoints"), re.MULTILINE))
+    if not count:
+        return []
+    path = write_file(b"")
+    run(f"save breakpoints {path}")
+    found = re.findall(r'^(?:with .*? -- )?dprintf (.*?) *, *"', _read_and_remove(path),
+                       re.MULTILINE)
+    _require(len(found) == count, "saves a dprintf in an unknown way")
+    return found
+
+
+def uses_debug_registers() -> bool:
+    """Has the user any breakpoint or watchpoint that the CPU keeps?"""
+    return bool(re.search(r"^\d+ +(hw|read|acc) ", ask("info breakpoints"), re.MULTILINE))
+
+
+# Symbol files.
+
+def is_x86_64() -> bool:
+    return "x86-64" in gdb.selected_inferior().architecture().name()
+
+
+def is_gdbs_own_jit_object(objfile: gdb.Objfile) -> bool:
+    return (objfile.filename or "").startswith(("<in-memory", "<< JIT compiled code"))
+
+
+def comes_before_jit_lists(objfile: gdb.Objfile) -> bool:
+    """The vDSO is the last file that gdb reads before the JIT lists of a new process or core."""
+    return (objfile.filename or "").startswith("system-supplied DSO")
+
+
+def has_jit_reader() -> bool:
+    """Only the command that loads a plug-in tells whether there is one already."""
+    return gdb.selected_thread() is not None and "already loaded" in ask(forgiving(
+        "jit-reader-load /dev/null/none", "-c"))
+
+
+def text_addresses() -> Dict[str, int]:
+    """Where gdb now takes each file's .text to be."""
+    found = re.findall(r"file:\s+`(.*)',\s+file type.*\n.*?(0x\w+)->",
+                       ask("maint info sections -all-objects .text"))
+    _require(found, "lists sections in an unknown way")
+    return {path: int(address, 16) for path, address in reversed(found)}
+
+
+def add_symbol_file(path: str) -> List[str]:
+    """Returns what gdb said of the breakpoints that it could not insert."""
+    # gdb sets its breakpoints again before it flushes this, and may miss one for that.
+    run("maint flush symbol-cache")
+    command = forgiving(f"add-symbol-file {quote(path)}")
+    if _is_stop_pending:  # gdb inserts none until the program resumes, and then says so itself
+        run(command)
+        return []
+    return re.findall(r"(?m)^Cannot insert .*", ask(command))
+
+
+def remove_symbol_file(path: str) -> None:
+    """This deletes every display."""
+    run(forgiving(f"remove-symbol-file {quote(path)}"))
+
+
+def displays() -> List[Tuple[str, str, str]]:
+    """The number, "y" or "n", and the expression of each. The newest is first."""
+    return re.findall(r"^(\d+): +([yn]) +(.*?)(?: \(cannot be evaluated .*\))?$",
+                      ask("info display"), re.MULTILINE)
+
+
+def hook_body(name: str) -> str:
+    """Empty if there is no such hook."""
+    return ask(f"show user {name}").partition("\n")[2].rstrip() if name in ask(
+        f"complete {name}").split() else ""
+
+
+class ListMask(gdb.unwinder.Unwinder):
+    """Keeps gdb from loading whole JIT lists when it attaches or opens a core.
+
+    That would take quadratic time, and what gdb loaded so we could never unload. gdb reads the load
+    address of an overlay from the overlay's file, so an overlay shows it empty lists with no write
+    to the process. Its next act after the lists is to unwind, which takes the mask off."""
+
+    _UNUSED_ADDRESS = 1 << 62
+
+    def __init__(self) -> None:
+        super().__init__("jitlamp")
+        self.enabled = False
+        self._path: Optional[str] = None
+
+    def put_on(self, descriptors: Collection[int]) -> None:
+        machine = EM_X86_64 if is_x86_64() else EM_AARCH64
+        empty = DESCRIPTOR.pack(1, 0, 0, 0)
+        self._path = write_file(write_elf(machine, [
+            NewSection(b".jitlamp%d" % index, empty, flags=SHF_ALLOC, load_address=descriptor,
+                       address=self._UNUSED_ADDRESS + index * len(empty))
+            for index, descriptor in enumerate(descriptors)]))
+        add_symbol_file(self._path)
+        run("overlay manual")
+        shown = [bytes(gdb.selected_inferior().read_memory(descriptor, len(empty)))
+                 for descriptor in descriptors]
+        gdb.frame_unwinders.append(self)
+        self.enabled = True
+        _require(set(shown) == {empty}, "does not read an overlay from its file")
+
+    def take_off(self) -> None:
+        if self.enabled:
+            self.enabled = False
+            run("overlay off")
+
+    def discard(self) -> Optional[str]:
+        """Returns the overlay's file, if there is one, for the caller to unload."""
+        if self in gdb.frame_unwinders:
+            gdb.frame_unwinders.remove(self)
+        path, self._path = self._path, None
+        return path
+
+    def __call__(self, _pending_frame: object) -> None:
+        self.take_off()
+
+
+def check() -> None:
+    _require(hasattr(gdb.events, "free_objfile"), f"is older than version {OLDEST_GDB}")
+    try:
+        for command in "maint flush symbol-cache", "maint info sections", "overlay manual":
+            _require(command in ask(f"complete {command}"), f"has no `{command}`")
+        address = 0x5a5a5a58
+        probe = gdb.Breakpoint(f"*{address}", internal=True)
+        try:
+            _require((probe.number, address) in internal_breakpoints("breakpoint") and
+                     address in breakpoint_addresses(), "lists its breakpoints in an unknown way")
+            with pending_stop():
+                _delete(probe.number)
+            _require(not probe.is_valid(), "does not let its own breakpoints be deleted")
+        finally:
+            if probe.is_valid():
+                probe.delete()
+    except gdb.error as error:
+        raise Unsupported(f"gdb {gdb.VERSION} refuses a command: {error}") from error
