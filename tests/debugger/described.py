@@ -10,7 +10,8 @@ GONE = "optimized out"
 def frames(output):
     """Such as "triple:4", for the frames of generated code."""
     found = re.findall(r"(?m)^(?:#\d+ +(?:0x\w+ in )?|[ *]+frame #\d+: .*?`(?:\S+ \[inlined\] )?)"
-                       r"([\w.]+) ?(?:\(.*\))? at (?:gen|lib)\.src:(\d+)[:\d]*$", output)
+                       r"([\w.]+) ?(?:\(.*\))? at (?:gen|lib)\.src:(\d+)[:\d]*"
+                       r"(?: \[inlined\])?$", output)
     return [":".join(pair) for pair in found]
 
 

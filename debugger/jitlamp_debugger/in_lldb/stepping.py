@@ -7,7 +7,10 @@ from .session import session_of
 class RestOfStep:
     """A thread plan: back out to the stepping frame, load the new code, and step on."""
 
-    def __init__(self, plan: lldb.SBThreadPlan, *_arguments: object) -> None:
+    # lldb counts these parameters to decide what to pass. From version 20 on, it refuses a class
+    # that takes *arguments, and then runs the process with no plan at all.
+    def __init__(self, plan: lldb.SBThreadPlan, _arguments: object = None,
+                 _internal: object = None) -> None:
         self._plan = plan
         self._session = session_of(plan.GetThread().GetProcess().GetTarget())
         frame = self._session.stepping_frame(plan.GetThread())
