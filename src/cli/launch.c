@@ -64,17 +64,22 @@ static const char *find_debugger(const debugger *debugger)
     const char *chosen[] = {getenv(debugger->variable), NULL};
     bool is_chosen = chosen[0] && *chosen[0];
     const char *const *names = is_chosen ? chosen : debugger->names;
+    const char *without_python = NULL;
     int error = ENOENT;
-    for (const char *const *name = names; *name && error == ENOENT; name++) {
+    for (const char *const *name = names; *name; name++) {
         bool has_python;
-        error = check_python(debugger, *name, &has_python);
-        if (!error && has_python)
+        int failure = check_python(debugger, *name, &has_python);
+        if (!failure && has_python)
             return *name;
-        if (!error)
-            complain("%s has no working Python, which the extension needs" ADVICE, *name,
-                     debugger->packages, debugger->variable);
+        if (!failure && !without_python)
+            without_python = *name;
+        if (name == names)
+            error = failure;
     }
-    if (error)
+    if (without_python)
+        complain("%s has no working Python, which the extension needs" ADVICE, without_python,
+                 debugger->packages, debugger->variable);
+    else
         complain("cannot run %s%s%s: %s" ADVICE, names[0], is_chosen ? ", named by " : "",
                  is_chosen ? debugger->variable : "", strerror(error), debugger->packages,
                  debugger->variable);

@@ -5,6 +5,12 @@
 #include <errno.h>
 #include <stdio.h>
 
+enum {
+    OLDEST_VERSION = 14,
+    VERSION_LIMIT = 100,
+    NAME_BYTES = sizeof "lldb-99"
+};
+
 static const char help[] =
     "Usage: jitlamp lldb [LLDB ARGS...]\n"
     "\n"
@@ -12,7 +18,8 @@ static const char help[] =
     "jitlamp, generated code has names, lines and breakpoints, at a cost that grows only with its\n"
     "size.\n"
     "\n"
-    "JITLAMP_LLDB names the lldb to run; it needs Python.\n"
+    "JITLAMP_LLDB names the lldb to run; it needs Python. The default is the first on PATH that\n"
+    "has Python: lldb, and then lldb-VERSION from the newest down.\n"
     "\n"
     "Example:\n"
     "  jitlamp lldb -o 'breakpoint set --name fib' -o run -o bt -- ./my-vm fib.src\n";
@@ -37,12 +44,26 @@ static char *import_command(const char *path)
     return command;
 }
 
+/* Debian and Ubuntu install each version as lldb-VERSION, and a plain lldb only with another
+ * package. A name that is not on PATH costs one failed spawn, so every version is tried. */
+static const char *const *program_names(void)
+{
+    static char versioned[VERSION_LIMIT][NAME_BYTES];
+    static const char *names[VERSION_LIMIT + 2] = {"lldb"};
+    size_t count = 1;
+    for (unsigned version = VERSION_LIMIT - 1; version >= OLDEST_VERSION; version--) {
+        snprintf(versioned[version], NAME_BYTES, "lldb-%u", version);
+        names[count++] = versioned[version];
+    }
+    return names;
+}
+
 int command_lldb(int argc, char **argv)
 {
     const debugger lldb = {
         .help = help,
         .variable = "JITLAMP_LLDB",
-        .names = (const char *const[]){"lldb", "lldb-19", NULL},
+        .names = program_names(),
         .python_check = (const char *const[]){"-x", "-b", "-o", ("script " PYTHON_CHECK), NULL},
         .packages = "lldb-19 python3-lldb-19",
         .extension = "jitlamp_lldb.py",
