@@ -1,6 +1,7 @@
 """Real perf, on the perf map and the jitdump."""
 import os
 import re
+import struct
 from collections import Counter
 from pathlib import Path
 
@@ -59,6 +60,19 @@ def test_report_and_annotate_give_lines(profiled):
         assert re.search(rf"\[\.\] {name} +(\S+)", report)[1] == f"{name}.src:2", report
     annotated = perf(profiled, "annotate", "--stdio", "-l", "-s", "moved")
     assert re.search(r"(dec +%ecx|jne .*) // moved.src:2", annotated), annotated
+
+
+def test_no_dump_has_a_record_for_a_move(profiled):
+    """`perf inject` crashes on one from version 7.2 on."""
+    load, lines, frames = 0, 2, 4
+    kinds = set()
+    for dump in profiled.glob("jit-*.dump"):
+        data, at = dump.read_bytes(), 40
+        while at < len(data):
+            kind, size = struct.unpack_from("2I", data, at)
+            kinds.add(kind)
+            at += size
+    assert kinds == {load, lines, frames}
 
 
 def test_a_reused_address_has_each_name_in_its_time(tmp_path):

@@ -132,16 +132,22 @@ def check_objects(host):
 
 
 def check_dump(host, path):
-    """Returns the names. Each load follows its lines, and has its own code."""
+    """Returns the names. Each load follows its lines, and has its own code. The exception is a
+    stand-in, which follows an unwind table that is to be mapped, and has zeros."""
     data, at, line, names = path.read_bytes(), 40, None, set()
+    mapped_bytes = 0
     assert data.startswith(b"DTiJ") or not data
     while at + 8 <= len(data):
         kind, size = struct.unpack_from("2I", data, at)
-        assert kind in (0, 1, 2, 4) and size >= 16
+        assert kind in (0, 2, 4) and size >= 16
         if at + size > len(data):
             break
         if kind == 2:
             line, = struct.unpack_from("I", data, at + 40)
+        elif kind == 4:
+            mapped_bytes, = struct.unpack_from("Q", data, at + 32)
+        elif kind == 0 and mapped_bytes:
+            assert data[at + 56:at + size].split(b"\0", 1)[1] == bytes(8)
         elif kind == 0:
             name, code = data[at + 56:at + size].split(b"\0", 1)
             names.add(name.decode())

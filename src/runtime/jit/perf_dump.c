@@ -1,5 +1,6 @@
 /* jit-PID.dump, which `perf inject --jit` turns into one ELF file for each range. A load has a
- * time, so a later one at the same address takes over, and removal needs no record. */
+ * time, so a later one at the same address takes over, and removal needs no record. Moved code is
+ * loaded again: from version 7.2 on, `perf inject` crashes on the format's record for a move. */
 #include "runtime/jit/perf.h"
 #include "runtime/jit/perf_file.h"
 #include "runtime/jit/perf_frames.h"
@@ -14,10 +15,10 @@ enum {
     DUMP_VERSION = 1,
     DUMP_HEADER_BYTES = 40,
     RECORD_LOAD = 0,
-    RECORD_MOVE = 1,
     RECORD_LINES = 2,
     RECORD_FRAMES = 4,
     RECORD_PREFIX_BYTES = 16,
+    STAND_IN_CODE_BYTES = 8,
     MOST_LINE_BYTES = 256 << 20 /* each row repeats its path */
 };
 
@@ -27,13 +28,13 @@ typedef struct dump {
     buffer *out;
     const code_function *function;
     const range_node *range;
-    uint32_t offset;  /* of the range in the function */
-    uint64_t address; /* at which the range is loaded */
+    uint32_t offset; /* of the range in the function */
     uint64_t time;
     line_reader lines;
     line_row row; /* the one in force */
     frame_writer frames;
     buffer frame_records;
+    buffer frame_table;
 } dump;
 
 static perf_file dump_file;
@@ -66,33 +67,59 @@ static void end_record(buffer *out, size_t start, size_t more)
     patch(out, start + 4, &(uint32_t){(uint32_t)(out->size - start + more)}, sizeof(uint32_t));
 }
 
-static void dump_frames(dump *dump)
+/* perf names the ELF file by the load's number. The dump's size serves as that, since no other
+ * writer of the dump can have the same. The code follows these fields. */
+static void write_load(dump *dump, uint64_t address, uint32_t length)
 {
     buffer *out = dump->out;
-    dump->address = dump->range->start;
+    size_t start = begin_record(dump, RECORD_LOAD);
+    buffer_u32(out, (uint32_t)dump->file->process);
+    buffer_u32(out, (uint32_t)gettid());
+    buffer_u64(out, address);
+    buffer_u64(out, address);
+    buffer_u64(out, length);
+    buffer_u64(out, dump->file->size);
+    perf_write_name(out, dump->function);
+    buffer_u8(out, 0);
+    end_record(out, start, length);
+}
+
+/* The next load gets this table, and its mapping takes in `mapped_size` bytes after the code. */
+static void write_table(dump *dump, const buffer *table, uint64_t mapped_size)
+{
+    buffer *out = dump->out;
+    size_t start = begin_record(dump, RECORD_FRAMES);
+    buffer_u64(out, table->size);
+    buffer_u64(out, PERF_FRAMES_HEADER_BYTES);
+    buffer_u64(out, mapped_size);
+    buffer_append(out, table->data, table->size);
+    end_record(out, start, 0);
+}
+
+/* Loads the stand-in, and gives the table to the load that follows. That one has the same number,
+ * so its file replaces the stand-in's, and a few zeros do for the stand-in's code. */
+static void dump_frames(dump *dump)
+{
+    buffer *out = dump->out, *table = &dump->frame_table;
     if (!frames_write_alone(&dump->frames, dump->range, dump->offset))
         return;
     out->failed |= dump->frame_records.failed;
     if (out->failed)
         return;
-    size_t start = begin_record(dump, RECORD_FRAMES);
-    uint64_t sizes[3] = {0};
-    buffer_append(out, sizes, sizeof sizes);
-    size_t body = out->size;
-    perf_frames frames = perf_frames_write(out, &dump->frame_records, dump->range);
-    if (!frames.stand_in) {
-        out->size = start;
+    table->size = 0;
+    perf_stand_in stand_in = perf_frames_write(table, &dump->frame_records, dump->range);
+    out->failed |= table->failed;
+    if (out->failed || !stand_in.start)
         return;
-    }
-    dump->address = frames.stand_in;
-    patch(out, start + RECORD_PREFIX_BYTES,
-          (uint64_t[]){out->size - body, frames.header_size, frames.mapped_size}, sizeof sizes);
-    end_record(out, start, 0);
+    write_table(dump, table, stand_in.size - STAND_IN_CODE_BYTES);
+    write_load(dump, stand_in.start, STAND_IN_CODE_BYTES);
+    buffer_zeros(out, STAND_IN_CODE_BYTES);
+    write_table(dump, table, 0);
 }
 
 static void dump_row(dump *dump, uint32_t offset)
 {
-    buffer_u64(dump->out, dump->address + offset);
+    buffer_u64(dump->out, dump->range->start + offset);
     buffer_u32(dump->out, dump->row.line);
     buffer_u32(dump->out, 0); /* the discriminator */
     buffer_string(dump->out, dump->row.line ? dump->row.file->bytes : "??");
@@ -102,7 +129,7 @@ static void write_lines(dump *dump)
 {
     buffer *out = dump->out;
     size_t start = begin_record(dump, RECORD_LINES);
-    buffer_u64(out, dump->address);
+    buffer_u64(out, dump->range->start);
     buffer_u64(out, 0);
     uint64_t count = 0;
     bool has_source = false;
@@ -126,63 +153,31 @@ static void write_lines(dump *dump)
         out->size = start;
 }
 
-static size_t begin_placing(dump *dump, uint32_t kind, uint64_t address)
+static int append_records(dump *dump, void *code)
 {
-    size_t start = begin_record(dump, kind);
-    buffer_u32(dump->out, (uint32_t)dump->file->process);
-    buffer_u32(dump->out, (uint32_t)gettid());
-    buffer_u64(dump->out, address);
-    buffer_u64(dump->out, dump->address);
-    return start;
-}
-
-/* The file's size serves as the range's number, which no other writer of the file can have. */
-static void end_placing(dump *dump)
-{
-    buffer_u64(dump->out, dump->range->length);
-    buffer_u64(dump->out, dump->file->size);
-}
-
-static int append_around(dump *dump, size_t middle, void *code)
-{
-    buffer *out = dump->out;
-    struct iovec parts[] = {
-        {out->data, middle}, {code, dump->range->length}, {out->data + middle, out->size - middle}};
-    return out->failed ? ENOMEM : perf_file_append(dump->file, parts, 3);
+    struct iovec parts[] = {{dump->out->data, dump->out->size}, {code, dump->range->length}};
+    return perf_file_append(dump->file, parts, 2);
 }
 
 /* The kernel copies the code, so code that cannot be read is no crash. Zeros stand for it. */
-static int append_with_code(dump *dump, size_t middle)
+static int append_with_code(dump *dump)
 {
-    int failure = append_around(dump, middle, (void *)(uintptr_t)dump->range->start);
+    int failure = append_records(dump, (void *)(uintptr_t)dump->range->start);
     if (failure != EFAULT)
         return failure;
     buffer zeros = {0};
-    failure = buffer_zeros(&zeros, dump->range->length) ? append_around(dump, middle, zeros.data)
-                                                        : ENOMEM;
+    failure = buffer_zeros(&zeros, dump->range->length) ? append_records(dump, zeros.data) : ENOMEM;
     buffer_release(&zeros);
     return failure;
 }
 
 static int dump_range(dump *dump)
 {
-    buffer *out = dump->out;
     dump_frames(dump);
     write_lines(dump);
-    size_t start = begin_placing(dump, RECORD_LOAD, dump->address);
-    end_placing(dump);
-    perf_write_name(out, dump->function);
-    buffer_u8(out, 0);
-    end_record(out, start, dump->range->length);
-    size_t middle = out->size;
-    if (dump->address != dump->range->start) {
-        start = begin_placing(dump, RECORD_MOVE, dump->range->start);
-        buffer_u64(out, dump->range->start);
-        end_placing(dump);
-        end_record(out, start, 0);
-    }
-    int failure = out->failed ? ENOMEM : append_with_code(dump, middle);
-    buffer_recycle(out);
+    write_load(dump, dump->range->start, dump->range->length);
+    int failure = dump->out->failed ? ENOMEM : append_with_code(dump);
+    buffer_recycle(dump->out);
     return failure;
 }
 
@@ -203,6 +198,7 @@ static int dump_function(perf_file *file, const code_function *function)
         dump.offset += range->length;
     }
     buffer_release(&dump.frame_records);
+    buffer_release(&dump.frame_table);
     return failure;
 }
 

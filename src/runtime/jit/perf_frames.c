@@ -15,6 +15,8 @@ enum {
     HINT_ALIGNMENT = 1 << 16
 };
 
+_Static_assert(PERF_FRAMES_HEADER_BYTES == SECOND_HEADER_AT + HEADER_BYTES, "two headers");
+
 typedef struct table_entry {
     int32_t start; /* each from the header */
     int32_t record;
@@ -106,7 +108,7 @@ static void write_frames_header(buffer *out, size_t frames, table_entry relative
     buffer_append(out, is_first ? &relative : &absolute, sizeof absolute);
 }
 
-perf_frames perf_frames_write(buffer *out, const buffer *records, const range_node *range)
+perf_stand_in perf_frames_write(buffer *out, const buffer *records, const range_node *range)
 {
     size_t common_size = frames_common_size(records->data);
     size_t frames = out->size, code = frames - align_8(range->length);
@@ -114,18 +116,16 @@ perf_frames perf_frames_write(buffer *out, const buffer *records, const range_no
     size_t relative = write_relative(out, records, common_size, code, range->length);
     buffer_u32(out, 0);
 
-    size_t size = out->size - frames + SECOND_HEADER_AT + HEADER_BYTES;
-    perf_frames result = {.header_size = SECOND_HEADER_AT + HEADER_BYTES,
-                          .mapped_size = align_8(size)};
-    result.stand_in = take_stand_in(range->start, frames - code + result.mapped_size);
+    perf_stand_in stand_in = {.size = align_8(out->size - code + PERF_FRAMES_HEADER_BYTES)};
+    stand_in.start = take_stand_in(range->start, stand_in.size);
     for (int copy = 0; copy < 2; copy++) {
         buffer_zeros(out, copy ? SECOND_HEADER_AT - HEADER_BYTES : 0);
         size_t header = out->size;
         write_frames_header(
             out, frames, (table_entry){(int32_t)(code - header), (int32_t)(relative - header)},
-            (table_entry){(int32_t)(range->start - result.stand_in - (header - code)),
+            (table_entry){(int32_t)(range->start - stand_in.start - (header - code)),
                           (int32_t)(frames + common_size - header)},
             range->length);
     }
-    return result;
+    return stand_in;
 }
