@@ -5,7 +5,7 @@ endif()
 
 add_library(outlets_generated STATIC generated.c)
 target_link_libraries(outlets_generated PUBLIC jitlamp_static)
-foreach(source events_host.c perf_host.c throw_host.cpp)
+foreach(source events_host.c growth_host.c perf_host.c throw_host.cpp)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE outlets_generated Threads::Threads)
@@ -15,5 +15,6 @@ target_include_directories(pcre2_host PRIVATE ${PROJECT_SOURCE_DIR}/examples/pcr
 target_link_libraries(pcre2_host PRIVATE pcre2_client)
 
 add_python_test(test_events.py)
+add_python_test(test_lldb_choice.py)
 add_python_test(test_perf.py)
 add_python_test(test_throws.py)

@@ -6,10 +6,11 @@ import pytest
 from support import BUILD, JITLAMP, ROOT, run
 
 HOST = BUILD / "tests/outlets/throw_host"
+GROWTH_HOST = BUILD / "tests/outlets/growth_host"
 HERE = ROOT / "tests/outlets"
 
 
-@pytest.mark.parametrize("mode", ["churn", "beside-another-jit", "cancel"])
+@pytest.mark.parametrize("mode", ["churn", "reuse", "beside-another-jit", "cancel"])
 def test_throws_arrive(mode):
     assert run(HOST, mode) == ""
 
@@ -90,3 +91,31 @@ def test_adding_and_removing_are_linear(mode, few):
                      "--toggle-collect=jitlamp__runs_*", HOST, mode, count)
         return int(re.search(r"Collected : (\d+)", output)[1])
     assert 0 < instructions(10 * few) <= 12 * instructions(few)
+
+
+def unwinder_work(directory, pattern, count, *options, within=("prepare_frames", "commit_frames")):
+    """Instructions in these functions and all that they call, for each of callgrind's dumps."""
+    profile = directory / f"{pattern}-{count}"
+    run("valgrind", "--tool=callgrind", f"--callgrind-out-file={profile}", "--combine-dumps=yes",
+        *(f"--toggle-collect={name}" for name in within), *options, GROWTH_HOST, pattern, count)
+    return [int(total) for total in re.findall(r"(?m)^totals: (\d+)", profile.read_text())]
+
+
+@pytest.mark.parametrize("pattern, few", [
+    ("packed", 3000), ("packed-refilled", 2000), ("apart-falling", 1000), ("apart-shuffled", 1000)])
+def test_removing_in_random_order_is_linear(tmp_path, pattern, few):
+    (small,), (large,) = (unwinder_work(tmp_path, pattern, count) for count in (few, 10 * few))
+    assert 9 * small < large <= 12 * small
+
+
+def test_the_longest_pause_does_not_grow(tmp_path):
+    small, large = (unwinder_work(tmp_path, "packed-steady", count, "--dump-before=end_batch")
+                    for count in (3000, 30000))
+    assert len(large) > 9 * len(small) > 1000
+    assert 0 < max(large) <= 1.5 * max(small)
+
+
+def test_a_throw_is_quick_again_once_the_gaps_are_filled(tmp_path):
+    (fresh,), (refilled,) = (unwinder_work(tmp_path, pattern, 10000, within=["search_lowest"])
+                             for pattern in ("packed", "packed-refilled"))
+    assert 0 < refilled <= 2 * fresh

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <execinfo.h>
+#include <map>
 #include <pthread.h>
 #include <random>
 #include <string>
@@ -48,6 +49,23 @@ generated function_at(uint8_t *memory, size_t index, uint32_t frame_size)
     return {"function", memory + index * GENERATED_BYTES, frame_size, 1, index % 3 == 0};
 }
 
+// Threads throw through `lasting` for as long as `work` takes.
+template <typename Work> void while_others_throw(const std::vector<chain_link> &lasting, Work work)
+{
+    std::atomic<bool> is_done = false;
+    std::vector<std::thread> threads(3);
+    for (std::thread &thread : threads)
+        thread = std::thread([&] {
+            do
+                throw_through(lasting);
+            while (!is_done);
+        });
+    work();
+    is_done = true;
+    for (std::thread &thread : threads)
+        thread.join();
+}
+
 // Every fiftieth function stays, and threads throw through those while the rest come and go.
 void churn()
 {
@@ -59,27 +77,67 @@ void churn()
         lasting.push_back(generated_add(&function));
     }
     generated_configure(JITLAMP_JIT_UNWINDER);
-    std::atomic<bool> is_done = false;
-    std::vector<std::thread> threads(3);
-    for (std::thread &thread : threads)
-        thread = std::thread([&] {
-            do
-                throw_through(lasting);
-            while (!is_done);
-        });
-    std::minstd_rand random;
-    for (size_t turn = 0; turn < 12 * count; turn++) {
-        size_t index = random() % count;
-        generated function = function_at(memory, index, random() % 9);
-        if (index % stride == 0)
-            continue;
-        jitlamp_jit_remove((uintptr_t)function.code, nullptr);
-        if (turn / (4 * count) != 1)
-            throw_through({generated_add(&function)});
-    }
-    is_done = true;
-    for (std::thread &thread : threads)
-        thread.join();
+    while_others_throw(lasting, [&] {
+        std::minstd_rand random;
+        for (size_t turn = 0; turn < 12 * count; turn++) {
+            size_t index = random() % count;
+            generated function = function_at(memory, index, random() % 9);
+            if (index % stride == 0)
+                continue;
+            jitlamp_jit_remove((uintptr_t)function.code, nullptr);
+            if (turn / (4 * count) != 1)
+                throw_through({generated_add(&function)});
+        }
+    });
+}
+
+// A function of any length from 14 bytes up, which calls the next link just before its end.
+chain_link add_padded(uint8_t *code, uint32_t length)
+{
+    static const uint8_t prologue[] = {0x55, 0x48, 0x89, 0xe5}; // push rbp; mov rbp, rsp
+    // add rdi, 8; call [rdi - 8]; pop rbp; ret
+    static const uint8_t ending[] = {0x48, 0x83, 0xc7, 8, 0xff, 0x57, 0xf8, 0x5d, 0xc3};
+    memset(code, 0x90, length);
+    memcpy(code, prologue, sizeof prologue);
+    memcpy(code + length - sizeof ending, ending, sizeof ending);
+    jitlamp_range range = {(uintptr_t)code, length};
+    uint32_t last_byte = length - 1;
+    jitlamp_function function = {};
+    function.size = sizeof function;
+    function.name = "padded";
+    function.ranges = &range;
+    function.range_count = 1;
+    function.frame = JITLAMP_FRAME_POINTER;
+    function.returns = &last_byte;
+    function.return_count = 1;
+    if (jitlamp_jit_add(&function, nullptr))
+        abort();
+    return {(void (*)(const chain_link *))code};
+}
+
+// Each new function evicts those in its way, so it lies across the places where they started.
+void reuse()
+{
+    constexpr size_t stride = 1 << 14, blocks = 8, shortest = 14, longest = 400;
+    uint8_t *memory = generated_map(blocks * stride);
+    generated_configure(JITLAMP_JIT_UNWINDER);
+    std::vector<chain_link> lasting(blocks);
+    for (size_t block = 0; block < blocks; block++)
+        lasting[block] = add_padded(memory + block * stride, shortest);
+    while_others_throw(lasting, [&] {
+        std::minstd_rand random;
+        std::map<uint8_t *, uint8_t *> starts; // by end
+        for (size_t turn = 0; turn < 20000; turn++) {
+            uint8_t *start = memory + random() % blocks * stride + shortest;
+            start += random() % (stride - shortest - longest);
+            uint32_t length = shortest + random() % (longest - shortest);
+            for (auto old = starts.upper_bound(start);
+                 old != starts.end() && old->second < start + length; old = starts.erase(old))
+                jitlamp_jit_remove((uintptr_t)old->second, nullptr);
+            starts[start + length] = start;
+            throw_through({add_padded(start, length)});
+        }
+    });
 }
 
 // Another JIT has every other page, and later takes one that we have left.
@@ -246,6 +304,8 @@ int main(int argc, char **argv) // NOLINT(bugprone-exception-escape): that is th
         churn();
     else if (mode == "beside-another-jit")
         beside_another_jit();
+    else if (mode == "reuse")
+        reuse();
     else if (mode == "cancel")
         cancel();
     else

@@ -33,6 +33,7 @@ add_unit_test(jit/test_attach.c WRAP list_insert list_remove image_erase image_s
 add_unit_test(jit/test_bounded.c)
 add_unit_test(jit/test_deferred.c LABELS threads)
 add_unit_test(jit/test_extension.c WRAP extension_is_present list_call_hook)
+add_unit_test(jit/test_libgcc.c)
 add_unit_test(jit/test_model.c)
 add_unit_test(jit/test_no_system_call.c)
 add_unit_test(jit/test_out_of_memory.c)

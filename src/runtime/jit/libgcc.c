@@ -22,10 +22,6 @@ FROM_HOST(find, FIND);
 FROM_HOST(walk, WALK);
 FROM_HOST(address, ADDRESS);
 
-enum {
-    LINK_IN_OBJECT = 1 /* in `rest` */
-};
-
 const libgcc_calls *_Atomic libgcc;
 
 static bool is_whole(const libgcc_calls *calls)
@@ -52,14 +48,37 @@ static libgcc_calls open_library(void)
     return calls;
 }
 
-bool libgcc_add_indexed(const libgcc_calls *calls, const void *frames, libgcc_object *object)
+static void add_placeholder(const libgcc_calls *calls, libgcc_placeholder *placeholder,
+                            uint64_t start, uint64_t size)
 {
-    calls->add(frames, object);
-    libgcc_synchronize(calls);
-    if (object->index != frames)
-        return true;
-    calls->remove(frames);
-    return false;
+    *placeholder = (libgcc_placeholder){.frames = {12, 0, {1, 0, 1, 1, 0}, 20, 20, start, size, 0}};
+    placeholder->object.next = &placeholder->object; /* only a list overwrites this */
+    calls->add(&placeholder->frames, &placeholder->object);
+}
+
+bool libgcc_add_placeholders(const libgcc_calls *calls, libgcc_placeholder pair[2], uint64_t start)
+{
+    for (size_t at = 0; at < 2; at++) {
+        add_placeholder(calls, &pair[at], start, 0);
+        libgcc_synchronize(calls);
+    }
+    return pair[0].object.next == &pair[1].object;
+}
+
+void libgcc_remove_placeholders(const libgcc_calls *calls, libgcc_placeholder pair[2])
+{
+    for (size_t at = 0; at < 2; at++)
+        calls->remove(&pair[at].frames);
+}
+
+/* `record` is what libgcc has just found in the placeholder. */
+static bool has_list_layout(const libgcc_placeholder *probed, const void *record)
+{
+    const libgcc_object *object = &probed->object;
+    const libgcc_index *index = object->index;
+    return record && object->next != object && object->start == probed->frames.start &&
+           (object->flags & LIBGCC_FLAG_BITS) == LIBGCC_IS_INDEXED &&
+           index->frames == &probed->frames && index->count == 1 && index->records[0] == record;
 }
 
 /* Registers one byte of the first page, where no code is. False if that has no effect, or if
@@ -67,25 +86,19 @@ bool libgcc_add_indexed(const libgcc_calls *calls, const void *frames, libgcc_ob
 static bool probe(libgcc_calls *calls, const libgcc_calls *known)
 {
     static atomic_uint probes;
-    struct __attribute__((packed, aligned(8))) {
-        uint32_t common_length, id;
-        uint8_t common[8];
-        uint32_t length, back;
-        uint64_t start, size;
-        uint32_t end;
-    } frames = {12, 0, {1, 0, 1, 1, 0}, 20, 20, 2 + probes++ % 4000, 1, 0};
-    libgcc_object object;
+    uint64_t start = 2 + probes++ % 4000;
+    libgcc_placeholder probed, pair[2];
     void *bases[3];
-    memset(&object, 0xff, sizeof object);
-    calls->add(&frames, &object);
-    const void *record = calls->find(frames.start, bases);
-    const libgcc_index *index = object.index;
-    calls->has_list = record && object.rest[LINK_IN_OBJECT] != UINT64_MAX &&
-                      object.start == frames.start && index->frames == &frames &&
-                      index->count == 1 && index->records[0] == record;
-    bool is_known = known && known->find(frames.start, bases);
-    calls->remove(&frames);
-    return record == &frames.length && !is_known;
+    add_placeholder(calls, &probed, start, 1);
+    const void *record = calls->find(start, bases);
+    calls->has_list = has_list_layout(&probed, record);
+    bool is_known = known && known->find(start, bases);
+    if (calls->has_list) {
+        calls->has_list = libgcc_add_placeholders(calls, pair, start);
+        libgcc_remove_placeholders(calls, pair);
+    }
+    calls->remove(&probed.frames);
+    return record == &probed.frames.length && !is_known;
 }
 
 /* The libunwind that profilers link takes over throws and walks, and leaves libgcc the rest. */

@@ -16,13 +16,37 @@ typedef struct libgcc_index {
     const void *records[];
 } libgcc_index;
 
+enum {
+    LIBGCC_IS_INDEXED = 1,   /* in an object's flags */
+    LIBGCC_FLAG_BITS = 0x7ff /* the rest of them are zero for FDEs with absolute addresses */
+};
+
 /* The room that libgcc needs for one registration. Its fields count only if `has_list` is set. */
 typedef struct libgcc_object {
     _Atomic uint64_t start;
     void *bases[2];
     libgcc_index *_Atomic index;
-    uint64_t rest[4];
+    _Atomic uint64_t flags;
+    struct libgcc_object *_Atomic next;
+    /* This lies past libgcc's fields. It reads both as an index of no FDEs and as an .eh_frame of
+     * none, which has just the header of a CIE. */
+    struct {
+        uint32_t length, id;
+        size_t count;
+    } empty;
 } libgcc_object;
+
+/* A registration of one FDE with no rules. */
+typedef struct libgcc_placeholder {
+    libgcc_object object;
+    struct __attribute__((packed, aligned(8))) {
+        uint32_t common_length, id;
+        uint8_t common[8];
+        uint32_t length, back;
+        uint64_t start, size;
+        uint32_t end;
+    } frames;
+} libgcc_placeholder;
 
 typedef struct libgcc_context libgcc_context;
 
@@ -61,9 +85,11 @@ static inline void libgcc_synchronize(const libgcc_calls *calls)
     calls->find(UINTPTR_MAX, bases);
 }
 
-/* Registers an .eh_frame, and has it indexed at once. False, with nothing done, if libgcc ran out
- * of memory. */
-bool libgcc_add_indexed(const libgcc_calls *calls, const void *frames, libgcc_object *object)
-    INTERNAL(libgcc_add_indexed);
+/* For one that `has_list`: puts two objects that cover no code into the list, at `start`. Returns
+ * whether the first links to the second. They are registered in either case. */
+bool libgcc_add_placeholders(const libgcc_calls *calls, libgcc_placeholder pair[2], uint64_t start)
+    INTERNAL(libgcc_add_placeholders);
+void libgcc_remove_placeholders(const libgcc_calls *calls, libgcc_placeholder pair[2])
+    INTERNAL(libgcc_remove_placeholders);
 
 #endif

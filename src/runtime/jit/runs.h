@@ -7,8 +7,7 @@
 typedef struct run_member {
     uint64_t start;
     uint64_t end;
-    const void *frames; /* an .eh_frame, */
-    const void *record; /* and its one FDE */
+    const void *record; /* its FDE */
     struct run *run;
 } run_member;
 

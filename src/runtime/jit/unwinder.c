@@ -7,105 +7,79 @@
 #include "base/status.h"
 #include "runtime/code/map.h"
 #include "runtime/emit/frames.h"
+#include "runtime/jit/address_hash.h"
+#include "runtime/jit/libgcc_tree.h"
 #include "runtime/jit/runs.h"
 
-enum {
-    FIRST_TABLE_BUCKETS = 16
-};
-
-/* One block holds this and then the .eh_frame. */
+/* One block holds this, then a run_member or a libgcc_tree_entry, and then the .eh_frame. */
 typedef struct frame_table {
-    union {
-        libgcc_object object;
-        run_member member;
-    };
+    address_node node;         /* chained among the prepared, and then in the hash table */
     const libgcc_calls *calls; /* each copy of libgcc has tables of its own */
-    uint64_t start;
-    struct frame_table *next; /* among the prepared, and then in its bucket */
 } frame_table;
 
 /* Tables are found by a hash of their start, which misses the cache less than an ordered map. */
-static frame_table **table_buckets;
-static size_t table_bucket_count;
-static size_t table_count; /* with the prepared */
-static frame_table *prepared;
+static address_hash tables;
+static address_node *prepared;
 
-static frame_table **table_bucket(uint64_t start)
+static void *registration_of(frame_table *table)
 {
-    return &table_buckets[start * 0x9e3779b97f4a7c15U >>
-                          (64 - __builtin_ctzll(table_bucket_count))];
+    return table + 1;
 }
 
-static void push_table(frame_table **chain, frame_table *table)
+static size_t header_size(const libgcc_calls *calls)
 {
-    table->next = *chain;
-    *chain = table;
+    return sizeof(frame_table) + (calls->has_list ? sizeof(run_member) : sizeof(libgcc_tree_entry));
 }
 
-static bool grow_buckets(void)
+static uint8_t *frames_of(frame_table *table)
 {
-    frame_table **old = table_buckets;
-    size_t old_count = table_bucket_count;
-    size_t count = old_count ? 2 * old_count : FIRST_TABLE_BUCKETS;
-    void *grown = memory_allocate(count * sizeof *old);
-    if (!grown)
-        return false;
-    table_buckets = (frame_table **)memset(grown, 0, count * sizeof *old);
-    table_bucket_count = count;
-    for (size_t index = 0; index < old_count; index++)
-        for (frame_table *table; (table = old[index]);
-             push_table(table_bucket(table->start), table))
-            old[index] = table->next;
-    memory_release((void *)old);
-    return true;
+    return (uint8_t *)table + header_size(table->calls);
 }
 
 static void release_table(frame_table *table)
 {
     memory_release(table);
-    if (--table_count)
-        return;
-    memory_release((void *)table_buckets);
-    table_buckets = NULL;
-    table_bucket_count = 0;
-}
-
-static uint8_t *frames_of(frame_table *table)
-{
-    return (uint8_t *)(table + 1);
+    address_hash_unreserve(&tables);
 }
 
 static bool prepare_range(const libgcc_calls *calls, const range_node *range, const buffer *records)
 {
-    size_t size = sizeof(frame_table) + records->size + 4; /* four zeros end an .eh_frame */
+    size_t size = header_size(calls) + records->size + 4; /* four zeros end an .eh_frame */
     frame_table *table = records->failed ? NULL : memory_allocate(size);
-    if (!table)
-        return false;
-    memset(table, 0, size);
-    uint8_t *frames = memory_copy(frames_of(table), records->data, records->size);
-    table->calls = calls;
-    table->start = range->start;
-    if (calls->has_list)
-        table->member = (run_member){.start = range->start,
-                                     .end = range_end(range),
-                                     .frames = frames,
-                                     .record = frames + frames_common_size(frames)};
-    if ((++table_count > table_bucket_count && !grow_buckets()) ||
-        (calls->has_list && !runs_add(calls, &table->member))) {
-        release_table(table);
+    if (!table || !address_hash_reserve(&tables)) {
+        memory_release(table);
         return false;
     }
-    push_table(&prepared, table);
+    memset(table, 0, size);
+    *table = (frame_table){{range->start, prepared}, calls};
+    uint8_t *frames = memory_copy(frames_of(table), records->data, records->size);
+    if (calls->has_list) {
+        run_member *member = registration_of(table);
+        *member = (run_member){.start = range->start,
+                               .end = range_end(range),
+                               .record = frames + frames_common_size(frames)};
+        if (!runs_add(calls, member)) {
+            release_table(table);
+            return false;
+        }
+    }
+    prepared = &table->node;
     return true;
+}
+
+static frame_table *take_prepared(void)
+{
+    frame_table *table = (frame_table *)prepared;
+    if (table)
+        prepared = table->node.next;
+    return table;
 }
 
 static void abandon(void)
 {
-    for (frame_table *table; (table = prepared); release_table(table)) {
-        prepared = table->next;
+    for (frame_table *table; (table = take_prepared()); release_table(table))
         if (table->calls->has_list)
-            runs_remove(&table->member);
-    }
+            runs_remove(registration_of(table));
 }
 
 static bool prepare_frames(const code_function *added)
@@ -131,19 +105,12 @@ static bool prepare_frames(const code_function *added)
 /* A range has one table for each copy of libgcc, or none. */
 static void remove_tables(const range_node *range)
 {
-    frame_table **link = table_count ? table_bucket(range->start) : NULL;
-    for (frame_table *table; table_count && (table = *link);) {
-        if (table->start != range->start) {
-            link = &table->next;
-            continue;
-        }
-        *link = table->next;
+    for (frame_table *table; (table = (frame_table *)address_hash_take(&tables, range->start));
+         release_table(table))
         if (table->calls->has_list)
-            runs_remove(&table->member);
+            runs_remove(registration_of(table));
         else
-            table->calls->remove(frames_of(table));
-        release_table(table);
-    }
+            libgcc_tree_remove(table->calls, registration_of(table), frames_of(table));
 }
 
 static void commit_frames(__attribute__((unused)) const code_function *added,
@@ -152,15 +119,10 @@ static void commit_frames(__attribute__((unused)) const code_function *added,
     if (removed)
         FOR_EACH_RANGE (range, removed)
             remove_tables(range);
-    for (frame_table *table; (table = prepared);) {
-        prepared = table->next;
-        push_table(table_bucket(table->start), table);
-        if (table->calls->has_list)
-            continue;
-        void *bases[3];
-        table->calls->add(frames_of(table), &table->object);
-        /* The first search allocates, so it is not left to a signal handler. */
-        table->calls->find(table->start, bases);
+    for (frame_table *table; (table = take_prepared());) {
+        address_hash_insert(&tables, &table->node);
+        if (!table->calls->has_list)
+            libgcc_tree_add(table->calls, registration_of(table), frames_of(table));
     }
 }
 

@@ -158,15 +158,24 @@ TEST(a_kept_flag_stays_on)
     end();
 }
 
-static const void *last_frames;
-static libgcc_object *last_object;
+static const libgcc_object *added[2]; /* the latest is last */
+static const libgcc_object *linked;
 
 static void note_and_add(const void *frames, libgcc_object *object)
 {
-    real->add(last_frames = frames, last_object = object);
+    real->add(frames, object);
+    added[0] = added[1];
+    added[1] = object;
 }
 
-/* libgcc points at the frames themselves until it has allocated their index. */
+/* In a list, a function's object is linked between two placeholders, which are then removed. */
+static void *note_and_remove(const void *frames)
+{
+    linked = added[0]->next;
+    return real->remove(frames);
+}
+
+/* libgcc allocates when it searches an object that has no index. */
 TEST(no_allocation_is_left_for_the_first_backtrace)
 {
     static libgcc_calls watched;
@@ -174,9 +183,14 @@ TEST(no_allocation_is_left_for_the_first_backtrace)
         begin(16, is_merged);
         watched = *libgcc;
         watched.add = note_and_add;
+        watched.remove = watched.has_list ? note_and_remove : real->remove;
         libgcc = &watched;
         add(1, 2);
-        assert_ptr_not_equal(last_object->index, last_frames);
+        watched.remove = real->remove;
+        const libgcc_object *object = watched.has_list ? linked : added[1];
+        assert_true(object->flags & LIBGCC_IS_INDEXED);
+        assert_int_equal(object->start, address_of(1));
+        assert_int_equal(object->index->count, 1);
         end();
     }
 }
