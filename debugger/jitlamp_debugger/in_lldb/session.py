@@ -91,9 +91,11 @@ class Session:
             thread.StepUsingScriptedThreadPlan("jitlamp_lldb.RestOfStep", False)
 
     def stepping_frame(self, thread: lldb.SBThread) -> lldb.SBFrame:
-        """The frame that the user's `step` began in."""
+        """The frame that the user's `step` began in. lldb makes up a frame for each tail call,
+        and gives it the invalid address, which is the highest, as its CFA."""
         start = self._frames_at_stop[thread.GetThreadID()]
-        return next((frame for frame in thread if frame.GetCFA() >= start), thread.frames[0])
+        return next((frame for frame in thread
+                     if not frame.IsArtificial() and frame.GetCFA() >= start), thread.frames[0])
 
 
 def session_of(target: lldb.SBTarget) -> Session:
