@@ -50,6 +50,10 @@ def install(debugger: lldb.SBDebugger, module_name: str) -> None:
     # lldb exits without running Python's exit handlers. Before 19, it keeps only one callback.
     add_callback = getattr(debugger, "AddDestroyCallback", None) or debugger.SetDestroyCallback
     add_callback(lambda _debugger_id: remove_files())
+    # lldb watches only the first JIT that it finds. From version 21 on it loads libraries in
+    # parallel, which leaves it to chance whether another JIT's code has names. Older versions
+    # refuse this setting, and need none.
+    run(debugger, "settings set target.parallel-module-load false")
     has_target = debugger.GetSelectedTarget().IsValid()
     target = debugger.GetSelectedTarget() if has_target else debugger.GetDummyTarget()
     # The name carries the callback, because lldb cannot set one while it runs one.
