@@ -105,7 +105,7 @@ def unwinder_work(directory, pattern, count, *options, within=("prepare_frames",
     ("packed", 3000), ("packed-refilled", 2000), ("apart-falling", 1000), ("apart-shuffled", 1000)])
 def test_removing_in_random_order_is_linear(tmp_path, pattern, few):
     (small,), (large,) = (unwinder_work(tmp_path, pattern, count) for count in (few, 10 * few))
-    assert 9 * small < large <= 12 * small
+    assert 9 * small < large <= 11 * small
 
 
 def test_the_longest_pause_does_not_grow(tmp_path):
