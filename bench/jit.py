@@ -5,14 +5,16 @@ Both sides run the host of the debugger tests, whose functions have a name, five
 import functools
 import subprocess
 import tempfile
+import time
 from pathlib import Path
-from typing import List, NamedTuple, Optional, Union
+from typing import Callable, Iterable, List, NamedTuple, Optional, Union
 
-from measure import (Command, Run, absent, best_of, from_conda, heading, measure, row, verdict,
-                     version_of)
+from measure import (Command, Failed, Run, absent, best_of, from_conda, heading, measure, row,
+                     verdict, version_of)
 
 ARENA = 0x200000000000
 SLOT_BYTES = 32
+PATIENCE = 20  # times the run with a tenth of the functions
 REPEATS = 3  # of a run that takes seconds; a baseline that takes a minute runs once
 
 
@@ -21,6 +23,9 @@ class Debugger(NamedTuple):
     start: Command
     variable: str  # for `jitlamp`
     program: str
+
+    def limited_to(self, seconds: float) -> "Debugger":
+        return self._replace(start=["timeout", "--signal=KILL", f"{seconds:f}", *self.start])
 
     def run(self, count: int, commands: List[str], target: Command, *expect: str) -> Run:
         """Ends by naming the first, a middle and the last function, with their lines."""
@@ -62,45 +67,70 @@ def sooner(baseline: Run, ours: Run, target: int) -> str:
     return verdict(f"{ratio:.0f}x sooner", f"{target}x", ratio >= target)
 
 
-def pending_breakpoint(build: Path, count: int = 2000) -> None:
-    def run(subject: Debugger, name: str, *loads: str) -> Run:
-        # The host stops a second time, after its flush, by crashing.
-        does = f"add:0:{count} call:{count - 1},end flush call:crash"
-        return subject.run(count, [f"break f{count - 1}", "run", "continue", *loads],
-                           [host(build, name), does], f"Breakpoint 1, .*f{count - 1} ")
+def to_pending_breakpoint(build: Path, subject: Debugger, count: int, name: str = "host",
+                          add: str = "add") -> Run:
+    return subject.run(count, [f"b f{count - 1}", "run"],
+                       [host(build, name), f"{add}:0:{count} call:{count - 1},end"],
+                       rf"(Breakpoint \d, |frame #0: ).*f{count - 1} ")
 
+
+def pending_breakpoint(build: Path, count: int = 2000) -> None:
     programs = gdb_programs(build)
     heading(f"{count:,} functions, one pending breakpoint that is hit")
     for program in programs:
         stock, ours = debugger(build, program, False), debugger(build, program, True)
-        baseline = run(stock, "host_plain")
+        baseline = to_pending_breakpoint(build, stock, count, "host_plain")
         row(f"{stock.label}, baseline", baseline)
-        embedded = best_of(REPEATS, lambda: run(ours, "host"))
-        row(ours.label, embedded, sooner(baseline, embedded, 50))
-        plain = best_of(REPEATS, lambda: run(ours, "host_plain", "jitlamp load f0",
-                                             f"jitlamp load f{count // 2}"))
+        for subject, target in (stock, 20), (ours, 50):
+            embedded = best_of(REPEATS, lambda: to_pending_breakpoint(build, subject, count))
+            row(subject.label, embedded, sooner(baseline, embedded, target))
+        plain = best_of(REPEATS, lambda: to_pending_breakpoint(build, ours, count, "host_plain"))
         row(f"{ours.label}, the baseline's host", plain,
             f"{baseline.wall / plain.wall:.0f}x sooner")
 
 
+def steps_of_ten(label: str, counts: Iterable[int], run: Callable[[int, float], Run]) -> None:
+    """`run` takes the count and a limit in seconds. A cost that is quadratic would take hours."""
+    before: Optional[Run] = None
+    for count in counts:
+        limit = PATIENCE * before.wall if before else 3600
+        started = time.perf_counter()
+        try:
+            now = run(count, limit)
+        except Failed:
+            if time.perf_counter() - started < limit:
+                raise
+            print(f"  {label}, {count:,}: " + verdict(f"stopped at {PATIENCE}x", "12x", False))
+            return
+        ratio = now.wall / before.wall if before else 0
+        row(f"{label}, {count:,}", now,
+            verdict(f"{ratio:.1f}x", "12x", ratio <= 12) if before else "")
+        before = now
+
+
+def stock_growth(build: Path) -> None:
+    programs = [*gdb_programs(build), "lldb-19"]
+    heading("Ten times the functions, to a pending breakpoint in a stock debugger")
+    for stock in (debugger(build, program, False) for program in programs):
+        for threads, add in ("1 thread", "add"), ("8 threads", "add_in_threads"):
+            steps_of_ten(f"{stock.label}, {threads}", (1000, 10_000, 100_000),
+                         lambda count, limit: to_pending_breakpoint(
+                             build, stock.limited_to(limit), count, add=add))
+
+
 def growth(build: Path) -> None:
     programs = [*gdb_programs(build), "lldb-19"]
-    heading("Ten times the functions")
-    for subject in (debugger(build, program, is_ours)
-                    for program in programs for is_ours in (False, True)):
-        before: Optional[Run] = None
-        for count in 10_000, 100_000, 1_000_000:
-            run = best_of(2, lambda: subject.run(count, ["b checkpoint", "run"],
-                                                 [host(build), f"add:0:{count} flush checkpoint"]))
-            ratio = run.wall / before.wall if before else 0
-            row(f"{subject.label}, {count:,}", run,
-                verdict(f"{ratio:.1f}x", "12x", ratio <= 12) if before else "")
-            before = run
+    heading("Ten times the functions, to a breakpoint in the host")
+    for ours in (debugger(build, program, True) for program in programs):
+        steps_of_ten(ours.label, (10_000, 100_000, 1_000_000),
+                     lambda count, limit: best_of(2, lambda: ours.limited_to(limit).run(
+                         count, ["b checkpoint", "run"],
+                         [host(build), f"add:0:{count} checkpoint"])))
 
 
 def attach(build: Path, count: int = 8000) -> None:
     def run(subject: Debugger, name: str) -> Run:
-        does = f"add:0:{count} flush call:{count - 1},inside,end"
+        does = f"add:0:{count} call:{count - 1},inside,end"
         with subprocess.Popen([host(build, name), does, "wait"], stdin=subprocess.PIPE,
                               stdout=subprocess.PIPE) as process:
             assert process.stdout

@@ -39,7 +39,7 @@ def work(build: Path, side: Side, symbols: Dict[int, str], julia: Command) -> Ru
     commands = ["delete", "continue"] if side.breakpoint else []
     expect = ["done"] + ([rf"Breakpoint 1, {symbols[COUNT]} "] if side.breakpoint else [])
     for number, symbol in symbols.items() if side.breakpoint is not None else ():
-        commands += [f"jitlamp load {symbol}", f"info line {symbol}"]
+        commands.append(f"info line {symbol}")
         expect.append(rf'Line {number} of ".*many.jl" .*<{symbol}>')
     return measure(under_gdb(build, side, [*commands, "continue"], julia), expect, ENVIRONMENT)
 
@@ -47,8 +47,7 @@ def work(build: Path, side: Side, symbols: Dict[int, str], julia: Command) -> Ru
 def find_symbols(build: Path, julia: Command) -> Dict[int, str]:
     """Julia appends a serial number to each name. It is the same in every run."""
     numbers = (1, COUNT // 2, COUNT)
-    commands = [f"{verb} many.jl:{number}" for number in numbers
-                for verb in ("jitlamp load", "info line")]
+    commands = [f"info line many.jl:{number}" for number in numbers]
     patterns = {number: rf"<(julia_f{number}_\d+)>" for number in numbers}
     output = measure(under_gdb(build, Side("", "", 0), commands, julia), patterns.values(),
                      ENVIRONMENT).output
@@ -68,8 +67,8 @@ def unmodified(build: Path) -> None:
         script.write_text(SCRIPT)
         symbols = find_symbols(build, [*julia, script])
         sides = [Side(f"julia {version_of(program)}", None, 0), Side(gdb, "", 1.15),
-                 Side(f"{gdb}, pending by name", symbols[COUNT], 1.5),
-                 Side(f"{gdb}, pending by file:line", f"many.jl:{COUNT}", 1.5)]
+                 Side(f"{gdb}, pending by name", symbols[COUNT], 1.3),
+                 Side(f"{gdb}, pending by file:line", f"many.jl:{COUNT}", 1.3)]
         works: Dict[Side, List[Run]] = {side: [] for side in sides}
         idles: Dict[Side, List[Run]] = {side: [] for side in sides}
         for _ in range(REPEATS):  # in turn, so that a slow minute is slow for every side

@@ -13,6 +13,7 @@ import dwarf_symbolize
 import heap_analyse
 import heap_write
 import jit
+import jit_breakpoints
 import jit_pauses
 import julia
 import profiling
@@ -22,6 +23,8 @@ from measure import Failed, describe_machine
 
 PARTS: Dict[str, Callable[[Path], None]] = {
     "jit:pending": jit.pending_breakpoint,
+    "jit:stock": jit.stock_growth,
+    "jit:breakpoints": jit_breakpoints.many,
     "jit:growth": jit.growth,
     "jit:attach": jit.attach,
     "jit:unwatched": jit_pauses.unwatched,

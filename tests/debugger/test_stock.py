@@ -38,7 +38,10 @@ def test_gdb_holds_few_objects_where_merging_is_safe(does, fewest, most):
 
 
 @pytest.mark.parametrize("command, top", [("next", "f699:6994"), ("finish", "f5:54")])
-@pytest.mark.parametrize("call", ["call:5,699,inside,end", "coroutine:5,699,yield,end"])
+@pytest.mark.parametrize("debugger, call", [
+    (STOCK_GDB, "call:5,699,inside,end"), (STOCK_LLDB, "call:5,699,inside,end"),
+    # lldb drops a command at any stop on another stack, whatever the JIT.
+    (STOCK_GDB, "coroutine:5,699,yield,end")], ids=str)
 def test_compiling_leaves_a_command_in_progress_alone(debugger, command, top, call):
     output = debugger.run("break checkpoint", "run", "break gen.src:6993", "continue", command,
                           MARK, "bt 1", does=f"{MANY} checkpoint {call}", inside="add:700:1400")
