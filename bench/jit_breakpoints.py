@@ -30,7 +30,8 @@ def native_program(directory: Path, count: int) -> Path:
     source.write_text(
         "".join(f"int f{number}(int x) {{\n  return x + 1;\n}}\n"
                 for number in range(SPACING * count)) +
-        "int main(void) {\n" + "".join(f"  f{SPACING * index}(0);\n" for index in range(count)) + "}\n")
+        "int main(void) {\n" +
+        "".join(f"  f{SPACING * index}(0);\n" for index in range(count)) + "}\n")
     subprocess.run(["cc", "-g", source, "-o", program], check=True)
     return program
 
@@ -46,7 +47,8 @@ def many(build: Path) -> None:
             row(f"{count:,}, native", native)
             starts = range(0, SPACING * count, SPACING)
             calls = " ".join(f"call:{start},end" for start in starts)
-            in_turn = " ".join(f"add:{start}:{start + SPACING} call:{start},end" for start in starts)
+            in_turn = " ".join(f"add:{max(start - SPACING + 1, 0)}:{start + 1} call:{start},end"
+                               for start in starts)
             for index, (label, first, does) in enumerate([
                     ("set in compiled code", ["tbreak checkpoint", "run"],
                      f"add:0:{SPACING * count} checkpoint {calls}"),

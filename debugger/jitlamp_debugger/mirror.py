@@ -17,8 +17,10 @@ from .wants import Want
 
 # The host keeps this many small objects apart for us, and then merges them.
 MOST_HELD = 256
-# Every loaded file makes a debugger a little slower, so this many of like size become one.
-FAN_OUT = 8
+# Every loaded file makes a debugger a little slower. Past this many that can grow, a new file takes
+# in those that are no larger than itself, or that have only a few objects.
+FEW_FILES = 3
+FEW_OBJECTS = 16
 
 _numbers = itertools.count(1)
 
@@ -65,10 +67,11 @@ class File(NamedTuple):
 
 class Mirror:
     """With `links`, small objects share files, and a file is loaded before the ones that it
-    replaces are unloaded, so that no breakpoint is ever missing. lldb cannot have that overlap."""
+    replaces are unloaded, so that no breakpoint is ever missing. lldb cannot have that overlap.
+    `may_join` is asked before files are unloaded merely to make them fewer."""
 
     def __init__(self, memory: Memory, debugger: Debugger, warn: Callable[[str], None],
-                 links: bool = False) -> None:
+                 links: bool = False, may_join: Callable[[], bool] = lambda: False) -> None:
         self.memory = memory
         self.copies: Dict[JitObject, Copy] = {}
         self.files: Dict[str, File] = {}
@@ -77,6 +80,8 @@ class Mirror:
         self._debugger = debugger
         self._warn = warn
         self._links = links
+        self._may_join = may_join
+        self._fixed: Set[str] = set()
         self._spans: Dict[JitObject, Spans] = {}  # of jitlamp's objects that are not loaded
 
     def skip(self, listed: JitObject, damage: Damaged) -> None:
@@ -146,27 +151,25 @@ class Mirror:
     def update(self, leaving: Iterable[JitObject], coming: Iterable[JitObject]) -> None:
         """An object that is in both is loaded afresh."""
         leaving = {listed for listed in leaving if listed in self.copies}
-        self._exchange(self.paths_of(leaving), leaving,
-                       [listed for listed in coming if listed in leaving or
-                        listed not in self.copies and listed not in self.skipped])
+        coming = [listed for listed in coming if listed in leaving or
+                  listed not in self.copies and listed not in self.skipped]
+        paths = list(self.paths_of(leaving))
+        small = sorted((len(file.objects), path) for path, file in self.files.items()
+                       if file.can_grow and path not in paths and path not in self._fixed)
+        if coming and len(small) >= FEW_FILES and self._may_join():
+            count = len(coming)
+            for size, path in small:
+                if size <= max(count, FEW_OBJECTS):
+                    count += size
+                    paths.append(path)
+        self._exchange(paths, leaving, coming)
+
+    def fix_files(self, are_fixed: bool) -> None:
+        """A fixed file is unloaded only when one of its objects has to go."""
+        self._fixed = set(self.files) if are_fixed else set()
 
     def unload(self, objects: Iterable[JitObject]) -> None:
         self.update(objects, ())
-
-    def _crowds(self) -> List[List[str]]:
-        tiers: Dict[int, List[str]] = {}
-        for path, file in self.files.items():
-            if file.can_grow:
-                tiers.setdefault((len(file.objects).bit_length() - 1) // 3, []).append(path)
-        return [paths for paths in tiers.values() if len(paths) >= FAN_OUT]
-
-    def is_crowded(self) -> bool:
-        return bool(self._crowds())
-
-    def compact(self) -> None:
-        """Joins small files of like size."""
-        for paths in self._crowds():
-            self._exchange(paths)
 
     def isolate(self, address: int) -> None:
         """Gives the object at an address a file of its own, which stays for as long as it lives."""

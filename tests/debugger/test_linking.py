@@ -44,7 +44,9 @@ def test_jitlamp_gdb_sees_both_jits_in_a_core(host, tmp_path):
                                             (STOCK_LLDB, "host_shared_llvm"),
                                             (OUR_LLDB, "host_llvm_first")], ids=str)
 def test_lldb_sees_ours_beside_llvm(debugger, host):
-    output = debugger.run("run", MARK, "bt", host=host, does=f"{THROUGH_LLVM},crash")
+    # lldb 21 loads libraries side by side, and then which is the first is left to chance.
+    output = debugger.run("settings set --exists target.parallel-module-load false", "run", MARK,
+                          "bt", host=host, does=f"{THROUGH_LLVM},crash")
     assert output.parts[1].frames[0] == "f999:9993"
     assert ("from_llvm" in output.parts[1].frames) == (host == "host_llvm_first")
 

@@ -54,7 +54,7 @@ class Extension:
         self._files = SymbolFiles()
         self._mask = internals.ListMask()
         self._follower: Optional[StepFollower] = None
-        self._dprintfs: List[str] = []
+        self._dprintfs: Dict[int, str] = {}
         self._is_up_to_date = False
         self._is_handling = False
 
@@ -196,6 +196,7 @@ class Extension:
         session = self.session()
         if session:
             define_hooks()
+            self.on_breakpoints()  # a front end sets a dprintf with no hook
             session.on_resume()
 
     def on_stop(self, _event: object = None) -> None:
@@ -256,13 +257,13 @@ class Extension:
     # Breakpoints.
 
     def on_breakpoints(self) -> None:
-        self._dprintfs = internals.dprintf_locations()
+        self._dprintfs = internals.dprintfs()
         self._update_wants(None)
 
     def _update_wants(self, deleted: Optional[gdb.Breakpoint]) -> None:
         session = self.session()
         if session:
-            session.set_wants(all_wants(self._dprintfs, deleted))
+            session.set_wants(all_wants(self._dprintfs, deleted), self._dprintfs)
 
     def on_breakpoint_changed(self, breakpoint: gdb.Breakpoint) -> None:
         if breakpoint.visible:

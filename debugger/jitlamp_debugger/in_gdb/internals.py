@@ -121,17 +121,30 @@ def delete_jit_breakpoints(addresses: Collection[int]) -> None:
             _delete(number)
 
 
-def dprintf_locations() -> List[str]:
-    """Python does not see these, and only a saved script has their locations as typed."""
-    count = len(re.findall(r"^\d+ +dprintf", ask("info breakpoints"), re.MULTILINE))
-    if not count:
-        return []
+def dprintfs() -> Dict[int, str]:
+    """The location of each, by its number. Python does not see these, and only a saved script has
+    their locations as typed."""
+    numbers = re.findall(r"^(\d+) +dprintf", ask("info breakpoints"), re.MULTILINE)
+    if not numbers:
+        return {}
     path = write_file(b"")
     run(f"save breakpoints {path}")
     found = re.findall(r'^(?:with .*? -- )?dprintf (.*?) *, *"', _read_and_remove(path),
                        re.MULTILINE)
-    _require(len(found) == count, "saves a dprintf in an unknown way")
-    return found
+    _require(len(found) == len(numbers), "saves a dprintf in an unknown way")
+    return dict(zip(map(int, numbers), found))
+
+
+def dprintf_addresses(number: int) -> List[int]:
+    """Of its locations, in their order."""
+    return [int(address, 16) for address in re.findall(
+        rf"^{number}(?:\.\d+)? .*? [yn]-? +(0x\w+)", ask(f"info breakpoints {number}"),
+        re.MULTILINE)]
+
+
+def disable_location(number: int, index: int, count: int) -> None:
+    """gdb takes N.1 for the whole of a breakpoint that has one location, but not N.1-2."""
+    run(forgiving(f"disable {number}.{index + 1}" + ("-2" if count == 1 else "")))
 
 
 def uses_debug_registers() -> bool:

@@ -2,12 +2,13 @@
 import functools
 import os
 import re
-from typing import Callable, FrozenSet, Iterator, List, Optional, Set, Tuple
+from typing import Callable, Dict, FrozenSet, Iterator, Optional, Set, Tuple
 
 import gdb
 
 from ..wants import Want, want_function, want_line
 from .console import say
+from .internals import disable_location, dprintf_addresses
 
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _PART = re.compile(rf"(?:{_QUOTED}|::|\[abi:\w*\]|[^:])+", re.DOTALL)
@@ -55,41 +56,63 @@ def _location(breakpoint: gdb.Breakpoint) -> str:
         return os.fsdecode(error.object)
 
 
-def all_wants(dprintfs: List[str], deleted: Optional[gdb.Breakpoint] = None) -> FrozenSet[Want]:
+def all_wants(dprintfs: Dict[int, str],
+              deleted: Optional[gdb.Breakpoint] = None) -> FrozenSet[Want]:
     locations = [_location(breakpoint) for breakpoint in code_breakpoints()
                  if breakpoint.enabled and breakpoint is not deleted]
-    return frozenset(want for location in locations + dprintfs for want in wants_of(location))
+    return frozenset(want for location in (*locations, *dprintfs.values())
+                     for want in wants_of(location))
 
 
 def belongs_at(address: int, line: int) -> bool:
     """gdb moves a breakpoint on to the next line that has code, even in another function. While the
     right function is not yet compiled, that is some other one."""
+    found = gdb.find_pc_line(address)
+    if found.line == line or found.symtab is None:
+        return True
     block = gdb.block_for_pc(address)
     while block is not None and block.function is None:
         block = block.superblock
-    return block is None or block.function.line <= line or gdb.find_pc_line(address).line == line
+    if block is None:  # the unit has lines and no functions, so it stands for one
+        return bool(min(found.symtab.linetable().source_lines(), default=0) <= line)
+    return bool(block.function.line <= line)
+
+
+def _line_of(location: str) -> int:
+    return max((want.line for want in wants_of(location)), default=0)
 
 
 class MovedLocations:
     """Disables the locations in generated code that gdb has moved into another function."""
 
     def __init__(self, is_generated: Callable[[int], bool]) -> None:
+        self.dprintfs: Dict[int, str] = {}
         self._is_generated = is_generated
-        self._judged: Set[Tuple[int, int]] = set()  # so that the user can enable one again
+        self._checked: Set[Tuple[int, int]] = set()  # so that the user can enable one again
         self._told: Set[int] = set()
 
     def disable(self) -> None:
-        judged, self._judged = self._judged, set()
+        checked, self._checked = self._checked, set()
+
+        def has_moved(number: int, line: int, address: int) -> bool:
+            if not self._is_generated(address):
+                return False
+            self._checked.add((number, address))
+            if (number, address) in checked or belongs_at(address, line):
+                return False
+            self._tell(number, line)
+            return True
+
         for breakpoint in code_breakpoints():
-            line = max((want.line for want in wants_of(_location(breakpoint))), default=0)
+            line = _line_of(_location(breakpoint))
             for location in breakpoint.locations if line else ():
-                key = (breakpoint.number, location.address)
-                if not self._is_generated(location.address):
-                    continue
-                self._judged.add(key)
-                if key not in judged and not belongs_at(location.address, line):
+                if has_moved(breakpoint.number, line, location.address):
                     location.enabled = False
-                    self._tell(breakpoint.number, line)
+        for number, line in zip(self.dprintfs, map(_line_of, self.dprintfs.values())):
+            addresses = dprintf_addresses(number) if line else []
+            for index, address in enumerate(addresses):
+                if has_moved(number, line, address):
+                    disable_location(number, index, len(addresses))
 
     def _tell(self, number: int, line: int) -> None:
         if number not in self._told:

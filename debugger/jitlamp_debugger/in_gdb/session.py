@@ -36,7 +36,8 @@ class Session:
         self.modules: Dict[str, modules.Module] = {}
         self.libraries: Dict[int, Library] = {}
         self.memory = InferiorMemory()
-        self.mirror = Mirror(self.memory, files, say_once, links=True)
+        self.mirror = Mirror(self.memory, files, say_once, links=True,
+                             may_join=lambda: not has_references())
         self.lists = PlainLists(self.memory, say_once)
         self.sentries = Sentries(self.memory, self._wants_notifications)
         self.finishing_at = 0  # the frame that the latest `finish` started in
@@ -88,6 +89,7 @@ class Session:
 
     def on_resume(self) -> None:
         self._is_notified = False
+        self.mirror.fix_files(True)  # the command that is starting may keep pointers into them
         self.sentries.rest()
         self._arrivals.on_resume()
 
@@ -238,10 +240,8 @@ class Session:
         with same_selection():
             self.sentries.wake()
             self._arrivals.on_stop()
+            self.mirror.fix_files(False)
             self.update()
-            if self.mirror.is_crowded() and not has_references():
-                self.mirror.compact()
-                self._moved.disable()
             remove_retired()
 
     def on_step(self) -> None:
@@ -261,7 +261,8 @@ class Session:
             self._moved.disable()
         return address
 
-    def set_wants(self, wants: FrozenSet[Want]) -> None:
+    def set_wants(self, wants: FrozenSet[Want], dprintfs: Dict[int, str]) -> None:
+        self._moved.dprintfs = dprintfs
         if wants == self._wants:
             return
         has_new, self._wants = bool(wants - self._wants), wants
