@@ -95,7 +95,7 @@ def show_toy(build: Path, directory: Path, source: Path, count: int) -> None:
     program = [short(toy), *files]
     compare(source, program, [
         Way("jitlamp gdb", debug([short(build / "jitlamp"), "gdb"], program)),
-        Way("stock gdb, jitlamp's batches", debug(stock_gdb(), program)),
+        Way("stock gdb, merged objects", debug(stock_gdb(), program)),
         Way("stock gdb, one object a function",
             debug(stock_gdb(), [short(toy), "--announce-each", *files])),
     ])

@@ -13,7 +13,7 @@ from support import BUILD, ROOT, run
 ELSEWHERE = {
     r"make \w+|sudo make install|scripts/": "tests/packages, and CI itself",
     r"pip install|luarocks ": "tests/adapters",
-    r".*\bjulia ": "make bench, since Debian has no Julia",
+    r".*\bjulia ": "tests/current, since Debian has no Julia",
     r"jitlamp (gdb|lldb) \[": "nowhere: it is a synopsis",
     r"jitlamp coverage /usr/bin/ceph-osd": "make bench",
 }

@@ -19,31 +19,27 @@ def name_at(address):
     return None if words.startswith("No symbol") else words.split()[0]
 
 
-def check_names(is_exact):
-    """A stock gdb that has watched may lack new functions and keep freed ones, and no more."""
+def check_names():
     named = 0
     for address, serial in slots().items():
         name = name_at(address)
-        if serial and (name or is_exact):
+        if serial:
             line = gdb.find_pc_line(address + CALL_OFFSET).line
             assert (name, line) == (f"f{serial}", serial + 1), (hex(address), serial, name, line)
             named += 1
-        elif is_exact:
+        else:
             assert not name, (hex(address), name)
     print(f"checked {named} names")
 
 
-def check_stack(is_exact):
+def check_stack():
     """At end_of_chain. A function whose deferred work is not done has no variable yet."""
     truth = slots()
     frame = gdb.newest_frame().older()
     while (address := frame.pc() - (frame.pc() - min(truth)) % SLOT_BYTES) in truth:
-        if not is_exact and not frame.name():
-            break
         assert frame.name() == f"f{truth[address]}", (frame.name(), truth[address])
         serial = frame.read_var("serial")
         assert serial.is_optimized_out or serial == truth[address]
         frame = frame.older()
-    else:
-        assert frame.name() in ("chain_run", "functions_run"), frame.name()
+    assert frame.name() in ("chain_run", "functions_run"), frame.name()
     print("checked a stack")

@@ -47,10 +47,10 @@ def full_disk(directory, seed, steps, wrapper=(), **disk):
 
 
 def visit(host, debugger, stops):
-    at_stop = [f"python check_stack({debugger.is_ours})", f"python check_names({debugger.is_ours})"]
+    at_stop = ["python check_stack()", "python check_names()"]
     output = run(*debugger.command(
         "set debug-file-directory", f"source {ROOT}/tests/soak/in_gdb.py",
-        f"attach {host.process.pid}", "python check_names(True)", "break end_of_chain",
+        f"attach {host.process.pid}", "python check_names()", "break end_of_chain",
         *stops * ["continue", *at_stop], "delete", "detach"), status=None, timeout=PATIENCE)
     # It may have attached between an object's leaving the list and the word of that.
     heard = output if debugger.is_ours else output.replace("Unable to find JITed code entry", "")
