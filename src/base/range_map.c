@@ -13,17 +13,43 @@ unsigned range_map_draw_height(range_map *map)
     return 1 + (unsigned)__builtin_ctzll(bits | 1ULL << 2 * (RANGE_MAP_LEVELS - 1)) / 2;
 }
 
-/* For each level, the link that leads to the first node at or after `start`. */
-static void find_links(range_map *map, uint64_t start, range_link *found[RANGE_MAP_LEVELS])
+static range_link *link_after(range_map *map, range_node *node, unsigned level)
 {
-    range_link *links = map->first;
-    for (int level = RANGE_MAP_LEVELS - 1; level >= 0; level--) {
-        range_node *next;
-        while ((next = atomic_load_explicit(&links[level], memory_order_relaxed)) &&
-               next->start < start)
-            links = next->next;
-        found[level] = &links[level];
+    return node ? &node->next[level] : &map->first[level];
+}
+
+static range_node *node_after(range_map *map, range_node *node, unsigned level)
+{
+    return atomic_load_explicit(link_after(map, node, level), memory_order_relaxed);
+}
+
+static bool finger_encloses(range_map *map, unsigned level, uint64_t start)
+{
+    range_node *before = map->finger[level];
+    if (before && before->start >= start)
+        return false;
+    const range_node *after = node_after(map, before, level);
+    return !after || after->start >= start;
+}
+
+/* Moves the finger to the last node before `start` on each level. It climbs to the first level on
+ * which the finger is right already, since it is then right on all above. */
+static void move_finger(range_map *map, uint64_t start)
+{
+    unsigned level = 0;
+    while (level < RANGE_MAP_LEVELS && !finger_encloses(map, level, start))
+        level++;
+    range_node *before = level < RANGE_MAP_LEVELS ? map->finger[level] : NULL;
+    while (level-- > 0) {
+        for (range_node *next; (next = node_after(map, before, level)) && next->start < start;)
+            before = next;
+        map->finger[level] = before;
     }
+}
+
+static range_link *link_at_finger(range_map *map, unsigned level)
+{
+    return link_after(map, map->finger[level], level);
 }
 
 static void copy_link(range_link *to, range_link *from)
@@ -34,30 +60,34 @@ static void copy_link(range_link *to, range_link *from)
 
 void range_map_insert(range_map *map, range_node *node)
 {
-    range_link *links[RANGE_MAP_LEVELS];
-    find_links(map, node->start, links);
+    move_finger(map, node->start);
     for (unsigned level = 0; level < node->height; level++) {
-        copy_link(&node->next[level], links[level]);
-        atomic_store_explicit(links[level], node, memory_order_release);
+        copy_link(&node->next[level], link_at_finger(map, level));
+        atomic_store_explicit(link_at_finger(map, level), node, memory_order_release);
     }
 }
 
 void range_map_remove(range_map *map, range_node *node)
 {
-    range_link *links[RANGE_MAP_LEVELS];
-    find_links(map, node->start, links);
+    move_finger(map, node->start);
     for (unsigned level = node->height; level-- > 0;)
-        copy_link(links[level], &node->next[level]);
+        copy_link(link_at_finger(map, level), &node->next[level]);
 }
 
 void range_map_exchange(range_map *map, range_node *old, range_node *node)
 {
-    range_link *links[RANGE_MAP_LEVELS];
-    find_links(map, old->start, links);
+    move_finger(map, old->start);
     for (unsigned level = 0; level < node->height; level++)
         copy_link(&node->next[level], &old->next[level]);
     for (unsigned level = 0; level < node->height; level++)
-        atomic_store_explicit(links[level], node, memory_order_release);
+        atomic_store_explicit(link_at_finger(map, level), node, memory_order_release);
+}
+
+range_node *range_map_seek(range_map *map, uint64_t address)
+{
+    move_finger(map, address);
+    range_node *before = map->finger[0];
+    return before && range_end(before) > address ? before : node_after(map, before, 0);
 }
 
 range_node *range_map_from(range_map *map, uint64_t address)

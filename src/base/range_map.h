@@ -30,6 +30,9 @@ struct range_node {
 /* All zeros is an empty map. */
 typedef struct range_map {
     range_link first[RANGE_MAP_LEVELS];
+    /* The writer's last search: the node before its address on each level, or NULL. A JIT works on
+     * neighbouring addresses, so the next search starts from here. */
+    range_node *finger[RANGE_MAP_LEVELS];
     uint64_t draws;
 } range_map;
 
@@ -69,6 +72,9 @@ void range_map_exchange(range_map *map, range_node *old, range_node *node)
 
 /* The first range that ends after `address`, or NULL. Signal-safe. */
 range_node *range_map_from(range_map *map, uint64_t address) INTERNAL(range_map_from);
+
+/* The same for the writer alone, and quick if its last search was nearby. */
+range_node *range_map_seek(range_map *map, uint64_t address) INTERNAL(range_map_seek);
 
 /* The first range that shares an address with [start, end), or NULL. */
 static inline range_node *range_map_overlap(range_map *map, uint64_t start, uint64_t end)

@@ -33,7 +33,7 @@ jitlamp_status code_map_check_free(const jitlamp_function *description,
     for (size_t index = 0; index < description->range_count; index++) {
         uint64_t start = description->ranges[index].start;
         uint64_t end = start + description->ranges[index].length;
-        const range_node *other = range_map_from(&all_ranges, start);
+        const range_node *other = range_map_seek(&all_ranges, start);
         while (other && other->start < end && range_function(other) == ignored)
             other = range_next(other);
         if (other && other->start < end)
@@ -46,15 +46,14 @@ jitlamp_status code_map_check_free(const jitlamp_function *description,
     return JITLAMP_OK;
 }
 
-static range_node *range_at(uintptr_t address)
+static range_node *if_it_holds(range_node *range, uintptr_t address)
 {
-    range_node *range = range_map_from(&all_ranges, address);
     return range && range->start <= address ? range : NULL;
 }
 
 jitlamp_status code_map_find(uintptr_t entry, code_function **function, jitlamp_error *error)
 {
-    range_node *range = range_at(entry);
+    range_node *range = if_it_holds(range_map_seek(&all_ranges, entry), entry);
     if (!range)
         return FAIL(error, JITLAMP_ERROR_NOT_FOUND,
                     "no function is at 0x%" PRIxPTR ": it was removed or moved, or never added",
@@ -168,7 +167,7 @@ bool code_map_lookup(uintptr_t address, jitlamp_place_visitor *visit, void *cont
 {
     atomic_size_t *count = enter_epoch();
     unsigned forks_before = atomic_load(&forks);
-    const range_node *range = range_at(address);
+    const range_node *range = if_it_holds(range_map_from(&all_ranges, address), address);
     if (range && visit) {
         jitlamp_place place = describe_place(range, address);
         visit(context, &place);

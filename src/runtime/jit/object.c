@@ -96,7 +96,7 @@ void object_collect(const jit_object *object, buffer *functions)
     for (unsigned left = object->section_count; left; left--, section = slot_after(section)) {
         if (!section->length)
             continue;
-        for (const range_node *range = range_map_from(code_map(), section->start);
+        for (const range_node *range = range_map_seek(code_map(), section->start);
              range && range->start < range_end(section); range = range_next(range))
             if (range_is_entry(range))
                 buffer_pointer(functions, range);
@@ -113,7 +113,8 @@ void object_erase(jit_object *object, const code_function *function)
 
 range_node *section_first(uint64_t start, uint64_t end)
 {
-    return range_map_overlap(&sections, start, end);
+    range_node *section = range_map_seek(&sections, start);
+    return section && section->start < end ? section : NULL;
 }
 
 range_node *section_next(const range_node *section, uint64_t end)

@@ -87,6 +87,8 @@ TEST(a_range_map_agrees_with_an_array)
             if (nodes[index] && range_end(nodes[index]) > address)
                 break;
         assert_ptr_equal(range_map_from(&map, address), index < NODE_COUNT ? nodes[index] : NULL);
+        if (step % 3)
+            assert_ptr_equal(range_map_seek(&map, address), range_map_from(&map, address));
     }
     for (size_t index = 0; index < NODE_COUNT; index++)
         free(nodes[index]);
