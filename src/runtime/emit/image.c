@@ -21,16 +21,6 @@ static Elf64_Ehdr *file_header(image image)
     return (Elf64_Ehdr *)image.bytes;
 }
 
-static Elf64_Shdr *section_header(image image, unsigned section)
-{
-    return (Elf64_Shdr *)(image.bytes + file_header(image)->e_shoff) + section;
-}
-
-static uint8_t *section_bytes(image image, unsigned section)
-{
-    return image.bytes + section_header(image, section)->sh_offset;
-}
-
 /* One instruction, which the compiler may not move past its neighbours. */
 static void store_field(void *at, uint64_t value)
 {
@@ -42,13 +32,13 @@ static void store_field(void *at, uint64_t value)
 
 static Elf64_Sym *symbols_end(image image)
 {
-    return (Elf64_Sym *)(section_bytes(image, SECTION_SYMBOLS) +
-                         section_header(image, SECTION_SYMBOLS)->sh_size);
+    return (Elf64_Sym *)(image_section_bytes(image, SECTION_SYMBOLS) +
+                         image_section_header(image, SECTION_SYMBOLS)->sh_size);
 }
 
 static Elf64_Sym *symbol_from(image image, uint64_t address)
 {
-    Elf64_Sym *low = (Elf64_Sym *)section_bytes(image, SECTION_SYMBOLS);
+    Elf64_Sym *low = (Elf64_Sym *)image_section_bytes(image, SECTION_SYMBOLS);
     for (Elf64_Sym *high = symbols_end(image); low < high;) {
         Elf64_Sym *middle = low + (high - low) / 2;
         if (middle->st_value < address)
@@ -62,7 +52,7 @@ static Elf64_Sym *symbol_from(image image, uint64_t address)
 /* A right guess saves the search, most of whose steps miss the cache. */
 static Elf64_Sym *symbol_at(image image, uint64_t address, size_t guess)
 {
-    Elf64_Sym *symbols = (Elf64_Sym *)section_bytes(image, SECTION_SYMBOLS);
+    Elf64_Sym *symbols = (Elf64_Sym *)image_section_bytes(image, SECTION_SYMBOLS);
     bool is_right =
         guess < (size_t)(symbols_end(image) - symbols) && symbols[guess].st_value == address;
     return is_right ? &symbols[guess] : symbol_from(image, address);
@@ -133,22 +123,21 @@ typedef struct records {
 
 static records unit_of(image image, uint64_t entry)
 {
-    uint64_t count = *(const uint64_t *)(image.bytes + image.size);
-    const image_unit *units = (const image_unit *)(image.bytes + image.size + sizeof count);
-    const image_unit *unit = units;
-    for (uint64_t left = count; left > 1; left -= left / 2)
+    const image_index *index = image_index_of(image);
+    const image_unit *unit = index->units;
+    for (size_t left = index->unit_count; left > 1; left -= left / 2)
         if (unit[left / 2].first_entry <= entry)
             unit += left / 2;
 
     records records = {
-        .info = section_bytes(image, SECTION_INFO) + unit->info,
-        .ranges = section_bytes(image, SECTION_RANGES) + unit->ranges,
-        .lines = section_bytes(image, SECTION_LINES) + unit->lines,
-        .frames = section_bytes(image, SECTION_FRAMES) + unit->frames,
-        .location_section = unit->locations ? section_bytes(image, SECTION_LOCATIONS) : NULL,
+        .info = image_section_bytes(image, SECTION_INFO) + unit->info,
+        .ranges = image_section_bytes(image, SECTION_RANGES) + unit->ranges,
+        .lines = image_section_bytes(image, SECTION_LINES) + unit->lines,
+        .frames = image_section_bytes(image, SECTION_FRAMES) + unit->frames,
+        .location_section = unit->locations ? image_section_bytes(image, SECTION_LOCATIONS) : NULL,
         .locations = unit->locations,
-        .lengths = (const uint8_t *)(units + count) + unit->lengths,
-        .symbol = 1 + (size_t)(unit - units) * FUNCTIONS_PER_UNIT,
+        .lengths = image_lengths(index) + unit->lengths,
+        .symbol = 1 + (size_t)(unit - index->units) * FUNCTIONS_PER_UNIT,
     };
     memcpy(&records.base, records.ranges + 1, sizeof records.base); /* DW_RLE_base_address */
     records.ranges += 1 + sizeof records.base;
@@ -200,7 +189,7 @@ void image_erase(image image, const code_function *function)
 
 void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)
 {
-    Elf64_Shdr *header = section_header(image, section);
+    Elf64_Shdr *header = image_section_header(image, section);
     store_field(&header->sh_size, length);
     store_field(&header->sh_addr, start);
     if (!length)
@@ -210,10 +199,10 @@ void image_narrow(image image, unsigned section, uint64_t start, uint64_t length
 void image_split(image image, unsigned section, uint64_t start)
 {
     Elf64_Half spare = file_header(image)->e_shnum;
-    Elf64_Shdr upper = *section_header(image, section);
+    Elf64_Shdr upper = *image_section_header(image, section);
     upper.sh_size -= start - upper.sh_addr;
     upper.sh_addr = start;
-    *section_header(image, spare) = upper;
+    *image_section_header(image, spare) = upper;
     atomic_signal_fence(memory_order_seq_cst);
     file_header(image)->e_shnum++;
     atomic_signal_fence(memory_order_seq_cst);

@@ -4,14 +4,17 @@
  * order, one a range. The .text sections have no contents and come last in the section table, with
  * room for more behind them. After the ELF file lies an index that no debugger sees:
  *
- *     uint64_t       the number of units
+ *     image_index    how many there are of each
  *     image_unit[]   where each unit's records start
  *     lengths        for each range, in ULEB128: its bytes of DIE, of line program and of FDE,
- *                    and in an object with scopes, of location lists */
+ *                    and in an object with scopes, of location lists
+ *     image_offset[] aligned to 8; only in an object that may be joined with others */
 #ifndef JITLAMP_EMIT_IMAGE_H
 #define JITLAMP_EMIT_IMAGE_H
 
 #include "runtime/code/function.h"
+
+#include <elf.h>
 
 typedef enum image_section {
     SECTION_NULL,
@@ -39,10 +42,51 @@ typedef struct image_unit {
     uint32_t locations; /* 0 in an object with no scopes */
 } image_unit;
 
+typedef struct image_index {
+    uint32_t unit_count;
+    uint32_t length_bytes;
+    uint64_t offset_count;
+    image_unit units[];
+} image_index;
+
+/* A field of .debug_info that holds an offset in another section. */
+typedef struct image_offset {
+    uint32_t at : 28;
+    uint32_t target : 4;
+} image_offset;
+
+/* In a larger object, an image_offset cannot reach every field. */
+#define IMAGE_MAX_JOINED_BYTES ((size_t)1 << 28)
+
 typedef struct image {
     uint8_t *bytes;
     size_t size; /* of the ELF file */
 } image;
+
+static inline Elf64_Shdr *image_section_header(image image, unsigned section)
+{
+    return (Elf64_Shdr *)(image.bytes + ((const Elf64_Ehdr *)image.bytes)->e_shoff) + section;
+}
+
+static inline uint8_t *image_section_bytes(image image, unsigned section)
+{
+    return image.bytes + image_section_header(image, section)->sh_offset;
+}
+
+static inline const image_index *image_index_of(image image)
+{
+    return (const image_index *)(image.bytes + image.size);
+}
+
+static inline const uint8_t *image_lengths(const image_index *index)
+{
+    return (const uint8_t *)(index->units + index->unit_count);
+}
+
+static inline const image_offset *image_offsets(const image_index *index)
+{
+    return (const image_offset *)(image_lengths(index) + ((index->length_bytes + 7) & ~7U));
+}
 
 /* Takes a function out, in constant time. The file is well formed between any two stores, because
  * a debugger may attach, or the host dump core, at any instruction. */

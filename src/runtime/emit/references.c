@@ -50,6 +50,7 @@ static bool enter_table(object_writer *writer, type_table *table)
         return false;
     buffer_pointer(&writer->scopes[SCOPE_TABLES], table);
     table->index_in_unit = (uint32_t)first;
+    writer->has_types = true;
     return true;
 }
 

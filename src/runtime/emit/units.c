@@ -144,15 +144,6 @@ static void write_entry(object_writer *writer, const range_node *range, uint32_t
         tree_finish(&tree, entry);
 }
 
-static size_t index_of(const object_plan *plan, const range_node *range)
-{
-    size_t index = 0;
-    for (size_t left = plan->range_count; left > 1; left -= left / 2)
-        if (plan->ranges[index + left / 2]->start <= range->start)
-            index += left / 2;
-    return index;
-}
-
 static void write_function(object_writer *writer, unit *unit, const object_plan *plan, size_t index)
 {
     const code_function *function = plan->ranges[index];
@@ -172,7 +163,7 @@ static void write_function(object_writer *writer, unit *unit, const object_plan 
         size_t locations_start = locations->size;
         if (range == function || stands_alone(range))
             write_entry(writer, range, offset, &fields,
-                        range == function ? index : index_of(plan, range));
+                        range == function ? index : plan_position(plan, range->start));
         lines_write_range(&writer->lines, &lines, range, offset, stands_alone(range));
         if (writer->lines.program.size > lines_start)
             writer_note_link(writer, SECTION_LINES, lines_start + SEQUENCE_ADDRESS_AT,
@@ -241,6 +232,8 @@ static size_t begin_lists(buffer *out)
 
 size_t units_write(object_writer *writer, const object_plan *plan, size_t first)
 {
+    while (!range_is_entry(plan->ranges[first]))
+        first++;
     unit unit;
     measure_unit(&unit, plan, first);
 
@@ -250,6 +243,7 @@ size_t units_write(object_writer *writer, const object_plan *plan, size_t first)
     size_t locations_start = locations->size;
     size_t locations_body = writer->has_scopes ? begin_lists(locations) : 0;
     size_t first_link = BUFFER_COUNT(&writer->links, writer_link);
+    size_t first_offset = BUFFER_COUNT(&writer->offsets, image_offset);
     image_unit record = {.first_entry = plan->ranges[first]->start,
                          .ranges = (uint32_t)lists->size,
                          .frames = (uint32_t)writer->sections[SECTION_FRAMES].size,
@@ -266,7 +260,10 @@ size_t units_write(object_writer *writer, const object_plan *plan, size_t first)
         locations->size = locations_start;
 
     size_t end_link = BUFFER_COUNT(&writer->links, writer_link);
+    size_t end_offset = BUFFER_COUNT(&writer->offsets, image_offset);
     record.info = (uint32_t)write_info(writer, record.ranges);
+    for (size_t index = first_offset; index < end_offset; index++)
+        BUFFER_ITEMS(&writer->offsets, image_offset)[index].at += record.info;
     record.lines = (uint32_t)lines_finish(&writer->lines, &writer->sections[SECTION_LINES]);
     place_links(writer, first_link, end_link, &record);
     buffer_append(&writer->units, &record, sizeof record);

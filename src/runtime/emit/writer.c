@@ -61,6 +61,18 @@ static size_t align_to_8(size_t size)
     return (size + 7) & ~(size_t)7;
 }
 
+void writer_offset(object_writer *writer, buffer *entries, unsigned target, size_t offset)
+{
+    writer_note_link(writer, SECTION_INFO, entries->size, target);
+    if (writer->lists_offsets && target != SECTION_ABBREVS) {
+        image_offset field = {.at = (uint32_t)entries->size, .target = target};
+        uint32_t bits;
+        memcpy(&bits, &field, sizeof bits);
+        buffer_u32(&writer->offsets, bits);
+    }
+    buffer_u32(entries, (uint32_t)offset);
+}
+
 static void write_symbol_name(buffer *out, const range_node *range)
 {
     size_t name_length;
@@ -80,10 +92,11 @@ static void write_symbol_name(buffer *out, const range_node *range)
     buffer_u8(out, 0);
 }
 
-static jitlamp_status check_sections(const object_writer *writer)
+jitlamp_status writer_check(const object_writer *writer)
 {
     size_t size = writer->scopes[SCOPE_LOCATIONS].size;
-    bool failed = writer->units.failed || writer->lengths.failed || writer->links.failed;
+    bool failed = writer->units.failed || writer->lengths.failed || writer->links.failed ||
+                  writer->offsets.failed;
     for (unsigned index = 0; writer->has_scopes && index < SCOPE_BUFFER_COUNT; index++)
         failed |= writer->scopes[index].failed;
     for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++) {
@@ -122,7 +135,7 @@ static void write_symbols(object_writer *writer, const object_plan *plan)
  * so a small description can ask for gigabytes. */
 static size_t survey(object_writer *writer, const object_plan *plan)
 {
-    writer->has_scopes = false;
+    writer->has_scopes = writer->has_types = false;
     size_t bytes = 1;
     for (size_t index = 0; index < plan->range_count; index++) {
         const code_function *function = range_function(plan->ranges[index]);
@@ -142,10 +155,10 @@ jitlamp_status writer_build(object_writer *writer, const object_plan *plan)
     buffer_reserve(&writer->sections[SECTION_STRINGS], string_bytes);
     write_symbols(writer, plan);
     frames_write_common(&writer->sections[SECTION_FRAMES], plan->cpu);
-    for (size_t next = 0; next < plan->range_count && !check_sections(writer);)
+    for (size_t next = 0; next < plan->range_count && !writer_check(writer);)
         next = units_write(writer, plan, next);
     buffer_u32(&writer->sections[SECTION_FRAMES], 0); /* the terminator */
-    return check_sections(writer);
+    return writer_check(writer);
 }
 
 static size_t section_table_offset(const object_writer *writer)
@@ -166,8 +179,8 @@ static size_t object_size(const object_writer *writer, const object_plan *plan)
 
 size_t writer_size(const object_writer *writer, const object_plan *plan)
 {
-    return object_size(writer, plan) + sizeof(uint64_t) + writer->units.size +
-           align_to_8(writer->lengths.size);
+    return object_size(writer, plan) + sizeof(image_index) + writer->units.size +
+           align_to_8(writer->lengths.size) + align_to_8(writer->offsets.size);
 }
 
 Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, unsigned names_section)
@@ -206,13 +219,15 @@ static void place_text_headers(Elf64_Shdr *table, const object_plan *plan)
     memset(table + plan->run_count, 0, plan->spare_sections * sizeof *table);
 }
 
-static void place_index(const object_writer *writer, uint8_t *out)
+static void place_index(const object_writer *writer, image_index *index)
 {
-    uint64_t count = BUFFER_COUNT(&writer->units, image_unit);
-    memcpy(out, &count, sizeof count);
-    memory_copy(out + sizeof count, writer->units.data, writer->units.size);
-    memory_copy(out + sizeof count + writer->units.size, writer->lengths.data,
-                writer->lengths.size);
+    index->unit_count = (uint32_t)BUFFER_COUNT(&writer->units, image_unit);
+    index->length_bytes = (uint32_t)writer->lengths.size;
+    index->offset_count = BUFFER_COUNT(&writer->offsets, image_offset);
+    memory_copy(index->units, writer->units.data, writer->units.size);
+    memory_copy((void *)image_lengths(index), writer->lengths.data, writer->lengths.size);
+    if (index->offset_count)
+        memory_copy((void *)image_offsets(index), writer->offsets.data, writer->offsets.size);
 }
 
 image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
@@ -243,7 +258,7 @@ image writer_assemble(const object_writer *writer, const object_plan *plan, void
     place_text_headers(table + writer_first_text(writer), plan);
 
     image image = {file, object_size(writer, plan)};
-    place_index(writer, file + image.size);
+    place_index(writer, (image_index *)(file + image.size));
     return image;
 }
 
@@ -258,6 +273,8 @@ void writer_reset(object_writer *writer, void (*reset)(buffer *))
     reset(&writer->lengths);
     if (writer->keeps_links)
         reset(&writer->links);
+    if (writer->offsets.capacity || writer->offsets.failed)
+        reset(&writer->offsets);
     if (writer->has_scopes || reset == buffer_release)
         for (unsigned index = 0; index < SCOPE_BUFFER_COUNT; index++)
             reset(&writer->scopes[index]);

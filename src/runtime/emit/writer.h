@@ -23,6 +23,16 @@ typedef struct object_plan {
     size_t spare_sections; /* for image_split */
 } object_plan;
 
+/* The position in `plan->ranges` of the one that starts at `address`. */
+static inline size_t plan_position(const object_plan *plan, uint64_t address)
+{
+    size_t position = 0;
+    for (size_t left = plan->range_count; left > 1; left -= left / 2)
+        if (plan->ranges[position + left / 2]->start <= address)
+            position += left / 2;
+    return position;
+}
+
 /* A field that depends on where things end up: an address, or an offset in another section. */
 typedef struct writer_link {
     uint32_t at;
@@ -51,9 +61,12 @@ typedef struct object_writer {
     buffer units;
     buffer lengths;
     bool has_scopes; /* some function of this object does */
+    bool has_types;  /* likewise */
     buffer scopes[SCOPE_BUFFER_COUNT];
     bool keeps_links; /* for a file that is put together from many objects' sections */
     buffer links;
+    bool lists_offsets; /* so that the object can be joined with others */
+    buffer offsets;
 } object_writer;
 
 static inline unsigned writer_first_text(const object_writer *writer)
@@ -78,12 +91,9 @@ static inline void writer_address(object_writer *writer, unsigned section, buffe
     buffer_u64(out, address);
 }
 
-static inline void writer_offset(object_writer *writer, buffer *entries, unsigned target,
-                                 size_t offset)
-{
-    writer_note_link(writer, SECTION_INFO, entries->size, target);
-    buffer_u32(entries, (uint32_t)offset);
-}
+/* Writes a field of .debug_info that holds an offset in the section `target`. */
+void writer_offset(object_writer *writer, buffer *entries, unsigned target, size_t offset)
+    INTERNAL(writer_offset);
 
 /* Keeps every offset within 32 bits. */
 #define OBJECT_MAX_BYTES ((size_t)1 << 30)
@@ -91,6 +101,9 @@ static inline void writer_offset(object_writer *writer, buffer *entries, unsigne
 /* Writes the sections. Fails with JITLAMP_ERROR_NO_MEMORY, or JITLAMP_ERROR_LIMIT for an object
  * past OBJECT_MAX_BYTES. */
 jitlamp_status writer_build(object_writer *writer, const object_plan *plan) INTERNAL(writer_build);
+
+/* Whether what has been written so far has failed in one of those ways. */
+jitlamp_status writer_check(const object_writer *writer) INTERNAL(writer_check);
 
 /* The bytes that writer_assemble needs, aligned to 8. */
 size_t writer_size(const object_writer *writer, const object_plan *plan) INTERNAL(writer_size);

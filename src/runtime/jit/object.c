@@ -22,7 +22,7 @@ static unsigned section_index(const range_node *section)
     return (unsigned)((const section_slot *)section)[-1].index;
 }
 
-static image object_image(const jit_object *object)
+image object_image(const jit_object *object)
 {
     const jit_code_entry *entry = &object->listed.entry;
     return (image){(uint8_t *)(uintptr_t)entry->symfile_addr, entry->symfile_size};

@@ -40,6 +40,8 @@ typedef struct section_slot {
 jit_object *object_create(const object_writer *writer, const object_plan *plan, buffer *scratch)
     INTERNAL(object_create);
 
+image object_image(const jit_object *object) INTERNAL(object_image);
+
 void object_enter_map(jit_object *object) INTERNAL(object_enter_map);
 void object_leave_map(jit_object *object) INTERNAL(object_leave_map);
 

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/sort.h"
+#include "runtime/emit/join.h"
+#include "runtime/emit/units.h"
 
 enum {
     /* gdb keeps a section's index in a short, and lldb searches an object's sections in a line. */
@@ -13,7 +15,10 @@ enum {
     FEW_RUNS = 64,
     FEW_ANNOUNCED_RUNS = 1024,
     /* A gap with a whole page in it may hold some other JIT's mapping. */
-    PAGE_BYTES = 4096
+    PAGE_BYTES = 4096,
+    /* Joining keeps each part's units, and a unit for each function takes memory. So an object of
+     * this many functions is written afresh, unless its parts' units are full. */
+    COMPACT_OBJECT_FUNCTIONS = 512
 };
 
 _Static_assert(JITLAMP_MAX_RANGES <= MAX_RUNS, "one function must always fit");
@@ -23,6 +28,7 @@ static buffer functions;
 static buffer ranges;
 static buffer runs;
 static buffer slots;
+static buffer parts;
 
 void change_replace(change *change, jit_object *object)
 {
@@ -103,6 +109,48 @@ static jitlamp_status plan_object(const change *change, const code_function *con
     return runs.failed ? JITLAMP_ERROR_NO_MEMORY : JITLAMP_OK;
 }
 
+static bool can_join(const jit_object *object, bool needs_full_units)
+{
+    const image_index *index = image_index_of(object_image(object));
+    return !object->erased && !object->is_stale && index->offset_count &&
+           (!needs_full_units || object->live == index->unit_count * FUNCTIONS_PER_UNIT);
+}
+
+/* Builds the object from the leaving ones' bytes. False if it has to be written afresh. */
+static bool join_leaving(const change *change, const object_plan *plan, size_t count)
+{
+    if (change->added)
+        return false;
+    /* A debugger reads what is announced at once, and takes longer over many units. */
+    bool needs_full_units = change->announces || count >= COMPACT_OBJECT_FUNCTIONS;
+    parts.size = 0;
+    for (const jit_object *object = change->leaving; object; object = object->next_in_change) {
+        if (!can_join(object, needs_full_units))
+            return false;
+        image part = object_image(object);
+        buffer_append(&parts, &part, sizeof part);
+        count -= object->live;
+    }
+    if (count || parts.failed)
+        return false;
+    if (!join_build(&shared_writer, plan, BUFFER_ITEMS(&parts, image), BUFFER_COUNT(&parts, image)))
+        return true;
+    writer_reset(&shared_writer, buffer_recycle);
+    return false;
+}
+
+static jitlamp_status build_object(const change *change, const object_plan *plan, size_t count)
+{
+    shared_writer.lists_offsets = count < LARGE_OBJECT_FUNCTIONS;
+    if (join_leaving(change, plan, count))
+        return JITLAMP_OK;
+    jitlamp_status status = writer_build(&shared_writer, plan);
+    /* Each unit repeats the types that it uses, so a small one that has any is never joined. */
+    if (shared_writer.has_types && count < FUNCTIONS_PER_UNIT)
+        shared_writer.offsets.size = 0;
+    return status;
+}
+
 /* Writes one object, or as many as the limits ask for. The depth is at most log2(count). */
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static jitlamp_status write_objects(change *change, const code_function *const *members,
@@ -112,7 +160,7 @@ static jitlamp_status write_objects(change *change, const code_function *const *
     jit_object *object = NULL;
     jitlamp_status status = plan_object(change, members, count, &plan);
     if (!status)
-        status = writer_build(&shared_writer, &plan);
+        status = build_object(change, &plan, count);
     if (!status)
         object = object_create(&shared_writer, &plan, &slots);
     writer_reset(&shared_writer, buffer_recycle);
@@ -154,6 +202,7 @@ static void reset_buffers(void (*reset)(buffer *))
     reset(&functions);
     reset(&ranges);
     reset(&runs);
+    reset(&parts);
 }
 
 jitlamp_status change_prepare(change *change)

@@ -1,8 +1,22 @@
-/* The library as one module for Python to load, with a choice of the CPU that it writes for. */
-#include "runtime/emit/writer.h"
+/* The library as one module for Python to load, with a choice of the CPU that it writes for, and of
+ * whether it joins objects or writes every one afresh. */
+#include "runtime/emit/join.h"
 #include "support/wrap.h"
 
 JITLAMP_API int probe_writes_aarch64;
+JITLAMP_API int probe_joins;
+JITLAMP_API int probe_joined; /* how many objects were made in that way */
+
+WRAP(join_build);
+jitlamp_status wrap_join_build(object_writer *writer, const object_plan *plan, const image *parts,
+                               size_t part_count)
+{
+    ((object_plan *)plan)->cpu = probe_writes_aarch64 ? &cpu_aarch64 : &cpu_x86_64;
+    jitlamp_status status =
+        probe_joins ? real_join_build(writer, plan, parts, part_count) : JITLAMP_ERROR_OVERLAP;
+    probe_joined += !status;
+    return status;
+}
 
 WRAP(writer_build);
 jitlamp_status wrap_writer_build(object_writer *writer, const object_plan *plan)

@@ -69,11 +69,14 @@ def rows(kind, items):
 
 
 class Registry:
-    def __init__(self, cpu):
+    def __init__(self, cpu, joins=False):
         self.cpu = cpu
         self.library = c.CDLL(str(BUILD / "tests/runtime/libruntime_probe.so"))
         self.library.jitlamp_jit_clear()
         c.c_int.in_dll(self.library, "probe_writes_aarch64").value = cpu == "aarch64"
+        c.c_int.in_dll(self.library, "probe_joins").value = joins
+        self.joined = c.c_int.in_dll(self.library, "probe_joined")
+        self.joined.value = 0
         self.live = {}
         self.ever_used = set()
 

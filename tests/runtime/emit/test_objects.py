@@ -87,9 +87,12 @@ STORIES = [plain, no_lines, many_files, interleaved, many_ranges, erased, erased
            cut_and_split, odd_names]
 
 
-@pytest.fixture(params=["x86_64", "aarch64"])
+@pytest.fixture(params=[("x86_64", False), ("aarch64", False), ("x86_64", True)],
+                ids=["x86_64", "aarch64", "joined"])
 def registry(request):
-    return Registry(request.param)
+    registry = Registry(*request.param)
+    yield registry
+    assert bool(registry.joined.value) == request.param[1]
 
 
 def warnings_in(text):

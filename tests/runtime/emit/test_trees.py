@@ -76,11 +76,20 @@ def sample(index):
     return function
 
 
-@pytest.fixture(params=["x86_64", "aarch64"])
+def bare(index):
+    function = Function(b"f%d" % index, [(BASE + SLOT * index, 4)])
+    function.offsets = [set(range(4))]
+    return function
+
+
+@pytest.fixture(params=["x86_64", "aarch64", "joined"])
 def registry(request):
-    registry = Registry(request.param)
-    for index in range(64 + 8 + 3):
-        registry.add(sample(index))
+    """Objects with types are joined only once their units are full."""
+    joins = request.param == "joined"
+    registry = Registry("x86_64" if joins else request.param, joins)
+    for index in range(512 if joins else 64 + 8 + 3):
+        registry.add(sample(index) if index < 75 or index % 16 == 0 else bare(index))
+    assert bool(registry.joined.value) == joins
     return registry
 
 
