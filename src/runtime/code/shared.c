@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    FIRST_BUCKET_COUNT = 16
+    FIRST_BUCKET_COUNT = 16,
+    BUCKETS_MOVED_AT_ONCE = 16
 };
 
 static uint64_t mix(uint64_t hash, uint64_t word)
@@ -30,32 +31,49 @@ static uint32_t hash_bytes(const uint8_t *bytes, size_t length)
 
 static shared **bucket_of(const shared_pool *pool, uint32_t hash)
 {
+    size_t old_index = hash & (pool->bucket_count / 2 - 1);
+    if (old_index < pool->unmoved)
+        return &pool->old_buckets[old_index];
     return &pool->buckets[hash & (pool->bucket_count - 1)];
 }
 
 static void link_item(shared *item)
 {
-    item->next_in_bucket = *bucket_of(item->pool, item->hash);
-    *bucket_of(item->pool, item->hash) = item;
+    shared **bucket = bucket_of(item->pool, item->hash);
+    item->next_in_bucket = *bucket;
+    *bucket = item;
+}
+
+/* A host may have a path for each function, and moving a million items at once would stall it. So
+ * each new item pays for a few buckets, and all have moved long before the table is full again. */
+static void move_some_buckets(shared_pool *pool)
+{
+    for (unsigned left = BUCKETS_MOVED_AT_ONCE; left && pool->unmoved; left--) {
+        size_t index = --pool->unmoved;
+        pool->buckets[index] = pool->buckets[index + pool->bucket_count / 2] = NULL;
+        for (shared *item = pool->old_buckets[index], *next; item; item = next) {
+            next = item->next_in_bucket;
+            link_item(item);
+        }
+    }
+    if (!pool->unmoved) {
+        memory_release((void *)pool->old_buckets);
+        pool->old_buckets = NULL;
+    }
 }
 
 static bool grow_table(shared_pool *pool)
 {
-    shared **old = pool->buckets;
-    size_t old_count = pool->bucket_count;
-    size_t count = old_count ? old_count * 2 : FIRST_BUCKET_COUNT;
+    size_t count = pool->bucket_count ? pool->bucket_count * 2 : FIRST_BUCKET_COUNT;
     shared **grown = (shared **)memory_allocate(count * sizeof *grown);
     if (!grown)
         return false;
-    memset((void *)grown, 0, count * sizeof *grown);
+    if (!pool->bucket_count)
+        memset((void *)grown, 0, count * sizeof *grown);
+    pool->old_buckets = pool->buckets;
+    pool->unmoved = pool->bucket_count;
     pool->buckets = grown;
     pool->bucket_count = count;
-    for (size_t index = 0; index < old_count; index++)
-        for (shared *item = old[index], *next; item; item = next) {
-            next = item->next_in_bucket;
-            link_item(item);
-        }
-    memory_release((void *)old);
     return true;
 }
 
@@ -79,6 +97,8 @@ shared *shared_acquire(shared_pool *pool, const void *bytes, size_t length)
     item->bytes[length] = '\0';
     link_item(item);
     pool->count++;
+    if (pool->unmoved)
+        move_some_buckets(pool);
     return item;
 }
 
@@ -94,6 +114,8 @@ void shared_release(shared *item)
     memory_release(item);
     if (--pool->count == 0) {
         memory_release((void *)pool->buckets);
+        if (pool->old_buckets)
+            memory_release((void *)pool->old_buckets);
         *pool = (shared_pool){0};
     }
 }

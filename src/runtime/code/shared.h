@@ -14,6 +14,10 @@ typedef struct shared_pool {
     shared **buckets;
     size_t bucket_count;
     size_t count;
+    /* The table of half the size that `buckets` replaces, or NULL. Its first `unmoved` buckets are
+     * still in use, and the two in `buckets` that each of those becomes are not yet set. */
+    shared **old_buckets;
+    size_t unmoved;
 } shared_pool;
 
 struct shared {
