@@ -6,6 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    FREES_BETWEEN_COALESCING = 1024,
+    LARGE_BLOCK_BYTES = 2048 /* too large for glibc's caches of small blocks */
+};
+
 static jitlamp_allocator host;
 
 /* A block must go back to the allocator that it came from. */
@@ -28,6 +33,15 @@ void memory_release(void *block)
         host.release(host.context, block);
     else
         free(block);
+}
+
+void memory_coalesce_at_times(void)
+{
+    static unsigned calls;
+    if (host.allocate || ++calls % FREES_BETWEEN_COALESCING)
+        return;
+    void *volatile block = malloc(LARGE_BLOCK_BYTES); /* or the compiler would drop the pair */
+    free(block);
 }
 
 void *memory_copy(void *to, const void *from, size_t bytes)

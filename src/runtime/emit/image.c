@@ -121,14 +121,19 @@ typedef struct records {
     size_t symbol; /* the next range's index, unless a function has several */
 } records;
 
-static records unit_of(image image, uint64_t entry)
+static const image_unit *unit_of(image image, uint64_t entry)
 {
     const image_index *index = image_index_of(image);
     const image_unit *unit = index->units;
     for (size_t left = index->unit_count; left > 1; left -= left / 2)
         if (unit[left / 2].first_entry <= entry)
             unit += left / 2;
+    return unit;
+}
 
+static records first_records(image image, const image_unit *unit)
+{
+    const image_index *index = image_index_of(image);
     records records = {
         .info = image_section_bytes(image, SECTION_INFO) + unit->info,
         .ranges = image_section_bytes(image, SECTION_RANGES) + unit->ranges,
@@ -177,14 +182,36 @@ static bool pass_range(records *at, uint64_t address)
     return found;
 }
 
+static void erase_from(image image, records *at, const code_function *function)
+{
+    FOR_EACH_RANGE (range, function) {
+        while (!pass_range(at, range->start))
+            continue;
+        erase_symbol(symbol_at(image, range->start, at->symbol - 1));
+    }
+}
+
 void image_erase(image image, const code_function *function)
 {
-    records records = unit_of(image, function->start);
-    FOR_EACH_RANGE (range, function) {
-        while (!pass_range(&records, range->start))
+    records records = first_records(image, unit_of(image, function->start));
+    erase_from(image, &records, function);
+}
+
+uint32_t image_erase_until(image image, const range_node *first, uint64_t end)
+{
+    uint32_t count = 0;
+    const image_unit *unit = NULL;
+    records records;
+    for (const range_node *range = first; range && range->start < end; range = range_next(range)) {
+        if (!range_is_entry(range))
             continue;
-        erase_symbol(symbol_at(image, range->start, records.symbol - 1));
+        const image_unit *own = unit_of(image, range->start);
+        if (!count++ || own != unit)
+            records = first_records(image, own);
+        unit = own;
+        erase_from(image, &records, range);
     }
+    return count;
 }
 
 void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)

@@ -92,6 +92,11 @@ static inline const image_offset *image_offsets(const image_index *index)
  * a debugger may attach, or the host dump core, at any instruction. */
 void image_erase(image image, const code_function *function) INTERNAL(image_erase);
 
+/* Takes out every function whose entry point lies between `first` and `end` in the code map, in
+ * one pass over their records. Returns how many there were. */
+uint32_t image_erase_until(image image, const range_node *first, uint64_t end)
+    INTERNAL(image_erase_until);
+
 /* Narrows a .text section. With no length, it is gone. */
 void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)
     INTERNAL(image_narrow);

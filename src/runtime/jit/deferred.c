@@ -96,6 +96,7 @@ static jitlamp_status complete(pending *work, jitlamp_error *error)
     if (!copy)
         return FAIL_NO_MEMORY(error);
     code_map_exchange(old, copy);
+    sections_forget(old);
     /* A function that cannot be written would hold back every later rewrite of its neighbours. */
     status = work->result ? rewrite_try(copy) : JITLAMP_OK;
     if (status) {

@@ -1,7 +1,6 @@
 #include "runtime/jit/object.h"
 
 #include "base/memory.h"
-#include "runtime/code/map.h"
 
 static range_map sections;
 static size_t section_total;
@@ -19,7 +18,7 @@ static range_node *slot_after(const range_node *section)
 
 static unsigned section_index(const range_node *section)
 {
-    return (unsigned)((const section_slot *)section)[-1].index;
+    return section_slot_of(section)->index;
 }
 
 image object_image(const jit_object *object)
@@ -36,9 +35,15 @@ static void revise(jit_object *object)
 
 static void pack_slots(buffer *out, const object_plan *plan, unsigned first_text)
 {
+    const range_node *const *range = plan->ranges;
     for (size_t slot = 0; slot < plan->run_count + plan->spare_sections; slot++) {
         code_run run = slot < plan->run_count ? plan->runs[slot] : (code_run){0};
-        buffer_u64(out, first_text + slot);
+        while ((*range)->start < run.start)
+            range++;
+        buffer_append(out,
+                      &(section_slot){.index = (uint32_t)(first_text + slot),
+                                      .first_range = run.end ? *range : NULL},
+                      sizeof(section_slot));
         range_node node = {.start = run.start,
                            .length = (uint32_t)(run.end - run.start),
                            .height = range_map_draw_height(&sections),
@@ -67,19 +72,22 @@ jit_object *object_create(const object_writer *writer, const object_plan *plan, 
     return object;
 }
 
-void object_enter_map(jit_object *object)
-{
-    range_node *section = first_slot(object);
-    for (unsigned left = object->section_count; left; left--, section = slot_after(section))
-        range_map_insert(&sections, section);
-    section_total += object->section_count;
-}
-
 static void drop_section(range_node *section)
 {
     range_map_remove(&sections, section);
     section->length = 0;
     section_total--;
+}
+
+void object_enter_map(jit_object *object)
+{
+    range_node *section = first_slot(object);
+    for (unsigned left = object->section_count; left; left--, section = slot_after(section)) {
+        for (range_node *old; (old = section_first(section->start, range_end(section)));)
+            drop_section(old);
+        range_map_insert(&sections, section);
+    }
+    section_total += object->section_count;
 }
 
 void object_leave_map(jit_object *object)
@@ -90,17 +98,37 @@ void object_leave_map(jit_object *object)
             drop_section(section);
 }
 
+void section_collect(const range_node *section, buffer *functions)
+{
+    FOR_EACH_RANGE_IN (range, section)
+        if (range_is_entry(range))
+            buffer_pointer(functions, range);
+}
+
 void object_collect(const jit_object *object, buffer *functions)
 {
     const range_node *section = first_slot(object);
-    for (unsigned left = object->section_count; left; left--, section = slot_after(section)) {
-        if (!section->length)
-            continue;
-        for (const range_node *range = range_map_seek(code_map(), section->start);
-             range && range->start < range_end(section); range = range_next(range))
-            if (range_is_entry(range))
-                buffer_pointer(functions, range);
-    }
+    for (unsigned left = object->section_count; left; left--, section = slot_after(section))
+        if (section->length)
+            section_collect(section, functions);
+}
+
+void section_erase(const range_node *section)
+{
+    jit_object *object = section_object(section);
+    uint32_t count =
+        image_erase_until(object_image(object), section_first_range(section), range_end(section));
+    object->live -= count;
+    object->erased += count;
+    revise(object);
+}
+
+void section_remove(range_node *section)
+{
+    jit_object *object = section_object(section);
+    drop_section(section);
+    image_narrow(object_image(object), section_index(section), section->start, 0);
+    revise(object);
 }
 
 void object_erase(jit_object *object, const code_function *function)
@@ -133,6 +161,11 @@ static range_node *split_section(const range_node *section, uint64_t start)
     object->section_count++;
     object->spare_count--;
     image_split(object_image(object), section_index(section), start);
+    section_slot *slot = section_slot_of(section);
+    if (slot->first_range && slot->first_range->start >= start) {
+        section_slot_of(spare)->first_range = slot->first_range;
+        slot->first_range = NULL;
+    }
     spare->start = start;
     spare->length = (uint32_t)(range_end(section) - start);
     return spare;
@@ -157,6 +190,15 @@ static void cut_section(range_node *section, const range_node *range)
     jit_object *object = section_object(section);
     image_narrow(object_image(object), section_index(section), section->start, section->length);
     revise(object);
+}
+
+void sections_forget(const code_function *function)
+{
+    FOR_EACH_RANGE (range, function) {
+        section_slot *slot = section_slot_of(section_first(range->start, range_end(range)));
+        if (slot->first_range == range)
+            slot->first_range = NULL;
+    }
 }
 
 void sections_cut(const range_node *range)

@@ -1,12 +1,13 @@
 /* A listed ELF object, and the map of every such object's .text sections.
  *
  * No two sections overlap, and a section holds no live code but its own object's. So the map finds
- * a function's object, an object's functions are the ones inside its sections, and neither needs a
- * pointer to the other. */
+ * a function's object, an object's functions are the ones inside its sections, and no function
+ * needs a pointer to its object or from it. */
 #ifndef JITLAMP_JIT_OBJECT_H
 #define JITLAMP_JIT_OBJECT_H
 
 #include "format/jit_interface.h"
+#include "runtime/code/map.h"
 #include "runtime/emit/writer.h"
 
 /* One block: this, a slot for each section and each spare one, and the image. */
@@ -32,8 +33,13 @@ typedef struct jit_object {
     uint32_t user_stops_before;
 } jit_object;
 
+/* A range_node follows, of length 0 if unused. */
 typedef struct section_slot {
-    uint64_t index; /* in the ELF section table; a range_node follows, of length 0 if unused */
+    uint32_t index;      /* in the ELF section table */
+    uint32_t is_vacated; /* a change in preparation moves its functions to another object */
+    /* Its lowest live range, or NULL if that is not known. This saves a search of the code map,
+     * whose cache misses would be most of what it costs to merge scattered functions. */
+    const range_node *first_range;
 } section_slot;
 
 /* Wraps what the writer has built. NULL if memory ran out. */
@@ -42,6 +48,8 @@ jit_object *object_create(const object_writer *writer, const object_plan *plan, 
 
 image object_image(const jit_object *object) INTERNAL(object_image);
 
+/* Any section in its way must be a leaving object's, and leaves the map first. Exchanging them in
+ * address order takes half the searches, and shorter ones. */
 void object_enter_map(jit_object *object) INTERNAL(object_enter_map);
 void object_leave_map(jit_object *object) INTERNAL(object_leave_map);
 
@@ -59,6 +67,39 @@ static inline jit_object *section_object(const range_node *section)
     return (jit_object *)((uintptr_t)section - section->tag);
 }
 
+static inline section_slot *section_slot_of(const range_node *section)
+{
+    return (section_slot *)(uintptr_t)section - 1;
+}
+
+static inline bool section_is_vacated(const range_node *section)
+{
+    return section_slot_of(section)->is_vacated;
+}
+
+/* The first live range that ends after the section's start, or NULL. */
+static inline const range_node *section_first_range(const range_node *section)
+{
+    const range_node *known = section_slot_of(section)->first_range;
+    return known ? known : range_map_seek(code_map(), section->start);
+}
+
+/* The live ranges that lie in a section. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
+#define FOR_EACH_RANGE_IN(range, section)                                                          \
+    for (const range_node *range = section_first_range(section);                                   \
+         (range) && (range)->start < range_end(section); (range) = range_next(range))
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Appends a pointer to each function whose entry point is in the section. */
+void section_collect(const range_node *section, buffer *functions) INTERNAL(section_collect);
+
+/* Erases those functions from the section's object, though they are alive. */
+void section_erase(const range_node *section) INTERNAL(section_erase);
+
+/* Takes a section whose functions have been erased out of its object. */
+void section_remove(range_node *section) INTERNAL(section_remove);
+
 /* The object that holds a listed function. */
 static inline jit_object *object_of(const code_function *function)
 {
@@ -70,6 +111,9 @@ static inline bool section_encloses(const range_node *section, const range_node 
 {
     return section->start < range->start && range_end(range) < range_end(section);
 }
+
+/* For a listed function's block that has left the code map, before any section is read again. */
+void sections_forget(const code_function *function) INTERNAL(sections_forget);
 
 /* Takes `range`, which held no live code, out of every section. */
 void sections_cut(const range_node *range) INTERNAL(sections_cut);

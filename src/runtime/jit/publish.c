@@ -3,17 +3,19 @@
  * which keeps the objects few, and which waits for another day if memory runs out. */
 #include "runtime/jit/publish.h"
 
+#include "base/memory.h"
 #include "runtime/jit/deferred.h"
 #include "runtime/jit/extension.h"
 #include "runtime/jit/groups.h"
+#include "runtime/jit/repack.h"
 #include "runtime/jit/stock.h"
 #include "runtime/jit/watcher.h"
 
 enum {
     /* A stock debugger is quick enough with this many objects, so nothing that it has is merged. */
     FEW_FUNCTIONS = 128,
-    /* Fewer sections than this cost a debugger too little to be worth a repack. */
-    HARMLESS_SECTIONS = 1024
+    /* A call that has written this many functions leaves the rest of the upkeep to later calls. */
+    ENOUGH_FOR_ONE_CALL = 512
 };
 
 static bool keeps_loaded;     /* JITLAMP_JIT_ANNOUNCE_EACH */
@@ -21,7 +23,9 @@ static bool frees_code;       /* this host has removed or moved a function */
 static bool reuses_addresses; /* it has put code where an object's section was */
 static bool fills_gaps;       /* and where no function had been freed */
 static bool any_names_freed;  /* if not, no object has `names_freed` */
-static size_t sections_after_repack;
+static bool any_half_erased;  /* if not, no object but `thinned` waits to be rewritten for that */
+static size_t live_functions;
+static size_t written_in_call; /* functions */
 static jit_object *thinned; /* what the last change erased a function from, if it is still listed */
 
 void publish_configure(uint64_t flags)
@@ -34,7 +38,9 @@ void publish_configure(uint64_t flags)
 /* JITLAMP_ERROR_BUSY means that a debugger came or went, and the change has to be planned again. */
 static jitlamp_status commit_change(change *change, const code_function *removed)
 {
-    jit_object *staying = thinned && !thinned->is_leaving ? thinned : NULL;
+    /* An object that loses a section may turn out to be empty, and go. */
+    any_half_erased |= change->vacated.size != 0;
+    jit_object *staying = thinned && !thinned->is_leaving && !change->vacated.size ? thinned : NULL;
     if (!watcher_commit(change, removed))
         return JITLAMP_ERROR_BUSY;
     thinned = staying;
@@ -49,6 +55,8 @@ static jitlamp_status carry_out(change *change, const code_function *removed)
     change->keeps_spares = reuses_addresses && !change->announces;
     change->keeps_gaps = fills_gaps && change->announces;
     jitlamp_status status = change_prepare(change);
+    for (const jit_object *object = change->coming; object; object = object->next_in_change)
+        written_in_call += object->live;
     return status ? status : commit_change(change, removed);
 }
 
@@ -140,13 +148,40 @@ static jitlamp_status reload_without_freed(bool is_vouched_for)
     return JITLAMP_OK;
 }
 
+/* Under a stock debugger, each object that waits makes every notification slower. */
+static bool has_time_for_upkeep(void)
+{
+    return written_in_call < ENOUGH_FOR_ONE_CALL || watcher_look() == WATCHER_STOCK;
+}
+
+static bool is_half_erased(const jit_object *object)
+{
+    return !object->is_loaded && object->erased > object->live;
+}
+
 /* A half-erased object is rewritten only once the host has turned to another, since a host that
  * frees its code in order is about to empty it. `source` may be NULL. */
 static void turn_to(jit_object *source)
 {
-    if (thinned && thinned != source && !thinned->is_loaded && thinned->erased > thinned->live)
-        rewrite_one(thinned);
+    if (thinned && thinned != source && is_half_erased(thinned)) {
+        if (has_time_for_upkeep())
+            rewrite_one(thinned);
+        else
+            any_half_erased = true;
+    }
     thinned = source;
+}
+
+static void rewrite_one_half_erased(void)
+{
+    watcher_look();
+    for (unsigned index = 0; index < GROUP_COUNT; index++)
+        FOR_EACH_OBJECT (object, index)
+            if (object != thinned && is_half_erased(object)) {
+                rewrite_one(object);
+                return;
+            }
+    any_half_erased = false;
 }
 
 /* A freed function makes a debugger load its neighbours again, which ends a display or a watchpoint
@@ -184,34 +219,24 @@ static void merge_group(unsigned index)
         change_discard(&change);
 }
 
-/* Merging goes by age, so code that is freed and replaced at random ends up interleaved, with a
- * section for every function. Rewriting all of it in address order heals that. */
-static void repack_if_fragmented(void)
+static void repack_step(void)
 {
-    size_t sections = sections_in_use();
-    if (sections < sections_after_repack)
-        sections_after_repack = sections;
-    if (sections <= HARMLESS_SECTIONS + 2 * sections_after_repack ||
-        sections <= groups_count_functions() / 4)
-        return;
     watcher watcher = watcher_look();
     if (watcher == WATCHER_STOCK)
         return;
     change change = {0};
-    for (unsigned index = 0; index < GROUP_COUNT; index++)
-        FOR_EACH_OBJECT (object, index)
-            if (can_merge(object, watcher, NULL))
-                change_replace(&change, object);
-    carry_out(&change, NULL);
-    sections_after_repack = sections_in_use();
+    if (repack_choose(&change, watcher == WATCHER_EXTENSION))
+        carry_out(&change, NULL);
+    repack_finish_step();
 }
 
 static void tidy_after_add(void)
 {
     for (unsigned index = 0; index < GROUP_LARGE; index++)
-        if (groups[index].objects >= MERGE_FAN_OUT)
+        if (groups[index].objects >= MERGE_FAN_OUT && has_time_for_upkeep())
             merge_group(index);
-    repack_if_fragmented();
+    if (repack_is_due(live_functions) && has_time_for_upkeep())
+        repack_step();
 }
 
 /* A debugger that is watching gets all of a function: a stock one cannot be given more
@@ -234,12 +259,18 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
 {
     jit_object *source;
     jitlamp_status status;
+    written_in_call = 0;
+    if (removed) {
+        sections_forget(removed);
+        memory_coalesce_at_times();
+    }
     do
         status = change_list(added, removed, &source);
     while (status == JITLAMP_ERROR_BUSY);
     if (status)
         return status;
 
+    live_functions += (size_t)(added != NULL) - (removed != NULL);
     frees_code |= removed != NULL;
     if (source && source->is_loaded)
         any_names_freed = source->names_freed = true;
@@ -253,6 +284,8 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
         extension_report(added, removed);
     if (added)
         tidy_after_add();
+    if (any_half_erased && has_time_for_upkeep())
+        rewrite_one_half_erased();
     return JITLAMP_OK;
 }
 
@@ -293,7 +326,8 @@ void publish_clear(void)
     watcher_unload_replaced(true);
     if (watcher_look() == WATCHER_EXTENSION)
         extension_report_all();
-    frees_code = reuses_addresses = fills_gaps = any_names_freed = false;
-    sections_after_repack = 0;
+    frees_code = reuses_addresses = fills_gaps = any_names_freed = any_half_erased = false;
+    live_functions = 0;
+    repack_forget();
     rewrite_release();
 }

@@ -14,8 +14,6 @@ enum {
      * that lands in a bridged gap forces a reload, which is why announced objects wait longer. */
     FEW_RUNS = 64,
     FEW_ANNOUNCED_RUNS = 1024,
-    /* A gap with a whole page in it may hold some other JIT's mapping. */
-    PAGE_BYTES = 4096,
     /* Joining keeps each part's units, and a unit for each function takes memory. So an object of
      * this many functions is written afresh, unless its parts' units are full. */
     COMPACT_OBJECT_FUNCTIONS = 512
@@ -39,8 +37,19 @@ void change_replace(change *change, jit_object *object)
     change->leaving = object;
 }
 
+void change_vacate(change *change, range_node *section)
+{
+    if (section_is_vacated(section) || !buffer_reserve(&change->vacated, sizeof(range_node *)))
+        return;
+    section_slot_of(section)->is_vacated = true;
+    buffer_pointer(&change->vacated, section);
+}
+
 void change_discard(change *change)
 {
+    FOR_EACH_VACATED (section, change)
+        section_slot_of(*section)->is_vacated = false;
+    buffer_release(&change->vacated);
     for (; change->leaving; change->leaving = change->leaving->next_in_change)
         change->leaving->is_leaving = change->leaving->is_in_use = false;
     while (change->coming) {
@@ -56,11 +65,11 @@ static bool can_bridge(const range_node *lower, const range_node *upper, bool on
     uint64_t gap = upper->start - start;
     if (gap == 0)
         return true;
-    bool is_narrow = only_padding ? gap <= PADDING_BYTES : gap < -start % PAGE_BYTES + PAGE_BYTES;
+    bool is_narrow = only_padding ? gap <= PADDING_BYTES : !gap_has_whole_page(start, upper->start);
     if (!is_narrow || range_next(lower) != upper)
         return false;
     const range_node *section = section_first(start, upper->start);
-    while (section && section_object(section)->is_leaving)
+    while (section && (section_object(section)->is_leaving || section_is_vacated(section)))
         section = section_next(section, upper->start);
     return !section;
 }
@@ -119,7 +128,7 @@ static bool can_join(const jit_object *object, bool needs_full_units)
 /* Builds the object from the leaving ones' bytes. False if it has to be written afresh. */
 static bool join_leaving(const change *change, const object_plan *plan, size_t count)
 {
-    if (change->added)
+    if (change->added || !change->leaving)
         return false;
     /* A debugger reads what is announced at once, and takes longer over many units. */
     bool needs_full_units = change->announces || count >= COMPACT_OBJECT_FUNCTIONS;
@@ -184,6 +193,8 @@ static size_t collect_functions(const change *change)
 {
     for (const jit_object *object = change->leaving; object; object = object->next_in_change)
         object_collect(object, &functions);
+    FOR_EACH_VACATED (section, change)
+        section_collect(*section, &functions);
     if (change->added)
         buffer_pointer(&functions, change->added);
 

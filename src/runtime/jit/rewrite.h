@@ -14,6 +14,7 @@ enum {
 typedef struct change {
     jit_object *leaving; /* both chains go through next_in_change */
     jit_object *coming;
+    buffer vacated;             /* sections whose functions move, while their objects stay */
     const code_function *added; /* in the code map, and in no object yet; or NULL */
     bool announces;             /* a stock debugger is told of the new objects */
     bool reloads;               /* and had loaded an old one */
@@ -22,9 +23,24 @@ typedef struct change {
     bool keeps_gaps;            /* code is likely to land in them, and each time force a reload */
 } change;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */
+#define FOR_EACH_VACATED(section, change)                                                          \
+    for (range_node **section = BUFFER_ITEMS(&(change)->vacated, range_node *);                    \
+         (uintptr_t)(section) < (uintptr_t)(change)->vacated.data + (change)->vacated.size;        \
+         (section)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 void change_replace(change *change, jit_object *object) INTERNAL(change_replace);
+void change_vacate(change *change, range_node *section) INTERNAL(change_vacate);
 jitlamp_status change_prepare(change *change) INTERNAL(change_prepare);
 void change_discard(change *change) INTERNAL(change_discard);
+
+/* No section bridges such a gap, since it may hold some other JIT's mapping. */
+static inline bool gap_has_whole_page(uint64_t start, uint64_t end)
+{
+    const uint64_t page_bytes = 4096;
+    return end - start >= -start % page_bytes + page_bytes;
+}
 
 /* Can an object of this one function be written? */
 jitlamp_status rewrite_try(const code_function *function) INTERNAL(rewrite_try);

@@ -52,16 +52,32 @@ watcher watcher_look(void)
     return seen;
 }
 
+/* No symbol may outlast its section, and a function's ranges can lie in several. */
+static void vacate_sections(change *change)
+{
+    FOR_EACH_VACATED (section, change)
+        section_erase(*section);
+    FOR_EACH_VACATED (section, change) {
+        section_remove(*section);
+        if (!section_object(*section)->live)
+            change_replace(change, section_object(*section));
+    }
+    buffer_release(&change->vacated);
+}
+
 /* The new objects are listed before the old ones go, so that a core never lacks a function. */
-static void swap_objects(const change *change, const code_function *removed)
+static void swap_objects(change *change, const code_function *removed)
 {
     if (removed)
         object_erase(object_of(removed), removed);
     for (jit_object *object = change->coming; object; object = object->next_in_change)
         list_insert(&object->listed.entry);
+    if (change->vacated.size)
+        vacate_sections(change);
     for (jit_object *object = change->leaving; object; object = object->next_in_change) {
         list_remove(&object->listed.entry);
-        object_leave_map(object);
+        if (change->added) /* or its sections would be cut */
+            object_leave_map(object);
         groups_remove(object);
     }
     if (change->added)
@@ -71,6 +87,8 @@ static void swap_objects(const change *change, const code_function *removed)
         object_enter_map(object);
         groups_add(object);
     }
+    for (jit_object *object = change->leaving; object; object = object->next_in_change)
+        object_leave_map(object);
 }
 
 /* A debugger attached in the middle of a swap, and has some mix of before and after. Taking back

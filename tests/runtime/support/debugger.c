@@ -121,10 +121,15 @@ static void require_not_loaded(const void *block, size_t bytes)
         REQUIRE((uintptr_t)object->entry - (uintptr_t)block >= bytes);
 }
 
-void debugger_load_list(void)
+void debugger_forget_objects(void)
 {
     while (objects)
         unload(&objects);
+}
+
+void debugger_load_list(void)
+{
+    debugger_forget_objects();
     for (const jit_code_entry *entry = listed_first(); entry; entry = entry->next_entry)
         load(entry);
     set_breakpoint("__jit_debug_register_code", true);
@@ -153,8 +158,7 @@ void debugger_attach_inside_call(void)
 
 void debugger_detach(void)
 {
-    while (objects)
-        unload(&objects);
+    debugger_forget_objects();
     debugger.is_attached = false;
     set_breakpoint("__jit_debug_register_code", false);
     debugger_stop(false);

@@ -30,6 +30,8 @@ void debugger_stop(bool starts_command);
 
 bool debugger_is_in_command(void);
 
+void debugger_forget_objects(void);
+
 /* Forgets everything and walks the list, with no call to the library. */
 void debugger_load_list(void);
 
