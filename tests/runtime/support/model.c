@@ -45,6 +45,8 @@ static bool is_reused(const spans *sections)
 /* Unloading live code can break a debugger, so it needs a reason, or a host that gdb has alone. */
 static void judge_unloading(const spans *sections, const spans *symbols)
 {
+    if (!sections->count)
+        return; /* an object with no code, which only makes gdb set its breakpoints again */
     size_t live = 0;
     for (size_t index = 0; index < symbols->count; index++)
         live += symbols->items[index].id != call.leaving && is_live(&symbols->items[index]);
