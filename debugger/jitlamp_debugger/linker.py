@@ -156,8 +156,8 @@ class Linker:
             self._symbols.append(_Symbol(len(self._strings), info, extent, value, size))
             self._strings += text + b"\0"
             alias = source_name(text)
-            if alias:  # local and with no size, so that gdb prefers any other symbol to it
-                self._symbols.append(_Symbol(len(self._strings), STT_FUNC, extent, value, 0))
+            if alias:  # it is local, so gdb names an address by the global symbol
+                self._symbols.append(_Symbol(len(self._strings), STT_FUNC, extent, value, size))
                 self._strings += alias + b"\0"
 
     def write(self) -> bytes:

@@ -220,7 +220,7 @@ class ListMask(gdb.unwinder.Unwinder):
 
     def __init__(self) -> None:
         super().__init__("jitlamp")
-        self.enabled = False
+        self._is_on = False  # setting `enabled` would drop the frames that gdb is unwinding
         self._path: Optional[str] = None
 
     def put_on(self, descriptors: Collection[int]) -> None:
@@ -235,12 +235,12 @@ class ListMask(gdb.unwinder.Unwinder):
         shown = [bytes(gdb.selected_inferior().read_memory(descriptor, len(empty)))
                  for descriptor in descriptors]
         gdb.frame_unwinders.append(self)
-        self.enabled = True
+        self._is_on = True
         _require(set(shown) == {empty}, "does not read an overlay from its file")
 
     def take_off(self) -> None:
-        if self.enabled:
-            self.enabled = False
+        if self._is_on:
+            self._is_on = False
             run("overlay off")
 
     def discard(self) -> Optional[str]:
