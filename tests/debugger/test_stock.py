@@ -110,6 +110,13 @@ def test_so_it_does_under_next_in_the_host(debugger):
     assert names_in(output.parts[1]) == {"f101"}
 
 
+def test_a_breakpoint_outlives_the_freeing_of_its_neighbours():
+    output = STOCK_GDB.run("break checkpoint", "run", "break f500", "break gen.src:4003",
+                           "continue", MARK, "continue", "bt", MARK, "continue",
+                           does=f"{MANY} checkpoint free:0:390 call:400,500,end")
+    assert output.parts[1].frames == ["f500:5002", "f400:4003"] and "returned 2" in output.parts[2]
+
+
 @pytest.mark.parametrize("count", [10, 700])
 def test_a_breakpoint_leaves_freed_code_and_finds_the_function_compiled_again(debugger, count):
     output = debugger.run("break f5", "run", "continue", MARK, "bt", MARK, "continue",

@@ -14,6 +14,11 @@
 enum {
     /* A stock debugger is quick enough with this many objects, so nothing that it has is merged. */
     FEW_FUNCTIONS = 128,
+    /* After this many removes in a row, a host is taken to be freeing much of its code. */
+    RUN_OF_REMOVES = 4,
+    /* An object this small is quick to load again, and this many make every load slow. */
+    SMALL_OBJECT_FUNCTIONS = 64,
+    MANY_OBJECTS = 128,
     /* A call that has written this many functions leaves the rest of the upkeep to later calls. */
     ENOUGH_FOR_ONE_CALL = 512
 };
@@ -24,6 +29,7 @@ static bool reuses_addresses; /* it has put code where an object's section was *
 static bool fills_gaps;       /* and where no function had been freed */
 static bool any_names_freed;  /* if not, no object has `names_freed` */
 static bool any_half_erased;  /* if not, no object but `thinned` waits to be rewritten for that */
+static size_t removes_in_a_row;
 static size_t live_functions;
 static size_t written_in_call; /* functions */
 static jit_object *thinned; /* what the last change erased a function from, if it is still listed */
@@ -120,6 +126,16 @@ static jitlamp_status change_list(const code_function *added, const code_functio
     return carry_out(&change, removed);
 }
 
+/* A host that frees its code function by function would have a large object loaded for each. */
+static bool is_worth_splitting(const jit_object *object)
+{
+    size_t objects = 0;
+    for (unsigned index = 0; index < GROUP_COUNT; index++)
+        objects += groups[index].objects;
+    return removes_in_a_row >= RUN_OF_REMOVES && object->live > SMALL_OBJECT_FUNCTIONS &&
+           objects < MANY_OBJECTS;
+}
+
 /* A debugger forgets a freed function only if it loads its object again. That has to wait while a
  * command uses the object, unless the host vouches that none does. */
 static jitlamp_status reload_without_freed(bool is_vouched_for)
@@ -137,7 +153,8 @@ static jitlamp_status reload_without_freed(bool is_vouched_for)
                 any_names_freed = true;
                 continue;
             }
-            change change = {.overlaps = now.is_gdb && !now.is_alone};
+            change change = {.splits = now.is_gdb && is_worth_splitting(object)};
+            change.overlaps = change.splits || (now.is_gdb && !now.is_alone);
             change_replace(&change, object);
             jitlamp_status status = carry_out(&change, NULL);
             if (status) {
@@ -271,6 +288,7 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
         return status;
 
     live_functions += (size_t)(added != NULL) - (removed != NULL);
+    removes_in_a_row = added ? 0 : removes_in_a_row + 1;
     frees_code |= removed != NULL;
     if (source && source->is_loaded)
         any_names_freed = source->names_freed = true;
@@ -327,7 +345,7 @@ void publish_clear(void)
     if (watcher_look() == WATCHER_EXTENSION)
         extension_report_all();
     frees_code = reuses_addresses = fills_gaps = any_names_freed = any_half_erased = false;
-    live_functions = 0;
+    live_functions = removes_in_a_row = 0;
     repack_forget();
     rewrite_release();
 }

@@ -8,6 +8,7 @@
 enum {
     /* gdb keeps a section's index in a short, and lldb searches an object's sections in a line. */
     MAX_RUNS = 4096,
+    SPLIT_PIECES = 8,
     /* A gap this small is padding. */
     PADDING_BYTES = 15,
     /* Sections cost every debugger time, so past these counts wider gaps are bridged too. Code
@@ -221,11 +222,14 @@ jitlamp_status change_prepare(change *change)
     size_t left = collect_functions(change);
     const code_function *const *members = BUFFER_ITEMS(&functions, const code_function *);
     jitlamp_status status = functions.failed ? JITLAMP_ERROR_NO_MEMORY : JITLAMP_OK;
+    size_t piece = change->splits ? left / SPLIT_PIECES + 1 : 0;
     while (left && !status) {
         /* gdb disables a breakpoint whose function is missing when an object arrives, so what it
          * reloads comes back in one piece. */
         bool takes_all = change->reloads || left < 2 * (size_t)LARGE_OBJECT_FUNCTIONS;
         size_t count = takes_all ? left : LARGE_OBJECT_FUNCTIONS;
+        if (piece && piece < count)
+            count = piece;
         status = write_objects(change, members, count, false);
         members += count;
         left -= count;

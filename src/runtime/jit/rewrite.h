@@ -19,6 +19,7 @@ typedef struct change {
     bool announces;             /* a stock debugger is told of the new objects */
     bool reloads;               /* and had loaded an old one */
     bool overlaps;              /* and hears of the new ones first */
+    bool splits;                /* into several, which needs `overlaps` */
     bool keeps_spares;          /* the new objects are likely to be cut */
     bool keeps_gaps;            /* code is likely to land in them, and each time force a reload */
 } change;

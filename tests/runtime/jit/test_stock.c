@@ -95,6 +95,18 @@ TEST(a_safe_flush_does_not_wait_for_the_command)
     assert_int_equal(count_names_at(address_of(5)), 0);
 }
 
+TEST(freeing_everything_loads_little_for_each_function)
+{
+    const size_t count = 9000;
+    model.check_every = 1000;
+    debugger_attach(0);
+    add_slots(0, count);
+    size_t for_adding = debugger.bytes_loaded;
+    for (size_t slot = 0; slot < count; slot++)
+        model_remove(address_of(slot));
+    assert_in_range(debugger.bytes_loaded - for_adding, 1, 5 * for_adding);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +115,7 @@ int main(void)
         REGISTRY_TEST(a_command_keeps_what_was_loaded_when_it_began),
         REGISTRY_TEST(a_freed_name_goes_once_the_command_that_uses_its_object_ends),
         REGISTRY_TEST(a_safe_flush_does_not_wait_for_the_command),
+        REGISTRY_TEST(freeing_everything_loads_little_for_each_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

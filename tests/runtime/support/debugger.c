@@ -80,9 +80,8 @@ static void on_register(const jit_code_entry *entry)
     if (!objects->sections.count)
         return;
     REQUIRE(entry->prev_entry->next_entry == entry); /* it is listed */
-    /* So whatever it replaces was unregistered first. gdb bears an overlap. */
-    bool may_overlap = !debugger.is_lldb && (debugger.has_threads || debugger_is_in_command());
-    for (const loaded *other = objects->next; other && !may_overlap; other = other->next)
+    /* lldb needs whatever it replaces to be unregistered first. gdb bears an overlap for a time. */
+    for (const loaded *other = objects->next; other && debugger.is_lldb; other = other->next)
         for (size_t index = 0; index < other->sections.count; index++)
             REQUIRE(!spans_overlap(&objects->sections, other->sections.items[index].start,
                                    other->sections.items[index].end));
