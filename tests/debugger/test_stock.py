@@ -118,11 +118,16 @@ def test_a_breakpoint_outlives_the_freeing_of_its_neighbours():
 
 
 @pytest.mark.parametrize("count", [10, 700])
-def test_a_breakpoint_leaves_freed_code_and_finds_the_function_compiled_again(debugger, count):
-    output = debugger.run("break f5", "run", "continue", MARK, "bt", MARK, "continue",
-                          does=f"add:0:{count} call:5,end free:5 fill:5 call:5 put:800:5 "
-                               "call:800,end call:5")
-    assert output.parts[1].frames == ["f5:52"]
+@pytest.mark.parametrize("start", [["break f5", "run"],
+                                   ["tbreak checkpoint", "run", "break f5", "continue"]], ids=len)
+def test_a_breakpoint_leaves_freed_code_and_finds_the_function_compiled_again(debugger, count,
+                                                                              start):
+    start = [("tbreak checkpoint", "breakpoint set --one-shot true --name checkpoint")
+             if command == "tbreak checkpoint" else command for command in start]
+    output = debugger.run(*start, "continue", MARK, "bt", ("info breakpoints", "script pass"), MARK,
+                          "continue", does=f"add:0:{count} checkpoint call:5,end free:5 fill:5 "
+                                           "call:5 add:801 put:800:5 call:800,end call:5")
+    assert output.parts[1].frames == ["f5:52"] and "MULTIPLE" not in output
     assert re.findall(r"returned \d+", output) == ["returned 1", "returned 7"] * 2
 
 

@@ -101,7 +101,9 @@ class SymbolFiles:
         displays = internals.displays()
         with self.busy():
             for path in filter(_is_loaded, paths):
-                internals.remove_symbol_file(path)
+                # Once the process has ended, gdb may go on to fail to insert a watchpoint.
+                with contextlib.suppress(gdb.error):
+                    internals.remove_symbol_file(path)
         if displays and not internals.displays():
             for _, enabled, expression in reversed(displays):
                 _restore_display(expression, enabled == "y")

@@ -27,7 +27,7 @@ def _linespec(location: str) -> str:
     options = {key: value.strip() for key, value in _OPTION.findall(location)}
     if "f" not in options and "li" in options:
         return f"'{_unquote(options.get('s', ''))}':{options['li']}"
-    name = _unquote(options.get("f") or options.get("q", ""))
+    name = _unquote(options.get("f", "") or options.get("q", ""))
     # gdb gives the name back without its quotes, and in a linespec a colon would end it.
     return f"'{name}'" if len(_PART.findall(name)) > 1 else name
 

@@ -7,6 +7,7 @@
 #include "runtime/jit/deferred.h"
 #include "runtime/jit/extension.h"
 #include "runtime/jit/groups.h"
+#include "runtime/jit/placeholder.h"
 #include "runtime/jit/repack.h"
 #include "runtime/jit/stock.h"
 #include "runtime/jit/watcher.h"
@@ -15,7 +16,7 @@ enum {
     /* A stock debugger is quick enough with this many objects, so nothing that it has is merged. */
     FEW_FUNCTIONS = 128,
     /* After this many removes in a row, a host is taken to be freeing much of its code. */
-    RUN_OF_REMOVES = 4,
+    RUN_OF_REMOVES = 32,
     /* An object this small is quick to load again, and this many make every load slow. */
     SMALL_OBJECT_FUNCTIONS = 64,
     MANY_OBJECTS = 128,
@@ -277,6 +278,8 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
     jit_object *source;
     jitlamp_status status;
     written_in_call = 0;
+    if (!added && watcher_look() == WATCHER_STOCK)
+        placeholder_add(removed);
     if (removed) {
         sections_forget(removed);
         memory_coalesce_at_times();
@@ -298,6 +301,8 @@ jitlamp_status publish_change(const code_function *added, const code_function *r
     watcher watcher = watcher_look();
     if (watcher == WATCHER_STOCK)
         reload_without_freed(false);
+    if (watcher == WATCHER_STOCK && added)
+        placeholder_remove(added);
     if (watcher == WATCHER_EXTENSION)
         extension_report(added, removed);
     if (added)
@@ -342,6 +347,7 @@ void publish_clear(void)
                 change_replace(&change, object);
     } while (commit_change(&change, NULL));
     watcher_unload_replaced(true);
+    placeholder_release();
     if (watcher_look() == WATCHER_EXTENSION)
         extension_report_all();
     frees_code = reuses_addresses = fills_gaps = any_names_freed = any_half_erased = false;

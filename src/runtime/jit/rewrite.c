@@ -251,6 +251,14 @@ jitlamp_status rewrite_try(const code_function *function)
     return status;
 }
 
+jit_object *rewrite_unlisted(const code_function *function)
+{
+    change change = {0};
+    write_objects(&change, &function, 1, false);
+    reset_buffers(buffer_recycle);
+    return change.coming;
+}
+
 void rewrite_release(void)
 {
     reset_buffers(buffer_release);

@@ -46,6 +46,9 @@ static inline bool gap_has_whole_page(uint64_t start, uint64_t end)
 /* Can an object of this one function be written? */
 jitlamp_status rewrite_try(const code_function *function) INTERNAL(rewrite_try);
 
+/* An object of a function that is in no map, for a debugger alone. NULL if that fails. */
+jit_object *rewrite_unlisted(const code_function *function) INTERNAL(rewrite_unlisted);
+
 /* Frees the buffers that are kept between changes. */
 void rewrite_release(void) INTERNAL(rewrite_release);
 

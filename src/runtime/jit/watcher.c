@@ -4,6 +4,7 @@
 #include "runtime/jit/extension.h"
 #include "runtime/jit/groups.h"
 #include "runtime/jit/list.h"
+#include "runtime/jit/placeholder.h"
 #include "runtime/jit/probe.h"
 #include "runtime/jit/stock.h"
 
@@ -34,6 +35,7 @@ static bool notice_change(void)
     if (seen == WATCHER_EXTENSION)
         extension_forget();
     seen = now;
+    placeholder_forget();
     for (jit_object *object; (object = replaced); memory_release(object))
         replaced = object->next_in_change;
     for (unsigned index = 0; index < GROUP_COUNT; index++)

@@ -77,9 +77,11 @@ static void on_register(const jit_code_entry *entry)
 {
     REQUIRE(!*link_to(entry) || (debugger.is_lldb && entry == listed_first()));
     load(entry);
-    if (!objects->sections.count)
+    if (!entry->prev_entry) { /* it is not listed: it is a placeholder, or has no code */
+        objects->sections.count = objects->symbols.count = 0;
         return;
-    REQUIRE(entry->prev_entry->next_entry == entry); /* it is listed */
+    }
+    REQUIRE(entry->prev_entry->next_entry == entry);
     /* lldb needs whatever it replaces to be unregistered first. gdb bears an overlap for a time. */
     for (const loaded *other = objects->next; other && debugger.is_lldb; other = other->next)
         for (size_t index = 0; index < other->sections.count; index++)
