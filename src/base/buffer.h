@@ -31,6 +31,41 @@ static inline bool buffer_reserve(buffer *buffer, size_t more)
     return buffer->capacity - buffer->size >= more || buffer_grow(buffer, more);
 }
 
+/* For a hot writer, which stores through a pointer of its own: where the next `most` bytes go, or
+ * NULL if memory ran out. buffer_wrote_until then keeps those that it used. */
+static inline uint8_t *buffer_room(buffer *buffer, size_t most)
+{
+    return buffer_reserve(buffer, most) ? buffer->data + buffer->size : NULL;
+}
+
+static inline void buffer_wrote_until(buffer *buffer, const uint8_t *end)
+{
+    buffer->size = (size_t)(end - buffer->data);
+}
+
+/* Each of these stores at `out`, and returns the end of what it stored. */
+static inline uint8_t *put_bytes(uint8_t *out, const void *bytes, size_t count)
+{
+    memcpy(out, bytes, count);
+    return out + count;
+}
+
+static inline uint8_t *put_uleb(uint8_t *out, uint64_t value)
+{
+    return out + uleb_write(out, value);
+}
+
+static inline uint8_t *put_sleb(uint8_t *out, int64_t value)
+{
+    return out + sleb_write(out, value);
+}
+
+static inline uint8_t *put_operation(uint8_t *out, unsigned opcode, uint64_t operand)
+{
+    *out = (uint8_t)opcode;
+    return put_uleb(out + 1, operand);
+}
+
 void buffer_append(buffer *buffer, const void *bytes, size_t count) INTERNAL(buffer_append);
 void buffer_u8(buffer *buffer, unsigned value) INTERNAL(buffer_u8);
 void buffer_u16(buffer *buffer, uint16_t value) INTERNAL(buffer_u16);

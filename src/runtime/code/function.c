@@ -15,11 +15,6 @@
 #include "runtime/code/packer.h"
 #include "runtime/code/scopes.h"
 
-enum {
-    ROW_HAS_COLUMN = 1,
-    ROW_HAS_FILE = 2
-};
-
 void function_unpack(const code_function *function, function_fields *fields)
 {
     fields->name = function_name(function, &fields->name_length);
@@ -38,21 +33,6 @@ void function_unpack(const code_function *function, function_fields *fields)
         in = scopes_unpack(in).end;
     size_t line_count = uleb_read(&in);
     fields->lines = (line_reader){in, line_count, {.line = fields->line, .file = fields->file}};
-}
-
-bool line_reader_next(line_reader *reader)
-{
-    if (!reader->left)
-        return false;
-    reader->left--;
-    uint64_t head = uleb_read(&reader->next);
-    reader->row.offset += (uint32_t)(head >> 2);
-    reader->row.line += (uint32_t)sleb_read(&reader->next);
-    if (head & ROW_HAS_COLUMN)
-        reader->row.column = (uint32_t)uleb_read(&reader->next);
-    if (head & ROW_HAS_FILE)
-        reader->row.file = read_pointer(&reader->next);
-    return true;
 }
 
 void function_next_return(const uint8_t **rows, uint32_t *offset)

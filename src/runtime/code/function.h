@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/range_map.h"
-#include "runtime/code/shared.h"
+#include "runtime/code/packer.h"
 
 #include <jitlamp/code.h>
 
@@ -66,6 +66,12 @@ typedef struct line_row {
     source_file *file; /* NULL only on line 0 */
 } line_row;
 
+/* The flags in a packed row. */
+enum {
+    ROW_HAS_COLUMN = 1,
+    ROW_HAS_FILE = 2
+};
+
 typedef struct line_reader {
     const uint8_t *next;
     size_t left;
@@ -96,7 +102,23 @@ static inline const char *function_name(const code_function *function, size_t *l
 /* The readers are signal-safe. */
 void function_unpack(const code_function *function, function_fields *fields)
     INTERNAL(function_unpack);
-bool line_reader_next(line_reader *reader) INTERNAL(line_reader_next);
+
+static inline bool line_reader_next(line_reader *reader)
+{
+    if (!reader->left)
+        return false;
+    reader->left--;
+    const uint8_t *in = reader->next;
+    uint64_t head = uleb_read(&in);
+    reader->row.offset += (uint32_t)(head >> 2);
+    reader->row.line += (uint32_t)sleb_read(&in);
+    if (head & ROW_HAS_COLUMN)
+        reader->row.column = (uint32_t)uleb_read(&in);
+    if (head & ROW_HAS_FILE)
+        reader->row.file = read_pointer(&in);
+    reader->next = in;
+    return true;
+}
 
 /* Each moves the offset that it is given, which starts at 0, on to the next row's. */
 void function_next_return(const uint8_t **rows, uint32_t *offset) INTERNAL(function_next_return);

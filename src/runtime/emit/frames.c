@@ -9,93 +9,83 @@
 enum {
     DATA_ALIGNMENT = -4,
     CIE_VERSION = 1,
-    INLINE_OPERAND_LIMIT = 64
+    INLINE_OPERAND_LIMIT = 64,
+    MOST_RULE_BYTES = 24 /* with an advance before it */
 };
 
-static void write_cfa(buffer *out, uint32_t reg, int32_t offset)
+static uint8_t *put_cfa(uint8_t *out, uint32_t reg, int32_t offset)
 {
-    buffer_u8(out, offset < 0 ? DW_CFA_def_cfa_sf : DW_CFA_def_cfa);
-    buffer_uleb(out, reg);
-    if (offset < 0)
-        buffer_sleb(out, offset / DATA_ALIGNMENT);
-    else
-        buffer_uleb(out, (uint64_t)offset);
+    out = put_operation(out, offset < 0 ? DW_CFA_def_cfa_sf : DW_CFA_def_cfa, reg);
+    return offset < 0 ? put_sleb(out, offset / DATA_ALIGNMENT) : put_uleb(out, (uint64_t)offset);
 }
 
-static void write_cfa_change(buffer *out, const frame_state *from, uint32_t reg, int32_t offset)
+static uint8_t *put_cfa_change(uint8_t *out, const frame_state *from, uint32_t reg, int32_t offset)
 {
     if (reg == from->cfa_register && offset == from->cfa_offset)
-        return;
-    if (reg == from->cfa_register && offset >= 0) {
-        buffer_u8(out, DW_CFA_def_cfa_offset);
-        buffer_uleb(out, (uint64_t)offset);
-    } else if (offset == from->cfa_offset) {
-        buffer_u8(out, DW_CFA_def_cfa_register);
-        buffer_uleb(out, reg);
-    } else {
-        write_cfa(out, reg, offset);
-    }
+        return out;
+    if (reg == from->cfa_register && offset >= 0)
+        return put_operation(out, DW_CFA_def_cfa_offset, (uint64_t)offset);
+    if (offset == from->cfa_offset)
+        return put_operation(out, DW_CFA_def_cfa_register, reg);
+    return put_cfa(out, reg, offset);
 }
 
-static void write_saved(buffer *out, uint32_t reg, int32_t offset)
+static uint8_t *put_saved(uint8_t *out, uint32_t reg, int32_t offset)
 {
-    if (reg < INLINE_OPERAND_LIMIT && offset <= 0) {
-        buffer_u8(out, DW_CFA_offset | reg);
-        buffer_uleb(out, (uint64_t)(offset / DATA_ALIGNMENT));
-    } else {
-        buffer_u8(out, DW_CFA_offset_extended_sf);
-        buffer_uleb(out, reg);
-        buffer_sleb(out, offset / DATA_ALIGNMENT);
-    }
+    if (reg < INLINE_OPERAND_LIMIT && offset <= 0)
+        return put_operation(out, DW_CFA_offset | reg, (uint64_t)(offset / DATA_ALIGNMENT));
+    return put_sleb(put_operation(out, DW_CFA_offset_extended_sf, reg), offset / DATA_ALIGNMENT);
 }
 
-static void write_register(const frame_writer *writer, uint32_t reg, unsigned kind, int32_t value)
+static uint8_t *put_register(uint8_t *out, const cpu *cpu, uint32_t reg, unsigned kind,
+                             int32_t value)
 {
-    for (const jitlamp_frame_rule *rule = writer->cpu->at_call; !kind && rule->kind; rule++)
+    for (const jitlamp_frame_rule *rule = cpu->at_call; !kind && rule->kind; rule++)
         if (rule->kind == JITLAMP_RULE_SAVED && rule->reg == reg) {
             kind = rule->kind;
             value = rule->value;
         }
-    if (kind == JITLAMP_RULE_SAVED) {
-        write_saved(writer->out, reg, value);
-        return;
-    }
+    if (kind == JITLAMP_RULE_SAVED)
+        return put_saved(out, reg, value);
     /* The caller's stack pointer is the CFA, not the same value. Only having no rule says so. */
-    if (!kind && reg == writer->cpu->at_call->reg) {
-        buffer_u8(writer->out, DW_CFA_restore | reg);
-        return;
+    if (!kind && reg == cpu->at_call->reg) {
+        *out = (uint8_t)(DW_CFA_restore | reg);
+        return out + 1;
     }
     unsigned opcode = kind == JITLAMP_RULE_UNKNOWN ? DW_CFA_undefined : DW_CFA_register;
-    buffer_u8(writer->out, kind ? opcode : DW_CFA_same_value);
-    buffer_uleb(writer->out, reg);
-    if (kind == JITLAMP_RULE_IN_REGISTER)
-        buffer_uleb(writer->out, (uint64_t)value);
+    out = put_operation(out, kind ? opcode : DW_CFA_same_value, reg);
+    return kind == JITLAMP_RULE_IN_REGISTER ? put_uleb(out, (uint64_t)value) : out;
 }
 
 static void write_difference(const frame_writer *writer, const frame_state *from,
                              const frame_state *to)
 {
-    write_cfa_change(writer->out, from, to->cfa_register, to->cfa_offset);
+    uint8_t *out = buffer_room(writer->out, (1 + (size_t)JITLAMP_REGISTER_COUNT) * MOST_RULE_BYTES);
+    if (!out)
+        return;
+    out = put_cfa_change(out, from, to->cfa_register, to->cfa_offset);
     for (uint32_t reg = 0; reg < JITLAMP_REGISTER_COUNT; reg++)
         if (from->kinds[reg] != to->kinds[reg] ||
             (to->kinds[reg] && from->values[reg] != to->values[reg]))
-            write_register(writer, reg, to->kinds[reg], to->kinds[reg] ? to->values[reg] : 0);
+            out = put_register(out, writer->cpu, reg, to->kinds[reg],
+                               to->kinds[reg] ? to->values[reg] : 0);
+    buffer_wrote_until(writer->out, out);
 }
 
-static void write_advance(buffer *out, uint32_t distance)
+static uint8_t *put_advance(uint8_t *out, uint32_t distance)
 {
     if (distance < INLINE_OPERAND_LIMIT) {
-        buffer_u8(out, DW_CFA_advance_loc | distance);
-    } else if (distance <= UINT8_MAX) {
-        buffer_u8(out, DW_CFA_advance_loc1);
-        buffer_u8(out, distance);
-    } else if (distance <= UINT16_MAX) {
-        buffer_u8(out, DW_CFA_advance_loc2);
-        buffer_u16(out, (uint16_t)distance);
-    } else {
-        buffer_u8(out, DW_CFA_advance_loc4);
-        buffer_u32(out, distance);
+        *out = (uint8_t)(DW_CFA_advance_loc | distance);
+        return out + 1;
     }
+    /* All four bytes are stored, and the low ones are kept. */
+    memcpy(out + 1, &distance, sizeof distance);
+    if (distance <= UINT8_MAX) {
+        *out = DW_CFA_advance_loc1;
+        return out + 1 + sizeof(uint8_t);
+    }
+    *out = distance <= UINT16_MAX ? DW_CFA_advance_loc2 : DW_CFA_advance_loc4;
+    return out + 1 + (distance <= UINT16_MAX ? sizeof(uint16_t) : sizeof distance);
 }
 
 static void end_entry(buffer *out, size_t body)
@@ -114,9 +104,12 @@ void frames_write_common(buffer *out, const cpu *cpu)
     buffer_uleb(out, 1); /* code alignment */
     buffer_sleb(out, DATA_ALIGNMENT);
     buffer_u8(out, cpu->return_address);
-    write_cfa(out, cpu->at_call->reg, cpu->at_call->value);
-    for (const jitlamp_frame_rule *rule = cpu->at_call + 1; rule->kind; rule++)
-        write_saved(out, rule->reg, rule->value);
+    uint8_t *next;
+    for (const jitlamp_frame_rule *rule = cpu->at_call;
+         rule->kind && (next = buffer_room(out, MOST_RULE_BYTES)); rule++)
+        buffer_wrote_until(out, rule->kind == JITLAMP_RULE_CFA
+                                    ? put_cfa(next, rule->reg, rule->value)
+                                    : put_saved(next, rule->reg, rule->value));
     end_entry(out, body);
 }
 
@@ -128,9 +121,10 @@ static void fetch_rule(frame_writer *writer)
             function_next_return(&writer->rows, &writer->preset_offset);
             writer->preset = writer->cpu->epilogue;
         }
-        writer->rule = *writer->preset;
-        writer->rule.offset += writer->preset_offset;
-        writer->preset += writer->rule.kind != 0;
+        jitlamp_frame_rule rule = *writer->preset;
+        rule.offset += writer->preset_offset;
+        writer->rule = rule;
+        writer->preset += rule.kind != 0;
     } else if (writer->rows_left) {
         writer->rows_left--;
         function_next_rule(&writer->rows, &writer->rule);
@@ -141,7 +135,9 @@ static void fetch_rule(frame_writer *writer)
 
 static void reset_state(frame_state *state, const cpu *cpu)
 {
-    *state = (frame_state){.cfa_register = cpu->at_call->reg, .cfa_offset = cpu->at_call->value};
+    state->cfa_register = cpu->at_call->reg;
+    state->cfa_offset = cpu->at_call->value;
+    memset(state->kinds, 0, sizeof state->kinds); /* a value counts only beside a kind */
 }
 
 void frames_begin(frame_writer *writer, buffer *out, const cpu *cpu, const function_fields *fields)
@@ -158,25 +154,32 @@ void frames_begin(frame_writer *writer, buffer *out, const cpu *cpu, const funct
     fetch_rule(writer);
 }
 
-static void apply_rule(frame_writer *writer)
+/* `distance` is from the rule before. */
+static void apply_rule(frame_writer *writer, uint32_t distance)
 {
+    uint8_t *out = buffer_room(writer->out, MOST_RULE_BYTES);
+    if (!out)
+        return;
+    if (distance)
+        out = put_advance(out, distance);
     frame_state *state = &writer->state;
     jitlamp_frame_rule rule = writer->rule;
     if (rule.kind == JITLAMP_RULE_CFA) {
-        write_cfa_change(writer->out, state, rule.reg, rule.value);
+        out = put_cfa_change(out, state, rule.reg, rule.value);
         state->cfa_register = rule.reg;
         state->cfa_offset = rule.value;
     } else if (rule.kind == JITLAMP_RULE_REMEMBER) {
         writer->remembered = *state;
-    } else if (rule.kind == JITLAMP_RULE_RECALL) {
-        write_difference(writer, state, &writer->remembered);
-        *state = writer->remembered;
-    } else {
+    } else if (rule.kind != JITLAMP_RULE_RECALL) {
         state->kinds[rule.reg] = rule.kind == JITLAMP_RULE_RESTORED ? 0 : (uint8_t)rule.kind;
         state->values[rule.reg] = rule.value;
-        write_register(writer, rule.reg, state->kinds[rule.reg], rule.value);
+        out = put_register(out, writer->cpu, rule.reg, state->kinds[rule.reg], rule.value);
     }
-    fetch_rule(writer);
+    buffer_wrote_until(writer->out, out);
+    if (rule.kind == JITLAMP_RULE_RECALL) {
+        write_difference(writer, state, &writer->remembered);
+        *state = writer->remembered;
+    }
 }
 
 void frames_write_range(frame_writer *writer, const range_node *range, uint32_t offset)
@@ -184,21 +187,20 @@ void frames_write_range(frame_writer *writer, const range_node *range, uint32_t 
     if (writer->kind == JITLAMP_FRAME_UNKNOWN)
         return;
     buffer *out = writer->out;
-    size_t body = buffer_begin_record(out);
-    buffer_u32(out, (uint32_t)body); /* the distance back to the CIE */
-    buffer_u64(out, range->start);
-    buffer_u64(out, range->length);
+    size_t body = out->size + sizeof(uint32_t);
+    /* The record's length comes later. After it is the distance back to the CIE. */
+    const uint64_t header[] = {(uint64_t)body << 32, range->start, range->length};
+    buffer_append(out, header, sizeof header);
     if (offset) {
         frame_state at_call;
         reset_state(&at_call, writer->cpu);
         write_difference(writer, &at_call, &writer->state);
     }
     for (uint32_t end = offset + range->length; writer->rule.kind && writer->rule.offset < end;) {
-        if (writer->rule.offset > offset) {
-            write_advance(out, writer->rule.offset - offset);
-            offset = writer->rule.offset;
-        }
-        apply_rule(writer);
+        uint32_t distance = writer->rule.offset > offset ? writer->rule.offset - offset : 0;
+        offset += distance;
+        apply_rule(writer, distance);
+        fetch_rule(writer);
     }
     end_entry(out, body);
 }

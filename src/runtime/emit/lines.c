@@ -6,6 +6,7 @@ enum {
     LINE_BASE = -3,
     LINE_RANGE = 12,
     OPCODE_BASE = 13,
+    MOST_ROW_BYTES = 40, /* with the start of a sequence */
     LONGEST_SPECIAL_ADVANCE = (UINT8_MAX - OPCODE_BASE - (LINE_RANGE - 1)) / LINE_RANGE
 };
 
@@ -42,44 +43,41 @@ void lines_begin(line_writer *writer, const function_fields *fields)
     writer->current = (line_row){0};
 }
 
-static void write_operation(buffer *out, unsigned opcode, uint32_t operand)
-{
-    buffer_u8(out, opcode);
-    buffer_uleb(out, operand);
-}
-
 static void write_row(sequence *sequence, const line_row *row, uint32_t offset)
 {
-    buffer *out = &sequence->table->program;
+    if (!sequence->is_open && !row->line)
+        return;
+    uint32_t file = row->line ? lines_file_index(sequence->table, row->file) : sequence->file;
+    uint8_t *out = buffer_room(&sequence->table->program, MOST_ROW_BYTES);
+    if (!out)
+        return;
     if (!sequence->is_open) {
-        if (!row->line)
-            return;
         static const uint8_t set_address[] = {DW_LNS_extended, 9, DW_LNE_set_address};
         _Static_assert(sizeof set_address == SEQUENCE_ADDRESS_AT, "erasing relies on this");
-        buffer_append(out, set_address, sizeof set_address);
-        buffer_u64(out, sequence->start);
+        out = put_bytes(out, set_address, sizeof set_address);
+        out = put_bytes(out, &sequence->start, sizeof sequence->start);
         if (sequence->lacks_prologue)
-            buffer_u8(out, DW_LNS_set_prologue_end);
+            *out++ = DW_LNS_set_prologue_end;
         sequence->is_open = true;
     }
-    uint32_t file = row->line ? lines_file_index(sequence->table, row->file) : sequence->file;
     if (file != sequence->file)
-        write_operation(out, DW_LNS_set_file, file);
+        out = put_operation(out, DW_LNS_set_file, file);
     if (row->column != sequence->column)
-        write_operation(out, DW_LNS_set_column, row->column);
+        out = put_operation(out, DW_LNS_set_column, row->column);
 
     int64_t lines = (int64_t)row->line - sequence->line;
     if (lines < LINE_BASE || lines >= LINE_BASE + LINE_RANGE) {
-        buffer_u8(out, DW_LNS_advance_line);
-        buffer_sleb(out, lines);
+        *out++ = DW_LNS_advance_line;
+        out = put_sleb(out, lines);
         lines = 0;
     }
     uint32_t advance = offset - sequence->offset;
     if (advance > LONGEST_SPECIAL_ADVANCE) {
-        write_operation(out, DW_LNS_advance_pc, advance);
+        out = put_operation(out, DW_LNS_advance_pc, advance);
         advance = 0;
     }
-    buffer_u8(out, OPCODE_BASE + LINE_RANGE * advance + (unsigned)(lines - LINE_BASE));
+    *out++ = (uint8_t)(OPCODE_BASE + LINE_RANGE * advance + (unsigned)(lines - LINE_BASE));
+    buffer_wrote_until(&sequence->table->program, out);
     sequence->offset = offset;
     sequence->line = row->line;
     sequence->column = row->column;
@@ -94,22 +92,26 @@ void lines_write_range(line_table *table, line_writer *writer, const range_node 
                          .start = range->start,
                          .line = 1,
                          .file = 1};
-    const line_row *next = &writer->reader.row;
-    if (!writer->has_next || next->offset > offset)
-        write_row(&sequence, &writer->current, 0);
-    while (writer->has_next && next->offset - offset < range->length) {
-        line_row row = *next;
-        writer->has_next = line_reader_next(&writer->reader);
-        writer->current = row;
+    /* Copies of its own can stay in registers, which no store through a byte pointer can reach. */
+    line_reader reader = writer->reader;
+    line_row row = writer->current;
+    bool has_next = writer->has_next;
+    for (uint32_t at = 0;; at = row.offset - offset) {
         /* Debuggers disagree on which of several rows at one address holds. The last does. */
-        if (!writer->has_next || next->offset != row.offset)
-            write_row(&sequence, &row, row.offset - offset);
+        if (!has_next || reader.row.offset != offset + at)
+            write_row(&sequence, &row, at);
+        if (!has_next || reader.row.offset - offset >= range->length)
+            break;
+        row = reader.row;
+        has_next = line_reader_next(&reader);
     }
-    if (!sequence.is_open)
+    *writer = (line_writer){reader, has_next, row};
+    uint8_t *out = sequence.is_open ? buffer_room(&table->program, MOST_ROW_BYTES) : NULL;
+    if (!out)
         return;
     static const uint8_t end_sequence[] = {DW_LNS_extended, 1, DW_LNE_end_sequence};
-    write_operation(&table->program, DW_LNS_advance_pc, range->length - sequence.offset);
-    buffer_append(&table->program, end_sequence, sizeof end_sequence);
+    out = put_operation(out, DW_LNS_advance_pc, range->length - sequence.offset);
+    buffer_wrote_until(&table->program, put_bytes(out, end_sequence, sizeof end_sequence));
 }
 
 static void write_path(buffer *out, const char *path)
