@@ -65,7 +65,7 @@ add_library(runtime_probe MODULE emit/probe.c $<TARGET_OBJECTS:jitlamp_objects>)
 target_include_directories(runtime_probe PRIVATE . ${PROJECT_SOURCE_DIR}/include
   ${PROJECT_SOURCE_DIR}/src)
 target_link_options(runtime_probe PRIVATE LINKER:--wrap=jitlamp__writer_build
-  LINKER:--wrap=jitlamp__join_build)
+  LINKER:--wrap=jitlamp__join_measure LINKER:--wrap=jitlamp__join_fill)
 add_python_test(emit/test_frames.py)
 add_python_test(emit/test_objects.py)
 add_python_test(emit/test_trees.py)

@@ -5,11 +5,60 @@
 
 #include "runtime/emit/frames.h"
 
-/* Where one part's bytes start in the new object. */
-typedef struct part_bases {
-    uint32_t sections[SECTION_LOCATIONS + 1];
-    uint32_t lengths;
-} part_bases;
+typedef struct joiner {
+    image whole;
+    const object_plan *plan;
+    uint32_t bases[SECTION_LOCATIONS + 1]; /* where the next part's bytes go in each section */
+    uint32_t length_bytes;                 /* and in the index */
+    size_t unit_count;
+    size_t offset_count;
+} joiner;
+
+static size_t section_size(image image, unsigned section)
+{
+    return image_section_header(image, section)->sh_size;
+}
+
+static bool has_scopes(image image)
+{
+    return image_section_header(image, SECTION_LOCATIONS)->sh_type == SHT_PROGBITS;
+}
+
+/* Every object has the same. */
+static size_t cie_size(image image)
+{
+    return frames_common_size(image_section_bytes(image, SECTION_FRAMES));
+}
+
+/* Between the CIE and the terminator. */
+static size_t fde_bytes(image image)
+{
+    return section_size(image, SECTION_FRAMES) - cie_size(image) - sizeof(uint32_t);
+}
+
+bool join_measure(object_writer *outline, const object_plan *plan, const image *parts,
+                  size_t part_count)
+{
+    size_t bytes = 0;
+    outline->sections[SECTION_SYMBOLS].size = (1 + plan->range_count) * sizeof(Elf64_Sym);
+    outline->sections[SECTION_FRAMES].size = cie_size(*parts) + sizeof(uint32_t);
+    for (const image *part = parts; part < parts + part_count; part++) {
+        bytes += part->size;
+        outline->sections[SECTION_FRAMES].size += fde_bytes(*part);
+        for (unsigned section = SECTION_STRINGS; section < SECTION_ABBREVS; section++)
+            outline->sections[section].size += section_size(*part, section);
+        if (has_scopes(*part)) {
+            outline->has_scopes = true;
+            outline->scopes[SCOPE_LOCATIONS].size += section_size(*part, SECTION_LOCATIONS);
+        }
+        const image_index *index = image_index_of(*part);
+        outline->units.size += index->unit_count * sizeof(image_unit);
+        outline->lengths.size += index->length_bytes;
+        if (outline->lists_offsets)
+            outline->offsets.size += index->offset_count * sizeof(image_offset);
+    }
+    return bytes <= IMAGE_MAX_JOINED_BYTES;
+}
 
 static void add_to_field(uint8_t *field, uint32_t amount)
 {
@@ -19,152 +68,135 @@ static void add_to_field(uint8_t *field, uint32_t amount)
     memcpy(field, &value, sizeof value);
 }
 
-static uint32_t append_section(buffer *out, image part, unsigned section)
+static uint8_t *destination(const joiner *joiner, unsigned section)
 {
-    uint32_t base = (uint32_t)out->size;
-    buffer_append(out, image_section_bytes(part, section),
-                  image_section_header(part, section)->sh_size);
-    return base;
+    return image_section_bytes(joiner->whole, section) + joiner->bases[section];
 }
 
-/* The FDEs go without their CIE and terminator, and each is pointed at the new object's CIE. */
-static uint32_t append_frames(buffer *out, image part)
+/* Each FDE says how far back the CIE is. The base leaves the CIE out, as the offsets that it is
+ * added to include one. */
+static void copy_frames(const joiner *joiner, image part)
 {
-    const uint8_t *frames = image_section_bytes(part, SECTION_FRAMES);
-    size_t cie_bytes = frames_common_size(frames);
-    size_t end = image_section_header(part, SECTION_FRAMES)->sh_size - sizeof(uint32_t);
-    size_t first = out->size;
-    uint32_t base = (uint32_t)(first - cie_bytes);
-    buffer_append(out, frames + cie_bytes, end - cie_bytes);
-    for (size_t at = first; at < out->size; at += frames_common_size(out->data + at))
-        add_to_field(out->data + at + sizeof(uint32_t), base);
-    return base;
+    uint8_t *fde = destination(joiner, SECTION_FRAMES) + cie_size(part);
+    const uint8_t *end = fde + fde_bytes(part);
+    memcpy(fde, image_section_bytes(part, SECTION_FRAMES) + cie_size(part), fde_bytes(part));
+    for (; fde < end; fde += frames_common_size(fde))
+        add_to_field(fde + sizeof(uint32_t), joiner->bases[SECTION_FRAMES]);
 }
 
-static void append_sections(object_writer *writer, image part, part_bases *bases)
+static void move_offsets(joiner *joiner, const image_index *index)
 {
-    for (unsigned section = SECTION_STRINGS; section < SECTION_ABBREVS; section++)
-        bases->sections[section] = append_section(&writer->sections[section], part, section);
-    bases->sections[SECTION_FRAMES] = append_frames(&writer->sections[SECTION_FRAMES], part);
-    bases->sections[SECTION_DEBUG_STRINGS] = bases->sections[SECTION_STRINGS];
-    bases->sections[SECTION_LOCATIONS] = 0;
-    if (image_section_header(part, SECTION_LOCATIONS)->sh_type == SHT_PROGBITS) {
-        writer->has_scopes = true;
-        bases->sections[SECTION_LOCATIONS] =
-            append_section(&writer->scopes[SCOPE_LOCATIONS], part, SECTION_LOCATIONS);
-    }
-    const image_index *index = image_index_of(part);
-    bases->lengths = (uint32_t)writer->lengths.size;
-    buffer_append(&writer->lengths, image_lengths(index), index->length_bytes);
-}
-
-static void move_offsets(object_writer *writer, const image_index *index, const part_bases *bases)
-{
-    uint8_t *info = writer->sections[SECTION_INFO].data;
+    const image_index *whole_index = image_index_of(joiner->whole);
+    image_offset *kept = (image_offset *)image_offsets(whole_index);
+    uint8_t *info = image_section_bytes(joiner->whole, SECTION_INFO);
     const image_offset *offsets = image_offsets(index);
-    image_offset *kept = writer->lists_offsets
-                             ? buffer_zeros(&writer->offsets, index->offset_count * sizeof *kept)
-                             : NULL;
     for (size_t number = 0; number < index->offset_count; number++) {
         image_offset offset = offsets[number];
-        offset.at += bases->sections[SECTION_INFO];
-        add_to_field(info + offset.at, bases->sections[offset.target]);
-        if (kept)
-            kept[number] = offset;
+        offset.at += joiner->bases[SECTION_INFO];
+        add_to_field(info + offset.at, joiner->bases[offset.target]);
+        if (joiner->offset_count < whole_index->offset_count)
+            kept[joiner->offset_count++] = offset;
     }
 }
 
-static image_unit moved_unit(image_unit unit, const part_bases *bases)
+/* The parts come nearly in address order, so a unit seldom has to pass another. */
+static void insert_unit(joiner *joiner, image_unit unit)
 {
-    unit.info += bases->sections[SECTION_INFO];
-    unit.ranges += bases->sections[SECTION_RANGES];
-    unit.lines += bases->sections[SECTION_LINES];
-    unit.frames += bases->sections[SECTION_FRAMES];
-    unit.lengths += bases->lengths;
+    unit.info += joiner->bases[SECTION_INFO];
+    unit.ranges += joiner->bases[SECTION_RANGES];
+    unit.lines += joiner->bases[SECTION_LINES];
+    unit.frames += joiner->bases[SECTION_FRAMES];
+    unit.lengths += joiner->length_bytes;
     if (unit.locations)
-        unit.locations += bases->sections[SECTION_LOCATIONS];
-    return unit;
+        unit.locations += joiner->bases[SECTION_LOCATIONS];
+    image_unit *units = (image_unit *)image_index_of(joiner->whole)->units;
+    size_t position = joiner->unit_count++;
+    for (; position && units[position - 1].first_entry > unit.first_entry; position--)
+        units[position] = units[position - 1];
+    units[position] = unit;
 }
 
-/* Puts each symbol at its range's position in the plan, and each unit at its first function's.
- * Erasing finds a function's unit by address, so it is false if a foreign one may lie in a unit. */
-static bool place_by_address(object_writer *writer, const object_plan *plan, image part,
-                             const part_bases *bases)
+/* Puts each symbol at its range's position in the plan, and each unit in its turn. Erasing finds a
+ * function's unit by address, so this is false if another part's function may lie within a unit. */
+static bool merge_by_address(joiner *joiner, image part, size_t *position)
 {
+    const object_plan *plan = joiner->plan;
+    Elf64_Sym *merged = (Elf64_Sym *)image_section_bytes(joiner->whole, SECTION_SYMBOLS) + 1;
     const Elf64_Sym *symbols = (const Elf64_Sym *)image_section_bytes(part, SECTION_SYMBOLS);
-    size_t count = image_section_header(part, SECTION_SYMBOLS)->sh_size / sizeof *symbols;
+    size_t count = section_size(part, SECTION_SYMBOLS) / sizeof *symbols;
     const image_index *index = image_index_of(part);
     const image_unit *unit = index->units;
     bool was_interrupted = false;
-    for (size_t number = 1, position = 0; number < count; number++, position++) {
-        Elf64_Sym symbol = symbols[number];
-        if (plan->ranges[position]->start != symbol.st_value) {
-            position = plan_position(plan, symbol.st_value);
+    for (size_t number = 1; number < count; number++, ++*position) {
+        uint64_t address = symbols[number].st_value;
+        if (*position == plan->range_count || plan->ranges[*position]->start != address) {
+            *position = plan_position(plan, address);
             was_interrupted = true;
         }
-        symbol.st_name += bases->sections[SECTION_STRINGS];
-        BUFFER_ITEMS(&writer->sections[SECTION_SYMBOLS], Elf64_Sym)[1 + position] = symbol;
-        if (unit < index->units + index->unit_count && unit->first_entry == symbol.st_value) {
-            BUFFER_ITEMS(&writer->units, image_unit)[position] = moved_unit(*unit++, bases);
+        merged[*position] = symbols[number];
+        merged[*position].st_name += joiner->bases[SECTION_STRINGS];
+        if (unit < index->units + index->unit_count && unit->first_entry == address) {
+            insert_unit(joiner, *unit++);
             was_interrupted = false;
-        } else if (was_interrupted && range_is_entry(plan->ranges[position])) {
+        } else if (was_interrupted && range_is_entry(plan->ranges[*position])) {
             return false;
         }
     }
     return true;
 }
 
-/* Gives each symbol its .text section, and closes the gaps between the units. */
-static void finish_tables(object_writer *writer, const object_plan *plan)
+/* Moves the bases on past the part. */
+static void copy_part(joiner *joiner, image part)
 {
-    Elf64_Sym *symbols = BUFFER_ITEMS(&writer->sections[SECTION_SYMBOLS], Elf64_Sym) + 1;
-    image_unit *units = BUFFER_ITEMS(&writer->units, image_unit);
-    size_t unit_count = 0;
-    for (size_t position = 0, run = 0; position < plan->range_count; position++) {
-        while (plan->runs[run].end <= symbols[position].st_value)
+    const image_index *index = image_index_of(part);
+    copy_frames(joiner, part);
+    for (unsigned section = SECTION_STRINGS; section < SECTION_ABBREVS; section++)
+        memcpy(destination(joiner, section), image_section_bytes(part, section),
+               section_size(part, section));
+    memcpy((uint8_t *)image_lengths(image_index_of(joiner->whole)) + joiner->length_bytes,
+           image_lengths(index), index->length_bytes);
+    move_offsets(joiner, index);
+    if (has_scopes(part)) {
+        memcpy(destination(joiner, SECTION_LOCATIONS), image_section_bytes(part, SECTION_LOCATIONS),
+               section_size(part, SECTION_LOCATIONS));
+        joiner->bases[SECTION_LOCATIONS] += (uint32_t)section_size(part, SECTION_LOCATIONS);
+    }
+    joiner->bases[SECTION_FRAMES] += (uint32_t)fde_bytes(part);
+    for (unsigned section = SECTION_STRINGS; section < SECTION_ABBREVS; section++)
+        joiner->bases[section] += (uint32_t)section_size(part, section);
+    joiner->bases[SECTION_DEBUG_STRINGS] = joiner->bases[SECTION_STRINGS];
+    joiner->length_bytes += index->length_bytes;
+}
+
+/* Gives each symbol its .text section, and writes what no part has brought. */
+static void finish(const joiner *joiner, image any_part)
+{
+    const object_plan *plan = joiner->plan;
+    Elf64_Sym *symbols = (Elf64_Sym *)image_section_bytes(joiner->whole, SECTION_SYMBOLS);
+    size_t first_text = SECTION_FIRST_TEXT + (size_t)has_scopes(joiner->whole);
+    symbols[0] = (Elf64_Sym){0};
+    for (size_t number = 1, run = 0; number <= plan->range_count; number++) {
+        while (plan->runs[run].end <= symbols[number].st_value)
             run++;
-        symbols[position].st_shndx = (Elf64_Section)(writer_first_text(writer) + run);
-        if (units[position].first_entry)
-            units[unit_count++] = units[position];
+        symbols[number].st_shndx = (Elf64_Section)(first_text + run);
     }
-    writer->units.size = unit_count * sizeof *units;
+    memcpy(image_section_bytes(joiner->whole, SECTION_FRAMES),
+           image_section_bytes(any_part, SECTION_FRAMES), cie_size(any_part));
+    memset(destination(joiner, SECTION_FRAMES) + cie_size(any_part), 0, sizeof(uint32_t));
 }
 
-/* One allocation for each section, in place of many that double. */
-static void reserve_sections(object_writer *writer, const image *parts, size_t part_count)
+bool join_fill(image whole, const object_plan *plan, const image *parts, size_t part_count)
 {
-    for (unsigned section = SECTION_FRAMES; section < SECTION_ABBREVS; section++) {
-        size_t bytes = 0;
-        for (size_t number = 0; number < part_count; number++)
-            bytes += image_section_header(parts[number], section)->sh_size;
-        buffer_reserve(&writer->sections[section], bytes);
+    joiner joiner = {.whole = whole, .plan = plan};
+    /* Some JITs fill their memory from the top down. */
+    bool is_falling = image_index_of(parts[0])->units->first_entry >
+                      image_index_of(parts[part_count - 1])->units->first_entry;
+    for (size_t number = 0, position = 0; number < part_count; number++) {
+        image part = parts[is_falling ? part_count - 1 - number : number];
+        if (!merge_by_address(&joiner, part, &position))
+            return false;
+        copy_part(&joiner, part);
     }
-}
-
-jitlamp_status join_build(object_writer *writer, const object_plan *plan, const image *parts,
-                          size_t part_count)
-{
-    size_t bytes = 0;
-    for (size_t number = 0; number < part_count; number++)
-        bytes += parts[number].size;
-    if (bytes > IMAGE_MAX_JOINED_BYTES)
-        return JITLAMP_ERROR_LIMIT;
-    writer->has_scopes = false;
-    reserve_sections(writer, parts, part_count);
-    buffer_zeros(&writer->sections[SECTION_SYMBOLS], (1 + plan->range_count) * sizeof(Elf64_Sym));
-    buffer_zeros(&writer->units, plan->range_count * sizeof(image_unit));
-    frames_write_common(&writer->sections[SECTION_FRAMES], plan->cpu);
-    for (size_t number = 0; number < part_count; number++) {
-        part_bases bases;
-        append_sections(writer, parts[number], &bases);
-        jitlamp_status status = writer_check(writer);
-        if (status)
-            return status;
-        move_offsets(writer, image_index_of(parts[number]), &bases);
-        if (!place_by_address(writer, plan, parts[number], &bases))
-            return JITLAMP_ERROR_OVERLAP;
-    }
-    buffer_u32(&writer->sections[SECTION_FRAMES], 0); /* the terminator */
-    finish_tables(writer, plan);
-    return writer_check(writer);
+    finish(&joiner, *parts);
+    return true;
 }

@@ -1,13 +1,20 @@
-/* Makes one object out of the bytes of several, which costs far less than writing it afresh. */
+/* Makes one object out of the bytes of several, which costs far less than writing it afresh.
+ *
+ * The parts hold exactly the plan's functions, with none erased, and a writer that `lists_offsets`
+ * made each. */
 #ifndef JITLAMP_EMIT_JOIN_H
 #define JITLAMP_EMIT_JOIN_H
 
 #include "runtime/emit/writer.h"
 
-/* Does the work of writer_build. The parts hold exactly the plan's functions, with none erased, and
- * a writer that `lists_offsets` made each. Fails with JITLAMP_ERROR_OVERLAP if one part's functions
- * lie among those of another's unit, and the writer must then be reset. */
-jitlamp_status join_build(object_writer *writer, const object_plan *plan, const image *parts,
-                          size_t part_count) INTERNAL(join_build);
+/* Gives `outline`, a new writer, each section's size and no bytes, so that writer_assemble leaves
+ * room for them. False if the object would be too large. */
+bool join_measure(object_writer *outline, const object_plan *plan, const image *parts,
+                  size_t part_count) INTERNAL(join_measure);
+
+/* Fills that room. False if one part's functions lie among those of another's unit, and then the
+ * object has to be written afresh. */
+bool join_fill(image whole, const object_plan *plan, const image *parts, size_t part_count)
+    INTERNAL(join_fill);
 
 #endif

@@ -92,7 +92,7 @@ static void write_symbol_name(buffer *out, const range_node *range)
     buffer_u8(out, 0);
 }
 
-jitlamp_status writer_check(const object_writer *writer)
+static jitlamp_status check_sections(const object_writer *writer)
 {
     size_t size = writer->scopes[SCOPE_LOCATIONS].size;
     bool failed = writer->units.failed || writer->lengths.failed || writer->links.failed ||
@@ -155,10 +155,10 @@ jitlamp_status writer_build(object_writer *writer, const object_plan *plan)
     buffer_reserve(&writer->sections[SECTION_STRINGS], string_bytes);
     write_symbols(writer, plan);
     frames_write_common(&writer->sections[SECTION_FRAMES], plan->cpu);
-    for (size_t next = 0; next < plan->range_count && !writer_check(writer);)
+    for (size_t next = 0; next < plan->range_count && !check_sections(writer);)
         next = units_write(writer, plan, next);
     buffer_u32(&writer->sections[SECTION_FRAMES], 0); /* the terminator */
-    return writer_check(writer);
+    return check_sections(writer);
 }
 
 static size_t section_table_offset(const object_writer *writer)
@@ -198,13 +198,14 @@ Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, uns
     };
 }
 
-/* Copies a section to `offset`, and returns the offset after it. */
+/* Copies a section to `offset`, or leaves room if it has no bytes yet, and returns the offset after
+ * it. */
 static size_t place(uint8_t *file, size_t offset, Elf64_Shdr *header, const void *bytes,
                     size_t size)
 {
     header->sh_offset = offset;
     header->sh_size = size;
-    if (size)
+    if (bytes)
         memory_copy(file + offset, bytes, size);
     return offset + size;
 }
@@ -224,6 +225,8 @@ static void place_index(const object_writer *writer, image_index *index)
     index->unit_count = (uint32_t)BUFFER_COUNT(&writer->units, image_unit);
     index->length_bytes = (uint32_t)writer->lengths.size;
     index->offset_count = BUFFER_COUNT(&writer->offsets, image_offset);
+    if (!writer->units.data)
+        return;
     memory_copy(index->units, writer->units.data, writer->units.size);
     memory_copy((void *)image_lengths(index), writer->lengths.data, writer->lengths.size);
     if (index->offset_count)

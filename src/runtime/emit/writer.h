@@ -102,9 +102,6 @@ void writer_offset(object_writer *writer, buffer *entries, unsigned target, size
  * past OBJECT_MAX_BYTES. */
 jitlamp_status writer_build(object_writer *writer, const object_plan *plan) INTERNAL(writer_build);
 
-/* Whether what has been written so far has failed in one of those ways. */
-jitlamp_status writer_check(const object_writer *writer) INTERNAL(writer_check);
-
 /* The bytes that writer_assemble needs, aligned to 8. */
 size_t writer_size(const object_writer *writer, const object_plan *plan) INTERNAL(writer_size);
 image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)

@@ -86,7 +86,7 @@ static void make_room(change *change)
             can_cut &=
                 !object->is_loaded && (!section_encloses(section, range) ||
                                        object->spare_count >= function_range_count(change->added));
-            reuses_addresses = true;
+            change->cuts = reuses_addresses = true;
             fills_gaps |= !object->erased;
             change_replace(change, object);
         }

@@ -126,38 +126,45 @@ static bool can_join(const jit_object *object, bool needs_full_units)
            (!needs_full_units || object->live == index->unit_count * FUNCTIONS_PER_UNIT);
 }
 
-/* Builds the object from the leaving ones' bytes. False if it has to be written afresh. */
-static bool join_leaving(const change *change, const object_plan *plan, size_t count)
+/* Makes the object from the leaving ones' bytes. NULL if it has to be written afresh. */
+static jit_object *join_leaving(const change *change, const object_plan *plan, size_t count)
 {
     if (change->added || !change->leaving)
-        return false;
+        return NULL;
     /* A debugger reads what is announced at once, and takes longer over many units. */
     bool needs_full_units = change->announces || count >= COMPACT_OBJECT_FUNCTIONS;
+    size_t functions_in_parts = 0;
     parts.size = 0;
     for (const jit_object *object = change->leaving; object; object = object->next_in_change) {
         if (!can_join(object, needs_full_units))
-            return false;
+            return NULL;
         image part = object_image(object);
         buffer_append(&parts, &part, sizeof part);
-        count -= object->live;
+        functions_in_parts += object->live;
     }
-    if (count || parts.failed)
-        return false;
-    if (!join_build(&shared_writer, plan, BUFFER_ITEMS(&parts, image), BUFFER_COUNT(&parts, image)))
-        return true;
-    writer_reset(&shared_writer, buffer_recycle);
-    return false;
+    const image *images = BUFFER_ITEMS(&parts, image);
+    object_writer outline = {.lists_offsets = count < LARGE_OBJECT_FUNCTIONS};
+    if (functions_in_parts != count || parts.failed ||
+        !join_measure(&outline, plan, images, BUFFER_COUNT(&parts, image)))
+        return NULL;
+    jit_object *object = object_create(&outline, plan, &slots);
+    if (!object || join_fill(object_image(object), plan, images, BUFFER_COUNT(&parts, image)))
+        return object;
+    memory_release(object);
+    return NULL;
 }
 
-static jitlamp_status build_object(const change *change, const object_plan *plan, size_t count)
+/* `object` stays NULL if memory ran out. */
+static jitlamp_status write_afresh(const object_plan *plan, size_t count, jit_object **object)
 {
     shared_writer.lists_offsets = count < LARGE_OBJECT_FUNCTIONS;
-    if (join_leaving(change, plan, count))
-        return JITLAMP_OK;
     jitlamp_status status = writer_build(&shared_writer, plan);
     /* Each unit repeats the types that it uses, so a small one that has any is never joined. */
     if (shared_writer.has_types && count < FUNCTIONS_PER_UNIT)
         shared_writer.offsets.size = 0;
+    if (!status)
+        *object = object_create(&shared_writer, plan, &slots);
+    writer_reset(&shared_writer, buffer_recycle);
     return status;
 }
 
@@ -170,10 +177,9 @@ static jitlamp_status write_objects(change *change, const code_function *const *
     jit_object *object = NULL;
     jitlamp_status status = plan_object(change, members, count, &plan);
     if (!status)
-        status = build_object(change, &plan, count);
-    if (!status)
-        object = object_create(&shared_writer, &plan, &slots);
-    writer_reset(&shared_writer, buffer_recycle);
+        object = join_leaving(change, &plan, count);
+    if (!status && !object)
+        status = write_afresh(&plan, count, &object);
 
     if (status == JITLAMP_ERROR_LIMIT && count > 1) {
         status = write_objects(change, members, count / 2, true);

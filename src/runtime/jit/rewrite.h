@@ -16,6 +16,7 @@ typedef struct change {
     jit_object *coming;
     buffer vacated;             /* sections whose functions move, while their objects stay */
     const code_function *added; /* in the code map, and in no object yet; or NULL */
+    bool cuts;                  /* it lands where a section is */
     bool announces;             /* a stock debugger is told of the new objects */
     bool reloads;               /* and had loaded an old one */
     bool overlaps;              /* and hears of the new ones first */

@@ -78,11 +78,11 @@ static void swap_objects(change *change, const code_function *removed)
         vacate_sections(change);
     for (jit_object *object = change->leaving; object; object = object->next_in_change) {
         list_remove(&object->listed.entry);
-        if (change->added) /* or its sections would be cut */
+        if (change->cuts) /* or its sections would be cut */
             object_leave_map(object);
         groups_remove(object);
     }
-    if (change->added)
+    if (change->cuts)
         FOR_EACH_RANGE (range, change->added)
             sections_cut(range);
     for (jit_object *object = change->coming; object; object = object->next_in_change) {

@@ -7,15 +7,20 @@ JITLAMP_API int probe_writes_aarch64;
 JITLAMP_API int probe_joins;
 JITLAMP_API int probe_joined; /* how many objects were made in that way */
 
-WRAP(join_build);
-jitlamp_status wrap_join_build(object_writer *writer, const object_plan *plan, const image *parts,
-                               size_t part_count)
+WRAP(join_measure);
+bool wrap_join_measure(object_writer *outline, const object_plan *plan, const image *parts,
+                       size_t part_count)
 {
     ((object_plan *)plan)->cpu = probe_writes_aarch64 ? &cpu_aarch64 : &cpu_x86_64;
-    jitlamp_status status =
-        probe_joins ? real_join_build(writer, plan, parts, part_count) : JITLAMP_ERROR_OVERLAP;
-    probe_joined += !status;
-    return status;
+    return probe_joins && real_join_measure(outline, plan, parts, part_count);
+}
+
+WRAP(join_fill);
+bool wrap_join_fill(image whole, const object_plan *plan, const image *parts, size_t part_count)
+{
+    bool is_joined = real_join_fill(whole, plan, parts, part_count);
+    probe_joined += is_joined;
+    return is_joined;
 }
 
 WRAP(writer_build);
