@@ -2,6 +2,16 @@
 
 #include "base/memory.h"
 
+enum {
+    /* Each add makes a small object that a merge soon frees, and malloc has no quick path for that
+     * size. So a few such blocks are kept, in sizes that are rounded up to make them fit again. */
+    SPARE_BLOCKS = 8,
+    BLOCK_STEP_BYTES = 128,
+    MOST_BLOCK_STEPS = 32
+};
+
+static jit_object *spare_blocks[SPARE_BLOCKS];
+static unsigned spare_block_count;
 static range_map sections;
 static size_t section_total;
 static uint64_t revision;
@@ -52,17 +62,57 @@ static void pack_slots(buffer *out, const object_plan *plan, unsigned first_text
     }
 }
 
+/* Sets `block_steps` alone. */
+static jit_object *allocate_block(size_t bytes)
+{
+    size_t steps = (bytes + BLOCK_STEP_BYTES - 1) / BLOCK_STEP_BYTES;
+    bool is_small = steps <= MOST_BLOCK_STEPS;
+    for (unsigned index = spare_block_count; is_small && index-- > 0;) {
+        jit_object *block = spare_blocks[index];
+        if (block->block_steps >= steps && block->block_steps < 2 * steps) {
+            spare_blocks[index] = spare_blocks[--spare_block_count];
+            return block;
+        }
+    }
+    jit_object *block = memory_allocate(is_small ? steps * BLOCK_STEP_BYTES : bytes);
+    if (block)
+        block->block_steps = is_small ? (uint8_t)steps : 0;
+    return block;
+}
+
+/* A debugger knows an object by its address, so one that it has loaded is not used again at once.
+ */
+void object_destroy(jit_object *object)
+{
+    if (!object->block_steps || object->is_loaded) {
+        memory_release(object);
+        return;
+    }
+    if (spare_block_count == SPARE_BLOCKS) {
+        memory_release(spare_blocks[0]);
+        spare_blocks[0] = spare_blocks[--spare_block_count];
+    }
+    spare_blocks[spare_block_count++] = object;
+}
+
+void objects_release_spares(void)
+{
+    while (spare_block_count)
+        memory_release(spare_blocks[--spare_block_count]);
+}
+
 jit_object *object_create(const object_writer *writer, const object_plan *plan, buffer *scratch)
 {
     pack_slots(scratch, plan, writer_first_text(writer));
     size_t head = sizeof(jit_object) + scratch->size;
-    jit_object *object = scratch->failed ? NULL : memory_allocate(head + writer_size(writer, plan));
+    jit_object *object = scratch->failed ? NULL : allocate_block(head + writer_size(writer, plan));
     if (object) {
         image image = writer_assemble(writer, plan, (uint8_t *)object + head);
         *object = (jit_object){
             .listed.entry = {.symfile_addr = image.bytes, .symfile_size = image.size},
             .section_count = (uint16_t)plan->run_count,
             .spare_count = (uint16_t)plan->spare_sections,
+            .block_steps = object->block_steps,
             .has_scopes = writer->has_scopes,
         };
         memory_copy(object + 1, scratch->data, scratch->size);

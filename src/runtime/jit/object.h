@@ -21,6 +21,7 @@ typedef struct jit_object {
     uint16_t section_count;
     uint16_t spare_count;
     uint8_t group;
+    uint8_t block_steps; /* the size of a small block, in steps; 0 for a large one */
     bool has_scopes : 1;
     bool is_full : 1;    /* a limit other than the number of functions kept it this small */
     bool is_stale : 1;   /* one of its functions has gained details since it was written */
@@ -45,6 +46,11 @@ typedef struct section_slot {
 /* Wraps what the writer has built. NULL if memory ran out. */
 jit_object *object_create(const object_writer *writer, const object_plan *plan, buffer *scratch)
     INTERNAL(object_create);
+
+void object_destroy(jit_object *object) INTERNAL(object_destroy);
+
+/* Frees the few small blocks that are kept for the next objects. */
+void objects_release_spares(void) INTERNAL(objects_release_spares);
 
 image object_image(const jit_object *object) INTERNAL(object_image);
 

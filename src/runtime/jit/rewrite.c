@@ -1,6 +1,5 @@
 #include "runtime/jit/rewrite.h"
 
-#include "base/memory.h"
 #include "base/sort.h"
 #include "runtime/emit/join.h"
 #include "runtime/emit/units.h"
@@ -56,7 +55,7 @@ void change_discard(change *change)
     while (change->coming) {
         jit_object *object = change->coming;
         change->coming = object->next_in_change;
-        memory_release(object);
+        object_destroy(object);
     }
 }
 
@@ -150,7 +149,7 @@ static jit_object *join_leaving(const change *change, const object_plan *plan, s
     jit_object *object = object_create(&outline, plan, &slots);
     if (!object || join_fill(object_image(object), plan, images, BUFFER_COUNT(&parts, image)))
         return object;
-    memory_release(object);
+    object_destroy(object);
     return NULL;
 }
 
@@ -269,5 +268,6 @@ void rewrite_release(void)
 {
     reset_buffers(buffer_release);
     buffer_release(&slots);
+    objects_release_spares();
     writer_reset(&shared_writer, buffer_release);
 }

@@ -1,6 +1,5 @@
 #include "runtime/jit/watcher.h"
 
-#include "base/memory.h"
 #include "runtime/jit/extension.h"
 #include "runtime/jit/groups.h"
 #include "runtime/jit/list.h"
@@ -36,7 +35,7 @@ static bool notice_change(void)
         extension_forget();
     seen = now;
     placeholder_forget();
-    for (jit_object *object; (object = replaced); memory_release(object))
+    for (jit_object *object; (object = replaced); object_destroy(object))
         replaced = object->next_in_change;
     for (unsigned index = 0; index < GROUP_COUNT; index++)
         FOR_EACH_OBJECT (object, index) {
@@ -108,7 +107,7 @@ static void recover_from_attach(const change *change, uint64_t since)
     for (jit_object *object = change->leaving, *next; object; object = next) {
         next = object->next_in_change;
         stock_unload(object);
-        memory_release(object);
+        object_destroy(object);
     }
     reload_revised(since, stock_unload);
     reload_revised(since, stock_load);
@@ -128,7 +127,7 @@ static bool release_leaving(const change *change)
         if (object->is_loaded)
             stock_unload(object);
         unloaded |= object->is_loaded;
-        memory_release(object);
+        object_destroy(object);
     }
     return unloaded;
 }
@@ -182,7 +181,7 @@ void watcher_unload_replaced(bool is_forced)
 {
     if (!replaced || (!is_forced && probe_sees_command()))
         return;
-    for (jit_object *object; (object = replaced); memory_release(object)) {
+    for (jit_object *object; (object = replaced); object_destroy(object)) {
         replaced = object->next_in_change;
         stock_unload(object);
     }
