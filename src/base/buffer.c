@@ -21,7 +21,9 @@ bool buffer_grow(buffer *buffer, size_t more)
     }
     if (buffer->size)
         memcpy(data, buffer->data, buffer->size);
-    memory_release(buffer->data);
+    if (!buffer->is_borrowed)
+        memory_release(buffer->data);
+    buffer->is_borrowed = false;
     buffer->data = data;
     buffer->capacity = capacity;
     return true;
@@ -29,7 +31,8 @@ bool buffer_grow(buffer *buffer, size_t more)
 
 void buffer_release(buffer *buffer)
 {
-    memory_release(buffer->data);
+    if (!buffer->is_borrowed)
+        memory_release(buffer->data);
     *buffer = (struct buffer){0};
 }
 

@@ -18,7 +18,12 @@ typedef struct buffer {
     size_t size;
     size_t capacity;
     bool failed;
+    bool is_borrowed; /* `data` is the caller's, and is not freed */
 } buffer;
+
+/* An empty buffer that allocates only once it has outgrown an array of the caller's. */
+#define BUFFER_IN(array)                                                                           \
+    ((buffer){.data = (uint8_t *)(array), .capacity = sizeof(array), .is_borrowed = true})
 
 bool buffer_grow(buffer *buffer, size_t more) INTERNAL(buffer_grow);
 void buffer_release(buffer *buffer) INTERNAL(buffer_release);

@@ -223,7 +223,8 @@ jitlamp_status validate_nesting(const jitlamp_function *function, jitlamp_error 
         count += function->scopes[index].stretch_count;
     if (!count)
         return JITLAMP_OK;
-    buffer memory = {0};
+    scope_stretch few[64];
+    buffer memory = BUFFER_IN(few);
     scope_stretch *stretches = buffer_zeros(&memory, 2 * count * sizeof *stretches);
     if (!stretches)
         return FAIL_NO_MEMORY(error);

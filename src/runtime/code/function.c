@@ -15,6 +15,10 @@
 #include "runtime/code/packer.h"
 #include "runtime/code/scopes.h"
 
+enum {
+    MOST_ROW_BYTES = 3 * LEB128_MAX_BYTES
+};
+
 void function_unpack(const code_function *function, function_fields *fields)
 {
     fields->name = function_name(function, &fields->name_length);
@@ -76,9 +80,11 @@ static void pack_frame_rows(buffer *out, const jitlamp_function *description)
     }
     for (size_t index = 0; index < description->rule_count; index++) {
         const jitlamp_frame_rule *rule = &description->rules[index];
-        buffer_uleb(out, (uint64_t)(rule->offset - offset) << 3 | rule->kind);
-        buffer_uleb(out, rule->reg);
-        buffer_sleb(out, rule->value);
+        uint8_t *next = buffer_room(out, MOST_ROW_BYTES);
+        if (!next)
+            return;
+        next = put_uleb(next, (uint64_t)(rule->offset - offset) << 3 | rule->kind);
+        buffer_wrote_until(out, put_sleb(put_uleb(next, rule->reg), rule->value));
         offset = rule->offset;
     }
 }
@@ -89,10 +95,16 @@ static void pack_frame(buffer *out, const jitlamp_function *description)
     buffer_uleb(out, row_count << 2 | description->frame);
     if (!row_count)
         return;
-    /* The rows' byte count comes first, so they are packed once to measure them. */
+    /* The rows' byte count comes first. If it takes more than one byte, they are packed again. */
     size_t start = out->size;
+    buffer_u8(out, 0);
     pack_frame_rows(out, description);
-    size_t bytes = out->size - start;
+    if (out->failed)
+        return;
+    size_t bytes = out->size - start - 1;
+    out->data[start] = (uint8_t)bytes;
+    if (bytes < 0x80)
+        return;
     out->size = start;
     buffer_uleb(out, bytes);
     pack_frame_rows(out, description);
@@ -103,15 +115,17 @@ static bool same_path(const char *left, const char *right)
     return left == right || (left && right && !strcmp(left, right));
 }
 
-static void pack_line(packer *packer, jitlamp_line *last, jitlamp_line row)
+static inline void pack_line(packer *packer, jitlamp_line *last, jitlamp_line row)
 {
     bool has_column = row.column != last->column;
     bool has_file = !same_path(row.file, last->file);
-    buffer_uleb(packer->out, (uint64_t)(row.offset - last->offset) << 2 |
-                                 (has_column ? ROW_HAS_COLUMN : 0) | (has_file ? ROW_HAS_FILE : 0));
-    buffer_sleb(packer->out, (int64_t)row.line - last->line);
-    if (has_column)
-        buffer_uleb(packer->out, row.column);
+    uint8_t *next = buffer_room(packer->out, MOST_ROW_BYTES);
+    if (!next)
+        return;
+    next = put_uleb(next, (uint64_t)(row.offset - last->offset) << 2 |
+                              (has_column ? ROW_HAS_COLUMN : 0) | (has_file ? ROW_HAS_FILE : 0));
+    next = put_sleb(next, (int64_t)row.line - last->line);
+    buffer_wrote_until(packer->out, has_column ? put_uleb(next, row.column) : next);
     if (has_file)
         packer_path(packer, row.file);
     *last = row;
@@ -169,7 +183,8 @@ code_function *function_create(const jitlamp_function *description, pending *wor
                                function_store *store)
 {
     buffer *out = &store->scratch;
-    packer packer = {.out = out, .pool = &store->pool};
+    uintptr_t few[64];
+    packer packer = {.out = out, .pool = &store->pool, .acquired = BUFFER_IN(few)};
     bool has_scopes = description->scope_count || description->variable_count;
     pack_ranges(out, description,
                 (has_scopes ? RANGE_TAG_SCOPES : 0) | (work ? RANGE_TAG_PENDING : 0) |

@@ -134,7 +134,8 @@ static void finish(buffer *out, size_t start, header *header, const jitlamp_loca
 void scopes_pack(packer *packer, const jitlamp_function *description)
 {
     buffer *out = packer->out;
-    buffer memory = {0};
+    tree_node few[32];
+    buffer memory = BUFFER_IN(few);
     size_t node_count = 1 + description->scope_count;
     tree tree = {.description = description};
     tree.nodes = buffer_zeros(&memory, node_count * sizeof(tree_node) +
