@@ -1,6 +1,24 @@
 # The module, for each runtime whose headers are there. It holds its own copy of libjitlamp.
 file(GLOB shared_sources CONFIGURE_DEPENDS *.c)
 
+# LuaJIT can make ten thousand traces a second, and libjitlamp.a is mostly compiled for size. So its
+# module compiles the parts that it uses for speed, and as one program where the toolchain can.
+function(link_for_speed module)
+  set(root ${PROJECT_SOURCE_DIR})
+  file(GLOB sources CONFIGURE_DEPENDS ${root}/src/base/*.c ${root}/src/format/*.c
+    ${root}/src/runtime/code/*.c ${root}/src/runtime/emit/*.c ${root}/src/runtime/heap/*.c
+    ${root}/src/runtime/jit/*.c)
+  add_library(${module}_library OBJECT ${sources})
+  target_include_directories(${module}_library PUBLIC ${root}/include PRIVATE ${root}/src)
+  set_target_properties(${module}_library PROPERTIES
+    POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+  target_link_libraries(${module} PRIVATE ${module}_library Threads::Threads ${CMAKE_DL_LIBS})
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT is_supported LANGUAGES C)
+  set_target_properties(${module} ${module}_library PROPERTIES
+    INTERPROCEDURAL_OPTIMIZATION ${is_supported})
+endfunction()
+
 function(add_lua_module runtime abi package header version)
   find_path(JITLAMP_INCLUDE_${runtime} ${header} PATH_SUFFIXES ${ARGN})
   if(JITLAMP_INCLUDE_${runtime})
@@ -16,7 +34,11 @@ function(add_lua_module runtime abi package header version)
   add_library(jitlamp_${runtime} MODULE ${shared_sources} ${sources})
   target_include_directories(jitlamp_${runtime} PRIVATE .)
   target_include_directories(jitlamp_${runtime} SYSTEM PRIVATE ${JITLAMP_INCLUDE_${runtime}})
-  target_link_libraries(jitlamp_${runtime} PRIVATE jitlamp_static)
+  if(runtime STREQUAL "luajit")
+    link_for_speed(jitlamp_${runtime})
+  else()
+    target_link_libraries(jitlamp_${runtime} PRIVATE jitlamp_static)
+  endif()
   # nodelete: closing one state must not take the registry away from the others.
   target_link_options(jitlamp_${runtime} PRIVATE LINKER:-z,nodelete)
   set_target_properties(jitlamp_${runtime} PROPERTIES PREFIX "" OUTPUT_NAME jitlamp

@@ -86,19 +86,40 @@ static source *add(sources *sources, const prototype *prototype)
     return source;
 }
 
-static const prototype *prototype_in(const trace *trace, const bytecode *position)
+static const prototype *next_prototype(const sources *sources, constant_reader *reader)
 {
-    if (prototype_has(trace->start_prototype, position))
-        return trace->start_prototype;
-    const void *object;
-    for (uint32_t index = trace->instructions_start;
-         (object = next_constant_object(trace, &index));) {
-        if (tag_of(object) == TAG_FUNCTION)
-            object = function_prototype(object);
-        if (object && tag_of(object) == TAG_PROTOTYPE && prototype_has(object, position))
-            return object;
+    for (const trace *trace; (trace = reader->trace);) {
+        if (!reader->index) {
+            reader->index = trace->instructions_start;
+            return trace->start_prototype;
+        }
+        for (const void *object; (object = next_constant_object(trace, &reader->index));) {
+            if (tag_of(object) == TAG_FUNCTION)
+                object = function_prototype(object);
+            if (object && tag_of(object) == TAG_PROTOTYPE)
+                return object;
+        }
+        *reader = (constant_reader){sources->by_number[trace_parent(trace)], 0};
     }
     return NULL;
+}
+
+/* Each search goes on where the last one stopped, so a constant is read once for a trace. */
+static const prototype *prototype_at(sources *sources, const bytecode *position)
+{
+    for (size_t index = 0; index < sources->candidate_count; index++)
+        if (prototype_has(sources->candidates[index], position))
+            return sources->candidates[index];
+    for (constant_reader reader = sources->unread;;) {
+        const prototype *prototype = next_prototype(sources, &reader);
+        if (sources->candidate_count < MAX_CANDIDATES) {
+            sources->unread = reader;
+            if (prototype)
+                sources->candidates[sources->candidate_count++] = prototype;
+        }
+        if (!prototype || prototype_has(prototype, position))
+            return prototype;
+    }
 }
 
 source *sources_find(sources *sources, const bytecode *position)
@@ -106,19 +127,15 @@ source *sources_find(sources *sources, const bytecode *position)
     for (size_t index = 0; index < sources->count; index++)
         if (prototype_has(sources->all[index].prototype, position))
             return &sources->all[index];
-    for (const trace *trace = sources->trace; trace;
-         trace = sources->by_number[trace_parent(trace)]) {
-        const prototype *prototype = prototype_in(trace, position);
-        if (prototype)
-            return add(sources, prototype);
-    }
-    return NULL;
+    const prototype *prototype = prototype_at(sources, position);
+    return prototype ? add(sources, prototype) : NULL;
 }
 
 void sources_begin(sources *sources, const trace *trace, jitlamp_function *function)
 {
     sources->trace = trace;
-    sources->count = sources->path_bytes = 0;
+    sources->count = sources->candidate_count = sources->path_bytes = 0;
+    sources->unread = (constant_reader){trace, 0};
     char *end = append_number(stpcpy(sources->trace_name, "TRACE_"), trace->number);
     *end = '\0';
     function->name = sources->trace_name;

@@ -9,7 +9,8 @@
 
 enum {
     MAX_SOURCES = 128,
-    SOURCE_NAME_BYTES = 128
+    SOURCE_NAME_BYTES = 128,
+    MAX_CANDIDATES = 256
 };
 
 typedef struct source {
@@ -18,13 +19,22 @@ typedef struct source {
     char name[SOURCE_NAME_BYTES]; /* empty until it is asked for */
 } source;
 
+/* How far the constants of a trace, and then of its ancestors, have been read. */
+typedef struct constant_reader {
+    const trace *trace; /* NULL at the end */
+    uint32_t index;     /* 0 before the function that the trace starts in */
+} constant_reader;
+
 typedef struct sources {
     const trace *const *by_number;
     const trace *trace;
     size_t count;
+    constant_reader unread;
+    size_t candidate_count;
     size_t path_bytes;
     size_t directory_length;
     char trace_name[SOURCE_NAME_BYTES];
+    const prototype *candidates[MAX_CANDIDATES]; /* the functions that were read before `unread` */
     source all[MAX_SOURCES];
     char directory[PATH_MAX];
     char paths[4 * PATH_MAX];

@@ -26,6 +26,10 @@ typedef struct evidence {
 
 static evidence examine(const trace *trace, uint32_t number)
 {
+    static const bool is_rare[UINT8_MAX + 1] = {[OPCODE_LOOP] = true,
+                                                [OPCODE_C_LOAD] = true,
+                                                [OPCODE_C_STORE] = true,
+                                                [OPCODE_C_CALL] = true};
     uint32_t end = number + 1 < trace->snapshot_count
                        ? trace->snapshots[number + 1].first_instruction
                        : trace->instructions_end;
@@ -33,15 +37,18 @@ static evidence examine(const trace *trace, uint32_t number)
     const instruction *first = &trace->instructions[trace->snapshots[number].first_instruction];
     for (const instruction *next = first; next < &trace->instructions[end]; next++) {
         uint8_t opcode = next->opcode;
-        if (next->type & TYPE_IS_GUARD) {
-            found.may_be_branch = opcode <= OPCODE_LAST_COMPARISON;
-            found.is_likely_branch &= found.may_be_branch;
-        }
-        if (opcode > found.c_opcode &&
-            (opcode == OPCODE_C_CALL || opcode == OPCODE_C_STORE || opcode == OPCODE_C_LOAD))
+        /* No processor can predict which are guards, so this takes no branch on that. */
+        bool is_guard = next->type & TYPE_IS_GUARD;
+        bool compares = opcode <= OPCODE_LAST_COMPARISON;
+        found.may_be_branch ^= is_guard & (found.may_be_branch ^ compares);
+        found.is_likely_branch &= compares | !is_guard;
+        if (!is_rare[opcode])
+            continue;
+        if (opcode == OPCODE_LOOP)
+            found.begins_loop = true;
+        else if (opcode > found.c_opcode)
             found.c_opcode = opcode;
         found.c_call_count += opcode == OPCODE_C_CALL;
-        found.begins_loop |= opcode == OPCODE_LOOP;
     }
     found.may_be_branch = found.may_be_branch && number && !found.begins_loop;
     return found;
@@ -192,8 +199,9 @@ static bool locate(stretch *stretch, sources *sources, const trace *trace, uint3
     } else if (bytecode_opcode(*resume) > BYTECODE_JUMP) {
         return false; /* at the header of a built-in, which the stretch before tail-called */
     }
-    memcpy(stretch->calls, calls, depth * sizeof *calls);
-    stretch->depth = depth;
+    /* There are few, and a copy of unknown length would cost more to start than this loop does. */
+    for (stretch->depth = 0; stretch->depth < depth; stretch->depth++)
+        stretch->calls[stretch->depth] = calls[stretch->depth];
     stretch->next = next;
     return source && calls[depth - 1].position == resume;
 }
