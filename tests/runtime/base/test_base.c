@@ -53,6 +53,21 @@ TEST(a_buffer_remembers_a_failure_until_it_is_recycled)
     assert_int_equal(allocator.blocks, 0);
 }
 
+TEST(a_borrowed_buffer_allocates_only_when_it_outgrows_its_array)
+{
+    char few[4];
+    buffer text = BUFFER_IN(few);
+    buffer_append(&text, "abcd", 4);
+    assert_int_equal(allocator.calls, 0);
+    buffer_u8(&text, 0);
+    assert_int_equal(allocator.blocks, 1);
+    assert_string_equal((const char *)text.data, "abcd");
+    buffer_release(&text);
+    text = BUFFER_IN(few);
+    buffer_release(&text);
+    assert_int_equal(allocator.blocks, 0);
+}
+
 enum {
     NODE_COUNT = 300
 };
@@ -142,6 +157,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(leb128_matches_the_standard_and_round_trips),
         REGISTRY_TEST(a_buffer_remembers_a_failure_until_it_is_recycled),
+        REGISTRY_TEST(a_borrowed_buffer_allocates_only_when_it_outgrows_its_array),
         cmocka_unit_test(a_range_map_agrees_with_an_array),
         cmocka_unit_test(sorting_orders_any_number_of_ranges),
         cmocka_unit_test(a_quotation_is_printable_and_says_when_it_is_cut),

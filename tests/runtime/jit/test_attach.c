@@ -47,7 +47,7 @@ TEST(at_every_step_of_every_call)
         model_begin();
         moments_left = nth;
         allocator.on_call = in_allocator;
-        scenario_run(70);
+        scenario_run(140);
         size_t unspent = moments_left;
         moments_left = 0;
         assert_int_equal(debugger.is_attached, !unspent);
