@@ -192,7 +192,7 @@ void frames_write_range(frame_writer *writer, const range_node *range, uint32_t 
     const uint64_t header[] = {(uint64_t)body << 32, range->start, range->length};
     buffer_append(out, header, sizeof header);
     if (offset) {
-        frame_state at_call;
+        frame_state at_call = {0};
         reset_state(&at_call, writer->cpu);
         write_difference(writer, &at_call, &writer->state);
     }
