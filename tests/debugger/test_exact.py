@@ -203,7 +203,7 @@ def test_a_breakpoint_moves_with_its_function(debugger):
 
 @pytest.mark.parametrize("debugger", [OUR_GDB, OUR_LLDB], ids=str)
 def test_more_breakpoints_than_the_host_can_filter_for(debugger):
-    output = debugger.run(*(f"break f{number}" for number in range(9000, 9070)), "run", MARK, "bt",
+    output = debugger.run(*(f"break f{number}" for number in range(8040, 9070)), "run", MARK, "bt",
                           does="add:0:100 add:9069 call:1,9069,end")
     assert output.parts[1].frames == ["f9069:90692", "f1:13"]
 

@@ -58,7 +58,7 @@ def test_announce_each_gives_gdb_an_object_for_each_function(gdb):
     def objects(*options):
         output = gdb("run", "maint info jit", arguments=[*options, "filler.toy"])
         return len(re.findall(r"^0x\w+ +0x\w+ +\d+ *$", output, re.M))
-    assert objects() < objects("--announce-each") == 304
+    assert objects() < objects("--announce-each") == 305  # with the probe
 
 
 def test_breakpoints_and_stepping(gdb):

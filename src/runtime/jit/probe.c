@@ -12,7 +12,7 @@
 #include "runtime/emit/writer.h"
 #include "runtime/jit/breakpoint.h"
 
-typedef struct probe_names {
+typedef struct probe_strings {
     char none[1];
     char text[sizeof ".text"];
     char data[sizeof ".bss"];
@@ -22,7 +22,7 @@ typedef struct probe_names {
     char descriptor[sizeof "__jit_debug_descriptor"];
     char unwind_hook[sizeof "_Unwind_DebugHook"];
     char jump[sizeof "_siglongjmp"];
-} probe_names;
+} probe_strings;
 
 enum {
     PROBE_STRINGS = 1,
@@ -36,7 +36,7 @@ typedef struct probe_object {
     Elf64_Ehdr header;
     Elf64_Shdr sections[PROBE_SECTION_COUNT];
     Elf64_Sym symbols[5];
-    probe_names names;
+    probe_strings names;
 } probe_object;
 
 static struct {
@@ -45,20 +45,20 @@ static struct {
     jit_descriptor descriptor;
 } marks = {.descriptor = {.version = 1}};
 
-static void write_strings(jit_code_entry *entry, probe_object *object, size_t section_count)
+static void write_probe_header(jit_code_entry *entry, probe_object *object, size_t section_count)
 {
     object->header = writer_file_header(HOST_CPU, offsetof(probe_object, sections), section_count,
                                         PROBE_STRINGS);
-    object->names = (probe_names){"",
-                                  ".text",
-                                  ".bss",
-                                  ".symtab",
-                                  ".strtab",
-                                  "__jit_debug_register_code",
-                                  "__jit_debug_descriptor",
-                                  "_Unwind_DebugHook",
-                                  "_siglongjmp"};
-    object->sections[PROBE_STRINGS] = (Elf64_Shdr){.sh_name = offsetof(probe_names, strings),
+    object->names = (probe_strings){"",
+                                    ".text",
+                                    ".bss",
+                                    ".symtab",
+                                    ".strtab",
+                                    "__jit_debug_register_code",
+                                    "__jit_debug_descriptor",
+                                    "_Unwind_DebugHook",
+                                    "_siglongjmp"};
+    object->sections[PROBE_STRINGS] = (Elf64_Shdr){.sh_name = offsetof(probe_strings, strings),
                                                    .sh_type = SHT_STRTAB,
                                                    .sh_offset = offsetof(probe_object, names),
                                                    .sh_size = sizeof object->names};
@@ -78,34 +78,34 @@ static Elf64_Sym probe_symbol(size_t name, unsigned section, const void *address
 void probe_write(jit_code_entry *entry)
 {
     static probe_object object;
-    write_strings(entry, &object, PROBE_SECTION_COUNT);
-    object.sections[PROBE_TEXT] = (Elf64_Shdr){.sh_name = offsetof(probe_names, text),
+    write_probe_header(entry, &object, PROBE_SECTION_COUNT);
+    object.sections[PROBE_TEXT] = (Elf64_Shdr){.sh_name = offsetof(probe_strings, text),
                                                .sh_type = SHT_NOBITS,
                                                .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
                                                .sh_addr = (uintptr_t)&marks};
-    object.sections[PROBE_DATA] = (Elf64_Shdr){.sh_name = offsetof(probe_names, data),
+    object.sections[PROBE_DATA] = (Elf64_Shdr){.sh_name = offsetof(probe_strings, data),
                                                .sh_type = SHT_NOBITS,
                                                .sh_flags = SHF_ALLOC | SHF_WRITE,
                                                .sh_addr = (uintptr_t)&marks};
-    object.sections[PROBE_SYMBOLS] = (Elf64_Shdr){.sh_name = offsetof(probe_names, symbols),
+    object.sections[PROBE_SYMBOLS] = (Elf64_Shdr){.sh_name = offsetof(probe_strings, symbols),
                                                   .sh_type = SHT_SYMTAB,
                                                   .sh_offset = offsetof(probe_object, symbols),
                                                   .sh_size = sizeof object.symbols,
                                                   .sh_link = PROBE_STRINGS,
                                                   .sh_info = 1,
                                                   .sh_entsize = sizeof(Elf64_Sym)};
-    object.symbols[1] = probe_symbol(offsetof(probe_names, hook), PROBE_TEXT, &marks.loaded);
+    object.symbols[1] = probe_symbol(offsetof(probe_strings, hook), PROBE_TEXT, &marks.loaded);
     object.symbols[2] =
-        probe_symbol(offsetof(probe_names, descriptor), PROBE_DATA, &marks.descriptor);
+        probe_symbol(offsetof(probe_strings, descriptor), PROBE_DATA, &marks.descriptor);
     object.symbols[3] =
-        probe_symbol(offsetof(probe_names, unwind_hook), PROBE_TEXT, &marks.in_command);
-    object.symbols[4] = probe_symbol(offsetof(probe_names, jump), PROBE_TEXT, &marks.in_command);
+        probe_symbol(offsetof(probe_strings, unwind_hook), PROBE_TEXT, &marks.in_command);
+    object.symbols[4] = probe_symbol(offsetof(probe_strings, jump), PROBE_TEXT, &marks.in_command);
 }
 
 void probe_write_empty(jit_code_entry *entry)
 {
     static probe_object object;
-    write_strings(entry, &object, PROBE_STRINGS + 1);
+    write_probe_header(entry, &object, PROBE_STRINGS + 1);
 }
 
 bool probe_sees_gdb(void)
