@@ -17,6 +17,8 @@ function(link_for_speed module)
   check_ipo_supported(RESULT is_supported LANGUAGES C)
   set_target_properties(${module} ${module}_library PROPERTIES
     INTERPROCEDURAL_OPTIMIZATION ${is_supported})
+  # No trace passes through it, and a profiler should still find snapshot_write by name.
+  set_source_files_properties(snapshot.c PROPERTIES COMPILE_OPTIONS -fno-lto)
 endfunction()
 
 function(add_lua_module runtime abi package header version)
