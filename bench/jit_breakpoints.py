@@ -4,7 +4,7 @@ One function in fifty has a breakpoint, which is hit once and continues."""
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import List, Optional
+from typing import List, Optional, Tuple
 
 from jit import host
 from measure import Command, Failed, Run, heading, measure, row, verdict, version_of
@@ -49,10 +49,11 @@ def many(build: Path) -> None:
             calls = " ".join(f"call:{start},end" for start in starts)
             in_turn = " ".join(f"add:{max(start - SPACING + 1, 0)}:{start + 1} call:{start},end"
                                for start in starts)
-            for index, (label, first, does) in enumerate([
-                    ("set in compiled code", ["tbreak checkpoint", "run"],
-                     f"add:0:{SPACING * count} checkpoint {calls}"),
-                    ("pending, each compiled in turn", [], in_turn)]):
+            ways: List[Tuple[str, List[str], str]] = [
+                ("set in compiled code", ["tbreak checkpoint", "run"],
+                 f"add:0:{SPACING * count} checkpoint {calls}"),
+                ("pending, each compiled in turn", [], in_turn)]
+            for index, (label, first, does) in enumerate(ways):
                 run = hit_all(directory, ours, count, first, [host(build), does])
                 last, before[index] = before[index], run
                 growth = run.wall / last.wall if last else 0

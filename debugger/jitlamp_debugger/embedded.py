@@ -9,7 +9,9 @@ from .wants import Want
 STATE_SYMBOL = "jitlamp_debugger_state"
 HOOK_SYMBOL = "jitlamp_debugger_hook"
 
-PATTERN_COUNTS = {1: 64, 2: 1024}  # by the version that a host's library speaks
+VERSION = 2
+FEW_PATTERNS = 64
+PATTERN_COUNT = 1024
 PATTERN_BYTES = 59
 
 _STATE = struct.Struct("<I4xQQQQQ")  # version, the two anchors, the event; the patterns follow
@@ -38,9 +40,9 @@ class Library:
         self.memory = memory
         self.address = address
         self.version = self.state().version
-        if self.version not in PATTERN_COUNTS:
+        if not 1 <= self.version <= VERSION:
             raise Damaged(f"the host's jitlamp speaks version {self.version} to debuggers, and "
-                          f"this extension at most version {max(PATTERN_COUNTS)}")
+                          f"this extension at most version {VERSION}")
 
     def state(self) -> State:
         return State(*_STATE.unpack(self.memory.read(self.address, _STATE.size)))
@@ -80,9 +82,19 @@ class Library:
     def report_only(self, wants: Collection[Want]) -> None:
         self.report_everything()  # a thread may be running while we write
         patterns = {_pattern(want) for want in wants}
-        if len(patterns) <= PATTERN_COUNTS[self.version] and all(want.text for want in wants):
-            self.memory.write(self.address + _STATE.size + len(_EVERYTHING), b"".join(patterns))
+        table = self._table_for(len(patterns))
+        if table and all(want.text for want in wants):
+            self.memory.write(table, b"".join(patterns))
             self.memory.write(self.address + _STATE.size, struct.pack("<Q", len(patterns)))
+
+    def _table_for(self, count: int) -> int:
+        """0 if there is no room for so many, or not before the library's first report."""
+        few = self.address + _STATE.size + len(_EVERYTHING)
+        if count <= FEW_PATTERNS:
+            return few
+        if count > PATTERN_COUNT or self.version == 1:
+            return 0
+        return int.from_bytes(self.memory.read(few + FEW_PATTERNS * _PATTERN.size, 8), "little")
 
     def repair_copy(self, event: State, breakpoints: Iterable[int]) -> None:
         """A host that moves code copies the debugger's traps with it. Reading the old place through

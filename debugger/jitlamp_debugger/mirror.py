@@ -203,7 +203,8 @@ class Mirror:
         if is_live:
             hold(library, objects)
 
-    def _spans_of(self, listed: JitObject) -> Spans:
+    def read_spans(self, listed: JitObject) -> Spans:
+        """A damaged object has none, and loading it says why."""
         try:
             return self._spans.get(listed) or listed.read_spans(self.memory)
         except Damaged:
@@ -219,7 +220,7 @@ class Mirror:
         `finish` or a `next` in progress. False if that cannot be done. With `wants`, it passes over
         an object that holds none of their texts."""
         objects = library.objects()
-        self._spans = {listed: self._spans_of(listed) for listed in objects
+        self._spans = {listed: self.read_spans(listed) for listed in objects
                        if listed not in self.copies}
         needed = [listed for listed, spans in self._spans.items() if spans.overlaps(start, end)
                   and (wants is None or self._holds_any(listed, wants))]

@@ -10,7 +10,7 @@ _JULIA_SYMBOL = re.compile(rb"(?:julia|japi[13])_(.+)_\d+", re.DOTALL)
 
 
 class Want(NamedTuple):
-    location: str  # as the debugger takes it
+    location: str  # as the debugger takes it; empty if it is not to be asked
     text: bytes  # a file's base name, or a function's unqualified name; empty matches anything
     line: int = 0  # 0 for a function
 
@@ -31,6 +31,11 @@ def want_function(location: str, name: str) -> Want:
     # Debuggers normalise parameters and template arguments, and let scopes be left out.
     plain = re.sub(r"(?<=\w)(?:\[abi:\w*\])*[<(].*?(::|$)", r"\1", name, flags=re.DOTALL)
     return Want(location, os.fsencode(plain.rpartition("::")[2].strip()))
+
+
+def want_symbol(name: str) -> Want:
+    """For a word of an expression, which may be the name of a function or a global."""
+    return Want("", os.fsencode(name))
 
 
 def source_name(symbol: bytes) -> bytes:

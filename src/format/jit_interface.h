@@ -34,6 +34,7 @@ typedef struct jit_listed_entry {
 
 enum {
     JIT_EXTENSION_VERSION = 2,
+    JIT_FEW_PATTERNS = 64,
     JIT_PATTERN_COUNT = 1024,
     JIT_PATTERN_BYTES = 59
 };
@@ -56,7 +57,9 @@ typedef struct jit_extension_state {
     /* The extension writes the rest. The hook is called for each function that a pattern matches,
      * and for every function while `pattern_count` is above JIT_PATTERN_COUNT. */
     uint64_t pattern_count;
-    jit_pattern patterns[JIT_PATTERN_COUNT];
+    jit_pattern patterns[JIT_FEW_PATTERNS];
+    /* Where they all go if there are more. The library sets this before its first report. */
+    jit_pattern *many_patterns;
 } jit_extension_state;
 
 #endif

@@ -201,10 +201,11 @@ def test_a_breakpoint_moves_with_its_function(debugger):
     assert output.count("returned 1") == 3 and "done" in output.parts[2]
 
 
-@pytest.mark.parametrize("debugger", [OUR_GDB, OUR_LLDB], ids=str)
-def test_more_breakpoints_than_the_host_can_filter_for(debugger):
-    output = debugger.run(*(f"break f{number}" for number in range(8040, 9070)), "run", MARK, "bt",
-                          does="add:0:100 add:9069 call:1,9069,end")
+@pytest.mark.parametrize("debugger, count", [(OUR_GDB, 70), (OUR_LLDB, 70), (OUR_GDB, 1030)],
+                         ids=str)
+def test_more_breakpoints_than_either_table_of_patterns_holds(debugger, count):
+    output = debugger.run(*(f"break f{9069 - number}" for number in range(count)), "run", MARK,
+                          "bt", does="add:0:100 add:9069 call:1,9069,end")
     assert output.parts[1].frames == ["f9069:90692", "f1:13"]
 
 

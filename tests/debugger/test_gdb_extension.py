@@ -143,6 +143,24 @@ def test_displays_and_the_selected_frame_survive():
     assert output.parts[2].lstrip().startswith("#4 ") and re.search(r"y +/x \$sp", output.parts[2])
 
 
+def test_displays_keep_their_order_in_a_second_run():
+    output = OUR_GDB.run("break gen.src:11", "run", "display ratio", "display n", MARK, "run",
+                         host="host_described", does="add call")
+    assert re.findall(r"(?m)^\d+: (.*)", output.parts[1]) == ["ratio = 2.25", "n = 14"]
+
+
+def test_a_breakpoint_on_the_comment_above_a_function_is_in_that_function(tmp_path):
+    (tmp_path / "gen.src").write_text("code\n" * 48 + "// A comment.\n\n" + "code\n" * 20)
+
+    def stop(debugger, line):
+        return debugger.run("break checkpoint", "run", f"break gen.src:{line}", "continue", MARK,
+                            "bt 1", host="host_plain", does="add:5 checkpoint call:5,end",
+                            cwd=tmp_path).parts[1].frames
+
+    assert stop(OUR_GDB, 49) == stop(STOCK_GDB, 49)  # gdb 18 moves neither
+    assert stop(OUR_GDB, 48) == [] and stop(OUR_GDB, 51) == ["f5:52"]
+
+
 @BOTH_HOSTS
 def test_finish_stops_early_rather_than_crash_gdb(host):
     output = OUR_GDB.run("break f2999", "run", "finish", MARK, "continue", host=host,
@@ -161,6 +179,47 @@ def test_fork(host, mode):
         assert output.parts[1].frames == ["f2999:29992"] and "jit_code_entry" not in output
     else:
         assert "returned 2" in output and "child ended with 0" in output
+
+
+@BOTH_HOSTS
+@pytest.mark.parametrize("command", ["next", "finish"])
+def test_a_command_goes_on_in_the_child_of_a_fork_as_in_stock_gdb(host, command):
+    ours, stock = (debugger.run("set follow-fork-mode child", "break f10", "break f199", "run",
+                                "next", MARK, command, "bt 1", "continue", "bt 1", host=host,
+                                does="add:0:100 call:5,10,inside,end call:199,end",
+                                inside="fork add:100:200").parts[1].frames
+                   for debugger in (OUR_GDB, STOCK_GDB))
+    assert ours == stock and "f199:1992" in ours
+
+
+@BOTH_HOSTS
+def test_a_child_that_stays_attached_has_its_parents_breakpoints(host):
+    output = OUR_GDB.run("set follow-fork-mode child", "set detach-on-fork off", "break f50", "run",
+                         MARK, "bt 1", host=host, does="add:0:100 fork call:50,end")
+    assert "Breakpoint 1.2, f50" in output and output.parts[1].frames == ["f50:502"]
+
+
+@BOTH_HOSTS
+@pytest.mark.parametrize("location", ['link_end if $_any_caller_is("f30", 3)',
+                                      'f9 if $_caller_is("f30")', "f9 if (long)&f30 && $count++"])
+def test_a_condition_sees_generated_code(host, location):
+    output = OUR_GDB.run("set $count = 0", f"break {location}", "run", MARK, "bt", host=host,
+                         does="put:30:30 add:0:30 call:20,9,end call:30,9,end")
+    assert output.parts[1].frames[-1] == "f30:303"
+
+
+@BOTH_HOSTS
+def test_the_arguments_of_a_dprintf_see_generated_code(host):
+    output = OUR_GDB.run('dprintf link_end,"at %p\\n", f40', "run", host=host,
+                         does=f"{MANY} call:1,end")
+    assert f"at {slot(40)}" in output and "done" in output
+
+
+@BOTH_HOSTS
+def test_a_stop_says_which_location_was_hit(host):
+    output = OUR_GDB.run("break f5", "run", "print $_hit_locno", host=host,
+                         does="add:0:100 put:200:5 add:100:120 call:200,end")
+    assert "Breakpoint 1.2, f5" in output and "$1 = 2" in output and "not found" not in output
 
 
 @BOTH_HOSTS
@@ -261,6 +320,7 @@ def test_the_machine_interface():
                  f"{MANY} call:1,2999,77,end", input=commands + "-gdb-exit\n")
     assert re.findall(r'\*stopped,reason="([\w-]+)".*?func="(\w+)"', output) == [
         ("breakpoint-hit", "f2999"), ("end-stepping-range", "f2999"), ("end-stepping-range", "f77")]
+    assert re.search(r'=breakpoint-modified,.*func="f2999".*times="0"', output)
     stack = output.partition("^done,stack")[2]
     assert re.findall(r'func="(f\d+)"', stack) == ["f77", "f2999", "f1"]
 

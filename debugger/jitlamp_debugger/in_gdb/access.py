@@ -1,13 +1,13 @@
 """gdb's view of the process: its threads and frames, its memory, and its symbol files."""
 import contextlib
 import os
-from typing import Iterator, Sequence
+from typing import Dict, Iterator, List, Sequence, Tuple
 
 import gdb
 
 from ..elf import Damaged
 from . import internals
-from .console import say, say_once
+from .console import say_once
 from .internals import forgiving, run
 
 
@@ -80,14 +80,24 @@ def _is_loaded(path: str) -> bool:
 
 class SymbolFiles:
     def __init__(self) -> None:
-        self.is_busy = False  # the objfile events that gdb sends now are our own doing
+        self.is_busy = False  # the events that gdb sends now are our own doing
+        self._changed: Dict[int, gdb.Breakpoint] = {}
+        self._lost_displays: List[Tuple[bool, str]] = []  # whether enabled, and the expression
+
+    def on_breakpoint_modified(self, breakpoint: gdb.Breakpoint) -> None:
+        if self.is_busy and breakpoint.visible:
+            self._changed[breakpoint.number] = breakpoint
 
     @contextlib.contextmanager
     def busy(self) -> Iterator[None]:
         self.is_busy = True
         try:
             yield
+            for breakpoint in list(self._changed.values()):
+                if breakpoint.is_valid():
+                    internals.repeat_notice(breakpoint)
         finally:
+            self._changed.clear()
             self.is_busy = False
 
     def load(self, path: str) -> None:
@@ -105,17 +115,19 @@ class SymbolFiles:
                 with contextlib.suppress(gdb.error):
                     internals.remove_symbol_file(path)
         if displays and not internals.displays():
-            for _, enabled, expression in reversed(displays):
-                _restore_display(expression, enabled == "y")
+            self._lost_displays += (display[1:] for display in displays)
+        self.restore_displays()
+
+    def restore_displays(self) -> None:
+        """One whose variables are out of scope waits for a stop at which they are not."""
+        if is_stopped():
+            self._lost_displays = [lost for lost in self._lost_displays if not _display(*lost)]
 
 
-def _restore_display(expression: str, is_enabled: bool) -> None:
+def _display(is_enabled: bool, expression: str) -> bool:
     count = len(internals.displays())
-    with contextlib.suppress(gdb.error):  # only with no process, where a failure does no harm
-        run(forgiving(f"display {expression}"))
+    run(forgiving(f"display {expression}"))
     displays = internals.displays()
-    if len(displays) == count:
-        say("gdb drops its displays when code is unloaded, and this one cannot be made again "
-            f"here: {expression}")
-    elif not is_enabled:
-        run(f"disable display {displays[0][0]}")
+    if len(displays) > count and not is_enabled:
+        run(f"disable display {displays[-1][0]}")
+    return len(displays) > count

@@ -18,8 +18,7 @@ class Prefix(gdb.Command):
 class Load(gdb.Command):
     """Load any generated code that gdb lacks.
 Usage: jitlamp load [FUNCTION | FILE:LINE | *ADDRESS | -all]
-Every stop does this, so it is needed only in a callback that runs while the program does.
-It loads everything, whatever the argument."""
+Every stop does this by itself. It loads everything, whatever the argument."""
 
     def __init__(self, get_session: GetSession, update: Callable[[], None]) -> None:
         super().__init__("jitlamp load", gdb.COMMAND_FILES, gdb.COMPLETE_NONE)

@@ -14,7 +14,7 @@ from .access import SymbolFiles, is_known, is_stopped, same_selection
 from .console import say, say_once
 from .hooks import define_hooks
 from .internals import Unsupported
-from .locations import all_wants
+from .locations import needs_of
 from .session import Session
 from .stepping import StepFollower
 from .traps import AddressFunction, forget_addresses, remove_retired
@@ -51,10 +51,11 @@ class Extension:
         # None for a process that is left to gdb.
         self._sessions: Dict[gdb.Progspace, Optional[Session]] = {}
         self._scanned: Dict[gdb.Objfile, Optional[Dict[str, int]]] = {}
-        self._files = SymbolFiles()
+        self.files = SymbolFiles()
         self._mask = internals.ListMask()
         self._follower: Optional[StepFollower] = None
-        self._dprintfs: Dict[int, str] = {}
+        self._unseen = internals.Unseen({}, "")
+        self._has_resumed = False  # since the mask was put on
         self._is_up_to_date = False
         self._is_handling = False
 
@@ -65,7 +66,7 @@ class Extension:
         """Our own work causes events too, and a failure of ours must not abort a command."""
         @functools.wraps(handle)
         def guarded(*arguments: Any) -> None:
-            if self._is_handling or self._files.is_busy:
+            if self._is_handling or self.files.is_busy:
                 return
             self._is_handling = True
             try:
@@ -102,7 +103,7 @@ class Extension:
                 self._leave_to_gdb(obstacle)
             else:
                 is_live = gdb.selected_inferior().connection.type != "core"
-                self._sessions[space] = Session(self._files, is_live)
+                self._sessions[space] = Session(self.files, is_live)
                 define_hooks()
                 self.on_breakpoints()
         return self._sessions[space]
@@ -149,21 +150,21 @@ class Extension:
 
     def _before_gdb_walks(self, session: Session) -> None:
         self._remove_mask()
-        self._is_up_to_date = False
-        session.sentries.have_rested = True
+        self._is_up_to_date = self._has_resumed = False
+        session.on_new_process()
         if not session.is_live:
             self.on_stop()  # a core sends no such event
         filled = [descriptor for descriptor in session.descriptors()
                   if DESCRIPTOR.unpack(session.memory.read(descriptor, DESCRIPTOR.size))[3]]
         if filled:
-            with self._files.busy():
+            with self.files.busy():
                 self._mask.put_on(filled)
 
     def _remove_mask(self) -> None:
         self._mask.take_off()
         path = self._mask.discard()
         if path:
-            self._files.unload([path])
+            self.files.unload([path])
             os.remove(path)
 
     def on_free_objfile(self, event: gdb.FreeObjFileEvent) -> None:
@@ -182,6 +183,8 @@ class Extension:
         space = event.inferior.progspace
         if space == gdb.current_progspace():
             self._close(space)
+        if not any(inferior.threads() for inferior in gdb.inferiors()):
+            internals.forget_commands()
 
     def on_quit(self, _event: object) -> None:
         """Nothing is worth unloading now."""
@@ -192,7 +195,10 @@ class Extension:
     # Running and stopping.
 
     def on_resume(self, _event: object) -> None:
+        if self._is_up_to_date:
+            internals.forget_commands()
         self._is_up_to_date = False
+        self._has_resumed = True
         session = self.session()
         if session:
             define_hooks()
@@ -206,8 +212,10 @@ class Extension:
             session = self.session()
             if session and is_stopped() and not self._is_up_to_date:
                 self._is_up_to_date = True
-                self._remove_mask()
+                if not self._has_resumed:  # later, that would cost the user their displays
+                    self._remove_mask()
                 session.on_stop()
+                self.files.restore_displays()
 
     def on_jit_reader(self) -> None:
         if self.session():
@@ -257,21 +265,21 @@ class Extension:
     # Breakpoints.
 
     def on_breakpoints(self) -> None:
-        self._dprintfs = internals.dprintfs()
-        self._update_wants(None)
+        self._unseen = internals.unseen_breakpoints()
+        self._update_needs(None)
 
-    def _update_wants(self, deleted: Optional[gdb.Breakpoint]) -> None:
+    def _update_needs(self, deleted: Optional[gdb.Breakpoint]) -> None:
         session = self.session()
         if session:
-            session.set_wants(all_wants(self._dprintfs, deleted), self._dprintfs)
+            session.set_needs(needs_of(self._unseen, deleted), self._unseen.dprintfs)
 
     def on_breakpoint_changed(self, breakpoint: gdb.Breakpoint) -> None:
         if breakpoint.visible:
-            self._update_wants(None)
+            self._update_needs(None)
 
     def on_breakpoint_deleted(self, breakpoint: gdb.Breakpoint) -> None:
         if breakpoint.visible:
-            self._update_wants(breakpoint)
+            self._update_needs(breakpoint)
 
 
 @functools.lru_cache(maxsize=None)  # a .gdbinit and `jitlamp gdb` may both ask
@@ -298,6 +306,7 @@ def install() -> None:
         event.connect(extension.handler(handle))
     events.new_objfile.connect(extension.on_objfiles_changed)
     events.free_objfile.connect(extension.on_objfiles_changed)
+    events.breakpoint_modified.connect(extension.files.on_breakpoint_modified)
     events.gdb_exiting.connect(extension.on_quit)
     AddressFunction("_jitlamp_address")
     commands.define(extension.session, {

@@ -1,6 +1,8 @@
 """gdb's command hooks, which alone run before a stop is printed and before a command starts.
 
 There is one of each, so we keep what the user has put in it, and look again at each resume."""
+import contextlib
+
 import gdb
 
 from .internals import hook_body, run
@@ -19,5 +21,5 @@ def define_hooks() -> None:
     for hook, command in HOOKS.items():
         body = hook_body(hook)
         if command not in body:
-            with gdb.with_parameter("confirm", False):
+            with gdb.with_parameter("confirm", False) if body else contextlib.nullcontext():
                 run(f"define {hook}\n{command}\n{body}\nend")

@@ -8,7 +8,7 @@ import contextlib
 import os
 import re
 import shlex
-from typing import Collection, Dict, Iterator, List, Optional, Tuple
+from typing import Collection, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
 import gdb
 import gdb.unwinder
@@ -92,20 +92,44 @@ def quote(path: str) -> str:
     return '"' + re.sub(r'["\\]', r"\\\g<0>", path) + '"'
 
 
-# gdb's own breakpoints.
+# gdb's own breakpoints. Those of a `next` or a `finish` belong to its thread. If that ends, as a
+# parent does when gdb follows a fork, they stay until the next stop is over, and gdb crashes if it
+# is asked to list them.
 
-def internal_breakpoints(kind: str) -> List[Tuple[int, int]]:
-    """The number and address of those of one kind, such as "step resume"."""
+_commanding_threads: List[gdb.InferiorThread] = []
+
+
+def _list_all_breakpoints() -> Optional[str]:
+    if not all(thread.is_valid() for thread in _commanding_threads):
+        return None
+    listing = ask("maint info breakpoints")
+    owners = set(re.findall(r"stop only in thread ([\d.]+)", listing))
+    _commanding_threads[:] = [
+        thread for inferior in (gdb.inferiors() if owners else ()) for thread in inferior.threads()
+        if owners & {f"{thread.num}", f"{inferior.num}.{thread.num}"}]
+    return listing
+
+
+def forget_commands() -> None:
+    """For when a stop is over."""
+    _commanding_threads.clear()
+
+
+def internal_breakpoints(kind: str) -> Optional[List[Tuple[int, int]]]:
+    """The number and address of those of one kind, such as "step resume". None if gdb cannot
+    say."""
+    listing = _list_all_breakpoints()
     pattern = rf"^(-\d+|0) +(?:[\w-]+ )?{kind} +\w+ +[yn] [\s\S]*?(0x\w+)"
-    return [(int(number), int(address, 16)) for number, address in
-            re.findall(pattern, ask("maint info breakpoints"), re.MULTILINE)]
+    return None if listing is None else [
+        (int(number), int(address, 16))
+        for number, address in re.findall(pattern, listing, re.MULTILINE)]
 
 
 def breakpoint_addresses() -> List[int]:
     """Of every enabled breakpoint, the user's or gdb's."""
-    return [int(address, 16) for address in
-            re.findall(r"^-?[\d.]+ .*? y-? +(0x\w+)", ask("maint info breakpoints"),
-                       re.MULTILINE)]
+    return [int(address, 16) for address in re.findall(
+        r"^-?[\d.]+ .*? y-? +(0x\w+)", _list_all_breakpoints() or ask("info breakpoints"),
+        re.MULTILINE)]
 
 
 def _delete(number: int) -> None:
@@ -114,25 +138,35 @@ def _delete(number: int) -> None:
     run("delete $_jitlamp_number")
 
 
-def delete_jit_breakpoints(addresses: Collection[int]) -> None:
-    """gdb makes them again whenever it loads or unloads a file."""
-    for number, address in internal_breakpoints("jit events"):
+def delete_jit_breakpoints(addresses: Collection[int]) -> bool:
+    """False if that has to wait. gdb makes them again whenever it loads or unloads a file."""
+    found = internal_breakpoints("jit events")
+    for number, address in found or ():
         if address in addresses:
             _delete(number)
+    return found is not None
 
 
-def dprintfs() -> Dict[int, str]:
-    """The location of each, by its number. Python does not see these, and only a saved script has
-    their locations as typed."""
-    numbers = re.findall(r"^(\d+) +dprintf", ask("info breakpoints"), re.MULTILINE)
-    if not numbers:
-        return {}
-    path = write_file(b"")
-    run(f"save breakpoints {path}")
-    found = re.findall(r'^(?:with .*? -- )?dprintf (.*?) *, *"', _read_and_remove(path),
-                       re.MULTILINE)
+class Unseen(NamedTuple):
+    """What Python is not shown of the user's breakpoints."""
+    dprintfs: Dict[int, str]  # the location of each, by its number
+    expressions: str  # their arguments and conditions, and the conditions of pending breakpoints
+
+
+def unseen_breakpoints() -> Unseen:
+    """Only a saved script has a dprintf's location as it was typed."""
+    listing = ask("info breakpoints")
+    conditions = re.findall(r"(?:<PENDING> .*?|stop only) if (.*)", listing)
+    numbers = re.findall(r"^(\d+) +dprintf", listing, re.MULTILINE)
+    found = []
+    if numbers:
+        path = write_file(b"")
+        run(f"save breakpoints {path}")
+        found = re.findall(r'^(?:with .*? -- )?dprintf (.*?) *, *"(?:\\.|[^"])*"(.*)',
+                           _read_and_remove(path), re.MULTILINE)
     _require(len(found) == len(numbers), "saves a dprintf in an unknown way")
-    return dict(zip(map(int, numbers), found))
+    return Unseen({int(number): location for number, (location, _) in zip(numbers, found)},
+                  " ".join([*conditions, *(arguments for _, arguments in found)]))
 
 
 def dprintf_addresses(number: int) -> List[int]:
@@ -197,10 +231,16 @@ def remove_symbol_file(path: str) -> None:
     run(forgiving(f"remove-symbol-file {quote(path)}"))
 
 
-def displays() -> List[Tuple[str, str, str]]:
-    """The number, "y" or "n", and the expression of each. The newest is first."""
-    return re.findall(r"^(\d+): +([yn]) +(.*?)(?: \(cannot be evaluated .*\))?$",
-                      ask("info display"), re.MULTILINE)
+def displays() -> List[Tuple[int, bool, str]]:
+    """The number of each, whether it is enabled, and its expression. The oldest is first."""
+    return sorted((int(number), enabled == "y", expression) for number, enabled, expression in
+                  re.findall(r"^(\d+): +([yn]) +(.*?)(?: \(cannot be evaluated .*\))?$",
+                             ask("info display"), re.MULTILINE))
+
+
+def repeat_notice(breakpoint: gdb.Breakpoint) -> None:
+    """gdb 18 tells a front end nothing of a change that one of our commands makes."""
+    breakpoint.ignore_count = breakpoint.ignore_count
 
 
 def hook_body(name: str) -> str:
@@ -262,7 +302,7 @@ def check() -> None:
         address = 0x5a5a5a58
         probe = gdb.Breakpoint(f"*{address}", internal=True)
         try:
-            _require((probe.number, address) in internal_breakpoints("breakpoint") and
+            _require((probe.number, address) in (internal_breakpoints("breakpoint") or ()) and
                      address in breakpoint_addresses(), "lists its breakpoints in an unknown way")
             with pending_stop():
                 _delete(probe.number)

@@ -1,15 +1,17 @@
 """The user's breakpoints: what each asks for, and where each has ended up."""
 import functools
+import itertools
 import os
 import re
-from typing import Callable, Dict, FrozenSet, Iterator, Optional, Set, Tuple
+from typing import Callable, Dict, FrozenSet, Iterator, NamedTuple, Optional, Set, Tuple
 
 import gdb
 
-from ..wants import Want, want_function, want_line
+from ..wants import Want, want_function, want_line, want_symbol
 from .console import say
-from .internals import disable_location, dprintf_addresses
+from .internals import Unseen, disable_location, dprintf_addresses
 
+_COMMENT = re.compile(rb"\s*($|//|/\*|\*|#|--|;|@)")
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _PART = re.compile(rf"(?:{_QUOTED}|::|\[abi:\w*\]|[^:])+", re.DOTALL)
 _OPTION = re.compile(rf"(?:^|\s)-(s|f|li|la|q)[a-z]*\b\s*((?:{_QUOTED}|(?!\s-[a-z]).)*)", re.DOTALL)
@@ -44,11 +46,13 @@ def wants_of(location: str) -> Tuple[Want, ...]:
     return tuple(want_function(linespec, part) for part in parts or [""])
 
 
+def _is_in_code(breakpoint: gdb.Breakpoint) -> bool:
+    return breakpoint.type in (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
+
+
 def code_breakpoints() -> Iterator[gdb.Breakpoint]:
-    for breakpoint in gdb.breakpoints():
-        if breakpoint.visible and breakpoint.type in (gdb.BP_BREAKPOINT,
-                                                      gdb.BP_HARDWARE_BREAKPOINT):
-            yield breakpoint
+    return (breakpoint for breakpoint in gdb.breakpoints()
+            if breakpoint.visible and _is_in_code(breakpoint))
 
 
 def _location(breakpoint: gdb.Breakpoint) -> str:
@@ -58,12 +62,38 @@ def _location(breakpoint: gdb.Breakpoint) -> str:
         return os.fsdecode(error.object)
 
 
-def all_wants(dprintfs: Dict[int, str],
-              deleted: Optional[gdb.Breakpoint] = None) -> FrozenSet[Want]:
-    locations = [_location(breakpoint) for breakpoint in code_breakpoints()
-                 if breakpoint.enabled and breakpoint is not deleted]
-    return frozenset(want for location in (*locations, *dprintfs.values())
-                     for want in wants_of(location))
+class Needs(NamedTuple):
+    """What gdb must have loaded while the program runs, for its breakpoints to work."""
+    wants: FrozenSet[Want] = frozenset()
+    is_everything: bool = False  # a condition looks at the callers, or may look at anything
+
+
+def needs_of(unseen: Unseen, deleted: Optional[gdb.Breakpoint] = None) -> Needs:
+    enabled = [breakpoint for breakpoint in gdb.breakpoints()
+               if breakpoint.visible and breakpoint.enabled and breakpoint is not deleted]
+    locations = [*(_location(breakpoint) for breakpoint in enabled if _is_in_code(breakpoint)),
+                 *unseen.dprintfs.values()]
+    expressions = " ".join([unseen.expressions,
+                            *(breakpoint.condition or "" for breakpoint in enabled)])
+    wants = {want for location in locations for want in wants_of(location)}
+    wants.update(map(want_symbol, re.findall(r"(?<![\w$])[A-Za-z_]\w*", expressions)))
+    return Needs(frozenset(wants), bool(re.search(r"\$\w*caller\w* *\(", expressions)) or
+                 any(hasattr(breakpoint, "stop") for breakpoint in enabled))
+
+
+def has_several_locations() -> bool:
+    return any(breakpoint.enabled and len(breakpoint.locations) > 1
+               for breakpoint in code_breakpoints())
+
+
+def _is_only_comment(symtab: gdb.Symtab, first: int, end: int) -> bool:
+    """Are those lines blank, comments or decorators, in any of the usual languages?"""
+    try:
+        with open(symtab.fullname(), "rb") as file:
+            lines = list(itertools.islice(file, first - 1, end - 1))
+    except (OSError, UnicodeError):
+        return False
+    return len(lines) == end - first and all(map(_COMMENT.match, lines))
 
 
 def belongs_at(address: int, line: int) -> bool:
@@ -77,7 +107,7 @@ def belongs_at(address: int, line: int) -> bool:
         block = block.superblock
     if block is None:  # the unit has lines and no functions, so it stands for one
         return bool(min(found.symtab.linetable().source_lines(), default=0) <= line)
-    return bool(block.function.line <= line)
+    return block.function.line <= line or _is_only_comment(found.symtab, line, block.function.line)
 
 
 def _line_of(location: str) -> int:
@@ -110,7 +140,8 @@ class MovedLocations:
             for location in breakpoint.locations if line else ():
                 if has_moved(breakpoint.number, line, location.address):
                     location.enabled = False
-        for number, line in zip(self.dprintfs, map(_line_of, self.dprintfs.values())):
+        for number, linespec in self.dprintfs.items():
+            line = _line_of(linespec)
             addresses = dprintf_addresses(number) if line else []
             for index, address in enumerate(addresses):
                 if has_moved(number, line, address):

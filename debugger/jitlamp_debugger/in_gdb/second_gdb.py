@@ -47,7 +47,8 @@ class Matcher:
         elf = Elf.of_bytes(data)
         if any(want.text and not want.line and defines(elf, want.text) for want in candidates):
             return True
-        doubtful = [want for want in candidates if not want.text or mentions(elf, want)]
+        doubtful = [want for want in candidates
+                    if want.location and (not want.text or mentions(elf, want))]
         return bool(doubtful) and self._ask(data, doubtful)
 
     def _ask(self, data: bytes, wants: Iterable[Want]) -> bool:

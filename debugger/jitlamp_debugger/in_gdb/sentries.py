@@ -49,9 +49,8 @@ class Sentries:
 
     def rest(self) -> None:
         if self._gdb_may_listen:
-            delete_jit_breakpoints(self._traps.keys())
-            self._gdb_may_listen = False
-        self._enable(self._is_wanted())
+            self._gdb_may_listen = not delete_jit_breakpoints(self._traps.keys())
+        self._enable(self._gdb_may_listen or self._is_wanted())
 
     def _enable(self, are_awake: bool) -> None:
         self._are_awake = are_awake

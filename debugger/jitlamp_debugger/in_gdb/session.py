@@ -3,7 +3,7 @@
 At a stop, gdb has everything. While the process runs, it gets only what a breakpoint or a `step`
 needs."""
 import itertools
-from typing import Callable, Dict, FrozenSet, List, Set
+from typing import Callable, Dict, List, Set
 
 import gdb
 
@@ -13,13 +13,12 @@ from ..mirror import Mirror, hold
 from ..objects import DESCRIPTOR, JitObject, code_spans
 from ..placement import find_absence, may_be_absent
 from ..plain import PlainLists
-from ..wants import Want
 from . import modules
 from .access import InferiorMemory, SymbolFiles, has_references, is_known, same_selection
 from .arrivals import Arrivals
 from .console import say, say_once
 from .internals import breakpoint_addresses, internal_breakpoints
-from .locations import MovedLocations
+from .locations import MovedLocations, Needs, has_several_locations
 from .second_gdb import Matcher
 from .sentries import JIT_REGISTER, JIT_UNREGISTER, Sentries
 from .traps import Trap, remove_retired
@@ -28,6 +27,9 @@ from .traps import Trap, remove_retired
 LONG_LIST = 256
 # Only this many of the newest objects can be waiting for their code.
 MOST_EARLY = 1024
+# Loading code at a stop makes gdb lose track of which location of a breakpoint was hit. So while
+# one has several, this many objects are loaded as they come, after each resume or wanted object.
+EAGER_LOADS = 64
 
 
 class Session:
@@ -41,7 +43,8 @@ class Session:
         self.lists = PlainLists(self.memory, say_once)
         self.sentries = Sentries(self.memory, self._wants_notifications)
         self.finishing_at = 0  # the frame that the latest `finish` started in
-        self._wants: FrozenSet[Want] = frozenset()
+        self._needs = Needs()
+        self._eager_loads = 0
         self._matcher = Matcher()
         self._moved = MovedLocations(self.mirror.covers)
         self._arrivals = Arrivals(self.memory, self._on_arrival, _guarded)
@@ -61,7 +64,7 @@ class Session:
         if module.state and module.hook and module.state not in self.libraries:
             library = self.libraries[module.state] = Library(self.memory, module.state)
             if self.is_live:
-                library.report_only(self._wants)
+                self._set_patterns(library)
                 self._presence[module.state] = Trap(library.presence or module.hook,
                                                     _guarded(lambda: self._on_report(library)))
         if self.is_live and module.register:
@@ -90,11 +93,32 @@ class Session:
     def on_resume(self) -> None:
         self._is_notified = False
         self.mirror.fix_files(True)  # the command that is starting may keep pointers into them
+        self._renew_eager_loads()
         self.sentries.rest()
         self._arrivals.on_resume()
 
+    def _is_eager(self) -> bool:
+        return self._needs.is_everything or self._eager_loads > 0
+
+    def _has_needs(self) -> bool:
+        return bool(self._needs.wants) or self._is_eager()
+
     def _wants_notifications(self) -> bool:
-        return bool(self._wants) or len(self.lists.objects) > LONG_LIST and not self._is_notified
+        return self._has_needs() or len(self.lists.objects) > LONG_LIST and not self._is_notified
+
+    def _set_patterns(self, library: Library) -> None:
+        if self._is_eager():
+            library.report_everything()
+        else:
+            library.report_only(self._needs.wants)
+
+    def _set_eager_loads(self, count: int) -> None:
+        was_eager, self._eager_loads = self._is_eager(), max(count, 0)
+        for library in self.libraries.values() if was_eager != self._is_eager() else ():
+            self._set_patterns(library)
+
+    def _renew_eager_loads(self) -> None:
+        self._set_eager_loads(EAGER_LOADS if has_several_locations() else 0)
 
     def _on_hook(self, module: modules.Module) -> bool:
         """True to stop the program."""
@@ -128,20 +152,34 @@ class Session:
         for library in self.libraries.values():
             # It announces like any JIT while it sees a breakpoint on the hook and has no patterns.
             if entry in (library.state().first_anchor, *(own.entry for own in library.objects())):
-                library.report_only(self._wants)
-                return bool(self._wants) and self._match_while_running(library)
+                self._set_patterns(library)
+                return self._has_needs() and self._match_while_running(library)
         listed = self.lists.add(entry)
-        if listed in self.mirror.copies or not self._is_wanted(listed) or self._await(listed):
+        if listed in self.mirror.copies:
             return False
+        if self._is_wanted(listed):
+            return not self._await(listed) and self._load_wanted([listed])
+        if not self._is_eager():
+            return False
+        self._set_eager_loads(self._eager_loads - 1)
         return self._load_while_running([listed])
 
     def _on_arrival(self, objects: List[JitObject]) -> None:
         self._blank.difference_update(objects)
-        self._load_while_running(objects)
+        self._load_wanted(objects)
+
+    def _load_wanted(self, objects: List[JitObject]) -> bool:
+        must_stop = self._load_while_running(objects)
+        self._renew_eager_loads()
+        if self._is_eager() and not must_stop:
+            return self._load_while_running([
+                listed for listed in self.lists.added if listed not in self.mirror.copies and
+                listed not in self._arrivals.awaited and listed not in self.mirror.skipped])
+        return must_stop
 
     def _load_while_running(self, objects: List[JitObject]) -> bool:
         """With them go the freed objects that are in their way."""
-        places = [listed.read_spans(self.memory) for listed in objects]
+        places = [self.mirror.read_spans(listed) for listed in objects]
         in_the_way = [freed for freed in self.lists.freed if freed in self.mirror.copies and
                       any(map(self.mirror.copies[freed].spans.meets, places))]
         return self._update_while_running([*in_the_way, *objects], objects)
@@ -151,11 +189,16 @@ class Session:
         if event.event_copy:
             library.repair_copy(event, breakpoint_addresses())
             return False
-        if not library.presence:
-            library.report_only(self._wants)  # it forgets them whenever it cannot see us
-        if not self.mirror.load_span(library, event.event_start, event.event_end, self._wants):
+        self._set_patterns(library)  # it may have forgotten them, or only now have room for them
+        was_eager = self._is_eager()
+        if not self.mirror.load_span(library, event.event_start, event.event_end,
+                                     None if was_eager else self._needs.wants):
             return self._match_while_running(library)
         self._moved.disable()
+        if was_eager:
+            self._set_eager_loads(self._eager_loads - 1)
+        else:
+            self._renew_eager_loads()
         return False
 
     def _match_while_running(self, library: Library) -> bool:
@@ -170,7 +213,7 @@ class Session:
         finishing = self.mirror.covering(self.finishing_at) if leaving else None
         loaded = (listed for listed in leaving if listed in self.mirror.copies)
         if (finishing and self.mirror.copies[finishing].path in self.mirror.paths_of(loaded) and
-                internal_breakpoints("finish")):
+                internal_breakpoints("finish") != []):
             say("stopping before `finish` is done: the program has freed code that gdb read "
                 "together with that function")
             return True
@@ -181,10 +224,10 @@ class Session:
     # Code that a breakpoint wants.
 
     def _is_wanted(self, listed: JitObject) -> bool:
-        if not self._wants:
+        if not self._needs.wants:
             return False
         try:
-            return self._matcher.matches(listed.read(self.memory), self._wants)
+            return self._matcher.matches(listed.read(self.memory), self._needs.wants)
         except Damaged as damage:
             self.mirror.skip(listed, damage)
             return False
@@ -200,10 +243,7 @@ class Session:
         return self._arrivals.awaited[listed].absence.is_certain
 
     def _is_blank(self, listed: JitObject) -> bool:
-        try:
-            return may_be_absent(self.memory, listed.read_spans(self.memory))
-        except Damaged:
-            return False
+        return may_be_absent(self.memory, self.mirror.read_spans(listed))
 
     def _withhold(self) -> Set[JitObject]:
         """The objects in which gdb would set a breakpoint before their code is there."""
@@ -261,17 +301,24 @@ class Session:
             self._moved.disable()
         return address
 
-    def set_wants(self, wants: FrozenSet[Want], dprintfs: Dict[int, str]) -> None:
+    def set_needs(self, needs: Needs, dprintfs: Dict[int, str]) -> None:
         self._moved.dprintfs = dprintfs
-        if wants == self._wants:
+        if needs == self._needs:
             return
-        has_new, self._wants = bool(wants - self._wants), wants
+        has_grown = not needs.wants <= self._needs.wants or needs.is_everything
+        self._needs = needs
         for library in self.libraries.values() if self.is_live else ():
-            library.report_only(wants)
-        if has_new and self.modules:
+            self._set_patterns(library)
+        if has_grown and self.modules:
             self.sentries.wake()
             with same_selection():
                 self.update()
+
+    def on_new_process(self) -> None:
+        """The child of a fork has code already, and runs with no stop."""
+        self.sentries.have_rested = True
+        if self.is_live and self._has_needs():
+            self.update()
 
 
 def _guarded(on_hit: Callable[[], object]) -> Callable[[], bool]:

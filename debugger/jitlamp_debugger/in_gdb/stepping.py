@@ -41,7 +41,8 @@ def _where_to_look_next(frame: gdb.Frame) -> List[int]:
     is_x86 = is_x86_64()
     decode: Callable[[Instruction], Branch] = x86_64.branch if is_x86 else aarch64.branch
     address = frame.pc()
-    with gdb.with_parameter("disassembly-flavor", "att") if is_x86 else contextlib.nullcontext():
+    is_intel = is_x86 and gdb.parameter("disassembly-flavor") != "att"
+    with gdb.with_parameter("disassembly-flavor", "att") if is_intel else contextlib.nullcontext():
         for count in range(LOOKAHEAD_INSTRUCTIONS):
             instruction = _instruction_at(frame, address)
             branch = decode(instruction)
@@ -98,7 +99,7 @@ class StepFollower(BranchFollower):
         self.run_ahead()
 
     def _on_branch(self) -> None:
-        targets = [address for _, address in internal_breakpoints("step resume")]
+        targets = [address for _, address in internal_breakpoints("step resume") or ()]
         if targets and gdb.newest_frame().pc() not in targets:
             self.wait_at(targets)
             return

@@ -12,6 +12,9 @@ __attribute__((used)) static jit_extension_state state = {
     .pattern_count = UINT64_MAX,
 };
 
+static jit_pattern
+    many_patterns[JIT_PATTERN_COUNT]; /* apart, so that it takes no room in the file */
+
 /* For lldb, which does not let an extension take over the interface's own hook.
  * The body differs from the other hook's, or a linker might fold the two. */
 __attribute__((noinline)) static void hook(void)
@@ -99,7 +102,8 @@ bool extension_wants(const code_function *function)
         return true;
     function_fields fields;
     function_unpack(function, &fields);
-    for (const jit_pattern *pattern = state.patterns; count; count--, pattern++) {
+    const jit_pattern *pattern = count > JIT_FEW_PATTERNS ? many_patterns : state.patterns;
+    for (; count; count--, pattern++) {
         size_t length = __atomic_load_n(&pattern->length, __ATOMIC_RELAXED);
         if (length > JIT_PATTERN_BYTES ||
             (pattern->line ? spans_line(&fields, pattern->text, length, pattern->line)
@@ -111,6 +115,7 @@ bool extension_wants(const code_function *function)
 
 static void report(uint64_t start, uint64_t end, uint64_t copy)
 {
+    state.many_patterns = many_patterns;
     state.event_start = start;
     state.event_end = end;
     state.event_copy = copy;
