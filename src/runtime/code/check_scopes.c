@@ -191,7 +191,8 @@ static void sort_by_byte(const scope_stretch *from, scope_stretch *to, size_t co
 }
 
 /* Walks the stretches in order, with a stack of those that are open. */
-static bool sweep(check *check, const scope_stretch *stretches, size_t count, scope_stretch *open)
+static bool sweep_stretches(check *check, const scope_stretch *stretches, size_t count,
+                            scope_stretch *open)
 {
     size_t depth = 0;
     for (const scope_stretch *stretch = stretches; stretch < stretches + count; stretch++) {
@@ -243,7 +244,7 @@ jitlamp_status validate_nesting(const jitlamp_function *function, jitlamp_error 
         stretches = sorted;
     }
     check check = {.function = function, .error = error};
-    sweep(&check, stretches, count, spare);
+    sweep_stretches(&check, stretches, count, spare);
     buffer_release(&memory);
     return check.status;
 }

@@ -169,7 +169,7 @@ static void copy_part(joiner *joiner, image part)
 }
 
 /* Gives each symbol its .text section, and writes what no part has brought. */
-static void finish(const joiner *joiner, image any_part)
+static void finish_join(const joiner *joiner, image any_part)
 {
     const object_plan *plan = joiner->plan;
     Elf64_Sym *symbols = (Elf64_Sym *)image_section_bytes(joiner->whole, SECTION_SYMBOLS);
@@ -197,6 +197,6 @@ bool join_fill(image whole, const object_plan *plan, const image *parts, size_t 
             return false;
         copy_part(&joiner, part);
     }
-    finish(&joiner, *parts);
+    finish_join(&joiner, *parts);
     return true;
 }

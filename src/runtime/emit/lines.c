@@ -6,7 +6,7 @@ enum {
     LINE_BASE = -3,
     LINE_RANGE = 12,
     OPCODE_BASE = 13,
-    MOST_ROW_BYTES = 40, /* with the start of a sequence */
+    MOST_LINE_ROW_BYTES = 40, /* with the start of a sequence */
     LONGEST_SPECIAL_ADVANCE = (UINT8_MAX - OPCODE_BASE - (LINE_RANGE - 1)) / LINE_RANGE
 };
 
@@ -48,7 +48,7 @@ static void write_row(sequence *sequence, const line_row *row, uint32_t offset)
     if (!sequence->is_open && !row->line)
         return;
     uint32_t file = row->line ? lines_file_index(sequence->table, row->file) : sequence->file;
-    uint8_t *out = buffer_room(&sequence->table->program, MOST_ROW_BYTES);
+    uint8_t *out = buffer_room(&sequence->table->program, MOST_LINE_ROW_BYTES);
     if (!out)
         return;
     if (!sequence->is_open) {
@@ -106,7 +106,7 @@ void lines_write_range(line_table *table, line_writer *writer, const range_node 
         has_next = line_reader_next(&reader);
     }
     *writer = (line_writer){reader, has_next, row};
-    uint8_t *out = sequence.is_open ? buffer_room(&table->program, MOST_ROW_BYTES) : NULL;
+    uint8_t *out = sequence.is_open ? buffer_room(&table->program, MOST_LINE_ROW_BYTES) : NULL;
     if (!out)
         return;
     static const uint8_t end_sequence[] = {DW_LNS_extended, 1, DW_LNE_end_sequence};

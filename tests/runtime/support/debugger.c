@@ -7,6 +7,8 @@
 #include <jitlamp/jit.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 typedef struct loaded {
     struct loaded *next;
@@ -23,9 +25,9 @@ static long user_stops;
 /* Takes the place of libc's, so that the library sees only the stops and threads of the model. */
 int getrusage(int whose, struct rusage *usage) /* NOLINT(*-declaration-parameter-name) */
 {
-    *usage = (struct rusage){0};
+    int status = (int)syscall(SYS_getrusage, whose, usage);
     usage->ru_nvcsw = user_stops + (whose == RUSAGE_SELF && debugger.has_threads);
-    return 0;
+    return status;
 }
 
 static void set_breakpoint(const char *symbol, bool is_inserted)
