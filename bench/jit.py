@@ -14,7 +14,7 @@ from measure import (Command, Failed, Run, absent, best_of, from_conda, heading,
 
 ARENA = 0x200000000000
 SLOT_BYTES = 32
-PATIENCE = 20  # times the run with a tenth of the functions
+PATIENCE = 15  # times the run with a tenth of the functions
 REPEATS = 3  # of a run that takes seconds; a baseline that takes a minute runs once
 
 
@@ -109,9 +109,8 @@ def steps_of_ten(label: str, counts: Iterable[int], run: Callable[[int, float], 
 
 
 def stock_growth(build: Path) -> None:
-    programs = [*gdb_programs(build), "lldb-19"]
     heading("Ten times the functions, to a pending breakpoint in a stock debugger")
-    for stock in (debugger(build, program, False) for program in programs):
+    for stock in (debugger(build, program, False) for program in ("gdb", "lldb-19")):
         for threads, add in ("1 thread", "add"), ("8 threads", "add_in_threads"):
             steps_of_ten(f"{stock.label}, {threads}", (1000, 10_000, 100_000),
                          lambda count, limit: to_pending_breakpoint(

@@ -1,5 +1,6 @@
 """Sections and symbols of a 64-bit little-endian ELF file, wherever its bytes are."""
 import functools
+import operator
 import struct
 from typing import Callable, Dict, Iterator, List, NamedTuple, Optional, Tuple
 
@@ -26,6 +27,7 @@ SECTION = struct.Struct("<IIQQQQIIQQ")
 SYMBOL = struct.Struct("<IBBHQQ")  # name, type and binding, visibility, section, value, size
 RELOCATION = struct.Struct("<QIIq")  # offset, type, symbol, addend
 _HEADER = struct.Struct("<6s10xHH20xQ10xHHH")
+_NAME_OFFSET = operator.itemgetter(0)
 
 
 class Damaged(Exception):
@@ -85,10 +87,9 @@ class Elf:
         return b"" if section.type == SHT_NOBITS else self._bytes(section.offset, section.size)
 
     @functools.cached_property
-    def names(self) -> List[bytes]:
+    def names(self) -> Tuple[bytes, ...]:
         """Of each section."""
-        strings = self.contents(self._names_index)
-        return [string_at(strings, section.name_offset) for section in self.sections]
+        return _names(self.contents(self._names_index), tuple(map(_NAME_OFFSET, self.sections)))
 
     def find(self, name: bytes) -> Optional[int]:
         return self.names.index(name) if name in self.names else None
@@ -96,8 +97,9 @@ class Elf:
     @functools.cached_property
     def relocation_sections(self) -> Dict[int, int]:
         """By the section that each applies to. Only a relocatable file's are still to be done."""
-        return {section.info: index for index, section in enumerate(self.sections)
-                if section.type in (SHT_RELA, SHT_REL) and self.is_relocatable}
+        sections = enumerate(self.sections if self.is_relocatable else ())
+        return {section.info: index for index, section in sections
+                if section.type in (SHT_RELA, SHT_REL)}
 
     def relocations(self, index: int) -> Iterator[Tuple[int, ...]]:
         table = self.relocation_sections.get(index)
@@ -143,6 +145,11 @@ class Elf:
 
 def string_at(strings: bytes, offset: int) -> bytes:
     return strings[offset:strings.find(b"\0", offset)]
+
+
+@functools.lru_cache(maxsize=16)  # most of a runtime's objects have the same
+def _names(strings: bytes, offsets: Tuple[int, ...]) -> Tuple[bytes, ...]:
+    return tuple(string_at(strings, offset) for offset in offsets)
 
 
 def _names_containing(strings: bytes, part: bytes) -> Iterator[int]:

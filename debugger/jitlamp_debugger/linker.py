@@ -6,6 +6,7 @@ a file it can afford to have them all, and so answers any question as if it had 
 Debug sections are laid end to end, and the offsets between them are adjusted: by the object's
 relocations if it has them, and otherwise by a walk of its entries. Code and data stay where the
 runtime put them, so their sections need no contents."""
+import functools
 import struct
 from typing import Dict, List, NamedTuple, Tuple
 
@@ -55,18 +56,19 @@ class _Input:
 
     def __init__(self, elf: Elf, bases: Dict[bytes, int]) -> None:
         self._elf = elf
-        self._bases = bases
         index = next((index for index, section in enumerate(elf.sections)
                       if section.type == SHT_SYMTAB), None)
         self.strings = b"" if index is None else elf.contents(elf.sections[index].link)
         self._table = [] if index is None else list(
             SYMBOL.iter_unpack(elf.table(index, SYMBOL.size)))
-        starts = {index: bases.get(name, section.address) if elf.is_relocatable else 0
-                  for index, (name, section) in enumerate(zip(elf.names, elf.sections))}
+        sections = enumerate(zip(elf.names, elf.sections) if elf.is_relocatable else ())
+        starts = {index: bases.get(name, section.address) for index, (name, section) in sections}
         self._values = [starts.get(where, 0) + value for _, _, _, where, value, _ in self._table]
 
     def relocated(self, index: int) -> bytearray:
         contents = bytearray(self._elf.contents(index))
+        if index not in self._elf.relocation_sections:
+            return contents
         kinds, address = _RELOCATIONS[self._elf.machine], self._elf.sections[index].address
         for offset, kind, symbol, addend in self._elf.relocations(index):
             field, is_relative = kinds[kind]
@@ -184,14 +186,21 @@ class Linker:
         return write_elf(self._machine, sections)
 
 
+@functools.lru_cache(maxsize=16)
+def _debug_indexes(names: Tuple[bytes, ...]) -> Dict[bytes, int]:
+    indexes = {name: index for index, name in enumerate(names)
+               if name.startswith((b".debug_", b".zdebug_", b".gnu_debug")) and
+               name not in _INDEXES}
+    if any(names.count(name) > 1 for name in (*indexes, b".eh_frame")):
+        raise ValueError("a section is repeated")
+    return indexes
+
+
 def _debug_sections(elf: Elf) -> Tuple[Dict[bytes, int], bool]:
     """Their indexes by name, and whether the offsets in them have no relocations."""
-    indexes: Dict[bytes, int] = {}
-    for index, (name, section) in enumerate(zip(elf.names, elf.sections)):
-        if section.flags & _SHF_TLS_OR_COMPRESSED or name in indexes:
-            raise ValueError("a section is thread-local, compressed or repeated")
-        if name.startswith((b".debug_", b".zdebug_", b".gnu_debug")) and name not in _INDEXES:
-            indexes[name] = index
+    if any([section.flags & _SHF_TLS_OR_COMPRESSED for section in elf.sections]):
+        raise ValueError("a section is thread-local or compressed")
+    indexes = dict(_debug_indexes(elf.names))
     # A unit's first relocation is for the offset of its abbreviations, at 6 or at 8.
     offsets = (offset for offset, *_ in elf.relocations(indexes.get(b".debug_info", 0)))
     is_walked = not any(offset <= 8 for offset in offsets)

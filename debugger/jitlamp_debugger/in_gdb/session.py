@@ -2,7 +2,6 @@
 
 At a stop, gdb has everything. While the process runs, it gets only what a breakpoint or a `step`
 needs."""
-import itertools
 from typing import Callable, Dict, List, Set
 
 import gdb
@@ -25,8 +24,8 @@ from .traps import Trap, remove_retired
 
 # Past this many objects, reading the lists at each stop costs more than listening for a change.
 LONG_LIST = 256
-# Only this many of the newest objects can be waiting for their code.
-MOST_EARLY = 1024
+# An object is taken to be in place if this many newer ones are.
+NEWER_IN_PLACE = 64
 # Loading code at a stop makes gdb lose track of which location of a breakpoint was hit. So while
 # one has several, this many objects are loaded as they come, after each resume or wanted object.
 EAGER_LOADS = 64
@@ -250,8 +249,13 @@ class Session:
         if not self.is_live:
             return set()
         self._arrivals.forget(self.lists.freed)
-        newest = itertools.islice(reversed(self.lists.added), MOST_EARLY)
-        self._blank = set(filter(self._is_blank, (self._blank - self.lists.freed).union(newest)))
+        self._blank = set(filter(self._is_blank, self._blank - self.lists.freed))
+        in_place = 0
+        for listed in reversed(self.lists.added):
+            if self._is_blank(listed):
+                self._blank.add(listed)
+            elif (in_place := in_place + 1) == NEWER_IN_PLACE:
+                break
         for listed in filter(self._is_wanted, self._blank - self._arrivals.awaited.keys()):
             self._await(listed)
         return {listed for listed, awaited in self._arrivals.awaited.items()
