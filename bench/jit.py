@@ -5,12 +5,11 @@ Both sides run the host of the debugger tests, whose functions have a name, five
 import functools
 import subprocess
 import tempfile
-import time
 from pathlib import Path
 from typing import Callable, Iterable, List, NamedTuple, Optional, Union
 
-from measure import (Command, Failed, Run, absent, best_of, from_conda, heading, measure, row,
-                     verdict, version_of)
+from measure import (Command, Run, absent, best_of, from_conda, heading, measure, row, verdict,
+                     version_of, within)
 
 ARENA = 0x200000000000
 SLOT_BYTES = 32
@@ -24,8 +23,8 @@ class Debugger(NamedTuple):
     variable: str  # for `jitlamp`
     program: str
 
-    def limited_to(self, seconds: float) -> "Debugger":
-        return self._replace(start=["timeout", "--signal=KILL", f"{seconds:f}", *self.start])
+    def after(self, words: Command) -> "Debugger":
+        return self._replace(start=[*words, *self.start])
 
     def run(self, count: int, commands: List[str], target: Command, *expect: str) -> Run:
         """Ends by naming the first, a middle and the last function, with their lines."""
@@ -89,17 +88,12 @@ def pending_breakpoint(build: Path, count: int = 2000) -> None:
             f"{baseline.wall / plain.wall:.0f}x sooner")
 
 
-def steps_of_ten(label: str, counts: Iterable[int], run: Callable[[int, float], Run]) -> None:
-    """`run` takes the count and a limit in seconds. A cost that is quadratic would take hours."""
+def steps_of_ten(label: str, counts: Iterable[int], run: Callable[[int, Command], Run]) -> None:
+    """`run` takes the count, and words that limit its time: a quadratic cost would take hours."""
     before: Optional[Run] = None
     for count in counts:
-        limit = PATIENCE * before.wall if before else 3600
-        started = time.perf_counter()
-        try:
-            now = run(count, limit)
-        except Failed:
-            if time.perf_counter() - started < limit:
-                raise
+        now = within(PATIENCE * before.wall if before else 3600, functools.partial(run, count))
+        if now is None:
             print(f"  {label}, {count:,}: " + verdict(f"stopped at {PATIENCE}x", "12x", False))
             return
         ratio = now.wall / before.wall if before else 0
@@ -114,7 +108,7 @@ def stock_growth(build: Path) -> None:
         for threads, add in ("1 thread", "add"), ("8 threads", "add_in_threads"):
             steps_of_ten(f"{stock.label}, {threads}", (1000, 10_000, 100_000),
                          lambda count, limit: to_pending_breakpoint(
-                             build, stock.limited_to(limit), count, add=add))
+                             build, stock.after(limit), count, add=add))
 
 
 def growth(build: Path) -> None:
@@ -122,7 +116,7 @@ def growth(build: Path) -> None:
     heading("Ten times the functions, to a breakpoint in the host")
     for ours in (debugger(build, program, True) for program in programs):
         steps_of_ten(ours.label, (10_000, 100_000, 1_000_000),
-                     lambda count, limit: best_of(2, lambda: ours.limited_to(limit).run(
+                     lambda count, limit: best_of(2, lambda: ours.after(limit).run(
                          count, ["b checkpoint", "run"],
                          [host(build), f"add:0:{count} checkpoint"])))
 

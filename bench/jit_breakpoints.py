@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import List, Optional, Tuple
 
 from jit import host
-from measure import Command, Failed, Run, heading, measure, row, verdict, version_of
+from measure import Command, Failed, Run, heading, measure, row, verdict, version_of, within
 
 COUNTS = 10, 100, 1000
 SPACING = 50
 TARGET = 15
+GOAL = f"{TARGET}x, or 1x native"
 
 
 def hit_all(directory: Path, gdb: Command, count: int, first: List[str], program: Command) -> Run:
@@ -38,7 +39,6 @@ def native_program(directory: Path, count: int) -> Path:
 
 def many(build: Path) -> None:
     heading(f"Breakpoints that are each hit once, in gdb {version_of('gdb')}")
-    ours: Command = [build / "jitlamp", "gdb"]
     before: List[Optional[Run]] = [None, None]
     with tempfile.TemporaryDirectory() as name:
         directory = Path(name)
@@ -54,10 +54,17 @@ def many(build: Path) -> None:
                  f"add:0:{SPACING * count} checkpoint {calls}"),
                 ("pending, each compiled in turn", [], in_turn)]
             for index, (label, first, does) in enumerate(ways):
-                run = hit_all(directory, ours, count, first, [host(build), does])
-                last, before[index] = before[index], run
+                last = before[index]
+                limit = 1.5 * max(TARGET * last.wall, native.wall) if last else 3600
+                run = before[index] = within(limit, lambda start: hit_all(
+                    directory, [*start, build / "jitlamp", "gdb"], count, first,
+                    [host(build), does]))
+                if run is None:
+                    print(f"  {count:,}, {label}: " +
+                          verdict(f"stopped at {limit:.0f} s", GOAL, False))
+                    continue
                 growth = run.wall / last.wall if last else 0
                 row(f"{count:,}, {label}", run, verdict(
                     f"{growth:.1f}x, and {run.wall / native.wall:.1f}x native",
-                    f"{TARGET}x, or 1x native", growth <= TARGET or run.wall <= native.wall)
+                    GOAL, growth <= TARGET or run.wall <= native.wall)
                     if last else "")

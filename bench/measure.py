@@ -41,6 +41,17 @@ def measure(command: Command, expect: Iterable[str] = (), env: Optional[Mapping[
     return Run(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024, text)
 
 
+def within(seconds: float, run: Callable[[Command], Run]) -> Optional[Run]:
+    """None if it takes longer. `run` is given the words to put before each command."""
+    started = time.perf_counter()
+    try:
+        return run(["timeout", "--signal=KILL", f"{seconds:f}"])
+    except Failed:
+        if time.perf_counter() - started < seconds:
+            raise
+        return None
+
+
 def best_of(count: int, run: Callable[[], Run]) -> Run:
     return min(run() for _ in range(count))
 
