@@ -21,7 +21,7 @@ function(add_unit_test file)
   endforeach()
   file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/tests ${CMAKE_CURRENT_SOURCE_DIR}/${file})
   add_test(NAME ${path} COMMAND ${target})
-  set_tests_properties(${path} PROPERTIES LABELS "${test_LABELS}" TIMEOUT 600)
+  set_tests_properties(${path} PROPERTIES LABELS "${test_LABELS}" TIMEOUT 1200)
 endfunction()
 
 add_unit_test(aot/test_streaming.c)

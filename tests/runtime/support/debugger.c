@@ -32,7 +32,11 @@ int getrusage(int whose, struct rusage *usage) /* NOLINT(*-declaration-parameter
 
 static void set_breakpoint(const char *symbol, bool is_inserted)
 {
-    const uint32_t trap = 0xd42000cc; /* on both CPUs */
+#if defined(__x86_64__)
+    const uint32_t trap = 0xcc;
+#else
+    const uint32_t trap = 0xd4200000;
+#endif
     *(uint32_t *)listed_probe_symbol(symbol) = is_inserted && !debugger.is_lldb ? trap : 0;
 }
 
