@@ -204,7 +204,8 @@ static void call_in_coroutine(link_t *chain)
     coroutine.uc_link = &scheduler;
     makecontext(&coroutine, call_coroutine_chain, 0);
     swapcontext(&scheduler, &coroutine);
-    run_commands(inside);
+    const link_t meanwhile[] = {{.call = link_inside}, {.call = link_end}};
+    meanwhile->call(meanwhile + 1);
     swapcontext(&scheduler, &coroutine);
 }
 
