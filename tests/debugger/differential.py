@@ -424,7 +424,7 @@ class Comparison:
                 for each, target in targets.items():
                     self.outputs[session][each] = pool.submit(
                         self._run_session, session, each, target)
-        assert self.outputs[session], "this session could not start in an earlier test"
+        assert self.outputs[session], "gdb could not start in an earlier test"
         return self.outputs[session][debugger].result()
 
     def verify(self, session, name):
