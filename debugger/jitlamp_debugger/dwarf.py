@@ -1,13 +1,13 @@
 """The little of DWARF that the extensions look into. Its meaning is left to the debugger.
 
-These functions raise ValueError for what they do not understand, and IndexError or struct.error
-for what is cut short."""
+These functions raise one of UNREADABLE for what they do not understand, or what is cut short."""
 import functools
 import struct
 from typing import Dict, Iterator, List, Mapping, Tuple, Union
 
 Bytes = Union[bytes, bytearray]
 
+UNREADABLE = (ValueError, LookupError, ArithmeticError, struct.error)
 U32 = struct.Struct("<I")
 
 # How to pass an attribute: its size if that is fixed, or one of these.
@@ -51,10 +51,11 @@ def units(data: Bytes) -> Iterator[Tuple[int, int, int]]:
 def _target(attribute: int, form: int, version: int) -> bytes:
     if form == _FORM_STRP:
         return b".debug_str"
-    if form != (_FORM_SEC_OFFSET if version >= 4 else _FORM_DATA4) and form != _FORM_SEC_OFFSET:
-        return b".debug_line" if (attribute, form) == (_AT_STMT_LIST, _FORM_DATA4) else b""
-    if attribute == _AT_STMT_LIST:
+    if attribute == _AT_STMT_LIST and form in (_FORM_SEC_OFFSET, _FORM_DATA4):
         return b".debug_line"
+    # Before version 4, an offset has the form of a plain number.
+    if form != _FORM_SEC_OFFSET and (form != _FORM_DATA4 or version >= 4):
+        return b""
     if attribute == _AT_RANGES:
         return b".debug_rnglists" if version == 5 else b".debug_ranges"
     if attribute in (_AT_LOCATION, _AT_FRAME_BASE):

@@ -114,7 +114,7 @@ class Linker:
         debugger may still be able to read it."""
         try:
             self._add(data, elf)
-        except (Damaged, ValueError, LookupError, ArithmeticError, struct.error):
+        except (Damaged, *dwarf.UNREADABLE):
             return False
         return True
 

@@ -2,7 +2,6 @@
 
 An allocator may hand the same addresses to a new object, so a checksum serves as its revision."""
 import re
-import struct
 import zlib
 from typing import Callable, Dict, Iterable, Iterator, List, Optional, Set
 
@@ -91,7 +90,7 @@ def _comes_near(elf: Elf, line: int) -> bool:
     try:
         return any(first - DECLARATION_LINES <= line <= last
                    for first, last in dwarf.line_ranges(elf.contents_named(b".debug_line")))
-    except (ValueError, LookupError, ArithmeticError, struct.error):
+    except dwarf.UNREADABLE:
         return True
 
 

@@ -12,8 +12,8 @@ __attribute__((used)) static jit_extension_state state = {
     .pattern_count = UINT64_MAX,
 };
 
-static jit_pattern
-    many_patterns[JIT_PATTERN_COUNT]; /* apart, so that it takes no room in the file */
+/* Apart from the state, so that it takes no room in the file. */
+static jit_pattern many_patterns[JIT_PATTERN_COUNT];
 
 /* For lldb, which does not let an extension take over the interface's own hook.
  * The body differs from the other hook's, or a linker might fold the two. */
