@@ -47,17 +47,18 @@ foreach(part derive tools)
   version_library(jitlamp_${part} ${PROJECT_SOURCE_DIR}/src/${part}/libjitlamp-${part}.map)
 endforeach()
 
-file(GLOB command_sources CONFIGURE_DEPENDS src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
+file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
+  src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
 add_executable(jitlamp ${command_sources})
 target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
   jitlamp_events_objects jitlamp_crash_objects jitlamp_query_objects)
-set(report_page ${PROJECT_SOURCE_DIR}/src/cli/heap_report.html)
-set_source_files_properties(src/cli/heap_report.c PROPERTIES
+set(report_page ${PROJECT_SOURCE_DIR}/src/cli/heap/report.html)
+set_source_files_properties(src/cli/heap/report.c PROPERTIES
   OBJECT_DEPENDS ${report_page} COMPILE_DEFINITIONS REPORT_PAGE="${report_page}")
 
 # The command finds the debugger extensions relative to itself.
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
-set_source_files_properties(src/cli/launch.c PROPERTIES
+set_source_files_properties(src/cli/debuggers/launch.c PROPERTIES
   COMPILE_DEFINITIONS JITLAMP_BIN_TO_DATA="${bin_to_data}")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)

@@ -1,0 +1,136 @@
+/* `jitlamp same-code`. */
+#include "cli/command.h"
+#include "cli/directories.h"
+#include "cli/escaped.h"
+#include "cli/json.h"
+#include "cli/messages.h"
+#include "cli/sizes.h"
+#include "cli/syntax.h"
+#include "tools/audit/same_code.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: jitlamp same-code A B [OPTIONS]\n\n"
+    "Compares the code and data of two x86-64 objects, executables or shared objects, function by\n"
+    "function, and sees through addresses that merely moved. It shows the first instructions that\n"
+    "differ in each function, with - for A and + for B. The exit status is 1 if anything "
+    "differs.\n\n"
+    "      --json            one JSON object\n" DIRECTORY_HELP
+    "\nExample:\n  cc -O2 -c a.c -o plain.o && cc -O2 -g -c a.c -o debug.o\n"
+    "  jitlamp same-code plain.o debug.o\n";
+
+static const struct option options[] = {
+    JSON_OPTION,
+    HELP_OPTION,
+    DIRECTORY_OPTION,
+    {0},
+};
+
+static const syntax usage = {.name = "same-code",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "two files",
+                             .fewest_operands = 2,
+                             .most_operands = 2};
+
+static const char *const kind_names[] = {
+    [DIFFERENCE_FUNCTION] = "function", [DIFFERENCE_DATA] = "data", [DIFFERENCE_SYMBOL] = "symbol"};
+
+static const char *path_of(const same_code_report *report, int side)
+{
+    return report->images[side].file.elf->path;
+}
+
+static void print_difference(const same_code_report *report, const difference *difference)
+{
+    const difference_side *sides = difference->sides;
+    printf("%s ", kind_names[difference->kind]);
+    print_escaped("", difference->name, "");
+    if (!sides[0].is_present || !sides[1].is_present) {
+        print_escaped(" is only in ", path_of(report, sides[1].is_present), "\n");
+        return;
+    }
+    fputs(" differs", stdout);
+    if (sides[0].size != sides[1].size)
+        printf(" (%" PRIu64 " bytes against %" PRIu64 ")", sides[0].size, sides[1].size);
+    putchar('\n');
+    for (int side = 0; side < 2; side++) {
+        for (size_t at = 0; at < sides[side].line_count; at++) {
+            printf("  %c 0x%04" PRIx64, "-+"[side], sides[side].lines[at].offset);
+            print_escaped("  ", sides[side].lines[at].text, "\n");
+        }
+        if (sides[side].data)
+            print_escaped(
+                side ? "  +         leads to: " : "  -         leads to: ", sides[side].data, "\n");
+    }
+}
+
+static void print_report(const same_code_report *report)
+{
+    size_t count = report->differences.count;
+    for (size_t at = 0; at < count && !ferror(stdout); at++)
+        print_difference(report, &report->differences.items[at]);
+    if (count)
+        printf("\n%zu difference%s.", count, count == 1 ? "" : "s");
+    else
+        fputs("The code is the same.", stdout);
+    printf(" Compared %zu function%s (%s) and %zu data object%s.\n", report->function_count,
+           report->function_count == 1 ? "" : "s", readable_size_of(report->code_bytes).text,
+           report->data_count, report->data_count == 1 ? "" : "s");
+    if (report->has_exception_tables)
+        puts("Exception tables were not compared, so a change in what is caught may be missed.");
+    for (int side = 0; side < 2; side++)
+        if (!report->has_symbols[side])
+            print_escaped("", path_of(report, side), " has no symbol table.\n");
+    if (!report->has_symbols[0] || !report->has_symbols[1])
+        puts("All code was compared: cut into functions by the unwind tables and the dynamic "
+             "symbols,\nand matched by its contents where it has no name.");
+}
+
+static json_t *json_of_side(const difference_side *side)
+{
+    if (!side->is_present)
+        return json_null();
+    json_t *lines = json_array();
+    for (size_t at = 0; at < side->line_count; at++)
+        json_push(lines, json_pack("{sI so}", "offset", (json_int_t)side->lines[at].offset, "text",
+                                   json_of_text(side->lines[at].text)));
+    return json_pack("{so sI so so}", "address", json_of_address(side->address), "size",
+                     (json_int_t)side->size, "lines", lines, "leads_to", json_of_text(side->data));
+}
+
+static void print_object(const same_code_report *report)
+{
+    json_t *differences = json_array();
+    for (size_t at = 0; at < report->differences.count; at++) {
+        const difference *each = &report->differences.items[at];
+        json_push(differences,
+                  json_pack("{ss so so so}", "kind", kind_names[each->kind], "name",
+                            json_of_text(each->name), "a", json_of_side(&each->sides[0]), "b",
+                            json_of_side(&each->sides[1])));
+    }
+    json_print_line(json_pack("{sb sb sb sI sI sI so}", "same", !report->differences.count,
+                              "by_symbols", report->has_symbols[0] && report->has_symbols[1],
+                              "skipped_exception_tables", report->has_exception_tables, "functions",
+                              (json_int_t)report->function_count, "code_bytes",
+                              (json_int_t)report->code_bytes, "data_objects",
+                              (json_int_t)report->data_count, "differences", differences));
+}
+
+int command_same_code(int argc, char **argv)
+{
+    void (*print)(const same_code_report *) = print_report;
+    while (syntax_next_option(&usage, argc, argv) == OPTION_JSON)
+        print = print_object;
+    same_code_report report;
+    jitlamp_error error;
+    const char *const paths[] = {argv[optind], argv[optind + 1]};
+    jitlamp_status status = same_code_compare(&report, paths, directories_options(), &error);
+    if (!status)
+        print(&report);
+    bool differs = report.differences.count;
+    same_code_release(&report);
+    return status ? complain("%s", error.message) : differs ? EXIT_FINDING : EXIT_SUCCESS;
+}

@@ -1,0 +1,24 @@
+/* Starts the user's own debugger with our extension loaded. */
+#ifndef JITLAMP_CLI_DEBUGGERS_LAUNCH_H
+#define JITLAMP_CLI_DEBUGGERS_LAUNCH_H
+
+/* The check exits so, from Python. A debugger's own status does not tell whether Python ran. */
+#define PYTHON_CHECK_STATUS 73
+#define PYTHON_CHECK "import os; os._exit(73)"
+
+typedef struct debugger {
+    const char *help;
+    const char *variable;     /* in the environment; it may name the program */
+    const char *const *names; /* to try on PATH otherwise; NULL ends this list and the next */
+    const char *const *python_check; /* arguments that run PYTHON_CHECK */
+    const char *packages;            /* Debian's, for a debugger with Python */
+    const char *extension;           /* a file in share/jitlamp */
+    const char *load_option;
+    char *(*load_argument)(const char *path); /* allocated; NULL, with errno set, on a failure */
+} debugger;
+
+/* Becomes the debugger, with argv[1] and on as its arguments. Returns only on a failure, or after
+ * the help if that is all that they ask for. */
+int launch_debugger(const debugger *debugger, int argc, char **argv);
+
+#endif

@@ -1,0 +1,74 @@
+/* `jitlamp lldb`. */
+#include "cli/command.h"
+#include "cli/debuggers/launch.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+enum {
+    OLDEST_VERSION = 14,
+    VERSION_LIMIT = 100,
+    NAME_BYTES = sizeof "lldb-99"
+};
+
+static const char help[] =
+    "Usage: jitlamp lldb [LLDB ARGS...]\n"
+    "\n"
+    "Runs lldb with jitlamp's extension, and passes every argument on. In a host that embeds\n"
+    "jitlamp, generated code has names, lines and breakpoints, at a cost that grows only with its\n"
+    "size.\n"
+    "\n"
+    "JITLAMP_LLDB names the lldb to run; it needs Python. The default is the first on PATH that\n"
+    "has Python: lldb, and then lldb-VERSION from the newest down.\n"
+    "\n"
+    "Example:\n"
+    "  jitlamp lldb -o 'breakpoint set --name fib' -o run -o bt -- ./my-vm fib.src\n";
+
+/* lldb has only a command for this, so the path is quoted for its interpreter. */
+static char *import_command(const char *path)
+{
+    if (strpbrk(path, "\n\r")) {
+        errno = EILSEQ;
+        return NULL;
+    }
+    char *command = NULL;
+    size_t length;
+    FILE *out = open_memstream(&command, &length);
+    if (!out)
+        return NULL;
+    fputs("command script import \"", out);
+    for (; *path; path++)
+        fprintf(out, "%s%c", strchr("\"\\", *path) ? "\\" : "", *path);
+    fputc('"', out);
+    fclose(out);
+    return command;
+}
+
+/* Debian and Ubuntu install each version as lldb-VERSION, and a plain lldb only with another
+ * package. A name that is not on PATH costs one failed spawn, so every version is tried. */
+static const char *const *program_names(void)
+{
+    static char versioned[VERSION_LIMIT][NAME_BYTES];
+    static const char *names[VERSION_LIMIT + 2] = {"lldb"};
+    size_t count = 1;
+    for (unsigned version = VERSION_LIMIT - 1; version >= OLDEST_VERSION; version--) {
+        snprintf(versioned[version], NAME_BYTES, "lldb-%u", version);
+        names[count++] = versioned[version];
+    }
+    return names;
+}
+
+int command_lldb(int argc, char **argv)
+{
+    const debugger lldb = {
+        .help = help,
+        .variable = "JITLAMP_LLDB",
+        .names = program_names(),
+        .python_check = (const char *const[]){"-x", "-b", "-o", ("script " PYTHON_CHECK), NULL},
+        .packages = "lldb-19 python3-lldb-19",
+        .extension = "jitlamp_lldb.py",
+        .load_option = "-O", /* before the target is made */
+        .load_argument = import_command,
+    };
+    return launch_debugger(&lldb, argc, argv);
+}

@@ -1,0 +1,111 @@
+/* `jitlamp heap paths`. */
+#include "cli/heap/select.h"
+#include "cli/heap/trail.h"
+#include "cli/sizes.h"
+
+enum {
+    DEFAULT_TOP = 5
+};
+
+static const char help[] =
+    "Usage: jitlamp heap paths FILE CLASS | NAME | @ID [OPTIONS]\n\n"
+    "Shows why objects are alive. For a class, or a name such as 'onData()', it groups the "
+    "objects\n"
+    "whose shortest paths from the roots are alike, and prints an example of each. For one\n"
+    "object, it prints a path for each reference to it, the shortest first. A star is an index or\n"
+    "key that may differ in a group. The exit status is 1 if there is no such class, name or\n"
+    "object.\n\n"
+    "      --top N           print N paths (default: 5)\n"
+    "      --json            one JSON object, with exact numbers\n" THREADS_HELP
+    "\nExample:\n  jitlamp heap paths server.heapsnapshot Session\n";
+
+static const struct option options[] = {
+    TOP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap paths",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "a file, and a class or an @ID",
+                             .fewest_operands = 2,
+                             .most_operands = 2};
+
+static void group_chosen(path_groups *groups, const routes *routes, const uint64_t *chosen)
+{
+    const tree *tree = &routes->snapshot->tree;
+    for (uint32_t place = 0; place < tree->count; place++)
+        if (bits_have(chosen, tree->nodes[place]))
+            require_memory(path_groups_add(groups, routes, place));
+    require_memory(path_groups_sort(groups));
+}
+
+static void print_object(const routes *routes, const path_groups *groups, uint32_t node)
+{
+    const snapshot *snapshot = routes->snapshot;
+    printf("%s @%" PRIu64 " retains %s.\n", phrase_of_node(snapshot, node).text,
+           wide_get(&snapshot->graph.ids, node),
+           readable_size_of(snapshot_retained(snapshot, node)).text);
+    if (!groups->list.count && node != snapshot->graph.root)
+        puts("No strong path leads to it from the roots, so the next collection may free it.");
+}
+
+static void print_groups(const routes *routes, const path_groups *groups, uint32_t node, size_t top)
+{
+    const snapshot *snapshot = routes->snapshot;
+    if (node != NO_NODE)
+        print_object(routes, groups, node);
+    for (size_t at = 0; at < groups->list.count && at < top; at++) {
+        const path_group *group = &groups->list.items[at];
+        if (node != NO_NODE)
+            printf("\n%s reference%s:\n", phrase_of_count(group->count).text,
+                   group->count == 1 ? "" : "s, alike");
+        else
+            printf(
+                "%s%s of %s, retaining %s:\n", at ? "\n" : "", phrase_of_objects(group->count).text,
+                phrase_of_members(snapshot, group->example, group->count, group->shares_name).text,
+                readable_size_of(group->retained_size).text);
+        trail_print(stdout, routes, group);
+    }
+    if (groups->list.count > top)
+        printf("\n... and %s more (--top N)\n", phrase_of_count(groups->list.count - top).text);
+}
+
+static json_t *json_of_groups(const routes *routes, const path_groups *groups, uint32_t node,
+                              size_t top)
+{
+    json_t *rows = json_array();
+    for (size_t at = 0; at < groups->list.count && at < top; at++) {
+        const path_group *group = &groups->list.items[at];
+        json_push(rows, node == NO_NODE ? json_of_group(routes, group)
+                                        : json_pack("{so so}", "count", json_of_count(group->count),
+                                                    "path", json_of_trail(routes, group)));
+    }
+    return json_pack("{so* so so}", "object",
+                     node == NO_NODE ? NULL : json_of_node(routes->snapshot, node), "path_count",
+                     json_of_count(groups->list.count), "paths", rows);
+}
+
+int command_heap_paths(int argc, char **argv)
+{
+    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    snapshot *snapshot = heap_open(&request, 0, NULL);
+    uint32_t node;
+    uint64_t *chosen = heap_select(snapshot, request.operands[1], &node);
+    routes routes;
+    path_groups groups = {0};
+    require_memory(routes_find(&routes, snapshot));
+    if (chosen)
+        group_chosen(&groups, &routes, chosen);
+    else
+        require_memory(path_groups_of_references(&groups, &routes, node));
+    if (request.is_json)
+        json_print_line(json_of_groups(&routes, &groups, node, request.top));
+    else
+        print_groups(&routes, &groups, node, request.top);
+    path_groups_release(&groups);
+    routes_release(&routes);
+    free(chosen);
+    jitlamp_snapshot_close(snapshot);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,71 @@
+#include "cli/heap/request.h"
+
+#include "cli/meter.h"
+#include "tools/system/input.h"
+
+enum {
+    DEFAULT_DEPTH = 3
+};
+
+heap_request heap_request_read(const syntax *syntax, size_t default_top, int argc, char **argv)
+{
+    heap_request request = {.top = default_top, .depth = DEFAULT_DEPTH};
+    for (int option; (option = syntax_next_option(syntax, argc, argv)) >= 0;) {
+        request.is_json |= option == OPTION_JSON;
+        request.is_by_path |= option == 'p';
+        if (option == OPTION_THREADS)
+            request.threads = threads_from(optarg);
+        else if (option == 't')
+            request.top = count_from("--top", optarg, 0);
+        else if (option == 'd')
+            request.depth = count_from("--depth", optarg, 1);
+        else if (option == 'k')
+            request.keep = count_from("--keep", optarg, 1);
+        else if (option == 'o')
+            request.output = optarg;
+    }
+    request.operands = argv + optind;
+    request.operand_count = (size_t)(argc - optind);
+    return request;
+}
+
+static snapshot *open_with(const char *path, jitlamp_snapshot_options options,
+                           const interfaces *borrowed)
+{
+    options.progress = meter_if_terminal();
+    options.context = "reading";
+    snapshot *opened;
+    jitlamp_error error;
+    if (snapshot_open(strcmp(path, "-") ? path : "/dev/stdin", &options, borrowed, &opened, &error))
+        exit(complain("%s", error.message));
+    return opened;
+}
+
+snapshot *heap_open(const heap_request *request, size_t operand, const interfaces *borrowed)
+{
+    return open_with(request->operands[operand],
+                     (jitlamp_snapshot_options){.threads = request->threads}, borrowed);
+}
+
+snapshot *heap_open_summary(const heap_request *request)
+{
+    return open_with(request->operands[0],
+                     (jitlamp_snapshot_options){.threads = request->threads,
+                                                .flags = JITLAMP_SNAPSHOT_SUMMARY_ONLY},
+                     NULL);
+}
+
+char *heap_output_path(const heap_request *request, const char *ending)
+{
+    const char *input = request->operands[0];
+    if (!strcmp(request->output ? request->output : input, "-"))
+        exit(complain("name a file for the output with -o"));
+    const char *old_ending = strstr(basename(input), ".heapsnapshot");
+    int stem = (int)(old_ending ? (size_t)(old_ending - input) : strlen(input));
+    char *path;
+    require_memory((request->output ? asprintf(&path, "%s", request->output)
+                                    : asprintf(&path, "%.*s%s", stem, input, ending)) >= 0);
+    if (file_is_same(path, input))
+        exit(complain("%s is the snapshot itself: name another output", path));
+    return path;
+}

@@ -1,0 +1,72 @@
+/* `jitlamp heap shrink`. */
+#include "cli/heap/words.h"
+#include "cli/sizes.h"
+#include "tools/snapshot/query/shrink.h"
+
+enum {
+    MOST_BY_DEFAULT = 50000,
+    DEFAULT_SHARE = 10, /* one object in so many */
+    FEWEST_BY_DEFAULT = 100
+};
+
+static const char help[] =
+    "Usage: jitlamp heap shrink FILE [OPTIONS]\n\n"
+    "Writes a snapshot that is small enough for Chrome DevTools. The objects that retain most "
+    "keep\n"
+    "their ids, dominators and retained sizes. Nodes named (more: CLASS) stand for the rest, so "
+    "the\n"
+    "total size is the same.\n\n"
+    "  -o, --output OUT      where to write (default: FILE, ending in .small.heapsnapshot)\n"
+    "      --keep N          keep at most N objects (default: a tenth, and at most 50,000)\n"
+    "      --json            say what was written in one JSON object\n" THREADS_HELP
+    "\nExample:\n  jitlamp heap shrink huge.heapsnapshot -o small.heapsnapshot\n";
+
+static const struct option options[] = {
+    OUTPUT_OPTION, KEEP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+};
+
+static const syntax usage = {.name = "heap shrink",
+                             .help = help,
+                             .letters = ":o:h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
+
+static size_t default_keep(const snapshot *snapshot)
+{
+    size_t share = snapshot->graph.node_count / DEFAULT_SHARE;
+    return share > MOST_BY_DEFAULT     ? MOST_BY_DEFAULT
+           : share < FEWEST_BY_DEFAULT ? FEWEST_BY_DEFAULT
+                                       : share;
+}
+
+int command_heap_shrink(int argc, char **argv)
+{
+    heap_request request = heap_request_read(&usage, 0, argc, argv);
+    char *path = heap_output_path(&request, ".small.heapsnapshot");
+    snapshot *snapshot = heap_open(&request, 0, NULL);
+    draft draft = {0};
+    size_t kept;
+    require_memory(
+        shrink_into(&draft, snapshot, request.keep ? request.keep : default_keep(snapshot), &kept));
+    uint64_t file_size;
+    jitlamp_error error;
+    jitlamp_status status = draft_write(&draft, path, &file_size, &error);
+    if (!status && request.is_json)
+        json_print_line(json_pack("{so so so so so}", "output", json_of_text(path), "file_size",
+                                  json_of_count(file_size), "nodes",
+                                  json_of_count(draft.nodes.count), "kept", json_of_count(kept),
+                                  "total_size", json_of_count(snapshot_total_size(snapshot))));
+    else if (!status)
+        print_written(path, file_size,
+                      phrase_of(" It keeps %s of %s, and the total size of %s.",
+                                phrase_of_count(kept).text,
+                                phrase_of_objects(snapshot->graph.node_count).text,
+                                readable_size_of(snapshot_total_size(snapshot)).text)
+                          .text);
+    draft_release(&draft);
+    jitlamp_snapshot_close(snapshot);
+    free(path);
+    return status ? complain("%s", error.message) : EXIT_SUCCESS;
+}

@@ -1,9 +1,0 @@
-/* The summary, for `heap report` too. */
-#ifndef JITLAMP_CLI_HEAP_SUMMARY_H
-#define JITLAMP_CLI_HEAP_SUMMARY_H
-
-#include "cli/heap_request.h"
-
-json_t *json_of_summary(const snapshot *snapshot);
-
-#endif

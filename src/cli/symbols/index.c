@@ -1,0 +1,124 @@
+/* `jitlamp index`. */
+#include "cli/command.h"
+#include "cli/directories.h"
+#include "cli/escaped.h"
+#include "cli/json.h"
+#include "cli/messages.h"
+#include "cli/meter.h"
+#include "cli/sizes.h"
+#include "cli/syntax.h"
+#include "tools/export/export.h"
+#include "tools/index/index.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: jitlamp index FILE [OPTIONS]\n\n"
+    "Indexes the names in a file's debug info, for `jitlamp lookup`. With any of the first four\n"
+    "options, it writes indexes for debuggers instead.\n\n"
+    "      --gdb-index       add a .gdb_index section to the copy\n"
+    "      --debug-names     add a .debug_names section, which lldb reads, to the copy\n"
+    "      --gdb-cache       fill gdb's index cache, and leave the file alone\n"
+    "      --lldb-cache      fill lldb's index cache, and leave the file alone\n"
+    "  -o, --output OUT      where to write the copy\n"
+    "      --json            one JSON object on a line for each index\n" THREADS_HELP DIRECTORY_HELP
+    "\nExample:\n  jitlamp index ./server\n  jitlamp index ./server --gdb-index -o "
+    "server.indexed\n";
+
+static const struct option options[] = {
+    {"gdb-index", no_argument, NULL, 'g'},
+    {"debug-names", no_argument, NULL, 'n'},
+    {"gdb-cache", no_argument, NULL, 'G'},
+    {"lldb-cache", no_argument, NULL, 'L'},
+    {"output", required_argument, NULL, 'o'},
+    JSON_OPTION,
+    HELP_OPTION,
+    THREADS_OPTION,
+    DIRECTORY_OPTION,
+    {0},
+};
+
+static const syntax usage = {.name = "index",
+                             .help = help,
+                             .letters = ":o:h",
+                             .options = options,
+                             .operands = "one file",
+                             .fewest_operands = 1,
+                             .most_operands = 1};
+
+static void print_written(const char *what, const char *path)
+{
+    printf("wrote %s: ", what);
+    print_escaped("", path, "\n");
+}
+
+static void print_written_as_json(const char *what, const char *path)
+{
+    json_print_line(json_pack("{ss so}", "wrote", what, "path", json_of_text(path)));
+}
+
+static int print_summary(const char *path, const index_summary *summary, bool is_json)
+{
+    if (!summary->cache_path)
+        return complain("the index of %s could not be cached, so each lookup will build it again",
+                        path);
+    if (is_json) {
+        json_print_line(
+            json_pack("{so sb sI sI sI}", "path", json_of_text(summary->cache_path), "cached",
+                      !summary->is_new, "symbols", (json_int_t)summary->symbols, "addresses",
+                      (json_int_t)summary->addresses, "file_size", (json_int_t)summary->bytes));
+    } else {
+        printf("%s %" PRIu64 " symbols at %" PRIu64 " addresses, in %s: ",
+               summary->is_new ? "indexed" : "already indexed", summary->symbols,
+               summary->addresses, readable_size_of(summary->bytes).text);
+        print_escaped("", summary->cache_path, "\n");
+    }
+    return EXIT_SUCCESS;
+}
+
+static int index_for_lookup(const export_request *request, bool is_json)
+{
+    jitlamp_index_options settings = {.size = sizeof settings,
+                                      .program = request->program,
+                                      .progress = request->progress.function,
+                                      .threads = request->threads};
+    jitlamp_index *index = NULL;
+    jitlamp_error error;
+    index_summary summary;
+    int status = jitlamp_index_open(request->path, &settings, &index, &error) ||
+                         index_summarize(index, &summary, &error)
+                     ? complain("%s", error.message)
+                     : print_summary(request->path, &summary, is_json);
+    jitlamp_index_close(index);
+    return status;
+}
+
+int command_index(int argc, char **argv)
+{
+    export_request request = {.program = directories_options(),
+                              .progress.function = meter_if_terminal()};
+    bool is_json = false;
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+        request.wants_gdb_index |= option == 'g';
+        request.wants_debug_names |= option == 'n';
+        request.wants_gdb_cache |= option == 'G';
+        request.wants_lldb_cache |= option == 'L';
+        request.output = option == 'o' ? optarg : request.output;
+        is_json |= option == OPTION_JSON;
+        if (option == OPTION_THREADS)
+            request.threads = threads_from(optarg);
+    }
+    request.path = argv[optind];
+    request.wrote = is_json ? print_written_as_json : print_written;
+    bool wants_section = request.wants_gdb_index || request.wants_debug_names;
+    if (wants_section && !request.output)
+        return complain("a section is added to a copy of the file: name the copy with -o");
+    if (request.output && !strcmp(request.output, "-"))
+        return complain("the copy cannot go to standard output: name a file with -o");
+    if (request.output && !wants_section)
+        return complain("-o needs --gdb-index or --debug-names");
+    if (!wants_section && !request.wants_gdb_cache && !request.wants_lldb_cache)
+        return index_for_lookup(&request, is_json);
+    jitlamp_error error;
+    return export_indexes(&request, &error) ? complain("%s", error.message) : EXIT_SUCCESS;
+}

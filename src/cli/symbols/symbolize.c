@@ -1,0 +1,187 @@
+/* `jitlamp symbolize`, and the drop-in for GNU addr2line. */
+#include "cli/command.h"
+#include "cli/directories.h"
+#include "cli/messages.h"
+#include "cli/symbols/answers.h"
+#include "cli/symbols/requests.h"
+#include "cli/syntax.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+static const char help[] =
+    "Usage: jitlamp symbolize -e FILE [OPTIONS] [ADDRESS...]\n\n"
+    "Prints the source line of each address, from the arguments or from standard input.\n"
+    "An address is hexadecimal, or SYMBOL+OFFSET. The layout is GNU addr2line's.\n\n"
+    "  -e, --exe FILE        the program, library or object (default: a.out)\n"
+    "  -a, --addresses       print each address before its answer\n"
+    "  -f, --functions       print function names\n"
+    "  -i, --inlines         also print the callers of inlined code\n"
+    "  -C, --demangle        demangle C++ and Rust names\n"
+    "  -p, --pretty-print    one line for each frame\n"
+    "  -s, --basenames       leave out directories\n"
+    "  -j, --section NAME    addresses are offsets in this section\n"
+    "      --json            one JSON object on a line for each address\n" DIRECTORY_HELP
+    "\nExample:\n  jitlamp symbolize -e ./server -fipC 0x401136\n";
+
+static const struct option options[] = {
+    {"exe", required_argument, NULL, 'e'},
+    {"addresses", no_argument, NULL, 'a'},
+    {"functions", no_argument, NULL, 'f'},
+    {"inlines", no_argument, NULL, 'i'},
+    {"demangle", optional_argument, NULL, 'C'},
+    {"pretty-print", no_argument, NULL, 'p'},
+    {"basenames", no_argument, NULL, 's'},
+    {"section", required_argument, NULL, 'j'},
+    {"target", required_argument, NULL, 'b'},
+    {"recurse-limit", no_argument, NULL, 'R'},
+    {"no-recurse-limit", no_argument, NULL, 'r'},
+    JSON_OPTION,
+    HELP_OPTION,
+    {"version", no_argument, NULL, 'V'},
+    DIRECTORY_OPTION,
+    {0},
+};
+
+static const syntax usage = {.name = "symbolize",
+                             .help = help,
+                             .letters = ":e:afiCpsj:b:rRhHvV",
+                             .options = options,
+                             .most_operands = SIZE_MAX};
+
+static const char usual_path[] = "a.out";
+
+typedef struct session {
+    jitlamp_symbolizer *symbolizer;
+    const elf_section *section;
+    answer_style style;
+    bool is_drop_in; /* which, like GNU's, answers any line and complains of none */
+    map names;       /* from the hash of a symbol's name to its index + 1 */
+    int status;
+} session;
+
+static const placed_symbol *symbol_named(session *session, const char *name, size_t length)
+{
+    jitlamp_error fault = {0};
+    const symbol_table *table = symbolizer_symbols(session->symbolizer, &fault);
+    require_memory(table);
+    const placed_symbol *symbols = table->symbols.items;
+    if (!session->names.count)
+        for (size_t at = table->symbols.count; at; at--)
+            require_memory(map_put(&session->names,
+                                   XXH3_64bits(symbols[at - 1].name, strlen(symbols[at - 1].name)),
+                                   at));
+    uint64_t found = map_get(&session->names, XXH3_64bits(name, length));
+    return found && !strncmp(symbols[found - 1].name, name, length) ? &symbols[found - 1] : NULL;
+}
+
+static bool read_symbol(session *session, const char *line, question *question)
+{
+    uint64_t offset = 0;
+    size_t length = strcspn(line, "+ \t");
+    const char *rest = line + length + strspn(line + length, " \t");
+    if (*rest && (*rest != '+' || !request_number(rest + 1 + strspn(rest + 1, " \t"), 0, &offset)))
+        return false;
+    const placed_symbol *symbol = strcmp(line, ",") ? symbol_named(session, line, length) : NULL;
+    if (!symbol)
+        return false;
+    question->placed = symbol->address + offset;
+    question->shown = elf_own_address(session->symbolizer->program.elf, question->placed);
+    return true;
+}
+
+static bool read_question(session *session, char *line, question *question)
+{
+    uint64_t number = 0;
+    const elf_section *section = session->section;
+    /* GNU ignores what follows a number. */
+    if (session->is_drop_in && isdigit((unsigned char)*line))
+        line[strcspn(line, " \t")] = 0;
+    if (!request_number(line, 16, &number))
+        return read_symbol(session, line, question);
+    question->shown = number;
+    question->placed = !section                 ? symbolizer_place(session->symbolizer, number)
+                       : number < section->size ? section->address + number
+                                                : UINT64_MAX;
+    return true;
+}
+
+static void handle(void *context, char **lines, size_t count)
+{
+    session *session = context;
+    questions questions = {0};
+    for (size_t at = 0; at < count; at++) {
+        question question = {0, UINT64_MAX};
+        if (!*lines[at] && !session->is_drop_in)
+            continue;
+        /* perf ends each request with a line that holds a comma. */
+        if (!read_question(session, lines[at], &question) && !session->is_drop_in &&
+            strcmp(lines[at], ",") != 0)
+            session->status = complain(
+                "\"%.200s\" is not a hexadecimal address, or a symbol of the file", lines[at]);
+        require_memory(VECTOR_PUSH(&questions, question));
+    }
+    answers_print(session->symbolizer, &questions, &session->style);
+    free(questions.items);
+}
+
+static int serve(session *session, const char *path, const char *section, char **arguments,
+                 size_t count)
+{
+    jitlamp_program_options program =
+        session->is_drop_in ? directories_quiet_options() : *directories_options();
+    jitlamp_error error;
+    if (jitlamp_symbolizer_open(path, &program, &session->symbolizer, &error))
+        return complain("%s%s", error.message, path == usual_path ? "; name the file with -e" : "");
+    const elf_file *elf = session->symbolizer->program.elf;
+    for (uint32_t at = 1; section && !session->section && at < elf->section_count; at++)
+        if (!strcmp(elf->sections[at].name, section) && elf->sections[at].flags & SHF_ALLOC)
+            session->section = &elf->sections[at];
+    if (section && !session->section)
+        session->status = complain("%s has no loaded section %s", path, section);
+    else
+        requests_serve(arguments, count, handle, session);
+    map_release(&session->names);
+    jitlamp_symbolizer_close(session->symbolizer);
+    return session->status;
+}
+
+static int run(int argc, char **argv, bool is_drop_in)
+{
+    session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST, .is_drop_in = is_drop_in};
+    answer_style *style = &session.style;
+    const char *path = usual_path, *section = NULL;
+    syntax own = usage;
+    own.is_drop_in = is_drop_in;
+    for (int option; (option = syntax_next_option(&own, argc, argv)) >= 0;) {
+        path = option == 'e' ? optarg : path;
+        section = option == 'j' ? optarg : section;
+        style->shows_addresses |= option == 'a';
+        style->shows_functions |= option == 'f';
+        style->is_pretty |= option == 'p';
+        style->shows_base_names |= option == 's';
+        style->layout = option == OPTION_JSON ? LAYOUT_JSON : style->layout;
+        if (option == 'i')
+            style->flags &= ~(unsigned)JITLAMP_SYMBOLIZE_INNERMOST;
+        else if (option == 'C' && !(optarg && !strcmp(optarg, "none")))
+            style->flags |= JITLAMP_SYMBOLIZE_DEMANGLE;
+        else if (option == 'H')
+            return fputs(help, stdout) < 0;
+        else if (option == 'v' || option == 'V')
+            return puts("jitlamp " JITLAMP_VERSION ", compatible with GNU addr2line") < 0;
+    }
+    if (!style->shows_functions && style->layout != LAYOUT_JSON)
+        style->flags &= ~(unsigned)JITLAMP_SYMBOLIZE_DEMANGLE;
+    return serve(&session, path, section, argv + optind, (size_t)(argc - optind));
+}
+
+int command_symbolize(int argc, char **argv)
+{
+    return run(argc, argv, false);
+}
+
+int command_addr2line(int argc, char **argv)
+{
+    return run(argc, argv, true);
+}

@@ -1,0 +1,97 @@
+/* `jitlamp trace check`. */
+#include "cli/command.h"
+#include "cli/json.h"
+#include "cli/messages.h"
+#include "cli/syntax.h"
+#include "cli/trace/input.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: jitlamp trace check FILE... [OPTIONS]\n\n"
+    "Reads every event, and reports damage, events that are lost or missing, spans that are\n"
+    "unbalanced or were still open at the end, and the program's own warnings. The exit status\n"
+    "is 1 if there are any. Events that a full ring has overwritten are counted, and are no\n"
+    "finding.\n\n"
+    "      --json              one JSON object\n"
+    "\nExample:\n  jitlamp trace check vm.trace\n";
+
+static const struct option options[] = {
+    JSON_OPTION,
+    HELP_OPTION,
+    {0},
+};
+
+static const syntax usage = {.name = "trace check",
+                             .help = help,
+                             .letters = ":h",
+                             .options = options,
+                             .operands = "one or more traces",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
+
+typedef struct checker {
+    trace_input input;
+    json_t *messages;
+    uint64_t events;
+} checker;
+
+static void keep_message(void *context, trace_fault fault, const char *message)
+{
+    checker *checker = context;
+    if (trace_input_has_room(&checker->input, fault))
+        json_push(checker->messages, json_of_text(message));
+}
+
+static bool count_event(void *checker, __attribute__((unused)) const merged_event *event)
+{
+    ((struct checker *)checker)->events++;
+    return true;
+}
+
+static void print_report(const checker *checker, bool has_findings)
+{
+    for (size_t at = 0; at < json_array_size(checker->messages); at++)
+        puts(json_string_value(json_array_get(checker->messages, at)));
+    printf("%s: %" PRIu64 " events", has_findings ? "Not whole" : "OK", checker->events);
+    for (size_t fault = 0; fault < FAULT_KINDS; fault++)
+        if (checker->input.files.faults[fault])
+            printf("; %s: %" PRIu64, trace_fault_names[fault], checker->input.files.faults[fault]);
+    putchar('\n');
+}
+
+static void print_object(const checker *checker)
+{
+    static const char *const keys[FAULT_KINDS] = {
+        [FAULT_DAMAGE] = "damaged",         [FAULT_LOST] = "lost", [FAULT_MISSING] = "missing",
+        [FAULT_UNBALANCED] = "unbalanced",  [FAULT_OPEN] = "open", [FAULT_NOTE] = "warnings",
+        [FAULT_OVERWRITTEN] = "overwritten"};
+    json_t *report = json_pack("{sI}", "events", (json_int_t)checker->events);
+    for (size_t fault = 0; fault < FAULT_KINDS; fault++)
+        require_memory(!json_object_set_new(
+            report, keys[fault], json_integer((json_int_t)checker->input.files.faults[fault])));
+    require_memory(!json_object_set(report, "messages", checker->messages));
+    json_print_line(report);
+}
+
+int command_trace_check(int argc, char **argv)
+{
+    bool is_json = false, has_findings = false;
+    while (syntax_next_option(&usage, argc, argv) == OPTION_JSON)
+        is_json = true;
+    checker checker = {.input.files = {.report = keep_message, .context = &checker},
+                       .messages = json_array()};
+    trace_input_open(&checker.input, argc, argv);
+    require_memory(
+        trace_merge(&checker.input.files, &(merge_visitor){count_event, NULL, &checker}));
+    for (size_t fault = 0; fault < FAULT_KINDS; fault++)
+        has_findings |= fault != FAULT_OVERWRITTEN && checker.input.files.faults[fault];
+    if (is_json)
+        print_object(&checker);
+    else
+        print_report(&checker, has_findings);
+    json_decref(checker.messages);
+    trace_input_close(&checker.input);
+    return has_findings ? EXIT_FINDING : EXIT_SUCCESS;
+}

@@ -1,0 +1,128 @@
+/* `jitlamp trace list`. */
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "cli/syntax.h"
+#include "cli/trace/input.h"
+#include "cli/trace_json.h"
+#include "format/trace_selection.h"
+#include "format/trace_site.h"
+#include "tools/events/program.h"
+
+#include <stdio.h>
+
+static const char help[] =
+    "Usage: jitlamp trace list PROGRAM... [OPTIONS]\n\n"
+    "Lists the sites that are compiled into executables and libraries, stripped or not, without\n"
+    "running them. Name each library too. The exit status is 1 if there are no sites.\n\n"
+    "  -e, --events SELECTION  only these sites; may be repeated\n"
+    "      --json              one JSON object on a line for each site\n"
+    "\nExample:\n  jitlamp trace list ./my-vm -e '*{level3}'\n";
+
+static const struct option options[] = {
+    {"events", required_argument, NULL, 'e'},
+    JSON_OPTION,
+    HELP_OPTION,
+    {0},
+};
+
+static const syntax usage = {.name = "trace list",
+                             .help = help,
+                             .letters = ":e:h",
+                             .options = options,
+                             .operands = "one or more programs",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
+
+enum {
+    COLUMNS = 6,
+    WIDEST = 80
+};
+
+static json_t *json_of_site(const program_site *site)
+{
+    const jitlamp_site_info *info = &site->info;
+    return json_pack("{so ss si so so so so si sb}", "site", json_of_site_name(info), "kind",
+                     site_kind_name(info->kind), "level", info->level, "groups",
+                     json_of_text(info->groups), "file", json_of_text(info->file), "line",
+                     json_of_line(info->line), "format", json_of_text(info->format), "copies",
+                     site->copies, "flag", site->is_flag);
+}
+
+static json_t *cells_of(const jitlamp_site_info *info)
+{
+    json_t *file = json_of_text(info->file);
+    json_t *cells = json_pack(
+        "[o s o o o o]", json_of_site_name(info), site_kind_name(info->kind),
+        json_sprintf("%u", info->level), json_of_text(*info->groups ? info->groups : "-"),
+        json_sprintf("%s:%u", json_string_value(file), info->line), json_of_text(info->format));
+    json_decref(file);
+    return cells;
+}
+
+static void print_table(const json_t *rows)
+{
+    int widths[COLUMNS] = {0};
+    for (int is_printing = 0; is_printing < 2; is_printing++) {
+        for (size_t at = 0; at < json_array_size(rows) * COLUMNS; at++) {
+            size_t column = at % COLUMNS;
+            const json_t *cell = json_array_get(json_array_get(rows, at / COLUMNS), column);
+            int length = (int)json_string_length(cell);
+            if (is_printing && column == COLUMNS - 1)
+                puts(json_string_value(cell));
+            else if (is_printing)
+                printf("%-*s  ", widths[column], json_string_value(cell));
+            else if (length > widths[column] && length <= WIDEST)
+                widths[column] = length;
+        }
+    }
+}
+
+static int print_sites(const program_sites *list, const char *text, bool is_json)
+{
+    VECTOR(const jitlamp_site_info *) infos = {0};
+    jitlamp_error error;
+    for (size_t at = 0; at < list->sites.count; at++)
+        require_memory(VECTOR_PUSH(&infos, &list->sites.items[at].info));
+    jitlamp_status status =
+        selection_require_matches(selection_of(text), infos.items, infos.count, &error);
+    free((void *)infos.items);
+    if (status) {
+        complain("%s", list->sites.count ? error.message : "there are no sites");
+        return EXIT_FINDING;
+    }
+    json_t *rows = json_pack("[[ssssss]]", "site", "kind", "level", "groups", "source", "format");
+    for (const program_site *site = list->sites.items; site < list->sites.items + list->sites.count;
+         site++) {
+        if (!selection_matches(selection_of(text), &site->info))
+            continue;
+        if (is_json)
+            json_print_line(json_of_site(site));
+        else
+            json_push(rows, cells_of(&site->info));
+    }
+    if (!is_json)
+        print_table(rows);
+    json_decref(rows);
+    return EXIT_SUCCESS;
+}
+
+int command_trace_list(int argc, char **argv)
+{
+    static text selection;
+    bool is_json = false;
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+        if (option == 'e')
+            trace_add_selection(&selection, optarg);
+        else if (option == OPTION_JSON)
+            is_json = true;
+    }
+    program_sites list = {0};
+    jitlamp_error error;
+    jitlamp_status status = JITLAMP_OK;
+    while (!status && optind < argc)
+        status = program_sites_read(&list, argv[optind++], &error);
+    int result = status ? complain("%s", error.message)
+                        : print_sites(&list, selection.count ? selection.items : "*", is_json);
+    program_sites_release(&list);
+    return result;
+}

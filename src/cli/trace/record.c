@@ -1,0 +1,264 @@
+/* `jitlamp trace record`: sets the variables that the program's own tracer reads, and waits. */
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "cli/syntax.h"
+#include "cli/trace/input.h"
+#include "format/trace_environment.h"
+#include "format/trace_triggers.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char help[] =
+    "Usage: jitlamp trace record [OPTIONS] -- COMMAND...\n\n"
+    "Runs a program that calls jitlamp_trace_start_from_env(), and records it and its children.\n"
+    "Each thread has a ring in FILE that overwrites its oldest events, so the newest outlive a "
+    "kill.\n"
+    "The exit status is the command's, or 2 if that succeeded and recorded nothing.\n\n"
+    "  -e, --events SELECTION  the sites to record (default: *); may be repeated\n"
+    "  -o, --output FILE       the trace (default: jitlamp.trace)\n"
+    "      --ring SIZE         the most for each thread, as in 512K or 1G (default: 16M)\n"
+    "      --stream            keep every event; a kill loses up to 8 KiB of each thread's newest\n"
+    "      --rotate SIZE       stream, and at this size move FILE to FILE.1, and so on\n"
+    "      --files N           keep N files when rotating (default: 4)\n"
+    "      --print SELECTION   also print these sites live, on standard error\n"
+    "      --count SELECTION   also count these sites, and print the counts at the end\n"
+    "      --stacks SELECTION  record and print these sites with their stacks\n"
+    "      --trigger TRIGGER   ACTION[,delay=N][,count=N]@SELECTION; may be repeated. The actions\n"
+    "                          are suspend, resume, abort, and snap, which writes FILE.PID.snap.N\n"
+    "      --suspended         record nothing until a trigger resumes\n\n"
+    "A selection is terms with commas between them, and the last that matches a site decides:\n"
+    "  gc  gc:mark*  *:alloc  !gc:sweep  vm{level3}  *{group=memory}  *{kind=span,level>=2}\n"
+    "\nExample:\n  jitlamp trace record -e 'gc,jit{level3}' -o vm.trace -- ./my-vm program.src\n";
+
+static const struct option options[] = {
+    {"events", required_argument, NULL, 'e'},
+    {"output", required_argument, NULL, 'o'},
+    {"ring", required_argument, NULL, 'z'},
+    {"stream", no_argument, NULL, 's'},
+    {"rotate", required_argument, NULL, 'r'},
+    {"files", required_argument, NULL, 'f'},
+    {"print", required_argument, NULL, 'p'},
+    {"count", required_argument, NULL, 'c'},
+    {"trigger", required_argument, NULL, 'T'},
+    {"suspended", no_argument, NULL, 'S'},
+    {"stacks", required_argument, NULL, 'k'},
+    HELP_OPTION,
+    {0},
+};
+
+static const syntax usage = {.name = "trace record",
+                             .help = help,
+                             .letters = "+:e:o:h",
+                             .options = options,
+                             .operands = "a command to run",
+                             .fewest_operands = 1,
+                             .most_operands = SIZE_MAX};
+
+typedef struct request {
+    char *path;
+    bool is_stream;
+    text events;
+    text printed;
+    text counted;
+    text stacked;
+    text triggers;
+    text options;
+} request;
+
+static void append(text *text, const char *string)
+{
+    require_memory(text_append(text, string, strlen(string)));
+}
+
+static void add_option(request *request, const char *name, const char *value)
+{
+    jitlamp_error error;
+    append(&request->options, ",");
+    size_t start = request->options.count;
+    append(&request->options, name);
+    append(&request->options, value ? "=" : "");
+    append(&request->options, value ? value : "");
+    if (trace_options_read(request->options.items + start, &(jitlamp_trace_options){0}, &error))
+        exit(complain("--%s: %s", name, error.message));
+}
+
+static void add_trigger(request *request, const char *trigger)
+{
+    jitlamp_error error;
+    trigger_list list;
+    append(&request->triggers, request->triggers.count ? ";" : "");
+    append(&request->triggers, trigger);
+    if (triggers_read(trigger, &list, &error) ||
+        triggers_read(request->triggers.items, &list, &error))
+        exit(complain("%s", error.message));
+}
+
+static void take_option(request *request, int option, char *value)
+{
+    request->is_stream |= option == 's' || option == 'r';
+    if (option == 'e')
+        trace_add_selection(&request->events, value);
+    else if (option == 'p')
+        trace_add_selection(&request->printed, value);
+    else if (option == 'c')
+        trace_add_selection(&request->counted, value);
+    else if (option == 'k')
+        trace_add_selection(&request->stacked, value);
+    else if (option == 'o')
+        request->path = value;
+    else if (option == 'T')
+        add_trigger(request, value);
+    else if (option == 'z')
+        add_option(request, "ring", value);
+    else if (option == 'r')
+        add_option(request, "rotate", value);
+    else if (option == 'f')
+        add_option(request, "files", value);
+    else if (option == 'S')
+        add_option(request, "suspended", NULL);
+}
+
+/* A trace, or an empty file. */
+static bool is_replaceable(const char *path)
+{
+    uint64_t magic = 0;
+    struct stat about;
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool is_trace = file >= 0 && !fstat(file, &about) && S_ISREG(about.st_mode) &&
+                    (!read(file, &magic, sizeof magic) || magic == TRACE_MAGIC);
+    if (file >= 0)
+        close(file);
+    return is_trace;
+}
+
+/* A new, empty file. A process that still has the old one mapped keeps that. */
+static void replace_trace(const char *path)
+{
+    char *target = realpath(path, NULL);
+    if (target && !is_replaceable(target))
+        exit(complain("%s is not a trace file, so it is left alone", path));
+    int fresh = target && unlink(target) ? -1 : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fresh < 0)
+        exit(complain("cannot write %s: %s", path, strerror(errno)));
+    free(target);
+    close(fresh);
+}
+
+/* An earlier run's, which would be read as part of this one. */
+static void remove_rotated(const char *path)
+{
+    for (unsigned number = 1, goes_on = true; goes_on; number++) {
+        char *older;
+        require_memory(asprintf(&older, "%s.%u", path, number) >= 0);
+        goes_on = is_replaceable(older) && !unlink(older);
+        free(older);
+    }
+}
+
+static void set_variable(const char *name, const char *value)
+{
+    require_memory(!(value ? setenv(name, value, true) : unsetenv(name)));
+}
+
+static void set_variables(request *request)
+{
+    text pattern = {0};
+    char *path = realpath(request->path, NULL);
+    if (!path)
+        exit(complain("cannot write %s: %s", request->path, strerror(errno)));
+    for (const char *at = path; *at; at++)
+        require_memory(text_append(&pattern, *at == '%' ? "%%" : at, *at == '%' ? 2 : 1));
+    set_variable(VARIABLE_FILE, request->is_stream ? NULL : pattern.items);
+    set_variable(VARIABLE_STREAM, request->is_stream ? pattern.items : NULL);
+    append(&pattern, ".%p.snap");
+    set_variable(VARIABLE_SNAP, pattern.items);
+    set_variable(VARIABLE_RECORD, request->events.count ? request->events.items : "*");
+    set_variable(VARIABLE_PRINT, request->printed.items);
+    set_variable(VARIABLE_COUNT, request->counted.items);
+    set_variable(VARIABLE_STACKS, request->stacked.items);
+    set_variable(VARIABLE_TRIGGERS, request->triggers.items);
+    set_variable(VARIABLE_OPTIONS, request->options.items);
+    free(pattern.items);
+    free(path);
+}
+
+static volatile pid_t child;
+
+/* The terminal has sent its own to the child too. */
+static void pass_on(int signal, siginfo_t *info, __attribute__((unused)) void *context)
+{
+    if (info->si_code != SI_KERNEL)
+        kill(child, signal);
+}
+
+static int run(char **command)
+{
+    enum {
+        EXIT_NOT_RUN = 126,
+        EXIT_NOT_FOUND = 127
+    };
+    pid_t parent = getpid();
+    if ((child = fork()) < 0)
+        return complain("cannot run %s: %s", *command, strerror(errno));
+    if (!child) {
+        if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() == parent)
+            execvp(*command, command);
+        int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUN;
+        complain("cannot run %s: %s", *command, strerror(errno));
+        _exit(status);
+    }
+    static const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
+    for (size_t at = 0; at < sizeof signals / sizeof *signals; at++)
+        sigaction(signals[at],
+                  &(struct sigaction){.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART},
+                  NULL);
+    int status;
+    if (waitpid(child, &status, 0) < 0)
+        return complain("cannot wait for %s: %s", *command, strerror(errno));
+    if (WIFSIGNALED(status))
+        complain("%s was ended by a signal: %s", *command, strsignal(WTERMSIG(status)));
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static void ignore_fault(__attribute__((unused)) void *context,
+                         __attribute__((unused)) trace_fault fault,
+                         __attribute__((unused)) const char *message)
+{
+}
+
+static int require_sites(char *path, const char *program)
+{
+    trace_files files = {.report = ignore_fault};
+    bool has_started = !trace_files_open(&files, &path, 1, NULL), has_sites = files.sites.count;
+    trace_files_close(&files);
+    if (!has_started)
+        return complain("nothing was recorded: %s has to call jitlamp_trace_start_from_env()",
+                        program);
+    return has_sites ? EXIT_SUCCESS : complain("nothing was recorded: no site was selected");
+}
+
+int command_trace_record(int argc, char **argv)
+{
+    static request request = {.path = "jitlamp.trace"};
+    append(&request.options, "append");
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;)
+        take_option(&request, option, optarg);
+    if (!strcmp(request.path, "-"))
+        return complain("the trace cannot go to standard output: name a file with -o");
+    bool rotates = strstr(request.options.items, "rotate");
+    if (!rotates && strstr(request.options.items, "files"))
+        return complain("--files needs --rotate");
+    replace_trace(request.path);
+    if (rotates)
+        remove_rotated(request.path);
+    set_variables(&request);
+    int status = run(argv + optind);
+    return status ? status : require_sites(request.path, argv[optind]);
+}
