@@ -61,7 +61,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     const jitlamp_range ranges[] = {{0x1000, cut}, {0x1000 + cut + (data[0] >> 7), length - cut}};
     const void *const bytes[] = {data + HEAD, data + HEAD + cut};
-    const jitlamp_frame_rule claim = {0, JITLAMP_RULE_SAVED, data[2] % 17, -data[3]};
+    const jitlamp_frame_rule stated = {0, JITLAMP_RULE_SAVED, data[2] % 17, -data[3]};
     const jitlamp_jump jump = {data[2] % length, data[3] % length};
     const jitlamp_call call = {.offset = data[2] % length, .popped_bytes = data[3]};
     const jitlamp_slots escaped = {-data[3], 0};
@@ -80,7 +80,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                  .variable_count = VARIABLES,
                                  .bindings = bindings,
                                  .binding_count = data[0] & 4 ? 0 : BINDINGS,
-                                 .claims = &claim,
+                                 .claims = &stated,
                                  .claim_count = 1,
                                  .budget = data[0] & 8 ? 50U * data[1] : 0};
     jitlamp_derived *derived;

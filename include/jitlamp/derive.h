@@ -29,7 +29,7 @@ typedef enum jitlamp_binding_kind {
     JITLAMP_BIND_KILL          /* a value that exists nowhere: an assignment that was removed */
 } jitlamp_binding_kind;
 
-/* A place where a variable gets a value. Report every one: an old value is followed until then.
+/* A point at which a variable gets a value. Report every one: an old value is followed until then.
  * One that could never happen costs its variable every location, and leaves a note at its offset:
  * inside an instruction, or without `is_after_label` at a label that nothing falls into. */
 typedef struct jitlamp_binding {
@@ -132,13 +132,13 @@ typedef struct jitlamp_note {
     const char *reason; /* static */
 } jitlamp_note;
 
-/* A claim that is false at each instruction from offset `start` up to `end`. */
+/* A rule of `claims` that is false at each instruction from offset `start` up to `end`. */
 typedef struct jitlamp_dispute {
     uint32_t start;
     uint32_t end;
     jitlamp_frame_rule claimed;
     jitlamp_frame_rule derived;
-    /* The call just before `start`, if the claim could be true should it never return; or
+    /* The call just before `start`, if the rule could be true should it never return; or
      * UINT32_MAX. */
     uint32_t previous_call;
 } jitlamp_dispute;
@@ -150,12 +150,12 @@ typedef struct jitlamp_derived {
     size_t note_count;
     const jitlamp_dispute *disputes;
     size_t dispute_count;
-    /* Instructions: all but padding that never runs; and of those, where the claims are true, and
+    /* Instructions: all but padding that never runs; and of those, where `claims` are true, and
      * where one is false. The rest are undecided. */
     size_t instruction_count;
     size_t agreed_count;
     size_t disputed_count;
-    /* Set only with claims: the code returns, and each return restores the caller's frame. That
+    /* Set only with `claims`: the code returns, and each return restores the caller's frame. That
      * confirms the frame at its entry. */
     bool is_balanced;
 } jitlamp_derived;

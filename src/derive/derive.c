@@ -12,7 +12,7 @@ typedef struct result {
 static void publish(result *result, bool is_balanced)
 {
     const report *report = &result->report;
-    const verdicts *verdicts = &report->verdicts;
+    const rule_check *check = &report->check;
     result->details =
         (jitlamp_details){sizeof result->details, report->rules.items, report->rules.count,
                           report->locations.items, report->locations.count};
@@ -20,11 +20,11 @@ static void publish(result *result, bool is_balanced)
                                         .details = &result->details,
                                         .notes = report->notes.items,
                                         .note_count = report->notes.count,
-                                        .disputes = verdicts->disputes.items,
-                                        .dispute_count = verdicts->disputes.count,
-                                        .instruction_count = verdicts->instruction_count,
-                                        .agreed_count = verdicts->agreed_count,
-                                        .disputed_count = verdicts->disputed_count,
+                                        .disputes = check->disputes.items,
+                                        .dispute_count = check->disputes.count,
+                                        .instruction_count = check->instruction_count,
+                                        .agreed_count = check->agreed_count,
+                                        .disputed_count = check->disputed_count,
                                         .is_balanced = is_balanced};
 }
 
@@ -33,7 +33,7 @@ jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived
 {
     jitlamp_machine_code code;
     if (!derived)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "the place for the result is NULL");
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the pointer for the result is NULL");
     jitlamp_status status = machine_code_check(given, &code, error);
     if (status)
         return status;

@@ -14,13 +14,13 @@ typedef enum attempt {
     ATTEMPT_DISTRUSTFUL
 } attempt;
 
-/* Where the paths to unknown targets are gathered. */
-typedef enum hub {
-    HUB_JUMPS,
-    HUB_TAIL_JUMPS, /* with no frame; they count only if there are no others */
-    HUB_RETURNS,    /* from local calls */
-    HUB_COUNT
-} hub;
+/* Paths whose targets are unknown are merged into one state for each of these kinds. */
+typedef enum merge_kind {
+    MERGED_JUMPS,
+    MERGED_TAIL_JUMPS, /* with no frame; they count only if there are no others */
+    MERGED_RETURNS,    /* from local calls */
+    MERGED_COUNT
+} merge_kind;
 
 typedef struct queue {
     numbers heap;
@@ -34,12 +34,12 @@ typedef struct solver {
     queue after_calls;
     queue direct;        /* blocks with one way in, which may lie far out of line */
     kept_state *waiting; /* for each block: the state from a call just before it */
-    kept_state hubs[HUB_COUNT];
-    bool has_hub_changed;
+    kept_state merged[MERGED_COUNT];
+    bool has_merged_changed;
     bool has_local_calls;
     bool has_contradiction;
     bool is_unbalanced;
-    int orphan_tier;
+    int sweep_pass;
 } solver;
 
 static void queue_push(queue *queue, uint32_t block)
@@ -116,10 +116,10 @@ static void jump_indirectly(solver *solver, const op *op)
     }
     if (machine->follows_variables)
         solver->flow->why_no_variables = "an indirect jump has no list of targets";
-    hub hub = machine_is_unwound(machine) ? HUB_TAIL_JUMPS : HUB_JUMPS;
+    merge_kind kind = machine_is_unwound(machine) ? MERGED_TAIL_JUMPS : MERGED_JUMPS;
     machine->pointers.is_guessed = true;
     if (code->flags & JITLAMP_DERIVE_GUESS_JUMPS)
-        solver->has_hub_changed |= machine_join(machine, &solver->hubs[hub]);
+        solver->has_merged_changed |= machine_join(machine, &solver->merged[kind]);
 }
 
 static void leave_block(solver *solver, const op *op)
@@ -132,7 +132,7 @@ static void leave_block(solver *solver, const op *op)
     } else if (op->kind == OP_RETURN && !machine_is_unwound(machine)) {
         solver->is_unbalanced |= machine_base_of(machine, RSP) == BASE_CFA;
         machine_resume(machine, op);
-        solver->has_hub_changed |= machine_join(machine, &solver->hubs[HUB_RETURNS]);
+        solver->has_merged_changed |= machine_join(machine, &solver->merged[MERGED_RETURNS]);
     }
 }
 
@@ -140,7 +140,7 @@ void flow_begin_block(flow *flow, uint32_t block)
 {
     machine *machine = &flow->machine;
     machine_restore(machine, &flow->states[block]);
-    if (flow->graph->blocks.items[block].flags & BLOCK_HAS_STRANGERS &&
+    if (flow->graph->blocks.items[block].flags & BLOCK_HAS_UNKNOWN_PREDECESSOR &&
         machine->follows_variables) {
         values_forget_kind(&machine->values, ITEM_VARIABLE, false);
         values_forget_kind(&machine->values, ITEM_SLOT, true);
@@ -184,28 +184,29 @@ static void run_block(solver *solver, uint32_t block)
     }
 }
 
-/* An orphan that a direct jump leads to is first left to that jump. */
-static void spread_hubs(solver *solver)
+/* A swept block that a direct jump leads to is first left to that jump. */
+static void spread_merged(solver *solver)
 {
     flow *flow = solver->flow;
     const graph *graph = flow->graph;
-    const kept_state *hubs = solver->hubs;
-    const kept_state *jumps = &hubs[hubs[HUB_JUMPS].is_reached ? HUB_JUMPS : HUB_TAIL_JUMPS];
-    solver->has_hub_changed = false;
+    const kept_state *merged = solver->merged;
+    const kept_state *jumps =
+        &merged[merged[MERGED_JUMPS].is_reached ? MERGED_JUMPS : MERGED_TAIL_JUMPS];
+    solver->has_merged_changed = false;
     flow->machine.values.work += graph->blocks.count;
     if (jumps->is_reached)
         machine_restore(&flow->machine, jumps);
     for (uint32_t at = 0; jumps->is_reached && at < graph->blocks.count; at++) {
         unsigned flags = graph->blocks.items[at].flags;
-        if (flags & BLOCK_IS_ORPHAN && !(flags & BLOCK_IS_SUBROUTINE) &&
-            (!(flags & BLOCK_IS_TARGET) || (solver->orphan_tier && !flow->states[at].is_reached)))
+        if (flags & BLOCK_IS_SWEPT && !(flags & BLOCK_IS_SUBROUTINE) &&
+            (!(flags & BLOCK_IS_TARGET) || (solver->sweep_pass && !flow->states[at].is_reached)))
             reach(solver, at);
     }
-    for (uint32_t at = 0; hubs[HUB_RETURNS].is_reached && at < graph->blocks.count; at++) {
+    for (uint32_t at = 0; merged[MERGED_RETURNS].is_reached && at < graph->blocks.count; at++) {
         const block *block = &graph->blocks.items[at];
         if (!(block->flags & BLOCK_FOLLOWS_CALL))
             continue;
-        machine_restore(&flow->machine, &hubs[HUB_RETURNS]);
+        machine_restore(&flow->machine, &merged[MERGED_RETURNS]);
         const op *op = &graph->ops.items[block->op];
         machine_bind(&flow->machine, op->binding, op->offset, false);
         reach(solver, at);
@@ -218,8 +219,8 @@ static bool advance(solver *solver)
     if (solver->direct.heap.count || solver->changed.heap.count) {
         run_block(solver,
                   queue_pop(solver->direct.heap.count ? &solver->direct : &solver->changed));
-    } else if (solver->has_hub_changed) {
-        spread_hubs(solver);
+    } else if (solver->has_merged_changed) {
+        spread_merged(solver);
     } else if (solver->after_calls.heap.count) {
         uint32_t block = queue_pop(&solver->after_calls);
         machine_restore(&flow->machine, &solver->waiting[block]);
@@ -228,9 +229,9 @@ static bool advance(solver *solver)
         if (!is_dropped)
             reach(solver, block);
     } else {
-        if (solver->orphan_tier++)
+        if (solver->sweep_pass++)
             return false;
-        spread_hubs(solver);
+        spread_merged(solver);
     }
     return true;
 }

@@ -24,18 +24,18 @@ typedef struct part {
     const uint8_t *bytes;
 } part;
 
-typedef struct placed_part {
+typedef struct addressed_part {
     uint64_t address;
     uint32_t offset;
     uint32_t length;
-} placed_part;
+} addressed_part;
 
 typedef struct finder {
     graph *graph;
     const jitlamp_machine_code *code;
     ZydisDecoder decoder;
     part *parts;
-    placed_part *by_address;
+    addressed_part *by_address;
     uint16_t *marks;
     uint64_t *covered; /* a bit for each byte that is data, or in an op */
     VECTOR(uint32_t) pending;
@@ -54,8 +54,8 @@ static const part *part_at(const finder *finder, uint32_t offset)
 static uint32_t offset_of(const finder *finder, uint64_t address)
 {
     size_t rank =
-        keyed_rank(finder->by_address, finder->code->range_count, sizeof(placed_part), address);
-    const placed_part *part = rank ? &finder->by_address[rank - 1] : NULL;
+        keyed_rank(finder->by_address, finder->code->range_count, sizeof(addressed_part), address);
+    const addressed_part *part = rank ? &finder->by_address[rank - 1] : NULL;
     return part && address - part->address < part->length
                ? part->offset + (uint32_t)(address - part->address)
                : UINT32_MAX;
@@ -91,17 +91,18 @@ static void cover(finder *finder, uint32_t start, uint32_t end)
 static uint32_t next_uncovered(const finder *finder, uint32_t offset)
 {
     for (;; offset = (offset | 63) + 1) {
-        uint64_t gaps = ~finder->covered[offset / 64] >> offset % 64;
-        if (gaps)
-            return offset + (uint32_t)__builtin_ctzll(gaps);
+        uint64_t uncovered = ~finder->covered[offset / 64] >> offset % 64;
+        if (uncovered)
+            return offset + (uint32_t)__builtin_ctzll(uncovered);
     }
 }
 
 static void lead_to(finder *finder, uint32_t offset, unsigned flags)
 {
-    bool is_stranger = finder->is_sweeping && finder->marks[offset] & BYTE_IS_FOLLOWED;
+    bool is_from_swept = finder->is_sweeping && finder->marks[offset] & BYTE_IS_FOLLOWED;
     flags |= finder->marks[offset] & BLOCK_BEGINS ? BLOCK_IS_JOIN : 0;
-    finder->marks[offset] |= BLOCK_BEGINS | flags | (is_stranger ? BLOCK_HAS_STRANGERS : 0);
+    finder->marks[offset] |=
+        BLOCK_BEGINS | flags | (is_from_swept ? BLOCK_HAS_UNKNOWN_PREDECESSOR : 0);
     if (!graph_has_op_at(finder->graph, offset))
         finder->is_out_of_memory |= !VECTOR_PUSH(&finder->pending, offset);
 }
@@ -169,10 +170,10 @@ static void follow_pending(finder *finder)
     }
 }
 
-static void admit_strangers(finder *finder, uint32_t offset)
+static void add_unknown_predecessor(finder *finder, uint32_t offset)
 {
     if (finder->marks[offset] & BYTE_IS_FOLLOWED)
-        lead_to(finder, offset, BLOCK_HAS_STRANGERS);
+        lead_to(finder, offset, BLOCK_HAS_UNKNOWN_PREDECESSOR);
 }
 
 /* After an instruction of unknown length, the next may begin at any byte. */
@@ -184,12 +185,12 @@ static void try_every_byte(finder *finder)
         op op;
         decode(finder, part_at(finder, offset), offset, &op);
         if (op.flags & OP_HAS_TARGET)
-            admit_strangers(finder, (uint32_t)op.number);
-        admit_strangers(finder, offset + 1);
+            add_unknown_predecessor(finder, (uint32_t)op.number);
+        add_unknown_predecessor(finder, offset + 1);
     }
     for (size_t at = 0; at < graph->ops.count; at++)
         if (graph->ops.items[at].kind == OP_UNDECODABLE)
-            admit_strangers(finder, graph->ops.items[at].offset + 1);
+            add_unknown_predecessor(finder, graph->ops.items[at].offset + 1);
 }
 
 static void sweep(finder *finder)
@@ -204,12 +205,12 @@ static void sweep(finder *finder)
             offset += op.length;
             continue;
         }
-        lead_to(finder, offset, BLOCK_IS_ORPHAN);
+        lead_to(finder, offset, BLOCK_IS_SWEPT);
         follow_pending(finder);
     }
 }
 
-/* Each exchange puts one op in its place. */
+/* Each exchange moves one op to its final index. */
 static void put_in_order(graph *graph)
 {
     for (uint32_t at = 0, before = 0; at <= graph->length / 64; at++) {
@@ -220,8 +221,8 @@ static void put_in_order(graph *graph)
     for (uint32_t at = 0; at <= graph->length / 64; at++)
         for (uint64_t bits = graph->starts[at].bits; bits; bits &= bits - 1, next++)
             while (next->offset != at * 64 + (uint32_t)__builtin_ctzll(bits)) {
-                op *place = &ops[graph_rank(graph, next->offset)], other = *place;
-                *place = *next;
+                op *final = &ops[graph_rank(graph, next->offset)], other = *final;
+                *final = *next;
                 *next = other;
             }
 }
@@ -330,7 +331,8 @@ static bool set_up(finder *finder)
         jitlamp_range range = code->ranges[at];
         finder->parts[at] = (part){graph->length, (uint32_t)range.length, range.start,
                                    code->bytes ? code->bytes[at] : (const void *)range.start};
-        finder->by_address[at] = (placed_part){range.start, graph->length, (uint32_t)range.length};
+        finder->by_address[at] =
+            (addressed_part){range.start, graph->length, (uint32_t)range.length};
         graph->length += (uint32_t)range.length;
     }
     finder->marks = calloc(graph->length + 1, sizeof *finder->marks);
@@ -342,7 +344,7 @@ static bool set_up(finder *finder)
         return false;
     pages_populate(finder->marks, graph->length * sizeof *finder->marks);
     pages_populate(graph->ops.items, graph->length / 8 * sizeof(op));
-    return keyed_sort(finder->by_address, code->range_count, sizeof(placed_part));
+    return keyed_sort(finder->by_address, code->range_count, sizeof(addressed_part));
 }
 
 bool graph_build(graph *graph, const jitlamp_machine_code *code)

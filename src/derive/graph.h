@@ -9,11 +9,11 @@
 #include <jitlamp/derive.h>
 
 enum block_flag {
-    BLOCK_IS_TARGET = 1 << 0,     /* of a direct jump or call */
-    BLOCK_IS_ORPHAN = 1 << 1,     /* it was found between the others */
-    BLOCK_IS_SUBROUTINE = 1 << 2, /* of a local call */
-    BLOCK_FOLLOWS_CALL = 1 << 3,  /* a local one */
-    BLOCK_HAS_STRANGERS = 1 << 4, /* code that is not followed may lead here */
+    BLOCK_IS_TARGET = 1 << 0,               /* of a direct jump or call */
+    BLOCK_IS_SWEPT = 1 << 1,                /* no known path leads here: the sweep found it */
+    BLOCK_IS_SUBROUTINE = 1 << 2,           /* of a local call */
+    BLOCK_FOLLOWS_CALL = 1 << 3,            /* a local one */
+    BLOCK_HAS_UNKNOWN_PREDECESSOR = 1 << 4, /* code that is not followed may lead here */
     BLOCK_IS_ENTRY = 1 << 5,
     BLOCK_BEGINS = 1 << 6,
     BLOCK_IS_JOIN = 1 << 7 /* more than one path leads here */
@@ -24,7 +24,7 @@ typedef struct block {
     uint32_t flags;
 } block;
 
-/* A binding at a place where it could never happen. */
+/* A binding at an offset where it could never happen. */
 typedef struct misplaced_binding {
     uint32_t offset;
     const char *reason;

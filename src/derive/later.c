@@ -64,7 +64,7 @@ jitlamp_status jitlamp_derive_later(const jitlamp_machine_code *given, jitlamp_d
         return status;
     if (!deferred || code.bytes || code.claims)
         return FAIL(error, JITLAMP_ERROR_INVALID,
-                    "work that is put off needs a place for its result, and no bytes or claims");
+                    "work that is put off needs a pointer for its result, and no bytes or claims");
     postponed *work = malloc(sizeof *work + keep_lists(NULL, &code) * sizeof *work->lists);
     if (!work)
         return FAIL_NO_MEMORY(error);

@@ -1,6 +1,6 @@
 #include "derive/machine.h"
 
-#include "derive/strays.h"
+#include "derive/untracked.h"
 
 enum {
     RED_ZONE = 128,     /* the bytes below the stack pointer that a signal spares */
@@ -122,7 +122,7 @@ static void load(machine *machine, unsigned to, unsigned reg, int64_t offset, un
 {
     values *values = &machine->values;
     uint32_t slot = slot_at(machine, reg, offset, size, true);
-    /* A slot that is alone is worth a ring only if the value may be given to a variable. */
+    /* A slot that is alone is worth a class only if the value may be given to a variable. */
     if ((machine->pointers.is_exposed || !machine->follows_variables) &&
         values_is_alone(values, slot))
         slot = NO_ITEM;
@@ -167,7 +167,7 @@ static void swap(machine *machine, unsigned one, unsigned other, unsigned size)
 {
     values *values = &machine->values;
     uint32_t spare =
-        FIRST_ORIGINAL + RSP; /* the caller's stack pointer is the CFA, and has no ring */
+        FIRST_ORIGINAL + RSP; /* the caller's stack pointer is the CFA, and has no class */
     leak(machine, 1U << one | 1U << other);
     values_copy(values, spare, one, size);
     values_copy(values, one, other, size);
@@ -194,7 +194,8 @@ __attribute__((flatten)) void machine_step(machine *machine, const op *op)
 {
     machine->values.work++;
     if (machine->code->claims)
-        machine->pointers.strays |= strays_of(machine, op);
+        machine->pointers.untracked |=
+            untracked_originals(&machine->values, &machine->pointers, op);
     leak(machine, op->reads);
     switch (op->kind) {
     case OP_COPY:
@@ -282,10 +283,10 @@ static void bind(machine *machine, const jitlamp_binding *binding)
         source = FIRST_VARIABLE + (uint32_t)binding->value;
     else if (binding->kind == JITLAMP_BIND_CONSTANT && size <= WORD)
         source = values_constant(values, binding->value);
-    /* After a narrow copy, the whole of a place is a value of its own. */
-    const item *place = &values->items.items[source];
-    if (!values_is_alone(values, source) && place->width < size) {
-        if (place->kind == ITEM_VARIABLE || values_have_original(values, source))
+    /* After a narrow copy, the whole of a location is a value of its own. */
+    const item *location = &values->items.items[source];
+    if (!values_is_alone(values, source) && location->width < size) {
+        if (location->kind == ITEM_VARIABLE || values_have_original(values, source))
             source = NO_ITEM;
         values_forget(values, source);
     }
@@ -316,12 +317,12 @@ static void apply_entry_rule(machine *machine, const jitlamp_frame_rule *rule)
         if (rule->reg != RSP)
             expose(machine);
     } else if (rule->reg < ORIGINAL_COUNT && rule->reg != RSP) {
-        uint32_t place =
+        uint32_t location =
             rule->kind == JITLAMP_RULE_SAVED         ? values_slot(values, BASE_CFA, rule->value)
             : rule->kind == JITLAMP_RULE_IN_REGISTER ? register_from_dwarf((uint32_t)rule->value)
                                                      : NO_ITEM;
         values_forget(values, original);
-        values_copy(values, place == NO_REGISTER ? NO_ITEM : place, original, WORD);
+        values_copy(values, location == NO_REGISTER ? NO_ITEM : location, original, WORD);
     }
 }
 
@@ -345,7 +346,7 @@ void machine_enter(machine *machine, uint32_t entry)
 
 void machine_restore(machine *machine, const kept_state *kept)
 {
-    values_restore(&machine->values, &kept->rings);
+    values_restore(&machine->values, &kept->classes);
     machine->pointers = kept->pointers;
     machine->has_moved = true;
     if (kept->pointers.is_exposed && machine->follows_variables)
@@ -383,8 +384,8 @@ bool machine_join(machine *machine, kept_state *kept)
     bool is_listed = machine->code->flags & JITLAMP_DERIVE_ESCAPES_LISTED;
     then->is_exposed |= now->is_exposed || lost & (is_listed ? 1U << RSP : ~0U);
     then->is_guessed &= now->is_guessed;
-    then->strays |= now->strays;
-    return values_join(&machine->values, &kept->rings) ||
+    then->untracked |= now->untracked;
+    return values_join(&machine->values, &kept->classes) ||
            then->masks[BASE_NONE] != old.masks[BASE_NONE] || then->is_exposed != old.is_exposed ||
-           then->is_guessed != old.is_guessed || then->strays != old.strays;
+           then->is_guessed != old.is_guessed || then->untracked != old.untracked;
 }

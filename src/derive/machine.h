@@ -3,17 +3,7 @@
 #define JITLAMP_DERIVE_MACHINE_H
 
 #include "derive/graph.h"
-#include "derive/values.h"
-
-/* The general registers that hold addresses in the stack. */
-typedef struct pointers {
-    int32_t offsets[GENERAL_COUNT];
-    uint16_t
-        masks[BASE_COUNT]; /* of the registers that count from each base; the first is of all */
-    bool is_exposed;       /* a pointer that is not followed may lead into the frame */
-    bool is_guessed;       /* every path here has a guessed jump */
-    uint32_t strays;       /* see strays.h; kept only if there are claims */
-} pointers;
+#include "derive/pointers.h"
 
 typedef struct machine {
     const jitlamp_machine_code *code;
@@ -30,10 +20,7 @@ typedef struct machine {
 
 static inline stack_base machine_base_of(const machine *machine, unsigned reg)
 {
-    const uint16_t *masks = machine->pointers.masks;
-    return reg >= GENERAL_COUNT || !(masks[BASE_NONE] >> reg & 1) ? BASE_NONE
-           : masks[BASE_CFA] >> reg & 1                           ? BASE_CFA
-                                                                  : BASE_ALIGNED;
+    return pointers_base_of(&machine->pointers, reg);
 }
 
 /* Is the stack pointer where the call left it? */
@@ -58,7 +45,7 @@ void machine_resume(machine *machine, const op *op);
 /* The state at the start of a block. */
 typedef struct kept_state {
     pointers pointers;
-    kept_rings rings;
+    kept_classes classes;
     bool is_reached;
 } kept_state;
 

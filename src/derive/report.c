@@ -1,24 +1,25 @@
-/* Only the names whose rings have changed are looked at again, so the time is in proportion to the
- * changes and not to the variables. */
+/* Only the names whose classes have changed are looked at again, so the time is in proportion to
+ * the changes and not to the variables. */
 #include "derive/report.h"
 
 #include "containers/pages.h"
 
 #include <string.h>
 
-typedef struct whereabouts {
-    jitlamp_location location; /* still open; of kind 0 if it has none */
+/* Where a name was last said to be. */
+typedef struct name_state {
+    jitlamp_location open; /* its end is not known yet; of kind 0 if it has none */
     uint32_t item;
     uint32_t size;
-} whereabouts;
+} name_state;
 
 typedef struct writer {
     report *report;
     flow *flow;
     machine *machine;
-    frame frame;
-    whereabouts *whereabouts; /* by item, up to the last name */
-    pointers pointers;        /* when the rest was last worked out */
+    frame_rules frame;
+    name_state *names; /* by item, up to the last name */
+    pointers pointers; /* when the rest was last worked out */
     /* What slots are found by: the CFA, and a register that counts from BASE_ALIGNED. */
     bool has_cfa;
     unsigned aligned_register;
@@ -46,19 +47,19 @@ static void set_rule(writer *writer, jitlamp_frame_rule *held, jitlamp_frame_rul
     writer->is_out_of_memory |= !VECTOR_PUSH(&writer->report->rules, rule);
 }
 
-/* Says that a name stays at a place until that loses its value. With NO_ITEM, it takes what comes.
- */
-static void hold(writer *writer, uint32_t name, uint32_t place)
+/* Says that a name stays at a location until that loses its value. With NO_ITEM, it takes the
+ * next location that gets the value. */
+static void hold(writer *writer, uint32_t name, uint32_t location)
 {
     values *values = &writer->machine->values;
-    writer->whereabouts[name].item = place;
-    values->items.items[place].is_held = true;
-    if (place == NO_ITEM)
+    writer->names[name].item = location;
+    values->items.items[location].is_held = true;
+    if (location == NO_ITEM)
         values_want(values, name);
 }
 
 /* A slot in the frame is best: it stays put, and holds on paths that were not followed too. */
-static void place_original(writer *writer, unsigned reg, uint32_t offset)
+static void locate_original(writer *writer, unsigned reg, uint32_t offset)
 {
     values *values = &writer->machine->values;
     const item *items = values->items.items;
@@ -90,42 +91,43 @@ static void place_original(writer *writer, unsigned reg, uint32_t offset)
     set_rule(writer, &writer->frame.saved[reg], best);
 }
 
-static inline jitlamp_location locate(const writer *writer, uint32_t index)
+static inline jitlamp_location describe_location(const writer *writer, uint32_t index)
 {
-    const item *place = &writer->machine->values.items.items[index];
-    if (place->kind == ITEM_REGISTER)
+    const item *location = &writer->machine->values.items.items[index];
+    if (location->kind == ITEM_REGISTER)
         return (jitlamp_location){.kind = JITLAMP_LOCATION_REGISTER,
                                   .reg = register_to_dwarf(index)};
-    if (place->kind == ITEM_CONSTANT)
-        return (jitlamp_location){.kind = JITLAMP_LOCATION_CONSTANT, .value = place->number};
-    if (place->base == BASE_CFA && writer->has_cfa)
-        return (jitlamp_location){.kind = JITLAMP_LOCATION_FRAME, .value = place->number};
-    if (place->base == BASE_ALIGNED && writer->aligned_register != NO_REGISTER)
+    if (location->kind == ITEM_CONSTANT)
+        return (jitlamp_location){.kind = JITLAMP_LOCATION_CONSTANT, .value = location->number};
+    if (location->base == BASE_CFA && writer->has_cfa)
+        return (jitlamp_location){.kind = JITLAMP_LOCATION_FRAME, .value = location->number};
+    if (location->base == BASE_ALIGNED && writer->aligned_register != NO_REGISTER)
         return (jitlamp_location){.kind = JITLAMP_LOCATION_MEMORY,
                                   .reg = writer->aligned_register,
-                                  .value = place->number - writer->aligned_offset};
+                                  .value = location->number - writer->aligned_offset};
     return (jitlamp_location){0};
 }
 
 /* A variable stays where it was if it can, which keeps its list short. */
-static void place_variable(writer *writer, uint32_t name, uint32_t offset)
+static void locate_variable(writer *writer, uint32_t name, uint32_t offset)
 {
     const item *items = writer->machine->values.items.items;
     uint32_t variable = name - FIRST_VARIABLE, best = NO_ITEM;
-    whereabouts *held = &writer->whereabouts[name];
+    name_state *held = &writer->names[name];
     unsigned size = held->size;
     for (uint32_t at = values_next(&writer->machine->values, name);
          at != name && items[name].width >= size; at = items[at].next) {
         writer->machine->values.work++;
         if (items[at].kind >= ITEM_ORIGINAL || items[at].width < size ||
-            (items[at].kind == ITEM_SLOT && !locate(writer, at).kind))
+            (items[at].kind == ITEM_SLOT && !describe_location(writer, at).kind))
             continue;
         best = at == held->item || best == NO_ITEM || items[at].kind > items[best].kind ? at : best;
         if (at == held->item)
             break;
     }
-    jitlamp_location now = best == NO_ITEM ? (jitlamp_location){0} : locate(writer, best);
-    jitlamp_location *then = &held->location;
+    jitlamp_location now =
+        best == NO_ITEM ? (jitlamp_location){0} : describe_location(writer, best);
+    jitlamp_location *then = &held->open;
     hold(writer, name, best);
     if (now.kind == then->kind && now.reg == then->reg && now.value == then->value)
         return;
@@ -165,7 +167,7 @@ static bool settle_frame(writer *writer, uint32_t offset)
                        aligned_offset != writer->aligned_offset;
     if (moves_slots || stack_offset != writer->stack_offset)
         for (unsigned at = 0; at < ORIGINAL_COUNT; at++) {
-            writer->whereabouts[FIRST_ORIGINAL + at].item = NO_ITEM;
+            writer->names[FIRST_ORIGINAL + at].item = NO_ITEM;
             values_touch(values, FIRST_ORIGINAL + at);
         }
     if (moves_slots)
@@ -178,27 +180,27 @@ static bool settle_frame(writer *writer, uint32_t offset)
     return moves_slots;
 }
 
-static void place_names(writer *writer, uint32_t offset, bool moves_slots)
+static void locate_names(writer *writer, uint32_t offset, bool moves_slots)
 {
     values *values = &writer->machine->values;
     item *items = values->items.items;
-    const whereabouts *all = writer->whereabouts;
+    const name_state *all = writer->names;
     /* Nearly all variables are where they were, and that is quick to see. */
     uint64_t floor = moves_slots ? UINT64_MAX : values->floor;
     for (const uint32_t *at = values->touched.items, *end = at + values->touched.count; at < end;
          at++) {
         item *name = &items[*at];
-        const whereabouts *held = &all[*at];
-        item *place = &items[held->item];
+        const name_state *held = &all[*at];
+        item *location = &items[held->item];
         name->is_touched = false;
-        place->is_held = true;
-        if (name->label == place->label && name->label > floor && name->width >= held->size &&
-            place->width >= held->size)
+        location->is_held = true;
+        if (name->label == location->label && name->label > floor && name->width >= held->size &&
+            location->width >= held->size)
             continue;
         if (*at >= FIRST_VARIABLE)
-            place_variable(writer, *at, offset);
+            locate_variable(writer, *at, offset);
         else if (offset < writer->flow->graph->length)
-            place_original(writer, *at - FIRST_ORIGINAL, offset);
+            locate_original(writer, *at - FIRST_ORIGINAL, offset);
     }
     values->touched.count = 0;
 }
@@ -213,7 +215,7 @@ static inline void settle(writer *writer, uint32_t offset)
         settle_frame(writer, offset);
     machine->has_moved = false;
     if (machine->values.touched.count)
-        place_names(writer, offset, moves_slots);
+        locate_names(writer, offset, moves_slots);
 }
 
 static void know_nothing(writer *writer, uint32_t offset)
@@ -262,8 +264,8 @@ static void write_op(writer *writer, const op *op, uint32_t previous_call)
     note_op(writer, op);
     if (machine->code->claims)
         writer->is_out_of_memory |=
-            !claims_judge(&writer->report->verdicts, machine, &writer->flow->trust, &writer->frame,
-                          op, previous_call);
+            !rule_check_op(&writer->report->check, machine, &writer->flow->trust, &writer->frame,
+                           op, previous_call);
     machine_step(machine, op);
     if (op->kind == OP_CALL) {
         /* For a caller's frame, a debugger asks about the last byte of the call. */
@@ -303,7 +305,7 @@ static void write_ops(writer *writer)
             note(writer, op->offset, op->offset + op->length, JITLAMP_NOTE_NO_FRAME,
                  is_spent ? "the budget is spent" : why_not);
         }
-        writer->report->verdicts.instruction_count += is_reached || op->kind != OP_PADDING;
+        writer->report->check.instruction_count += is_reached || op->kind != OP_PADDING;
         if (op->kind != OP_PADDING)
             previous_call = op->kind == OP_CALL && is_reached ? op->offset : UINT32_MAX;
     }
@@ -335,14 +337,14 @@ bool report_sort(report *report, size_t variable_count)
     return has_memory;
 }
 
-static whereabouts *list_whereabouts(const jitlamp_machine_code *code)
+static name_state *create_name_states(const jitlamp_machine_code *code)
 {
     size_t count = FIRST_VARIABLE + code->variable_count;
-    whereabouts *all = malloc(count * sizeof *all);
+    name_state *all = malloc(count * sizeof *all);
     for (size_t at = 0; all && at < count; at++) {
         bool has_size = code->variable_sizes && at >= FIRST_VARIABLE;
-        all[at] = (whereabouts){
-            .item = NO_ITEM, .size = has_size ? code->variable_sizes[at - FIRST_VARIABLE] : WORD};
+        all[at] = (name_state){.item = NO_ITEM,
+                               .size = has_size ? code->variable_sizes[at - FIRST_VARIABLE] : WORD};
     }
     return all;
 }
@@ -353,16 +355,16 @@ bool report_write(report *report, flow *flow)
     writer writer = {.report = report,
                      .flow = flow,
                      .machine = &flow->machine,
-                     .whereabouts = list_whereabouts(code),
+                     .names = create_name_states(code),
                      .pointers.masks = {UINT16_MAX},
                      .aligned_register = NO_REGISTER - 1};
-    if (!writer.whereabouts)
+    if (!writer.names)
         return false;
     /* Most values move once. */
     writer.is_out_of_memory = !VECTOR_RESERVE(&report->locations, 2 * code->binding_count);
     pages_populate(report->locations.items, code->binding_count * sizeof(jitlamp_location));
-    frame_reset(&writer.frame);
-    claims_begin(&report->verdicts);
+    frame_rules_reset(&writer.frame);
+    rule_check_begin(&report->check);
     values_forget_all(&flow->machine.values);
     flow->machine.values.notes_touches = true;
     for (unsigned reg = 0; reg < GENERAL_COUNT; reg++)
@@ -376,7 +378,7 @@ bool report_write(report *report, flow *flow)
              binding.reason);
     }
     write_ops(&writer);
-    free(writer.whereabouts);
+    free(writer.names);
     return !writer.is_out_of_memory && !flow->machine.values.is_out_of_memory;
 }
 
@@ -385,5 +387,5 @@ void report_release(report *report)
     free(report->rules.items);
     free(report->locations.items);
     free(report->notes.items);
-    free(report->verdicts.disputes.items);
+    free(report->check.disputes.items);
 }

@@ -2,8 +2,8 @@
 #ifndef JITLAMP_DERIVE_REPORT_H
 #define JITLAMP_DERIVE_REPORT_H
 
-#include "derive/claims.h"
 #include "derive/flow.h"
+#include "derive/rule_check.h"
 
 typedef VECTOR(jitlamp_location) locations;
 
@@ -11,7 +11,7 @@ typedef struct report {
     VECTOR(jitlamp_frame_rule) rules;
     locations locations;
     VECTOR(jitlamp_note) notes;
-    verdicts verdicts;
+    rule_check check;
 } report;
 
 /* `report` is all zeros. False when memory has run out. Release it whatever the result. */

@@ -19,7 +19,7 @@ typedef struct regions {
     trust *trust;
     const jitlamp_machine_code *code;
     const kept_state *states;
-    /* Each has a place for each op. A region is known by one of its ops. */
+    /* Each has an element for each op. A region is known by one of its ops. */
     uint32_t *parents;
     uint32_t *first_call; /* the index + 1 of a call that trust leaves the region by */
     uint32_t *next_call;
@@ -75,7 +75,7 @@ static void observe_frame(trust *trust, const machine *machine)
     if (machine_base_of(machine, reg) != BASE_CFA)
         return;
     int64_t frame = (int64_t)machine->pointers.offsets[reg] * GENERAL_COUNT + reg;
-    trust->has_rival_frames |= trust->frame && trust->frame != frame;
+    trust->has_differing_frames |= trust->frame && trust->frame != frame;
     trust->frame = frame;
 }
 
@@ -165,7 +165,7 @@ static void form_regions(regions *regions)
 }
 
 /* A compiler that knows that a call never returns begins a new row of its table after it. */
-static bool has_claim_after(const regions *regions, const op *call)
+static bool has_stated_rule_after(const regions *regions, const op *call)
 {
     const jitlamp_machine_code *code = regions->code;
     const op *last = op_after(regions, call);
@@ -178,7 +178,7 @@ static bool has_claim_after(const regions *regions, const op *call)
 static bool is_suspect(const regions *regions, const op *call)
 {
     const trust *trust = regions->trust;
-    return (trust->has_rival_frames ||
+    return (trust->has_differing_frames ||
             trust->facts[call - trust->graph->ops.items] & FACT_FOLLOWS_PUSH) &&
            op_after(regions, call)->kind != OP_STOP;
 }
@@ -195,7 +195,8 @@ static void spread(regions *regions, trust_level level)
         if (trust->levels[at])
             regions->pending[pending++] = at;
         if (!(trust->facts[at] & FACT_IS_CUT) ||
-            (is_backward ? has_claim_after(regions, &ops[at]) : is_suspect(regions, &ops[at])))
+            (is_backward ? has_stated_rule_after(regions, &ops[at])
+                         : is_suspect(regions, &ops[at])))
             continue;
         uint32_t from = region_of(regions, is_backward ? op_after(regions, &ops[at]) : &ops[at]);
         regions->next_call[at] = regions->first_call[from];
@@ -230,7 +231,7 @@ static void confirm_ends(regions *regions)
 bool trust_settle(trust *trust, const jitlamp_machine_code *code, const kept_state *states)
 {
     size_t count = trust->graph->ops.count;
-    if (!count || !(trust->has_rival_frames || trust->has_pushed_arguments || code->claims))
+    if (!count || !(trust->has_differing_frames || trust->has_pushed_arguments || code->claims))
         return true;
     uint32_t *room = calloc(4 * count, sizeof *room);
     trust->levels = calloc(count, 1);

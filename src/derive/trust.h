@@ -13,9 +13,9 @@ typedef enum trust_level {
 typedef struct trust {
     const graph *graph;
     uint8_t *facts;  /* for each op, from the last time that it ran */
-    uint8_t *levels; /* for each op; NULL if no call is suspect and there are no claims */
+    uint8_t *levels; /* for each op; NULL if no call is suspect and no rules are to be checked */
     int64_t frame;   /* at a call or an unlisted jump, or 0 */
-    bool has_rival_frames;
+    bool has_differing_frames;
     bool has_pushed_arguments;
     bool has_framed_jump; /* an unlisted one, which is no tail call */
     /* These two are set with the levels. */

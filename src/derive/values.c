@@ -3,7 +3,7 @@
 #include <string.h>
 
 enum {
-    /* A cell: the item, above whether it ends a ring, above its width. */
+    /* A cell: the item, above whether it ends a class, above its width. */
     CELL_WIDTH = 0x1f,
     CELL_ENDS = 0x20,
     CELL_SHIFT = 6,
@@ -21,7 +21,7 @@ static bool make_room(values *values, size_t count)
            VECTOR_RESERVE(&values->scratch, count + 1);
 }
 
-static uint32_t add_place(values *values, item_kind kind, stack_base base, int64_t number)
+static uint32_t add_location(values *values, item_kind kind, stack_base base, int64_t number)
 {
     size_t index = values->items.count;
     if (index == MOST_ITEMS || !make_room(values, index + 1)) {
@@ -62,7 +62,7 @@ void values_release(values *values)
 
 uint32_t values_add_slot(values *values, stack_base base, int64_t offset)
 {
-    uint32_t slot = add_place(values, ITEM_SLOT, base, offset);
+    uint32_t slot = add_location(values, ITEM_SLOT, base, offset);
     if (offset >= -NEAR_BYTES && offset < NEAR_BYTES)
         values->near_slots[base - 1][(offset + NEAR_BYTES) / SLOT_ALIGNMENT] = slot;
     else
@@ -75,7 +75,7 @@ uint32_t values_constant(values *values, int64_t number)
     uint32_t constant = (uint32_t)map_get(&values->constants, (uint64_t)number);
     if (constant)
         return constant;
-    constant = add_place(values, ITEM_CONSTANT, BASE_NONE, number);
+    constant = add_location(values, ITEM_CONSTANT, BASE_NONE, number);
     values->is_out_of_memory |= !map_put(&values->constants, (uint64_t)number, constant);
     return constant;
 }
@@ -122,7 +122,7 @@ void values_touch_all(values *values)
     values->work += values->listed.count;
 }
 
-static void touch_ring(values *values, uint32_t first)
+static void touch_class(values *values, uint32_t first)
 {
     item *items = values->items.items;
     uint32_t at = first, *end = end_of(&values->touched);
@@ -141,11 +141,11 @@ static inline void touch_around(values *values, uint32_t index)
     if (it->kind >= ITEM_ORIGINAL)
         values_touch(values, index);
     else if (it->is_held | it->is_wanted)
-        touch_ring(values, index);
+        touch_class(values, index);
     it->is_held = false;
 }
 
-static inline void leave_ring(values *values, uint32_t index)
+static inline void leave_class(values *values, uint32_t index)
 {
     if (values->notes_touches)
         touch_around(values, index);
@@ -159,12 +159,12 @@ static inline void leave_ring(values *values, uint32_t index)
     it->label = values->floor;
 }
 
-void values_leave_ring(values *values, uint32_t index)
+void values_leave_class(values *values, uint32_t index)
 {
-    leave_ring(values, index);
+    leave_class(values, index);
 }
 
-/* Puts an item that is alone in a ring, and leaves its links to the caller. */
+/* Puts an item that is alone in a class, and leaves its links to the caller. */
 static inline void admit(values *values, uint32_t index, uint64_t label, unsigned width, bool leads)
 {
     item *it = &values->items.items[index];
@@ -176,9 +176,9 @@ static inline void admit(values *values, uint32_t index, uint64_t label, unsigne
     if (!it->base)
         return;
     values->widest_slot = width > values->widest_slot ? width : values->widest_slot;
-    __auto_type hull = &values->hulls.of[it->base - 1];
-    hull->start = it->number < hull->start ? it->number : hull->start;
-    hull->end = it->number + width > hull->end ? it->number + width : hull->end;
+    __auto_type bounds = &values->slot_bounds.of[it->base - 1];
+    bounds->start = it->number < bounds->start ? it->number : bounds->start;
+    bounds->end = it->number + width > bounds->end ? it->number + width : bounds->end;
 }
 
 static void narrow(values *values, uint32_t index, unsigned width)
@@ -188,7 +188,7 @@ static void narrow(values *values, uint32_t index, unsigned width)
         return;
     it->width = (uint16_t)width;
     if (values->notes_touches)
-        touch_ring(values, index);
+        touch_class(values, index);
 }
 
 void values_copy(values *values, uint32_t to, uint32_t from, unsigned width)
@@ -198,7 +198,7 @@ void values_copy(values *values, uint32_t to, uint32_t from, unsigned width)
         return;
     }
     if (!values_is_alone(values, to))
-        leave_ring(values, to);
+        leave_class(values, to);
     if (to == NO_ITEM || from == NO_ITEM)
         return;
     item *items = values->items.items, *source = &items[from];
@@ -248,12 +248,12 @@ static void forget_many_slots(values *values, stack_base base, int64_t start, in
 
 void values_forget_slots(values *values, stack_base base, int64_t start, int64_t end)
 {
-    __auto_type hull = &values->hulls.of[base - 1];
-    if (end <= hull->start || start >= hull->end)
+    __auto_type bounds = &values->slot_bounds.of[base - 1];
+    if (end <= bounds->start || start >= bounds->end)
         return;
-    if (start <= hull->start) {
-        start = hull->start;
-        hull->start = end;
+    if (start <= bounds->start) {
+        start = bounds->start;
+        bounds->start = end;
     }
     if (end - start > FEW_BYTES) {
         forget_many_slots(values, base, start, end);
@@ -283,15 +283,15 @@ void values_forget_all(values *values)
     values->listed.count = 0;
     values->floor = ++values->last_label;
     for (size_t at = 0; at < BASE_COUNT - 1; at++) {
-        values->hulls.of[at].start = INT64_MAX;
-        values->hulls.of[at].end = INT64_MIN;
+        values->slot_bounds.of[at].start = INT64_MAX;
+        values->slot_bounds.of[at].end = INT64_MIN;
     }
 }
 
 bool values_have_original(const values *values, uint32_t first)
 {
     const item *items = values->items.items;
-    unsigned left = 2 * REGISTER_COUNT; /* a ring of many variables is not worth a search */
+    unsigned left = 2 * REGISTER_COUNT; /* a class of many variables is not worth a search */
     for (uint32_t at = values_next(values, first); at != first && left--; at = items[at].next)
         if (items[at].kind == ITEM_ORIGINAL)
             return true;
@@ -314,10 +314,10 @@ static uint32_t cell_of(const item *items, uint32_t index)
     return index << CELL_SHIFT | items[index].width;
 }
 
-/* Pairs come first, so that the processor can foresee where most rings end. */
-kept_rings values_keep(values *values)
+/* Pairs come first, so that the processor can foresee where most classes end. */
+kept_classes values_keep(values *values)
 {
-    kept_rings kept = {values->cells.count, 0, values->hulls};
+    kept_classes kept = {values->cells.count, 0, values->slot_bounds};
     if (!VECTOR_RESERVE(&values->cells, values->listed.count + 2)) {
         values->is_out_of_memory = true;
         return kept;
@@ -351,7 +351,7 @@ kept_rings values_keep(values *values)
     return kept;
 }
 
-static inline item *revive(item *items, uint32_t cell, uint64_t label, bool leads)
+static inline item *restore_item(item *items, uint32_t cell, uint64_t label, bool leads)
 {
     item *it = &items[cell >> CELL_SHIFT];
     it->label = label;
@@ -360,18 +360,18 @@ static inline item *revive(item *items, uint32_t cell, uint64_t label, bool lead
     return it;
 }
 
-static void link_rings(values *values, const uint32_t *cells, const uint32_t *end)
+static void link_classes(values *values, const uint32_t *cells, const uint32_t *end)
 {
     item *items = values->items.items;
     uint32_t *listed = values->listed.items;
     uint64_t label = values->last_label;
     while (cells < end) {
         uint32_t cell = *cells++, first = *listed++ = cell >> CELL_SHIFT, last = first;
-        item *leader = revive(items, cell, ++label, true), *it = leader;
+        item *leader = restore_item(items, cell, ++label, true), *it = leader;
         do {
             cell = *cells++;
             it->next = *listed++ = cell >> CELL_SHIFT;
-            it = revive(items, cell, label, false);
+            it = restore_item(items, cell, label, false);
             it->previous = last;
             last = cell >> CELL_SHIFT;
         } while (!(cell & CELL_ENDS));
@@ -382,7 +382,7 @@ static void link_rings(values *values, const uint32_t *cells, const uint32_t *en
     values->last_label = label;
 }
 
-void values_restore(values *values, const kept_rings *kept)
+void values_restore(values *values, const kept_classes *kept)
 {
     bool has_few_names = values->names_end - FIRST_ORIGINAL <= values->listed.count + kept->count;
     if (values->notes_touches && has_few_names)
@@ -391,30 +391,31 @@ void values_restore(values *values, const kept_rings *kept)
         values_touch_all(values);
     values->listed.count = 0;
     values->floor = ++values->last_label;
-    values->hulls = kept->hulls;
+    values->slot_bounds = kept->slot_bounds;
     values->work += kept->count;
     if (!kept->count)
         return;
     const uint32_t *cells = values->cells.items + kept->first;
-    link_rings(values, cells, cells + kept->count);
+    link_classes(values, cells, cells + kept->count);
     if (values->notes_touches && !has_few_names)
         values_touch_all(values);
 }
 
-/* Writes the parts of one kept ring that are still rings, and returns the end of what it wrote.
+/* Writes the parts of one kept class that are still classes, and returns the end of what it wrote.
  * Its items are chained by their present labels, so the time is linear. */
-static uint32_t *split_ring(values *values, const uint32_t *ring, size_t count, uint32_t *out)
+static uint32_t *split_class(values *values, const uint32_t *members, size_t count, uint32_t *out)
 {
     const item *items = values->items.items;
     uint64_t floor = values->floor;
     uint32_t *cells = values->scratch.items, *chain = cells + count, *heads = chain + count;
     uint32_t left = 0;
     for (size_t at = 0; at < count; at++) {
-        const item *it = &items[ring[at] >> CELL_SHIFT];
+        const item *it = &items[members[at] >> CELL_SHIFT];
         if (it->label <= floor)
             continue;
-        uint32_t width = it->width < (ring[at] & CELL_WIDTH) ? it->width : ring[at] & CELL_WIDTH;
-        cells[left++] = ring[at] >> CELL_SHIFT << CELL_SHIFT | width;
+        uint32_t width =
+            it->width < (members[at] & CELL_WIDTH) ? it->width : members[at] & CELL_WIDTH;
+        cells[left++] = members[at] >> CELL_SHIFT << CELL_SHIFT | width;
         heads[it->label - floor] = 0;
     }
     for (uint32_t at = left; at--;) {
@@ -432,49 +433,50 @@ static uint32_t *split_ring(values *values, const uint32_t *ring, size_t count, 
     return out;
 }
 
-/* The first kept ring that no longer holds, or `end`. */
-static const uint32_t *find_broken(const values *values, const uint32_t *ring, const uint32_t *end)
+/* The first kept class that no longer holds, or `end`. */
+static const uint32_t *find_broken(const values *values, const uint32_t *members,
+                                   const uint32_t *end)
 {
     const item *items = values->items.items;
-    for (uint64_t floor = values->floor; ring < end;) {
-        const uint32_t *at = ring;
+    for (uint64_t floor = values->floor; members < end;) {
+        const uint32_t *at = members;
         const item *it = &items[*at >> CELL_SHIFT];
         uint64_t label = it->label;
         if (label <= floor || it->width < (*at & CELL_WIDTH))
-            return ring;
+            return members;
         do {
             it = &items[*++at >> CELL_SHIFT];
             if (it->label != label || it->width < (*at & CELL_WIDTH))
-                return ring;
+                return members;
         } while (!(*at & CELL_ENDS));
-        ring = at + 1;
+        members = at + 1;
     }
     return end;
 }
 
-bool values_join(values *values, kept_rings *kept)
+bool values_join(values *values, kept_classes *kept)
 {
     if (!kept->count)
         return false;
     values->work += kept->count;
     uint32_t *start = values->cells.items + kept->first;
-    const uint32_t *end = start + kept->count, *ring = find_broken(values, start, end);
-    if (ring == end)
+    const uint32_t *end = start + kept->count, *members = find_broken(values, start, end);
+    if (members == end)
         return false;
     size_t label_count = values->last_label - values->floor + 1;
     if (!VECTOR_RESERVE(&values->scratch, (size_t)2 * kept->count + label_count)) {
         values->is_out_of_memory = true;
         return false;
     }
-    uint32_t *out = start + (ring - start);
-    while (ring < end) {
-        const uint32_t *rest = ring;
+    uint32_t *out = start + (members - start);
+    while (members < end) {
+        const uint32_t *rest = members;
         while (!(*rest++ & CELL_ENDS))
             continue;
-        out = split_ring(values, ring, (size_t)(rest - ring), out);
-        ring = find_broken(values, rest, end);
-        memmove(out, rest, (size_t)(ring - rest) * sizeof *rest);
-        out += ring - rest;
+        out = split_class(values, members, (size_t)(rest - members), out);
+        members = find_broken(values, rest, end);
+        memmove(out, rest, (size_t)(members - rest) * sizeof *rest);
+        out += members - rest;
     }
     kept->count = (uint32_t)(out - start);
     return true;

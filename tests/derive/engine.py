@@ -95,7 +95,7 @@ class Function:
             [cfa, *(name + rule for name, rule in sorted(saved.items())
                     if rule and name + rule != "ra@-8")])
 
-    def place(self, label, wanted=0):
+    def location(self, label, wanted=0):
         """Such as "rax", "cfa-16", "rsp+32" or 7; or None."""
         for variable, start, end, kind, reg, value in self.locations:
             if variable == wanted and start <= self.resolve(label) < end:

@@ -57,9 +57,9 @@ def test_jump_targets_are_given_or_guessed(derive):
     text = "push rax; jump: jmp rax; here: pop rax; tail: jmp rcx"
     guessed = derive(text, flags=GUESS_JUMPS, bindings=IN_RDI)
     assert guessed.frame("here") == "rsp+16" and "only an indirect" in guessed.reasons("here")
-    assert guessed.place(0) is None and "no list of targets" in guessed.reasons(0)
+    assert guessed.location(0) is None and "no list of targets" in guessed.reasons(0)
     given = derive(text, jumps=[("jump", "here"), ("tail", LEAVES)], bindings=IN_RDI)
-    assert (given.frame("here"), given.place("here"), given.notes) == ("rsp+16", "rdi", [])
+    assert (given.frame("here"), given.location("here"), given.notes) == ("rsp+16", "rdi", [])
 
 
 CASE_AFTER_CALL = "test edi, edi; ja 1f; jmp rax; 1: push rbx; callee: call rcx; here: inc eax; "
@@ -87,7 +87,7 @@ def test_code_after_a_call_is_declined_if_it_may_have_another_frame(derive, text
     (PAD_AFTER_CALL + "call rdx; add rsp, 16; pop rbx; ret", "rsp+32 rbx@-16"),
     (PAD_AFTER_CALL + "add rsp, 16; jmp 1b", "rsp+32 rbx@-16"),
     ("sub rsp, 8; call rax; here: mov rdi, rax; call rdx", "rsp+16")])
-def test_code_after_a_call_keeps_a_frame_that_is_confirmed_or_has_no_rival(derive, text, frame):
+def test_code_after_a_call_keeps_a_frame_that_is_confirmed_or_the_only_one(derive, text, frame):
     function = derive(text)
     assert (function.frame("here"), function.reasons("here")) == (frame, "")
 
@@ -99,8 +99,9 @@ def test_entries_calls_data_and_conventions(derive):
                   calls=[("callee", 0, 8)]).frame("here") == "rsp+8"
     assert derive("jmp end; table: .byte 6; end: ret", data=[("table", "end")]).notes == []
     text = "callee: call rax; here: ret"
-    assert derive(text, bindings=IN_RDI, preserved=1 << 5).place("here") == "rdi"
-    assert derive(text, bindings=IN_RDI, calls=[(0, 0, 0, False, 0, 1 << 5)]).place("here") == "rdi"
+    assert derive(text, bindings=IN_RDI, preserved=1 << 5).location("here") == "rdi"
+    assert derive(text, bindings=IN_RDI,
+                  calls=[(0, 0, 0, False, 0, 1 << 5)]).location("here") == "rdi"
     assert derive(text, calls=[(0, 0, 0, False, 1 << 3)]).frame("here") == "rsp+8 rbx?"
 
 
@@ -112,15 +113,15 @@ def test_a_cold_part_belongs_to_its_function(tmp_path):
         "rsp+8", "rsp+16", "rsp+16", "rsp+8"]
 
 
-@pytest.mark.parametrize("text, place", [
+@pytest.mark.parametrize("text, location", [
     ("mov rbx, rdi; call rax", "rbx"), ("call rax", None), ("inc rdi", None),
     ("mov eax, edi; xor edi, edi", None), ("xchg rdi, r9", "r9"), ("mov dil, 1", None),
     ("movq xmm15, rdi; xor edi, edi", "xmm15"), ("movq xmm15, rdi; call rax", None),
     ("movq xmm1, rdi; xor edi, edi; vzeroall", None), ("mov rax, rdi; pop rdi; syscall", None),
     ("push rdi; call rax", "cfa-16"), ("mov [rsp-8], rdi; call rax", None),
     ("push rdi; xor edi, edi; mov byte ptr [rsp+7], 1", None),
-    *((f"push rdi; xor edi, edi; lock {name} {size} ptr [rsp], {number}", place)
-      for name, size, number, place in (
+    *((f"push rdi; xor edi, edi; lock {name} {size} ptr [rsp], {number}", location)
+      for name, size, number, location in (
           ("or", "qword", 0, "cfa-16"), ("add", "dword", 0, "cfa-16"), ("sub", "word", 0, "cfa-16"),
           ("xor", "byte", 0, "cfa-16"), ("and", "qword", -1, "cfa-16"), ("and", "qword", 0, None),
           ("or", "qword", 1, None), ("adc", "qword", 0, None))),
@@ -135,8 +136,8 @@ def test_a_cold_part_belongs_to_its_function(tmp_path):
     ("mov rax, rdi; 1: xor edi, edi; dec esi; jne 1b", "rax"),
     ("jmp here; mov edi, 1", None), ("test eax, eax; je here; .byte 6; xor edi, edi", None),
 ])
-def test_a_value_is_followed_while_it_exists(derive, text, place):
-    assert derive(f"{text}; here: ud2", bindings=IN_RDI).place("here") == place
+def test_a_value_is_followed_while_it_exists(derive, text, location):
+    assert derive(f"{text}; here: ud2", bindings=IN_RDI).location("here") == location
 
 
 @pytest.mark.parametrize("text, lost, kept", [
@@ -154,38 +155,38 @@ def test_implicit_writes_end_a_value(derive, text, lost, kept):
     registers = [*lost.split(), *kept.split()]
     function = derive(f"{text}; here: ud2", sizes=[8] * len(registers),
                       bindings=[(0, at, REGISTER, each) for at, each in enumerate(registers)])
-    assert [function.place("here", at) for at in range(len(registers))] == [
+    assert [function.location("here", at) for at in range(len(registers))] == [
         *(None for _ in lost.split()), *kept.split()]
 
 
 def test_a_copy_made_before_the_assignment_counts(derive):
     assert derive("mov rbx, rax; set: call rcx; here: ud2",
-                  bindings=[("set", 0, REGISTER, "rax")]).place("here") == "rbx"
+                  bindings=[("set", 0, REGISTER, "rax")]).location("here") == "rbx"
 
 
 def test_a_narrow_variable_survives_a_narrow_copy(derive):
     assert derive("movzx eax, di; xor edi, edi; here: ud2", bindings=IN_RDI,
-                  sizes=[2]).place("here") == "rax"
+                  sizes=[2]).location("here") == "rax"
 
 
 def test_a_scratch_register_is_given_up_inside_the_call(derive):
     function = derive("call rax; ret", bindings=IN_RDI)
-    assert (function.place(0), function.place(1)) == ("rdi", None)
+    assert (function.location(0), function.location(1)) == ("rdi", None)
 
 
 def test_each_kind_of_binding(derive):
     function = derive("mov rbx, rdi; set: xor edi, edi; here: nop; end: ret", bindings=[
         *IN_RDI, (0, 3, MEMORY, "rsp", 8), ("set", 1, ALIAS, 0, 0), ("set", 0, REGISTER, "rsi"),
         ("set", 2, CONSTANT, 0, -7), ("end", 1, KILL)])
-    assert [function.place("here", each) for each in range(4)] == ["rsi", "rbx", -7, "cfa+0"]
-    assert function.place("end", 1) is None
+    assert [function.location("here", each) for each in range(4)] == ["rsi", "rbx", -7, "cfa+0"]
+    assert function.location("end", 1) is None
 
 
 def test_a_binding_is_before_its_label_unless_it_says_so(derive):
     text = "test eax, eax; je here; nop; here: ret"
-    for is_after_label, place in ((False, None), (True, "rsi")):
+    for is_after_label, location in ((False, None), (True, "rsi")):
         assert derive(text, bindings=[*IN_RDI, ("here", 0, REGISTER, "rsi", 0, is_after_label)]
-                      ).place("here") == place
+                      ).location("here") == location
 
 
 @pytest.mark.parametrize("text, is_after_label, reason", [
@@ -196,29 +197,30 @@ def test_a_binding_is_before_its_label_unless_it_says_so(derive):
 def test_a_binding_that_cannot_happen_costs_its_variable(derive, text, is_after_label, reason):
     function = derive(f"{text}; here: ret", bindings=[
         *IN_RDI, (0, 1, REGISTER, "rdx"), ("set", 0, KILL, 0, 0, is_after_label)])
-    assert [function.place("here", each) for each in range(2)] == [None, "rdx"]
+    assert [function.location("here", each) for each in range(2)] == [None, "rdx"]
     assert reason in function.reasons("set")
 
 
 def test_a_binding_in_dead_code_costs_nothing(derive):
     function = derive("jmp here; dead: inc eax; jmp here; here: ret; end:",
                       bindings=[*IN_RDI, ("dead", 1, KILL), ("end", 0, KILL)])
-    assert function.place(0) == "rdi" and "declined" not in function.reasons("dead")
+    assert function.location(0) == "rdi" and "declined" not in function.reasons("dead")
 
 
 def test_listed_escapes_and_arguments_cost_only_their_slots(derive):
     text = "push rdi; push rdi; mov rdi, rsp; callee: call rax; here: ud2"
-    for escaped, place in (([(-24, -16)], "cfa-16"), ([(-12, -8)], "cfa-24"), ([(-24, 0)], None)):
+    for escaped, location in (([(-24, -16)], "cfa-16"), ([(-12, -8)], "cfa-24"),
+                              ([(-24, 0)], None)):
         assert derive(text, bindings=IN_RDI, flags=ESCAPES_LISTED,
-                      escaped=escaped).place("here") == place
+                      escaped=escaped).location("here") == location
     assert derive(text, bindings=IN_RDI, flags=ESCAPES_LISTED,
-                  calls=[("callee", 16)]).place("here") is None
+                  calls=[("callee", 16)]).location("here") is None
 
 
 def test_a_spent_budget_costs_the_variables_and_then_the_frames(derive):
     text = ".rept 50; test eax, eax; je 1f; nop; 1:\n.endr; here: ret"
     given = {"bindings": [(0, each, REGISTER, "rdi") for each in range(500)], "sizes": [8] * 500}
-    assert derive(text, **given).place("here", 499) == "rdi"
+    assert derive(text, **given).location("here", 499) == "rdi"
     for budget, frame in ((20_000, "rsp+8"), (10, None)):
         function = derive(text, budget=budget, **given)
         assert (function.frame("here"), function.locations) == (frame, [])

@@ -1,4 +1,4 @@
-/* The CPU's trap flag raises SIGTRAP after each instruction, and the handler does the judging. */
+/* The CPU's trap flag raises SIGTRAP after each instruction, and the handler does the checking. */
 #include "verifier.h"
 
 #include <inttypes.h>
@@ -57,15 +57,15 @@ static registers read_registers(const mcontext_t *machine)
     return now;
 }
 
-/* Returns the claimed CFA, or 0. */
-static uint64_t judge_frame(const registers *now, uint32_t offset)
+/* Returns the derived CFA, or 0. */
+static uint64_t check_frame(const registers *now, uint32_t offset)
 {
     const frame *frame = &run_state.frames[run_state.frame_at[offset]];
     tally *tally = run_state.tally;
     if (frame->saved[RETURN_ADDRESS].kind == JITLAMP_RULE_UNKNOWN)
         return 0;
     uint64_t cfa = now->values[frame->cfa.reg] + (uint64_t)(int64_t)frame->cfa.value;
-    tally->claims++;
+    tally->checks++;
     if (cfa != run_state.at_entry.values[RSP] + 8) {
         tally->wrong_frames++;
         return 0;
@@ -79,11 +79,11 @@ static uint64_t judge_frame(const registers *now, uint32_t offset)
                              ? peek(cfa + (uint64_t)(int64_t)rule.value, 8)
                          : rule.kind == JITLAMP_RULE_IN_REGISTER ? now->values[rule.value]
                                                                  : now->values[reg];
-        bool is_claimed = rule.kind != JITLAMP_RULE_UNKNOWN,
+        bool is_known = rule.kind != JITLAMP_RULE_UNKNOWN,
              is_true = value == run_state.at_entry.values[reg];
-        tally->claims += is_claimed;
-        tally->wrong_frames += is_claimed && !is_true;
-        is_whole &= is_claimed && is_true;
+        tally->checks += is_known;
+        tally->wrong_frames += is_known && !is_true;
+        is_whole &= is_known && is_true;
     }
     tally->whole_frames += is_whole;
     return cfa;
@@ -103,22 +103,22 @@ static const jitlamp_location *location_of(size_t variable, uint32_t offset)
     return low < end && all[low].start <= offset ? &all[low] : NULL;
 }
 
-static void judge(const registers *now, uint32_t offset)
+static void check_step(const registers *now, uint32_t offset)
 {
     const subject *subject = run_state.subject;
-    uint64_t cfa = judge_frame(now, offset);
+    uint64_t cfa = check_frame(now, offset);
     run_state.tally->steps++;
     for (size_t variable = 0; variable < subject->variable_count; variable++) {
-        const jitlamp_location *place = location_of(variable, offset);
-        if (!place)
+        const jitlamp_location *location = location_of(variable, offset);
+        if (!location)
             continue;
         size_t size = subject->variable_sizes[variable];
-        uint64_t base = place->kind == JITLAMP_LOCATION_FRAME ? cfa : now->values[place->reg];
-        uint64_t value = place->kind == JITLAMP_LOCATION_REGISTER   ? base
-                         : place->kind == JITLAMP_LOCATION_CONSTANT ? (uint64_t)place->value
-                         : base ? peek(base + (uint64_t)place->value, size)
+        uint64_t base = location->kind == JITLAMP_LOCATION_FRAME ? cfa : now->values[location->reg];
+        uint64_t value = location->kind == JITLAMP_LOCATION_REGISTER   ? base
+                         : location->kind == JITLAMP_LOCATION_CONSTANT ? (uint64_t)location->value
+                         : base ? peek(base + (uint64_t)location->value, size)
                                 : ~run_state.truths[variable];
-        run_state.tally->claims++;
+        run_state.tally->checks++;
         run_state.tally->wrong_values +=
             (value ^ run_state.truths[variable]) << (64 - 8 * size) != 0;
     }
@@ -151,18 +151,18 @@ static void on_step(int signal, siginfo_t *info, void *context)
     }
     if (offset < subject->range.length) {
         play_script((uint32_t)offset);
-        judge(&now, (uint32_t)offset);
+        check_step(&now, (uint32_t)offset);
     } else if (peek(now.values[RETURN_ADDRESS], 1) == RET) {
         /* A callee is about to return, and has done its worst: this is the caller's frame as a
          * debugger would see it. */
         offset = peek(now.values[RSP], 8) - 1 - subject->range.start;
         now.values[RSP] += 8;
         if (offset < subject->range.length)
-            judge(&now, (uint32_t)offset);
+            check_step(&now, (uint32_t)offset);
     }
 }
 
-static void unfold_claims(const subject *subject)
+static void expand_details(const subject *subject)
 {
     const jitlamp_details *details = subject->details;
     frame *frames = run_state.frames;
@@ -196,7 +196,7 @@ void verify(const subject *subject, void (*run)(void *context), void *context, t
     run_state.frame_at = calloc(subject->range.length, sizeof(uint32_t));
     if (!run_state.truths || !run_state.firsts || !run_state.frames || !run_state.frame_at)
         abort();
-    unfold_claims(subject);
+    expand_details(subject);
     sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
     raise(SIGTRAP);
     run(context);
@@ -212,6 +212,6 @@ void tally_print(const tally *tally)
 {
     printf("{\"steps\": %" PRIu64 ", \"whole_frames\": %" PRIu64 ", \"claims\": %" PRIu64
            ", \"wrong_frames\": %" PRIu64 ", \"wrong_values\": %" PRIu64 ", \"unplayed\": %" PRIu64,
-           tally->steps, tally->whole_frames, tally->claims, tally->wrong_frames,
+           tally->steps, tally->whole_frames, tally->checks, tally->wrong_frames,
            tally->wrong_values, tally->unplayed);
 }

@@ -1,4 +1,5 @@
-/* Runs generated code one instruction at a time, and compares each claim with the truth.
+/* Runs generated code one instruction at a time, and compares each frame rule and location with the
+ * truth.
  *
  * The true frame is noted from the registers when the code is entered. The true variables come from
  * a script: the assignments that an interpreter of the same program made, in their order. */
@@ -29,8 +30,8 @@ typedef struct subject {
 
 typedef struct tally {
     uint64_t steps;
-    uint64_t whole_frames; /* steps at which all that the caller needs was claimed, and true */
-    uint64_t claims;
+    uint64_t whole_frames; /* steps at which all that the caller needs had a rule, and a true one */
+    uint64_t checks;       /* of a rule or a location, at a step */
     uint64_t wrong_frames;
     uint64_t wrong_values;
     uint64_t unplayed; /* of the script: the code and the interpreter went different ways */

@@ -33,10 +33,10 @@ void count_uses(const Program &program, const Compilation &compiled, const Debug
         for (uint32_t variable : program.uses(program.statements[at])) {
             uint32_t offset = debug.place_of(compiled.nodes[at]).start;
             totals.uses++;
-            totals.located_uses +=
-                std::any_of(locations.begin(), locations.end(), [&](const jitlamp_location &place) {
-                    return place.variable == variable && place.start <= offset &&
-                           offset < place.end;
+            totals.located_uses += std::any_of(
+                locations.begin(), locations.end(), [&](const jitlamp_location &location) {
+                    return location.variable == variable && location.start <= offset &&
+                           offset < location.end;
                 });
         }
 }

@@ -1,0 +1,123 @@
+#include "derive/rule_check.h"
+
+typedef enum truth {
+    TRUTH_TRUE,
+    TRUTH_UNKNOWN,
+    TRUTH_FALSE
+} truth;
+
+void rule_check_begin(rule_check *check)
+{
+    frame_rules_reset(&check->stated);
+    check->remembered = check->stated;
+}
+
+static void catch_up(rule_check *check, const jitlamp_machine_code *code, uint32_t offset)
+{
+    for (; check->next_rule < code->claim_count; check->next_rule++) {
+        jitlamp_frame_rule rule = code->claims[check->next_rule];
+        if (rule.offset > offset)
+            return;
+        if (rule.kind == JITLAMP_RULE_CFA)
+            check->stated.cfa = rule;
+        else if (rule.kind == JITLAMP_RULE_REMEMBER)
+            check->remembered = check->stated;
+        else if (rule.kind == JITLAMP_RULE_RECALL)
+            check->stated = check->remembered;
+        else if (rule.reg < ORIGINAL_COUNT)
+            check->stated.saved[rule.reg] =
+                rule.kind == JITLAMP_RULE_RESTORED ? rule_at_call(rule.reg) : rule;
+    }
+}
+
+static truth check_cfa(const machine *machine, jitlamp_frame_rule stated)
+{
+    stack_base base = machine_base_of(machine, stated.reg);
+    if (base == BASE_CFA)
+        return machine->pointers.offsets[stated.reg] == -(int64_t)stated.value ? TRUTH_TRUE
+                                                                               : TRUTH_FALSE;
+    bool is_no_address =
+        stated.reg < GENERAL_COUNT && values_have_original(&machine->values, stated.reg);
+    return base || is_no_address ? TRUTH_FALSE : TRUTH_UNKNOWN;
+}
+
+static truth check_saved(machine *machine, jitlamp_frame_rule stated, jitlamp_frame_rule derived)
+{
+    if (stated.kind == JITLAMP_RULE_UNKNOWN ||
+        (stated.kind == derived.kind && stated.value == derived.value))
+        return TRUTH_TRUE;
+    uint32_t location =
+        stated.kind == JITLAMP_RULE_SAVED ? values_slot(&machine->values, BASE_CFA, stated.value)
+        : stated.kind == JITLAMP_RULE_IN_REGISTER ? register_from_dwarf((uint32_t)stated.value)
+                                                  : stated.reg;
+    location =
+        stated.kind == JITLAMP_RULE_IN_REGISTER && location == NO_REGISTER ? NO_ITEM : location;
+    if (values_are_equal(&machine->values, FIRST_ORIGINAL + stated.reg, location, WORD))
+        return TRUTH_TRUE;
+    if (derived.kind == JITLAMP_RULE_UNKNOWN || location == NO_ITEM)
+        return TRUTH_UNKNOWN;
+    if (!(machine->pointers.untracked >> stated.reg & 1))
+        return TRUTH_FALSE;
+    bool holds_another =
+        values_have_original(&machine->values, location) &&
+        !values_are_equal(&machine->values, FIRST_ORIGINAL + stated.reg, location, 0);
+    return holds_another || machine_base_of(machine, location) ? TRUTH_FALSE : TRUTH_UNKNOWN;
+}
+
+static bool is_same(jitlamp_frame_rule one, jitlamp_frame_rule other)
+{
+    return one.kind == other.kind && one.reg == other.reg && one.value == other.value;
+}
+
+/* Does the frame that a dispute rests on hold however the code is reached? A balanced exit confirms
+ * the CFA. Registers may be saved on one path and not on another, so they need more. */
+static bool is_confirmed(const trust *trust, const machine *machine, const op *op,
+                         const jitlamp_dispute *dispute)
+{
+    bool is_guessed = machine->pointers.is_guessed;
+    /* Where every unlisted jump may be a tail call, what is guessed may be data. */
+    if (trust_at(trust, op) != TRUST_CONFIRMED || (is_guessed && !trust->has_framed_jump))
+        return false;
+    return dispute->claimed.kind == JITLAMP_RULE_CFA ||
+           (!is_guessed && !op->block && trust->has_return && !trust->has_broken_exit);
+}
+
+bool rule_check_op(rule_check *check, machine *machine, const trust *trust,
+                   const frame_rules *derived, const op *op, uint32_t previous_call)
+{
+    const frame_rules *stated = &check->stated;
+    catch_up(check, machine->code, op->offset);
+    if (stated->saved[RETURN_ADDRESS].kind == JITLAMP_RULE_UNKNOWN ||
+        derived->saved[RETURN_ADDRESS].kind == JITLAMP_RULE_UNKNOWN)
+        return true;
+    jitlamp_dispute dispute = {op->offset, op->offset + op->length, stated->cfa, derived->cfa,
+                               previous_call};
+    truth worst = check_cfa(machine, stated->cfa);
+    /* Such a table may be about another frame on purpose, as longjmp's is. */
+    if (worst == TRUTH_UNKNOWN)
+        return true;
+    uint64_t checked = (machine->code->preserved | 1U << RETURN_ADDRESS) & ~(1U << RSP);
+    for (unsigned reg = ORIGINAL_COUNT; reg-- && worst != TRUTH_FALSE;) {
+        if (!(checked >> reg & 1))
+            continue;
+        dispute.claimed = stated->saved[reg];
+        dispute.derived = derived->saved[reg];
+        truth truth = check_saved(machine, dispute.claimed, dispute.derived);
+        worst = truth > worst ? truth : worst;
+    }
+    check->agreed_count += worst == TRUTH_TRUE;
+    if (worst != TRUTH_FALSE)
+        return true;
+    if (is_confirmed(trust, machine, op, &dispute))
+        dispute.previous_call = UINT32_MAX;
+    else if (machine->pointers.is_guessed)
+        return true;
+    check->disputed_count++;
+    size_t count = check->disputes.count;
+    jitlamp_dispute *last = count ? &check->disputes.items[count - 1] : &dispute;
+    if (!count || last->end != dispute.start || !is_same(last->claimed, dispute.claimed) ||
+        !is_same(last->derived, dispute.derived))
+        return VECTOR_PUSH(&check->disputes, dispute);
+    last->end = dispute.end;
+    return true;
+}
