@@ -35,7 +35,11 @@ add_part(tools
     ${JITLAMP_LIB_z} ${JITLAMP_LIB_jansson} Threads::Threads ${CMAKE_DL_LIBS})
 # Only the command and the fuzzers link these, so libjitlamp-tools needs no libdw.
 add_part(events SOURCES src/tools/events/*.c)
-add_part(crash SOURCES src/tools/crash/*.c LIBRARIES ${JITLAMP_LIB_dw} ${JITLAMP_LIB_elf})
+add_part(tracer SOURCES src/tools/tracer/*.c)
+add_part(stacks
+  SOURCES src/tools/process/*.c src/tools/process/*/*.c src/tools/generated/*.c
+    src/tools/unwind/*.c src/tools/stacks/*.c
+  LIBRARIES ${JITLAMP_LIB_dw} ${JITLAMP_LIB_elf})
 add_part(query SOURCES src/tools/snapshot/query/*.c
   LIBRARIES ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_xxhash})
 
@@ -51,7 +55,7 @@ file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
 add_executable(jitlamp ${command_sources})
 target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
-  jitlamp_events_objects jitlamp_crash_objects jitlamp_query_objects)
+  jitlamp_events_objects jitlamp_tracer_objects jitlamp_stacks_objects jitlamp_query_objects)
 set(report_page ${PROJECT_SOURCE_DIR}/src/cli/heap/report.html)
 set_source_files_properties(src/cli/heap/report.c PROPERTIES
   OBJECT_DEPENDS ${report_page} COMPILE_DEFINITIONS REPORT_PAGE="${report_page}")

@@ -1,7 +1,9 @@
 /* A libFuzzer target: reports on its input as a core of the tests' crash_host. A core is mostly
  * zeros, so the input has only the rest: runs of a 32-bit gap, a 16-bit length, and that many
  * bytes. tests/tools/crash/seeds.py writes that form. */
-#include "tools/crash/crash.h"
+#include "tools/stacks/backtrace.h"
+#include "tools/stacks/signals.h"
+#include "tools/tracer/history.h"
 
 #include <stdio.h>
 #include <sys/mman.h>
@@ -42,38 +44,34 @@ static void unpack(int file, cursor packed)
     }
 }
 
-static void take_event(void *crash, size_t thread, const merged_event *merged)
+static void take_event(void *process, size_t thread, const merged_event *merged)
 {
     static char text[TRACE_LINE_BYTES];
     trace_event event = merged->event;
     event.namer = NULL; /* which would open the files that the input names */
     line_event(&(trace_line){text, text + sizeof text}, &event, false);
-    if (thread >= ((struct crash *)crash)->core.threads.count)
+    if (thread >= ((struct process *)process)->threads.count)
         abort();
 }
 
-static void take_span(void *crash, size_t thread, size_t index, size_t count,
+static void take_span(void *process, size_t thread, size_t index, size_t count,
                       const merged_event *entry)
 {
-    take_event(crash, thread, entry);
+    take_event(process, thread, entry);
     if (index >= count)
         abort();
 }
 
-static void check_stack(const stack *stack)
+static void check_stack(report *report, size_t thread)
 {
     static volatile size_t bytes; /* so that each string is read */
-    if (!stack->frames.count)
+    backtrace frames = backtrace_of(report, thread, 0);
+    if (!frames.count && report->process.threads.items[thread].capture == THREAD_STOPPED)
         abort();
-    for (size_t at = 0; at < stack->frames.count; at++) {
-        const location *location = stack->frames.items[at].location;
-        for (size_t index = 0; index < location->source_count; index++) {
-            const jitlamp_source_frame *source = &location->sources[index];
-            bytes += strlen(source->function ? source->function : "") +
-                     strlen(source->file ? source->file : "");
-        }
-    }
-    signal_explain(&stack->handled, true);
+    for (backtrace_frame frame; backtrace_next(&frames, &frame);)
+        bytes += strlen(frame.source->function ? frame.source->function : "") +
+                 strlen(frame.source->file ? frame.source->file : "");
+    signal_explain(&frames.stack->handled, true);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -85,17 +83,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     unpack(file, (cursor){data, data + size, NULL, false});
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     /* No path from the input leads to a file. */
-    crash_options options = {CRASH_HOST, path, .sysroot = "/dev/null/",
-                             .files.size = sizeof options.files};
-    crash crash;
-    if (!crash_open(&crash, &options, NULL)) {
-        signal_explain(&crash.core.signal, crash.core.has_signal_details);
-        for (size_t at = 0; at < crash.core.threads.count; at++)
-            check_stack(&crash.stacks[at]);
-        history_visit(&crash.rings, &crash.core, 4,
-                      &(history_visitor){take_event, take_span, &crash}, &crash.gaps);
+    report_options options = {.core = path,
+                              .program = CRASH_HOST,
+                              .sysroot = "/dev/null/",
+                              .files.size = sizeof options.files};
+    report report;
+    if (!report_open(&report, &options, NULL)) {
+        process *process = &report.process;
+        signal_explain(&process->signal, process->has_signal_details);
+        for (size_t at = 0; at < process->threads.count; at++)
+            check_stack(&report, at);
+        rings rings = {.places = {options.sysroot, options.program, NULL}};
+        rings_gather(&rings, &report.modules, NULL);
+        history_visit(&rings, process, 4, &(history_visitor){take_event, take_span, process});
+        rings_release(&rings);
     }
-    crash_close(&crash);
+    report_close(&report);
     close(file);
     return 0;
 }

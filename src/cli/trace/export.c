@@ -3,7 +3,7 @@
 #include "cli/messages.h"
 #include "cli/syntax.h"
 #include "cli/trace/input.h"
-#include "cli/trace_json.h"
+#include "cli/trace/json.h"
 #include "tools/events/ctf.h"
 #include "tools/system/input.h"
 #include "tools/system/output.h"

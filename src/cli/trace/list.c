@@ -3,7 +3,7 @@
 #include "cli/messages.h"
 #include "cli/syntax.h"
 #include "cli/trace/input.h"
-#include "cli/trace_json.h"
+#include "cli/trace/json.h"
 #include "format/trace_selection.h"
 #include "format/trace_site.h"
 #include "tools/events/program.h"

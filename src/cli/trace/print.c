@@ -3,8 +3,8 @@
 #include "cli/messages.h"
 #include "cli/syntax.h"
 #include "cli/trace/input.h"
+#include "cli/trace/json.h"
 #include "cli/trace/summary.h"
-#include "cli/trace_json.h"
 
 #include <stdio.h>
 

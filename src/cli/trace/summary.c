@@ -2,7 +2,7 @@
 #include "cli/trace/summary.h"
 
 #include "cli/messages.h"
-#include "cli/trace_json.h"
+#include "cli/trace/json.h"
 #include "format/trace_site.h"
 
 #include <inttypes.h>

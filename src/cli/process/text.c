@@ -1,0 +1,160 @@
+#include "cli/process/text.h"
+
+#include "cli/escaped.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    WIDEST_NAME = 32 /* a longer one pushes its own line out, and no other */
+};
+
+const char *text_of_trace_event(printer *printer, const merged_event *merged)
+{
+    static char bytes[TRACE_LINE_BYTES];
+    trace_line line = {bytes, bytes + sizeof bytes};
+    trace_event event = merged->event;
+    jitlamp_site_info site = *event.site;
+    if (!event.words && *site.format) {
+        site.format = "(its arguments are no longer in the trace)";
+        event.site = &site;
+    }
+    line_event(&line, &event, false);
+    return process_format(&printer->report.process, "%.*s", (int)(line.at - bytes), bytes);
+}
+
+static void print_signal(const signal_info *info, bool has_details, uint32_t process_id)
+{
+    signal_meaning meaning = signal_explain(info, has_details);
+    fputs(meaning.name, stdout);
+    if (meaning.has_address)
+        printf(" at address 0x%" PRIx64, info->address);
+    if (meaning.cause)
+        printf(": %s", meaning.cause);
+    if (meaning.sender && meaning.sender == process_id)
+        fputs(", sent by the process itself", stdout);
+    else if (meaning.sender)
+        printf(", sent by process %u", meaning.sender);
+    putchar('\n');
+}
+
+static void print_heading(const report *report)
+{
+    const process *process = &report->process;
+    if (process->id) {
+        printf("Process %u: ", process->id);
+        print_escaped("", process->command, "\n");
+    }
+    if (report_has_signal(report))
+        print_signal(&process->signal, process->has_signal_details, process->id);
+    else
+        puts(process->threads.count ? "No signal: the core is of a live process"
+                                    : "The signal is unknown");
+}
+
+static const char *name_of(const backtrace_frame *frame)
+{
+    if (frame->native->method == UNWIND_SIGNAL)
+        return "<signal handler called>";
+    return frame->source->function ? frame->source->function : "??";
+}
+
+static void print_location(const backtrace_frame *frame)
+{
+    const module *module = frame->name->file;
+    fputs("  ", stdout);
+    if (frame->source->file && frame->source->line) {
+        print_escaped("", frame->source->file, "");
+        printf(":%u", frame->source->line);
+    } else if (module) {
+        print_escaped("", module->path ? module->path : "[vdso]", "");
+        printf("+0x%" PRIx64, frame->native->pc - module->bias);
+    } else {
+        fputs(frame->name->is_code ? "??" : "(not code)", stdout);
+    }
+    bool is_generated = frame->name->is_generated;
+    if (is_generated || frame->source->is_inlined)
+        printf(" (%s%s%s)", is_generated ? "generated" : "",
+               is_generated && frame->source->is_inlined ? ", " : "",
+               frame->source->is_inlined ? "inlined" : "");
+}
+
+static void print_frame(printer *printer, const backtrace_frame *frame, int digits, size_t width)
+{
+    if (frame->skipped)
+        printf("  ... %" PRIu64 " more frames; --frames 0 shows all\n", frame->skipped);
+    printf("  #%-*" PRIu64 " 0x%012" PRIx64 "  ", digits, frame->number, frame->native->pc);
+    size_t length = print_escaped("", name_of(frame), "");
+    if (frame->native->method != UNWIND_SIGNAL) {
+        printf("%*s", length < width ? (int)(width - length) : 0, "");
+        print_location(frame);
+    }
+    putchar('\n');
+    const char *line = printer->sources ? source_files_line(printer->sources, frame->source->file,
+                                                            frame->source->line)
+                                        : NULL;
+    if (line) {
+        printf("%*s| ", digits + 20, "");
+        print_escaped("", line, "\n");
+    }
+    if (frame->native->method == UNWIND_FRAME_POINTER && !frame->source->is_inlined)
+        puts("  ... by the frame pointer, which is a guess: frames may be missing here");
+}
+
+static void print_stack(printer *printer, size_t thread)
+{
+    backtrace frames = backtrace_of(&printer->report, thread, printer->most_frames);
+    backtrace_frame frame;
+    size_t width = 0;
+    for (backtrace ahead = frames; backtrace_next(&ahead, &frame);) {
+        size_t length = strnlen(name_of(&frame), WIDEST_NAME + 1);
+        width = length > width && length <= WIDEST_NAME ? length : width;
+    }
+    int digits = snprintf(NULL, 0, "%" PRIu64, frames.count - 1);
+    while (backtrace_next(&frames, &frame))
+        print_frame(printer, &frame, digits, width);
+    if (frames.stack->stop)
+        printf("  The stack stops here: %s.\n", frames.stack->stop);
+}
+
+static void print_lines(const char *title, const char *const *lines, size_t count, uint64_t most)
+{
+    if (count)
+        printf("\n  %s:\n", title);
+    for (size_t at = 0; at < count; at++) {
+        if (most && at == most && count - most > most) {
+            printf("  ... %" PRIu64 " more\n", count - 2 * most);
+            at = count - most;
+        }
+        fputs(lines[at] ? lines[at] : "   (unknown)\n", stdout);
+    }
+}
+
+static void print_thread(printer *printer, size_t index)
+{
+    const report *report = &printer->report;
+    const thread_trace *trace = &printer->traces[index];
+    printf("\nThread %u%s\n", report->process.threads.items[index].id,
+           !index && report_has_signal(report) ? ", which got the signal" : "");
+    if (report->stacks[index].handled.number) {
+        fputs("  It was handling ", stdout);
+        print_signal(&report->stacks[index].handled, true, 0);
+    }
+    print_stack(printer, index);
+    print_lines("Open spans", trace->spans, trace->span_count, printer->most_frames);
+    print_lines("Last events", trace->events.items, trace->events.count, 0);
+}
+
+void print_text_report(printer *printer)
+{
+    const warnings *warnings = &printer->report.process.warnings;
+    print_heading(&printer->report);
+    for (size_t at = 0; at < printer->report.process.threads.count; at++)
+        print_thread(printer, at);
+    if (warnings->count)
+        puts("\nWhat is missing:");
+    for (size_t at = 0; at < warnings->count && at < MOST_WARNINGS; at++)
+        print_escaped("  ", warnings->messages[at], "\n");
+    if (warnings->count > MOST_WARNINGS)
+        printf("  and %zu more\n", warnings->count - MOST_WARNINGS);
+}

@@ -1,0 +1,209 @@
+/* Only each object's section headers are read here, which is
+ * what makes a report quick when there are many. */
+#include "tools/generated/jit_lists.h"
+
+#include "format/jit_interface.h"
+
+#include <inttypes.h>
+
+typedef struct list_reader {
+    jit_lists *lists;
+    process *process;
+    map seen;              /* descriptors and entries */
+    uint64_t headers_left; /* objects do not overlap, so the size of memory bounds their sections */
+} list_reader;
+
+/* False if it has been seen before. */
+static bool see(list_reader *reader, uint64_t address)
+{
+    return !map_get(&reader->seen, address) &&
+           process_allocated(reader->process, map_put(&reader->seen, address, 1));
+}
+
+static void add_code(list_reader *reader, const Elf64_Shdr *section, uint32_t index)
+{
+    jit_lists *lists = reader->lists;
+    listed_code code = {section->sh_addr, (uint32_t)lists->objects.count - 1, index};
+    span range = {code.start, code.start + section->sh_size, (uint32_t)lists->code.count, false};
+    if (section->sh_flags & SHF_EXECINSTR && range.start && range.end > range.start)
+        process_allocated(reader->process,
+                          VECTOR_PUSH(&lists->code, code) && VECTOR_PUSH(&lists->ranges, range));
+}
+
+/* Returns what is wrong with it, or NULL. */
+static const char *read_object(list_reader *reader, listed_object object)
+{
+    Elf64_Ehdr header;
+    Elf64_Shdr section;
+    if (!process_read(reader->process, object.start, &header, sizeof header))
+        return process_explain_absence(reader->process, object.start);
+    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+        return "is not an ELF file";
+    uint64_t table = object.start + header.e_shoff, count = header.e_shnum;
+    if (!count && header.e_shoff && process_read(reader->process, table, &section, sizeof section))
+        count = section.sh_size;
+    if (object.size > reader->process->memory_size || count > reader->headers_left)
+        return "claims more bytes than there are";
+    if (header.e_shoff > object.size || count > (object.size - header.e_shoff) / sizeof section)
+        return "is cut short";
+    reader->headers_left -= count;
+    if (!process_allocated(reader->process, VECTOR_PUSH(&reader->lists->objects, object)))
+        return NULL;
+    for (uint32_t index = 1; index < count; index++) {
+        if (!process_read(reader->process, table + index * sizeof section, &section,
+                          sizeof section))
+            return "can only partly be read";
+        add_code(reader, &section, index);
+    }
+    return NULL;
+}
+
+static void read_entry(list_reader *reader, const jit_code_entry *entry)
+{
+    listed_object object = {(uintptr_t)entry->symfile_addr, entry->symfile_size, NULL};
+    const char *flaw = read_object(reader, object);
+    if (flaw)
+        process_warn(reader->process,
+                     "the JIT's object at 0x%" PRIx64 " %s, so its code has no names", object.start,
+                     flaw);
+}
+
+/* Returns whether it reached the end. */
+static bool walk_forward(list_reader *reader, uint64_t address)
+{
+    jit_code_entry entry;
+    for (size_t count = 0; address; address = (uintptr_t)entry.next_entry, count++) {
+        const char *flaw = !process_read(reader->process, address, &entry, sizeof entry)
+                               ? process_explain_absence(reader->process, address)
+                           : !see(reader, address) ? "has come before"
+                                                   : NULL;
+        if (flaw) {
+            process_warn(
+                reader->process,
+                "the list of generated code stops after %zu entries: the next, at 0x%" PRIx64
+                ", %s",
+                count, address, flaw);
+            return false;
+        }
+        read_entry(reader, &entry);
+    }
+    return true;
+}
+
+/* jitlamp's part of a list has a known end, from which the entries past a break can be reached. */
+static void walk_back(list_reader *reader, uint64_t state, bool is_explained)
+{
+    uint64_t address = 0;
+    size_t count = 0;
+    process_read_word(reader->process, state + offsetof(jit_extension_state, last_anchor),
+                      &address);
+    for (jit_code_entry entry; process_read(reader->process, address, &entry, sizeof entry) &&
+                               entry.symfile_addr && see(reader, address);
+         address = (uintptr_t)entry.prev_entry, count++)
+        read_entry(reader, &entry);
+    if (count)
+        process_warn(reader->process, "%s%zu more entries were found from the end of the list",
+                     is_explained ? "" : "the list of generated code ends early; ", count);
+}
+
+static bool read_list(list_reader *reader, uint64_t address)
+{
+    jit_descriptor descriptor;
+    if (!see(reader, address))
+        return true;
+    if (!process_read(reader->process, address, &descriptor, sizeof descriptor)) {
+        process_warn(reader->process,
+                     "the head of the list of generated code, at 0x%" PRIx64 ", %s", address,
+                     process_explain_absence(reader->process, address));
+        return false;
+    }
+    return walk_forward(reader, (uintptr_t)descriptor.first_entry);
+}
+
+typedef struct interface {
+    uint64_t descriptor;
+    uint64_t state;
+} interface;
+
+static interface find_interface(const elf_file *elf, uint64_t bias)
+{
+    interface found = {0};
+    elf_symbol symbol;
+    for (uint32_t index = 1; elf && index && elf_symbol_read(elf, index, &symbol); index++) {
+        if (!symbol.section || symbol.type == STT_FUNC)
+            continue;
+        /* A static table may give it with its version. */
+        size_t length = strlen("__jit_debug_descriptor");
+        if (!strncmp(symbol.name, "__jit_debug_descriptor", length) &&
+            (!symbol.name[length] || symbol.name[length] == '@'))
+            found.descriptor = symbol.address + bias;
+        else if (!strcmp(symbol.name, "jitlamp_debugger_state"))
+            found.state = symbol.address + bias;
+    }
+    return found;
+}
+
+static interface interface_of(module *file, module_loader *loader)
+{
+    const elf_file *elf = file->path ? module_open(file, loader) : NULL;
+    interface found = find_interface(elf, file->bias);
+    /* A stripped program may have it only in its debug file. */
+    if (!found.descriptor && file->kind == MODULE_PROGRAM && module_read(file, loader) &&
+        file->symbolizer->program.debug_elf)
+        found = find_interface(program_fullest_symbols(&file->symbolizer->program), file->bias);
+    return found;
+}
+
+void jit_lists_read(jit_lists *lists, modules *modules)
+{
+    process *process = modules->loader.process;
+    list_reader reader = {lists, process,
+                          .headers_left = process->memory_size / sizeof(Elf64_Shdr)};
+    VECTOR(uint64_t) states = {0};
+    bool is_whole = true;
+    for (size_t at = 0; at < modules->files.count; at++) {
+        interface found = interface_of(&modules->files.items[at], &modules->loader);
+        if (found.descriptor)
+            is_whole &= read_list(&reader, found.descriptor);
+        if (found.state)
+            process_allocated(process, VECTOR_PUSH(&states, found.state));
+    }
+    for (size_t at = 0; at < states.count; at++)
+        walk_back(&reader, states.items[at], !is_whole);
+    free(states.items);
+    map_release(&reader.seen);
+    process_allocated(process, spans_settle(&lists->ranges, SPAN_SHORTEST));
+}
+
+void jit_lists_release(jit_lists *lists)
+{
+    for (size_t at = 0; at < lists->objects.count; at++)
+        if (lists->objects.items[at].module)
+            module_close(lists->objects.items[at].module);
+    free(lists->objects.items);
+    free(lists->code.items);
+    free(lists->ranges.items);
+}
+
+/* LLVM's objects are relocatable ones with the sections' addresses filled in, and the reader lays
+ * those out afresh. So an address goes by its section. */
+module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t address)
+{
+    const span *range = spans_find(&lists->ranges, address);
+    if (!range)
+        return (module_address){0};
+    const listed_code *code = &lists->code.items[range->value];
+    listed_object *object = &lists->objects.items[code->object];
+    process *process = modules->loader.process;
+    if (!object->module) {
+        object->module = arena_allocate(&process->arena, sizeof(module));
+        if (!process_allocated(process, object->module))
+            return (module_address){0};
+        *object->module = (module){
+            .kind = MODULE_GENERATED, .start = object->start, .end = object->start + object->size};
+    }
+    const elf_file *elf = module_open(object->module, &modules->loader);
+    if (elf && code->section < elf->section_count)
+        address += elf->sections[code->section].address - code->start;
+    return (module_address){object->module, address};
+}

@@ -1,0 +1,34 @@
+/* The objects of every JIT that uses the GDB JIT interface. */
+#ifndef JITLAMP_TOOLS_GENERATED_JIT_LISTS_H
+#define JITLAMP_TOOLS_GENERATED_JIT_LISTS_H
+
+#include "tools/process/modules.h"
+
+/* A JIT may have an object for each function, so one becomes a module only if it holds a frame. */
+typedef struct listed_object {
+    uint64_t start;
+    uint64_t size;
+    module *module;
+} listed_object;
+
+/* One section of code in such an object. */
+typedef struct listed_code {
+    uint64_t start;
+    uint32_t object;
+    uint32_t section;
+} listed_code;
+
+/* All zeros to begin. */
+typedef struct jit_lists {
+    VECTOR(listed_object) objects;
+    VECTOR(listed_code) code;
+    spans ranges; /* from an address to its index in `code` */
+} jit_lists;
+
+void jit_lists_read(jit_lists *lists, modules *modules);
+void jit_lists_release(jit_lists *lists);
+
+/* The object that describes the code at an address. */
+module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t address);
+
+#endif

@@ -1,0 +1,189 @@
+#include "tools/process/core/core.h"
+
+#include "base/status.h"
+#include "containers/keyed.h"
+#include "tools/process/core/notes.h"
+
+#include <elf.h>
+#include <inttypes.h>
+
+/* The bytes that the core has of one region. */
+typedef struct segment {
+    uint64_t start;
+    uint64_t end;
+    uint64_t dumped;  /* bytes that were written, or were to be */
+    uint64_t present; /* those of them that the file has */
+    const uint8_t *bytes;
+} segment;
+
+typedef struct core {
+    input input;
+    VECTOR(segment) segments; /* by address */
+} core;
+
+static cursor file_cursor(const core *core, uint64_t offset, uint64_t most)
+{
+    const uint8_t *data = core->input.data;
+    offset = offset < core->input.size ? offset : core->input.size;
+    uint64_t left = core->input.size - offset;
+    return (cursor){data + offset, data + offset + (most < left ? most : left), NULL, false};
+}
+
+static bool read_at(const core *core, uint64_t offset, void *record, size_t size)
+{
+    cursor bytes = file_cursor(core, offset, size);
+    memcpy(memset(record, 0, size), bytes.at, cursor_left(&bytes));
+    return cursor_left(&bytes) == size;
+}
+
+static jitlamp_status read_header(process *process, const char *path, Elf64_Ehdr *header,
+                                  jitlamp_error *error)
+{
+    const core *core = process->state;
+    bool is_whole = read_at(core, 0, header, sizeof *header);
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", path,
+                    core->input.size ? "not a core; if it is compressed, unpack it" : "empty");
+    if (!is_whole)
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is cut short, within its ELF header", path);
+    bool is_little_endian = header->e_ident[EI_DATA] == ELFDATA2LSB;
+    if (is_little_endian && header->e_type != ET_CORE)
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                    "%s is not a core; name the program first, and then its core", path);
+    process->cpu = header->e_machine == EM_AARCH64 ? &cpu_aarch64 : &cpu_x86_64;
+    if (!is_little_endian || header->e_ident[EI_CLASS] != ELFCLASS64 ||
+        header->e_machine != process->cpu->machine)
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is from neither x86-64 nor AArch64", path);
+    return JITLAMP_OK;
+}
+
+/* Past 65,534, the count is in the one section header, which the kernel writes last. The notes
+ * follow the segments' headers, so they tell the count too. */
+static uint64_t count_segments(const core *core, const Elf64_Ehdr *header)
+{
+    Elf64_Shdr section;
+    Elf64_Phdr notes;
+    if (header->e_phnum != PN_XNUM)
+        return header->e_phnum;
+    if (read_at(core, header->e_shoff, &section, sizeof section))
+        return section.sh_info;
+    read_at(core, header->e_phoff, &notes, sizeof notes);
+    return (notes.p_offset - header->e_phoff) / sizeof notes;
+}
+
+static void add_segment(process *process, const Elf64_Phdr *header)
+{
+    core *core = process->state;
+    uint64_t dumped = header->p_filesz < header->p_memsz ? header->p_filesz : header->p_memsz;
+    cursor bytes = file_cursor(core, header->p_offset, dumped);
+    region region = {header->p_vaddr, header->p_vaddr + header->p_memsz, header->p_flags};
+    segment segment = {region.start, region.end, dumped, cursor_left(&bytes), bytes.at};
+    if (region.end > region.start)
+        process_allocated(process, VECTOR_PUSH(&core->segments, segment) &&
+                                       VECTOR_PUSH(&process->regions, region));
+}
+
+/* Returns the size that the file should have. */
+static uint64_t read_segments(process *process, const Elf64_Ehdr *file, const char *path)
+{
+    const core *core = process->state;
+    uint64_t count = count_segments(core, file), size = file->e_phoff + count * sizeof(Elf64_Phdr);
+    uint64_t note_room = core->input.size;
+    Elf64_Phdr header;
+    for (uint64_t at = 0;
+         at < count && read_at(core, file->e_phoff + at * sizeof header, &header, sizeof header);
+         at++) {
+        if (header.p_filesz && header.p_offset + header.p_filesz > size)
+            size = header.p_offset + header.p_filesz;
+        if (header.p_type == PT_LOAD)
+            add_segment(process, &header);
+        if (header.p_type != PT_NOTE)
+            continue;
+        cursor notes = file_cursor(core, header.p_offset,
+                                   header.p_filesz < note_room ? header.p_filesz : note_room);
+        note_room -= cursor_left(&notes);
+        if (!core_read_notes(process, notes) || cursor_left(&notes) < header.p_filesz)
+            process_warn(process,
+                         "%s: the notes at offset 0x%" PRIx64 " are %s, so threads may be missing",
+                         path, header.p_offset,
+                         cursor_left(&notes) < header.p_filesz ? "cut off" : "damaged");
+    }
+    return size;
+}
+
+static const segment *segment_at(const core *core, uint64_t address)
+{
+    const segment *all = core->segments.items;
+    size_t rank = keyed_rank(all, core->segments.count, sizeof *all, address);
+    return rank && address < all[rank - 1].end ? &all[rank - 1] : NULL;
+}
+
+static size_t read_memory(process *process, uint64_t address, void *bytes, size_t count)
+{
+    size_t done = 0;
+    while (done < count) {
+        const segment *segment = segment_at(process->state, address + done);
+        uint64_t offset = segment ? address + done - segment->start : 0;
+        if (!segment || offset >= segment->present)
+            break;
+        size_t left = segment->present - offset, part = left < count - done ? left : count - done;
+        memcpy((char *)bytes + done, segment->bytes + offset, part);
+        done += part;
+    }
+    return done;
+}
+
+static const char *explain_absence(const process *process, uint64_t address)
+{
+    const segment *segment = segment_at(process->state, address);
+    if (segment && segment->present < segment->dumped)
+        return "is in the part of the core that is cut off";
+    return segment || process_mapping_at(process, address) ? "was left out of the core"
+                                                           : "is not mapped";
+}
+
+static jitlamp_status open_file(process *process, const mapping *first, elf_file **file,
+                                jitlamp_error *error)
+{
+    return process_open_regular_file(process_local_path(process, first->path), file, error);
+}
+
+static void release(void *state)
+{
+    core *core = state;
+    input_close(&core->input);
+    free(core->segments.items);
+    free(core);
+}
+
+static bool sort_by_address(process *process)
+{
+    core *core = process->state;
+    return keyed_sort(core->segments.items, core->segments.count, sizeof(segment)) &&
+           keyed_sort(process->regions.items, process->regions.count, sizeof(region)) &&
+           keyed_sort(process->mappings.items, process->mappings.count, sizeof(mapping));
+}
+
+jitlamp_status core_open(process *process, const char *path, const char *sysroot,
+                         jitlamp_error *error)
+{
+    static const process_backend backend = {"the core", read_memory, explain_absence, open_file,
+                                            release};
+    core *core = calloc(1, sizeof *core);
+    *process = (struct process){.backend = &backend, .state = core, .root = sysroot};
+    if (!core)
+        return FAIL_NO_MEMORY(error);
+    Elf64_Ehdr header;
+    jitlamp_status status = input_open(&core->input, path, error);
+    status = status ? status : read_header(process, path, &header, error);
+    if (status)
+        return status;
+    process->memory_size = core->input.size;
+    uint64_t size = read_segments(process, &header, path);
+    if (size > core->input.size)
+        process_warn(process, "%s is cut short: it has %zu of its %" PRIu64 " bytes", path,
+                     core->input.size, size);
+    else if (!process->threads.count)
+        process_warn(process, "%s lists no threads", path);
+    return sort_by_address(process) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+}

@@ -1,0 +1,111 @@
+/* The layouts of the notes are the kernel's, and are the same on both CPUs up to the registers. */
+#include "tools/process/core/notes.h"
+
+#include <elf.h>
+
+static bool read_status(process *process, cursor note)
+{
+    cursor_skip(&note, 12);
+    int32_t signal = (int32_t)cursor_number(&note, 2);
+    cursor_skip(&note, 18);
+    uint32_t id = (uint32_t)cursor_number(&note, 4);
+    cursor_skip(&note, 76);
+    saved_thread saved = process->cpu->read_thread(&note);
+    if (note.fault)
+        return false;
+    if (!process->threads.count)
+        process->signal.number = signal;
+    thread thread = {.id = id,
+                     .own_id = id,
+                     .registers = saved.registers,
+                     .call = saved.call,
+                     .thread_pointer = saved.thread_pointer};
+    process_allocated(process, VECTOR_PUSH(&process->threads, thread));
+    return true;
+}
+
+static bool read_process(process *process, cursor note)
+{
+    cursor_skip(&note, 16);
+    process->user = (uint32_t)cursor_number(&note, 4);
+    cursor_skip(&note, 4);
+    process->id = process->own_id = (uint32_t)cursor_number(&note, 4);
+    cursor_skip(&note, 28);
+    cursor command = cursor_take(&note, 80);
+    size_t length = strnlen((const char *)command.at, cursor_left(&command));
+    while (length && command.at[length - 1] == ' ')
+        length--;
+    process->command = process_format(process, "%.*s", (int)length, command.at);
+    return !note.fault;
+}
+
+/* gdb writes one of these after each thread, and the kernel only after the first. */
+static bool read_signal(process *process, cursor note)
+{
+    if (cursor_left(&note) < sizeof process->signal)
+        return false;
+    if (process->threads.count == 1) {
+        memcpy(&process->signal, note.at, sizeof process->signal);
+        process->has_signal_details = true;
+    }
+    return true;
+}
+
+static bool read_mappings(process *process, cursor note)
+{
+    uint64_t count = cursor_number(&note, 8), page_size = cursor_number(&note, 8);
+    if (count > cursor_left(&note) / 24)
+        return false;
+    for (cursor ranges = cursor_take(&note, 24 * count); cursor_left(&ranges) && !note.fault;) {
+        mapping mapping = {.path = cursor_string(&note)};
+        mapping.start = cursor_number(&ranges, 8);
+        mapping.end = cursor_number(&ranges, 8);
+        mapping.offset = cursor_number(&ranges, 8) * page_size;
+        if (!note.fault && mapping.end > mapping.start)
+            process_allocated(process, VECTOR_PUSH(&process->mappings, mapping));
+    }
+    return !note.fault;
+}
+
+static bool read_signature_bits(process *process, cursor note)
+{
+    cursor_skip(&note, 8); /* those of pointers to data */
+    process->signature_bits = cursor_number(&note, 8);
+    return !note.fault;
+}
+
+static bool read_note(process *process, uint64_t type, cursor note)
+{
+    switch (type) {
+    case NT_PRSTATUS:
+        return read_status(process, note);
+    case NT_PRPSINFO:
+        return read_process(process, note);
+    case NT_SIGINFO:
+        return read_signal(process, note);
+    case NT_AUXV:
+        return process_read_auxiliary_vector(process, note);
+    case NT_FILE:
+        return read_mappings(process, note);
+    case NT_ARM_PAC_MASK:
+        return read_signature_bits(process, note);
+    default:
+        return true;
+    }
+}
+
+bool core_read_notes(process *process, cursor notes)
+{
+    bool is_sound = true;
+    while (cursor_left(&notes)) {
+        uint64_t name_size = cursor_number(&notes, 4), size = cursor_number(&notes, 4);
+        uint64_t type = cursor_number(&notes, 4);
+        cursor name = cursor_take(&notes, (name_size + 3) & ~(uint64_t)3);
+        cursor note = cursor_take(&notes, size);
+        const char *owner = cursor_string(&name);
+        if (!notes.fault && (!strcmp(owner, "CORE") || !strcmp(owner, "LINUX")))
+            is_sound &= read_note(process, type, note);
+        cursor_skip(&notes, -size & 3);
+    }
+    return is_sound && !notes.fault;
+}

@@ -1,0 +1,31 @@
+/* The headers of a loaded ELF file, as the process has them in memory. Both the kernel and gcore
+ * keep the first page of each such file, so that its build id can be checked. */
+#ifndef JITLAMP_TOOLS_PROCESS_LOADED_HEADERS_H
+#define JITLAMP_TOOLS_PROCESS_LOADED_HEADERS_H
+
+#include "tools/process/process.h"
+
+typedef struct loaded_headers {
+    uint64_t first_address; /* the file's own, of its first byte */
+    uint64_t extent;        /* from there to the end of what comes from the file */
+    cursor segments;        /* its program headers */
+    cursor build_id;        /* empty if it has none */
+    bool has_all_notes;
+} loaded_headers;
+
+/* `bytes` begins at the ELF header. False if it is not that of a file that can be loaded. */
+bool loaded_headers_read(cursor bytes, loaded_headers *headers);
+
+/* From the ELF header at an address. What they point to lasts as long as the process is open. */
+bool loaded_headers_copy(process *process, uint64_t address, loaded_headers *headers);
+
+/* Whether the segments lie where the headers in `first` put them. They do not where a program has
+ * mapped a file only to read it, as one that prints its own backtraces does. */
+bool loaded_headers_are_laid_out(const loaded_headers *headers, const process *process,
+                                 const mapping *first);
+
+/* False, with the reason, if the file is not the one that was loaded. */
+bool loaded_headers_match(const loaded_headers *loaded, const process *process,
+                          const elf_file *file, jitlamp_error *error);
+
+#endif

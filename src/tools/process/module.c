@@ -1,0 +1,99 @@
+#include "tools/process/module.h"
+
+#include "base/status.h"
+#include "tools/elf/debug_file.h"
+
+#include <inttypes.h>
+
+static jitlamp_status open_file(module *module, process *process, jitlamp_error *error)
+{
+    const mapping *first = process_mapping_at(process, module->start);
+    if (!first)
+        return FAIL(error, JITLAMP_ERROR_NOT_FOUND, "%s does not say which file the program is",
+                    process->backend->noun);
+    jitlamp_status status = process->backend->open_file(process, first, &module->elf, error);
+    if (status)
+        return status;
+    if (module->has_headers)
+        return loaded_headers_match(&module->headers, process, module->elf, error)
+                   ? JITLAMP_OK
+                   : JITLAMP_ERROR_BAD_FILE;
+    loaded_headers headers;
+    if (!loaded_headers_read(input_cursor(&module->elf->input), &headers))
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a library", module->elf->path);
+    module->bias = module->start - headers.first_address;
+    return JITLAMP_OK;
+}
+
+static jitlamp_status copy_from_memory(module *module, module_loader *loader, jitlamp_error *error)
+{
+    const char *name =
+        module->kind == MODULE_VDSO
+            ? "the vDSO"
+            : process_format(loader->process, "the JIT's object at 0x%" PRIx64, module->start);
+    /* Objects do not overlap, so together they are smaller than the process's memory. */
+    uint64_t size = module->end - module->start;
+    if (size > loader->process->memory_size - loader->bytes_copied)
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s claims more bytes than %s has", name,
+                    loader->process->backend->noun);
+    loader->bytes_copied += size;
+    uint8_t *bytes = malloc(size + 1);
+    if (!bytes)
+        return FAIL_NO_MEMORY(error);
+    if (process_read(loader->process, module->start, bytes, size))
+        return elf_adopt(name, (input){bytes, size, false}, &module->elf, error);
+    free(bytes);
+    return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s lacks a part of %s",
+                loader->process->backend->noun, name);
+}
+
+static void give_up(module *module, module_loader *loader, const jitlamp_error *error)
+{
+    process_allocated(loader->process, error->status != JITLAMP_ERROR_NO_MEMORY);
+    module->failure = process_format(loader->process, "%s", error->message);
+    module->elf = NULL;
+}
+
+const elf_file *module_open(module *module, module_loader *loader)
+{
+    if (module->was_opened)
+        return module->elf;
+    module->was_opened = true;
+    jitlamp_error error;
+    if (module->path ? open_file(module, loader->process, &error)
+                     : copy_from_memory(module, loader, &error)) {
+        elf_close(module->elf);
+        give_up(module, loader, &error);
+    }
+    return module->elf;
+}
+
+jitlamp_symbolizer *module_read(module *module, module_loader *loader)
+{
+    if (module->was_read)
+        return module->symbolizer;
+    module->was_read = true;
+    if (module_open(module, loader)) {
+        /* That a library has no debug info is usual, and shows in its frames. */
+        jitlamp_program_options options = loader->options;
+        if (module->kind != MODULE_PROGRAM && !debug_file_has_dwarf(module->elf))
+            options.warn = NULL;
+        jitlamp_error error;
+        if (symbolizer_adopt(module->elf, &options, &module->symbolizer, &error))
+            give_up(module, loader, &error);
+    }
+    if (module->failure)
+        process_warn(loader->process, "%s", module->failure);
+    else if (module->kind == MODULE_LIBRARY && !module->has_headers)
+        process_warn(loader->process, "%s lacks a library's build id, so %s is unchecked",
+                     loader->process->backend->noun, module->path);
+    return module->symbolizer;
+}
+
+void module_close(module *module)
+{
+    if (module->symbolizer)
+        jitlamp_symbolizer_close(module->symbolizer);
+    else
+        elf_close(module->elf);
+}

@@ -1,0 +1,54 @@
+/* One ELF file in a process: the program, a library, or a JIT's object in its memory. Only those
+ * that hold a frame have their debug info opened. */
+#ifndef JITLAMP_TOOLS_PROCESS_MODULE_H
+#define JITLAMP_TOOLS_PROCESS_MODULE_H
+
+#include "tools/process/loaded_headers.h"
+#include "tools/symbolize/symbolizer.h"
+
+typedef enum module_kind {
+    MODULE_PROGRAM,
+    MODULE_LIBRARY,
+    MODULE_VDSO,
+    MODULE_GENERATED
+} module_kind;
+
+typedef struct module {
+    module_kind kind;
+    const char *path; /* as the process has it; NULL for what exists only in memory */
+    uint64_t start;   /* of its ELF header in memory */
+    uint64_t end;
+    uint64_t bias;
+    bool has_headers; /* in memory; they gave `end` and `bias` */
+    loaded_headers headers;
+
+    /* The rest is filled in when it is first needed. */
+    bool was_opened;
+    bool was_read;
+    elf_file *elf;                  /* NULL if it cannot be had */
+    const char *failure;            /* and why */
+    jitlamp_symbolizer *symbolizer; /* owns `elf`, once it exists */
+} module;
+
+/* An address in a process, as its module has it. */
+typedef struct module_address {
+    module *module;   /* NULL if none holds it */
+    uint64_t address; /* the one that the module's readers take */
+} module_address;
+
+/* What modules are opened with. */
+typedef struct module_loader {
+    process *process;
+    jitlamp_program_options options;
+    uint64_t bytes_copied;
+} module_loader;
+
+/* Its file, or NULL with `failure` set. */
+const elf_file *module_open(module *module, module_loader *loader);
+
+/* Its symbolizer, or NULL with a warning the first time. */
+jitlamp_symbolizer *module_read(module *module, module_loader *loader);
+
+void module_close(module *module);
+
+#endif

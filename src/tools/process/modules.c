@@ -1,0 +1,218 @@
+#include "tools/process/modules.h"
+
+#include "base/status.h"
+
+static module *file_at(const modules *modules, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = modules->files.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (modules->files.items[middle].start <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && address < modules->files.items[low - 1].end ? &modules->files.items[low - 1]
+                                                              : NULL;
+}
+
+/* Without its header in the core, a file is taken for a library if the next mapping is its too. */
+static bool may_begin_library(process *process, const mapping *mapping)
+{
+    uint8_t page[SMALLEST_PAGE];
+    const region *region = process_region_at(process, mapping->start);
+    return !(region && region->flags & PF_W) &&
+           mapping + 1 < process->mappings.items + process->mappings.count &&
+           !strcmp(mapping[1].path, mapping->path) &&
+           !process_read(process, mapping->start, page, sizeof page);
+}
+
+static module module_at(process *process, module_kind kind, const char *path, uint64_t start,
+                        uint64_t end)
+{
+    module file = {.kind = kind, .path = path, .start = start, .end = end};
+    file.has_headers = loaded_headers_copy(process, start, &file.headers);
+    if (file.has_headers) {
+        file.bias = start - file.headers.first_address;
+        if (kind != MODULE_VDSO && start + file.headers.extent > end)
+            file.end = start + file.headers.extent;
+    }
+    return file;
+}
+
+static void add_file(modules *modules, module file)
+{
+    process_allocated(modules->loader.process, VECTOR_PUSH(&modules->files, file));
+}
+
+static int compare_starts(const void *first, const void *second)
+{
+    const module *one = first, *other = second;
+    return (one->start > other->start) - (one->start < other->start);
+}
+
+/* False if the mapping is another file's. lld can put several segments in a file's first page. */
+static bool extend(module *file, const mapping *mapping)
+{
+    if (strcmp(file->path, mapping->path) != 0 ||
+        (mapping->start >= file->end && (file->has_headers || !mapping->offset)))
+        return false;
+    file->end = mapping->end > file->end ? mapping->end : file->end;
+    return true;
+}
+
+static void list_mapped_files(modules *modules)
+{
+    process *process = modules->loader.process;
+    for (size_t at = 0; at < process->mappings.count; at++) {
+        const mapping *mapping = &process->mappings.items[at];
+        if (modules->files.count &&
+            extend(&modules->files.items[modules->files.count - 1], mapping))
+            continue;
+        if (mapping->offset)
+            continue;
+        module file =
+            module_at(process, MODULE_LIBRARY, mapping->path, mapping->start, mapping->end);
+        if (file.has_headers ? loaded_headers_are_laid_out(&file.headers, process, mapping)
+                             : may_begin_library(process, mapping))
+            add_file(modules, file);
+    }
+}
+
+static void list_files(modules *modules)
+{
+    process *process = modules->loader.process;
+    list_mapped_files(modules);
+    /* qemu lists no files, nor does the kernel if the list is too long. */
+    uint64_t first_page = process->program_headers & -(uint64_t)SMALLEST_PAGE;
+    if (first_page && !file_at(modules, process->entry))
+        add_file(modules, module_at(process, MODULE_PROGRAM, "", first_page, process->entry + 1));
+    const region *vdso = process->vdso ? process_region_at(process, process->vdso) : NULL;
+    if (vdso)
+        add_file(modules, module_at(process, MODULE_VDSO, NULL, process->vdso, vdso->end));
+    if (modules->files.count)
+        qsort(modules->files.items, modules->files.count, sizeof(module), compare_starts);
+}
+
+/* If the program was an argument of the dynamic loader, the entry point is the loader's. */
+static module *find_program(modules *modules, const elf_file *program)
+{
+    process *process = modules->loader.process;
+    module *entered = file_at(modules, process->entry);
+    for (size_t at = 0; program->build_id && at < modules->files.count; at++) {
+        module *file = &modules->files.items[at];
+        if (file->path && elf_find(program, ".interp") && file->has_headers &&
+            loaded_headers_match(&file->headers, process, program, NULL))
+            return file;
+    }
+    return entered && entered->path ? entered : NULL;
+}
+
+/* With no header in the core, all that can be checked is the entry point. */
+static bool check_entry_point(modules *modules, module *module, jitlamp_error *error)
+{
+    loaded_headers headers;
+    if (!loaded_headers_read(input_cursor(&module->elf->input), &headers))
+        return !FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a program", module->elf->path);
+    uint64_t entry;
+    memcpy(&entry, module->elf->input.data + offsetof(Elf64_Ehdr, e_entry), sizeof entry);
+    module->bias = module->start - headers.first_address;
+    module->end = module->start + headers.extent;
+    process_warn(modules->loader.process,
+                 "the core lacks the program's build id, so %s is unchecked", module->elf->path);
+    return entry + module->bias == modules->loader.process->entry ||
+           !FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                 "%s does not match the core: its entry point differs", module->elf->path);
+}
+
+static bool lacks_code(const elf_file *elf)
+{
+    for (uint32_t index = 1; index < elf->section_count; index++)
+        if (elf->sections[index].flags & SHF_EXECINSTR && elf->sections[index].type != SHT_NOBITS)
+            return false;
+    return elf->section_count > 1;
+}
+
+static jitlamp_status adopt_program(modules *modules, const char *path, jitlamp_error *error)
+{
+    elf_file *elf;
+    jitlamp_status status = elf_open(path, &elf, error);
+    if (status)
+        return status;
+    module *program = find_program(modules, elf);
+    if (!program) {
+        process_warn(modules->loader.process, "the core does not say where %s was loaded", path);
+        elf_close(elf);
+        return JITLAMP_OK;
+    }
+    if (lacks_code(elf))
+        process_warn(
+            modules->loader.process,
+            "%s is a debug file, and lacks the code and its unwind tables; name the program", path);
+    program->kind = MODULE_PROGRAM;
+    program->path = *program->path ? program->path : path;
+    program->elf = elf;
+    program->was_opened = true;
+    bool matches = program->has_headers ? loaded_headers_match(&program->headers,
+                                                               modules->loader.process, elf, error)
+                                        : check_entry_point(modules, program, error);
+    return matches ? JITLAMP_OK : JITLAMP_ERROR_BAD_FILE;
+}
+
+jitlamp_status modules_open(modules *modules, process *process, const char *program,
+                            const jitlamp_program_options *options, jitlamp_error *error)
+{
+    *modules = (struct modules){.loader = {process, *options}};
+    list_files(modules);
+    if (program)
+        return adopt_program(modules, program, error);
+    module *entered = file_at(modules, process->entry);
+    if (entered && entered->path && entered->has_headers)
+        entered->kind = MODULE_PROGRAM;
+    return JITLAMP_OK;
+}
+
+void modules_close(modules *modules)
+{
+    for (size_t at = 0; at < modules->files.count; at++)
+        module_close(&modules->files.items[at]);
+    free(modules->files.items);
+}
+
+module_address modules_find(modules *modules, uint64_t address)
+{
+    module *file = file_at(modules, address);
+    if (file)
+        module_open(file, &modules->loader);
+    return (module_address){file, file ? address - file->bias : address};
+}
+
+/* gcore has no region for a file's code. */
+bool modules_is_code(modules *modules, uint64_t address)
+{
+    const region *region = process_region_at(modules->loader.process, address);
+    if (region)
+        return region->flags & PF_X;
+    module_address found = modules_find(modules, address);
+    if (!found.module || !found.module->elf)
+        return found.module || process_mapping_at(modules->loader.process, address);
+    const elf_section *section = elf_section_at(found.module->elf, found.address);
+    return section && section->flags & SHF_EXECINSTR;
+}
+
+bool modules_read_code(modules *modules, uint64_t address, void *bytes, size_t count)
+{
+    if (process_read(modules->loader.process, address, bytes, count))
+        return true;
+    module_address found = modules_find(modules, address);
+    const elf_file *elf = found.module ? found.module->elf : NULL;
+    const elf_section *section = elf ? elf_section_at(elf, found.address) : NULL;
+    if (!section)
+        return false;
+    cursor from = elf_cursor(elf, section);
+    cursor_skip(&from, found.address - section->address);
+    if (cursor_left(&from) < count)
+        return false;
+    memcpy(bytes, from.at, count);
+    return true;
+}

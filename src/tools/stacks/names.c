@@ -1,0 +1,65 @@
+#include "tools/stacks/names.h"
+
+static const jitlamp_source_frame unknown_source;
+static const code_name unknown_name = {.sources = &unknown_source, .source_count = 1};
+
+typedef struct collector {
+    VECTOR(jitlamp_source_frame) frames;
+    process *process;
+} collector;
+
+static void collect(void *context, size_t index, const jitlamp_source_frame *frame)
+{
+    (void)index;
+    collector *collector = context;
+    process_allocated(collector->process, VECTOR_PUSH(&collector->frames, *frame));
+}
+
+static void find_sources(process *process, module_address code, code_name *name)
+{
+    collector collector = {.process = process};
+    jitlamp_error error;
+    if (jitlamp_symbolize(code.module->symbolizer, &code.address, 1,
+                          JITLAMP_SYMBOLIZE_DEMANGLE | SYMBOLIZE_PLACED, collect, &collector,
+                          &error))
+        process_warn_of(process, &error);
+    size_t count = collector.frames.count;
+    const jitlamp_source_frame *kept =
+        count ? arena_copy(&process->arena, collector.frames.items, count * sizeof *kept) : NULL;
+    if (count && process_allocated(process, kept)) {
+        name->sources = kept;
+        name->source_count = count;
+    }
+    free(collector.frames.items);
+}
+
+static void work_out(generated *generated, uint64_t address, code_name *name)
+{
+    module_loader *loader = &generated->modules->loader;
+    module_address code = generated_find_module(generated, address);
+    *name = unknown_name;
+    name->is_code = generated_is_code(generated, address);
+    name->is_generated = code.module && code.module->kind == MODULE_GENERATED;
+    name->file = name->is_generated ? NULL : code.module;
+    if (code.module && module_read(code.module, loader))
+        find_sources(loader->process, code, name);
+}
+
+const code_name *names_find(names *names, uint64_t address)
+{
+    process *process = names->generated->modules->loader.process;
+    code_name *found = (code_name *)map_get(&names->by_address, address);
+    if (found)
+        return found;
+    found = arena_allocate(&process->arena, sizeof *found);
+    if (!process_allocated(process,
+                           found && map_put(&names->by_address, address, (uintptr_t)found)))
+        return &unknown_name;
+    work_out(names->generated, address, found);
+    return found;
+}
+
+void names_release(names *names)
+{
+    map_release(&names->by_address);
+}

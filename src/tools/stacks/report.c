@@ -1,0 +1,61 @@
+#include "tools/stacks/report.h"
+
+#include "base/status.h"
+#include "tools/process/core/core.h"
+
+#include <signal.h>
+
+/* Naming a frame can raise a warning, so all are named before the report is read. */
+static void walk_stacks(report *report)
+{
+    process *process = &report->process;
+    report->stacks = calloc(process->threads.count + 1, sizeof *report->stacks);
+    if (!process_allocated(process, report->stacks))
+        return;
+    for (size_t at = 0; at < process->threads.count; at++) {
+        native_stack *stack = &report->stacks[at];
+        unwind_thread(&report->unwinder, &process->threads.items[at], stack);
+        for (size_t frame = 0; frame < stack->frames.count; frame++)
+            names_find(&report->names, native_frame_address(&stack->frames.items[frame]));
+    }
+}
+
+jitlamp_status report_open(report *report, const report_options *options, jitlamp_error *error)
+{
+    *report = (struct report){.names.generated = &report->generated};
+    process *process = &report->process;
+    jitlamp_status status = core_open(process, options->core, options->sysroot, error);
+    if (!status)
+        status = modules_open(&report->modules, process, options->program, &options->files, error);
+    if (status)
+        return status;
+    generated_open(&report->generated, &report->modules);
+    unwinder_open(&report->unwinder, &report->generated);
+    walk_stacks(report);
+    return process->is_out_of_memory ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
+}
+
+void report_close(report *report)
+{
+    for (size_t at = 0; report->stacks && at < report->process.threads.count; at++)
+        free(report->stacks[at].frames.items);
+    free(report->stacks);
+    names_release(&report->names);
+    unwinder_close(&report->unwinder);
+    generated_close(&report->generated);
+    modules_close(&report->modules);
+    process_close(&report->process);
+}
+
+bool report_has_signal(const report *report)
+{
+    return report->process.signal.number && report->process.signal.number != SIGSTOP;
+}
+
+bool report_is_whole(const report *report)
+{
+    bool is_whole = !report->process.warnings.count;
+    for (size_t at = 0; at < report->process.threads.count; at++)
+        is_whole &= !report->stacks[at].stop;
+    return is_whole;
+}

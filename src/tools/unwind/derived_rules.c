@@ -1,0 +1,260 @@
+#include "tools/unwind/derived_rules.h"
+
+#include "containers/keyed.h"
+
+#include <jitlamp/derive.h>
+
+#include <xxhash.h>
+
+enum {
+    LONGEST_NAME = 4096, /* of those bytes that tell functions apart */
+    ROWS_BETWEEN_MARKS = 256
+};
+
+typedef VECTOR(jitlamp_range) code_ranges;
+
+/* A function, or a cold part of one. */
+typedef struct code_part {
+    uint64_t key; /* a hash of the function's name */
+    const placed_symbol *symbol;
+} code_part;
+
+typedef struct part_list {
+    size_t count;
+    code_part parts[]; /* by key */
+} part_list;
+
+/* The state before a row, so that finding an address never replays a whole function. */
+typedef struct mark {
+    uint64_t offset;
+    frame_rules rules;
+} mark;
+
+typedef struct derived_function {
+    code_ranges ranges;
+    jitlamp_derived *derived;
+    VECTOR(mark) marks;
+    const char *failure;
+} derived_function;
+
+/* gcc, clang and jitlamp all name a function's other ranges NAME.cold, perhaps with a number. */
+static const char *cold_suffix(const char *name)
+{
+    const char *suffix = memmem(name, strnlen(name, LONGEST_NAME), ".cold", strlen(".cold"));
+    return suffix && (!suffix[strlen(".cold")] || suffix[strlen(".cold")] == '.') ? suffix : NULL;
+}
+
+static uint64_t key_of(const char *name)
+{
+    const char *suffix = cold_suffix(name);
+    return XXH3_64bits(name, suffix ? (size_t)(suffix - name) : strnlen(name, LONGEST_NAME));
+}
+
+/* NULL when memory has run out. */
+static const part_list *list_parts(deriver *deriver, process *process, const symbol_table *table)
+{
+    part_list *list = (part_list *)map_get(&deriver->part_lists, (uintptr_t)table);
+    if (list)
+        return list;
+    size_t count = table->symbols.count;
+    list = arena_allocate(&process->arena, sizeof *list + count * sizeof(code_part));
+    if (!list)
+        return NULL;
+    for (; list->count < count; list->count++) {
+        const placed_symbol *symbol = &table->symbols.items[list->count];
+        list->parts[list->count] = (code_part){key_of(symbol->name), symbol};
+    }
+    return keyed_sort(list->parts, count, sizeof(code_part)) &&
+                   map_put(&deriver->part_lists, (uintptr_t)table, (uintptr_t)list)
+               ? list
+               : NULL;
+}
+
+/* The entry point's range comes first. Where functions share a name, their cold parts cannot be
+ * told apart, and are left out. */
+static size_t find_parts(const part_list *list, const placed_symbol *own,
+                         const placed_symbol *parts[JITLAMP_MAX_RANGES])
+{
+    uint64_t key = key_of(own->name);
+    const code_part *all = list->parts;
+    size_t end = keyed_rank(all, list->count, sizeof *all, key), count = 1, entries = 0;
+    for (size_t at = end; at && all[at - 1].key == key && entries < 2; at--) {
+        if (!cold_suffix(all[at - 1].symbol->name)) {
+            parts[0] = all[at - 1].symbol;
+            entries++;
+        } else if (count < JITLAMP_MAX_RANGES) {
+            parts[count++] = all[at - 1].symbol;
+        } else {
+            entries = 2;
+        }
+    }
+    if (entries == 1)
+        return count;
+    parts[0] = own;
+    return !cold_suffix(own->name);
+}
+
+static void apply(frame_rules *rules, const jitlamp_frame_rule *row)
+{
+    uint64_t value = (uint64_t)(int64_t)row->value;
+    if (row->reg >= MOST_REGISTERS)
+        return;
+    register_rule *rule = &rules->registers[row->reg];
+    if (row->kind == JITLAMP_RULE_CFA)
+        rules->cfa = (register_rule){RULE_FROM_REGISTER, .reg = row->reg, .offset = value};
+    else if (row->kind == JITLAMP_RULE_SAVED)
+        *rule = (register_rule){RULE_FROM_CFA, .is_in_memory = true, .offset = value};
+    else if (row->kind == JITLAMP_RULE_IN_REGISTER)
+        *rule = (register_rule){RULE_FROM_REGISTER, .reg = (uint16_t)value};
+    else if (row->kind == JITLAMP_RULE_RESTORED)
+        *rule = frame_rules_at_call(&cpu_x86_64).registers[row->reg];
+    else
+        *rule = (register_rule){.kind = RULE_LOST};
+}
+
+static bool make_marks(derived_function *function)
+{
+    const jitlamp_details *details = function->derived->details;
+    mark state = {0, frame_rules_at_call(&cpu_x86_64)};
+    for (size_t at = 0;; at++) {
+        if (at % ROWS_BETWEEN_MARKS == 0 && !VECTOR_PUSH(&function->marks, state))
+            return false;
+        if (at == details->rule_count)
+            return true;
+        apply(&state.rules, &details->rules[at]);
+        state.offset = details->rules[at].offset;
+    }
+}
+
+/* Returns why it could not, or NULL. */
+static const char *analyse(derived_function *function, modules *modules, uint8_t *bytes)
+{
+    const void *starts[JITLAMP_MAX_RANGES];
+    const jitlamp_range *ranges = function->ranges.items;
+    for (size_t at = 0; at < function->ranges.count; bytes += ranges[at++].length) {
+        starts[at] = bytes;
+        if (!modules_read_code(modules, ranges[at].start, bytes, ranges[at].length))
+            return "its instructions cannot be read";
+    }
+    jitlamp_machine_code code = {.size = sizeof code,
+                                 .flags = JITLAMP_DERIVE_GUESS_JUMPS,
+                                 .ranges = ranges,
+                                 .range_count = function->ranges.count,
+                                 .bytes = starts};
+    jitlamp_status status = jitlamp_derive(&code, &function->derived, NULL);
+    bool has_memory = status ? status != JITLAMP_ERROR_NO_MEMORY : make_marks(function);
+    return process_allocated(modules->loader.process, has_memory) && !status
+               ? NULL
+               : "its ranges are damaged";
+}
+
+static const char *derive(deriver *deriver, derived_function *function, modules *modules)
+{
+    uint64_t size = 0, most = JITLAMP_DERIVE_MAX_CODE_BYTES + modules->loader.process->memory_size;
+    for (size_t at = 0; at < function->ranges.count; at++)
+        size += function->ranges.items[at].length;
+    if (size > JITLAMP_DERIVE_MAX_CODE_BYTES || (deriver->bytes_analysed += size) > most)
+        return "it is too large to analyse";
+    uint8_t *bytes = malloc(size + 1);
+    const char *failure =
+        process_allocated(modules->loader.process, bytes) ? analyse(function, modules, bytes) : "";
+    free(bytes);
+    return failure;
+}
+
+/* A relocatable object's sections each have a bias of their own, so there only the parts in the
+ * section of `code` are known. */
+static bool list_ranges(code_ranges *ranges, const placed_symbol *const *parts, size_t count,
+                        uint64_t address, module_address code)
+{
+    const elf_file *elf = code.module->elf;
+    for (size_t at = 0; at < count; at++) {
+        jitlamp_range range = {parts[at]->address + address - code.address, parts[at]->size};
+        bool is_placed = elf->type != ET_REL || elf_section_at(elf, parts[at]->address) ==
+                                                    elf_section_at(elf, code.address);
+        if (!is_placed || !range.length || range.length > JITLAMP_DERIVE_MAX_CODE_BYTES) {
+            if (!at)
+                return true;
+        } else if (!VECTOR_PUSH(ranges, range)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static derived_function *function_at(deriver *deriver, modules *modules, uint64_t address,
+                                     module_address code)
+{
+    process *process = modules->loader.process;
+    jitlamp_error fault = {0};
+    const symbol_table *table = symbolizer_symbols(code.module->symbolizer, &fault);
+    const placed_symbol *own =
+        process_allocated(process, table) ? symbol_table_find(table, code.address) : NULL;
+    const part_list *list = own ? list_parts(deriver, process, table) : NULL;
+    if (!own || !process_allocated(process, list))
+        return NULL;
+    const placed_symbol *parts[JITLAMP_MAX_RANGES];
+    size_t count = find_parts(list, own, parts);
+    if (!count)
+        return NULL;
+    uint64_t entry = parts[0]->address + address - code.address;
+    uint64_t number = map_get(&deriver->numbers, entry);
+    if (number)
+        return &deriver->functions.items[number - 1];
+    if (!process_allocated(process,
+                           VECTOR_PUSH(&deriver->functions, (derived_function){0}) &&
+                               map_put(&deriver->numbers, entry, deriver->functions.count)))
+        return NULL;
+    derived_function *function = &deriver->functions.items[deriver->functions.count - 1];
+    if (process_allocated(process, list_ranges(&function->ranges, parts, count, address, code)))
+        function->failure = derive(deriver, function, modules);
+    return function;
+}
+
+static frame_rules rules_at(const derived_function *function, uint64_t offset)
+{
+    const jitlamp_details *details = function->derived->details;
+    size_t index =
+        keyed_rank(function->marks.items, function->marks.count, sizeof(mark), offset) - 1;
+    frame_rules rules = function->marks.items[index].rules;
+    for (size_t at = index * ROWS_BETWEEN_MARKS;
+         at < details->rule_count && details->rules[at].offset <= offset; at++)
+        apply(&rules, &details->rules[at]);
+    return rules;
+}
+
+const char *deriver_find(deriver *deriver, modules *modules, uint64_t address, module_address code,
+                         frame_rules *rules)
+{
+    if (modules->loader.process->cpu != &cpu_x86_64)
+        return "they can be derived only on x86-64";
+    const derived_function *function = function_at(deriver, modules, address, code);
+    uint64_t offset = 0;
+    for (size_t at = 0; function && at < function->ranges.count; at++) {
+        jitlamp_range range = function->ranges.items[at];
+        if (address - range.start >= range.length) {
+            offset += range.length;
+            continue;
+        }
+        if (function->failure || !function->marks.count)
+            return function->failure ? function->failure : "";
+        *rules = rules_at(function, offset + address - range.start);
+        return rules->registers[cpu_x86_64.return_address].kind == RULE_LOST
+                   ? "its frame cannot be followed to there"
+                   : NULL;
+    }
+    return "the extent of its function is unknown";
+}
+
+void deriver_release(deriver *deriver)
+{
+    for (size_t at = 0; at < deriver->functions.count; at++) {
+        derived_function *function = &deriver->functions.items[at];
+        jitlamp_derived_destroy(function->derived);
+        free(function->ranges.items);
+        free(function->marks.items);
+    }
+    free(deriver->functions.items);
+    map_release(&deriver->numbers);
+    map_release(&deriver->part_lists);
+}

@@ -1,0 +1,21 @@
+/* Frame rules for a function that came without any, from its instructions. */
+#ifndef JITLAMP_TOOLS_UNWIND_DERIVED_RULES_H
+#define JITLAMP_TOOLS_UNWIND_DERIVED_RULES_H
+
+#include "tools/process/modules.h"
+#include "tools/unwind/frame_rules.h"
+
+/* All zeros to begin. Each function is analysed once. */
+typedef struct deriver {
+    map numbers; /* from a function's entry point to its index, plus one */
+    VECTOR(struct derived_function) functions;
+    map part_lists; /* from a symbol table to the list of its functions' parts */
+    uint64_t bytes_analysed;
+} deriver;
+
+/* `code` is that of `address`, and has a symbolizer. Returns why there are no rules, or NULL. */
+const char *deriver_find(deriver *deriver, modules *modules, uint64_t address, module_address code,
+                         frame_rules *rules);
+void deriver_release(deriver *deriver);
+
+#endif

@@ -1,0 +1,233 @@
+#include "tools/unwind/walk.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <signal.h>
+
+enum {
+    LARGEST_OVERFLOW = 1 << 20 /* the gap that the kernel keeps under a stack */
+};
+
+typedef struct walk {
+    native_stack *stack;
+    unwinder *unwinder;
+    process *process;
+    registers registers;
+    bool is_interrupted; /* so its pc is no return address */
+    map descents;        /* the frames that did not lie above their callees */
+} walk;
+
+/* Ends the walk with a reason, and is false. */
+#define STOP(walk, ...) ((walk)->stack->stop = process_format((walk)->process, __VA_ARGS__), false)
+
+static bool is_signal_return(walk *walk, uint64_t pc)
+{
+    const cpu *cpu = walk->process->cpu;
+    char code[16];
+    return modules_read_code(walk->unwinder->modules, pc, code, cpu->signal_return_bytes) &&
+           !memcmp(code, cpu->signal_return, cpu->signal_return_bytes);
+}
+
+static bool follows_call(walk *walk, uint64_t pc)
+{
+    uint8_t code[LONGEST_CALL] = {0};
+    size_t count = LONGEST_CALL;
+    /* The call may be the first thing in its mapping. */
+    while (count && !modules_read_code(walk->unwinder->modules, pc - count,
+                                       code + LONGEST_CALL - count, count))
+        count--;
+    return walk->process->cpu->ends_with_call(code);
+}
+
+static bool is_plausible(walk *walk, const frame_step *step)
+{
+    uint64_t pc = step->caller.pc;
+    return !step->result && generated_is_code(walk->unwinder->generated, pc - 1) &&
+           (follows_call(walk, pc) || is_signal_return(walk, pc));
+}
+
+/* The kernel writes a siginfo_t only for a handler that asks for one. What lies in its place is
+ * believed if the saved registers have the same address. */
+static void read_handled_fault(walk *walk, uint64_t frame, uint64_t pc)
+{
+    const cpu *cpu = walk->process->cpu;
+    signal_info info;
+    uint64_t address;
+    if (!process_read(walk->process, frame + cpu->signal_frame.info, &info, sizeof info) ||
+        !process_read_word(walk->process, frame + cpu->signal_frame.fault_address, &address) ||
+        info.code <= 0 || info.code > SI_KERNEL)
+        return;
+    bool is_of_memory = info.number == SIGSEGV || info.number == SIGBUS;
+    bool is_of_instruction = info.number == SIGILL || info.number == SIGFPE;
+    if ((is_of_memory && info.address == (info.code == SI_KERNEL ? 0 : address)) ||
+        (is_of_instruction && info.address == pc))
+        walk->stack->handled = info;
+}
+
+static frame_step leave_handler(walk *walk)
+{
+    const cpu *cpu = walk->process->cpu;
+    uint64_t frame;
+    if (!registers_get(&walk->registers, cpu->stack_pointer, &frame))
+        return (frame_step){.result = STEP_UNKNOWN};
+    frame_step step = {.address = frame + cpu->signal_frame.context};
+    uint8_t room[LONGEST_SIGNAL_CONTEXT];
+    cursor saved = process_read_some(walk->process, step.address, room, sizeof room);
+    step.caller = cpu->read_context(&saved);
+    if (saved.fault)
+        step.result = STEP_UNREADABLE;
+    else
+        read_handled_fault(walk, frame, step.caller.pc);
+    return step;
+}
+
+/* After an overflow, the stack pointer lies under its stack: in a guard, or in nothing. */
+static bool is_same_stack(const process *process, uint64_t top, uint64_t address)
+{
+    const region *own = process_region_at(process, top),
+                 *other = process_region_at(process, address);
+    if (own == other)
+        return true;
+    return other && !(own && own->flags & PF_W) && other->start - top <= LARGEST_OVERFLOW;
+}
+
+/* A frame pointer must lead up the same stack. */
+static bool points_up_the_stack(const walk *walk)
+{
+    const cpu *cpu = walk->process->cpu;
+    uint64_t pointer, top;
+    if (!registers_get(&walk->registers, cpu->frame_pointer, &pointer) || pointer % 8)
+        return false;
+    return !registers_get(&walk->registers, cpu->stack_pointer, &top) ||
+           (pointer >= top && is_same_stack(walk->process, top, pointer));
+}
+
+static unwind_method guess(walk *walk, const code_rules *code, frame_step *step)
+{
+    bool has_not_begun = walk->is_interrupted && !code->is_code;
+    if (!has_not_begun && !points_up_the_stack(walk))
+        return UNWIND_NONE;
+    frame_rules rules = has_not_begun ? frame_rules_at_call(walk->process->cpu)
+                                      : frame_rules_by_pointer(walk->process->cpu);
+    *step = frame_rules_apply(&rules, walk->process, &walk->registers);
+    if (!is_plausible(walk, step))
+        return UNWIND_NONE;
+    return has_not_begun ? UNWIND_CALL : UNWIND_FRAME_POINTER;
+}
+
+static unwind_method find_caller(walk *walk, const code_rules *code, frame_step *step)
+{
+    if (is_signal_return(walk, walk->registers.pc)) {
+        *step = leave_handler(walk);
+        return UNWIND_SIGNAL;
+    }
+    if (!code->method || (walk->is_interrupted && !code->is_code))
+        return guess(walk, code, step);
+    *step = frame_rules_apply(code->rules, walk->process, &walk->registers);
+    if (step->result == STEP_UNKNOWN && guess(walk, code, step))
+        return UNWIND_FRAME_POINTER;
+    return code->rules->is_signal ? UNWIND_SIGNAL : code->method;
+}
+
+/* A stack grows down, but a signal handler or a JIT's own code may run on another. */
+static bool check_progress(walk *walk, const frame_step *step, unwind_method method)
+{
+    const process *process = walk->process;
+    uint64_t from, to;
+    bool are_known = registers_get(&walk->registers, process->cpu->stack_pointer, &from);
+    are_known &= registers_get(&step->caller, process->cpu->stack_pointer, &to);
+    if (are_known && to > from)
+        return true;
+    /* A frame takes no room only while its return address is in a register. */
+    bool is_below = to < from || (to == from && step->address);
+    if (are_known && is_below && method != UNWIND_SIGNAL &&
+        process_region_at(process, to) == process_region_at(process, from))
+        return STOP(walk,
+                    "the next frame, at 0x%" PRIx64 ", is not above this one, so the stack is "
+                    "damaged",
+                    to);
+    uint64_t key = hash_mix(hash_mix(to, step->address), step->caller.pc);
+    if (map_get(&walk->descents, key))
+        return STOP(walk, "the frames repeat, so the stack is damaged");
+    return process_allocated(walk->process, map_put(&walk->descents, key, 1));
+}
+
+/* False at the end of the stack, or of what can be believed. */
+static bool check_step(walk *walk, const native_frame *frame, const code_rules *code,
+                       const frame_step *step)
+{
+    uint64_t pc = step->caller.pc;
+    if (!frame->method && !code->is_code)
+        return STOP(walk,
+                    "0x%" PRIx64 " is not code, and no call led there, so the stack may be "
+                    "damaged",
+                    frame->pc);
+    if (!frame->method)
+        return STOP(walk, "the code at 0x%" PRIx64 " has no frame rules, and %s", frame->pc,
+                    code->why_no_rules);
+    if (step->result == STEP_OUTERMOST)
+        return false;
+    if (step->result == STEP_UNREADABLE)
+        return STOP(walk, "the stack at 0x%" PRIx64 " %s", step->address,
+                    process_explain_absence(walk->process, step->address));
+    if (step->result)
+        return STOP(walk, "the frame rules at 0x%" PRIx64 " need a value that is unknown",
+                    frame->pc);
+    if (frame->method != UNWIND_SIGNAL && !pc)
+        return STOP(walk, "the return address is 0, so the stack has ended or is damaged");
+    if (frame->method != UNWIND_SIGNAL && !generated_is_code(walk->unwinder->generated, pc - 1) &&
+        !is_signal_return(walk, pc))
+        return STOP(walk,
+                    "the return address 0x%" PRIx64 " is not in code, so the stack is damaged", pc);
+    if (frame->method == UNWIND_DERIVED && !is_plausible(walk, step))
+        return STOP(walk, "the derived return address, 0x%" PRIx64 ", follows no call", pc);
+    return check_progress(walk, step, frame->method);
+}
+
+/* A return address is looked up as its call, which may be the last thing in a function. But a
+ * coroutine's first function returns to the start of another, and no call comes before that. */
+static const code_rules *find_rules(walk *walk, native_frame *frame)
+{
+    frame->is_return_address = !walk->is_interrupted;
+    const code_rules *code = unwinder_find_rules(walk->unwinder, native_frame_address(frame));
+    const module *module = code ? code->module : NULL;
+    if (walk->is_interrupted || !module || module->kind == MODULE_GENERATED ||
+        follows_call(walk, frame->pc))
+        return code;
+    frame->is_return_address = false;
+    return unwinder_find_rules(walk->unwinder, frame->pc);
+}
+
+static bool take_frame(walk *walk)
+{
+    native_frame frame = {.pc = walk->registers.pc};
+    registers_get(&walk->registers, walk->process->cpu->stack_pointer, &frame.stack_pointer);
+    const code_rules *code = find_rules(walk, &frame);
+    if (!code)
+        return false;
+    frame_step step = {0};
+    frame.method = find_caller(walk, code, &step);
+    if (!process_allocated(walk->process, VECTOR_PUSH(&walk->stack->frames, frame)) ||
+        !check_step(walk, &frame, code, &step))
+        return false;
+    walk->registers = step.caller;
+    walk->is_interrupted = frame.method == UNWIND_SIGNAL;
+    return true;
+}
+
+void unwind_thread(unwinder *unwinder, const thread *thread, native_stack *stack)
+{
+    if (thread->capture == THREAD_UNREAD)
+        stack->stop = thread->reason;
+    if (thread->capture == THREAD_UNREAD || thread->capture == THREAD_KERNEL_WORKER)
+        return;
+    walk walk = {stack, unwinder, unwinder->process, thread->registers, .is_interrupted = true};
+    while (take_frame(&walk)) {
+        if (!unwinder->frames_left) {
+            stack->stop = "there are more frames than its memory has room for";
+            break;
+        }
+        unwinder->frames_left--;
+    }
+    map_release(&walk.descents);
+}

@@ -1,0 +1,31 @@
+/* Walking one thread's stack. A frame is given only if a rule, and not a search of the stack, leads
+ * to it; otherwise the walk stops, and says why. */
+#ifndef JITLAMP_TOOLS_UNWIND_WALK_H
+#define JITLAMP_TOOLS_UNWIND_WALK_H
+
+#include "tools/unwind/unwinder.h"
+
+typedef struct native_frame {
+    uint64_t pc;
+    uint64_t stack_pointer; /* 0 if it is unknown */
+    unwind_method method;
+    bool is_return_address; /* so the frame's instruction is the call before `pc` */
+} native_frame;
+
+/* An address within the instruction that the frame is running. */
+static inline uint64_t native_frame_address(const native_frame *frame)
+{
+    return frame->pc - frame->is_return_address;
+}
+
+/* All zeros to begin, and free(frames.items) releases it. */
+typedef struct native_stack {
+    VECTOR(native_frame) frames; /* innermost first */
+    const char *stop;            /* why it ends early, or NULL */
+    signal_info handled;         /* the fault whose handler the thread was in, if that is known */
+} native_stack;
+
+/* A kernel worker has no frames, and its stack is whole all the same. */
+void unwind_thread(unwinder *unwinder, const thread *thread, native_stack *stack);
+
+#endif
