@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # dpkg-shlibdeps finds what is linked. The rest is loaded or run on demand, and `jitlamp gdb` is
 # the main job. gdb-minimal also provides gdb, but has no Python; a version rules it out.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "gdb (>= 13), libgcc-s1")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gdb (>= 13), libarchive13, libgcc-s1")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libdebuginfod1)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "lldb-19, python3-lldb-19, linux-perf, luajit, lua5.4")
 include(CPack)

@@ -9,6 +9,7 @@ require_library(z zlib.h zlib1g-dev)
 require_library(zstd zstd.h libzstd-dev)
 require_library(Zycore Zycore/Types.h libzycore-dev)
 require_library(Zydis Zydis/Zydis.h libzydis-dev)
+require_library(archive archive.h libarchive-dev) # loaded on demand
 require_library(debuginfod elfutils/debuginfod.h libdebuginfod-dev) # loaded on demand
 
 # add_part(NAME SOURCES pattern... LIBRARIES library...) makes jitlamp_NAME_objects.

@@ -1,14 +1,10 @@
 """Finding separate debug files, and saying where they were sought."""
 import shutil
-import socket
-import subprocess
-import time
-import urllib.request
 
 import pytest
 
 from support import JITLAMP, run
-from tools import elf, matrix, sample
+from tools import debuginfod, elf, matrix, sample
 from tools.answers import ask, lookup, symbolize
 
 
@@ -104,23 +100,12 @@ def test_split_files_are_found_beside_a_moved_program_and_named_when_missing(tmp
 @pytest.fixture
 def server(stripped, tmp_path):
     move(tmp_path / "loose.debug", tmp_path / "served/any.debug")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        url = f"http://127.0.0.1:{probe.getsockname()[1]}"
-    with subprocess.Popen(["debuginfod", "-F", "-d", tmp_path / "database", "-p",
-                           url.rpartition(":")[2], tmp_path / "served"]) as process:
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        for _ in range(1200):
-            try:
-                opener.open(f"{url}/buildid/{elf.build_id(stripped)}/debuginfo").close()
-                break
-            except OSError:
-                time.sleep(0.1)
-        yield url
-        process.kill()
+    with debuginfod.serving(tmp_path / "served", tmp_path) as environment:
+        yield environment
 
 
 def test_by_debuginfod(stripped, server, tmp_path):
-    env = {"DEBUGINFOD_URLS": server, "no_proxy": "127.0.0.1"}
-    assert_is_whole(stripped, env=env)
+    assert_is_whole(stripped, env=server)
     run("objcopy", "--strip-all", matrix.program("clang"), tmp_path / "other")
-    assert server in ask(JITLAMP, "index", tmp_path / "other", env=env, status=2).errors
+    assert server["DEBUGINFOD_URLS"] in ask(JITLAMP, "index", tmp_path / "other", env=server,
+                                            status=2).errors

@@ -18,7 +18,7 @@ const char *debuginfod_servers(void)
     return servers ? servers : "";
 }
 
-char *debuginfod_fetch(const uint8_t *id, size_t size, jitlamp_error *error)
+char *debuginfod_fetch(debuginfod_file kind, const uint8_t *id, size_t size, jitlamp_error *error)
 {
     void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY | RTLD_NODELETE);
     if (!library) {
@@ -29,7 +29,9 @@ char *debuginfod_fetch(const uint8_t *id, size_t size, jitlamp_error *error)
     int result = -ENOMEM;
     debuginfod_client *client = FIND(library, debuginfod_begin)();
     if (client) {
-        result = FIND(library, debuginfod_find_debuginfo)(client, id, (int)size, &path);
+        result = (kind == DEBUGINFOD_EXECUTABLE
+                      ? FIND(library, debuginfod_find_executable)
+                      : FIND(library, debuginfod_find_debuginfo))(client, id, (int)size, &path);
         FIND(library, debuginfod_end)(client);
     }
     dlclose(library);

@@ -172,7 +172,7 @@ void hunt_try_debuginfod(hunt *hunt, const uint8_t *id, size_t size)
     if (hunt->found || !size || !*debuginfod_servers())
         return;
     jitlamp_error error;
-    char *path = debuginfod_fetch(id, size, &error);
+    char *path = debuginfod_fetch(DEBUGINFOD_DEBUG_INFO, id, size, &error);
     if (path)
         try_path(hunt, path);
     else

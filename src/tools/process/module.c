@@ -2,22 +2,17 @@
 
 #include "base/status.h"
 #include "tools/elf/debug_file.h"
+#include "tools/process/module_file.h"
 
 #include <inttypes.h>
 
 static jitlamp_status open_file(module *module, process *process, jitlamp_error *error)
 {
-    const mapping *first = process_mapping_at(process, module->start);
-    if (!first)
-        return FAIL(error, JITLAMP_ERROR_NOT_FOUND, "%s does not say which file the program is",
-                    process->backend->noun);
-    jitlamp_status status = process->backend->open_file(process, first, &module->elf, error);
-    if (status)
+    jitlamp_status status =
+        module_file_find(process, module->start, module->path,
+                         module->has_headers ? &module->headers : NULL, &module->elf, error);
+    if (status || module->has_headers)
         return status;
-    if (module->has_headers)
-        return loaded_headers_match(&module->headers, process, module->elf, error)
-                   ? JITLAMP_OK
-                   : JITLAMP_ERROR_BAD_FILE;
     loaded_headers headers;
     if (!loaded_headers_read(input_cursor(&module->elf->input), &headers))
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a library", module->elf->path);
@@ -82,8 +77,11 @@ jitlamp_symbolizer *module_read(module *module, module_loader *loader)
         if (symbolizer_adopt(module->elf, &options, &module->symbolizer, &error))
             give_up(module, loader, &error);
     }
+    bool may_be_named = module->kind == MODULE_PROGRAM && !loader->process->is_live;
     if (module->failure)
-        process_warn(loader->process, "%s", module->failure);
+        process_warn(loader->process, "%s%s", module->failure,
+                     may_be_named ? "; if you have the program elsewhere, name it before the core"
+                                  : "");
     else if (module->kind == MODULE_LIBRARY && !module->has_headers)
         process_warn(loader->process, "%s lacks a library's build id, so %s is unchecked",
                      loader->process->backend->noun, module->path);

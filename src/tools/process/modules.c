@@ -85,8 +85,11 @@ static void list_files(modules *modules)
     list_mapped_files(modules);
     /* qemu lists no files, nor does the kernel if the list is too long. */
     uint64_t first_page = process->program_headers & -(uint64_t)SMALLEST_PAGE;
-    if (first_page && !file_at(modules, process->entry))
-        add_file(modules, module_at(process, MODULE_PROGRAM, "", first_page, process->entry + 1));
+    if (first_page && !file_at(modules, process->entry)) {
+        const char *name = process_read_string(process, process->program_name, SMALLEST_PAGE);
+        add_file(modules, module_at(process, MODULE_PROGRAM, name ? name : "", first_page,
+                                    process->entry + 1));
+    }
     const region *vdso = process->vdso ? process_region_at(process, process->vdso) : NULL;
     if (vdso)
         add_file(modules, module_at(process, MODULE_VDSO, NULL, process->vdso, vdso->end));
@@ -150,7 +153,8 @@ static jitlamp_status adopt_program(modules *modules, const char *path, jitlamp_
             modules->loader.process,
             "%s is a debug file, and lacks the code and its unwind tables; name the program", path);
     program->kind = MODULE_PROGRAM;
-    program->path = *program->path ? program->path : path;
+    program->path =
+        process_mapping_at(modules->loader.process, program->start) ? program->path : path;
     program->elf = elf;
     program->was_opened = true;
     bool matches = program->has_headers ? loaded_headers_match(&program->headers,

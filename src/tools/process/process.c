@@ -24,6 +24,8 @@ bool process_read_auxiliary_vector(process *process, cursor vector)
             process->entry = value;
         else if (type == AT_PHDR)
             process->program_headers = value;
+        else if (type == AT_EXECFN)
+            process->program_name = value;
         else if (type == AT_SYSINFO_EHDR)
             process->vdso = value;
     }
@@ -42,6 +44,15 @@ const mapping *process_mapping_at(const process *process, uint64_t address)
     const mapping *all = process->mappings.items;
     size_t rank = keyed_rank(all, process->mappings.count, sizeof *all, address);
     return rank && address < all[rank - 1].end ? &all[rank - 1] : NULL;
+}
+
+const char *process_read_string(process *process, uint64_t address, size_t most)
+{
+    char room[SMALLEST_PAGE];
+    cursor bytes =
+        process_read_some(process, address, room, most < sizeof room ? most : sizeof room);
+    const char *string = cursor_string(&bytes);
+    return bytes.fault ? NULL : process_format(process, "%s", string);
 }
 
 const char *process_local_path(process *process, const char *path)

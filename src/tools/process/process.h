@@ -78,8 +78,9 @@ struct process {
     const process_backend *backend;
     void *state; /* the back end's */
     bool is_live;
-    const char *root;     /* goes before a path in the process; may be NULL */
-    uint64_t memory_size; /* no more can be read, which bounds any walk over damaged data */
+    const char *root;           /* goes before a path in the process; may be NULL */
+    const char *core_directory; /* NULL unless it is a core in a file */
+    uint64_t memory_size;       /* no more can be read, which bounds any walk over damaged data */
 
     const cpu *cpu;
     VECTOR(region) regions;   /* by address; gcore leaves out those of a file's code */
@@ -95,6 +96,7 @@ struct process {
     bool has_signal_details; /* more than its number */
     uint64_t entry;          /* the program's entry point */
     uint64_t program_headers;
+    uint64_t program_name; /* the address of the path that was given to exec */
     uint64_t vdso;
     uint64_t signature_bits; /* in a return address, with pointer authentication */
 
@@ -105,7 +107,7 @@ struct process {
 
 void process_close(process *process);
 
-/* For a back end: takes `entry`, `program_headers` and `vdso` from the auxiliary vector. False if
+/* For a back end: takes the addresses that the auxiliary vector gives. False if
  * it is cut short. */
 bool process_read_auxiliary_vector(process *process, cursor vector);
 
@@ -131,6 +133,10 @@ static inline cursor process_read_some(process *process, uint64_t address, void 
     return (cursor){bytes, bytes + process->backend->read(process, address, room, size), NULL,
                     false};
 }
+
+/* The string at an address, in the arena. NULL unless it ends within `most` readable bytes, which
+ * is at most SMALLEST_PAGE. */
+const char *process_read_string(process *process, uint64_t address, size_t most);
 
 static inline const char *process_explain_absence(const process *process, uint64_t address)
 {

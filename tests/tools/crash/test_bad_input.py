@@ -179,7 +179,8 @@ def test_what_is_no_core(tmp_path):
             (core, HOST, "name the program first"), (HOST, tmp_path / "empty", "is empty"),
             (HOST, tmp_path / "header", "cut short"), (HOST, __file__, "is not a core"),
             (HOST, tmp_path, "is a directory"), (tmp_path / "absent", core, "cannot open"),
-            (HOST, "--last=x", "takes a number"), (HOST, "--json", "takes a program and its core")]:
+            (HOST, "--last=x", "takes a number"), (HOST, "--json", "is not a core"),
+            ("--source", "--json", "takes a core, or a program and its core")]:
         assert message in text(program, other, status=2)
 
 

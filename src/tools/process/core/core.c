@@ -3,9 +3,12 @@
 #include "base/status.h"
 #include "containers/keyed.h"
 #include "tools/process/core/notes.h"
+#include "tools/system/unpack.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 /* The bytes that the core has of one region. */
 typedef struct segment {
@@ -43,13 +46,13 @@ static jitlamp_status read_header(process *process, const char *path, Elf64_Ehdr
     bool is_whole = read_at(core, 0, header, sizeof *header);
     if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", path,
-                    core->input.size ? "not a core; if it is compressed, unpack it" : "empty");
+                    core->input.size ? "not a core" : "empty");
     if (!is_whole)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is cut short, within its ELF header", path);
     bool is_little_endian = header->e_ident[EI_DATA] == ELFDATA2LSB;
     if (is_little_endian && header->e_type != ET_CORE)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                    "%s is not a core; name the program first, and then its core", path);
+                    "%s is not a core; to give the program too, name the program first", path);
     process->cpu = header->e_machine == EM_AARCH64 ? &cpu_aarch64 : &cpu_x86_64;
     if (!is_little_endian || header->e_ident[EI_CLASS] != ELFCLASS64 ||
         header->e_machine != process->cpu->machine)
@@ -164,6 +167,28 @@ static bool sort_by_address(process *process)
            keyed_sort(process->mappings.items, process->mappings.count, sizeof(mapping));
 }
 
+static jitlamp_status read_file(process *process, const char *name, bool has_path,
+                                jitlamp_error *error)
+{
+    core *core = process->state;
+    int descriptor = has_path ? open(name, O_RDONLY | O_CLOEXEC | O_NOCTTY) : STDIN_FILENO;
+    if (descriptor < 0)
+        return file_failure("open", name, error);
+    jitlamp_error damage = {0};
+    jitlamp_status status =
+        isatty(descriptor)
+            ? FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is a terminal, and not a core", name)
+            : input_unpack(&core->input, descriptor, name, ELFMAG, &damage, error);
+    if (damage.status)
+        process_warn_of(process, &damage);
+    if (has_path) {
+        close(descriptor);
+        process->core_directory =
+            process_format(process, "%.*s.", (int)(basename(name) - name), name);
+    }
+    return status;
+}
+
 jitlamp_status core_open(process *process, const char *path, const char *sysroot,
                          jitlamp_error *error)
 {
@@ -174,16 +199,18 @@ jitlamp_status core_open(process *process, const char *path, const char *sysroot
     if (!core)
         return FAIL_NO_MEMORY(error);
     Elf64_Ehdr header;
-    jitlamp_status status = input_open(&core->input, path, error);
-    status = status ? status : read_header(process, path, &header, error);
+    bool has_path = strcmp(path, "-") != 0;
+    const char *name = has_path ? path : "standard input";
+    jitlamp_status status = read_file(process, name, has_path, error);
+    status = status ? status : read_header(process, name, &header, error);
     if (status)
         return status;
     process->memory_size = core->input.size;
-    uint64_t size = read_segments(process, &header, path);
+    uint64_t size = read_segments(process, &header, name);
     if (size > core->input.size)
-        process_warn(process, "%s is cut short: it has %zu of its %" PRIu64 " bytes", path,
+        process_warn(process, "%s is cut short: it has %zu of its %" PRIu64 " bytes", name,
                      core->input.size, size);
     else if (!process->threads.count)
-        process_warn(process, "%s lists no threads", path);
+        process_warn(process, "%s lists no threads", name);
     return sort_by_address(process) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
 }

@@ -5,7 +5,8 @@
 
 #include "tools/process/process.h"
 
-/* `sysroot`, unless it is NULL, goes before each path that the core names. */
+/* The file may be compressed, or a pipe; a `path` of "-" is standard input. `sysroot`, unless it is
+ * NULL, goes before each path that the core names. */
 jitlamp_status core_open(process *process, const char *path, const char *sysroot,
                          jitlamp_error *error);
 
