@@ -48,15 +48,16 @@ static json_t *json_of_frame(printer *printer, const backtrace_frame *frame)
                                           [UNWIND_FRAME_POINTER] = "frame pointer"};
     const jitlamp_source_frame *source = frame->source;
     const module *module = frame->name->file;
+    uint64_t stack_pointer = frame->native->stack_pointer;
     const char *line =
         printer->sources ? source_files_line(printer->sources, source->file, source->line) : NULL;
-    return json_pack("{sI so so so so so sb sb so so so so*}", "number", (json_int_t)frame->number,
-                     "address", json_of_address(frame->native->pc), "function",
-                     json_of_text(source->function), "file", json_of_text(source->file), "line",
-                     json_of_line(source->line), "column", json_of_line(source->column), "inlined",
-                     source->is_inlined, "generated", frame->name->is_generated, "module",
-                     json_of_text(module ? module->path ? module->path : "[vdso]" : NULL),
-                     "module_address",
+    return json_pack("{sI so so so so so so sb sb so so so so*}", "number",
+                     (json_int_t)frame->number, "address", json_of_address(frame->native->pc),
+                     "stack_pointer", stack_pointer ? json_of_address(stack_pointer) : json_null(),
+                     "function", json_of_text(source->function), "file", json_of_text(source->file),
+                     "line", json_of_line(source->line), "column", json_of_line(source->column),
+                     "inlined", source->is_inlined, "generated", frame->name->is_generated,
+                     "module", json_of_text(module ? module_name(module) : NULL), "module_address",
                      module ? json_of_address(frame->native->pc - module->bias) : json_null(),
                      "unwound_by", json_of_text(methods[frame->native->method]), "source",
                      printer->sources ? json_of_text(line) : NULL);
@@ -72,11 +73,14 @@ static void print_array(const char *name, const char *const *values, size_t coun
 
 static void print_thread(printer *printer, size_t index)
 {
+    const thread *thread = &printer->report.process.threads.items[index];
     const thread_trace *trace = &printer->traces[index];
     backtrace frames = backtrace_of(&printer->report, index, printer->most_frames);
     const signal_info *handled = &frames.stack->handled;
-    print_member(index ? ", {" : "{", "id",
-                 json_integer(printer->report.process.threads.items[index].id));
+    print_member(index ? ", {" : "{", "id", json_integer(thread->id));
+    print_member(", ", "name", json_of_text(*thread->name ? thread->name : NULL));
+    print_member(", ", "group", json_integer(printer->groups.group_of[index]));
+    print_member(", ", "kernel_worker", json_boolean(thread->capture == THREAD_KERNEL_WORKER));
     print_member(", ", "got_signal", json_boolean(!index && report_has_signal(&printer->report)));
     print_member(", ", "handling", handled->number ? json_of_signal(handled, true) : json_null());
     printf(", \"frame_count\": %" PRIu64 ", \"frames\": [", frames.count);

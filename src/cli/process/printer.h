@@ -4,6 +4,7 @@
 
 #include "cli/process/source_files.h"
 #include "tools/stacks/backtrace.h"
+#include "tools/stacks/groups.h"
 #include "tools/stacks/signals.h"
 #include "tools/tracer/history.h"
 
@@ -16,6 +17,7 @@ typedef struct thread_trace {
 
 typedef struct printer {
     report report;
+    thread_groups groups;
     rings rings;
     uint64_t most_frames; /* from each end of a stack; 0 for all */
     bool is_json;

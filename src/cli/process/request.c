@@ -71,7 +71,7 @@ static int print_report(printer *printer, const report_request *request)
         (namer_places){report->process.root, options->program, options->files.debug_directories};
     rings_gather(&printer->rings, &report->modules, request->trace);
     printer->traces = calloc(report->process.threads.count + 1, sizeof *printer->traces);
-    require_memory(printer->traces);
+    require_memory(printer->traces && thread_groups_make(report, &printer->groups));
     history_visit(&printer->rings, &report->process, request->last_events,
                   &(history_visitor){keep_event, keep_span, printer});
     require_memory(!report->process.is_out_of_memory);

@@ -1,6 +1,7 @@
 #include "cli/process/text.h"
 
 #include "cli/escaped.h"
+#include "cli/process/thread_list.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -47,7 +48,7 @@ static void print_heading(const report *report)
     }
     if (report_has_signal(report))
         print_signal(&process->signal, process->has_signal_details, process->id);
-    else
+    else if (!process->is_live)
         puts(process->threads.count ? "No signal: the core is of a live process"
                                     : "The signal is unknown");
 }
@@ -67,7 +68,7 @@ static void print_location(const backtrace_frame *frame)
         print_escaped("", frame->source->file, "");
         printf(":%u", frame->source->line);
     } else if (module) {
-        print_escaped("", module->path ? module->path : "[vdso]", "");
+        print_escaped("", module_name(module), "");
         printf("+0x%" PRIx64, frame->native->pc - module->bias);
     } else {
         fputs(frame->name->is_code ? "??" : "(not code)", stdout);
@@ -117,10 +118,11 @@ static void print_stack(printer *printer, size_t thread)
         printf("  The stack stops here: %s.\n", frames.stack->stop);
 }
 
-static void print_lines(const char *title, const char *const *lines, size_t count, uint64_t most)
+static void print_lines(const char *title, const char *whose, const char *const *lines,
+                        size_t count, uint64_t most)
 {
     if (count)
-        printf("\n  %s:\n", title);
+        printf("\n  %s%s:\n", title, whose);
     for (size_t at = 0; at < count; at++) {
         if (most && at == most && count - most > most) {
             printf("  ... %" PRIu64 " more\n", count - 2 * most);
@@ -130,27 +132,41 @@ static void print_lines(const char *title, const char *const *lines, size_t coun
     }
 }
 
-static void print_thread(printer *printer, size_t index)
+static void print_trace(printer *printer, size_t index, bool is_in_group)
+{
+    const thread_trace *trace = &printer->traces[index];
+    char whose[32] = "";
+    if (is_in_group)
+        snprintf(whose, sizeof whose, " of thread %u",
+                 printer->report.process.threads.items[index].id);
+    print_lines("Open spans", whose, trace->spans, trace->span_count, printer->most_frames);
+    print_lines("Last events", whose, trace->events.items, trace->events.count, 0);
+}
+
+static void print_group(printer *printer, const thread_group *group)
 {
     const report *report = &printer->report;
-    const thread_trace *trace = &printer->traces[index];
-    printf("\nThread %u%s\n", report->process.threads.items[index].id,
-           !index && report_has_signal(report) ? ", which got the signal" : "");
+    size_t index = group->threads[0];
+    putchar('\n');
+    print_thread_list(&report->process, group);
+    puts(!index && report_has_signal(report) ? ", which got the signal" : "");
+    if (report->process.threads.items[index].capture == THREAD_KERNEL_WORKER)
+        puts("  A worker inside the kernel, such as io_uring's, has no stack in the process.");
     if (report->stacks[index].handled.number) {
         fputs("  It was handling ", stdout);
         print_signal(&report->stacks[index].handled, true, 0);
     }
     print_stack(printer, index);
-    print_lines("Open spans", trace->spans, trace->span_count, printer->most_frames);
-    print_lines("Last events", trace->events.items, trace->events.count, 0);
+    for (size_t at = 0; at < group->count; at++)
+        print_trace(printer, group->threads[at], group->count > 1);
 }
 
 void print_text_report(printer *printer)
 {
     const warnings *warnings = &printer->report.process.warnings;
     print_heading(&printer->report);
-    for (size_t at = 0; at < printer->report.process.threads.count; at++)
-        print_thread(printer, at);
+    for (size_t at = 0; at < printer->groups.count; at++)
+        print_group(printer, &printer->groups.groups[at]);
     if (warnings->count)
         puts("\nWhat is missing:");
     for (size_t at = 0; at < warnings->count && at < MOST_WARNINGS; at++)

@@ -43,6 +43,12 @@ typedef struct module_loader {
     uint64_t bytes_copied;
 } module_loader;
 
+/* What a report calls a module that is not a JIT's object. */
+static inline const char *module_name(const module *module)
+{
+    return module->path ? module->path : "[vdso]";
+}
+
 /* Its file, or NULL with `failure` set. */
 const elf_file *module_open(module *module, module_loader *loader);
 

@@ -92,6 +92,7 @@ struct process {
     uint32_t user;       /* its real user id */
     int64_t start_time;  /* in nanoseconds since 1970; 0 if it is unknown, as in a core */
     const char *command; /* its arguments, with spaces between them; a core has only the start */
+    char main_thread_name[THREAD_NAME_BYTES]; /* from a core, which has no other thread's */
     signal_info signal;
     bool has_signal_details; /* more than its number */
     uint64_t entry;          /* the program's entry point */

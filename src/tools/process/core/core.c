@@ -159,6 +159,13 @@ static void release(void *state)
     free(core);
 }
 
+static void name_main_thread(process *process)
+{
+    for (size_t at = 0; at < process->threads.count; at++)
+        if (process->threads.items[at].id == process->id)
+            memcpy(process->threads.items[at].name, process->main_thread_name, THREAD_NAME_BYTES);
+}
+
 static bool sort_by_address(process *process)
 {
     core *core = process->state;
@@ -212,5 +219,6 @@ jitlamp_status core_open(process *process, const char *path, const char *sysroot
                      core->input.size, size);
     else if (!process->threads.count)
         process_warn(process, "%s lists no threads", name);
+    name_main_thread(process);
     return sort_by_address(process) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
 }

@@ -30,7 +30,12 @@ static bool read_process(process *process, cursor note)
     process->user = (uint32_t)cursor_number(&note, 4);
     cursor_skip(&note, 4);
     process->id = process->own_id = (uint32_t)cursor_number(&note, 4);
-    cursor_skip(&note, 28);
+    cursor_skip(&note, 12);
+    cursor name = cursor_take(&note, THREAD_NAME_BYTES);
+    /* The kernel writes this note after a thread's, and gives the main thread's name. gdb writes it
+     * first, and gives the program's. */
+    if (process->threads.count && !note.fault)
+        memcpy(process->main_thread_name, name.at, THREAD_NAME_BYTES - 1);
     cursor command = cursor_take(&note, 80);
     size_t length = strnlen((const char *)command.at, cursor_left(&command));
     while (length && command.at[length - 1] == ' ')

@@ -1,0 +1,62 @@
+"""Threads with one stack are shown together, and the rare stacks first."""
+import re
+
+import pytest
+
+from support import run
+from tools.crash.cores import gdb_core, kernel_core
+from tools.crash.reports import report, text
+
+SOURCE = r"""
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+void park(void) {
+    for (;;) pause();
+}
+void *many(void *none) { park(); }
+void *few(void *none) { park(); }
+int is_asleep(void) {
+    return !system("test $(cat /proc/$PPID/task/*/syscall | grep -c '^34 ') = 43");
+}
+void *faulty(void *none) {
+    while (!is_asleep());
+    abort();
+}
+int main(void) {
+    pthread_t thread;
+    pthread_setname_np(pthread_self(), "the \033main");
+    for (int at = 0; at < 42; at++)
+        pthread_create(&thread, 0, at == 7 || at == 30 ? few : many, 0);
+    pthread_create(&thread, 0, faulty, 0);
+    park();
+}
+"""
+
+
+@pytest.mark.parametrize("dump", [kernel_core, gdb_core])
+def test_groups(dump, tmp_path):
+    (tmp_path / "a.c").write_text(SOURCE)
+    run("gcc", "-g", "a.c", cwd=tmp_path)
+    program = tmp_path / "a.out"
+    core = dump([program], tmp_path)
+    found = report(program, core)
+    groups = {}
+    for thread in found["threads"]:
+        function, = {"faulty", "main", "few", "many"} & {f["function"] for f in thread["frames"]}
+        groups.setdefault((thread["group"], function), []).append(thread["id"])
+        is_named = dump is kernel_core and function == "main"
+        assert thread["name"] == (r"the \x1bmain" if is_named else None)
+        pointers = [int(frame["stack_pointer"], 16) for frame in thread["frames"]]
+        assert pointers == sorted(pointers) and pointers[0] < pointers[-1]
+    assert [(*key, len(groups[key])) for key in sorted(groups)] == [
+        (0, "faulty", 1), (1, "main", 1), (2, "few", 2), (3, "many", 40)]
+
+    output = text(program, core)
+    headings = re.findall(r"(?ms)^(?:Thread|\d+ threads:) (.*?)\n  #0", output)
+    listed = [[number for first, last in re.findall(r"(?<![\w\\])(\d+)(?:-(\d+))?", heading)
+               for number in range(int(first), int(last or first) + 1)] for heading in headings]
+    assert listed == [sorted(groups[key]) for key in sorted(groups)]
+    assert headings[0].endswith("which got the signal") and output.count(" many ") == 1
+    assert (r'"the \x1bmain"' in headings[1]) == (dump is kernel_core)
