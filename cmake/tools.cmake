@@ -1,7 +1,5 @@
 # libjitlamp-derive, libjitlamp-tools, and the command.
 require_library(deflate libdeflate.h libdeflate-dev)
-require_library(dw elfutils/libdw.h libdw-dev)
-require_library(elf libelf.h libelf-dev)
 require_library(iberty libiberty/demangle.h libiberty-dev)
 require_library(jansson jansson.h libjansson-dev)
 require_library(xxhash xxhash.h libxxhash-dev)
@@ -34,13 +32,12 @@ add_part(tools
     src/tools/index/*.c src/tools/snapshot/*.c
   LIBRARIES ${JITLAMP_LIB_deflate} ${JITLAMP_LIB_zstd} ${JITLAMP_LIB_xxhash} ${JITLAMP_LIB_iberty}
     ${JITLAMP_LIB_z} ${JITLAMP_LIB_jansson} Threads::Threads ${CMAKE_DL_LIBS})
-# Only the command and the fuzzers link these, so libjitlamp-tools needs no libdw.
+# Only the command and the fuzzers link these.
 add_part(events SOURCES src/tools/events/*.c)
 add_part(tracer SOURCES src/tools/tracer/*.c)
 add_part(stacks
   SOURCES src/tools/process/*.c src/tools/process/*/*.c src/tools/generated/*.c
-    src/tools/unwind/*.c src/tools/stacks/*.c
-  LIBRARIES ${JITLAMP_LIB_dw} ${JITLAMP_LIB_elf})
+    src/tools/unwind/*.c src/tools/stacks/*.c)
 add_part(query SOURCES src/tools/snapshot/query/*.c
   LIBRARIES ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_xxhash})
 

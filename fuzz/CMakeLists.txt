@@ -10,6 +10,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(read_program jitlamp_tools_objects)
+add_fuzzer(read_cfi jitlamp_tools_objects)
 add_fuzzer(derive_code jitlamp_derive_objects jitlamp_static)
 add_fuzzer(read_trace jitlamp_events_objects jitlamp_tools_objects)
 add_fuzzer(read_selection jitlamp_common)
@@ -18,6 +19,5 @@ add_fuzzer(read_snapshot jitlamp_tools_objects snapshot_questions)
 add_fuzzer(read_core jitlamp_stacks_objects jitlamp_tracer_objects
   jitlamp_events_objects jitlamp_tools_objects
   jitlamp_derive_objects)
-target_sources(fuzz_read_core_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/tools/audit/cfi_link.c)
 target_compile_definitions(fuzz_read_core_objects PRIVATE
   CRASH_HOST="${PROJECT_BINARY_DIR}/crash_host")

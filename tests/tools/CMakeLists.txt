@@ -10,5 +10,17 @@ add_dependencies(unit_tests tools_test_interface)
 add_dependencies(threads_tests tools_test_interface)
 add_test(NAME tools/test_interface.c COMMAND tools_test_interface)
 set_tests_properties(tools/test_interface.c PROPERTIES LABELS "unit;threads" TIMEOUT 600)
+
+add_executable(tools_test_cfi_bytes test_cfi_bytes.c)
+target_link_libraries(tools_test_cfi_bytes PRIVATE jitlamp_tools_objects ${JITLAMP_LIB_cmocka})
+add_dependencies(unit_tests tools_test_cfi_bytes)
+add_test(NAME tools/test_cfi_bytes.c COMMAND tools_test_cfi_bytes)
+set_tests_properties(tools/test_cfi_bytes.c PROPERTIES LABELS unit TIMEOUT 600)
+
+require_library(dw elfutils/libdw.h libdw-dev)
+require_library(elf libelf.h libelf-dev)
+add_executable(cfi_compare cfi_compare.c)
+target_link_libraries(cfi_compare PRIVATE jitlamp_tools_objects ${JITLAMP_LIB_dw} ${JITLAMP_LIB_elf})
+
 add_subdirectory(snapshot)
 add_subdirectory(crash)

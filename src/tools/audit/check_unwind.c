@@ -1,8 +1,8 @@
 #include "tools/audit/check_unwind.h"
 
 #include "containers/keyed.h"
-#include "tools/audit/cfi.h"
-#include "tools/audit/cfi_link.h"
+#include "tools/audit/cfi_listing.h"
+#include "tools/elf/relocate.h"
 #include "tools/system/workers.h"
 
 #include <jitlamp/derive.h>
@@ -13,7 +13,7 @@ enum {
     MOST_ROUNDS = 16
 };
 
-/* Entries that follow each other in the table, and make one function. */
+/* FDEs that follow each other in the table, and make one function. */
 typedef struct group {
     size_t first;
     size_t count;
@@ -25,21 +25,21 @@ typedef struct group {
 
 typedef struct checker {
     const code_file *file;
-    cfi_table table;
+    cfi_listing listing;
     uint8_t **linked; /* for each section of an object */
     VECTOR(group) groups;
 } checker;
 
-static const uint8_t *bytes_of(const checker *checker, const cfi_entry *entry)
+static const uint8_t *bytes_of(const checker *checker, const cfi_fde *fde)
 {
     const elf_file *elf = checker->file->elf;
-    const elf_section *section = elf_section_at(elf, entry->address);
+    const elf_section *section = elf_section_at(elf, fde->address);
     if (!section || !section_holds_code(section) ||
-        entry->size > JITLAMP_DERIVE_MAX_CODE_BYTES / MOST_PARTS ||
-        entry->size > section->address + section->size - entry->address)
+        fde->size > JITLAMP_DERIVE_MAX_CODE_BYTES / MOST_PARTS ||
+        fde->size > section->address + section->size - fde->address)
         return NULL;
     const uint8_t *linked = checker->linked[section - elf->sections];
-    return (linked ? linked : elf_cursor(elf, section).at) + (entry->address - section->address);
+    return (linked ? linked : elf_cursor(elf, section).at) + (fde->address - section->address);
 }
 
 static bool is_as_at_a_call(const jitlamp_frame_rule *rule)
@@ -51,11 +51,11 @@ static bool is_as_at_a_call(const jitlamp_frame_rule *rule)
 
 /* A landing pad cannot be at offset 0, so gcc puts a nop before one that begins a cold part, and
  * states the frame only after that. */
-static bool begins_as_at_a_call(const checker *checker, cfi_entry entry, jitlamp_error *fault)
+static bool begins_as_at_a_call(const checker *checker, cfi_fde fde, jitlamp_error *fault)
 {
-    cfi_rules rules = {0};
-    entry.size = entry.size > 1 && *bytes_of(checker, &entry) == NOP ? 2 : 1;
-    cfi_append_rules(&checker->table, &entry, 0, &rules, fault);
+    stated_rules rules = {0};
+    fde.size = fde.size > 1 && *bytes_of(checker, &fde) == NOP ? 2 : 1;
+    cfi_append_rules(&checker->listing, &fde, 0, &rules, fault);
     bool is_so = true;
     for (size_t at = 0; at < rules.rules.count; at++)
         is_so &= is_as_at_a_call(&rules.rules.items[at]);
@@ -79,25 +79,25 @@ static bool is_named_function(const checker *checker, uint64_t address)
 /* A compiler writes the record of a function's cold part right after the function's own. */
 static bool joins_last_group(const checker *checker, size_t index, bool is_as_called)
 {
-    const cfi_entry *entries = checker->table.entries.items, *entry = &entries[index];
+    const cfi_fde *fdes = checker->listing.fdes.items, *fde = &fdes[index];
     const group *last =
         checker->groups.count ? &checker->groups.items[checker->groups.count - 1] : NULL;
-    const code_function *named = code_file_function_at(checker->file, entry->address);
+    const code_function *named = code_file_function_at(checker->file, fde->address);
     if (!last || last->first + last->count != index || last->count == MOST_PARTS)
         return false;
-    for (const cfi_entry *other = entries + last->first; other < entry; other++)
-        if (other->address < entry->address + entry->size &&
-            entry->address < other->address + other->size)
+    for (const cfi_fde *other = fdes + last->first; other < fde; other++)
+        if (other->address < fde->address + fde->size &&
+            fde->address < other->address + other->size)
             return false;
     return is_as_called ? named && names_a_part(named->name)
-                        : !is_named_function(checker, entry->address);
+                        : !is_named_function(checker, fde->address);
 }
 
 static jitlamp_status form_groups(checker *checker, jitlamp_error *fault)
 {
     fault->status = JITLAMP_OK;
-    for (size_t index = 0; index < checker->table.entries.count && !fault->status; index++) {
-        cfi_entry start = checker->table.entries.items[index];
+    for (size_t index = 0; index < checker->listing.fdes.count && !fault->status; index++) {
+        cfi_fde start = checker->listing.fdes.items[index];
         if (!bytes_of(checker, &start))
             continue;
         bool is_as_called = begins_as_at_a_call(checker, start, fault);
@@ -111,8 +111,8 @@ static jitlamp_status form_groups(checker *checker, jitlamp_error *fault)
     return fault->status;
 }
 
-/* A table that begins with a frame may be right, as for the loader's trampolines. It is judged only
- * in a named function whose returns show that it is entered by a call. */
+/* A table that begins with a frame may be right, as for the loader's trampolines. It is checked
+ * only in a named function whose returns show that it is entered by a call. */
 static void record(const checker *checker, group *group, const jitlamp_range *ranges,
                    const jitlamp_derived *derived)
 {
@@ -134,34 +134,34 @@ static void record(const checker *checker, group *group, const jitlamp_range *ra
 typedef VECTOR(jitlamp_call) calls;
 
 /* A compiler knows which calls never return, and puts unrelated code after them. */
-static bool excuse_calls(const jitlamp_derived *derived, calls *dead_ends, jitlamp_error *fault)
+static bool add_dead_ends(const jitlamp_derived *derived, calls *dead_ends, jitlamp_error *fault)
 {
     size_t before = dead_ends->count;
     for (size_t at = 0; at < derived->dispute_count; at++) {
         const jitlamp_dispute *dispute = &derived->disputes[at];
         jitlamp_call call = {.offset = dispute->previous_call, .never_returns = true};
-        size_t place = dead_ends->count;
-        while (place && dead_ends->items[place - 1].offset > call.offset)
-            place--;
+        size_t rank = dead_ends->count;
+        while (rank && dead_ends->items[rank - 1].offset > call.offset)
+            rank--;
         if (call.offset == UINT32_MAX || (at && dispute[-1].end > call.offset) ||
-            (place && dead_ends->items[place - 1].offset == call.offset))
+            (rank && dead_ends->items[rank - 1].offset == call.offset))
             continue;
         if (!VECTOR_PUSH(dead_ends, call))
             return FAULT_NO_MEMORY(fault);
-        memmove(dead_ends->items + place + 1, dead_ends->items + place,
-                (dead_ends->count - 1 - place) * sizeof call);
-        dead_ends->items[place] = call;
+        memmove(dead_ends->items + rank + 1, dead_ends->items + rank,
+                (dead_ends->count - 1 - rank) * sizeof call);
+        dead_ends->items[rank] = call;
     }
     return dead_ends->count > before;
 }
 
-static void judge(const checker *checker, group *group, jitlamp_machine_code *code,
-                  jitlamp_error *fault)
+static void compare_with_code(const checker *checker, group *group, jitlamp_machine_code *code,
+                              jitlamp_error *fault)
 {
     calls dead_ends = {0};
     jitlamp_derived *derived;
     for (int round = 1; !fault->status && !jitlamp_derive(code, &derived, fault); round++) {
-        bool is_settled = round == MOST_ROUNDS || !excuse_calls(derived, &dead_ends, fault);
+        bool is_settled = round == MOST_ROUNDS || !add_dead_ends(derived, &dead_ends, fault);
         if (is_settled)
             record(checker, group, code->ranges, derived);
         jitlamp_derived_destroy(derived);
@@ -180,15 +180,15 @@ static jitlamp_status check_group(void *context, unsigned worker, size_t task, j
     group *group = &checker->groups.items[task];
     jitlamp_range ranges[MOST_PARTS];
     const void *bytes[MOST_PARTS];
-    cfi_rules rules = {0};
+    stated_rules rules = {0};
     uint32_t offset = 0;
     fault->status = JITLAMP_OK;
     for (size_t at = 0; at < group->count && !fault->status; at++) {
-        const cfi_entry *entry = &checker->table.entries.items[group->first + at];
-        ranges[at] = (jitlamp_range){entry->address, entry->size};
-        bytes[at] = bytes_of(checker, entry);
-        cfi_append_rules(&checker->table, entry, offset, &rules, fault);
-        offset += (uint32_t)entry->size;
+        const cfi_fde *fde = &checker->listing.fdes.items[group->first + at];
+        ranges[at] = (jitlamp_range){fde->address, fde->size};
+        bytes[at] = bytes_of(checker, fde);
+        cfi_append_rules(&checker->listing, fde, offset, &rules, fault);
+        offset += (uint32_t)fde->size;
     }
     jitlamp_machine_code code = {.size = sizeof code,
                                  .flags = JITLAMP_DERIVE_GUESS_JUMPS,
@@ -197,7 +197,7 @@ static jitlamp_status check_group(void *context, unsigned worker, size_t task, j
                                  .bytes = bytes,
                                  .claims = rules.rules.items,
                                  .claim_count = rules.rules.count};
-    judge(checker, group, &code, fault);
+    compare_with_code(checker, group, &code, fault);
     free(rules.rules.items);
     return fault->status;
 }
@@ -213,17 +213,28 @@ static bool sum_up(checker *checker, unwind_audit *audit)
         if (group->fault.instruction_count && !VECTOR_PUSH(&audit->faults, group->fault))
             return false;
     }
-    __auto_type entries = &checker->table.entries;
-    if (!keyed_sort(entries->items, entries->count, sizeof(cfi_entry)))
+    __auto_type fdes = &checker->listing.fdes;
+    if (!keyed_sort(fdes->items, fdes->count, sizeof(cfi_fde)))
         return false;
     for (size_t at = 0; at < checker->file->functions.count; at++) {
         const code_function *function = &checker->file->functions.items[at];
-        size_t rank =
-            keyed_rank(entries->items, entries->count, sizeof(cfi_entry), function->address);
-        audit->tableless_count += !rank || function->address - entries->items[rank - 1].address >=
-                                               entries->items[rank - 1].size;
+        size_t rank = keyed_rank(fdes->items, fdes->count, sizeof(cfi_fde), function->address);
+        audit->tableless_count += !rank || function->address - fdes->items[rank - 1].address >=
+                                               fdes->items[rank - 1].size;
     }
     return keyed_sort(audit->faults.items, audit->faults.count, sizeof(unwind_fault));
+}
+
+/* A copy of an object's code in which direct jumps and calls have their targets. The relocations
+ * that cannot be applied are those of data. NULL when memory has run out. */
+static uint8_t *link_code(const elf_file *elf, const elf_section *section)
+{
+    uint8_t *bytes = malloc(section->size + 1);
+    if (!bytes)
+        return NULL;
+    memcpy(bytes, elf_cursor(elf, section).at, section->size);
+    (void)relocate(elf, section, bytes, section->size, section->address);
+    return bytes;
 }
 
 jitlamp_status check_unwind(const code_file *file, unsigned threads, unwind_audit *audit,
@@ -233,10 +244,10 @@ jitlamp_status check_unwind(const code_file *file, unsigned threads, unwind_audi
     checker checker = {.file = file,
                        .linked = (uint8_t **)calloc(elf->section_count, sizeof(uint8_t *))};
     jitlamp_status status =
-        checker.linked ? cfi_read(&checker.table, file, error) : FAIL_NO_MEMORY(error);
+        checker.linked ? cfi_list(&checker.listing, file, error) : FAIL_NO_MEMORY(error);
     for (uint32_t at = 0; !status && elf->type == ET_REL && at < elf->section_count; at++)
         if (section_holds_code(&elf->sections[at]) &&
-            !(checker.linked[at] = link_section(elf, &elf->sections[at])))
+            !(checker.linked[at] = link_code(elf, &elf->sections[at])))
             status = FAIL_NO_MEMORY(error);
     status = status ? status : form_groups(&checker, error);
     if (!status && !checker.groups.count)
@@ -251,6 +262,6 @@ jitlamp_status check_unwind(const code_file *file, unsigned threads, unwind_audi
         free(checker.linked[at]);
     free((void *)checker.linked);
     free(checker.groups.items);
-    cfi_release(&checker.table);
+    cfi_listing_release(&checker.listing);
     return status;
 }

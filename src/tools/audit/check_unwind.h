@@ -1,4 +1,4 @@
-/* Judging a file's unwind tables by its instructions. */
+/* Checks a file's unwind tables against its instructions. */
 #ifndef JITLAMP_TOOLS_AUDIT_CHECK_UNWIND_H
 #define JITLAMP_TOOLS_AUDIT_CHECK_UNWIND_H
 

@@ -1,6 +1,6 @@
 /* Cuts an image into parts: what its symbols name, and the code that they leave out. */
 #include "containers/keyed.h"
-#include "tools/audit/cfi.h"
+#include "tools/audit/cfi_listing.h"
 #include "tools/audit/image_steps.h"
 #include "tools/audit/instruction.h"
 
@@ -85,16 +85,16 @@ static bool add_arrays(image *image)
  * cut alike, so .debug_frame, which only one may have, is not used. */
 static jitlamp_status add_unwound(image *image, jitlamp_error *error)
 {
-    cfi_table table = {0};
-    jitlamp_status status = cfi_read_loaded(&table, &image->file, error);
-    for (size_t at = 0; !status && at < table.entries.count; at++) {
-        const cfi_entry *entry = &table.entries.items[at];
-        const elf_section *section = elf_section_at(image->file.elf, entry->address);
+    cfi_listing listing = {0};
+    jitlamp_status status = cfi_list_loaded(&listing, &image->file, error);
+    for (size_t at = 0; !status && at < listing.fdes.count; at++) {
+        const cfi_fde *fde = &listing.fdes.items[at];
+        const elf_section *section = elf_section_at(image->file.elf, fde->address);
         if (section && section_holds_code(section) && !section_is_plt(section) &&
-            !add_part(image, entry->address, entry->size, (part){.name = "", .is_code = true}))
+            !add_part(image, fde->address, fde->size, (part){.name = "", .is_code = true}))
             status = FAIL_NO_MEMORY(error);
     }
-    cfi_release(&table);
+    cfi_listing_release(&listing);
     return status;
 }
 
@@ -173,8 +173,7 @@ static bool add_gaps(image *image, const elf_section *section, size_t known)
 static bool add_entry_point(image *image)
 {
     const elf_file *elf = image->file.elf;
-    global_name entry = {.name = "the entry point"};
-    memcpy(&entry.address, elf->input.data + offsetof(Elf64_Ehdr, e_entry), 8);
+    global_name entry = {elf->header.entry, "the entry point"};
     return elf->type == ET_REL || !image_part_at(image, entry.address) ||
            VECTOR_PUSH(&image->globals, entry);
 }

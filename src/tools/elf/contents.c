@@ -1,7 +1,6 @@
 #include "tools/elf/contents.h"
 
 #include "base/status.h"
-#include "containers/map.h"
 #include "containers/pages.h"
 #include "tools/elf/relocate.h"
 
@@ -9,23 +8,13 @@
 #include <libdeflate.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <xxhash.h>
 #include <zstd.h>
 
 enum {
-    STORED = 0,
-    ZLIB = 1,
-    ZSTD = 2,
     /* Deflate cannot shrink by more. zstd can, but on real debug info only in small sections. */
     HIGHEST_RATIO = 1032,
     ALWAYS_ALLOWED = 256 << 20
 };
-
-typedef struct packed {
-    cursor bytes;
-    uint64_t method;
-    uint64_t size;
-} packed;
 
 void contents_describe(jitlamp_error *error, const contents *contents, uint64_t offset,
                        const char *format, ...)
@@ -42,57 +31,18 @@ void contents_describe(jitlamp_error *error, const contents *contents, uint64_t 
                     path + cut, contents->name, offset, cause);
 }
 
-static packed read_packing(const elf_file *file, const elf_section *section)
-{
-    packed packed = {elf_cursor(file, section), STORED, section->size};
-    cursor *bytes = &packed.bytes;
-    if (section->flags & SHF_COMPRESSED) {
-        unsigned word = file->is_64_bit ? 8 : 4;
-        packed.method = cursor_number(bytes, 4);
-        cursor_skip(bytes, word - 4);
-        packed.size = cursor_number(bytes, word);
-        cursor_skip(bytes, word);
-        packed.method = packed.method == STORED ? UINT32_MAX : packed.method;
-    } else if (!strncmp(section->name, ".zdebug", 7) && cursor_left(bytes) >= 12 &&
-               !memcmp(bytes->at, "ZLIB", 4)) {
-        bytes->at += 4;
-        bytes->is_big_endian = true;
-        packed.method = ZLIB;
-        packed.size = cursor_number(bytes, 8);
-    }
-    return packed;
-}
-
-bool contents_lay_out(elf_file *file)
-{
-    map ends = {0};
-    bool is_whole = true;
-    for (uint32_t index = 1; index < file->section_count && is_whole; index++) {
-        elf_section *section = &file->sections[index];
-        if (section->flags & SHF_ALLOC || section->type == SHT_NOBITS || !section->size)
-            continue;
-        const char *name = section->name + (strncmp(section->name, ".zdebug", 7) ? 1 : 2);
-        uint64_t key = *section->name ? XXH3_64bits(name, strnlen(name, 64)) : 0;
-        section->address = map_get(&ends, key);
-        uint64_t end = section->address + read_packing(file, section).size;
-        is_whole = !end || map_put(&ends, key, end);
-    }
-    map_release(&ends);
-    return is_whole;
-}
-
 static jitlamp_status check_packing(const contents *contents, const elf_section *section,
-                                    const packed *packed, jitlamp_error *error)
+                                    const elf_packed *packed, jitlamp_error *error)
 {
     if (packed->bytes.fault)
         return FAIL_AT(error, contents, 0,
                        "the section claims %" PRIu64 " bytes at offset 0x%" PRIx64
                        ", but the file ends at 0x%zx",
                        section->size, section->offset, contents->file->input.size);
-    if (packed->method > ZSTD)
+    if (packed->method > PACKED_ZSTD)
         return FAIL_AT(error, contents, 0, "unknown compression type %" PRIu64, packed->method);
     if (packed->size / HIGHEST_RATIO > section->size &&
-        (packed->method == ZLIB || packed->size > ALWAYS_ALLOWED))
+        (packed->method == PACKED_ZLIB || packed->size > ALWAYS_ALLOWED))
         return FAIL_AT(error, contents, 0,
                        "%" PRIu64 " compressed bytes claim to hold %" PRIu64
                        ", which is past the limit of %d times as many",
@@ -100,19 +50,19 @@ static jitlamp_status check_packing(const contents *contents, const elf_section 
     return JITLAMP_OK;
 }
 
-static jitlamp_status unpack(const contents *contents, const packed *packed, uint8_t *out,
+static jitlamp_status unpack(const contents *contents, const elf_packed *packed, uint8_t *out,
                              jitlamp_error *error)
 {
     const uint8_t *in = packed->bytes.at;
     size_t count = cursor_left(&packed->bytes);
     bool is_whole = true;
-    if (packed->method == ZLIB) {
+    if (packed->method == PACKED_ZLIB) {
         struct libdeflate_decompressor *inflater = libdeflate_alloc_decompressor();
         if (!inflater)
             return FAIL_NO_MEMORY(error);
         is_whole = !libdeflate_zlib_decompress(inflater, in, count, out, packed->size, NULL);
         libdeflate_free_decompressor(inflater);
-    } else if (packed->method == ZSTD) {
+    } else if (packed->method == PACKED_ZSTD) {
         is_whole = ZSTD_decompress(out, packed->size, in, count) == packed->size;
     } else {
         memcpy(out, in, count);
@@ -124,6 +74,28 @@ static jitlamp_status unpack(const contents *contents, const packed *packed, uin
                        " bytes that it claims",
                        packed->size);
     return JITLAMP_OK;
+}
+
+/* The joined parts are taken to lie at the address of the first. */
+static jitlamp_status relocate_part(const contents *contents, const elf_section *first,
+                                    const elf_section *part, uint8_t *bytes, size_t size,
+                                    jitlamp_error *error)
+{
+    uint64_t base = (uint64_t)(bytes - contents->data);
+    relocation_failure failure = relocate(contents->file, part, bytes, size, first->address + base);
+    switch (failure.flaw) {
+    case RELOCATION_UNSUPPORTED:
+        return FAIL_AT(error, contents, base + failure.offset,
+                       "relocation type %" PRIu64 " of ELF machine %u is not supported: link the "
+                       "object first",
+                       failure.type, contents->file->machine);
+    case RELOCATION_OUT_OF_BOUNDS:
+        return FAIL_AT(error, contents, base + failure.offset, "a relocation is out of bounds");
+    case RELOCATIONS_CUT_SHORT:
+        return FAIL_AT(error, contents, base, "its relocations are cut short");
+    default:
+        return JITLAMP_OK;
+    }
 }
 
 static jitlamp_status assemble(contents *contents, const elf_section *first, size_t size,
@@ -139,11 +111,10 @@ static jitlamp_status assemble(contents *contents, const elf_section *first, siz
     for (const elf_section *part = first; part < file->sections + file->section_count; part++) {
         if (!elf_section_is(part, contents->name))
             continue;
-        packed packed = read_packing(file, part);
+        elf_packed packed = elf_packed_of(file, part);
         jitlamp_status status = unpack(contents, &packed, out, error);
-        if (!status && part->relocations)
-            status =
-                relocate(contents, &file->sections[part->relocations], out, packed.size, error);
+        if (!status)
+            status = relocate_part(contents, first, part, out, packed.size, error);
         if (status)
             return status;
         out += packed.size;
@@ -164,7 +135,7 @@ jitlamp_status contents_load(contents *contents, const elf_file *file, const cha
     for (const elf_section *part = first; part < file->sections + file->section_count; part++) {
         if (!elf_section_is(part, name))
             continue;
-        packed packed = read_packing(file, part);
+        elf_packed packed = elf_packed_of(file, part);
         jitlamp_status status = check_packing(contents, part, &packed, error);
         if (status)
             return status;
@@ -173,7 +144,7 @@ jitlamp_status contents_load(contents *contents, const elf_file *file, const cha
         if (stored > file->input.size || (size > ALWAYS_ALLOWED && size / HIGHEST_RATIO > stored))
             return FAIL_AT(error, contents, size - packed.size,
                            "the sections of this name claim more than the file can hold");
-        is_as_stored &= part == first && packed.method == STORED && !part->relocations;
+        is_as_stored &= part == first && packed.method == PACKED_STORED && !part->relocations;
     }
     if (!is_as_stored)
         return size ? assemble(contents, first, size, error) : JITLAMP_OK;

@@ -33,7 +33,4 @@ static inline cursor contents_cursor(const contents *contents, uint64_t offset)
 void contents_describe(jitlamp_error *error, const contents *contents, uint64_t offset,
                        const char *format, ...) __attribute__((format(printf, 4, 5), cold));
 
-/* For elf_open: gives each debug section of a relocatable object its offset. */
-bool contents_lay_out(elf_file *file);
-
 #endif

@@ -1,21 +1,16 @@
 #include "tools/elf/file.h"
 
 #include "base/status.h"
-#include "tools/elf/contents.h"
+#include "containers/map.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
-/* So that no section of a relocatable object has an address that looks like a tombstone. */
 enum {
-    FIRST_MADE_UP_ADDRESS = 0x10000
+    /* So that no section of a relocatable object has an address that looks like a tombstone. */
+    FIRST_MADE_UP_ADDRESS = 0x10000,
+    MOST_NOTE_BYTES = 1 << 16
 };
-
-typedef struct section_table {
-    uint64_t offset;
-    uint64_t count;
-    uint64_t entry_size;
-    uint64_t names;
-} section_table;
 
 static cursor file_cursor(const elf_file *file, uint64_t offset)
 {
@@ -31,114 +26,136 @@ cursor elf_cursor(const elf_file *file, const elf_section *section)
     return cursor_take(&rest, section->type == SHT_NOBITS ? 0 : section->size);
 }
 
-static jitlamp_status read_header(elf_file *file, section_table *table, jitlamp_error *error)
+cursor elf_segments(const elf_file *file)
 {
-    const uint8_t *ident = file->input.data;
-    if (file->input.size >= 8 && !memcmp(ident, "!<arch>\n", 8))
+    return elf_header_table_cursor(&file->header.segments, file_cursor(file, 0));
+}
+
+cursor elf_segment_cursor(const elf_file *file, const elf_segment *segment)
+{
+    cursor rest = file_cursor(file, segment->offset);
+    return cursor_take(&rest, segment->file_size);
+}
+
+elf_packed elf_packed_of(const elf_file *file, const elf_section *section)
+{
+    elf_packed packed = {elf_cursor(file, section), PACKED_STORED, section->size};
+    cursor *bytes = &packed.bytes;
+    if (section->flags & SHF_COMPRESSED) {
+        unsigned word = file->is_64_bit ? 8 : 4;
+        packed.method = cursor_number(bytes, 4);
+        cursor_skip(bytes, word - 4);
+        packed.size = cursor_number(bytes, word);
+        cursor_skip(bytes, word);
+        packed.method = packed.method == PACKED_STORED ? UINT32_MAX : packed.method;
+    } else if (!strncmp(section->name, ".zdebug", 7) && cursor_left(bytes) >= 12 &&
+               !memcmp(bytes->at, "ZLIB", 4)) {
+        bytes->at += 4;
+        bytes->is_big_endian = true;
+        packed.method = PACKED_ZLIB;
+        packed.size = cursor_number(bytes, 8);
+    }
+    return packed;
+}
+
+static jitlamp_status read_header(elf_file *file, jitlamp_error *error)
+{
+    elf_header *header = &file->header;
+    if (file->input.size >= 8 && !memcmp(file->input.data, "!<arch>\n", 8))
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
                     "%s is an archive, not an ELF file: extract its members with `ar x`",
                     file->path);
-    if (file->input.size < EI_NIDENT || memcmp(ident, ELFMAG, SELFMAG) != 0)
+    elf_header_result result = elf_header_read(input_cursor(&file->input), header);
+    if (result == ELF_HEADER_NOT_ELF || file->input.size < EI_NIDENT)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", file->path,
                     file->input.size ? "not an ELF file" : "empty");
-    file->is_64_bit = ident[EI_CLASS] == ELFCLASS64;
-    file->is_big_endian = ident[EI_DATA] == ELFDATA2MSB;
-    unsigned word = file->is_64_bit ? 8 : 4;
-    cursor cursor = file_cursor(file, EI_NIDENT);
-    file->type = (uint16_t)cursor_number(&cursor, 2);
-    file->machine = (uint16_t)cursor_number(&cursor, 2);
-    cursor_skip(&cursor, 4 + 2 * word);
-    table->offset = cursor_number(&cursor, word);
-    cursor_skip(&cursor, 10);
-    table->entry_size = cursor_number(&cursor, 2);
-    table->count = cursor_number(&cursor, 2);
-    table->names = cursor_number(&cursor, 2);
-    if (cursor.fault)
+    if (result == ELF_HEADER_CUT_SHORT)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is truncated: its ELF header ends at 0x%zx",
                     file->path, file->input.size);
-    if (table->offset && table->entry_size != 16 + 6 * word)
+    if (header->sections.offset &&
+        header->sections.stated_entry_size != header->sections.entry_size)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                    "%s: the ELF header gives section headers a size of %" PRIu64, file->path,
-                    table->entry_size);
+                    "%s: the ELF header gives section headers a size of %u", file->path,
+                    header->sections.stated_entry_size);
+    file->is_64_bit = header->is_64_bit;
+    file->is_big_endian = header->is_big_endian;
+    file->type = header->type;
+    file->machine = header->machine;
     return JITLAMP_OK;
 }
 
-static elf_section read_section(const elf_file *file, cursor *cursor, uint64_t *name)
+static jitlamp_status name_sections(elf_file *file, jitlamp_error *error)
 {
-    unsigned word = file->is_64_bit ? 8 : 4;
-    elf_section section = {.name = ""};
-    *name = cursor_number(cursor, 4);
-    section.type = (uint32_t)cursor_number(cursor, 4);
-    section.flags = cursor_number(cursor, word);
-    section.address = cursor_number(cursor, word);
-    section.offset = cursor_number(cursor, word);
-    section.size = cursor_number(cursor, word);
-    section.link = (uint32_t)cursor_number(cursor, 4);
-    section.info = (uint32_t)cursor_number(cursor, 4);
-    section.alignment = cursor_number(cursor, word);
-    cursor_skip(cursor, word);
-    return section;
-}
-
-static jitlamp_status read_sections(elf_file *file, section_table table, jitlamp_error *error)
-{
-    uint64_t name;
-    cursor headers = file_cursor(file, table.offset), first = headers;
-    elf_section zeroth = read_section(file, &first, &name);
-    table.count = table.count ? table.count : zeroth.size;
-    table.names = table.names == SHN_XINDEX ? zeroth.link : table.names;
-    if (first.fault || table.count > cursor_left(&headers) / table.entry_size ||
-        table.count > UINT32_MAX)
+    if (file->header.section_names >= file->section_count)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                    "%s is truncated: its section headers, at offset 0x%" PRIx64
-                    ", pass its end at 0x%zx",
-                    file->path, table.offset, file->input.size);
-    if (table.names >= table.count)
-        return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                    "%s: the ELF header looks for names in section %" PRIu64 " of %" PRIu64,
-                    file->path, table.names, table.count);
-    first = file_cursor(file, table.offset + table.names * table.entry_size);
-    elf_section names_section = read_section(file, &first, &name);
-    cursor names = elf_cursor(file, &names_section);
+                    "%s: the ELF header looks for names in section %" PRIu32 " of %" PRIu32,
+                    file->path, file->header.section_names, file->section_count);
+    const elf_section *table = &file->sections[file->header.section_names];
+    cursor names = elf_cursor(file, table);
     if (names.fault || !cursor_left(&names) || names.end[-1])
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
                     "%s: the names of its sections, at offset 0x%" PRIx64 ", are cut short",
-                    file->path, names_section.offset);
-    file->sections = calloc(table.count, sizeof *file->sections);
-    if (!file->sections)
-        return FAIL_NO_MEMORY(error);
-    for (; file->section_count < table.count; file->section_count++) {
-        elf_section *section = &file->sections[file->section_count];
-        *section = read_section(file, &headers, &name);
-        if (name < cursor_left(&names))
-            section->name = (const char *)names.at + name;
-    }
+                    file->path, table->offset);
+    for (elf_section *at = file->sections; at < file->sections + file->section_count; at++)
+        if (at->name_offset < cursor_left(&names))
+            at->name = (const char *)names.at + at->name_offset;
     return JITLAMP_OK;
 }
 
-cursor elf_find_build_id(cursor notes, uint64_t alignment)
+static jitlamp_status read_sections(elf_file *file, jitlamp_error *error)
 {
-    uint64_t padding = alignment == 8 ? 7 : 3;
-    while (cursor_left(&notes)) {
-        uint64_t name_size = cursor_number(&notes, 4), size = cursor_number(&notes, 4);
-        uint64_t type = cursor_number(&notes, 4);
-        cursor name = cursor_take(&notes, ((12 + name_size + padding) & ~padding) - 12);
-        cursor id = cursor_take(&notes, size);
-        if (!notes.fault && type == NT_GNU_BUILD_ID && name_size == 4 && size >= 2 && size <= 64 &&
-            !memcmp(name.at, "GNU", 4))
-            return id;
-        cursor_skip(&notes, -size & padding);
-    }
-    return notes;
+    const elf_header_table *table = &file->header.sections;
+    cursor entries = elf_header_table_cursor(table, file_cursor(file, 0));
+    if (entries.fault || file->input.size - table->offset < table->entry_size)
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                    "%s is truncated: its section headers, at offset 0x%" PRIx64
+                    ", pass its end at 0x%zx",
+                    file->path, table->offset, file->input.size);
+    file->sections = calloc(table->count + 1, sizeof *file->sections);
+    if (!file->sections)
+        return FAIL_NO_MEMORY(error);
+    while (elf_section_read(&file->header, &entries, &file->sections[file->section_count]))
+        file->section_count++;
+    return name_sections(file, error);
 }
 
-static void read_build_id(elf_file *file, const elf_section *section)
+static void read_build_id(elf_file *file, cursor notes, uint64_t alignment)
 {
-    cursor id = elf_find_build_id(elf_cursor(file, section), section->alignment);
-    if (!file->build_id && cursor_left(&id)) {
+    if (file->build_id || cursor_left(&notes) >= MOST_NOTE_BYTES)
+        return;
+    cursor id = elf_find_build_id(notes, alignment);
+    if (cursor_left(&id)) {
         file->build_id = id.at;
         file->build_id_size = cursor_left(&id);
     }
+}
+
+/* For a file without section headers. */
+static void survey_segments(elf_file *file)
+{
+    cursor entries = elf_segments(file);
+    for (elf_segment segment; elf_segment_read(&file->header, &entries, &segment);)
+        if (segment.type == PT_NOTE)
+            read_build_id(file, elf_segment_cursor(file, &segment), segment.alignment);
+}
+
+/* Gives each debug section of a relocatable object its offset among those of its name. */
+static bool lay_out_debug_sections(elf_file *file)
+{
+    map ends = {0};
+    bool is_whole = true;
+    for (uint32_t index = 1; index < file->section_count && is_whole; index++) {
+        elf_section *section = &file->sections[index];
+        if (section->flags & SHF_ALLOC || section->type == SHT_NOBITS || !section->size)
+            continue;
+        const char *name = section->name + (strncmp(section->name, ".zdebug", 7) ? 1 : 2);
+        uint64_t key = *section->name ? XXH3_64bits(name, strnlen(name, 64)) : 0;
+        section->address = map_get(&ends, key);
+        uint64_t end = section->address + elf_packed_of(file, section).size;
+        is_whole = !end || map_put(&ends, key, end);
+    }
+    map_release(&ends);
+    return is_whole;
 }
 
 static jitlamp_status survey_sections(elf_file *file, jitlamp_error *error)
@@ -150,8 +167,8 @@ static jitlamp_status survey_sections(elf_file *file, jitlamp_error *error)
             file->symbol_table = index;
         if (section->type == SHT_SYMTAB_SHNDX)
             file->symbol_extension = index;
-        if (section->type == SHT_NOTE && section->size < 1 << 16)
-            read_build_id(file, section);
+        if (section->type == SHT_NOTE)
+            read_build_id(file, elf_cursor(file, section), section->alignment);
         if (file->type == ET_REL && (section->type == SHT_REL || section->type == SHT_RELA) &&
             section->info < file->section_count)
             file->sections[section->info].relocations = index;
@@ -168,7 +185,7 @@ static jitlamp_status survey_sections(elf_file *file, jitlamp_error *error)
         file->has_code_at_zero |= section->flags & SHF_EXECINSTR && !range.start && range.end;
     }
     if (!spans_settle(&file->loaded, SPAN_LOWEST) ||
-        (file->type == ET_REL && !contents_lay_out(file)))
+        (file->type == ET_REL && !lay_out_debug_sections(file)))
         return FAIL_NO_MEMORY(error);
     return JITLAMP_OK;
 }
@@ -182,10 +199,11 @@ jitlamp_status elf_adopt(const char *name, input bytes, elf_file **result, jitla
     }
     file->path = strdup(name);
     file->input = bytes;
-    section_table table = {0};
-    jitlamp_status status = file->path ? read_header(file, &table, error) : FAIL_NO_MEMORY(error);
-    if (!status && table.offset)
-        status = read_sections(file, table, error);
+    jitlamp_status status = file->path ? read_header(file, error) : FAIL_NO_MEMORY(error);
+    if (!status && file->header.sections.offset)
+        status = read_sections(file, error);
+    else if (!status)
+        survey_segments(file);
     if (!status)
         status = survey_sections(file, error);
     if (status)

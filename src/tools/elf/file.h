@@ -3,34 +3,21 @@
 #ifndef JITLAMP_TOOLS_ELF_FILE_H
 #define JITLAMP_TOOLS_ELF_FILE_H
 
-#include "tools/system/cursor.h"
+#include "tools/elf/headers.h"
 #include "tools/system/input.h"
 #include "tools/system/spans.h"
-
-#include <elf.h>
-
-typedef struct elf_section {
-    const char *name;
-    uint32_t type;
-    uint32_t link;
-    uint32_t info;
-    uint32_t relocations; /* the section that holds this one's, or 0 */
-    uint64_t flags;
-    uint64_t offset;
-    uint64_t size;
-    uint64_t alignment;
-    /* A relocatable object is laid out as a linker would: each loaded section gets an address of
-     * its own, and a debug section gets its offset among those that share its name. */
-    uint64_t address;
-} elf_section;
 
 typedef struct elf_file {
     char *path;
     input input;
+    elf_header header;
+    /* These four repeat the header's. */
     bool is_64_bit;
     bool is_big_endian;
     uint16_t type;
     uint16_t machine;
+    /* A relocatable object is laid out as a linker would: each loaded section gets an address of
+     * its own, and a debug section gets its offset among those that share its name. */
     elf_section *sections;
     uint32_t section_count;
     uint32_t symbol_table; /* .symtab, or else .dynsym, or else 0 */
@@ -53,8 +40,24 @@ bool elf_section_is(const elf_section *section, const char *name);
 /* The bytes as they are in the file. */
 cursor elf_cursor(const elf_file *file, const elf_section *section);
 
-/* Among the notes of a section or a segment. Empty if there is none. */
-cursor elf_find_build_id(cursor notes, uint64_t alignment);
+/* The program headers, for elf_segment_read. Empty if they are cut short. */
+cursor elf_segments(const elf_file *file);
+cursor elf_segment_cursor(const elf_file *file, const elf_segment *segment);
+
+enum {
+    PACKED_STORED = 0,
+    PACKED_ZLIB = 1,
+    PACKED_ZSTD = 2
+};
+
+/* A section's bytes after the header that tells how they are compressed, if they are. */
+typedef struct elf_packed {
+    cursor bytes;
+    uint64_t method;
+    uint64_t size; /* when unpacked */
+} elf_packed;
+
+elf_packed elf_packed_of(const elf_file *file, const elf_section *section);
 
 /* The loaded section that holds an address, or NULL. */
 const elf_section *elf_section_at(const elf_file *file, uint64_t address);

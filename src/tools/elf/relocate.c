@@ -2,10 +2,9 @@
 
 #include "tools/elf/symbols.h"
 
-#include <inttypes.h>
-
 typedef enum action {
     SET,
+    SET_RELATIVE,
     SET_THREAD_OFFSET,
     ADD,
     SUBTRACT
@@ -22,23 +21,35 @@ static const rule rules[] = {
     {EM_X86_64, R_X86_64_32, 4, SET},
     {EM_X86_64, R_X86_64_64, 8, SET},
     {EM_X86_64, R_X86_64_32S, 4, SET},
+    {EM_X86_64, R_X86_64_PC32, 4, SET_RELATIVE},
+    {EM_X86_64, R_X86_64_PLT32, 4, SET_RELATIVE},
+    {EM_X86_64, R_X86_64_PC64, 8, SET_RELATIVE},
     {EM_X86_64, R_X86_64_DTPOFF32, 4, SET_THREAD_OFFSET},
     {EM_X86_64, R_X86_64_DTPOFF64, 8, SET_THREAD_OFFSET},
     {EM_AARCH64, R_AARCH64_ABS32, 4, SET},
     {EM_AARCH64, R_AARCH64_ABS64, 8, SET},
+    {EM_AARCH64, R_AARCH64_PREL32, 4, SET_RELATIVE},
+    {EM_AARCH64, R_AARCH64_PREL64, 8, SET_RELATIVE},
     {EM_AARCH64, R_AARCH64_TLS_DTPREL, 8, SET_THREAD_OFFSET},
     {EM_386, R_386_32, 4, SET},
+    {EM_386, R_386_PC32, 4, SET_RELATIVE},
     {EM_386, R_386_TLS_LDO_32, 4, SET_THREAD_OFFSET},
     {EM_ARM, R_ARM_ABS32, 4, SET},
+    {EM_ARM, R_ARM_REL32, 4, SET_RELATIVE},
     {EM_ARM, R_ARM_TLS_LDO32, 4, SET_THREAD_OFFSET},
     {EM_PPC64, R_PPC64_ADDR32, 4, SET},
     {EM_PPC64, R_PPC64_ADDR64, 8, SET},
+    {EM_PPC64, R_PPC64_REL32, 4, SET_RELATIVE},
+    {EM_PPC64, R_PPC64_REL64, 8, SET_RELATIVE},
     {EM_PPC64, R_PPC64_DTPREL64, 8, SET_THREAD_OFFSET},
     {EM_S390, R_390_32, 4, SET},
     {EM_S390, R_390_64, 8, SET},
+    {EM_S390, R_390_PC32, 4, SET_RELATIVE},
+    {EM_S390, R_390_PC64, 8, SET_RELATIVE},
     {EM_S390, R_390_TLS_LDO64, 8, SET_THREAD_OFFSET},
     {EM_RISCV, R_RISCV_32, 4, SET},
     {EM_RISCV, R_RISCV_64, 8, SET},
+    {EM_RISCV, R_RISCV_32_PCREL, 4, SET_RELATIVE},
     {EM_RISCV, R_RISCV_SET8, 1, SET},
     {EM_RISCV, R_RISCV_SET16, 2, SET},
     {EM_RISCV, R_RISCV_ADD8, 1, ADD},
@@ -59,23 +70,36 @@ static const rule *find_rule(uint16_t machine, uint64_t type)
     return NULL;
 }
 
-static void apply(const elf_file *file, const rule *rule, uint8_t *place, uint64_t value,
+static void apply(const elf_file *file, const rule *rule, uint8_t *field, uint64_t value,
                   bool adds_in_place)
 {
-    cursor old = {place, place + rule->size, NULL, file->is_big_endian};
+    cursor old = {field, field + rule->size, NULL, file->is_big_endian};
     if (rule->action == SUBTRACT)
         value = cursor_number(&old, rule->size) - value;
     else if (rule->action == ADD || adds_in_place)
         value += cursor_number(&old, rule->size);
     for (unsigned byte = 0; byte < rule->size; byte++, value >>= 8)
-        place[file->is_big_endian ? rule->size - 1 - byte : byte] = (uint8_t)value;
+        field[file->is_big_endian ? rule->size - 1 - byte : byte] = (uint8_t)value;
 }
 
-jitlamp_status relocate(const contents *contents, const elf_section *relocations, uint8_t *bytes,
-                        size_t size, jitlamp_error *error)
+static uint64_t value_of(const rule *rule, const elf_symbol *symbol, uint64_t addend,
+                         uint64_t field_address)
 {
-    const elf_file *file = contents->file;
-    uint64_t base = (uint64_t)(bytes - contents->data);
+    if (rule->action == SET_THREAD_OFFSET)
+        return symbol->value + addend;
+    if (rule->action != SET_RELATIVE)
+        return symbol->address + addend;
+    /* A jump to what is undefined must not seem to lead into the object, so it leads far away. */
+    return symbol->section ? symbol->address + addend - field_address : (uint64_t)INT32_MIN;
+}
+
+relocation_failure relocate(const elf_file *file, const elf_section *section, uint8_t *bytes,
+                            size_t size, uint64_t address)
+{
+    relocation_failure first = {RELOCATIONS_APPLIED, 0, 0};
+    if (!section->relocations)
+        return first;
+    const elf_section *relocations = &file->sections[section->relocations];
     unsigned word = file->is_64_bit ? 8 : 4, type_bits = file->is_64_bit ? 32 : 8;
     cursor records = elf_cursor(file, relocations);
     while (cursor_left(&records)) {
@@ -86,18 +110,15 @@ jitlamp_status relocate(const contents *contents, const elf_section *relocations
             continue;
         const rule *rule = find_rule(file->machine, type);
         elf_symbol symbol;
-        if (!rule)
-            return FAIL_AT(error, contents, base + offset,
-                           "relocation type %" PRIu64 " of ELF machine %u is not supported: link "
-                           "the object first",
-                           type, file->machine);
-        if (offset > size || size - offset < rule->size ||
-            !elf_symbol_read(file, info >> type_bits, &symbol))
-            return FAIL_AT(error, contents, base + offset, "a relocation is out of bounds");
-        uint64_t value = rule->action == SET_THREAD_OFFSET ? symbol.value : symbol.address;
-        apply(file, rule, bytes + offset, value + addend, relocations->type == SHT_REL);
+        if (rule && offset <= size && size - offset >= rule->size &&
+            elf_symbol_read(file, info >> type_bits, &symbol))
+            apply(file, rule, bytes + offset, value_of(rule, &symbol, addend, address + offset),
+                  relocations->type == SHT_REL);
+        else if (!first.flaw)
+            first = (relocation_failure){rule ? RELOCATION_OUT_OF_BOUNDS : RELOCATION_UNSUPPORTED,
+                                         offset, type};
     }
-    if (records.fault)
-        return FAIL_AT(error, contents, base, "its relocations are cut short");
-    return JITLAMP_OK;
+    if (records.fault && !first.flaw)
+        first.flaw = RELOCATIONS_CUT_SHORT;
+    return first;
 }

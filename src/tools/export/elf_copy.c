@@ -21,7 +21,6 @@ typedef struct field {
     ((copy)->file->is_64_bit                                                                       \
          ? (field){offsetof(Elf64_##type, name), sizeof(((Elf64_##type *)0)->name)}                \
          : (field){offsetof(Elf32_##type, name), sizeof(((Elf32_##type *)0)->name)})
-#define GET(copy, record, type, name) get_field(copy, record, FIELD(copy, type, name))
 #define SET(copy, record, type, name, value) set_field(copy, record, FIELD(copy, type, name), value)
 
 typedef struct copy {
@@ -37,11 +36,13 @@ typedef struct copy {
     new_section names;
 } copy;
 
-static uint64_t get_field(const copy *copy, const uint8_t *record, field field)
+/* A section header as the copy has it so far. */
+static elf_section read_header(const copy *copy, const uint8_t *header)
 {
-    const uint8_t *at = record + field.offset;
-    return cursor_number(&(cursor){at, at + field.size, NULL, copy->file->is_big_endian},
-                         field.size);
+    elf_section section;
+    elf_section_read(&copy->file->header,
+                     &(cursor){.at = header, .end = header + copy->header_size}, &section);
+    return section;
 }
 
 static void set_field(const copy *copy, uint8_t *record, field field, uint64_t value)
@@ -63,17 +64,14 @@ static uint64_t reach(const copy *copy, uint64_t end, uint64_t offset, uint64_t 
 static uint64_t end_of_loaded(const copy *copy)
 {
     const elf_file *file = copy->file;
-    const uint8_t *data = file->input.data;
-    uint64_t table = GET(copy, data, Ehdr, e_phoff), count = GET(copy, data, Ehdr, e_phnum);
-    uint64_t size = file->is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
-    count = count == PN_XNUM ? file->sections[0].info : count;
-    uint64_t end = file->is_64_bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
-    end = reach(copy, end, table, count * size);
-    for (uint64_t at = 0; at < count && table < end && (at + 1) * size <= end - table; at++) {
-        const uint8_t *segment = data + table + at * size;
-        end = reach(copy, end, GET(copy, segment, Phdr, p_offset),
-                    GET(copy, segment, Phdr, p_filesz));
-    }
+    const elf_header_table *table = &file->header.segments;
+    uint64_t end = reach(copy, file->header.size, table->offset, table->count * table->entry_size);
+    cursor entries = input_cursor(&file->input);
+    cursor_skip(&entries, table->offset);
+    elf_segment segment;
+    for (uint64_t at = 0; at < table->count && elf_segment_read(&file->header, &entries, &segment);
+         at++)
+        end = reach(copy, end, segment.offset, segment.file_size);
     for (const elf_section *at = file->sections; at < file->sections + file->section_count; at++)
         if (at->flags & SHF_ALLOC && at->type != SHT_NOBITS)
             end = reach(copy, end, at->offset, at->size);
@@ -84,7 +82,7 @@ static uint64_t end_of_loaded(const copy *copy)
 static uint64_t end_of_known(const copy *copy)
 {
     const elf_file *file = copy->file;
-    uint64_t end = reach(copy, copy->fixed, GET(copy, file->input.data, Ehdr, e_shoff),
+    uint64_t end = reach(copy, copy->fixed, file->header.sections.offset,
                          file->section_count * copy->header_size);
     for (uint32_t at = 1; at < file->section_count; at++)
         if (file->sections[at].type != SHT_NOBITS)
@@ -104,7 +102,7 @@ static bool plan_section(copy *copy, const new_section *section)
     index = is_new ? copy->count++ : index;
     uint8_t *header = copy->headers + index * copy->header_size;
     copy->replacements[index] = section;
-    uint64_t flags = GET(copy, header, Shdr, sh_flags);
+    uint64_t flags = read_header(copy, header).flags;
     SET(copy, header, Shdr, sh_type, SHT_PROGBITS);
     SET(copy, header, Shdr, sh_flags, flags & ~(uint64_t)SHF_COMPRESSED);
     SET(copy, header, Shdr, sh_addralign, flags & SHF_STRINGS ? 1 : 4);
@@ -129,16 +127,15 @@ static jitlamp_status plan(copy *copy, const new_section *sections, size_t count
                 "%s: %s+0x0: the section claims more than the file holds", file->path,
                 status_quote(file->sections[at].name, strlen(file->sections[at].name)).text);
     }
-    copy->header_size = GET(copy, data, Ehdr, e_shentsize);
+    copy->header_size = file->header.sections.entry_size;
     copy->count = file->section_count;
     copy->fixed = end_of_loaded(copy);
     copy->headers = calloc(copy->count + count, copy->header_size);
     copy->replacements = (const new_section **)calloc(copy->count + count, sizeof(void *));
     if (!copy->headers || !copy->replacements)
         return FAIL_NO_MEMORY(error);
-    memcpy(copy->headers, data + GET(copy, data, Ehdr, e_shoff), copy->count * copy->header_size);
-    uint64_t names = GET(copy, data, Ehdr, e_shstrndx);
-    names = names == SHN_XINDEX ? file->sections[0].link : names;
+    memcpy(copy->headers, data + file->header.sections.offset, copy->count * copy->header_size);
+    uint64_t names = file->header.section_names;
     copy->names.head = data + file->sections[names].offset;
     copy->names.head_size = file->sections[names].size;
     for (size_t at = 0; at < count; at++)
@@ -180,7 +177,7 @@ static jitlamp_status write_section(copy *copy, size_t index, jitlamp_error *err
         kept = (new_section){.head = copy->file->input.data + old->offset, .head_size = old->size};
         section = &kept;
     }
-    align(copy, GET(copy, header, Shdr, sh_addralign));
+    align(copy, read_header(copy, header).alignment);
     SET(copy, header, Shdr, sh_offset, copy->end);
     SET(copy, header, Shdr, sh_size, section->head_size + section->tail_size);
     jitlamp_status status = append(copy, section->head, section->head_size, error);
@@ -198,7 +195,7 @@ static jitlamp_status write_all(copy *copy, jitlamp_error *error)
         return FAIL(error, JITLAMP_ERROR_LIMIT, "%s would pass a 32-bit file's limit of 4 GiB",
                     copy->output.path);
     uint8_t header[sizeof(Elf64_Ehdr)];
-    size_t size = copy->file->is_64_bit ? sizeof(Elf64_Ehdr) : sizeof(Elf32_Ehdr);
+    size_t size = copy->file->header.size;
     memcpy(header, input->data, size);
     bool has_many = copy->count >= SHN_LORESERVE;
     SET(copy, header, Ehdr, e_shoff, copy->end);

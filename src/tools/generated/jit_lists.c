@@ -20,38 +20,49 @@ static bool see(list_reader *reader, uint64_t address)
            process_allocated(reader->process, map_put(&reader->seen, address, 1));
 }
 
-static void add_code(list_reader *reader, const Elf64_Shdr *section, uint32_t index)
+static void add_code(list_reader *reader, const elf_section *section, uint32_t index)
 {
     jit_lists *lists = reader->lists;
-    listed_code code = {section->sh_addr, (uint32_t)lists->objects.count - 1, index};
-    span range = {code.start, code.start + section->sh_size, (uint32_t)lists->code.count, false};
-    if (section->sh_flags & SHF_EXECINSTR && range.start && range.end > range.start)
+    listed_code code = {section->address, (uint32_t)lists->objects.count - 1, index};
+    span range = {code.start, code.start + section->size, (uint32_t)lists->code.count, false};
+    if (section->flags & SHF_EXECINSTR && range.start && range.end > range.start)
         process_allocated(reader->process,
                           VECTOR_PUSH(&lists->code, code) && VECTOR_PUSH(&lists->ranges, range));
+}
+
+static bool read_section(process *process, const elf_header *header, uint64_t address,
+                         elf_section *section)
+{
+    uint8_t room[sizeof(Elf64_Shdr)];
+    cursor entry = process_read_some(process, address, room, sizeof room);
+    return elf_section_read(header, &entry, section);
 }
 
 /* Returns what is wrong with it, or NULL. */
 static const char *read_object(list_reader *reader, listed_object object)
 {
-    Elf64_Ehdr header;
-    Elf64_Shdr section;
-    if (!process_read(reader->process, object.start, &header, sizeof header))
+    uint8_t room[sizeof(Elf64_Ehdr)];
+    cursor bytes = process_read_some(reader->process, object.start, room, sizeof room);
+    if (cursor_left(&bytes) < sizeof room)
         return process_explain_absence(reader->process, object.start);
-    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+    elf_header header;
+    if (elf_header_read(bytes, &header) || !header.is_64_bit)
         return "is not an ELF file";
-    uint64_t table = object.start + header.e_shoff, count = header.e_shnum;
-    if (!count && header.e_shoff && process_read(reader->process, table, &section, sizeof section))
-        count = section.sh_size;
+    elf_section section;
+    uint64_t offset = header.sections.offset, entry_size = header.sections.entry_size;
+    uint64_t table = object.start + offset;
+    if (!header.sections.count && offset && read_section(reader->process, &header, table, &section))
+        elf_header_extend(&header, &section);
+    uint64_t count = header.sections.count;
     if (object.size > reader->process->memory_size || count > reader->headers_left)
         return "claims more bytes than there are";
-    if (header.e_shoff > object.size || count > (object.size - header.e_shoff) / sizeof section)
+    if (offset > object.size || count > (object.size - offset) / entry_size)
         return "is cut short";
     reader->headers_left -= count;
     if (!process_allocated(reader->process, VECTOR_PUSH(&reader->lists->objects, object)))
         return NULL;
     for (uint32_t index = 1; index < count; index++) {
-        if (!process_read(reader->process, table + index * sizeof section, &section,
-                          sizeof section))
+        if (!read_section(reader->process, &header, table + index * entry_size, &section))
             return "can only partly be read";
         add_code(reader, &section, index);
     }

@@ -24,6 +24,7 @@ const cpu cpu_aarch64 = {
     .stack_pointer = JITLAMP_AARCH64_SP,
     .frame_pointer = JITLAMP_AARCH64_FP,
     .return_address = JITLAMP_AARCH64_RETURN_ADDRESS,
+    .preserved = (1 << 30) - (1 << 19), /* x19 to x29 */
     .read_thread = read_thread,
     .ends_with_call = ends_with_call,
     .signal_return = "\x68\x11\x80\xd2\x01\0\0\xd4", /* mov x8, #139; svc #0 */

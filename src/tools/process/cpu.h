@@ -61,8 +61,7 @@ typedef struct cpu {
     unsigned frame_pointer;
     unsigned return_address;
     unsigned pushed_by_call; /* bytes; 0 where a register takes the return address */
-    /* What libdw calls lost if a table is silent, though the convention keeps it. */
-    uint64_t also_preserved;
+    uint64_t preserved;      /* a bit for each register that a callee must restore */
     /* A frame pointer tells where the caller's stack pointer was. */
     bool frame_record_is_on_top;
 

@@ -9,39 +9,31 @@ enum {
     MOST_HEADER_BYTES = 4 * SMALLEST_PAGE
 };
 
-static void find_build_id(cursor bytes, const Elf64_Phdr *segment, loaded_headers *headers)
+static void find_build_id(cursor bytes, const elf_segment *segment, loaded_headers *headers)
 {
-    cursor_skip(&bytes, segment->p_offset);
-    cursor notes = cursor_take(&bytes, segment->p_filesz);
-    if (notes.fault || segment->p_filesz > MOST_NOTE_BYTES)
+    cursor_skip(&bytes, segment->offset);
+    cursor notes = cursor_take(&bytes, segment->file_size);
+    if (notes.fault || segment->file_size > MOST_NOTE_BYTES)
         headers->has_all_notes = false;
     else if (!cursor_left(&headers->build_id))
-        headers->build_id = elf_find_build_id(notes, segment->p_align);
+        headers->build_id = elf_find_build_id(notes, segment->alignment);
 }
 
 bool loaded_headers_read(cursor bytes, loaded_headers *headers)
 {
-    Elf64_Ehdr file;
-    if (cursor_left(&bytes) < sizeof file)
+    *headers = (loaded_headers){.has_all_notes = true};
+    elf_header *file = &headers->file;
+    if (elf_header_read(bytes, file) || !file->is_64_bit || file->segments.count > MOST_SEGMENTS)
         return false;
-    memcpy(&file, bytes.at, sizeof file);
-    cursor rest = bytes;
-    cursor_skip(&rest, file.e_phoff);
-    *headers = (loaded_headers){.segments = cursor_take(&rest, file.e_phnum * sizeof(Elf64_Phdr)),
-                                .has_all_notes = true};
-    if (memcmp(file.e_ident, ELFMAG, SELFMAG) != 0 || file.e_ident[EI_CLASS] != ELFCLASS64 ||
-        rest.fault || file.e_phnum > MOST_SEGMENTS)
-        return false;
-    for (size_t at = 0; at < file.e_phnum; at++) {
-        Elf64_Phdr segment;
-        memcpy(&segment, headers->segments.at + at * sizeof segment, sizeof segment);
-        if (segment.p_type == PT_NOTE)
+    cursor entries = headers->segments = elf_header_table_cursor(&file->segments, bytes);
+    for (elf_segment segment; elf_segment_read(file, &entries, &segment);) {
+        if (segment.type == PT_NOTE)
             find_build_id(bytes, &segment, headers);
-        if (segment.p_type != PT_LOAD)
+        if (segment.type != PT_LOAD)
             continue;
         if (!headers->extent)
-            headers->first_address = segment.p_vaddr - segment.p_offset;
-        headers->extent = segment.p_vaddr + segment.p_filesz - headers->first_address;
+            headers->first_address = segment.address - segment.offset;
+        headers->extent = segment.address + segment.file_size - headers->first_address;
     }
     return headers->extent != 0;
 }
@@ -67,22 +59,20 @@ bool loaded_headers_are_laid_out(const loaded_headers *headers, const process *p
 {
     uint32_t first_flags = 0;
     bool has_others = false, has_other_in_place = false;
-    for (const uint8_t *at = headers->segments.at; at < headers->segments.end;
-         at += sizeof(Elf64_Phdr)) {
-        Elf64_Phdr segment;
-        memcpy(&segment, at, sizeof segment);
-        if (segment.p_type != PT_LOAD || !segment.p_filesz)
+    cursor entries = headers->segments;
+    for (elf_segment segment; elf_segment_read(&headers->file, &entries, &segment);) {
+        if (segment.type != PT_LOAD || !segment.file_size)
             continue;
-        first_flags = first_flags ? first_flags : segment.p_flags;
-        uint64_t last = segment.p_filesz - 1;
-        uint64_t address = first->start + segment.p_vaddr + last - headers->first_address;
+        first_flags = first_flags ? first_flags : segment.flags;
+        uint64_t last = segment.file_size - 1;
+        uint64_t address = first->start + segment.address + last - headers->first_address;
         const mapping *mapping = process_mapping_at(process, address);
         /* A program may have moved its code to huge pages, which are not the file's. */
         bool is_own = mapping && !strcmp(mapping->path, first->path);
-        if (is_own && mapping->offset + address - mapping->start != segment.p_offset + last)
+        if (is_own && mapping->offset + address - mapping->start != segment.offset + last)
             return false;
-        has_others |= segment.p_flags != first_flags;
-        has_other_in_place |= segment.p_flags != first_flags && is_own && mapping != first;
+        has_others |= segment.flags != first_flags;
+        has_other_in_place |= segment.flags != first_flags && is_own && mapping != first;
     }
     return has_other_in_place || !has_others;
 }

@@ -6,6 +6,7 @@
 #include "tools/process/process.h"
 
 typedef struct loaded_headers {
+    elf_header file;
     uint64_t first_address; /* the file's own, of its first byte */
     uint64_t extent;        /* from there to the end of what comes from the file */
     cursor segments;        /* its program headers */

@@ -117,13 +117,11 @@ static bool check_entry_point(modules *modules, module *module, jitlamp_error *e
     loaded_headers headers;
     if (!loaded_headers_read(input_cursor(&module->elf->input), &headers))
         return !FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is not a program", module->elf->path);
-    uint64_t entry;
-    memcpy(&entry, module->elf->input.data + offsetof(Elf64_Ehdr, e_entry), sizeof entry);
     module->bias = module->start - headers.first_address;
     module->end = module->start + headers.extent;
     process_warn(modules->loader.process,
                  "the core lacks the program's build id, so %s is unchecked", module->elf->path);
-    return entry + module->bias == modules->loader.process->entry ||
+    return headers.file.entry + module->bias == modules->loader.process->entry ||
            !FAIL(error, JITLAMP_ERROR_BAD_FILE,
                  "%s does not match the core: its entry point differs", module->elf->path);
 }

@@ -1,35 +1,10 @@
-/* How to get a caller's registers at one address, whoever says so. */
+/* Applies frame rules to a process, whether they come from a table, from deriving or from a guess.
+ */
 #ifndef JITLAMP_TOOLS_UNWIND_FRAME_RULES_H
 #define JITLAMP_TOOLS_UNWIND_FRAME_RULES_H
 
+#include "tools/dwarf/cfi_rules.h"
 #include "tools/process/process.h"
-
-#include <elfutils/libdw.h>
-
-typedef enum rule_kind {
-    RULE_SAME,
-    RULE_LOST,
-    RULE_FROM_CFA,      /* the CFA plus `offset` */
-    RULE_FROM_REGISTER, /* `reg` plus `offset` */
-    RULE_EXPRESSION
-} rule_kind;
-
-typedef struct register_rule {
-    uint8_t kind;
-    bool is_in_memory; /* the result is the value's address */
-    uint16_t reg;
-    uint32_t operation_count;
-    union {
-        uint64_t offset;
-        const Dwarf_Op *operations;
-    };
-} register_rule;
-
-typedef struct frame_rules {
-    register_rule cfa;
-    register_rule registers[MOST_REGISTERS];
-    bool is_signal; /* the caller was interrupted, and made no call */
-} frame_rules;
 
 /* The rules at a function's first instruction, and for one that keeps a frame pointer. */
 frame_rules frame_rules_at_call(const cpu *cpu);

@@ -42,7 +42,7 @@ static bool find_in_tables(unwinder *unwinder, module_address code, frame_rules 
     for (unsigned kind = 0; tables && kind < UNWIND_TABLE_KINDS; kind++) {
         const elf_file *file = kind == UNWIND_DEBUG_FRAME && debug ? debug : code.module->elf;
         unwind_table_open(&tables[kind], kind, file, unwinder->process);
-        if (unwind_table_find(&tables[kind], unwinder->process->cpu, code.address, rules))
+        if (unwind_table_find(&tables[kind], unwinder->process, code.address, rules))
             return true;
     }
     return false;
@@ -67,6 +67,7 @@ static void work_out(unwinder *unwinder, uint64_t address, code_rules *found)
                   : deriver_find(&unwinder->deriver, unwinder->modules, address, code, &rules);
     if (found->why_no_rules)
         return;
+    rules.bias = address - code.address;
     found->rules = arena_copy(&unwinder->process->arena, &rules, sizeof rules);
     if (process_allocated(unwinder->process, found->rules))
         found->method = has_table ? UNWIND_TABLE : UNWIND_DERIVED;

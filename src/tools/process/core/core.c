@@ -32,54 +32,46 @@ static cursor file_cursor(const core *core, uint64_t offset, uint64_t most)
     return (cursor){data + offset, data + offset + (most < left ? most : left), NULL, false};
 }
 
-static bool read_at(const core *core, uint64_t offset, void *record, size_t size)
-{
-    cursor bytes = file_cursor(core, offset, size);
-    memcpy(memset(record, 0, size), bytes.at, cursor_left(&bytes));
-    return cursor_left(&bytes) == size;
-}
-
-static jitlamp_status read_header(process *process, const char *path, Elf64_Ehdr *header,
+static jitlamp_status read_header(process *process, const char *path, elf_header *header,
                                   jitlamp_error *error)
 {
     const core *core = process->state;
-    bool is_whole = read_at(core, 0, header, sizeof *header);
-    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+    elf_header_result result = elf_header_read(input_cursor(&core->input), header);
+    if (result == ELF_HEADER_NOT_ELF)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", path,
                     core->input.size ? "not a core" : "empty");
-    if (!is_whole)
+    if (result == ELF_HEADER_CUT_SHORT)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is cut short, within its ELF header", path);
-    bool is_little_endian = header->e_ident[EI_DATA] == ELFDATA2LSB;
-    if (is_little_endian && header->e_type != ET_CORE)
+    if (!header->is_big_endian && header->type != ET_CORE)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
                     "%s is not a core; to give the program too, name the program first", path);
-    process->cpu = header->e_machine == EM_AARCH64 ? &cpu_aarch64 : &cpu_x86_64;
-    if (!is_little_endian || header->e_ident[EI_CLASS] != ELFCLASS64 ||
-        header->e_machine != process->cpu->machine)
+    process->cpu = header->machine == EM_AARCH64 ? &cpu_aarch64 : &cpu_x86_64;
+    if (header->is_big_endian || !header->is_64_bit || header->machine != process->cpu->machine)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is from neither x86-64 nor AArch64", path);
     return JITLAMP_OK;
 }
 
 /* Past 65,534, the count is in the one section header, which the kernel writes last. The notes
  * follow the segments' headers, so they tell the count too. */
-static uint64_t count_segments(const core *core, const Elf64_Ehdr *header)
+static uint64_t count_segments(const core *core, const elf_header *header)
 {
-    Elf64_Shdr section;
-    Elf64_Phdr notes;
-    if (header->e_phnum != PN_XNUM)
-        return header->e_phnum;
-    if (read_at(core, header->e_shoff, &section, sizeof section))
-        return section.sh_info;
-    read_at(core, header->e_phoff, &notes, sizeof notes);
-    return (notes.p_offset - header->e_phoff) / sizeof notes;
+    const elf_header_table *table = &header->segments;
+    if (table->count != PN_XNUM)
+        return table->count;
+    elf_segment notes;
+    cursor entries = file_cursor(core, table->offset, table->entry_size);
+    elf_segment_read(header, &entries, &notes);
+    return notes.offset > table->offset ? (notes.offset - table->offset) / table->entry_size
+                                        : table->count;
 }
 
-static void add_segment(process *process, const Elf64_Phdr *header)
+static void add_segment(process *process, const elf_segment *header)
 {
     core *core = process->state;
-    uint64_t dumped = header->p_filesz < header->p_memsz ? header->p_filesz : header->p_memsz;
-    cursor bytes = file_cursor(core, header->p_offset, dumped);
-    region region = {header->p_vaddr, header->p_vaddr + header->p_memsz, header->p_flags};
+    uint64_t dumped =
+        header->file_size < header->memory_size ? header->file_size : header->memory_size;
+    cursor bytes = file_cursor(core, header->offset, dumped);
+    region region = {header->address, header->address + header->memory_size, header->flags};
     segment segment = {region.start, region.end, dumped, cursor_left(&bytes), bytes.at};
     if (region.end > region.start)
         process_allocated(process, VECTOR_PUSH(&core->segments, segment) &&
@@ -87,29 +79,27 @@ static void add_segment(process *process, const Elf64_Phdr *header)
 }
 
 /* Returns the size that the file should have. */
-static uint64_t read_segments(process *process, const Elf64_Ehdr *file, const char *path)
+static uint64_t read_segments(process *process, const elf_header *file, const char *path)
 {
     const core *core = process->state;
-    uint64_t count = count_segments(core, file), size = file->e_phoff + count * sizeof(Elf64_Phdr);
-    uint64_t note_room = core->input.size;
-    Elf64_Phdr header;
-    for (uint64_t at = 0;
-         at < count && read_at(core, file->e_phoff + at * sizeof header, &header, sizeof header);
-         at++) {
-        if (header.p_filesz && header.p_offset + header.p_filesz > size)
-            size = header.p_offset + header.p_filesz;
-        if (header.p_type == PT_LOAD)
+    uint64_t table_size = count_segments(core, file) * file->segments.entry_size;
+    uint64_t size = file->segments.offset + table_size, note_room = core->input.size;
+    cursor entries = file_cursor(core, file->segments.offset, table_size);
+    for (elf_segment header; elf_segment_read(file, &entries, &header);) {
+        if (header.file_size && header.offset + header.file_size > size)
+            size = header.offset + header.file_size;
+        if (header.type == PT_LOAD)
             add_segment(process, &header);
-        if (header.p_type != PT_NOTE)
+        if (header.type != PT_NOTE)
             continue;
-        cursor notes = file_cursor(core, header.p_offset,
-                                   header.p_filesz < note_room ? header.p_filesz : note_room);
+        cursor notes = file_cursor(core, header.offset,
+                                   header.file_size < note_room ? header.file_size : note_room);
         note_room -= cursor_left(&notes);
-        if (!core_read_notes(process, notes) || cursor_left(&notes) < header.p_filesz)
+        if (!core_read_notes(process, notes) || cursor_left(&notes) < header.file_size)
             process_warn(process,
                          "%s: the notes at offset 0x%" PRIx64 " are %s, so threads may be missing",
-                         path, header.p_offset,
-                         cursor_left(&notes) < header.p_filesz ? "cut off" : "damaged");
+                         path, header.offset,
+                         cursor_left(&notes) < header.file_size ? "cut off" : "damaged");
     }
     return size;
 }
@@ -205,7 +195,7 @@ jitlamp_status core_open(process *process, const char *path, const char *sysroot
     *process = (struct process){.backend = &backend, .state = core, .root = sysroot};
     if (!core)
         return FAIL_NO_MEMORY(error);
-    Elf64_Ehdr header;
+    elf_header header;
     bool has_path = strcmp(path, "-") != 0;
     const char *name = has_path ? path : "standard input";
     jitlamp_status status = read_file(process, name, has_path, error);

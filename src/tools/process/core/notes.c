@@ -1,7 +1,7 @@
 /* The layouts of the notes are the kernel's, and are the same on both CPUs up to the registers. */
 #include "tools/process/core/notes.h"
 
-#include <elf.h>
+#include "tools/elf/headers.h"
 
 static bool read_status(process *process, cursor note)
 {
@@ -102,15 +102,8 @@ static bool read_note(process *process, uint64_t type, cursor note)
 bool core_read_notes(process *process, cursor notes)
 {
     bool is_sound = true;
-    while (cursor_left(&notes)) {
-        uint64_t name_size = cursor_number(&notes, 4), size = cursor_number(&notes, 4);
-        uint64_t type = cursor_number(&notes, 4);
-        cursor name = cursor_take(&notes, (name_size + 3) & ~(uint64_t)3);
-        cursor note = cursor_take(&notes, size);
-        const char *owner = cursor_string(&name);
-        if (!notes.fault && (!strcmp(owner, "CORE") || !strcmp(owner, "LINUX")))
-            is_sound &= read_note(process, type, note);
-        cursor_skip(&notes, -size & 3);
-    }
+    for (elf_note note; elf_note_read(&notes, 4, &note);)
+        if (elf_note_is_from(&note, "CORE") || elf_note_is_from(&note, "LINUX"))
+            is_sound &= read_note(process, note.type, note.data);
     return is_sound && !notes.fault;
 }
