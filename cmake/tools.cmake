@@ -37,7 +37,8 @@ add_part(events SOURCES src/tools/events/*.c)
 add_part(tracer SOURCES src/tools/tracer/*.c)
 add_part(stacks
   SOURCES src/tools/process/*.c src/tools/process/*/*.c src/tools/generated/*.c
-    src/tools/unwind/*.c src/tools/stacks/*.c)
+    src/tools/unwind/*.c src/tools/stacks/*.c
+  LIBRARIES ${JITLAMP_LIB_Zydis})
 add_part(query SOURCES src/tools/snapshot/query/*.c
   LIBRARIES ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_xxhash})
 

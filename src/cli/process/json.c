@@ -3,6 +3,7 @@
 
 #include "cli/json.h"
 #include "cli/messages.h"
+#include "cli/process/cause_json.h"
 #include "cli/trace/json.h"
 
 #include <inttypes.h>
@@ -27,16 +28,6 @@ static void print_member(const char *before, const char *name, json_t *value)
     printf("%s\"%s\": ", before, name);
     json_dumpf(value, stdout, JSON_ENCODE_ANY);
     json_decref(value);
-}
-
-static json_t *json_of_signal(const signal_info *info, bool has_details)
-{
-    signal_meaning meaning = signal_explain(info, has_details);
-    return json_pack("{si ss so so so so}", "number", info->number, "name", meaning.name, "code",
-                     has_details ? json_integer(info->code) : json_null(), "cause",
-                     json_of_text(meaning.cause), "address",
-                     meaning.has_address ? json_of_address(info->address) : json_null(), "sender",
-                     meaning.sender ? json_integer(meaning.sender) : json_null());
 }
 
 static json_t *json_of_frame(printer *printer, const backtrace_frame *frame)
@@ -76,13 +67,12 @@ static void print_thread(printer *printer, size_t index)
     const thread *thread = &printer->report.process.threads.items[index];
     const thread_trace *trace = &printer->traces[index];
     backtrace frames = backtrace_of(&printer->report, index, printer->most_frames);
-    const signal_info *handled = &frames.stack->handled;
     print_member(index ? ", {" : "{", "id", json_integer(thread->id));
     print_member(", ", "name", json_of_text(*thread->name ? thread->name : NULL));
     print_member(", ", "group", json_integer(printer->groups.group_of[index]));
     print_member(", ", "kernel_worker", json_boolean(thread->capture == THREAD_KERNEL_WORKER));
     print_member(", ", "got_signal", json_boolean(!index && report_has_signal(&printer->report)));
-    print_member(", ", "handling", handled->number ? json_of_signal(handled, true) : json_null());
+    print_json_thread_cause(&printer->report, index);
     printf(", \"frame_count\": %" PRIu64 ", \"frames\": [", frames.count);
     for (backtrace_frame frame; backtrace_next(&frames, &frame);) {
         fputs(frame.number ? ", " : "", stdout);
@@ -100,10 +90,7 @@ void print_json_report(printer *printer)
     const warnings *warnings = &printer->report.process.warnings;
     print_member("{", "process", process->id ? json_integer(process->id) : json_null());
     print_member(", ", "command", json_of_text(process->id ? process->command : NULL));
-    print_member(", ", "signal",
-                 report_has_signal(&printer->report)
-                     ? json_of_signal(&process->signal, process->has_signal_details)
-                     : json_null());
+    print_json_cause(&printer->report);
     fputs(", \"threads\": [", stdout);
     for (size_t at = 0; at < process->threads.count; at++)
         print_thread(printer, at);

@@ -5,7 +5,6 @@
 #include "cli/process/source_files.h"
 #include "tools/stacks/backtrace.h"
 #include "tools/stacks/groups.h"
-#include "tools/stacks/signals.h"
 #include "tools/tracer/history.h"
 
 /* A thread's trace, already as lines of text or as JSON. */

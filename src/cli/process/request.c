@@ -82,7 +82,7 @@ static int print_report(printer *printer, const report_request *request)
     for (size_t at = 0; at < report->process.threads.count; at++)
         free((void *)printer->traces[at].events.items);
     free(printer->traces);
-    return report_is_whole(report) ? EXIT_SUCCESS : EXIT_FINDING;
+    return report_is_whole(report) && !report->cause.deadlocks.count ? EXIT_SUCCESS : EXIT_FINDING;
 }
 
 int report_request_run(const report_request *request)

@@ -1,6 +1,7 @@
 #include "cli/process/text.h"
 
 #include "cli/escaped.h"
+#include "cli/process/cause_text.h"
 #include "cli/process/thread_list.h"
 
 #include <inttypes.h>
@@ -24,21 +25,6 @@ const char *text_of_trace_event(printer *printer, const merged_event *merged)
     return process_format(&printer->report.process, "%.*s", (int)(line.at - bytes), bytes);
 }
 
-static void print_signal(const signal_info *info, bool has_details, uint32_t process_id)
-{
-    signal_meaning meaning = signal_explain(info, has_details);
-    fputs(meaning.name, stdout);
-    if (meaning.has_address)
-        printf(" at address 0x%" PRIx64, info->address);
-    if (meaning.cause)
-        printf(": %s", meaning.cause);
-    if (meaning.sender && meaning.sender == process_id)
-        fputs(", sent by the process itself", stdout);
-    else if (meaning.sender)
-        printf(", sent by process %u", meaning.sender);
-    putchar('\n');
-}
-
 static void print_heading(const report *report)
 {
     const process *process = &report->process;
@@ -46,11 +32,10 @@ static void print_heading(const report *report)
         printf("Process %u: ", process->id);
         print_escaped("", process->command, "\n");
     }
-    if (report_has_signal(report))
-        print_signal(&process->signal, process->has_signal_details, process->id);
-    else if (!process->is_live)
+    if (!report_has_signal(report) && !process->is_live)
         puts(process->threads.count ? "No signal: the core is of a live process"
                                     : "The signal is unknown");
+    print_cause(report);
 }
 
 static const char *name_of(const backtrace_frame *frame)
@@ -152,10 +137,7 @@ static void print_group(printer *printer, const thread_group *group)
     puts(!index && report_has_signal(report) ? ", which got the signal" : "");
     if (report->process.threads.items[index].capture == THREAD_KERNEL_WORKER)
         puts("  A worker inside the kernel, such as io_uring's, has no stack in the process.");
-    if (report->stacks[index].handled.number) {
-        fputs("  It was handling ", stdout);
-        print_signal(&report->stacks[index].handled, true, 0);
-    }
+    print_thread_cause(report, index);
     print_stack(printer, index);
     for (size_t at = 0; at < group->count; at++)
         print_trace(printer, group->threads[at], group->count > 1);

@@ -46,7 +46,8 @@ static bool are_alike(const native_stack *one, const native_stack *other)
 
 static bool stands_alone(const report *report, size_t thread)
 {
-    return (!thread && report_has_signal(report)) || report->stacks[thread].handled.number;
+    return (!thread && report_has_signal(report)) ||
+           report->cause.threads[thread].handled.info.number;
 }
 
 static bool add_thread(grouper *grouper, member *member)

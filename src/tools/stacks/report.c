@@ -32,6 +32,10 @@ jitlamp_status report_open(report *report, const report_options *options, jitlam
     generated_open(&report->generated, &report->modules);
     unwinder_open(&report->unwinder, &report->generated);
     walk_stacks(report);
+    if (!process->is_out_of_memory)
+        cause_find(&report->cause,
+                   &(evidence){process, &report->modules, &report->names, report->stacks},
+                   report_has_signal(report));
     return process->is_out_of_memory ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
 }
 

@@ -2,8 +2,7 @@
 #ifndef JITLAMP_TOOLS_STACKS_REPORT_H
 #define JITLAMP_TOOLS_STACKS_REPORT_H
 
-#include "tools/stacks/names.h"
-#include "tools/unwind/walk.h"
+#include "tools/stacks/cause.h"
 
 typedef struct report_options {
     const char *core;    /* NULL for a live process */
@@ -20,6 +19,7 @@ typedef struct report {
     unwinder unwinder;
     names names;
     native_stack *stacks; /* one for each of the process's threads */
+    cause cause;
 } report;
 
 /* It fails only if there is nothing to report, or the program is not the process's; other damage

@@ -2,7 +2,6 @@
 
 #include <elf.h>
 #include <inttypes.h>
-#include <signal.h>
 
 enum {
     LARGEST_OVERFLOW = 1 << 20 /* the gap that the kernel keeps under a stack */
@@ -46,24 +45,6 @@ static bool is_plausible(walk *walk, const frame_step *step)
            (follows_call(walk, pc) || is_signal_return(walk, pc));
 }
 
-/* The kernel writes a siginfo_t only for a handler that asks for one. What lies in its place is
- * believed if the saved registers have the same address. */
-static void read_handled_fault(walk *walk, uint64_t frame, uint64_t pc)
-{
-    const cpu *cpu = walk->process->cpu;
-    signal_info info;
-    uint64_t address;
-    if (!process_read(walk->process, frame + cpu->signal_frame.info, &info, sizeof info) ||
-        !process_read_word(walk->process, frame + cpu->signal_frame.fault_address, &address) ||
-        info.code <= 0 || info.code > SI_KERNEL)
-        return;
-    bool is_of_memory = info.number == SIGSEGV || info.number == SIGBUS;
-    bool is_of_instruction = info.number == SIGILL || info.number == SIGFPE;
-    if ((is_of_memory && info.address == (info.code == SI_KERNEL ? 0 : address)) ||
-        (is_of_instruction && info.address == pc))
-        walk->stack->handled = info;
-}
-
 static frame_step leave_handler(walk *walk)
 {
     const cpu *cpu = walk->process->cpu;
@@ -76,8 +57,6 @@ static frame_step leave_handler(walk *walk)
     step.caller = cpu->read_context(&saved);
     if (saved.fault)
         step.result = STEP_UNREADABLE;
-    else
-        read_handled_fault(walk, frame, step.caller.pc);
     return step;
 }
 

@@ -22,7 +22,6 @@ static inline uint64_t native_frame_address(const native_frame *frame)
 typedef struct native_stack {
     VECTOR(native_frame) frames; /* innermost first */
     const char *stop;            /* why it ends early, or NULL */
-    signal_info handled;         /* the fault whose handler the thread was in, if that is known */
 } native_stack;
 
 /* A kernel worker has no frames, and its stack is whole all the same. */

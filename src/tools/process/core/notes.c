@@ -20,8 +20,21 @@ static bool read_status(process *process, cursor note)
                      .registers = saved.registers,
                      .call = saved.call,
                      .thread_pointer = saved.thread_pointer};
+    /* The kernel clears both in a thread that it starts for its own work, to say so. */
+    if (!saved.registers.pc && !saved.registers.values[process->cpu->stack_pointer] &&
+        process->threads.count)
+        thread.capture = THREAD_KERNEL_WORKER;
     process_allocated(process, VECTOR_PUSH(&process->threads, thread));
     return true;
+}
+
+/* AArch64's follows the other registers of its thread. */
+static bool read_thread_pointer(process *process, cursor note)
+{
+    uint64_t pointer = cursor_number(&note, 8);
+    if (process->threads.count)
+        process->threads.items[process->threads.count - 1].thread_pointer = pointer;
+    return !note.fault;
 }
 
 static bool read_process(process *process, cursor note)
@@ -92,6 +105,8 @@ static bool read_note(process *process, uint64_t type, cursor note)
         return process_read_auxiliary_vector(process, note);
     case NT_FILE:
         return read_mappings(process, note);
+    case NT_ARM_TLS:
+        return read_thread_pointer(process, note);
     case NT_ARM_PAC_MASK:
         return read_signature_bits(process, note);
     default:

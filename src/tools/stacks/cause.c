@@ -1,0 +1,50 @@
+#include "tools/stacks/cause.h"
+
+#include "tools/stacks/overflow.h"
+
+/* A signal from outside is not the handler's doing, even if it arrives during one. */
+static void explain_signal(cause *cause, const evidence *evidence)
+{
+    bool is_raised = evidence_is_raised(evidence);
+    fault last = fault_of_signal(evidence);
+    if (is_raised || last.info.number)
+        cause->original = cause->threads[0].handled;
+    if (is_raised && !cause->original.info.number)
+        cause->original = fault_of_returned_handler(evidence);
+    const fault *first = cause->original.info.number ? &cause->original : &last;
+    cause->is_stack_overflow = overflow_explains(evidence, first, &cause->stack_used);
+}
+
+void cause_find(cause *cause, const evidence *evidence, bool has_signal)
+{
+    process *process = evidence->process;
+    size_t count = process->threads.count;
+    cause->threads = arena_allocate(&process->arena, (count + 1) * sizeof *cause->threads);
+    if (!process_allocated(process, cause->threads) || !count)
+        return;
+    for (size_t at = 0; at < count; at++)
+        cause->threads[at].handled = fault_being_handled(evidence, at);
+    if (has_signal)
+        explain_signal(cause, evidence);
+}
+
+uint64_t cause_thread_key(const cause *cause, size_t thread)
+{
+    const signal_info *handled = &cause->threads[thread].handled.info;
+    const thread_wait *wait = &cause->threads[thread].wait;
+    if (!handled->number && !wait->kind)
+        return 0;
+    uint64_t parts[] = {(uint64_t)handled->number,
+                        (uint64_t)handled->code,
+                        handled->address,
+                        wait->kind,
+                        wait->address,
+                        wait->is_timed,
+                        wait->owner_state,
+                        wait->owner_id,
+                        wait->owner_state == OWNER_THREAD && wait->owner == thread};
+    uint64_t key = 0;
+    for (size_t at = 0; at < sizeof parts / sizeof *parts; at++)
+        key = hash_mix(key, parts[at]);
+    return key | 1;
+}

@@ -1,0 +1,25 @@
+/* The fault that began a crash. Many programs catch a fault, print something, and then abort or
+ * raise the signal again, so the signal in the core says nothing of the fault. But the kernel
+ * saved the faulting registers in a signal frame, on the stack that the handler ran on. */
+#ifndef JITLAMP_TOOLS_STACKS_FAULTS_H
+#define JITLAMP_TOOLS_STACKS_FAULTS_H
+
+#include "tools/stacks/evidence.h"
+
+typedef struct fault {
+    signal_info info;      /* its number is 0 if there is no fault */
+    bool is_code_inferred; /* from the trap and the mappings, since the kernel's is not there */
+    size_t frame;          /* the index of the native frame that faulted */
+} fault;
+
+/* The signal that ended the process, if it is a fault. */
+fault fault_of_signal(const evidence *evidence);
+
+/* The outermost fault whose handler is on a thread's stack. */
+fault fault_being_handled(const evidence *evidence, size_t thread);
+
+/* A signal is blocked in its own handler, so if the handler raises it again, it arrives only after
+ * the handler has returned to the faulting instruction. This finds that fault. */
+fault fault_of_returned_handler(const evidence *evidence);
+
+#endif

@@ -1,0 +1,15 @@
+/* Telling a fault from x86-64's registers, where the kernel has left no siginfo_t. */
+#ifndef JITLAMP_TOOLS_STACKS_FAULTS_X86_64_H
+#define JITLAMP_TOOLS_STACKS_FAULTS_X86_64_H
+
+#include "tools/stacks/faults.h"
+
+/* The fault for which the kernel built a signal frame, if it was for one. `stated` is what the
+ * place of the frame's siginfo_t holds. */
+fault x86_64_saved_fault(const evidence *evidence, const thread *thread, uint64_t frame,
+                         const registers *saved, fault stated);
+
+/* The SIGSEGV that a thread's next instruction must cause, by the mappings. */
+fault x86_64_next_fault(const evidence *evidence, const thread *thread);
+
+#endif
