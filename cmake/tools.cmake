@@ -33,7 +33,7 @@ add_part(tools
   LIBRARIES ${JITLAMP_LIB_deflate} ${JITLAMP_LIB_zstd} ${JITLAMP_LIB_xxhash} ${JITLAMP_LIB_iberty}
     ${JITLAMP_LIB_z} ${JITLAMP_LIB_jansson} Threads::Threads ${CMAKE_DL_LIBS})
 # Only the command and the fuzzers link these.
-add_part(events SOURCES src/tools/events/*.c)
+add_part(events SOURCES src/tools/events/*.c LIBRARIES ${JITLAMP_LIB_jansson})
 add_part(tracer SOURCES src/tools/tracer/*.c)
 add_part(stacks
   SOURCES src/tools/process/*.c src/tools/process/*/*.c src/tools/generated/*.c

@@ -15,7 +15,7 @@ static void take_fault(__attribute__((unused)) void *context, trace_fault fault,
         abort();
 }
 
-static bool take_event(void *writer, const merged_event *merged)
+static bool take_event(__attribute__((unused)) void *context, const merged_event *merged)
 {
     static char text[TRACE_LINE_BYTES];
     trace_line line = {text, text + sizeof text};
@@ -23,7 +23,6 @@ static bool take_event(void *writer, const merged_event *merged)
     for (const char *at = text; at < line.at - 1; at++)
         if ((uint8_t)*at < ' ' && (*at != '\n' || (at[1] != ' ' && at[1] != '\n')))
             abort();
-    ctf_write_event(writer, merged);
     return true;
 }
 
@@ -31,16 +30,17 @@ static void read_all(const void *data, size_t size)
 {
     char name[64], *path = name;
     int file = memfd_create("input", 0);
-    ctf_writer writer = {.stream = fopen("/dev/null", "w")};
-    if (file < 0 || write(file, data, size) != (ssize_t)size || !writer.stream)
+    FILE *out = fopen("/dev/null", "w");
+    if (file < 0 || write(file, data, size) != (ssize_t)size || !out)
         abort();
     snprintf(name, sizeof name, "/proc/self/fd/%d", file);
     trace_files files = {.report = take_fault};
     if (!trace_files_open(&files, &path, 1, NULL) &&
-        trace_merge(&files, &(merge_visitor){take_event, NULL, &writer}))
-        ctf_write_metadata(writer.stream, &files);
+        trace_merge(&files, &(merge_visitor){take_event, NULL, NULL}) &&
+        ctf_write_stream(out, &files, &(trace_filter){0}))
+        ctf_write_metadata(out, &files);
     trace_files_close(&files);
-    fclose(writer.stream);
+    fclose(out);
     close(file);
 }
 

@@ -1,5 +1,5 @@
 /* `jitlamp heap paths`. */
-#include "cli/heap/select.h"
+#include "cli/heap/operand.h"
 #include "cli/heap/trail.h"
 #include "cli/sizes.h"
 
@@ -30,15 +30,6 @@ static const syntax usage = {.name = "heap paths",
                              .operands = "a file, and a class or an @ID",
                              .fewest_operands = 2,
                              .most_operands = 2};
-
-static void group_chosen(path_groups *groups, const routes *routes, const uint64_t *chosen)
-{
-    const tree *tree = &routes->snapshot->tree;
-    for (uint32_t place = 0; place < tree->count; place++)
-        if (bits_have(chosen, tree->nodes[place]))
-            require_memory(path_groups_add(groups, routes, place));
-    require_memory(path_groups_sort(groups));
-}
 
 static void print_object(const routes *routes, const path_groups *groups, uint32_t node)
 {
@@ -91,12 +82,12 @@ int command_heap_paths(int argc, char **argv)
     heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
     snapshot *snapshot = heap_open(&request, 0, NULL);
     uint32_t node;
-    uint64_t *chosen = heap_select(snapshot, request.operands[1], &node);
+    uint64_t *chosen = heap_read_operand(snapshot, request.operands[1], &node);
     routes routes;
     path_groups groups = {0};
     require_memory(routes_find(&routes, snapshot));
     if (chosen)
-        group_chosen(&groups, &routes, chosen);
+        require_memory(path_groups_of_nodes(&groups, &routes, chosen));
     else
         require_memory(path_groups_of_references(&groups, &routes, node));
     if (request.is_json)

@@ -1,8 +1,8 @@
 /* `jitlamp heap top`. */
-#include "cli/heap/select.h"
+#include "tools/snapshot/query/top.h"
+#include "cli/heap/operand.h"
 #include "cli/heap/words.h"
 #include "cli/sizes.h"
-#include "tools/snapshot/query/largest.h"
 
 enum {
     DEFAULT_TOP = 10
@@ -32,17 +32,7 @@ static const syntax usage = {.name = "heap top",
 
 static const char heading[] = " retained   share    shallow  distance  object";
 
-/* A line of a tree: the node at a place, or else the children that are not listed. */
-typedef struct line {
-    uint32_t place;
-    uint32_t depth;
-    uint64_t others;
-    uint64_t others_size;
-} line;
-
-typedef VECTOR(line) line_list;
-
-static void print_line(const snapshot *snapshot, line line)
+static void print_line(const snapshot *snapshot, top_row line)
 {
     uint32_t node = snapshot->tree.nodes[line.place];
     uint64_t size = line.others ? line.others_size : snapshot_retained(snapshot, node);
@@ -57,7 +47,7 @@ static void print_line(const snapshot *snapshot, line line)
                phrase_of_node(snapshot, node).text, wide_get(&snapshot->graph.ids, node));
 }
 
-static json_t *json_of_tree_line(const snapshot *snapshot, line line)
+static json_t *json_of_tree_line(const snapshot *snapshot, top_row line)
 {
     json_t *depth = json_pack("{so}", "depth", json_of_count(line.depth));
     if (!line.others)
@@ -66,71 +56,18 @@ static json_t *json_of_tree_line(const snapshot *snapshot, line line)
                                         "retained_size", json_of_count(line.others_size)));
 }
 
-/* The runtime's lists of roots are not objects. */
-static void find_largest(line_list *lines, const snapshot *snapshot, const uint64_t *chosen,
-                         size_t top)
-{
-    const tree *tree = &snapshot->tree;
-    largest largest = {.wanted = top};
-    for (uint32_t place = 1; place < tree->count; place++) {
-        uint32_t node = tree->nodes[place];
-        if (chosen ? bits_have(chosen, node)
-                   : node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC)
-            require_memory(largest_offer(&largest, tree, place));
-    }
-    require_memory(largest_finish(&largest));
-    for (size_t at = 0; at < largest.list.count; at++)
-        require_memory(VECTOR_PUSH(lines, (line){.place = (uint32_t)largest.list.items[at].place}));
-    free(largest.list.items);
-}
-
-/* In reverse, so that the largest comes off the stack first. */
-static void push_children(line_list *pending, const tree *tree, line parent, size_t top)
-{
-    largest largest = {.wanted = top};
-    line rest = {parent.place, parent.depth + 1, 0,
-                 tree_sum(tree, parent.place + 1, tree->ends[parent.place])};
-    FOR_EACH_CHILD (child, tree, parent.place) {
-        require_memory(largest_offer(&largest, tree, child));
-        rest.others++;
-    }
-    require_memory(largest_finish(&largest));
-    rest.others -= largest.list.count;
-    for (size_t at = 0; at < largest.list.count; at++)
-        rest.others_size -= ~largest.list.items[at].smallness;
-    require_memory(!rest.others || VECTOR_PUSH(pending, rest));
-    for (size_t at = largest.list.count; at--;)
-        require_memory(
-            VECTOR_PUSH(pending, (line){(uint32_t)largest.list.items[at].place, rest.depth, 0, 0}));
-    free(largest.list.items);
-}
-
-static void find_tree(line_list *lines, const tree *tree, uint32_t place,
-                      const heap_request *request)
-{
-    line_list pending = {0};
-    require_memory(VECTOR_PUSH(&pending, (line){.place = place}));
-    while (pending.count) {
-        line next = pending.items[--pending.count];
-        require_memory(VECTOR_PUSH(lines, next));
-        if (!next.others && next.depth < request->depth)
-            push_children(&pending, tree, next, request->top);
-    }
-    free(pending.items);
-}
-
 int command_heap_top(int argc, char **argv)
 {
     heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
     snapshot *snapshot = heap_open(&request, 0, NULL);
     uint32_t node = NO_NODE;
     uint64_t *chosen =
-        request.operand_count > 1 ? heap_select(snapshot, request.operands[1], &node) : NULL;
-    line_list lines = {0};
+        request.operand_count > 1 ? heap_read_operand(snapshot, request.operands[1], &node) : NULL;
+    top_rows lines = {0};
     if (node == NO_NODE)
-        find_largest(&lines, snapshot, chosen, request.top);
+        require_memory(top_objects(&lines, snapshot, chosen, request.top));
     else
-        find_tree(&lines, &snapshot->tree, snapshot->tree.places[node], &request);
+        require_memory(top_subtree(&lines, snapshot, node, request.top, request.depth));
     if (request.is_json) {
         json_t *rows = json_array();
         for (size_t at = 0; at < lines.count; at++)

@@ -4,7 +4,7 @@
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/process/cause_json.h"
-#include "cli/trace/json.h"
+#include "tools/events/json.h"
 
 #include <inttypes.h>
 

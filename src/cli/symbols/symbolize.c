@@ -5,10 +5,10 @@
 #include "cli/symbols/answers.h"
 #include "cli/symbols/requests.h"
 #include "cli/syntax.h"
+#include "tools/symbolize/symbol_names.h"
 
 #include <ctype.h>
 #include <stdio.h>
-#include <xxhash.h>
 
 static const char help[] =
     "Usage: jitlamp symbolize -e FILE [OPTIONS] [ADDRESS...]\n\n"
@@ -57,7 +57,7 @@ typedef struct session {
     const elf_section *section;
     answer_style style;
     bool is_drop_in; /* which, like GNU's, answers any line and complains of none */
-    map names;       /* from the hash of a symbol's name to its index + 1 */
+    map names;       /* for symbol_names_find */
     int status;
 } session;
 
@@ -65,15 +65,8 @@ static const placed_symbol *symbol_named(session *session, const char *name, siz
 {
     jitlamp_error fault = {0};
     const symbol_table *table = symbolizer_symbols(session->symbolizer, &fault);
-    require_memory(table);
-    const placed_symbol *symbols = table->symbols.items;
-    if (!session->names.count)
-        for (size_t at = table->symbols.count; at; at--)
-            require_memory(map_put(&session->names,
-                                   XXH3_64bits(symbols[at - 1].name, strlen(symbols[at - 1].name)),
-                                   at));
-    uint64_t found = map_get(&session->names, XXH3_64bits(name, length));
-    return found && !strncmp(symbols[found - 1].name, name, length) ? &symbols[found - 1] : NULL;
+    require_memory(table && symbol_names_build(&session->names, table));
+    return symbol_names_find(&session->names, table, name, length);
 }
 
 static bool read_symbol(session *session, const char *line, question *question)

@@ -45,14 +45,14 @@ static uint64_t time_from(const char *option, const char *argument)
 void trace_input_take_option(trace_input *input, int option, const char *argument)
 {
     if (option == 'e')
-        trace_add_selection(&input->selection, argument);
+        trace_add_selection(&input->filter.selection, argument);
     else if (option == 't')
         require_memory(
-            VECTOR_PUSH(&input->threads, number_from("--thread", argument, 0, INT32_MAX)));
+            VECTOR_PUSH(&input->filter.threads, number_from("--thread", argument, 0, INT32_MAX)));
     else if (option == 'S')
-        input->since = time_from("--since", argument);
+        input->filter.since = time_from("--since", argument);
     else
-        input->until = time_from("--until", argument) + 1;
+        input->filter.until = time_from("--until", argument) + 1;
 }
 
 bool trace_input_has_room(trace_input *input, trace_fault fault)
@@ -66,47 +66,18 @@ static void warn(void *input, trace_fault fault, const char *message)
         print_warning(NULL, message);
 }
 
-static void require_matches(const trace_input *input)
-{
-    VECTOR(const jitlamp_site_info *) infos = {0};
-    jitlamp_error error;
-    for (size_t at = 0; at < input->files.sites.count; at++)
-        require_memory(VECTOR_PUSH(&infos, &input->files.sites.items[at]->info));
-    if (selection_require_matches(selection_of(input->selection.items), infos.items, infos.count,
-                                  &error))
-        exit(complain("%s", error.message));
-    free((void *)infos.items);
-}
-
 void trace_input_open(trace_input *input, int argc, char **argv)
 {
     jitlamp_error error;
-    if (input->since > input->until - 1)
+    if (input->filter.since > input->filter.until - 1)
         exit(complain("--since is later than --until"));
     if (!input->files.report)
         input->files = (trace_files){.report = warn, .context = input};
     if (trace_files_open(&input->files, argv + optind, (size_t)(argc - optind), &error))
         exit(complain("%s", error.message));
     require_memory(namer_attach(&input->files, (namer_places){0}));
-    if (input->selection.count)
-        require_matches(input);
-}
-
-bool trace_input_passes(trace_input *input, const merged_event *merged)
-{
-    const trace_event *event = &merged->event;
-    if (event->time < input->since || event->time > input->until - 1)
-        return false;
-    bool is_wanted = !input->threads.count;
-    for (size_t at = 0; at < input->threads.count; at++)
-        is_wanted |= input->threads.items[at] == event->thread_id;
-    if (!is_wanted || !input->selection.count)
-        return is_wanted;
-    for (size_t at = input->is_selected.count; at <= merged->site->index; at++)
-        require_memory(VECTOR_PUSH(&input->is_selected,
-                                   selection_matches(selection_of(input->selection.items),
-                                                     &input->files.sites.items[at]->info)));
-    return input->is_selected.items[merged->site->index];
+    if (trace_filter_check(&input->filter, &input->files, &error))
+        exit(complain("%s", error.message));
 }
 
 void trace_input_close(trace_input *input)
@@ -117,7 +88,5 @@ void trace_input_close(trace_input *input)
                      trace_fault_names[fault]);
     namer_detach(&input->files);
     trace_files_close(&input->files);
-    free(input->selection.items);
-    free(input->threads.items);
-    free(input->is_selected.items);
+    trace_filter_release(&input->filter);
 }

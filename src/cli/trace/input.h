@@ -1,8 +1,8 @@
-/* Opening traces for a command, filtering their events, and warning of their faults. */
+/* Opening traces for a command, the options that filter their events, and warnings of faults. */
 #ifndef JITLAMP_CLI_TRACE_INPUT_H
 #define JITLAMP_CLI_TRACE_INPUT_H
 
-#include "tools/events/merge.h"
+#include "tools/events/filter.h"
 
 #define FILTER_SHORT_OPTIONS "e:t:"
 /* clang-format off */
@@ -19,11 +19,7 @@
 /* All zeros to begin. */
 typedef struct trace_input {
     trace_files files;
-    text selection;
-    VECTOR(uint32_t) threads;
-    uint64_t since;
-    uint64_t until; /* plus one; 0 for no end */
-    VECTOR(bool) is_selected;
+    trace_filter filter;
     uint64_t messages[FAULT_KINDS];
 } trace_input;
 
@@ -35,7 +31,6 @@ void trace_input_take_option(trace_input *input, int option, const char *argumen
 
 /* Opens argv's remaining files, or exits. Faults are warnings, unless `files.report` is set. */
 void trace_input_open(trace_input *input, int argc, char **argv);
-bool trace_input_passes(trace_input *input, const merged_event *event);
 
 /* Whether one more message of that kind is to be shown. */
 bool trace_input_has_room(trace_input *input, trace_fault fault);

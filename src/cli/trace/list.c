@@ -1,11 +1,12 @@
 /* `jitlamp trace list`. */
 #include "cli/command.h"
+#include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
 #include "cli/trace/input.h"
-#include "cli/trace/json.h"
 #include "format/trace_selection.h"
 #include "format/trace_site.h"
+#include "tools/events/json.h"
 #include "tools/events/program.h"
 
 #include <stdio.h>
@@ -51,6 +52,7 @@ static json_t *json_of_site(const program_site *site)
 static json_t *cells_of(const jitlamp_site_info *info)
 {
     json_t *file = json_of_text(info->file);
+    require_memory(file);
     json_t *cells = json_pack(
         "[o s o o o o]", json_of_site_name(info), site_kind_name(info->kind),
         json_sprintf("%u", info->level), json_of_text(*info->groups ? info->groups : "-"),

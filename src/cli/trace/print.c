@@ -1,10 +1,11 @@
 /* `jitlamp trace print`. */
 #include "cli/command.h"
+#include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
 #include "cli/trace/input.h"
-#include "cli/trace/json.h"
 #include "cli/trace/summary.h"
+#include "tools/events/json.h"
 
 #include <stdio.h>
 
@@ -43,6 +44,11 @@ typedef struct printer {
     char lines[3 * TRACE_LINE_BYTES];
 } printer;
 
+static bool passes(printer *printer, const merged_event *merged)
+{
+    return trace_filter_passes(&printer->input.filter, &printer->input.files, merged);
+}
+
 static void flush_lines(printer *printer)
 {
     fwrite(printer->lines, 1, printer->size, stdout);
@@ -53,7 +59,7 @@ static void flush_lines(printer *printer)
 static bool print_line(void *context, const merged_event *merged)
 {
     printer *printer = context;
-    if (!trace_input_passes(&printer->input, merged))
+    if (!passes(printer, merged))
         return true;
     if (printer->size > sizeof printer->lines - TRACE_LINE_BYTES)
         flush_lines(printer);
@@ -66,7 +72,7 @@ static bool print_line(void *context, const merged_event *merged)
 
 static bool print_object(void *context, const merged_event *merged)
 {
-    if (!trace_input_passes(&((printer *)context)->input, merged))
+    if (!passes(context, merged))
         return true;
     json_print_line(json_of_event(merged));
     if (ferror(stdout))

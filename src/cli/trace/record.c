@@ -5,13 +5,12 @@
 #include "cli/trace/input.h"
 #include "format/trace_environment.h"
 #include "format/trace_triggers.h"
+#include "tools/events/recording.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -125,43 +124,6 @@ static void take_option(request *request, int option, char *value)
         add_option(request, "suspended", NULL);
 }
 
-/* A trace, or an empty file. */
-static bool is_replaceable(const char *path)
-{
-    uint64_t magic = 0;
-    struct stat about;
-    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    bool is_trace = file >= 0 && !fstat(file, &about) && S_ISREG(about.st_mode) &&
-                    (!read(file, &magic, sizeof magic) || magic == TRACE_MAGIC);
-    if (file >= 0)
-        close(file);
-    return is_trace;
-}
-
-/* A new, empty file. A process that still has the old one mapped keeps that. */
-static void replace_trace(const char *path)
-{
-    char *target = realpath(path, NULL);
-    if (target && !is_replaceable(target))
-        exit(complain("%s is not a trace file, so it is left alone", path));
-    int fresh = target && unlink(target) ? -1 : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fresh < 0)
-        exit(complain("cannot write %s: %s", path, strerror(errno)));
-    free(target);
-    close(fresh);
-}
-
-/* An earlier run's, which would be read as part of this one. */
-static void remove_rotated(const char *path)
-{
-    for (unsigned number = 1, goes_on = true; goes_on; number++) {
-        char *older;
-        require_memory(asprintf(&older, "%s.%u", path, number) >= 0);
-        goes_on = is_replaceable(older) && !unlink(older);
-        free(older);
-    }
-}
-
 static void set_variable(const char *name, const char *value)
 {
     require_memory(!(value ? setenv(name, value, true) : unsetenv(name)));
@@ -255,9 +217,9 @@ int command_trace_record(int argc, char **argv)
     bool rotates = strstr(request.options.items, "rotate");
     if (!rotates && strstr(request.options.items, "files"))
         return complain("--files needs --rotate");
-    replace_trace(request.path);
-    if (rotates)
-        remove_rotated(request.path);
+    jitlamp_error error;
+    if (recording_prepare(request.path, rotates, &error))
+        return complain("%s", error.message);
     set_variables(&request);
     int status = run(argv + optind);
     return status ? status : require_sites(request.path, argv[optind]);

@@ -7,6 +7,13 @@ enum {
     CLASSES_OF_A_SITE = 3 /* one for each of an event, an entry and an exit */
 };
 
+typedef struct ctf_writer {
+    FILE *stream;
+    const trace_files *files;
+    trace_filter *filter;
+    uint64_t last_time;
+} ctf_writer;
+
 static unsigned argument_count(const trace_site *site)
 {
     return site->signature.count < JITLAMP_TRACE_MAX_ARGUMENTS ? site->signature.count
@@ -18,7 +25,7 @@ static void put_number(trace_line *line, uint64_t value, size_t bytes)
     line_bytes(line, (const char *)&value, bytes);
 }
 
-void ctf_write_event(ctf_writer *writer, const merged_event *merged)
+static void write_event(ctf_writer *writer, const merged_event *merged)
 {
     const trace_event *event = &merged->event;
     char bytes[2 * TRACE_LINE_BYTES];
@@ -47,6 +54,20 @@ void ctf_write_event(ctf_writer *writer, const merged_event *merged)
         put_number(&line, type == ARGUMENT_STRING ? 0 : word, type == ARGUMENT_STRING ? 1 : 8);
     }
     fwrite(bytes, 1, (size_t)(line.at - bytes), writer->stream);
+}
+
+static bool take_event(void *context, const merged_event *merged)
+{
+    ctf_writer *writer = context;
+    if (trace_filter_passes(writer->filter, writer->files, merged))
+        write_event(writer, merged);
+    return true;
+}
+
+bool ctf_write_stream(FILE *out, trace_files *files, trace_filter *filter)
+{
+    ctf_writer writer = {.stream = out, .files = files, .filter = filter};
+    return trace_merge(files, &(merge_visitor){take_event, NULL, &writer});
 }
 
 /* Inside a string of the metadata's language. */

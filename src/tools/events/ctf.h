@@ -2,17 +2,12 @@
 #ifndef JITLAMP_TOOLS_EVENTS_CTF_H
 #define JITLAMP_TOOLS_EVENTS_CTF_H
 
-#include "tools/events/merge.h"
+#include "tools/events/filter.h"
 
 #include <stdio.h>
 
-/* All zeros, but for the stream. The caller checks that for errors. */
-typedef struct ctf_writer {
-    FILE *stream;
-    uint64_t last_time;
-} ctf_writer;
-
-void ctf_write_event(ctf_writer *writer, const merged_event *event);
+/* False when memory has run out. The caller checks `out` for errors. */
+bool ctf_write_stream(FILE *out, trace_files *files, trace_filter *filter);
 
 /* After the events, which may have added stand-ins to the sites. */
 void ctf_write_metadata(FILE *out, const trace_files *files);

@@ -130,6 +130,15 @@ bool path_groups_sort(path_groups *groups)
     return keyed_sort(groups->list.items, groups->list.count, sizeof(path_group));
 }
 
+bool path_groups_of_nodes(path_groups *groups, const routes *routes, const uint64_t *nodes)
+{
+    const tree *tree = &routes->snapshot->tree;
+    for (uint32_t place = 0; place < tree->count; place++)
+        if (bits_have(nodes, tree->nodes[place]) && !path_groups_add(groups, routes, place))
+            return false;
+    return path_groups_sort(groups);
+}
+
 typedef struct reference_search {
     path_groups *groups;
     const routes *routes;

@@ -45,6 +45,9 @@ bool path_groups_add(path_groups *groups, const routes *routes, uint32_t place);
 /* Puts the groups in falling order of retained size. Nothing can be added afterwards. */
 bool path_groups_sort(path_groups *groups);
 
+/* Groups and sorts the nodes that have a bit in `nodes`. */
+bool path_groups_of_nodes(path_groups *groups, const routes *routes, const uint64_t *nodes);
+
 /* Groups every strong reference to `node` whose source is alive without it, the shortest first. */
 bool path_groups_of_references(path_groups *groups, const routes *routes, uint32_t node);
 

@@ -1,4 +1,4 @@
-#include "cli/trace/json.h"
+#include "tools/events/json.h"
 
 #include "format/trace_frames.h"
 #include "format/trace_site.h"
@@ -12,10 +12,15 @@ json_t *json_of_message(const trace_event *event)
     return json_of_text(bytes);
 }
 
+typedef struct frame_array {
+    json_t *frames; /* NULL until there is one */
+    bool has_failed;
+} frame_array;
+
 static void add_frame(void *context, const trace_frame *frame)
 {
-    json_t **stack = context;
-    *stack = *stack ? *stack : json_array();
+    frame_array *stack = context;
+    stack->frames = stack->frames ? stack->frames : json_array();
     json_t *object =
         frame->is_end
             ? json_null()
@@ -25,14 +30,19 @@ static void add_frame(void *context, const trace_frame *frame)
                         frame->module ? json_null() : json_of_address(frame->address),
                         "module_address",
                         frame->module ? json_of_address(frame->address) : json_null());
-    json_push(*stack, object);
+    stack->has_failed |= json_array_append_new(stack->frames, object) != 0;
 }
 
-json_t *json_of_stack(const trace_event *event)
+json_t *json_with_stack(json_t *object, const trace_event *event)
 {
-    json_t *stack = NULL;
-    trace_visit_frames(event, FRAME_OF_STACK, add_frame, (void *)&stack);
-    return stack;
+    frame_array stack = {0};
+    trace_visit_frames(event, FRAME_OF_STACK, add_frame, &stack);
+    if (stack.frames)
+        stack.has_failed |= json_object_set_new(object, "stack", stack.frames) != 0;
+    if (!stack.has_failed)
+        return object;
+    json_decref(object);
+    return NULL;
 }
 
 json_t *json_of_site_name(const jitlamp_site_info *site)
@@ -56,11 +66,11 @@ json_t *json_of_event(const merged_event *merged)
     const char *type = is_exit                      ? "exit"
                        : event->type == TRACE_ENTRY ? "entry"
                                                     : site_kind_name(site->kind);
-    return json_pack("{sI sI sI sI ss so so so so so* so*}", "time", (json_int_t)event->time,
-                     "process", (json_int_t)merged->header->process_id, "thread",
-                     (json_int_t)event->thread_id, "depth", (json_int_t)event->depth, "type", type,
-                     "site", json_of_site_name(site), "text", json_of_message(event), "file",
-                     json_of_site_file(site), "line", json_of_line(site->line), "duration",
-                     is_exit ? json_integer((json_int_t)event->duration) : NULL, "stack",
-                     json_of_stack(event));
+    json_t *object = json_pack(
+        "{sI sI sI sI ss so so so so so*}", "time", (json_int_t)event->time, "process",
+        (json_int_t)merged->header->process_id, "thread", (json_int_t)event->thread_id, "depth",
+        (json_int_t)event->depth, "type", type, "site", json_of_site_name(site), "text",
+        json_of_message(event), "file", json_of_site_file(site), "line", json_of_line(site->line),
+        "duration", is_exit ? json_integer((json_int_t)event->duration) : NULL);
+    return json_with_stack(object, event);
 }
