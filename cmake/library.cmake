@@ -8,7 +8,7 @@ set_target_properties(jitlamp_objects PROPERTIES
 # Every JIT links these. They mostly call base's small writers, so size costs them little time.
 file(GLOB jit_sources src/runtime/code/*.c src/runtime/emit/*.c src/runtime/jit/*.c)
 # These have the loops over each row and each byte, which are most of the time that an add takes.
-list(FILTER jit_sources EXCLUDE REGEX "/(code/function|emit/(frames|join|lines|units|writer)|jit/(object|publish|rewrite))[.]c$")
+list(FILTER jit_sources EXCLUDE REGEX "/(code/function|emit/(frames|join|lines|units|writer|writer_state)|jit/(object|publish|rewrite))[.]c$")
 set_source_files_properties(${jit_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)
 
 # Lazy binding takes kilobytes of stack, which a site in a signal handler may not have.

@@ -4,7 +4,8 @@
 #ifndef JITLAMP_FORMAT_TRACE_FRAMES_H
 #define JITLAMP_FORMAT_TRACE_FRAMES_H
 
-#include "format/trace_text.h"
+#include "format/trace_event.h"
+#include "format/trace_line.h"
 
 typedef enum frame_item_kind {
     FRAME_ITEM_TEXT = 1, /* `number` bytes follow, the last of them zero */

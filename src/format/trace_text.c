@@ -1,214 +1,15 @@
 #include "format/trace_text.h"
 
-#include "base/printable.h"
+#include "format/trace_conversion.h"
 #include "format/trace_frames.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    ABSENT = -1,
-    STAR = -2,
-    MOST_WIDTH = 256,
     MOST_FRACTION = 64,
     MOST_INDENT = 40
 };
-
-typedef struct conversion {
-    bool is_left;
-    bool is_zero_filled;
-    bool is_alternate;
-    char sign; /* for a positive number: '+', ' ' or 0 */
-    int width;
-    int precision;
-    unsigned bits;
-    char letter;
-    char code; /* the S or B after a p, or 0 */
-    argument_type type;
-} conversion;
-
-static int read_count(const char **at)
-{
-    if (**at == '*') {
-        ++*at;
-        return STAR;
-    }
-    int count = 0;
-    for (; **at >= '0' && **at <= '9'; ++*at)
-        count = count > MOST_WIDTH ? count : count * 10 + **at - '0';
-    return count;
-}
-
-static const char *read_flags(const char *at, conversion *it)
-{
-    for (;; at++) {
-        if (*at == '-')
-            it->is_left = true;
-        else if (*at == '0')
-            it->is_zero_filled = true;
-        else if (*at == '#')
-            it->is_alternate = true;
-        else if (*at == '+' || (*at == ' ' && !it->sign))
-            it->sign = *at;
-        else if (*at != ' ' && *at != '\'' && *at != 'I')
-            return at;
-    }
-}
-
-static const char *read_length(const char *at, conversion *it)
-{
-    if (*at == 'w') { /* %w16d, or %wf16d, which may be wider */
-        bool is_fast = *++at == 'f';
-        at += is_fast;
-        int bits = read_count(&at);
-        it->bits = bits == 8 || (!is_fast && (bits == 16 || bits == 32)) ? (unsigned)bits : 64;
-    }
-    for (; *at && strchr("hlzZjtLq", *at); at++)
-        it->bits = *at != 'h' ? 64 : it->bits == 32 ? 16 : 8;
-    return at;
-}
-
-/* Reads what follows a %. NULL for one that is unknown, as %1$d: nothing after it can be trusted to
- * meet its own argument. */
-static const char *read_conversion(const char *at, conversion *it)
-{
-    *it = (conversion){.precision = ABSENT, .bits = 32};
-    at = read_flags(at, it);
-    it->width = read_count(&at);
-    if (*at == '.') {
-        at++;
-        it->precision = read_count(&at);
-    }
-    at = read_length(at, it);
-    it->letter = *at;
-    if (*at == 'd' || *at == 'i')
-        it->type = ARGUMENT_SIGNED;
-    else if (*at == 's' && it->bits == 32)
-        it->type = ARGUMENT_STRING;
-    else if (*at && strchr("uxXocCbB", *at))
-        it->type = ARGUMENT_UNSIGNED;
-    else if (*at && strchr("pnsS", *at))
-        it->type = ARGUMENT_POINTER;
-    else if (*at && strchr("fgeaFGEA", *at))
-        it->type = ARGUMENT_DOUBLE;
-    else if (*at != '%' && *at != 'm')
-        return NULL;
-    if (*at == 'p' && (at[1] == 'S' || at[1] == 'B'))
-        it->code = *++at;
-    return at + 1;
-}
-
-static void add_argument(trace_signature *signature, argument_type type, int precision)
-{
-    unsigned at = signature->count++;
-    if (at >= JITLAMP_TRACE_MAX_ARGUMENTS)
-        return;
-    signature->types[at] = (uint8_t)type;
-    signature->has_strings |= type == ARGUMENT_STRING;
-    signature->string_limits[at] = (int16_t)(precision == STAR     ? STRING_LIMIT_IS_ARGUMENT
-                                             : precision == ABSENT ? INT16_MAX
-                                                                   : precision);
-}
-
-trace_signature trace_signature_of(const char *format)
-{
-    trace_signature signature = {0};
-    for (conversion it;
-         (format = strchr(format, '%')) && (format = read_conversion(format + 1, &it));) {
-        if (it.letter == '%' || it.letter == 'm')
-            continue;
-        if (it.width == STAR)
-            add_argument(&signature, ARGUMENT_SIGNED, ABSENT);
-        if (it.precision == STAR)
-            add_argument(&signature, ARGUMENT_SIGNED, ABSENT);
-        if (it.code && signature.count < JITLAMP_TRACE_MAX_ARGUMENTS) {
-            signature.code_addresses |= 1U << signature.count;
-            signature.return_addresses |= (it.code == 'B') << signature.count;
-        }
-        add_argument(&signature, it.type, it.precision);
-    }
-    return signature;
-}
-
-static void line_fill(trace_line *line, char fill, ptrdiff_t count)
-{
-    for (; count > 0 && line->at < line->end; count--)
-        *line->at++ = fill;
-}
-
-void line_text(trace_line *line, const char *bytes, size_t count)
-{
-    while (count) {
-        size_t good = printable_prefix(bytes, count);
-        line_bytes(line, bytes, good);
-        if (good == count)
-            return;
-        char escape[4];
-        printable_escape(escape, bytes[good]);
-        line_bytes(line, escape, sizeof escape);
-        bytes += good + 1;
-        count -= good + 1;
-    }
-}
-
-/* Writes backwards from `end`, and returns the start. */
-static inline char *write_digits(char *end, uint64_t value, unsigned base, const char *digits)
-{
-    do
-        *--end = digits[value % base];
-    while (value /= base);
-    return end;
-}
-
-void line_number(trace_line *line, uint64_t value, unsigned width, char fill)
-{
-    char digits[20], *end = digits + sizeof digits;
-    const char *start = write_digits(end, value, 10, "0123456789");
-    line_fill(line, fill, (ptrdiff_t)width - (end - start));
-    line_bytes(line, start, (size_t)(end - start));
-}
-
-void line_address(trace_line *line, uint64_t address)
-{
-    char digits[16], *end = digits + sizeof digits;
-    const char *start = write_digits(end, address, 16, "0123456789abcdef");
-    line_string(line, "0x");
-    line_bytes(line, start, (size_t)(end - start));
-}
-
-void line_source(trace_line *line, const char *file, uint32_t number)
-{
-    if (!file || !number)
-        return;
-    line_string(line, " at ");
-    line_text(line, file, strlen(file));
-    line_string(line, ":");
-    line_number(line, number, 0, 0);
-}
-
-void line_duration(trace_line *line, uint64_t nanoseconds)
-{
-    static const char *const units[] = {" us", " ms", " s"};
-    if (nanoseconds < 1000) {
-        line_number(line, nanoseconds, 0, 0);
-        line_string(line, " ns");
-        return;
-    }
-    size_t unit = 0;
-    for (; unit < 2 && nanoseconds >= 1000000; unit++)
-        nanoseconds /= 1000;
-    line_number(line, nanoseconds / 1000, 0, 0);
-    line_string(line, ".");
-    line_number(line, nanoseconds % 1000, 3, '0');
-    line_string(line, units[unit]);
-}
-
-void line_site(trace_line *line, const jitlamp_site_info *site)
-{
-    line_text(line, site->component, strlen(site->component));
-    line_string(line, ":");
-    line_text(line, site->name, strlen(site->name));
-}
 
 static void put_field(trace_line *line, const conversion *it, const char *prefix, ptrdiff_t zeros,
                       const char *body, size_t length)
@@ -294,27 +95,18 @@ static void put_argument(trace_line *line, conversion *it, uint64_t word, const 
     }
 }
 
-bool trace_take_argument(const trace_event *event, size_t *at, argument_type type, uint64_t *word,
-                         const char **string)
-{
-    if (*at >= event->word_count)
-        return false;
-    *word = event->words[(*at)++];
-    *string = (const char *)&event->words[*at];
-    *at += type == ARGUMENT_STRING ? TRACE_WORDS_FOR(*word & TRACE_STRING_LENGTH) : 0;
-    return *at <= event->word_count;
-}
-
 static bool take_star(const trace_event *event, size_t *at, int *count)
 {
     uint64_t word;
     const char *unused;
-    if (*count == STAR) {
+    if (*count == CONVERSION_STAR) {
         if (!trace_take_argument(event, at, ARGUMENT_SIGNED, &word, &unused))
             return false;
         *count = (int32_t)word;
     }
-    *count = *count > MOST_WIDTH ? MOST_WIDTH : *count < -MOST_WIDTH ? -MOST_WIDTH : *count;
+    *count = *count > CONVERSION_MOST_WIDTH    ? CONVERSION_MOST_WIDTH
+             : *count < -CONVERSION_MOST_WIDTH ? -CONVERSION_MOST_WIDTH
+                                               : *count;
     return true;
 }
 
@@ -324,7 +116,7 @@ static void put_conversion(trace_line *line, conversion *it, const trace_event *
 {
     uint64_t word;
     const char *string;
-    *index += 1 + (it->width == STAR) + (it->precision == STAR);
+    *index += 1 + (it->width == CONVERSION_STAR) + (it->precision == CONVERSION_STAR);
     if (!take_star(event, at, &it->width) || !take_star(event, at, &it->precision) ||
         !trace_take_argument(event, at, it->type, &word, &string)) {
         line_string(line, "?");
@@ -346,7 +138,7 @@ static void put_result(trace_line *line, const trace_event *event)
     conversion it;
     if (type == JITLAMP_RESULT_UNWOUND)
         line_string(line, "unwound");
-    else if (type && read_conversion(formats[type], &it))
+    else if (type && conversion_read(formats[type], &it))
         put_argument(line, &it, event->words[2], "");
 }
 
@@ -366,7 +158,7 @@ static size_t put_message(trace_line *line, const trace_event *event)
         if (!*percent)
             break;
         conversion it;
-        format = read_conversion(percent + 1, &it);
+        format = conversion_read(percent + 1, &it);
         if (!format) {
             line_text(line, percent, strlen(percent));
             break;

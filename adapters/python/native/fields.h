@@ -3,7 +3,7 @@
 #ifndef JITLAMP_PYTHON_FIELDS_H
 #define JITLAMP_PYTHON_FIELDS_H
 
-#include "shapes.h"
+#include "shape.h"
 
 /* Returns how many there are at most, or with `fields`, how many it has stored there. */
 size_t fields_list(const PyTypeObject *type, field *fields);

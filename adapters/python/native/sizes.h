@@ -2,7 +2,7 @@
 #ifndef JITLAMP_PYTHON_SIZES_H
 #define JITLAMP_PYTHON_SIZES_H
 
-#include "shapes.h"
+#include "shape.h"
 
 size_t sizes_fixed(PyTypeObject *type);
 void sizes_find_method(shape *shape, PyTypeObject *type);

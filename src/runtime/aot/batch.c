@@ -5,6 +5,7 @@
 #include "base/sort.h"
 #include "format/dwarf.h"
 #include "runtime/emit/frames.h"
+#include "runtime/emit/writer.h"
 
 static const file_section file_section_of[SECTION_LOCATIONS + 1] = {
     [SECTION_INFO] = FILE_INFO,       [SECTION_RANGES] = FILE_RANGES,

@@ -4,7 +4,6 @@
 #include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
 #include "runtime/emit/lines.h"
-#include "runtime/emit/units.h"
 
 #include <elf.h>
 

@@ -31,6 +31,11 @@ typedef enum image_section {
     SECTION_LOCATIONS = SECTION_FIRST_TEXT /* only with scopes, and then .text starts one later */
 } image_section;
 
+/* A debugger reads a whole unit to answer for one function, and erasing walks through one. */
+enum {
+    FUNCTIONS_PER_UNIT = 64
+};
+
 /* Offsets are from the start of each one's section. */
 typedef struct image_unit {
     uint64_t first_entry;

@@ -3,7 +3,7 @@
 #define JITLAMP_EMIT_REFERENCES_H
 
 #include "runtime/code/types.h"
-#include "runtime/emit/writer.h"
+#include "runtime/emit/writer_state.h"
 
 /* Each appends a reference to writer->entries. `entry` is an offset in them. */
 void references_to_entry(object_writer *writer, size_t entry) INTERNAL(references_to_entry);

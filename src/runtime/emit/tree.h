@@ -3,7 +3,7 @@
 #define JITLAMP_EMIT_TREE_H
 
 #include "runtime/code/scopes.h"
-#include "runtime/emit/writer.h"
+#include "runtime/emit/writer_state.h"
 
 typedef struct tree_writer {
     object_writer *writer;

@@ -2,12 +2,7 @@
 #ifndef JITLAMP_EMIT_UNITS_H
 #define JITLAMP_EMIT_UNITS_H
 
-#include "runtime/emit/writer.h"
-
-/* A debugger reads a whole unit to answer for one function, and erasing walks through one. */
-enum {
-    FUNCTIONS_PER_UNIT = 64
-};
+#include "runtime/emit/writer_state.h"
 
 /* Writes the next unit, with its lines and frames, from plan->ranges[first] on. The symbols are
  * written already. Returns the index after its last function. */

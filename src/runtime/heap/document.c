@@ -342,7 +342,7 @@ void document_write(writer *writer)
     document->with_text = writer_take_ordinal_set(writer);
     document->with_keys = writer_take_ordinal_set(writer);
     decimal_fill(&document->decimals);
-    output_begin(writer);
+    writer_begin_output(writer);
     if (writer->status)
         return;
     write_header(writer);
@@ -355,5 +355,5 @@ void document_write(writer *writer)
                      "\"locations\":[],\n");
     write_strings(writer);
     writer_report_end(writer);
-    output_end(writer);
+    writer_end_output(writer);
 }

@@ -15,9 +15,4 @@ typedef struct output {
     char *full; /* OUTPUT_BYTES after the start */
 } output;
 
-/* Each of these ends the snapshot if it fails. Afterwards, bytes are dropped. */
-void output_begin(jitlamp_heap_writer *writer) INTERNAL(output_begin);
-void output_flush(jitlamp_heap_writer *writer) INTERNAL(output_flush);
-void output_end(jitlamp_heap_writer *writer) INTERNAL(output_end);
-
 #endif

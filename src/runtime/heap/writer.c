@@ -1,4 +1,4 @@
-/* Calling the host: for one object, for a pass, and with progress. */
+/* Calling the host: for one object, for a pass, with progress, and with bytes for its sink. */
 #include "runtime/heap/writer.h"
 
 #include "base/status.h"
@@ -141,4 +141,36 @@ void writer_run(writer *writer, const pass *pass, const ranked *only)
         }
     if (!only && memcmp(&writer->tally, &writer->surveyed, sizeof(tally)) != 0)
         writer_fail_changed(writer);
+}
+
+static void send_bytes(writer *writer, const char *bytes, size_t count)
+{
+    const jitlamp_heap_options *options = &writer->options;
+    int failure = writer->status ? 0 : options->sink(options->sink_context, bytes, count);
+    if (failure && writer_stop(writer, JITLAMP_ERROR_SYSTEM))
+        writer->sink_failure = failure;
+}
+
+void writer_begin_output(writer *writer)
+{
+    char *start = writer_take(writer, OUTPUT_BYTES + OUTPUT_RECORD_BYTES);
+    if (start)
+        writer->output = (output){start, start + OUTPUT_BYTES};
+}
+
+/* Writes of whole pages are the cheapest, so what is past the mark waits for the next one. */
+void writer_flush_output(writer *writer)
+{
+    output *output = &writer->output;
+    char *start = output->full - OUTPUT_BYTES;
+    send_bytes(writer, start, OUTPUT_BYTES);
+    output->next = mempcpy(start, output->full, (size_t)(output->next - output->full));
+}
+
+void writer_end_output(writer *writer)
+{
+    char *start = writer->output.full - OUTPUT_BYTES;
+    if (writer->output.next > start)
+        send_bytes(writer, start, (size_t)(writer->output.next - start));
+    send_bytes(writer, start, 0);
 }

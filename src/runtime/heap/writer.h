@@ -141,6 +141,11 @@ void writer_visit(writer *writer, const void *object, uint32_t ordinal) INTERNAL
 /* A whole pass in the file's order, over the ordinals in `only`, or over all if that is NULL. */
 void writer_run(writer *writer, const pass *pass, const ranked *only) INTERNAL(writer_run);
 
+/* Each of these ends the snapshot if it fails. Afterwards, bytes are dropped. */
+void writer_begin_output(writer *writer) INTERNAL(writer_begin_output);
+void writer_flush_output(writer *writer) INTERNAL(writer_flush_output);
+void writer_end_output(writer *writer) INTERNAL(writer_end_output);
+
 void writer_report_progress(writer *writer) INTERNAL(writer_report_progress);
 void writer_report_end(writer *writer) INTERNAL(writer_report_end);
 
@@ -157,7 +162,7 @@ static inline void writer_put(writer *writer, char *end)
 {
     writer->output.next = end;
     if (__builtin_expect(end >= writer->output.full, 0))
-        output_flush(writer);
+        writer_flush_output(writer);
 }
 
 static inline uint32_t writer_end_of_objects(const writer *writer)

@@ -3,6 +3,7 @@
 #include "base/sort.h"
 #include "runtime/emit/join.h"
 #include "runtime/emit/units.h"
+#include "runtime/emit/writer.h"
 
 enum {
     /* gdb keeps a section's index in a short, and lldb searches an object's sections in a line. */

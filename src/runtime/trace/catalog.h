@@ -3,7 +3,6 @@
 #ifndef JITLAMP_RUNTIME_TRACE_CATALOG_H
 #define JITLAMP_RUNTIME_TRACE_CATALOG_H
 
-#include "runtime/trace/file.h"
 #include "runtime/trace/sites.h"
 
 /* Under the control lock. The first is false when memory has run out. */
@@ -11,8 +10,5 @@ bool catalog_add(site *site) INTERNAL(catalog_add);
 void catalog_note(const char *message) INTERNAL(catalog_note);
 void catalog_publish(void) INTERNAL(catalog_publish); /* to the rings' file */
 void catalog_clear(void) INTERNAL(catalog_clear);
-
-/* Writes what the file lacks. Under the output lock. Returns 0 or an errno. */
-int catalog_write(trace_file *file) INTERNAL(catalog_write);
 
 #endif

@@ -60,4 +60,12 @@ void file_unmap_blocks(trace_block *blocks, size_t count) INTERNAL(file_unmap_bl
 /* A header with what every block of this process has. It still needs its check. */
 trace_header file_new_header(trace_block_kind kind) INTERNAL(file_new_header);
 
+static inline uint64_t block_record_count(const trace_block *block)
+{
+    uint64_t count = 0;
+    for (size_t at = 0; at < (uint16_t)block->header.used; count++)
+        at += TRACE_HEAD_WORDS(block->words[at]) ? TRACE_HEAD_WORDS(block->words[at]) : 1;
+    return count;
+}
+
 #endif

@@ -1,7 +1,6 @@
 #include "runtime/trace/lane.h"
 
-#include "runtime/trace/lifetime.h"
-
+#include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -9,6 +8,8 @@ THREAD_LOCAL lane *volatile thread_lane;
 
 static lane *_Atomic all_lanes;
 static lane *free_lanes;
+static pthread_key_t thread_key;
+static bool has_thread_key;
 
 __attribute__((used)) trace_landmark landmark = {
     .magic = TRACE_LANDMARK_MAGIC,
@@ -35,6 +36,26 @@ __attribute__((used)) trace_landmark landmark = {
 lane *lanes_first(void)
 {
     return all_lanes;
+}
+
+void lanes_watch_threads(void (*at_thread_end)(void *))
+{
+    has_thread_key = !pthread_key_create(&thread_key, at_thread_end);
+}
+
+void lanes_stop_watching_threads(void)
+{
+    if (has_thread_key && output_lock()) {
+        has_thread_key = false;
+        pthread_key_delete(thread_key);
+        output_unlock();
+    }
+}
+
+void lanes_stream_open_blocks(void)
+{
+    for (lane *lane = all_lanes; lane; lane = lane->next)
+        ring_stream_open_block(&lane->ring);
 }
 
 /* Only the pages that are used take memory. */
@@ -72,7 +93,9 @@ static void attach(lane *volatile *link, uint32_t number)
         free_lanes = lane == free_lanes ? lane->next_free : NULL;
         lane->number = number;
         *link = lane;
-        lifetime_watch_thread();
+        /* glibc allocates here only for keys past the 32nd, and a constructor made this one. */
+        if (has_thread_key)
+            pthread_setspecific(thread_key, &thread_key);
     }
     output_unlock();
 }

@@ -69,6 +69,13 @@ lane *lanes_first(void) INTERNAL(lanes_first);
 
 bool lane_is_own(const lane *wanted) INTERNAL(lane_is_own);
 
+/* Streams the blocks that threads are still filling. Under the output lock. */
+void lanes_stream_open_blocks(void) INTERNAL(lanes_stream_open_blocks);
+
+/* Between these two calls, a thread that takes a lane will call `at_thread_end` when it ends. */
+void lanes_watch_threads(void (*at_thread_end)(void *)) INTERNAL(lanes_watch_threads);
+void lanes_stop_watching_threads(void) INTERNAL(lanes_stop_watching_threads);
+
 /* For a thread that ends. */
 void lanes_release_own(void) INTERNAL(lanes_release_own);
 

@@ -8,6 +8,7 @@
 #include "runtime/trace/cpu.h"
 #include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
+#include "runtime/trace/snap.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -17,8 +18,6 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
-static pthread_key_t thread_key;
-static bool has_thread_key;
 static THREAD_LOCAL bool fork_has_control;
 static THREAD_LOCAL lane *lanes_in_fork;
 
@@ -28,17 +27,11 @@ static void end_thread(__attribute__((unused)) void *value)
     lanes_release_own();
 }
 
-/* glibc allocates here only for keys past the 32nd, and this one is made by a constructor. */
-void lifetime_watch_thread(void)
-{
-    if (has_thread_key)
-        pthread_setspecific(thread_key, &thread_key);
-}
-
 static void name_process(void)
 {
     tracer.process = TRACE_MIX((uint64_t)getpid() << 40, clock_monotonic());
     tracer.lost = 0;
+    snap_restart_numbers();
 }
 
 static void reset_counts(void)
@@ -87,7 +80,7 @@ static void after_fork_in_child(void)
 
 static void prepare_once(void)
 {
-    has_thread_key = !pthread_key_create(&thread_key, end_thread);
+    lanes_watch_threads(end_thread);
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
@@ -190,6 +183,7 @@ void jitlamp_trace_stop(void)
     if (tracer_has_started())
         choices_clear();
     if (tracer_has_started() && output_lock()) {
+        lanes_stream_open_blocks();
         outputs_finish();
         tracer.generation++;
         outputs_close();
@@ -204,6 +198,7 @@ void jitlamp_trace_stop(void)
 static void finish_files(void)
 {
     if (output_lock()) {
+        lanes_stream_open_blocks();
         outputs_finish();
         output_unlock();
     }
@@ -230,9 +225,5 @@ __attribute__((destructor(101))) static void end_process(void)
         else
             jitlamp_trace_stop();
     }
-    if (has_thread_key && output_lock()) {
-        has_thread_key = false;
-        pthread_key_delete(thread_key);
-        output_unlock();
-    }
+    lanes_stop_watching_threads();
 }

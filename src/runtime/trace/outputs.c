@@ -1,8 +1,7 @@
 #include "runtime/trace/outputs.h"
 
 #include "base/status.h"
-#include "runtime/trace/catalog.h"
-#include "runtime/trace/lane.h"
+#include "runtime/trace/catalog_blocks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -16,12 +15,10 @@ typedef struct trace_output {
 
 static trace_output rings = {.pattern = &tracer.rings_path},
                     stream = {.pattern = &tracer.stream_path};
-static uint64_t snap_count;
 static bool is_finished;
 
 /* Here and not on the stack, which may be a signal handler's. */
 static char path[FILE_PATH_BYTES];
-static trace_block copy;
 
 static bool is_wanted(const trace_output *output)
 {
@@ -50,7 +47,7 @@ static void tell_lost(trace_output *output)
 jitlamp_status outputs_open(jitlamp_error *error)
 {
     rings.may_replace = stream.may_replace = !(tracer.options.flags & JITLAMP_TRACE_APPEND);
-    rings.untold = stream.untold = snap_count = 0;
+    rings.untold = stream.untold = 0;
     is_finished = false;
     int failure = is_wanted(&rings) ? ensure_open(&rings) : 0;
     failure = failure || !is_wanted(&stream) ? failure : ensure_open(&stream);
@@ -88,12 +85,11 @@ void outputs_enter_child(bool is_torn)
 {
     enter_child(&rings, is_torn);
     enter_child(&stream, is_torn);
-    snap_count = 0;
 }
 
 bool outputs_write_catalog(void)
 {
-    return !is_wanted(&rings) || (!ensure_open(&rings) && !catalog_write(&rings.file));
+    return !is_wanted(&rings) || (!ensure_open(&rings) && !catalog_blocks_write(&rings.file));
 }
 
 trace_block *outputs_map_blocks(size_t count)
@@ -102,14 +98,6 @@ trace_block *outputs_map_blocks(size_t count)
         file_set_unfinished(&stream.file, !is_finished);
     return outputs_write_catalog() ? file_map_blocks(is_wanted(&rings) ? &rings.file : NULL, count)
                                    : NULL;
-}
-
-static uint64_t records_in(const trace_block *block)
-{
-    uint64_t count = 0;
-    for (size_t at = 0; at < (uint16_t)block->header.used; count++)
-        at += TRACE_HEAD_WORDS(block->words[at]) ? TRACE_HEAD_WORDS(block->words[at]) : 1;
-    return count;
 }
 
 /* So is one that another process has rotated, which is how this one comes to follow. */
@@ -122,7 +110,7 @@ static bool stream_is_full(void)
 
 void outputs_stream(const trace_block *block, uint64_t *streamed)
 {
-    uint64_t end = block->header.before + records_in(block);
+    uint64_t end = block->header.before + block_record_count(block);
     uint64_t start = *streamed > block->header.before ? *streamed : block->header.before;
     if (!is_wanted(&stream) || start >= end)
         return;
@@ -135,7 +123,7 @@ void outputs_stream(const trace_block *block, uint64_t *streamed)
     }
     if (!failure)
         file_set_unfinished(&stream.file, !is_finished);
-    failure = failure ? failure : catalog_write(&stream.file);
+    failure = failure ? failure : catalog_blocks_write(&stream.file);
     failure = failure ? failure : file_write_block(&stream.file, block, &(uint64_t){0});
     uint64_t lost = failure ? end - start : 0;
     tracer.lost += lost;
@@ -147,11 +135,8 @@ void outputs_flush(void)
 {
     if (!tracer_has_started())
         return;
-    for (lane *lane = lanes_first(); lane && is_wanted(&stream); lane = lane->next)
-        if (ring_copy_unstreamed(&lane->ring, &copy))
-            outputs_stream(&copy, &lane->ring.streamed);
     if (file_is_open(&stream.file))
-        catalog_write(&stream.file); /* for its notes */
+        catalog_blocks_write(&stream.file); /* for its notes */
     tell_lost(&rings);
     tell_lost(&stream);
 }
@@ -174,57 +159,4 @@ void outputs_count_lost(void)
         tell_lost(&stream);
         output_unlock();
     }
-}
-
-/* Nobody hears of a trigger's failure, so a snap that is cut short says so itself. */
-static int write_rings(trace_file *file)
-{
-    file_set_unfinished(file, true);
-    int failure = catalog_write(file);
-    file->header->lost += tracer.lost;
-    for (const lane *lane = lanes_first(); lane; lane = lane->next)
-        for (size_t index = 0; index < ring_size(&lane->ring); index++) {
-            if (!ring_copy(&lane->ring, index, &copy))
-                continue;
-            failure = failure ? failure : file_write_block(file, &copy, &(uint64_t){0});
-            file->header->lost += failure ? records_in(&copy) : 0;
-        }
-    return failure;
-}
-
-static int snap_to(const char *target)
-{
-    trace_file file;
-    int failure = file_open(&file, target, true);
-    if (failure)
-        return failure;
-    failure = write_rings(&file);
-    file_close(&file);
-    return failure;
-}
-
-void outputs_snap(void)
-{
-    if (tracer_has_started() && file_expand_path(path, &tracer.snap_path, ++snap_count))
-        snap_to(path);
-}
-
-jitlamp_status jitlamp_trace_snap(const char *target, jitlamp_error *error)
-{
-    static path_pattern pattern;
-    if (!target || strlen(target) >= sizeof pattern.text)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "the snap's path is NULL or too long");
-    if (!output_lock())
-        return FAIL(error, JITLAMP_ERROR_BUSY, "this thread is already writing a trace");
-    int saved_errno = errno;
-    memcpy(pattern.text, target, strlen(target) + 1);
-    jitlamp_status status = tracer_has_started()
-                                ? JITLAMP_OK
-                                : FAIL(error, JITLAMP_ERROR_INVALID, "tracing has not started");
-    int failure = status ? 0 : file_expand_path(path, &pattern, 0) ? snap_to(path) : ENAMETOOLONG;
-    if (failure)
-        status = file_describe_failure(failure, path, error);
-    output_unlock();
-    errno = saved_errno;
-    return status;
 }

@@ -1,4 +1,4 @@
-/* The rings' file, the stream and the snaps. Under the output lock, but for outputs_count_lost. */
+/* The rings' file and the stream. Under the output lock, but for outputs_count_lost. */
 #ifndef JITLAMP_RUNTIME_TRACE_OUTPUTS_H
 #define JITLAMP_RUNTIME_TRACE_OUTPUTS_H
 
@@ -18,14 +18,11 @@ trace_block *outputs_map_blocks(size_t count) INTERNAL(outputs_map_blocks);
  * been given, since a flush gives it the start of a block early. */
 void outputs_stream(const trace_block *block, uint64_t *streamed) INTERNAL(outputs_stream);
 
-/* Streams the blocks that threads are still filling, and the count of lost events. */
+/* Writes the catalog's latest notes to the stream, and the count of lost events to both files. */
 void outputs_flush(void) INTERNAL(outputs_flush);
 
 /* That, and marks the stream as having all of this process's events. */
 void outputs_finish(void) INTERNAL(outputs_finish);
-
-/* A trigger's. */
-void outputs_snap(void) INTERNAL(outputs_snap);
 
 /* For an event that was to be recorded. It takes the lock if it can. */
 void outputs_count_lost(void) INTERNAL(outputs_count_lost);

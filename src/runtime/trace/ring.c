@@ -66,10 +66,12 @@ bool ring_copy(const ring *ring, size_t index, trace_block *copy)
     return copy_block(block_at(ring, index), copy);
 }
 
-bool ring_copy_unstreamed(const ring *ring, trace_block *copy)
+void ring_stream_open_block(ring *ring)
 {
+    static trace_block copy; /* not on the stack, which may be a signal handler's */
     const trace_block *block = ring->block;
-    return ring_is_current(ring) && block && copy_block(block, copy);
+    if (ring_is_current(ring) && ring->is_streamed && block && copy_block(block, &copy))
+        outputs_stream(&copy, &ring->streamed);
 }
 
 void ring_end_block(ring *ring)

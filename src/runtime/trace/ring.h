@@ -46,7 +46,9 @@ size_t ring_size(const ring *ring) INTERNAL(ring_size);
 /* A copy of the whole records in a block, while the owner goes on writing.
  * False if there are none. Under the output lock. */
 bool ring_copy(const ring *ring, size_t index, trace_block *copy) INTERNAL(ring_copy);
-bool ring_copy_unstreamed(const ring *ring, trace_block *copy) INTERNAL(ring_copy_unstreamed);
+
+/* Streams what is in the block that the owner is still filling. Under the output lock. */
+void ring_stream_open_block(ring *ring) INTERNAL(ring_stream_open_block);
 
 /* For the owner. Streams the block that is being filled; the next record begins another. */
 void ring_end_block(ring *ring) INTERNAL(ring_end_block);

@@ -5,6 +5,7 @@
 #include "runtime/trace/deliver.h"
 #include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
+#include "runtime/trace/snap.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -134,7 +135,8 @@ static void run_triggers(const site *site, unsigned due)
         jitlamp_trace_suspend(true);
     if (due & (1u << TRIGGER_SNAP | 1u << TRIGGER_ABORT) && output_lock()) {
         if (due & 1u << TRIGGER_SNAP)
-            outputs_snap();
+            snap_for_trigger();
+        lanes_stream_open_blocks();
         (due & 1u << TRIGGER_ABORT ? outputs_finish : outputs_flush)();
         output_unlock();
     }

@@ -4,22 +4,10 @@
 #include "base/status.h"
 #include "format/trace_site.h"
 #include "runtime/trace/catalog.h"
-#include "runtime/trace/choices.h"
-#include "runtime/trace/cpu.h"
-#include "runtime/trace/lifetime.h"
 #include "runtime/trace/patch.h"
 #include "runtime/trace/tracer.h"
 
-#include <errno.h>
-
-/* In 64 bytes that the module itself has. */
-typedef struct site_module {
-    struct site_module *next;
-    struct site_module **link;
-    const site_record *first;
-    const site_record *end;
-    site **sites; /* for each record, once the module has been read */
-} site_module;
+#include <string.h>
 
 static site_module *modules;
 static jitlamp_site *added;
@@ -62,7 +50,7 @@ static jitlamp_status read_record(const site_record *record, site **site, jitlam
     return JITLAMP_OK;
 }
 
-static jitlamp_status read_module(site_module *module, jitlamp_error *error)
+jitlamp_status switches_read_module(site_module *module, jitlamp_error *error)
 {
     if (module->sites)
         return JITLAMP_OK;
@@ -82,7 +70,7 @@ jitlamp_status switches_read_modules(jitlamp_error *error)
 {
     jitlamp_status status = JITLAMP_OK;
     for (site_module *module = modules; module && !status; module = module->next)
-        status = read_module(module, error);
+        status = switches_read_module(module, error);
     return status;
 }
 
@@ -125,136 +113,37 @@ jitlamp_status switches_set_all(jitlamp_error *error)
     return status;
 }
 
-/* A constructor has nobody to report to, so a failure goes in the trace. */
-static void switch_on_arrival(site_module *module)
+void switches_add_module(site_module *module)
 {
-    jitlamp_error error, note;
-    patcher patcher = {0};
-    jitlamp_status status = read_module(module, &error);
-    status = status ? status : choices_apply_to_new_sites(&error);
-    status = status ? status : set_module(&patcher, module, &error);
-    finish_switching(&patcher);
-    if (status) {
-        status_describe(&note, status, "a library's sites stay off: %s", error.message);
-        catalog_note(note.message);
-    }
-}
-
-void jitlamp__site_load_module(void *storage, const void *first, const void *end)
-{
-    int saved_errno = errno;
-    site_module *module = storage;
-    lifetime_prepare();
-    if (control_lock(NULL))
-        return;
-    *module = (struct site_module){.first = first, .end = end};
     LIST_INSERT(modules, module);
-    if (choices_exist())
-        switch_on_arrival(module);
-    control_unlock();
-    errno = saved_errno;
 }
 
-void jitlamp__site_unload_module(void *storage)
+jitlamp_status switches_set_module(const site_module *module, jitlamp_error *error)
 {
-    site_module *module = storage;
-    if (!module->link || control_lock(NULL))
-        return;
+    patcher patcher = {0};
+    jitlamp_status status = set_module(&patcher, module, error);
+    finish_switching(&patcher);
+    return status;
+}
+
+void switches_remove_module(site_module *module)
+{
     LIST_REMOVE(module);
     memory_release(module->sites);
     *module = (struct site_module){0};
-    control_unlock();
 }
 
-static jitlamp_status join_text(const jitlamp_site_info *info, char *text, size_t *size,
-                                jitlamp_error *error)
+jitlamp_status switches_add_copy(jitlamp_site *copy, jitlamp_error *error)
 {
-    const char *fields[] = {info->component, info->name, info->groups, info->file, info->format};
-    *size = 0;
-    for (size_t at = 0; at < sizeof fields / sizeof *fields; at++) {
-        const char *field = fields[at] ? fields[at] : "";
-        size_t bytes = strnlen(field, TRACE_MAX_SITE_TEXT) + 1;
-        if (*size + bytes > TRACE_MAX_SITE_TEXT)
-            return FAIL(error, JITLAMP_ERROR_LIMIT, "a site's strings may have 4,000 bytes in all");
-        memcpy(text + *size, field, bytes);
-        *size += bytes;
-    }
-    return JITLAMP_OK;
-}
-
-static jitlamp_status check_site(const jitlamp_site_info *info, const uint8_t *byte,
-                                 jitlamp_switch_kind kind, jitlamp_error *error)
-{
-    if (!info->component || !*info->component || strpbrk(info->component, ":.") || !info->name ||
-        !*info->name)
-        return FAIL(error, JITLAMP_ERROR_INVALID,
-                    "a site needs a name, and a component with no \":\" or \".\" in it");
-    if (info->level > 9 || (unsigned)info->kind > JITLAMP_SITE_ASSERT)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "there is no level %u with kind %u", info->level,
-                    info->kind);
-    if (info->format && trace_signature_of(info->format).count > JITLAMP_TRACE_MAX_ARGUMENTS)
-        return FAIL(error, JITLAMP_ERROR_LIMIT, "a site may have %d arguments",
-                    JITLAMP_TRACE_MAX_ARGUMENTS);
-    if (!byte || (unsigned)kind > JITLAMP_SWITCH_WRITABLE_CODE)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "a site needs a switch, of a known kind");
-    if (kind != JITLAMP_SWITCH_FLAG && !CPU_CAN_PATCH)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "on this CPU, a switch must be a flag");
-    if (kind != JITLAMP_SWITCH_FLAG && *byte != OPCODE_OFF && *byte != OPCODE_ON)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "a site's instruction begins with A9, not %02X",
-                    *byte);
-    return JITLAMP_OK;
-}
-
-static jitlamp_status add_copy(jitlamp_site *copy, const jitlamp_site_info *info,
-                               jitlamp_error *error)
-{
-    char text[TRACE_MAX_SITE_TEXT];
-    size_t size;
-    site *site = NULL;
     patcher patcher = {0};
-    jitlamp_status status = join_text(info, text, &size, error);
-    status = status ? status : sites_intern(info, text, size, &site, error);
-    status = status ? status : choices_apply_to_new_sites(error);
-    copy->site = site;
-    status = status ? status : patcher_set(&patcher, site, copy->byte, copy->kind, error);
+    jitlamp_status status = patcher_set(&patcher, copy->site, copy->byte, copy->kind, error);
     finish_switching(&patcher);
     if (!status)
         LIST_INSERT(added, copy);
     return status;
 }
 
-jitlamp_status jitlamp_trace_add_site(const jitlamp_site_info *given, void *byte,
-                                      jitlamp_switch_kind kind, jitlamp_site **site,
-                                      jitlamp_error *error)
+void switches_remove_copy(jitlamp_site *copy)
 {
-    jitlamp_site_info info;
-    jitlamp_status status =
-        status_copy_sized(&info, sizeof info, SIZE_THROUGH(jitlamp_site_info, kind), given,
-                          "jitlamp_site_info", error);
-    if (status || (status = check_site(&info, byte, kind, error)))
-        return status;
-    if (!site)
-        return FAIL(error, JITLAMP_ERROR_INVALID, "the place for the site is NULL");
-    lifetime_prepare();
-    if ((status = control_lock(error)))
-        return status;
-    jitlamp_site *copy = memory_allocate(sizeof *copy);
-    if (copy)
-        *copy = (jitlamp_site){.byte = byte, .kind = kind};
-    status = copy ? add_copy(copy, &info, error) : FAIL_NO_MEMORY(error);
-    if (status)
-        memory_release(copy);
-    else
-        *site = copy;
-    control_unlock();
-    return status;
-}
-
-void jitlamp_trace_remove_site(jitlamp_site *site)
-{
-    if (!site || control_lock(NULL))
-        return;
-    LIST_REMOVE(site);
-    memory_release(site);
-    control_unlock();
+    LIST_REMOVE(copy);
 }

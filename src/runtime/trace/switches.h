@@ -3,12 +3,36 @@
 #ifndef JITLAMP_RUNTIME_TRACE_SWITCHES_H
 #define JITLAMP_RUNTIME_TRACE_SWITCHES_H
 
+#include "format/trace_site.h"
 #include "runtime/trace/sites.h"
+
+/* In 64 bytes that the module itself has. */
+typedef struct site_module {
+    struct site_module *next;
+    struct site_module **link;
+    const site_record *first;
+    const site_record *end;
+    site **sites; /* for each record, once the module has been read */
+} site_module;
 
 /* Finds the sites of the modules that have not been read yet. */
 jitlamp_status switches_read_modules(jitlamp_error *error) INTERNAL(switches_read_modules);
 
 /* Makes each switch follow its site's actions. */
 jitlamp_status switches_set_all(jitlamp_error *error) INTERNAL(switches_set_all);
+
+/* The same two steps for one module, which has been added. */
+jitlamp_status switches_read_module(site_module *module, jitlamp_error *error)
+    INTERNAL(switches_read_module);
+jitlamp_status switches_set_module(const site_module *module, jitlamp_error *error)
+    INTERNAL(switches_set_module);
+
+void switches_add_module(site_module *module) INTERNAL(switches_add_module);
+void switches_remove_module(site_module *module) INTERNAL(switches_remove_module);
+
+/* Sets the switch of a JIT's copy of a site, and keeps the copy on a list if that succeeds. */
+jitlamp_status switches_add_copy(jitlamp_site *copy, jitlamp_error *error)
+    INTERNAL(switches_add_copy);
+void switches_remove_copy(jitlamp_site *copy) INTERNAL(switches_remove_copy);
 
 #endif

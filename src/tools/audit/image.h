@@ -76,8 +76,6 @@ typedef struct image {
 /* The image must not move. Close it whatever the result. */
 jitlamp_status image_open(image *image, const char *path, const jitlamp_program_options *options,
                           jitlamp_error *error);
-/* Without `uses_symbols`, only dynamic symbols are looked at. */
-jitlamp_status image_build(image *image, bool uses_symbols, jitlamp_error *error);
 void image_close(image *image);
 
 /* The last part or piece that begins at or before an address, or NULL. */
@@ -87,8 +85,13 @@ const piece *image_piece_before(const image *image, uint64_t address);
 const part *image_part_at(const image *image, uint64_t address);
 /* The index of the first reference at or after an address. */
 size_t image_first_reference(const image *image, uint64_t address);
+/* Among the first `count`, which are sorted. NULL if there is none. */
+reference *image_reference_at(const image *image, size_t count, uint64_t address);
 /* From an address to the end of its section, as a part. Its size is 0 outside every section. */
 part image_rest(const image *image, uint64_t address);
+
+/* Whether a number is an address of code or data in a file that cannot move. */
+bool image_may_point_to(const image *image, uint64_t number);
 
 /* Thread-local zeros take no room in a linked file, so they are given addresses past all others. */
 uint64_t image_thread_address(const image *image, uint64_t offset);

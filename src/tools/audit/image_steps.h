@@ -13,10 +13,4 @@ bool image_cut_pieces(image *image);
 bool image_read_tables(image *image);
 bool image_adopt_orphans(image *image);
 
-/* Among the first `count`, which are sorted. NULL if there is none. */
-reference *image_reference_at(const image *image, size_t count, uint64_t address);
-
-/* Whether a number is an address of code or data in a file that cannot move. */
-bool image_may_point_to(const image *image, uint64_t number);
-
 #endif

@@ -2,6 +2,7 @@
 
 #include "tools/audit/comparison.h"
 #include "tools/audit/excerpt.h"
+#include "tools/audit/image_build.h"
 #include "tools/audit/instruction.h"
 #include "tools/audit/pairing.h"
 #include "tools/system/workers.h"

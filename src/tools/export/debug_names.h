@@ -2,7 +2,7 @@
 #ifndef JITLAMP_TOOLS_EXPORT_DEBUG_NAMES_H
 #define JITLAMP_TOOLS_EXPORT_DEBUG_NAMES_H
 
-#include "tools/export/export.h"
+#include "tools/export/request.h"
 
 /* Fills two empty texts: `names` with one standard index, and `more_strings` with what must be
  * appended to .debug_str. The caller frees both, whatever the result. Warns of what lldb will

@@ -2,7 +2,7 @@
 #ifndef JITLAMP_TOOLS_EXPORT_GDB_CACHE_H
 #define JITLAMP_TOOLS_EXPORT_GDB_CACHE_H
 
-#include "tools/export/export.h"
+#include "tools/export/request.h"
 
 /* Fails if gdb could not find the program in its cache. */
 jitlamp_status gdb_cache_check(const program *program, jitlamp_error *error);

@@ -2,7 +2,7 @@
 #ifndef JITLAMP_TOOLS_EXPORT_GDB_INDEX_H
 #define JITLAMP_TOOLS_EXPORT_GDB_INDEX_H
 
-#include "tools/export/export.h"
+#include "tools/export/request.h"
 
 /* `index` is empty, and the caller frees it whatever the result. */
 jitlamp_status gdb_index_build(program *program, const export_request *request, text *index,

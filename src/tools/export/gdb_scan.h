@@ -2,8 +2,8 @@
 #ifndef JITLAMP_TOOLS_EXPORT_GDB_SCAN_H
 #define JITLAMP_TOOLS_EXPORT_GDB_SCAN_H
 
-#include "tools/export/export.h"
 #include "tools/export/gdb_symbols.h"
+#include "tools/export/request.h"
 
 typedef struct gdb_scan {
     program *program;

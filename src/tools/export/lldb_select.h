@@ -3,7 +3,7 @@
 #define JITLAMP_TOOLS_EXPORT_LLDB_SELECT_H
 
 #include "tools/dwarf/outline.h"
-#include "tools/export/lldb_names.h"
+#include "tools/export/lldb_records.h"
 
 /* Where the methods are declared in the units that other units refer to. Workers share it. */
 typedef struct lldb_methods {

@@ -1,0 +1,53 @@
+/* What all objects of one type have in common. */
+#ifndef JITLAMP_PYTHON_SHAPE_H
+#define JITLAMP_PYTHON_SHAPE_H
+
+#include "layout.h"
+
+#include <jitlamp/heap.h>
+
+/* The built-in types that are read directly. Each includes its subclasses. From FAMILY_TYPE on,
+ * each object has a name of its own. */
+typedef enum family {
+    FAMILY_OTHER,
+    FAMILY_STRING,
+    FAMILY_INTEGER,
+    FAMILY_BYTEARRAY,
+    FAMILY_TUPLE,
+    FAMILY_LIST,
+    FAMILY_SET,
+    FAMILY_DICT,
+    FAMILY_WEAK_REFERENCE,
+    FAMILY_TYPE,
+    FAMILY_MODULE,
+    FAMILY_FUNCTION,
+    FAMILY_CODE,
+    FAMILY_FRAME,
+    FAMILY_GENERATOR
+} family;
+
+/* A reference at a fixed place in the object. */
+typedef struct field {
+    const char *name;
+    Py_ssize_t offset;
+    jitlamp_heap_edge_kind edge;
+} field;
+
+typedef struct shape {
+    family family;
+    bool is_bare;     /* its objects have no attributes, no fields and no reference to it */
+    bool is_ordinary; /* a class with no slots and no base in C */
+    bool is_struct;   /* struct.Struct, or a subclass */
+    bool is_global;   /* a module that is a root has the class in a variable */
+    char *name;
+    size_t fixed_size; /* with the headers that lie before the object */
+    /* The nearest base that is written in C, and its tp_traverse if that has more to tell. */
+    PyTypeObject *native;
+    traverseproc traverse;
+    PyCFunction size_method; /* a __sizeof__ that is known to be harmless, or NULL */
+    PyObject *item_names;    /* a named tuple's, or NULL */
+    size_t field_count;
+    field fields[];
+} shape;
+
+#endif
