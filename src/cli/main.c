@@ -21,6 +21,7 @@ static const menu_item commands[] = {
     {"trace", "list tracepoints; record, print, export and check traces", command_trace},
     {"heap", "analyse heap snapshots, and find leaks", command_heap},
     {"crash", "report a core's signal, stacks and last events", command_crash},
+    {"stack", "print the stacks of a running process", command_stack},
     {0},
 };
 

@@ -14,9 +14,15 @@
 
 enum {
     MOST_WARNINGS = 32,
+    MOST_STACK_COPIES = 4,
     THREAD_NAME_BYTES = 16,
     SMALLEST_PAGE = 4096
 };
+
+typedef struct address_range {
+    uint64_t start;
+    uint64_t end;
+} address_range;
 
 /* A range of memory with one protection. */
 typedef struct region {
@@ -50,6 +56,10 @@ typedef struct thread {
     registers registers;
     system_call call;
     uint64_t thread_pointer; /* the base of its thread-local storage; 0 if it is unknown */
+    /* In a live process, the parts of its stacks that were copied while it held still. It may have
+     * changed any other part since. */
+    address_range copies[MOST_STACK_COPIES];
+    size_t copy_count;
 } thread;
 
 /* What a report lacks, and why. */

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "tools/process/core/core.h"
+#include "tools/process/live/live.h"
 
 #include <signal.h>
 
@@ -24,7 +25,9 @@ jitlamp_status report_open(report *report, const report_options *options, jitlam
 {
     *report = (struct report){.names.generated = &report->generated};
     process *process = &report->process;
-    jitlamp_status status = core_open(process, options->core, options->sysroot, error);
+    jitlamp_status status = options->core
+                                ? core_open(process, options->core, options->sysroot, error)
+                                : live_open(process, options->process_id, options->sysroot, error);
     if (!status)
         status = modules_open(&report->modules, process, options->program, &options->files, error);
     if (status)

@@ -1,0 +1,27 @@
+/* Taking the registers and the stack of each thread of a process, one thread after another. */
+#ifndef JITLAMP_TOOLS_PROCESS_LIVE_CAPTURE_H
+#define JITLAMP_TOOLS_PROCESS_LIVE_CAPTURE_H
+
+#include "tools/process/live/stack_copy.h"
+
+/* The tracer writes one of these for each thread, followed by the bytes of its pieces. The last has
+ * a thread id of 0. */
+typedef struct capture_record {
+    thread thread; /* its reason is a literal, which has the same address in a fork */
+    stack_piece pieces[MOST_STACK_COPIES];
+    size_t piece_count;
+    int failure; /* in the last, the errno that ended the capture early */
+} capture_record;
+
+typedef struct capture_request {
+    const process *process;  /* with its id and its regions */
+    uint64_t main_stack;     /* as for stack_copy */
+    const uint64_t *threads; /* their ids, in order */
+    size_t thread_count;
+} capture_request;
+
+/* Leaves the records in `records`, which the caller closes. A thread that ends first has none. */
+jitlamp_status capture_threads(const capture_request *request, input *records,
+                               jitlamp_error *error);
+
+#endif

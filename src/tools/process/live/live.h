@@ -1,0 +1,15 @@
+/* A running process as a `process`. Opening it takes each thread's registers and stack, and changes
+ * nothing that the process does; docs/stacks.md says how. When live_open returns, every thread is
+ * running again.
+ *
+ * It installs no signal handler, and takes neither a SIGCHLD nor an exit status from its caller. */
+#ifndef JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
+#define JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
+
+#include "tools/process/process.h"
+
+/* `id` may be that of any thread, and the process may be the caller's own. `sysroot`, which may be
+ * NULL, takes the place of the process's root. Close the process whatever the result. */
+jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error);
+
+#endif

@@ -1,0 +1,154 @@
+#include "tools/process/live/memory.h"
+
+#include "containers/keyed.h"
+#include "tools/process/live/capture.h"
+
+#include <unistd.h>
+
+enum {
+    UNREADABLE = 1 /* in place of a page's bytes */
+};
+
+typedef struct copied_range {
+    uint64_t start;
+    uint64_t end;
+    const uint8_t *bytes;
+    uint32_t thread; /* its index */
+    bool is_guess;
+} copied_range;
+
+static bool take_record(live_memory *memory, process *process, const capture_record *record,
+                        cursor *rest)
+{
+    for (size_t at = 0; at < record->piece_count && at < MOST_STACK_COPIES; at++) {
+        address_range range = record->pieces[at].range;
+        cursor bytes = cursor_take(rest, range.end - range.start);
+        copied_range copy = {range.start, range.end, bytes.at, (uint32_t)process->threads.count,
+                             record->pieces[at].is_guess};
+        if (!bytes.fault && !VECTOR_PUSH(&memory->copies, copy))
+            return false;
+    }
+    return VECTOR_PUSH(&process->threads, record->thread);
+}
+
+/* A copy with no known end may run on into another thread's stack, of which that thread's own copy
+ * is the true one. So each copy ends where the next begins. */
+static void settle_copies(live_memory *memory, process *process)
+{
+    copied_range *all = memory->copies.items;
+    size_t kept = 0;
+    for (size_t at = 0; at < memory->copies.count; at++) {
+        if (kept && all[at].start < all[kept - 1].end) {
+            if (all[at].is_guess)
+                continue;
+            all[kept - 1].end = all[at].start;
+        }
+        all[kept++] = all[at];
+    }
+    memory->copies.count = kept;
+    for (size_t at = 0; at < kept; at++) {
+        thread *thread = &process->threads.items[all[at].thread];
+        thread->copies[thread->copy_count++] = (address_range){all[at].start, all[at].end};
+    }
+}
+
+static int compare_threads(const void *first, const void *second, void *context)
+{
+    const thread *one = first, *other = second;
+    uint32_t leader = *(const uint32_t *)context;
+    /* Ids wrap around, and the first thread stays first. */
+    return (one->id - leader > other->id - leader) - (one->id - leader < other->id - leader);
+}
+
+bool live_memory_take_records(live_memory *memory, process *process)
+{
+    cursor rest = input_cursor(&memory->records);
+    for (capture_record record; cursor_left(&rest) >= sizeof record;) {
+        memcpy(&record, cursor_take(&rest, sizeof record).at, sizeof record);
+        if (record.thread.id && !take_record(memory, process, &record, &rest))
+            return false;
+    }
+    if (!keyed_sort(memory->copies.items, memory->copies.count, sizeof(copied_range)))
+        return false;
+    settle_copies(memory, process);
+    if (process->threads.count)
+        qsort_r(process->threads.items, process->threads.count, sizeof(thread), compare_threads,
+                &process->id);
+    return true;
+}
+
+/* `mem` would also read a guard, and a device's registers, where a read can have effects. */
+static bool may_read(const process *process, uint64_t address)
+{
+    const region *region = process_region_at(process, address);
+    const mapping *mapping = process_mapping_at(process, address);
+    const char *path = mapping ? mapping->path : "";
+    bool is_device = !strncmp(path, "/sys/", 5) ||
+                     (!strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9) != 0 &&
+                      strncmp(path, "/dev/zero", 9) != 0 && strncmp(path, "/dev/huge", 9) != 0);
+    return region && region->flags && !is_device;
+}
+
+static void note_change(live_memory *memory, const target *target, process *process)
+{
+    jitlamp_error error;
+    if (!memory->has_changed && target_check_unchanged(target, &error))
+        process_warn_of(process, &error);
+    memory->has_changed = true;
+}
+
+static const uint8_t *page_at(live_memory *memory, const target *target, process *process,
+                              uint64_t address)
+{
+    uint64_t kept = map_get(&memory->pages, address);
+    if (kept || !may_read(process, address))
+        return kept > UNREADABLE ? (const uint8_t *)kept : NULL;
+    uint8_t room[SMALLEST_PAGE];
+    ssize_t count = pread(target->memory, room, sizeof room, (off_t)address);
+    if (!count)
+        note_change(memory, target, process);
+    kept = count == sizeof room ? (uintptr_t)arena_copy(&process->arena, room, sizeof room)
+                                : UNREADABLE;
+    process_allocated(process, kept && map_put(&memory->pages, address, kept));
+    return kept > UNREADABLE ? (const uint8_t *)kept : NULL;
+}
+
+/* The bytes from an address to the end of its copy or its page. */
+static cursor bytes_at(live_memory *memory, const target *target, process *process,
+                       uint64_t address)
+{
+    const copied_range *all = memory->copies.items;
+    size_t rank = keyed_rank(all, memory->copies.count, sizeof *all, address);
+    if (rank && address < all[rank - 1].end) {
+        const copied_range *copy = &all[rank - 1];
+        return (cursor){.at = copy->bytes + (address - copy->start),
+                        .end = copy->bytes + (copy->end - copy->start)};
+    }
+    uint64_t offset = address % SMALLEST_PAGE, size = SMALLEST_PAGE - offset;
+    if (rank < memory->copies.count && all[rank].start - address < size)
+        size = all[rank].start - address;
+    const uint8_t *page = page_at(memory, target, process, address - offset);
+    return page ? (cursor){.at = page + offset, .end = page + offset + size} : (cursor){0};
+}
+
+size_t live_memory_read(live_memory *memory, const target *target, process *process,
+                        uint64_t address, void *bytes, size_t count)
+{
+    size_t done = 0;
+    while (done < count) {
+        cursor found = bytes_at(memory, target, process, address + done);
+        if (!found.at)
+            break;
+        size_t part = cursor_left(&found) < count - done ? cursor_left(&found) : count - done;
+        memcpy((char *)bytes + done, found.at, part);
+        done += part;
+    }
+    return done;
+}
+
+void live_memory_release(live_memory *memory)
+{
+    input_close(&memory->records);
+    free(memory->copies.items);
+    map_release(&memory->pages);
+}

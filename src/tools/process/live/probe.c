@@ -1,0 +1,174 @@
+#include "tools/process/live/probe.h"
+
+#include "tools/process/live/calls.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+enum {
+    MOST_FAILED_COPIES = 8,
+    LONG_RUN = 20000000 /* nanoseconds; longer than any tick of the kernel's clock */
+};
+
+static probe_verdict verdict_on_errno(void)
+{
+    return errno == ENOENT || errno == ESRCH ? PROBE_GONE : PROBE_REFUSED;
+}
+
+/* A thread that has not left its place, nor a CPU, has not run. */
+static bool has_held_still(const probe *probe)
+{
+    task_position position;
+    task_status status;
+    return task_read_position(probe->task, &position) && !position.is_running &&
+           position.pc == probe->position.pc &&
+           position.stack_pointer == probe->position.stack_pointer &&
+           task_read_status(probe->task, &status) && status.switches == probe->status.switches;
+}
+
+static probe_verdict take_unstopped(probe *probe, stack_copy *copy, const char *reason)
+{
+    registers registers = native_registers_at(&probe->position);
+    uint64_t descriptor = stack_copy_find_descriptor(probe->task);
+    stack_copy_take(copy, probe->task, &registers, descriptor);
+    if (!has_held_still(probe)) {
+        probe->failed_copies++;
+        return PROBE_LATER;
+    }
+    thread *thread = &probe->thread;
+    thread->capture = THREAD_UNSTOPPED;
+    thread->reason = reason;
+    thread->registers = registers;
+    thread->call = probe->position.call;
+    thread->thread_pointer = descriptor ? native_thread_pointer_near(probe->task, descriptor) : 0;
+    return PROBE_TAKEN;
+}
+
+static void note_running(probe *probe, task_schedule schedule, int64_t now)
+{
+    probe->has_been_running = true;
+    probe->first_running.time = now;
+    probe->first_running.sleeps = probe->status.sleeps;
+    probe->first_running.switches = probe->status.switches;
+    probe->first_running.nanoseconds = schedule.nanoseconds;
+}
+
+/* /proc also calls a thread running if it has been woken and is waiting for a CPU. That one is
+ * still inside its call, perhaps near the end of a long timeout that a restart would begin again.
+ * So a thread is stopped only once it has been seen to run. It is on a CPU now if it has arrived on
+ * one more often than it has left. Where no call can be repaired, it must also have gone for long
+ * without a sleep. */
+static bool is_ready_to_stop(probe *probe, int64_t now)
+{
+    task_schedule schedule = task_read_schedule(probe->task);
+    if (!task_read_status(probe->task, &probe->status) || probe->status.state != 'R')
+        return false;
+    const task_status *status = &probe->status;
+    bool has_slept = status->sleeps != probe->first_running.sleeps;
+    if (!probe->has_been_running || (has_slept && !native.can_repeat_calls))
+        note_running(probe, schedule, now);
+    bool is_long = now - probe->first_running.time >= LONG_RUN;
+    bool has_run = schedule.arrivals > status->switches ||
+                   schedule.nanoseconds != probe->first_running.nanoseconds ||
+                   status->switches != probe->first_running.switches ||
+                   (!schedule.arrivals && !schedule.nanoseconds && is_long);
+    return has_run && (native.can_repeat_calls || is_long);
+}
+
+static probe_verdict examine_blocked(probe *probe, stack_copy *copy, const char *not_to_stop)
+{
+    const char *reason = call_why_not_to_stop(probe->task, &probe->status, &probe->position.call);
+    /* A thread that wakes during every copy has only just begun its call, as in a race. */
+    bool is_restless = probe->failed_copies >= MOST_FAILED_COPIES && native.can_repeat_calls;
+    if (not_to_stop || (reason && !is_restless))
+        return take_unstopped(probe, copy, reason ? reason : not_to_stop);
+    probe->failed_copies = 0;
+    uint64_t address = call_time_left_address(&probe->position.call);
+    probe->has_time_left =
+        address && task_read_memory(probe->task, address, &probe->time_left,
+                                    sizeof probe->time_left) == sizeof probe->time_left;
+    return PROBE_INTERRUPT;
+}
+
+static probe_verdict take_worker(probe *probe, stack_copy *copy)
+{
+    copy->count = copy->size = 0;
+    probe->thread.capture = THREAD_KERNEL_WORKER;
+    return PROBE_TAKEN;
+}
+
+probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now)
+{
+    task_identity identity;
+    if (!task_read_identity(probe->task, &identity) ||
+        !task_read_status(probe->task, &probe->status))
+        return verdict_on_errno();
+    if (identity.is_exiting || task_has_ended(&probe->status))
+        return PROBE_GONE;
+    probe->thread.id = probe->task.thread;
+    probe->thread.own_id = probe->status.own_thread;
+    memcpy(probe->thread.name, identity.name, sizeof identity.name);
+    if (identity.is_kernel_worker)
+        return take_worker(probe, copy);
+    if (!task_read_position(probe->task, &probe->position))
+        return verdict_on_errno();
+    probe->has_time_left = false;
+    if (probe->position.is_running)
+        return !not_to_stop && is_ready_to_stop(probe, now) ? PROBE_INTERRUPT : PROBE_LATER;
+    /* The kernel clears both for its own workers, such as vhost's, and a thread that has ended. */
+    if (!probe->position.pc && !probe->position.stack_pointer)
+        return task_read_identity(probe->task, &identity) && !identity.is_exiting
+                   ? take_worker(probe, copy)
+                   : PROBE_GONE;
+    if (probe->status.state == 'T' && !not_to_stop)
+        return PROBE_INTERRUPT;
+    return examine_blocked(probe, copy, not_to_stop);
+}
+
+/* The first argument is left out, since a result may have taken its register. */
+static bool is_where_it_was(const probe *probe, const registers *now)
+{
+    registers before = native_registers_at(&probe->position);
+    for (unsigned number = 1; number < MOST_REGISTERS; number++)
+        if (before.known >> number & 1 && before.values[number] != now->values[number])
+            return false;
+    return !probe->position.is_running;
+}
+
+/* An interrupted sleep writes the time that is left, often over the time that it was asked for. A
+ * sleep that goes on to its end would have left that alone. */
+static void restore_time_left(const probe *probe, const native_registers *saved)
+{
+    int64_t result;
+    if (probe->has_time_left && !probe->status.has_seccomp && native_call_result(saved, &result) &&
+        result == RESTART_WHERE_IT_WAS)
+        task_write_memory(probe->task, call_time_left_address(&probe->position.call),
+                          &probe->time_left, sizeof probe->time_left);
+}
+
+bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop, bool *is_in_repair)
+{
+    native_registers saved;
+    *is_in_repair = false;
+    if (!tracee_get_registers(stop->thread, &saved)) {
+        tracee_release(stop);
+        return false;
+    }
+    saved_thread found = tracee_describe(probe->task, &saved);
+    stack_copy_take(copy, probe->task, &found.registers, found.thread_pointer);
+    if (is_where_it_was(probe, &found.registers)) {
+        if (stop->kind == STOP_INTERRUPT)
+            restore_time_left(probe, &saved);
+        if (!found.call.is_known || found.call.number == SYS_restart_syscall)
+            found.call = probe->position.call;
+    }
+    *is_in_repair =
+        repair_begin(&probe->repair, probe->task, stop, &saved, probe->status.has_seccomp);
+    if (!*is_in_repair)
+        tracee_release(stop);
+    probe->thread.capture = THREAD_STOPPED;
+    probe->thread.registers = found.registers;
+    probe->thread.call = found.call;
+    probe->thread.thread_pointer = found.thread_pointer;
+    return true;
+}

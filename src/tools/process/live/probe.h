@@ -1,0 +1,46 @@
+/* Taking one thread: choosing whether and when to stop it, copying it, and letting it go. Nothing
+ * here waits, so a thread that is slow to stop keeps no other thread waiting. */
+#ifndef JITLAMP_TOOLS_PROCESS_LIVE_PROBE_H
+#define JITLAMP_TOOLS_PROCESS_LIVE_PROBE_H
+
+#include "tools/process/live/repair.h"
+#include "tools/process/live/stack_copy.h"
+
+#include <time.h>
+
+/* Begin with `task` set, and the rest zero. */
+typedef struct probe {
+    task task;
+    thread thread; /* the result; its stack is in the stack_copy of the call that finished it */
+
+    unsigned failed_copies;
+    task_status status;     /* the latest */
+    task_position position; /* likewise */
+    bool has_been_running;
+    struct {
+        int64_t time;
+        uint64_t sleeps;
+        uint64_t switches;
+        uint64_t nanoseconds;
+    } first_running;           /* its counts when it was first seen running */
+    struct timespec time_left; /* what a sleep's buffer held before the stop */
+    bool has_time_left;
+    repair repair;
+} probe;
+
+typedef enum probe_verdict {
+    PROBE_TAKEN,     /* with no stop */
+    PROBE_INTERRUPT, /* it, at once, and pass its stop to probe_take_stopped */
+    PROBE_LATER,
+    PROBE_GONE,
+    PROBE_REFUSED /* errno says why */
+} probe_verdict;
+
+/* If there is a reason `not_to_stop`, the verdict is never PROBE_INTERRUPT. */
+probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now);
+
+/* False if the thread has been killed. Otherwise it has been released, unless `is_in_repair`. */
+bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
+                        bool *is_in_repair);
+
+#endif

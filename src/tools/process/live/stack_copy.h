@@ -1,0 +1,34 @@
+/* Copying the stack of a thread that is holding still. Nothing can be unwound in that time, so the
+ * end of the stack, and any other stack that its frames lead to, are found from cheaper signs. */
+#ifndef JITLAMP_TOOLS_PROCESS_LIVE_STACK_COPY_H
+#define JITLAMP_TOOLS_PROCESS_LIVE_STACK_COPY_H
+
+#include "tools/process/live/task.h"
+
+typedef struct stack_piece {
+    address_range range;
+    bool is_guess; /* only a pointer suggests that it is this thread's */
+} stack_piece;
+
+/* Begin with `process` and `main_stack` set, and use it for one thread after another. */
+typedef struct stack_copy {
+    const process *process; /* for its regions */
+    uint64_t main_stack;    /* an address near the top of the first thread's stack */
+
+    stack_piece pieces[MOST_STACK_COPIES];
+    size_t count;
+    uint8_t *bytes; /* of one piece after another */
+    size_t size;
+    size_t capacity;
+} stack_copy;
+
+/* The address of the thread's list of robust mutexes, which the C library keeps in its descriptor
+ * of the thread. 0 if it has none. */
+uint64_t stack_copy_find_descriptor(task task);
+
+/* `descriptor` is that address or the thread pointer. A lack of memory shortens the copy. */
+void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor);
+
+void stack_copy_release(stack_copy *copy);
+
+#endif
