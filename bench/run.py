@@ -17,6 +17,7 @@ import jit_breakpoints
 import jit_pauses
 import julia
 import profiling
+import stack
 import trace_costs
 import trace_enabled
 from measure import Failed, describe_machine
@@ -58,6 +59,9 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "perf:throw": profiling.throws,
     "crash:gdb": crash.against_gdb,
     "crash:growth": crash.growth,
+    "stack:cost": stack.cost,
+    "stack:pause": stack.pause,
+    "stack:growth": stack.growth,
     "adapters:python": adapters_python.snapshots,
     "adapters:luajit-unwatched": adapters_lua.unwatched,
     "adapters:luajit-steps": adapters_lua.steps,

@@ -1,6 +1,10 @@
 add_executable(shortest shortest.c)
 target_link_libraries(shortest PRIVATE jitlamp_static)
 
+add_executable(bank hang/bank.c)
+target_compile_options(bank PRIVATE -g)
+target_link_libraries(bank PRIVATE Threads::Threads)
+
 # The toy has one assembler.
 if(JITLAMP_TARGET_IS_X86_64)
   file(GLOB toy_sources CONFIGURE_DEPENDS toy/*.c)

@@ -16,29 +16,28 @@ def kernel_writes_cores_here() -> bool:
 
 
 def show_crash(build: Path, directory: Path, source: Path) -> None:
-    toy, place = (build / "examples" / "toy").resolve(), directory / "crash"
+    toy, folder = (build / "examples" / "toy").resolve(), directory / "crash"
     if not toy.exists():
         return
     print("\n== One report of the toy's crash, from its core\n")
-    shutil.rmtree(place, ignore_errors=True)
-    place.mkdir()
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
     command = [str(toy), str(source.resolve())]
     if not kernel_writes_cores_here():
         gdb = os.environ.get("JITLAMP_GDB") or "gdb"
         command = [gdb, "-nx", "-batch", "-ex", "run", "-ex", "gcore core", "--args", *command]
     limit = "ulimit -c unlimited && " if kernel_writes_cores_here() else ""
-    print(f"$ (cd {shlex.quote(short(place))} && {limit}JITLAMP_TRACE='*' {shlex.join(command)})",
+    print(f"$ (cd {shlex.quote(short(folder))} && {limit}JITLAMP_TRACE='*' {shlex.join(command)})",
           flush=True)
     before = resource.getrlimit(resource.RLIMIT_CORE)
     resource.setrlimit(resource.RLIMIT_CORE, (before[1], before[1]))
-    output = run(command, directory=place, patience=PATIENCE_SECONDS, JITLAMP_TRACE="*").output
+    output = run(command, directory=folder, patience=PATIENCE_SECONDS, JITLAMP_TRACE="*").output
     resource.setrlimit(resource.RLIMIT_CORE, before)
-    cores = sorted(place.glob("core*"))
+    cores = sorted(folder.glob("core*"))
     if not cores:
         fail(1, f"{short(source)} left no core.", output)
 
-    command = [short(build / "jitlamp"), "crash", short(toy), short(cores[0]), "--source",
-               "--last", "8"]
+    command = [short(build / "jitlamp"), "crash", short(cores[0]), "--source", "--last", "8"]
     print(f"$ {shlex.join(command)}", flush=True)
     report = run(command, patience=PATIENCE_SECONDS)
     if report.status or "(generated)" not in report.output:
