@@ -25,7 +25,7 @@ if(JITLAMP_TOOLS)
   list(APPEND libraries jitlamp_derive jitlamp_tools)
   install_pkg_config(jitlamp-derive "Frame rules and variable locations from finished code"
     "Requires: jitlamp")
-  install_pkg_config(jitlamp-tools "Index and symbolize DWARF, and read heap snapshots" "")
+  install_pkg_config(jitlamp-tools "Index and symbolize DWARF, and read stacks and heap snapshots" "")
   install(TARGETS jitlamp)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/jitlamp)
   install(DIRECTORY debugger/ DESTINATION ${CMAKE_INSTALL_DATADIR}/jitlamp

@@ -32,13 +32,13 @@ add_part(tools
     src/tools/index/*.c src/tools/snapshot/*.c
   LIBRARIES ${JITLAMP_LIB_deflate} ${JITLAMP_LIB_zstd} ${JITLAMP_LIB_xxhash} ${JITLAMP_LIB_iberty}
     ${JITLAMP_LIB_z} ${JITLAMP_LIB_jansson} Threads::Threads ${CMAKE_DL_LIBS})
-# Only the command and the fuzzers link these.
-add_part(events SOURCES src/tools/events/*.c LIBRARIES ${JITLAMP_LIB_jansson})
-add_part(tracer SOURCES src/tools/tracer/*.c)
 add_part(stacks
   SOURCES src/tools/process/*.c src/tools/process/*/*.c src/tools/generated/*.c
     src/tools/unwind/*.c src/tools/stacks/*.c
   LIBRARIES ${JITLAMP_LIB_Zydis})
+# Only the command and the fuzzers link these.
+add_part(events SOURCES src/tools/events/*.c LIBRARIES ${JITLAMP_LIB_jansson})
+add_part(tracer SOURCES src/tools/tracer/*.c)
 add_part(query SOURCES src/tools/snapshot/query/*.c
   LIBRARIES ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_xxhash})
 
@@ -49,6 +49,7 @@ foreach(part derive tools)
   publish_library(jitlamp_${part} ${part} jitlamp-${part})
   version_library(jitlamp_${part} ${PROJECT_SOURCE_DIR}/src/${part}/libjitlamp-${part}.map)
 endforeach()
+target_link_libraries(jitlamp_tools PRIVATE jitlamp_stacks_objects jitlamp_derive_objects)
 
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)

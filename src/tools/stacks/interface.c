@@ -1,0 +1,131 @@
+/* <jitlamp/process.h>, on top of a report. */
+#include "base/status.h"
+#include "tools/stacks/backtrace.h"
+#include "tools/system/escape.h"
+
+#include <jitlamp/process.h>
+
+struct jitlamp_process {
+    report *report; /* visits only read it, as every frame has been named */
+};
+
+static jitlamp_status read_options(const jitlamp_process_options *given, report_options *wanted,
+                                   jitlamp_error *error)
+{
+    jitlamp_process_options options = {0};
+    jitlamp_status status = given ? status_copy_sized(&options, sizeof options,
+                                                      SIZE_THROUGH(jitlamp_process_options, files),
+                                                      given, "jitlamp_process_options", error)
+                                  : JITLAMP_OK;
+    if (!status && options.files)
+        status = status_copy_sized(&wanted->files, sizeof wanted->files,
+                                   SIZE_THROUGH(jitlamp_program_options, context), options.files,
+                                   "jitlamp_program_options", error);
+    wanted->files.size = sizeof wanted->files;
+    wanted->program = options.program;
+    wanted->sysroot = options.sysroot;
+    return status;
+}
+
+static jitlamp_status pass_on_warnings(const warnings *warnings,
+                                       const jitlamp_program_options *files, jitlamp_error *error)
+{
+    text escaped = {0};
+    bool has_memory = true;
+    for (size_t at = 0; files->warn && has_memory && at < warnings->count && at < MOST_WARNINGS;
+         at++) {
+        escaped.count = 0;
+        has_memory = escape_append(&escaped, warnings->messages[at]);
+        if (has_memory)
+            files->warn(files->context, escaped.items);
+    }
+    free(escaped.items);
+    return has_memory ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+}
+
+static jitlamp_status open_process(report_options wanted, const jitlamp_process_options *options,
+                                   jitlamp_process **opened, jitlamp_error *error)
+{
+    if (!opened)
+        return FAIL(error, JITLAMP_ERROR_INVALID, "the pointer for the result is NULL");
+    *opened = NULL;
+    jitlamp_status status = read_options(options, &wanted, error);
+    if (status)
+        return status;
+    jitlamp_process *process = malloc(sizeof *process + sizeof(report));
+    if (!process)
+        return FAIL_NO_MEMORY(error);
+    process->report = (report *)(process + 1);
+    jitlamp_error own;
+    status = report_open(process->report, &wanted, error ? error : &own);
+    if (!status)
+        status = pass_on_warnings(&process->report->process.warnings, &wanted.files, error);
+    if (status)
+        jitlamp_process_close(process);
+    else
+        *opened = process;
+    return status;
+}
+
+jitlamp_status jitlamp_process_open(uint32_t id, const jitlamp_process_options *options,
+                                    jitlamp_process **process, jitlamp_error *error)
+{
+    return open_process((report_options){.process_id = id}, options, process, error);
+}
+
+jitlamp_status jitlamp_process_open_core(const char *path, const jitlamp_process_options *options,
+                                         jitlamp_process **process, jitlamp_error *error)
+{
+    return path ? open_process((report_options){.core = path}, options, process, error)
+                : FAIL(error, JITLAMP_ERROR_INVALID, "the path is NULL");
+}
+
+void jitlamp_process_visit_threads(const jitlamp_process *process, jitlamp_thread_visitor *visit,
+                                   void *context)
+{
+    report *report = process->report;
+    for (size_t at = 0; at < report->process.threads.count; at++) {
+        const thread *own = &report->process.threads.items[at];
+        jitlamp_thread thread = {
+            .size = sizeof thread,
+            .name = *own->name ? own->name : NULL,
+            .early_stop = report->stacks[at].stop,
+            .frame_count = backtrace_of(report, at, 0).count,
+            .id = own->id,
+            .signal = !at && report_has_signal(report) ? report->process.signal.number : 0};
+        if (!visit(context, at, &thread))
+            return;
+    }
+}
+
+void jitlamp_process_visit_frames(const jitlamp_process *process, size_t thread,
+                                  jitlamp_stack_frame_visitor *visit, void *context)
+{
+    if (thread >= process->report->process.threads.count)
+        return;
+    backtrace frames = backtrace_of(process->report, thread, 0);
+    for (backtrace_frame own; backtrace_next(&frames, &own);) {
+        const module *file = own.name->file;
+        jitlamp_source_frame source = *own.source;
+        source.size = sizeof source;
+        jitlamp_stack_frame frame = {
+            .size = sizeof frame,
+            .source = &source,
+            .module = file ? module_name(file) : NULL,
+            .module_address = file ? own.native->pc - file->bias : 0,
+            .address = own.native->pc,
+            .stack_pointer = own.native->stack_pointer,
+            .is_generated = own.name->is_generated,
+            .is_signal = own.native->method == UNWIND_SIGNAL,
+            .is_caller_guessed = own.native->method == UNWIND_FRAME_POINTER && !source.is_inlined};
+        if (!visit(context, &frame))
+            return;
+    }
+}
+
+void jitlamp_process_close(jitlamp_process *process)
+{
+    if (process)
+        report_close(process->report);
+    free(process);
+}
