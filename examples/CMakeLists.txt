@@ -2,7 +2,7 @@ add_executable(shortest shortest.c)
 target_link_libraries(shortest PRIVATE jitlamp_static)
 
 add_executable(bank hang/bank.c)
-target_compile_options(bank PRIVATE -g)
+target_compile_options(bank PRIVATE -g -O0)
 target_link_libraries(bank PRIVATE Threads::Threads)
 
 # The toy has one assembler.

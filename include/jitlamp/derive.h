@@ -74,7 +74,10 @@ enum {
     JITLAMP_DERIVE_GUESS_JUMPS = 1 << 0,
     /* `escaped` is complete. Otherwise, once the code takes an address in its frame, no variable
      * is followed into the frame. */
-    JITLAMP_DERIVE_ESCAPES_LISTED = 1 << 1
+    JITLAMP_DERIVE_ESCAPES_LISTED = 1 << 1,
+    /* Count the CFA from the stack pointer wherever that can be done, and not from the frame
+     * pointer. It takes more rules, and serves an unwinder that has no other register. */
+    JITLAMP_DERIVE_FROM_STACK_POINTER = 1 << 2
 };
 
 /* Set `size` and the ranges, and leave what you do not have zero. */

@@ -152,7 +152,9 @@ static bool settle_frame(writer *writer, uint32_t offset)
 {
     values *values = &writer->machine->values;
     const pointers *pointers = &writer->machine->pointers;
-    unsigned reg = choose(pointers->masks[BASE_CFA], RBP, RSP);
+    unsigned reg = writer->machine->code->flags & JITLAMP_DERIVE_FROM_STACK_POINTER
+                       ? choose(pointers->masks[BASE_CFA], RSP, RBP)
+                       : choose(pointers->masks[BASE_CFA], RBP, RSP);
     unsigned aligned = choose(pointers->masks[BASE_ALIGNED], RSP, RBP);
     int32_t aligned_offset = aligned == NO_REGISTER ? 0 : pointers->offsets[aligned];
     /* DWARF cannot state other negative offsets. */

@@ -28,6 +28,7 @@ static uint64_t hash_stack(const report *report, size_t thread)
 {
     const native_stack *stack = &report->stacks[thread];
     uint64_t hash = report->process.threads.items[thread].capture == THREAD_KERNEL_WORKER;
+    hash = hash_mix(hash, cause_thread_key(&report->cause, thread));
     for (size_t at = 0; at < stack->frames.count; at++)
         hash = hash_mix(hash, stack->frames.items[at].pc);
     for (const char *letter = stack->stop; letter && *letter; letter++)

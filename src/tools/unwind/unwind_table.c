@@ -33,7 +33,8 @@ static register_rule return_address_of(const cfi_row *row, const cpu *cpu)
                         : row->return_address;
 }
 
-bool unwind_table_find(unwind_table *table, process *process, uint64_t address, frame_rules *rules)
+bool unwind_table_find(unwind_table *table, process *process, uint64_t address, frame_rules *rules,
+                       jitlamp_range *function)
 {
     const cpu *cpu = process->cpu;
     cfi_fde fde;
@@ -42,6 +43,7 @@ bool unwind_table_find(unwind_table *table, process *process, uint64_t address, 
     if (!process_allocated(process, result != CFI_NO_MEMORY) || result != CFI_FOUND ||
         row.rules.cfa.kind == RULE_UNSPECIFIED)
         return false;
+    *function = (jitlamp_range){fde.address, fde.size};
     *rules = row.rules;
     for (unsigned number = 0; number < cpu->register_count; number++)
         if (rules->registers[number].kind == RULE_UNSPECIFIED)

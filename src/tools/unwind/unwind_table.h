@@ -23,7 +23,9 @@ void unwind_table_open(unwind_table *table, unwind_table_kind kind, const elf_fi
                        process *process);
 void unwind_table_close(unwind_table *table);
 
-/* False if it has nothing for that address. The rules last until the table is closed. */
-bool unwind_table_find(unwind_table *table, process *process, uint64_t address, frame_rules *rules);
+/* False if it has nothing for that address. `function` is the range of their FDE. The rules last
+ * until the table is closed. */
+bool unwind_table_find(unwind_table *table, process *process, uint64_t address, frame_rules *rules,
+                       jitlamp_range *function);
 
 #endif

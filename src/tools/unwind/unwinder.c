@@ -19,6 +19,7 @@ void unwinder_close(unwinder *unwinder)
     }
     map_release(&unwinder->tables);
     map_release(&unwinder->by_address);
+    map_release(&unwinder->frame_sizes);
     deriver_release(&unwinder->deriver);
 }
 
@@ -35,14 +36,15 @@ static unwind_table *tables_of(unwinder *unwinder, const module *module)
                : NULL;
 }
 
-static bool find_in_tables(unwinder *unwinder, module_address code, frame_rules *rules)
+static bool find_in_tables(unwinder *unwinder, module_address code, frame_rules *rules,
+                           jitlamp_range *function)
 {
     unwind_table *tables = tables_of(unwinder, code.module);
     const elf_file *debug = code.module->symbolizer->program.debug_elf;
     for (unsigned kind = 0; tables && kind < UNWIND_TABLE_KINDS; kind++) {
         const elf_file *file = kind == UNWIND_DEBUG_FRAME && debug ? debug : code.module->elf;
         unwind_table_open(&tables[kind], kind, file, unwinder->process);
-        if (unwind_table_find(&tables[kind], unwinder->process, code.address, rules))
+        if (unwind_table_find(&tables[kind], unwinder->process, code.address, rules, function))
             return true;
     }
     return false;
@@ -61,13 +63,14 @@ static void work_out(unwinder *unwinder, uint64_t address, code_rules *found)
         return;
     }
     frame_rules rules = {0};
-    bool has_table = find_in_tables(unwinder, code, &rules);
+    bool has_table = find_in_tables(unwinder, code, &rules, &found->function);
     found->why_no_rules =
         has_table ? NULL
                   : deriver_find(&unwinder->deriver, unwinder->modules, address, code, &rules);
     if (found->why_no_rules)
         return;
     rules.bias = address - code.address;
+    found->function.start += rules.bias;
     found->rules = arena_copy(&unwinder->process->arena, &rules, sizeof rules);
     if (process_allocated(unwinder->process, found->rules))
         found->method = has_table ? UNWIND_TABLE : UNWIND_DERIVED;

@@ -22,6 +22,7 @@ typedef struct code_rules {
     bool is_code;
     unwind_method method; /* UNWIND_TABLE, UNWIND_DERIVED or UNWIND_NONE */
     const frame_rules *rules;
+    jitlamp_range function; /* the code that a table's record covers */
     const char *why_no_rules;
 } code_rules;
 
@@ -30,7 +31,8 @@ typedef struct unwinder {
     modules *modules;
     generated *generated;
     map by_address;
-    map tables; /* from a module to its unwind tables */
+    map tables;      /* from a module to its unwind tables */
+    map frame_sizes; /* by address, for frame_base.c */
     deriver deriver;
     uint64_t frames_left; /* that all threads together may still have */
 } unwinder;

@@ -1,5 +1,7 @@
 #include "tools/unwind/walk.h"
 
+#include "tools/unwind/frame_base.h"
+
 #include <elf.h>
 #include <inttypes.h>
 
@@ -12,8 +14,9 @@ typedef struct walk {
     unwinder *unwinder;
     process *process;
     registers registers;
-    bool is_interrupted; /* so its pc is no return address */
-    map descents;        /* the frames that did not lie above their callees */
+    bool is_interrupted;       /* so its pc is no return address */
+    const char *why_unstopped; /* NULL if all the thread's registers were known */
+    map descents;              /* the frames that did not lie above their callees */
 } walk;
 
 /* Ends the walk with a reason, and is false. */
@@ -94,7 +97,19 @@ static unwind_method guess(walk *walk, const code_rules *code, frame_step *step)
     return has_not_begun ? UNWIND_CALL : UNWIND_FRAME_POINTER;
 }
 
-static unwind_method find_caller(walk *walk, const code_rules *code, frame_step *step)
+static void step_from_stack_pointer(walk *walk, const native_frame *frame, const code_rules *code,
+                                    frame_step *step)
+{
+    registers completed = walk->registers;
+    if (!frame_base_recover(walk->unwinder, code, native_frame_address(frame), &completed))
+        return;
+    frame_step found = frame_rules_apply(code->rules, walk->process, &completed);
+    if (is_plausible(walk, &found))
+        *step = found;
+}
+
+static unwind_method find_caller(walk *walk, const native_frame *frame, const code_rules *code,
+                                 frame_step *step)
 {
     if (is_signal_return(walk, walk->registers.pc)) {
         *step = leave_handler(walk);
@@ -103,6 +118,8 @@ static unwind_method find_caller(walk *walk, const code_rules *code, frame_step 
     if (!code->method || (walk->is_interrupted && !code->is_code))
         return guess(walk, code, step);
     *step = frame_rules_apply(code->rules, walk->process, &walk->registers);
+    if (step->result == STEP_UNKNOWN)
+        step_from_stack_pointer(walk, frame, code, step);
     if (step->result == STEP_UNKNOWN && guess(walk, code, step))
         return UNWIND_FRAME_POINTER;
     return code->rules->is_signal ? UNWIND_SIGNAL : code->method;
@@ -141,6 +158,11 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
                     "0x%" PRIx64 " is not code, and no call led there, so the stack may be "
                     "damaged",
                     frame->pc);
+    if ((!frame->method || step->result == STEP_UNKNOWN) && walk->why_unstopped &&
+        !registers_get(&walk->registers, walk->process->cpu->frame_pointer, &(uint64_t){0}))
+        return STOP(walk,
+                    "its frame pointer is unknown, because the thread was read without a stop: %s",
+                    walk->why_unstopped);
     if (!frame->method)
         return STOP(walk, "the code at 0x%" PRIx64 " has no frame rules, and %s", frame->pc,
                     code->why_no_rules);
@@ -185,7 +207,7 @@ static bool take_frame(walk *walk)
     if (!code)
         return false;
     frame_step step = {0};
-    frame.method = find_caller(walk, code, &step);
+    frame.method = find_caller(walk, &frame, code, &step);
     if (!process_allocated(walk->process, VECTOR_PUSH(&walk->stack->frames, frame)) ||
         !check_step(walk, &frame, code, &step))
         return false;
@@ -200,7 +222,12 @@ void unwind_thread(unwinder *unwinder, const thread *thread, native_stack *stack
         stack->stop = thread->reason;
     if (thread->capture == THREAD_UNREAD || thread->capture == THREAD_KERNEL_WORKER)
         return;
-    walk walk = {stack, unwinder, unwinder->process, thread->registers, .is_interrupted = true};
+    walk walk = {stack,
+                 unwinder,
+                 unwinder->process,
+                 thread->registers,
+                 .is_interrupted = true,
+                 .why_unstopped = thread->capture == THREAD_UNSTOPPED ? thread->reason : NULL};
     while (take_frame(&walk)) {
         if (!unwinder->frames_left) {
             stack->stop = "there are more frames than its memory has room for";
