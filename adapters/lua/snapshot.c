@@ -154,7 +154,8 @@ jitlamp_status snapshot_write(lua_State *state, const char *path, uint64_t flags
                                     .describe = describe,
                                     .context = &snapshot,
                                     .path = path,
-                                    .note = runtime_size_note};
+                                    .note = runtime_size_note,
+                                    .resident_bytes = jitlamp_heap_resident_bytes()};
     *error = (jitlamp_error){JITLAMP_ERROR_NO_MEMORY, "not enough memory"};
     jitlamp_status status = snapshot.vm && survey_heap(snapshot.vm, &snapshot.labels)
                                 ? jitlamp_heap_write(&options, error)

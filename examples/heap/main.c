@@ -92,6 +92,7 @@ int main(int count, char **arguments)
 
     jitlamp_heap_options options = snapshot_options(&runtime);
     options.flags = omits ? JITLAMP_HEAP_OMIT_STRINGS : 0;
+    options.resident_bytes = jitlamp_heap_resident_bytes();
     gzip_sink sink;
     if (strcmp(arguments[optind + 1], "-") != 0) {
         options.path = arguments[optind + 1];

@@ -63,7 +63,14 @@ typedef struct jitlamp_heap_options {
 
     ptrdiff_t word_offset; /* from the object's address */
     const char *note;      /* optional, for the file's header: which sizes are estimates, say */
+    /* Optional, for the header too: the process's resident memory, from which a reader learns how
+     * much the heap does not explain. See jitlamp_heap_resident_bytes. */
+    uint64_t resident_bytes;
 } jitlamp_heap_options;
+
+/* The calling process's resident memory now, or 0 if that is unknown. It reads /proc/self/statm,
+ * which a snapshot never does by itself. It allocates nothing, and is thread-safe. */
+JITLAMP_API uint64_t jitlamp_heap_resident_bytes(void);
 
 /* Writes every object that the roots reach, by weak references too. A call that fails leaves the
  * heap as it was, and whatever was at `path`. If the file or the sink failed, the status is
@@ -111,6 +118,13 @@ JITLAMP_API void jitlamp_heap_object(jitlamp_heap_writer *writer, jitlamp_heap_k
                                      const char *name, size_t bytes, uint64_t id);
 JITLAMP_API void jitlamp_heap_string(jitlamp_heap_writer *writer, const char *text, size_t length,
                                      size_t bytes, uint64_t id);
+
+/* Says where the source of a function, a class or the like begins. `describe` may call it once.
+ * Lines count from 1, and 0 gives the file alone. A NULL or empty `file` gives nothing. File names
+ * are kept in memory, and JITLAMP_HEAP_OMIT_STRINGS does not hide them. Readers take objects of one
+ * name but of different locations for different classes. */
+JITLAMP_API void jitlamp_heap_location(jitlamp_heap_writer *writer, const char *file,
+                                       uint32_t line);
 
 typedef enum jitlamp_heap_edge_kind {
     JITLAMP_HEAP_PROPERTY = 0, /* the program can see it */

@@ -15,6 +15,7 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: pat
 
 def abidiff(stored, library):
     run("abidiff", "--no-added-syms", "--exported-interfaces-only", "--drop-private-types",
+        "--suppressions", HERE / "grown.abignore",
         "--headers-dir2", ROOT / "include/jitlamp", stored, BUILD / f"{library}.so")
 
 

@@ -37,7 +37,8 @@ static bool write_snapshot(walk *walk, const char *file, PyObject *path)
                                     .describe = roots_describe,
                                     .context = walk,
                                     .path = file,
-                                    .note = note};
+                                    .note = note,
+                                    .resident_bytes = jitlamp_heap_resident_bytes()};
     jitlamp_error error;
     /* A __sizeof__ allocates, and that could start a collection. */
     int was_collecting = PyGC_Disable();

@@ -42,6 +42,8 @@ typedef struct document {
     /* Sets of ordinals. */
     ranked *with_text;
     ranked *with_keys;
+    ranked *with_location;
+    bool has_written_location;
     recent_texts *texts;
     key_tally keys;
     /* Beside the writer's targets. */
@@ -59,10 +61,14 @@ static void write_header(writer *writer)
 {
     const tally *tally = &writer->surveyed;
     char *out = stpcpy(stpcpy(writer->output.next, meta), ",\"node_count\":");
-    out = decimal_write(out, writer_end_of_objects(writer) + tally->parts);
+    out = decimal_write(out, writer_first_script(writer) + scripts_count(&writer->scripts));
     out = stpcpy(out, ",\"edge_count\":");
-    out = decimal_write(out, 1 + tally->edges + tally->parts + tally->weak_entries);
-    out = stpcpy(out, ",\"trace_function_count\":0,\"jitlamp\":{\"version\":1,\"stable_ids\":");
+    out = decimal_write(out,
+                        1 + tally->edges + tally->parts + tally->weak_entries + tally->locations);
+    out = stpcpy(out, ",\"trace_function_count\":0");
+    if (writer->options.resident_bytes)
+        out = decimal_write(stpcpy(out, ",\"resident_bytes\":"), writer->options.resident_bytes);
+    out = stpcpy(out, ",\"jitlamp\":{\"version\":1,\"stable_ids\":");
     out = stpcpy(out, writer_has_stable_ids(writer) ? "true" : "false");
     out = stpcpy(stpcpy(out, ",\"strings_omitted\":"), writer->omits_strings ? "true" : "false");
     const char *note = writer->options.note;
@@ -102,7 +108,7 @@ static inline void put_node(writer *writer, node_type type, uint64_t name, uint3
 }
 
 /* Objects have odd ids, as in V8. Where those are the host's, ours are even: from the bottom for
- * groups, and from the top for parts. */
+ * groups and scripts, and from the top for parts. */
 static uint32_t id_of_subject(writer *writer)
 {
     const subject *subject = &writer->subject;
@@ -116,6 +122,13 @@ static uint32_t id_of_part(const writer *writer, uint32_t part)
     if (writer_has_stable_ids(writer))
         return UINT32_MAX - 1 - 2 * part;
     return id_of_ordinal(writer_end_of_objects(writer) + part);
+}
+
+static uint32_t id_of_script(writer *writer, uint32_t number)
+{
+    if (writer_has_stable_ids(writer))
+        return 2 * ++writer->document->group_count;
+    return id_of_ordinal(writer_first_script(writer) + number);
 }
 
 static inline uint32_t kept_number(writer *writer, const char *name)
@@ -145,7 +158,9 @@ static void write_node(writer *writer)
 {
     const subject *subject = &writer->subject;
     uint32_t id = id_of_subject(writer);
-    uint64_t edge_count = subject->edge_count + subject->part_count;
+    uint64_t edge_count = subject->edge_count + subject->part_count + subject->has_location;
+    if (subject->has_location)
+        ranked_add(writer->document->with_location, subject->ordinal);
     weak_entries *weak = writer->weak_entries;
     if (weak) {
         uint32_t name = subject->type == NODE_STRING ? NAME_STRING : (uint32_t)subject->name;
@@ -164,6 +179,9 @@ static void write_nodes(writer *writer)
     writer_run(writer, &nodes, NULL);
     for (uint32_t part = 0; part < writer->surveyed.parts && !writer->status; part++)
         put_node(writer, NODE_NATIVE, NAME_PART, id_of_part(writer, part), PART_BYTES, 0);
+    for (uint32_t at = 0; at < scripts_count(&writer->scripts) && !writer->status; at++)
+        put_node(writer, NODE_CODE, scripts_at(&writer->scripts, at)->name,
+                 id_of_script(writer, at), 0, 0);
     put_text(writer, "],\n");
 }
 
@@ -261,10 +279,22 @@ static void write_weak_entry(writer *writer, const void *key, const void *value)
     add_edge(writer, EDGE_INTERNAL, writer->document->first_weak_entry + entry, value);
 }
 
-/* The edges that the host does not report: to an object's parts, and from a weak map's key. */
+static void find_script(writer *writer, const char *file, uint32_t line)
+{
+    (void)line;
+    writer->subject.script = scripts_number(&writer->scripts, file);
+    if (writer->subject.script == NAMES_ABSENT)
+        writer_fail_changed(writer);
+}
+
+/* The edges that the host does not report: to an object's script and its parts, and from a weak
+ * map's key. */
 static void write_implied(writer *writer)
 {
     const subject *subject = &writer->subject;
+    if (subject->has_location)
+        put_edge(writer, EDGE_INTERNAL, kept_number(writer, SCRIPT_EDGE_NAME),
+                 (uint64_t)writer_first_script(writer) + subject->script);
     for (uint32_t left = subject->part_count; left; left--)
         put_edge(writer, EDGE_INTERNAL, NAME_PART,
                  writer_end_of_objects(writer) + writer->tally.parts - left);
@@ -277,15 +307,42 @@ static void write_implied(writer *writer)
 
 static void write_edges(writer *writer)
 {
-    bool has_implied = writer->surveyed.parts || writer->weak_entries;
+    bool has_implied = writer->surveyed.parts || writer->surveyed.locations || writer->weak_entries;
     pass edges = {.field = write_field,
                   .key = write_keyed,
                   .numbered = write_numbered,
                   .weak_entry = write_weak_entry,
+                  .location = find_script,
                   .finish = has_implied ? write_implied : NULL};
     put_text(writer, "\"edges\":[1,1,6\n"); /* from the first node to the roots */
     writer_run(writer, &edges, NULL);
     write_batch(writer);
+    put_text(writer, "],\n");
+}
+
+/* Locations. */
+
+/* The file counts lines and columns from 0, and has no way to say that a line is unknown. */
+static void write_location(writer *writer, const char *file, uint32_t line)
+{
+    find_script(writer, file, line);
+    if (!line || writer->status)
+        return;
+    char *out = stpcpy(writer->output.next, writer->document->has_written_location ? "," : "");
+    writer->document->has_written_location = true;
+    out = decimal_write(out, (uint64_t)writer->subject.ordinal * NODE_FIELD_COUNT);
+    out = next_number(out, scripts_at(&writer->scripts, writer->subject.script)->id);
+    writer_put(writer, stpcpy(next_number(out, line - 1), ",0\n"));
+}
+
+static void write_locations(writer *writer)
+{
+    put_text(writer, "\"locations\":[");
+    if (writer->surveyed.locations) {
+        writer_run(writer, &(pass){.location = write_location}, writer->document->with_location);
+        if (writer->tally.locations != writer->surveyed.locations)
+            writer_fail_changed(writer);
+    }
     put_text(writer, "],\n");
 }
 
@@ -341,6 +398,7 @@ void document_write(writer *writer)
     document->texts = writer_take(writer, sizeof *document->texts);
     document->with_text = writer_take_ordinal_set(writer);
     document->with_keys = writer_take_ordinal_set(writer);
+    document->with_location = writer_take_ordinal_set(writer);
     decimal_fill(&document->decimals);
     writer_begin_output(writer);
     if (writer->status)
@@ -351,8 +409,8 @@ void document_write(writer *writer)
     document->first_weak_entry = document->first_text + document->texts->count;
     document->first_key = document->first_weak_entry + writer->surveyed.weak_entries;
     write_edges(writer);
-    put_text(writer, "\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n"
-                     "\"locations\":[],\n");
+    put_text(writer, "\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n");
+    write_locations(writer);
     write_strings(writer);
     writer_report_end(writer);
     writer_end_output(writer);

@@ -50,6 +50,7 @@ jitlamp_status job_run(job *job, jitlamp_error *error)
     int failure = writer->sink_failure;
     census_release(&writer->census);
     names_release(&writer->names);
+    scripts_release(&writer->scripts);
     buffer_release(&writer->slot_marks);
     buffer_release(&writer->weak_maps);
     blocks_release(&writer->memory);

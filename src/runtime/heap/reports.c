@@ -80,6 +80,21 @@ void jitlamp_heap_string(writer *writer, const char *text, size_t length, size_t
     }
 }
 
+void jitlamp_heap_location(writer *writer, const char *file, uint32_t line)
+{
+    subject *subject = &writer->subject;
+    if (!file || !*file)
+        return;
+    if (subject->has_location || !subject->object) {
+        refuse(writer, JITLAMP_ERROR_INVALID, subject->object ? "two locations" : "a location");
+        return;
+    }
+    subject->has_location = true;
+    writer->tally.locations++;
+    if (writer->pass.location)
+        writer->pass.location(writer, file, line);
+}
+
 /* Counts a reference. False if there is none to pass on. */
 static inline bool admit(writer *writer, jitlamp_heap_edge_kind edge, const void *target)
 {

@@ -89,13 +89,22 @@ static void follow_weak_entry(writer *writer, const void *key, const void *value
         writer_fail_memory(writer);
 }
 
+static void keep_script(writer *writer, const char *file, uint32_t line)
+{
+    (void)line;
+    keep_name(writer, SCRIPT_EDGE_NAME);
+    if (!scripts_add(&writer->scripts, &writer->names, file))
+        writer_fail_memory(writer);
+}
+
 void survey_run(writer *writer)
 {
     static const pass survey = {.name = keep_name,
                                 .field = follow_field,
                                 .key = follow_key,
                                 .numbered = follow_numbered,
-                                .weak_entry = follow_weak_entry};
+                                .weak_entry = follow_weak_entry,
+                                .location = keep_script};
     for (size_t at = 0; at < sizeof common_names / sizeof *common_names; at++)
         keep_name(writer, common_names[at]);
     writer_begin_pass(writer, &survey);
@@ -109,14 +118,16 @@ void survey_run(writer *writer)
     }
 
     const tally *tally = &writer->tally;
-    if (writer->census.count + tally->parts > MAX_NODES)
+    if (writer->census.count + tally->parts + scripts_count(&writer->scripts) > MAX_NODES)
         refuse_count(writer);
     if (tally->weak_entries > MAX_NODES)
         WRITER_FAIL(writer, JITLAMP_ERROR_LIMIT, "weak maps have more than %u entries", MAX_NODES);
+    if (!writer->status && !scripts_assign_ids(&writer->scripts))
+        writer_fail_memory(writer);
     if (writer->status)
         return;
     census_seal(&writer->census);
     writer->surveyed = *tally;
     writer->step_count = 3 * (uint64_t)writer_end_of_objects(writer) + 2 * tally->edges +
-                         tally->texts + 2 * tally->weak_entries;
+                         tally->texts + tally->locations + 2 * tally->weak_entries;
 }

@@ -97,6 +97,7 @@ static inline void visit(writer *writer, const void *object, uint32_t ordinal)
         subject->ordinal = ordinal;
         subject->descriptions = 0;
         subject->edge_count = subject->key_count = 0;
+        subject->has_location = false;
         status = options->describe(options->context, writer, object);
     } else {
         *subject = (struct subject){
@@ -108,7 +109,8 @@ static inline void visit(writer *writer, const void *object, uint32_t ordinal)
 
     uint64_t weight = ((uintptr_t)object + 1) * 0x9e3779b97f4a7c15U;
     writer->tally.edges += subject->edge_count;
-    writer->tally.checksum += (weight ^ weight >> 32) * (subject->edge_count + subject->part_count);
+    writer->tally.checksum += (weight ^ weight >> 32) *
+                              (subject->edge_count + subject->part_count + subject->has_location);
     if (writer->pass.finish)
         writer->pass.finish(writer);
     writer_step(writer, 1);

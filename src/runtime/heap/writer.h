@@ -8,6 +8,7 @@
 #include "runtime/heap/census.h"
 #include "runtime/heap/names.h"
 #include "runtime/heap/output.h"
+#include "runtime/heap/scripts.h"
 
 #include <jitlamp/heap.h>
 
@@ -64,6 +65,7 @@ typedef struct pass {
     /* An edge with an index, or with the number of a name that every file has. */
     void (*numbered)(writer *writer, edge_type type, uint32_t number, const void *target);
     void (*weak_entry)(writer *writer, const void *key, const void *value);
+    void (*location)(writer *writer, const char *file, uint32_t line);
     void (*finish)(writer *writer); /* once the object has been described */
 } pass;
 
@@ -74,6 +76,8 @@ typedef struct subject {
     uint32_t descriptions;
     uint64_t edge_count; /* that the host has reported */
     uint64_t key_count;
+    bool has_location;
+    uint32_t script; /* the number of its source file, in the pass that writes edges */
     /* From its description. */
     node_type type;
     uint32_t id; /* the host's, or 0 */
@@ -88,6 +92,7 @@ typedef struct tally {
     uint64_t parts;
     uint64_t texts;
     uint64_t weak_entries;
+    uint64_t locations;
     uint64_t without_id;
     uint64_t checksum; /* of which object has how many edges */
 } tally;
@@ -120,6 +125,7 @@ struct jitlamp_heap_writer {
     blocks memory;
     census census;
     names names;
+    scripts scripts;
 };
 
 /* Ends the snapshot, unless it has ended already. Only the first cause is kept. */
@@ -168,6 +174,12 @@ static inline void writer_put(writer *writer, char *end)
 static inline uint32_t writer_end_of_objects(const writer *writer)
 {
     return ORDINAL_OF_OBJECTS + writer->census.count;
+}
+
+/* The nodes of the parts follow those of the objects, and the scripts come last. */
+static inline uint32_t writer_first_script(const writer *writer)
+{
+    return writer_end_of_objects(writer) + (uint32_t)writer->surveyed.parts;
 }
 
 static inline bool writer_has_stable_ids(const writer *writer)

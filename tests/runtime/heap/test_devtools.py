@@ -158,3 +158,58 @@ def test_larger_heaps_load_with_everything_alive(shape, mode, tmp_path):
     assert sum(row["count"] for row in found["classes"] if row["name"] != "system / Map") == 60_001
     assert oracle.NO_DISTANCE not in found["distances"]
     assert found["warnings"] == []
+
+
+def locations(path):
+    """By the host's id: the script's id, its name, and the line as the file counts it."""
+    document = json.loads(path.read_text())
+    nodes, strings = document["nodes"], document["strings"]
+    edges = zip(*[iter(document["edges"])] * 3)
+    files = {at: strings[nodes[target + 1]] for at in range(0, len(nodes), 6)
+             for _, (_, name, target) in zip(range(nodes[at + 4]), edges)
+             if strings[name] == "script"}
+    return {(nodes[at + 2] - 3) // 2: (script, files[at], line)
+            for at, script, line, _ in zip(*[iter(document["locations"])] * 4)}
+
+
+def test_a_location_leads_to_a_script_and_tells_classes_apart(judge, tmp_path):
+    judged = judge({
+        ROOTS: holds(1, 2, 3, 4, 5, 6),
+        **thing(1, "run", 1, ("location", 'a "b".py', 7), *holds(2), kind=FUNCTION),
+        **thing(2, "Task", 2, ("location", 'a "b".py', 1)),
+        **thing(3, "Task", 1 << 33, ("location", "Task", 9)),
+        **thing(4, "Lineless", 8, ("location", "c.py", 0)),
+        **thing(5, "Nowhere", 16, ("location", None, 3)),
+        **thing(6, "Nowhere", 16, ("location", "", 3))}, resident_bytes=5 << 32)
+    found = locations(tmp_path / "heap.heapsnapshot")
+    assert {id: row[1:] for id, row in found.items()} == {
+        1: ('a "b".py', 6), 2: ('a "b".py', 0), 3: ("Task", 8)}
+    assert {row["key"] for row in judged.found["classes"] if row["name"] == "Task"} == {
+        f"{found[2][0]},0,0,Task", f"{found[3][0]},8,0,Task"}
+    [(kind, name, script)] = judged.of("references", 4)
+    assert (kind, name, judged.found["names"][script]) == ("internal", "script", "c.py")
+    assert judged.of("references", 5) == judged.of("references", 6) == []
+    assert judged.of("retained_sizes", 3) == 1 << 33
+    assert judged.found["warnings"] == []
+    assert len(set(judged.found["ids"])) == len(judged.found["ids"])
+
+
+def test_a_scripts_id_is_its_own_and_lasts(tmp_path):
+    def ids(numbers):
+        heap = {at: [("object", FUNCTION, "f", 1, at), ("location", f"{at}.lua", 1)]
+                for at in numbers}
+        found = locations(write(tmp_path / "heap", {ROOTS: holds(*heap), **heap}))
+        return {file: script for script, file, _ in found.values()}
+
+    assert ids([5, 6]).items() < ids([1, 5, 6]).items()
+    colliding = [6901, 29496]
+    assert len({id for number in colliding for id in ids([number]).values()}) == 1
+    assert len(set(ids(colliding).values())) == 2
+
+
+@pytest.mark.parametrize("heap, cause", [
+    ({ROOTS: [("location", "a", 1)]}, "roots have a location"),
+    ({ROOTS: holds(1), **thing(1, "A", 1, *[("location", "a", 1)] * 2)}, "has two locations")])
+def test_a_location_out_of_place_is_refused(tmp_path, heap, cause):
+    with pytest.raises(AssertionError, match=cause):
+        write(tmp_path / "heap", heap)

@@ -1,5 +1,6 @@
 """The example's snapshots show its leak, and the manual's program works and stands alone."""
 import gzip
+import json
 import re
 import subprocess
 
@@ -64,3 +65,11 @@ def test_a_static_link_takes_only_the_writer_and_the_base():
     listing = run("nm", "--line-numbers", "--defined-only", LEAKY)
     folders = set(re.findall(rf"\t{re.escape(str(ROOT))}/src/(\S+)/[^/]+:\d+", listing))
     assert folders == {"base", "runtime/heap"}
+
+
+@pytest.mark.parametrize("options", [[], ["--fork"]])
+def test_the_header_has_the_resident_memory(options, tmp_path):
+    run(LEAKY, *options, 20000, tmp_path / "heap")
+    document = json.loads((tmp_path / "heap").read_text())
+    total = sum(document["nodes"][3::6])
+    assert total < document["snapshot"]["resident_bytes"] < 4 * total

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -62,6 +63,32 @@ TEST(each_allocation_may_fail)
         assert_true(failing > 25);
         read_file();
         require_expected(&heap, flags);
+    }
+}
+
+static jitlamp_status describe_with_location(void *vm, jitlamp_heap_writer *writer,
+                                             const void *object)
+{
+    char file[32];
+    snprintf(file, sizeof file, "%u.c", (unsigned)((uintptr_t)object % 997));
+    jitlamp_heap_location(writer, file, 1);
+    return scripted.describe(vm, writer, object);
+}
+
+TEST(each_allocation_for_scripts_may_fail)
+{
+    script_create_random(&heap, 1000, 8);
+    options = scripted = options_for_file(0);
+    options.describe = describe_with_location;
+    for (size_t failing = 1;; failing++) {
+        allocator.calls = 0;
+        allocator.fail_from = allocator.fail_through = failing;
+        jitlamp_status status = attempt();
+        if (allocator.calls < failing) {
+            assert_int_equal(status, JITLAMP_OK);
+            break;
+        }
+        assert_failed(status, JITLAMP_ERROR_NO_MEMORY, "out of memory");
     }
 }
 
@@ -327,6 +354,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         HEAP_TEST(each_allocation_may_fail),
+        HEAP_TEST(each_allocation_for_scripts_may_fail),
         HEAP_TEST(each_report_of_progress_may_cancel),
         HEAP_TEST(each_call_of_the_host_may_fail),
         HEAP_TEST(each_call_of_the_sink_may_fail),
