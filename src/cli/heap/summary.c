@@ -44,7 +44,7 @@ json_t *json_of_summary(const snapshot *snapshot)
                                               "retained_size", json_of_count(row->retained_size),
                                               "distance", (json_int_t)row->distance)));
     }
-    const char *note = snapshot->graph.layout.note.items;
+    const char *note = snapshot->graph.origin.note.items;
     return json_pack("{so so so so so*}", "nodes", json_of_count(snapshot->graph.node_count),
                      "edges", json_of_count(snapshot->graph.edge_count), "total_size",
                      json_of_count(snapshot_total_size(snapshot)), "classes", rows, "note",
@@ -57,8 +57,8 @@ static void print_table(const snapshot *snapshot, size_t top)
     printf("%s in %s, with %s references\n", readable_size_of(snapshot_total_size(snapshot)).text,
            phrase_of_objects(snapshot->graph.node_count).text,
            phrase_of_count(snapshot->graph.edge_count).text);
-    if (snapshot->graph.layout.note.items)
-        print_escaped("The runtime notes: ", snapshot->graph.layout.note.items, "\n");
+    if (snapshot->graph.origin.note.items)
+        print_escaped("The runtime notes: ", snapshot->graph.origin.note.items, "\n");
     if (top && classes->ranking.count)
         puts("\n retained   share    shallow        count  distance  class");
     for (size_t at = 0; at < classes->ranking.count && at < top; at++) {

@@ -1,10 +1,9 @@
 /* The order of the stages. Each step runs two of them side by side, which write different columns.
  */
 #include "base/status.h"
-#include "tools/snapshot/detached.h"
 #include "tools/snapshot/distances.h"
+#include "tools/snapshot/load.h"
 #include "tools/snapshot/owners.h"
-#include "tools/snapshot/reader.h"
 #include "tools/snapshot/snapshot.h"
 #include "tools/system/workers.h"
 
@@ -12,6 +11,7 @@
 
 typedef struct analysis {
     snapshot *snapshot;
+    const format *format;
     const interfaces *borrowed;
     bool is_summary;
     unsigned workers;
@@ -28,7 +28,8 @@ static bool find_classes(analysis *analysis)
 
 static bool find_page(analysis *analysis)
 {
-    return rules_find_page(&analysis->snapshot->rules, &analysis->snapshot->graph);
+    return !analysis->format->find_page ||
+           analysis->format->find_page(&analysis->snapshot->rules, &analysis->snapshot->graph);
 }
 
 static void finish_with_edges(analysis *analysis)
@@ -94,11 +95,12 @@ static bool analyse(analysis *analysis)
 {
     snapshot *snapshot = analysis->snapshot;
     graph *graph = &snapshot->graph;
-    if (!detached_rename(graph) || !rules_mark(&snapshot->rules, graph) ||
-        !run_both(analysis, find_page, find_classes))
+    if (!run_both(analysis, find_page, find_classes))
         return false;
     if (analysis->is_summary)
         graph_release_names(graph);
+    else
+        locations_sort(graph->locations, graph->location_count);
     if (!run_both(analysis, find_sizes_and_distances, find_dominators) ||
         !tree_build(&snapshot->tree, &analysis->dominators, graph) ||
         !classes_measure(&snapshot->classes, &snapshot->tree))
@@ -122,7 +124,8 @@ jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *o
                          .edge_readers = 2};
     if (!analysis.snapshot)
         return FAIL_NO_MEMORY(error);
-    jitlamp_status status = reader_load(&analysis.snapshot->graph, path, options, error);
+    jitlamp_status status = format_load(path, options, &analysis.snapshot->graph,
+                                        &analysis.snapshot->rules, &analysis.format, error);
     if (!status && !analyse(&analysis))
         status = FAIL_NO_MEMORY(error);
     dominators_release(&analysis.dominators);
@@ -141,7 +144,6 @@ void jitlamp_snapshot_close(jitlamp_snapshot *snapshot)
     tree_release(&snapshot->tree);
     classes_release(&snapshot->classes, &snapshot->graph);
     rules_release(&snapshot->rules, &snapshot->graph);
-    graph_release_columns(&snapshot->graph);
-    layout_release(&snapshot->graph.layout);
+    graph_release_all(&snapshot->graph);
     free(snapshot);
 }

@@ -2,8 +2,6 @@
  * text. Here classes are keyed by the text, so such rows are joined. */
 #include "tools/snapshot/classes.h"
 
-#include "tools/snapshot/detached.h"
-
 #include <string.h>
 
 #define PLAIN_OBJECT "Object"
@@ -64,7 +62,7 @@ static uint32_t class_for_type(assigner *assigner, uint32_t type)
                                                       [NODE_CODE] = "(compiled code)",
                                                       [NODE_CLOSURE] = "Function",
                                                       [NODE_REGEXP] = "RegExp"};
-    const type_list *types = &assigner->graph->layout.node_types;
+    const type_list *types = &assigner->graph->types;
     const char *fixed = names[types->kinds.items[type]], *name = string_at(&types->names, type);
     return fixed ? class_for_name(assigner->classes, fixed)
                  : class_for_parts(assigner, "(", name, strlen(name), ")");
@@ -139,11 +137,29 @@ static bool assign_by_location(classes *classes, const graph *graph)
     return true;
 }
 
+/* In the other formats, a node's type is its class. */
+static bool assign_by_type(classes *classes, const graph *graph)
+{
+    size_t count = graph->types.kinds.count;
+    uint32_t *by_type;
+    bool has_memory = COLUMN_CREATE(by_type, count);
+    for (size_t type = 0; type < count && has_memory; type++) {
+        by_type[type] = class_for_name(classes, string_at(&graph->types.names, type));
+        has_memory = by_type[type] != NO_NAME;
+    }
+    for (uint32_t node = 0; node < graph->node_count && has_memory; node++)
+        classes->of_nodes[node] = by_type[classes->of_nodes[node]];
+    COLUMN_RELEASE(by_type, count);
+    return has_memory;
+}
+
 bool classes_assign(classes *classes, graph *graph, const interfaces *borrowed)
 {
     classes->of_nodes = graph->node_types;
     graph->node_types = NULL;
-    size_t strings = graph->strings.starts.count, types = graph->layout.node_types.kinds.count;
+    if (graph->origin.format != FORMAT_V8)
+        return assign_by_type(classes, graph);
+    size_t strings = graph->strings.starts.count, types = graph->types.kinds.count;
     assigner assigner = {classes, graph, .plain = class_for_name(classes, PLAIN_OBJECT)};
     bool has_memory = assigner.plain != NO_NAME && COLUMN_CREATE(assigner.by_string, strings) &&
                       COLUMN_CREATE(assigner.by_type, types) &&
@@ -153,7 +169,6 @@ bool classes_assign(classes *classes, graph *graph, const interfaces *borrowed)
     COLUMN_RELEASE(assigner.by_string, strings);
     COLUMN_RELEASE(assigner.by_type, types);
     COLUMN_RELEASE(assigner.shaped, bits_rows(graph->node_count));
-    COLUMN_RELEASE(graph->locations, graph->node_count);
     shapes_release(&assigner.shapes);
     free(assigner.name.items);
     return has_memory;

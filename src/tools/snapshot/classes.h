@@ -6,6 +6,8 @@
 #include "tools/snapshot/interfaces.h"
 #include "tools/snapshot/tree.h"
 
+#include <jitlamp/snapshot.h>
+
 /* It has no padding, so it can be hashed. */
 typedef struct class_key {
     uint32_t name;

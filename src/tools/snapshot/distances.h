@@ -2,7 +2,9 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_DISTANCES_H
 #define JITLAMP_TOOLS_SNAPSHOT_DISTANCES_H
 
-#include "tools/snapshot/rules.h"
+#include "tools/snapshot/graph/rules.h"
+
+#include <jitlamp/snapshot.h>
 
 /* A node, with the last edge of its shortest path. */
 typedef struct arrival {

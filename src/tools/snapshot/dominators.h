@@ -5,7 +5,7 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_DOMINATORS_H
 #define JITLAMP_TOOLS_SNAPSHOT_DOMINATORS_H
 
-#include "tools/snapshot/rules.h"
+#include "tools/snapshot/graph/rules.h"
 
 /* Nodes are numbered from 1, the root, in depth-first order, so a dominator's number is lower.
  * All zeros before the search. */

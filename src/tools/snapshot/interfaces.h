@@ -4,8 +4,8 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_INTERFACES_H
 #define JITLAMP_TOOLS_SNAPSHOT_INTERFACES_H
 
-#include "tools/snapshot/graph.h"
-#include "tools/snapshot/name_set.h"
+#include "tools/snapshot/graph/graph.h"
+#include "tools/snapshot/graph/name_set.h"
 
 /* The exact lists of properties that a graph's plain objects have. All zeros is an empty one. */
 typedef struct shapes {

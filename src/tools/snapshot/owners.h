@@ -3,7 +3,7 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_OWNERS_H
 #define JITLAMP_TOOLS_SNAPSHOT_OWNERS_H
 
-#include "tools/snapshot/rules.h"
+#include "tools/snapshot/graph/rules.h"
 
 /* Changes only the sizes. False when memory has run out. */
 bool owners_move_sizes(const graph *graph, const rules *rules);

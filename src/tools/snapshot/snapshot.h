@@ -4,7 +4,7 @@
 
 #include "tools/snapshot/classes.h"
 
-/* A summary keeps only the graph's counts and the classes' rows. */
+/* A summary keeps only the graph's counts, origin and scripts, and the classes' rows. */
 typedef struct jitlamp_snapshot {
     graph graph; /* without `sizes`, which the tree has */
     rules rules;
@@ -19,7 +19,7 @@ jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *o
 
 static inline uint64_t snapshot_total_size(const snapshot *snapshot)
 {
-    return snapshot->graph.size + snapshot->graph.layout.extra_size;
+    return snapshot->graph.size + snapshot->graph.origin.extra_size;
 }
 
 /* A distance is stored so that zero is for none. */
@@ -41,6 +41,18 @@ static inline uint64_t snapshot_retained(const snapshot *snapshot, uint32_t node
 static inline const char *snapshot_class_name(const snapshot *snapshot, uint32_t node)
 {
     return class_name(&snapshot->classes, snapshot->classes.of_nodes[node]);
+}
+
+/* NULL if the node has none. Not for a summary. */
+static inline const location *snapshot_location(const snapshot *snapshot, uint32_t node)
+{
+    return locations_find(snapshot->graph.locations, snapshot->graph.location_count, node);
+}
+
+/* The name of a location's or a class's script, or NULL. A summary has these too. */
+static inline const char *snapshot_script_name(const snapshot *snapshot, uint32_t script)
+{
+    return scripts_name(&snapshot->graph.scripts, script);
 }
 
 #endif

@@ -1,6 +1,6 @@
 /* The scanner of numbers against a plain one, on text that is well formed and text that is not. */
-#include "tools/snapshot/lanes.h"
-#include "tools/snapshot/numbers.h"
+#include "tools/snapshot/formats/lanes.h"
+#include "tools/snapshot/formats/v8/numbers.h"
 
 #include "support/random.h"
 #include "support/testing.h"

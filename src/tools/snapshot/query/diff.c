@@ -48,9 +48,9 @@ static bool choose_method(diff *diff, uint32_t **matches)
     const snapshot *last = diff->snapshots[diff->count - 1];
     for (size_t at = 0; at < diff->count && diff->method == DIFF_BY_ID; at++) {
         const graph *graph = &diff->snapshots[at]->graph;
-        if (graph->layout.has_unstable_ids)
+        if (graph->origin.ids == IDS_RENUMBERED)
             diff->method = DIFF_IDS_UNSTABLE;
-        else if (graph->ids.high)
+        else if (graph->origin.ids == IDS_ARE_ADDRESSES)
             diff->method = DIFF_IDS_ARE_ADDRESSES;
     }
     for (size_t at = 0; at + 1 < diff->count && diff->method == DIFF_BY_ID; at++) {

@@ -27,7 +27,7 @@ static json_t *list_of(const char *const *names, size_t count)
 /* The ids of the nodes that stand for many mean nothing in another file. */
 static char *header_of(const draft *draft)
 {
-    const layout *original = draft->original;
+    const origin *original = draft->original;
     json_t *meta = json_pack(
         "{s[sssssss] s[ossssss] s[sss] s[oss] s[ssssss] s[sssss] s[ss] s[ssss]}", "node_fields",
         "type", "name", "id", "self_size", "edge_count", "trace_node_id", "detachedness",

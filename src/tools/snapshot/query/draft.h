@@ -2,8 +2,10 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_QUERY_DRAFT_H
 #define JITLAMP_TOOLS_SNAPSHOT_QUERY_DRAFT_H
 
-#include "tools/snapshot/graph.h"
-#include "tools/snapshot/name_set.h"
+#include "tools/snapshot/graph/graph.h"
+#include "tools/snapshot/graph/name_set.h"
+
+#include <jitlamp/base.h>
 
 typedef struct draft_node {
     node_kind kind;
@@ -25,7 +27,7 @@ typedef struct draft {
     VECTOR(draft_edge) edges;
     VECTOR(location) locations;
     name_set strings;
-    const layout *original; /* for what its header says of the heap */
+    const origin *original; /* for what its header says of the heap */
 } draft;
 
 jitlamp_status draft_write(const draft *draft, const char *path, uint64_t *file_size,

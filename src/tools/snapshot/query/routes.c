@@ -57,7 +57,7 @@ bool routes_is_nameless(const routes *routes, uint32_t edge)
     const graph *graph = &routes->snapshot->graph;
     const char *name = edge_name(graph, edge);
     return !name || (*name >= '0' && *name <= '9') ||
-           (graph->layout.omits_strings && !strcmp(name, "(omitted)"));
+           (graph->origin.omits_strings && !strcmp(name, "(omitted)"));
 }
 
 bool routes_is_any_field(const routes *routes, uint32_t edge)

@@ -212,7 +212,7 @@ bool shrink_into(draft *draft, const snapshot *snapshot, size_t most, size_t *ke
                           COLUMN_CREATE(shrinker.linked, most + 1);
     if (shrinker.has_memory)
         fill(&shrinker, most);
-    draft->original = &snapshot->graph.layout;
+    draft->original = &snapshot->graph.origin;
     *kept = shrinker.kept;
     siblings_release(&shrinker.dropped);
     COLUMN_RELEASE(shrinker.copies, count);

@@ -1,0 +1,120 @@
+#include "tools/snapshot/formats/json_strings.h"
+
+#include "tools/snapshot/formats/lanes.h"
+#include "tools/snapshot/graph/column.h"
+
+enum {
+    LONGEST_ESCAPE = 8, /* in bytes that it adds, with the zero after them */
+    HIGH_SURROGATE = 0xd800,
+    LOW_SURROGATE = 0xdc00,
+    SURROGATE_BITS = 10
+};
+
+/* There is room for it. `start` is where the string begins. */
+static void put_code_unit(text *into, size_t start, uint32_t point)
+{
+    if (!point) {
+        memcpy(into->items + into->count, "\\x00", sizeof "\\x00");
+        into->count += strlen("\\x00");
+        return;
+    }
+    if (point >> SURROGATE_BITS == LOW_SURROGATE >> SURROGATE_BITS && into->count - start >= 3) {
+        uint32_t high = surrogate_at(into->items + into->count - 3);
+        if (high && high < LOW_SURROGATE) {
+            point = 0x10000 + ((high - HIGH_SURROGATE) << SURROGATE_BITS) + point - LOW_SURROGATE;
+            into->count -= 3;
+        }
+    }
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+    into->items[into->count++] = (char)(leads[more] | point >> 6 * more);
+    while (more--)
+        into->items[into->count++] = (char)(0x80 | (point >> 6 * more & 0x3f));
+}
+
+/* After the backslash. */
+static scan scan_escape(source *source, uint32_t *point)
+{
+    int letter = source_peek(source);
+    const char *known = letter > 0 ? strchr(escape_letters, letter) : NULL;
+    if (!known && letter != 'u')
+        return scan_refuse(source, "one of JSON's escapes");
+    source->at++;
+    *point = known ? (uint8_t)escaped_bytes[known - escape_letters] : 0;
+    for (int count = 0; !known && count < 4; count++, source->at++) {
+        int digit = source_peek(source), lower = digit | 0x20;
+        if (digit >= '0' && digit <= '9')
+            *point = *point << 4 | (uint32_t)(digit - '0');
+        else if (lower >= 'a' && lower <= 'f')
+            *point = *point << 4 | (uint32_t)(lower - 'a' + 10);
+        else
+            return scan_refuse(source, "a hexadecimal digit");
+    }
+    return (scan){0};
+}
+
+/* Copies the text at hand up to a quote, a backslash or a zero. There is room for all of it. */
+static inline void copy_plain(source *source, text *into)
+{
+    const uint8_t *at = source->at;
+    char *out = into->items + into->count;
+    uint64_t stops = 0;
+    while (!stops && (size_t)(source->end - at) >= sizeof(lanes)) {
+        lanes some = lanes_at(at);
+        memcpy(out, &some, sizeof some);
+        stops = lanes_mask((some == '"') | (some == '\\') | (some == 0));
+        size_t plain = (size_t)__builtin_ctzll(stops | 1 << sizeof some);
+        at += plain;
+        out += plain;
+    }
+    while (!stops && at < source->end && *at != '"' && *at != '\\' && *at)
+        *out++ = (char)*at++;
+    into->count = (size_t)(out - into->items);
+    source->at = at;
+}
+
+scan string_scan(source *source, text *into)
+{
+    if (!scan_accept(source, '"'))
+        return scan_refuse(source, "a string");
+    for (size_t start = into->count;;) {
+        if (source_peek(source) == SOURCE_END)
+            return (scan){.outcome = SCAN_CUT_SHORT};
+        if (!VECTOR_RESERVE(into, (size_t)(source->end - source->at) + LONGEST_ESCAPE))
+            return (scan){.outcome = SCAN_NO_MEMORY};
+        copy_plain(source, into);
+        if (source->at == source->end)
+            continue;
+        uint8_t stop = *source->at++;
+        if (stop == '"') {
+            into->items[into->count] = 0;
+            return (scan){0};
+        }
+        uint32_t point = 0;
+        scan result = stop ? scan_escape(source, &point) : (scan){0};
+        if (result.outcome)
+            return result;
+        put_code_unit(into, start, point);
+    }
+}
+
+scan string_table_scan(string_table *table, source *source, const uint64_t *wanted, size_t limit)
+{
+    if (!scan_accept(source, '['))
+        return scan_refuse(source, "'['");
+    if (scan_accept(source, ']'))
+        return (scan){0};
+    if (!text_append(&table->bytes, "", 1)) /* for every string that is not wanted */
+        return (scan){.outcome = SCAN_NO_MEMORY};
+    do {
+        size_t start = table->bytes.count, index = table->starts.count;
+        scan result = string_scan(source, &table->bytes);
+        if (result.outcome)
+            return result;
+        bool is_kept = !wanted || (index < limit && bits_have(wanted, index));
+        table->bytes.count = is_kept ? table->bytes.count + 1 : start;
+        if (!VECTOR_PUSH(&table->starts, is_kept ? start : 0))
+            return (scan){.outcome = SCAN_NO_MEMORY};
+    } while (scan_accept(source, ','));
+    return scan_accept(source, ']') ? (scan){0} : scan_refuse(source, "',' or ']'");
+}

@@ -1,0 +1,145 @@
+#include "tools/snapshot/formats/v8/reading.h"
+
+#include "base/status.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    TYPES_NAMED = 3
+};
+
+const char *const part_keys[PART_OTHER] = {"snapshot", "nodes", "edges", "strings", "locations"};
+
+typedef struct phrase {
+    char text[256];
+} phrase;
+
+#define PHRASE_APPEND(phrase, ...)                                                                 \
+    snprintf((phrase).text + strlen((phrase).text), sizeof(phrase).text - strlen((phrase).text),   \
+             __VA_ARGS__)
+
+static phrase place_of(const reading *reading, uint64_t offset)
+{
+    phrase place = {""};
+    PHRASE_APPEND(place, "at byte %" PRIu64 "%s", offset,
+                  source_is_compressed(reading->source) ? " of its text" : "");
+    if (reading->is_in_member)
+        PHRASE_APPEND(place, ", in %s", status_quote(reading->key.items, reading->key.count).text);
+    return place;
+}
+
+/* Names come last in a file, so sizes by type are all that a cut leaves. */
+static phrase sizes_read(const reading *reading)
+{
+    const graph *graph = reading->graph;
+    const string_table *types = &graph->types.names;
+    uint64_t count =
+        reading->nodes_read < graph->node_count ? reading->nodes_read : graph->node_count;
+    uint64_t *sizes = count ? calloc(types->starts.count + 1, sizeof *sizes) : NULL, total = 0;
+    phrase found = {""};
+    for (uint32_t node = 0; sizes && node < count; node++) {
+        sizes[graph->node_types[node]] += wide_get(&graph->sizes, node);
+        total += wide_get(&graph->sizes, node);
+    }
+    if (total)
+        PHRASE_APPEND(found, ". Those nodes take %" PRIu64 " bytes", total);
+    for (int rank = 0; total && rank < TYPES_NAMED; rank++) {
+        size_t largest = 0;
+        for (size_t type = 1; type < types->starts.count; type++)
+            largest = sizes[type] > sizes[largest] ? type : largest;
+        if (largest >= types->starts.count || !sizes[largest])
+            break;
+        const char *name = string_at(types, largest);
+        PHRASE_APPEND(found, "%s %.0f%% %s", rank ? "," : ":",
+                      100.0 * (double)sizes[largest] / (double)total,
+                      status_quote(name, strnlen(name, 24)).text);
+        sizes[largest] = 0;
+    }
+    free(sizes);
+    return found;
+}
+
+static jitlamp_status fail_cut(reading *reading)
+{
+    const source *source = reading->source;
+    const graph *graph = reading->graph;
+    phrase place = place_of(reading, source->end_offset);
+    if (!source->end_offset && !source->is_inside_frame)
+        return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is empty", source->path);
+    if (!reading->is_read[PART_HEADER])
+        return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
+                    "%s is cut short %s: it lacks a whole header, so nothing could be read",
+                    source->path, place.text);
+    return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
+                "%s is cut short %s. Read %" PRIu64 " of %" PRIu32 " nodes, %" PRIu64 " of %" PRIu32
+                " edges and %zu strings%s",
+                source->path, place.text, reading->nodes_read, reading->layout.node_count,
+                reading->edges_read, reading->layout.edge_count, graph->strings.starts.count,
+                sizes_read(reading).text);
+}
+
+jitlamp_status reading_fail_scan(reading *reading, scan result)
+{
+    const source *source = reading->source;
+    if (source->failure.status)
+        return FAIL(reading->error, source->failure.status, "%s", source->failure.message);
+    if (result.outcome == SCAN_NO_MEMORY)
+        return FAIL_NO_MEMORY(reading->error);
+    if (result.outcome == SCAN_CUT_SHORT)
+        return fail_cut(reading);
+    char found = (char)result.found;
+    return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is %s %s: expected %s, and found %s",
+                source->path, reading->key.items ? "damaged" : "not a heap snapshot,",
+                place_of(reading, result.offset).text, result.expected,
+                status_quote(&found, 1).text);
+}
+
+jitlamp_status reading_fail_record(reading *reading, part part, const records *records)
+{
+    const layout *layout = &reading->layout;
+    bool is_node = part == PART_NODES, is_edge = part == PART_EDGES;
+    size_t fields = is_node   ? layout->node.fields
+                    : is_edge ? layout->edge.fields
+                              : layout->location.fields;
+    uint64_t value = records->fault_value;
+    phrase fault = {""};
+    if (records->fault == RECORD_BAD_TYPE)
+        PHRASE_APPEND(fault, "has type %" PRIu64 ", and snapshot.meta lists %zu", value,
+                      (is_node ? &reading->graph->types : &layout->edge_types)->kinds.count);
+    else if (records->fault == RECORD_BAD_NAME)
+        PHRASE_APPEND(fault, "is named by string %" PRIu64 ", which is out of range", value);
+    else if (records->fault == RECORD_BAD_EDGE_COUNT)
+        PHRASE_APPEND(fault, "has %" PRIu64 " edges, and edge_count is %" PRIu32, value,
+                      layout->edge_count);
+    else if (value / layout->node.fields >= layout->node_count)
+        PHRASE_APPEND(fault,
+                      "points to %" PRIu64 ", which is out of range: %" PRIu32
+                      " nodes of %zu fields end at %" PRIu64,
+                      value, layout->node_count, layout->node.fields,
+                      (uint64_t)layout->node_count * layout->node.fields);
+    else
+        PHRASE_APPEND(fault, "points to %" PRIu64 ", which is inside a node: each has %zu fields",
+                      value, layout->node.fields);
+    return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s: %s %" PRIu64 " %s",
+                reading->source->path, is_node ? "node" : (is_edge ? "edge" : "location"),
+                records->fault_place / fields, fault.text);
+}
+
+jitlamp_status reading_fail_name(reading *reading)
+{
+    const graph *graph = reading->graph;
+    size_t count = graph->strings.starts.count;
+    uint32_t node = 0, edge = 0;
+    while (node < graph->node_count && graph->node_names[node] < count)
+        node++;
+    bool is_node = node < graph->node_count;
+    while (!is_node && (edge_has_index(graph, edge) || graph->edge_names[edge] < count))
+        edge++;
+    return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
+                "%s: %s %" PRIu32 " is named by string %" PRIu32
+                ", which is out of range: there are %zu",
+                reading->source->path, is_node ? "node" : "edge", is_node ? node : edge,
+                is_node ? graph->node_names[node] : graph->edge_names[edge], count);
+}

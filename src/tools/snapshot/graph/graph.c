@@ -1,0 +1,62 @@
+#include "tools/snapshot/graph/graph.h"
+
+uint32_t graph_source_of(const graph *graph, uint32_t edge)
+{
+    uint32_t low = 0, high = graph->node_count;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        *(graph->first_edge[middle] <= edge ? &low : &high) = middle;
+    }
+    return low;
+}
+
+bool graph_create_nodes(graph *graph)
+{
+    size_t count = graph->node_count;
+    return COLUMN_CREATE(graph->node_traits, count) && COLUMN_CREATE(graph->node_types, count) &&
+           COLUMN_CREATE(graph->node_names, count) && COLUMN_CREATE(graph->detachedness, count) &&
+           wide_create(&graph->ids, count, true) && wide_create(&graph->sizes, count, true) &&
+           COLUMN_CREATE(graph->first_edge, count) && COLUMN_CREATE(graph->locations, count);
+}
+
+bool graph_create_edges(graph *graph)
+{
+    size_t count = graph->edge_count;
+    return COLUMN_CREATE(graph->edge_traits, count) && COLUMN_CREATE(graph->edge_names, count) &&
+           COLUMN_CREATE(graph->targets, count);
+}
+
+void graph_release_names(graph *graph)
+{
+    string_table_release(&graph->strings);
+    COLUMN_RELEASE(graph->node_names, graph->node_count);
+    COLUMN_RELEASE(graph->edge_names, graph->edge_count);
+    COLUMN_RELEASE(graph->locations, graph->node_count);
+    wide_release(&graph->ids, graph->node_count);
+}
+
+void graph_release_edges(graph *graph)
+{
+    COLUMN_RELEASE(graph->first_edge, graph->node_count);
+    COLUMN_RELEASE(graph->edge_traits, graph->edge_count);
+    COLUMN_RELEASE(graph->targets, graph->edge_count);
+}
+
+void graph_release_columns(graph *graph)
+{
+    graph_release_names(graph);
+    graph_release_edges(graph);
+    COLUMN_RELEASE(graph->node_traits, graph->node_count);
+    COLUMN_RELEASE(graph->node_types, graph->node_count);
+    COLUMN_RELEASE(graph->detachedness, graph->node_count);
+    wide_release(&graph->sizes, graph->node_count);
+}
+
+void graph_release_all(graph *graph)
+{
+    graph_release_columns(graph);
+    scripts_release(&graph->scripts);
+    string_table_release(&graph->types.names);
+    free(graph->types.kinds.items);
+    free(graph->origin.note.items);
+}

@@ -1,0 +1,44 @@
+/* A snapshot's strings.
+ *
+ * They are kept as C strings. A zero becomes the four characters \x00, half of a surrogate pair
+ * becomes the three bytes that UTF-8 would give it, and bad UTF-8 stays as it is. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_STRING_TABLE_H
+#define JITLAMP_TOOLS_SNAPSHOT_GRAPH_STRING_TABLE_H
+
+#include "containers/vector.h"
+
+#include <stdint.h>
+
+/* All zeros is an empty table. */
+typedef struct string_table {
+    text bytes;
+    VECTOR(uint64_t) starts;
+} string_table;
+
+static inline const char *string_at(const string_table *table, size_t index)
+{
+    return table->bytes.items + table->starts.items[index];
+}
+
+/* False when memory has run out. `string` may not lie in the table. */
+bool string_table_add(string_table *table, const char *string, size_t length);
+
+/* Appends `string` in quotes, as JavaScript's JSON.stringify would. False when memory has run out.
+ */
+bool string_quote(text *into, const char *string);
+
+/* JSON's escapes of one letter, and the bytes that they stand for. */
+extern const char escape_letters[], escaped_bytes[];
+
+/* The surrogate that begins at `at`, or 0. */
+static inline uint32_t surrogate_at(const char *at)
+{
+    const uint8_t *bytes = (const uint8_t *)at;
+    if (bytes[0] != 0xed || (bytes[1] & 0xe0) != 0xa0 || (bytes[2] & 0xc0) != 0x80)
+        return 0;
+    return 0xd000 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
+}
+
+void string_table_release(string_table *table);
+
+#endif
