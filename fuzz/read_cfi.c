@@ -30,16 +30,22 @@ static void look_up(cfi_table *table, uint64_t address)
 {
     cfi_fde fde;
     cfi_row row;
+    uint64_t next;
+    cfi_table_find_next_start(table, address, &next);
     if (cfi_table_find_row(table, address, &fde, &row))
         return;
     if (address < row.start || address >= row.end || row.start < fde.address ||
         row.end > fde.address + fde.size)
         abort();
-    cfi_frame frame = {read_register, read_memory, NULL, fde.cie.address_size,
+    cfi_frame frame = {read_register,
+                       read_memory,
+                       NULL,
+                       0,
+                       fde.cie.address_size,
                        table->section.bytes.is_big_endian};
-    uint64_t cfa = cfi_evaluate_cfa(&row.rules, &frame).value;
+    uint64_t cfa = cfi_evaluate_cfa(&row.rules.cfa, &frame).value;
     for (unsigned number = 0; number < CFI_REGISTERS; number++)
-        cfi_evaluate_register(&row.rules, &row.rules.registers[number], number, cfa, &frame);
+        cfi_evaluate_register(&row.rules.registers[number], number, cfa, &frame);
 }
 
 static void explore(cfi_table *table)

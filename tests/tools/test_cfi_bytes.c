@@ -194,8 +194,9 @@ static cfi_value evaluate(cfi_frame frame, const uint8_t *code, size_t size)
 {
     frame.read_register = read_register;
     frame.read_memory = read_memory;
+    frame.bias = BIAS;
     register_rule rule = {RULE_EXPRESSION, .expression_size = (uint32_t)size, .expression = code};
-    return cfi_evaluate_register(&(frame_rules){.bias = BIAS}, &rule, 0, CFA, &frame);
+    return cfi_evaluate_register(&rule, 0, CFA, &frame);
 }
 
 static const cfi_frame wide = {.address_size = 8};
@@ -309,9 +310,9 @@ TEST(bad_expressions_are_unknown)
     IS_UNKNOWN(DW_OP_dup, DW_OP_skip, TWO(-4));
     IS_UNKNOWN(LIT(1), DW_OP_call_frame_cfa);
     /* The CFA's own expression starts with an empty stack. */
-    frame_rules rules = {
-        .cfa = {RULE_EXPRESSION, .expression_size = 1, .expression = (uint8_t[]){DW_OP_dup}}};
-    assert_int_equal(cfi_evaluate_cfa(&rules, &wide).status, CFI_VALUE_UNKNOWN);
+    register_rule rule = {RULE_EXPRESSION, .expression_size = 1,
+                          .expression = (uint8_t[]){DW_OP_dup}};
+    assert_int_equal(cfi_evaluate_cfa(&rule, &wide).status, CFI_VALUE_UNKNOWN);
 }
 
 int main(void)

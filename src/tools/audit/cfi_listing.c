@@ -67,7 +67,7 @@ static jitlamp_frame_rule restate(const register_rule *rule, uint32_t reg)
     return (jitlamp_frame_rule){0, JITLAMP_RULE_UNKNOWN, reg, 0};
 }
 
-static bool append_changes(stated_rules *out, const frame_rules *row, uint32_t offset)
+static bool append_changes(stated_rules *out, const cfi_rules *row, uint32_t offset)
 {
     jitlamp_frame_rule now[CFA + 1];
     for (uint32_t reg = 0; reg < STATED_REGISTERS; reg++)

@@ -13,7 +13,7 @@ enum {
 typedef struct cfi_row {
     uint64_t start;
     uint64_t end;
-    frame_rules rules; /* The CFA's is RULE_UNSPECIFIED until an instruction defines it. */
+    cfi_rules rules; /* The CFA's is RULE_UNSPECIFIED until an instruction defines it. */
     /* On some CPUs, the column of the return address lies past those that `rules` has. */
     uint16_t return_column;
     register_rule return_address;

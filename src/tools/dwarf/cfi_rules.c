@@ -13,7 +13,6 @@ enum {
 
 typedef struct evaluator {
     const cfi_frame *frame;
-    uint64_t bias;
     cfi_value result; /* its first failure sticks */
     size_t depth;
     uint64_t stack[DEEPEST_STACK];
@@ -151,7 +150,7 @@ static uint64_t compute(evaluator *state, cursor *code, unsigned operation)
     uint64_t value;
     switch (operation) {
     case DW_OP_addr:
-        return cursor_number(code, word) + state->bias;
+        return cursor_number(code, word) + state->frame->bias;
     case DW_OP_lit0 ... DW_OP_lit31:
         return operation - DW_OP_lit0;
     case DW_OP_const1u ... DW_OP_const8s:
@@ -225,12 +224,11 @@ static uint64_t run(evaluator *state, const register_rule *rule)
 }
 
 /* `cfa` is NULL for the rule of the CFA itself. */
-static cfi_value evaluate(const frame_rules *rules, const register_rule *rule, unsigned number,
-                          const uint64_t *cfa, const cfi_frame *frame)
+static cfi_value evaluate(const register_rule *rule, unsigned number, const uint64_t *cfa,
+                          const cfi_frame *frame)
 {
     evaluator state; /* Its stack is left unset, since this runs for each register of each frame. */
     state.frame = frame;
-    state.bias = rules->bias;
     state.result = (cfi_value){CFI_VALUE_KNOWN, 0, 0};
     state.depth = 0;
     if (cfa)
@@ -251,13 +249,13 @@ static cfi_value evaluate(const frame_rules *rules, const register_rule *rule, u
     return state.result;
 }
 
-cfi_value cfi_evaluate_cfa(const frame_rules *rules, const cfi_frame *frame)
+cfi_value cfi_evaluate_cfa(const register_rule *rule, const cfi_frame *frame)
 {
-    return evaluate(rules, &rules->cfa, 0, NULL, frame);
+    return evaluate(rule, 0, NULL, frame);
 }
 
-cfi_value cfi_evaluate_register(const frame_rules *rules, const register_rule *rule,
-                                unsigned number, uint64_t cfa, const cfi_frame *frame)
+cfi_value cfi_evaluate_register(const register_rule *rule, unsigned number, uint64_t cfa,
+                                const cfi_frame *frame)
 {
-    return evaluate(rules, rule, number, &cfa, frame);
+    return evaluate(rule, number, &cfa, frame);
 }

@@ -31,12 +31,11 @@ typedef struct register_rule {
     };
 } register_rule;
 
-typedef struct frame_rules {
+typedef struct cfi_rules {
     register_rule cfa;
     register_rule registers[CFI_REGISTERS];
-    uint64_t bias;  /* is added to an expression's DW_OP_addr; the table leaves it 0 */
     bool is_signal; /* the caller was interrupted, and made no call */
-} frame_rules;
+} cfi_rules;
 
 /* The frame that rules are applied to. A callback is false if it cannot give the value. */
 typedef struct cfi_frame {
@@ -44,6 +43,7 @@ typedef struct cfi_frame {
     /* Reads an unsigned number of 1 to 8 bytes, in the target's byte order. */
     bool (*read_memory)(void *context, uint64_t address, unsigned size, uint64_t *value);
     void *context;
+    uint64_t bias; /* of the loaded file, for DW_OP_addr */
     uint8_t address_size;
     bool is_big_endian;
 } cfi_frame;
@@ -60,10 +60,10 @@ typedef struct cfi_value {
     uint64_t address; /* of the last memory that was read, or 0 */
 } cfi_value;
 
-cfi_value cfi_evaluate_cfa(const frame_rules *rules, const cfi_frame *frame);
+cfi_value cfi_evaluate_cfa(const register_rule *rule, const cfi_frame *frame);
 
 /* The value that register `number`, whose rule is `rule`, had in the caller. */
-cfi_value cfi_evaluate_register(const frame_rules *rules, const register_rule *rule,
-                                unsigned number, uint64_t cfa, const cfi_frame *frame);
+cfi_value cfi_evaluate_register(const register_rule *rule, unsigned number, uint64_t cfa,
+                                const cfi_frame *frame);
 
 #endif

@@ -1,5 +1,6 @@
 #include "tools/dwarf/cfi_search.h"
 
+#include "containers/keyed.h"
 #include "format/dwarf.h"
 
 enum {
@@ -45,6 +46,16 @@ static search_entry entry_at(const cfi_search_table *table, uint64_t index)
     return from.fault ? (search_entry){0, 0} : entry;
 }
 
+/* How many entries start at or below an address. */
+static uint64_t rank_of(const cfi_search_table *table, uint64_t address)
+{
+    uint64_t rank = 0;
+    for (uint64_t count = table->count; count; count /= 2)
+        if (entry_at(table, rank + count / 2).address <= address)
+            rank += count - count / 2;
+    return rank;
+}
+
 /* False unless the entry leads to an FDE that starts where the entry says. */
 static bool read_fde(const cfi_search_table *table, const cfi_section *section, uint64_t index,
                      cfi_fde *fde)
@@ -56,7 +67,8 @@ static bool read_fde(const cfi_search_table *table, const cfi_section *section, 
 
 /* A wrong entry sends a binary search to the wrong side, where every other entry sends it back. So
  * the search ends next to that entry, and only the neighbours of a gap need to be checked. */
-static bool is_true_gap(const cfi_search_table *table, const cfi_section *section, uint64_t rank)
+static bool is_sound_around(const cfi_search_table *table, const cfi_section *section,
+                            uint64_t rank)
 {
     uint64_t first = rank > 2 ? rank - 2 : 0;
     uint64_t end = rank + 2 < table->count ? rank + 2 : table->count, previous_end = 0;
@@ -75,13 +87,18 @@ cfi_result cfi_search_table_find(const cfi_search_table *table, const cfi_sectio
 {
     if (!table->count)
         return CFI_DAMAGED;
-    uint64_t rank = 0;
-    for (uint64_t count = table->count; count; count /= 2)
-        if (entry_at(table, rank + count / 2).address <= address)
-            rank += count - count / 2;
+    uint64_t rank = rank_of(table, address);
     if (rank && read_fde(table, section, rank - 1, fde) && address - fde->address < fde->size)
         return CFI_FOUND;
-    return is_true_gap(table, section, rank) ? CFI_ABSENT : CFI_DAMAGED;
+    return is_sound_around(table, section, rank) ? CFI_ABSENT : CFI_DAMAGED;
+}
+
+bool cfi_search_table_next_start(const cfi_search_table *table, const cfi_section *section,
+                                 uint64_t address, uint64_t *start)
+{
+    uint64_t rank = rank_of(table, address);
+    *start = rank < table->count ? entry_at(table, rank).address : UINT64_MAX;
+    return table->count && is_sound_around(table, section, rank);
 }
 
 /* Whether the table ends at `offset`, or seems to go on with a record. */
@@ -154,6 +171,12 @@ cfi_result cfi_index_find(const cfi_index *index, const cfi_section *section, ui
     if (!found)
         return index->has_damage ? CFI_DAMAGED : CFI_ABSENT;
     return cfi_record_read(section, found->value, fde) == CFI_RECORD_FDE ? CFI_FOUND : CFI_DAMAGED;
+}
+
+uint64_t cfi_index_next_start(const cfi_index *index, uint64_t address)
+{
+    size_t rank = keyed_rank(index->ranges.items, index->ranges.count, sizeof(span), address);
+    return rank < index->ranges.count ? index->ranges.items[rank].start : UINT64_MAX;
 }
 
 void cfi_index_release(cfi_index *index)

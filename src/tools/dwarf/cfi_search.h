@@ -32,6 +32,10 @@ cfi_search_table cfi_search_table_read(cfi_section header);
 cfi_result cfi_search_table_find(const cfi_search_table *table, const cfi_section *section,
                                  uint64_t address, cfi_fde *fde);
 
+/* Where the first FDE above an address starts, or UINT64_MAX. False if the table is wrong there. */
+bool cfi_search_table_next_start(const cfi_search_table *table, const cfi_section *section,
+                                 uint64_t address, uint64_t *start);
+
 /* All zeros is an empty one. */
 typedef struct cfi_index {
     spans ranges; /* from an address to the offset of its FDE */
@@ -47,6 +51,7 @@ typedef struct cfi_index_options {
 bool cfi_index_build(cfi_index *index, const cfi_section *section, cfi_index_options options);
 cfi_result cfi_index_find(const cfi_index *index, const cfi_section *section, uint64_t address,
                           cfi_fde *fde);
+uint64_t cfi_index_next_start(const cfi_index *index, uint64_t address);
 void cfi_index_release(cfi_index *index);
 
 #endif

@@ -116,6 +116,15 @@ void cfi_table_close(cfi_table *table)
     *table = (cfi_table){0};
 }
 
+static bool need_index(cfi_table *table)
+{
+    if (!table->has_index)
+        table->has_index = cfi_index_build(&table->index, &table->section, table->index_options);
+    if (!table->has_index)
+        cfi_index_release(&table->index);
+    return table->has_index;
+}
+
 cfi_result cfi_table_find_fde(cfi_table *table, uint64_t address, cfi_fde *fde)
 {
     const cfi_section *section = &table->section;
@@ -124,12 +133,19 @@ cfi_result cfi_table_find_fde(cfi_table *table, uint64_t address, cfi_fde *fde)
     cfi_result result = cfi_search_table_find(&table->search_table, section, address, fde);
     if (result != CFI_DAMAGED)
         return result;
-    if (!table->has_index && !cfi_index_build(&table->index, section, table->index_options)) {
-        cfi_index_release(&table->index);
-        return CFI_NO_MEMORY;
-    }
-    table->has_index = true;
-    return cfi_index_find(&table->index, section, address, fde);
+    return need_index(table) ? cfi_index_find(&table->index, section, address, fde) : CFI_NO_MEMORY;
+}
+
+bool cfi_table_find_next_start(cfi_table *table, uint64_t address, uint64_t *start)
+{
+    const cfi_section *section = &table->section;
+    *start = UINT64_MAX;
+    if (section->bytes.at == section->bytes.end ||
+        cfi_search_table_next_start(&table->search_table, section, address, start))
+        return true;
+    bool has_index = need_index(table);
+    *start = cfi_index_next_start(&table->index, address);
+    return has_index;
 }
 
 cfi_result cfi_table_find_row(cfi_table *table, uint64_t address, cfi_fde *fde, cfi_row *row)

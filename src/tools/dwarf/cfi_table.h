@@ -41,6 +41,9 @@ void cfi_table_close(cfi_table *table);
 /* CFI_DAMAGED says that the address's record may be one that cannot be read. */
 cfi_result cfi_table_find_fde(cfi_table *table, uint64_t address, cfi_fde *fde);
 
+/* Where the first FDE above an address starts, or UINT64_MAX. False when memory has run out. */
+bool cfi_table_find_next_start(cfi_table *table, uint64_t address, uint64_t *start);
+
 /* The FDE and its row for an address. The row's expressions last until the table is closed. */
 cfi_result cfi_table_find_row(cfi_table *table, uint64_t address, cfi_fde *fde, cfi_row *row);
 

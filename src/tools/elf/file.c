@@ -158,11 +158,57 @@ static bool lay_out_debug_sections(elf_file *file)
     return is_whole;
 }
 
-static jitlamp_status survey_sections(elf_file *file, jitlamp_error *error)
+/* A JIT says where its code lies by giving addresses to the sections of a relocatable object.
+ * Returns where the highest of them ends, or 0 for a compiler's object, whose code has none. */
+static uint64_t end_of_stated_addresses(const elf_file *file)
 {
-    uint64_t next_address = FIRST_MADE_UP_ADDRESS;
+    uint64_t end = 0;
+    bool has_stated_code = false;
+    for (const elf_section *at = file->sections; at < file->sections + file->section_count; at++) {
+        if (!(at->flags & SHF_ALLOC) || !at->address)
+            continue;
+        has_stated_code |= at->flags & SHF_EXECINSTR;
+        end = at->address + at->size > end ? at->address + at->size : end;
+    }
+    return has_stated_code ? end : 0;
+}
+
+/* A JIT's own addresses must stay, since its debug info and its unwind table may hold them with no
+ * relocations. Such a table also counts relative pointers from its stated address, even from 0. */
+static void lay_out_loaded_sections(elf_file *file)
+{
+    uint64_t stated_end = end_of_stated_addresses(file);
+    uint64_t next_address = (stated_end + FIRST_MADE_UP_ADDRESS) & ~(uint64_t)15;
     for (uint32_t index = 1; index < file->section_count; index++) {
         elf_section *section = &file->sections[index];
+        bool is_stated =
+            section->address || (!section->relocations && !strcmp(section->name, ".eh_frame"));
+        if (!(section->flags & SHF_ALLOC) || (stated_end && is_stated))
+            continue;
+        section->address = next_address;
+        next_address += (section->size | 15) + 1;
+    }
+}
+
+static bool index_loaded_sections(elf_file *file)
+{
+    for (uint32_t index = 1; index < file->section_count; index++) {
+        const elf_section *section = &file->sections[index];
+        if (!(section->flags & SHF_ALLOC))
+            continue;
+        span range = {section->address, section->address + section->size, index, false};
+        bool takes_no_room = section->flags & SHF_TLS && section->type == SHT_NOBITS;
+        if (range.end > range.start && !takes_no_room && !VECTOR_PUSH(&file->loaded, range))
+            return false;
+        file->has_code_at_zero |= section->flags & SHF_EXECINSTR && !range.start && range.end;
+    }
+    return spans_settle(&file->loaded, SPAN_LOWEST);
+}
+
+static jitlamp_status survey_sections(elf_file *file, jitlamp_error *error)
+{
+    for (uint32_t index = 1; index < file->section_count; index++) {
+        const elf_section *section = &file->sections[index];
         if (section->type == SHT_SYMTAB || (section->type == SHT_DYNSYM && !file->symbol_table))
             file->symbol_table = index;
         if (section->type == SHT_SYMTAB_SHNDX)
@@ -172,22 +218,12 @@ static jitlamp_status survey_sections(elf_file *file, jitlamp_error *error)
         if (file->type == ET_REL && (section->type == SHT_REL || section->type == SHT_RELA) &&
             section->info < file->section_count)
             file->sections[section->info].relocations = index;
-        if (!(section->flags & SHF_ALLOC))
-            continue;
-        if (file->type == ET_REL) {
-            section->address = next_address;
-            next_address += (section->size | 15) + 1;
-        }
-        span range = {section->address, section->address + section->size, index, false};
-        bool takes_no_room = section->flags & SHF_TLS && section->type == SHT_NOBITS;
-        if (range.end > range.start && !takes_no_room && !VECTOR_PUSH(&file->loaded, range))
-            return FAIL_NO_MEMORY(error);
-        file->has_code_at_zero |= section->flags & SHF_EXECINSTR && !range.start && range.end;
     }
-    if (!spans_settle(&file->loaded, SPAN_LOWEST) ||
-        (file->type == ET_REL && !lay_out_debug_sections(file)))
-        return FAIL_NO_MEMORY(error);
-    return JITLAMP_OK;
+    if (file->type == ET_REL)
+        lay_out_loaded_sections(file);
+    return index_loaded_sections(file) && (file->type != ET_REL || lay_out_debug_sections(file))
+               ? JITLAMP_OK
+               : FAIL_NO_MEMORY(error);
 }
 
 jitlamp_status elf_adopt(const char *name, input bytes, elf_file **result, jitlamp_error *error)

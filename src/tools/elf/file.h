@@ -17,7 +17,8 @@ typedef struct elf_file {
     uint16_t type;
     uint16_t machine;
     /* A relocatable object is laid out as a linker would: each loaded section gets an address of
-     * its own, and a debug section gets its offset among those that share its name. */
+     * its own, unless a JIT has given it one, and a debug section gets its offset among those that
+     * share its name. */
     elf_section *sections;
     uint32_t section_count;
     uint32_t symbol_table; /* .symtab, or else .dynsym, or else 0 */

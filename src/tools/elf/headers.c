@@ -121,8 +121,9 @@ bool elf_note_read(cursor *notes, uint64_t alignment, elf_note *note)
 
 bool elf_note_is_from(const elf_note *note, const char *owner)
 {
+    /* Go counts its name's padding as part of it. */
     size_t size = strlen(owner) + 1;
-    return cursor_left(&note->owner) == size && !memcmp(note->owner.at, owner, size);
+    return cursor_left(&note->owner) >= size && !memcmp(note->owner.at, owner, size);
 }
 
 cursor elf_find_build_id(cursor notes, uint64_t alignment)

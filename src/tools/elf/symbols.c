@@ -107,19 +107,9 @@ bool symbol_table_build(symbol_table *table, const elf_file *file)
     }
     if (!keyed_sort(table->symbols.items, table->symbols.count, sizeof(placed_symbol)))
         return false;
-    for (size_t next = 0; next < table->symbols.count;) {
+    for (size_t next = 0; next < table->symbols.count;)
         next = order_aliases(table, next);
-        const placed_symbol *last = &table->symbols.items[next - 1];
-        span extent = {last->address, last->address + last->size, (uint32_t)(next - 1), false};
-        const elf_section *section = last->size ? NULL : elf_section_at(file, last->address);
-        if (section)
-            extent.end = section->address + section->size;
-        if (section && next < table->symbols.count && last[1].address < extent.end)
-            extent.end = last[1].address;
-        if (extent.end > extent.start && !VECTOR_PUSH(&table->extents, extent))
-            return false;
-    }
-    return spans_settle(&table->extents, SPAN_SHORTEST);
+    return true;
 }
 
 void symbol_table_release(symbol_table *table)

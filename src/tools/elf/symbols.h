@@ -29,16 +29,15 @@ typedef struct placed_symbol {
 /* In address order. Among aliases, the largest and then the latest comes last. */
 typedef struct symbol_table {
     VECTOR(placed_symbol) symbols;
-    spans extents;
-    arena names; /* those that have lost their versions */
+    spans extents; /* from an address to a symbol; see dwarf/symbol_extents.h */
+    arena names;   /* those that have lost their versions */
 } symbol_table;
 
-/* False when memory has run out. */
+/* Leaves the extents empty. False when memory has run out. */
 bool symbol_table_build(symbol_table *table, const elf_file *file);
 void symbol_table_release(symbol_table *table);
 
-/* The last alias of the innermost symbol that covers an address, or NULL. A symbol with no size
- * reaches to the next one, within its section. */
+/* The last alias of the innermost symbol whose extent covers an address, or NULL. */
 const placed_symbol *symbol_table_find(const symbol_table *table, uint64_t address);
 
 #endif

@@ -4,6 +4,7 @@
 #include "tools/elf/build_id.h"
 
 enum {
+    NT_GO_BUILD_ID = 4,
     MOST_SEGMENTS = 256,
     MOST_NOTE_BYTES = 4096,
     MOST_HEADER_BYTES = 4 * SMALLEST_PAGE
@@ -13,10 +14,15 @@ static void find_build_id(cursor bytes, const elf_segment *segment, loaded_heade
 {
     cursor_skip(&bytes, segment->offset);
     cursor notes = cursor_take(&bytes, segment->file_size);
-    if (notes.fault || segment->file_size > MOST_NOTE_BYTES)
+    if (notes.fault || segment->file_size > MOST_NOTE_BYTES) {
         headers->has_all_notes = false;
-    else if (!cursor_left(&headers->build_id))
+        return;
+    }
+    if (!cursor_left(&headers->build_id))
         headers->build_id = elf_find_build_id(notes, segment->alignment);
+    for (elf_note note; elf_note_read(&notes, segment->alignment, &note);)
+        if (note.type == NT_GO_BUILD_ID && elf_note_is_from(&note, "Go"))
+            headers->go_build_id = note.data;
 }
 
 bool loaded_headers_read(cursor bytes, loaded_headers *headers)
@@ -51,7 +57,8 @@ bool loaded_headers_copy(process *process, uint64_t address, loaded_headers *hea
     uint8_t room[MOST_HEADER_BYTES];
     return process_read(process, address, room, SELFMAG) && !memcmp(room, ELFMAG, SELFMAG) &&
            loaded_headers_read(process_read_some(process, address, room, sizeof room), headers) &&
-           keep(process, &headers->segments) && keep(process, &headers->build_id);
+           keep(process, &headers->segments) && keep(process, &headers->build_id) &&
+           keep(process, &headers->go_build_id);
 }
 
 bool loaded_headers_are_laid_out(const loaded_headers *headers, const process *process,
@@ -91,15 +98,20 @@ bool loaded_headers_match(const loaded_headers *loaded, const process *process,
                           const elf_file *file, jitlamp_error *error)
 {
     const char *noun = process->backend->noun;
-    size_t size = cursor_left(&loaded->build_id);
-    if (size || (file->build_id && loaded->has_all_notes))
+    loaded_headers own;
+    bool is_loadable = loaded_headers_read(input_cursor(&file->input), &own);
+    size_t size = cursor_left(&loaded->build_id), go_size = cursor_left(&loaded->go_build_id);
+    if (!size && go_size)
+        return are_equal(own.go_build_id, loaded->go_build_id.at, go_size) ||
+               !FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s does not match %s: its Go build id differs",
+                     file->path, noun);
+    if (size || (cursor_left(&own.build_id) && loaded->has_all_notes))
         return are_equal(loaded->build_id, file->build_id, file->build_id_size) ||
                !FAIL(error, JITLAMP_ERROR_BAD_FILE,
                      "%s does not match %s: its build id is %s, and %s has %s", file->path, noun,
                      spell(file->build_id, file->build_id_size).text, noun,
                      spell(loaded->build_id.at, size).text);
-    loaded_headers own;
-    return (loaded_headers_read(input_cursor(&file->input), &own) &&
+    return (is_loadable &&
             are_equal(loaded->segments, own.segments.at, cursor_left(&own.segments))) ||
            !FAIL(error, JITLAMP_ERROR_BAD_FILE,
                  "%s does not match %s: there is no build id, and its segments differ", file->path,

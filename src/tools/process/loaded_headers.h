@@ -11,6 +11,7 @@ typedef struct loaded_headers {
     uint64_t extent;        /* from there to the end of what comes from the file */
     cursor segments;        /* its program headers */
     cursor build_id;        /* empty if it has none */
+    cursor go_build_id;     /* Go's linker leaves the other one out of the note segment */
     bool has_all_notes;
 } loaded_headers;
 

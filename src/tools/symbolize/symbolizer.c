@@ -1,6 +1,7 @@
 #include "tools/symbolize/symbolizer.h"
 
 #include "containers/keyed.h"
+#include "tools/dwarf/symbol_extents.h"
 #include "tools/system/workers.h"
 
 enum {
@@ -95,8 +96,9 @@ static jitlamp_status build_symbols(void *context, jitlamp_error *error)
     jitlamp_symbolizer *symbolizer = context;
     const elf_file *own = symbolizer->program.elf;
     const elf_file *fullest = program_fullest_symbols(&symbolizer->program);
-    return symbol_table_build(&symbolizer->symbols, fullest) &&
-                   (fullest == own || symbol_table_build(&symbolizer->exported, own))
+    return symbol_table_build_with_extents(&symbolizer->symbols, fullest, own) &&
+                   (fullest == own ||
+                    symbol_table_build_with_extents(&symbolizer->exported, own, own))
                ? JITLAMP_OK
                : FAIL_NO_MEMORY(error);
 }

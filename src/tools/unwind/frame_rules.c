@@ -7,6 +7,17 @@ typedef struct frame_source {
     const registers *registers;
 } frame_source;
 
+bool code_follows_call(modules *modules, uint64_t address)
+{
+    uint8_t code[LONGEST_CALL] = {0};
+    size_t count = LONGEST_CALL;
+    /* The call may be the first thing in its mapping. */
+    while (count &&
+           !modules_read_code(modules, address - count, code + LONGEST_CALL - count, count))
+        count--;
+    return modules->loader.process->cpu->ends_with_call(code);
+}
+
 static register_rule saved_at(int64_t offset)
 {
     return (register_rule){.kind = RULE_FROM_CFA, .is_in_memory = true, .offset = (uint64_t)offset};
@@ -52,12 +63,12 @@ static bool read_memory(void *context, uint64_t address, unsigned size, uint64_t
 static cfi_value restore_registers(const frame_rules *rules, const cpu *cpu, const cfi_frame *frame,
                                    registers *caller)
 {
-    cfi_value cfa = cfi_evaluate_cfa(rules, frame), return_address = cfa;
+    cfi_value cfa = cfi_evaluate_cfa(&rules->cfa, frame), return_address = cfa;
     for (unsigned number = 0; !cfa.status && number < cpu->register_count; number++) {
         const register_rule *rule = &rules->registers[number];
         if (rule->kind == RULE_LOST)
             continue;
-        cfi_value restored = cfi_evaluate_register(rules, rule, number, cfa.value, frame);
+        cfi_value restored = cfi_evaluate_register(rule, number, cfa.value, frame);
         if (!restored.status)
             registers_set(caller, number, restored.value);
         if (number == cpu->return_address)
@@ -72,8 +83,10 @@ frame_step frame_rules_apply(const frame_rules *rules, process *process, const r
     if (rules->registers[cpu->return_address].kind == RULE_LOST)
         return (frame_step){.result = STEP_OUTERMOST};
     frame_source source = {process, frame};
-    cfi_frame callee = {read_register, read_memory, &source, .address_size = sizeof(uint64_t)};
-    frame_step step = {0};
+    cfi_frame callee = {read_register, read_memory, &source, rules->bias,
+                        .address_size = sizeof(uint64_t)};
+    frame_step step = {.interrupts_caller = rules->interrupts_caller,
+                       .switches_stacks = rules->switches_stacks};
     cfi_value pc = restore_registers(rules, cpu, &callee, &step.caller);
     step.address = pc.address;
     if (pc.status)

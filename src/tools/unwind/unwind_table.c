@@ -33,6 +33,22 @@ static register_rule return_address_of(const cfi_row *row, const cpu *cpu)
                         : row->return_address;
 }
 
+static table_writer writer_of(const cfi_table *table, const cfi_fde *fde, const cfi_row *row,
+                              const cpu *cpu)
+{
+    /* V8's CFA is the frame pointer, so it lies under the return address, and is not the caller's
+     * stack pointer. */
+    const register_rule *saved = &row->return_address;
+    if (cpu->pushed_by_call && !row->rules.is_signal && saved->kind == RULE_FROM_CFA &&
+        saved->is_in_memory && (int64_t)saved->offset >= 0 &&
+        row->rules.registers[cpu->stack_pointer].kind == RULE_UNSPECIFIED)
+        return WRITER_V8;
+    /* A Go program's C code may have records in the same table, with a factor of -8. */
+    const elf_file *file = table->contents.file;
+    bool may_be_go = table->section.is_debug_frame && file && fde->cie.data_factor == -4;
+    return may_be_go && elf_find(file, ".note.go.buildid") ? WRITER_GO : WRITER_OTHER;
+}
+
 bool unwind_table_find(unwind_table *table, process *process, uint64_t address, frame_rules *rules,
                        jitlamp_range *function)
 {
@@ -44,10 +60,16 @@ bool unwind_table_find(unwind_table *table, process *process, uint64_t address, 
         row.rules.cfa.kind == RULE_UNSPECIFIED)
         return false;
     *function = (jitlamp_range){fde.address, fde.size};
-    *rules = row.rules;
+    *rules = (frame_rules){.cfa = row.rules.cfa,
+                           .writer = writer_of(&table->cfi, &fde, &row, cpu),
+                           .is_signal = row.rules.is_signal};
+    memcpy(rules->registers, row.rules.registers, sizeof rules->registers);
     for (unsigned number = 0; number < cpu->register_count; number++)
         if (rules->registers[number].kind == RULE_UNSPECIFIED)
             rules->registers[number].kind = by_convention(cpu, number);
     rules->registers[cpu->return_address] = return_address_of(&row, cpu);
+    if (rules->writer == WRITER_V8)
+        rules->registers[cpu->stack_pointer].offset =
+            row.return_address.offset + cpu->pushed_by_call;
     return true;
 }

@@ -1,5 +1,6 @@
 #include "tools/unwind/unwinder.h"
 
+#include "tools/unwind/go_rules.h"
 #include "tools/unwind/unwind_table.h"
 
 void unwinder_open(unwinder *unwinder, generated *generated)
@@ -50,6 +51,16 @@ static bool find_in_tables(unwinder *unwinder, module_address code, frame_rules 
     return false;
 }
 
+/* False if the table's rules cannot be believed at that address. V8 gives all its code the same
+ * table, which assumes a frame pointer, though much of it has none between its calls. */
+static bool correct(unwinder *unwinder, uint64_t address, module_address code, frame_rules *rules)
+{
+    if (rules->writer == WRITER_GO)
+        go_rules_complete(unwinder->modules, address, code, rules);
+    return rules->writer != WRITER_V8 || (rules->cfa.reg == unwinder->process->cpu->frame_pointer &&
+                                          code_follows_call(unwinder->modules, address + 1));
+}
+
 static void work_out(unwinder *unwinder, uint64_t address, code_rules *found)
 {
     module_address code = generated_find_module(unwinder->generated, address);
@@ -63,7 +74,8 @@ static void work_out(unwinder *unwinder, uint64_t address, code_rules *found)
         return;
     }
     frame_rules rules = {0};
-    bool has_table = find_in_tables(unwinder, code, &rules, &found->function);
+    bool has_table = find_in_tables(unwinder, code, &rules, &found->function) &&
+                     correct(unwinder, address, code, &rules);
     found->why_no_rules =
         has_table ? NULL
                   : deriver_find(&unwinder->deriver, unwinder->modules, address, code, &rules);

@@ -32,13 +32,7 @@ static bool is_signal_return(walk *walk, uint64_t pc)
 
 static bool follows_call(walk *walk, uint64_t pc)
 {
-    uint8_t code[LONGEST_CALL] = {0};
-    size_t count = LONGEST_CALL;
-    /* The call may be the first thing in its mapping. */
-    while (count && !modules_read_code(walk->unwinder->modules, pc - count,
-                                       code + LONGEST_CALL - count, count))
-        count--;
-    return walk->process->cpu->ends_with_call(code);
+    return code_follows_call(walk->unwinder->modules, pc);
 }
 
 static bool is_plausible(walk *walk, const frame_step *step)
@@ -136,7 +130,7 @@ static bool check_progress(walk *walk, const frame_step *step, unwind_method met
         return true;
     /* A frame takes no room only while its return address is in a register. */
     bool is_below = to < from || (to == from && step->address);
-    if (are_known && is_below && method != UNWIND_SIGNAL &&
+    if (are_known && is_below && method != UNWIND_SIGNAL && !step->switches_stacks &&
         process_region_at(process, to) == process_region_at(process, from))
         return STOP(walk,
                     "the next frame, at 0x%" PRIx64 ", is not above this one, so the stack is "
@@ -212,7 +206,7 @@ static bool take_frame(walk *walk)
         !check_step(walk, &frame, code, &step))
         return false;
     walk->registers = step.caller;
-    walk->is_interrupted = frame.method == UNWIND_SIGNAL;
+    walk->is_interrupted = frame.method == UNWIND_SIGNAL || step.interrupts_caller;
     return true;
 }
 
