@@ -71,7 +71,7 @@ static void check_stack(report *report, size_t thread)
     for (backtrace_frame frame; backtrace_next(&frames, &frame);)
         bytes += strlen(frame.source->function ? frame.source->function : "") +
                  strlen(frame.source->file ? frame.source->file : "");
-    signal_explain(&frames.stack->handled, true);
+    signal_explain(&report->cause.threads[thread].handled.info, true);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,10 @@
 #include "tools/stacks/cause.h"
 
+#include "tools/stacks/cxx_exception.h"
+#include "tools/stacks/deadlocks.h"
+#include "tools/stacks/libc_abort.h"
 #include "tools/stacks/overflow.h"
+#include "tools/stacks/rust_panic.h"
 
 /* A signal from outside is not the handler's doing, even if it arrives during one. */
 static void explain_signal(cause *cause, const evidence *evidence)
@@ -15,6 +19,36 @@ static void explain_signal(cause *cause, const evidence *evidence)
     cause->is_stack_overflow = overflow_explains(evidence, first, &cause->stack_used);
 }
 
+/* A panic or a terminate handler may fail in libc, but not the other way round. */
+static last_message find_message(const evidence *evidence, size_t thread)
+{
+    last_message message = rust_panic_find(evidence, thread);
+    if (!message.kind)
+        message = cxx_exception_find(evidence, thread);
+    if (!message.kind)
+        message = libc_abort_find(evidence, thread);
+    message.thread = thread;
+    return message;
+}
+
+static void find_waits(cause *cause, const evidence *evidence)
+{
+    lock_reader reader = {.evidence = evidence};
+    size_t count = evidence->process->threads.count;
+    thread_wait *waits = calloc(count, sizeof *waits);
+    if (!process_allocated(evidence->process, waits))
+        return;
+    for (size_t at = 0; at < count; at++)
+        waits[at] = lock_reader_read(&reader, at);
+    cause->deadlocks = deadlocks_find(&reader, waits);
+    for (size_t at = 0; at < count; at++) {
+        lock_reader_name(&reader, at, &waits[at]);
+        cause->threads[at].wait = waits[at];
+    }
+    free(waits);
+    lock_reader_release(&reader);
+}
+
 void cause_find(cause *cause, const evidence *evidence, bool has_signal)
 {
     process *process = evidence->process;
@@ -26,6 +60,10 @@ void cause_find(cause *cause, const evidence *evidence, bool has_signal)
         cause->threads[at].handled = fault_being_handled(evidence, at);
     if (has_signal)
         explain_signal(cause, evidence);
+    /* With no signal yet, a thread may be hanging on its way to one. */
+    for (size_t at = 0; at < (has_signal ? 1 : count) && !cause->message.kind; at++)
+        cause->message = find_message(evidence, at);
+    find_waits(cause, evidence);
 }
 
 uint64_t cause_thread_key(const cause *cause, size_t thread)

@@ -6,6 +6,11 @@
 #include "tools/stacks/names.h"
 #include "tools/unwind/walk.h"
 
+enum {
+    /* glibc's struct pthread begins at the thread pointer on x86-64, and ends there on AArch64. */
+    LARGEST_THREAD_STRUCT = 2560
+};
+
 typedef struct evidence {
     process *process;
     modules *modules;

@@ -1,5 +1,7 @@
 #include "tools/stacks/instructions_x86_64.h"
 
+#include "tools/stacks/constants.h"
+
 #include <Zydis/Zydis.h>
 
 /* clang-format off */
@@ -139,7 +141,7 @@ static value load(machine *machine, const instruction *instruction, size_t index
     const value *word = stack_word(machine, address);
     if (word)
         return *word;
-    loaded.is_known = modules_read_code(machine->modules, address, &loaded.bits, 8);
+    loaded.is_known = constant_read_word(machine->modules, address, &loaded.bits);
     return loaded;
 }
 

@@ -24,4 +24,15 @@ typedef struct last_message {
     uint32_t column;
 } last_message;
 
+enum {
+    /* How many frames may lie between the one that holds a message and the top of the stack. */
+    DEEPEST_MESSAGE = 128
+};
+
+/* The frames in which to look. */
+static inline size_t last_message_depth(const native_stack *stack)
+{
+    return stack->frames.count < DEEPEST_MESSAGE ? stack->frames.count : DEEPEST_MESSAGE;
+}
+
 #endif

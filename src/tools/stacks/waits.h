@@ -33,7 +33,7 @@ typedef struct thread_wait {
 } thread_wait;
 
 /* Threads that will wait for ever. Each waits for the next, and the last for the first. Or it is
- * one thread, whose lock's owner is gone. */
+ * the first thread that waits for a lock whose owner is gone. */
 typedef struct deadlock {
     const size_t *threads;
     size_t count;
