@@ -63,6 +63,28 @@ const elf_file *module_open(module *module, module_loader *loader)
     return module->elf;
 }
 
+/* A process with another root has its own debug files there. The search follows links from our
+ * root, which leads out of the process's, so the places beside the file are given to it too. */
+static const char *const *with_own_directories(process *process, const char *const *ours,
+                                               const elf_file *file)
+{
+    static const char *const usual[] = {"/usr/lib/debug", NULL};
+    size_t count = 0, root_length = strlen(process->root);
+    for (ours = ours ? ours : usual; ours[count];)
+        count++;
+    const char **all = arena_allocate(&process->arena, (count + 5) * sizeof *all);
+    if (!process_allocated(process, all) || strncmp(file->path, process->root, root_length) != 0)
+        return ours;
+    memcpy((void *)all, (const void *)ours, count * sizeof *all);
+    const char *path = file->path + root_length, *slash = strrchr(path, '/');
+    int length = slash ? (int)(slash - path) : 0;
+    all[count++] = process_format(process, "%s%s", process->root, *usual);
+    all[count++] = process_format(process, "%s%s%.*s", process->root, *usual, length, path);
+    all[count++] = process_format(process, "%s%.*s", process->root, length, path);
+    all[count] = process_format(process, "%s%.*s/.debug", process->root, length, path);
+    return all;
+}
+
 jitlamp_symbolizer *module_read(module *module, module_loader *loader)
 {
     if (module->was_read)
@@ -73,6 +95,9 @@ jitlamp_symbolizer *module_read(module *module, module_loader *loader)
         jitlamp_program_options options = loader->options;
         if (module->kind != MODULE_PROGRAM && !debug_file_has_dwarf(module->elf))
             options.warn = NULL;
+        if (loader->process->is_live && loader->process->root)
+            options.debug_directories =
+                with_own_directories(loader->process, options.debug_directories, module->elf);
         jitlamp_error error;
         if (symbolizer_adopt(module->elf, &options, &module->symbolizer, &error))
             give_up(module, loader, &error);

@@ -62,6 +62,14 @@ typedef struct thread {
     size_t copy_count;
 } thread;
 
+static inline bool thread_has_copy_of(const thread *thread, uint64_t address)
+{
+    for (size_t at = 0; at < thread->copy_count; at++)
+        if (address >= thread->copies[at].start && address < thread->copies[at].end)
+            return true;
+    return false;
+}
+
 /* What a report lacks, and why. */
 typedef struct warnings {
     const char *messages[MOST_WARNINGS]; /* not escaped */

@@ -6,6 +6,23 @@
 
 #include <signal.h>
 
+/* A running thread changes its stack, so a frame is kept only if its return address was copied
+ * while the thread held still. */
+static void keep_copied_frames(const thread *thread, native_stack *stack)
+{
+    for (size_t at = 1; at < stack->frames.count; at++) {
+        const native_frame *callee = &stack->frames.items[at - 1];
+        uint64_t top = stack->frames.items[at].stack_pointer;
+        if (top && top != callee->stack_pointer &&
+            !thread_has_copy_of(thread, callee->method == UNWIND_SIGNAL ? callee->stack_pointer
+                                                                        : top - sizeof top)) {
+            stack->frames.count = at;
+            stack->stop =
+                "the rest was not copied while the thread held still, and may have changed";
+        }
+    }
+}
+
 /* Naming a frame can raise a warning, so all are named before the report is read. */
 static void walk_stacks(report *report)
 {
@@ -16,6 +33,8 @@ static void walk_stacks(report *report)
     for (size_t at = 0; at < process->threads.count; at++) {
         native_stack *stack = &report->stacks[at];
         unwind_thread(&report->unwinder, &process->threads.items[at], stack);
+        if (process->is_live)
+            keep_copied_frames(&process->threads.items[at], stack);
         for (size_t frame = 0; frame < stack->frames.count; frame++)
             names_find(&report->names, native_frame_address(&stack->frames.items[frame]));
     }

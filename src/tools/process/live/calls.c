@@ -60,7 +60,6 @@ static bool restarts_exactly(task task, const task_status *status, const system_
     case SYS_read:
     case SYS_readv:
         return reads_in_one_step(task, arguments[0]);
-    case SYS_restart_syscall:
     case SYS_rt_sigsuspend:
     case SYS_wait4:
     case SYS_waitid:
@@ -71,15 +70,25 @@ static bool restarts_exactly(task task, const task_status *status, const system_
     }
 }
 
+/* A restarted call keeps its arguments, and the kernel's function in which it sleeps tells what it
+ * was. Only a futex, a poll and a sleep restart in this way. A sleep's function has no telling
+ * name, so clock_nanosleep is known by the number of its clock. */
+static uint64_t number_before_restart(const char *channel, const system_call *call)
+{
+    if (strstr(channel, "futex"))
+        return SYS_futex;
+    if (strstr(channel, "poll"))
+        return SYS_poll;
+    bool has_name = *channel && *channel != '0';
+    return has_name && call->arguments[0] <= CLOCK_TAI ? SYS_clock_nanosleep : SYS_restart_syscall;
+}
+
 const char *call_why_not_to_stop(task task, const task_status *status, system_call *call)
 {
-    /* The kernel's function in which the thread sleeps. */
     char channel[64];
     task_read(task, "wchan", channel, sizeof channel);
-    bool is_exact = call->is_known && restarts_exactly(task, status, call);
-    /* Of the calls that go on as restart_syscall, a report needs only this one's arguments. */
-    if (call->number == SYS_restart_syscall && strstr(channel, "futex"))
-        call->number = SYS_futex;
+    if (call->number == SYS_restart_syscall)
+        call->number = number_before_restart(channel, call);
     if (strstr(channel, "freezer") || strstr(channel, "refrigerator") ||
         strstr(channel, "get_signal"))
         return "it is frozen";
@@ -87,7 +96,7 @@ const char *call_why_not_to_stop(task task, const task_status *status, system_ca
         return "it is in uninterruptible sleep";
     if (!call->is_known)
         return "it is waiting in the kernel, outside any system call";
-    return is_exact ? NULL : "a stop would disturb its system call";
+    return restarts_exactly(task, status, call) ? NULL : "a stop would disturb its system call";
 }
 
 bool call_can_be_repeated(const system_call *call)

@@ -9,7 +9,6 @@
 
 #include <errno.h>
 #include <sys/mman.h>
-#include <sys/ptrace.h>
 #include <unistd.h>
 
 /* In nanoseconds. */
@@ -42,10 +41,12 @@ typedef struct capture {
     const capture_request *request;
     entry *entries;
     int output;
+    uint64_t output_size; /* had every write succeeded */
     tracer *tracer;
     stack_copy copy;
     size_t unrecorded;
-    size_t held; /* threads that are traced, and not overdue */
+    size_t held;         /* threads that are traced, and not overdue */
+    const entry *latest; /* to be interrupted */
     int failure;
 } capture;
 
@@ -58,6 +59,7 @@ static int64_t time_now(void)
 
 static void put(capture *capture, const void *bytes, size_t size)
 {
+    capture->output_size += size;
     for (size_t done = 0; done < size;) {
         ssize_t count = write(capture->output, (const char *)bytes + done, size - done);
         if (count < 0) {
@@ -122,7 +124,7 @@ static entry *traced_entry(const capture *capture, uint32_t thread)
 }
 
 /* Returns whether the thread is still traced. */
-static bool serve_stop(capture *capture, entry *entry, const tracee_stop *stop)
+static bool serve_stop(capture *capture, entry *entry, tracee_stop *stop)
 {
     bool is_in_repair = false;
     if (entry && stop->kind != STOP_EXEC && entry->phase == PHASE_INTERRUPTED) {
@@ -138,9 +140,16 @@ static bool serve_stop(capture *capture, entry *entry, const tracee_stop *stop)
     return is_in_repair;
 }
 
+/* If the tracer is a thread, a wait elsewhere in the caller may have taken the news of a stop. */
+static bool find_stop(const capture *capture, tracee_stop *stop)
+{
+    return tracee_find_stop(stop) || (!capture->tracer->is_process && capture->held &&
+                                      tracee_check_stop(capture->latest->probe.task.thread, stop));
+}
+
 static void serve_stops(capture *capture)
 {
-    for (tracee_stop stop; tracee_find_stop(&stop);) {
+    for (tracee_stop stop; find_stop(capture, &stop);) {
         entry *entry = traced_entry(capture, stop.thread);
         bool is_traced = stop.kind != STOP_EXIT && serve_stop(capture, entry, &stop);
         if (entry && !(is_traced && entry->phase == PHASE_IN_REPAIR))
@@ -157,24 +166,33 @@ static void serve_stops(capture *capture)
 static void interrupt(capture *capture, entry *entry, int64_t now)
 {
     const probe *probe = &entry->probe;
-    int failure = tracer_interrupt(capture->tracer, probe->task.thread, capture->held);
+    int failure = tracer_interrupt(capture->tracer, probe->task.thread);
     if (failure) {
-        if (now - entry->since > WAIT_FOR_OTHER_TRACER ||
-            capture->request->process->id == (uint32_t)getpid())
+        bool is_own = capture->request->process->id == (uint32_t)getpid();
+        if (is_own || now - entry->since > WAIT_FOR_OTHER_TRACER)
             entry->not_to_stop =
                 probe->status.tracer ? "another program is tracing it" : "ptrace was refused";
         return;
     }
     enter(capture, entry, PHASE_INTERRUPTED);
-    while (entry->phase == PHASE_INTERRUPTED && time_now() - entry->since < WAIT_FOR_STOP) {
+    capture->latest = entry;
+    for (serve_stops(capture);
+         entry->phase == PHASE_INTERRUPTED && time_now() - entry->since < WAIT_FOR_STOP;
+         serve_stops(capture))
         tracer_wait(capture->tracer, WAIT_FOR_STOP);
-        serve_stops(capture);
-    }
 }
 
 static bool has_waited_too_long(const capture *capture, const entry *entry, int64_t now)
 {
     return now - entry->since > PATIENCE + (int64_t)capture->unrecorded * PATIENCE_FOR_EACH;
+}
+
+static const char *why_unread(const entry *entry)
+{
+    if (entry->not_to_stop)
+        return "it kept running, and could not be traced";
+    return entry->probe.failed_copies ? "it woke during every copy of its stack"
+                                      : "it was waiting for a CPU throughout the look";
 }
 
 static void watch(capture *capture, entry *entry, int64_t now)
@@ -190,9 +208,7 @@ static void watch(capture *capture, entry *entry, int64_t now)
     else if (verdict == PROBE_TAKEN)
         record(capture, entry);
     else if (verdict == PROBE_LATER && has_waited_too_long(capture, entry, now))
-        record_unread(capture, entry,
-                      entry->not_to_stop ? "it kept running, and could not be traced"
-                                         : "it was waiting for a CPU throughout the look");
+        record_unread(capture, entry, why_unread(entry));
     else if (verdict == PROBE_LATER)
         return;
     enter(capture, entry, PHASE_DONE);
@@ -226,7 +242,7 @@ static void await_repair(capture *capture, entry *entry, int64_t now)
         enter(capture, entry, PHASE_DONE);
     } else if (!capture->tracer->is_process && has_waited_too_long(capture, entry, now)) {
         entry->is_overdue = true;
-        ptrace(PTRACE_INTERRUPT, entry->probe.task.thread, NULL, NULL);
+        tracee_interrupt_again(entry->probe.task.thread);
     }
 }
 
@@ -260,7 +276,8 @@ static void work(tracer *tracer, void *context)
         serve_stops(capture);
         wait += wait < LONGEST_WAIT ? wait / 4 : 0;
     }
-    put(capture, &(capture_record){.failure = capture->failure}, sizeof(capture_record));
+    put(capture, &(capture_record){.failure = capture->failure, .offset = capture->output_size},
+        sizeof(capture_record));
     /* Most repairs end at once. The caller does not wait for one that blocks. */
     for (int64_t start = time_now(); capture->held; run_round(capture)) {
         bool is_late = time_now() - start > LONGEST_WAIT;
@@ -276,10 +293,10 @@ static void work(tracer *tracer, void *context)
 static int read_outcome(int output)
 {
     capture_record last;
-    off_t size = lseek(output, 0, SEEK_END);
-    if (pread(output, &last, sizeof last, size - (off_t)sizeof last) != sizeof last)
-        return ECHILD;
-    return last.thread.id ? ECHILD : last.failure;
+    off_t offset = lseek(output, 0, SEEK_END) - (off_t)sizeof last;
+    bool is_whole = pread(output, &last, sizeof last, offset) == sizeof last && !last.thread.id &&
+                    last.offset == (uint64_t)offset;
+    return is_whole ? last.failure : ECHILD;
 }
 
 static int run(capture *capture)
@@ -296,8 +313,9 @@ static int run(capture *capture)
 jitlamp_status capture_threads(const capture_request *request, input *records, jitlamp_error *error)
 {
     uint32_t id = request->process->id;
-    capture capture = {request, calloc(request->thread_count + 1, sizeof(entry)),
-                       .copy = {request->process, request->main_stack},
+    capture capture = {.request = request,
+                       .entries = calloc(request->thread_count + 1, sizeof(entry)),
+                       .copy = {.process = request->process, .main_stack = request->main_stack},
                        .unrecorded = request->thread_count};
     if (!capture.entries)
         return FAIL_NO_MEMORY(error);

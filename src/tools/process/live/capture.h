@@ -8,9 +8,11 @@
  * a thread id of 0. */
 typedef struct capture_record {
     thread thread; /* its reason is a literal, which has the same address in a fork */
-    stack_piece pieces[MOST_STACK_COPIES];
+    address_range pieces[MOST_STACK_COPIES];
     size_t piece_count;
-    int failure; /* in the last, the errno that ended the capture early */
+    /* Only in the last: */
+    int failure;     /* the errno that ended the capture early */
+    uint64_t offset; /* of this record, which shows that none before it was cut short */
 } capture_record;
 
 typedef struct capture_request {

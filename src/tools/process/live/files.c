@@ -1,7 +1,7 @@
 #include "tools/process/live/files.h"
 
+#include "tools/process/live/image.h"
 #include "tools/process/live/maps.h"
-#include "tools/process/loaded_headers.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -59,53 +59,43 @@ static jitlamp_status open_regular(const char *path, const char *name, elf_file 
     return status ? status : elf_adopt(name, bytes, file, error);
 }
 
-static bool is_deleted(const char *path)
+static jitlamp_status open_same_build(process *process, const char *path, const char *name,
+                                      const loaded_headers *headers, elf_file **file,
+                                      jitlamp_error *error)
 {
-    static const char mark[] = " (deleted)";
-    size_t length = strlen(path);
-    return length >= sizeof mark && !strcmp(path + length - strlen(mark), mark);
+    jitlamp_status status = open_regular(path, name, file, error);
+    if (!status && headers && !loaded_headers_match(headers, process, *file, error)) {
+        elf_close(*file);
+        *file = NULL;
+        return JITLAMP_ERROR_BAD_FILE;
+    }
+    process_allocated(process, status != JITLAMP_ERROR_NO_MEMORY);
+    return status;
 }
-
-typedef struct candidate {
-    const char *path; /* NULL for none */
-    const char *name; /* beside which its debug file is sought */
-} candidate;
 
 jitlamp_status live_files_open(const target *target, process *process, const mapping *first,
                                elf_file **file, jitlamp_error *error)
 {
-    loaded_headers headers;
-    bool has_headers = loaded_headers_copy(process, first->start, &headers);
+    loaded_headers copied;
+    const loaded_headers *headers =
+        loaded_headers_copy(process, first->start, &copied) ? &copied : NULL;
     const char *inner = path_in_root(target, process, first->path);
     const char *local = process_local_path(process, inner);
-    const char *exact = process_format(process, "%s%s", process->root ? process->root : "", inner);
     bool is_program = !strcmp(read_link(target, process, "exe"), first->path);
     /* Only a build id can show that a file is the same as one that was deleted, or that a path
      * outside the process's root leads to its file. */
-    bool has_id = has_headers && cursor_left(&headers.build_id);
+    bool has_id = headers && cursor_left(&headers->build_id);
     task_path link = maps_link_to(target, first), program = task_path_of(target->task, "exe");
-    const candidate candidates[] = {
-        {has_id || !is_deleted(inner) ? local : NULL, local},
-        {link.text, local},
-        {is_program ? program.text : NULL, local},
-        {is_deleted(inner) ? exact : NULL, exact}, /* the mark may be a part of its name */
-        {has_id && process->root ? first->path : NULL, first->path},
-    };
-    jitlamp_status status = JITLAMP_OK;
-    for (size_t at = 0; at < sizeof candidates / sizeof *candidates; at++) {
-        jitlamp_error *first_error = status ? NULL : error;
-        if (!candidates[at].path)
-            continue;
-        jitlamp_status result =
-            open_regular(candidates[at].path, candidates[at].name, file, first_error);
-        if (!result &&
-            (!has_headers || loaded_headers_match(&headers, process, *file, first_error)))
+    const char *paths[] = {has_id ? local : NULL, link.text, is_program ? program.text : NULL,
+                           has_id ? first->path : NULL};
+    for (size_t at = 0; at < sizeof paths / sizeof *paths; at++)
+        if (paths[at] && !open_same_build(process, paths[at], local, headers, file, NULL))
             return JITLAMP_OK;
-        process_allocated(process, result != JITLAMP_ERROR_NO_MEMORY);
-        if (!result)
-            elf_close(*file);
-        *file = NULL;
-        status = status ? status : result ? result : JITLAMP_ERROR_BAD_FILE;
-    }
+    /* Here " (deleted)" stays on, since it may be a part of the name. */
+    const char *exact = process_format(process, "%s%s", process->root ? process->root : "", inner);
+    jitlamp_status status = open_same_build(process, exact, exact, headers, file, error);
+    input image;
+    if (status && headers && image_rebuild(process, first->start, headers, &image))
+        return elf_adopt(local, image, file, error);
     return status;
 }

@@ -6,6 +6,7 @@
 #include "tools/process/live/maps.h"
 #include "tools/process/live/memory.h"
 #include "tools/process/live/native.h"
+#include "tools/process/live/refusal.h"
 
 #include <pthread.h>
 
@@ -59,9 +60,7 @@ static jitlamp_status look(live *live, process *process, jitlamp_error *error)
     if (!live_memory_take_records(&live->memory, process))
         return FAIL_NO_MEMORY(error);
     if (!process->threads.count)
-        return FAIL(error, JITLAMP_ERROR_BUSY,
-                    "every thread of process %u exited during the look; if it lives on, look again",
-                    process->id);
+        return refuse_exited(process->id, " during the look", error);
     return maps_read(target, process, &request.main_stack, error);
 }
 

@@ -2,7 +2,8 @@
  * nothing that the process does; docs/stacks.md says how. When live_open returns, every thread is
  * running again.
  *
- * It installs no signal handler, and takes neither a SIGCHLD nor an exit status from its caller. */
+ * It installs no signal handler, and takes neither a SIGCHLD nor an exit status from its caller.
+ * tracer.h says when the caller may get SIGCHLDs that it did not expect. */
 #ifndef JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
 #define JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
 

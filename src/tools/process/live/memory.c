@@ -21,10 +21,10 @@ static bool take_record(live_memory *memory, process *process, const capture_rec
                         cursor *rest)
 {
     for (size_t at = 0; at < record->piece_count && at < MOST_STACK_COPIES; at++) {
-        address_range range = record->pieces[at].range;
+        address_range range = record->pieces[at];
         cursor bytes = cursor_take(rest, range.end - range.start);
         copied_range copy = {range.start, range.end, bytes.at, (uint32_t)process->threads.count,
-                             record->pieces[at].is_guess};
+                             .is_guess = at > 0};
         if (!bytes.fault && !VECTOR_PUSH(&memory->copies, copy))
             return false;
     }
@@ -32,7 +32,7 @@ static bool take_record(live_memory *memory, process *process, const capture_rec
 }
 
 /* A copy with no known end may run on into another thread's stack, of which that thread's own copy
- * is the true one. So each copy ends where the next begins. */
+ * is the true one. So each copy ends where the next begins, unless the next is only a guess. */
 static void settle_copies(live_memory *memory, process *process)
 {
     copied_range *all = memory->copies.items;

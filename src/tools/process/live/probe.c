@@ -29,7 +29,7 @@ static bool has_held_still(const probe *probe)
 static probe_verdict take_unstopped(probe *probe, stack_copy *copy, const char *reason)
 {
     registers registers = native_registers_at(&probe->position);
-    uint64_t descriptor = stack_copy_find_descriptor(probe->task);
+    uint64_t descriptor = probe->descriptor;
     stack_copy_take(copy, probe->task, &registers, descriptor);
     if (!has_held_still(probe)) {
         probe->failed_copies++;
@@ -79,7 +79,8 @@ static probe_verdict examine_blocked(probe *probe, stack_copy *copy, const char 
 {
     const char *reason = call_why_not_to_stop(probe->task, &probe->status, &probe->position.call);
     /* A thread that wakes during every copy has only just begun its call, as in a race. */
-    bool is_restless = probe->failed_copies >= MOST_FAILED_COPIES && native.can_repeat_calls;
+    bool is_restless = probe->failed_copies >= MOST_FAILED_COPIES && native.can_repeat_calls &&
+                       call_can_be_repeated(&probe->position.call);
     if (not_to_stop || (reason && !is_restless))
         return take_unstopped(probe, copy, reason ? reason : not_to_stop);
     probe->failed_copies = 0;
@@ -110,6 +111,7 @@ probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_s
     memcpy(probe->thread.name, identity.name, sizeof identity.name);
     if (identity.is_kernel_worker)
         return take_worker(probe, copy);
+    probe->descriptor = stack_copy_find_descriptor(probe->task);
     if (!task_read_position(probe->task, &probe->position))
         return verdict_on_errno();
     probe->has_time_left = false;
@@ -155,7 +157,7 @@ bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
         return false;
     }
     saved_thread found = tracee_describe(probe->task, &saved);
-    stack_copy_take(copy, probe->task, &found.registers, found.thread_pointer);
+    stack_copy_take(copy, probe->task, &found.registers, probe->descriptor);
     if (is_where_it_was(probe, &found.registers)) {
         if (stop->kind == STOP_INTERRUPT)
             restore_time_left(probe, &saved);

@@ -16,6 +16,7 @@ typedef struct probe {
     unsigned failed_copies;
     task_status status;     /* the latest */
     task_position position; /* likewise */
+    uint64_t descriptor;    /* for stack_copy_take */
     bool has_been_running;
     struct {
         int64_t time;

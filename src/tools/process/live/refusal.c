@@ -14,22 +14,36 @@
     FAIL(error, JITLAMP_ERROR_SYSTEM, "no permission to trace process %u: " format,                \
          (task).process, ##__VA_ARGS__)
 
+jitlamp_status refuse_exec(uint32_t id, jitlamp_error *error)
+{
+    return FAIL(error, JITLAMP_ERROR_BUSY,
+                "process %u called exec during the look; look again to see its new program", id);
+}
+
+/* A process vanishes from /proc for an instant when a thread that calls exec takes over its id. */
 jitlamp_status refuse_absent(uint32_t id, jitlamp_error *error)
 {
-    if (id && id <= INT32_MAX && kill((pid_t)id, 0) && errno == EPERM)
+    int failure = !id || id > INT32_MAX ? ESRCH : kill((pid_t)id, 0) ? errno : 0;
+    if (!failure)
+        return refuse_exited(id, "", error);
+    if (failure == EPERM)
         return REFUSE(error, ((task){id, id}),
                       "it is another user's, and /proc hides it; run as that user or as root");
     return FAIL(error, JITLAMP_ERROR_NOT_FOUND,
                 "there is no process %u; `ps -e` lists them, with the ids that they have here", id);
 }
 
-jitlamp_status refuse_exited(uint32_t id, jitlamp_error *error)
+jitlamp_status refuse_exited(uint32_t id, const char *when, jitlamp_error *error)
 {
     task_status status;
-    bool is_zombie = task_read_status((task){id, id}, &status) && status.state == 'Z';
+    bool is_listed = task_read_status((task){id, id}, &status);
+    if (is_listed ? status.state != 'Z' || status.threads > 1 : !kill((pid_t)id, 0))
+        return FAIL(
+            error, JITLAMP_ERROR_BUSY,
+            "process %u has exited or called exec during the look; if it lives on, look again", id);
     return FAIL(error, JITLAMP_ERROR_NOT_FOUND,
-                "process %u has exited%s; if it left a core, use `jitlamp crash`", id,
-                is_zombie ? ", and is a zombie until its parent waits for it" : "");
+                "process %u has exited%s%s; if it left a core, use `jitlamp crash`", id, when,
+                is_listed ? ", and is a zombie until its parent waits for it" : "");
 }
 
 /* 0 without Yama. */

@@ -7,7 +7,9 @@
 
 /* These always fail. */
 jitlamp_status refuse_absent(uint32_t id, jitlamp_error *error);
-jitlamp_status refuse_exited(uint32_t id, jitlamp_error *error);
+jitlamp_status refuse_exec(uint32_t id, jitlamp_error *error);
+/* For a process of which no thread is left that was there before. */
+jitlamp_status refuse_exited(uint32_t id, const char *when, jitlamp_error *error);
 jitlamp_status refuse_permission(task task, jitlamp_error *error);
 
 /* Another look does not count, since it soon lets go. */

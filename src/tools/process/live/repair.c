@@ -3,6 +3,7 @@
 #include "tools/process/live/calls.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/syscall.h>
 
 /* Whether the call would have been interrupted with no tracer too. */
@@ -54,10 +55,10 @@ bool repair_begin(repair *repair, task task, const tracee_stop *stop, const nati
     return call_for_the_rest(repair, task);
 }
 
-static bool has_signal_to_take(task task)
+static uint64_t signals_to_take(task task)
 {
     task_status status;
-    return task_read_status(task, &status) && status.pending & ~status.blocked;
+    return task_read_status(task, &status) ? status.pending & ~status.blocked : 0;
 }
 
 /* False if the transfer has come to its own end. After a signal it is begun again; the thread then
@@ -70,20 +71,33 @@ static bool take_result(repair *repair, task task)
         return false;
     if (result == -EINTR || (result <= RESTART_UNLESS_REFUSED && result >= RESTART_WHERE_IT_WAS))
         return true;
+    repair->has_raised_sigpipe =
+        result == -EPIPE && repair->transfer.is_quiet && signals_to_take(task) >> (SIGPIPE - 1) & 1;
     bool is_whole = transfer_advance(&repair->transfer, result);
-    return is_whole || (result > 0 && has_signal_to_take(task));
+    return is_whole || (result > 0 && signals_to_take(task));
 }
 
-bool repair_continue(repair *repair, task task, const tracee_stop *stop, bool must_end)
+/* The thread is let go as far as the stop for the signal that the repair raised, to drop that. */
+static bool finish(const repair *repair, task task)
 {
-    if (stop->kind == STOP_CALL && repair->is_in_call) {
-        if (take_result(repair, task) && !must_end && call_for_the_rest(repair, task))
-            return true;
-    } else if (!has_other_cause(task, stop)) {
-        repair->is_in_call = stop->kind == STOP_CALL;
-        tracee_run_to_call(task.thread);
-        return true;
-    }
     set_result(task, repair->saved, (int64_t)repair->transfer.done);
-    return false;
+    if (repair->has_raised_sigpipe)
+        tracee_run_to_call(task.thread);
+    return repair->has_raised_sigpipe;
+}
+
+bool repair_continue(repair *repair, task task, tracee_stop *stop, bool must_end)
+{
+    if (repair->has_raised_sigpipe) {
+        stop->signal = stop->signal == SIGPIPE ? 0 : stop->signal;
+        return false;
+    }
+    if (stop->kind == STOP_CALL && repair->is_in_call)
+        return (take_result(repair, task) && !must_end && call_for_the_rest(repair, task)) ||
+               finish(repair, task);
+    if (has_other_cause(task, stop))
+        return finish(repair, task);
+    repair->is_in_call = stop->kind == STOP_CALL;
+    tracee_run_to_call(task.thread);
+    return true;
 }

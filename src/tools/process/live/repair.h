@@ -13,12 +13,13 @@ typedef struct repair {
     transfer transfer;
     native_registers saved; /* at the first stop */
     bool is_in_call;
+    bool has_raised_sigpipe; /* by the call for the rest */
 } repair;
 
 /* At a thread's first stop. False if the thread is ready to be released. True if it has been set
  * running, and its next stop must go to repair_continue, whose result means the same. */
 bool repair_begin(repair *repair, task task, const tracee_stop *stop, const native_registers *saved,
                   bool has_seccomp);
-bool repair_continue(repair *repair, task task, const tracee_stop *stop, bool must_end);
+bool repair_continue(repair *repair, task task, tracee_stop *stop, bool must_end);
 
 #endif

@@ -11,6 +11,8 @@ enum {
     /* A coroutine's or a signal handler's stack has no known end, and may lie in a huge heap. */
     MOST_FROM_HEAP = 256 << 10,
     MOST_ABOVE_GUARD = 64 << 20,
+    SMALLEST_SIGNAL_STACK = 2048,
+    NO_STACK_FLAG = 0x7ffffffe, /* all but SS_ONSTACK and SS_AUTODISARM */
     LARGEST_SIGNAL_STACK = 1 << 30,
     FARTHEST_POINTER = 8 << 20
 };
@@ -72,25 +74,25 @@ static uint64_t end_of_other_stack(const process *process, uint64_t address, uin
 static bool is_copied(const stack_copy *copy, uint64_t address)
 {
     for (size_t at = 0; at < copy->count; at++)
-        if (holds(copy->pieces[at].range, address))
+        if (holds(copy->pieces[at], address))
             return true;
     return false;
 }
 
-static bool append(stack_copy *copy, task task, uint64_t start, uint64_t end, bool is_guess)
+static bool append(stack_copy *copy, task task, uint64_t start, uint64_t end)
 {
     size_t size = end > start && reserve(copy, end - start)
                       ? task_read_memory(task, start, copy->bytes + copy->size, end - start)
                       : 0;
     if (size)
-        copy->pieces[copy->count++] = (stack_piece){{start, start + size}, is_guess};
+        copy->pieces[copy->count++] = (address_range){start, start + size};
     copy->size += size;
     return size;
 }
 
 /* The red zone may lie in a guard. After an overflow, so may the stack pointer. */
 static void add_piece(stack_copy *copy, task task, address_range own, uint64_t descriptor,
-                      uint64_t pointer, bool is_guess)
+                      uint64_t pointer)
 {
     if (copy->count == MOST_STACK_COPIES || is_copied(copy, pointer))
         return;
@@ -98,9 +100,8 @@ static void add_piece(stack_copy *copy, task task, address_range own, uint64_t d
     pointer = region && !region->flags ? region->end : pointer & -(uint64_t)8;
     uint64_t end =
         holds(own, pointer) ? own.end : end_of_other_stack(copy->process, pointer, descriptor);
-    if (!append(copy, task, pointer - native.red_zone, end, is_guess) &&
-        !append(copy, task, pointer, end, is_guess))
-        append(copy, task, (pointer | (SMALLEST_PAGE - 1)) + 1, end, is_guess);
+    if (!append(copy, task, pointer - native.red_zone, end) && !append(copy, task, pointer, end))
+        append(copy, task, (pointer | (SMALLEST_PAGE - 1)) + 1, end);
 }
 
 /* A signal frame on an alternate stack has a null uc_link and then a uc_stack that holds the frame
@@ -110,8 +111,9 @@ static uint64_t find_interrupted_stack(const uint64_t *words, address_range rang
     size_t count = (range.end - range.start) / 8, distance = native.interrupted_stack / 8;
     for (size_t at = 1; at + distance < count; at++) {
         uint64_t base = words[at], size = words[at + 2], saved = words[at + distance];
-        if (range.start + 8 * at - base < size && size <= LARGEST_SIGNAL_STACK && !words[at - 1] &&
-            saved && saved - base >= size)
+        if (range.start + 8 * at - base < size &&
+            size - SMALLEST_SIGNAL_STACK <= LARGEST_SIGNAL_STACK && !words[at - 1] &&
+            !(words[at + 1] & NO_STACK_FLAG) && saved && saved - base >= size)
             return saved;
     }
     return 0;
@@ -129,12 +131,12 @@ void stack_copy_take(stack_copy *copy, task task, const registers *registers, ui
 {
     copy->count = copy->size = 0;
     address_range own = own_stack(copy, task, descriptor);
-    add_piece(copy, task, own, descriptor, registers->values[native.cpu->stack_pointer], false);
+    add_piece(copy, task, own, descriptor, registers->values[native.cpu->stack_pointer]);
     for (size_t at = 0, offset = 0; at < copy->count; at++) {
-        address_range range = copy->pieces[at].range;
+        address_range range = copy->pieces[at];
         uint64_t next = find_interrupted_stack((const uint64_t *)(copy->bytes + offset), range);
         if (next)
-            add_piece(copy, task, own, descriptor, next, false);
+            add_piece(copy, task, own, descriptor, next);
         offset += range.end - range.start;
     }
     if (!own.end || is_copied(copy, own.end - 1))
@@ -148,7 +150,7 @@ void stack_copy_take(stack_copy *copy, task task, const registers *registers, ui
     near.end = lowest_pointer_into(near, registers->values, MOST_REGISTERS);
     near.end = lowest_pointer_into(near, (const uint64_t *)copy->bytes, copy->size / 8);
     if (near.end < own.end)
-        add_piece(copy, task, own, descriptor, near.end, true);
+        add_piece(copy, task, own, descriptor, near.end);
 }
 
 void stack_copy_release(stack_copy *copy)

@@ -5,17 +5,14 @@
 
 #include "tools/process/live/task.h"
 
-typedef struct stack_piece {
-    address_range range;
-    bool is_guess; /* only a pointer suggests that it is this thread's */
-} stack_piece;
-
 /* Begin with `process` and `main_stack` set, and use it for one thread after another. */
 typedef struct stack_copy {
     const process *process; /* for its regions */
     uint64_t main_stack;    /* an address near the top of the first thread's stack */
 
-    stack_piece pieces[MOST_STACK_COPIES];
+    /* The first begins at the stack pointer. Only a pointer suggests that another is the thread's.
+     */
+    address_range pieces[MOST_STACK_COPIES];
     size_t count;
     uint8_t *bytes; /* of one piece after another */
     size_t size;
@@ -26,7 +23,7 @@ typedef struct stack_copy {
  * of the thread. 0 if it has none. */
 uint64_t stack_copy_find_descriptor(task task);
 
-/* `descriptor` is that address or the thread pointer. A lack of memory shortens the copy. */
+/* `descriptor` is that address. A lack of memory shortens the copy. */
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor);
 
 void stack_copy_release(stack_copy *copy);

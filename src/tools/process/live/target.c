@@ -59,11 +59,8 @@ jitlamp_status target_check_unchanged(const target *target, jitlamp_error *error
     task_identity identity;
     if (task_read_identity((task){id, id}, &identity) && !identity.is_exiting &&
         identity.start_ticks == target->start_ticks)
-        return FAIL(error, JITLAMP_ERROR_BUSY,
-                    "process %u called exec during the look; look again to see its new program",
-                    id);
-    return FAIL(error, JITLAMP_ERROR_NOT_FOUND,
-                "process %u exited during the look; if it left a core, use `jitlamp crash`", id);
+        return refuse_exec(id, error);
+    return refuse_exited(id, " during the look", error);
 }
 
 /* Returns 0 or an errno. */
@@ -93,7 +90,7 @@ jitlamp_status target_read(target *target, const char *name, text *contents, jit
         if (is_alive(target->task))
             return (errno = failure) ? file_failure("read", path.text, error) : JITLAMP_OK;
         if (!choose_thread(target))
-            return refuse_exited(target->task.process, error);
+            return refuse_exited(target->task.process, " during the look", error);
     }
 }
 
@@ -145,7 +142,7 @@ static jitlamp_status open_memory(target *target, jitlamp_error *error)
         return failure == EACCES || failure == EPERM ? refuse_permission(target->task, error)
                                                      : file_failure("open", path.text, error);
     }
-    return refuse_exited(target->task.process, error);
+    return refuse_exited(target->task.process, "", error);
 }
 
 static jitlamp_status read_auxiliary_vector(target *target, process *process, jitlamp_error *error)
@@ -162,9 +159,7 @@ static jitlamp_status read_auxiliary_vector(target *target, process *process, ji
     if (!status)
         process_read_auxiliary_vector(process, vector);
     if (!status && !process->entry)
-        status = FAIL(error, JITLAMP_ERROR_BUSY,
-                      "process %u called exec during the look; look again to see its new program",
-                      process->id);
+        status = refuse_exec(process->id, error);
     free(contents.items);
     return status;
 }

@@ -79,6 +79,8 @@ static void read_status_line(task_status *status, const char *key, const char *v
         status->own_process = (uint32_t)strtoul(last, NULL, 10);
     else if ((!strcmp(key, "Pid") || !strcmp(key, "NSpid")) && last)
         status->own_thread = (uint32_t)strtoul(last, NULL, 10);
+    else if (!strcmp(key, "Threads"))
+        status->threads = (uint32_t)number;
     else if (!strcmp(key, "TracerPid"))
         status->tracer = (uint32_t)number;
     else if (!strcmp(key, "Uid"))

@@ -27,6 +27,7 @@ typedef struct task_status {
     uint32_t process;
     uint32_t own_process; /* these two are in its own PID namespace */
     uint32_t own_thread;
+    uint32_t threads;
     uint32_t tracer;
     uint32_t user;
     uint32_t effective_user;

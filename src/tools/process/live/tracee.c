@@ -16,20 +16,25 @@ int tracee_interrupt(uint32_t thread)
     const uintptr_t options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
     if (ptrace(PTRACE_SEIZE, thread, NULL, (void *)options))
         return errno;
-    ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
+    tracee_interrupt_again(thread);
     return 0;
 }
 
-static stop_kind kind_of(const siginfo_t *info)
+void tracee_interrupt_again(uint32_t thread)
 {
-    int event = info->si_status >> 8, signal = info->si_status & 0xff;
-    if (info->si_code != CLD_TRAPPED)
-        return STOP_EXIT;
+    ptrace(PTRACE_INTERRUPT, thread, NULL, NULL);
+}
+
+/* A stop's code is a signal, with the number of a ptrace event above it. */
+static tracee_stop stop_from_code(uint32_t thread, int code)
+{
+    int event = code >> 8, signal = code & 0xff;
     if (event == PTRACE_EVENT_EXEC)
-        return STOP_EXEC;
+        return (tracee_stop){thread, STOP_EXEC, 0};
     if (event)
-        return signal == SIGTRAP ? STOP_INTERRUPT : STOP_GROUP;
-    return signal == CALL_TRAP ? STOP_CALL : STOP_SIGNAL;
+        return (tracee_stop){thread, signal == SIGTRAP ? STOP_INTERRUPT : STOP_GROUP, 0};
+    return signal == CALL_TRAP ? (tracee_stop){thread, STOP_CALL, 0}
+                               : (tracee_stop){thread, STOP_SIGNAL, signal};
 }
 
 bool tracee_find_stop(tracee_stop *stop)
@@ -37,8 +42,20 @@ bool tracee_find_stop(tracee_stop *stop)
     siginfo_t info = {0};
     if (waitid(P_ALL, 0, &info, ONLY_OURS | WSTOPPED | WNOWAIT) || !info.si_pid)
         return false;
-    stop_kind kind = kind_of(&info);
-    *stop = (tracee_stop){(uint32_t)info.si_pid, kind, kind == STOP_SIGNAL ? info.si_status : 0};
+    uint32_t thread = (uint32_t)info.si_pid;
+    *stop = info.si_code == CLD_TRAPPED ? stop_from_code(thread, info.si_status)
+                                        : (tracee_stop){thread, STOP_EXIT, 0};
+    return true;
+}
+
+/* A stop that is not for a signal has its code in si_code. */
+bool tracee_check_stop(uint32_t thread, tracee_stop *stop)
+{
+    siginfo_t info;
+    if (ptrace(PTRACE_GETSIGINFO, thread, NULL, &info))
+        return false;
+    bool is_trap = info.si_code > 0xff || (info.si_signo == SIGTRAP && info.si_code == CALL_TRAP);
+    *stop = stop_from_code(thread, is_trap ? info.si_code : info.si_signo);
     return true;
 }
 

@@ -25,9 +25,13 @@ typedef struct tracee_stop {
 
 /* Attaches to a thread and asks it to stop. Returns 0 or an errno. */
 int tracee_interrupt(uint32_t thread);
+void tracee_interrupt_again(uint32_t thread);
 
 /* Finds a tracee of the calling thread that has stopped or ended. It does not wait. */
 bool tracee_find_stop(tracee_stop *stop);
+
+/* Whether one tracee is at a stop, even if a wait has consumed that. */
+bool tracee_check_stop(uint32_t thread, tracee_stop *stop);
 
 /* These are false if the thread has been killed. */
 bool tracee_get_registers(uint32_t thread, native_registers *saved);

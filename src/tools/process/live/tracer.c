@@ -72,7 +72,7 @@ static _Noreturn void be_parent_of_tracer(const job *job, int kept)
     prctl(PR_SET_NAME, TRACER_NAME);
     close_all_but(kept);
     int ends[2];
-    pid_t child = pipe(ends) ? -1 : fork_quietly();
+    pid_t child = chdir("/") || pipe(ends) ? -1 : fork_quietly();
     if (child < 0)
         _exit(errno);
     if (!child)
@@ -135,9 +135,9 @@ static sigset_t child_signal(void)
     return set;
 }
 
-int tracer_interrupt(const tracer *tracer, uint32_t thread, bool holds_others)
+int tracer_interrupt(const tracer *tracer, uint32_t thread)
 {
-    if (!tracer->is_process || !holds_others)
+    if (!tracer->is_process)
         return tracee_interrupt(thread);
     sigset_t set = child_signal();
     sigprocmask(SIG_UNBLOCK, &set, NULL);

@@ -4,7 +4,8 @@
  * own: a fork that sends its parent no signal, and that outlives its parent if it has to.
  *
  * Under Yama's scope 1 a process may trace its children, but its fork may not trace them. There,
- * and where a fork fails, the tracer is a thread of the caller's. */
+ * and where a fork fails, the tracer is a thread of the caller's, which then gets those SIGCHLDs.
+ */
 #ifndef JITLAMP_TOOLS_PROCESS_LIVE_TRACER_H
 #define JITLAMP_TOOLS_PROCESS_LIVE_TRACER_H
 
@@ -31,7 +32,7 @@ int tracer_run_in_thread(tracer_work *work, void *context);
 void tracer_dismiss_caller(tracer *tracer);
 
 /* tracee_interrupt, for a tracer that may hold other threads of the same process. */
-int tracer_interrupt(const tracer *tracer, uint32_t thread, bool holds_others);
+int tracer_interrupt(const tracer *tracer, uint32_t thread);
 
 /* Returns early if a tracee stops. */
 void tracer_wait(const tracer *tracer, int64_t nanoseconds);

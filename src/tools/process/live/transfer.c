@@ -87,7 +87,7 @@ static bool has_control_data(task task, uint64_t address)
            message.msg_controllen || message.msg_flags & MSG_CTRUNC;
 }
 
-static bool waits_for_all(const transfer *transfer, task task, uint32_t flags)
+static bool waits_for_all(transfer *transfer, task task, uint32_t flags)
 {
     const transfer_form *form = transfer->form;
     const uint64_t *arguments = transfer->call.arguments;
@@ -96,6 +96,7 @@ static bool waits_for_all(const transfer *transfer, task task, uint32_t flags)
         return true;
     if (!task_read_file(task, arguments[form->file], &file))
         return false;
+    transfer->is_quiet = S_ISSOCK(file.mode) && form->kind == WRITES;
     bool blocks = !file.is_nonblocking;
     bool is_stream = blocks && (S_ISSOCK(file.mode) || is_terminal(&file));
     switch (form->kind) {
@@ -150,7 +151,7 @@ bool transfer_may_be_cut(transfer *transfer, task task, const system_call *call,
         form++;
     if (form == end)
         return false;
-    *transfer = (struct transfer){form, *call, .done = count};
+    *transfer = (struct transfer){.form = form, .call = *call, .done = count};
     uint32_t flags = form->flags == NONE ? 0 : (uint32_t)call->arguments[form->flags];
     return (form->kind != RECEIVES || flags & MSG_WAITALL) && next_part(transfer, task).iov_len &&
            waits_for_all(transfer, task, flags);

@@ -8,6 +8,7 @@
 typedef struct transfer {
     const struct transfer_form *form;
     system_call call; /* as the thread made it */
+    bool is_quiet;    /* having moved some bytes, it would raise no SIGPIPE */
     uint64_t done;
     uint64_t asked; /* by the latest call for the rest */
 } transfer;
