@@ -1,14 +1,174 @@
 #include "tools/generated/generated.h"
 
-void generated_open(generated *generated, modules *modules)
+#include <inttypes.h>
+
+void generated_take_baseline(baseline *baseline, modules *modules)
 {
-    *generated = (struct generated){.modules = modules};
-    jit_lists_read(&generated->lists, modules);
+    process *process = modules->loader.process;
+    perf_file dump = {0}, map = {0};
+    if (!modules_have_other_code(modules))
+        return;
+    jit_lists_take_baseline(baseline, modules);
+    baseline->dump_size = jitdump_open_file(&dump, process) ? dump.size : 0;
+    baseline->map_size = perf_map_open_file(&map, process, false) ? map.size : 0;
+    perf_file_close(&dump);
+    perf_file_close(&map);
+}
+
+void generated_open(generated *generated, modules *modules, const baseline *baseline)
+{
+    *generated = (struct generated){.modules = modules, .baseline = baseline};
+    jit_lists_read(&generated->lists, modules, baseline);
 }
 
 void generated_close(generated *generated)
 {
     jit_lists_release(&generated->lists);
+    jitdump_close(&generated->dump);
+    perf_map_close(&generated->map);
+    map_release(&generated->logged);
+    free(generated->runtimes.items);
+}
+
+static void find_runtimes(generated *generated)
+{
+    modules *modules = generated->modules;
+    if (generated->has_runtimes)
+        return;
+    generated->has_runtimes = true;
+    for (size_t at = 0; at < modules->files.count; at++) {
+        module *file = &modules->files.items[at];
+        loaded_runtime found = {runtime_in(file, &modules->loader), file};
+        if (found.runtime)
+            process_allocated(modules->loader.process, VECTOR_PUSH(&generated->runtimes, found));
+    }
+    generated->is_hotspot = hotspot_layout_read(&generated->hotspot, modules);
+}
+
+/* With a `file`, only a runtime in that file counts. */
+static bool has_trait(generated *generated, const module *file, unsigned trait)
+{
+    find_runtimes(generated);
+    for (size_t at = 0; at < generated->runtimes.count; at++) {
+        const loaded_runtime *loaded = &generated->runtimes.items[at];
+        if ((!file || loaded->file == file) && loaded->runtime->traits & trait)
+            return true;
+    }
+    return false;
+}
+
+bool generated_has_trait(generated *generated, unsigned trait)
+{
+    return has_trait(generated, NULL, trait);
+}
+
+bool generated_has_trait_at(generated *generated, const module *module, unsigned trait)
+{
+    if (!module || module->kind == MODULE_GENERATED)
+        return has_trait(generated, NULL, trait);
+    return has_trait(generated, module->original ? module->original : module, trait);
+}
+
+bool generated_find_blob(generated *generated, uint64_t address, hotspot_blob *blob)
+{
+    find_runtimes(generated);
+    return generated->is_hotspot &&
+           hotspot_find_blob(&generated->hotspot, generated->modules, address, blob);
+}
+
+module_address generated_find_module(generated *generated, uint64_t address)
+{
+    modules *modules = generated->modules;
+    module_address found = jit_lists_find(&generated->lists, modules, address);
+    return found.module ? found : modules_find(modules, address);
+}
+
+static void read_dump(generated *generated, process *process)
+{
+    jitdump *dump = &generated->dump;
+    generated->has_dump = true;
+    if (jitdump_open_file(&dump->file, process))
+        jitdump_read(dump, generated->modules,
+                     generated->baseline   ? generated->baseline->dump_size
+                     : dump->file.is_newer ? 0
+                                           : UINT64_MAX);
+}
+
+static void read_map(generated *generated, process *process)
+{
+    perf_map *map = &generated->map;
+    generated->has_map = true;
+    if (perf_map_open_file(&map->file, process, generated_has_trait(generated, RUNTIME_HOLDS_MAP)))
+        perf_map_read(map, process,
+                      generated->baseline  ? generated->baseline->map_size
+                      : map->file.is_newer ? 0
+                                           : UINT64_MAX);
+}
+
+static bool find_in_logs(generated *generated, uint64_t address, logged_code *code)
+{
+    modules *modules = generated->modules;
+    if (!generated->has_dump)
+        read_dump(generated, modules->loader.process);
+    if (jitdump_find(&generated->dump, modules, address, code))
+        return true;
+    if (!generated->has_map)
+        read_map(generated, modules->loader.process);
+    return perf_map_find(&generated->map, modules, address, code);
+}
+
+/* V8 logs the builtins in its file at their first address, and may run them from a second mapping.
+ */
+static bool find_in_file(generated *generated, module_address file, uint64_t address,
+                         logged_code *code)
+{
+    const module *original = file.module->original ? file.module->original : file.module;
+    uint64_t first_address = file.address + original->bias;
+    if (!has_trait(generated, original, RUNTIME_HAS_CODE_IN_FILE))
+        return false;
+    if (find_in_logs(generated, address, code))
+        return true;
+    if (!find_in_logs(generated, first_address, code))
+        return false;
+    code->start += address - first_address;
+    code->eh_frame_address += address - first_address;
+    return true;
+}
+
+static bool find_logged(generated *generated, uint64_t address, logged_code *code)
+{
+    modules *modules = generated->modules;
+    module_address file = modules_find(modules, address);
+    hotspot_blob blob;
+    if (file.module)
+        return find_in_file(generated, file, address, code);
+    if (!modules_is_code(modules, address) || !find_in_logs(generated, address, code))
+        return false;
+    return !generated_find_blob(generated, address, &blob) ||
+           hotspot_confirms(&generated->hotspot, modules->loader.process, &blob, code);
+}
+
+const logged_code *generated_find_logged(generated *generated, uint64_t address)
+{
+    process *process = generated->modules->loader.process;
+    logged_code *code = (logged_code *)map_get(&generated->logged, address);
+    if (!code) {
+        code = arena_allocate(&process->arena, sizeof *code);
+        if (!process_allocated(process,
+                               code && map_put(&generated->logged, address, (uintptr_t)code)))
+            return NULL;
+        if (!find_logged(generated, address, code))
+            code->name = NULL;
+    }
+    return code->name ? code : NULL;
+}
+
+/* A core that lists no mappings, such as qemu's, cannot tell a library from generated code. */
+bool generated_lies_in_no_file(generated *generated, uint64_t address)
+{
+    modules *modules = generated->modules;
+    return modules->loader.process->mappings.count && generated_is_code(generated, address) &&
+           !modules_find(modules, address).module;
 }
 
 /* Any library may hold the list that describes some code. */
@@ -19,17 +179,51 @@ static void warn_of_unread_files(modules *modules)
             module_read(&modules->files.items[at], &modules->loader);
 }
 
-module_address generated_find_module(generated *generated, uint64_t address)
+static void warn_of_logs(const generated *generated, process *process)
 {
-    modules *modules = generated->modules;
-    module_address found = jit_lists_find(&generated->lists, modules, address);
-    if (!found.module)
-        found = modules_find(modules, address);
-    if (!found.module && !generated->has_undescribed_code && modules_is_code(modules, address)) {
-        generated->has_undescribed_code = true;
-        warn_of_unread_files(modules);
+    const perf_file *files[] = {&generated->dump.file, &generated->map.file};
+    for (size_t at = 0; at < sizeof files / sizeof(perf_file *); at++)
+        if (files[at]->refusal)
+            process_warn(process, "%s %s, so it is not used", files[at]->path, files[at]->refusal);
+    if (generated->dump.damage)
+        process_warn(process, "%s is damaged at offset 0x%" PRIx64, generated->dump.file.path,
+                     generated->dump.damage);
+    if (generated->map.damaged_lines)
+        process_warn(process, "%s is damaged in %zu of its lines", generated->map.file.path,
+                     generated->map.damaged_lines);
+}
+
+/* A process may have several runtimes, and any of them may have made the code. */
+static const char *list_remedies(generated *generated, process *process)
+{
+    const char *remedies = "";
+    find_runtimes(generated);
+    for (size_t at = 0; at < generated->runtimes.count; at++) {
+        const char *remedy = generated->runtimes.items[at].runtime->remedy;
+        if (!strstr(remedies, remedy))
+            remedies = process_format(process, "%s%s%s", remedies, at ? "; or " : "", remedy);
     }
-    return found;
+    return *remedies ? remedies : general_remedy;
+}
+
+void generated_warn_unnamed(generated *generated, uint64_t address)
+{
+    process *process = generated->modules->loader.process;
+    if (generated->has_unnamed_code)
+        return;
+    generated->has_unnamed_code = true;
+    warn_of_unread_files(generated->modules);
+    warn_of_logs(generated, process);
+    const perf_file *read = generated->map.file.window    ? &generated->map.file
+                            : generated->dump.file.window ? &generated->dump.file
+                                                          : NULL;
+    const char *cause = read ? process_format(process, ", nor does %s describe it now", read->path)
+                        : generated->lists.was_changing
+                            ? ", perhaps since its JIT was changing its list meanwhile"
+                            : "";
+    process_warn(process,
+                 "the generated code at 0x%" PRIx64 " has no name%s; to name such code, %s",
+                 address, cause, list_remedies(generated, process));
 }
 
 bool generated_is_code(generated *generated, uint64_t address)

@@ -3,15 +3,37 @@
 #include "tools/generated/jit_lists.h"
 
 #include "format/jit_interface.h"
+#include "tools/generated/jit_descriptors.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
+
+enum {
+    HASHED_BYTES = 512 << 10 /* from each end of an object */
+};
 
 typedef struct list_reader {
     jit_lists *lists;
     process *process;
+    baseline *taken;       /* the one that is being taken, or NULL */
     map seen;              /* descriptors and entries */
     uint64_t headers_left; /* objects do not overlap, so the size of memory bounds their sections */
 } list_reader;
+
+/* In a live process, a flaw is damage only if it was there both times. */
+static void note_flaw(list_reader *reader, const char *message)
+{
+    const baseline *before = reader->lists->baseline;
+    uint64_t key = XXH3_64bits(message, strlen(message));
+    if (reader->taken)
+        process_allocated(reader->process, map_put(&reader->taken->flaws, key, 1));
+    else if (before && !map_get(&before->flaws, key))
+        reader->lists->was_changing = true;
+    else
+        process_warn(reader->process, "%s", message);
+}
+
+#define WARN(reader, ...) note_flaw(reader, process_format((reader)->process, __VA_ARGS__))
 
 /* False if it has been seen before. */
 static bool see(list_reader *reader, uint64_t address)
@@ -71,12 +93,11 @@ static const char *read_object(list_reader *reader, listed_object object)
 
 static void read_entry(list_reader *reader, const jit_code_entry *entry)
 {
-    listed_object object = {(uintptr_t)entry->symfile_addr, entry->symfile_size, NULL};
+    listed_object object = {(uintptr_t)entry->symfile_addr, entry->symfile_size, NULL, false};
     const char *flaw = read_object(reader, object);
     if (flaw)
-        process_warn(reader->process,
-                     "the JIT's object at 0x%" PRIx64 " %s, so its code has no names", object.start,
-                     flaw);
+        WARN(reader, "the JIT's object at 0x%" PRIx64 " %s, so its code has no names", object.start,
+             flaw);
 }
 
 /* Returns whether it reached the end. */
@@ -89,11 +110,10 @@ static bool walk_forward(list_reader *reader, uint64_t address)
                            : !see(reader, address) ? "has come before"
                                                    : NULL;
         if (flaw) {
-            process_warn(
-                reader->process,
-                "the list of generated code stops after %zu entries: the next, at 0x%" PRIx64
-                ", %s",
-                count, address, flaw);
+            WARN(reader,
+                 "the list of generated code stops after %zu entries: the next, at 0x%" PRIx64
+                 ", %s",
+                 count, address, flaw);
             return false;
         }
         read_entry(reader, &entry);
@@ -113,8 +133,8 @@ static void walk_back(list_reader *reader, uint64_t state, bool is_explained)
          address = (uintptr_t)entry.prev_entry, count++)
         read_entry(reader, &entry);
     if (count)
-        process_warn(reader->process, "%s%zu more entries were found from the end of the list",
-                     is_explained ? "" : "the list of generated code ends early; ", count);
+        WARN(reader, "%s%zu more entries were found from the end of the list",
+             is_explained ? "" : "the list of generated code ends early; ", count);
 }
 
 static bool read_list(list_reader *reader, uint64_t address)
@@ -123,57 +143,23 @@ static bool read_list(list_reader *reader, uint64_t address)
     if (!see(reader, address))
         return true;
     if (!process_read(reader->process, address, &descriptor, sizeof descriptor)) {
-        process_warn(reader->process,
-                     "the head of the list of generated code, at 0x%" PRIx64 ", %s", address,
-                     process_explain_absence(reader->process, address));
+        WARN(reader, "the head of the list of generated code, at 0x%" PRIx64 ", %s", address,
+             process_explain_absence(reader->process, address));
         return false;
     }
     return walk_forward(reader, (uintptr_t)descriptor.first_entry);
 }
 
-typedef struct interface {
-    uint64_t descriptor;
-    uint64_t state;
-} interface;
-
-static interface find_interface(const elf_file *elf, uint64_t bias)
-{
-    interface found = {0};
-    elf_symbol symbol;
-    for (uint32_t index = 1; elf && index && elf_symbol_read(elf, index, &symbol); index++) {
-        if (!symbol.section || symbol.type == STT_FUNC)
-            continue;
-        /* A static table may give it with its version. */
-        size_t length = strlen("__jit_debug_descriptor");
-        if (!strncmp(symbol.name, "__jit_debug_descriptor", length) &&
-            (!symbol.name[length] || symbol.name[length] == '@'))
-            found.descriptor = symbol.address + bias;
-        else if (!strcmp(symbol.name, "jitlamp_debugger_state"))
-            found.state = symbol.address + bias;
-    }
-    return found;
-}
-
-static interface interface_of(module *file, module_loader *loader)
-{
-    const elf_file *elf = file->path ? module_open(file, loader) : NULL;
-    interface found = find_interface(elf, file->bias);
-    /* A stripped program may have it only in its debug file. */
-    if (!found.descriptor && file->kind == MODULE_PROGRAM && module_read(file, loader) &&
-        file->symbolizer->program.debug_elf)
-        found = find_interface(program_fullest_symbols(&file->symbolizer->program), file->bias);
-    return found;
-}
-
-void jit_lists_read(jit_lists *lists, modules *modules)
+static void read_lists(jit_lists *lists, modules *modules, baseline *taken)
 {
     process *process = modules->loader.process;
-    list_reader reader = {lists, process,
+    list_reader reader = {lists, process, taken,
                           .headers_left = process->memory_size / sizeof(Elf64_Shdr)};
     VECTOR(uint64_t) states = {0};
-    bool is_whole = true;
+    bool is_whole = true, may_search = modules_have_other_code(modules);
     for (size_t at = 0; at < modules->files.count; at++) {
-        interface found = interface_of(&modules->files.items[at], &modules->loader);
+        jit_interface found =
+            jit_interface_of(&modules->files.items[at], &modules->loader, may_search);
         if (found.descriptor)
             is_whole &= read_list(&reader, found.descriptor);
         if (found.state)
@@ -182,8 +168,56 @@ void jit_lists_read(jit_lists *lists, modules *modules)
     for (size_t at = 0; at < states.count; at++)
         walk_back(&reader, states.items[at], !is_whole);
     free(states.items);
+    if (lists->baseline)
+        lists->was_changing |= lists->objects.count != lists->baseline->objects.count;
     map_release(&reader.seen);
-    process_allocated(process, spans_settle(&lists->ranges, SPAN_SHORTEST));
+}
+
+void jit_lists_read(jit_lists *lists, modules *modules, const baseline *baseline)
+{
+    lists->baseline = baseline;
+    read_lists(lists, modules, NULL);
+    process_allocated(modules->loader.process, spans_settle(&lists->ranges, SPAN_SHORTEST));
+}
+
+/* It is never 0. */
+static uint64_t hash_object(process *process, const listed_object *object)
+{
+    uint8_t room[SMALLEST_PAGE];
+    uint64_t hash = object->size;
+    for (uint64_t at = 0; at < object->size; at += sizeof room) {
+        if (at == HASHED_BYTES && object->size - at > HASHED_BYTES)
+            at = object->size - HASHED_BYTES;
+        size_t count = object->size - at < sizeof room ? object->size - at : sizeof room;
+        cursor bytes = process_read_some(process, object->start + at, room, count);
+        hash = XXH3_64bits_withSeed(room, cursor_left(&bytes), hash);
+    }
+    return hash | 1;
+}
+
+void jit_lists_take_baseline(baseline *baseline, modules *modules)
+{
+    process *process = modules->loader.process;
+    jit_lists lists = {0};
+    read_lists(&lists, modules, baseline);
+    for (size_t at = 0; at < lists.objects.count; at++) {
+        const listed_object *object = &lists.objects.items[at];
+        process_allocated(process,
+                          map_put(&baseline->objects, object->start, hash_object(process, object)));
+    }
+    jit_lists_release(&lists);
+}
+
+/* Code that lies in a file is never replaced. */
+static bool has_changed(jit_lists *lists, modules *modules, listed_object *object, uint64_t address)
+{
+    if (!lists->baseline || object->module || modules_find(modules, address).module)
+        return false;
+    object->has_changed =
+        object->has_changed || map_get(&lists->baseline->objects, object->start) !=
+                                   hash_object(modules->loader.process, object);
+    lists->was_changing |= object->has_changed;
+    return object->has_changed;
 }
 
 void jit_lists_release(jit_lists *lists)
@@ -206,6 +240,8 @@ module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t addre
     const listed_code *code = &lists->code.items[range->value];
     listed_object *object = &lists->objects.items[code->object];
     process *process = modules->loader.process;
+    if (has_changed(lists, modules, object, address))
+        return (module_address){0};
     if (!object->module) {
         object->module = arena_allocate(&process->arena, sizeof(module));
         if (!process_allocated(process, object->module))

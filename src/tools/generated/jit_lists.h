@@ -2,6 +2,7 @@
 #ifndef JITLAMP_TOOLS_GENERATED_JIT_LISTS_H
 #define JITLAMP_TOOLS_GENERATED_JIT_LISTS_H
 
+#include "tools/generated/baseline.h"
 #include "tools/process/modules.h"
 
 /* A JIT may have an object for each function, so one becomes a module only if it holds a frame. */
@@ -9,6 +10,7 @@ typedef struct listed_object {
     uint64_t start;
     uint64_t size;
     module *module;
+    bool has_changed; /* since the baseline */
 } listed_object;
 
 /* One section of code in such an object. */
@@ -23,9 +25,14 @@ typedef struct jit_lists {
     VECTOR(listed_object) objects;
     VECTOR(listed_code) code;
     spans ranges; /* from an address to its index in `code` */
+    const baseline *baseline;
+    bool was_changing; /* so code may lack a name that another look would find */
 } jit_lists;
 
-void jit_lists_read(jit_lists *lists, modules *modules);
+void jit_lists_take_baseline(baseline *baseline, modules *modules);
+
+/* `baseline` is NULL for a core. */
+void jit_lists_read(jit_lists *lists, modules *modules, const baseline *baseline);
 void jit_lists_release(jit_lists *lists);
 
 /* The object that describes the code at an address. */

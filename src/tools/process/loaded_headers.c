@@ -84,6 +84,20 @@ bool loaded_headers_are_laid_out(const loaded_headers *headers, const process *p
     return has_other_in_place || !has_others;
 }
 
+bool loaded_headers_place_code(const loaded_headers *headers, const mapping *mapping,
+                               uint64_t *address)
+{
+    cursor entries = headers->segments;
+    for (elf_segment segment; elf_segment_read(&headers->file, &entries, &segment);) {
+        *address = segment.address - segment.offset + mapping->offset;
+        if (segment.type == PT_LOAD && segment.flags & PF_X &&
+            mapping->offset < segment.offset + segment.file_size &&
+            segment.offset < mapping->offset + (mapping->end - mapping->start))
+            return true;
+    }
+    return false;
+}
+
 static build_id_text spell(const uint8_t *id, size_t size)
 {
     return size ? build_id_spell(id, size) : (build_id_text){"none"};

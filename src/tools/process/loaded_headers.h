@@ -26,6 +26,11 @@ bool loaded_headers_copy(process *process, uint64_t address, loaded_headers *hea
 bool loaded_headers_are_laid_out(const loaded_headers *headers, const process *process,
                                  const mapping *first);
 
+/* If a mapping of the file has some of its code, this gives the file's own address for the
+ * mapping's first byte. */
+bool loaded_headers_place_code(const loaded_headers *headers, const mapping *mapping,
+                               uint64_t *address);
+
 /* False, with the reason, if the file is not the one that was loaded. */
 bool loaded_headers_match(const loaded_headers *loaded, const process *process,
                           const elf_file *file, jitlamp_error *error);

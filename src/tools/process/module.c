@@ -49,7 +49,7 @@ static void give_up(module *module, module_loader *loader, const jitlamp_error *
     module->elf = NULL;
 }
 
-const elf_file *module_open(module *module, module_loader *loader)
+static const elf_file *open_original(module *module, module_loader *loader)
 {
     if (module->was_opened)
         return module->elf;
@@ -85,12 +85,12 @@ static const char *const *with_own_directories(process *process, const char *con
     return all;
 }
 
-jitlamp_symbolizer *module_read(module *module, module_loader *loader)
+static jitlamp_symbolizer *read_original(module *module, module_loader *loader)
 {
     if (module->was_read)
         return module->symbolizer;
     module->was_read = true;
-    if (module_open(module, loader)) {
+    if (open_original(module, loader)) {
         /* That a library has no debug info is usual, and shows in its frames. */
         jitlamp_program_options options = loader->options;
         if (module->kind != MODULE_PROGRAM && !debug_file_has_dwarf(module->elf))
@@ -110,6 +110,22 @@ jitlamp_symbolizer *module_read(module *module, module_loader *loader)
     else if (module->kind == MODULE_LIBRARY && !module->has_headers)
         process_warn(loader->process, "%s lacks a library's build id, so %s is unchecked",
                      loader->process->backend->noun, module->path);
+    return module->symbolizer;
+}
+
+const elf_file *module_open(module *module, module_loader *loader)
+{
+    if (module->original)
+        open_original(module->original, loader);
+    return module->original ? module->elf = module->original->elf : open_original(module, loader);
+}
+
+jitlamp_symbolizer *module_read(module *module, module_loader *loader)
+{
+    if (!module->original)
+        return read_original(module, loader);
+    module->symbolizer = read_original(module->original, loader);
+    module->elf = module->original->elf;
     return module->symbolizer;
 }
 

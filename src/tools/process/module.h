@@ -21,6 +21,8 @@ typedef struct module {
     uint64_t bias;
     bool has_headers; /* in memory; they gave `end` and `bias` */
     loaded_headers headers;
+    /* For a second mapping of a file's code, the module whose file it shares; otherwise NULL. */
+    struct module *original;
 
     /* The rest is filled in when it is first needed. */
     bool was_opened;

@@ -2,18 +2,34 @@
 
 #include "base/status.h"
 
-static module *file_at(const modules *modules, uint64_t address)
+#include <xxhash.h>
+
+static module *find_in(const module_list *list, uint64_t address)
 {
     size_t low = 0;
-    for (size_t high = modules->files.count; low < high;) {
+    for (size_t high = list->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (modules->files.items[middle].start <= address)
+        if (list->items[middle].start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address < modules->files.items[low - 1].end ? &modules->files.items[low - 1]
-                                                              : NULL;
+    return low && address < list->items[low - 1].end ? &list->items[low - 1] : NULL;
+}
+
+static module *file_at(const modules *modules, uint64_t address)
+{
+    return find_in(&modules->files, address);
+}
+
+/* A JIT that may not have memory both writable and executable maps such a file twice. */
+static bool is_shared_memory(const char *path)
+{
+    static const char *const prefixes[] = {"/memfd:", "/dev/shm/", "/dev/zero", "/SYSV"};
+    for (size_t at = 0; at < sizeof prefixes / sizeof *prefixes; at++)
+        if (!strncmp(path, prefixes[at], strlen(prefixes[at])))
+            return true;
+    return false;
 }
 
 /* Without its header in the core, a file is taken for a library if the next mapping is its too. */
@@ -21,7 +37,7 @@ static bool may_begin_library(process *process, const mapping *mapping)
 {
     uint8_t page[SMALLEST_PAGE];
     const region *region = process_region_at(process, mapping->start);
-    return !(region && region->flags & PF_W) &&
+    return !(region && region->flags & PF_W) && !is_shared_memory(mapping->path) &&
            mapping + 1 < process->mappings.items + process->mappings.count &&
            !strcmp(mapping[1].path, mapping->path) &&
            !process_read(process, mapping->start, page, sizeof page);
@@ -77,6 +93,46 @@ static void list_mapped_files(modules *modules)
                              : may_begin_library(process, mapping))
             add_file(modules, file);
     }
+}
+
+static uint64_t hash_path(const char *path)
+{
+    return XXH3_64bits(path, strlen(path));
+}
+
+static void add_copy(modules *modules, module *file, const mapping *mapping)
+{
+    uint64_t address;
+    if (!loaded_headers_place_code(&file->headers, mapping, &address))
+        return;
+    module copy = {.kind = file->kind,
+                   .path = file->path,
+                   .start = mapping->start,
+                   .end = mapping->end,
+                   .bias = mapping->start - address,
+                   .original = file};
+    process_allocated(modules->loader.process, VECTOR_PUSH(&modules->copies, copy));
+}
+
+/* A program may map a part of its code a second time, as V8 does to have its builtins within reach
+ * of a short call. */
+static void list_copies(modules *modules)
+{
+    process *process = modules->loader.process;
+    map by_path = {0};
+    for (size_t at = 0; at < modules->files.count; at++) {
+        const module *file = &modules->files.items[at];
+        if (file->path && file->has_headers && !is_shared_memory(file->path))
+            process_allocated(process, map_put(&by_path, hash_path(file->path), at + 1));
+    }
+    for (size_t at = 0; at < process->mappings.count; at++) {
+        const mapping *mapping = &process->mappings.items[at];
+        const region *region = process_region_at(process, mapping->start);
+        uint64_t number = map_get(&by_path, hash_path(mapping->path));
+        if (number && (!region || region->flags & PF_X) && !file_at(modules, mapping->start))
+            add_copy(modules, &modules->files.items[number - 1], mapping);
+    }
+    map_release(&by_path);
 }
 
 static void list_files(modules *modules)
@@ -164,8 +220,9 @@ static jitlamp_status adopt_program(modules *modules, const char *path, jitlamp_
 jitlamp_status modules_open(modules *modules, process *process, const char *program,
                             const jitlamp_program_options *options, jitlamp_error *error)
 {
-    *modules = (struct modules){.loader = {process, *options}};
+    *modules = (struct modules){.loader = {.process = process, .options = *options}};
     list_files(modules);
+    list_copies(modules);
     if (program)
         return adopt_program(modules, program, error);
     module *entered = file_at(modules, process->entry);
@@ -179,11 +236,13 @@ void modules_close(modules *modules)
     for (size_t at = 0; at < modules->files.count; at++)
         module_close(&modules->files.items[at]);
     free(modules->files.items);
+    free(modules->copies.items);
 }
 
 module_address modules_find(modules *modules, uint64_t address)
 {
     module *file = file_at(modules, address);
+    file = file ? file : find_in(&modules->copies, address);
     if (file)
         module_open(file, &modules->loader);
     return (module_address){file, file ? address - file->bias : address};
@@ -200,6 +259,18 @@ bool modules_is_code(modules *modules, uint64_t address)
         return found.module || process_mapping_at(modules->loader.process, address);
     const elf_section *section = elf_section_at(found.module->elf, found.address);
     return section && section->flags & SHF_EXECINSTR;
+}
+
+/* The upper half of the addresses is the kernel's, which has its vsyscall page there. */
+bool modules_have_other_code(const modules *modules)
+{
+    const process *process = modules->loader.process;
+    for (size_t at = 0; at < process->regions.count; at++) {
+        const region *region = &process->regions.items[at];
+        if (region->flags & PF_X && region->start <= INT64_MAX && !file_at(modules, region->start))
+            return true;
+    }
+    return false;
 }
 
 bool modules_read_code(modules *modules, uint64_t address, void *bytes, size_t count)

@@ -4,9 +4,12 @@
 
 #include "tools/process/module.h"
 
+typedef VECTOR(module) module_list;
+
 typedef struct modules {
     module_loader loader;
-    VECTOR(module) files; /* by address; they do not move once they are listed */
+    module_list files;  /* by address; they do not move once they are listed */
+    module_list copies; /* second mappings of their code, likewise */
 } modules;
 
 /* `program` is the path of the program's file, or NULL for the one that the process names. A
@@ -20,6 +23,9 @@ module_address modules_find(modules *modules, uint64_t address);
 
 /* Whether the process could have run an instruction there. */
 bool modules_is_code(modules *modules, uint64_t address);
+
+/* Whether the process has executable memory that is no module's. */
+bool modules_have_other_code(const modules *modules);
 
 /* From memory, or else from the file that was mapped there, since cores leave that out. */
 bool modules_read_code(modules *modules, uint64_t address, void *bytes, size_t count);

@@ -109,6 +109,7 @@ struct process {
     uint32_t own_id;     /* as getpid gives it */
     uint32_t user;       /* its real user id */
     int64_t start_time;  /* in nanoseconds since 1970; 0 if it is unknown, as in a core */
+    int64_t dump_time;   /* likewise, when its core was last written; 0 if it is unknown */
     const char *command; /* its arguments, with spaces between them; a core has only the start */
     char main_thread_name[THREAD_NAME_BYTES]; /* from a core, which has no other thread's */
     signal_info signal;

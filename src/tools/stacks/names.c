@@ -33,6 +33,24 @@ static void find_sources(process *process, module_address code, code_name *name)
     free(collector.frames.items);
 }
 
+static void use_log(generated *generated, uint64_t address, code_name *name)
+{
+    process *process = generated->modules->loader.process;
+    const logged_code *code = generated_find_logged(generated, address);
+    if (!code)
+        return;
+    jitlamp_source_frame source = {sizeof source, code->name, code->file, code->line, 0, 0, false};
+    const jitlamp_source_frame *kept = arena_copy(&process->arena, &source, sizeof source);
+    if (process_allocated(process, kept))
+        *name =
+            (code_name){.sources = kept, .source_count = 1, .is_code = true, .is_generated = true};
+}
+
+static bool has_function(const code_name *name)
+{
+    return name->sources[name->source_count - 1].function;
+}
+
 static void work_out(generated *generated, uint64_t address, code_name *name)
 {
     module_loader *loader = &generated->modules->loader;
@@ -43,6 +61,10 @@ static void work_out(generated *generated, uint64_t address, code_name *name)
     name->file = name->is_generated ? NULL : code.module;
     if (code.module && module_read(code.module, loader))
         find_sources(loader->process, code, name);
+    if (!has_function(name))
+        use_log(generated, address, name);
+    if (!has_function(name) && generated_lies_in_no_file(generated, address))
+        generated_warn_unnamed(generated, address);
 }
 
 const code_name *names_find(names *names, uint64_t address)

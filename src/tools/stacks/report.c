@@ -40,10 +40,27 @@ static void walk_stacks(report *report)
     }
 }
 
-jitlamp_status report_open(report *report, const report_options *options, jitlamp_error *error)
+/* A failure here is met again by the look itself, which reports it. */
+static void take_baseline(baseline *baseline, const report_options *options)
+{
+    process process;
+    modules modules = {0};
+    jitlamp_program_options files = options->files;
+    jitlamp_error error;
+    files.warn = NULL;
+    if (!live_open_memory(&process, options->process_id, options->sysroot, &error) &&
+        !modules_open(&modules, &process, options->program, &files, &error))
+        generated_take_baseline(baseline, &modules);
+    modules_close(&modules);
+    process_close(&process);
+}
+
+static jitlamp_status look(report *report, const report_options *options, jitlamp_error *error)
 {
     *report = (struct report){.names.generated = &report->generated};
     process *process = &report->process;
+    if (!options->core)
+        take_baseline(&report->baseline, options);
     jitlamp_status status = options->core
                                 ? core_open(process, options->core, options->sysroot, error)
                                 : live_open(process, options->process_id, options->sysroot, error);
@@ -51,7 +68,7 @@ jitlamp_status report_open(report *report, const report_options *options, jitlam
         status = modules_open(&report->modules, process, options->program, &options->files, error);
     if (status)
         return status;
-    generated_open(&report->generated, &report->modules);
+    generated_open(&report->generated, &report->modules, options->core ? NULL : &report->baseline);
     unwinder_open(&report->unwinder, &report->generated);
     walk_stacks(report);
     if (!process->is_out_of_memory)
@@ -59,6 +76,20 @@ jitlamp_status report_open(report *report, const report_options *options, jitlam
                    &(evidence){process, &report->modules, &report->names, report->stacks},
                    report_has_signal(report));
     return process->is_out_of_memory ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
+}
+
+/* A JIT that changed its list during one look may leave it alone during the next. */
+jitlamp_status report_open(report *report, const report_options *options, jitlamp_error *error)
+{
+    enum {
+        MOST_LOOKS = 5
+    };
+    for (unsigned looks = 1;; looks++) {
+        jitlamp_status status = look(report, options, error);
+        if (status || looks == MOST_LOOKS || !generated_was_changing(&report->generated))
+            return status;
+        report_close(report);
+    }
 }
 
 void report_close(report *report)
@@ -69,6 +100,7 @@ void report_close(report *report)
     names_release(&report->names);
     unwinder_close(&report->unwinder);
     generated_close(&report->generated);
+    baseline_release(&report->baseline);
     modules_close(&report->modules);
     process_close(&report->process);
 }

@@ -15,6 +15,7 @@ typedef struct report_options {
 typedef struct report {
     process process;
     modules modules;
+    baseline baseline;
     generated generated;
     unwinder unwinder;
     names names;

@@ -8,7 +8,9 @@
 
 enum {
     LONGEST_NAME = 4096, /* of those bytes that tell functions apart */
-    ROWS_BETWEEN_MARKS = 256
+    ROWS_BETWEEN_MARKS = 256,
+    FARTHEST_PROLOGUE = 16 << 10, /* before an address in code that has no symbol */
+    LONGEST_PROLOGUE = 16
 };
 
 typedef VECTOR(jitlamp_range) code_ranges;
@@ -182,6 +184,19 @@ static bool list_ranges(code_ranges *ranges, const placed_symbol *const *parts, 
     return true;
 }
 
+/* The function with this first range, which is added if it is new. NULL when memory has run out. */
+static derived_function *function_for(deriver *deriver, process *process, jitlamp_range first,
+                                      bool *is_new)
+{
+    uint64_t key = hash_mix(first.start, first.length), number = map_get(&deriver->numbers, key);
+    *is_new =
+        !number &&
+        process_allocated(process, VECTOR_PUSH(&deriver->functions, (derived_function){0}) &&
+                                       map_put(&deriver->numbers, key, deriver->functions.count));
+    number = *is_new ? deriver->functions.count : number;
+    return number ? &deriver->functions.items[number - 1] : NULL;
+}
+
 static derived_function *function_at(deriver *deriver, modules *modules, uint64_t address,
                                      module_address code)
 {
@@ -197,16 +212,11 @@ static derived_function *function_at(deriver *deriver, modules *modules, uint64_
     size_t count = find_parts(list, own, parts);
     if (!count)
         return NULL;
-    uint64_t entry = parts[0]->address + address - code.address;
-    uint64_t number = map_get(&deriver->numbers, entry);
-    if (number)
-        return &deriver->functions.items[number - 1];
-    if (!process_allocated(process,
-                           VECTOR_PUSH(&deriver->functions, (derived_function){0}) &&
-                               map_put(&deriver->numbers, entry, deriver->functions.count)))
-        return NULL;
-    derived_function *function = &deriver->functions.items[deriver->functions.count - 1];
-    if (process_allocated(process, list_ranges(&function->ranges, parts, count, address, code)))
+    bool is_new;
+    jitlamp_range first = {parts[0]->address + address - code.address, parts[0]->size};
+    derived_function *function = function_for(deriver, process, first, &is_new);
+    if (is_new &&
+        process_allocated(process, list_ranges(&function->ranges, parts, count, address, code)))
         function->failure = derive(deriver, function, modules);
     return function;
 }
@@ -223,12 +233,9 @@ static frame_rules rules_at(const derived_function *function, uint64_t offset)
     return rules;
 }
 
-const char *deriver_find(deriver *deriver, modules *modules, uint64_t address, module_address code,
-                         frame_rules *rules)
+static const char *find_rules(const derived_function *function, uint64_t address,
+                              frame_rules *rules)
 {
-    if (modules->loader.process->cpu != &cpu_x86_64)
-        return "they can be derived only on x86-64";
-    const derived_function *function = function_at(deriver, modules, address, code);
     uint64_t offset = 0;
     for (size_t at = 0; function && at < function->ranges.count; at++) {
         jitlamp_range range = function->ranges.items[at];
@@ -244,6 +251,86 @@ const char *deriver_find(deriver *deriver, modules *modules, uint64_t address, m
                    : NULL;
     }
     return "the extent of its function is unknown";
+}
+
+static const char *const other_cpu = "they can be derived only on x86-64";
+
+const char *deriver_find(deriver *deriver, modules *modules, uint64_t address, module_address code,
+                         frame_rules *rules)
+{
+    return modules->loader.process->cpu == &cpu_x86_64
+               ? find_rules(function_at(deriver, modules, address, code), address, rules)
+               : other_cpu;
+}
+
+const char *deriver_find_in_range(deriver *deriver, modules *modules, jitlamp_range range,
+                                  uint64_t address, frame_rules *rules)
+{
+    process *process = modules->loader.process;
+    if (process->cpu != &cpu_x86_64)
+        return other_cpu;
+    bool is_new;
+    derived_function *function = function_for(deriver, process, range, &is_new);
+    if (is_new && process_allocated(process, VECTOR_PUSH(&function->ranges, range)))
+        function->failure = derive(deriver, function, modules);
+    return find_rules(function, address, rules);
+}
+
+/* How many bytes of code, up to `most`, can be read in one piece before an address or from it on.
+ */
+static size_t count_readable(modules *modules, uint64_t address, size_t most, bool is_before)
+{
+    uint8_t bytes[2 * FARTHEST_PROLOGUE];
+    size_t count = 0;
+    for (size_t step = most; step && count < most; step /= 2) {
+        size_t tried = count + step;
+        uint64_t start = is_before ? address - tried : address;
+        if (modules_is_code(modules, is_before ? start : start + tried - 1) &&
+            modules_read_code(modules, start, bytes, tried))
+            count = tried;
+    }
+    return count;
+}
+
+/* The address of the `push rbp` before the nearest `mov rbp, rsp`, or 0. */
+static uint64_t find_prologue(modules *modules, uint64_t address)
+{
+    uint8_t bytes[FARTHEST_PROLOGUE];
+    size_t count = count_readable(modules, address, sizeof bytes, true);
+    if (!modules_read_code(modules, address - count, bytes, count))
+        return 0;
+    for (size_t at = count > 3 ? count - 3 : 0; at; at--) {
+        if (memcmp(bytes + at, "\x48\x89\xe5", 3) != 0 &&
+            memcmp(bytes + at, "\x48\x8b\xec", 3) != 0)
+            continue;
+        for (size_t back = 1; back <= at && back <= LONGEST_PROLOGUE; back++)
+            if (bytes[at - back] == 0x55)
+                return address - count + at - back;
+    }
+    return 0;
+}
+
+bool deriver_finds_frame_pointer(deriver *deriver, modules *modules, uint64_t address)
+{
+    jitlamp_range range = {.start = find_prologue(modules, address)};
+    frame_rules rules;
+    range.length = range.start
+                       ? count_readable(modules, range.start, (size_t)2 * FARTHEST_PROLOGUE, false)
+                       : 0;
+    if (!range.length || deriver_find_in_range(deriver, modules, range, address, &rules))
+        return false;
+    return rules.cfa.reg == cpu_x86_64.frame_pointer;
+}
+
+jitlamp_range deriver_symbol_range(modules *modules, uint64_t address, module_address code)
+{
+    jitlamp_error fault = {0};
+    const symbol_table *table = symbolizer_symbols(code.module->symbolizer, &fault);
+    const placed_symbol *own = process_allocated(modules->loader.process, table)
+                                   ? symbol_table_find(table, code.address)
+                                   : NULL;
+    return own ? (jitlamp_range){address - code.address + own->address, own->size}
+               : (jitlamp_range){0};
 }
 
 void deriver_release(deriver *deriver)

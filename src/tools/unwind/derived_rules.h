@@ -7,7 +7,7 @@
 
 /* All zeros to begin. Each function is analysed once. */
 typedef struct deriver {
-    map numbers; /* from a function's entry point to its index, plus one */
+    map numbers; /* from a function's entry point and size to its index, plus one */
     VECTOR(struct derived_function) functions;
     map part_lists; /* from a symbol table to the list of its functions' parts */
     uint64_t bytes_analysed;
@@ -16,6 +16,18 @@ typedef struct deriver {
 /* `code` is that of `address`, and has a symbolizer. Returns why there are no rules, or NULL. */
 const char *deriver_find(deriver *deriver, modules *modules, uint64_t address, module_address code,
                          frame_rules *rules);
+
+/* The same for a function that is one range, entered at its start. */
+const char *deriver_find_in_range(deriver *deriver, modules *modules, jitlamp_range range,
+                                  uint64_t address, frame_rules *rules);
+
+/* Whether the nearest instructions before an address that set up a frame pointer lead to it, with
+ * that frame pointer still in use. This needs no symbol. */
+bool deriver_finds_frame_pointer(deriver *deriver, modules *modules, uint64_t address);
+
+/* That of the symbol that covers an address, or an empty one. */
+jitlamp_range deriver_symbol_range(modules *modules, uint64_t address, module_address code);
+
 void deriver_release(deriver *deriver);
 
 #endif

@@ -21,6 +21,8 @@ void unwinder_close(unwinder *unwinder)
     map_release(&unwinder->tables);
     map_release(&unwinder->by_address);
     map_release(&unwinder->frame_sizes);
+    map_release(&unwinder->inferences[0]);
+    map_release(&unwinder->inferences[1]);
     deriver_release(&unwinder->deriver);
 }
 
@@ -61,31 +63,95 @@ static bool correct(unwinder *unwinder, uint64_t address, module_address code, f
                                           code_follows_call(unwinder->modules, address + 1));
 }
 
+static bool keep_rules(unwinder *unwinder, const frame_rules *rules, unwind_method method,
+                       code_rules *found)
+{
+    found->rules = arena_copy(&unwinder->process->arena, rules, sizeof *rules);
+    found->why_no_rules = NULL;
+    if (process_allocated(unwinder->process, found->rules))
+        found->method = method;
+    return true;
+}
+
+static bool use_table(unwinder *unwinder, uint64_t address, module_address code, code_rules *found)
+{
+    frame_rules rules = {0};
+    jitlamp_range function;
+    if (!code.module || !module_read(code.module, &unwinder->modules->loader) ||
+        !find_in_tables(unwinder, code, &rules, &function) ||
+        !correct(unwinder, address, code, &rules))
+        return false;
+    rules.bias = address - code.address;
+    found->function = (jitlamp_range){function.start + rules.bias, function.length};
+    return keep_rules(unwinder, &rules, UNWIND_TABLE, found);
+}
+
+static bool use_symbol(unwinder *unwinder, uint64_t address, module_address code, code_rules *found)
+{
+    if (!code.module)
+        return false;
+    if (!code.module->symbolizer) {
+        found->why_no_rules = "its file cannot be read";
+        return false;
+    }
+    frame_rules rules = {0};
+    found->function = deriver_symbol_range(unwinder->modules, address, code);
+    found->why_no_rules =
+        deriver_find(&unwinder->deriver, unwinder->modules, address, code, &rules);
+    found->is_tentative =
+        generated_has_trait_at(unwinder->generated, code.module, RUNTIME_KEEPS_FRAME_POINTER);
+    return !found->why_no_rules && keep_rules(unwinder, &rules, UNWIND_DERIVED, found);
+}
+
+static bool find_in_logged_table(process *process, const logged_code *code, uint64_t address,
+                                 frame_rules *rules)
+{
+    unwind_table table = {.was_opened = true};
+    cfi_table_open_bytes(&table.cfi, &(cfi_section){.bytes = code->eh_frame,
+                                                    .address = code->eh_frame_address,
+                                                    .machine = process->cpu->machine,
+                                                    .address_size = sizeof address});
+    bool is_found = unwind_table_find(&table, process, address, rules, &(jitlamp_range){0});
+    unwind_table_close(&table);
+    return is_found;
+}
+
+static void use_log(unwinder *unwinder, uint64_t address, code_rules *found)
+{
+    const logged_code *code = generated_find_logged(unwinder->generated, address);
+    hotspot_blob blob;
+    if (!code || generated_find_blob(unwinder->generated, address, &blob) ||
+        generated_has_trait(unwinder->generated, RUNTIME_LOGS_BLOCKS))
+        return;
+    frame_rules rules = {0};
+    found->is_tentative = true;
+    found->function = (jitlamp_range){code->start, code->size};
+    if (cursor_left(&code->eh_frame) &&
+        find_in_logged_table(unwinder->process, code, address, &rules)) {
+        keep_rules(unwinder, &rules, UNWIND_TABLE, found);
+        return;
+    }
+    found->why_no_rules = deriver_find_in_range(&unwinder->deriver, unwinder->modules,
+                                                found->function, address, &rules);
+    if (!found->why_no_rules)
+        keep_rules(unwinder, &rules, UNWIND_DERIVED, found);
+}
+
+/* A JIT's object may cover code in a file, as V8's do its builtins. The file's table is then the
+ * better one, since it was made with the code. */
 static void work_out(unwinder *unwinder, uint64_t address, code_rules *found)
 {
     module_address code = generated_find_module(unwinder->generated, address);
+    module_address file = modules_find(unwinder->modules, address);
     *found = (code_rules){.module = code.module,
                           .is_code = generated_is_code(unwinder->generated, address),
                           .why_no_rules = "no file or JIT describes it"};
-    if (!code.module)
+    if (use_table(unwinder, address, file, found) ||
+        (code.module != file.module && use_table(unwinder, address, code, found)) ||
+        use_symbol(unwinder, address, code, found))
         return;
-    if (!module_read(code.module, &unwinder->modules->loader)) {
-        found->why_no_rules = "its file cannot be read";
-        return;
-    }
-    frame_rules rules = {0};
-    bool has_table = find_in_tables(unwinder, code, &rules, &found->function) &&
-                     correct(unwinder, address, code, &rules);
-    found->why_no_rules =
-        has_table ? NULL
-                  : deriver_find(&unwinder->deriver, unwinder->modules, address, code, &rules);
-    if (found->why_no_rules)
-        return;
-    rules.bias = address - code.address;
-    found->function.start += rules.bias;
-    found->rules = arena_copy(&unwinder->process->arena, &rules, sizeof rules);
-    if (process_allocated(unwinder->process, found->rules))
-        found->method = has_table ? UNWIND_TABLE : UNWIND_DERIVED;
+    if (!found->function.length)
+        use_log(unwinder, address, found);
 }
 
 const code_rules *unwinder_find_rules(unwinder *unwinder, uint64_t address)

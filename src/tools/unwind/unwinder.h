@@ -22,8 +22,11 @@ typedef struct code_rules {
     bool is_code;
     unwind_method method; /* UNWIND_TABLE, UNWIND_DERIVED or UNWIND_NONE */
     const frame_rules *rules;
-    jitlamp_range function; /* the code that a table's record covers */
+    jitlamp_range
+        function; /* what its table's record, its symbol or its log covers; may be empty */
     const char *why_no_rules;
+    /* The rules are from a log, or assume a calling convention that the code may not keep. */
+    bool is_tentative;
 } code_rules;
 
 typedef struct unwinder {
@@ -31,8 +34,9 @@ typedef struct unwinder {
     modules *modules;
     generated *generated;
     map by_address;
-    map tables;      /* from a module to its unwind tables */
-    map frame_sizes; /* by address, for frame_base.c */
+    map inferences[2]; /* by return address, and by the pc of an interrupted frame */
+    map tables;        /* from a module to its unwind tables */
+    map frame_sizes;   /* by address, for frame_base.c */
     deriver deriver;
     uint64_t frames_left; /* that all threads together may still have */
 } unwinder;

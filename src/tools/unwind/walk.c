@@ -1,18 +1,21 @@
 #include "tools/unwind/walk.h"
 
 #include "tools/unwind/frame_base.h"
+#include "tools/unwind/inference.h"
+#include "tools/unwind/return_sites.h"
+#include "tools/unwind/stack_bounds.h"
 
-#include <elf.h>
 #include <inttypes.h>
 
 enum {
-    LARGEST_OVERFLOW = 1 << 20 /* the gap that the kernel keeps under a stack */
+    LONGEST_ENTRY_CODE = 128 /* what runs at a file's entry point, before its first function */
 };
 
 typedef struct walk {
     native_stack *stack;
     unwinder *unwinder;
     process *process;
+    const thread *thread;
     registers registers;
     bool is_interrupted;       /* so its pc is no return address */
     const char *why_unstopped; /* NULL if all the thread's registers were known */
@@ -21,26 +24,6 @@ typedef struct walk {
 
 /* Ends the walk with a reason, and is false. */
 #define STOP(walk, ...) ((walk)->stack->stop = process_format((walk)->process, __VA_ARGS__), false)
-
-static bool is_signal_return(walk *walk, uint64_t pc)
-{
-    const cpu *cpu = walk->process->cpu;
-    char code[16];
-    return modules_read_code(walk->unwinder->modules, pc, code, cpu->signal_return_bytes) &&
-           !memcmp(code, cpu->signal_return, cpu->signal_return_bytes);
-}
-
-static bool follows_call(walk *walk, uint64_t pc)
-{
-    return code_follows_call(walk->unwinder->modules, pc);
-}
-
-static bool is_plausible(walk *walk, const frame_step *step)
-{
-    uint64_t pc = step->caller.pc;
-    return !step->result && generated_is_code(walk->unwinder->generated, pc - 1) &&
-           (follows_call(walk, pc) || is_signal_return(walk, pc));
-}
 
 static frame_step leave_handler(walk *walk)
 {
@@ -57,40 +40,6 @@ static frame_step leave_handler(walk *walk)
     return step;
 }
 
-/* After an overflow, the stack pointer lies under its stack: in a guard, or in nothing. */
-static bool is_same_stack(const process *process, uint64_t top, uint64_t address)
-{
-    const region *own = process_region_at(process, top),
-                 *other = process_region_at(process, address);
-    if (own == other)
-        return true;
-    return other && !(own && own->flags & PF_W) && other->start - top <= LARGEST_OVERFLOW;
-}
-
-/* A frame pointer must lead up the same stack. */
-static bool points_up_the_stack(const walk *walk)
-{
-    const cpu *cpu = walk->process->cpu;
-    uint64_t pointer, top;
-    if (!registers_get(&walk->registers, cpu->frame_pointer, &pointer) || pointer % 8)
-        return false;
-    return !registers_get(&walk->registers, cpu->stack_pointer, &top) ||
-           (pointer >= top && is_same_stack(walk->process, top, pointer));
-}
-
-static unwind_method guess(walk *walk, const code_rules *code, frame_step *step)
-{
-    bool has_not_begun = walk->is_interrupted && !code->is_code;
-    if (!has_not_begun && !points_up_the_stack(walk))
-        return UNWIND_NONE;
-    frame_rules rules = has_not_begun ? frame_rules_at_call(walk->process->cpu)
-                                      : frame_rules_by_pointer(walk->process->cpu);
-    *step = frame_rules_apply(&rules, walk->process, &walk->registers);
-    if (!is_plausible(walk, step))
-        return UNWIND_NONE;
-    return has_not_begun ? UNWIND_CALL : UNWIND_FRAME_POINTER;
-}
-
 static void step_from_stack_pointer(walk *walk, const native_frame *frame, const code_rules *code,
                                     frame_step *step)
 {
@@ -98,31 +47,69 @@ static void step_from_stack_pointer(walk *walk, const native_frame *frame, const
     if (!frame_base_recover(walk->unwinder, code, native_frame_address(frame), &completed))
         return;
     frame_step found = frame_rules_apply(code->rules, walk->process, &completed);
-    if (is_plausible(walk, &found))
+    if (is_plausible(walk->unwinder->generated, &found))
         *step = found;
 }
 
+/* Rules that a file or a JIT's object gives are final, so that damage to the stack shows as such.
+ */
 static unwind_method find_caller(walk *walk, const native_frame *frame, const code_rules *code,
                                  frame_step *step)
 {
-    if (is_signal_return(walk, walk->registers.pc)) {
+    if (is_signal_return(walk->unwinder->modules, walk->registers.pc)) {
         *step = leave_handler(walk);
         return UNWIND_SIGNAL;
     }
-    if (!code->method || (walk->is_interrupted && !code->is_code))
-        return guess(walk, code, step);
+    unwinding_frame unwinding = {walk->thread, &walk->registers, walk->is_interrupted, code};
+    if (!code->method || code->is_tentative || (walk->is_interrupted && !code->is_code))
+        return infer_caller(walk->unwinder, &unwinding, step);
     *step = frame_rules_apply(code->rules, walk->process, &walk->registers);
     if (step->result == STEP_UNKNOWN)
         step_from_stack_pointer(walk, frame, code, step);
-    if (step->result == STEP_UNKNOWN && guess(walk, code, step))
-        return UNWIND_FRAME_POINTER;
-    return code->rules->is_signal ? UNWIND_SIGNAL : code->method;
+    frame_step inferred;
+    unwind_method method = step->result == STEP_UNKNOWN
+                               ? infer_caller(walk->unwinder, &unwinding, &inferred)
+                               : UNWIND_NONE;
+    if (method)
+        *step = inferred;
+    return method ? method : code->rules->is_signal ? UNWIND_SIGNAL : code->method;
+}
+
+static bool is_entry_code(const code_rules *code, uint64_t pc)
+{
+    const module *file = code->module;
+    return file && file->path && file->elf && file->elf->header.entry &&
+           pc - file->bias - file->elf->header.entry < LONGEST_ENTRY_CODE;
+}
+
+/* A table marks the first frame of a stack, but not everything that starts one has a table. A
+ * coroutine's first function returns to the start of a function that no call has entered, or its
+ * return address or its frame pointer is 0. */
+static bool is_first_frame(walk *walk, const native_frame *frame, const code_rules *code,
+                           const frame_step *step)
+{
+    const cpu *cpu = walk->process->cpu;
+    uint64_t pointer;
+    if (step->result == STEP_OUTERMOST)
+        return true;
+    if (frame->method == UNWIND_SIGNAL)
+        return false;
+    if (frame->method != UNWIND_TABLE && is_entry_code(code, frame->pc))
+        return !is_plausible(walk->unwinder->generated, step);
+    if (!frame->method)
+        return !walk->is_interrupted && code_switches_stacks(walk->unwinder, code) &&
+               registers_get(&walk->registers, cpu->frame_pointer, &pointer) && !pointer;
+    if (!walk->is_interrupted && code->function.length && code->function.start == frame->pc &&
+        !frame->is_return_address)
+        return !is_plausible(walk->unwinder->generated, step);
+    return !step->result && !step->caller.pc &&
+           may_begin_stack(walk->process, walk->thread, step->address);
 }
 
 /* A stack grows down, but a signal handler or a JIT's own code may run on another. */
 static bool check_progress(walk *walk, const frame_step *step, unwind_method method)
 {
-    const process *process = walk->process;
+    process *process = walk->process;
     uint64_t from, to;
     bool are_known = registers_get(&walk->registers, process->cpu->stack_pointer, &from);
     are_known &= registers_get(&step->caller, process->cpu->stack_pointer, &to);
@@ -131,7 +118,8 @@ static bool check_progress(walk *walk, const frame_step *step, unwind_method met
     /* A frame takes no room only while its return address is in a register. */
     bool is_below = to < from || (to == from && step->address);
     if (are_known && is_below && method != UNWIND_SIGNAL && !step->switches_stacks &&
-        process_region_at(process, to) == process_region_at(process, from))
+        process_region_at(process, to) == process_region_at(process, from) &&
+        is_same_stack(process, walk->thread, to, from))
         return STOP(walk,
                     "the next frame, at 0x%" PRIx64 ", is not above this one, so the stack is "
                     "damaged",
@@ -147,6 +135,8 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
                        const frame_step *step)
 {
     uint64_t pc = step->caller.pc;
+    if (is_first_frame(walk, frame, code, step))
+        return false;
     if (!frame->method && !code->is_code)
         return STOP(walk,
                     "0x%" PRIx64 " is not code, and no call led there, so the stack may be "
@@ -159,9 +149,8 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
                     walk->why_unstopped);
     if (!frame->method)
         return STOP(walk, "the code at 0x%" PRIx64 " has no frame rules, and %s", frame->pc,
-                    code->why_no_rules);
-    if (step->result == STEP_OUTERMOST)
-        return false;
+                    code->why_no_rules ? code->why_no_rules
+                                       : "those that its instructions imply lead to no caller");
     if (step->result == STEP_UNREADABLE)
         return STOP(walk, "the stack at 0x%" PRIx64 " %s", step->address,
                     process_explain_absence(walk->process, step->address));
@@ -171,10 +160,11 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
     if (frame->method != UNWIND_SIGNAL && !pc)
         return STOP(walk, "the return address is 0, so the stack has ended or is damaged");
     if (frame->method != UNWIND_SIGNAL && !generated_is_code(walk->unwinder->generated, pc - 1) &&
-        !is_signal_return(walk, pc))
+        !is_signal_return(walk->unwinder->modules, pc))
         return STOP(walk,
                     "the return address 0x%" PRIx64 " is not in code, so the stack is damaged", pc);
-    if (frame->method == UNWIND_DERIVED && !is_plausible(walk, step))
+    if (frame->method == UNWIND_DERIVED && code->method && !code->is_tentative &&
+        !is_plausible(walk->unwinder->generated, step))
         return STOP(walk, "the derived return address, 0x%" PRIx64 ", follows no call", pc);
     return check_progress(walk, step, frame->method);
 }
@@ -186,8 +176,8 @@ static const code_rules *find_rules(walk *walk, native_frame *frame)
     frame->is_return_address = !walk->is_interrupted;
     const code_rules *code = unwinder_find_rules(walk->unwinder, native_frame_address(frame));
     const module *module = code ? code->module : NULL;
-    if (walk->is_interrupted || !module || module->kind == MODULE_GENERATED ||
-        follows_call(walk, frame->pc))
+    if (!code || walk->is_interrupted || (module && module->kind == MODULE_GENERATED) ||
+        code_follows_call(walk->unwinder->modules, frame->pc))
         return code;
     frame->is_return_address = false;
     return unwinder_find_rules(walk->unwinder, frame->pc);
@@ -219,6 +209,7 @@ void unwind_thread(unwinder *unwinder, const thread *thread, native_stack *stack
     walk walk = {stack,
                  unwinder,
                  unwinder->process,
+                 thread,
                  thread->registers,
                  .is_interrupted = true,
                  .why_unstopped = thread->capture == THREAD_UNSTOPPED ? thread->reason : NULL};

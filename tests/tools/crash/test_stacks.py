@@ -94,8 +94,10 @@ def test_native_assembly_without_a_table_is_derived_from_the_file(tmp_path):
 
 def test_a_frame_pointer_is_marked_as_a_guess(tmp_path):
     core = kernel_core([HOST, "unregistered"], tmp_path)
-    assert names(report(HOST, core)["threads"][0]) == ["peek", "fault", None, "main"]
-    assert re.search(r"#2 .*\?\?\n.* a guess.*\n  #3 .* main ", text(HOST, core))
+    found = report(HOST, core, status=1)
+    assert names(found["threads"][0]) == ["peek", "fault", None, "main"]
+    assert "write a jitdump or a perf map" in found["missing"][0]
+    assert re.search(r"#2 .*\?\?\n.* a guess.*\n  #3 .* main ", text(HOST, core, status=1))
 
 
 @pytest.mark.parametrize("scenario, last, reason", [
@@ -155,7 +157,7 @@ def test_a_file_that_is_also_mapped_to_be_read(dump, tmp_path):
             memcpy(code, "\\x55\\x48\\x89\\xe5\\xff\\xd7", 6); /* a frame, and call *%rdi */
             ((void (*)(void *))code)(fault);
         }""", "-no-pie")
-    thread, = report(program, dump([program], tmp_path))["threads"]
+    thread, = report(program, dump([program], tmp_path), status=1)["threads"]
     assert names(thread) == ["fault", None, "main"] and thread["frames"][1]["module"] is None
 
 
@@ -233,9 +235,9 @@ def test_the_demos_step(way, tmp_path):
 
 
 def test_a_coroutine_ends_at_the_function_that_it_returns_to(tmp_path):
-    thread, = report(HOST, kernel_core([HOST, "coroutine"], tmp_path), status=1)["threads"]
+    thread, = report(HOST, kernel_core([HOST, "coroutine"], tmp_path))["threads"]
     assert names(thread)[3:5] == ["outer", "run_coroutine"] and thread["frame_count"] == 6
-    assert "the return address is 0" in thread["stopped"]
+    assert thread["stopped"] is None
 
 
 def test_pcre2s_code_is_derived_though_the_host_never_got_to_it(tmp_path):

@@ -180,6 +180,7 @@ static jitlamp_status read_file(process *process, const char *name, bool has_pat
         process_warn_of(process, &damage);
     if (has_path) {
         close(descriptor);
+        process->dump_time = file_stamp_of(name).modified;
         process->core_directory =
             process_format(process, "%.*s.", (int)(basename(name) - name), name);
     }

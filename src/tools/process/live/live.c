@@ -64,7 +64,8 @@ static jitlamp_status look(live *live, process *process, jitlamp_error *error)
     return maps_read(target, process, &request.main_stack, error);
 }
 
-jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error)
+static jitlamp_status open_process(process *process, uint32_t id, const char *sysroot,
+                                   bool has_threads, jitlamp_error *error)
 {
     static const process_backend backend = {.noun = "the process",
                                             .read = read_memory,
@@ -83,9 +84,23 @@ jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jit
     int could_cancel;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &could_cancel);
     jitlamp_status status = target_open(&live->target, process, id, error);
-    status = status ? status : look(live, process, error);
+    uint64_t main_stack;
+    if (!status)
+        status = has_threads ? look(live, process, error)
+                             : maps_read(&live->target, process, &main_stack, error);
     if (!status)
         process->root = sysroot ? sysroot : live_files_root(&live->target, process);
     pthread_setcancelstate(could_cancel, NULL);
     return status;
+}
+
+jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error)
+{
+    return open_process(process, id, sysroot, true, error);
+}
+
+jitlamp_status live_open_memory(process *process, uint32_t id, const char *sysroot,
+                                jitlamp_error *error)
+{
+    return open_process(process, id, sysroot, false, error);
 }

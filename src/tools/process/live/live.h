@@ -13,4 +13,8 @@
  * NULL, takes the place of the process's root. Close the process whatever the result. */
 jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error);
 
+/* The same without the threads, none of which is stopped. */
+jitlamp_status live_open_memory(process *process, uint32_t id, const char *sysroot,
+                                jitlamp_error *error);
+
 #endif

@@ -1,0 +1,25 @@
+/* What a live process had published just before its threads were read.
+ *
+ * Names are read after the threads have been let go. By then a JIT may have freed the code that a
+ * thread was in, and put other code at its address, or be halfway through a change to its list. So
+ * the sources are also read beforehand. What is the same both times was true in between. */
+#ifndef JITLAMP_TOOLS_GENERATED_BASELINE_H
+#define JITLAMP_TOOLS_GENERATED_BASELINE_H
+
+#include "containers/map.h"
+
+/* All zeros is that of a process with no generated code. */
+typedef struct baseline {
+    map objects; /* from the address of a JIT's object to a hash of its bytes */
+    map flaws;   /* the hashes of the warnings that its lists gave */
+    uint64_t dump_size;
+    uint64_t map_size;
+} baseline;
+
+static inline void baseline_release(baseline *baseline)
+{
+    map_release(&baseline->objects);
+    map_release(&baseline->flaws);
+}
+
+#endif

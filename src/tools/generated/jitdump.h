@@ -1,0 +1,34 @@
+/* jit-PID.dump, which has a record for each function with its name and a copy of its code, and
+ * perhaps others with its lines and its unwind table. The format is perf's, and is specified in
+ * tools/perf/Documentation/jitdump-specification.txt in Linux's source. */
+#ifndef JITLAMP_TOOLS_GENERATED_JITDUMP_H
+#define JITLAMP_TOOLS_GENERATED_JITDUMP_H
+
+#include "tools/generated/code_log.h"
+#include "tools/generated/perf_file.h"
+
+/* The offsets of the records that came before a load, and belong to it; 0 for none. */
+typedef struct load_details {
+    uint64_t lines;
+    uint64_t unwinding;
+} load_details;
+
+/* All zeros to begin. */
+typedef struct jitdump {
+    perf_file file;
+    code_log log;                 /* an entry's offset is that of its load */
+    VECTOR(load_details) details; /* for each entry */
+    bool may_shift_lines;
+    uint64_t damage; /* the offset of the first damaged record, or 0 */
+} jitdump;
+
+/* False if the process has no dump, or it is refused. */
+bool jitdump_open_file(perf_file *file, process *process);
+
+/* Reads `file`, which is open. `late_offset` is as in a code_log. */
+void jitdump_read(jitdump *dump, modules *modules, uint64_t late_offset);
+
+bool jitdump_find(jitdump *dump, modules *modules, uint64_t address, logged_code *code);
+void jitdump_close(jitdump *dump);
+
+#endif
