@@ -22,6 +22,9 @@ static void explain_signal(cause *cause, const evidence *evidence)
 /* A panic or a terminate handler may fail in libc, but not the other way round. */
 static last_message find_message(const evidence *evidence, size_t thread)
 {
+    /* A thread that was running has gone on, and may have freed the message. */
+    if (evidence->process->is_live && !evidence->process->threads.items[thread].call.is_known)
+        return (last_message){0};
     last_message message = rust_panic_find(evidence, thread);
     if (!message.kind)
         message = cxx_exception_find(evidence, thread);

@@ -65,9 +65,11 @@ static caught read_exception(process *process, uint64_t address)
 
 static uint64_t tls_size(const module *module)
 {
-    cursor entries = module && module->has_headers ? module->headers.segments : (cursor){0};
-    for (elf_segment segment;
-         cursor_left(&entries) && elf_segment_read(&module->headers.file, &entries, &segment);)
+    loaded_headers headers;
+    if (!module || !module->elf ||
+        !loaded_headers_read(input_cursor(&module->elf->input), &headers))
+        return 0;
+    for (elf_segment segment; elf_segment_read(&headers.file, &headers.segments, &segment);)
         if (segment.type == PT_TLS)
             return segment.memory_size;
     return 0;

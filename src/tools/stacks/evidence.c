@@ -4,6 +4,10 @@
 
 #include <fnmatch.h>
 
+enum {
+    DEEPEST_RAISE = 3 /* in frames from the system call */
+};
+
 const char *evidence_function(const evidence *evidence, const native_frame *frame)
 {
     const code_name *name = names_find(evidence->names, native_frame_address(frame));
@@ -32,5 +36,12 @@ bool evidence_is_raised(const evidence *evidence)
 {
     const process *process = evidence->process;
     uint32_t sender = signal_explain(&process->signal, process->has_signal_details).sender;
-    return sender && sender == process->own_id;
+    if (process->has_signal_details || !process->signal.number)
+        return sender && sender == process->own_id;
+    /* qemu's cores have only the signal's number. */
+    const native_stack *stack = evidence->stacks;
+    for (size_t at = 0; at < stack->frames.count && at < DEEPEST_RAISE; at++)
+        if (FRAME_MATCHES(evidence, &stack->frames.items[at], "raise", "gsignal"))
+            return true;
+    return false;
 }

@@ -118,3 +118,14 @@ fault x86_64_next_fault(const evidence *evidence, const thread *thread)
     }
     return (fault){0};
 }
+
+uint64_t x86_64_plain_store(const evidence *evidence, const thread *thread)
+{
+    instruction_effects effects =
+        x86_64_effects(evidence->modules, &thread->registers, thread->thread_pointer);
+    const memory_access *only = effects.accesses;
+    bool is_plain = effects.count == 1 && only->is_write && !effects.is_indirect_branch &&
+                    !(only->address >> USER_ADDRESS_BITS) &&
+                    (only->size <= sizeof(uint64_t) || only->address % only->size == 0);
+    return is_plain ? only->address : 0;
+}

@@ -12,4 +12,8 @@ fault x86_64_saved_fault(const evidence *evidence, const thread *thread, uint64_
 /* The SIGSEGV that a thread's next instruction must cause, by the mappings. */
 fault x86_64_next_fault(const evidence *evidence, const thread *thread);
 
+/* The address that a thread's next instruction writes to, if nothing about that instruction could
+ * cause a protection fault. 0 otherwise. */
+uint64_t x86_64_plain_store(const evidence *evidence, const thread *thread);
+
 #endif

@@ -52,7 +52,7 @@ const char *global_name(modules *modules, uint64_t address)
 {
     process *process = modules->loader.process;
     module *module = module_before(modules, address);
-    if (!module || !module->has_headers || !is_in_segment(module, address) ||
+    if (!module || (module->has_headers && !is_in_segment(module, address)) ||
         !module_open(module, &modules->loader) || !module_read(module, &modules->loader))
         return NULL;
     jitlamp_error fault = {0};

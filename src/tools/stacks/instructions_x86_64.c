@@ -74,6 +74,8 @@ instruction_effects x86_64_effects(modules *modules, const registers *registers,
     instruction_effects effects = {
         .is_division =
             about->mnemonic == ZYDIS_MNEMONIC_DIV || about->mnemonic == ZYDIS_MNEMONIC_IDIV,
+        .is_indirect_branch =
+            about->meta.branch_type && decoded.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE,
         .is_repeated = about->attributes &
                        (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE)};
     if (about->mnemonic == ZYDIS_MNEMONIC_NOP || about->meta.category == ZYDIS_CATEGORY_PREFETCH)

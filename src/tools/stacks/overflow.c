@@ -26,7 +26,7 @@ static bool is_writable(const process *process, uint64_t address)
 }
 
 /* If the stack has no room for a handler's signal frame, the kernel replaces the signal with one
- * that has no address. */
+ * that has no address, and looks like a protection fault. */
 static bool recover_address(const evidence *evidence, uint64_t stack_pointer, uint64_t *address)
 {
     const process *process = evidence->process;
@@ -35,9 +35,8 @@ static bool recover_address(const evidence *evidence, uint64_t stack_pointer, ui
         return true;
     if (process->cpu->machine != EM_X86_64)
         return false;
-    signal_info next = x86_64_next_fault(evidence, &process->threads.items[0]).info;
-    *address = next.address;
-    return next.number && next.code != SI_KERNEL;
+    *address = x86_64_plain_store(evidence, &process->threads.items[0]);
+    return *address;
 }
 
 /* With no caller, the frame's size is unknown. The stack must then end just above the address. */

@@ -1,5 +1,5 @@
 /* Faults, stack overflows and aborts. Usage: faulting STEP..., which it takes in order. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <alloca.h>
 #include <assert.h>
 #include <pthread.h>
@@ -106,6 +106,12 @@ static void end_by_raise(int number)
     raise(number);
 }
 
+static void hang(int number)
+{
+    while (number)
+        pause();
+}
+
 static void recover(int number)
 {
     siglongjmp(recovery, number);
@@ -165,6 +171,8 @@ static void prepare(void)
     if (is("surviving-abort"))
         sigaction(SIGABRT, &(struct sigaction){.sa_handler = recover, .sa_flags = SA_RESETHAND},
                   NULL);
+    if (is("hanging-abort"))
+        signal(SIGABRT, hang);
     if (is("noncanonical"))
         wild = (char *)0x4141414141414141;
     if (is("read-only"))

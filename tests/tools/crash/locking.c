@@ -1,7 +1,7 @@
 /* Threads that wait in every way. Each prints its label and its id.
- * Usage: locking stuck|calm|busy|leaderless|worker [abort]. Without `abort`, it prints "ready" and
- * stays. */
-#define _GNU_SOURCE
+ * Usage: locking SCENE [abort], where a number is the scene of a ring of that many threads. Without
+ * `abort`, it prints "ready" and stays. */
+#define _GNU_SOURCE 1
 #include <link.h>
 #include <linux/futex.h>
 #include <linux/io_uring.h>
@@ -16,6 +16,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* Under an emulator, /proc has the number of the host's call. */
+#ifndef HOST_FUTEX
+#define HOST_FUTEX SYS_futex
+#endif
+
 typedef void action(void *object);
 
 /* A thread does `first`, waits until all have, and then does `second`, which blocks. */
@@ -27,10 +32,10 @@ typedef struct role {
     atomic_int id;
 } role;
 
-static role roles[64];
+static role roles[1000];
 static int role_count;
 static atomic_int prepared, blocking;
-static atomic_bool may_block;
+static int gate[2]; /* a pipe, since a wait on a futex would pass for the final one */
 static struct timespec far = {.tv_sec = 1L << 33};
 
 pthread_mutex_t normal[2], recursive[2], checking[2], adaptive[2], inheriting[2], robust[2];
@@ -159,8 +164,8 @@ static void *play(void *argument)
     dprintf(1, "%s %d\n", role->label, role->id);
     role->first(role->held);
     prepared++;
-    while (role->second && !may_block)
-        usleep(1000);
+    if (role->second && read(gate[0], &(char){0}, 1))
+        abort();
     blocking++;
     if (role->second)
         role->second(role->wanted);
@@ -174,7 +179,7 @@ static role *add(const char *label, action *first, void *held, action *second, v
     snprintf(added->label, sizeof added->label, "%s", label);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 256 << 10);
+    pthread_attr_setstacksize(&attributes, 128 << 10);
     pthread_create(&added->thread, &attributes, play, added);
     while (prepared < role_count)
         usleep(100);
@@ -250,6 +255,13 @@ static void add_calm(void)
     add("foreign", nothing, NULL, wait_as_foreigner, foreign);
 }
 
+static void add_ring(int count)
+{
+    static pthread_mutex_t ring[sizeof roles / sizeof *roles];
+    for (int at = 0; at < count; at++)
+        add("ring", lock, &ring[at], lock, &ring[(at + 1) % count]);
+}
+
 static bool is_blocked(const role *role)
 {
     char path[64];
@@ -257,19 +269,23 @@ static bool is_blocked(const role *role)
     snprintf(path, sizeof path, "/proc/self/task/%d/syscall", role->id);
     FILE *file = fopen(path, "r");
     char line[32] = "";
+    /* NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection) */
     if (file && fgets(line, sizeof line, file))
         call = strtol(line, NULL, 10);
     if (file)
         fclose(file);
-    return call == SYS_futex || role->second == rest || role->second == contend || !role->second;
+    return call == HOST_FUTEX || role->second == rest || role->second == contend || !role->second;
 }
 
 int main(int count, char **arguments)
 {
     const char *scene = arguments[1];
+    if (pipe(gate))
+        abort();
     mallopt(M_ARENA_MAX, 1); /* gcore would write 64 MiB for each */
     if (!strcmp(scene, "stuck"))
         add_stuck();
+    add_ring((int)strtol(scene, NULL, 10));
     if (!strcmp(scene, "calm"))
         add_calm();
     for (long at = 0; !strcmp(scene, "busy") && at < 12; at++)
@@ -281,7 +297,7 @@ int main(int count, char **arguments)
     if (!strcmp(scene, "worker") &&
         syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){.flags = IORING_SETUP_SQPOLL}) < 0)
         return perror("io_uring_setup"), 1;
-    may_block = true;
+    close(gate[1]);
     while (blocking < role_count)
         usleep(1000);
     for (int at = 0; at < role_count; at++)

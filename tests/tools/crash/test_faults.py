@@ -31,7 +31,8 @@ def fitted(steps):
     for handler, fault in [("", "recurse"), ("", "leap"), ("other-stack aborting", "recurse"),
                            ("other-stack info unblocked raising", "leap")]] + [
     "huge", "mapped-guard jump-guard", "marked-guard jump-guard", "aborting recurse",
-    "thread aborting recurse", "other-stack raising recurse", "thread other-stack raising recurse"])
+    "thread aborting recurse", "marked-guard aborting recurse", "marked-guard aborting leap",
+    "other-stack raising recurse", "thread other-stack raising recurse"])
 def test_an_overflow(build, steps, tmp_path):
     assert crash([build(PLAIN), *fitted(steps)], tmp_path)["stack_overflow"]
 
@@ -48,8 +49,8 @@ def test_an_overflow_in_other_builds_and_cores(build, command, dump, steps, tmp_
 @pytest.mark.parametrize("steps", [
     "write", "below-stack write", "mapped-guard write", "mapped-guard approach-end",
     "marked-guard approach-end", "mapped-guard other-stack aborting approach-end", "overrun-top",
-    "mapped-guard overrun-top", "run-stack", "protect-local", "mapped-guard noncanonical "
-    "approach-end", "send"])
+    "mapped-guard overrun-top", "run-stack", "protect-local", "send",
+    "mapped-guard noncanonical approach-end", "noncanonical call", "mapped-guard aborting write"])
 def test_a_fault_near_a_stack_is_no_overflow(build, steps, tmp_path):
     found = crash([build(PLAIN), *fitted(steps)], tmp_path)
     assert (found["original_fault"] or found["signal"])["name"] in ("SIGSEGV", "SIGBUS")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import run
+from support import JITLAMP, run
 from tools.crash.causes import NO_DEBUG_FILES, builder, json_from, read
 from tools.crash.cores import GDB, dumped_in, kernel_core, run_to_death
 from tools.crash.reports import report, text
@@ -148,6 +148,19 @@ def test_a_busy_lock_is_no_deadlock(build):
     assert not any(found["deadlocks"] for found in looks)
     assert any(wait["name"] == "busy" for _, wait in waits)
     assert not [wait for id, wait in waits if wait["owner"] == id or wait["held_by"] == "gone"]
+
+
+def test_ten_times_the_threads_cost_ten_times_the_instructions(build, tmp_path):
+    def instructions(count):
+        core = kernel_core([build(PLAIN), str(count), "abort"], tmp_path)
+        output = run("valgrind", "--tool=cachegrind", "--cache-sim=no",
+                     f"--cachegrind-out-file={tmp_path}/profile", JITLAMP, "crash",
+                     *NO_DEBUG_FILES, build(PLAIN), core, status=1)
+        assert f"A deadlock of {count} threads" in output
+        return int(re.search(r"(?m)^summary: (\d+)", (tmp_path / "profile").read_text())[1])
+
+    few, many = instructions(100), instructions(1000)
+    assert 2 * few < many < 11 * few
 
 
 def test_the_text(build, tmp_path):

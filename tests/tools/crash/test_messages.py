@@ -1,8 +1,10 @@
 """The message of an abort, an uncaught exception or a panic."""
+import subprocess
+
 import pytest
 
 from tools.crash import panics
-from tools.crash.causes import NO_DEBUG_FILES, builder, crash, message, read
+from tools.crash.causes import NO_DEBUG_FILES, builder, crash, json_from, message, read
 from tools.crash.cores import dumped_in, gdb_core, kernel_core, run_to_death
 from tools.crash.reports import text
 
@@ -34,7 +36,7 @@ def build_c(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def build_cxx(tmp_path_factory):
-    return builder(tmp_path_factory, "throwing.cc")
+    return builder(tmp_path_factory, "throwing.cpp")
 
 
 @pytest.mark.parametrize("command", [HARDENED, f"{HARDENED} -static"])
@@ -108,3 +110,16 @@ def test_panics_that_unwind(tmp_path):
     program = panics.check_unwinding_build("/usr/bin/rustc", tmp_path)
     for way, words in [("drop", "in a drop"), ("drop-formatted", "in a drop 14")]:
         assert message(crash([program, way], tmp_path), "text", "line") == (words, 4)
+
+
+def test_a_message_in_a_live_process(build_c):
+    """Its handler of SIGABRT hangs."""
+    with subprocess.Popen([build_c(HARDENED), "hanging-abort", "assert"], text=True,
+                          stderr=subprocess.PIPE) as child:
+        try:
+            printed = child.stderr.readline().strip()
+            looks = (json_from("stack", child.pid, *NO_DEBUG_FILES) for _ in range(500))
+            assert next(filter(None, (message(found, "text", "thread") for found in looks))) == (
+                printed, child.pid)
+        finally:
+            child.kill()

@@ -11,6 +11,7 @@
 
 #define APART __attribute__((noinline))
 
+// NOLINTBEGIN(bugprone-*): the escapes are the point.
 namespace shop
 {
 template <class Key> struct missing : std::out_of_range {
@@ -158,3 +159,4 @@ int main(int, char **arguments)
         std::terminate();
     abort();
 }
+// NOLINTEND(bugprone-*)
