@@ -235,8 +235,8 @@ static void read_some(race *race)
 static void read_in_bursts(race *race)
 {
     read_some(race);
-    if (race->rounds[1] % 100 == 99 && !is_ending)
-        usleep(50000);
+    if (race->rounds[1] % 10 == 9 && !is_ending)
+        usleep(40000);
 }
 
 static void receive_all(race *race)

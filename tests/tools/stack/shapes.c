@@ -113,7 +113,7 @@ KEPT static void left(long depth)
 {
     if (depth)
         others[0](depth - 1);
-    for (long step = 0; !depth && step < 1000000 && !never; step++)
+    for (long step = 0; !depth && step < 5000000 && !never; step++)
         continue;
     never = 0;
 }

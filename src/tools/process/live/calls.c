@@ -1,6 +1,9 @@
 #include "tools/process/live/calls.h"
 
+#include "tools/process/live/native.h"
+
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -33,6 +36,14 @@ static bool reads_in_one_step(task task, uint64_t descriptor)
     return task_read_file(task, descriptor, &file) && (S_ISFIFO(file.mode) || file.is_event_source);
 }
 
+/* A stop makes a sleep write the time that is left, and the tracer puts the old bytes back. Those
+ * would be wrong if a signal's handler ended the sleep just then. */
+static bool sleep_restarts_exactly(const task_status *status, const system_call *call)
+{
+    return !status->has_seccomp &&
+           (!call_time_left_address(call) || (native.can_repeat_calls && !has_own_handler(status)));
+}
+
 /* A call with a timeout keeps its deadline by going on as restart_syscall. A seccomp filter may
  * kill a thread for that call, and a tracer cannot read the filter. */
 static bool restarts_exactly(task task, const task_status *status, const system_call *call)
@@ -40,10 +51,12 @@ static bool restarts_exactly(task task, const task_status *status, const system_
     const uint64_t *arguments = call->arguments;
     switch (call->number) {
     case SYS_futex:
-        return !arguments[3] || !status->has_seccomp;
+        return (arguments[1] & FUTEX_CMD_MASK) != FUTEX_WAIT_REQUEUE_PI &&
+               (!arguments[3] || !status->has_seccomp);
     case SYS_clock_nanosleep:
-        return arguments[1] & TIMER_ABSTIME || !status->has_seccomp;
+        return arguments[1] & TIMER_ABSTIME || sleep_restarts_exactly(status, call);
     case SYS_nanosleep:
+        return sleep_restarts_exactly(status, call);
     case SYS_poll:
         return !status->has_seccomp;
     /* These restart with the time that was left, so the stop would be added to their timeouts. */

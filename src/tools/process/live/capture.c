@@ -21,6 +21,8 @@ enum {
     PATIENCE_FOR_EACH = 10000000 /* more, for each thread that has to get a CPU too */
 };
 
+static const int64_t longest_stay = 60000000000; /* for a thread that has not stopped */
+
 typedef enum phase {
     PHASE_WATCHED,
     PHASE_INTERRUPTED,
@@ -215,19 +217,26 @@ static void watch(capture *capture, entry *entry, int64_t now)
 }
 
 /* A thread may have gone into uninterruptible sleep just as it was interrupted. Nothing can detach
- * from it there but the tracer's end. */
+ * from it there but the tracer's end. One that only lacks a CPU will stop, and may need a repair,
+ * so the tracer stays for it after the caller has gone on. */
 static void await_stop(capture *capture, entry *entry, int64_t now)
 {
     if (now - entry->since < LONGEST_WAIT)
         return;
-    probe_verdict verdict = probe_examine(&entry->probe, &capture->copy, "it did not stop", now);
+    probe again = entry->probe; /* the stop needs what was seen before it */
+    probe_verdict verdict = probe_examine(&again, &capture->copy, "it did not stop", now);
     if (verdict != PROBE_GONE && !has_waited_too_long(capture, entry, now))
         return;
+    entry->probe.thread = again.thread;
     if (verdict == PROBE_TAKEN)
         record(capture, entry);
     else if (verdict != PROBE_GONE)
         record_unread(capture, entry, "it did not stop when it was asked to");
     skip_record(capture, entry);
+    bool will_stop =
+        verdict != PROBE_GONE && (again.status.state == 'R' || again.status.state == 't');
+    if (will_stop && capture->tracer->is_process && now - entry->since < longest_stay)
+        return;
     entry->is_overdue = true;
     capture->held--;
 }

@@ -84,6 +84,7 @@ static probe_verdict examine_blocked(probe *probe, stack_copy *copy, const char 
     if (not_to_stop || (reason && !is_restless))
         return take_unstopped(probe, copy, reason ? reason : not_to_stop);
     probe->failed_copies = 0;
+    stack_copy_prepare(copy, probe->task, probe->position.stack_pointer, probe->descriptor);
     uint64_t address = call_time_left_address(&probe->position.call);
     probe->has_time_left =
         address && task_read_memory(probe->task, address, &probe->time_left,

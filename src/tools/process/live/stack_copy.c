@@ -1,5 +1,6 @@
 #include "tools/process/live/stack_copy.h"
 
+#include "containers/pages.h"
 #include "tools/process/live/native.h"
 
 #include <sys/mman.h>
@@ -125,6 +126,17 @@ static uint64_t lowest_pointer_into(address_range range, const uint64_t *words, 
         if (holds(range, words[at]))
             range.end = words[at];
     return range.end;
+}
+
+void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uint64_t descriptor)
+{
+    copy->count = copy->size = 0;
+    address_range own = own_stack(copy, task, descriptor);
+    size_t size = holds(own, stack_pointer) ? own.end - stack_pointer : 0;
+    if (size > copy->populated && size <= MOST_ABOVE_GUARD && reserve(copy, size)) {
+        pages_populate(copy->bytes, size);
+        copy->populated = size;
+    }
 }
 
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor)

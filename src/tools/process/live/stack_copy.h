@@ -17,11 +17,15 @@ typedef struct stack_copy {
     uint8_t *bytes; /* of one piece after another */
     size_t size;
     size_t capacity;
+    size_t populated;
 } stack_copy;
 
 /* The address of the thread's list of robust mutexes, which the C library keeps in its descriptor
  * of the thread. 0 if it has none. */
 uint64_t stack_copy_find_descriptor(task task);
+
+/* Before a stop, if the stack pointer is known: faulting in the room takes longer than the copy. */
+void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uint64_t descriptor);
 
 /* `descriptor` is that address. A lack of memory shortens the copy. */
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor);
