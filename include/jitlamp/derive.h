@@ -7,7 +7,8 @@
  *
  * Offsets count through the ranges laid end to end, and every list is in the order of its offsets.
  * The results are true if the code is entered only at its entries, its callees keep the convention
- * or are listed in `calls`, and nothing writes to a slot in which a caller's register is saved. */
+ * or are listed in `calls`, and nothing writes to a jump table or to a slot in which a caller's
+ * register is saved. */
 #ifndef JITLAMP_DERIVE_H
 #define JITLAMP_DERIVE_H
 
@@ -44,7 +45,8 @@ typedef struct jitlamp_binding {
 
 #define JITLAMP_JUMP_LEAVES UINT32_MAX
 
-/* One target of the indirect jump at `from`. Give all of a jump's targets, or none. */
+/* One target of the indirect jump at `from`. Give all of a jump's targets, or none. With none, its
+ * table is read, if that lies in the ranges. */
 typedef struct jitlamp_jump {
     uint32_t from;
     uint32_t to; /* or JITLAMP_JUMP_LEAVES, as for a tail call */
@@ -69,8 +71,9 @@ typedef struct jitlamp_slots {
 
 enum {
     /* Take code that nothing else reaches to be the target of the indirect jumps that `jumps`
-     * lacks, and a call to return where that is in doubt. That is nearly always right for a
-     * compiler's code, but can be wrong, so it is noted. */
+     * lacks, a table to end where its entries stop making sense, and a call to return where that is
+     * in doubt. That is nearly always right for a compiler's code, but can be wrong, so it is
+     * noted. */
     JITLAMP_DERIVE_GUESS_JUMPS = 1 << 0,
     /* `escaped` is complete. Otherwise, once the code takes an address in its frame, no variable
      * is followed into the frame. */
@@ -79,6 +82,20 @@ enum {
      * pointer. It takes more rules, and serves an unwinder that has no other register. */
     JITLAMP_DERIVE_FROM_STACK_POINTER = 1 << 2
 };
+
+typedef enum jitlamp_note_kind {
+    JITLAMP_NOTE_NO_FRAME = 1, /* nor, where the code was not followed, any variable */
+    JITLAMP_NOTE_NO_VARIABLES,
+    JITLAMP_NOTE_GUESSED
+} jitlamp_note_kind;
+
+/* What was declined or guessed from offset `start` up to `end`. */
+typedef struct jitlamp_note {
+    uint32_t start;
+    uint32_t end;
+    jitlamp_note_kind kind;
+    const char *reason; /* static */
+} jitlamp_note;
 
 /* Set `size` and the ranges, and leave what you do not have zero. */
 typedef struct jitlamp_machine_code {
@@ -120,20 +137,6 @@ typedef struct jitlamp_machine_code {
      * the frames alone pass it again, those too. */
     uint64_t budget;
 } jitlamp_machine_code;
-
-typedef enum jitlamp_note_kind {
-    JITLAMP_NOTE_NO_FRAME = 1, /* nor, where the code was not followed, any variable */
-    JITLAMP_NOTE_NO_VARIABLES,
-    JITLAMP_NOTE_GUESSED
-} jitlamp_note_kind;
-
-/* What was declined or guessed from offset `start` up to `end`. */
-typedef struct jitlamp_note {
-    uint32_t start;
-    uint32_t end;
-    jitlamp_note_kind kind;
-    const char *reason; /* static */
-} jitlamp_note;
 
 /* A rule of `claims` that is false at each instruction from offset `start` up to `end`. */
 typedef struct jitlamp_dispute {

@@ -1,5 +1,6 @@
 /* The public calls that do the work at once. */
 #include "base/status.h"
+#include "derive/graph_build.h"
 #include "derive/input.h"
 #include "derive/report.h"
 

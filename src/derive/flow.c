@@ -34,6 +34,7 @@ typedef struct solver {
     queue after_calls;
     queue direct;        /* blocks with one way in, which may lie far out of line */
     kept_state *waiting; /* for each block: the state from a call just before it */
+    kept_state *tables;  /* for each jump table: the state from all the jumps through it */
     kept_state merged[MERGED_COUNT];
     bool has_merged_changed;
     bool has_local_calls;
@@ -104,6 +105,25 @@ static void reach_offset(solver *solver, uint32_t offset)
         reach(solver, op->block - 1);
 }
 
+/* Many jumps may share a table, so their states are merged, and only a change goes on to its
+ * targets. This leaves the machine in the merged state. */
+static void jump_through_table(solver *solver, const op *op)
+{
+    const graph *graph = solver->flow->graph;
+    machine *machine = &solver->flow->machine;
+    const jump_table *table = &graph->tables.items[op->number];
+    kept_state *merged = &solver->tables[op->number];
+    if (table->trust == TABLE_IS_GUESSED && !(machine->code->flags & JITLAMP_DERIVE_GUESS_JUMPS))
+        return;
+    machine->pointers.is_guessed |= table->trust == TABLE_IS_GUESSED;
+    solver->has_contradiction |= machine_contradicts(machine, merged);
+    if (!machine_join(machine, merged))
+        return;
+    machine_restore(machine, merged);
+    for (uint32_t at = 0; at < table->target_count; at++)
+        reach_offset(solver, graph->table_targets.items[table->first_target + at]);
+}
+
 static void jump_indirectly(solver *solver, const op *op)
 {
     machine *machine = &solver->flow->machine;
@@ -117,9 +137,11 @@ static void jump_indirectly(solver *solver, const op *op)
     if (machine->follows_variables)
         solver->flow->why_no_variables = "an indirect jump has no list of targets";
     merge_kind kind = machine_is_unwound(machine) ? MERGED_TAIL_JUMPS : MERGED_JUMPS;
+    bool was_guessed = machine->pointers.is_guessed;
     machine->pointers.is_guessed = true;
     if (code->flags & JITLAMP_DERIVE_GUESS_JUMPS)
         solver->has_merged_changed |= machine_join(machine, &solver->merged[kind]);
+    machine->pointers.is_guessed = was_guessed;
 }
 
 static void leave_block(solver *solver, const op *op)
@@ -129,6 +151,8 @@ static void leave_block(solver *solver, const op *op)
         trust_observe(&solver->flow->trust, machine, op);
     if (op->kind == OP_INDIRECT_JUMP) {
         jump_indirectly(solver, op);
+        if (op->flags & OP_HAS_TABLE)
+            jump_through_table(solver, op);
     } else if (op->kind == OP_RETURN && !machine_is_unwound(machine)) {
         solver->is_unbalanced |= machine_base_of(machine, RSP) == BASE_CFA;
         machine_resume(machine, op);
@@ -246,10 +270,12 @@ static void make_attempt(solver *solver, uint64_t budget)
                               .changed = solver->changed,
                               .after_calls = solver->after_calls,
                               .direct = solver->direct,
-                              .waiting = solver->waiting};
+                              .waiting = solver->waiting,
+                              .tables = solver->tables};
     memset(flow->states, 0, count * sizeof *flow->states);
     if (solver->attempt != ATTEMPT_EAGER)
         memset(solver->waiting, 0, count * sizeof *solver->waiting);
+    memset(solver->tables, 0, flow->graph->tables.count * sizeof *solver->tables);
     trust_reset(&flow->trust);
     queue_clear(&solver->changed);
     queue_clear(&solver->after_calls);
@@ -299,13 +325,16 @@ bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code
     machine->code = code;
     machine->is_declined = graph->is_declined;
     machine->follows_variables = code->binding_count > 0;
-    solver solver = {.flow = flow, .waiting = malloc(count * sizeof(kept_state))};
+    solver solver = {.flow = flow,
+                     .waiting = malloc((count + graph->tables.count) * sizeof(kept_state))};
     bool is_whole = flow->states && solver.waiting && queue_init(&solver.changed, count) &&
                     queue_init(&solver.after_calls, count) && queue_init(&solver.direct, count) &&
                     values_init(&machine->values, code->variable_count) &&
                     trust_init(&flow->trust, graph);
-    if (is_whole)
+    if (is_whole) {
+        solver.tables = solver.waiting + count;
         solve(&solver, code->budget);
+    }
     queue_release(&solver.changed);
     queue_release(&solver.after_calls);
     queue_release(&solver.direct);

@@ -36,18 +36,29 @@ typedef struct starts {
     uint32_t before; /* how many ops begin earlier */
 } starts;
 
+typedef enum table_trust {
+    TABLE_IS_UNUSABLE, /* other code contradicts it, so no op has it */
+    TABLE_IS_GUESSED,  /* nothing confirms its end, so its last entries might be other data */
+    TABLE_IS_KNOWN
+} table_trust;
+
+/* A jump table that lies in the function. */
+typedef struct jump_table {
+    uint32_t first_target; /* in the graph's table_targets */
+    uint32_t target_count;
+    table_trust trust;
+} jump_table;
+
 typedef struct graph {
     uint32_t length;
     VECTOR(op) ops;       /* in address order */
     VECTOR(block) blocks; /* likewise */
     starts *starts;
+    VECTOR(jump_table) tables;
+    VECTOR(uint32_t) table_targets; /* offsets, each of which begins a block */
     VECTOR(misplaced_binding) misplaced;
     bool *is_declined; /* for each variable: it has such a binding; NULL if none has */
 } graph;
-
-/* `graph` is all zeros. False when memory has run out. Release it whatever the result. */
-bool graph_build(graph *graph, const jitlamp_machine_code *code);
-void graph_release(graph *graph);
 
 static inline bool graph_has_op_at(const graph *graph, uint32_t offset)
 {

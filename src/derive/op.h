@@ -33,8 +33,8 @@ typedef enum op_kind {
     OP_CALL,       /* only this and the later ones have a target */
     OP_LOCAL_CALL, /* of a label in the function, which may pop the return address */
     OP_BRANCH,
-    OP_JUMP, /* this and the later ones do not fall through */
-    OP_INDIRECT_JUMP,
+    OP_JUMP,          /* this and the later ones do not fall through */
+    OP_INDIRECT_JUMP, /* `from` is its register, or the base of its address */
     OP_RETURN,
     OP_STOP,
     OP_UNDECODABLE
@@ -47,19 +47,29 @@ enum op_flag {
     OP_ENDS_RANGE = 1 << 3,
     OP_HAS_BINDINGS = 1 << 4,       /* at its offset, after the label */
     OP_HAS_BINDINGS_AFTER = 1 << 5, /* at the next, before the label */
-    OP_IS_LISTED = 1 << 6           /* in `calls` or `jumps` */
+    OP_IS_LISTED =
+        1 << 6, /* in `calls` or `jumps`; or its table is known to have all its targets */
+    OP_HAS_TABLE = 1 << 7, /* `number` is an index in the graph's tables */
+    /* It reads `size` bytes at an address relative to itself, or with a size of 0 takes that
+     * address. `number` is as for a target. */
+    OP_HAS_REFERENCE = 1 << 8,
+    OP_IS_INDEXED = 1 << 9 /* an address in it has an index register */
 };
 
 typedef struct op {
     uint64_t writes; /* the registers that get unknown values */
     uint32_t offset;
     int32_t number;
-    uint32_t block;   /* the number + 1 of the block that it begins, or 0 */
-    uint32_t binding; /* the index of the first at its offset or later */
-    uint16_t reads;   /* the general registers that it uses in a way that is not followed */
+    uint32_t block; /* the number + 1 of the block that it begins, or 0 */
+    union {
+        uint32_t binding; /* the index of the first at its offset or later */
+        /* Until blocks are formed: 0, or in a run's first op, 2 + the index of the op before. */
+        uint32_t found_from;
+    };
+    uint16_t reads; /* the general registers that it uses in a way that is not followed */
+    uint16_t flags;
     uint8_t length;
     uint8_t kind;
-    uint8_t flags;
     uint8_t size;
     uint8_t to;
     uint8_t from;

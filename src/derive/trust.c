@@ -24,6 +24,7 @@ typedef struct regions {
     uint32_t *first_call; /* the index + 1 of a call that trust leaves the region by */
     uint32_t *next_call;
     uint32_t *pending;
+    uint32_t *first_jumps; /* for each table: the index + 1 of a jump through it */
 } regions;
 
 bool trust_init(trust *trust, const graph *graph)
@@ -131,6 +132,24 @@ static const op *op_after(const regions *regions, const op *op)
     return graph_op_after(regions->trust->graph, op);
 }
 
+/* A table's targets are united once, however many jumps share it. */
+static void link_table(regions *regions, const op *jump)
+{
+    const graph *graph = regions->trust->graph;
+    const jump_table *table = &graph->tables.items[jump->number];
+    uint32_t *first = &regions->first_jumps[jump->number];
+    if (table->trust != TABLE_IS_KNOWN)
+        return;
+    if (*first) {
+        unite(regions, &graph->ops.items[*first - 1], jump);
+        return;
+    }
+    *first = (uint32_t)(jump - graph->ops.items) + 1;
+    for (uint32_t at = 0; at < table->target_count; at++)
+        unite(regions, jump,
+              graph_op_at(graph, graph->table_targets.items[table->first_target + at]));
+}
+
 static void link_op(regions *regions, const op *op)
 {
     const jitlamp_machine_code *code = regions->code;
@@ -142,6 +161,8 @@ static void link_op(regions *regions, const op *op)
         for (size_t at = first_at(code->jumps, code->jump_count, sizeof *code->jumps, op->offset);
              at < code->jump_count && code->jumps[at].from == op->offset; at++)
             unite(regions, op, graph_op_at(graph, code->jumps[at].to));
+    if (op->flags & OP_HAS_TABLE)
+        link_table(regions, op);
     const struct op *next = op_falls_through(op) ? op_after(regions, op) : NULL;
     if (!keeps_frame(regions, next) || facts[next - graph->ops.items] & FACT_IS_DROPPED)
         return;
@@ -233,12 +254,13 @@ bool trust_settle(trust *trust, const jitlamp_machine_code *code, const kept_sta
     size_t count = trust->graph->ops.count;
     if (!count || !(trust->has_differing_frames || trust->has_pushed_arguments || code->claims))
         return true;
-    uint32_t *room = calloc(4 * count, sizeof *room);
+    uint32_t *room = calloc(4 * count + trust->graph->tables.count, sizeof *room);
     trust->levels = calloc(count, 1);
     bool has_memory = room && trust->levels;
     if (has_memory) {
-        regions regions = {trust,           code, states, room, room + count, room + 2 * count,
-                           room + 3 * count};
+        regions regions = {
+            trust,           code, states, room, room + count, room + 2 * count, room + 3 * count,
+            room + 4 * count};
         form_regions(&regions);
         confirm_ends(&regions);
         spread(&regions, TRUST_CONFIRMED);

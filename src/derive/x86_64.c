@@ -15,12 +15,6 @@ void x86_64_init(ZydisDecoder *decoder)
     ZydisDecoderInit(decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 }
 
-static bool is_high_byte(ZydisRegister reg)
-{
-    return reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH;
-}
-
-/* The whole register that holds this one. */
 static uint8_t register_of(ZydisRegister reg)
 {
     if (reg >= ZYDIS_REGISTER_AX && reg <= ZYDIS_REGISTER_R15)
@@ -33,6 +27,11 @@ static uint8_t register_of(ZydisRegister reg)
     return NO_REGISTER;
 }
 
+uint8_t x86_64_register_of(ZydisRegister reg)
+{
+    return register_of(reg);
+}
+
 static uint64_t bit_of(ZydisRegister reg)
 {
     unsigned number = register_of(reg);
@@ -42,7 +41,7 @@ static uint64_t bit_of(ZydisRegister reg)
 /* A register whose low bytes the operand is. */
 static uint8_t low_register(const operand *operand)
 {
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !is_high_byte(operand->reg.value)
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && !x86_64_is_high_byte(operand->reg.value)
                ? register_of(operand->reg.value)
                : NO_REGISTER;
 }
@@ -131,6 +130,8 @@ static void lower_other(op *op, const instruction *instruction, const operand *o
     op->writes = unlisted_writes(instruction, operands);
     for (const operand *at = operands; at < operands + instruction->operand_count; at++) {
         bool is_written = at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+        if (at->type == ZYDIS_OPERAND_TYPE_MEMORY && at->mem.index)
+            op->flags |= OP_IS_INDEXED;
         if (at->type == ZYDIS_OPERAND_TYPE_REGISTER) {
             uint64_t bit = bit_of(at->reg.value);
             op->writes |= is_written ? bit : 0;
@@ -147,6 +148,13 @@ static void lower_other(op *op, const instruction *instruction, const operand *o
             op->flags |= OP_WRITES_MEMORY;
         }
     }
+}
+
+uint64_t x86_64_registers_written(const instruction *instruction, const operand *operands)
+{
+    op op = {0};
+    lower_other(&op, instruction, operands);
+    return op.writes;
 }
 
 static bool lower_move(op *op, const instruction *instruction, const operand *operands)
@@ -226,6 +234,11 @@ static void lower_control(op *op, const instruction *instruction, const operand 
         op->kind = is_direct ? OP_BRANCH : OP_OTHER;
     else if (instruction->mnemonic == ZYDIS_MNEMONIC_JMP)
         op->kind = is_direct ? OP_JUMP : OP_INDIRECT_JUMP;
+    if (op->kind == OP_INDIRECT_JUMP) {
+        bool is_memory = operands->type == ZYDIS_OPERAND_TYPE_MEMORY;
+        op->from = is_memory ? register_of(operands->mem.base) : low_register(operands);
+        op->flags |= is_memory && operands->mem.index ? OP_IS_INDEXED : 0;
+    }
     /* `loop` counts in rcx, and `xbegin` reports in eax. */
     for (size_t at = 0; op->kind == OP_BRANCH && at < instruction->operand_count; at++)
         if (operands[at].type == ZYDIS_OPERAND_TYPE_REGISTER &&
@@ -339,6 +352,22 @@ static bool lower(op *op, const instruction *instruction, const operand *operand
     return op->kind != OP_OTHER;
 }
 
+/* A store or a prefetch is no sign of data: it may well be aimed at an instruction. */
+static void take_reference(op *op, const instruction *instruction, const operand *operands)
+{
+    if (op->kind == OP_PADDING || instruction->meta.category == ZYDIS_CATEGORY_PREFETCH ||
+        instruction->meta.category == ZYDIS_CATEGORY_PREFETCHWT1)
+        return;
+    for (const operand *at = operands; at < operands + instruction->operand_count; at++) {
+        if (at->type != ZYDIS_OPERAND_TYPE_MEMORY || at->mem.base != ZYDIS_REGISTER_RIP ||
+            at->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE || at->size > 64 * 8)
+            continue;
+        op->flags |= OP_HAS_REFERENCE;
+        op->number = (int32_t)at->mem.disp.value;
+        op->size = at->mem.type == ZYDIS_MEMOP_TYPE_AGEN ? 0 : (uint8_t)(at->size / 8);
+    }
+}
+
 op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count)
 {
     const op blank = {.to = NO_REGISTER, .from = NO_REGISTER, .base = NO_REGISTER};
@@ -359,6 +388,8 @@ op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t c
         op = blank;
         lower_other(&op, &instruction, operands);
     }
+    if (instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE && !(op.flags & OP_HAS_TARGET))
+        take_reference(&op, &instruction, operands);
     op.length = instruction.length;
     return op;
 }

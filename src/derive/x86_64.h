@@ -14,6 +14,23 @@ void x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t cou
 /* The same, through Zydis alone. */
 op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count);
 
+/* The whole register that holds this one, or NO_REGISTER. */
+uint8_t x86_64_register_of(ZydisRegister reg);
+
+/* A bit for each register that an instruction may change. */
+uint64_t x86_64_registers_written(const ZydisDecodedInstruction *instruction,
+                                  const ZydisDecodedOperand *operands);
+
+static inline bool x86_64_is_high_byte(ZydisRegister reg)
+{
+    return reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH;
+}
+
+static inline bool x86_64_is_breakpoint(const uint8_t *instruction)
+{
+    return *instruction == 0xcc;
+}
+
 /* From a general register's number in an instruction to DWARF's. */
 extern const uint8_t x86_64_general[GENERAL_COUNT];
 

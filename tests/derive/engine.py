@@ -10,6 +10,7 @@ REGISTERS = ("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 ra".
 REGISTER, MEMORY, ALIAS, CONSTANT, KILL = range(1, 6)
 CFA, SAVED, IN_REGISTER, RESTORED, UNKNOWN = range(1, 6)
 GUESS_JUMPS, ESCAPES_LISTED, LEAVES = 1, 2, 2**32 - 1
+ADDRESS = 0x500000909000
 U32, I32, U64, I64 = c.c_uint32, c.c_int32, c.c_uint64, c.c_int64
 
 
@@ -48,10 +49,12 @@ class Refused(Exception):
 
 class Function:
     """Wherever the input has an offset or a register, it may have a label or a name."""
+    address = ADDRESS
 
     def __init__(self, directory, text):
         run("as", "-o", directory / "code.o", input=f".intel_syntax noprefix\n{text}\n")
-        run("objcopy", "-O", "binary", directory / "code.o", directory / "code")
+        run("ld", f"-Ttext={ADDRESS:#x}", f"-e{ADDRESS:#x}", "--oformat=binary", "-o",
+            directory / "code", directory / "code.o")
         self.labels = {each.name: each.address for each in elf.symbols(directory / "code.o")}
         self.code = c.create_string_buffer((directory / "code").read_bytes())
 
@@ -63,8 +66,10 @@ class Function:
     def derive(self, **given):
         library = c.CDLL(str(BUILD / "libjitlamp-derive.so"))
         code, result, error = Code(c.sizeof(Code)), c.POINTER(Derived)(), Error()
-        given = {"ranges": [(c.addressof(self.code), len(self.code) - 1)], "sizes": [8] * 4,
-                 **given}
+        start = c.c_void_p(c.addressof(self.code))
+        if "ranges" not in given:
+            given.update(ranges=[(self.address, len(self.code) - 1)], bytes=c.addressof(start))
+        given.setdefault("sizes", [8] * 4)
         for name, value in given.items():
             if name in LISTS:
                 setattr(code, f"{name}_count", len(value))

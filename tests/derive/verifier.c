@@ -6,7 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 enum {
     RSP = JITLAMP_X86_64_RSP,
@@ -36,6 +39,8 @@ static struct {
     uint32_t *frame_at; /* for each offset */
     size_t *firsts;     /* each variable's first location */
 } run_state;
+
+static unsigned long core_period;
 
 static uint64_t peek(uint64_t address, size_t size)
 {
@@ -136,6 +141,37 @@ static void play_script(uint32_t offset)
     }
 }
 
+void verify_dump_cores(unsigned long period)
+{
+    core_period = period;
+}
+
+/* A child dies as it returns from the handler, so its core has no trace of the verifier. */
+static void dump_core_by_chance(mcontext_t *machine)
+{
+    static unsigned short seed[3] = {1, 2, 3};
+    if (!core_period || (unsigned long)nrand48(seed) % core_period)
+        return;
+    pid_t child = fork();
+    if (child) {
+        if (child < 0 || waitpid(child, NULL, 0) < 0)
+            abort();
+        return;
+    }
+    char name[80];
+    snprintf(name, sizeof name, "stop-%" PRIu64 "-%llx-%" PRIx64, run_state.tally->steps,
+             (unsigned long long)machine->gregs[REG_RIP],
+             run_state.at_entry.values[RETURN_ADDRESS]);
+    if (mkdir(name, S_IRWXU) || chdir(name))
+        _exit(1);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, SIGABRT);
+    sigprocmask(SIG_BLOCK, &fatal, NULL);
+    raise(SIGABRT);
+    machine->gregs[REG_EFL] &= ~TRAP_FLAG;
+}
+
 static void on_step(int signal, siginfo_t *info, void *context)
 {
     (void)signal, (void)info;
@@ -152,6 +188,7 @@ static void on_step(int signal, siginfo_t *info, void *context)
     if (offset < subject->range.length) {
         play_script((uint32_t)offset);
         check_step(&now, (uint32_t)offset);
+        dump_core_by_chance(machine);
     } else if (peek(now.values[RETURN_ADDRESS], 1) == RET) {
         /* A callee is about to return, and has done its worst: this is the caller's frame as a
          * debugger would see it. */

@@ -40,6 +40,10 @@ typedef struct tally {
 /* `run` calls the code, which must not call itself. Adds to `tally`. */
 void verify(const subject *subject, void (*run)(void *context), void *context, tally *tally);
 
+/* From now on, about one step in `period` also leaves a core of the process as it is at that step.
+ * Each is in a new folder of the current one, named stop-STEP-ADDRESS-RETURN_ADDRESS. */
+void verify_dump_cores(unsigned long period);
+
 /* Leaves a JSON object open, for more members. */
 void tally_print(const tally *tally);
 

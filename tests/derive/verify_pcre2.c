@@ -1,4 +1,5 @@
-/* Verifies the frames of PCRE2's code on many patterns and subjects, and prints the totals. */
+/* Usage: verify_pcre2 [STEPS_A_CORE]
+ * Verifies the frames of PCRE2's code on many patterns and subjects, and prints the totals. */
 #include "pcre2/describe.h"
 #include "verifier.h"
 
@@ -8,6 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char json[] =
+    "(?(DEFINE)(?<s>\"(?:[^\"\\\\]|\\\\.)*\")(?<a>\\[(?:(?&v)(?:,(?&v))*)?\\])"
+    "(?<o>\\{(?:(?&s):(?&v)(?:,(?&s):(?&v))*)?\\})(?<v>-?\\d+|true|null|(?&s)|(?&a)|(?&o)))^(?&v)$";
 static const char *const patterns[] = {
     "abc",
     "(a|b)+(?C)c",
@@ -23,6 +27,18 @@ static const char *const patterns[] = {
     "(*UTF)(?i)é+|[^\\x{100}-\\x{2000}]{3}(*SKIP)ß",
     "(?|(a)|(b))(?:\\h|\\v)*+\\K(*MARK:m)c",
     "(?:(?<n>o)|l)+?\\k<n>|\\bworld$",
+    /* Patterns of the kinds that programs use, with recursion and much backtracking. */
+    "^(?:(\\w)(?1)?\\1|\\w?)$|^((.)(?2)\\3|.?)$",
+    json,
+    "<(\\w+)(?:\\s+\\w+=\"[^\"]*\")*>(?:[^<]+|(?R))*?</\\1>",
+    "^(?<e>(?<t>\\d+|\\((?&e)\\))(?:[-+*/](?&t))*)$",
+    "(?:https?|ftp|file|ssh|git|ws)://(?:[\\w-]+\\.)+\\w{2,}(?::\\d+)?(?:/[^\\s?#]*)*(?:\\?\\S*)?",
+    "\\[(\\d\\d)/(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)/\\d{4}\\] \"(GET|PUT) (.*?)\"",
+    "^(?=.*\\d)(?=.*[a-z])(?!.*(.)\\1\\1).{8,}$",
+    "(?:^|,)(?:\"((?:[^\"]|\"\")*)\"|([^\",]*))(?=,|$)x",
+    "(a(*THEN)x|b(*PRUNE)y|l(?1)?o(*ACCEPT)|d(*COMMIT)e|[(](?1)|o){1,3}+z",
+    "(a|ab|abc|b|ba|(?:c|\\((?1)+\\)))+(?(R)!|(?1){2})$",
+    "(*UTF)(*sr:\\w+)(*napla:\\s(\\w+?))\\s\\1\\X",
 };
 static const char *const subjects[] = {
     "",
@@ -34,6 +50,11 @@ static const char *const subjects[] = {
     "Élan éÉ straße\n",
     "the The 10.0.0.1\n192.168.1.20",
     "xxxz yw b \t c loo",
+    "racecar",
+    "{\"a\":[1,{\"b\":null}],\"c\":[true,\"x\",]}",
+    "<p id=\"1\">a<b>c</b><i></p>",
+    "(1+(2*3))-(4",
+    "[10/Oct/2000] \"GET https://a.example.org:80/b/c?d\"",
 };
 
 typedef struct job {
@@ -56,7 +77,8 @@ static void match_all(void *context)
                         job->data, job->context);
 }
 
-static bool check(const char *text, tally *tally)
+/* Without a flush, a core has the pattern's name and no rules, and its reader derives them. */
+static bool check(const char *text, bool flushes, tally *tally)
 {
     int fault;
     size_t offset;
@@ -75,7 +97,7 @@ static bool check(const char *text, tally *tally)
     jitlamp_error error;
     if (jitlamp_derive(&code, &derived, &error) || derived->size != sizeof *derived ||
         pattern_publish(&subject.range, text, &error) ||
-        jitlamp_jit_flush(JITLAMP_FLUSH_NEW, &error)) {
+        (flushes && jitlamp_jit_flush(JITLAMP_FLUSH_NEW, &error))) {
         fprintf(stderr, "%s: %s\n", text, error.message);
         exit(1);
     }
@@ -93,12 +115,14 @@ static bool check(const char *text, tally *tally)
     return is_identical;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    if (argc > 1)
+        verify_dump_cores(strtoul(argv[1], NULL, 10));
     tally tally = {0};
     size_t count = sizeof patterns / sizeof *patterns, identical = 0;
     for (size_t at = 0; at < count; at++)
-        identical += check(patterns[at], &tally);
+        identical += check(patterns[at], at % 2, &tally);
     tally_print(&tally);
     printf(", \"patterns\": %zu, \"identical\": %zu}\n", count, identical);
 }

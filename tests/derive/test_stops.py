@@ -1,0 +1,30 @@
+"""Stacks reach main from stops in functions with inline jump tables, and in PCRE2's code."""
+import pytest
+
+from derive import stops, switches
+from derive.engine import GUESS_JUMPS
+from support import BUILD
+
+PCRE2 = [str(BUILD / "tests/derive/verify_pcre2")]
+
+
+@pytest.fixture(scope="module")
+def programs(tmp_path_factory):
+    return list(stops.switch_programs(BUILD, tmp_path_factory.mktemp("switches"), 4))
+
+
+@pytest.mark.parametrize("flags", [0, GUESS_JUMPS])
+def test_steps_through_jump_tables_have_their_frames(programs, flags):
+    for label, program in zip([*switches.COMPILERS, "written"], programs):
+        count = stops.count_steps([program, str(flags)])
+        assert count.wrong == 0 and count.whole >= 0.99 * count.stops > 4000, label
+
+
+def test_cores_from_jump_tables_reach_main(programs):
+    count = stops.total([stops.count_cores(BUILD, [program, "0"], 3000) for program in programs])
+    assert count.wrong == 0 and count.whole >= 0.99 * count.stops > 25
+
+
+def test_cores_from_pcre2_reach_main():
+    count = stops.count_cores(BUILD, PCRE2, 6000)
+    assert count.wrong == 0 and count.whole >= 0.99 * count.stops > 25
