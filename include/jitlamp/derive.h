@@ -136,6 +136,15 @@ typedef struct jitlamp_machine_code {
     /* In steps of a few nanoseconds; 0 for 1,000 a byte. Past it the variables are given up, and if
      * the frames alone pass it again, those too. */
     uint64_t budget;
+
+    /* Called with each note when the work is done, so that a host hears what deferred work
+     * declined. If memory runs out in deferred work, that is one NO_FRAME note for all the code.
+     * `address` is where the first range starts by then, and `note` lasts for the call. For
+     * deferred work it runs as jitlamp_deferred's `run` does, so it must call nothing in
+     * <jitlamp/jit.h>, and `context` must last until a flush or the function's removal. May be
+     * NULL. */
+    void (*on_note)(void *context, uint64_t address, const jitlamp_note *note);
+    void *context;
 } jitlamp_machine_code;
 
 /* A rule of `claims` that is false at each instruction from offset `start` up to `end`. */

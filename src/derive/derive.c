@@ -55,6 +55,8 @@ jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived
     }
     publish(result, is_balanced);
     *derived = &result->derived;
+    for (size_t at = 0; code.on_note && at < result->derived.note_count; at++)
+        code.on_note(code.context, code.ranges[0].start, &result->derived.notes[at]);
     return JITLAMP_OK;
 }
 

@@ -12,6 +12,18 @@ typedef struct postponed {
     uint64_t lists[];
 } postponed;
 
+/* The input was checked when it was copied, and only the ranges can have changed since. */
+static void note_failure(const jitlamp_machine_code *code, jitlamp_status status)
+{
+    jitlamp_note note = {.kind = JITLAMP_NOTE_NO_FRAME,
+                         .reason = status == JITLAMP_ERROR_NO_MEMORY
+                                       ? "memory ran out"
+                                       : "the function's ranges do not fit what was to be derived"};
+    for (size_t at = 0; at < code->range_count; at++)
+        note.end += (uint32_t)code->ranges[at].length;
+    code->on_note(code->context, code->ranges[0].start, &note);
+}
+
 static const jitlamp_details *run(jitlamp_deferred *self, const jitlamp_range *ranges,
                                   size_t range_count)
 {
@@ -20,7 +32,9 @@ static const jitlamp_details *run(jitlamp_deferred *self, const jitlamp_range *r
     work->derived = NULL;
     work->code.ranges = ranges;
     work->code.range_count = range_count;
-    jitlamp_derive(&work->code, &work->derived, NULL);
+    jitlamp_status status = jitlamp_derive(&work->code, &work->derived, NULL);
+    if (status && work->code.on_note)
+        note_failure(&work->code, status);
     return work->derived ? work->derived->details : NULL;
 }
 
