@@ -61,9 +61,9 @@ static bool read_memory(void *context, uint64_t address, unsigned size, uint64_t
 
 /* Fills in the registers that can be had, and returns the return address. */
 static cfi_value restore_registers(const frame_rules *rules, const cpu *cpu, const cfi_frame *frame,
-                                   registers *caller)
+                                   cfi_value cfa, registers *caller)
 {
-    cfi_value cfa = cfi_evaluate_cfa(&rules->cfa, frame), return_address = cfa;
+    cfi_value return_address = cfa;
     for (unsigned number = 0; !cfa.status && number < cpu->register_count; number++) {
         const register_rule *rule = &rules->registers[number];
         if (rule->kind == RULE_LOST)
@@ -87,7 +87,11 @@ frame_step frame_rules_apply(const frame_rules *rules, process *process, const r
                         .address_size = sizeof(uint64_t)};
     frame_step step = {.interrupts_caller = rules->interrupts_caller,
                        .switches_stacks = rules->switches_stacks};
-    cfi_value pc = restore_registers(rules, cpu, &callee, &step.caller);
+    cfi_value cfa = cfi_evaluate_cfa(&rules->cfa, &callee);
+    /* In a live process, the other stack may have gone only after the look. */
+    if (rules->switches_stacks && !process->is_live && !cfa.status && !cfa.value)
+        return (frame_step){.result = STEP_OUTERMOST};
+    cfi_value pc = restore_registers(rules, cpu, &callee, cfa, &step.caller);
     step.address = pc.address;
     if (pc.status)
         step.result = pc.status == CFI_VALUE_UNREADABLE ? STEP_UNREADABLE : STEP_UNKNOWN;

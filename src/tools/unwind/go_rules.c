@@ -128,7 +128,8 @@ static register_rule expression(const go_frame *frame, const uint8_t *code, size
     return (register_rule){RULE_EXPRESSION, .expression_size = (uint32_t)size, .expression = kept};
 }
 
-/* A field of the g of the goroutine that this thread has left for its system stack, plus `more`. */
+/* A field of the g of the goroutine that this thread has left for its system stack, plus `more`.
+ * It is 0 if the goroutine has given up the thread since, as morestack's does when preempted. */
 static register_rule from_goroutine(const go_frame *frame, uint8_t field, uint8_t more)
 {
     /* systemstack compares its g with the m's goroutine, by cmp rax, [rbx + offset]. */
@@ -140,6 +141,7 @@ static register_rule from_goroutine(const go_frame *frame, uint8_t field, uint8_
     const uint8_t code[] = {
         DW_OP_breg0 + R14, G_M, DW_OP_deref,
         DW_OP_const1u, (uint8_t)offset, DW_OP_plus, DW_OP_deref,
+        DW_OP_dup, DW_OP_lit0, DW_OP_eq, DW_OP_bra, 5, 0,
         DW_OP_plus_uconst, field, DW_OP_deref,
         DW_OP_plus_uconst, more};
     /* clang-format on */

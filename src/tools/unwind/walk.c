@@ -151,6 +151,8 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
         return STOP(walk, "the code at 0x%" PRIx64 " has no frame rules, and %s", frame->pc,
                     code->why_no_rules ? code->why_no_rules
                                        : "those that its instructions imply lead to no caller");
+    if (step->switches_stacks && walk->process->is_live)
+        return STOP(walk, "its caller is on another stack, which may have changed since the look");
     if (step->result == STEP_UNREADABLE)
         return STOP(walk, "the stack at 0x%" PRIx64 " %s", step->address,
                     process_explain_absence(walk->process, step->address));

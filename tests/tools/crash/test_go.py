@@ -38,6 +38,9 @@ func endless(n int) int {
     return endless(n+1) + 1
 }
 
+//go:noinline
+func spin() { nothing() }
+
 func main() {
     for i := 0; i < 3; i++ {
         go func() {
@@ -45,6 +48,13 @@ func main() {
             time.Sleep(time.Hour)
         }()
     }
+    go func() { // A panic preempts it, often in a prologue, which leaves morestack outermost.
+        runtime.LockOSThread()
+        for {
+            spin()
+        }
+    }()
+    time.Sleep(time.Millisecond)
     runtime.GC()
     switch os.Args[1] {
     case "nil":
@@ -89,7 +99,8 @@ C_PART = """void callback(void);
 __attribute__((noinline)) void in_c(void) { callback(); __asm__ volatile(""); }
 void enter_c(void) { in_c(); __asm__ volatile(""); }
 """
-OUTERMOST = {"runtime.goexit.abi0", "runtime.mstart.abi0", "runtime.mcall"}
+OUTERMOST = {"runtime.goexit.abi0", "runtime.mstart.abi0", "runtime.mcall",
+             "runtime.morestack.abi0"}
 
 
 @pytest.fixture(scope="module")
@@ -153,7 +164,7 @@ def test_a_fault_has_its_lines_and_inlined_calls(program, tmp_path):
     assert ours == [("main.inlined", line_of("fault")), ("main.outer", line_of("outer")),
                     ("main.main", line_of("main"))]
     assert ours == [(name, int(line)) for name, line in
-                    re.findall(r"(?m)^(main\.\w+)\(.*\n\t\S+m\.go:(\d+)", output)]
+                    re.findall(r"(?m)^(main\.\w+)\(.*\n\t\S+m\.go:(\d+)", output)][:3]
     assert functions_of(stack).endswith("main.main runtime.main runtime.goexit.abi0")
 
 
