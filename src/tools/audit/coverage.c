@@ -2,6 +2,7 @@
 
 #include "tools/dwarf/identity.h"
 #include "tools/dwarf/locations.h"
+#include "tools/dwarf/root.h"
 #include "tools/dwarf/scan.h"
 
 static void visit_unit(scan *scan, void *context, unsigned worker, const unit *unit,

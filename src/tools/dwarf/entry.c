@@ -42,15 +42,6 @@ bool entry_read(const unit *unit, uint64_t offset, entry *entry, jitlamp_error *
                                     "the entry has an unknown form, or runs past its unit's end");
 }
 
-bool entry_visit(unit *unit, entry_place place, entry *entry, jitlamp_error *fault)
-{
-    if (unit->header != place.header && !unit_open(unit, place.header, fault)) {
-        unit->header = NULL;
-        return false;
-    }
-    return entry_read(unit, place.offset, entry, fault);
-}
-
 bool entry_address(const unit *unit, const entry *entry, slot slot, uint64_t *address,
                    jitlamp_error *fault)
 {

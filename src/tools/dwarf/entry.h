@@ -20,9 +20,6 @@ typedef struct entry_place {
 /* The null entry that ends a list of children has a `nesting` of -1. */
 bool entry_read(const unit *unit, uint64_t offset, entry *entry, jitlamp_error *fault);
 
-/* Reads an entry of any unit, opening that unit in `unit` unless it is open there already. */
-bool entry_visit(unit *unit, entry_place place, entry *entry, jitlamp_error *fault);
-
 static inline bool entry_has(const entry *entry, slot slot)
 {
     return entry->classes[slot] != VALUE_ABSENT;

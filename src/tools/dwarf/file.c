@@ -183,6 +183,45 @@ static bool catalogue_units(dwarf_file *file)
     return is_whole && file->abbrevs && (!id_count || map_reserve(&file->ids, id_count));
 }
 
+/* Fills in the headers, and drops the units that no index lists. */
+static void apply_package_rows(dwarf_file *file, const package_rows *rows)
+{
+    size_t kept = 0;
+    file->info_unit_count = 0;
+    for (size_t index = 0; index < file->units.count; index++) {
+        unit_header header = file->units.items[index];
+        const package_row *row = package_rows_find(rows, header.section == SECTION_TYPES,
+                                                   header.offset, header.end - header.offset);
+        if (!row) {
+            jitlamp_error error;
+            contents_describe(&error, &file->sections[header.section], header.offset,
+                              "the package's index does not list this unit");
+            search_warn(file->search, "%s", error.message);
+            continue;
+        }
+        header.id = row->id;
+        header.abbrev_offset += row->parts[DW_SECT_ABBREV];
+        header.line_part = row->parts[DW_SECT_LINE];
+        header.str_offsets_part = row->parts[DW_SECT_STR_OFFSETS];
+        header.rnglists_part = row->parts[DW_SECT_RNGLISTS];
+        header.loclists_part = row->parts[DW_SECT_LOCLISTS];
+        file->units.items[kept++] = header;
+        file->info_unit_count += header.section == SECTION_INFO;
+    }
+    file->units.count = kept;
+}
+
+static jitlamp_status read_package_indexes(dwarf_file *file, jitlamp_error *error)
+{
+    package_rows rows = {0};
+    jitlamp_status status = package_rows_read(&rows, &file->sections[SECTION_CU_INDEX], error);
+    status = status ? status : package_rows_read(&rows, &file->sections[SECTION_TU_INDEX], error);
+    if (!status)
+        apply_package_rows(file, &rows);
+    package_rows_release(&rows);
+    return status;
+}
+
 jitlamp_status dwarf_file_open(const elf_file *elf, bool is_split, search *search, unsigned workers,
                                dwarf_file **opened, jitlamp_error *error)
 {
@@ -198,7 +237,7 @@ jitlamp_status dwarf_file_open(const elf_file *elf, bool is_split, search *searc
     status = status ? status : list_units(file, SECTION_TYPES, error);
     file->is_package = is_split && file->sections[SECTION_CU_INDEX].size;
     if (!status && file->is_package)
-        status = package_place_units(file, error);
+        status = read_package_indexes(file, error);
     if (!status && !catalogue_units(file))
         status = FAIL_NO_MEMORY(error);
     if (status)

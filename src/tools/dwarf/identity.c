@@ -1,5 +1,7 @@
 #include "tools/dwarf/identity.h"
 
+#include "tools/dwarf/root.h"
+
 enum {
     LONGEST_CHAIN = 64 /* compilers write at most four links */
 };

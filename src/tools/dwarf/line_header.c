@@ -1,5 +1,7 @@
 #include "tools/dwarf/line_header.h"
 
+#include "tools/dwarf/root.h"
+
 /* Before DWARF 5, number 0 is not listed: it is the unit's directory, or no file. */
 static bool read_old_list(cursor *source, line_files *list, bool has_numbers)
 {

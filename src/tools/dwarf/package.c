@@ -2,15 +2,9 @@
  * the index: its row is found from the unit, by the low bits of its offset and by its size. */
 #include "tools/dwarf/package.h"
 
-typedef struct row {
-    uint64_t id;
-    uint32_t parts[DW_SECT_RNGLISTS + 1];
-} row;
+#include "base/status.h"
 
-typedef struct rows {
-    VECTOR(row) all;
-    map by_place[2]; /* for .debug_info and .debug_types: to the row's index + 1 */
-} rows;
+#include <inttypes.h>
 
 static uint64_t cell(cursor table, uint64_t index, unsigned size)
 {
@@ -18,7 +12,7 @@ static uint64_t cell(cursor table, uint64_t index, unsigned size)
     return cursor_number(&table, size);
 }
 
-static jitlamp_status read_index(const contents *section, rows *rows, jitlamp_error *error)
+jitlamp_status package_rows_read(package_rows *rows, const contents *section, jitlamp_error *error)
 {
     if (!section->size)
         return JITLAMP_OK;
@@ -39,14 +33,14 @@ static jitlamp_status read_index(const contents *section, rows *rows, jitlamp_er
         uint64_t number = cell(numbers, slot, 4);
         if (!number || number > units)
             continue;
-        row row = {.id = cell(ids, slot, 8)};
+        package_row row = {.id = cell(ids, slot, 8)};
         for (uint64_t column = 0; column < columns; column++) {
             uint64_t kind = cell(kinds, column, 4), at = (number - 1) * columns + column;
             if (kind > (is_gnu ? DW_SECT_STR_OFFSETS : DW_SECT_RNGLISTS))
                 continue;
             row.parts[kind] = (uint32_t)cell(offsets, at, 4);
             if ((kind == DW_SECT_INFO || kind == DW_SECT_TYPES) &&
-                !map_put(&rows->by_place[kind == DW_SECT_TYPES],
+                !map_put(&rows->by_extent[kind == DW_SECT_TYPES],
                          cell(sizes, at, 4) << 32 | row.parts[kind], rows->all.count + 1))
                 return FAIL_NO_MEMORY(error);
         }
@@ -56,43 +50,16 @@ static jitlamp_status read_index(const contents *section, rows *rows, jitlamp_er
     return JITLAMP_OK;
 }
 
-static void place_units(dwarf_file *file, const rows *rows)
+const package_row *package_rows_find(const package_rows *rows, bool is_in_types, uint64_t offset,
+                                     uint64_t size)
 {
-    size_t kept = 0;
-    file->info_unit_count = 0;
-    for (size_t index = 0; index < file->units.count; index++) {
-        unit_header header = file->units.items[index];
-        uint64_t found = map_get(&rows->by_place[header.section == SECTION_TYPES],
-                                 (header.end - header.offset) << 32 | (uint32_t)header.offset);
-        if (!found || !rows->all.items) {
-            jitlamp_error error;
-            contents_describe(&error, &file->sections[header.section], header.offset,
-                              "the package's index does not list this unit");
-            search_warn(file->search, "%s", error.message);
-            continue;
-        }
-        const row *row = &rows->all.items[found - 1];
-        header.id = row->id;
-        header.abbrev_offset += row->parts[DW_SECT_ABBREV];
-        header.line_part = row->parts[DW_SECT_LINE];
-        header.str_offsets_part = row->parts[DW_SECT_STR_OFFSETS];
-        header.rnglists_part = row->parts[DW_SECT_RNGLISTS];
-        header.loclists_part = row->parts[DW_SECT_LOCLISTS];
-        file->units.items[kept++] = header;
-        file->info_unit_count += header.section == SECTION_INFO;
-    }
-    file->units.count = kept;
+    uint64_t found = map_get(&rows->by_extent[is_in_types], size << 32 | (uint32_t)offset);
+    return found ? &rows->all.items[found - 1] : NULL;
 }
 
-jitlamp_status package_place_units(dwarf_file *file, jitlamp_error *error)
+void package_rows_release(package_rows *rows)
 {
-    rows rows = {0};
-    jitlamp_status status = read_index(&file->sections[SECTION_CU_INDEX], &rows, error);
-    status = status ? status : read_index(&file->sections[SECTION_TU_INDEX], &rows, error);
-    if (!status)
-        place_units(file, &rows);
-    free(rows.all.items);
-    map_release(&rows.by_place[0]);
-    map_release(&rows.by_place[1]);
-    return status;
+    free(rows->all.items);
+    map_release(&rows->by_extent[0]);
+    map_release(&rows->by_extent[1]);
 }

@@ -2,9 +2,28 @@
 #ifndef JITLAMP_TOOLS_DWARF_PACKAGE_H
 #define JITLAMP_TOOLS_DWARF_PACKAGE_H
 
-#include "tools/dwarf/file.h"
+#include "containers/map.h"
+#include "format/dwarf.h"
+#include "tools/elf/contents.h"
 
-/* Fills in the headers, and drops the units that no index lists. */
-jitlamp_status package_place_units(dwarf_file *file, jitlamp_error *error);
+typedef struct package_row {
+    uint64_t id;
+    uint32_t parts[DW_SECT_RNGLISTS + 1]; /* the unit's offset in each section */
+} package_row;
+
+/* All zeros to begin. */
+typedef struct package_rows {
+    VECTOR(package_row) all;
+    map by_extent[2]; /* for .debug_info and .debug_types: to the row's index + 1 */
+} package_rows;
+
+/* Adds the rows of one index. */
+jitlamp_status package_rows_read(package_rows *rows, const contents *section, jitlamp_error *error);
+
+/* The row of a unit in .debug_info or .debug_types, or NULL. */
+const package_row *package_rows_find(const package_rows *rows, bool is_in_types, uint64_t offset,
+                                     uint64_t size);
+
+void package_rows_release(package_rows *rows);
 
 #endif

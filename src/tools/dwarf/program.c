@@ -1,5 +1,6 @@
 #include "tools/dwarf/program.h"
 
+#include "tools/dwarf/root.h"
 #include "tools/elf/debug_file.h"
 
 #include <limits.h>

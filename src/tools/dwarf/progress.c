@@ -1,5 +1,7 @@
 #include "tools/dwarf/progress.h"
 
+#include "tools/dwarf/root.h"
+
 #include <time.h>
 
 static uint64_t weigh(program *program)

@@ -1,6 +1,7 @@
 #include "tools/dwarf/scan.h"
 
 #include "containers/keyed.h"
+#include "tools/dwarf/root.h"
 #include "tools/system/workers.h"
 
 enum {

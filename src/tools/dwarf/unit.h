@@ -1,5 +1,5 @@
 /* An open unit: its header, and what its root entry says about how to read the rest. It is a plain
- * value that owns nothing, and opening one costs no more than reading the root. */
+ * value that owns nothing, and root.h opens one. */
 #ifndef JITLAMP_TOOLS_DWARF_UNIT_H
 #define JITLAMP_TOOLS_DWARF_UNIT_H
 
@@ -28,11 +28,6 @@ typedef struct unit {
     uint64_t split_id;
     uint64_t split_ranges_base;
 } unit;
-
-bool unit_open(unit *unit, unit_header *header, jitlamp_error *fault);
-
-/* A type unit states no directory. This finds that of the unit whose files it shares, or NULL. */
-const char *unit_directory(const unit *unit, jitlamp_error *fault);
 
 /* NULL after a fault, or if the string is in a file that is missing. */
 const char *unit_string(const unit *unit, value_class class, uint64_t value, jitlamp_error *fault);

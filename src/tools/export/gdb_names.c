@@ -2,6 +2,7 @@
  * before any of its bytes are read. */
 #include "tools/export/gdb_names.h"
 
+#include "tools/dwarf/root.h"
 #include "tools/export/gdb_spelling.h"
 #include "tools/symbolize/demangle.h"
 

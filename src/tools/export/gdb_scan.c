@@ -2,6 +2,7 @@
  * language. So those wait for a second pass, and are listed under their first importer. */
 #include "tools/export/gdb_scan.h"
 
+#include "tools/dwarf/root.h"
 #include "tools/dwarf/scan.h"
 
 typedef struct gdb_unit {

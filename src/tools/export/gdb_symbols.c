@@ -4,6 +4,7 @@
 
 #include "tools/dwarf/line_header.h"
 #include "tools/dwarf/ranges.h"
+#include "tools/dwarf/root.h"
 
 #include <xxhash.h>
 

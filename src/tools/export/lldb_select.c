@@ -2,6 +2,8 @@
  * even where another choice would be better. The tests compare the two, record for record. */
 #include "tools/export/lldb_select.h"
 
+#include "tools/dwarf/root.h"
+
 enum {
     LONGEST_CHAIN = 64,
     /* Every entry that can be a parent, so that a node's parent is its true one. */

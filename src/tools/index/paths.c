@@ -1,6 +1,7 @@
 #include "tools/index/paths.h"
 
 #include "tools/dwarf/line_header.h"
+#include "tools/dwarf/root.h"
 
 enum {
     MOST_WEIGHT = 1 << 19 /* in files and units */

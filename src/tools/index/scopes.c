@@ -1,6 +1,7 @@
 #include "tools/index/scopes.h"
 
 #include "tools/dwarf/identity.h"
+#include "tools/dwarf/root.h"
 
 enum {
     ROLES = ROLE_NAMESPACE | ROLE_TYPE | ROLE_FUNCTION | ROLE_INLINED | ROLE_VARIABLE | ROLE_IMPORT,

@@ -3,6 +3,7 @@
 #include "tools/dwarf/identity.h"
 #include "tools/dwarf/outline.h"
 #include "tools/dwarf/ranges.h"
+#include "tools/dwarf/root.h"
 
 static bool read_node(const unit_code *code, uint32_t node, entry *entry, jitlamp_error *fault)
 {

@@ -2,6 +2,7 @@
 
 #include "tools/dwarf/outline.h"
 #include "tools/dwarf/ranges.h"
+#include "tools/dwarf/root.h"
 
 static bool read_set(unit_map *map, cursor *rest, jitlamp_error *fault)
 {

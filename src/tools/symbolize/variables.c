@@ -3,6 +3,7 @@
 #include "tools/dwarf/identity.h"
 #include "tools/dwarf/outline.h"
 #include "tools/dwarf/ranges.h"
+#include "tools/dwarf/root.h"
 #include "tools/dwarf/scan.h"
 
 enum {
