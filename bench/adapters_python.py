@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, Dict, Iterator, NamedTuple, Union
+from typing import Any, Callable, Dict, Iterator, NamedTuple, Optional, Union
 
 from measure import (Failed, Run, absent, best_in_turn, from_conda, heading, measure, ratio, row,
                      verdict, version_of)
@@ -36,9 +36,9 @@ class Python(NamedTuple):
         return measure([self.program, *arguments, self.snapshot], [expect],
                        {"PYTHONPATH": str(self.directory)}).output
 
-    def ask(self, command: str) -> Any:
+    def ask(self, command: str, snapshot: Optional[Path] = None) -> Any:
         return json.loads(measure([self.build / "jitlamp", "heap", command, "--json",
-                                   self.snapshot], [r"^\{"]).output)
+                                   snapshot or self.snapshot], [r"^\{"]).output)
 
 
 def install(program: str, directory: Path) -> None:
@@ -54,7 +54,8 @@ def install(program: str, directory: Path) -> None:
 
 
 def pythons(build: Path) -> Iterator[Python]:
-    newer = from_conda(build, "python=3.14 python-gil pip setuptools", "python", "BENCH_PYTHON")
+    newer = from_conda(build, "python=3.14 python-gil pip setuptools pandas pyarrow-core", "python",
+                       "BENCH_PYTHON")
     if not newer:
         absent("CPython 3.14", "install micromamba, or name one in BENCH_PYTHON")
     for program in [sys.executable, newer] if newer else [sys.executable]:
@@ -112,3 +113,17 @@ def snapshots(build: Path) -> None:
         against_loop(python)
         against_tracemalloc(python)
         planted_leaks(python)
+
+
+def libraries(build: Path) -> None:
+    """Each total is of the whole process, with the imports."""
+    for python in pythons(build):
+        heading(f"{python.name}: NumPy and pandas, against tracemalloc and Arrow's allocator")
+        counted = json.loads(measure(
+            [python.program, "-X", "tracemalloc", PROGRAMS / "libraries.py", python.directory],
+            [r'^\{"nothing"'], {"PYTHONPATH": str(python.directory)}).output)
+        for kind, size in counted.items():
+            total = python.ask("summary", python.directory / f"{kind}.heapsnapshot")["total_size"]
+            error = total / size - 1
+            print(f"  {kind}: the total against {size / 1e6:.1f} MB:",
+                  verdict(f"{error:+.1%}", "10%", abs(error) <= 0.1), flush=True)

@@ -54,6 +54,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "heap:growth": heap_analyse.growth,
     "heap:huge": heap_analyse.huge,
     "heap:agreement": heap_analyse.agreement,
+    "heap:python": adapters_python.libraries,
     "perf:lines": profiling.toy_lines,
     "perf:pcre2": profiling.pcre2_stacks,
     "perf:throw": profiling.throws,

@@ -9,7 +9,9 @@ from setuptools import Extension, setup
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
-FIRST_RELEASES = [(3, 11, 1, "final"), (3, 14, 0, "final")]
+# In 3.11.0 a frame stays on its thread while it is cleared. 3.12.0 does not mark static strings.
+FIRST_RELEASES = [(3, 11, 1, "final"), (3, 12, 1, "final"), (3, 13, 0, "final"),
+                  (3, 14, 0, "final")]
 UNKNOWN_BUILDS = {"Py_GIL_DISABLED": "free-threaded", "Py_DEBUG": "debug",
                   "Py_TRACE_REFS": "trace-refs"}
 # The writer takes a few calls for each object and reference, and these inline them.
@@ -25,7 +27,7 @@ def refuse_unknown_layout() -> None:
     if builds or not is_known or platform.python_implementation() != "CPython":
         name = [*builds, platform.python_implementation(), platform.python_version()]
         sys.exit(f"jitlamp does not know the layout of {' '.join(name)}. It knows the default "
-                 "64-bit builds of CPython 3.11 (from 3.11.1) and 3.14, on Linux.")
+                 "64-bit builds of CPython 3.11 to 3.14, other than 3.11.0 and 3.12.0, on Linux.")
 
 
 def files(*patterns: str) -> "list[str]":

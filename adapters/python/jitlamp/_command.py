@@ -1,45 +1,10 @@
-"""The options of `python -m jitlamp`, and the snapshots that it takes."""
-import argparse
+"""`python -m jitlamp`: arranges for the snapshots, and starts the program."""
 import atexit
-import itertools
 import os
-import signal
 import sys
 
-from . import _launch
-from ._heap import heap_snapshot
-
-EXAMPLE = """example:
-  python -m jitlamp server.py --port 8000 &
-  kill -USR2 $!
-  jitlamp heap suspects python-*-1.heapsnapshot"""
-# These cannot be caught, or mean that the interpreter cannot go on.
-UNFIT_SIGNALS = {"SIGKILL", "SIGSTOP", "SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"}
-
-
-def parse_signal(name: str) -> signal.Signals | None:
-    full = "SIG" + name.upper().removeprefix("SIG")
-    if full == "SIGNONE":
-        return None
-    if full in UNFIT_SIGNALS or full not in signal.Signals.__members__:
-        raise argparse.ArgumentTypeError(f"{name} is not a signal that can be handled")
-    return signal.Signals[full]
-
-
-def make_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="python -m jitlamp", usage="%(prog)s [OPTIONS] (SCRIPT | -m MODULE) [ARGUMENTS...]",
-        description="Runs a program, and writes python-PID-N.heapsnapshot on a signal and at exit.",
-        epilog=EXAMPLE, formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False)
-    add = parser.add_argument
-    add("-d", "--directory", default=".", help="where snapshots go (default: the current one)")
-    add("--signal", type=parse_signal, default="USR2", metavar="NAME",
-        help="the signal that asks for one, or none (default: USR2)")
-    add("--no-exit-snapshot", action="store_true", help="take none at exit")
-    add("--omit-strings", action="store_true", help="leave out the text of strings and keys")
-    add("-m", dest="is_module", action="store_true", help="the program is a module")
-    add("program", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
-    return parser
+from . import _heap, _launch
+from ._options import USAGE, Options, UsageError, builtin_signal
 
 
 def tell(message: str) -> None:
@@ -50,33 +15,85 @@ def tell(message: str) -> None:
         pass
 
 
-def take_snapshot(directory: str, omit_strings: bool) -> None:
-    """Raises nothing, since that would land in whatever the program was doing."""
-    paths = (os.path.join(directory, f"python-{os.getpid()}-{number}.heapsnapshot")
-             for number in itertools.count(1))
-    path = next(path for path in paths if not os.path.lexists(path))
+def keep_signal(number: int) -> None:
+    """Catches the signal whenever the program has no use for it.
+
+    A gunicorn worker resets its signals to their default, which would make ours end the process.
+    `signal.signal` goes through the function that is replaced here.
+    """
+    set_handler = builtin_signal.signal
+    has_warned = False
+
+    def signal(signalnum: int, handler: object, /) -> object:
+        nonlocal has_warned
+        previous = set_handler(signalnum, handler)
+        if signalnum == number and handler is builtin_signal.SIG_DFL:
+            _heap.catch_signal(number)
+        elif signalnum == number and not has_warned:
+            has_warned = True
+            tell(f"process {os.getpid()} has its own use for signal {number}, so that takes no "
+                 "snapshot of it. --signal names another.")
+        return previous
+
+    signal.__doc__ = set_handler.__doc__
+    setattr(builtin_signal, "signal", signal)
+    _heap.catch_signal(number)
+
+
+def start_watcher(options: Options) -> None:
     try:
-        heap_snapshot(path, omit_strings=omit_strings)
-    except (OSError, MemoryError, RuntimeError) as error:
-        tell(f"no snapshot: {str(error) or 'out of memory'}")
-    else:
-        tell(f"wrote {path}")
+        _heap.begin_watching(options.at_memory)
+    except OSError as error:
+        tell(f"cannot start a thread: {error.strerror}")
+        sys.exit(2)
+    atexit.register(_heap.end_watching)
+    os.register_at_fork(before=_heap.before_fork, after_in_parent=_heap.after_fork_in_parent,
+                        after_in_child=_heap.after_fork_in_child)
+    if options.signal:
+        keep_signal(options.signal)
+
+
+def take_exit_snapshot_now() -> None:
+    """After a MemoryError, the way to the exit may fail too, or wait for other threads."""
+    _heap.take_next()
+    atexit.unregister(_heap.take_next)
+
+
+def run(options: Options, directory: str) -> None:
+    _heap.begin_series(os.fsencode(directory), options.omit_strings)
+    if options.takes_exit_snapshot:
+        atexit.register(_heap.take_next)
+    if options.signal or options.at_memory:
+        start_watcher(options)
+    _launch.run(options.program, options.is_module,
+                take_exit_snapshot_now if options.takes_exit_snapshot else lambda: None)
+
+
+def check_paths(options: Options) -> None:
+    if not options.pid and not options.is_module and not os.access(options.program[0], os.R_OK):
+        raise UsageError(f"cannot read {options.program[0]}")
+    directory = options.directory or "."
+    if not os.path.isdir(directory) or not os.access(directory, os.W_OK | os.X_OK):
+        raise UsageError(f"{directory} is not a directory that can be written")
+
+
+def attach(options: Options, directory: str) -> None:
+    if not sys.flags.safe_path:
+        del sys.path[0]  # the current directory may have a module with a standard one's name
+    from . import _attach
+    try:
+        tell(f"wrote {_attach.take_snapshot(options.pid, directory, options.omit_strings, tell)}")
+    except _attach.Failure as failure:
+        tell(f"no snapshot: {failure}")
+        sys.exit(2)
 
 
 def main() -> None:
-    parser = make_parser()
-    options = parser.parse_args()
-    program = options.program[1:] if options.program[:1] == ["--"] else options.program
-    directory = _launch.absolute(options.directory)
-    if not program:
-        parser.error("name a script, or a module after -m")
-    if not options.is_module and not os.access(program[0], os.R_OK):
-        parser.error(f"cannot read {program[0]}")
-    if not os.path.isdir(directory) or not os.access(directory, os.W_OK | os.X_OK):
-        parser.error(f"{options.directory} is not a directory that can be written")
-    if options.signal:
-        signal.signal(options.signal, lambda *_: take_snapshot(directory, options.omit_strings))
-    if not options.no_exit_snapshot:
-        atexit.register(take_snapshot, directory, options.omit_strings)
-    sys.argv[:] = program
-    _launch.run(program[0], options.is_module)
+    try:
+        options = Options(sys.argv[1:])
+        check_paths(options)
+    except UsageError as error:
+        print(f"{USAGE}\njitlamp: {error}", file=sys.stderr)
+        sys.exit(2)
+    directory = _launch.absolute(options.directory).rstrip("/") or "/"
+    (attach if options.pid else run)(options, directory)

@@ -1,14 +1,17 @@
 """Runs a program as `python` itself would.
 
 runpy's public functions drop the program's globals when it returns, before the last snapshot.
+Everything that is imported here was loaded by `python -m` already.
 """
 import builtins
 import os
-import pkgutil
 import runpy
 import sys
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
-from types import ModuleType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def absolute(path: str) -> str:
@@ -26,42 +29,72 @@ def set_first_path(directory: str, is_needed: bool) -> None:
         sys.path.insert(0, directory)
 
 
-def run_file(path: str, main: ModuleType) -> None:
+def forget_runpy() -> None:
+    """A script starts without runpy and its imports, so it may have its own modules of those names.
+
+    sys.modules is in the order in which imports ended, and start-up ends with that of `site`.
+    """
+    names = list(sys.modules)
+    for name in names[names.index("__main__" if sys.flags.no_site else "site") + 1:]:
+        if name.partition(".")[0] not in ("__main__", __package__):
+            del sys.modules[name]
+
+
+def is_package_path(path: str) -> bool:
+    """Whether it is a directory or a zip file."""
+    for hook in sys.path_hooks:
+        try:
+            hook(path)
+            return True
+        except ImportError:
+            pass
+    return False
+
+
+def run_file(path: str, variables: dict[str, object]) -> None:
     set_first_path(os.path.dirname(os.path.realpath(path)), is_needed=False)
+    forget_runpy()
     if path.endswith(".pyc"):
         compiled = SourcelessFileLoader("__main__", path)
-        loader, code = compiled, compiled.get_code("__main__")
-        vars(main).update(__loader__=loader)
+        code = compiled.get_code("__main__")
+        variables.update(__loader__=compiled)
     else:
         source = SourceFileLoader("__main__", path)
         code = compile(source.get_data(path), path, "exec", dont_inherit=True)
-        vars(main).update(__loader__=source)
-    vars(main).update(__file__=path, __cached__=None)
-    exec(code or "", vars(main))
+        variables.update(__loader__=source)
+    variables.update(__file__=path, __cached__=None)
+    exec(code or "", variables)
 
 
-def start(program: str, is_module: bool) -> None:
-    main = sys.modules["__main__"] = ModuleType("__main__")
+def start(arguments: list[str], is_module: bool) -> None:
+    main = sys.modules["__main__"] = type(sys)("__main__")
+    if sys.version_info < (3, 14):
+        vars(main).update(__annotations__={})
     vars(main).update(__builtins__=builtins)
     run_as_main = getattr(runpy, "_run_module_as_main")  # what the interpreter calls for -m
-    path = absolute(program)
+    sys.argv[:] = ["-m", *arguments[1:]] if is_module else arguments
+    path = absolute(arguments[0])
     if is_module:
-        run_as_main(program)
-    elif pkgutil.get_importer(path):  # a directory or a zip file
+        run_as_main(arguments[0])
+    elif is_package_path(path):
         set_first_path(path, is_needed=True)
         run_as_main("__main__", alter_argv=False)
     else:
-        run_file(path, main)
+        run_file(path, vars(main))
 
 
-def run(program: str, is_module: bool) -> None:
+def run(arguments: list[str], is_module: bool, on_memory_error: "Callable[[], None]") -> None:
     """Reports an uncaught exception without this file's frames, and keeps it as Python does."""
     try:
-        start(program, is_module)
+        start(arguments, is_module)
     except Exception as error:
+        if isinstance(error, MemoryError):
+            on_memory_error()
         traceback = error.__traceback__
         while traceback and traceback.tb_frame.f_globals is globals():
             traceback = traceback.tb_next
         sys.last_type, sys.last_value, sys.last_traceback = type(error), error, traceback
+        if sys.version_info >= (3, 12):
+            sys.last_exc = error
         sys.excepthook(type(error), error.with_traceback(traceback), traceback)
         sys.exit(1)

@@ -24,17 +24,6 @@ static inline void refer_by_string(walk *walk, PyObject *key, PyObject *value, k
                       key, value);
 }
 
-/* An integer of up to two digits, which have 30 bits each. */
-static bool read_index(PyObject *key, uint64_t *index)
-{
-    if (!PyLong_CheckExact(key) || is_negative(key) || digit_count(key) > 2)
-        return false;
-    *index = 0;
-    for (size_t at = digit_count(key); at--;)
-        *index = *index << PyLong_SHIFT | digits_of(key)[at];
-    return true;
-}
-
 static void refer_by_any_key(walk *walk, PyObject *key, PyObject *value, key_role role)
 {
     uint64_t index;
@@ -42,6 +31,8 @@ static void refer_by_any_key(walk *walk, PyObject *key, PyObject *value, key_rol
         refer_by_string(walk, key, value, role);
     else if (!walk->omits_strings && read_index(key, &index))
         refer_by_index(walk, JITLAMP_HEAP_PROPERTY, index, value);
+    else if (walk->writer && table_get(&walk->local_dicts, value) == key)
+        refer_by_field(walk, JITLAMP_HEAP_WEAK, "value", value); /* it counts as its thread's */
     else
         refer_internally(walk, "value", value);
 }
@@ -113,4 +104,28 @@ void dicts_refer(walk *walk, PyObject *dict, key_role role)
         refer_to_string_entries(walk, keys, role);
     else
         refer_to_any_entries(walk, dict, role);
+}
+
+PyObject *dicts_globals_of(const char *module_name)
+{
+    PyObject *module = text_look_up(modules_of(PyInterpreterState_Get()), module_name);
+    return module && PyType_IsSubtype(type_of(module), &PyModule_Type)
+               ? ((PyModuleObject *)module)->md_dict
+               : NULL;
+}
+
+PyObject *dicts_attribute_of(PyObject *instance, const char *name)
+{
+    if (!PyType_HasFeature(type_of(instance), Py_TPFLAGS_MANAGED_DICT))
+        return NULL;
+    const PyDictValues *values = managed_values(instance);
+    if (!values)
+        return text_look_up(managed_dict(instance), name);
+    PyDictKeysObject *keys = ((PyHeapTypeObject *)Py_TYPE(instance))->ht_cached_keys;
+    PyObject *const *items = values->values;
+    text_room room;
+    for (Py_ssize_t at = 0; at < values_count(values, keys); at++)
+        if (!strcmp(text_of(DK_UNICODE_ENTRIES(keys)[at].me_key, &room).bytes, name))
+            return items[at];
+    return NULL;
 }

@@ -17,4 +17,8 @@ void dicts_refer(walk *walk, PyObject *dict, key_role role);
 void dicts_refer_to_values(walk *walk, PyDictValues *values, PyDictKeysObject *keys, key_role role);
 void dicts_refer_to_shared_keys(walk *walk, PyDictKeysObject *keys);
 
+/* These two search as text_look_up does, and give NULL for what is not there. */
+PyObject *dicts_globals_of(const char *module_name);
+PyObject *dicts_attribute_of(PyObject *instance, const char *name);
+
 #endif

@@ -30,9 +30,11 @@ static const field of_exception[] = {
 static const field of_frame[] = {
     SHOWN(PyFrameObject, f_back, "f_back"),
     SHOWN(PyFrameObject, f_trace, "f_trace"),
-#if PY_VERSION_HEX >= 0x030e0000
+#if PY_MINOR_VERSION >= 13
     HIDDEN(PyFrameObject, f_extra_locals, "extra locals"),
     HIDDEN(PyFrameObject, f_locals_cache, "cache of locals"),
+#endif
+#if PY_MINOR_VERSION >= 14
     HIDDEN(PyFrameObject, f_overwritten_fast_locals, "overwritten locals"),
 #endif
     {0},

@@ -1,6 +1,7 @@
 #include "labels.h"
 
 #include "sizes.h"
+#include "sources.h"
 
 void labels_report_string(walk *walk, PyObject *string)
 {
@@ -17,12 +18,14 @@ void labels_report_named(walk *walk, const char *what, PyObject *which, size_t s
 
 static void report_class(walk *walk, PyTypeObject *type, size_t size)
 {
-    const shape *own = shapes_find(&walk->shapes, type);
-    text_room room;
-    if (own)
-        labels_report_plain(walk, text_join("class", own->name, &room), size);
-    else
+    shape *own = shapes_find(&walk->shapes, type);
+    if (!own) {
         walk->is_out_of_memory = true;
+        return;
+    }
+    text_room room;
+    labels_report_plain(walk, text_join("class", own->name, &room), size);
+    sources_report_class(walk, type, own);
 }
 
 static void report_code(walk *walk, jitlamp_heap_kind kind, PyObject *name, size_t size)
@@ -31,16 +34,32 @@ static void report_code(walk *walk, jitlamp_heap_kind kind, PyObject *name, size
     jitlamp_heap_object(walk->writer, kind, text_of(name, &room).bytes, size, 0);
 }
 
+static void report_function(walk *walk, const PyFunctionObject *function, size_t size)
+{
+    report_code(walk, JITLAMP_HEAP_FUNCTION, function->func_qualname, size);
+    sources_report_code(walk, (PyCodeObject *)function->func_code);
+}
+
+/* Anything that can be called can be bound. */
+static void report_method(walk *walk, const PyMethodObject *method, size_t size)
+{
+    PyObject *bound = method->im_func;
+    const PyFunctionObject *function =
+        bound && PyFunction_Check(bound) ? (PyFunctionObject *)bound : NULL;
+    labels_report_named(walk, "method", function ? function->func_qualname : NULL, size);
+    sources_report_code(walk, function ? (PyCodeObject *)function->func_code : NULL);
+}
+
 static PyObject *name_of_module(const PyModuleObject *module)
 {
     PyObject *name = module ? text_look_up(module->md_dict, "__name__") : NULL;
     return name || !module ? name : module->md_name;
 }
 
-static PyObject *name_of_frame(const PyFrameObject *frame)
+static void report_frame(walk *walk, const PyCodeObject *code, size_t size)
 {
-    const PyCodeObject *code = owned_code(frame);
-    return code ? code->co_qualname : NULL;
+    labels_report_named(walk, "frame", code ? code->co_qualname : NULL, size);
+    sources_report_code(walk, code);
 }
 
 void labels_report_special(walk *walk, PyObject *object, const shape *shape, size_t size)
@@ -57,15 +76,19 @@ void labels_report_special(walk *walk, PyObject *object, const shape *shape, siz
         labels_report_named(walk, "module", name_of_module((PyModuleObject *)object), size);
         break;
     case FAMILY_FUNCTION:
-        report_code(walk, JITLAMP_HEAP_FUNCTION, ((PyFunctionObject *)object)->func_qualname, size);
+        report_function(walk, (PyFunctionObject *)object, size);
+        break;
+    case FAMILY_METHOD:
+        report_method(walk, (PyMethodObject *)object, size);
         break;
     case FAMILY_CODE:
         report_code(walk, JITLAMP_HEAP_CODE, ((PyCodeObject *)object)->co_qualname, size);
         break;
     case FAMILY_FRAME:
-        labels_report_named(walk, "frame", name_of_frame((PyFrameObject *)object), size);
+        report_frame(walk, owned_code((PyFrameObject *)object), size);
         break;
     default:
         labels_report_named(walk, shape->name, ((PyGenObject *)object)->gi_qualname, size);
+        sources_report_code(walk, generator_code((PyGenObject *)object));
     }
 }

@@ -1,23 +1,11 @@
 /* CPython's internal structs, from the headers that come with it. What differs between versions is
- * in a file for each, and they define the same names. Include this first, as Python.h must be. */
+ * in the three files below. Include this first, as Python.h must be. */
 #ifndef JITLAMP_PYTHON_LAYOUT_H
 #define JITLAMP_PYTHON_LAYOUT_H
 
-#define Py_BUILD_CORE_MODULE 1
-#include <Python.h>
-#include <stdbool.h>
-#include <structmember.h>
-
-/* setup.py refuses the same builds, with a better message. */
-#if defined(Py_GIL_DISABLED) || defined(Py_DEBUG) || defined(Py_TRACE_REFS) || SIZEOF_VOID_P != 8
-#error "jitlamp does not know the layout of a free-threaded, debug or 32-bit CPython"
-#elif PY_VERSION_HEX >= 0x030b01f0 && PY_VERSION_HEX < 0x030c0000
-#include "layout_3_11.h"
-#elif PY_VERSION_HEX >= 0x030e00f0 && PY_VERSION_HEX < 0x030f0000
-#include "layout_3_14.h"
-#else
-#error "jitlamp knows the layout of CPython 3.11 and 3.14 only"
-#endif
+#include "layout_frames.h"
+#include "layout_interpreter.h"
+#include "layout_objects.h"
 
 /* An extension may expose a static type that it has not made ready, and which so has no type. */
 static inline PyTypeObject *type_of(PyObject *object)
@@ -39,6 +27,17 @@ static inline PyCodeObject *owned_code(const PyFrameObject *object)
     bool is_owned =
         (void *)frame == object->_f_frame_data && frame->owner == FRAME_OWNED_BY_FRAME_OBJECT;
     return is_owned ? frame_code(frame) : NULL;
+}
+
+/* False unless it is an int from 0 up, of at most two digits, which have 30 bits each. */
+static inline bool read_index(PyObject *key, uint64_t *index)
+{
+    if (!PyLong_CheckExact(key) || is_negative(key) || digit_count(key) > 2)
+        return false;
+    *index = 0;
+    for (size_t at = digit_count(key); at--;)
+        *index = *index << PyLong_SHIFT | digits_of(key)[at];
+    return true;
 }
 
 /* Whether it is on the collector's lists. */

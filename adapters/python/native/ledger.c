@@ -8,7 +8,9 @@ enum {
     /* A cell's bits. */
     IS_MET = 0x80,
     IS_OFFSET = 0x40, /* the object starts in the middle of its cell, as a static one may */
-    BALANCE = 0x3f    /* references not yet accounted for; if all are set, see `wide` */
+    IS_BEHIND = 0x20, /* no sweep will come to it, or come to it again */
+    /* References not yet accounted for; if all are set, see `wide`. Later, any but 0 is a mark. */
+    BALANCE = 0x1f
 };
 
 typedef struct page {
@@ -43,9 +45,10 @@ static page *make_page(ledger *ledger, const PyObject *object)
 static bool open_account(ledger *ledger, page *page, PyObject *object)
 {
     size_t at = cell_of(object), balance = (size_t)Py_REFCNT(object);
-    if (!is_tracked(object)) {
+    bool is_swept = is_tracked(object);
+    if (!is_swept) {
         balance = is_static_type(object) ? SIZE_MAX : 1;
-        if (!list_push(&ledger->untracked, object))
+        if (!list_push(&ledger->pending, object))
             return false;
     }
     if (balance >= BALANCE) {
@@ -55,7 +58,8 @@ static bool open_account(ledger *ledger, page *page, PyObject *object)
         (*wide)[at % WIDE_CELLS] = balance;
         balance = BALANCE;
     }
-    page->cells[at] = IS_MET | ((uintptr_t)object % CELL_BYTES ? IS_OFFSET : 0) | balance;
+    page->cells[at] = IS_MET | ((uintptr_t)object % CELL_BYTES ? IS_OFFSET : 0) |
+                      (is_swept ? 0 : IS_BEHIND) | balance;
     return true;
 }
 
@@ -65,19 +69,24 @@ static size_t *wide_balance(const page *page, size_t at)
     return wide ? wide + at % WIDE_CELLS : NULL;
 }
 
-static size_t balance_at(const page *page, size_t at)
-{
-    const size_t *wide = wide_balance(page, at);
-    return wide ? *wide : page->cells[at] & BALANCE;
-}
-
 static void subtract(page *page, size_t at)
 {
     size_t *wide = wide_balance(page, at);
-    if (wide)
-        *wide -= *wide > 0;
-    else
+    if (!wide)
         page->cells[at] -= (page->cells[at] & BALANCE) > 0;
+    else if (!--*wide)
+        page->cells[at] &= ~BALANCE;
+}
+
+static void mark(ledger *ledger, uint8_t *cell, PyObject *object)
+{
+    if (!*cell || *cell & BALANCE)
+        return;
+    *cell |= 1;
+    if (!(*cell & IS_BEHIND))
+        return;
+    ledger->unmarked_count -= is_tracked(object);
+    ledger->is_out_of_memory |= !list_push(&ledger->pending, object);
 }
 
 /* These refer to nothing, and the ledger would learn of one only from a reference to it. */
@@ -123,6 +132,11 @@ void ledger_settle(ledger *ledger)
     }
     for (size_t at = 0; at < count; at++) {
         PyObject *object = object_of(ledger->waiting[at]);
+        if (ledger->is_marking) {
+            if (pages[at] && ledger->waiting[at] & 1)
+                mark(ledger, &pages[at]->cells[cell_of(object)], object);
+            continue;
+        }
         page *page =
             pages[at] && pages[at]->cells[cell_of(object)] ? pages[at] : meet(ledger, object);
         if (page && ledger->waiting[at] & 1)
@@ -138,7 +152,7 @@ static bool list_page(const page *page, uintptr_t start, list *held)
         memcpy(&cells, &page->cells[first], sizeof cells);
         for (size_t at = first; cells & balances && at < first + sizeof cells; at++) {
             uintptr_t offset = page->cells[at] & IS_OFFSET ? CELL_BYTES / 2 : 0;
-            if (balance_at(page, at) &&
+            if (page->cells[at] & BALANCE &&
                 !list_push(held, (void *)(start + at * CELL_BYTES + offset)))
                 return false;
         }
@@ -156,6 +170,33 @@ bool ledger_list_held(const ledger *ledger, list *held)
     return true;
 }
 
+/* For an object that has an account. */
+static uint8_t *find_cell(const ledger *ledger, const PyObject *object)
+{
+    return &((page *)table_get(&ledger->pages, key_of(object)))->cells[cell_of(object)];
+}
+
+void ledger_begin_marking(ledger *ledger, const list *held)
+{
+    ledger->is_marking = true;
+    for (size_t at = 0; at < held->count; at++)
+        if (*find_cell(ledger, held->items[at]) & IS_BEHIND)
+            ledger->is_out_of_memory |= !list_push(&ledger->pending, held->items[at]);
+}
+
+bool ledger_pass(ledger *ledger, PyObject *object)
+{
+    uint8_t *cell = find_cell(ledger, object);
+    *cell |= IS_BEHIND;
+    ledger->unmarked_count += !(*cell & BALANCE);
+    return *cell & BALANCE;
+}
+
+bool ledger_is_marked(const ledger *ledger, PyObject *object)
+{
+    return *find_cell(ledger, object) & BALANCE;
+}
+
 void ledger_release(ledger *ledger)
 {
     for (size_t at = 0; at < ledger->pages.capacity; at++) {
@@ -165,5 +206,5 @@ void ledger_release(ledger *ledger)
         free(page);
     }
     table_release(&ledger->pages);
-    list_release(&ledger->untracked);
+    list_release(&ledger->pending);
 }

@@ -1,7 +1,10 @@
 /* Finds the objects that are held from C: those with more references than the heap accounts for.
  *
  * The collector does the same sum in each object's header. Here it is in a byte for every 16 of the
- * heap, so that no object is written to, and a snapshot can be taken during a collection. */
+ * heap, so that no object is written to, and a snapshot can be taken during a collection.
+ *
+ * The same bytes then mark what those objects reach. The caller sweeps the collector's lists, whose
+ * order is kind to the cache, and goes back only for an object that is marked behind the sweep. */
 #ifndef JITLAMP_PYTHON_LEDGER_H
 #define JITLAMP_PYTHON_LEDGER_H
 
@@ -15,9 +18,11 @@ enum {
 /* All zeros is an empty one. */
 typedef struct ledger {
     table pages;
-    /* Objects that have been met, and are on no list of the collector's. The caller takes each,
-     * and enters its references. */
-    list untracked;
+    /* Objects that the caller's sweep will not come to: they are on no list of the collector's, or
+     * it has passed them. The caller takes each, and enters its references. */
+    list pending;
+    bool is_marking;
+    size_t unmarked_count; /* of the objects that the sweep has passed */
     bool is_out_of_memory;
     /* Entries wait here so that their cells are fetched together. The low bit marks one that is
      * counted. */
@@ -41,6 +46,14 @@ static inline void ledger_enter(ledger *ledger, PyObject *object, bool is_counte
 
 /* Appends the objects that have references left over. */
 bool ledger_list_held(const ledger *ledger, list *held);
+
+/* From now on an entry that is counted marks its object. Those in `held` are marked already. */
+void ledger_begin_marking(ledger *ledger, const list *held);
+
+/* Tells the ledger that the sweep has come to a tracked object. True if it is marked. */
+bool ledger_pass(ledger *ledger, PyObject *object);
+
+bool ledger_is_marked(const ledger *ledger, PyObject *object);
 
 void ledger_release(ledger *ledger);
 

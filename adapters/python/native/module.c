@@ -1,68 +1,30 @@
-/* jitlamp._heap: the function that Python calls. It holds the GIL throughout, which is what keeps
- * the heap still. */
-#include "roots.h"
+/* jitlamp._heap: the functions that Python calls. */
+#include "series.h"
 #include "shapes.h"
+#include "snapshot.h"
+#include "watcher.h"
 
-#include <sys/stat.h>
-
-static const char note[] =
-    "CPython " PY_VERSION ". Sizes are estimates of the bytes asked for, without the allocator's "
-    "overhead and most memory that extensions own. Objects have no lasting ids, so `heap diff` "
-    "compares by class and path.";
-
-static void raise_for_path(int number, const char *cause, PyObject *path)
+static void raise_for_path(int number, PyObject *path)
 {
+    const char *cause = number == EINVAL ? "Not a regular file" : strerror(number);
     PyObject *error = PyObject_CallFunction(PyExc_OSError, "isO", number, cause, path);
     if (error)
         PyErr_SetObject((PyObject *)Py_TYPE(error), error);
     Py_XDECREF(error);
 }
 
-/* The writer replaces only a regular file. */
-static void raise_for_irregular(const char *file, PyObject *path)
-{
-    struct stat found;
-    if (!stat(file, &found) && S_ISDIR(found.st_mode))
-        raise_for_path(EISDIR, strerror(EISDIR), path);
-    else
-        raise_for_path(EINVAL, "Not a regular file", path);
-}
-
 /* False with an exception set. `path` is for that. */
-static bool write_snapshot(walk *walk, const char *file, PyObject *path)
+static bool take_snapshot(const char *file, PyObject *path, bool omits_strings)
 {
-    jitlamp_heap_options options = {.size = sizeof options,
-                                    .flags = walk->omits_strings ? JITLAMP_HEAP_OMIT_STRINGS : 0,
-                                    .roots = roots_report,
-                                    .describe = roots_describe,
-                                    .context = walk,
-                                    .path = file,
-                                    .note = note,
-                                    .resident_bytes = jitlamp_heap_resident_bytes()};
     jitlamp_error error;
-    /* A __sizeof__ allocates, and that could start a collection. */
-    int was_collecting = PyGC_Disable();
-    jitlamp_status status = jitlamp_heap_write(&options, &error);
-    int number = errno;
-    if (was_collecting)
-        PyGC_Enable();
+    jitlamp_status status = snapshot_write(file, omits_strings, &error);
     if (status == JITLAMP_ERROR_SYSTEM)
-        raise_for_path(number, strerror(number), path);
+        raise_for_path(errno, path);
     else if (status == JITLAMP_ERROR_NO_MEMORY)
         PyErr_NoMemory();
-    else if (status == JITLAMP_ERROR_INVALID && !walk->has_begun)
-        raise_for_irregular(file, path);
     else if (status)
         PyErr_Format(PyExc_RuntimeError, "%s", error.message);
     return !status;
-}
-
-static bool take_snapshot(const char *file, PyObject *path, bool omits_strings)
-{
-    walk walk = {.interned = interned_strings(), .omits_strings = omits_strings};
-    bool is_written = roots_find_threads(&walk) && write_snapshot(&walk, file, path);
-    walk_release(&walk);
-    return is_written;
 }
 
 static PyObject *heap_snapshot(PyObject *module, PyObject *arguments, PyObject *keywords)
@@ -81,6 +43,63 @@ static PyObject *heap_snapshot(PyObject *module, PyObject *arguments, PyObject *
     Py_XDECREF(path);
     return is_written ? Py_NewRef(Py_None) : NULL;
 }
+
+/* The rest is for `python -m jitlamp`. _heap.pyi has the signatures. */
+
+static PyObject *begin_series(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *directory;
+    int omits_strings;
+    if (!PyArg_ParseTuple(arguments, "yp", &directory, &omits_strings))
+        return NULL;
+    return series_begin(directory, omits_strings) ? Py_NewRef(Py_None) : PyErr_NoMemory();
+}
+
+static PyObject *next_path(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    const char *directory;
+    int process;
+    if (!PyArg_ParseTuple(arguments, "yi", &directory, &process))
+        return NULL;
+    char path[PATH_MAX + 1];
+    series_next_path(directory, process, path);
+    return PyUnicode_DecodeFSDefault(path);
+}
+
+static PyObject *begin_watching(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    unsigned long long threshold;
+    if (!PyArg_ParseTuple(arguments, "K", &threshold))
+        return NULL;
+    errno = watcher_begin(threshold);
+    return errno ? PyErr_SetFromErrno(PyExc_OSError) : Py_NewRef(Py_None);
+}
+
+static PyObject *catch_signal(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    int number;
+    if (!PyArg_ParseTuple(arguments, "i", &number))
+        return NULL;
+    return watcher_catch(number) ? Py_NewRef(Py_None) : PyErr_SetFromErrno(PyExc_OSError);
+}
+
+#define WITHOUT_ARGUMENTS(name, function)                                                          \
+    static PyObject *name(PyObject *module, PyObject *unused)                                      \
+    {                                                                                              \
+        (void)module, (void)unused;                                                                \
+        function();                                                                                \
+        return Py_NewRef(Py_None);                                                                 \
+    }
+
+WITHOUT_ARGUMENTS(take_next, series_take)
+WITHOUT_ARGUMENTS(end_watching, watcher_end)
+WITHOUT_ARGUMENTS(before_fork, watcher_before_fork)
+WITHOUT_ARGUMENTS(after_fork_in_parent, watcher_after_fork_in_parent)
+WITHOUT_ARGUMENTS(after_fork_in_child, watcher_after_fork_in_child)
 
 /* Internal structs change between releases that load each other's extensions. */
 static bool check_release(void)
@@ -102,6 +121,15 @@ static PyMethodDef functions[] = {
      "Write the heap to a .heapsnapshot file, for `jitlamp heap` or Chrome DevTools.\n\n"
      "Other threads wait meanwhile. With omit_strings, the file has no text of strings or of\n"
      "dict keys. Raises OSError if the file cannot be written, and then leaves any older one."},
+    {"begin_series", begin_series, METH_VARARGS, NULL},
+    {"next_path", next_path, METH_VARARGS, NULL},
+    {"begin_watching", begin_watching, METH_VARARGS, NULL},
+    {"catch_signal", catch_signal, METH_VARARGS, NULL},
+    {"take_next", take_next, METH_NOARGS, NULL},
+    {"end_watching", end_watching, METH_NOARGS, NULL},
+    {"before_fork", before_fork, METH_NOARGS, NULL},
+    {"after_fork_in_parent", after_fork_in_parent, METH_NOARGS, NULL},
+    {"after_fork_in_child", after_fork_in_child, METH_NOARGS, NULL},
     {0},
 };
 

@@ -1,9 +1,14 @@
 #include "objects.h"
 
+#include "arrow.h"
 #include "dicts.h"
 #include "frames.h"
 #include "labels.h"
+#include "numpy.h"
 #include "sizes.h"
+#include "sources.h"
+#include "string_io.h"
+#include "threads.h"
 #include "traverse.h"
 
 static PyObject *dict_of(PyObject *object)
@@ -84,8 +89,17 @@ static void refer_weakly(walk *walk, const PyWeakReference *reference)
 
 static void note_module(walk *walk, PyModuleObject *module)
 {
-    if (!walk->writer && module->md_dict && !table_put(&walk->modules, module->md_dict, module))
+    if (is_counting(walk) && module->md_dict && !table_put(&walk->modules, module->md_dict, module))
         walk->is_out_of_memory = true;
+}
+
+static key_role role_of_keys(const walk *walk, PyObject *dict)
+{
+    if (!walk->writer)
+        return KEYS_ARE_DATA; /* the ledger has no use for names */
+    if (table_get(&walk->modules, dict))
+        return KEYS_ARE_VARIABLES;
+    return table_get(&walk->local_dicts, dict) ? KEYS_ARE_ATTRIBUTES : KEYS_ARE_DATA;
 }
 
 static void refer_to_contents(walk *walk, PyObject *object, const shape *shape)
@@ -97,11 +111,22 @@ static void refer_to_contents(walk *walk, PyObject *object, const shape *shape)
             refer_to_items(walk, PySequence_Fast_ITEMS(object), Py_SIZE(object), shape->item_names);
         break;
     case FAMILY_DICT:
-        dicts_refer(walk, object,
-                    table_get(&walk->modules, object) ? KEYS_ARE_VARIABLES : KEYS_ARE_DATA);
+        dicts_refer(walk, object, role_of_keys(walk, object));
         break;
     case FAMILY_WEAK_REFERENCE:
         refer_weakly(walk, (PyWeakReference *)object);
+        break;
+    case FAMILY_THREAD_LOCAL:
+        threads_note_local(walk, object, shape);
+        break;
+    case FAMILY_STRING_IO:
+        string_io_refer(walk, object);
+        break;
+    case FAMILY_NUMPY_ARRAY:
+        numpy_refer(walk, object);
+        break;
+    case FAMILY_ARROW_TABLE ... FAMILY_ARROW_BUFFER:
+        arrow_refer(walk, object, shape->family);
         break;
     case FAMILY_TYPE:
         refer_from_type(walk, (PyTypeObject *)object);
@@ -113,6 +138,7 @@ static void refer_to_contents(walk *walk, PyObject *object, const shape *shape)
         frames_refer_from_closure(walk, (PyFunctionObject *)object);
         break;
     case FAMILY_CODE:
+        sources_note_code(walk, (PyCodeObject *)object);
         refer_internally(walk, "bytecode", cached_bytecode((PyCodeObject *)object));
         break;
     case FAMILY_FRAME:

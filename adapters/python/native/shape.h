@@ -6,7 +6,7 @@
 
 #include <jitlamp/heap.h>
 
-/* The built-in types that are read directly. Each includes its subclasses. From FAMILY_TYPE on,
+/* The types that are read directly. Each includes its subclasses. From FAMILY_TYPE on,
  * each object has a name of its own. */
 typedef enum family {
     FAMILY_OTHER,
@@ -18,9 +18,19 @@ typedef enum family {
     FAMILY_SET,
     FAMILY_DICT,
     FAMILY_WEAK_REFERENCE,
+    FAMILY_THREAD_LOCAL,
+    FAMILY_STRING_IO,
+    FAMILY_NUMPY_ARRAY,
+    FAMILY_PANDAS_HASH_TABLE,
+    FAMILY_ARROW_TABLE,
+    FAMILY_ARROW_RECORD_BATCH,
+    FAMILY_ARROW_CHUNKED_ARRAY,
+    FAMILY_ARROW_ARRAY,
+    FAMILY_ARROW_BUFFER,
     FAMILY_TYPE,
     FAMILY_MODULE,
     FAMILY_FUNCTION,
+    FAMILY_METHOD,
     FAMILY_CODE,
     FAMILY_FRAME,
     FAMILY_GENERATOR
@@ -46,6 +56,10 @@ typedef struct shape {
     traverseproc traverse;
     PyCFunction size_method; /* a __sizeof__ that is known to be harmless, or NULL */
     PyObject *item_names;    /* a named tuple's, or NULL */
+    /* Where the class is defined, once sources.c has looked. */
+    bool is_located;
+    PyObject *file;
+    uint32_t line;
     size_t field_count;
     field fields[];
 } shape;

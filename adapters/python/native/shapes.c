@@ -37,6 +37,7 @@ static family family_of(const PyTypeObject *type)
         {&PyType_Type, FAMILY_TYPE},
         {&PyModule_Type, FAMILY_MODULE},
         {&PyFunction_Type, FAMILY_FUNCTION},
+        {&PyMethod_Type, FAMILY_METHOD},
         {&PyCode_Type, FAMILY_CODE},
         {&PyFrame_Type, FAMILY_FRAME},
         {&PyGen_Type, FAMILY_GENERATOR},
@@ -46,6 +47,30 @@ static family family_of(const PyTypeObject *type)
     for (; type; type = type->tp_base)
         for (size_t at = 0; at < sizeof bases / sizeof *bases; at++)
             if (bases[at].type == type)
+                return bases[at].family;
+    return FAMILY_OTHER;
+}
+
+/* Extensions export no type objects, so theirs are known by name. `type` is written in C. */
+static family family_of_extension(const PyTypeObject *type)
+{
+    static const struct {
+        const char *name;
+        family family;
+    } bases[] = {
+        {"_thread._local", FAMILY_THREAD_LOCAL},
+        {"_io.StringIO", FAMILY_STRING_IO},
+        {"numpy.ndarray", FAMILY_NUMPY_ARRAY},
+        {"pandas._libs.hashtable.HashTable", FAMILY_PANDAS_HASH_TABLE},
+        {"pyarrow.lib.Table", FAMILY_ARROW_TABLE},
+        {"pyarrow.lib.RecordBatch", FAMILY_ARROW_RECORD_BATCH},
+        {"pyarrow.lib.ChunkedArray", FAMILY_ARROW_CHUNKED_ARRAY},
+        {"pyarrow.lib.Array", FAMILY_ARROW_ARRAY},
+        {"pyarrow.lib.Buffer", FAMILY_ARROW_BUFFER},
+    };
+    for (; type && type->tp_name; type = type->tp_base)
+        for (size_t at = 0; at < sizeof bases / sizeof *bases; at++)
+            if (!strcmp(bases[at].name, type->tp_name))
                 return bases[at].family;
     return FAMILY_OTHER;
 }
@@ -85,6 +110,7 @@ static void choose_traverse(shape *shape)
             shape->traverse = own;
         break;
     case FAMILY_DICT:
+    case FAMILY_NUMPY_ARRAY:
     case FAMILY_TYPE:
     case FAMILY_FRAME:
     case FAMILY_GENERATOR:
@@ -101,6 +127,8 @@ static void fill(shape *shape, PyTypeObject *type)
     shape->native = type;
     while (shape->native->tp_traverse == python_traverse && shape->native->tp_base)
         shape->native = shape->native->tp_base;
+    if (shape->family == FAMILY_OTHER)
+        shape->family = family_of_extension(shape->native);
     choose_traverse(shape);
     sizes_find_method(shape, type);
     shape->item_names = shape->family == FAMILY_TUPLE ? item_names_of(type) : NULL;

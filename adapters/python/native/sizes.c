@@ -1,5 +1,8 @@
 #include "sizes.h"
 
+#include "string_io.h"
+#include "text.h"
+
 /* An extension may keep something else where ob_size would be. */
 #define MOST_ITEMS ((size_t)1 << 40)
 
@@ -53,20 +56,34 @@ static bool is_unset_struct(PyObject *object, const shape *shape)
     return shape->is_struct && !layout->codes;
 }
 
+/* Takes over what a method has returned. 0 if the method failed. */
+static size_t size_from_answer(PyObject *answer)
+{
+    Py_ssize_t size = answer ? PyLong_AsSsize_t(answer) : -1;
+    Py_XDECREF(answer);
+    if (size < 0)
+        PyErr_Clear();
+    return (size_t)Py_MAX(size, 0);
+}
+
+/* An index of pandas has one after its first look-up. Its method `sizeof` is compiled. */
+static size_t hash_table_size(PyObject *object, const shape *shape)
+{
+    PyObject *method = text_look_up(shape->native->tp_dict, "sizeof");
+    return method && !PyFunction_Check(method)
+               ? size_from_answer(PyObject_CallOneArg(method, object))
+               : 0;
+}
+
 /* Returns 0 if the method fails. */
 static size_t ask_method(PyObject *object, const shape *shape)
 {
     if (is_unset_struct(object, shape))
         return 0;
     PyObject *no_arguments = PyTuple_New(0);
-    PyObject *answer = no_arguments ? shape->size_method(object, no_arguments) : NULL;
-    Py_ssize_t size = answer ? PyLong_AsSsize_t(answer) : -1;
-    Py_XDECREF(answer);
+    size_t size = size_from_answer(no_arguments ? shape->size_method(object, no_arguments) : NULL);
     Py_XDECREF(no_arguments);
-    if (size >= 0)
-        return _PyType_PreHeaderSize(Py_TYPE(object)) + (size_t)size;
-    PyErr_Clear();
-    return 0;
+    return size ? _PyType_PreHeaderSize(Py_TYPE(object)) + size : 0;
 }
 
 static size_t characters_size(PyObject *string)
@@ -134,9 +151,9 @@ static size_t items_size(PyObject *object)
     return count < MOST_ITEMS ? count * each : 0;
 }
 
-static size_t variable_size(PyObject *object, family family)
+static size_t variable_size(PyObject *object, const shape *shape)
 {
-    switch (family) {
+    switch (shape->family) {
     case FAMILY_STRING:
         return characters_size(object);
     case FAMILY_INTEGER:
@@ -151,6 +168,10 @@ static size_t variable_size(PyObject *object, family family)
         return set_size((PySetObject *)object);
     case FAMILY_DICT:
         return table_size((PyDictObject *)object);
+    case FAMILY_STRING_IO:
+        return string_io_size(object);
+    case FAMILY_PANDAS_HASH_TABLE:
+        return hash_table_size(object, shape);
     case FAMILY_TYPE:
         return items_size(object) + class_size((PyHeapTypeObject *)object);
     case FAMILY_MODULE:
@@ -169,7 +190,7 @@ size_t sizes_of_object(PyObject *object, const shape *shape)
     if (is_static(object) || (shape->family == FAMILY_TYPE && is_static_type(object)))
         return 0;
     size_t measured = shape->size_method ? ask_method(object, shape) : 0;
-    return measured ? measured : shape->fixed_size + variable_size(object, shape->family);
+    return measured ? measured : shape->fixed_size + variable_size(object, shape);
 }
 
 size_t sizes_of_attributes(PyObject *object, PyObject *dict)

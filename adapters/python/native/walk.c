@@ -1,7 +1,5 @@
 #include "walk.h"
 
-#include "shapes.h"
-
 void walk_report_name(walk *walk, jitlamp_heap_edge_kind edge, PyObject *name, PyObject *target)
 {
     text_room room;
@@ -13,12 +11,4 @@ void walk_report_key(walk *walk, PyObject *key, PyObject *target)
     text_room room;
     text text = text_encode(key, &room);
     jitlamp_heap_key(walk->writer, JITLAMP_HEAP_PROPERTY, text.bytes, text.length, target);
-}
-
-void walk_release(walk *walk)
-{
-    shapes_release(&walk->shapes);
-    table_release(&walk->modules);
-    list_release(&walk->threads);
-    list_release(&walk->held);
 }

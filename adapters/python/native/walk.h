@@ -6,6 +6,7 @@
 #define JITLAMP_PYTHON_WALK_H
 
 #include "ledger.h"
+#include "shape.h"
 #include "text.h"
 
 typedef struct walk {
@@ -14,12 +15,40 @@ typedef struct walk {
     table shapes;  /* by type */
     table modules; /* by the dict of their globals */
     const PyObject *interned;
+    table module_files; /* by the module's name */
+    table class_bodies; /* their code, by the class's qualified name */
     list threads;
-    list held; /* from C */
+    table threads_by_key; /* by their keys in a `threading.local` */
+    table local_dicts;    /* each thread's dict in one of those, and the key that it is under */
+    table arrow_nodes;    /* by the address of the C++ object */
+    table arrow_wrappers; /* the same nodes, by pyarrow's objects */
+    list held;            /* from C */
+    list garbage;
     bool omits_strings;
     bool has_begun;
     bool is_out_of_memory;
 } walk;
+
+/* A node that is no object has one of these in the low bits of its address. */
+enum {
+    TAG_THREAD = 1,
+    TAG_FRAME,
+    TAG_HELD,
+    TAG_GARBAGE,
+    TAG_ARROW,
+    TAG_MASK = 7
+};
+
+static inline const void *tagged(const void *address, unsigned tag)
+{
+    return (const char *)address + tag;
+}
+
+/* The first pass, in which the ledger counts references, meets each object exactly once. */
+static inline bool is_counting(const walk *walk)
+{
+    return !walk->writer && !walk->ledger.is_marking;
+}
 
 /* Objects are met mostly in the order of their addresses, and the processor does not fetch ahead
  * across the end of a page. */
@@ -84,7 +113,5 @@ static inline void refer_by_index(walk *walk, jitlamp_heap_edge_kind edge, uint6
     else
         refer_in_ledger(walk, target, true);
 }
-
-void walk_release(walk *walk);
 
 #endif

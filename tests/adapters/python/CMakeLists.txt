@@ -16,6 +16,6 @@ foreach(source ${python_sources})
   configure_file(${adapter}/${source} ${source} COPYONLY)
 endforeach()
 
-foreach(name command contents install leaks manners)
+foreach(name command contents install leaks libraries manners triggers)
   add_python_test(test_${name}.py)
 endforeach()

@@ -33,6 +33,7 @@ class Node:
     def __init__(self, kind, name, size):
         self.kind, self.name, self.size = kind, name, size
         self.edges = []  # of (kind, name or index, node)
+        self.file = self.line = None
 
     def __getitem__(self, label):
         """The one node that a reference of that name leads to."""
@@ -65,6 +66,11 @@ class Heap:
                 kind = meta["edge_types"][0][number]
                 node.edges.append((kind, name if kind in ("element", "hidden") else strings[name],
                                    self.nodes[target // len(record)]))
+        for node in self.nodes:
+            if node.edges and node.edges[-1][:2] == ("internal", "script"):
+                node.file = node.edges.pop()[2].name
+        for place, _, line, _ in zip(*[iter(document["locations"])] * 4):
+            self.nodes[place // len(meta["node_fields"])].line = line + 1
         self.roots = self.nodes[1]
         self.held = self.roots["C"].children()
         self.threads = [node for kind, _, node in self.roots.edges if kind == "element"]

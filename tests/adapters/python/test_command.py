@@ -51,6 +51,25 @@ def test_the_program_sees_what_it_would_under_python(program, tmp_path):
     assert Heap(*snapshots(tmp_path)).main["kept"][0].name == "in a global"
 
 
+def test_the_program_starts_with_the_same_modules_and_may_have_its_own_of_any_name(tmp_path):
+    for name in ("argparse", "gettext", "signal", "pkgutil", "enum", "re", "typing"):
+        (tmp_path / f"{name}.py").write_text(f"print('own {name}')\n")
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/keyword.py").write_text("print('own keyword')\n")
+    (tmp_path / "app/run.py").write_text(
+        "import sys\n"
+        "print(sorted(name for name in sys.modules if not name.startswith('jitlamp')))\n"
+        "print(sorted(globals()))\n"
+        "import keyword, importlib.machinery\n")
+    (tmp_path / "run.py").write_text("import signal, gettext, argparse\n")
+    path = {"PYTHONPATH": python("-c", "import jitlamp; print(end=jitlamp.__path__[0])") + "/.."}
+    for program in ["-S", "app/run.py"], ["-B", "run.py"], ["-B", "-m", "run"]:
+        expected = python(*program, cwd=tmp_path, env=path)
+        assert "own" in expected
+        assert without_ours(python(program[0], "-m", "jitlamp", *program[1:], cwd=tmp_path,
+                                   env=path)) == expected
+
+
 def test_a_path_through_a_link_leads_where_it_would(tmp_path):
     (tmp_path / "releases/new").mkdir(parents=True)
     (tmp_path / "current").symlink_to("releases/new")
@@ -83,7 +102,7 @@ def start(directory, *options):
 
 
 def ask(server, number):
-    """A signal that comes just before a read is handled after it, so this sends a line too."""
+    """The program gets a line too, and must go on to answer it."""
     server.send_signal(number)
     server.stdin.write("line\n")
     assert server.stdout.readline()
@@ -108,7 +127,7 @@ def test_the_options_and_a_snapshot_that_fails(tmp_path):
                "--omit-strings") as server:
         assert "wrote" in ask(server, signal.SIGHUP)
         output.rename(tmp_path / "moved")
-        assert ask(server, signal.SIGHUP).startswith("jitlamp: no snapshot: [Errno 2]")
+        assert ask(server, signal.SIGHUP).endswith("No such file or directory\n")
         output.mkdir()
         assert server.communicate() == ("", "")
     assert server.returncode == 0 and not snapshots(output)
@@ -120,6 +139,12 @@ def test_the_options_and_a_snapshot_that_fails(tmp_path):
     (["missing.py"], "cannot read missing.py"),
     (["-d", "missing", "-m", "this"], "missing is not a directory that can be written"),
     (["--signal", "KILL", "-m", "this"], "KILL is not a signal that can be handled"),
+    (["--at-memory", "5 apples", "-m", "this"], "5 apples is not a size"),
+    (["--at-memory=0", "-m", "this"], "0 is not a size"),
+    (["--at-memory"], "--at-memory needs a value"),
+    (["--omit-strings=yes", "-m", "this"], "there is no option --omit-strings=yes"),
+    (["--pid", "me"], "me is not a process id"),
+    (["--pid", "2147483647", "app.py"], "--pid takes no program"),
     (["--signal", "USR9", "-m", "this"], "USR9 is not a signal"),
 ])
 def test_a_mistake_is_named(arguments, message, tmp_path):

@@ -1,6 +1,9 @@
 """What a snapshot shows of each kind of object, and what its roots are."""
 import collections
 import json
+import linecache
+import re
+from pathlib import Path
 
 import pytest
 
@@ -132,8 +135,112 @@ def test_what_c_holds_is_a_root_and_nothing_else_is(heap):
     assert variables - {"__loader__"} == {"also_in_c"}
 
 
-def test_garbage_is_left_out(heap):
-    assert heap.named("CycleInC") and not heap.named("Garbage")
+def reached(*starts):
+    found, waiting = set(starts), list(starts)
+    while waiting:
+        fresh = {node for kind, _, node in waiting.pop().edges if kind != "weak"} - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def test_garbage_is_what_a_collection_would_free_and_has_a_root_of_its_own(tmp_path):
+    """In a random graph, with references through dicts, tuples, closures and generators."""
+    output = script(tmp_path, """
+        import gc, random, weakref
+        class Item:
+            pass
+        def hold(target):
+            yield
+        def make(choose):
+            items = [Item() for _ in range(3000)]
+            for number, item in enumerate(items):
+                item.number = f"item {number}"
+                item.own = choose.choice([item, None])
+                if number % 2:
+                    vars(item)
+                for name in choose.sample("abc", choose.choice([0, 1, 1, 2])):
+                    wrap = choose.choice([lambda to: to, lambda to: (to,), lambda to: {1: to},
+                                          lambda to: lambda: to, hold, weakref.ref])
+                    setattr(item, name, wrap(choose.choice(items)))
+            return choose.sample(items, 200)
+        gc.disable()
+        kept = make(random.Random(1))
+        snapshot()
+        for _ in range(2):
+            print(*(each.number for each in gc.get_objects() if type(each) is Item), sep=",")
+            gc.collect()
+    """)
+    before, after = (sorted(line.split(",")) for line in output.splitlines())
+    heap = Heap(tmp_path)
+    garbage = heap.roots["garbage"]
+    alive = reached(*(node for node in heap.roots.children() if node is not garbage))
+
+    def numbers(nodes):
+        return sorted(node.name for node in nodes if node.name.startswith("item ")
+                      and node.name[5:].isdigit())
+
+    assert len(before) > len(after) + 500
+    assert numbers(heap.nodes) == before and numbers(alive) == after
+    assert garbage.name == "(uncollected garbage)" and not alive & set(garbage.children())
+    assert not [node for node in garbage.children() if "number" in node.labels("property")
+                and node.name == "dict"]
+
+
+def test_a_thread_has_its_name_and_alone_retains_its_local_data(tmp_path):
+    script(tmp_path, """
+        import threading
+        class Session(threading.local):
+            pass
+        plain, session, barrier = threading.local(), Session(), threading.Barrier(3)
+        def work(name):
+            plain.cache, session.user = [name], [name.upper()]
+            barrier.wait()
+            threading.Event().wait()
+        for name in "ab":
+            threading.Thread(target=work, args=[name], name=f"worker {name}", daemon=True).start()
+        barrier.wait()
+        snapshot()
+        jitlamp.heap_snapshot("omitted", omit_strings=True)
+    """)
+    heap = Heap(tmp_path)
+    threads = {re.fullmatch(r"\(thread \d+: (.*)\)", node.name)[1]: node for node in heap.threads}
+    assert threads.keys() == {"MainThread", "worker a", "worker b"}
+    for name in "ab":
+        thread = threads[f"worker {name}"]
+        dicts = thread.all("thread-local")
+        assert {label: each[label][0].name for each in dicts for label in each.labels("property")
+                } == {"cache": name, "user": name.upper()}
+        assert not reached(*set(heap.roots.children()) - {thread}) & set(dicts)
+    assert b"worker a" not in (tmp_path / "omitted").read_bytes()
+
+
+@pytest.mark.parametrize("labels, name, source", [
+    (["closure"], "close_over.<locals>.<lambda>", "return lambda: captured"),
+    (["Order"], "class Order", "class Order:"),
+    (["Slotted"], "class Slotted", "class Slotted:"),
+    (["local_class"], "class make_class.<locals>.Local", "class Local:"),
+    (["method"], "method Order.__init__", "def __init__(self):"),
+    (["suspended"], "generator count", "def count(waiting):"),
+    (["coroutine"], "coroutine wait", "async def wait(awaited):"),
+    (["error", "__traceback__", "tb_next", "tb_frame"], "frame fail", "def fail(culprit):"),
+], ids=str)
+def test_it_has_the_file_and_line_of_a_definition(heap, labels, name, source):
+    node = follow(heap.main, labels)
+    assert (node.name, node.file) == (name, str(PROGRAMS / "zoo.py"))
+    assert Path(node.file).read_text().splitlines()[node.line - 1].strip() == source
+
+
+def test_no_location_is_guessed(heap):
+    assert heap.frames("running take")[0].file == str(PROGRAMS / "zoo.py")
+    assert heap.main["order"]["customer"]["class"].file is None
+    located = [node for node in heap.nodes if node.name.startswith("class ") and node.line
+               and Path(node.file).exists()]
+    assert len(located) > 3
+    for node in located:
+        line = linecache.getline(node.file, node.line).strip()
+        assert line.startswith((f"class {re.split('[ .]', node.name)[-1]}", "@")), node
+    assert heap.roots["threading"]["Event"].file.endswith("/threading.py")
 
 
 def test_the_analyser_and_devtools_agree_on_it(path):

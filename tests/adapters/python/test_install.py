@@ -94,16 +94,9 @@ def test_the_total_of_a_whole_process_is_tracemallocs(python, document, tmp_path
                                                                                   rel=0.1)
 
 
-def test_a_numpy_array_counts_its_data_and_a_view_does_not(python, tmp_path):
-    run(python, "-c", "import numpy, jitlamp; whole = numpy.zeros(1_000_000); view = whole[1:];"
-        "jitlamp.heap_snapshot('heap')", cwd=tmp_path)
-    main = Heap(tmp_path).main
-    assert main["view"].size < 200 and 8_000_000 < main["whole"].size < 8_000_200
-
-
 @pytest.mark.parametrize("pretence, name", [
-    ("sys.version_info = 3, 12, 4, 'final', 0; platform.python_version = lambda: '3.12.4'",
-     "CPython 3.12.4"),
+    ("sys.version_info = 3, 15, 4, 'final', 0; platform.python_version = lambda: '3.15.4'",
+     "CPython 3.15.4"),
     ("sys.version_info = 3, 11, 0, 'final', 0; platform.python_version = lambda: '3.11.0'",
      "CPython 3.11.0"),
     ("platform.python_implementation = lambda: 'PyPy'", "PyPy 3."),

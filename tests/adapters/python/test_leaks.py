@@ -48,7 +48,7 @@ def test_each_kind_of_object_is_within_a_tenth_of_what_tracemalloc_counts(tmp_pa
     totals = {kind: heap_json("summary", tmp_path / f"{kind}.heapsnapshot")["total_size"]
               for kind in traced}
     del traced["nothing"]
-    assert len(traced) == 30
+    assert len(traced) == 32
     assert {kind: totals[kind] - totals["nothing"] for kind in traced} == pytest.approx(traced,
                                                                                         rel=0.1)
 

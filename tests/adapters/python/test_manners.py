@@ -260,6 +260,7 @@ def test_it_may_be_taken_at_each_instruction_and_each_collection(tmp_path):
                 next(each for each in zip([Made(key=[])], [coroutine({1})]))[2]
             except IndexError as error:
                 return error
+        sys._getframe().f_trace_opcodes = True  # 3.12 looks at this only in settrace
         sys.settrace(trace)
         work()
         sys.settrace(None)

@@ -69,6 +69,13 @@ def written(number: int) -> io.BytesIO:
     return made
 
 
+def text_stream(number: int) -> io.StringIO:
+    made = io.StringIO()
+    for _ in range(number % 4):
+        made.write(f"{number:200}")
+    return made
+
+
 KINDS: dict[str, Callable[[int], Any]] = {
     "instance": Plain,
     "instance with a dict": with_dict,
@@ -92,6 +99,8 @@ KINDS: dict[str, Callable[[int], Any]] = {
     "deque": lambda number: collections.deque([None]),
     "array": lambda number: array.array("d", range(30)),
     "buffer": written,
+    "text stream": text_stream,
+    "text stream with a start": lambda number: io.StringIO("x" * 200),
     "decimal": decimal.Decimal,
     "date": lambda number: datetime.datetime.fromtimestamp(number, datetime.timezone.utc),
     "closure": lambda number: lambda: number,

@@ -37,6 +37,12 @@ class Pair(tuple):
     pass
 
 
+def make_class():
+    class Local:
+        pass
+    return Local
+
+
 def close_over(captured):
     return lambda: captured
 
@@ -100,6 +106,7 @@ namespace = types.SimpleNamespace(inner=mark("Inner"))
 closure = close_over(mark("Captured"))
 suspended, coroutine = count(mark("Waiting")), wait(mark("Awaited"))
 next(suspended)
+local_class, method = make_class(), order.__init__
 weak = weakref.ref(order)
 try:
     fail(mark("Culprit"))
