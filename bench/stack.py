@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Callable, Iterator, List
 
 from jit import gdb_programs
-from measure import (ROOT, Failed, Run, heading, in_turn, measure, ratio, row, verdict,
-                     version_of)
+from measure import (ROOT, Failed, Run, best_in_turn, heading, in_turn, measure, ratio, row,
+                     verdict, version_of)
 
 # A function that is only ever inlined, and a line of the server's own.
 WITH_LINES = [r"\bpop\b", r"stack_server\.cpp:\d+"]
@@ -99,7 +99,7 @@ def pause(build: Path, threads: int = 50) -> None:
     print("\nThe longest pause of a busy thread in that server, as the median of 9 looks")
     with compiled() as program, running(program, threads) as server:
         for gdb in gdb_programs(build):
-            theirs, ours = map(statistics.median, in_turn(
+            theirs, ours = (statistics.median(pauses) for pauses in in_turn(
                 9, lambda: server.pause_during(lambda: backtrace_by_gdb(gdb, server)),
                 lambda: server.pause_during(lambda: look(build, server))))
             print(f"  {'gdb ' + version_of(gdb):44}{theirs * 1e3:8.2f} ms\n"
@@ -111,7 +111,7 @@ def growth(build: Path) -> None:
     heading("Every stack as the threads grow")
     with compiled() as program, running(program, 500) as small, running(program, 5000) as large:
         check_whole(build, large, 5000)
-        few, many = map(min, in_turn(5, lambda: look(build, small), lambda: look(build, large)))
+        few, many = best_in_turn(5, lambda: look(build, small), lambda: look(build, large))
     row("500 threads", few)
     row("5,000 threads", many,
         verdict(f"{many.wall / few.wall:.1f}x the time", "12x", many.wall <= 12 * few.wall))
