@@ -93,6 +93,7 @@ PROGRAMS = {
     "profiling-1": (in_main("", ADD), "./host && grep -c outer jit-*.dump", "^[1-9]"),
     "recipes-1": (in_main("bool profiling = true;", ADD),
                   "JITLAMP_TRACE_PRINT=jitlamp ./host && ls jit-*.dump", "code_added outer"),
+    "stacks-1": (str, "./host $$; true", r"(?s)^Thread \d+\n.*wait.*__libc_start_main"),
     "symbolizing-1": (str, "./host host $(nm host | sed -n 's/ T main//p')", r"^main .*:\d+"),
     "tracing-1": (vm_from, "JITLAMP_TRACE_PRINT=gc ./host", "< gc:collect = 4096"),
     "unwinding-1": (lambda text: PRELUDE + text + """int main(void) {

@@ -68,6 +68,8 @@ EXPECTED = {
     "auditing-$1": ("", r"Compared \d+ functions"),
     "auditing-$3": ("", "functions disagree with their tables"),
     "crashes-$1": ("", r"(?s)#0 .*read_field .*Open spans"),
+    "stacks-$1": ("jitlamp() { until command jitlamp \"$@\" | grep -A99 deadlock; do :; done; };",
+                  r"(?s)deadlock of 2 threads.*16 threads"),
     "tracing-$1": ("", r"< gc:collect = 4096"),
     "README-$1": ("", r"(?s)#0 .*\?\? .*#0 .*read_field .*crash.toy:35"),
 }
