@@ -121,7 +121,7 @@ def huge(build: Path) -> None:
 
 def count_differences(build: Path, path: Path) -> Tuple[int, int, int]:
     """How many nodes and class rows DevTools has, and how many of those differ here."""
-    theirs = oracle.judge(build, "nodes", path)
+    theirs = oracle.analyse(build, "nodes", path)
     dump = subprocess.run([test_program(build, "dump"), path, "0", "nodes"], check=True,
                           stdout=subprocess.PIPE).stdout
     _, rows, nodes = json.loads(dump)

@@ -8,7 +8,7 @@ from typing import Dict, List, Tuple
 from measure import Failed, measure, ratio, verdict
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
-from outlets import profiles  # noqa: E402
+from listeners import profiles  # noqa: E402
 
 FUNCTIONS = 200
 REGISTERED = 40_000
@@ -34,7 +34,7 @@ def share(good: int, total: int, meaning: str) -> None:
 
 
 def lines_from_gdb(toy: Path, source: Path, places: List[Place]) -> Dict[Place, str]:
-    """The judge is gdb, on another run. It is given no part of the dump."""
+    """The oracle is gdb, on another run. It is given no part of the dump."""
     script = source.with_suffix(".gdb")
     script.write_text("break debug_info_remove\nrun\n" + "".join(
         f"info line *((char *) '{source.name}'::{name} + {offset})\n" for name, offset in places))
@@ -76,7 +76,7 @@ def pcre2_stacks(build: Path) -> None:
     print("\nperf on five of PCRE2's patterns, with derived frames")
     with tempfile.TemporaryDirectory(dir=build) as name:
         directory = Path(name).resolve()
-        profiles.record(directory, [build.resolve() / "tests/outlets/pcre2_host", 5000])
+        profiles.record(directory, [build.resolve() / "tests/listeners/pcre2_host", 5000])
         profiles.inject(directory)
         stacks = [stack for stack in profiles.stacks(directory) if profiles.is_generated(stack[0])]
     share(sum(map(profiles.reaches_main, stacks)), len(stacks), "reach main")
@@ -84,7 +84,7 @@ def pcre2_stacks(build: Path) -> None:
 
 def throws(build: Path) -> None:
     def seconds(label: str, mode: str, count: int, runs: int) -> List[float]:
-        command = [build / "tests/outlets/throw_host", mode, str(count)]
+        command = [build / "tests/listeners/throw_host", mode, str(count)]
         best = [min(column) for column in zip(*(
             map(float, measure(list(map(str, command))).output.split()) for _ in range(runs)))]
         print(f"  {f'{label}, {count:,}':36}" + "".join(f"{1e3 * each:11.4f} ms" for each in best))
@@ -101,6 +101,6 @@ def throws(build: Path) -> None:
                          growth <= 12))
     small, large = (int(re.findall(r"Collected : (\d+)", measure(
         ["valgrind", "--tool=callgrind", "--callgrind-out-file=/dev/null",
-         "--toggle-collect=jitlamp_jit_remove", build / "tests/outlets/throw_host", "merged",
+         "--toggle-collect=jitlamp_jit_remove", build / "tests/listeners/throw_host", "merged",
          str(count)], ["Collected"]).output)[0]) for count in (REGISTERED // 10, REGISTERED))
     print("  " + verdict(f"{large / small:.1f}x the instructions", "12x", large <= 12 * small))

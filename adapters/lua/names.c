@@ -64,7 +64,7 @@ static const char *table_name(const labels *labels, const void *table, name_room
 }
 
 /* A chunk that was loaded from a string is named by its source, which is not for a name. */
-static const char *with_place(const char *name, const void *prototype, name_room *room)
+static const char *with_source_location(const char *name, const void *prototype, name_room *room)
 {
     const void *string = prototype_chunk(prototype);
     const char *chunk = string ? string_text(string).bytes : "=?";
@@ -79,7 +79,7 @@ static const char *with_place(const char *name, const void *prototype, name_room
 static const char *prototype_name(const labels *labels, const void *prototype, name_room *room)
 {
     const char *name = label_name(labels, prototype);
-    return with_place(name ? name : "function", prototype, room);
+    return with_source_location(name ? name : "function", prototype, room);
 }
 
 static const char *function_name(const labels *labels, const void *function, name_room *room)
@@ -94,7 +94,7 @@ static const char *thread_name(const void *thread, name_room *room)
 {
     const void *body = thread_body(thread);
     const void *prototype = body ? function_prototype(body) : NULL;
-    return prototype ? with_place("coroutine", prototype, room) : "coroutine";
+    return prototype ? with_source_location("coroutine", prototype, room) : "coroutine";
 }
 
 const char *name_of(const vm *vm, const labels *labels, const void *object, name_room *room)

@@ -22,9 +22,9 @@ static void report(visitor *self, jitlamp_heap_edge_kind edge, const char *name,
 }
 
 /* Strings are values to a weak table, and are never removed from it. */
-static bool is_weakly_held(const void *object, bool is_in_weak_place)
+static bool is_weakly_held(const void *object, bool is_in_weak_slot)
 {
-    return is_in_weak_place && object && object_kind_of(object) != OBJECT_STRING;
+    return is_in_weak_slot && object && object_kind_of(object) != OBJECT_STRING;
 }
 
 static int spell_key(value key, char *bytes, size_t room)

@@ -95,7 +95,7 @@ def _pass_variable(info: bytearray, at: int, how: int) -> int:
 
 
 def shift_offsets(info: bytearray, abbreviations: bytes, bases: Mapping[bytes, int]) -> None:
-    """For a .debug_info with no relocations: adds to each offset into another section the place
+    """For a .debug_info with no relocations: adds to each offset into another section the offset
     that `bases` gives that section."""
     for version, at, end in units(info):
         if version == 5 and info[at] != 1 or info[at + (1 if version == 5 else 4)] != 8:

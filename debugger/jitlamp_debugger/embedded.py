@@ -97,7 +97,7 @@ class Library:
         return int.from_bytes(self.memory.read(few + FEW_PATTERNS * _PATTERN.size, 8), "little")
 
     def repair_copy(self, event: State, breakpoints: Iterable[int]) -> None:
-        """A host that moves code copies the debugger's traps with it. Reading the old place through
+        """A host that moves code copies the debugger's traps with it. Reading the old copy through
         the debugger gives the instruction that each one hides."""
         for address in breakpoints:
             if event.event_start <= address < event.event_end:

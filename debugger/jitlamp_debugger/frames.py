@@ -1,6 +1,6 @@
 """Writes an .eh_frame again with absolute addresses, so that it can join those of other objects.
 
-The originals count from their own place or from their object's .text. It raises as dwarf.py
+The originals count from their own address or from their object's .text. It raises as dwarf.py
 does."""
 import functools
 import struct
@@ -47,7 +47,7 @@ def _read_cie(body: bytes) -> Cie:
 class Frames:
     def __init__(self) -> None:
         self.data = bytearray()
-        self._places: Dict[bytes, int] = {}  # of each CIE in `data`
+        self._cie_offsets: Dict[bytes, int] = {}  # of each CIE in `data`
 
     def add(self, table: bytes, address: int, text: int) -> None:
         """`address` is the table's own, and `text` that of its object's .text. If this raises, it
@@ -71,11 +71,11 @@ class Frames:
             self._write_fde(*fde)
 
     def _write_fde(self, cie: Cie, start: int, size: int, rules: bytes) -> None:
-        if cie.rewritten not in self._places:
-            self._places[cie.rewritten] = len(self.data)
+        if cie.rewritten not in self._cie_offsets:
+            self._cie_offsets[cie.rewritten] = len(self.data)
             self.data += cie.rewritten
         rules += bytes(-(_FDE.size + len(rules)) % 4)
-        distance = len(self.data) + 4 - self._places[cie.rewritten]
+        distance = len(self.data) + 4 - self._cie_offsets[cie.rewritten]
         self.data += _FDE.pack(_FDE.size - 4 + len(rules), distance, start, size, 0) + rules
 
 

@@ -52,7 +52,7 @@ class _Symbol(NamedTuple):
 
 
 class _Input:
-    """One object, given the place of each debug section in the output."""
+    """One object, given the offset of each debug section in the output."""
 
     def __init__(self, elf: Elf, bases: Dict[bytes, int]) -> None:
         self._elf = elf
@@ -99,7 +99,7 @@ class Linker:
         self._count = 0
         self._bytes = 0
         self._debug: Dict[bytes, bytearray] = {}
-        self._abbreviations: Dict[bytes, int] = {}  # the place of each different table
+        self._abbreviations: Dict[bytes, int] = {}  # the offset of each different table
         self._frames = Frames()
         self._extents: List[Extent] = []
         self._symbols: List[_Symbol] = []

@@ -49,7 +49,7 @@ typedef struct jitlamp_aot_options {
     jitlamp_range text; /* exactly the program's .text section, which holds every function */
 } jitlamp_aot_options;
 
-/* A place in the code that the linker fills in. */
+/* A field in the code that the linker fills in. */
 typedef struct jitlamp_relocation {
     uint32_t offset;
     uint32_t type;      /* ELF's number, such as R_X86_64_PLT32 */

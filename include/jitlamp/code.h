@@ -1,7 +1,7 @@
 /* The description of one generated function: its name, addresses, source lines, frame, scopes and
  * variables.
  *
- * Places in a function are offsets that count through its ranges laid end to end, so the
+ * Positions in a function are offsets that count through its ranges laid end to end, so the
  * description still holds after the code moves. Only <jitlamp/aot.h> reads the code itself. */
 #ifndef JITLAMP_CODE_H
 #define JITLAMP_CODE_H

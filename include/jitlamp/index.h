@@ -68,8 +68,9 @@ JITLAMP_API jitlamp_status jitlamp_index_open(const char *path,
                                               const jitlamp_index_options *options,
                                               jitlamp_index **index, jitlamp_error *error);
 
-/* Visits the matches in a fixed order: by name, then by place. Finding none is no failure. Any
- * number of threads may share an index, and `visit` may call jitlamp again. Not signal-safe. */
+/* Visits the matches in a fixed order: by name, then by source location. Finding none is no
+ * failure. Any number of threads may share an index, and `visit` may call jitlamp again. Not
+ * signal-safe. */
 JITLAMP_API jitlamp_status jitlamp_index_lookup(jitlamp_index *index, const char *name,
                                                 jitlamp_match_kind match,
                                                 jitlamp_symbol_visitor *visit, void *context,

@@ -19,7 +19,7 @@ typedef struct jitlamp_program_options {
     /* Where separate debug files are, ending with NULL. NULL stands for /usr/lib/debug. */
     const char *const *debug_directories;
     /* Told, once each, of what costs a part of the answers: a damaged unit, or a missing file with
-     * the places searched. Calls may come from any thread, but never two at once. May be NULL. */
+     * the paths searched. Calls may come from any thread, but never two at once. May be NULL. */
     void (*warn)(void *context, const char *message);
     void *context;
 } jitlamp_program_options;

@@ -49,7 +49,7 @@ typedef struct jitlamp_snapshot_totals {
 /* Nodes of size zero are left out. */
 typedef struct jitlamp_snapshot_class {
     size_t size;
-    const char *name; /* constructors from different places in the source may share one */
+    const char *name; /* constructors from different source locations may share one */
     uint64_t count;
     uint64_t shallow_size;
     uint64_t retained_size; /* an instance that another instance retains counts once */

@@ -150,21 +150,21 @@ JITLAMP__INLINE uint64_t jitlamp__bits(double value)
 
 /* clang-format off */
 /* A record, as src/format/trace_site.h reads it. It follows its code into a COMDAT group. */
-#define JITLAMP__RECORD(place, text, line, role, traits, count, registers)                         \
+#define JITLAMP__RECORD(target, text, line, role, traits, count, registers)                         \
     ".pushsection jitlamp_sites1,\"aR?\",%%progbits\n.balign 8\n"                                  \
-    "7780: .long " place "-.\n.long " text "-.\n.long " line "\n.short " traits "\n"               \
+    "7780: .long " target "-.\n.long " text "-.\n.long " line "\n.short " traits "\n"               \
     ".byte " role "," count "\n.quad " registers "\n.popsection\n"
-#define JITLAMP__SITE_RECORD(place, role, count, registers)                                        \
-    JITLAMP__RECORD(place, "%c[text]", "%c[line]", role, "%c[traits]", count, registers)
+#define JITLAMP__SITE_RECORD(target, role, count, registers)                                        \
+    JITLAMP__RECORD(target, "%c[text]", "%c[line]", role, "%c[traits]", count, registers)
 #define JITLAMP__SITE_OPERANDS(site, ...)                                                          \
     [text] JITLAMP__ADDRESS(JITLAMP__NAMES site __FILE__ "\0" JITLAMP__FIRST(__VA_ARGS__, )),      \
     [line] "i"(__LINE__), [traits] "i"(JITLAMP__TRAITS site)
 #define JITLAMP__SLOT                                                                              \
     ".pushsection .bss.jitlamp,\"aw?\",%%nobits\n.balign 8\n7781: .zero 8\n.popsection\n"
 
-#define JITLAMP__USDT(place, site, suffix, arguments)                                              \
+#define JITLAMP__USDT(target, site, suffix, arguments)                                              \
     ".pushsection .note.stapsdt,\"?\",\"note\"\n.balign 4\n.long 8,7783f-7782f,3\n"                \
-    ".asciz \"stapsdt\"\n7782: .quad " place ",_.stapsdt.base,0\n"                                 \
+    ".asciz \"stapsdt\"\n7782: .quad " target ",_.stapsdt.base,0\n"                                 \
     ".asciz \"" JITLAMP__PROBE site suffix "\"\n.asciz \"" arguments "\"\n"                        \
     "7783: .balign 4\n.popsection\n"
 

@@ -70,7 +70,7 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
 #define JITLAMP__REST(first, ...) __VA_ARGS__
 
 /* `lea r11, [rip + 6]`; a jump that no lazy binding can disturb; and a nop that points at the
- * record. A register's number is its place among those that the trampoline saves. */
+ * record. A register's number is its index among those that the trampoline saves. */
 #define JITLAMP__JUMP                                                                              \
     ".ifndef .Ljitlamp_rax\n.set .Ljitlamp_rax,0\n.set .Ljitlamp_rcx,1\n.set .Ljitlamp_rdx,2\n"    \
     ".set .Ljitlamp_rsi,3\n.set .Ljitlamp_rdi,4\n.set .Ljitlamp_r8,5\n.set .Ljitlamp_r9,6\n"       \

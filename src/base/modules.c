@@ -37,7 +37,7 @@ void modules_prepare(void)
     pthread_once(&once, read_paths);
 }
 
-static void find_build_id(module *found, const Elf64_Phdr *notes)
+static void find_build_id(loaded_module *found, const Elf64_Phdr *notes)
 {
     const uint8_t *start = (const uint8_t *)(found->bias + notes->p_vaddr);
     size_t mask = notes->p_align == 8 ? 7 : 3;
@@ -53,12 +53,12 @@ static void find_build_id(module *found, const Elf64_Phdr *notes)
     }
 }
 
-static void describe(module *found, const char *path, uintptr_t bias, const Elf64_Phdr *segments,
-                     size_t count)
+static void describe(loaded_module *found, const char *path, uintptr_t bias,
+                     const Elf64_Phdr *segments, size_t count)
 {
     if (!path || !*path || (uintptr_t)segments == getauxval(AT_PHDR))
         path = executable ? executable : (const char *)getauxval(AT_EXECFN);
-    *found = (module){.path = path ? path : "", .bias = bias};
+    *found = (loaded_module){.path = path ? path : "", .bias = bias};
     if (*found->path != '/' && bias != getauxval(AT_SYSINFO_EHDR)) /* the vDSO is no file */
         found->directory = first_directory;
     for (size_t at = 0; at < count; at++)
@@ -68,7 +68,7 @@ static void describe(module *found, const char *path, uintptr_t bias, const Elf6
 
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
 
-bool module_find(uintptr_t address, module *found)
+bool module_find(uintptr_t address, loaded_module *found)
 {
     struct dl_find_object object;
     if (_dl_find_object((void *)address, &object))
@@ -88,15 +88,15 @@ bool module_find(uintptr_t address, module *found)
 
 #else
 
-typedef struct search {
+typedef struct module_search {
     uintptr_t address;
-    module *found;
-} search;
+    loaded_module *found;
+} module_search;
 
 static int visit_module(struct dl_phdr_info *info, __attribute__((unused)) size_t size,
                         void *context)
 {
-    const search *search = context;
+    const module_search *search = context;
     for (size_t at = 0; at < info->dlpi_phnum; at++) {
         const Elf64_Phdr *segment = &info->dlpi_phdr[at];
         if (segment->p_type == PT_LOAD &&
@@ -109,9 +109,9 @@ static int visit_module(struct dl_phdr_info *info, __attribute__((unused)) size_
     return 0;
 }
 
-bool module_find(uintptr_t address, module *found)
+bool module_find(uintptr_t address, loaded_module *found)
 {
-    return dl_iterate_phdr(visit_module, &(search){address, found});
+    return dl_iterate_phdr(visit_module, &(module_search){address, found});
 }
 
 #endif

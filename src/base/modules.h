@@ -10,18 +10,18 @@
 #include <stdint.h>
 
 /* It lasts while the module is loaded. */
-typedef struct module {
+typedef struct loaded_module {
     const char *path;
     const char *directory; /* what a relative path starts from; or else NULL */
     uintptr_t bias;        /* an address, less this, is the one in the file */
     const uint8_t *build_id;
     size_t build_id_size; /* 0 if it has none */
-} module;
+} loaded_module;
 
 /* Reads the current directory, and the executable's path, which until then is the name that the
  * program was started by. Not signal-safe. */
 void modules_prepare(void) INTERNAL(modules_prepare);
 
-bool module_find(uintptr_t address, module *found) INTERNAL(module_find);
+bool module_find(uintptr_t address, loaded_module *found) INTERNAL(module_find);
 
 #endif

@@ -1,4 +1,5 @@
-/* Reading a command's arguments. Every slip ends the program, with one line in the same words. */
+/* Reading a command's arguments. Every mistake ends the program, with one line in the same words.
+ */
 #ifndef JITLAMP_CLI_SYNTAX_H
 #define JITLAMP_CLI_SYNTAX_H
 

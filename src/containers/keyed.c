@@ -11,10 +11,10 @@ enum {
     MOST_BITS = 11
 };
 
-typedef struct run {
+typedef struct sort_run {
     size_t first;
     size_t count;
-} run;
+} sort_run;
 
 static void copy_record(uint64_t *to, const uint64_t *from, size_t words)
 {
@@ -70,18 +70,19 @@ bool keyed_sort(void *records, size_t count, size_t size)
         return true;
     }
     size_t ends[(1 << MOST_BITS) + 1];
-    VECTOR(run) pending = {0};
+    VECTOR(sort_run) pending = {0};
     uint64_t *spare = malloc(count * size);
-    bool is_whole = spare && VECTOR_PUSH(&pending, (run){0, count});
+    bool is_whole = spare && VECTOR_PUSH(&pending, (sort_run){0, count});
     while (is_whole && pending.count) {
-        run next = pending.items[--pending.count];
+        sort_run next = pending.items[--pending.count];
         uint64_t *first = (uint64_t *)records + next.first * words;
         size_t buckets = spread(first, next.count, words, spare, ends);
         for (size_t bucket = 0, start = 0; bucket < buckets; start = ends[bucket++]) {
             if (ends[bucket] - start <= FEW)
                 sort_few(first + start * words, ends[bucket] - start, words);
             else
-                is_whole &= VECTOR_PUSH(&pending, (run){next.first + start, ends[bucket] - start});
+                is_whole &=
+                    VECTOR_PUSH(&pending, (sort_run){next.first + start, ends[bucket] - start});
         }
     }
     free(pending.items);

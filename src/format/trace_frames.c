@@ -62,11 +62,11 @@ void trace_visit_frames(const trace_event *event, unsigned owner, trace_frame_vi
     }
 }
 
-typedef struct listing {
+typedef struct frame_listing {
     trace_line *line;
     size_t indent;
     size_t count;
-} listing;
+} frame_listing;
 
 static void put_frame(trace_line *line, const trace_frame *frame)
 {
@@ -82,7 +82,7 @@ static void put_frame(trace_line *line, const trace_frame *frame)
 
 static void put_in_message(void *context, const trace_frame *frame)
 {
-    listing *listing = context;
+    frame_listing *listing = context;
     if (frame->is_end)
         return;
     line_string(listing->line, listing->count++ ? ", inlined in " : "");
@@ -91,14 +91,14 @@ static void put_in_message(void *context, const trace_frame *frame)
 
 bool line_code(trace_line *line, const trace_event *event, unsigned argument)
 {
-    listing listing = {.line = line};
+    frame_listing listing = {.line = line};
     trace_visit_frames(event, argument, put_in_message, &listing);
     return listing.count;
 }
 
 static void put_in_stack(void *context, const trace_frame *frame)
 {
-    listing *listing = context;
+    frame_listing *listing = context;
     trace_line *line = listing->line;
     line_string(line, "\n");
     for (size_t at = 0; at < listing->indent; at++)
@@ -117,5 +117,5 @@ static void put_in_stack(void *context, const trace_frame *frame)
 
 void line_stack(trace_line *line, const trace_event *event, size_t indent)
 {
-    trace_visit_frames(event, FRAME_OF_STACK, put_in_stack, &(listing){line, indent, 0});
+    trace_visit_frames(event, FRAME_OF_STACK, put_in_stack, &(frame_listing){line, indent, 0});
 }

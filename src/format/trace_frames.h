@@ -21,7 +21,7 @@ enum {
     FRAME_MOST_TEXT = 1023
 };
 
-/* A text is given by the place of its first byte among the words after the time, or 0 for none. */
+/* A text is given by the offset of its first byte among the words after the time, or 0 for none. */
 #define FRAME_ITEM(kind, owner, first, second, number)                                             \
     ((uint64_t)(kind) | (uint64_t)(owner) << 4 | (uint64_t)(first) << 8 |                          \
      (uint64_t)(second) << 20 | (uint64_t)(number) << 32)

@@ -9,14 +9,14 @@
 #define SITE_SECTION "jitlamp_sites1"
 
 typedef enum site_role {
-    SITE_ROLE_FLAG, /* `place` is a flag */
-    SITE_ROLE_CODE, /* `place` is the instruction to patch */
-    SITE_ROLE_HIT,  /* `place` is a pointer for jitlamp to fill in */
+    SITE_ROLE_FLAG, /* `target` is a flag */
+    SITE_ROLE_CODE, /* `target` is the instruction to patch */
+    SITE_ROLE_HIT,  /* `target` is a pointer for jitlamp to fill in */
     SITE_ROLE_EXIT  /* the end of any span */
 } site_role;
 
 typedef struct site_record {
-    int32_t place; /* each of these two is relative to itself */
+    int32_t target; /* each of these two is relative to itself */
     int32_t text;
     uint32_t line;
     uint8_t kind;

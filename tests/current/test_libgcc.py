@@ -6,7 +6,7 @@ import pytest
 
 from support import BUILD, from_conda, run
 
-THROW_HOST = BUILD / "tests/outlets/throw_host"
+THROW_HOST = BUILD / "tests/listeners/throw_host"
 
 
 @pytest.fixture(scope="module", params=["13.3", "14.2", "16"])

@@ -87,7 +87,7 @@ static void announce(object *object, const char *path)
     __jit_debug_register_code();
 }
 
-static void place(const object *object)
+static void install_code(const object *object)
 {
     const uint8_t *code = object->image + object->text.sh_offset;
     size_t size = object->text.sh_size;
@@ -136,7 +136,7 @@ int main(int argc, char **argv)
         announce(&objects[index], argv[index + 2]);
     announced();
     for (int index = count; index--;) {
-        place(&objects[index]);
+        install_code(&objects[index]);
         ready++;
         if (!thread)
             call(index);

@@ -70,7 +70,7 @@ static plain_entry *write_object(const jitlamp_function *given)
     if (writer_build(&writer, &plan))
         abort();
     plain_entry *plain = malloc(sizeof *plain + writer_size(&writer, &plan));
-    image image = writer_assemble(&writer, &plan, plain->image);
+    elf_image image = writer_assemble(&writer, &plan, plain->image);
     writer_reset(&writer, buffer_recycle);
     function_destroy(function);
     /* The index behind the file is of no use here. */

@@ -27,7 +27,7 @@ def compile_object(directory, number, *command):
     return directory / f"{number}.o"
 
 
-def place(path, address):
+def load_at(path, address):
     """Gives the sections addresses and leaves the relocations undone, as LLVM's JITs do."""
     data = bytearray(path.read_bytes())
     table = int.from_bytes(data[40:48], "little")
@@ -77,7 +77,7 @@ def test_objects_with_relocations(command, tmp_path):
         before = [section for section in elf.sections[:elf.sections.index(elf.code_sections()[0])]
                   if section.flags & 2]
         start = describe(originals[number], number)[0]
-        placed.append(place(tmp_path / f"{number}.o", start - 0x100 * len(before)))
+        placed.append(load_at(tmp_path / f"{number}.o", start - 0x100 * len(before)))
     assert all(link(placed, tmp_path / "linked"))
     for number, original in enumerate(originals):
         assert f"twice{number}" in describe(original, number)[1]
@@ -103,7 +103,7 @@ def test_an_object_that_is_refused_leaves_no_trace(tmp_path):
 
 
 def test_no_damage_makes_it_raise(tmp_path):
-    data = place(compile_object(tmp_path, 0, "clang-19", "-g"), BASE)
+    data = load_at(compile_object(tmp_path, 0, "clang-19", "-g"), BASE)
     walked = executable(tmp_path, 1, "clang-19", "-gdwarf-4").read_bytes()
     linker, results = Linker(), set()
     for original in data, walked:

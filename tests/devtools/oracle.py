@@ -1,4 +1,4 @@
-"""Chrome DevTools' own engine, as the judge of heap snapshots.
+"""Chrome DevTools' own engine, as the oracle of heap snapshots.
 
 The first use installs the pinned npm packages under the build directory and bundles the engine.
 A missing program, a failed install and a snapshot that the engine refuses all raise `Refused`.
@@ -52,12 +52,12 @@ def engine(build: Path) -> Path:
 
 
 def command(build: Path, mode: str, *snapshots: Path) -> List[str]:
-    """What `judge` runs. A benchmark times this with the mode "summary"."""
-    return ["node", "--max-old-space-size=16384", str(HERE / "judge.mjs"), str(engine(build)), mode,
-            *map(str, snapshots)]
+    """What `analyse` runs. A benchmark times this with the mode "summary"."""
+    return ["node", "--max-old-space-size=16384", str(HERE / "analyse.mjs"), str(engine(build)),
+            mode, *map(str, snapshots)]
 
 
-def judge(build: Path, mode: str, *snapshots: Path) -> Any:
+def analyse(build: Path, mode: str, *snapshots: Path) -> Any:
     """What the engine finds. Each of the first three modes adds to the one before it.
 
     summary  "nodes", "edges", "total_size", "warnings" and "classes". A class has "key", "name",

@@ -1,4 +1,4 @@
-"""The judge itself, on a graph that is small enough to work out on paper."""
+"""The oracle itself, on a graph that is small enough to work out on paper."""
 import json
 
 import pytest
@@ -23,7 +23,7 @@ def diamond(path, last_id=9):
 
 
 def test_a_diamond(tmp_path):
-    found = oracle.judge(BUILD, "edges", diamond(tmp_path / "diamond"))
+    found = oracle.analyse(BUILD, "edges", diamond(tmp_path / "diamond"))
     assert (found["nodes"], found["edges"], found["total_size"]) == (5, 5, 100)
     assert found["dominators"] == [0, 0, 1, 1, 1]
     assert found["retained_sizes"] == [100, 100, 20, 30, 40]
@@ -35,7 +35,7 @@ def test_a_diamond(tmp_path):
 
 
 def test_a_difference(tmp_path):
-    rows = oracle.judge(BUILD, "diff", diamond(tmp_path / "old"), diamond(tmp_path / "new", 11))
+    rows = oracle.analyse(BUILD, "diff", diamond(tmp_path / "old"), diamond(tmp_path / "new", 11))
     assert [(row["name"], row["added_count"], row["removed_size"]) for row in rows] == [
         ("Bottom", 1, 40)]
 
@@ -44,4 +44,4 @@ def test_a_file_that_is_cut_short_is_refused(tmp_path):
     path = diamond(tmp_path / "cut")
     path.write_text(path.read_text()[:-80])
     with pytest.raises(oracle.Refused, match="end of input"):
-        oracle.judge(BUILD, "summary", path)
+        oracle.analyse(BUILD, "summary", path)

@@ -1,4 +1,4 @@
-"""Packages are made from a copy of the sources, and judged by the main job."""
+"""Packages are made from a copy of the sources, and checked by the main job."""
 import re
 import shlex
 import shutil

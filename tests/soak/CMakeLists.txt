@@ -5,7 +5,7 @@ endif()
 
 # The host and its plug-in share one registry, so they link the shared library, and not the
 # archives that these two helpers are in.
-set(helpers ../outlets/generated.c ../runtime/support/require.c)
+set(helpers ../listeners/generated.c ../runtime/support/require.c)
 add_executable(soak_host host.c disk.c functions.c heaps.c tracing.c ${helpers})
 add_library(soak_plugin MODULE plugin.c ../runtime/support/require.c)
 add_executable(soak_limits limits.c limits_code.c limits_heap.c limits_trace.c)

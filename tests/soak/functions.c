@@ -1,7 +1,7 @@
 /* Generated functions that come, move, run and go. Function N is "fN", makes its call on line N + 1
  * of soak.src, has a variable `serial` that is N, and has a frame and a spin count that follow from
  * N. So any one answer about it can be checked against the others. */
-#include "outlets/generated.h"
+#include "listeners/generated.h"
 #include "soak.h"
 
 #include <jitlamp/aot.h>

@@ -34,9 +34,9 @@ def parse_frames(addresses, output):
     answers = {}
     for address, block in zip(addresses, blocks):
         lines = block.split("\n")
-        places = [line.rsplit(":", 2) for line in lines[1::2]]
+        source_locations = [line.rsplit(":", 2) for line in lines[1::2]]
         answers[address] = [Frame(function, os.path.normpath(file), int(line), int(column))
-                            for function, (file, line, column) in zip(lines[::2], places)]
+                            for function, (file, line, column) in zip(lines[::2], source_locations)]
     return answers
 
 

@@ -73,7 +73,7 @@ def dwz(flags):
 
 
 def split(packer=None):
-    """LLVM loses inlined calls in some split units, so the judge is a build that is not split."""
+    """LLVM loses inlined calls in some split units, so the oracle is a build that is not split."""
     def package(directory, recipe):
         parts = sorted(directory.glob("*.dwo"))
         replace(recipe, flags=recipe.flags.replace(SPLIT, "")).build(directory, "plain")
@@ -86,12 +86,12 @@ def split(packer=None):
 
 def collected(directory, recipe):
     """bfd and gold leave dropped code's debug info at address 0, and LLVM lets it cover real code.
-    So the judge is a build in which the large dropped function was never compiled."""
+    So the oracle is a build in which the large dropped function was never compiled."""
     replace(recipe, flags=f"{recipe.flags} -DNOTHING_UNUSED").build(directory, "plain")
 
 
 def relocated(directory, recipe):
-    """LLVM mixes up the sections of an object, so it judges them linked, each under its name."""
+    """LLVM mixes up the sections of an object, so it checks them linked, each under its name."""
     (directory / "script").write_text("SECTIONS { . = 0x10000; }")
     run("ld.lld-19", "-T", "script", "-e", "main", "-o", "plain", "program", cwd=directory)
 

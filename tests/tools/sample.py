@@ -142,7 +142,7 @@ UNITS = [name for name in SOURCES if not name.startswith("include/")]
 OBJECTS = [unit.split(".")[0] + ".o" for unit in UNITS]
 
 
-def place(directory, mark):
+def source_line(directory, mark):
     """The "file:line" of a named line."""
     found, = [f"{directory}/{name}:{number}" for name, text in SOURCES.items()
               for number, line in enumerate(text.splitlines(), 1) if f"/*@{mark}*/" in line]

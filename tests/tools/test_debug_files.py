@@ -29,7 +29,7 @@ def move(source, target):
 
 def assert_is_whole(path, *flags, **options):
     whole = matrix.program("gcc")
-    expected = sample.place(whole.parent, "second")
+    expected = sample.source_line(whole.parent, "second")
     assert symbolize(path, *flags, hex(elf.symbol(whole, "second").address),
                      **options).startswith(expected[:-2])
     match, = lookup(path, "second", *flags, **options)

@@ -99,7 +99,7 @@ def test_address_sanitizer_gives_the_same_report(faulty, kind, tmp_path):
 
 
 def test_address_sanitizer_can_use_addr2line(faulty, tmp_path):
-    """LLVM is the judge, because GNU 2.40 loses clang's inlined call here."""
+    """LLVM is the oracle, because GNU 2.40 loses clang's inlined call here."""
     def own_frames(text):
         return re.findall(r"#\d+  in .*faulty.cpp:\d+", text)
     ours = own_frames(report(faulty, "heap", witness(tmp_path, ADDR2LINE)))
@@ -154,7 +154,7 @@ def test_data_requests_agree_with_llvm(case):
         assert ours[:2] == theirs[:2] and ours[3:] == theirs[3:]
         # LLVM finds the place of only some.
         assert theirs[2] in (ours[2], "??:?")
-        assert name not in ("table", "sink") or ours[2] == sample.place(path.parent, name)
+        assert name not in ("table", "sink") or ours[2] == sample.source_line(path.parent, name)
 
 
 def test_frame_requests_agree_with_llvm():

@@ -17,7 +17,7 @@ def program():
     return matrix.program("gcc")
 
 
-def place(match, prefix=""):
+def source_line(match, prefix=""):
     return f"{os.path.normpath(match[prefix + 'file'])}:{match[prefix + 'line']}"
 
 
@@ -49,12 +49,12 @@ def expected_symbols(case):
 @pytest.mark.parametrize("case", [case for case in SAMPLES if "lines-only" not in case.name],
                          ids=str)
 def test_every_kind_is_found_at_its_line(case):
-    found = {(match["kind"], match["name"], os.path.basename(place(match)))
+    found = {(match["kind"], match["name"], os.path.basename(source_line(match)))
              for match in lookup(case.program, "*") if match["file"]}
     for kind, name, mark in expected_symbols(case):
         # DWARF 2 has no namespaces.
         if case.name != "gcc-2" or "geometry" not in name:
-            assert (kind, name, os.path.basename(sample.place("", mark))) in found
+            assert (kind, name, os.path.basename(sample.source_line("", mark))) in found
 
 
 @pytest.mark.parametrize("case", SAMPLES, ids=str)
@@ -84,9 +84,9 @@ def test_inlined_instances_are_those_that_llvm_sees(case):
                        if callee.function in ("leaf", "_ZL4leafi")}
              for address, stack in stacks.items()}
     matches = [match for match in lookup(case.program, "leaf") if match["kind"] == "inlined"]
-    assert {place(match, "call_") for match in matches} == set().union(*calls.values())
+    assert {source_line(match, "call_") for match in matches} == set().union(*calls.values())
     for match in matches:
-        assert place(match, "call_") in calls[int(match["address"], 16)]
+        assert source_line(match, "call_") in calls[int(match["address"], 16)]
 
 
 @pytest.mark.parametrize("case", OTHERS, ids=str)
@@ -160,11 +160,11 @@ def test_dropped_code_is_not_found():
         ask(JITLAMP, "lookup", matrix.program(case), "unused", status=1)
 
 
-def test_a_row_has_kind_address_name_and_place(program):
+def test_a_row_has_kind_address_name_and_source_line(program):
     assert ask(JITLAMP, "lookup", program, "main").output.split() == [
         "function", hex(elf.symbol(program, "main").address), "main",
-        sample.place(program.parent, "main")]
-    assert f"called at {sample.place(program.parent, 'calls_leaf')}\n" in ask(
+        sample.source_line(program.parent, "main")]
+    assert f"called at {sample.source_line(program.parent, 'calls_leaf')}\n" in ask(
         JITLAMP, "lookup", program, "leaf").output
 
 

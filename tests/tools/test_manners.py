@@ -72,13 +72,13 @@ def test_help(command):
 
 
 @pytest.mark.parametrize("command", LEAVES)
-def test_a_slip_among_the_arguments(command):
+def test_a_mistake_among_the_arguments(command):
     hint = f"; see `jitlamp {command} --help`"
-    for slip, message in (("--fast", f"{command} has no option --fast"),
-                          ("-Zh", f"{command} has no option -Z"),
-                          ("--\033[2J", rf"{command} has no option --\x1b[2J"),
-                          ("--help=me", "--help takes no value")):
-        assert complaint(*command.split(), slip) == message + hint
+    for mistake, message in (("--fast", f"{command} has no option --fast"),
+                             ("-Zh", f"{command} has no option -Z"),
+                             ("--\033[2J", rf"{command} has no option --\x1b[2J"),
+                             ("--help=me", "--help takes no value")):
+        assert complaint(*command.split(), mistake) == message + hint
     if command != "symbolize":
         assert re.fullmatch(f"{command} takes .*{hint}", complaint(*command.split()))
 

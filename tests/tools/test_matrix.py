@@ -13,11 +13,11 @@ from tools.answers import Frame, ask, frames, lines_of, llvm_frames
 UNKNOWN = [Frame("??", "??", 0, 0)]
 
 
-def places(stack):
+def source_locations(stack):
     return [frame[1:] for frame in stack]
 
 
-class Judge:
+class Oracle:
     def __init__(self, path):
         self.is_folded = path.parent.name.endswith(("icf", "rust-v0"))
         self.is_relinked = "relocatable" in path.parent.name
@@ -37,19 +37,19 @@ class Judge:
 
     def is_a_function_around_a_label(self, address, ours, theirs):
         """LLVM names a label, and jitlamp the function that holds it."""
-        return places(ours) == places(theirs) and any(
+        return source_locations(ours) == source_locations(theirs) and any(
             function.address < label.address <= address < function.address + function.size
             for function in self.named(ours[-1]) for label in self.named(theirs[-1])
             if not label.size)
 
     def is_the_folded_function_with_those_lines(self, address, ours, theirs):
         """Of the functions that a linker folded, LLVM names the last, with another's lines."""
-        return self.is_folded and places(ours) == places(theirs) and any(
+        return self.is_folded and source_locations(ours) == source_locations(theirs) and any(
             one.address == other.address <= address < one.address + one.size
             for one in self.named(ours[-1]) for other in self.named(theirs[-1]))
 
     def is_a_helper_that_linking_made_local(self, address, ours, theirs):
-        """The judge's linked copy then gives it the name of an object as its file."""
+        """The oracle's linked copy then gives it the name of an object as its file."""
         return self.is_relinked and "get_pc_thunk" in theirs[0].function and ours == [
             theirs[0]._replace(file="??")]
 
@@ -83,10 +83,10 @@ def test_every_address_agrees_with_llvm(case):
     else:
         ours = frames(case.program, elf.code_addresses(case.program))
     theirs = llvm_frames(case.unpackaged, list(ours))
-    judge = Judge(case.unpackaged)
+    oracle = Oracle(case.unpackaged)
     differences = [(hex(address), ours[address], theirs[address]) for address in ours
                    if ours[address] != theirs[address]
-                   and not judge.explains(address, ours[address], theirs[address])]
+                   and not oracle.explains(address, ours[address], theirs[address])]
     assert differences[:3] == []
     # Two tools that both read nothing would agree too.
     assert any(stack[0].line and (len(stack) > 1 or not case.is_sample) for stack in ours.values())

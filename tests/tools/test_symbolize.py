@@ -124,7 +124,7 @@ def test_a_pipe_is_answered_line_by_line(program, command):
             child.stdin.write(b"0x")
             child.stdin.write(b"%x\n" % elf.symbol(program, name).address)
             assert select.select([child.stdout], [], [], 120)[0]
-            assert sample.place(program.parent, name)[:-3] in child.stdout.read(4096).decode()
+            assert sample.source_line(program.parent, name)[:-3] in child.stdout.read(4096).decode()
     assert child.returncode == 0
 
 

@@ -105,7 +105,7 @@ static void require_message(jitlamp_status status, const jitlamp_error *error, c
         fail_msg("%s lacks %s", error->message, part);
 }
 
-TEST(a_slip_is_refused_with_its_place)
+TEST(a_mistake_is_refused_with_its_position)
 {
     static const char *const table[][2] = {{"gc,,jit", "column 4: expected a component"},
                                            {"gc,", "column 4"},
@@ -147,7 +147,7 @@ int main(void)
         cmocka_unit_test(random_formats_agree_with_snprintf),
         cmocka_unit_test(a_hostile_format_is_only_text),
         cmocka_unit_test(selections_choose_these_sites),
-        cmocka_unit_test(a_slip_is_refused_with_its_place),
+        cmocka_unit_test(a_mistake_is_refused_with_its_position),
         cmocka_unit_test(a_term_that_matches_nothing_has_near_names)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

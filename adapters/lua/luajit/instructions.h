@@ -9,7 +9,7 @@
 enum {
     OPCODE_LAST_COMPARISON = 9,
     OPCODE_LOOP = 17,
-    OPCODE_OBJECT = 24, /* constants from here to OPCODE_INT64 take two places, but for NULL */
+    OPCODE_OBJECT = 24, /* constants from here to OPCODE_INT64 take two slots, but for NULL */
     OPCODE_NULL = 27,
     OPCODE_INT64 = 29,
     OPCODE_C_LOAD = 70,

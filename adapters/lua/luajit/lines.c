@@ -3,9 +3,9 @@
 
 #include "luajit/bytecode.h"
 
-static uint32_t line_of(const place *place)
+static uint32_t line_of(const bytecode_location *location)
 {
-    return bytecode_line(place->source->prototype, place->position);
+    return bytecode_line(location->source->prototype, location->position);
 }
 
 static void close_calls(lines *lines, size_t kept, uint32_t offset)
@@ -14,7 +14,7 @@ static void close_calls(lines *lines, size_t kept, uint32_t offset)
         lines->stretches[lines->open[--lines->open_count].scope - 1].end = offset;
 }
 
-static void open_call(lines *lines, const place *site, source *callee, uint32_t offset)
+static void open_call(lines *lines, const bytecode_location *site, source *callee, uint32_t offset)
 {
     size_t index = lines->scope_count++;
     lines->stretches[index].start = offset;
@@ -31,10 +31,10 @@ static void open_call(lines *lines, const place *site, source *callee, uint32_t 
         (struct open_call){(uint32_t)lines->scope_count, callee, site->position};
 }
 
-/* Returns the innermost place that there is a scope for. */
-static const place *follow_calls(lines *lines, const stretch *stretch, uint32_t offset)
+/* Returns the innermost location that there is a scope for. */
+static const bytecode_location *follow_calls(lines *lines, const stretch *stretch, uint32_t offset)
 {
-    const place *calls = stretch->calls;
+    const bytecode_location *calls = stretch->calls;
     size_t level = 0;
     while (level < lines->open_count && level + 1 < stretch->depth &&
            lines->open[level].site == calls[level].position &&
@@ -48,8 +48,9 @@ static const place *follow_calls(lines *lines, const stretch *stretch, uint32_t 
 
 static void add_row(lines *lines, const stretch *stretch, uint32_t offset)
 {
-    const place *place = follow_calls(lines, stretch, offset);
-    jitlamp_line row = {offset, place ? line_of(place) : 0, 0, place ? place->source->file : NULL};
+    const bytecode_location *location = follow_calls(lines, stretch, offset);
+    jitlamp_line row = {offset, location ? line_of(location) : 0, 0,
+                        location ? location->source->file : NULL};
     const jitlamp_line *last = lines->row_count ? &lines->rows[lines->row_count - 1] : NULL;
     if (!last || last->line != row.line || last->file != row.file)
         lines->rows[lines->row_count++] = row;

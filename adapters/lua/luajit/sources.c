@@ -57,7 +57,7 @@ static char *append_number(char *end, uint32_t number)
     return mempcpy(end, first, (size_t)(digits + sizeof digits - first));
 }
 
-static void append_place(char *end, const prototype *prototype, uint32_t line)
+static void append_source_location(char *end, const prototype *prototype, uint32_t line)
 {
     const char *title = chunk_title(prototype), *slash = strrchr(title, '/');
     title = slash ? slash + 1 : title;
@@ -69,8 +69,8 @@ static void append_place(char *end, const prototype *prototype, uint32_t line)
 const char *source_name(source *source)
 {
     if (!source->name[0])
-        append_place(stpcpy(source->name, "function@"), source->prototype,
-                     (uint32_t)source->prototype->first_line);
+        append_source_location(stpcpy(source->name, "function@"), source->prototype,
+                               (uint32_t)source->prototype->first_line);
     return source->name;
 }
 
@@ -145,5 +145,5 @@ void sources_begin(sources *sources, const trace *trace, jitlamp_function *funct
         return;
     function->file = start->file;
     function->line = bytecode_line(prototype, trace->start);
-    append_place(stpcpy(end, "@"), prototype, function->line);
+    append_source_location(stpcpy(end, "@"), prototype, function->line);
 }

@@ -31,7 +31,7 @@ static size_t list_size(const vm *vm, const header *first)
 }
 
 /* What the collector counts and no object has, garbage included. The compiler's buffers are most of
- * it, and their place differs between releases. */
+ * it, and their offset differs between releases. */
 static size_t own_size(const vm *vm)
 {
     const global *global = vm->global;

@@ -62,7 +62,7 @@ static const bytecode *resume_position(const trace *trace, const trace_snapshot 
 }
 
 /* Each link that is a return address gives a call in progress. */
-static size_t find_calls(place *calls, sources *sources, const trace *trace,
+static size_t find_calls(bytecode_location *calls, sources *sources, const trace *trace,
                          const trace_snapshot *snapshot)
 {
     size_t depth = 0;
@@ -75,7 +75,7 @@ static size_t find_calls(place *calls, sources *sources, const trace *trace,
         const bytecode *call = (const bytecode *)(link - sizeof(bytecode));
         source *source = link & LINK_NOT_LUA ? NULL : sources_find(sources, call);
         if (source && depth < MAX_CALL_DEPTH)
-            calls[depth++] = (place){source, call};
+            calls[depth++] = (bytecode_location){source, call};
     }
     return depth;
 }
@@ -128,8 +128,8 @@ static const bytecode *branch_near(const source *source, const bytecode *exit)
 
 /* If an exit to `own->position` is a branch's other way, moves `own` to the branch. Returns where
  * the trace goes on. */
-static const bytecode *undo_branch(const sources *sources, place *own, const bytecode *from,
-                                   evidence evidence)
+static const bytecode *undo_branch(const sources *sources, bytecode_location *own,
+                                   const bytecode *from, evidence evidence)
 {
     const bytecode *exit = own->position, *test = branch_after(own->source, from, exit);
     if (!test && exit > own->source->prototype->code && is_for(exit[-1])) {
@@ -171,7 +171,8 @@ static const bytecode *find_c_use(const source *source, const bytecode *from, ui
 }
 
 /* How far the function at `level` had come by the end of the stretch before. */
-static const bytecode *reached_before(const stretch *before, const place *calls, size_t level)
+static const bytecode *reached_before(const stretch *before, const bytecode_location *calls,
+                                      size_t level)
 {
     const bytecode *start = calls[level].source->prototype->code;
     if (level >= before->depth || before->calls[level].source != calls[level].source ||
@@ -185,12 +186,12 @@ static bool locate(stretch *stretch, sources *sources, const trace *trace, uint3
                    evidence evidence)
 {
     const trace_snapshot *snapshot = &trace->snapshots[number];
-    place calls[MAX_CALL_DEPTH];
+    bytecode_location calls[MAX_CALL_DEPTH];
     size_t depth = find_calls(calls, sources, trace, snapshot);
     const bytecode *resume = resume_position(trace, snapshot), *next = resume;
     source *source = depth < MAX_CALL_DEPTH ? sources_find(sources, resume) : NULL;
     if (source) {
-        calls[depth++] = (place){source, resume};
+        calls[depth++] = (bytecode_location){source, resume};
         const bytecode *from = reached_before(stretch, calls, depth - 1);
         if (evidence.may_be_branch && from != resume)
             next = undo_branch(sources, &calls[depth - 1], from, evidence);
@@ -215,7 +216,7 @@ static bool move_to_last_bytecode(stretch *current, sources *sources, const trac
     stretch after = *current;
     if (!locate(&after, sources, trace, number + 1, examine(trace, number + 1)))
         return false;
-    place *own = &after.calls[after.depth - 1];
+    bytecode_location *own = &after.calls[after.depth - 1];
     if (own->position == own->source->prototype->code || !can_become(*--own->position, c_opcode))
         return false;
     *current = after;
@@ -228,7 +229,7 @@ static void move_to_c_use(walk *walk, uint8_t c_opcode)
     if (!current->depth ||
         move_to_last_bytecode(current, walk->sources, walk->trace, walk->number, c_opcode))
         return;
-    place *own = &current->calls[current->depth - 1];
+    bytecode_location *own = &current->calls[current->depth - 1];
     const bytecode *use = find_c_use(own->source, current->next, c_opcode);
     if (use)
         own->position = use;

@@ -9,15 +9,16 @@ enum {
     MAX_C_CALLS = 32
 };
 
-typedef struct place {
+typedef struct bytecode_location {
     source *source;
     const bytecode *position;
-} place;
+} bytecode_location;
 
 typedef struct stretch {
     size_t depth;
-    place calls[MAX_CALL_DEPTH]; /* the outermost first; the last is the stretch's own place */
-    const bytecode *next;        /* the earliest that the last can have reached by now */
+    bytecode_location
+        calls[MAX_CALL_DEPTH]; /* the outermost first; the last is the stretch's own location */
+    const bytecode *next;      /* the earliest that the last can have reached by now */
 } stretch;
 
 typedef struct walk {
@@ -27,7 +28,7 @@ typedef struct walk {
     bool is_in_loop;
     size_t c_call_count; /* before the loop */
     size_t c_calls_in_loop;
-    stretch current; /* its depth is 0 if its place is not known */
+    stretch current; /* its depth is 0 if its location is not known */
     stretch c_calls[MAX_C_CALLS];
 } walk;
 

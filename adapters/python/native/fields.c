@@ -77,7 +77,7 @@ static const field *undeclared_fields(const PyTypeObject *type)
     return type->tp_methods && !strcmp(type->tp_name, "_io.BytesIO") ? of_bytes_io : of_others;
 }
 
-/* A type in C may give one place two names. Slots never do, and there may be very many. */
+/* A type in C may give one offset two names. Slots never do, and there may be very many. */
 static size_t add(field *fields, size_t count, field added, bool may_repeat)
 {
     if (!fields)

@@ -36,7 +36,7 @@ typedef enum family {
     FAMILY_GENERATOR
 } family;
 
-/* A reference at a fixed place in the object. */
+/* A reference at a fixed offset in the object. */
 typedef struct field {
     const char *name;
     Py_ssize_t offset;

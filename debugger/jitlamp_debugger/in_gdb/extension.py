@@ -177,7 +177,7 @@ class Extension:
         """gdb is about to make its JIT breakpoint again. This runs for our own files too."""
         session = self.session()
         if session and session.is_live:
-            session.sentries.wake()
+            session.hook_breakpoints.enable()
 
     def on_exit(self, event: gdb.ExitedEvent) -> None:
         space = event.inferior.progspace

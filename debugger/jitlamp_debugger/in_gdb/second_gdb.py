@@ -77,10 +77,10 @@ class Matcher:
 
 def _falls_here(location: str, line: int) -> bool:
     try:
-        places = gdb.decode_line(location)[1] or ()
+        matches = gdb.decode_line(location)[1] or ()
     except gdb.error:
         return False
-    return any(place.pc and (not line or belongs_at(place.pc, line)) for place in places)
+    return any(match.pc and (not line or belongs_at(match.pc, line)) for match in matches)
 
 
 def serve() -> None:

@@ -19,7 +19,7 @@ from .console import say, say_once
 from .internals import breakpoint_addresses, internal_breakpoints
 from .locations import MovedLocations, Needs, has_several_locations
 from .second_gdb import Matcher
-from .sentries import JIT_REGISTER, JIT_UNREGISTER, Sentries
+from .hook_breakpoints import JIT_REGISTER, JIT_UNREGISTER, HookBreakpoints
 from .traps import Trap, remove_retired
 
 # Past this many objects, reading the lists at each stop costs more than listening for a change.
@@ -40,7 +40,7 @@ class Session:
         self.mirror = Mirror(self.memory, files, say_once, links=True,
                              may_join=lambda: not has_references())
         self.lists = PlainLists(self.memory, say_once)
-        self.sentries = Sentries(self.memory, self._wants_notifications)
+        self.hook_breakpoints = HookBreakpoints(self.memory, self._wants_notifications)
         self.finishing_at = 0  # the frame that the latest `finish` started in
         self._needs = Needs()
         self._eager_loads = 0
@@ -67,14 +67,14 @@ class Session:
                 self._presence[module.state] = Trap(library.presence or module.hook,
                                                     _guarded(lambda: self._on_report(library)))
         if self.is_live and module.register:
-            self.sentries.add(module.register, _guarded(lambda: self._on_hook(module)))
+            self.hook_breakpoints.add(module.register, _guarded(lambda: self._on_hook(module)))
         self.modules[name] = module
 
     def remove_module(self, name: str) -> None:
         module = self.modules.pop(name)
         if module not in self.modules.values():  # a separate debug file repeats its owner
             self.libraries.pop(module.state, None)
-            self.sentries.remove(module.register)
+            self.hook_breakpoints.remove(module.register)
             if module.state in self._presence:
                 self._presence.pop(module.state).remove()
         if not self.modules:
@@ -93,7 +93,7 @@ class Session:
         self._is_notified = False
         self.mirror.fix_files(True)  # the command that is starting may keep pointers into them
         self._renew_eager_loads()
-        self.sentries.rest()
+        self.hook_breakpoints.disable_if_unneeded()
         self._arrivals.on_resume()
 
     def _is_eager(self) -> bool:
@@ -123,7 +123,7 @@ class Session:
         """True to stop the program."""
         remove_retired()
         self._is_notified = True
-        notification = self.sentries.take(dict.fromkeys(
+        notification = self.hook_breakpoints.take(dict.fromkeys(
             filter(None, [module.descriptor, *sorted(self.descriptors())])))
         must_stop = False
         for library in self.libraries.values():
@@ -178,9 +178,9 @@ class Session:
 
     def _load_while_running(self, objects: List[JitObject]) -> bool:
         """With them go the freed objects that are in their way."""
-        places = [self.mirror.read_spans(listed) for listed in objects]
+        new_spans = [self.mirror.read_spans(listed) for listed in objects]
         in_the_way = [freed for freed in self.lists.freed if freed in self.mirror.copies and
-                      any(map(self.mirror.copies[freed].spans.meets, places))]
+                      any(map(self.mirror.copies[freed].spans.meets, new_spans))]
         return self._update_while_running([*in_the_way, *objects], objects)
 
     def _on_report(self, library: Library) -> bool:
@@ -264,9 +264,9 @@ class Session:
     # Bringing gdb up to date.
 
     def update(self) -> None:
-        if self.sentries.have_rested or gdb.current_recording():
+        if self.hook_breakpoints.may_have_missed or gdb.current_recording():
             self.lists.read(self.descriptors(), self.libraries.values())
-            self.sentries.start_listening()
+            self.hook_breakpoints.start_listening()
         listed = {library: library.objects() for library in self.libraries.values()}
         embedded = [own for objects in listed.values() for own in objects]
         current = set(embedded)
@@ -282,7 +282,7 @@ class Session:
 
     def on_stop(self) -> None:
         with same_selection():
-            self.sentries.wake()
+            self.hook_breakpoints.enable()
             self._arrivals.on_stop()
             self.mirror.fix_files(False)
             self.update()
@@ -314,13 +314,13 @@ class Session:
         for library in self.libraries.values() if self.is_live else ():
             self._set_patterns(library)
         if has_grown and self.modules:
-            self.sentries.wake()
+            self.hook_breakpoints.enable()
             with same_selection():
                 self.update()
 
     def on_new_process(self) -> None:
         """The child of a fork has code already, and runs with no stop."""
-        self.sentries.have_rested = True
+        self.hook_breakpoints.may_have_missed = True
         if self.is_live and self._has_needs():
             self.update()
 

@@ -19,20 +19,21 @@ enum {
 /* Relative to this program, so that an installed tree can move. */
 static bool find_extension(const char *name, char path[PATH_MAX])
 {
-    static const char *const places[] = {JITLAMP_BIN_TO_DATA, "share/jitlamp" /* a build tree */};
+    static const char *const directories[] = {JITLAMP_BIN_TO_DATA,
+                                              "share/jitlamp" /* a build tree */};
     char program[PATH_MAX];
     if (!realpath("/proc/self/exe", program)) {
         complain("cannot find itself in /proc/self/exe: %m");
         return false;
     }
     const char *directory = dirname(program);
-    for (size_t index = 0; index < sizeof places / sizeof *places; index++) {
+    for (size_t index = 0; index < sizeof directories / sizeof *directories; index++) {
         char candidate[2 * PATH_MAX];
-        snprintf(candidate, sizeof candidate, "%s/%s/%s", directory, places[index], name);
+        snprintf(candidate, sizeof candidate, "%s/%s/%s", directory, directories[index], name);
         if (realpath(candidate, path))
             return true;
     }
-    complain("%s/%s/%s is missing: install jitlamp again", directory, places[0], name);
+    complain("%s/%s/%s is missing: install jitlamp again", directory, directories[0], name);
     return false;
 }
 

@@ -1,7 +1,7 @@
 /* `jitlamp heap diff`. */
-#include "cli/heap/trail.h"
-#include "cli/sizes.h"
 #include "tools/snapshot/query/diff.h"
+#include "cli/heap/path_report.h"
+#include "cli/sizes.h"
 
 enum {
     DEFAULT_TOP = 15,
@@ -93,7 +93,7 @@ static void print_report(const diff *diff, size_t top)
         printf("\n%s of %s, new, retaining %s:\n", phrase_of_objects(group->count).text,
                phrase_of_members(last, group->example, group->count, group->shares_name).text,
                readable_size_of(group->retained_size).text);
-        trail_print(stdout, &diff->routes, group);
+        path_print(stdout, &diff->routes, group);
     }
 }
 

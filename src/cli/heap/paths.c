@@ -1,6 +1,6 @@
 /* `jitlamp heap paths`. */
 #include "cli/heap/operand.h"
-#include "cli/heap/trail.h"
+#include "cli/heap/path_report.h"
 #include "cli/sizes.h"
 
 enum {
@@ -56,7 +56,7 @@ static void print_groups(const routes *routes, const path_groups *groups, uint32
                 "%s%s of %s, retaining %s:\n", at ? "\n" : "", phrase_of_objects(group->count).text,
                 phrase_of_members(snapshot, group->example, group->count, group->shares_name).text,
                 readable_size_of(group->retained_size).text);
-        trail_print(stdout, routes, group);
+        path_print(stdout, routes, group);
     }
     if (groups->list.count > top)
         printf("\n... and %s more (--top N)\n", phrase_of_count(groups->list.count - top).text);
@@ -70,7 +70,7 @@ static json_t *json_of_groups(const routes *routes, const path_groups *groups, u
         const path_group *group = &groups->list.items[at];
         json_push(rows, node == NO_NODE ? json_of_group(routes, group)
                                         : json_pack("{so so}", "count", json_of_count(group->count),
-                                                    "path", json_of_trail(routes, group)));
+                                                    "path", json_of_path(routes, group)));
     }
     return json_pack("{so* so so}", "object",
                      node == NO_NODE ? NULL : json_of_node(routes->snapshot, node), "path_count",

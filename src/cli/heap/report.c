@@ -57,15 +57,15 @@ static json_t *json_of_cells(const snapshot *snapshot)
 static void fill_page(text *page, json_t *findings)
 {
     char *json = json_dumps(findings, JSON_COMPACT);
-    const char *place = strstr(report_page, gap);
-    require_memory(json && text_append(page, report_page, (size_t)(place - report_page)));
+    const char *preorder = strstr(report_page, gap);
+    require_memory(json && text_append(page, report_page, (size_t)(preorder - report_page)));
     for (const char *at = json; *at;) {
         size_t plain = strcspn(at, "<");
         require_memory(plain ? text_append(page, at, plain)
                              : text_append(page, "\\u003c", strlen("\\u003c")));
         at += plain ? plain : 1;
     }
-    require_memory(text_append(page, place + strlen(gap), strlen(place + strlen(gap))));
+    require_memory(text_append(page, preorder + strlen(gap), strlen(preorder + strlen(gap))));
     free(json);
     json_decref(findings);
 }

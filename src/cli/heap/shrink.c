@@ -1,7 +1,7 @@
 /* `jitlamp heap shrink`. */
+#include "tools/snapshot/query/shrink.h"
 #include "cli/heap/words.h"
 #include "cli/sizes.h"
-#include "tools/snapshot/query/shrink.h"
 
 enum {
     MOST_BY_DEFAULT = 50000,

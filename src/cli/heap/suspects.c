@@ -1,7 +1,7 @@
 /* `jitlamp heap suspects`. */
 #include "cli/heap/suspects.h"
 
-#include "cli/heap/trail.h"
+#include "cli/heap/path_report.h"
 #include "cli/sizes.h"
 #include "tools/snapshot/query/holders.h"
 #include "tools/snapshot/query/suspects.h"
@@ -102,7 +102,7 @@ static void print_paths(FILE *out, const routes *routes, const suspect *suspect)
     else
         fprintf(out, "The path from the roots to %s of them:\n",
                 phrase_of_count(suspect->commonest.count).text);
-    trail_print(out, routes, &suspect->commonest);
+    path_print(out, routes, &suspect->commonest);
     uint32_t contents = holder_contents(snapshot, suspect->commonest.example);
     if (contents != NO_NODE && suspect->shape == SUSPECT_COLLECTION)
         fprintf(out, "That one holds the %s @%" PRIu64 ".\n",
@@ -111,7 +111,7 @@ static void print_paths(FILE *out, const routes *routes, const suspect *suspect)
         return;
     fputs("Something else holds it too:\n", out);
     path_group other = other_path_of(suspect);
-    trail_print(out, routes, &other);
+    path_print(out, routes, &other);
 }
 
 static void print_suspect(FILE *out, const routes *routes, const suspect *suspect)
@@ -157,8 +157,8 @@ static json_t *json_of_suspect(const routes *routes, const suspect *suspect)
         json_of_count(suspect->class_count), "count", json_of_count(suspect->count),
         "retained_size", json_of_count(suspect->retained_size), "holder",
         suspect->holder == NO_NODE ? json_null() : json_of_node(snapshot, suspect->holder), "path",
-        json_of_trail(routes, &suspect->commonest), "other_path",
-        other.edge == NO_EDGE ? NULL : json_of_trail(routes, &other), "text", words);
+        json_of_path(routes, &suspect->commonest), "other_path",
+        other.edge == NO_EDGE ? NULL : json_of_path(routes, &other), "text", words);
     free(words);
     return value;
 }

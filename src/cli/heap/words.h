@@ -18,7 +18,7 @@ phrase phrase_of_count(uint64_t count);
 phrase phrase_of_objects(uint64_t count);
 /* "-" for no distance, and "system" for one from the runtime's roots. */
 phrase phrase_of_distance(int64_t distance);
-/* With its place in the source, if another class has the same name. */
+/* With its source location, if another class has the same name. */
 phrase phrase_of_class(const snapshot *snapshot, uint32_t class_id);
 /* `Map`, `onData()`, `"some text"`. */
 phrase phrase_of_node(const snapshot *snapshot, uint32_t node);

@@ -12,14 +12,14 @@ typedef struct answer {
     size_t count;
 } answer;
 
-typedef struct batch {
+typedef struct answer_batch {
     answer *answers;
     frames frames;
-} batch;
+} answer_batch;
 
 static void keep_frame(void *context, size_t index, const jitlamp_source_frame *frame)
 {
-    batch *batch = context;
+    answer_batch *batch = context;
     if (!batch->answers[index].count++)
         batch->answers[index].first = batch->frames.count;
     require_memory(VECTOR_PUSH(&batch->frames, *frame));
@@ -107,7 +107,7 @@ static void print_json(uint64_t address, const jitlamp_source_frame *frames, siz
 
 /* Answers are printed in another order than they were found in, so their frames, and then their
  * names, are fetched a few turns early. */
-static void look_ahead(const batch *batch, size_t at, size_t count)
+static void look_ahead(const answer_batch *batch, size_t at, size_t count)
 {
     if (at + 4 >= count)
         return;
@@ -123,15 +123,15 @@ static void look_ahead(const batch *batch, size_t at, size_t count)
 void answers_print(jitlamp_symbolizer *symbolizer, questions *questions, const answer_style *style)
 {
     size_t count = questions->count;
-    batch batch = {.answers = calloc(count + 1, sizeof(answer))};
+    answer_batch batch = {.answers = calloc(count + 1, sizeof(answer))};
     uint64_t *addresses = calloc(count + 1, sizeof *addresses);
     require_memory(batch.answers && addresses && VECTOR_RESERVE(&batch.frames, 1));
     for (size_t at = 0; at < count; at++)
-        addresses[at] = questions->items[at].placed;
+        addresses[at] = questions->items[at].layout_address;
     jitlamp_error error;
     if (symbolizer &&
-        jitlamp_symbolize(symbolizer, addresses, count, style->flags | SYMBOLIZE_PLACED, keep_frame,
-                          &batch, &error))
+        jitlamp_symbolize(symbolizer, addresses, count, style->flags | SYMBOLIZE_LAID_OUT,
+                          keep_frame, &batch, &error))
         exit(complain("%s", error.message));
     int width = style->layout != LAYOUT_ADDR2LINE                   ? 1
                 : symbolizer && !symbolizer->program.elf->is_64_bit ? 8

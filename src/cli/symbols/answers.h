@@ -4,15 +4,15 @@
 
 #include "tools/symbolize/symbolizer.h"
 
-typedef enum layout {
+typedef enum answer_layout {
     LAYOUT_ADDR2LINE,
     LAYOUT_LLVM,
     LAYOUT_LLVM_AS_GNU, /* llvm-symbolizer's --output-style=GNU */
     LAYOUT_JSON
-} layout;
+} answer_layout;
 
 typedef struct answer_style {
-    layout layout;
+    answer_layout layout;
     unsigned flags; /* for jitlamp_symbolize */
     bool shows_addresses;
     bool shows_functions;
@@ -21,8 +21,9 @@ typedef struct answer_style {
 } answer_style;
 
 typedef struct question {
-    uint64_t shown;  /* as it was asked */
-    uint64_t placed; /* as symbolizer_place gives it, or UINT64_MAX for one with no answer */
+    uint64_t shown;          /* as it was asked */
+    uint64_t layout_address; /* as symbolizer_layout_address gives it, or UINT64_MAX for one with no
+                                answer */
 } question;
 
 typedef VECTOR(question) questions;

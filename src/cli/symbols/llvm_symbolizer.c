@@ -60,24 +60,24 @@ static const syntax usage = {.name = "llvm-symbolizer",
                              .is_drop_in = true,
                              .is_llvms = true};
 
-typedef struct module {
+typedef struct opened_module {
     jitlamp_symbolizer *symbolizer; /* NULL if the file could not be opened */
     variables variables;
-} module;
+} opened_module;
 
-typedef struct session {
+typedef struct llvm_session {
     answer_style style;
     const char *path;
     uint64_t adjustment;
     map modules; /* from the hash of a path */
-    module *current;
+    opened_module *current;
     questions questions; /* about the current module's code */
-} session;
+} llvm_session;
 
-static module *module_at(session *session, const char *path)
+static opened_module *module_at(llvm_session *session, const char *path)
 {
     uint64_t key = XXH3_64bits(path, strlen(path));
-    module *module = (struct module *)(uintptr_t)map_get(&session->modules, key);
+    opened_module *module = (struct opened_module *)(uintptr_t)map_get(&session->modules, key);
     if (module)
         return module;
     module = calloc(1, sizeof *module);
@@ -94,7 +94,7 @@ static void print_text(const char *string, const char *after)
     print_escaped("", string ? string : "??", after);
 }
 
-static void print_data(module *module, uint64_t address, const answer_style *style)
+static void print_data(opened_module *module, uint64_t address, const answer_style *style)
 {
     variable found = {0};
     jitlamp_error fault = {0};
@@ -104,7 +104,7 @@ static void print_data(module *module, uint64_t address, const answer_style *sty
         found.name = demangle(&module->symbolizer->demangler, found.name);
     require_memory(!fault.status);
     print_text(found.name, "\n");
-    printf("%" PRIu64 " %" PRIu64 "\n", found.place, found.size);
+    printf("%" PRIu64 " %" PRIu64 "\n", found.address, found.size);
     print_text(found.file, ":");
     if (found.file)
         printf("%" PRIu32 "\n", found.line);
@@ -119,25 +119,25 @@ static void print_local(void *context, const variable *local)
     print_text(local->name, "\n");
     print_text(local->file, ":");
     printf("%" PRIu32 "\n", local->line);
-    printf(local->has_place ? "%" PRId64 " " : "?? ", (int64_t)local->place);
+    printf(local->has_address ? "%" PRId64 " " : "?? ", (int64_t)local->address);
     printf(local->has_size ? "%" PRIu64 " " : "?? ", local->size);
     printf(local->has_tag ? "%" PRIu64 "\n" : "??\n", local->tag);
 }
 
-static void print_frame(module *module, uint64_t address)
+static void print_frame(opened_module *module, uint64_t address)
 {
     size_t count = 0;
     jitlamp_error fault = {0};
     if (module->symbolizer)
         variables_visit_locals(&module->variables, module->symbolizer,
-                               symbolizer_place(module->symbolizer, address), print_local, &count,
-                               &fault);
+                               symbolizer_layout_address(module->symbolizer, address), print_local,
+                               &count, &fault);
     require_memory(!fault.status);
     if (!count)
         puts("??");
 }
 
-static void answer_waiting(session *session)
+static void answer_waiting(llvm_session *session)
 {
     if (session->current && session->questions.count)
         answers_print(session->current->symbolizer, &session->questions, &session->style);
@@ -155,7 +155,7 @@ static char *take_word(char **line)
     return start;
 }
 
-static bool handle_line(session *session, char *line)
+static bool handle_line(llvm_session *session, char *line)
 {
     char *word = take_word(&line), kind = 'C';
     if (!strcmp(word, "CODE") || !strcmp(word, "DATA") || !strcmp(word, "FRAME")) {
@@ -170,14 +170,15 @@ static bool handle_line(session *session, char *line)
     uint64_t shown;
     if (!request_number(word, 0, &shown))
         return false;
-    module *module = module_at(session, path);
+    opened_module *module = module_at(session, path);
     if (module != session->current || kind != 'C')
         answer_waiting(session);
     session->current = module;
     uint64_t address = shown - session->adjustment;
     if (kind == 'C') {
-        question question = {
-            shown, module->symbolizer ? symbolizer_place(module->symbolizer, address) : UINT64_MAX};
+        question question = {shown, module->symbolizer
+                                        ? symbolizer_layout_address(module->symbolizer, address)
+                                        : UINT64_MAX};
         require_memory(VECTOR_PUSH(&session->questions, question));
         return true;
     }
@@ -194,7 +195,7 @@ static bool handle_line(session *session, char *line)
 
 static void handle(void *context, char **lines, size_t count)
 {
-    session *session = context;
+    llvm_session *session = context;
     for (size_t at = 0; at < count; at++) {
         char *words = strdup(lines[at]);
         require_memory(words);
@@ -214,7 +215,7 @@ static void set_flag(answer_style *style, unsigned flag, bool is_set)
 }
 
 /* False for a value that it does not know. */
-static bool take_option(session *session, int option, const char *value)
+static bool take_option(llvm_session *session, int option, const char *value)
 {
     answer_style *style = &session->style;
     bool is_off = !strcmp(value, "false") || !strcmp(value, "0");
@@ -239,7 +240,8 @@ static bool take_option(session *session, int option, const char *value)
 
 int command_llvm_symbolizer(int argc, char **argv)
 {
-    session session = {.style = {LAYOUT_LLVM, JITLAMP_SYMBOLIZE_DEMANGLE, .shows_functions = true}};
+    llvm_session session = {
+        .style = {LAYOUT_LLVM, JITLAMP_SYMBOLIZE_DEMANGLE, .shows_functions = true}};
     for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'v')
             return puts("jitlamp " JITLAMP_VERSION ", compatible with llvm-symbolizer") < 0;
@@ -248,7 +250,7 @@ int command_llvm_symbolizer(int argc, char **argv)
     }
     requests_serve(argv + optind, (size_t)(argc - optind), handle, &session);
     for (size_t at = 0; at < session.modules.capacity; at++) {
-        module *module = (struct module *)(uintptr_t)session.modules.slots[at].value;
+        opened_module *module = (struct opened_module *)(uintptr_t)session.modules.slots[at].value;
         if (module) {
             variables_release(&module->variables);
             jitlamp_symbolizer_close(module->symbolizer);

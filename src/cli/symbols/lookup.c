@@ -48,7 +48,7 @@ static const char *const kind_names[] = {
     [JITLAMP_SYMBOL_TYPE] = "type",
 };
 
-static void print_place(const char *before, const char *file, uint32_t line)
+static void print_source_location(const char *before, const char *file, uint32_t line)
 {
     print_escaped(before, file ? file : "??", "");
     printf(":%" PRIu32, line);
@@ -62,11 +62,11 @@ static bool print_row(void *count, const jitlamp_symbol *symbol)
     printf("%-12s  %10s  ", kind_names[symbol->kind], address);
     print_escaped("", symbol->name, "  ");
     if (symbol->file || symbol->line)
-        print_place("", symbol->file, symbol->line);
+        print_source_location("", symbol->file, symbol->line);
     else
         putchar('-');
     if (symbol->call_file || symbol->call_line)
-        print_place("  called at ", symbol->call_file, symbol->call_line);
+        print_source_location("  called at ", symbol->call_file, symbol->call_line);
     putchar('\n');
     ++*(size_t *)count;
     return !ferror(stdout);

@@ -52,16 +52,17 @@ static const syntax usage = {.name = "symbolize",
 
 static const char usual_path[] = "a.out";
 
-typedef struct session {
+typedef struct addr2line_session {
     jitlamp_symbolizer *symbolizer;
     const elf_section *section;
     answer_style style;
     bool is_drop_in; /* which, like GNU's, answers any line and complains of none */
     map names;       /* for symbol_names_find */
     int status;
-} session;
+} addr2line_session;
 
-static const placed_symbol *symbol_named(session *session, const char *name, size_t length)
+static const placed_symbol *symbol_named(addr2line_session *session, const char *name,
+                                         size_t length)
 {
     jitlamp_error fault = {0};
     const symbol_table *table = symbolizer_symbols(session->symbolizer, &fault);
@@ -69,7 +70,7 @@ static const placed_symbol *symbol_named(session *session, const char *name, siz
     return symbol_names_find(&session->names, table, name, length);
 }
 
-static bool read_symbol(session *session, const char *line, question *question)
+static bool read_symbol(addr2line_session *session, const char *line, question *question)
 {
     uint64_t offset = 0;
     size_t length = strcspn(line, "+ \t");
@@ -79,12 +80,12 @@ static bool read_symbol(session *session, const char *line, question *question)
     const placed_symbol *symbol = strcmp(line, ",") ? symbol_named(session, line, length) : NULL;
     if (!symbol)
         return false;
-    question->placed = symbol->address + offset;
-    question->shown = elf_own_address(session->symbolizer->program.elf, question->placed);
+    question->layout_address = symbol->address + offset;
+    question->shown = elf_own_address(session->symbolizer->program.elf, question->layout_address);
     return true;
 }
 
-static bool read_question(session *session, char *line, question *question)
+static bool read_question(addr2line_session *session, char *line, question *question)
 {
     uint64_t number = 0;
     const elf_section *section = session->section;
@@ -94,15 +95,15 @@ static bool read_question(session *session, char *line, question *question)
     if (!request_number(line, 16, &number))
         return read_symbol(session, line, question);
     question->shown = number;
-    question->placed = !section                 ? symbolizer_place(session->symbolizer, number)
-                       : number < section->size ? section->address + number
-                                                : UINT64_MAX;
+    question->layout_address = !section ? symbolizer_layout_address(session->symbolizer, number)
+                               : number < section->size ? section->address + number
+                                                        : UINT64_MAX;
     return true;
 }
 
 static void handle(void *context, char **lines, size_t count)
 {
-    session *session = context;
+    addr2line_session *session = context;
     questions questions = {0};
     for (size_t at = 0; at < count; at++) {
         question question = {0, UINT64_MAX};
@@ -119,8 +120,8 @@ static void handle(void *context, char **lines, size_t count)
     free(questions.items);
 }
 
-static int serve(session *session, const char *path, const char *section, char **arguments,
-                 size_t count)
+static int serve(addr2line_session *session, const char *path, const char *section,
+                 char **arguments, size_t count)
 {
     jitlamp_program_options program =
         session->is_drop_in ? directories_quiet_options() : *directories_options();
@@ -142,7 +143,8 @@ static int serve(session *session, const char *path, const char *section, char *
 
 static int run(int argc, char **argv, bool is_drop_in)
 {
-    session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST, .is_drop_in = is_drop_in};
+    addr2line_session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST,
+                                 .is_drop_in = is_drop_in};
     answer_style *style = &session.style;
     const char *path = usual_path, *section = NULL;
     syntax own = usage;

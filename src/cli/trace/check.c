@@ -31,26 +31,26 @@ static const syntax usage = {.name = "trace check",
                              .fewest_operands = 1,
                              .most_operands = SIZE_MAX};
 
-typedef struct checker {
+typedef struct trace_checker {
     trace_input input;
     json_t *messages;
     uint64_t events;
-} checker;
+} trace_checker;
 
 static void keep_message(void *context, trace_fault fault, const char *message)
 {
-    checker *checker = context;
+    trace_checker *checker = context;
     if (trace_input_has_room(&checker->input, fault))
         json_push(checker->messages, json_of_text(message));
 }
 
 static bool count_event(void *checker, __attribute__((unused)) const merged_event *event)
 {
-    ((struct checker *)checker)->events++;
+    ((struct trace_checker *)checker)->events++;
     return true;
 }
 
-static void print_report(const checker *checker, bool has_findings)
+static void print_report(const trace_checker *checker, bool has_findings)
 {
     for (size_t at = 0; at < json_array_size(checker->messages); at++)
         puts(json_string_value(json_array_get(checker->messages, at)));
@@ -61,7 +61,7 @@ static void print_report(const checker *checker, bool has_findings)
     putchar('\n');
 }
 
-static void print_object(const checker *checker)
+static void print_object(const trace_checker *checker)
 {
     static const char *const keys[FAULT_KINDS] = {
         [FAULT_DAMAGE] = "damaged",         [FAULT_LOST] = "lost", [FAULT_MISSING] = "missing",
@@ -80,8 +80,8 @@ int command_trace_check(int argc, char **argv)
     bool is_json = false, has_findings = false;
     while (syntax_next_option(&usage, argc, argv) == OPTION_JSON)
         is_json = true;
-    checker checker = {.input.files = {.report = keep_message, .context = &checker},
-                       .messages = json_array()};
+    trace_checker checker = {.input.files = {.report = keep_message, .context = &checker},
+                             .messages = json_array()};
     trace_input_open(&checker.input, argc, argv);
     require_memory(
         trace_merge(&checker.input.files, &(merge_visitor){count_event, NULL, &checker}));

@@ -75,7 +75,7 @@ void trace_input_open(trace_input *input, int argc, char **argv)
         input->files = (trace_files){.report = warn, .context = input};
     if (trace_files_open(&input->files, argv + optind, (size_t)(argc - optind), &error))
         exit(complain("%s", error.message));
-    require_memory(namer_attach(&input->files, (namer_places){0}));
+    require_memory(namer_attach(&input->files, (namer_paths){0}));
     if (trace_filter_check(&input->filter, &input->files, &error))
         exit(complain("%s", error.message));
 }

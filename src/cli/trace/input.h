@@ -23,10 +23,10 @@ typedef struct trace_input {
     uint64_t messages[FAULT_KINDS];
 } trace_input;
 
-/* Adds the argument of one more -e. Exits on a slip. */
+/* Adds the argument of one more -e. Exits on a mistake. */
 void trace_add_selection(text *selection, const char *more);
 
-/* One of FILTER_OPTIONS. Exits on a slip. */
+/* One of FILTER_OPTIONS. Exits on a mistake. */
 void trace_input_take_option(trace_input *input, int option, const char *argument);
 
 /* Opens argv's remaining files, or exits. Faults are warnings, unless `files.report` is set. */

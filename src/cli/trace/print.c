@@ -37,19 +37,19 @@ static const syntax usage = {.name = "trace print",
                              .fewest_operands = 1,
                              .most_operands = SIZE_MAX};
 
-typedef struct printer {
+typedef struct event_printer {
     trace_input input;
     bool is_flat;
     size_t size;
     char lines[3 * TRACE_LINE_BYTES];
-} printer;
+} event_printer;
 
-static bool passes(printer *printer, const merged_event *merged)
+static bool passes(event_printer *printer, const merged_event *merged)
 {
     return trace_filter_passes(&printer->input.filter, &printer->input.files, merged);
 }
 
-static void flush_lines(printer *printer)
+static void flush_lines(event_printer *printer)
 {
     fwrite(printer->lines, 1, printer->size, stdout);
     printer->size = 0;
@@ -58,7 +58,7 @@ static void flush_lines(printer *printer)
 
 static bool print_line(void *context, const merged_event *merged)
 {
-    printer *printer = context;
+    event_printer *printer = context;
     if (!passes(printer, merged))
         return true;
     if (printer->size > sizeof printer->lines - TRACE_LINE_BYTES)
@@ -82,7 +82,7 @@ static bool print_object(void *context, const merged_event *merged)
 
 int command_trace_print(int argc, char **argv)
 {
-    static printer printer;
+    static event_printer printer;
     bool is_json = false, is_summary = false;
     for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'F')

@@ -30,7 +30,7 @@ jitlamp_status jitlamp_aot_create(const jitlamp_aot_options *options, jitlamp_ao
                                   jitlamp_error *error)
 {
     jitlamp_aot_options copy;
-    const cpu *cpu = NULL;
+    const target_cpu *cpu = NULL;
     if (!aot)
         return FAIL(error, JITLAMP_ERROR_INVALID, "there is no place for the handle");
     jitlamp_status status = arguments_check_options(options, &copy, &cpu, error);

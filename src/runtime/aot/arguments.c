@@ -27,7 +27,7 @@ static jitlamp_status check_program(const jitlamp_aot_options *options, jitlamp_
 }
 
 jitlamp_status arguments_check_options(const jitlamp_aot_options *given, jitlamp_aot_options *copy,
-                                       const cpu **cpu, jitlamp_error *error)
+                                       const target_cpu **cpu, jitlamp_error *error)
 {
     jitlamp_status status =
         status_copy_sized(copy, sizeof *copy, SIZE_THROUGH(jitlamp_aot_options, text), given,

@@ -6,7 +6,7 @@
 
 /* Each leaves this version's struct in `copy`. */
 jitlamp_status arguments_check_options(const jitlamp_aot_options *given, jitlamp_aot_options *copy,
-                                       const cpu **cpu, jitlamp_error *error)
+                                       const target_cpu **cpu, jitlamp_error *error)
     INTERNAL(arguments_check_options);
 
 /* `function` is valid, and `given` may be NULL. */

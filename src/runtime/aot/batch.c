@@ -111,7 +111,7 @@ static size_t begin_frame_record(aot_file *file, size_t size)
 }
 
 /* A loaded .eh_frame needs addresses that are relative, or it could not be read-only. */
-static void write_common_frame(aot_file *file, const uint8_t *record, size_t size)
+static void write_cie(aot_file *file, const uint8_t *record, size_t size)
 {
     static const uint8_t augmentation[] = {'z', 'R'};
     static const uint8_t encoding[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4};
@@ -161,7 +161,7 @@ static void write_frames(const batch *batch, aot_file *file)
         if (record != first)
             write_frame(batch, file, record, sizeof length + length);
         else if (!file_size(file, FILE_FRAMES))
-            write_common_frame(file, record, sizeof length + length);
+            write_cie(file, record, sizeof length + length);
     }
 }
 

@@ -19,7 +19,7 @@ static void write_build_id(aot_file *file, const void *id, size_t length)
     spool_fill(&file->spool, FILE_NOTE, 0, -length % 4);
 }
 
-void file_begin(aot_file *file, const jitlamp_aot_options *options, const cpu *cpu)
+void file_begin(aot_file *file, const jitlamp_aot_options *options, const target_cpu *cpu)
 {
     file->kind = options->kind;
     file->cpu = cpu;

@@ -32,7 +32,7 @@ typedef enum file_section {
 
 typedef struct aot_file {
     jitlamp_aot_kind kind;
-    const cpu *cpu;
+    const target_cpu *cpu;
     jitlamp_range text;
     uint32_t text_alignment;
     spool spool;
@@ -60,7 +60,7 @@ static inline void file_u32(aot_file *file, file_section section, uint32_t value
 }
 
 /* `file` is all zeros. */
-void file_begin(aot_file *file, const jitlamp_aot_options *options, const cpu *cpu)
+void file_begin(aot_file *file, const jitlamp_aot_options *options, const target_cpu *cpu)
     INTERNAL(file_begin);
 
 /* Returns the symbol's number. */

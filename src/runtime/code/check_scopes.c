@@ -101,8 +101,8 @@ bool check_variables(check *check)
     return true;
 }
 
-static const char *fault_of_place(const check *check, const jitlamp_location *location,
-                                  uint32_t size)
+static const char *fault_of_location(const check *check, const jitlamp_location *location,
+                                     uint32_t size)
 {
     if (location->reg >= JITLAMP_REGISTER_COUNT)
         return "its register number is too high";
@@ -137,10 +137,10 @@ static bool check_location(check *check, size_t index, const uint32_t *sizes)
     if (fault)
         return REFUSE("locations", "%" PRIu32 "-%" PRIu32 " %s", location->start, location->end,
                       fault);
-    fault =
-        fault_of_place(check, location,
-                       sizes ? sizes[variable]
-                             : function->types[function->variables[variable].type - 1].byte_size);
+    fault = fault_of_location(
+        check, location,
+        sizes ? sizes[variable]
+              : function->types[function->variables[variable].type - 1].byte_size);
     return !fault || REFUSE("locations", "%s", fault);
 }
 
@@ -181,13 +181,13 @@ static size_t collect_stretches(const jitlamp_function *function, scope_stretch 
  */
 static void sort_by_byte(const scope_stretch *from, scope_stretch *to, size_t count, unsigned shift)
 {
-    uint32_t places[UINT8_MAX + 2] = {0};
+    uint32_t starts[UINT8_MAX + 2] = {0};
     for (size_t at = 0; at < count; at++)
-        places[(uint8_t)(from[at].start >> shift) + 1]++;
+        starts[(uint8_t)(from[at].start >> shift) + 1]++;
     for (unsigned byte = 0; byte < UINT8_MAX; byte++)
-        places[byte + 1] += places[byte];
+        starts[byte + 1] += starts[byte];
     for (size_t at = 0; at < count; at++)
-        to[places[(uint8_t)(from[at].start >> shift)]++] = from[at];
+        to[starts[(uint8_t)(from[at].start >> shift)]++] = from[at];
 }
 
 /* Walks the stretches in order, with a stack of those that are open. */

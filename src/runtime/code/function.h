@@ -59,12 +59,12 @@ static inline range_node *function_ranges_end(const code_function *function)
     return range;
 }
 
-typedef struct line_row {
+typedef struct code_line_row {
     uint32_t offset;
     uint32_t line;
     uint32_t column;
     source_file *file; /* NULL only on line 0 */
-} line_row;
+} code_line_row;
 
 /* The flags in a packed row. */
 enum {
@@ -75,7 +75,7 @@ enum {
 typedef struct line_reader {
     const uint8_t *next;
     size_t left;
-    line_row row;
+    code_line_row row;
 } line_reader;
 
 typedef struct function_fields {

@@ -152,7 +152,7 @@ static jitlamp_place describe_place(const range_node *range, uintptr_t address)
     if (fields.scopes)
         place.inlined_count = scopes_calls_at(fields.scopes, place.offset, SIZE_MAX, NULL);
 
-    line_row found = {0};
+    code_line_row found = {0};
     while (line_reader_next(&fields.lines) && fields.lines.row.offset <= place.offset)
         found = fields.lines.row;
     if (found.line) {

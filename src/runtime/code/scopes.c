@@ -27,13 +27,13 @@ typedef struct tree_node {
     const char *file;
 } tree_node;
 
-typedef struct tree {
+typedef struct scope_tree {
     const jitlamp_function *description;
     tree_node *nodes; /* the function's, and then each scope's */
     uint32_t *next_variable;
-} tree;
+} scope_tree;
 
-static void link_tree(const tree *tree)
+static void link_tree(const scope_tree *tree)
 {
     const jitlamp_function *description = tree->description;
     tree_node *nodes = tree->nodes;
@@ -58,7 +58,7 @@ static void link_tree(const tree *tree)
 }
 
 /* The next scope in DWARF's order, or 0 after the last. */
-static uint32_t scope_after(const tree *tree, uint32_t number)
+static uint32_t scope_after(const scope_tree *tree, uint32_t number)
 {
     if (tree->nodes[number].first_child)
         return tree->nodes[number].first_child;
@@ -73,7 +73,7 @@ static void pack_stretch(buffer *out, uint32_t earlier_end, uint32_t start, uint
     buffer_uleb(out, end - start);
 }
 
-static void pack_scope(packer *packer, const tree *tree, uint32_t number)
+static void pack_scope(packer *packer, const scope_tree *tree, uint32_t number)
 {
     static const jitlamp_scope whole_function;
     const jitlamp_scope *scope = number ? &tree->description->scopes[number - 1] : &whole_function;
@@ -97,7 +97,7 @@ static void pack_scope(packer *packer, const tree *tree, uint32_t number)
                      scope->stretches[at].end);
 }
 
-static void pack_variables(buffer *out, const tree *tree, uint32_t scope)
+static void pack_variables(buffer *out, const scope_tree *tree, uint32_t scope)
 {
     for (uint32_t number = tree->nodes[scope].first_variable; number;
          number = tree->next_variable[number]) {
@@ -137,7 +137,7 @@ void scopes_pack(packer *packer, const jitlamp_function *description)
     tree_node few[32];
     buffer memory = BUFFER_IN(few);
     size_t node_count = 1 + description->scope_count;
-    tree tree = {.description = description};
+    scope_tree tree = {.description = description};
     tree.nodes = buffer_zeros(&memory, node_count * sizeof(tree_node) +
                                            (1 + description->variable_count) * sizeof(uint32_t));
     if (!tree.nodes) {
@@ -237,9 +237,9 @@ void scopes_next_location(const uint8_t **in, jitlamp_location *location)
     scopes_next_stretch(in, &stretch);
     location->start = stretch.start;
     location->end = stretch.end;
-    uint64_t place = uleb_read(in);
-    location->kind = (jitlamp_location_kind)(place & 7);
-    location->reg = (uint32_t)(place >> 3);
+    uint64_t kind_and_register = uleb_read(in);
+    location->kind = (jitlamp_location_kind)(kind_and_register & 7);
+    location->reg = (uint32_t)(kind_and_register >> 3);
     location->value = read_signed(in);
 }
 

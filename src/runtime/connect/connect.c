@@ -93,7 +93,7 @@ jitlamp_status jitlamp_jit_connect_trace(jitlamp_error *error)
 {
     static const code_lookups lookups = {jitlamp_jit_lookup, jitlamp_jit_get_inlined_call};
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    static const outlet outlet = {.commit = trace_change};
+    static const listener listener = {.commit = trace_change};
     for (size_t kind = 0; kind < SITE_COUNT; kind++) {
         jitlamp_site *site;
         jitlamp_site_info info = {.size = sizeof info,
@@ -112,7 +112,7 @@ jitlamp_status jitlamp_jit_connect_trace(jitlamp_error *error)
     pthread_once(&once, watch_forks);
     addresses_connect(&lookups, take_stack_between_forks);
     registry_lock();
-    outlets[OUTLET_TRACE] = &outlet;
+    listeners[LISTENER_TRACE] = &listener;
     registry_unlock();
     return JITLAMP_OK;
 }

@@ -31,6 +31,6 @@ static const jitlamp_frame_rule aarch64_epilogue[] = {
     {0},
 };
 
-const cpu cpu_aarch64 = {EM_AARCH64,       LR, aarch64_at_call, aarch64_prologue,
-                         aarch64_epilogue, 0,  R_AARCH64_ABS64, R_AARCH64_ABS32,
-                         R_AARCH64_PREL32};
+const target_cpu cpu_aarch64 = {EM_AARCH64,       LR, aarch64_at_call, aarch64_prologue,
+                                aarch64_epilogue, 0,  R_AARCH64_ABS64, R_AARCH64_ABS32,
+                                R_AARCH64_PREL32};

@@ -7,7 +7,7 @@
 #include <jitlamp/code.h>
 
 /* Each list of rules ends with one of kind 0. */
-typedef struct cpu {
+typedef struct target_cpu {
     uint16_t elf_machine;
     uint8_t return_address;
     const jitlamp_frame_rule *at_call;
@@ -17,10 +17,10 @@ typedef struct cpu {
     uint32_t relocation_64;
     uint32_t relocation_32;
     uint32_t relocation_relative_32;
-} cpu;
+} target_cpu;
 
-extern const cpu cpu_x86_64 INTERNAL(cpu_x86_64);
-extern const cpu cpu_aarch64 INTERNAL(cpu_aarch64);
+extern const target_cpu cpu_x86_64 INTERNAL(cpu_x86_64);
+extern const target_cpu cpu_aarch64 INTERNAL(cpu_aarch64);
 
 #if defined(__x86_64__)
 #define HOST_CPU (&cpu_x86_64)

@@ -37,7 +37,7 @@ static uint8_t *put_saved(uint8_t *out, uint32_t reg, int32_t offset)
     return put_sleb(put_operation(out, DW_CFA_offset_extended_sf, reg), offset / DATA_ALIGNMENT);
 }
 
-static uint8_t *put_register(uint8_t *out, const cpu *cpu, uint32_t reg, unsigned kind,
+static uint8_t *put_register(uint8_t *out, const target_cpu *cpu, uint32_t reg, unsigned kind,
                              int32_t value)
 {
     for (const jitlamp_frame_rule *rule = cpu->at_call; !kind && rule->kind; rule++)
@@ -95,7 +95,7 @@ static void end_entry(buffer *out, size_t body)
     buffer_end_record(out, body);
 }
 
-void frames_write_common(buffer *out, const cpu *cpu)
+void frames_write_cie(buffer *out, const target_cpu *cpu)
 {
     size_t body = buffer_begin_record(out);
     buffer_u32(out, 0); /* marks a CIE */
@@ -133,14 +133,15 @@ static void fetch_rule(frame_writer *writer)
     }
 }
 
-static void reset_state(frame_state *state, const cpu *cpu)
+static void reset_state(frame_state *state, const target_cpu *cpu)
 {
     state->cfa_register = cpu->at_call->reg;
     state->cfa_offset = cpu->at_call->value;
     memset(state->kinds, 0, sizeof state->kinds); /* a value counts only beside a kind */
 }
 
-void frames_begin(frame_writer *writer, buffer *out, const cpu *cpu, const function_fields *fields)
+void frames_begin(frame_writer *writer, buffer *out, const target_cpu *cpu,
+                  const function_fields *fields)
 {
     writer->out = out;
     writer->cpu = cpu;
@@ -210,7 +211,7 @@ bool frames_write_alone(frame_writer *writer, const range_node *range, uint32_t 
     if (writer->kind == JITLAMP_FRAME_UNKNOWN)
         return false;
     writer->out->size = 0;
-    frames_write_common(writer->out, writer->cpu);
+    frames_write_cie(writer->out, writer->cpu);
     frames_write_range(writer, range, offset);
     return true;
 }

@@ -15,7 +15,7 @@ typedef struct frame_state {
 /* Carries one function's frame from each of its ranges into the next. */
 typedef struct frame_writer {
     buffer *out;
-    const cpu *cpu;
+    const target_cpu *cpu;
     jitlamp_frame_kind kind;
     const uint8_t *rows;
     size_t rows_left;
@@ -33,9 +33,9 @@ enum {
     FDE_RULES_AT = 24
 };
 
-void frames_write_common(buffer *out, const cpu *cpu) INTERNAL(frames_write_common);
-void frames_begin(frame_writer *writer, buffer *out, const cpu *cpu, const function_fields *fields)
-    INTERNAL(frames_begin);
+void frames_write_cie(buffer *out, const target_cpu *cpu) INTERNAL(frames_write_cie);
+void frames_begin(frame_writer *writer, buffer *out, const target_cpu *cpu,
+                  const function_fields *fields) INTERNAL(frames_begin);
 
 /* `offset` is the range's in its function. Writes nothing for JITLAMP_FRAME_UNKNOWN. */
 void frames_write_range(frame_writer *writer, const range_node *range, uint32_t offset)
@@ -46,10 +46,10 @@ void frames_write_range(frame_writer *writer, const range_node *range, uint32_t 
 bool frames_write_alone(frame_writer *writer, const range_node *range, uint32_t offset)
     INTERNAL(frames_write_alone);
 
-static inline size_t frames_common_size(const uint8_t *common)
+static inline size_t frames_record_size(const uint8_t *record)
 {
     uint32_t length;
-    memcpy(&length, common, sizeof length);
+    memcpy(&length, record, sizeof length);
     return sizeof length + length;
 }
 

@@ -15,7 +15,7 @@ enum {
     WIDE_ULEB_BYTES = 5
 };
 
-static Elf64_Ehdr *file_header(image image)
+static Elf64_Ehdr *file_header(elf_image image)
 {
     return (Elf64_Ehdr *)image.bytes;
 }
@@ -29,13 +29,13 @@ static void store_field(void *at, uint64_t value)
     atomic_signal_fence(memory_order_seq_cst);
 }
 
-static Elf64_Sym *symbols_end(image image)
+static Elf64_Sym *symbols_end(elf_image image)
 {
     return (Elf64_Sym *)(image_section_bytes(image, SECTION_SYMBOLS) +
                          image_section_header(image, SECTION_SYMBOLS)->sh_size);
 }
 
-static Elf64_Sym *symbol_from(image image, uint64_t address)
+static Elf64_Sym *symbol_from(elf_image image, uint64_t address)
 {
     Elf64_Sym *low = (Elf64_Sym *)image_section_bytes(image, SECTION_SYMBOLS);
     for (Elf64_Sym *high = symbols_end(image); low < high;) {
@@ -49,7 +49,7 @@ static Elf64_Sym *symbol_from(image image, uint64_t address)
 }
 
 /* A right guess saves the search, most of whose steps miss the cache. */
-static Elf64_Sym *symbol_at(image image, uint64_t address, size_t guess)
+static Elf64_Sym *symbol_at(elf_image image, uint64_t address, size_t guess)
 {
     Elf64_Sym *symbols = (Elf64_Sym *)image_section_bytes(image, SECTION_SYMBOLS);
     bool is_right =
@@ -107,8 +107,8 @@ static void erase_offset_pair(uint8_t *end_operand, uint64_t start)
     }
 }
 
-/* A place in each of a unit's lists of records. */
-typedef struct records {
+/* A position in each of a unit's lists of records. */
+typedef struct unit_records {
     uint8_t *info;
     uint8_t *ranges;
     uint8_t *lines;
@@ -118,9 +118,9 @@ typedef struct records {
     const uint8_t *lengths;
     uint64_t base;
     size_t symbol; /* the next range's index, unless a function has several */
-} records;
+} unit_records;
 
-static const image_unit *unit_of(image image, uint64_t entry)
+static const image_unit *unit_of(elf_image image, uint64_t entry)
 {
     const image_index *index = image_index_of(image);
     const image_unit *unit = index->units;
@@ -130,10 +130,10 @@ static const image_unit *unit_of(image image, uint64_t entry)
     return unit;
 }
 
-static records first_records(image image, const image_unit *unit)
+static unit_records first_records(elf_image image, const image_unit *unit)
 {
     const image_index *index = image_index_of(image);
-    records records = {
+    unit_records records = {
         .info = image_section_bytes(image, SECTION_INFO) + unit->info,
         .ranges = image_section_bytes(image, SECTION_RANGES) + unit->ranges,
         .lines = image_section_bytes(image, SECTION_LINES) + unit->lines,
@@ -149,7 +149,7 @@ static records first_records(image image, const image_unit *unit)
 }
 
 /* Passes one range's records, and erases them if the range starts at `address`. */
-static bool pass_range(records *at, uint64_t address)
+static bool pass_range(unit_records *at, uint64_t address)
 {
     const uint8_t *pair = at->ranges + 1;
     uint64_t start = uleb_read(&pair);
@@ -181,7 +181,7 @@ static bool pass_range(records *at, uint64_t address)
     return found;
 }
 
-static void erase_from(image image, records *at, const code_function *function)
+static void erase_from(elf_image image, unit_records *at, const code_function *function)
 {
     FOR_EACH_RANGE (range, function) {
         while (!pass_range(at, range->start))
@@ -190,17 +190,17 @@ static void erase_from(image image, records *at, const code_function *function)
     }
 }
 
-void image_erase(image image, const code_function *function)
+void image_erase(elf_image image, const code_function *function)
 {
-    records records = first_records(image, unit_of(image, function->start));
+    unit_records records = first_records(image, unit_of(image, function->start));
     erase_from(image, &records, function);
 }
 
-uint32_t image_erase_until(image image, const range_node *first, uint64_t end)
+uint32_t image_erase_until(elf_image image, const range_node *first, uint64_t end)
 {
     uint32_t count = 0;
     const image_unit *unit = NULL;
-    records records;
+    unit_records records;
     for (const range_node *range = first; range && range->start < end; range = range_next(range)) {
         if (!range_is_entry(range))
             continue;
@@ -213,7 +213,7 @@ uint32_t image_erase_until(image image, const range_node *first, uint64_t end)
     return count;
 }
 
-void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)
+void image_narrow(elf_image image, unsigned section, uint64_t start, uint64_t length)
 {
     Elf64_Shdr *header = image_section_header(image, section);
     store_field(&header->sh_size, length);
@@ -222,7 +222,7 @@ void image_narrow(image image, unsigned section, uint64_t start, uint64_t length
         *header = (Elf64_Shdr){.sh_type = SHT_NULL};
 }
 
-void image_split(image image, unsigned section, uint64_t start)
+void image_split(elf_image image, unsigned section, uint64_t start)
 {
     Elf64_Half spare = file_header(image)->e_shnum;
     Elf64_Shdr upper = *image_section_header(image, section);

@@ -63,22 +63,22 @@ typedef struct image_offset {
 /* In a larger object, an image_offset cannot reach every field. */
 #define IMAGE_MAX_JOINED_BYTES ((size_t)1 << 28)
 
-typedef struct image {
+typedef struct elf_image {
     uint8_t *bytes;
     size_t size; /* of the ELF file */
-} image;
+} elf_image;
 
-static inline Elf64_Shdr *image_section_header(image image, unsigned section)
+static inline Elf64_Shdr *image_section_header(elf_image image, unsigned section)
 {
     return (Elf64_Shdr *)(image.bytes + ((const Elf64_Ehdr *)image.bytes)->e_shoff) + section;
 }
 
-static inline uint8_t *image_section_bytes(image image, unsigned section)
+static inline uint8_t *image_section_bytes(elf_image image, unsigned section)
 {
     return image.bytes + image_section_header(image, section)->sh_offset;
 }
 
-static inline const image_index *image_index_of(image image)
+static inline const image_index *image_index_of(elf_image image)
 {
     return (const image_index *)(image.bytes + image.size);
 }
@@ -95,19 +95,19 @@ static inline const image_offset *image_offsets(const image_index *index)
 
 /* Takes a function out, in constant time. The file is well formed between any two stores, because
  * a debugger may attach, or the host dump core, at any instruction. */
-void image_erase(image image, const code_function *function) INTERNAL(image_erase);
+void image_erase(elf_image image, const code_function *function) INTERNAL(image_erase);
 
 /* Takes out every function whose entry point lies between `first` and `end` in the code map, in
  * one pass over their records. Returns how many there were. */
-uint32_t image_erase_until(image image, const range_node *first, uint64_t end)
+uint32_t image_erase_until(elf_image image, const range_node *first, uint64_t end)
     INTERNAL(image_erase_until);
 
 /* Narrows a .text section. With no length, it is gone. */
-void image_narrow(image image, unsigned section, uint64_t start, uint64_t length)
+void image_narrow(elf_image image, unsigned section, uint64_t start, uint64_t length)
     INTERNAL(image_narrow);
 
 /* Gives the part of a .text section from `start` on to the next spare one, and leaves the old
  * section as wide as it was. */
-void image_split(image image, unsigned section, uint64_t start) INTERNAL(image_split);
+void image_split(elf_image image, unsigned section, uint64_t start) INTERNAL(image_split);
 
 #endif

@@ -6,7 +6,7 @@
 #include "runtime/emit/frames.h"
 
 typedef struct joiner {
-    image whole;
+    elf_image whole;
     const object_plan *plan;
     uint32_t bases[SECTION_LOCATIONS + 1]; /* where the next part's bytes go in each section */
     uint32_t length_bytes;                 /* and in the index */
@@ -14,35 +14,35 @@ typedef struct joiner {
     size_t offset_count;
 } joiner;
 
-static size_t section_size(image image, unsigned section)
+static size_t section_size(elf_image image, unsigned section)
 {
     return image_section_header(image, section)->sh_size;
 }
 
-static bool has_scopes(image image)
+static bool has_scopes(elf_image image)
 {
     return image_section_header(image, SECTION_LOCATIONS)->sh_type == SHT_PROGBITS;
 }
 
 /* Every object has the same. */
-static size_t cie_size(image image)
+static size_t cie_size(elf_image image)
 {
-    return frames_common_size(image_section_bytes(image, SECTION_FRAMES));
+    return frames_record_size(image_section_bytes(image, SECTION_FRAMES));
 }
 
 /* Between the CIE and the terminator. */
-static size_t fde_bytes(image image)
+static size_t fde_bytes(elf_image image)
 {
     return section_size(image, SECTION_FRAMES) - cie_size(image) - sizeof(uint32_t);
 }
 
-bool join_measure(object_writer *outline, const object_plan *plan, const image *parts,
+bool join_measure(object_writer *outline, const object_plan *plan, const elf_image *parts,
                   size_t part_count)
 {
     size_t bytes = 0;
     outline->sections[SECTION_SYMBOLS].size = (1 + plan->range_count) * sizeof(Elf64_Sym);
     outline->sections[SECTION_FRAMES].size = cie_size(*parts) + sizeof(uint32_t);
-    for (const image *part = parts; part < parts + part_count; part++) {
+    for (const elf_image *part = parts; part < parts + part_count; part++) {
         bytes += part->size;
         outline->sections[SECTION_FRAMES].size += fde_bytes(*part);
         for (unsigned section = SECTION_STRINGS; section < SECTION_ABBREVS; section++)
@@ -75,12 +75,12 @@ static uint8_t *destination(const joiner *joiner, unsigned section)
 
 /* Each FDE says how far back the CIE is. The base leaves the CIE out, as the offsets that it is
  * added to include one. */
-static void copy_frames(const joiner *joiner, image part)
+static void copy_frames(const joiner *joiner, elf_image part)
 {
     uint8_t *fde = destination(joiner, SECTION_FRAMES) + cie_size(part);
     const uint8_t *end = fde + fde_bytes(part);
     memcpy(fde, image_section_bytes(part, SECTION_FRAMES) + cie_size(part), fde_bytes(part));
-    for (; fde < end; fde += frames_common_size(fde))
+    for (; fde < end; fde += frames_record_size(fde))
         add_to_field(fde + sizeof(uint32_t), joiner->bases[SECTION_FRAMES]);
 }
 
@@ -118,7 +118,7 @@ static void insert_unit(joiner *joiner, image_unit unit)
 
 /* Puts each symbol at its range's position in the plan, and each unit in its turn. Erasing finds a
  * function's unit by address, so this is false if another part's function may lie within a unit. */
-static bool merge_by_address(joiner *joiner, image part, size_t *position)
+static bool merge_by_address(joiner *joiner, elf_image part, size_t *position)
 {
     const object_plan *plan = joiner->plan;
     Elf64_Sym *merged = (Elf64_Sym *)image_section_bytes(joiner->whole, SECTION_SYMBOLS) + 1;
@@ -146,7 +146,7 @@ static bool merge_by_address(joiner *joiner, image part, size_t *position)
 }
 
 /* Moves the bases on past the part. */
-static void copy_part(joiner *joiner, image part)
+static void copy_part(joiner *joiner, elf_image part)
 {
     const image_index *index = image_index_of(part);
     copy_frames(joiner, part);
@@ -169,7 +169,7 @@ static void copy_part(joiner *joiner, image part)
 }
 
 /* Gives each symbol its .text section, and writes what no part has brought. */
-static void finish_join(const joiner *joiner, image any_part)
+static void finish_join(const joiner *joiner, elf_image any_part)
 {
     const object_plan *plan = joiner->plan;
     Elf64_Sym *symbols = (Elf64_Sym *)image_section_bytes(joiner->whole, SECTION_SYMBOLS);
@@ -185,14 +185,14 @@ static void finish_join(const joiner *joiner, image any_part)
     memset(destination(joiner, SECTION_FRAMES) + cie_size(any_part), 0, sizeof(uint32_t));
 }
 
-bool join_fill(image whole, const object_plan *plan, const image *parts, size_t part_count)
+bool join_fill(elf_image whole, const object_plan *plan, const elf_image *parts, size_t part_count)
 {
     joiner joiner = {.whole = whole, .plan = plan};
     /* Some JITs fill their memory from the top down. */
     bool is_falling = image_index_of(parts[0])->units->first_entry >
                       image_index_of(parts[part_count - 1])->units->first_entry;
     for (size_t number = 0, position = 0; number < part_count; number++) {
-        image part = parts[is_falling ? part_count - 1 - number : number];
+        elf_image part = parts[is_falling ? part_count - 1 - number : number];
         if (!merge_by_address(&joiner, part, &position))
             return false;
         copy_part(&joiner, part);

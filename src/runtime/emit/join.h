@@ -9,12 +9,12 @@
 
 /* Gives `outline`, a new writer, each section's size and no bytes, so that writer_assemble leaves
  * room for them. False if the object would be too large. */
-bool join_measure(object_writer *outline, const object_plan *plan, const image *parts,
+bool join_measure(object_writer *outline, const object_plan *plan, const elf_image *parts,
                   size_t part_count) INTERNAL(join_measure);
 
 /* Fills that room. False if one part's functions lie among those of another's unit, and then the
  * object has to be written afresh. */
-bool join_fill(image whole, const object_plan *plan, const image *parts, size_t part_count)
+bool join_fill(elf_image whole, const object_plan *plan, const elf_image *parts, size_t part_count)
     INTERNAL(join_fill);
 
 #endif

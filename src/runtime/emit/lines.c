@@ -12,7 +12,7 @@ enum {
 
 /* The line program's registers. */
 typedef struct sequence {
-    line_table *table;
+    line_table_writer *table;
     uint64_t start;
     bool lacks_prologue;
     bool is_open;
@@ -22,7 +22,7 @@ typedef struct sequence {
     uint32_t file;
 } sequence;
 
-uint32_t lines_file_index(line_table *table, source_file *file)
+uint32_t lines_file_index(line_table_writer *table, source_file *file)
 {
     if (!file->index_in_unit && buffer_reserve(&table->files, sizeof(source_file *))) {
         buffer_pointer(&table->files, file);
@@ -31,7 +31,7 @@ uint32_t lines_file_index(line_table *table, source_file *file)
     return file->index_in_unit - 1;
 }
 
-const char *lines_first_path(const line_table *table)
+const char *lines_first_path(const line_table_writer *table)
 {
     return table->files.size ? BUFFER_ITEMS(&table->files, source_file *)[0]->bytes : "<jit>";
 }
@@ -40,10 +40,10 @@ void lines_begin(line_writer *writer, const function_fields *fields)
 {
     writer->reader = fields->lines;
     writer->has_next = line_reader_next(&writer->reader);
-    writer->current = (line_row){0};
+    writer->current = (code_line_row){0};
 }
 
-static void write_row(sequence *sequence, const line_row *row, uint32_t offset)
+static void write_row(sequence *sequence, const code_line_row *row, uint32_t offset)
 {
     if (!sequence->is_open && !row->line)
         return;
@@ -84,7 +84,7 @@ static void write_row(sequence *sequence, const line_row *row, uint32_t offset)
     sequence->file = file;
 }
 
-void lines_write_range(line_table *table, line_writer *writer, const range_node *range,
+void lines_write_range(line_table_writer *table, line_writer *writer, const range_node *range,
                        uint32_t offset, bool lacks_prologue)
 {
     sequence sequence = {.table = table,
@@ -94,7 +94,7 @@ void lines_write_range(line_table *table, line_writer *writer, const range_node 
                          .file = 1};
     /* Copies of its own can stay in registers, which no store through a byte pointer can reach. */
     line_reader reader = writer->reader;
-    line_row row = writer->current;
+    code_line_row row = writer->current;
     bool has_next = writer->has_next;
     for (uint32_t at = 0;; at = row.offset - offset) {
         /* Debuggers disagree on which of several rows at one address holds. The last does. */
@@ -119,7 +119,7 @@ static void write_path(buffer *out, const char *path)
     buffer_append(out, path, strlen(path) + 1);
 }
 
-static void write_files(line_table *table, buffer *out)
+static void write_files(line_table_writer *table, buffer *out)
 {
     /* One directory, with no name: each path stands as the host gave it. */
     static const uint8_t directories[] = {1, DW_LNCT_path, DW_FORM_string, 1, '\0'};
@@ -138,7 +138,7 @@ static void write_files(line_table *table, buffer *out)
     }
 }
 
-size_t lines_finish(line_table *table, buffer *out)
+size_t lines_finish(line_table_writer *table, buffer *out)
 {
     static const uint8_t version_and_sizes[] = {5, 0, sizeof(uint64_t), 0};
     /* One-byte instructions, one operation each, and every row is a statement. */

@@ -5,10 +5,10 @@
 #include "format/dwarf.h"
 #include "runtime/emit/abbrevs.h"
 
-typedef struct reference {
+typedef struct pending_reference {
     uint32_t at;   /* in the entries */
     uint32_t slot; /* of its type, from 1; 0 if the field holds an entry's offset already */
-} reference;
+} pending_reference;
 
 typedef struct queued_type {
     const type_table *table;
@@ -22,7 +22,8 @@ typedef struct queued_type {
 static void refer(object_writer *writer, uint32_t slot, size_t entry)
 {
     buffer_append(&writer->scopes[SCOPE_REFERENCES],
-                  &(reference){(uint32_t)writer->entries.size, slot}, sizeof(reference));
+                  &(pending_reference){(uint32_t)writer->entries.size, slot},
+                  sizeof(pending_reference));
     buffer_u32(&writer->entries, (uint32_t)entry);
 }
 
@@ -169,9 +170,9 @@ void references_resolve(object_writer *writer, uint32_t base)
 {
     write_types(writer);
     buffer *references = &writer->scopes[SCOPE_REFERENCES];
-    size_t count = writer->entries.failed ? 0 : BUFFER_COUNT(references, reference);
+    size_t count = writer->entries.failed ? 0 : BUFFER_COUNT(references, pending_reference);
     for (size_t index = 0; index < count; index++) {
-        reference next = BUFFER_ITEMS(references, reference)[index];
+        pending_reference next = BUFFER_ITEMS(references, pending_reference)[index];
         uint32_t entry;
         memcpy(&entry, writer->entries.data + next.at, sizeof entry);
         entry = base + (next.slot ? *slot_at(writer, next.slot) : entry);

@@ -11,16 +11,16 @@ enum {
     REGISTERS_IN_OPCODE = 32
 };
 
-typedef struct piece {
+typedef struct function_piece {
     uint32_t start; /* offsets in the function */
     uint32_t end;
     uint64_t address;
-} piece;
+} function_piece;
 
 /* Walks the parts that a stretch has in the entry's pieces. */
 typedef struct cutter {
-    const piece *next;
-    const piece *end;
+    const function_piece *next;
+    const function_piece *end;
     jitlamp_stretch stretch;
     uint64_t base;  /* the address of the piece that the part is in */
     uint32_t start; /* the part, as distances from there */
@@ -30,21 +30,21 @@ typedef struct cutter {
 static cutter cut(const tree_writer *tree, jitlamp_stretch stretch)
 {
     const buffer *pieces = &tree->writer->scopes[SCOPE_PIECES];
-    size_t count = BUFFER_COUNT(pieces, piece);
+    size_t count = BUFFER_COUNT(pieces, function_piece);
     if (!count)
         return (cutter){0};
-    const piece *first = BUFFER_ITEMS(pieces, piece);
+    const function_piece *first = BUFFER_ITEMS(pieces, function_piece);
     for (size_t left = count; left > 1; left -= left / 2)
         if (first[left / 2].start <= stretch.start)
             first += left / 2;
     return (cutter){.next = first + (first->end <= stretch.start),
-                    .end = BUFFER_ITEMS(pieces, piece) + count,
+                    .end = BUFFER_ITEMS(pieces, function_piece) + count,
                     .stretch = stretch};
 }
 
 static bool next_part(cutter *cutter)
 {
-    const piece *piece = cutter->next;
+    const function_piece *piece = cutter->next;
     jitlamp_stretch stretch = cutter->stretch;
     if (piece == cutter->end || piece->start >= stretch.end)
         return false;
@@ -96,7 +96,8 @@ void tree_begin(tree_writer *tree, object_writer *writer, const uint8_t *packed)
 void tree_add_piece(tree_writer *tree, const range_node *range, uint32_t offset)
 {
     buffer_append(&tree->writer->scopes[SCOPE_PIECES],
-                  &(piece){offset, offset + range->length, range->start}, sizeof(piece));
+                  &(function_piece){offset, offset + range->length, range->start},
+                  sizeof(function_piece));
 }
 
 static void write_source(object_writer *writer, source_file *file, uint32_t line)

@@ -10,13 +10,13 @@
 
 #include <elf.h>
 
-typedef struct unit {
+typedef struct unit_writer {
     size_t end;    /* in plan->ranges */
     uint64_t base; /* its lowest address */
     frame_writer frames;
-} unit;
+} unit_writer;
 
-static void measure_unit(unit *unit, const object_plan *plan, size_t first)
+static void measure_unit(unit_writer *unit, const object_plan *plan, size_t first)
 {
     unit->base = UINT64_MAX;
     unit->end = first;
@@ -41,7 +41,7 @@ static void write_range(object_writer *writer, const range_node *range)
 }
 
 /* A linker may put each function anywhere, so with links there is no common base. */
-static void write_own_list(object_writer *writer, const unit *unit, const object_plan *plan,
+static void write_own_list(object_writer *writer, const unit_writer *unit, const object_plan *plan,
                            size_t first)
 {
     buffer *out = &writer->sections[SECTION_RANGES];
@@ -144,7 +144,8 @@ static void write_entry(object_writer *writer, const range_node *range, uint32_t
         tree_finish(&tree, entry);
 }
 
-static void write_function(object_writer *writer, unit *unit, const object_plan *plan, size_t index)
+static void write_function(object_writer *writer, unit_writer *unit, const object_plan *plan,
+                           size_t index)
 {
     const code_function *function = plan->ranges[index];
     buffer *frames = &writer->sections[SECTION_FRAMES];
@@ -210,8 +211,8 @@ static size_t write_info(object_writer *writer, size_t own_list)
     return entries;
 }
 
-/* Entries and line programs were written aside, and now have their places. */
-static void place_links(object_writer *writer, size_t first, size_t end, const image_unit *record)
+/* Entries and line programs were written aside, and now have their offsets. */
+static void rebase_links(object_writer *writer, size_t first, size_t end, const image_unit *record)
 {
     for (size_t index = first; index < end; index++) {
         writer_link *link = &BUFFER_ITEMS(&writer->links, writer_link)[index];
@@ -234,7 +235,7 @@ size_t units_write(object_writer *writer, const object_plan *plan, size_t first)
 {
     while (!range_is_entry(plan->ranges[first]))
         first++;
-    unit unit;
+    unit_writer unit;
     measure_unit(&unit, plan, first);
 
     buffer *lists = &writer->sections[SECTION_RANGES];
@@ -265,7 +266,7 @@ size_t units_write(object_writer *writer, const object_plan *plan, size_t first)
     for (size_t index = first_offset; index < end_offset; index++)
         BUFFER_ITEMS(&writer->offsets, image_offset)[index].at += record.info;
     record.lines = (uint32_t)lines_finish(&writer->lines, &writer->sections[SECTION_LINES]);
-    place_links(writer, first_link, end_link, &record);
+    rebase_links(writer, first_link, end_link, &record);
     buffer_append(&writer->units, &record, sizeof record);
     return unit.end;
 }

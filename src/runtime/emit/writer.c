@@ -142,7 +142,7 @@ jitlamp_status writer_build(object_writer *writer, const object_plan *plan)
         return JITLAMP_ERROR_LIMIT;
     buffer_reserve(&writer->sections[SECTION_STRINGS], string_bytes);
     write_symbols(writer, plan);
-    frames_write_common(&writer->sections[SECTION_FRAMES], plan->cpu);
+    frames_write_cie(&writer->sections[SECTION_FRAMES], plan->cpu);
     for (size_t next = 0; next < plan->range_count && !check_sections(writer);)
         next = units_write(writer, plan, next);
     buffer_u32(&writer->sections[SECTION_FRAMES], 0); /* the terminator */
@@ -171,7 +171,8 @@ size_t writer_size(const object_writer *writer, const object_plan *plan)
            align_to_8(writer->lengths.size) + align_to_8(writer->offsets.size);
 }
 
-Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, unsigned names_section)
+Elf64_Ehdr writer_file_header(const target_cpu *cpu, size_t table, size_t sections,
+                              unsigned names_section)
 {
     return (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
@@ -188,8 +189,8 @@ Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, uns
 
 /* Copies a section to `offset`, or leaves room if it has no bytes yet, and returns the offset after
  * it. */
-static size_t place(uint8_t *file, size_t offset, Elf64_Shdr *header, const void *bytes,
-                    size_t size)
+static size_t copy_section(uint8_t *file, size_t offset, Elf64_Shdr *header, const void *bytes,
+                           size_t size)
 {
     header->sh_offset = offset;
     header->sh_size = size;
@@ -198,7 +199,7 @@ static size_t place(uint8_t *file, size_t offset, Elf64_Shdr *header, const void
     return offset + size;
 }
 
-static void place_text_headers(Elf64_Shdr *table, const object_plan *plan)
+static void write_text_headers(Elf64_Shdr *table, const object_plan *plan)
 {
     for (size_t run = 0; run < plan->run_count; run++) {
         table[run] = headers[SECTION_FIRST_TEXT];
@@ -208,7 +209,7 @@ static void place_text_headers(Elf64_Shdr *table, const object_plan *plan)
     memset(table + plan->run_count, 0, plan->spare_sections * sizeof *table);
 }
 
-static void place_index(const object_writer *writer, image_index *index)
+static void copy_index(const object_writer *writer, image_index *index)
 {
     index->unit_count = (uint32_t)BUFFER_COUNT(&writer->units, image_unit);
     index->length_bytes = (uint32_t)writer->lengths.size;
@@ -221,7 +222,7 @@ static void place_index(const object_writer *writer, image_index *index)
         memory_copy((void *)image_offsets(index), writer->offsets.data, writer->offsets.size);
 }
 
-image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
+elf_image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
 {
     uint8_t *file = destination;
     size_t table_offset = section_table_offset(writer);
@@ -232,23 +233,23 @@ image writer_assemble(const object_writer *writer, const object_plan *plan, void
 
     size_t offset = sizeof(Elf64_Ehdr);
     for (unsigned section = SECTION_SYMBOLS; section < SECTION_ABBREVS; section++)
-        offset = place(file, offset, &table[section], writer->sections[section].data,
-                       writer->sections[section].size);
-    offset =
-        place(file, offset, &table[SECTION_ABBREVS], abbrevs, abbrevs_size(writer->has_scopes));
+        offset = copy_section(file, offset, &table[section], writer->sections[section].data,
+                              writer->sections[section].size);
+    offset = copy_section(file, offset, &table[SECTION_ABBREVS], abbrevs,
+                          abbrevs_size(writer->has_scopes));
     file[offset - 1] = 0; /* the table may be cut short */
-    offset = place(file, offset, &table[SECTION_NAMES], &section_names, names_size(writer));
+    offset = copy_section(file, offset, &table[SECTION_NAMES], &section_names, names_size(writer));
     if (writer->has_scopes) {
         const buffer *lists = &writer->scopes[SCOPE_LOCATIONS];
         table[SECTION_LOCATIONS] = (Elf64_Shdr){SECTION(locations, SHT_PROGBITS, 1)};
-        offset = place(file, offset, &table[SECTION_LOCATIONS], lists->data, lists->size);
+        offset = copy_section(file, offset, &table[SECTION_LOCATIONS], lists->data, lists->size);
     }
     memset(file + offset, 0, table_offset - offset);
     table[SECTION_DEBUG_STRINGS].sh_offset = table[SECTION_STRINGS].sh_offset;
     table[SECTION_DEBUG_STRINGS].sh_size = table[SECTION_STRINGS].sh_size;
-    place_text_headers(table + writer_first_text(writer), plan);
+    write_text_headers(table + writer_first_text(writer), plan);
 
-    image image = {file, object_size(writer, plan)};
-    place_index(writer, (image_index *)(file + image.size));
+    elf_image image = {file, object_size(writer, plan)};
+    copy_index(writer, (image_index *)(file + image.size));
     return image;
 }

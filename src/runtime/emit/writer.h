@@ -10,10 +10,10 @@ jitlamp_status writer_build(object_writer *writer, const object_plan *plan) INTE
 
 /* The bytes that writer_assemble needs, aligned to 8. */
 size_t writer_size(const object_writer *writer, const object_plan *plan) INTERNAL(writer_size);
-image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
+elf_image writer_assemble(const object_writer *writer, const object_plan *plan, void *destination)
     INTERNAL(writer_assemble);
 
-Elf64_Ehdr writer_file_header(const cpu *cpu, size_t table, size_t sections, unsigned names_section)
-    INTERNAL(writer_file_header);
+Elf64_Ehdr writer_file_header(const target_cpu *cpu, size_t table, size_t sections,
+                              unsigned names_section) INTERNAL(writer_file_header);
 
 #endif

@@ -15,7 +15,7 @@ typedef struct code_run {
 } code_run;
 
 typedef struct object_plan {
-    const cpu *cpu;
+    const target_cpu *cpu;
     const range_node *const *ranges; /* every range of each function, in address order */
     size_t range_count;
     const code_run *runs; /* in address order; each range lies in one */
@@ -57,7 +57,7 @@ typedef enum scope_buffer {
 typedef struct object_writer {
     buffer sections[SECTION_ABBREVS]; /* the ones whose bytes vary */
     buffer entries;                   /* the unit's functions, which follow its own entry */
-    line_table lines;
+    line_table_writer lines;
     buffer units;
     buffer lengths;
     bool has_scopes; /* some function of this object does */

@@ -29,5 +29,6 @@ static const jitlamp_frame_rule x86_64_epilogue[] = {
     {0},
 };
 
-const cpu cpu_x86_64 = {EM_X86_64, RIP,         x86_64_at_call, x86_64_prologue, x86_64_epilogue,
-                        0xcc,      R_X86_64_64, R_X86_64_32,    R_X86_64_PC32};
+const target_cpu cpu_x86_64 = {EM_X86_64,       RIP,  x86_64_at_call, x86_64_prologue,
+                               x86_64_epilogue, 0xcc, R_X86_64_64,    R_X86_64_32,
+                               R_X86_64_PC32};

@@ -2,7 +2,7 @@
  * are yet to be taken. The queue has one object for each such cell, and neighbours are taken
  * together.
  *
- * With a lent word: it holds the object's place in the queue, and counts as a mark only if the
+ * With a lent word: it holds the object's position in the queue, and counts as a mark only if the
  * queue has that object there. So it need not be clear beforehand. */
 #include "runtime/heap/census.h"
 
@@ -49,9 +49,9 @@ static bool add_by_word(census *census, const void *const *objects, size_t count
             continue;
         if (!queue_push(&census->queue, objects[at]))
             return false;
-        uint32_t place = census->count++;
-        *queue_word_at(&census->queue, place) = word;
-        memcpy(word_of(census, objects[at]), &place, sizeof place);
+        uint32_t position = census->count++;
+        *queue_word_at(&census->queue, position) = word;
+        memcpy(word_of(census, objects[at]), &position, sizeof position);
     }
     return true;
 }
@@ -92,7 +92,7 @@ static inline ranked *cell_of(census *census, const void *member)
 
 static size_t take_cell(census *census, const void *member, const void **objects)
 {
-    const queue *queue = &census->queue;
+    const object_queue *queue = &census->queue;
     if (queue->count - queue->taken > CENSUS_LOOK_AHEAD)
         __builtin_prefetch(cell_of(census, *queue_at(queue, queue->taken + CENSUS_LOOK_AHEAD)));
     ranked *cell = cell_of(census, member);
@@ -108,7 +108,7 @@ static size_t take_cell(census *census, const void *member, const void **objects
 
 size_t census_take(census *census, const void *objects[CENSUS_BATCH])
 {
-    queue *queue = &census->queue;
+    object_queue *queue = &census->queue;
     size_t count = 0;
     while (queue->taken < queue->count && count <= CENSUS_BATCH - CELL_BITS) {
         const void *object = queue_take(queue);
@@ -147,7 +147,7 @@ static bool number_by_page(census *census, const void *const *objects, size_t co
         __builtin_prefetch(found[at] + pages_bit(objects[at]) / CELL_BITS);
     }
     for (size_t at = 0; at < count; at++)
-        if ((numbers[at] = ranked_place(found[at], pages_bit(objects[at]))) == RANKED_ABSENT)
+        if ((numbers[at] = ranked_rank(found[at], pages_bit(objects[at]))) == RANKED_ABSENT)
             return false;
     return true;
 }
@@ -164,20 +164,21 @@ size_t census_next(const census *census, census_cursor *cursor, const void *cons
         *objects = cursor->of_page;
         return pages_next(&census->pages, &cursor->pages, cursor->of_page);
     }
-    uint32_t left = census->count - cursor->place;
+    uint32_t left = census->count - cursor->position;
     uint32_t count = left < QUEUE_CHUNK ? left : QUEUE_CHUNK;
     if (count)
-        *objects = queue_at(&census->queue, cursor->place);
-    cursor->place += count;
+        *objects = queue_at(&census->queue, cursor->position);
+    cursor->position += count;
     return count;
 }
 
 void census_release(census *census)
 {
     /* Last first: two objects that were wrongly given the same word still leave it as it was. */
-    queue *queue = &census->queue;
-    for (uint32_t place = has_lent_word(census) ? queue->count : 0; place--;)
-        memcpy(word_of(census, *queue_at(queue, place)), queue_word_at(queue, place), sizeof place);
+    object_queue *queue = &census->queue;
+    for (uint32_t position = has_lent_word(census) ? queue->count : 0; position--;)
+        memcpy(word_of(census, *queue_at(queue, position)), queue_word_at(queue, position),
+               sizeof position);
     queue_release(queue);
     pages_release(&census->pages);
 }

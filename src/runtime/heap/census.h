@@ -15,14 +15,14 @@ enum {
 typedef struct census {
     ptrdiff_t word_offset;
     uint32_t count;
-    queue queue; /* kept, if a word is lent */
+    object_queue queue; /* kept, if a word is lent */
     pages pages;
 } census;
 
 /* All zeros is the start. */
 typedef struct census_cursor {
     pages_cursor pages;
-    uint32_t place;
+    uint32_t position;
     const void *of_page[PAGES_FAN];
 } census_cursor;
 

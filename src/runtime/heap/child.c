@@ -21,23 +21,23 @@ enum {
     FINISHED
 };
 
-typedef struct outcome {
+typedef struct child_outcome {
     atomic_int stage;
     jitlamp_error error;
-} outcome;
+} child_outcome;
 
 struct jitlamp_heap_child {
     pid_t pid;
-    outcome *outcome;
-    job job;
+    child_outcome *outcome;
+    snapshot_job job;
 };
 
-static bool leave_working(outcome *outcome, int stage)
+static bool leave_working(child_outcome *outcome, int stage)
 {
     return atomic_compare_exchange_strong(&outcome->stage, &(int){WORKING}, stage);
 }
 
-static _Noreturn void be_the_child(job *job, outcome *outcome)
+static _Noreturn void be_the_child(snapshot_job *job, child_outcome *outcome)
 {
     jitlamp_status status = job_run(job, &outcome->error);
     if (leave_working(outcome, FINISHING)) {
@@ -58,7 +58,7 @@ static jitlamp_status fail_to_start(int number, jitlamp_error *error)
 /* The child keeps signals blocked: the host's handlers would act there as if it were the host. */
 static jitlamp_status start(jitlamp_heap_child *child, jitlamp_error *error)
 {
-    outcome *outcome =
+    child_outcome *outcome =
         mmap(NULL, sizeof *outcome, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (outcome == MAP_FAILED)
         return fail_to_start(errno, error);
@@ -114,7 +114,7 @@ static bool reap(const jitlamp_heap_child *child, int flags, int *ending)
     return found != 0;
 }
 
-static jitlamp_status result_of(outcome *outcome, int ending, jitlamp_error *error)
+static jitlamp_status result_of(child_outcome *outcome, int ending, jitlamp_error *error)
 {
     int stage = atomic_load(&outcome->stage);
     if (stage == CANCELLED)

@@ -1,6 +1,6 @@
 /* The file's strings are the kept names, the contents of the host's strings, the names of weak
  * maps' entries, and the keys that were not kept. Only the first are in memory. Nodes and edges
- * count off the places of the others, and a last look at the objects that had any writes them. */
+ * count off the indices of the others, and a last look at the objects that had any writes them. */
 #include "runtime/heap/document.h"
 
 #include "runtime/heap/decimal.h"
@@ -35,7 +35,7 @@ typedef struct key_tally {
 
 typedef struct document {
     uint32_t group_count;
-    /* Places among the strings. */
+    /* Indices among the strings. */
     uint64_t first_text;
     uint64_t first_weak_entry;
     uint64_t first_key;
@@ -139,12 +139,12 @@ static inline uint32_t kept_number(writer *writer, const char *name)
     return number;
 }
 
-static void place_name(writer *writer, const char *name)
+static void number_name(writer *writer, const char *name)
 {
     writer->subject.name = kept_number(writer, name);
 }
 
-static void place_text(writer *writer, const char *bytes, size_t length)
+static void number_text(writer *writer, const char *bytes, size_t length)
 {
     document *document = writer->document;
     uint32_t next_number = document->texts->count;
@@ -174,7 +174,7 @@ static void write_node(writer *writer)
 
 static void write_nodes(writer *writer)
 {
-    static const pass nodes = {.name = place_name, .text = place_text, .finish = write_node};
+    static const pass nodes = {.name = number_name, .text = number_text, .finish = write_node};
     put_text(writer, "\"nodes\":[9,0,1,0,1,0\n"); /* the first, which has one edge */
     writer_run(writer, &nodes, NULL);
     for (uint32_t part = 0; part < writer->surveyed.parts && !writer->status; part++)

@@ -26,7 +26,7 @@ jitlamp_status draft_failure(const char *path, int number, jitlamp_error *error)
     return JITLAMP_ERROR_SYSTEM;
 }
 
-static int open_directory(draft *draft, const char *path)
+static int open_directory(draft_file *draft, const char *path)
 {
     const char *slash = strrchr(path, '/');
     const char *target = slash ? slash + 1 : path;
@@ -42,7 +42,7 @@ static int open_directory(draft *draft, const char *path)
     return draft->directory < 0 ? errno : 0;
 }
 
-static int create(draft *draft)
+static int create(draft_file *draft)
 {
     for (unsigned tried = 0; tried < MOST_DRAFTS; tried++) {
         snprintf(draft->name, sizeof draft->name, "jitlamp-%u-%u.draft", (unsigned)getpid(), tried);
@@ -54,7 +54,7 @@ static int create(draft *draft)
     return draft->file < 0 ? errno : 0;
 }
 
-jitlamp_status draft_open(draft *draft, const char *path, jitlamp_error *error)
+jitlamp_status draft_open(draft_file *draft, const char *path, jitlamp_error *error)
 {
     int failure = open_directory(draft, path);
     if (failure)
@@ -76,10 +76,10 @@ jitlamp_status draft_open(draft *draft, const char *path, jitlamp_error *error)
 
 int draft_write(void *context, const void *bytes, size_t count)
 {
-    return descriptor_write(((draft *)context)->file, bytes, count);
+    return descriptor_write(((draft_file *)context)->file, bytes, count);
 }
 
-int draft_commit(draft *draft)
+int draft_commit(draft_file *draft)
 {
     if (!draft->is_open)
         return 0;
@@ -92,19 +92,19 @@ int draft_commit(draft *draft)
     return 0;
 }
 
-void draft_disown(draft *draft)
+void draft_disown(draft_file *draft)
 {
     *draft->name = '\0';
 }
 
-void draft_hand_over(draft *draft)
+void draft_hand_over(draft_file *draft)
 {
     if (draft->is_open && draft->file >= 0)
         close(draft->file);
     draft->file = -1;
 }
 
-void draft_close(draft *draft)
+void draft_close(draft_file *draft)
 {
     if (!draft->is_open)
         return;

@@ -7,9 +7,10 @@
 
 #include <errno.h>
 
-jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_error *error)
+jitlamp_status job_open(snapshot_job *job, const jitlamp_heap_options *options,
+                        jitlamp_error *error)
 {
-    *job = (struct job){0};
+    *job = (struct snapshot_job){0};
     jitlamp_heap_options *copy = &job->options;
     jitlamp_status status =
         status_copy_sized(copy, sizeof *copy, SIZE_THROUGH(jitlamp_heap_options, note), options,
@@ -31,7 +32,7 @@ jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_e
     return draft_open(&job->draft, copy->path, error);
 }
 
-jitlamp_status job_run(job *job, jitlamp_error *error)
+jitlamp_status job_run(snapshot_job *job, jitlamp_error *error)
 {
     writer *writer = memory_allocate(sizeof *writer);
     if (!writer)
@@ -58,7 +59,7 @@ jitlamp_status job_run(job *job, jitlamp_error *error)
     return failure ? draft_failure(job->options.path, failure, error) : status;
 }
 
-jitlamp_status job_commit(job *job, jitlamp_error *error)
+jitlamp_status job_commit(snapshot_job *job, jitlamp_error *error)
 {
     int failure = draft_commit(&job->draft);
     return failure ? draft_failure(job->options.path, failure, error) : JITLAMP_OK;
@@ -66,7 +67,7 @@ jitlamp_status job_commit(job *job, jitlamp_error *error)
 
 jitlamp_status jitlamp_heap_write(const jitlamp_heap_options *options, jitlamp_error *error)
 {
-    job job;
+    snapshot_job job;
     jitlamp_status status = job_open(&job, options, error);
     if (!status)
         status = job_run(&job, error);

@@ -8,19 +8,19 @@
 #include <jitlamp/heap.h>
 
 /* It must not move once it is open. */
-typedef struct job {
+typedef struct snapshot_job {
     jitlamp_heap_options options; /* with a sink, even if the host gave a path */
-    draft draft;
-} job;
+    draft_file draft;
+} snapshot_job;
 
 /* Checks the options, and creates the draft. After a success, the caller closes that. */
-jitlamp_status job_open(job *job, const jitlamp_heap_options *options, jitlamp_error *error)
-    INTERNAL(job_open);
+jitlamp_status job_open(snapshot_job *job, const jitlamp_heap_options *options,
+                        jitlamp_error *error) INTERNAL(job_open);
 
 /* Writes all the bytes. */
-jitlamp_status job_run(job *job, jitlamp_error *error) INTERNAL(job_run);
+jitlamp_status job_run(snapshot_job *job, jitlamp_error *error) INTERNAL(job_run);
 
 /* Gives the file its name. */
-jitlamp_status job_commit(job *job, jitlamp_error *error) INTERNAL(job_commit);
+jitlamp_status job_commit(snapshot_job *job, jitlamp_error *error) INTERNAL(job_commit);
 
 #endif

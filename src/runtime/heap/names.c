@@ -9,7 +9,7 @@ enum {
 
 /* Where the text is in the table, or else where it would go. Keys can come from a program's users,
  * so the hash's seed is an address that they do not know. */
-static uint32_t *probe_names(const names *names, const char *text, size_t length)
+static uint32_t *probe_names(const name_table *names, const char *text, size_t length)
 {
     for (uint64_t at = text_hash((uintptr_t)names, text, length);; at++) {
         uint32_t *entry = &names->table[at & (names->capacity - 1)];
@@ -21,13 +21,13 @@ static uint32_t *probe_names(const names *names, const char *text, size_t length
     }
 }
 
-static const kept_name *find_name(const names *names, const char *text, size_t length)
+static const kept_name *find_name(const name_table *names, const char *text, size_t length)
 {
     uint32_t entry = names->capacity ? *probe_names(names, text, length) : 0;
     return entry ? names_at(names, entry - 1) : NULL;
 }
 
-static bool grow_names(names *names)
+static bool grow_names(name_table *names)
 {
     size_t capacity = names->capacity ? 2 * names->capacity : FIRST_NAME_CAPACITY;
     uint32_t *table = memory_allocate(capacity * sizeof *table);
@@ -42,7 +42,7 @@ static bool grow_names(names *names)
     return true;
 }
 
-static const kept_name *add_name(names *names, const char *text, size_t length)
+static const kept_name *add_name(name_table *names, const char *text, size_t length)
 {
     uint32_t number = names_count(names);
     if (number == NAMES_ABSENT - 1 || (number >= names->capacity / 2 && !grow_names(names)))
@@ -58,7 +58,7 @@ static const kept_name *add_name(names *names, const char *text, size_t length)
     return name;
 }
 
-uint32_t names_search(names *names, const char *bytes, size_t length, bool adds,
+uint32_t names_search(name_table *names, const char *bytes, size_t length, bool adds,
                       name_guesses *guesses)
 {
     const kept_name *name =
@@ -79,7 +79,7 @@ uint32_t names_search(names *names, const char *bytes, size_t length, bool adds,
     return name->number;
 }
 
-void names_release(names *names)
+void names_release(name_table *names)
 {
     buffer_release(&names->all);
     memory_release(names->table);

@@ -28,7 +28,7 @@ typedef struct name_guesses {
 } name_guesses;
 
 /* All zeros has no names. */
-typedef struct names {
+typedef struct name_table {
     buffer all;      /* kept_name pointers, by number */
     uint32_t *table; /* numbers plus one, by hash */
     size_t capacity;
@@ -36,21 +36,21 @@ typedef struct names {
     /* Apart, because a key may have a zero byte in it. */
     name_guesses for_names[1 << NAMES_GUESS_BITS];
     name_guesses for_keys[1 << NAMES_GUESS_BITS];
-} names;
+} name_table;
 
 /* Returns the number, and corrects the guesses. Or NAMES_ABSENT, if the name is new and is not to
  * be added, or if memory ran out. */
-uint32_t names_search(names *names, const char *bytes, size_t length, bool adds,
+uint32_t names_search(name_table *names, const char *bytes, size_t length, bool adds,
                       name_guesses *guesses) INTERNAL(names_search);
 
-void names_release(names *names) INTERNAL(names_release);
+void names_release(name_table *names) INTERNAL(names_release);
 
-static inline uint32_t names_count(const names *names)
+static inline uint32_t names_count(const name_table *names)
 {
     return (uint32_t)BUFFER_COUNT(&names->all, kept_name *);
 }
 
-static inline const kept_name *names_at(const names *names, uint32_t number)
+static inline const kept_name *names_at(const name_table *names, uint32_t number)
 {
     return BUFFER_ITEMS(&names->all, const kept_name *)[number];
 }
@@ -65,7 +65,7 @@ static inline const kept_name *names_guess(const name_guesses *guesses, const ch
     return guesses->names[guesses->pointers[1] == pointer];
 }
 
-static inline uint32_t names_number(names *names, const char *name, bool adds)
+static inline uint32_t names_number(name_table *names, const char *name, bool adds)
 {
     name_guesses *guesses = names_guesses_for(names->for_names, name);
     const kept_name *guess = names_guess(guesses, name);
@@ -74,7 +74,8 @@ static inline uint32_t names_number(names *names, const char *name, bool adds)
     return names_search(names, name, strlen(name), adds, guesses);
 }
 
-static inline uint32_t names_key_number(names *names, const char *key, size_t length, bool adds)
+static inline uint32_t names_key_number(name_table *names, const char *key, size_t length,
+                                        bool adds)
 {
     name_guesses *guesses = names_guesses_for(names->for_keys, key);
     const kept_name *guess = names_guess(guesses, key);

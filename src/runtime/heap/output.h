@@ -10,9 +10,9 @@ enum {
     OUTPUT_RECORD_BYTES = 2 * TEXT_MAX_ESCAPED + 2048 /* the most between two checks */
 };
 
-typedef struct output {
+typedef struct output_buffer {
     char *next;
     char *full; /* OUTPUT_BYTES after the start */
-} output;
+} output_buffer;
 
 #endif

@@ -44,9 +44,9 @@ static page_region *add_region(pages *pages, uint64_t number)
     if (!region || !buffer_zeros(&pages->regions, sizeof(page_region *)))
         return NULL;
     region->number = number;
-    page_region **place = regions(pages) + at;
-    memmove((void *)(place + 1), (void *)place, later * sizeof(page_region *));
-    return *place = region;
+    page_region **slot = regions(pages) + at;
+    memmove((void *)(slot + 1), (void *)slot, later * sizeof(page_region *));
+    return *slot = region;
 }
 
 ranked *pages_make(pages *pages, const void *object)

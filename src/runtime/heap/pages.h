@@ -1,5 +1,5 @@
 /* The table of address pages: a set of objects, with a bit for every 8 bytes of each page that has
- * one. An object's number is its place in address order, so nothing is stored for it but that bit,
+ * one. An object's number is its rank in address order, so nothing is stored for it but that bit,
  * and going through the set reads the host's heap from end to end.
  *
  * Addresses are rotated, not shifted. Tagged and unaligned ones then fall in pages of their own. */

@@ -2,12 +2,12 @@
 
 #include "base/memory.h"
 
-static queue_chunk **chunks(const queue *queue)
+static queue_chunk **chunks(const object_queue *queue)
 {
     return BUFFER_ITEMS(&queue->chunks, queue_chunk *);
 }
 
-bool queue_add_chunk(queue *queue)
+bool queue_add_chunk(object_queue *queue)
 {
     if (!buffer_reserve(&queue->chunks, sizeof(queue_chunk *)))
         return false;
@@ -19,7 +19,7 @@ bool queue_add_chunk(queue *queue)
     return chunk != NULL;
 }
 
-void queue_drop_chunk(queue *queue)
+void queue_drop_chunk(object_queue *queue)
 {
     queue_chunk **finished = &chunks(queue)[queue->taken / QUEUE_CHUNK - 1];
     memory_release(queue->spare);
@@ -27,7 +27,7 @@ void queue_drop_chunk(queue *queue)
     *finished = NULL;
 }
 
-void queue_release(queue *queue)
+void queue_release(object_queue *queue)
 {
     for (size_t at = 0; at < BUFFER_COUNT(&queue->chunks, queue_chunk *); at++)
         memory_release(chunks(queue)[at]);

@@ -1,4 +1,4 @@
-/* A queue of objects, in chunks so that growing copies nothing. Each place may also hold a word. */
+/* A queue of objects, in chunks so that growing copies nothing. Each slot may also hold a word. */
 #ifndef JITLAMP_HEAP_QUEUE_H
 #define JITLAMP_HEAP_QUEUE_H
 
@@ -14,34 +14,34 @@ typedef struct queue_chunk {
 } queue_chunk;
 
 /* All zeros is an empty queue that has no words, and that drops what has been taken. */
-typedef struct queue {
-    bool is_kept; /* every place stays, and has a word */
+typedef struct object_queue {
+    bool is_kept; /* every slot stays, and has a word */
     uint32_t count;
     uint32_t taken;
     buffer chunks; /* queue_chunk pointers */
     queue_chunk *spare;
-} queue;
+} object_queue;
 
-bool queue_add_chunk(queue *queue) INTERNAL(queue_add_chunk);
-void queue_drop_chunk(queue *queue) INTERNAL(queue_drop_chunk);
-void queue_release(queue *queue) INTERNAL(queue_release);
+bool queue_add_chunk(object_queue *queue) INTERNAL(queue_add_chunk);
+void queue_drop_chunk(object_queue *queue) INTERNAL(queue_drop_chunk);
+void queue_release(object_queue *queue) INTERNAL(queue_release);
 
-static inline queue_chunk *queue_chunk_of(const queue *queue, uint32_t place)
+static inline queue_chunk *queue_chunk_of(const object_queue *queue, uint32_t position)
 {
-    return BUFFER_ITEMS(&queue->chunks, queue_chunk *)[place / QUEUE_CHUNK];
+    return BUFFER_ITEMS(&queue->chunks, queue_chunk *)[position / QUEUE_CHUNK];
 }
 
-static inline const void **queue_at(const queue *queue, uint32_t place)
+static inline const void **queue_at(const object_queue *queue, uint32_t position)
 {
-    return &queue_chunk_of(queue, place)->objects[place % QUEUE_CHUNK];
+    return &queue_chunk_of(queue, position)->objects[position % QUEUE_CHUNK];
 }
 
-static inline uint32_t *queue_word_at(const queue *queue, uint32_t place)
+static inline uint32_t *queue_word_at(const object_queue *queue, uint32_t position)
 {
-    return &queue_chunk_of(queue, place)->words[place % QUEUE_CHUNK];
+    return &queue_chunk_of(queue, position)->words[position % QUEUE_CHUNK];
 }
 
-static inline bool queue_push(queue *queue, const void *object)
+static inline bool queue_push(object_queue *queue, const void *object)
 {
     if (queue->count % QUEUE_CHUNK == 0 && !queue_add_chunk(queue))
         return false;
@@ -50,7 +50,7 @@ static inline bool queue_push(queue *queue, const void *object)
 }
 
 /* The queue must not be empty. */
-static inline const void *queue_take(queue *queue)
+static inline const void *queue_take(object_queue *queue)
 {
     const void *object = *queue_at(queue, queue->taken++);
     if (queue->taken % QUEUE_CHUNK == 0 && !queue->is_kept)

@@ -1,5 +1,5 @@
-/* A set of small numbers as bits, which also gives each member's place among the members. Every 32
- * bits sit beside the count of all those before them, so a place costs one load. */
+/* A set of small numbers as bits, which also gives each member's rank among the members. Every 32
+ * bits sit beside the count of all those before them, so a rank costs one load. */
 #ifndef JITLAMP_HEAP_RANKED_H
 #define JITLAMP_HEAP_RANKED_H
 
@@ -34,7 +34,7 @@ static inline void ranked_add(ranked *set, uint32_t number)
     set[number / 32].bits |= 1U << number % 32;
 }
 
-/* Gives the members their places, from `first` on, and returns the next place. */
+/* Gives the members their ranks, from `first` on, and returns the next rank. */
 static inline uint32_t ranked_seal(ranked *set, size_t cell_count, uint32_t first)
 {
     for (size_t at = 0; at < cell_count; at++) {
@@ -44,7 +44,7 @@ static inline uint32_t ranked_seal(ranked *set, size_t cell_count, uint32_t firs
     return first;
 }
 
-static inline uint32_t ranked_place(const ranked *set, uint32_t number)
+static inline uint32_t ranked_rank(const ranked *set, uint32_t number)
 {
     ranked cell = set[number / 32];
     uint32_t bit = 1U << number % 32;

@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "runtime/heap/text.h"
 
-bool scripts_add(scripts *scripts, names *kept, const char *file)
+bool scripts_add(scripts *scripts, name_table *kept, const char *file)
 {
     uint32_t number = names_number(&scripts->files, file, true);
     if (number < scripts_count(scripts))

@@ -17,12 +17,12 @@ typedef struct script {
 
 /* All zeros has none. Scripts are numbered in the order of first use. */
 typedef struct scripts {
-    names files;
+    name_table files;
     buffer all;
 } scripts;
 
 /* Adds the file if it is new, and keeps its name in `kept`. False if memory ran out. */
-bool scripts_add(scripts *scripts, names *kept, const char *file) INTERNAL(scripts_add);
+bool scripts_add(scripts *scripts, name_table *kept, const char *file) INTERNAL(scripts_add);
 
 /* Once, after the last has been added. False if memory ran out. */
 bool scripts_assign_ids(scripts *scripts) INTERNAL(scripts_assign_ids);

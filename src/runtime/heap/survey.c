@@ -12,7 +12,7 @@ enum {
     BYTES_TO_KEEP_A_KEY = 64 /* besides its text */
 };
 
-static const char *const common_names[] = {
+static const char *const fixed_names[] = {
     [NAME_EMPTY] = "",           [NAME_ROOTS] = "(GC roots)", [NAME_OMITTED] = "(omitted)",
     [NAME_PART] = "(continued)", [NAME_STRING] = "string",    [NAME_KEY] = "key",
     [NAME_VALUE] = "value",
@@ -105,8 +105,8 @@ void survey_run(writer *writer)
                                 .numbered = follow_numbered,
                                 .weak_entry = follow_weak_entry,
                                 .location = keep_script};
-    for (size_t at = 0; at < sizeof common_names / sizeof *common_names; at++)
-        keep_name(writer, common_names[at]);
+    for (size_t at = 0; at < sizeof fixed_names / sizeof *fixed_names; at++)
+        keep_name(writer, fixed_names[at]);
     writer_begin_pass(writer, &survey);
     writer_visit(writer, NULL, 0);
     for (size_t count = 1; count && !writer->status;) {

@@ -29,13 +29,13 @@ static void link_entry(writer *writer, const void *key, const void *value)
 {
     weak_entries *all = writer->weak_entries;
     uint64_t link = writer->tally.weak_entries;
-    uint32_t place = ranked_place(all->keys, writer_ordinal_of(writer, key));
-    if (place == RANKED_ABSENT || link > writer->surveyed.weak_entries) {
+    uint32_t rank = ranked_rank(all->keys, writer_ordinal_of(writer, key));
+    if (rank == RANKED_ABSENT || link > writer->surveyed.weak_entries) {
         writer_fail_changed(writer);
         return;
     }
-    all->entries[link - 1] = (weak_entry){writer_ordinal_of(writer, value), all->lists[place]};
-    all->lists[place] = (uint32_t)link;
+    all->entries[link - 1] = (weak_entry){writer_ordinal_of(writer, value), all->lists[rank]};
+    all->lists[rank] = (uint32_t)link;
 }
 
 static void run_over_maps(writer *writer, const pass *pass)
@@ -75,9 +75,9 @@ typedef struct label {
 static label label_of(writer *writer, uint32_t ordinal)
 {
     const weak_entries *all = writer->weak_entries;
-    uint32_t place = ranked_place(all->labelled, ordinal);
-    if (place != RANKED_ABSENT)
-        return (label){all->names[place], all->ids ? all->ids[place] : id_of_ordinal(ordinal)};
+    uint32_t rank = ranked_rank(all->labelled, ordinal);
+    if (rank != RANKED_ABSENT)
+        return (label){all->names[rank], all->ids ? all->ids[rank] : id_of_ordinal(ordinal)};
     writer_fail_changed(writer);
     return (label){0};
 }

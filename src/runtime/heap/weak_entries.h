@@ -19,8 +19,8 @@ typedef struct weak_entries {
     ranked *maps;
     ranked *keys;
     ranked *labelled; /* maps, keys and values */
-    uint32_t *lists;  /* by place among the keys */
-    /* By place among the labelled. Ids are kept only if they are the host's. */
+    uint32_t *lists;  /* by rank among the keys */
+    /* By rank among the labelled. Ids are kept only if they are the host's. */
     uint32_t *names;
     uint32_t *ids;
     weak_entry *entries;
@@ -35,7 +35,7 @@ void weak_entries_write_names(writer *writer) INTERNAL(weak_entries_write_names)
 /* The first link of the entries that have this key. */
 static inline uint32_t weak_entries_of_key(const weak_entries *all, uint32_t ordinal)
 {
-    return ranked_has(all->keys, ordinal) ? all->lists[ranked_place(all->keys, ordinal)] : 0;
+    return ranked_has(all->keys, ordinal) ? all->lists[ranked_rank(all->keys, ordinal)] : 0;
 }
 
 static inline void weak_entries_label(weak_entries *all, uint32_t ordinal, uint32_t name,
@@ -43,10 +43,10 @@ static inline void weak_entries_label(weak_entries *all, uint32_t ordinal, uint3
 {
     if (!ranked_has(all->labelled, ordinal))
         return;
-    uint32_t place = ranked_place(all->labelled, ordinal);
-    all->names[place] = name;
+    uint32_t rank = ranked_rank(all->labelled, ordinal);
+    all->names[rank] = name;
     if (all->ids)
-        all->ids[place] = id;
+        all->ids[rank] = id;
 }
 
 #endif

@@ -157,13 +157,13 @@ void writer_begin_output(writer *writer)
 {
     char *start = writer_take(writer, OUTPUT_BYTES + OUTPUT_RECORD_BYTES);
     if (start)
-        writer->output = (output){start, start + OUTPUT_BYTES};
+        writer->output = (output_buffer){start, start + OUTPUT_BYTES};
 }
 
 /* Writes of whole pages are the cheapest, so what is past the mark waits for the next one. */
 void writer_flush_output(writer *writer)
 {
-    output *output = &writer->output;
+    output_buffer *output = &writer->output;
     char *start = output->full - OUTPUT_BYTES;
     send_bytes(writer, start, OUTPUT_BYTES);
     output->next = mempcpy(start, output->full, (size_t)(output->next - output->full));

@@ -14,7 +14,7 @@
 
 typedef jitlamp_heap_writer writer;
 
-/* Places in the lists of the file's `meta`. */
+/* Indices in the lists of the file's `meta`. */
 typedef enum node_type {
     NODE_HIDDEN = 0,
     NODE_STRING = 2,
@@ -34,8 +34,8 @@ typedef enum edge_type {
     EDGE_WEAK = 6
 } edge_type;
 
-/* A node's ordinal is its place in the file. The host's roots hang from a node of their own, since
- * DevTools hides the names of the first node's edges and fails if two have one target. */
+/* A node's ordinal is its position in the file. The host's roots hang from a node of their own,
+ * since DevTools hides the names of the first node's edges and fails if two have one target. */
 enum {
     ORDINAL_OF_ROOTS = 1,
     ORDINAL_OF_OBJECTS = 2
@@ -83,7 +83,7 @@ typedef struct subject {
     uint32_t id; /* the host's, or 0 */
     uint32_t size;
     uint32_t part_count;
-    uint64_t name; /* a place among the file's strings, in the pass that writes nodes */
+    uint64_t name; /* an index among the file's strings, in the pass that writes nodes */
 } subject;
 
 /* What a pass over all objects has met. Every such pass must agree with the first. */
@@ -106,7 +106,7 @@ struct jitlamp_heap_writer {
     bool omits_strings;
     jitlamp_status status;
     tally tally;
-    output output;
+    output_buffer output;
     buffer slot_marks;
     jitlamp_heap_options options;
     jitlamp_error *error;
@@ -124,7 +124,7 @@ struct jitlamp_heap_writer {
     struct document *document;
     blocks memory;
     census census;
-    names names;
+    name_table names;
     scripts scripts;
 };
 

@@ -27,16 +27,16 @@ static uintptr_t address_of(libgcc_context *frame)
     return address ? address + (was_interrupted != 0) : 0;
 }
 
-typedef struct collection {
+typedef struct address_list {
     uintptr_t *addresses;
     size_t capacity;
     size_t count;
     uintptr_t first; /* frames are passed over until this one */
-} collection;
+} address_list;
 
 static int collect(libgcc_context *frame, void *context)
 {
-    collection *stack = context;
+    address_list *stack = context;
     uintptr_t address = address_of(frame);
     if (address && (stack->count || address == stack->first))
         stack->addresses[stack->count++] = address;
@@ -46,7 +46,7 @@ static int collect(libgcc_context *frame, void *context)
 /* NOLINTNEXTLINE(readability-non-const-parameter): `collect` writes through it */
 __attribute__((noinline)) size_t jitlamp_jit_backtrace(uintptr_t *addresses, size_t capacity)
 {
-    collection stack = {addresses, capacity, 0, (uintptr_t)__builtin_return_address(0)};
+    address_list stack = {addresses, capacity, 0, (uintptr_t)__builtin_return_address(0)};
     if (libgcc && addresses && capacity)
         libgcc->walk(collect, &stack);
     return stack.count;
@@ -109,7 +109,7 @@ static void print_native(const printing *stack)
     char text[LINE_BYTES];
     trace_line line = begin_frame(stack, text);
     Dl_info info;
-    module module;
+    loaded_module module;
     bool has_name = dladdr((void *)stack->address, &info) && info.dli_sname;
     line_text(&line, has_name ? info.dli_sname : "??", has_name ? strlen(info.dli_sname) : 2);
     if (module_find(stack->address, &module)) {

@@ -1,4 +1,4 @@
-/* Switches outlets on and off. One that starts late is given the functions that are there. */
+/* Switches listeners on and off. One that starts late is given the functions that are there. */
 #include <jitlamp/jit.h>
 
 #include "base/status.h"
@@ -16,18 +16,18 @@ enum {
 
 static const struct {
     uint64_t flag;
-    const outlet *outlet;
+    const listener *listener;
     jitlamp_status (*start)(const jitlamp_jit_options *options, jitlamp_error *error);
     void (*stop)(void);
-} outlet_choices[] = {
-    [OUTLET_UNWINDER] = {JITLAMP_JIT_UNWINDER, &unwinder_outlet, unwinder_start, unwinder_stop},
-    [OUTLET_PERF_MAP] = {JITLAMP_JIT_PERF_MAP, &perf_map_outlet, perf_map_start, perf_map_stop},
-    [OUTLET_PERF_DUMP] = {JITLAMP_JIT_PERF_DUMP, &perf_dump_outlet, perf_dump_start,
-                          perf_dump_stop},
+} listener_choices[] = {
+    [LISTENER_UNWINDER] = {JITLAMP_JIT_UNWINDER, &unwinder_listener, unwinder_start, unwinder_stop},
+    [LISTENER_PERF_MAP] = {JITLAMP_JIT_PERF_MAP, &perf_map_listener, perf_map_start, perf_map_stop},
+    [LISTENER_PERF_DUMP] = {JITLAMP_JIT_PERF_DUMP, &perf_dump_listener, perf_dump_start,
+                            perf_dump_stop},
 };
 
 enum {
-    CHOICE_COUNT = sizeof outlet_choices / sizeof *outlet_choices
+    CHOICE_COUNT = sizeof listener_choices / sizeof *listener_choices
 };
 
 static uint64_t flags_in_force;
@@ -35,9 +35,9 @@ static uint64_t flags_in_force;
 static void stop_all_but(uint64_t flags)
 {
     for (size_t kind = 0; kind < CHOICE_COUNT; kind++)
-        if (outlets[kind] && !(flags & outlet_choices[kind].flag)) {
-            outlet_choices[kind].stop();
-            outlets[kind] = NULL;
+        if (listeners[kind] && !(flags & listener_choices[kind].flag)) {
+            listener_choices[kind].stop();
+            listeners[kind] = NULL;
         }
 }
 
@@ -45,12 +45,13 @@ static jitlamp_status apply_options(const jitlamp_jit_options *options, jitlamp_
 {
     uint64_t starting = options->flags & ~flags_in_force;
     jitlamp_status status = JITLAMP_OK;
-    if (starting & NEED_FRAMES && deferred_run_all(registry_trouble()) && deferred_is_waiting())
+    if (starting & NEED_FRAMES && deferred_run_all(registry_pending_error()) &&
+        deferred_is_waiting())
         status = FAIL_NO_MEMORY(error);
     for (size_t kind = 0; !status && kind < CHOICE_COUNT; kind++)
-        if (starting & outlet_choices[kind].flag &&
-            !(status = outlet_choices[kind].start(options, error)))
-            outlets[kind] = outlet_choices[kind].outlet;
+        if (starting & listener_choices[kind].flag &&
+            !(status = listener_choices[kind].start(options, error)))
+            listeners[kind] = listener_choices[kind].listener;
     if (!status) {
         flags_in_force = options->flags | (flags_in_force & options->kept_flags);
         publish_configure(flags_in_force);

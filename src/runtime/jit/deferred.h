@@ -22,7 +22,7 @@ const code_function *deferred_try(const code_function *function) INTERNAL(deferr
 /* Completes every function that it can, and returns the first failure. */
 jitlamp_status deferred_run_all(jitlamp_error *error) INTERNAL(deferred_run_all);
 
-/* Makes a function with its work done, for an outlet that cannot wait. The work stays the
+/* Makes a function with its work done, for a listener that cannot wait. The work stays the
  * caller's. Details that are refused are left out, and described in `trouble`. NULL if memory ran
  * out. */
 code_function *deferred_create_completed(const jitlamp_function *description, function_store *store,

@@ -5,7 +5,7 @@
 _Static_assert(LARGE_OBJECT_FUNCTIONS == 1 << 3 * GROUP_LARGE && MERGE_FAN_OUT == 1 << 3,
                "each group's objects are one merge larger than the last's");
 
-group groups[GROUP_COUNT];
+object_group groups[GROUP_COUNT];
 
 static unsigned group_by_size(const jit_object *object)
 {
@@ -18,7 +18,7 @@ static unsigned group_by_size(const jit_object *object)
 void groups_add(jit_object *object)
 {
     object->group = (uint8_t)group_by_size(object);
-    group *group = &groups[object->group];
+    object_group *group = &groups[object->group];
     object->next_in_group = group->newest;
     object->link_in_group = &group->newest;
     if (group->newest)

@@ -11,13 +11,13 @@ enum {
     GROUP_COUNT
 };
 
-typedef struct group {
+typedef struct object_group {
     jit_object *newest;
     size_t objects;
     size_t functions; /* erased ones too */
-} group;
+} object_group;
 
-extern group groups[GROUP_COUNT] INTERNAL(groups);
+extern object_group groups[GROUP_COUNT] INTERNAL(groups);
 
 /* The body may take the object out of the group. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare */

@@ -1,5 +1,5 @@
 /* The public calls: check the arguments, take the one lock, and keep the map, the list and the
- * outlets in step.
+ * listeners in step.
  */
 #include <jitlamp/jit.h>
 
@@ -19,7 +19,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static function_store store;
 static jitlamp_error trouble;
 
-const outlet *outlets[OUTLET_COUNT];
+const listener *listeners[LISTENER_COUNT];
 
 void registry_lock(void)
 {
@@ -43,7 +43,7 @@ __attribute__((constructor(101))) static void prepare_for_fork(void)
     pthread_atfork(registry_lock, registry_unlock, unlock_in_child);
 }
 
-jitlamp_error *registry_trouble(void)
+jitlamp_error *registry_pending_error(void)
 {
     return trouble.status ? NULL : &trouble;
 }
@@ -53,18 +53,18 @@ buffer *registry_scratch(void)
     return &store.scratch;
 }
 
-static void tell_outlets(const code_function *added, const code_function *removed)
+static void tell_listeners(const code_function *added, const code_function *removed)
 {
-    for (size_t kind = 0; kind < OUTLET_COUNT; kind++)
-        if (outlets[kind])
-            outlets[kind]->commit(added, removed);
+    for (size_t kind = 0; kind < LISTENER_COUNT; kind++)
+        if (listeners[kind])
+            listeners[kind]->commit(added, removed);
 }
 
-static bool outlets_need_frames(void)
+static bool listeners_need_frames(void)
 {
     bool need = false;
-    for (size_t kind = 0; kind < OUTLET_COUNT; kind++)
-        need |= outlets[kind] && outlets[kind]->needs_frames;
+    for (size_t kind = 0; kind < LISTENER_COUNT; kind++)
+        need |= listeners[kind] && listeners[kind]->needs_frames;
     return need;
 }
 
@@ -74,16 +74,16 @@ static jitlamp_status publish_everywhere(const code_function *added, const code_
     uint64_t entry = added->start;
     bool has_work = added->tag & RANGE_TAG_PENDING;
     size_t ready = 0;
-    while (ready < OUTLET_COUNT &&
-           (!outlets[ready] || !outlets[ready]->prepare || outlets[ready]->prepare(added)))
+    while (ready < LISTENER_COUNT &&
+           (!listeners[ready] || !listeners[ready]->prepare || listeners[ready]->prepare(added)))
         ready++;
     jitlamp_status status =
-        ready == OUTLET_COUNT ? publish_change(added, removed) : JITLAMP_ERROR_NO_MEMORY;
+        ready == LISTENER_COUNT ? publish_change(added, removed) : JITLAMP_ERROR_NO_MEMORY;
     while (status && ready--)
-        if (outlets[ready] && outlets[ready]->abandon)
-            outlets[ready]->abandon();
+        if (listeners[ready] && listeners[ready]->abandon)
+            listeners[ready]->abandon();
     if (!status) /* publishing may have exchanged a block that had deferred work */
-        tell_outlets(has_work ? range_map_from(code_map(), entry) : added, removed);
+        tell_listeners(has_work ? range_map_from(code_map(), entry) : added, removed);
     return status;
 }
 
@@ -120,9 +120,9 @@ static jitlamp_status replace(code_function *removed, code_function *added, jitl
 
 static jitlamp_status add(const jitlamp_function *description, jitlamp_error *error)
 {
-    if (description->deferred && !description->frame && outlets_need_frames()) {
+    if (description->deferred && !description->frame && listeners_need_frames()) {
         jitlamp_status status = replace(
-            NULL, deferred_create_completed(description, &store, registry_trouble()), error);
+            NULL, deferred_create_completed(description, &store, registry_pending_error()), error);
         if (!status)
             description->deferred->release(description->deferred);
         return status;
@@ -197,7 +197,7 @@ jitlamp_status jitlamp_jit_remove(uintptr_t entry, jitlamp_error *error)
     if (!status) {
         code_map_remove(function);
         publish_change(NULL, function);
-        tell_outlets(NULL, function);
+        tell_listeners(NULL, function);
         deferred_drop(function);
         code_map_retire(function);
     }
@@ -210,7 +210,7 @@ void jitlamp_jit_clear(void)
     registry_lock();
     for (const range_node *range = range_map_from(code_map(), 0); range; range = range_next(range))
         if (range_is_entry(range))
-            tell_outlets(NULL, range);
+            tell_listeners(NULL, range);
     publish_clear();
     deferred_clear();
     code_map_clear();

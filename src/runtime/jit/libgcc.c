@@ -104,7 +104,7 @@ static bool probe(libgcc_calls *calls, const libgcc_calls *known)
 /* The libunwind that profilers link takes over throws and walks, and leaves libgcc the rest. */
 static bool is_from_one_module(const libgcc_calls *calls)
 {
-    module adds, walks;
+    loaded_module adds, walks;
     return !module_find((uintptr_t)calls->add, &adds) ||
            !module_find((uintptr_t)calls->walk, &walks) || adds.bias == walks.bias;
 }

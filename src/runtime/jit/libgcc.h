@@ -40,8 +40,8 @@ typedef struct libgcc_object {
 typedef struct libgcc_placeholder {
     libgcc_object object;
     struct __attribute__((packed, aligned(8))) {
-        uint32_t common_length, id;
-        uint8_t common[8];
+        uint32_t cie_length, id;
+        uint8_t cie[8];
         uint32_t length, back;
         uint64_t start, size;
         uint32_t end;

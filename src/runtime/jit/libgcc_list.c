@@ -78,8 +78,8 @@ static bool take_entry(libgcc_list *list, libgcc_list_entry *entry)
     return entry->spacer;
 }
 
-/* libgcc finds the place for two placeholders. It puts nothing between objects with the same start,
- * so the link between them is ours, and the entry goes there. */
+/* libgcc finds the position for two placeholders. It puts nothing between objects with the same
+ * start, so the link between them is ours, and the entry goes there. */
 bool libgcc_list_insert(libgcc_list *list, libgcc_list_entry *entry, uint64_t start)
 {
     if (!take_entry(list, entry))

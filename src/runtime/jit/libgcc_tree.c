@@ -51,12 +51,12 @@ static uint64_t first_missed(const libgcc_calls *calls, uint64_t found, uint64_t
     return missed;
 }
 
-/* Both parts share the FDE, so nothing is allocated. libgcc takes a part's place in the tree from
- * the FDE only as the part is added or removed, and the FDE is narrowed just for those calls. Each
- * part needs a key of its own: the first has the CIE's address, and the second the FDE's. */
+/* Both parts share the FDE, so nothing is allocated. libgcc takes a part's position in the tree
+ * from the FDE only as the part is added or removed, and the FDE is narrowed just for those calls.
+ * Each part needs a key of its own: the first has the CIE's address, and the second the FDE's. */
 void libgcc_tree_add(const libgcc_calls *calls, libgcc_tree_entry *entry, uint8_t *frames)
 {
-    uint8_t *record = frames + frames_common_size(frames);
+    uint8_t *record = frames + frames_record_size(frames);
     code_extent extent = read_extent(record);
     uint64_t start = extent.start, end = start + extent.length;
     entry->cut = 0;
@@ -78,7 +78,7 @@ void libgcc_tree_add(const libgcc_calls *calls, libgcc_tree_entry *entry, uint8_
 void libgcc_tree_remove(const libgcc_calls *calls, libgcc_tree_entry *entry, uint8_t *frames)
 {
     if (entry->cut) {
-        uint8_t *record = frames + frames_common_size(frames);
+        uint8_t *record = frames + frames_record_size(frames);
         code_extent extent = read_extent(record);
         write_extent(record, entry->cut, extent.start + extent.length);
         calls->remove(record);

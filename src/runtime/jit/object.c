@@ -31,10 +31,10 @@ static unsigned section_index(const range_node *section)
     return section_slot_of(section)->index;
 }
 
-image object_image(const jit_object *object)
+elf_image object_image(const jit_object *object)
 {
     const jit_code_entry *entry = &object->listed.entry;
-    return (image){(uint8_t *)(uintptr_t)entry->symfile_addr, entry->symfile_size};
+    return (elf_image){(uint8_t *)(uintptr_t)entry->symfile_addr, entry->symfile_size};
 }
 
 /* After the change, so that an extension that copied half of it copies again. */
@@ -107,7 +107,7 @@ jit_object *object_create(const object_writer *writer, const object_plan *plan, 
     size_t head = sizeof(jit_object) + scratch->size;
     jit_object *object = scratch->failed ? NULL : allocate_block(head + writer_size(writer, plan));
     if (object) {
-        image image = writer_assemble(writer, plan, (uint8_t *)object + head);
+        elf_image image = writer_assemble(writer, plan, (uint8_t *)object + head);
         *object = (jit_object){
             .listed.entry = {.symfile_addr = image.bytes, .symfile_size = image.size},
             .section_count = (uint16_t)plan->run_count,

@@ -52,7 +52,7 @@ void object_destroy(jit_object *object) INTERNAL(object_destroy);
 /* Frees the few small blocks that are kept for the next objects. */
 void objects_release_spares(void) INTERNAL(objects_release_spares);
 
-image object_image(const jit_object *object) INTERNAL(object_image);
+elf_image object_image(const jit_object *object) INTERNAL(elf_image);
 
 /* Any section in its way must be a leaving object's, and leaves the map first. Exchanging them in
  * address order takes half the searches, and shorter ones. */

@@ -6,12 +6,12 @@
 
 #include <jitlamp/jit.h>
 
-extern const outlet perf_map_outlet INTERNAL(perf_map_outlet);
+extern const listener perf_map_listener INTERNAL(perf_map_listener);
 jitlamp_status perf_map_start(const jitlamp_jit_options *options, jitlamp_error *error)
     INTERNAL(perf_map_start);
 void perf_map_stop(void) INTERNAL(perf_map_stop);
 
-extern const outlet perf_dump_outlet INTERNAL(perf_dump_outlet);
+extern const listener perf_dump_listener INTERNAL(perf_dump_listener);
 jitlamp_status perf_dump_start(const jitlamp_jit_options *options, jitlamp_error *error)
     INTERNAL(perf_dump_start);
 void perf_dump_stop(void) INTERNAL(perf_dump_stop);

@@ -31,7 +31,7 @@ typedef struct dump {
     uint32_t offset; /* of the range in the function */
     uint64_t time;
     line_reader lines;
-    line_row row; /* the one in force */
+    code_line_row row; /* the one in force */
     frame_writer frames;
     buffer frame_records;
     buffer frame_table;
@@ -240,7 +240,7 @@ static void dump_change(const code_function *added,
     perf_file_add(&dump_file, added);
 }
 
-const outlet perf_dump_outlet = {.commit = dump_change, .needs_frames = true};
+const listener perf_dump_listener = {.commit = dump_change, .needs_frames = true};
 
 jitlamp_status perf_dump_start(const jitlamp_jit_options *options, jitlamp_error *error)
 {

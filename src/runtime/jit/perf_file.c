@@ -145,7 +145,7 @@ void perf_file_stop(perf_file *file)
 void perf_file_add(perf_file *file, const code_function *function)
 {
     if (function)
-        write_uncancelled(file, function, registry_trouble());
+        write_uncancelled(file, function, registry_pending_error());
 }
 
 int perf_file_append(perf_file *file, struct iovec *parts, int count)

@@ -66,17 +66,17 @@ static void end_frame_entry(buffer *out, size_t body)
     buffer_end_record(out, body);
 }
 
-/* `code` is where the code would start in `out`. Returns the FDE's place. */
-static size_t write_relative(buffer *out, const buffer *records, size_t common_size, size_t code,
+/* `code` is where the code would start in `out`. Returns the FDE's offset. */
+static size_t write_relative(buffer *out, const buffer *records, size_t cie_size, size_t code,
                              uint32_t length)
 {
-    const uint8_t *common = records->data, *rules = common + common_size + FDE_RULES_AT;
+    const uint8_t *cie = records->data, *rules = cie + cie_size + FDE_RULES_AT;
     size_t start = out->size, body = buffer_begin_record(out);
-    buffer_append(out, common + sizeof(uint32_t), CIE_AUGMENTATION_AT - sizeof(uint32_t));
+    buffer_append(out, cie + sizeof(uint32_t), CIE_AUGMENTATION_AT - sizeof(uint32_t));
     buffer_append(out, "zR", 2);
-    buffer_append(out, common + CIE_AUGMENTATION_AT, CIE_RULES_AT - CIE_AUGMENTATION_AT);
+    buffer_append(out, cie + CIE_AUGMENTATION_AT, CIE_RULES_AT - CIE_AUGMENTATION_AT);
     buffer_append(out, (const uint8_t[]){1, RELATIVE}, 2);
-    buffer_append(out, common + CIE_RULES_AT, common_size - CIE_RULES_AT);
+    buffer_append(out, cie + CIE_RULES_AT, cie_size - CIE_RULES_AT);
     end_frame_entry(out, body);
 
     size_t record = out->size;
@@ -110,10 +110,10 @@ static void write_frames_header(buffer *out, size_t frames, table_entry relative
 
 perf_stand_in perf_frames_write(buffer *out, const buffer *records, const range_node *range)
 {
-    size_t common_size = frames_common_size(records->data);
+    size_t cie_size = frames_record_size(records->data);
     size_t frames = out->size, code = frames - align_8(range->length);
     buffer_append(out, records->data, records->size);
-    size_t relative = write_relative(out, records, common_size, code, range->length);
+    size_t relative = write_relative(out, records, cie_size, code, range->length);
     buffer_u32(out, 0);
 
     perf_stand_in stand_in = {.size = align_8(out->size - code + PERF_FRAMES_HEADER_BYTES)};
@@ -124,7 +124,7 @@ perf_stand_in perf_frames_write(buffer *out, const buffer *records, const range_
         write_frames_header(
             out, frames, (table_entry){(int32_t)(code - header), (int32_t)(relative - header)},
             (table_entry){(int32_t)(range->start - stand_in.start - (header - code)),
-                          (int32_t)(frames + common_size - header)},
+                          (int32_t)(frames + cie_size - header)},
             range->length);
     }
     return stand_in;

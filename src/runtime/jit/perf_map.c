@@ -16,10 +16,10 @@ static int map_function(perf_file *file, const code_function *function)
 {
     buffer *out = registry_scratch();
     FOR_EACH_RANGE (range, function) {
-        char place[40];
-        int length =
-            snprintf(place, sizeof place, "%" PRIx64 " %" PRIx32 " ", range->start, range->length);
-        buffer_append(out, place, (size_t)length);
+        char extent[40];
+        int length = snprintf(extent, sizeof extent, "%" PRIx64 " %" PRIx32 " ", range->start,
+                              range->length);
+        buffer_append(out, extent, (size_t)length);
         size_t name = out->size;
         perf_write_name(out, function);
         for (size_t written = out->size - name; written < SHORTEST_NAME; written++)
@@ -38,7 +38,7 @@ static void map_change(const code_function *added,
     perf_file_add(&map, added);
 }
 
-const outlet perf_map_outlet = {.commit = map_change};
+const listener perf_map_listener = {.commit = map_change};
 
 jitlamp_status perf_map_start(__attribute__((unused)) const jitlamp_jit_options *options,
                               jitlamp_error *error)

@@ -1,5 +1,5 @@
-/* The registry's lock, and the outlets: what hears of each change, besides debuggers.
- * An outlet is known only by a pointer, so a static link has none that the host never asks for. */
+/* The registry's lock, and the listeners: what hears of each change, besides debuggers.
+ * A listener is known only by a pointer, so a static link has none that the host never asks for. */
 #ifndef JITLAMP_JIT_REGISTRY_H
 #define JITLAMP_JIT_REGISTRY_H
 
@@ -9,7 +9,7 @@ void registry_lock(void) INTERNAL(registry_lock);
 void registry_unlock(void) INTERNAL(registry_unlock);
 
 /* The rest is used under the lock. */
-typedef struct outlet {
+typedef struct listener {
     /* Either function may be NULL; a move has both. The code map has already changed. */
     void (*commit)(const code_function *added, const code_function *removed);
     /* These may be NULL. `prepare` does what can fail, and is false when memory has run out.
@@ -17,20 +17,20 @@ typedef struct outlet {
     bool (*prepare)(const code_function *added);
     void (*abandon)(void);
     bool needs_frames; /* so deferred work cannot wait */
-} outlet;
+} listener;
 
-typedef enum outlet_kind {
-    OUTLET_UNWINDER,
-    OUTLET_PERF_MAP,
-    OUTLET_PERF_DUMP,
-    OUTLET_TRACE,
-    OUTLET_COUNT
-} outlet_kind;
+typedef enum listener_kind {
+    LISTENER_UNWINDER,
+    LISTENER_PERF_MAP,
+    LISTENER_PERF_DUMP,
+    LISTENER_TRACE,
+    LISTENER_COUNT
+} listener_kind;
 
-extern const outlet *outlets[OUTLET_COUNT] INTERNAL(outlets);
+extern const listener *listeners[LISTENER_COUNT] INTERNAL(listeners);
 
 /* Where to describe a failure that the next flush reports. NULL if one is waiting already. */
-jitlamp_error *registry_trouble(void) INTERNAL(registry_trouble);
+jitlamp_error *registry_pending_error(void) INTERNAL(registry_pending_error);
 
 /* Empty when it is taken, and recycled by whoever took it. */
 buffer *registry_scratch(void) INTERNAL(registry_scratch);

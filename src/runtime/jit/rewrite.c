@@ -138,17 +138,17 @@ static jit_object *join_leaving(const change *change, const object_plan *plan, s
     for (const jit_object *object = change->leaving; object; object = object->next_in_change) {
         if (!can_join(object, needs_full_units))
             return NULL;
-        image part = object_image(object);
+        elf_image part = object_image(object);
         buffer_append(&parts, &part, sizeof part);
         functions_in_parts += object->live;
     }
-    const image *images = BUFFER_ITEMS(&parts, image);
+    const elf_image *images = BUFFER_ITEMS(&parts, elf_image);
     object_writer outline = {.lists_offsets = count < LARGE_OBJECT_FUNCTIONS};
     if (functions_in_parts != count || parts.failed ||
-        !join_measure(&outline, plan, images, BUFFER_COUNT(&parts, image)))
+        !join_measure(&outline, plan, images, BUFFER_COUNT(&parts, elf_image)))
         return NULL;
     jit_object *object = object_create(&outline, plan, &slots);
-    if (!object || join_fill(object_image(object), plan, images, BUFFER_COUNT(&parts, image)))
+    if (!object || join_fill(object_image(object), plan, images, BUFFER_COUNT(&parts, elf_image)))
         return object;
     object_destroy(object);
     return NULL;

@@ -19,47 +19,47 @@ enum {
 };
 
 /* One block holds this and then the run's node in the map. */
-typedef struct run {
+typedef struct registration_run {
     libgcc_list_entry entry;
     struct run_set *set;
-    struct run *above;
+    struct registration_run *above;
     uint32_t count;
     uint32_t capacity;
     run_member **members; /* by address. Two indexes follow in the same block. */
-} run;
+} registration_run;
 
 /* The runs of one copy of libgcc. A new run gets its entry from the run below it. So that there
  * always is one, the lowest is the floor, which has no members. */
 typedef struct run_set {
     libgcc_list list;
     range_map map; /* by the complement of each start, since a search goes upward */
-    run *floor;
+    registration_run *floor;
 } run_set;
 
 static run_set sets[LIBGCC_MOST_COPIES];
 
-static range_node *node_of(run *run)
+static range_node *node_of(registration_run *run)
 {
     return (range_node *)(run + 1);
 }
 
 /* The run that starts nearest below the address, or at it. */
-static run *run_at(run_set *set, uint64_t address)
+static registration_run *run_at(run_set *set, uint64_t address)
 {
-    return (run *)range_map_from(&set->map, ~address - 1) - 1;
+    return (registration_run *)range_map_from(&set->map, ~address - 1) - 1;
 }
 
-static run *run_below(run *upper)
+static registration_run *run_below(registration_run *upper)
 {
-    return (run *)range_next(node_of(upper)) - 1;
+    return (registration_run *)range_next(node_of(upper)) - 1;
 }
 
-static run_member *last_member(const run *run)
+static run_member *last_member(const registration_run *run)
 {
     return run->members[run->count - 1];
 }
 
-static uint32_t count_members_below(const run *run, uint64_t address)
+static uint32_t count_members_below(const registration_run *run, uint64_t address)
 {
     uint32_t low = 0;
     for (uint32_t high = run->count; low < high;) {
@@ -88,7 +88,7 @@ static run_member **allocate_members(uint32_t capacity)
 }
 
 /* Shows libgcc the members as they now are. The first `head` and the last `tail` are as before. */
-static void publish_index(run *run, uint32_t head, uint32_t tail)
+static void publish_index(registration_run *run, uint32_t head, uint32_t tail)
 {
     const libgcc_index *old = run->entry.object->index;
     libgcc_index *index = (libgcc_index *)(run->members + run->capacity);
@@ -104,40 +104,40 @@ static void publish_index(run *run, uint32_t head, uint32_t tail)
     libgcc_list_set_index(&run->set->list, &run->entry, index);
 }
 
-static void publish_start(run *run)
+static void publish_start(registration_run *run)
 {
     node_of(run)->start = ~run->members[0]->start;
     libgcc_list_set_start(&run->set->list, &run->entry, run->members[0]->start);
 }
 
 /* The run is not yet in the map or in libgcc's list. */
-static run *allocate_run(run_set *set, uint32_t capacity)
+static registration_run *allocate_run(run_set *set, uint32_t capacity)
 {
     unsigned height = range_map_draw_height(&set->map);
-    run *created = memory_allocate(sizeof *created + range_node_size(height));
+    registration_run *created = memory_allocate(sizeof *created + range_node_size(height));
     run_member **members = created ? allocate_members(capacity) : NULL;
     if (!members) {
         memory_release(created);
         return NULL;
     }
-    *created = (run){.set = set, .capacity = capacity, .members = members};
+    *created = (registration_run){.set = set, .capacity = capacity, .members = members};
     *node_of(created) = (range_node){.start = UINT64_MAX, .height = height};
     return created;
 }
 
-static void release_run(run *run)
+static void release_run(registration_run *run)
 {
     if (run)
         memory_release((void *)run->members);
     memory_release(run);
 }
 
-static libgcc_list_entry *entry_above(run *run)
+static libgcc_list_entry *entry_above(registration_run *run)
 {
     return run->above ? &run->above->entry : NULL;
 }
 
-static void destroy_run(run *run)
+static void destroy_run(registration_run *run)
 {
     libgcc_list_remove(&run->set->list, &run->entry, entry_above(run));
     if (run != run->set->floor)
@@ -148,7 +148,7 @@ static void destroy_run(run *run)
 
 static bool create_floor(run_set *set)
 {
-    run *floor = allocate_run(set, 0);
+    registration_run *floor = allocate_run(set, 0);
     /* libgcc ignores an FDE at address 0. */
     if (!floor || !libgcc_list_insert(&set->list, &floor->entry, 1)) {
         release_run(floor);
@@ -171,7 +171,8 @@ static void release_if_empty(run_set *set)
 
 /* Completes a new run that has its entry. The start is raised first, so that the entry is no
  * longer searched for the members below by the time that it loses them from its index. */
-static void link_run(run *created, run *below, run_member *const *members, uint32_t count)
+static void link_run(registration_run *created, registration_run *below, run_member *const *members,
+                     uint32_t count)
 {
     for (; created->count < count; created->count++)
         (created->members[created->count] = members[created->count])->run = created;
@@ -184,7 +185,7 @@ static void link_run(run *created, run *below, run_member *const *members, uint3
 
 /* An entry that is made from the one below is in order only if no other JIT's entry precedes it.
  * That is certain only once its start is in place. The highest run needs no such short cut. */
-static bool create_entry(run *below, libgcc_list_entry *entry, uint64_t start)
+static bool create_entry(registration_run *below, libgcc_list_entry *entry, uint64_t start)
 {
     libgcc_list *list = &below->set->list;
     libgcc_list_entry *above = entry_above(below);
@@ -199,9 +200,9 @@ static bool create_entry(run *below, libgcc_list_entry *entry, uint64_t start)
     return libgcc_list_insert(list, entry, start);
 }
 
-static bool create_run(run *below, run_member *member)
+static bool create_run(registration_run *below, run_member *member)
 {
-    run *created = allocate_run(below->set, FIRST_RUN_CAPACITY);
+    registration_run *created = allocate_run(below->set, FIRST_RUN_CAPACITY);
     if (!created || !create_entry(below, &created->entry, member->start)) {
         release_run(created);
         return false;
@@ -211,9 +212,9 @@ static bool create_run(run *below, run_member *member)
 }
 
 /* Moves the members from `at` on to a new run. */
-static bool split(run *lower, uint32_t at)
+static bool split(registration_run *lower, uint32_t at)
 {
-    run *upper = allocate_run(lower->set, lower->count - at);
+    registration_run *upper = allocate_run(lower->set, lower->count - at);
     if (!upper || !libgcc_list_duplicate(&lower->set->list, &lower->entry, &upper->entry)) {
         release_run(upper);
         return false;
@@ -225,7 +226,8 @@ static bool split(run *lower, uint32_t at)
 }
 
 /* Puts `count` members into the run at `at`, and publishes the index but not the start. */
-static bool insert_members(run *run, uint32_t at, run_member *const *members, uint32_t count)
+static bool insert_members(registration_run *run, uint32_t at, run_member *const *members,
+                           uint32_t count)
 {
     run_member **old = NULL;
     uint32_t total = run->count + count, tail = run->count - at;
@@ -248,7 +250,7 @@ static bool insert_members(run *run, uint32_t at, run_member *const *members, ui
 }
 
 /* Each run lengthens the walk of every throw. With no memory to merge, both stay as they are. */
-static void merge_if_touching(run *lower, run *upper)
+static void merge_if_touching(registration_run *lower, registration_run *upper)
 {
     if (!upper || !lower->count || lower->count + upper->count > MOST_MERGED ||
         !touches(last_member(lower), upper->members[0]) ||
@@ -261,7 +263,7 @@ static void merge_if_touching(run *lower, run *upper)
     publish_start(upper);
 }
 
-static bool insert(run *run, run_member *member)
+static bool insert(registration_run *run, run_member *member)
 {
     if (!insert_members(run, count_members_below(run, member->start), &member, 1))
         return false;
@@ -274,7 +276,7 @@ static bool insert(run *run, run_member *member)
 }
 
 /* While a function is being moved, two members can have one start. They stay in one run. */
-static bool split_in_half(run *full)
+static bool split_in_half(registration_run *full)
 {
     uint32_t at = full->count / 2;
     return split(full, at + (full->members[at - 1]->start == full->members[at]->start));
@@ -282,7 +284,7 @@ static bool split_in_half(run *full)
 
 static bool add_member(run_set *set, run_member *member)
 {
-    run *lower = run_at(set, member->start), *upper = lower->above;
+    registration_run *lower = run_at(set, member->start), *upper = lower->above;
     const run_member *last = lower->count ? last_member(lower) : NULL;
     if (last && member->start <= last->start) {
         if (lower->count < MOST_MEMBERS)
@@ -307,7 +309,7 @@ bool runs_add(const libgcc_calls *calls, run_member *member)
 
 void runs_remove(run_member *member)
 {
-    run *run = member->run;
+    registration_run *run = member->run;
     uint32_t at = count_members_below(run, member->start);
     while (run->members[at] != member)
         at++;

@@ -8,7 +8,7 @@ typedef struct run_member {
     uint64_t start;
     uint64_t end;
     const void *record; /* its FDE */
-    struct run *run;
+    struct registration_run *run;
 } run_member;
 
 /* False when memory has run out. A member may overlap one whose code is not running. */

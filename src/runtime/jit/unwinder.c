@@ -57,7 +57,7 @@ static bool prepare_range(const libgcc_calls *calls, const range_node *range, co
         run_member *member = registration_of(table);
         *member = (run_member){.start = range->start,
                                .end = range_end(range),
-                               .record = frames + frames_common_size(frames)};
+                               .record = frames + frames_record_size(frames)};
         if (!runs_add(calls, member)) {
             release_table(table);
             return false;
@@ -126,7 +126,7 @@ static void commit_frames(__attribute__((unused)) const code_function *added,
     }
 }
 
-const outlet unwinder_outlet = {commit_frames, prepare_frames, abandon, true};
+const listener unwinder_listener = {commit_frames, prepare_frames, abandon, true};
 
 jitlamp_status unwinder_start(__attribute__((unused)) const jitlamp_jit_options *options,
                               jitlamp_error *error)

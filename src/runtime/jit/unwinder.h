@@ -6,7 +6,7 @@
 
 #include <jitlamp/jit.h>
 
-extern const outlet unwinder_outlet INTERNAL(unwinder_outlet);
+extern const listener unwinder_listener INTERNAL(unwinder_listener);
 
 /* After libgcc_load. */
 jitlamp_status unwinder_start(const jitlamp_jit_options *options, jitlamp_error *error)

@@ -85,7 +85,7 @@ static void add_generated(void *context, const jitlamp_place *place)
 }
 
 /* The trace may be read from another directory. Only such a module pays for the buffer. */
-__attribute__((noinline)) static void add_in_directory(appending *out, const module *module,
+__attribute__((noinline)) static void add_in_directory(appending *out, const loaded_module *module,
                                                        const char *id)
 {
     char path[FRAME_MOST_TEXT + 1];
@@ -102,7 +102,7 @@ static bool add_address(appending *out, uintptr_t address)
     out->address = address;
     if (generated && generated->lookup(address, add_generated, out))
         return true;
-    module module;
+    loaded_module module;
     if (!module_find(address, &module))
         return false;
     char id[2 * MOST_BUILD_ID_BYTES + 1] = "";

@@ -37,10 +37,10 @@ PIECE uint64_t *write_string(uint64_t *out, const volatile char *string, int lim
 PIECE uint64_t *write_arguments(uint64_t *out, const site *site, const hit *hit, bool has_strings)
 {
     const trace_signature *signature = &site->signature;
-    uint64_t places = hit->places, word = 0;
-    for (unsigned at = 0, count = signature->count; at < count; at++, places >>= 4) {
+    uint64_t word_indices = hit->word_indices, word = 0;
+    for (unsigned at = 0, count = signature->count; at < count; at++, word_indices >>= 4) {
         int previous = (int)word, limit = signature->string_limits[at];
-        word = hit->words[places & 15];
+        word = hit->words[word_indices & 15];
         if (has_strings && signature->types[at] == ARGUMENT_STRING)
             out = write_string(out, (const char *)word,
                                limit == STRING_LIMIT_IS_ARGUMENT ? previous : limit);
@@ -172,8 +172,8 @@ PIECE bool try_hit(const hit *hit)
         out[-1] = now;
         commit(ring, site->head,
                has_strings
-                   ? hit_write_arguments(out, site,
-                                         &(struct hit){NULL, hit->words, hit->places, NULL, 0, 0})
+                   ? hit_write_arguments(
+                         out, site, &(struct hit){NULL, hit->words, hit->word_indices, NULL, 0, 0})
                    : write_arguments(out, site, hit, false));
     }
     if (is_span) {
@@ -229,26 +229,27 @@ PIECE const site_record *record_of(const uint8_t *way_back)
 
 PIECE const jitlamp_site *copy_of(const site_record *record)
 {
-    return (const jitlamp_site *)((uintptr_t)&record->place + record->place);
+    return (const jitlamp_site *)((uintptr_t)&record->target + record->target);
 }
 
 PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span_exit *exit)
 {
     const site_record *record = record_of(way_back);
-    uint64_t places = record->registers;
+    uint64_t word_indices = record->registers;
     if (record->role == SITE_ROLE_EXIT) {
         exit->site = NULL;
-        exit->line = saved[places & 15];
-        exit->type = saved[places >> 4 & 15];
-        exit->value = saved[places >> 8 & 15];
+        exit->line = saved[word_indices & 15];
+        exit->type = saved[word_indices >> 4 & 15];
+        exit->value = saved[word_indices >> 8 & 15];
         exit->stack_pointer = saved[SAVED_STACK_POINTER];
         return true;
     }
     hit->copy = copy_of(record);
     hit->words = saved;
-    hit->places = places;
-    hit->frame =
-        record->kind == JITLAMP_SITE_SPAN ? (const uintptr_t *)saved[places >> 40 & 15] : NULL;
+    hit->word_indices = word_indices;
+    hit->frame = record->kind == JITLAMP_SITE_SPAN
+                     ? (const uintptr_t *)saved[word_indices >> 40 & 15]
+                     : NULL;
     hit->stack_pointer = saved[SAVED_STACK_POINTER];
     hit->frame_end = 0;
     return false;
@@ -297,9 +298,9 @@ PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(const uint64_t *
                  (lane->depth && !innermost_is_alive(lane, saved[SAVED_STACK_POINTER]))))
         return give_back(lane, false);
     uint64_t *start = ring->at, *end = start + 2 + site->signature.count;
-    uint64_t hash = TRACE_MIX(ring->salt, start[1] = now), places = record->registers;
-    for (uint64_t *out = start + 2; out < end; places >>= 4)
-        hash = TRACE_MIX(hash, *out++ = saved[places & 15]);
+    uint64_t hash = TRACE_MIX(ring->salt, start[1] = now), word_indices = record->registers;
+    for (uint64_t *out = start + 2; out < end; word_indices >>= 4)
+        hash = TRACE_MIX(hash, *out++ = saved[word_indices & 15]);
     publish(ring, head | TRACE_HEAD(0, 0, end - start), hash, end);
     return give_back(lane, true);
 }

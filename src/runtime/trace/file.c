@@ -251,32 +251,32 @@ static void settle_room(trace_file *file, uint64_t offset, size_t bytes, int fai
 }
 
 /* It is marked as empty until it is whole, since a kill or a full disk can cut a write short. */
-static int write_new_block(int descriptor, const trace_block *block, uint64_t place)
+static int write_new_block(int descriptor, const trace_block *block, uint64_t at)
 {
     static trace_block unfinished;
     unfinished = *block;
     unfinished.header.magic = TRACE_MAGIC_IN_REUSE;
-    int failure = write_at(descriptor, &unfinished, sizeof unfinished, place);
-    return failure ? failure : write_at(descriptor, block, sizeof block->header.magic, place);
+    int failure = write_at(descriptor, &unfinished, sizeof unfinished, at);
+    return failure ? failure : write_at(descriptor, block, sizeof block->header.magic, at);
 }
 
 /* The old header goes on describing the old records until the new ones are there. */
-static int extend_block(int descriptor, const trace_block *block, uint64_t place)
+static int extend_block(int descriptor, const trace_block *block, uint64_t at)
 {
     int failure =
-        write_at(descriptor, block->words, sizeof block->words, place + sizeof block->header);
-    return failure ? failure : write_at(descriptor, block, sizeof block->header, place);
+        write_at(descriptor, block->words, sizeof block->words, at + sizeof block->header);
+    return failure ? failure : write_at(descriptor, block, sizeof block->header, at);
 }
 
 int file_write_block(trace_file *file, const trace_block *block, uint64_t *offset)
 {
     if (*offset)
         return extend_block(file->descriptor, block, *offset);
-    uint64_t place = take_room(file, sizeof *block);
-    int failure = write_new_block(file->descriptor, block, place);
-    settle_room(file, place, sizeof *block, failure);
+    uint64_t at = take_room(file, sizeof *block);
+    int failure = write_new_block(file->descriptor, block, at);
+    settle_room(file, at, sizeof *block, failure);
     if (!failure)
-        *offset = place;
+        *offset = at;
     return failure;
 }
 

@@ -11,7 +11,7 @@
 typedef struct hit {
     const jitlamp_site *copy;
     const uint64_t *words;
-    uint64_t places; /* four bits for each argument: its index in `words` */
+    uint64_t word_indices; /* four bits for each argument: its index in `words` */
     const uintptr_t *frame;
     uintptr_t stack_pointer;
     /* Where the locals end, if they lie above `frame`, as gcc has them on AArch64; or else 0. */

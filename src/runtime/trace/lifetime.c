@@ -48,7 +48,7 @@ static void reset_counts(void)
 static void before_fork(void)
 {
     fork_has_control = !control_lock(NULL);
-    output_shun();
+    output_forbid();
     lanes_in_fork = thread_lane;
     thread_lane = NULL;
 }
@@ -56,7 +56,7 @@ static void before_fork(void)
 static void after_fork(void)
 {
     thread_lane = lanes_in_fork;
-    output_stop_shunning();
+    output_allow();
     if (fork_has_control)
         control_unlock();
 }

@@ -8,7 +8,7 @@
 
 enum {
     FIRST_BLOCKS = 2,
-    PATIENCE = 1024
+    RETRY_DELAY = 1024
 };
 
 void ring_reset(ring *ring)
@@ -89,7 +89,7 @@ void ring_end_block(ring *ring)
 static void grow(ring *ring)
 {
     if (ring->size >= ring->most || ring->piece_count == RING_MOST_PIECES ||
-        (ring->patience && --ring->patience) || !output_lock())
+        (ring->retry_countdown && --ring->retry_countdown) || !output_lock())
         return;
     size_t count = ring->size ? ring->size : FIRST_BLOCKS;
     count = count < ring->most - ring->size ? count : ring->most - ring->size;
@@ -100,7 +100,7 @@ static void grow(ring *ring)
         ring->index = ring->size - 1;
         ring->size += count;
     }
-    ring->patience = blocks ? 0 : ring->size ? PATIENCE / 64 : PATIENCE;
+    ring->retry_countdown = blocks ? 0 : ring->size ? RETRY_DELAY / 64 : RETRY_DELAY;
     output_unlock();
 }
 

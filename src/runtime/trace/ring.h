@@ -21,7 +21,7 @@ typedef struct ring {
     trace_header next;          /* the pattern for new blocks */
     size_t index;               /* of the last block that was begun */
     clock_epoch epoch;
-    uint32_t patience; /* blocks or events until it tries to grow again */
+    uint32_t retry_countdown; /* blocks or events until it tries to grow again */
     bool is_streamed;
 
     /* Changed under the output lock. */
@@ -53,8 +53,8 @@ void ring_stream_open_block(ring *ring) INTERNAL(ring_stream_open_block);
 /* For the owner. Streams the block that is being filled; the next record begins another. */
 void ring_end_block(ring *ring) INTERNAL(ring_end_block);
 
-/* Finds its place again from the block. Returns the depth of spans there, and sets `*entry_ticks`
- * if the last record is an entry. */
+/* Finds its position again from the block. Returns the depth of spans there, and sets
+ * `*entry_ticks` if the last record is an entry. */
 uint64_t ring_repair(ring *ring, uint64_t *entry_ticks) INTERNAL(ring_repair);
 
 /* Makes room for a record at `at`. `depth` is the recorded spans that are open. */

@@ -8,16 +8,16 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-typedef struct mapping {
+typedef struct stack_mapping {
     uintptr_t start;
     uintptr_t end;
     bool is_guard;        /* it cannot be read */
     bool is_guarded;      /* a guard lies directly below */
     uintptr_t end_before; /* of the one below it */
-} mapping;
+} stack_mapping;
 
 /* pthread_getattr_np would do, but it allocates. Each line begins "start-end rwxp ". */
-static bool find_mapping(int maps, uintptr_t address, mapping *found)
+static bool find_mapping(int maps, uintptr_t address, stack_mapping *found)
 {
     static char bytes[4096];
     uintptr_t numbers[2] = {0, 0};
@@ -26,8 +26,8 @@ static bool find_mapping(int maps, uintptr_t address, mapping *found)
     for (ssize_t count; (count = read(maps, bytes, sizeof bytes)) > 0;) {
         for (const char *at = bytes; at < bytes + count; at++) {
             if (*at == '\n') {
-                *found = (mapping){numbers[0], numbers[1], !is_readable,
-                                   found->is_guard && found->end == numbers[0], found->end};
+                *found = (stack_mapping){numbers[0], numbers[1], !is_readable,
+                                         found->is_guard && found->end == numbers[0], found->end};
                 is_readable = false;
                 if (address < found->end)
                     return address >= found->start;
@@ -53,7 +53,7 @@ void stack_find(stack_extent *stack)
     bool is_first = gettid() == getpid();
     uintptr_t top = is_first ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self();
     int maps = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    mapping mapping = {0};
+    stack_mapping mapping = {0};
     struct rlimit limit;
     /* With no guard, the mapping may have merged with others, which can be unmapped. */
     if (maps >= 0 && find_mapping(maps, top, &mapping) && (is_first || mapping.is_guarded) &&

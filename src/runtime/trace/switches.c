@@ -46,7 +46,7 @@ static jitlamp_status read_record(const site_record *record, site **site, jitlam
         return status;
     if (record->argument_count < (*site)->signature.count) /* compiled with -w */
         (*site)->signature.count = record->argument_count;
-    *(struct site * _Atomic *)target_of(&record->place) = *site;
+    *(struct site * _Atomic *)target_of(&record->target) = *site;
     return JITLAMP_OK;
 }
 
@@ -81,7 +81,7 @@ static jitlamp_status set_module(patcher *patcher, const site_module *module, ji
          module->sites && record < module->end && !status; record++)
         if (record->role == SITE_ROLE_FLAG || record->role == SITE_ROLE_CODE)
             status = patcher_set(
-                patcher, module->sites[record - module->first], target_of(&record->place),
+                patcher, module->sites[record - module->first], target_of(&record->target),
                 record->role == SITE_ROLE_FLAG ? JITLAMP_SWITCH_FLAG : JITLAMP_SWITCH_CODE, error);
     return status;
 }

@@ -31,7 +31,7 @@ void control_unlock(void)
     wants_control = false;
 }
 
-void output_shun(void)
+void output_forbid(void)
 {
     sigset_t all, signals;
     sigfillset(&all);
@@ -46,7 +46,7 @@ void output_shun(void)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before);
 }
 
-void output_stop_shunning(void)
+void output_allow(void)
 {
     sigset_t signals;
     sigemptyset(&signals);
@@ -60,7 +60,7 @@ bool output_lock(void)
 {
     if (wants_output)
         return false;
-    output_shun();
+    output_forbid();
     pthread_mutex_lock(&output_mutex);
     return true;
 }
@@ -68,7 +68,7 @@ bool output_lock(void)
 void output_unlock(void)
 {
     pthread_mutex_unlock(&output_mutex);
-    output_stop_shunning();
+    output_allow();
 }
 
 bool output_seize(void)

@@ -66,8 +66,8 @@ void output_unlock(void) INTERNAL(output_unlock);
 
 /* Keeps this thread from the lock, and blocks its signals, while it forks. To hold the lock then
  * would deadlock with a site that is hit under one of the other locks that fork takes. */
-void output_shun(void) INTERNAL(output_shun);
-void output_stop_shunning(void) INTERNAL(output_stop_shunning);
+void output_forbid(void) INTERNAL(output_forbid);
+void output_allow(void) INTERNAL(output_allow);
 
 /* In the child: takes the lock, and says whether a thread that is gone had it. */
 bool output_seize(void) INTERNAL(output_seize);

@@ -34,12 +34,12 @@ static int compare_functions(const void *first, const void *second)
     const uint64_t keys[][2] = {
         {coverage_missing_bytes(&other->coverage), coverage_missing_bytes(&one->coverage)},
         {one->address, other->address},
-        {one->place.offset, other->place.offset},
+        {one->position.offset, other->position.offset},
     };
     for (size_t at = 0; at < sizeof keys / sizeof *keys; at++)
         if (keys[at][0] != keys[at][1])
             return keys[at][0] < keys[at][1] ? -1 : 1;
-    return strcmp(one->place.header->file->elf->path, other->place.header->file->elf->path);
+    return strcmp(one->position.header->file->elf->path, other->position.header->file->elf->path);
 }
 
 static bool name_function(coverage_report *report, covered_function *function)
@@ -48,9 +48,9 @@ static bool name_function(coverage_report *report, covered_function *function)
     unit unit = {0};
     entry entry;
     identity identity = {0};
-    if (entry_visit(&unit, function->place, &entry, &fault))
+    if (entry_visit(&unit, function->position, &entry, &fault))
         identity_resolve(&unit, &entry, &identity, &fault);
-    unit_excuse(function->place.header, &fault);
+    unit_excuse(function->position.header, &fault);
     function->address = elf_own_address(report->program.elf, function->address);
     function->name =
         identity.linkage_name ? demangle(&report->demangler, identity.linkage_name) : identity.name;

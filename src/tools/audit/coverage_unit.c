@@ -34,12 +34,12 @@ typedef struct open_scope {
     bool is_inlined;
 } open_scope;
 
-typedef struct visit {
+typedef struct coverage_visit {
     coverage_tally *tally;
     const unit *unit;
     location_lists lists;
     jitlamp_error *fault;
-} visit;
+} coverage_visit;
 
 void coverage_add(coverage *sum, const coverage *more)
 {
@@ -52,7 +52,7 @@ void coverage_add(coverage *sum, const coverage *more)
 }
 
 /* Gives the scope the edges of the tally's ranges, and returns the bytes in them. */
-static uint64_t add_edges(visit *visit, open_scope *scope)
+static uint64_t add_edges(coverage_visit *visit, open_scope *scope)
 {
     coverage_tally *tally = visit->tally;
     size_t count = 2 * tally->ranges.count;
@@ -83,7 +83,7 @@ static uint64_t bytes_below(const range_edge *edges, size_t count, uint64_t addr
     return rank ? edge->bytes_below + edge->open_ranges * (address - edge->address) : 0;
 }
 
-static void cover_by_list(visit *visit, const open_scope *parent, const entry *entry,
+static void cover_by_list(coverage_visit *visit, const open_scope *parent, const entry *entry,
                           coverage *variable)
 {
     location location;
@@ -105,7 +105,7 @@ static void cover_by_list(visit *visit, const open_scope *parent, const entry *e
     }
 }
 
-static void count_variable(visit *visit, const open_scope *parent, const entry *entry)
+static void count_variable(coverage_visit *visit, const open_scope *parent, const entry *entry)
 {
     unsigned tag = entry->abbrev->tag;
     bool is_constant = entry_has(entry, SLOT_CONST_VALUE);
@@ -132,9 +132,9 @@ static void count_variable(visit *visit, const open_scope *parent, const entry *
         coverage_add(&visit->tally->functions.items[parent->function].coverage, &variable);
 }
 
-static uint32_t add_function(visit *visit, const entry *entry)
+static uint32_t add_function(coverage_visit *visit, const entry *entry)
 {
-    covered_function function = {.place = {visit->unit->header, entry->offset}};
+    covered_function function = {.position = {visit->unit->header, entry->offset}};
     if (!ranges_entry_address(visit->unit, entry, &function.address, visit->fault))
         return DROPPED_FUNCTION;
     size_t index = visit->tally->functions.count;
@@ -143,7 +143,7 @@ static uint32_t add_function(visit *visit, const entry *entry)
 }
 
 /* False for a declaration or an abstract function, whose variables belong to no code. */
-static bool enter_code(visit *visit, const entry *entry, open_scope *scope)
+static bool enter_code(coverage_visit *visit, const entry *entry, open_scope *scope)
 {
     coverage_tally *tally = visit->tally;
     unsigned tag = entry->abbrev->tag;
@@ -177,7 +177,7 @@ static const open_scope *leave_until(coverage_tally *tally, uint32_t parent)
     return top->node == parent ? top : NULL;
 }
 
-static void visit_node(visit *visit, uint32_t node)
+static void visit_node(coverage_visit *visit, uint32_t node)
 {
     coverage_tally *tally = visit->tally;
     const open_scope *parent = leave_until(tally, tally->outline.items[node].parent);
@@ -203,7 +203,7 @@ static void visit_node(visit *visit, uint32_t node)
 
 void coverage_tally_unit(coverage_tally *tally, const unit *unit, jitlamp_error *fault)
 {
-    visit visit = {.tally = tally, .unit = unit, .fault = fault};
+    coverage_visit visit = {.tally = tally, .unit = unit, .fault = fault};
     if (header_is_of_type(unit->header) || !location_lists_open(&visit.lists, unit, fault))
         return;
     /* What lies before any damage still counts. */

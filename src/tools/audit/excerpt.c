@@ -32,11 +32,11 @@ static void add_distance(excerpt *excerpt, uint64_t distance)
             (int64_t)distance < 0 ? -distance : distance);
 }
 
-static void add_place(excerpt *excerpt, place place)
+static void add_target_address(excerpt *excerpt, target_address target)
 {
-    const part *part = image_part_at(excerpt->image, place.address);
-    const elf_section *section = elf_section_at(excerpt->image->file.elf, place.address);
-    uint64_t address = place.address + (uint64_t)place.distance;
+    const part *part = image_part_at(excerpt->image, target.address);
+    const elf_section *section = elf_section_at(excerpt->image->file.elf, target.address);
+    uint64_t address = target.address + (uint64_t)target.distance;
     if (part && *part->name) {
         add_text(excerpt, demangle(excerpt->demangler, part->name));
         add_distance(excerpt, address - part->address);
@@ -68,24 +68,24 @@ static void add_target(excerpt *excerpt, const reference *reference)
         add_text(excerpt, demangle(excerpt->demangler, reference->name));
         add_distance(excerpt, (uint64_t)reference->addend);
     } else {
-        add_place(excerpt, reference_place(reference));
+        add_target_address(excerpt, reference_target(reference));
     }
     add_text(excerpt, is_in_got ? "@GOT" : "");
 }
 
-void excerpt_place(excerpt *excerpt, uint64_t address)
+void excerpt_address(excerpt *excerpt, uint64_t address)
 {
     excerpt->line.count = 0;
-    add_place(excerpt, (place){address, 0});
+    add_target_address(excerpt, (target_address){address, 0});
 }
 
 void excerpt_part(excerpt *excerpt, const part *part)
 {
-    excerpt_place(excerpt, part->address);
+    excerpt_address(excerpt, part->address);
 }
 
 /* A branch's distance says nothing, so its target takes its place. Other targets follow. */
-static void add_with_targets(excerpt *excerpt, const instruction *instruction, char *words)
+static void add_with_targets(excerpt *excerpt, const part_instruction *instruction, char *words)
 {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     uint64_t end = instruction->address + instruction->length;
@@ -97,7 +97,8 @@ static void add_with_targets(excerpt *excerpt, const instruction *instruction, c
         if (field)
             add_target(excerpt, field);
         else
-            add_place(excerpt, (place){end + (uint64_t)decoded->raw.imm[0].value.s, 0});
+            add_target_address(excerpt,
+                               (target_address){end + (uint64_t)decoded->raw.imm[0].value.s, 0});
         return;
     }
     add_text(excerpt, words);
@@ -110,7 +111,7 @@ static void add_with_targets(excerpt *excerpt, const instruction *instruction, c
 
 unsigned excerpt_instruction(excerpt *excerpt, const part *code, uint64_t offset)
 {
-    instruction instruction;
+    part_instruction instruction;
     ZydisFormatter formatter;
     char words[256];
     instruction_init(&instruction);

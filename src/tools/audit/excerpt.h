@@ -1,4 +1,4 @@
-/* Instructions, data and places of an image, in words. Names in them are not yet escaped. */
+/* Instructions, data and addresses of an image, in words. Names in them are not yet escaped. */
 #ifndef JITLAMP_TOOLS_AUDIT_EXCERPT_H
 #define JITLAMP_TOOLS_AUDIT_EXCERPT_H
 
@@ -15,7 +15,7 @@ typedef struct excerpt {
 
 /* Its demangled name, or else where it lies. */
 void excerpt_part(excerpt *excerpt, const part *part);
-void excerpt_place(excerpt *excerpt, uint64_t address);
+void excerpt_address(excerpt *excerpt, uint64_t address);
 
 /* Returns the instruction's length. */
 unsigned excerpt_instruction(excerpt *excerpt, const part *code, uint64_t offset);

@@ -109,15 +109,15 @@ bool name_is_rust(const char *name)
     return hash || begins_with(name, "_RN") || begins_with(name, "_RI");
 }
 
-place reference_place(const reference *reference)
+target_address reference_target(const reference *reference)
 {
     uint64_t addend = (uint64_t)reference->addend;
     if (addend < reference->reach)
-        return (place){reference->target + addend, 0};
+        return (target_address){reference->target + addend, 0};
     uint64_t inside = reference->is_to_section && reference->reach && reference->addend > 0
                           ? reference->reach - 1
                           : 0;
-    return (place){reference->target + inside, (int64_t)(addend - inside)};
+    return (target_address){reference->target + inside, (int64_t)(addend - inside)};
 }
 
 jitlamp_status image_open(image *image, const char *path, const jitlamp_program_options *options,

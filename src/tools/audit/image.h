@@ -24,10 +24,10 @@ typedef struct reference {
 } reference;
 
 /* Where a reference leads: a distance from an address, which says what thing is meant. */
-typedef struct place {
+typedef struct target_address {
     uint64_t address;
     int64_t distance;
-} place;
+} target_address;
 
 typedef struct part {
     uint64_t address;
@@ -50,7 +50,7 @@ typedef struct global_name {
     const char *name;
 } global_name;
 
-/* An address that an instruction takes, and that may begin a table of places. */
+/* An address that an instruction takes, and that may begin a table of addresses. */
 typedef struct table_hint {
     uint64_t address;
     const part *user;
@@ -99,7 +99,7 @@ uint64_t image_symbol_address(const image *image, const elf_symbol *symbol);
 
 bool name_is_rust(const char *name);
 
-place reference_place(const reference *reference);
+target_address reference_target(const reference *reference);
 
 /* The program's own data, as against tables for the loader, the unwinder or a debugger. */
 bool section_holds_data(const elf_section *section);

@@ -8,18 +8,18 @@ enum {
     LONGEST_WAIT = 8 /* instructions, from loading a table's entry to adding the table to it */
 };
 
-typedef struct walk {
+typedef struct code_walk {
     image *image;
     size_t stated_count; /* of references; they are sorted */
     const part *code;
-    instruction instruction;
-    /* A table of relative places is read by `lea t; movsxd x, [t + 4 * i]; add x, t`. */
+    part_instruction instruction;
+    /* A table of relative addresses is read by `lea t; movsxd x, [t + 4 * i]; add x, t`. */
     size_t hint_in[REGISTERS]; /* an index + 1 */
     unsigned table_register;
     unsigned wait;
     uint32_t thread_registers; /* a bit for each that the thread's address has been put in */
     bool is_out_of_memory;
-} walk;
+} code_walk;
 
 static bool is_relative(uint16_t type)
 {
@@ -29,7 +29,7 @@ static bool is_relative(uint16_t type)
 }
 
 /* Completes a relocation in the field, or else adds `found` if that has a type. */
-static reference *note(walk *walk, unsigned offset, unsigned bits, reference found)
+static reference *note(code_walk *walk, unsigned offset, unsigned bits, reference found)
 {
     image *image = walk->image;
     found.address = walk->instruction.address + offset;
@@ -49,14 +49,14 @@ static reference *note(walk *walk, unsigned offset, unsigned bits, reference fou
     return walk->is_out_of_memory ? NULL : &image->references.items[image->references.count - 1];
 }
 
-static reference relative(const walk *walk, int64_t distance)
+static reference relative(const code_walk *walk, int64_t distance)
 {
     uint64_t end = walk->instruction.address + walk->instruction.length;
     return (reference){.target = end + (uint64_t)distance, .type = R_X86_64_PC32};
 }
 
 /* A compiler may negate an address, to subtract it by adding. */
-static reference guess(const walk *walk, uint64_t number)
+static reference guess(const code_walk *walk, uint64_t number)
 {
     bool is_negated = (int64_t)number < 0;
     reference guess = {.target = is_negated ? -number : number, .is_guess = true};
@@ -72,10 +72,10 @@ static unsigned number_of(ZydisRegister name)
                : REGISTERS;
 }
 
-static void add_hint(walk *walk, const reference *reference, uint8_t width)
+static void add_hint(code_walk *walk, const reference *reference, uint8_t width)
 {
     image *image = walk->image;
-    table_hint hint = {reference_place(reference).address, walk->code, width, false};
+    table_hint hint = {reference_target(reference).address, walk->code, width, false};
     walk->is_out_of_memory |= !VECTOR_PUSH(&image->hints, hint);
     const ZydisDecodedOperand *result = &walk->instruction.operands[0];
     if (result->type == ZYDIS_OPERAND_TYPE_REGISTER && number_of(result->reg.value) < REGISTERS)
@@ -84,7 +84,7 @@ static void add_hint(walk *walk, const reference *reference, uint8_t width)
 
 /* Whether the linker may have put a thread-local variable's offset in the operand. It has four
  * bytes for that, where a compiler would use one for a small distance of its own. */
-static bool is_of_thread(walk *walk, const ZydisDecodedOperand *operand)
+static bool is_of_thread(code_walk *walk, const ZydisDecodedOperand *operand)
 {
     const ZydisDecodedOperand *result = &walk->instruction.operands[0];
     int64_t distance = operand->mem.disp.value;
@@ -99,7 +99,7 @@ static bool is_of_thread(walk *walk, const ZydisDecodedOperand *operand)
                              (distance >= INT8_MIN || walk->thread_registers >> base & 1));
 }
 
-static void note_memory(walk *walk, const ZydisDecodedOperand *operand)
+static void note_memory(code_walk *walk, const ZydisDecodedOperand *operand)
 {
     const image *image = walk->image;
     const ZydisDecodedInstruction *decoded = &walk->instruction.decoded;
@@ -121,9 +121,9 @@ static void note_memory(walk *walk, const ZydisDecodedOperand *operand)
         add_hint(walk, noted, is_from_here ? 4 : 8);
 }
 
-static void note_displacement(walk *walk)
+static void note_displacement(code_walk *walk)
 {
-    instruction *instruction = &walk->instruction;
+    part_instruction *instruction = &walk->instruction;
     if (!instruction_read_operands(instruction))
         return;
     for (unsigned at = 0; at < instruction->decoded.operand_count; at++) {
@@ -136,7 +136,7 @@ static void note_displacement(walk *walk)
     }
 }
 
-static void note_immediate(walk *walk)
+static void note_immediate(code_walk *walk)
 {
     const ZydisDecodedInstruction *decoded = &walk->instruction.decoded;
     const struct ZydisDecodedInstructionRawImm_ *field = &decoded->raw.imm[0];
@@ -150,9 +150,9 @@ static void note_immediate(walk *walk)
         note(walk, field->offset, field->size, guess(walk, field->value.u));
 }
 
-static void watch_tables(walk *walk)
+static void watch_tables(code_walk *walk)
 {
-    instruction *instruction = &walk->instruction;
+    part_instruction *instruction = &walk->instruction;
     const ZydisDecodedOperand *operands = instruction->operands;
     ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
     walk->wait -= walk->wait > 0;
@@ -178,8 +178,8 @@ bool image_decode(image *image)
         const part *code = &image->parts.items[at];
         if (!code->is_code)
             continue;
-        walk walk = {.image = image, .stated_count = stated_count, .code = code};
-        instruction *instruction = &walk.instruction;
+        code_walk walk = {.image = image, .stated_count = stated_count, .code = code};
+        part_instruction *instruction = &walk.instruction;
         instruction_init(instruction);
         for (uint64_t offset = 0; offset < code->size; offset += instruction->length) {
             instruction_read(instruction, code, offset);

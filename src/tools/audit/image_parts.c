@@ -131,7 +131,7 @@ static bool settle(image *image)
 /* Takes the padding off a part's end, and off the start of one that has no name. */
 static void trim(part *code)
 {
-    instruction instruction;
+    part_instruction instruction;
     instruction_init(&instruction);
     uint64_t start = *code->name ? 0 : code->size, end = *code->name ? 1 : 0;
     for (uint64_t offset = 0; offset < code->size; offset += instruction.length) {

@@ -37,7 +37,7 @@ bool image_cut_pieces(image *image)
     image->pieces.count = 0;
     for (size_t at = 0; at < image->references.count; at++) {
         const reference *reference = &image->references.items[at];
-        piece piece = {reference_place(reference).address, 0};
+        piece piece = {reference_target(reference).address, 0};
         if (reference->name || image_part_at(image, piece.address))
             continue;
         const elf_section *section = elf_section_at(image->file.elf, piece.address);
@@ -57,8 +57,8 @@ bool image_cut_pieces(image *image)
     return true;
 }
 
-/* Unless the code was seen to use it so, only a place in the same function makes a number an entry.
- */
+/* Unless the code was seen to use it so, only an address in the same function makes a number an
+ * entry. */
 static bool is_entry(const image *image, const table_hint *hint, uint64_t target)
 {
     if (target - hint->user->address <= hint->user->size)
@@ -74,7 +74,7 @@ static bool is_entry(const image *image, const table_hint *hint, uint64_t target
  * within it. */
 static bool may_dispatch_to(const part *code, const uint64_t offsets[2])
 {
-    instruction instruction;
+    part_instruction instruction;
     instruction_init(&instruction);
     bool jumps = false;
     for (uint64_t offset = 0; offset < code->size; offset += instruction.length) {
@@ -112,8 +112,8 @@ static bool may_be_table(const image *image, const table_hint *hint, uint64_t si
 /* A case that cannot happen may lead to the function's end, where by chance another begins. */
 static void stay_within(reference *entry, const part *user)
 {
-    place place = reference_place(entry);
-    if (!entry->name && place.address + (uint64_t)place.distance == user->address + user->size) {
+    target_address target = reference_target(entry);
+    if (!entry->name && target.address + (uint64_t)target.distance == user->address + user->size) {
         entry->target = user->address;
         entry->addend = (int64_t)user->size;
         entry->reach = 0;

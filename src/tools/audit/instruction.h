@@ -6,7 +6,7 @@
 
 #include <Zydis/Zydis.h>
 
-typedef struct instruction {
+typedef struct part_instruction {
     ZydisDecoder decoder;
     ZydisDecoderContext context;
     ZydisDecodedInstruction decoded;
@@ -14,15 +14,16 @@ typedef struct instruction {
     uint64_t address;
     uint8_t length; /* 1 for a byte that does not decode */
     bool is_valid;
-} instruction;
+} part_instruction;
 
-static inline void instruction_init(instruction *instruction)
+static inline void instruction_init(part_instruction *instruction)
 {
     ZydisDecoderInit(&instruction->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 }
 
 /* `offset` lies within the part. */
-static inline void instruction_read(instruction *instruction, const part *code, uint64_t offset)
+static inline void instruction_read(part_instruction *instruction, const part *code,
+                                    uint64_t offset)
 {
     instruction->address = code->address + offset;
     instruction->is_valid = ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(
@@ -32,7 +33,7 @@ static inline void instruction_read(instruction *instruction, const part *code, 
 }
 
 /* Operands cost as much as the rest, and few instructions need them. */
-static inline bool instruction_read_operands(instruction *instruction)
+static inline bool instruction_read_operands(part_instruction *instruction)
 {
     return instruction->is_valid &&
            ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&instruction->decoder, &instruction->context,

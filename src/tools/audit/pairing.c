@@ -21,16 +21,16 @@ enum {
     PEEK = 32 /* bytes of a piece */
 };
 
-typedef struct candidate {
+typedef struct partner_candidate {
     uint64_t key;
     part *part;
-} candidate;
+} partner_candidate;
 
 typedef struct side {
     image *image;
     uint64_t *shapes;        /* for each part, a hash of its bytes outside references */
     uint64_t *neighbourhood; /* and of what it refers to, and what refers to it */
-    VECTOR(candidate) candidates;
+    VECTOR(partner_candidate) candidates;
 } side;
 
 /* Leaves out the numbers that compilers add to make a name unique, and Rust's hash. */
@@ -91,7 +91,7 @@ static void hash_neighbours(side *side)
     for (size_t at = 0; at < image->references.count; at++) {
         const reference *field = &image->references.items[at];
         const part *from = image_part_at(image, field->address);
-        uint64_t address = reference_place(field).address;
+        uint64_t address = reference_target(field).address;
         const part *to = field->name ? NULL : image_part_at(image, address);
         if (!from)
             continue;
@@ -130,17 +130,18 @@ static bool list_candidates(side *side, unsigned by)
         key = hash_mix(key, by & BY_SOURCE ? hash_of_text(part->source) : 0);
         key = hash_mix(key, by & BY_BYTES ? side->shapes[at] : 0);
         key = hash_mix(key, by & BY_NEIGHBOURS ? side->neighbourhood[at] : 0);
-        side->candidates.items[side->candidates.count++] = (candidate){key, part};
+        side->candidates.items[side->candidates.count++] = (partner_candidate){key, part};
     }
-    return keyed_sort(side->candidates.items, side->candidates.count, sizeof(candidate));
+    return keyed_sort(side->candidates.items, side->candidates.count, sizeof(partner_candidate));
 }
 
 /* Parts with one key are matched in address order. */
 static void match(const side sides[2])
 {
-    const candidate *one = sides[0].candidates.items, *one_end = one + sides[0].candidates.count;
-    const candidate *other = sides[1].candidates.items;
-    const candidate *other_end = other + sides[1].candidates.count;
+    const partner_candidate *one = sides[0].candidates.items,
+                            *one_end = one + sides[0].candidates.count;
+    const partner_candidate *other = sides[1].candidates.items;
+    const partner_candidate *other_end = other + sides[1].candidates.count;
     while (one < one_end && other < other_end) {
         uint64_t first = one->key, second = other->key;
         if (first == second) {

@@ -50,8 +50,8 @@ static void add_difference(audit *audit, const difference *difference)
     audit->is_out_of_memory |= !VECTOR_PUSH(&audit->report->differences, *difference);
 }
 
-/* Whether both sides have the same kind of branch here, to a place in their own function. */
-static bool is_inward_branch(const part *code, instruction *instruction, uint64_t offset)
+/* Whether both sides have the same kind of branch here, to an address in their own function. */
+static bool is_inward_branch(const part *code, part_instruction *instruction, uint64_t offset)
 {
     const part *both[2] = {code, code->partner};
     ZydisMnemonic mnemonics[2];
@@ -75,7 +75,7 @@ static bool is_inward_branch(const part *code, instruction *instruction, uint64_
  * over the change, and the change itself says more. */
 static uint64_t find_instruction(audit *audit, const part *code, mismatch *mismatch)
 {
-    instruction instruction;
+    part_instruction instruction;
     instruction_init(&instruction);
     for (uint64_t offset = 0;;) {
         for (; offset < code->size; offset += instruction.length) {
@@ -142,7 +142,7 @@ static void compare_global(audit *audit, const global_name *const both[2])
     for (int side = 0; side < 2; side++) {
         difference_side *shown = &difference.sides[side];
         *shown = side_of(audit, side, parts[side]);
-        excerpt_place(&audit->excerpts[side], both[side]->address);
+        excerpt_address(&audit->excerpts[side], both[side]->address);
         shown->lines[shown->line_count++].text = keep_line(audit, side);
     }
     add_difference(audit, &difference);

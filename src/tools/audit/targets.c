@@ -6,59 +6,59 @@ enum {
 };
 
 /* What lies where a reference leads. */
-typedef struct landing {
+typedef struct resolved_target {
     const image *image;
     uint64_t address;
     int64_t distance;
     const part *part;
     const elf_section *section;
     uint64_t piece_size;
-} landing;
+} resolved_target;
 
-static landing land(const image *image, const reference *reference)
+static resolved_target resolve(const image *image, const reference *reference)
 {
-    place place = reference_place(reference);
-    landing landing = {
-        image, place.address, place.distance, image_part_at(image, place.address), NULL, 0};
-    if (landing.part)
-        return landing;
-    const piece *piece = image_piece_before(image, place.address);
-    landing.section = elf_section_at(image->file.elf, place.address);
-    landing.piece_size = piece && piece->address == place.address ? piece->size : 0;
-    return landing;
+    target_address target = reference_target(reference);
+    resolved_target resolved = {
+        image, target.address, target.distance, image_part_at(image, target.address), NULL, 0};
+    if (resolved.part)
+        return resolved;
+    const piece *piece = image_piece_before(image, target.address);
+    resolved.section = elf_section_at(image->file.elf, target.address);
+    resolved.piece_size = piece && piece->address == target.address ? piece->size : 0;
+    return resolved;
 }
 
-static uint64_t exact(const landing *landing)
+static uint64_t exact(const resolved_target *resolved)
 {
-    return landing->address + (uint64_t)landing->distance;
+    return resolved->address + (uint64_t)resolved->distance;
 }
 
-static bool is_same_from(const part *first, const part *second, const landing at[2])
+static bool is_same_from(const part *first, const part *second, const resolved_target at[2])
 {
     return first && second && first->partner == second &&
            exact(&at[0]) - first->address == exact(&at[1]) - second->address;
 }
 
-static const part *part_ending_at(const landing *landing)
+static const part *part_ending_at(const resolved_target *resolved)
 {
-    const part *part = image_part_at(landing->image, exact(landing) - 1);
-    return part && part->address + part->size == exact(landing) ? part : NULL;
+    const part *part = image_part_at(resolved->image, exact(resolved) - 1);
+    return part && part->address + part->size == exact(resolved) ? part : NULL;
 }
 
-static const part *part_soon_after(const landing *landing)
+static const part *part_soon_after(const resolved_target *resolved)
 {
-    const image *image = landing->image;
-    const part *before = image_part_before(image, exact(landing));
+    const image *image = resolved->image;
+    const part *before = image_part_before(image, exact(resolved));
     const part *next = before ? before + 1 : image->parts.items;
     bool is_there = next && next < image->parts.items + image->parts.count;
-    return is_there && !next->is_code && next->address - exact(landing) <= LONGEST_LEAD ? next
-                                                                                        : NULL;
+    return is_there && !next->is_code && next->address - exact(resolved) <= LONGEST_LEAD ? next
+                                                                                         : NULL;
 }
 
 /* Compilers take the address of an array's end, or of an element before its first, and what lies
  * there is chance. But the address of whatever does lie there looks the same, so that reading is
  * taken only if it cannot be: on one side nothing lies there, and on neither is it a literal. */
-static bool is_same_beside_part(const landing at[2], const reference *reference)
+static bool is_same_beside_part(const resolved_target at[2], const reference *reference)
 {
     bool is_loose = false;
     for (int side = 0; side < 2; side++) {
@@ -71,38 +71,38 @@ static bool is_same_beside_part(const landing at[2], const reference *reference)
 }
 
 /* Padding is alike everywhere, so an address in it means the part beside it. */
-static bool is_padding_beside_part(const landing *landing)
+static bool is_padding_beside_part(const resolved_target *resolved)
 {
-    if (landing->piece_size || map_get(&landing->image->labels, landing->address))
+    if (resolved->piece_size || map_get(&resolved->image->labels, resolved->address))
         return false;
     /* A linker finds the empty string at the end of another. */
-    const piece *string = image_piece_before(landing->image, landing->address - 1);
-    if (string && string->address + string->size == landing->address)
+    const piece *string = image_piece_before(resolved->image, resolved->address - 1);
+    if (string && string->address + string->size == resolved->address)
         return false;
-    const part *next = part_soon_after(landing);
-    const piece *last = next ? image_piece_before(landing->image, next->address) : NULL;
-    return part_ending_at(landing) ||
+    const part *next = part_soon_after(resolved);
+    const piece *last = next ? image_piece_before(resolved->image, next->address) : NULL;
+    return part_ending_at(resolved) ||
            (last && !last->size &&
-            elf_section_at(landing->image->file.elf, next->address) == landing->section);
+            elf_section_at(resolved->image->file.elf, next->address) == resolved->section);
 }
 
 /* Linkers mark the ends of sections, rounded up to a word. */
-static const char *section_ending_at(const landing *landing)
+static const char *section_ending_at(const resolved_target *resolved)
 {
-    const elf_file *elf = landing->image->file.elf;
-    const elf_section *section = elf_section_at(elf, exact(landing) - 1);
-    section = section || exact(landing) % 8 ? section : elf_section_at(elf, exact(landing) - 8);
-    return section && section->address + section->size <= exact(landing) ? section->name : NULL;
+    const elf_file *elf = resolved->image->file.elf;
+    const elf_section *section = elf_section_at(elf, exact(resolved) - 1);
+    section = section || exact(resolved) % 8 ? section : elf_section_at(elf, exact(resolved) - 8);
+    return section && section->address + section->size <= exact(resolved) ? section->name : NULL;
 }
 
-static bool is_same_end(const landing at[2])
+static bool is_same_end(const resolved_target at[2])
 {
     const char *first = section_ending_at(&at[0]), *second = section_ending_at(&at[1]);
     bool is_outside = (!at[0].part && !at[0].section) || (!at[1].part && !at[1].section);
     return is_outside && first && second && !strcmp(first, second);
 }
 
-static bool is_same_in_section(const landing at[2])
+static bool is_same_in_section(const resolved_target at[2])
 {
     return !strcmp(at[0].section->name, at[1].section->name) &&
            exact(&at[0]) - at[0].section->address == exact(&at[1]) - at[1].section->address;
@@ -114,16 +114,16 @@ static bool is_variable(const elf_section *section)
            strncmp(section->name, ".data.rel.ro", 12) != 0;
 }
 
-static const part *part_before_in_section(const landing *landing)
+static const part *part_before_in_section(const resolved_target *resolved)
 {
-    const part *part = image_part_before(landing->image, landing->address);
-    return part && part->address >= landing->section->address && *part->name ? part : NULL;
+    const part *part = image_part_before(resolved->image, resolved->address);
+    return part && part->address >= resolved->section->address && *part->name ? part : NULL;
 }
 
 /* Two variables may hold the same bytes, and one that moved looks like another field of an array.
- * So a variable with no name is known by its place, in its section or after a named one, or by a
+ * So a variable with no name is known by its offset, in its section or after a named one, or by a
  * symbol that states no size. */
-static bool is_same_variable(const landing at[2])
+static bool is_same_variable(const resolved_target at[2])
 {
     uint64_t label = map_get(&at[0].image->labels, at[0].address);
     return (label && label == map_get(&at[1].image->labels, at[1].address)) ||
@@ -132,7 +132,7 @@ static bool is_same_variable(const landing at[2])
 }
 
 /* A linker lets one string end in another, so a string does not stop with its piece. */
-static uint64_t string_size(const landing *at)
+static uint64_t string_size(const resolved_target *at)
 {
     const image *image = at->image;
     part rest = image_rest(image, at->address);
@@ -151,7 +151,7 @@ static uint64_t string_size(const landing *at)
     return 0;
 }
 
-static uint64_t size_to_compare(const landing *at, const reference *reference, bool is_rust)
+static uint64_t size_to_compare(const resolved_target *at, const reference *reference, bool is_rust)
 {
     if (section_is_got(at->section)) {
         /* A module's number is followed by an offset in its thread-local block. */
@@ -168,22 +168,22 @@ static uint64_t size_to_compare(const landing *at, const reference *reference, b
     return size > at->piece_size ? size : at->piece_size;
 }
 
-static bool is_same_elsewhere(const landing at[2])
+static bool is_same_elsewhere(const resolved_target at[2])
 {
     const elf_section *first = at[0].section, *second = at[1].section;
     if (!first || !second)
         return !first && !second && exact(&at[0]) == exact(&at[1]);
-    /* Unwind tables are not compared, so neither is a place in them. */
+    /* Unwind tables are not compared, so neither is an address in them. */
     return is_same_in_section(at) ||
            (!strcmp(first->name, ".eh_frame") && !strcmp(second->name, ".eh_frame"));
 }
 
 /* The first words of .got.plt are the loader's. */
-static bool is_in_data(const landing *landing)
+static bool is_in_data(const resolved_target *resolved)
 {
-    const elf_section *section = landing->section;
+    const elf_section *section = resolved->section;
     return section && section_holds_data(section) &&
-           (section->address != landing->address || strcmp(section->name, ".got.plt") != 0);
+           (section->address != resolved->address || strcmp(section->name, ".got.plt") != 0);
 }
 
 target_verdict targets_compare(const image images[2], const reference *const both[2], bool is_rust,
@@ -196,7 +196,7 @@ target_verdict targets_compare(const image images[2], const reference *const bot
                        both[0]->target == both[1]->target
                    ? TARGETS_SAME
                    : TARGETS_DIFFER;
-    const landing at[2] = {land(&images[0], both[0]), land(&images[1], both[1])};
+    const resolved_target at[2] = {resolve(&images[0], both[0]), resolve(&images[1], both[1])};
     if (is_same_from(at[0].part, at[1].part, at) || is_same_beside_part(at, both[0]) ||
         is_same_end(at))
         return TARGETS_SAME;

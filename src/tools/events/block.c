@@ -8,29 +8,29 @@
 #include <unistd.h>
 
 /* One descriptor serves them all, since a stream may have a thousand files. */
-static ssize_t read_block(trace_files *files, block_place place, block_reader *reader)
+static ssize_t read_block(trace_files *files, block_position position, block_reader *reader)
 {
-    if (!files->descriptor || files->open_file != place.file) {
+    if (!files->descriptor || files->open_file != position.file) {
         if (files->descriptor)
             close(files->descriptor - 1);
-        files->descriptor = open(files->paths[place.file], O_RDONLY | O_CLOEXEC) + 1;
-        files->open_file = place.file;
+        files->descriptor = open(files->paths[position.file], O_RDONLY | O_CLOEXEC) + 1;
+        files->open_file = position.file;
     }
-    return pread(files->descriptor - 1, reader, sizeof reader->block, (off_t)place.offset);
+    return pread(files->descriptor - 1, reader, sizeof reader->block, (off_t)position.offset);
 }
 
-bool block_load(trace_files *files, block_reader *reader, block_place place)
+bool block_load(trace_files *files, block_reader *reader, block_position position)
 {
     const trace_header *header = &reader->block.header;
-    ssize_t size = read_block(files, place, reader);
-    reader->place = place;
+    ssize_t size = read_block(files, position, reader);
+    reader->position = position;
     reader->at = reader->end = 0;
     if (size < (ssize_t)sizeof *header || header->check != trace_header_check(header) ||
-        header->magic != TRACE_MAGIC || header->sequence != place.sequence)
+        header->magic != TRACE_MAGIC || header->sequence != position.sequence)
         return false;
     size_t present = ((size_t)size - sizeof *header) / 8;
-    reader->is_cut = present < place.used;
-    reader->end = reader->is_cut ? present : place.used;
+    reader->is_cut = present < position.used;
+    reader->end = reader->is_cut ? present : position.used;
     return true;
 }
 
@@ -53,8 +53,8 @@ const uint64_t *block_next(trace_files *files, block_reader *reader)
         reader->has_skipped = true;
         trace_files_report(files, FAULT_DAMAGE, 1,
                            "%s: %zu bytes at offset %" PRIu64 " are damaged",
-                           files->paths[reader->place.file], 8 * (reader->at - start),
-                           reader->place.offset + sizeof *header + 8 * start);
+                           files->paths[reader->position.file], 8 * (reader->at - start),
+                           reader->position.offset + sizeof *header + 8 * start);
     }
     if (reader->at == reader->end)
         return NULL;

@@ -12,7 +12,7 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-typedef struct scan {
+typedef struct file_scan {
     trace_files *files;
     const char *path;
     uint32_t file;
@@ -21,7 +21,7 @@ typedef struct scan {
     uint64_t bad_blocks;
     uint64_t first_bad_offset;
     block_reader reader;
-} scan;
+} file_scan;
 
 void trace_files_report(trace_files *files, trace_fault fault, uint64_t count, const char *format,
                         ...)
@@ -99,20 +99,20 @@ static bool read_note(trace_files *files, const uint64_t *record)
     return map_get(&files->sites_by_content, hash) || map_put(&files->sites_by_content, hash, 1);
 }
 
-static bool read_catalog(scan *scan, block_place place)
+static bool read_catalog(file_scan *scan, block_position position)
 {
     bool has_memory = true;
-    block_load(scan->files, &scan->reader, place);
+    block_load(scan->files, &scan->reader, position);
     for (const uint64_t *record; has_memory && (record = block_next(scan->files, &scan->reader));) {
         if (TRACE_HEAD_TYPE(*record) == TRACE_SITE && TRACE_HEAD_WORDS(*record) > 3)
-            has_memory = read_site(scan->files, place.process, record);
+            has_memory = read_site(scan->files, position.process, record);
         else if (TRACE_HEAD_TYPE(*record) == TRACE_NOTE)
             has_memory = read_note(scan->files, record);
     }
     return has_memory;
 }
 
-static void read_file_block(scan *scan, const trace_header *header)
+static void read_file_block(file_scan *scan, const trace_header *header)
 {
     if (header->written > scan->size)
         trace_files_report(scan->files, FAULT_DAMAGE, 1,
@@ -129,7 +129,7 @@ static void read_file_block(scan *scan, const trace_header *header)
                            scan->path, header->lost);
 }
 
-static bool read_header(scan *scan, const trace_header *header, uint64_t offset)
+static bool read_header(file_scan *scan, const trace_header *header, uint64_t offset)
 {
     trace_files *files = scan->files;
     scan->good_blocks++;
@@ -151,10 +151,10 @@ static bool read_header(scan *scan, const trace_header *header, uint64_t offset)
         used = TRACE_BLOCK_WORDS;
         scan->first_bad_offset = scan->bad_blocks++ ? scan->first_bad_offset : offset;
     }
-    block_place place = {header->sequence, offset,     (uint32_t)number - 1,
-                         header->ring,     scan->file, used};
-    return header->kind == TRACE_BLOCK_CATALOG ? read_catalog(scan, place)
-                                               : VECTOR_PUSH(&files->blocks, place);
+    block_position position = {header->sequence, offset,     (uint32_t)number - 1,
+                               header->ring,     scan->file, used};
+    return header->kind == TRACE_BLOCK_CATALOG ? read_catalog(scan, position)
+                                               : VECTOR_PUSH(&files->blocks, position);
 }
 
 static bool is_unused(int descriptor, uint64_t offset, trace_block *block)
@@ -166,7 +166,7 @@ static bool is_unused(int descriptor, uint64_t offset, trace_block *block)
            (!memcmp(block, &zeros, (size_t)size) || block->header.magic == TRACE_MAGIC);
 }
 
-static jitlamp_status read_headers(scan *scan, int descriptor, jitlamp_error *error)
+static jitlamp_status read_headers(file_scan *scan, int descriptor, jitlamp_error *error)
 {
     enum {
         MOST_FOREIGN_BLOCKS = 1024
@@ -210,7 +210,7 @@ static jitlamp_status read_headers(scan *scan, int descriptor, jitlamp_error *er
 
 static jitlamp_status scan_file(trace_files *files, uint32_t file, jitlamp_error *error)
 {
-    scan scan = {.files = files, .path = files->paths[file], .file = file};
+    file_scan scan = {.files = files, .path = files->paths[file], .file = file};
     struct stat about;
     int descriptor = open(scan.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
@@ -226,9 +226,9 @@ static jitlamp_status scan_file(trace_files *files, uint32_t file, jitlamp_error
     return status;
 }
 
-static int compare_places(const void *first, const void *second)
+static int compare_positions(const void *first, const void *second)
 {
-    const block_place *one = first, *other = second;
+    const block_position *one = first, *other = second;
     if (one->process != other->process)
         return one->process < other->process ? -1 : 1;
     if (one->ring != other->ring)
@@ -241,10 +241,10 @@ static int compare_places(const void *first, const void *second)
 /* A flush or a snap writes a block that may come again with more in it. */
 static void keep_fullest_blocks(trace_files *files)
 {
-    block_place *blocks = files->blocks.items;
+    block_position *blocks = files->blocks.items;
     size_t kept = 0;
     if (blocks)
-        qsort(blocks, files->blocks.count, sizeof *blocks, compare_places);
+        qsort(blocks, files->blocks.count, sizeof *blocks, compare_positions);
     for (size_t at = 0; blocks && at < files->blocks.count; at++) {
         kept -= kept && blocks[kept - 1].process == blocks[at].process &&
                 blocks[kept - 1].ring == blocks[at].ring &&

@@ -9,7 +9,7 @@
 #include "tools/system/arena.h"
 
 typedef enum trace_fault {
-    FAULT_DAMAGE,      /* counts places */
+    FAULT_DAMAGE,      /* counts damaged regions */
     FAULT_LOST,        /* counts events that the host could not write */
     FAULT_MISSING,     /* counts events in gaps */
     FAULT_UNBALANCED,  /* counts exits with no entry, and entries whose exits were passed over */
@@ -34,14 +34,14 @@ typedef struct trace_process {
     uint64_t start; /* its epoch, in nanoseconds from the trace's */
 } trace_process;
 
-typedef struct block_place {
+typedef struct block_position {
     uint64_t sequence;
     uint64_t offset;
     uint32_t process;
     uint32_t ring;
     uint32_t file;
     uint32_t used;
-} block_place;
+} block_position;
 
 typedef struct trace_files {
     /* The caller sets these two, and zeroes the rest. */
@@ -55,7 +55,7 @@ typedef struct trace_files {
     int descriptor; /* of that file, plus one */
     VECTOR(trace_process) processes;
     VECTOR(trace_site *) sites;
-    VECTOR(block_place) blocks; /* by process, ring and sequence, with no repeats */
+    VECTOR(block_position) blocks; /* by process, ring and sequence, with no repeats */
     map process_numbers;
     map sites_by_id;
     map sites_by_content;
@@ -76,7 +76,7 @@ const trace_site *trace_files_site(trace_files *files, uint32_t process, uint32_
 
 typedef struct block_reader {
     trace_block block; /* first */
-    block_place place;
+    block_position position;
     size_t at;
     size_t end;
     bool is_cut;
@@ -84,7 +84,7 @@ typedef struct block_reader {
 } block_reader;
 
 /* False if the block can no longer be read. */
-bool block_load(trace_files *files, block_reader *reader, block_place place);
+bool block_load(trace_files *files, block_reader *reader, block_position position);
 
 /* The next whole record, or NULL. */
 const uint64_t *block_next(trace_files *files, block_reader *reader);

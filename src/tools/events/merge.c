@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
-typedef struct open_span {
+typedef struct unmatched_entry {
     const trace_site *site;
     uint64_t ticks;
     uint64_t inner_time;
     void *kept;
-} open_span;
+} unmatched_entry;
 
-typedef struct ring {
+typedef struct ring_reader {
     uint64_t time; /* of `record` */
     const uint64_t *record;
     size_t next_block;
@@ -22,25 +22,25 @@ typedef struct ring {
     uint64_t records;  /* before `record` */
     uint64_t unseen;   /* open spans whose entries came before the trace or a gap */
     trace_header thread;
-    VECTOR(open_span) spans;
+    VECTOR(unmatched_entry) spans;
     block_reader reader;
-} ring;
+} ring_reader;
 
-typedef struct merge {
+typedef struct event_merge {
     trace_files *files;
     const merge_visitor *visitor;
-    VECTOR(ring *) heap;
+    VECTOR(ring_reader *) heap;
     map lanes; /* from a thread and a lane to the ring that it last used */
-} merge;
+} event_merge;
 
-static uint64_t time_of(const merge *merge, const ring *ring, uint64_t ticks)
+static uint64_t time_of(const event_merge *merge, const ring_reader *ring, uint64_t ticks)
 {
     const trace_process *process = &merge->files->processes.items[ring->process];
     uint64_t since = ticks - process->epoch_ticks;
     return process->start + ((int64_t)since < 0 ? 0 : trace_nanoseconds(since, process->rate));
 }
 
-static bool advance(merge *merge, ring *ring)
+static bool advance(event_merge *merge, ring_reader *ring)
 {
     trace_files *files = merge->files;
     while (!(ring->record = block_next(files, &ring->reader))) {
@@ -55,15 +55,15 @@ static bool advance(merge *merge, ring *ring)
     return true;
 }
 
-static uint64_t lane_key(const ring *ring, uint32_t lane)
+static uint64_t lane_key(const ring_reader *ring, uint32_t lane)
 {
     return hash_mix(ring->process, (uint64_t)ring->thread.thread_id << 8 | lane);
 }
 
 /* `fault` is FAULT_KINDS where a gap or damage has been reported, which explains it. */
-static bool abandon_innermost(merge *merge, ring *ring, trace_fault fault)
+static bool abandon_innermost(event_merge *merge, ring_reader *ring, trace_fault fault)
 {
-    open_span *span = &ring->spans.items[--ring->spans.count];
+    unmatched_entry *span = &ring->spans.items[--ring->spans.count];
     const jitlamp_site_info *info = &span->site->info;
     merged_event entry = {.event = {.site = info,
                                     .type = TRACE_ENTRY,
@@ -82,7 +82,7 @@ static bool abandon_innermost(merge *merge, ring *ring, trace_fault fault)
     return !merge->visitor->abandoned || merge->visitor->abandoned(merge->visitor->context, &entry);
 }
 
-static bool abandon_all(merge *merge, ring *ring, trace_fault fault)
+static bool abandon_all(event_merge *merge, ring_reader *ring, trace_fault fault)
 {
     bool goes_on = true;
     while (goes_on && ring->spans.count)
@@ -94,7 +94,7 @@ static bool abandon_all(merge *merge, ring *ring, trace_fault fault)
     return goes_on;
 }
 
-static bool enter_block(merge *merge, ring *ring)
+static bool enter_block(event_merge *merge, ring_reader *ring)
 {
     const trace_header *header = &ring->reader.block.header;
     bool has_gap = header->before != ring->records;
@@ -120,12 +120,12 @@ static bool enter_block(merge *merge, ring *ring)
 }
 
 /* Leaves the exit's own entry innermost, if it is there. */
-static bool pair_exit(merge *merge, ring *ring, merged_event *exit)
+static bool pair_exit(event_merge *merge, ring_reader *ring, merged_event *exit)
 {
     uint64_t entered = ring->record[2], start = time_of(merge, ring, entered);
     exit->event.duration = ring->time > start ? ring->time - start : 0;
     while (ring->spans.count) {
-        open_span *span = &ring->spans.items[ring->spans.count - 1];
+        unmatched_entry *span = &ring->spans.items[ring->spans.count - 1];
         exit->has_entry = span->ticks == entered && span->site == exit->site;
         if (exit->has_entry || span->ticks < entered)
             break;
@@ -133,7 +133,7 @@ static bool pair_exit(merge *merge, ring *ring, merged_event *exit)
             return false;
     }
     if (exit->has_entry) {
-        open_span *span = &ring->spans.items[--ring->spans.count];
+        unmatched_entry *span = &ring->spans.items[--ring->spans.count];
         exit->kept = &span->kept;
         exit->inner_time = span->inner_time;
     } else if (!ring->spans.count && ring->unseen) {
@@ -149,7 +149,7 @@ static bool pair_exit(merge *merge, ring *ring, merged_event *exit)
     return true;
 }
 
-static bool visit(merge *merge, ring *ring)
+static bool visit(event_merge *merge, ring_reader *ring)
 {
     if (ring->is_fresh && !enter_block(merge, ring))
         return false;
@@ -176,42 +176,43 @@ static bool visit(merge *merge, ring *ring)
         return false;
     merged.event.depth = ring->unseen + ring->spans.count;
     for (uint32_t lane = 0; lane < ring->thread.lane && lane < TRACE_LANES; lane++) {
-        const struct ring *outer = (struct ring *)map_get(&merge->lanes, lane_key(ring, lane));
+        const struct ring_reader *outer =
+            (struct ring_reader *)map_get(&merge->lanes, lane_key(ring, lane));
         merged.event.depth += outer ? outer->unseen + outer->spans.count : 0;
     }
     if (type == TRACE_ENTRY) {
-        if (!VECTOR_PUSH(&ring->spans, (open_span){site, ring->record[1], 0, NULL}))
+        if (!VECTOR_PUSH(&ring->spans, (unmatched_entry){site, ring->record[1], 0, NULL}))
             return false;
         merged.kept = &ring->spans.items[ring->spans.count - 1].kept;
     }
     return merge->visitor->event(merge->visitor->context, &merged);
 }
 
-static bool is_earlier(const ring *one, const ring *other)
+static bool is_earlier(const ring_reader *one, const ring_reader *other)
 {
     return one->time != other->time ? one->time < other->time : one->number < other->number;
 }
 
-static void sift_down(ring **heap, size_t count, size_t at)
+static void sift_down(ring_reader **heap, size_t count, size_t at)
 {
     for (size_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && is_earlier(heap[child + 1], heap[child]);
         if (!is_earlier(heap[child], heap[at]))
             return;
-        ring *parent = heap[at];
+        ring_reader *parent = heap[at];
         heap[at] = heap[child];
         heap[child] = parent;
     }
 }
 
-static bool make_rings(merge *merge)
+static bool make_rings(event_merge *merge)
 {
-    const block_place *blocks = merge->files->blocks.items;
+    const block_position *blocks = merge->files->blocks.items;
     for (size_t first = 0, end = 0; first < merge->files->blocks.count; first = end) {
         while (end < merge->files->blocks.count && blocks[end].process == blocks[first].process &&
                blocks[end].ring == blocks[first].ring)
             end++;
-        ring *ring = calloc(1, sizeof *ring);
+        ring_reader *ring = calloc(1, sizeof *ring);
         if (!ring)
             return false;
         ring->next_block = first;
@@ -230,14 +231,14 @@ static bool make_rings(merge *merge)
 
 bool trace_merge(trace_files *files, const merge_visitor *visitor)
 {
-    merge merge = {.files = files, .visitor = visitor};
+    event_merge merge = {.files = files, .visitor = visitor};
     bool goes_on = make_rings(&merge);
-    ring **heap = merge.heap.items;
+    ring_reader **heap = merge.heap.items;
     size_t live = merge.heap.count;
     for (size_t at = live / 2; at--;)
         sift_down(heap, live, at);
     while (goes_on && live) {
-        ring *ring = heap[0];
+        ring_reader *ring = heap[0];
         goes_on = visit(&merge, ring);
         if (!advance(&merge, ring)) {
             heap[0] = heap[--live];

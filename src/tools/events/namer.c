@@ -13,19 +13,19 @@
 typedef struct namer {
     trace_namer calls;
     trace_files *files;
-    namer_places places;
+    namer_paths paths;
     map numbers;                           /* by a hash of the path and the build id */
     VECTOR(jitlamp_symbolizer *) programs; /* NULL for one that cannot be used */
 } namer;
 
-typedef struct wanted {
+typedef struct wanted_module {
     const char *build_id;
     uint64_t time; /* with no build id to go by, a file must be older than the trace */
-} wanted;
+} wanted_module;
 
 static const char *judge(void *context, const elf_file *file)
 {
-    const wanted *wanted = context;
+    const wanted_module *wanted = context;
     if (strcmp(build_id_spell(file->build_id, file->build_id_size).text, wanted->build_id) != 0)
         return "its build id differs";
     return *wanted->build_id || (uint64_t)file_stamp_of(file->path).modified <= wanted->time
@@ -48,14 +48,14 @@ static void try_recorded_path(hunt *hunt, const char *sysroot, const char *path)
 static jitlamp_symbolizer *find_program(const namer *namer, const char *path, const char *build_id)
 {
     jitlamp_program_options options = {.size = sizeof options,
-                                       .debug_directories = namer->places.debug_directories};
+                                       .debug_directories = namer->paths.debug_directories};
     search search;
-    wanted wanted = {build_id, namer->files->epoch_time};
+    wanted_module wanted = {build_id, namer->files->epoch_time};
     hunt hunt = {.search = &search, .judge = judge, .context = &wanted};
     if (!search_init(&search, &options, NULL)) {
-        try_recorded_path(&hunt, namer->places.sysroot, path);
-        if (*build_id && namer->places.program)
-            hunt_try(&hunt, "%s", namer->places.program);
+        try_recorded_path(&hunt, namer->paths.sysroot, path);
+        if (*build_id && namer->paths.program)
+            hunt_try(&hunt, "%s", namer->paths.program);
         hunt_try_build_id(&hunt, build_id);
     }
     hunt_finish(&hunt, NULL, NULL, NULL);
@@ -127,11 +127,11 @@ static void name(trace_namer *self, const trace_frame *frame, trace_frame_visito
         visit(context, frame);
 }
 
-bool namer_attach(trace_files *files, namer_places places)
+bool namer_attach(trace_files *files, namer_paths paths)
 {
     namer *namer = malloc(sizeof *namer);
     if (namer)
-        *namer = (struct namer){.calls = {name}, .files = files, .places = places};
+        *namer = (struct namer){.calls = {name}, .files = files, .paths = paths};
     files->namer = (trace_namer *)namer;
     return namer;
 }

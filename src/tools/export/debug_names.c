@@ -29,10 +29,10 @@ typedef struct listing {
     uint32_t type_unit;
 } listing;
 
-typedef struct row {
+typedef struct name_row {
     uint64_t key; /* the bucket, and then the hash */
     uint64_t name;
-} row;
+} name_row;
 
 typedef struct builder {
     const dwarf_file *dwarf;
@@ -44,8 +44,9 @@ typedef struct builder {
     uint8_t codes[LIST_COUNT][TAG_LIMIT];
     uint8_t code_count;
     text abbrevs;
-    uint64_t *places; /* for each name: the size of its entries, and later where the next goes */
-    VECTOR(row) rows;
+    uint64_t
+        *entry_offsets; /* for each name: the size of its entries, and later where the next goes */
+    VECTOR(name_row) rows;
     uint64_t pool_size;
 } builder;
 
@@ -125,7 +126,7 @@ static bool measure_entries(builder *builder)
             const lldb_record *record = &unit->records[at];
             if (!builder->codes[list][record->tag] && !add_abbrev(builder, list, record->tag))
                 return false;
-            builder->places[record->name] += size;
+            builder->entry_offsets[record->name] += size;
         }
     }
     return text_append(&builder->abbrevs, "", 1);
@@ -134,20 +135,21 @@ static bool measure_entries(builder *builder)
 /* There are as many buckets as rows, but at least one. */
 static bool order_rows(builder *builder)
 {
-    lldb_folder folder = {0};
+    case_folding folding = {0};
     bool has_memory = VECTOR_RESERVE(&builder->rows, builder->found.names.count);
     for (size_t name = 0; name < builder->found.names.count && has_memory; name++) {
-        if (!builder->places[name])
+        if (!builder->entry_offsets[name])
             continue;
         const char *text = builder->found.names.items[name].text;
-        builder->rows.items[builder->rows.count++] = (row){lldb_hash_folded(&folder, text), name};
-        builder->pool_size += builder->places[name] + 1;
+        builder->rows.items[builder->rows.count++] =
+            (name_row){lldb_hash_folded(&folding, text), name};
+        builder->pool_size += builder->entry_offsets[name] + 1;
     }
-    if (folder.has_failed)
+    if (folding.has_failed)
         search_warn(builder->dwarf->search, "the C.UTF-8 locale is missing, so lldb will not find "
                                             "names that hold capital letters outside ASCII");
-    lldb_folder_release(&folder);
-    row *rows = builder->rows.items;
+    case_folding_release(&folding);
+    name_row *rows = builder->rows.items;
     for (size_t at = 0; at < builder->rows.count; at++)
         rows[at].key |= rows[at].key % builder->rows.count << 32;
     return has_memory && keyed_sort(rows, builder->rows.count, sizeof *rows);
@@ -179,9 +181,9 @@ static bool write_rows(builder *builder, char *buckets, uint64_t bucket_count, t
     size_t count = builder->rows.count;
     char *hashes = buckets + 4 * bucket_count, *texts = hashes + 4 * count;
     char *entries = texts + builder->offset_size * count;
-    uint64_t place = 0;
+    uint64_t next_entry = 0;
     for (size_t at = 0; at < count; at++) {
-        const row *row = &builder->rows.items[at];
+        const name_row *row = &builder->rows.items[at];
         const lldb_name *name = &builder->found.names.items[row->name];
         if (!at || row[-1].key >> 32 != row->key >> 32)
             put(builder, buckets + 4 * (row->key >> 32), at + 1, 4);
@@ -193,10 +195,10 @@ static bool write_rows(builder *builder, char *buckets, uint64_t bucket_count, t
         }
         hashes = put(builder, hashes, row->key, 4);
         texts = put(builder, texts, offset, builder->offset_size);
-        entries = put(builder, entries, place, builder->offset_size);
-        uint64_t size = builder->places[row->name] + 1;
-        builder->places[row->name] = place;
-        place += size;
+        entries = put(builder, entries, next_entry, builder->offset_size);
+        uint64_t size = builder->entry_offsets[row->name] + 1;
+        builder->entry_offsets[row->name] = next_entry;
+        next_entry += size;
     }
     return true;
 }
@@ -210,13 +212,13 @@ static void write_entries(builder *builder, char *pool)
             listing.type_unit += (uint32_t)builder->lists[LIST_LOCAL_TYPE].count;
         for (size_t at = 0; listing.list != LIST_NONE && at < unit->record_count; at++) {
             const lldb_record *record = &unit->records[at];
-            char *next = pool + builder->places[record->name];
+            char *next = pool + builder->entry_offsets[record->name];
             *next++ = (char)builder->codes[listing.list][record->tag];
             if (listing.list != LIST_COMPILE)
                 next = put(builder, next, listing.type_unit, builder->index_size);
             if (listing.list != LIST_LOCAL_TYPE)
                 next = put(builder, next, listing.compile_unit, builder->index_size);
-            builder->places[record->name] =
+            builder->entry_offsets[record->name] =
                 (uint64_t)(put(builder, next, record->offset, 4) - pool);
         }
     }
@@ -226,8 +228,8 @@ static jitlamp_status build(builder *builder, text *names, text *more_strings, j
 {
     const char *path = builder->dwarf->elf->path;
     builder->listings = calloc(builder->found.units.count + 1, sizeof *builder->listings);
-    builder->places = calloc(builder->found.names.count + 1, sizeof *builder->places);
-    if (!builder->listings || !builder->places || !list_units(builder) ||
+    builder->entry_offsets = calloc(builder->found.names.count + 1, sizeof *builder->entry_offsets);
+    if (!builder->listings || !builder->entry_offsets || !list_units(builder) ||
         !measure_entries(builder) || !order_rows(builder))
         return FAIL_NO_MEMORY(error);
     if (!builder->lists[LIST_COMPILE].count)
@@ -298,7 +300,7 @@ jitlamp_status debug_names_build(program *program, const export_request *request
     for (list list = 0; list < LIST_COUNT; list++)
         free(builder.lists[list].items);
     free(builder.listings);
-    free(builder.places);
+    free(builder.entry_offsets);
     free(builder.rows.items);
     free(builder.abbrevs.items);
     return status;

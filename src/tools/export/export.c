@@ -2,10 +2,10 @@
 #include "tools/export/export.h"
 
 #include "tools/export/debug_names.h"
+#include "tools/export/debug_names_padding.h"
 #include "tools/export/elf_copy.h"
 #include "tools/export/gdb_cache.h"
 #include "tools/export/gdb_index.h"
-#include "tools/export/gdb_shield.h"
 #include "tools/export/lldb_cache.h"
 
 #include <limits.h>
@@ -77,7 +77,7 @@ static jitlamp_status build(program *program, const export_request *request, ind
                                    error);
     if (!status && request->wants_gdb_index && !request->wants_debug_names)
         status = keep_old_names(file, &indexes->debug_names, error);
-    if (!status && !gdb_shield_names(&indexes->debug_names, file->is_big_endian))
+    if (!status && !debug_names_pad_for_gdb(&indexes->debug_names, file->is_big_endian))
         status = FAIL_NO_MEMORY(error);
     return status;
 }

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Offsets in the header. Each holds the offset of a part. */
-enum part {
+enum index_part {
     PART_UNITS = 4,
     PART_TYPE_UNITS = 8,
     PART_ADDRESSES = 12,
@@ -22,10 +22,10 @@ enum part {
     PART_POOL = 20
 };
 
-typedef struct writer {
+typedef struct index_writer {
     text *out;
     bool is_out_of_memory;
-} writer;
+} index_writer;
 
 typedef struct listed_name {
     const char *text;
@@ -41,20 +41,20 @@ typedef struct tables {
     map known_lists;
 } tables;
 
-static void put(writer *writer, uint64_t value, unsigned size)
+static void put(index_writer *writer, uint64_t value, unsigned size)
 {
     char bytes[8];
     store_number(bytes, value, size, false);
     writer->is_out_of_memory |= !text_append(writer->out, bytes, size);
 }
 
-static void begin_part(writer *writer, enum part part)
+static void begin_part(index_writer *writer, enum index_part part)
 {
     if (!writer->is_out_of_memory)
         store_number(writer->out->items + part, writer->out->count, 4, false);
 }
 
-static void put_units(writer *writer, const dwarf_file *file)
+static void put_units(index_writer *writer, const dwarf_file *file)
 {
     for (unsigned at = 0; at < HEADER_SIZE; at += 4)
         put(writer, at ? 0 : VERSION, 4);
@@ -72,7 +72,7 @@ static void put_units(writer *writer, const dwarf_file *file)
     }
 }
 
-static void put_addresses(writer *writer, const spans *addresses)
+static void put_addresses(index_writer *writer, const spans *addresses)
 {
     begin_part(writer, PART_ADDRESSES);
     for (size_t at = 0; at < addresses->count;) {
@@ -116,7 +116,7 @@ static bool fill_table(char *table, size_t slots, const tables *tables)
     return is_whole;
 }
 
-static void put_names(writer *writer, const tables *tables)
+static void put_names(index_writer *writer, const tables *tables)
 {
     size_t slots = tables->names.count ? 8 : 0, table = writer->out->count;
     while (slots * 3 < tables->names.count * 4)
@@ -138,7 +138,7 @@ static void put_names(writer *writer, const tables *tables)
 static jitlamp_status write_index(const dwarf_file *file, const tables *tables, text *index,
                                   jitlamp_error *error)
 {
-    writer writer = {index, false};
+    index_writer writer = {index, false};
     put_units(&writer, file);
     put_addresses(&writer, &tables->addresses);
     put_names(&writer, tables);

@@ -171,11 +171,12 @@ static uint64_t foreign_key(const gdb_names *names, const gdb_link *link)
     return hash_mix((uint64_t)link->node << 3 | names->language, (uintptr_t)link->owner);
 }
 
-/* The entry that encloses a place. Its node is 0 at the top of a unit, and after a fault. */
-static gdb_link enclosing(gdb_names *names, entry_place place, jitlamp_error *fault)
+/* The entry that encloses another. Its node is 0 at the top of a unit, and after a fault. */
+static gdb_link enclosing(gdb_names *names, entry_place position, jitlamp_error *fault)
 {
-    gdb_link link = {.owner = outlined(names, place.header, fault)};
-    uint32_t node = link.owner ? outline_find(&link.owner->outline, place.header, place.offset) : 0;
+    gdb_link link = {.owner = outlined(names, position.header, fault)};
+    uint32_t node =
+        link.owner ? outline_find(&link.owner->outline, position.header, position.offset) : 0;
     link.node = node ? link.owner->outline.items[node].parent : 0;
     return link;
 }

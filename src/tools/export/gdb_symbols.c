@@ -1,5 +1,5 @@
 /* A function is listed for every unit that has code of it. A type or a variable is listed once for
- * each place that defines it, however many units repeat that place. */
+ * each of its definitions, however many units repeat that definition. */
 #include "tools/export/gdb_symbols.h"
 
 #include "tools/dwarf/line_header.h"
@@ -13,16 +13,17 @@ enum node_state {
     IS_DROPPED = 1 << 1 /* the nearest function has no code */
 };
 
-typedef struct visit {
+typedef struct gdb_visit {
     gdb_symbols *symbols;
     const unit *unit;
     uint32_t number;
     bool is_cxx;
     bool needs_addresses; /* the root states none */
     jitlamp_error *fault;
-} visit;
+} gdb_visit;
 
-static void list(visit *visit, uint32_t index, uint32_t kind, gdb_rank rank, uint64_t place)
+static void list(gdb_visit *visit, uint32_t index, uint32_t kind, gdb_rank rank,
+                 uint64_t definition)
 {
     gdb_symbols *symbols = visit->symbols;
     if (!index || visit->fault->status)
@@ -34,7 +35,7 @@ static void list(visit *visit, uint32_t index, uint32_t kind, gdb_rank rank, uin
             return;
         name->last_use = symbol.word;
     } else {
-        symbol.sameness = hash_mix(hash_mix(name->hash, kind | rank), place) | 1;
+        symbol.sameness = hash_mix(hash_mix(name->hash, kind | rank), definition) | 1;
         uint64_t copy = map_get(&symbols->copies, symbol.sameness);
         if (copy && symbol.word < symbols->found.items[copy - 1].word)
             symbols->found.items[copy - 1].word = symbol.word;
@@ -47,10 +48,10 @@ static void list(visit *visit, uint32_t index, uint32_t kind, gdb_rank rank, uin
 }
 
 /* gdb 18 finds `a::b` only if the index has `a`, which may be a class that no unit defines. */
-static void list_scopes(visit *visit, uint32_t index)
+static void list_scopes(gdb_visit *visit, uint32_t index)
 {
     gdb_name *all = visit->symbols->names.all.items;
-    struct visit anywhere = *visit;
+    struct gdb_visit anywhere = *visit;
     anywhere.number = 0;
     for (index = all[index].scope; index && !all[index].is_listed_scope; index = all[index].scope) {
         all[index].is_listed_scope = true;
@@ -58,23 +59,23 @@ static void list_scopes(visit *visit, uint32_t index)
     }
 }
 
-static uint32_t list_entry(visit *visit, const identity *identity, uint32_t kind, gdb_rank rank,
-                           uint64_t place)
+static uint32_t list_entry(gdb_visit *visit, const identity *identity, uint32_t kind, gdb_rank rank,
+                           uint64_t definition)
 {
     gdb_names *names = &visit->symbols->names;
     const char *linkage = identity->linkage_name;
     /* gdb demangles a C++ name that it is asked for, so the mangled one is of no use. */
     if (linkage && (!visit->is_cxx || !identity->name || strncmp(linkage, "_Z", 2) != 0))
-        list(visit, gdb_names_verbatim(names, linkage, visit->fault), kind, rank, place);
+        list(visit, gdb_names_verbatim(names, linkage, visit->fault), kind, rank, definition);
     if (!identity->name || !*identity->name || visit->fault->status)
         return 0;
     uint32_t index = gdb_names_qualify(names, identity, identity->name, visit->fault);
-    list(visit, index, kind, rank, place);
+    list(visit, index, kind, rank, definition);
     list_scopes(visit, index);
     return index;
 }
 
-static void list_function(visit *visit, const entry *entry)
+static void list_function(gdb_visit *visit, const entry *entry)
 {
     gdb_symbols *symbols = visit->symbols;
     identity identity;
@@ -96,7 +97,7 @@ static void list_function(visit *visit, const entry *entry)
              RANK_DEFINED, 0);
 }
 
-static void visit_inlined(visit *visit, const entry *entry)
+static void visit_inlined(gdb_visit *visit, const entry *entry)
 {
     map *origins = &visit->symbols->origins;
     entry_place origin;
@@ -111,7 +112,7 @@ static void visit_inlined(visit *visit, const entry *entry)
 }
 
 /* False if it has no code. */
-static bool visit_function(visit *visit, const entry *entry)
+static bool visit_function(gdb_visit *visit, const entry *entry)
 {
     uint64_t address;
     if (!ranges_entry_address(visit->unit, entry, &address, visit->fault))
@@ -122,16 +123,17 @@ static bool visit_function(visit *visit, const entry *entry)
     return true;
 }
 
-static uint64_t place_of(const visit *visit, const entry *entry)
+static uint64_t hash_definition(const gdb_visit *visit, const entry *entry)
 {
     const gdb_symbols *symbols = visit->symbols;
     uint64_t file = entry_number(entry, SLOT_DECL_FILE, UINT64_MAX);
-    uint64_t place = file < symbols->file_hashes.count ? symbols->file_hashes.items[file] : 0;
-    place = hash_mix(place, entry_number(entry, SLOT_DECL_LINE, 0) << 16 | entry->abbrev->tag);
-    return hash_mix(place, entry_number(entry, SLOT_BYTE_SIZE, 0));
+    uint64_t definition = file < symbols->file_hashes.count ? symbols->file_hashes.items[file] : 0;
+    definition =
+        hash_mix(definition, entry_number(entry, SLOT_DECL_LINE, 0) << 16 | entry->abbrev->tag);
+    return hash_mix(definition, entry_number(entry, SLOT_BYTE_SIZE, 0));
 }
 
-static void visit_variable(visit *visit, const entry *entry)
+static void visit_variable(gdb_visit *visit, const entry *entry)
 {
     identity identity;
     if (entry->abbrev->tag == DW_TAG_member ||
@@ -144,25 +146,25 @@ static void visit_variable(visit *visit, const entry *entry)
         has_value = false;
     if (!entry->abbrev->is_declaration)
         list_entry(visit, &identity, kind, has_value ? RANK_DEFINED : RANK_UNPLACED,
-                   hash_mix(place_of(visit, entry), address));
+                   hash_mix(hash_definition(visit, entry), address));
     else if (identity.is_external)
         list_entry(visit, &identity, kind, has_value ? RANK_DEFINED : RANK_DECLARED, 0);
 }
 
 /* Such a class goes by the typedef's name. */
-static bool names_a_nameless_class(const visit *visit, const entry *entry)
+static bool names_a_nameless_class(const gdb_visit *visit, const entry *entry)
 {
     unit owner = *visit->unit;
-    entry_place place;
+    entry_place position;
     struct entry type;
     return entry->abbrev->tag == DW_TAG_typedef &&
-           entry_reference(&owner, entry, SLOT_TYPE, &place, visit->fault) &&
-           entry_visit(&owner, place, &type, visit->fault) && type.abbrev->roles & ROLE_TYPE &&
+           entry_reference(&owner, entry, SLOT_TYPE, &position, visit->fault) &&
+           entry_visit(&owner, position, &type, visit->fault) && type.abbrev->roles & ROLE_TYPE &&
            !entry_has(&type, SLOT_NAME) && entry_has(&type, SLOT_LINKAGE_NAME);
 }
 
 /* Also a namespace, its alias, or an enumerator. */
-static void visit_type(visit *visit, uint32_t node, const entry *entry)
+static void visit_type(gdb_visit *visit, uint32_t node, const entry *entry)
 {
     const abbrev *abbrev = entry->abbrev;
     bool is_namespace = abbrev->roles & (ROLE_NAMESPACE | ROLE_ALIAS);
@@ -185,9 +187,9 @@ static void visit_type(visit *visit, uint32_t node, const entry *entry)
         outline_read(outline, visit->unit, outline->items[node].parent, &parent, visit->fault))
         entry = &parent;
     list_entry(visit, &identity, kind | (is_global ? 0 : GDB_STATIC), RANK_DEFINED,
-               place_of(visit, entry));
+               hash_definition(visit, entry));
     if (visit->is_cxx && names_a_nameless_class(visit, entry))
-        list_entry(visit, &identity, kind, RANK_DEFINED, place_of(visit, entry));
+        list_entry(visit, &identity, kind, RANK_DEFINED, hash_definition(visit, entry));
 }
 
 static void note_import(gdb_symbols *symbols, const unit *unit, uint32_t node, jitlamp_error *fault)
@@ -201,7 +203,7 @@ static void note_import(gdb_symbols *symbols, const unit *unit, uint32_t node, j
 }
 
 /* Returns the state that its children inherit. */
-static uint8_t visit_node(visit *visit, uint32_t node, uint8_t state)
+static uint8_t visit_node(gdb_visit *visit, uint32_t node, uint8_t state)
 {
     const outline *outline = &visit->symbols->names.current.outline;
     unsigned roles = outline_abbrev(outline, visit->unit, node)->roles;
@@ -247,7 +249,7 @@ static bool hash_files(gdb_symbols *symbols, const unit *unit)
     return has_room && fault.status != JITLAMP_ERROR_NO_MEMORY;
 }
 
-static void list_root_addresses(visit *visit)
+static void list_root_addresses(gdb_visit *visit)
 {
     unit root_unit = *visit->unit;
     unit_header *header = root_unit.file->is_split ? root_unit.header->partner : root_unit.header;
@@ -265,7 +267,7 @@ static void list_root_addresses(visit *visit)
 void gdb_symbols_collect(gdb_symbols *symbols, const unit *unit, gdb_language language,
                          uint32_t number, jitlamp_error *fault)
 {
-    visit visit = {symbols, unit, number, language == GDB_CXX, false, fault};
+    gdb_visit visit = {symbols, unit, number, language == GDB_CXX, false, fault};
     const outline *outline = &symbols->names.current.outline;
     jitlamp_error damage = {0};
     symbols->imports.count = 0;

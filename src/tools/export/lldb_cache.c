@@ -33,7 +33,7 @@ static char *put_word(char *at, uint64_t value)
     return put(at, &word, sizeof word);
 }
 
-/* A .dwo file goes by its skeleton's place among the program's units. */
+/* A .dwo file goes by its skeleton's index among the program's units. */
 static uint64_t reference_to(const lldb_unit *unit)
 {
     const unit_header *header = unit->header, *skeleton = unit->skeleton;

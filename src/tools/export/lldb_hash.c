@@ -10,15 +10,15 @@ uint32_t lldb_hash(uint32_t hash, const char *text)
 }
 
 /* Going by way of the capital joins such forms as the two small sigmas. */
-static uint32_t fold(lldb_folder *folder, uint32_t letter)
+static uint32_t fold_case(case_folding *folding, uint32_t letter)
 {
-    if (!folder->locale && !folder->has_failed)
-        folder->has_failed = !(folder->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0));
-    if (folder->has_failed)
+    if (!folding->locale && !folding->has_failed)
+        folding->has_failed = !(folding->locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0));
+    if (folding->has_failed)
         return letter;
-    uint32_t capital = towupper_l(letter, folder->locale);
+    uint32_t capital = towupper_l(letter, folding->locale);
     bool is_cherokee = capital >= 0x13a0 && capital <= 0x13f5; /* which folds to its capitals */
-    return is_cherokee ? capital : towlower_l(capital, folder->locale);
+    return is_cherokee ? capital : towlower_l(capital, folding->locale);
 }
 
 /* Takes one character that is not ASCII, or gives U+FFFD for a damaged one. */
@@ -34,7 +34,7 @@ static uint32_t decode(const uint8_t **at)
     return more ? 0xfffd : letter;
 }
 
-uint32_t lldb_hash_folded(lldb_folder *folder, const char *text)
+uint32_t lldb_hash_folded(case_folding *folding, const char *text)
 {
     static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     uint32_t hash = LLDB_HASH_SEED;
@@ -44,7 +44,7 @@ uint32_t lldb_hash_folded(lldb_folder *folder, const char *text)
             at++;
             continue;
         }
-        uint32_t letter = fold(folder, decode(&at));
+        uint32_t letter = fold_case(folding, decode(&at));
         unsigned more = (letter >= 0x80) + (letter >= 0x800) + (letter >= 0x10000);
         hash = hash * 33 + (leads[more] | letter >> 6 * more);
         while (more--)
@@ -53,8 +53,8 @@ uint32_t lldb_hash_folded(lldb_folder *folder, const char *text)
     return hash;
 }
 
-void lldb_folder_release(lldb_folder *folder)
+void case_folding_release(case_folding *folding)
 {
-    if (folder->locale)
-        freelocale(folder->locale);
+    if (folding->locale)
+        freelocale(folding->locale);
 }

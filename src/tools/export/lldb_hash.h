@@ -14,13 +14,13 @@ enum {
 uint32_t lldb_hash(uint32_t hash, const char *text);
 
 /* Unicode's cases, loaded when a name first needs them. It starts as all zeros. */
-typedef struct lldb_folder {
+typedef struct case_folding {
     locale_t locale;
     bool has_failed; /* only ASCII was folded */
-} lldb_folder;
+} case_folding;
 
 /* The hash of UTF-8 text after the case folding that DWARF 5 prescribes. */
-uint32_t lldb_hash_folded(lldb_folder *folder, const char *text);
-void lldb_folder_release(lldb_folder *folder);
+uint32_t lldb_hash_folded(case_folding *folding, const char *text);
+void case_folding_release(case_folding *folding);
 
 #endif

@@ -11,19 +11,19 @@ enum {
     LANGUAGE_OBJECTIVE_C_PLUS_PLUS = 0x11
 };
 
-typedef struct collector {
+typedef struct lldb_collector {
     lldb_selector selector;
     VECTOR(lldb_unit) units;
     uint32_t *numbers; /* for each of the selector's names, its final index + 1 */
     char apart[64];    /* from the next worker's cache lines */
-} collector;
+} lldb_collector;
 
-typedef struct collection {
+typedef struct lldb_collection {
     const program *program;
-    collector *collectors;
+    lldb_collector *collectors;
     lldb_methods methods;
     map by_hash; /* to an index + 1; a second name with one hash takes the next key */
-} collection;
+} lldb_collection;
 
 static uint64_t index_of(const unit_header *header)
 {
@@ -34,8 +34,8 @@ static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
                   jitlamp_error *fault)
 {
     (void)scan;
-    collection *collection = context;
-    collector *collector = &collection->collectors[worker];
+    lldb_collection *collection = context;
+    lldb_collector *collector = &collection->collectors[worker];
     lldb_selector *selector = &collector->selector;
     const unit_header *header = unit->header;
     lldb_unit found = {.order = index_of(header) << 32, .header = header, .worker = worker};
@@ -64,7 +64,7 @@ static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
 }
 
 /* Returns the index + 1, or 0 when memory has run out. */
-static uint32_t number_name(collection *collection, lldb_names *names, lldb_name name)
+static uint32_t number_name(lldb_collection *collection, lldb_names *names, lldb_name name)
 {
     const contents *strings = &collection->program->dwarf->sections[SECTION_STR];
     uint64_t key = name.hash;
@@ -83,10 +83,10 @@ static uint32_t number_name(collection *collection, lldb_names *names, lldb_name
                : 0;
 }
 
-static bool merge(collection *collection, unsigned workers, lldb_names *names)
+static bool merge(lldb_collection *collection, unsigned workers, lldb_names *names)
 {
     for (unsigned worker = 0; worker < workers; worker++) {
-        collector *collector = &collection->collectors[worker];
+        lldb_collector *collector = &collection->collectors[worker];
         collector->numbers = calloc(collector->selector.names.count + 1, sizeof(uint32_t));
         if (!collector->numbers || !VECTOR_RESERVE(&names->units, collector->units.count))
             return false;
@@ -98,7 +98,7 @@ static bool merge(collection *collection, unsigned workers, lldb_names *names)
         return false;
     for (size_t index = 0; index < names->units.count; index++) {
         const lldb_unit *unit = &names->units.items[index];
-        const collector *collector = &collection->collectors[unit->worker];
+        const lldb_collector *collector = &collection->collectors[unit->worker];
         for (size_t at = 0; at < unit->record_count; at++) {
             uint32_t *name = &unit->records[at].name, *number = &collector->numbers[*name];
             if (!*number)
@@ -134,9 +134,9 @@ jitlamp_status lldb_names_collect(lldb_names *names, program *program,
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "cannot index %s for lldb: %s",
                     program->dwarf->elf->path, reason);
     unsigned workers = workers_for(request->threads);
-    collection collection = {.program = program,
-                             .collectors = calloc(workers, sizeof(collector)),
-                             .methods.lock = PTHREAD_MUTEX_INITIALIZER};
+    lldb_collection collection = {.program = program,
+                                  .collectors = calloc(workers, sizeof(lldb_collector)),
+                                  .methods.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!collection.collectors)
         return FAIL_NO_MEMORY(error);
     for (unsigned worker = 0; worker < workers; worker++)
@@ -147,7 +147,7 @@ jitlamp_status lldb_names_collect(lldb_names *names, program *program,
     if (!status && !merge(&collection, workers, names))
         status = FAIL_NO_MEMORY(error);
     for (unsigned worker = 0; worker < workers; worker++) {
-        collector *collector = &collection.collectors[worker];
+        lldb_collector *collector = &collection.collectors[worker];
         for (size_t at = 0; at < collector->units.count; at++)
             free(collector->units.items[at].records);
         free(collector->units.items);

@@ -51,13 +51,13 @@ static jitlamp_status list_methods(void *context, jitlamp_error *fault)
     return has_memory ? JITLAMP_OK : FAIL_NO_MEMORY(fault);
 }
 
-static bool is_foreign_method(lldb_methods *all, entry_place place, jitlamp_error *fault)
+static bool is_foreign_method(lldb_methods *all, entry_place position, jitlamp_error *fault)
 {
     pthread_mutex_lock(&all->lock);
-    unit_methods *methods = (void *)(uintptr_t)map_get(&all->units, (uintptr_t)place.header);
+    unit_methods *methods = (void *)(uintptr_t)map_get(&all->units, (uintptr_t)position.header);
     if (!methods && (methods = calloc(1, sizeof *methods))) {
-        methods->header = place.header;
-        if (!map_put(&all->units, (uintptr_t)place.header, (uintptr_t)methods)) {
+        methods->header = position.header;
+        if (!map_put(&all->units, (uintptr_t)position.header, (uintptr_t)methods)) {
             free(methods);
             methods = NULL;
         }
@@ -66,7 +66,7 @@ static bool is_foreign_method(lldb_methods *all, entry_place place, jitlamp_erro
     if (!methods)
         return FAULT_NO_MEMORY(fault);
     return !fault->status && !once_run(&methods->listed, list_methods, methods, fault) &&
-           map_get(&methods->offsets, place.offset - place.header->offset);
+           map_get(&methods->offsets, position.offset - position.header->offset);
 }
 
 void lldb_methods_release(lldb_methods *all)

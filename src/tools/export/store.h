@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returns the place after it. */
+/* Returns the address after it. */
 static inline char *store_number(char *at, uint64_t value, unsigned size, bool is_big_endian)
 {
     for (unsigned byte = 0; byte < size; byte++, value >>= 8)

@@ -28,21 +28,23 @@ void aliases_release(aliases *aliases)
     map_release(&aliases->firsts);
 }
 
-void aliases_claim(const aliases *aliases, claims *claims, found_symbol symbol, uint64_t placed,
-                   jitlamp_error *fault)
+void aliases_record(const aliases *aliases, symbol_records *records, found_symbol symbol,
+                    uint64_t layout_address, jitlamp_error *fault)
 {
-    size_t first = map_get(&aliases->firsts, placed);
+    size_t first = map_get(&aliases->firsts, layout_address);
     const placed_symbol *symbols = aliases->table.symbols.items;
-    uint64_t address = elf_own_address(claims->program->dwarf->elf, placed);
+    uint64_t address = elf_own_address(records->program->dwarf->elf, layout_address);
     for (size_t at = first - 1;
-         first && at < aliases->table.symbols.count && symbols[at].address == placed; at++) {
+         first && at < aliases->table.symbols.count && symbols[at].address == layout_address;
+         at++) {
         const char *name = symbols[at].name;
         /* Labels have no size, and a compiler's own clones have a dot. */
         if (!symbols[at].size || strchr(name, '.') || !strcmp(name, symbol.name) ||
             (symbol.linkage_name && !strcmp(name, symbol.linkage_name)))
             continue;
         found_symbol alias = {symbol.kind, 0, name, NULL, symbol.path, symbol.line};
-        claim_instance(claims, (instance_claim){claim_symbol(claims, &alias, fault), address, 0, 0},
-                       fault);
+        records_add_instance(
+            records, (instance_record){records_add_symbol(records, &alias, fault), address, 0, 0},
+            fault);
     }
 }

@@ -4,9 +4,9 @@
 #define JITLAMP_TOOLS_INDEX_ALIASES_H
 
 #include "tools/elf/symbols.h"
-#include "tools/index/claims.h"
+#include "tools/index/symbol_records.h"
 
-/* All zeros is empty. Workers share it, and it must last as long as their claims. */
+/* All zeros is empty. Workers share it, and it must last as long as their records. */
 typedef struct aliases {
     symbol_table table;
     map firsts; /* from an address to the index + 1 of its first symbol */
@@ -16,8 +16,9 @@ typedef struct aliases {
 bool aliases_build(aliases *aliases, const program *program);
 void aliases_release(aliases *aliases);
 
-/* Claims each other name at `placed`, the reader's address, for the symbol's file and line. */
-void aliases_claim(const aliases *aliases, claims *claims, found_symbol symbol, uint64_t placed,
-                   jitlamp_error *fault);
+/* Records each other name at `layout_address`, the reader's address, for the symbol's file and
+ * line. */
+void aliases_record(const aliases *aliases, symbol_records *records, found_symbol symbol,
+                    uint64_t layout_address, jitlamp_error *fault);
 
 #endif

@@ -63,7 +63,7 @@ static jitlamp_status consider(hits *hits, const typed *typed, reference at, jit
 static jitlamp_status consider_hash(hits *hits, const typed *typed, uint64_t hash,
                                     jitlamp_error *error)
 {
-    piece keys = hits->store->header->keys[shard_of(hash << 32)];
+    index_piece keys = hits->store->header->keys[shard_of(hash << 32)];
     const uint64_t *key;
     uint64_t low = 0, total = keys.size / sizeof *key;
     for (uint64_t high = total; low < high;) {

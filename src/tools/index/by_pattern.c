@@ -91,7 +91,7 @@ static jitlamp_status sweep_shard(void *context, unsigned worker, size_t task, j
 {
     const sweep *sweep = context;
     const store *store = sweep->sets[worker].store;
-    piece piece = store->header->symbols[task];
+    index_piece piece = store->header->symbols[task];
     jitlamp_status status = JITLAMP_OK;
     for (uint64_t done = 0; done < piece.size && !status;) {
         const stored_symbol *symbol = store_read(store, piece.offset + done, sizeof *symbol);

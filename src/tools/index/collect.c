@@ -15,12 +15,12 @@ enum {
 
 /* A function is inlined many times, and is resolved once. */
 typedef struct known_origin {
-    entry_place place;
+    entry_place position;
     uint64_t symbol;
 } known_origin;
 
-typedef struct collector {
-    _Alignas(64) claims *claims;
+typedef struct symbol_collector {
+    _Alignas(64) symbol_records *records;
     const aliases *aliases;
     found_symbol latest;
     scopes scopes;
@@ -28,15 +28,15 @@ typedef struct collector {
     VECTOR(bool) dropped;
     VECTOR(uint32_t) candidates;
     known_origin origins[ORIGIN_SLOTS];
-} collector;
+} symbol_collector;
 
-typedef struct collection {
+typedef struct symbol_collection {
     shared_views views;
-    collector collectors[];
-} collection;
+    symbol_collector collectors[];
+} symbol_collection;
 
 /* The symbol's key, or 0 if the entry has no name. */
-static uint64_t add_symbol(collector *self, uint32_t node, const entry *entry,
+static uint64_t add_symbol(symbol_collector *self, uint32_t node, const entry *entry,
                            jitlamp_symbol_kind kind, jitlamp_error *fault)
 {
     identity identity;
@@ -45,17 +45,18 @@ static uint64_t add_symbol(collector *self, uint32_t node, const entry *entry,
         return 0;
     found_symbol symbol = {
         .kind = kind,
-        .scope = scopes_claim(&self->scopes, self->claims, identity.home, node, fault),
+        .scope = scopes_record(&self->scopes, self->records, identity.home, node, fault),
         .name = identity.name ? identity.name : identity.linkage_name,
         .linkage_name = identity.linkage_name,
         .line = identity.line};
     symbol.path =
-        paths_claim(&self->paths, self->claims, identity.file_owner, identity.file, fault);
+        paths_record(&self->paths, self->records, identity.file_owner, identity.file, fault);
     self->latest = symbol;
-    return fault->status ? 0 : claim_symbol(self->claims, &symbol, fault);
+    return fault->status ? 0 : records_add_symbol(self->records, &symbol, fault);
 }
 
-static uint64_t add_origin(collector *self, uint32_t node, const entry *entry, jitlamp_error *fault)
+static uint64_t add_origin(symbol_collector *self, uint32_t node, const entry *entry,
+                           jitlamp_error *fault)
 {
     entry_place origin;
     if (entry_has(entry, SLOT_NAME) || entry_has(entry, SLOT_LINKAGE_NAME) ||
@@ -63,7 +64,7 @@ static uint64_t add_origin(collector *self, uint32_t node, const entry *entry, j
         !entry_reference(&self->scopes.own.unit, entry, SLOT_ORIGIN, &origin, fault))
         return add_symbol(self, node, entry, JITLAMP_SYMBOL_INLINED, fault);
     known_origin *known = &self->origins[hash_mix(0, origin.offset) % ORIGIN_SLOTS];
-    if (known->place.header != origin.header || known->place.offset != origin.offset ||
+    if (known->position.header != origin.header || known->position.offset != origin.offset ||
         !known->symbol)
         *known =
             (known_origin){origin, add_symbol(self, node, entry, JITLAMP_SYMBOL_INLINED, fault)};
@@ -71,30 +72,31 @@ static uint64_t add_origin(collector *self, uint32_t node, const entry *entry, j
 }
 
 /* False if the entry has no code, or the linker dropped it. */
-static bool add_code(collector *self, uint32_t node, const entry *entry, jitlamp_error *fault)
+static bool add_code(symbol_collector *self, uint32_t node, const entry *entry,
+                     jitlamp_error *fault)
 {
     const unit *unit = &self->scopes.own.unit;
-    instance_claim instance = {0};
-    uint64_t placed;
-    if (!ranges_entry_address(unit, entry, &placed, fault))
+    instance_record instance = {0};
+    uint64_t layout_address;
+    if (!ranges_entry_address(unit, entry, &layout_address, fault))
         return false;
-    instance.address = elf_own_address(unit->linked->elf, placed);
+    instance.address = elf_own_address(unit->linked->elf, layout_address);
     if (entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL)) {
         instance.symbol = add_symbol(self, node, entry, JITLAMP_SYMBOL_FUNCTION, fault);
         if (instance.symbol)
-            aliases_claim(self->aliases, self->claims, self->latest, placed, fault);
+            aliases_record(self->aliases, self->records, self->latest, layout_address, fault);
     } else {
         instance.symbol = add_origin(self, node, entry, fault);
         instance.call_line = (uint32_t)entry_number(entry, SLOT_CALL_LINE, 0);
-        instance.call_path = paths_claim(&self->paths, self->claims, unit->header,
-                                         entry_number(entry, SLOT_CALL_FILE, UINT64_MAX), fault);
+        instance.call_path = paths_record(&self->paths, self->records, unit->header,
+                                          entry_number(entry, SLOT_CALL_FILE, UINT64_MAX), fault);
     }
     if (instance.symbol && !fault->status)
-        claim_instance(self->claims, instance, fault);
+        records_add_instance(self->records, instance, fault);
     return true;
 }
 
-static void add_variable(collector *self, uint32_t node, const entry *entry, bool is_local,
+static void add_variable(symbol_collector *self, uint32_t node, const entry *entry, bool is_local,
                          jitlamp_error *fault)
 {
     const unit *unit = &self->scopes.own.unit;
@@ -112,27 +114,30 @@ static void add_variable(collector *self, uint32_t node, const entry *entry, boo
     if (!symbol || !has_address)
         return;
     if (!is_of_thread)
-        aliases_claim(self->aliases, self->claims, self->latest, address, fault);
+        aliases_record(self->aliases, self->records, self->latest, address, fault);
     address = is_of_thread ? address : elf_own_address(unit->linked->elf, address);
-    claim_instance(self->claims, (instance_claim){.symbol = symbol, .address = address}, fault);
+    records_add_instance(self->records, (instance_record){.symbol = symbol, .address = address},
+                         fault);
 }
 
 /* The copy of a namespace that says that it is inline may hold nothing. */
-static void add_namespace(collector *self, uint32_t node, const entry *entry, jitlamp_error *fault)
+static void add_namespace(symbol_collector *self, uint32_t node, const entry *entry,
+                          jitlamp_error *fault)
 {
     const unit *unit = &self->scopes.own.unit;
     const char *name = entry_number(entry, SLOT_EXPORT_SYMBOLS, 0)
                            ? entry_string(unit, entry, SLOT_NAME, fault)
                            : NULL;
-    entry_place place = {unit->header, entry->offset};
+    entry_place position = {unit->header, entry->offset};
     if (name)
-        claim_name(self->claims, scopes_claim(&self->scopes, self->claims, place, node, fault),
-                   name, true, fault);
+        records_add_name(self->records,
+                         scopes_record(&self->scopes, self->records, position, node, fault), name,
+                         true, fault);
 }
 
 /* `dropped` says of each node whether it is code that the linker dropped. The calls inlined there
  * may be left with addresses that look real. */
-static void add_node(scan *scan, collector *self, uint32_t node, bool *dropped,
+static void add_node(scan *scan, symbol_collector *self, uint32_t node, bool *dropped,
                      jitlamp_error *fault)
 {
     const view *view = &self->scopes.own;
@@ -165,7 +170,7 @@ static void add_node(scan *scan, collector *self, uint32_t node, bool *dropped,
 }
 
 /* Most nodes are declarations, which come in no order that a branch could predict. */
-static size_t list_candidates(collector *self, jitlamp_error *fault)
+static size_t list_candidates(symbol_collector *self, jitlamp_error *fault)
 {
     const view *view = &self->scopes.own;
     size_t total = view->outline.count, count = 0;
@@ -185,7 +190,7 @@ static size_t list_candidates(collector *self, jitlamp_error *fault)
 static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
                   jitlamp_error *fault)
 {
-    collector *self = &((collection *)context)->collectors[worker];
+    symbol_collector *self = &((symbol_collection *)context)->collectors[worker];
     paths_trim(&self->paths);
     /* The entries before any damage are still indexed. */
     jitlamp_error flaw;
@@ -204,16 +209,16 @@ static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
         *fault = flaw;
 }
 
-jitlamp_status collect_symbols(program *program, const aliases *aliases, claims *sets,
+jitlamp_status collect_symbols(program *program, const aliases *aliases, symbol_records *sets,
                                unsigned workers, progress_report report, jitlamp_error *error)
 {
-    size_t size = sizeof(collection) + workers * sizeof(collector);
-    collection *all = aligned_alloc(_Alignof(collection), size);
+    size_t size = sizeof(symbol_collection) + workers * sizeof(symbol_collector);
+    symbol_collection *all = aligned_alloc(_Alignof(symbol_collection), size);
     if (!all)
         return FAIL_NO_MEMORY(error);
     memset(all, 0, size);
     for (unsigned worker = 0; worker < workers; worker++) {
-        all->collectors[worker].claims = &sets[worker];
+        all->collectors[worker].records = &sets[worker];
         all->collectors[worker].aliases = aliases;
         all->collectors[worker].scopes.shared = &all->views;
     }
@@ -221,7 +226,7 @@ jitlamp_status collect_symbols(program *program, const aliases *aliases, claims 
     error->status = status;
     for (unsigned worker = 0; worker < workers; worker++) {
         if (!error->status)
-            claims_finish(&sets[worker], error);
+            records_finish(&sets[worker], error);
         scopes_release(&all->collectors[worker].scopes);
         paths_release(&all->collectors[worker].paths);
         free(all->collectors[worker].dropped.items);

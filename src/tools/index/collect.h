@@ -5,8 +5,8 @@
 #include "tools/dwarf/progress.h"
 #include "tools/index/aliases.h"
 
-/* Fills one set of claims for each worker. */
-jitlamp_status collect_symbols(program *program, const aliases *aliases, claims *sets,
+/* Fills one set of records for each worker. */
+jitlamp_status collect_symbols(program *program, const aliases *aliases, symbol_records *sets,
                                unsigned workers, progress_report report, jitlamp_error *error);
 
 #endif

@@ -22,20 +22,20 @@ enum {
 /* An offset in the file, in units of REFERENCE_BYTES. Zero is none. */
 typedef uint32_t reference;
 
-typedef struct piece {
+typedef struct index_piece {
     uint64_t offset;
     uint64_t size;
-} piece;
+} index_piece;
 
 typedef struct stored_header {
     char magic[48];
     uint64_t symbol_count;
     uint64_t instance_count;
-    piece sources;  /* for each path tried: a file_stamp, and the path with its zero byte */
-    piece warnings; /* strings, each with its zero byte */
-    piece symbols[SHARD_COUNT];
+    index_piece sources;  /* for each path tried: a file_stamp, and the path with its zero byte */
+    index_piece warnings; /* strings, each with its zero byte */
+    index_piece symbols[SHARD_COUNT];
     /* Sorted 64-bit numbers: the spelling_hash of a name, above a reference to its symbol. */
-    piece keys[SHARD_COUNT];
+    index_piece keys[SHARD_COUNT];
 } stored_header;
 
 /* One part of a qualified name; or a linkage name, or a path. */

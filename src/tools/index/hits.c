@@ -59,8 +59,9 @@ jitlamp_status hits_add(hits *hits, const stored_symbol *stored, jitlamp_error *
         return JITLAMP_ERROR_NO_MEMORY;
     symbol.call_file = NULL;
     symbol.name = arena_copy(&hits->memory, hits->qualified.items, hits->qualified.count);
-    return symbol.name && VECTOR_PUSH(&hits->found, (hit){symbol, stored}) ? JITLAMP_OK
-                                                                           : FAIL_NO_MEMORY(error);
+    return symbol.name && VECTOR_PUSH(&hits->found, (lookup_hit){symbol, stored})
+               ? JITLAMP_OK
+               : FAIL_NO_MEMORY(error);
 }
 
 static int compare_texts(const char *a, const char *b)
@@ -70,7 +71,8 @@ static int compare_texts(const char *a, const char *b)
 
 static int compare_hits(const void *left, const void *right)
 {
-    const jitlamp_symbol *a = &((const hit *)left)->symbol, *b = &((const hit *)right)->symbol;
+    const jitlamp_symbol *a = &((const lookup_hit *)left)->symbol,
+                         *b = &((const lookup_hit *)right)->symbol;
     int order = strcmp(a->name, b->name);
     order = order ? order : (int)a->kind - (int)b->kind;
     order = order ? order : compare_texts(a->file, b->file);
@@ -106,7 +108,7 @@ jitlamp_status hits_visit(hits *sets, size_t count, jitlamp_symbol_visitor *visi
         for (size_t at = 0; at < sets[set].found.count; at++)
             if (!VECTOR_PUSH(&sets->found, sets[set].found.items[at]))
                 return FAIL_NO_MEMORY(error);
-    const hit *found = sets->found.items;
+    const lookup_hit *found = sets->found.items;
     size_t total = sets->found.count;
     if (total)
         qsort(sets->found.items, total, sizeof *found, compare_hits);

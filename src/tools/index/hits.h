@@ -12,15 +12,15 @@
 /* The status with which a lookup says that the file is damaged. */
 #define FAIL_DAMAGED(error) FAIL(error, JITLAMP_ERROR_BAD_FILE, "the index is damaged")
 
-typedef struct hit {
+typedef struct lookup_hit {
     jitlamp_symbol symbol;
     const stored_symbol *stored;
-} hit;
+} lookup_hit;
 
 /* Begin with all zeros but for the store. */
 typedef struct hits {
     _Alignas(64) const store *store;
-    VECTOR(hit) found;
+    VECTOR(lookup_hit) found;
     arena memory;
     /* The name last spelt: its parts, innermost first, and the whole. */
     VECTOR(const stored_name *) parts;

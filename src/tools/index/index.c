@@ -22,7 +22,7 @@ struct jitlamp_index {
 };
 
 static jitlamp_status write_store(const jitlamp_index *index, const program *program,
-                                  const claims *sets, bool is_cached, store **store,
+                                  const symbol_records *sets, bool is_cached, store **store,
                                   jitlamp_error *error)
 {
     output output;
@@ -31,7 +31,7 @@ static jitlamp_status write_store(const jitlamp_index *index, const program *pro
                                       : output_create_in_memory(&output, error);
     if (status)
         return status;
-    status = merge_claims(sets, index->workers, &program->search, &output, error);
+    status = merge_records(sets, index->workers, &program->search, &output, error);
     status = status ? status : output_commit(&output, error);
     status = status ? status : input_from_descriptor(&input, output.descriptor, output.path, error);
     output_close(&output);
@@ -50,11 +50,11 @@ static jitlamp_status write_store(const jitlamp_index *index, const program *pro
 static jitlamp_status scan_and_store(const jitlamp_index *index, program *program, store **store,
                                      jitlamp_error *error)
 {
-    claims *sets = aligned_alloc(_Alignof(claims), index->workers * sizeof *sets);
+    symbol_records *sets = aligned_alloc(_Alignof(symbol_records), index->workers * sizeof *sets);
     if (!sets)
         return FAIL_NO_MEMORY(error);
     for (unsigned worker = 0; worker < index->workers; worker++)
-        sets[worker] = (claims){.program = program};
+        sets[worker] = (symbol_records){.program = program};
     aliases aliases = {0};
     jitlamp_status status =
         aliases_build(&aliases, program)
@@ -67,7 +67,7 @@ static jitlamp_status scan_and_store(const jitlamp_index *index, program *progra
     if (!status && !*store)
         status = write_store(index, program, sets, false, store, error);
     for (unsigned worker = 0; worker < index->workers; worker++)
-        claims_release(&sets[worker]);
+        records_release(&sets[worker]);
     free(sets);
     aliases_release(&aliases);
     return status;

@@ -1,5 +1,5 @@
 /* A set of keys that are hashes already, and never 0. It takes half the room of a map, and grows in
- * one pass over memory, because a key's top bits are its place. All zeros is an empty one. */
+ * one pass over memory, because a key's top bits are its slot. All zeros is an empty one. */
 #ifndef JITLAMP_TOOLS_INDEX_KEY_SET_H
 #define JITLAMP_TOOLS_INDEX_KEY_SET_H
 

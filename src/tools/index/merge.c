@@ -14,34 +14,35 @@ enum {
 typedef VECTOR(uint64_t) words;
 
 typedef struct shard {
-    _Alignas(64) VECTOR(name_claim) names;
-    map places;    /* from a name's key to its hash, above 1 + its reference within the piece */
-    words symbols; /* the piece */
-    words keys;    /* with references within that piece */
+    _Alignas(64) VECTOR(name_record) names;
+    map name_references; /* from a name's key to its hash, above 1 + its reference within the piece
+                          */
+    words symbols;       /* the piece */
+    words keys;          /* with references within that piece */
     uint64_t symbol_count;
     uint64_t instance_count;
 } shard;
 
 /* What a worker uses for one shard after another. */
-typedef struct bench {
+typedef struct workspace {
     _Alignas(64) words bytes;
-    VECTOR(symbol_claim) symbols;
+    VECTOR(symbol_record) symbols;
     map indexes;         /* from a symbol's key to its index + 1 */
     VECTOR(size_t) ends; /* of each symbol's instances */
     VECTOR(stored_instance) instances;
     arena memory;
     bins keys;
-} bench;
+} workspace;
 
-typedef struct merge {
-    const claims *sets;
+typedef struct index_merge {
+    const symbol_records *sets;
     unsigned workers;
     pieces pieces;
     stored_header header;
-    piece names[SHARD_COUNT];
+    index_piece names[SHARD_COUNT];
     shard shards[SHARD_COUNT];
-    bench benches[];
-} merge;
+    workspace benches[];
+} index_merge;
 
 static size_t words_of_name(size_t length)
 {
@@ -52,28 +53,28 @@ static jitlamp_status measure_names(void *context, unsigned worker, size_t task,
                                     jitlamp_error *error)
 {
     (void)worker;
-    merge *merge = context;
+    index_merge *merge = context;
     shard *shard = &merge->shards[task];
     size_t least = 0;
     for (unsigned set = 0; set < merge->workers; set++) {
-        size_t count = bin_bytes(&merge->sets[set].names.shards[task]) / sizeof(name_claim);
+        size_t count = bin_bytes(&merge->sets[set].names.shards[task]) / sizeof(name_record);
         least = count > least ? count : least;
     }
-    if (!map_reserve(&shard->places, least) || !VECTOR_RESERVE(&shard->names, least))
+    if (!map_reserve(&shard->name_references, least) || !VECTOR_RESERVE(&shard->names, least))
         return FAIL_NO_MEMORY(error);
-    pages_populate(shard->names.items, least * sizeof(name_claim));
+    pages_populate(shard->names.items, least * sizeof(name_record));
     for (unsigned set = 0; set < merge->workers; set++) {
         bin rest = merge->sets[set].names.shards[task];
-        for (const name_claim *name; (name = bin_pop(&rest, sizeof *name));) {
-            uint64_t known = map_get(&shard->places, name->key);
+        for (const name_record *name; (name = bin_pop(&rest, sizeof *name));) {
+            uint64_t known = map_get(&shard->name_references, name->key);
             if (known)
                 shard->names.items[known - 1].is_optional |= name->is_optional;
             else if (!VECTOR_PUSH(&shard->names, *name) ||
-                     !map_put(&shard->places, name->key, shard->names.count))
+                     !map_put(&shard->name_references, name->key, shard->names.count))
                 return FAIL_NO_MEMORY(error);
         }
     }
-    name_claim *names = shard->names.items;
+    name_record *names = shard->names.items;
     if (!keyed_sort(names, shard->names.count, sizeof *names))
         return FAIL_NO_MEMORY(error);
     uint64_t used = 0;
@@ -82,7 +83,8 @@ static jitlamp_status measure_names(void *context, unsigned worker, size_t task,
             prefetch_text(names[at + LOOKAHEAD].text);
         names[at].length = (uint32_t)strnlen(names[at].text, INT32_MAX);
         uint64_t hash = spelling_hash(names[at].text, names[at].length);
-        map_slot_for(&shard->places, names[at].key)->value = hash << 32 | (uint32_t)(used + 1);
+        map_slot_for(&shard->name_references, names[at].key)->value =
+            hash << 32 | (uint32_t)(used + 1);
         used += words_of_name(names[at].length);
     }
     merge->names[task].size = used * REFERENCE_BYTES;
@@ -90,26 +92,27 @@ static jitlamp_status measure_names(void *context, unsigned worker, size_t task,
 }
 
 /* A name's hash above its reference, or 0 for no name. */
-static uint64_t find_name(const merge *merge, uint64_t key)
+static uint64_t find_name(const index_merge *merge, uint64_t key)
 {
     unsigned shard = shard_of(key);
-    uint64_t place = key ? map_get(&merge->shards[shard].places, key) : 0;
-    return place ? place - 1 + merge->names[shard].offset / REFERENCE_BYTES : 0;
+    uint64_t found = key ? map_get(&merge->shards[shard].name_references, key) : 0;
+    return found ? found - 1 + merge->names[shard].offset / REFERENCE_BYTES : 0;
 }
 
-static void prefetch_name(const merge *merge, uint64_t key)
+static void prefetch_name(const index_merge *merge, uint64_t key)
 {
-    map_prefetch(&merge->shards[shard_of(key)].places, key);
+    map_prefetch(&merge->shards[shard_of(key)].name_references, key);
 }
 
-static jitlamp_status write_names(merge *merge, bench *bench, size_t task, jitlamp_error *error)
+static jitlamp_status write_names(index_merge *merge, workspace *workspace, size_t task,
+                                  jitlamp_error *error)
 {
     const shard *shard = &merge->shards[task];
-    if (!VECTOR_RESERVE(&bench->bytes, merge->names[task].size / REFERENCE_BYTES))
+    if (!VECTOR_RESERVE(&workspace->bytes, merge->names[task].size / REFERENCE_BYTES))
         return FAIL_NO_MEMORY(error);
-    uint64_t *next = bench->bytes.items;
+    uint64_t *next = workspace->bytes.items;
     for (size_t at = 0; at < shard->names.count; at++) {
-        const name_claim *name = &shard->names.items[at];
+        const name_record *name = &shard->names.items[at];
         if (at + LOOKAHEAD < shard->names.count) {
             prefetch_text(name[LOOKAHEAD].text);
             prefetch_name(merge, name[LOOKAHEAD].scope);
@@ -120,52 +123,53 @@ static jitlamp_status write_names(merge *merge, bench *bench, size_t task, jitla
         memcpy(mempcpy(next, &stored, sizeof stored), name->text, name->length);
         next += words_of_name(name->length);
     }
-    return pieces_write(&merge->pieces, merge->names[task], bench->bytes.items, error);
+    return pieces_write(&merge->pieces, merge->names[task], workspace->bytes.items, error);
 }
 
 /* Leaves the shard's symbols on the bench, sorted. */
-static bool gather_symbols(const merge *merge, bench *bench, size_t task)
+static bool gather_symbols(const index_merge *merge, workspace *workspace, size_t task)
 {
-    map *indexes = &bench->indexes;
+    map *indexes = &workspace->indexes;
     map_clear(indexes);
-    bench->symbols.count = 0;
+    workspace->symbols.count = 0;
     for (unsigned set = 0; set < merge->workers; set++) {
         bin rest = merge->sets[set].symbols.shards[task];
-        for (const symbol_claim *symbol; (symbol = bin_pop(&rest, sizeof *symbol));)
+        for (const symbol_record *symbol; (symbol = bin_pop(&rest, sizeof *symbol));)
             if (!map_get(indexes, symbol->key) &&
-                !(map_put(indexes, symbol->key, 1) && VECTOR_PUSH(&bench->symbols, *symbol)))
+                !(map_put(indexes, symbol->key, 1) && VECTOR_PUSH(&workspace->symbols, *symbol)))
                 return false;
     }
-    if (!keyed_sort(bench->symbols.items, bench->symbols.count, sizeof(symbol_claim)))
+    if (!keyed_sort(workspace->symbols.items, workspace->symbols.count, sizeof(symbol_record)))
         return false;
-    for (size_t at = 0; at < bench->symbols.count; at++)
-        map_slot_for(indexes, bench->symbols.items[at].key)->value = at + 1;
+    for (size_t at = 0; at < workspace->symbols.count; at++)
+        map_slot_for(indexes, workspace->symbols.items[at].key)->value = at + 1;
     return true;
 }
 
 /* A counting sort by symbol. Symbol N's instances then run from ends[N + 1] to ends[N + 2]. Before
  * them lie any whose symbol was lost to a clash of keys. */
-static bool gather_instances(const merge *merge, bench *bench, size_t task)
+static bool gather_instances(const index_merge *merge, workspace *workspace, size_t task)
 {
-    const map *indexes = &bench->indexes;
-    size_t runs = bench->symbols.count + 2;
-    if (!VECTOR_RESERVE(&bench->ends, runs))
+    const map *indexes = &workspace->indexes;
+    size_t runs = workspace->symbols.count + 2;
+    if (!VECTOR_RESERVE(&workspace->ends, runs))
         return false;
-    size_t *ends = memset(bench->ends.items, 0, runs * sizeof *ends);
+    size_t *ends = memset(workspace->ends.items, 0, runs * sizeof *ends);
     for (unsigned set = 0; set < merge->workers; set++) {
         bin rest = merge->sets[set].instances.shards[task];
-        for (const instance_claim *claim; (claim = bin_pop(&rest, sizeof *claim));)
-            ends[map_get(indexes, claim->symbol)]++;
+        for (const instance_record *record; (record = bin_pop(&rest, sizeof *record));)
+            ends[map_get(indexes, record->symbol)]++;
     }
     for (size_t at = 1; at < runs; at++)
         ends[at] += ends[at - 1];
-    if (!VECTOR_RESERVE(&bench->instances, ends[runs - 1] + 1))
+    if (!VECTOR_RESERVE(&workspace->instances, ends[runs - 1] + 1))
         return false;
     for (unsigned set = 0; set < merge->workers; set++) {
         bin rest = merge->sets[set].instances.shards[task];
-        for (const instance_claim *claim; (claim = bin_pop(&rest, sizeof *claim));)
-            bench->instances.items[--ends[map_get(indexes, claim->symbol)]] = (stored_instance){
-                claim->address, (reference)find_name(merge, claim->call_path), claim->call_line};
+        for (const instance_record *record; (record = bin_pop(&rest, sizeof *record));)
+            workspace->instances.items[--ends[map_get(indexes, record->symbol)]] =
+                (stored_instance){record->address, (reference)find_name(merge, record->call_path),
+                                  record->call_line};
     }
     return true;
 }
@@ -189,10 +193,11 @@ static bool settle_instances(stored_instance *instances, size_t *count)
     return true;
 }
 
-static bool append_symbol(const merge *merge, shard *shard, const symbol_claim *claim,
+static bool append_symbol(const index_merge *merge, shard *shard, const symbol_record *record,
                           stored_instance *instances, size_t count)
 {
-    uint64_t name = find_name(merge, claim->name), linkage = find_name(merge, claim->linkage_name);
+    uint64_t name = find_name(merge, record->name),
+             linkage = find_name(merge, record->linkage_name);
     uint64_t here = shard->symbols.count, high = ~(uint64_t)UINT32_MAX;
     if (!settle_instances(instances, &count))
         return false;
@@ -202,8 +207,8 @@ static bool append_symbol(const merge *merge, shard *shard, const symbol_claim *
         (linkage && (name ^ linkage) & high && !VECTOR_PUSH(&shard->keys, (linkage & high) | here)))
         return false;
     stored_symbol symbol = {
-        (reference)name, (reference)linkage, (reference)find_name(merge, claim->path),
-        claim->line,     claim->kind,        (uint32_t)count};
+        (reference)name, (reference)linkage, (reference)find_name(merge, record->path),
+        record->line,    record->kind,       (uint32_t)count};
     memcpy(mempcpy(shard->symbols.items + here, &symbol, sizeof symbol), instances,
            count * sizeof *instances);
     shard->symbols.count += size;
@@ -215,35 +220,36 @@ static bool append_symbol(const merge *merge, shard *shard, const symbol_claim *
 static jitlamp_status build_symbols(void *context, unsigned worker, size_t task,
                                     jitlamp_error *error)
 {
-    merge *merge = context;
-    bench *bench = &merge->benches[worker];
+    index_merge *merge = context;
+    workspace *workspace = &merge->benches[worker];
     shard *shard = &merge->shards[task];
-    bool is_whole = gather_symbols(merge, bench, task) && gather_instances(merge, bench, task);
-    const size_t *ends = bench->ends.items;
-    for (size_t at = 0; is_whole && at < bench->symbols.count; at++) {
-        const symbol_claim *claim = &bench->symbols.items[at];
-        if (at + LOOKAHEAD < bench->symbols.count) {
-            prefetch_name(merge, claim[LOOKAHEAD].name);
-            prefetch_name(merge, claim[LOOKAHEAD].linkage_name);
+    bool is_whole =
+        gather_symbols(merge, workspace, task) && gather_instances(merge, workspace, task);
+    const size_t *ends = workspace->ends.items;
+    for (size_t at = 0; is_whole && at < workspace->symbols.count; at++) {
+        const symbol_record *record = &workspace->symbols.items[at];
+        if (at + LOOKAHEAD < workspace->symbols.count) {
+            prefetch_name(merge, record[LOOKAHEAD].name);
+            prefetch_name(merge, record[LOOKAHEAD].linkage_name);
         }
-        is_whole = append_symbol(merge, shard, claim, bench->instances.items + ends[at + 1],
+        is_whole = append_symbol(merge, shard, record, workspace->instances.items + ends[at + 1],
                                  ends[at + 2] - ends[at + 1]);
     }
     merge->header.symbols[task].size = shard->symbols.count * REFERENCE_BYTES;
     /* Writes to one file take turns, so they are spread among other work. */
-    return is_whole ? write_names(merge, bench, task, error) : FAIL_NO_MEMORY(error);
+    return is_whole ? write_names(merge, workspace, task, error) : FAIL_NO_MEMORY(error);
 }
 
 static jitlamp_status write_symbols(void *context, unsigned worker, size_t task,
                                     jitlamp_error *error)
 {
-    merge *merge = context;
-    bench *bench = &merge->benches[worker];
+    index_merge *merge = context;
+    workspace *workspace = &merge->benches[worker];
     const shard *shard = &merge->shards[task];
-    piece piece = merge->header.symbols[task];
+    index_piece piece = merge->header.symbols[task];
     for (size_t at = 0; at < shard->keys.count; at++) {
         uint64_t key = shard->keys.items[at] + piece.offset / REFERENCE_BYTES;
-        uint64_t *record = bins_add(&bench->keys, key, sizeof key, &bench->memory);
+        uint64_t *record = bins_add(&workspace->keys, key, sizeof key, &workspace->memory);
         if (!record)
             return FAIL_NO_MEMORY(error);
         *record = key;
@@ -253,9 +259,9 @@ static jitlamp_status write_symbols(void *context, unsigned worker, size_t task,
 
 static jitlamp_status write_keys(void *context, unsigned worker, size_t task, jitlamp_error *error)
 {
-    merge *merge = context;
+    index_merge *merge = context;
     words *keys = &merge->benches[worker].bytes;
-    piece piece = merge->header.keys[task];
+    index_piece piece = merge->header.keys[task];
     if (!VECTOR_RESERVE(keys, piece.size / sizeof(uint64_t)))
         return FAIL_NO_MEMORY(error);
     size_t count = 0;
@@ -269,14 +275,14 @@ static jitlamp_status write_keys(void *context, unsigned worker, size_t task, ji
                : FAIL_NO_MEMORY(error);
 }
 
-static jitlamp_status write_shards(merge *merge, jitlamp_error *error)
+static jitlamp_status write_shards(index_merge *merge, jitlamp_error *error)
 {
     stored_header *header = &merge->header;
     unsigned workers = merge->workers;
     jitlamp_status status = workers_run(workers, SHARD_COUNT, measure_names, merge, error);
-    status = status ? status : pieces_place(&merge->pieces, merge->names, SHARD_COUNT, error);
+    status = status ? status : pieces_reserve(&merge->pieces, merge->names, SHARD_COUNT, error);
     status = status ? status : workers_run(workers, SHARD_COUNT, build_symbols, merge, error);
-    status = status ? status : pieces_place(&merge->pieces, header->symbols, SHARD_COUNT, error);
+    status = status ? status : pieces_reserve(&merge->pieces, header->symbols, SHARD_COUNT, error);
     status = status ? status : workers_run(workers, SHARD_COUNT, write_symbols, merge, error);
     for (size_t at = 0; at < SHARD_COUNT; at++) {
         header->symbol_count += merge->shards[at].symbol_count;
@@ -284,36 +290,36 @@ static jitlamp_status write_shards(merge *merge, jitlamp_error *error)
         for (unsigned worker = 0; worker < workers; worker++)
             header->keys[at].size += bin_bytes(&merge->benches[worker].keys.shards[at]);
     }
-    status = status ? status : pieces_place(&merge->pieces, header->keys, SHARD_COUNT, error);
+    status = status ? status : pieces_reserve(&merge->pieces, header->keys, SHARD_COUNT, error);
     return status ? status : workers_run(workers, SHARD_COUNT, write_keys, merge, error);
 }
 
-static void release(merge *merge)
+static void release(index_merge *merge)
 {
     for (size_t at = 0; at < SHARD_COUNT; at++) {
         free(merge->shards[at].names.items);
-        map_release(&merge->shards[at].places);
+        map_release(&merge->shards[at].name_references);
         free(merge->shards[at].symbols.items);
         free(merge->shards[at].keys.items);
     }
     for (unsigned worker = 0; worker < merge->workers; worker++) {
-        bench *bench = &merge->benches[worker];
-        free(bench->bytes.items);
-        free(bench->symbols.items);
-        map_release(&bench->indexes);
-        free(bench->ends.items);
-        free(bench->instances.items);
-        arena_release(&bench->memory);
+        workspace *workspace = &merge->benches[worker];
+        free(workspace->bytes.items);
+        free(workspace->symbols.items);
+        map_release(&workspace->indexes);
+        free(workspace->ends.items);
+        free(workspace->instances.items);
+        arena_release(&workspace->memory);
     }
     free(merge->pieces.checksums.items);
     free(merge);
 }
 
-jitlamp_status merge_claims(const claims *sets, unsigned workers, const search *search,
-                            const output *output, jitlamp_error *error)
+jitlamp_status merge_records(const symbol_records *sets, unsigned workers, const search *search,
+                             const output *output, jitlamp_error *error)
 {
-    size_t size = sizeof(merge) + workers * sizeof(bench);
-    merge *merge = aligned_alloc(_Alignof(struct merge), size);
+    size_t size = sizeof(index_merge) + workers * sizeof(workspace);
+    index_merge *merge = aligned_alloc(_Alignof(struct index_merge), size);
     if (!merge)
         return FAIL_NO_MEMORY(error);
     memset(merge, 0, size);
@@ -321,8 +327,8 @@ jitlamp_status merge_claims(const claims *sets, unsigned workers, const search *
     merge->workers = workers;
     merge->pieces.output = output;
     memcpy(merge->header.magic, INDEX_MAGIC, sizeof INDEX_MAGIC);
-    piece first = {.size = sizeof merge->header};
-    jitlamp_status status = pieces_place(&merge->pieces, &first, 1, error);
+    index_piece first = {.size = sizeof merge->header};
+    jitlamp_status status = pieces_reserve(&merge->pieces, &first, 1, error);
     status = status ? status : write_shards(merge, error);
     status = status ? status : sources_write(&merge->pieces, search, &merge->header, error);
     status = status ? status : pieces_write(&merge->pieces, first, &merge->header, error);

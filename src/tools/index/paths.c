@@ -52,8 +52,8 @@ static file_list *list_of(paths *paths, unit_header *owner, jitlamp_error *fault
     return NULL;
 }
 
-uint64_t paths_claim(paths *paths, claims *claims, unit_header *owner, uint64_t file,
-                     jitlamp_error *fault)
+uint64_t paths_record(paths *paths, symbol_records *records, unit_header *owner, uint64_t file,
+                      jitlamp_error *fault)
 {
     if (owner != paths->recent_owner) {
         paths->recent = owner ? list_of(paths, owner, fault) : NULL;
@@ -64,7 +64,7 @@ uint64_t paths_claim(paths *paths, claims *claims, unit_header *owner, uint64_t 
         return 0;
     if (!list->keys[file]) {
         const char *path = line_header_path(&list->header, file, &paths->memory, fault);
-        list->keys[file] = path ? claim_path(claims, path, fault) : 0;
+        list->keys[file] = path ? records_add_path(records, path, fault) : 0;
     }
     return list->keys[file];
 }

@@ -6,12 +6,13 @@
 
 static const uint64_t most_bytes = (uint64_t)UINT32_MAX * REFERENCE_BYTES;
 
-jitlamp_status pieces_place(pieces *pieces, piece *placed, size_t count, jitlamp_error *error)
+jitlamp_status pieces_reserve(pieces *pieces, index_piece *reserved, size_t count,
+                              jitlamp_error *error)
 {
     for (size_t at = 0; at < count; at++) {
-        size_t bytes = (placed[at].size + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
-        placed[at].offset = pieces->checksums.count * BLOCK_BYTES;
-        if (placed[at].offset + bytes > most_bytes)
+        size_t bytes = (reserved[at].size + BLOCK_BYTES - 1) / BLOCK_BYTES * BLOCK_BYTES;
+        reserved[at].offset = pieces->checksums.count * BLOCK_BYTES;
+        if (reserved[at].offset + bytes > most_bytes)
             return FAIL(error, JITLAMP_ERROR_LIMIT, "the index would be past the limit of 32 GiB");
         if (!VECTOR_RESERVE(&pieces->checksums, bytes / BLOCK_BYTES))
             return FAIL_NO_MEMORY(error);
@@ -30,7 +31,7 @@ static jitlamp_status write_blocks(const pieces *pieces, uint64_t offset, const 
     return output_write(pieces->output, offset, bytes, size, error);
 }
 
-jitlamp_status pieces_write(const pieces *pieces, piece piece, const void *bytes,
+jitlamp_status pieces_write(const pieces *pieces, index_piece piece, const void *bytes,
                             jitlamp_error *error)
 {
     size_t rest = piece.size % BLOCK_BYTES, most = piece.size - rest;

@@ -13,10 +13,11 @@ typedef struct pieces {
 } pieces;
 
 /* Gives each of `count` pieces, whose sizes are known, the next offset. */
-jitlamp_status pieces_place(pieces *pieces, piece *placed, size_t count, jitlamp_error *error);
+jitlamp_status pieces_reserve(pieces *pieces, index_piece *reserved, size_t count,
+                              jitlamp_error *error);
 
-/* Safe from many threads, while no piece is being placed. */
-jitlamp_status pieces_write(const pieces *pieces, piece piece, const void *bytes,
+/* Safe from many threads, while no piece is being reserved. */
+jitlamp_status pieces_write(const pieces *pieces, index_piece piece, const void *bytes,
                             jitlamp_error *error);
 
 /* Writes the checksums. */

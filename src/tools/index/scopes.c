@@ -90,7 +90,7 @@ static pending_scope describe(const unit *unit, const entry *entry, const char *
 }
 
 /* Climbs from `home` to the first scope whose key is known, and returns that key. */
-static uint64_t climb(scopes *scopes, claims *claims, entry_place home, uint32_t node,
+static uint64_t climb(scopes *scopes, symbol_records *records, entry_place home, uint32_t node,
                       jitlamp_error *fault)
 {
     for (view *below = &scopes->own, *view; (view = view_of(scopes, home.header, fault));
@@ -99,7 +99,7 @@ static uint64_t climb(scopes *scopes, claims *claims, entry_place home, uint32_t
         if (view != below || home.header->offset + outline->items[node].offset != home.offset)
             node = outline_find(outline, home.header, home.offset);
         if (!node)
-            return claim_name(claims, 0, "(unknown)", false, fault);
+            return records_add_name(records, 0, "(unknown)", false, fault);
         node = outline->items[node].parent;
         atomic_uint_least64_t *key = &view->keys.items[node];
         uint64_t known = atomic_load_explicit(key, memory_order_relaxed);
@@ -120,14 +120,15 @@ static uint64_t climb(scopes *scopes, claims *claims, entry_place home, uint32_t
     return 0;
 }
 
-uint64_t scopes_claim(scopes *scopes, claims *claims, entry_place home, uint32_t hint,
-                      jitlamp_error *fault)
+uint64_t scopes_record(scopes *scopes, symbol_records *records, entry_place home, uint32_t hint,
+                       jitlamp_error *fault)
 {
     scopes->pending.count = 0;
-    uint64_t key = climb(scopes, claims, home, hint, fault);
+    uint64_t key = climb(scopes, records, home, hint, fault);
     while (scopes->pending.count && !fault->status) {
         const pending_scope *scope = &scopes->pending.items[--scopes->pending.count];
-        key = scope->text ? claim_name(claims, key, scope->text, scope->is_optional, fault) : key;
+        key = scope->text ? records_add_name(records, key, scope->text, scope->is_optional, fault)
+                          : key;
         atomic_store_explicit(scope->key, key, memory_order_relaxed);
     }
     return key;

@@ -4,7 +4,7 @@
 #define JITLAMP_TOOLS_INDEX_SCOPES_H
 
 #include "tools/dwarf/outline.h"
-#include "tools/index/claims.h"
+#include "tools/index/symbol_records.h"
 
 /* A unit, its outline, and the key of each node's qualified name once that is known. */
 typedef struct view {
@@ -40,8 +40,8 @@ void scopes_enter(scopes *scopes, const unit *unit, jitlamp_error *fault);
 
 /* The key of the scope that holds `home`, or 0 for the outermost. `hint` is a node of the worker's
  * own unit that may be that entry. */
-uint64_t scopes_claim(scopes *scopes, claims *claims, entry_place home, uint32_t hint,
-                      jitlamp_error *fault);
+uint64_t scopes_record(scopes *scopes, symbol_records *records, entry_place home, uint32_t hint,
+                       jitlamp_error *fault);
 
 void scopes_release(scopes *scopes);
 void shared_views_release(shared_views *views);

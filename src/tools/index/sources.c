@@ -10,7 +10,7 @@ static int compare_strings(const void *left, const void *right)
 
 /* Workers leave these lists in any order. */
 static jitlamp_status write_list(pieces *pieces, void *records, size_t count, bool has_stamps,
-                                 piece *piece, jitlamp_error *error)
+                                 index_piece *piece, jitlamp_error *error)
 {
     size_t size = has_stamps ? sizeof(tried_path) : sizeof(char *);
     if (count)
@@ -25,7 +25,7 @@ static jitlamp_status write_list(pieces *pieces, void *records, size_t count, bo
     }
     piece->size = bytes.count;
     jitlamp_status status =
-        is_whole ? pieces_place(pieces, piece, 1, error) : FAIL_NO_MEMORY(error);
+        is_whole ? pieces_reserve(pieces, piece, 1, error) : FAIL_NO_MEMORY(error);
     status = status ? status : pieces_write(pieces, *piece, bytes.items, error);
     free(bytes.items);
     return status;
@@ -41,7 +41,7 @@ jitlamp_status sources_write(pieces *pieces, const search *search, stored_header
                                false, &header->warnings, error);
 }
 
-static bool open_piece(const store *store, piece piece, cursor *cursor)
+static bool open_piece(const store *store, index_piece piece, cursor *cursor)
 {
     const uint8_t *bytes = store_read(store, piece.offset, piece.size);
     *cursor = (struct cursor){.at = bytes, .end = bytes ? bytes + piece.size : NULL};

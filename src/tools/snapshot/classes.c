@@ -123,16 +123,16 @@ static bool assign_by_location(classes *classes, const graph *graph)
     class_key last = {0};
     uint32_t class_id = NO_NAME;
     for (uint32_t at = 0; at < graph->location_count; at++) {
-        location place = graph->locations[at];
-        if (node_kind_of(graph, place.node) != NODE_OBJECT)
+        script_location source = graph->locations[at];
+        if (node_kind_of(graph, source.node) != NODE_OBJECT)
             continue;
-        class_key key = {classes->rows.items[classes->of_nodes[place.node]].key.name, true,
-                         place.script, place.line, place.column};
+        class_key key = {classes->rows.items[classes->of_nodes[source.node]].key.name, true,
+                         source.script, source.line, source.column};
         if (memcmp(&key, &last, sizeof key) != 0)
             class_id = class_for_key(classes, last = key);
         if (class_id == NO_NAME)
             return false;
-        classes->of_nodes[place.node] = class_id;
+        classes->of_nodes[source.node] = class_id;
     }
     return true;
 }
@@ -202,16 +202,16 @@ static bool find_namesakes(classes *classes)
 
 bool classes_measure(classes *classes, const tree *tree)
 {
-    for (uint32_t place = 0; place < tree->count; place++) {
-        uint64_t size = tree_shallow(tree, place);
+    for (uint32_t preorder = 0; preorder < tree->count; preorder++) {
+        uint64_t size = tree_shallow(tree, preorder);
         if (!size)
             continue;
-        class_row *row = &classes->rows.items[classes->of_nodes[tree->nodes[place]]];
+        class_row *row = &classes->rows.items[classes->of_nodes[tree->nodes[preorder]]];
         row->count++;
         row->shallow_size += size;
-        if (place >= row->covered_end) {
-            row->retained_size += tree_retained(tree, place);
-            row->covered_end = tree->ends[place];
+        if (preorder >= row->covered_end) {
+            row->retained_size += tree_retained(tree, preorder);
+            row->covered_end = tree->ends[preorder];
         }
     }
     for (uint32_t class_id = 0; class_id < classes->rows.count; class_id++) {

@@ -1,5 +1,5 @@
 /* Each node's class, and each class's row of the summary, as DevTools has them. A class is a name
- * and, for an object whose constructor has one, a place in the source. */
+ * and, for an object whose constructor has one, a source location. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_CLASSES_H
 #define JITLAMP_TOOLS_SNAPSHOT_CLASSES_H
 

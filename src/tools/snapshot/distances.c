@@ -5,31 +5,31 @@ enum {
     BATCH = 128
 };
 
-typedef struct level {
+typedef struct distance_level {
     uint32_t *nodes;
     uint32_t count;
-} level;
+} distance_level;
 
-typedef struct walk {
+typedef struct distance_walk {
     const graph *graph;
     const rules *rules;
     distance_visitor *visit;
     void *context;
     uint64_t *reached;
     uint64_t *half_met; /* pairs, of whose two edges one has been met */
-    level current;
-    level next;
+    distance_level current;
+    distance_level next;
     size_t untold;
     arrival arrivals[BATCH];
-} walk;
+} distance_walk;
 
-static void tell(walk *walk)
+static void tell(distance_walk *walk)
 {
     walk->visit(walk->context, walk->arrivals, walk->untold);
     walk->untold = 0;
 }
 
-static inline void reach(walk *walk, uint32_t source, uint32_t edge, int64_t distance)
+static inline void reach(distance_walk *walk, uint32_t source, uint32_t edge, int64_t distance)
 {
     uint32_t node = walk->graph->targets[edge];
     bits_add(walk->reached, node);
@@ -41,14 +41,14 @@ static inline void reach(walk *walk, uint32_t source, uint32_t edge, int64_t dis
 }
 
 /* A weak map's value needs both the map and the key, so it lies beyond the farther of them. */
-static bool completes_pair(walk *walk, uint32_t edge)
+static bool completes_pair(distance_walk *walk, uint32_t edge)
 {
     uint32_t pair = pairs_of(&walk->rules->pairs, edge);
     walk->half_met[pair / 64] ^= (uint64_t)1 << pair % 64;
     return !bits_have(walk->half_met, pair);
 }
 
-static void expand(walk *walk, uint32_t node, int64_t distance)
+static void expand(distance_walk *walk, uint32_t node, int64_t distance)
 {
     const graph *graph = walk->graph;
     FOR_EACH_EDGE (edge, graph, node) {
@@ -62,12 +62,12 @@ static void expand(walk *walk, uint32_t node, int64_t distance)
 }
 
 /* `distance` is that of the nodes in `next`. */
-static void spread(walk *walk, int64_t distance)
+static void spread(distance_walk *walk, int64_t distance)
 {
     const graph *graph = walk->graph;
     while (walk->next.count) {
-        level level = walk->next;
-        walk->next = (struct level){walk->current.nodes, 0};
+        distance_level level = walk->next;
+        walk->next = (struct distance_level){walk->current.nodes, 0};
         walk->current = level;
         distance++;
         for (size_t at = 0; at < level.count; at++) {
@@ -79,7 +79,7 @@ static void spread(walk *walk, int64_t distance)
 
 bool distances_walk(const graph *graph, const rules *rules, distance_visitor *visit, void *context)
 {
-    walk walk = {.graph = graph, .rules = rules, .visit = visit, .context = context};
+    distance_walk walk = {.graph = graph, .rules = rules, .visit = visit, .context = context};
     size_t count = graph->node_count;
     bool has_memory = COLUMN_CREATE(walk.reached, bits_rows(count)) &&
                       COLUMN_CREATE(walk.half_met, bits_rows(rules->pairs.edges.count)) &&

@@ -12,14 +12,14 @@ enum {
 };
 
 /* A name that some shapes begin with. */
-typedef struct candidate {
+typedef struct interface_candidate {
     uint64_t rarity; /* for sorting: it falls with each object */
     uint32_t name;
     uint32_t shape; /* the first that had it */
     uint64_t used;  /* how many of that shape's properties the name covers */
-} candidate;
+} interface_candidate;
 
-typedef VECTOR(candidate) candidate_list;
+typedef VECTOR(interface_candidate) candidate_list;
 
 uint32_t shapes_add(shapes *shapes, const graph *graph, uint32_t node)
 {
@@ -105,9 +105,10 @@ static bool gather(candidate_list *candidates, name_set *names, const shapes *sh
         if (!(has_memory = spell(shapes, graph, shape, &name, &used)) || !used)
             continue;
         uint32_t number = name_set_add(names, name.items, name.count);
-        has_memory = number != NO_NAME &&
-                     (number < candidates->count ||
-                      VECTOR_PUSH(candidates, (candidate){UINT32_MAX, number, shape, used}));
+        has_memory =
+            number != NO_NAME &&
+            (number < candidates->count ||
+             VECTOR_PUSH(candidates, (interface_candidate){UINT32_MAX, number, shape, used}));
         if (has_memory)
             candidates->items[number].rarity -= shapes->counts.items[shape];
     }
@@ -130,7 +131,7 @@ static bool add_need(interfaces *interfaces, const char *name)
     return VECTOR_PUSH(&interfaces->needs, added);
 }
 
-static bool define(interfaces *interfaces, const char *name, const candidate *candidate,
+static bool define(interfaces *interfaces, const char *name, const interface_candidate *candidate,
                    const shapes *shapes, const graph *graph)
 {
     if (name_set_add(&interfaces->names, name, strlen(name)) == NO_NAME ||
@@ -152,9 +153,9 @@ bool interfaces_infer(interfaces *interfaces, const shapes *shapes, const graph 
     for (size_t shape = 0; shape < shapes->counts.count; shape++)
         objects += shapes->counts.items[shape];
     bool has_memory = gather(&candidates, &names, shapes, graph) &&
-                      keyed_sort(candidates.items, candidates.count, sizeof(candidate));
+                      keyed_sort(candidates.items, candidates.count, sizeof(interface_candidate));
     for (size_t at = 0; at < candidates.count && has_memory; at++) {
-        const candidate *candidate = &candidates.items[at];
+        const interface_candidate *candidate = &candidates.items[at];
         uint64_t count = UINT32_MAX - candidate->rarity;
         if (count < FEWEST_OBJECTS || count * RAREST_SHARE < objects)
             break;
@@ -167,19 +168,19 @@ bool interfaces_infer(interfaces *interfaces, const shapes *shapes, const graph 
 }
 
 /* A count that starts again for each shape, with no table to clear. */
-typedef struct tally {
+typedef struct interface_tally {
     uint32_t shape;
     uint32_t count;
-} tally;
+} interface_tally;
 
-static uint32_t count_one(tally *tally, uint32_t shape)
+static uint32_t count_one(interface_tally *tally, uint32_t shape)
 {
-    *tally = (struct tally){shape, tally->shape == shape ? tally->count + 1 : 1};
+    *tally = (struct interface_tally){shape, tally->shape == shape ? tally->count + 1 : 1};
     return tally->count;
 }
 
 static uint32_t best_match(const interfaces *interfaces, const shapes *shapes, const graph *graph,
-                           uint32_t shape, tally *seen, tally *met)
+                           uint32_t shape, interface_tally *seen, interface_tally *met)
 {
     uint32_t best = NO_NAME, best_size = 0;
     for (size_t at = 0, count = property_count(shapes, shape); at < count; at++) {
@@ -207,7 +208,7 @@ bool interfaces_match(const interfaces *interfaces, const shapes *shapes, const 
                       uint32_t *matches)
 {
     size_t properties = interfaces->first_needs.count;
-    tally *tallies = calloc(properties + interfaces->sizes.count + 1, sizeof *tallies);
+    interface_tally *tallies = calloc(properties + interfaces->sizes.count + 1, sizeof *tallies);
     if (!tallies)
         return false;
     for (uint32_t shape = 0; shape < shapes->counts.count; shape++)

@@ -77,7 +77,7 @@ bool jitlamp_snapshot_get_node(const jitlamp_snapshot *snapshot, uint64_t index,
                                    .id = wide_get(&graph->ids, own),
                                    .shallow_size = snapshot_shallow(snapshot, own),
                                    .retained_size = snapshot_retained(snapshot, own),
-                                   .dominator = tree->nodes[tree->above[tree->places[own]]],
+                                   .dominator = tree->nodes[tree->above[tree->preorders[own]]],
                                    .edge_count =
                                        graph->first_edge[own + 1] - graph->first_edge[own],
                                    .distance = snapshot_distance(snapshot, own)};

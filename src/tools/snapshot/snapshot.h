@@ -30,12 +30,12 @@ static inline int64_t snapshot_distance(const snapshot *snapshot, uint32_t node)
 
 static inline uint64_t snapshot_shallow(const snapshot *snapshot, uint32_t node)
 {
-    return tree_shallow(&snapshot->tree, snapshot->tree.places[node]);
+    return tree_shallow(&snapshot->tree, snapshot->tree.preorders[node]);
 }
 
 static inline uint64_t snapshot_retained(const snapshot *snapshot, uint32_t node)
 {
-    return tree_retained(&snapshot->tree, snapshot->tree.places[node]);
+    return tree_retained(&snapshot->tree, snapshot->tree.preorders[node]);
 }
 
 static inline const char *snapshot_class_name(const snapshot *snapshot, uint32_t node)
@@ -44,7 +44,7 @@ static inline const char *snapshot_class_name(const snapshot *snapshot, uint32_t
 }
 
 /* NULL if the node has none. Not for a summary. */
-static inline const location *snapshot_location(const snapshot *snapshot, uint32_t node)
+static inline const script_location *snapshot_location(const snapshot *snapshot, uint32_t node)
 {
     return locations_find(snapshot->graph.locations, snapshot->graph.location_count, node);
 }

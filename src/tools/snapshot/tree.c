@@ -7,22 +7,22 @@ static uint32_t *take(uint32_t **column)
     return taken;
 }
 
-/* Fills in `places`, by number. Each node takes the last free stretch of its dominator's, so the
+/* Fills in `preorders`, by number. Each node takes the last free stretch of its dominator's, so the
  * stretches are measured first. `ends` is by number too, and both start as scratch. */
-static void lay_out(uint32_t count, const uint32_t *dominators, uint32_t *places, uint32_t *ends)
+static void lay_out(uint32_t count, const uint32_t *dominators, uint32_t *preorders, uint32_t *ends)
 {
     for (uint32_t number = 1; number <= count; number++)
         ends[number] = 1;
     for (uint32_t number = count; number > 1; number--) {
-        places[number] = ends[dominators[number]];
+        preorders[number] = ends[dominators[number]];
         ends[dominators[number]] += ends[number];
     }
-    /* So far a place is 1 more than the length of the later siblings' stretches. */
-    places[1] = 0;
+    /* So far an index is 1 more than the length of the later siblings' stretches. */
+    preorders[1] = 0;
     for (uint32_t number = 2; number <= count; number++) {
         uint32_t length = ends[number];
-        ends[number] = ends[dominators[number]] - (places[number] - 1);
-        places[number] = ends[number] - length;
+        ends[number] = ends[dominators[number]] - (preorders[number] - 1);
+        preorders[number] = ends[number] - length;
     }
 }
 
@@ -30,29 +30,29 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
 {
     uint32_t count = tree->count = solved->count;
     tree->reached = solved->reached;
-    uint32_t *places = solved->semi, *ends = solved->links;
-    lay_out(count, solved->parents, places, ends);
+    uint32_t *preorders = solved->semi, *ends = solved->links;
+    lay_out(count, solved->parents, preorders, ends);
 
     tree->ends = take(&solved->labels);
     for (uint32_t number = 1; number <= count; number++)
-        tree->ends[places[number]] = ends[number];
+        tree->ends[preorders[number]] = ends[number];
     tree->above = take(&solved->links);
     for (uint32_t number = 1; number <= count; number++)
-        tree->above[places[number]] = places[solved->parents[number]];
+        tree->above[preorders[number]] = preorders[solved->parents[number]];
     tree->nodes = take(&solved->parents);
-    tree->places = take(&solved->numbers);
+    tree->preorders = take(&solved->numbers);
     for (uint32_t node = 0; node < count; node++) {
-        tree->places[node] = places[tree->places[node]];
-        tree->nodes[tree->places[node]] = node;
+        tree->preorders[node] = preorders[tree->preorders[node]];
+        tree->nodes[tree->preorders[node]] = node;
     }
 
     tree->sums.low = take(&solved->semi);
     if (graph->sizes.high && !COLUMN_CREATE(tree->sums.high, count))
         return false;
     uint64_t sum = 0;
-    for (uint32_t place = 0; place < count; place++) {
-        wide_set(&tree->sums, place, sum);
-        sum += wide_get(&graph->sizes, tree->nodes[place]);
+    for (uint32_t preorder = 0; preorder < count; preorder++) {
+        wide_set(&tree->sums, preorder, sum);
+        sum += wide_get(&graph->sizes, tree->nodes[preorder]);
     }
     wide_set(&tree->sums, count, sum);
     return true;
@@ -60,7 +60,7 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
 
 void tree_release(tree *tree)
 {
-    COLUMN_RELEASE(tree->places, tree->count);
+    COLUMN_RELEASE(tree->preorders, tree->count);
     COLUMN_RELEASE(tree->nodes, tree->count);
     COLUMN_RELEASE(tree->ends, tree->count);
     COLUMN_RELEASE(tree->above, tree->count);

@@ -1,5 +1,6 @@
-/* The dominator tree, laid out so that all that a node retains follows it without a gap. A place is
- * a position in that order, and the root's is 0. A retained size is then one subtraction. */
+/* The dominator tree, laid out so that all that a node retains follows it without a gap. A node's
+ * preorder index is its position in that order, and the root's is 0. A retained size is then one
+ * subtraction. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_TREE_H
 #define JITLAMP_TOOLS_SNAPSHOT_TREE_H
 
@@ -8,34 +9,35 @@
 /* All zeros is an empty tree. */
 typedef struct tree {
     uint32_t count;
-    uint32_t reached; /* the places from this one on are garbage */
-    uint32_t *places; /* by node */
-    /* The rest are by place. */
+    uint32_t reached;    /* the indices from this one on are garbage */
+    uint32_t *preorders; /* by node */
+    /* The rest are by preorder index. */
     uint32_t *nodes;
-    uint32_t *ends;   /* the place after the last that it retains */
-    uint32_t *above;  /* its dominator's place; 0 for the root */
-    wide_column sums; /* of the sizes at all earlier places */
+    uint32_t *ends;   /* the index after the last that it retains */
+    uint32_t *above;  /* its dominator's index; 0 for the root */
+    wide_column sums; /* of the sizes at all earlier indices */
 } tree;
 
-#define FOR_EACH_CHILD(child, tree, place)                                                         \
-    for (uint32_t child = (place) + 1; (child) < (tree)->ends[place]; (child) = (tree)->ends[child])
+#define FOR_EACH_CHILD(child, tree, preorder)                                                      \
+    for (uint32_t child = (preorder) + 1; (child) < (tree)->ends[preorder];                        \
+         (child) = (tree)->ends[child])
 
 /* Takes over the columns of `solved`. False when memory has run out. */
 bool tree_build(tree *tree, dominators *solved, const graph *graph);
 
-static inline uint64_t tree_sum(const tree *tree, uint32_t place, uint32_t end)
+static inline uint64_t tree_sum(const tree *tree, uint32_t preorder, uint32_t end)
 {
-    return wide_get(&tree->sums, end) - wide_get(&tree->sums, place);
+    return wide_get(&tree->sums, end) - wide_get(&tree->sums, preorder);
 }
 
-static inline uint64_t tree_shallow(const tree *tree, uint32_t place)
+static inline uint64_t tree_shallow(const tree *tree, uint32_t preorder)
 {
-    return tree_sum(tree, place, place + 1);
+    return tree_sum(tree, preorder, preorder + 1);
 }
 
-static inline uint64_t tree_retained(const tree *tree, uint32_t place)
+static inline uint64_t tree_retained(const tree *tree, uint32_t preorder)
 {
-    return tree_sum(tree, place, tree->ends[place]);
+    return tree_sum(tree, preorder, tree->ends[preorder]);
 }
 
 void tree_release(tree *tree);

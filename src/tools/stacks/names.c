@@ -20,7 +20,7 @@ static void find_sources(process *process, module_address code, code_name *name)
     collector collector = {.process = process};
     jitlamp_error error;
     if (jitlamp_symbolize(code.module->symbolizer, &code.address, 1,
-                          JITLAMP_SYMBOLIZE_DEMANGLE | SYMBOLIZE_PLACED, collect, &collector,
+                          JITLAMP_SYMBOLIZE_DEMANGLE | SYMBOLIZE_LAID_OUT, collect, &collector,
                           &error))
         process_warn_of(process, &error);
     size_t count = collector.frames.count;

@@ -15,24 +15,24 @@ enum {
     LONGEST_RESULT = 1 << 20
 };
 
-typedef struct job {
+typedef struct demangle_job {
     const char *name;
     int options;
     text *result;
     bool is_done;
     jmp_buf give_up;
-} job;
+} demangle_job;
 
 static void collect(const char *bytes, size_t count, void *context)
 {
-    job *job = context;
+    demangle_job *job = context;
     if (job->result->count + count > LONGEST_RESULT || !text_append(job->result, bytes, count))
         longjmp(job->give_up, 1);
 }
 
 static void *run(void *context)
 {
-    job *job = context;
+    demangle_job *job = context;
     if (setjmp(job->give_up))
         return NULL;
     /* Rust's older names are valid C++ names too, and end with a hash. */
@@ -50,7 +50,7 @@ static bool work_out(const char *name, int options, text *result)
 {
     size_t length = strcspn(name, "@"); /* a symbol's version follows */
     char *bare = name[length] ? strndup(name, length) : NULL;
-    job job = {.name = bare ? bare : name, .options = options, .result = result};
+    demangle_job job = {.name = bare ? bare : name, .options = options, .result = result};
     pthread_attr_t attributes;
     pthread_t thread;
     if (length <= LONGEST_ON_ANY_STACK) {

@@ -6,7 +6,7 @@
 
 enum {
     KNOWN_FLAGS = JITLAMP_SYMBOLIZE_DEMANGLE | JITLAMP_SYMBOLIZE_INNERMOST |
-                  JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_PLACED,
+                  JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_LAID_OUT,
     NO_UNIT = INT32_MAX,
     /* A batch this large passes through most units, and lets go of each after it. */
     SWEEPING_BATCH = 4096,
@@ -80,7 +80,7 @@ void jitlamp_symbolizer_close(jitlamp_symbolizer *symbolizer)
     free(symbolizer);
 }
 
-uint64_t symbolizer_place(const jitlamp_symbolizer *symbolizer, uint64_t address)
+uint64_t symbolizer_layout_address(const jitlamp_symbolizer *symbolizer, uint64_t address)
 {
     const elf_file *elf = symbolizer->program.elf;
     if (elf->type != ET_REL)
@@ -205,8 +205,9 @@ static query *plan(jitlamp_symbolizer *symbolizer, const uint64_t *addresses, si
 {
     query *queries = calloc(count + 1, sizeof *queries);
     for (size_t at = 0; queries && at < count; at++) {
-        uint64_t address =
-            flags & SYMBOLIZE_PLACED ? addresses[at] : symbolizer_place(symbolizer, addresses[at]);
+        uint64_t address = flags & SYMBOLIZE_LAID_OUT
+                               ? addresses[at]
+                               : symbolizer_layout_address(symbolizer, addresses[at]);
         queries[at] = (query){address, address, at};
     }
     bool is_whole = queries && keyed_sort(queries, count, sizeof *queries);

@@ -9,8 +9,8 @@
 
 enum {
     CODE_LOCK_COUNT = 256,
-    /* A flag: the addresses come from symbolizer_place. */
-    SYMBOLIZE_PLACED = 1 << 30
+    /* A flag: the addresses come from symbolizer_layout_address. */
+    SYMBOLIZE_LAID_OUT = 1 << 30
 };
 
 struct jitlamp_symbolizer {
@@ -29,8 +29,9 @@ jitlamp_status symbolizer_adopt(elf_file *elf, const jitlamp_program_options *op
                                 jitlamp_symbolizer **opened, jitlamp_error *error);
 
 /* Every section of a relocatable object begins at 0, so an address there is taken as an offset in
- * the first code section that is long enough. This gives the reader's address for it. */
-uint64_t symbolizer_place(const jitlamp_symbolizer *symbolizer, uint64_t address);
+ * the first code section that is long enough. The reader lays such sections out one after
+ * another, and this gives the address in that layout. */
+uint64_t symbolizer_layout_address(const jitlamp_symbolizer *symbolizer, uint64_t address);
 
 /* Built on first use. NULL when memory has run out. */
 const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_error *fault);

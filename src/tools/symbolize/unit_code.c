@@ -116,7 +116,7 @@ static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *faul
     return calls;
 }
 
-/* Adds a node's frame. The place of an inlined call belongs to the frame before. */
+/* Adds a node's frame. The source location of an inlined call belongs to the frame before. */
 static bool push_frame(unit_code *code, uint32_t node, bool wants_short_names, frames *frames,
                        jitlamp_error *fault)
 {

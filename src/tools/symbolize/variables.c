@@ -60,7 +60,7 @@ void variables_find_global(variables *variables, jitlamp_symbolizer *symbolizer,
         return;
     *found = (variable){.name = symbol->name,
                         .file = symbol->source,
-                        .place = symbol->address,
+                        .address = symbol->address,
                         .size = symbol->size};
     if (!variables->has_globals &&
         scan_program(&symbolizer->program, 1, (progress_report){0}, list_globals, variables, fault))
@@ -71,10 +71,10 @@ void variables_find_global(variables *variables, jitlamp_symbolizer *symbolizer,
         return;
     unit unit = {0};
     entry entry;
-    entry_place place = variables->globals.items[index - 1];
-    if (entry_visit(&unit, place, &entry, fault))
+    entry_place position = variables->globals.items[index - 1];
+    if (entry_visit(&unit, position, &entry, fault))
         declare(variables, &unit, &entry, found, fault);
-    unit_excuse(place.header, fault);
+    unit_excuse(position.header, fault);
 }
 
 static bool count_elements(const unit *unit, const entry *array, uint64_t *count,
@@ -134,8 +134,8 @@ static bool describe_local(variables *variables, const unit *unit, const outline
     if (entry.classes[SLOT_LOCATION] == VALUE_BLOCK) {
         cursor code = form_block(unit->section, entry.values[SLOT_LOCATION]);
         bool is_in_frame = cursor_byte(&code) == DW_OP_fbreg;
-        local->place = (uint64_t)cursor_sleb(&code);
-        local->has_place = is_in_frame && (!cursor_left(&code) || *code.at == DW_OP_deref);
+        local->address = (uint64_t)cursor_sleb(&code);
+        local->has_address = is_in_frame && (!cursor_left(&code) || *code.at == DW_OP_deref);
     }
     return !fault->status;
 }

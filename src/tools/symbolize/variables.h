@@ -12,10 +12,10 @@ typedef struct variable {
     const char *name;
     const char *file;
     uint32_t line;
-    uint64_t place; /* a global's address, or a local's offset from the frame base */
+    uint64_t address; /* a global's address, or a local's offset from the frame base */
     uint64_t size;
     uint64_t tag; /* HWASan's */
-    bool has_place;
+    bool has_address;
     bool has_size;
     bool has_tag;
 } variable;

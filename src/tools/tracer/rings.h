@@ -20,7 +20,7 @@ typedef struct rings {
     bool is_traced;
     int descriptor;          /* of the trace, if it is traced */
     VECTOR(lane_span) spans; /* by key, and then outermost first */
-    namer_places places;     /* of the native code in its events */
+    namer_paths places;      /* of the native code in its events */
 } rings;
 
 /* `rings` is all zeros but for its places. `moved`, unless it is NULL, is where the rings' file is

@@ -4,13 +4,13 @@ import re
 import pytest
 
 from adapters.lua.drive import LUA, LUAJIT, PROGRAMS, classes, heap, marked_line
-from devtools.oracle import NO_DISTANCE, judge
+from devtools.oracle import NO_DISTANCE, analyse
 from support import BUILD, run
 
 
 class Graph:
     def __init__(self, snapshot):
-        self.facts = judge(BUILD, "edges", snapshot)
+        self.facts = analyse(BUILD, "edges", snapshot)
         self.names = self.facts["names"]
         self.holders = {}
         for node, references in enumerate(self.facts["references"]):

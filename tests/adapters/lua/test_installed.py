@@ -3,7 +3,7 @@ wrong runtimes."""
 import pytest
 
 from adapters.lua.drive import LUA, LUAJIT, PROGRAMS, Runtime, heap
-from devtools.oracle import judge
+from devtools.oracle import analyse
 from support import BUILD, ROOT, run
 
 LINT = ["--no-config", "--no-color", "/usr/share/lua/5.1/luacheck/stages"]
@@ -22,7 +22,7 @@ def test_luacheck_says_the_same_and_devtools_loads_its_heap(runtime, prefix, tmp
         "-ljitlamp", PROGRAMS / "lint.lua", "heap", *LINT, cwd=tmp_path)[:-1].rpartition("\n")
     assert report + "\n" == plain and "0 errors in" in report
 
-    found = judge(BUILD, "summary", tmp_path / "heap")
+    found = analyse(BUILD, "summary", tmp_path / "heap")
     assert found["total_size"] == heap("summary", tmp_path / "heap")["total_size"]
     assert abs(found["total_size"] - int(counted)) <= (0 if runtime == LUA else 2000)
     assert {"Parser", "Option"} <= {each["name"] for each in found["classes"]}

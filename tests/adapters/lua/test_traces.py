@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from adapters.lua.drive import HERE, LUAJIT, PROGRAMS, marked_line
-from outlets.profiles import inject, is_generated, perf, reaches_main, record, stacks
+from listeners.profiles import inject, is_generated, perf, reaches_main, record, stacks
 from support import BUILD, JITLAMP, run
 
 STOCK_GDB = ["gdb", "-ex", "set breakpoint pending on"]

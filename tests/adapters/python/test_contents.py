@@ -9,7 +9,7 @@ import pytest
 
 from adapters.python.snapshots import PROGRAMS, Heap, python, script
 from tools.snapshot.heaps import heap as command
-from tools.snapshot.judged import assert_equal_to_devtools
+from tools.snapshot.compare import assert_equal_to_devtools
 
 
 @pytest.fixture(scope="module")

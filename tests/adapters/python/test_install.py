@@ -74,7 +74,7 @@ def test_rst2html_runs_unchanged_and_shows_its_document(python, document, tmp_pa
     def counts(summary):
         return {row["name"]: row["count"] for row in summary["classes"]}
 
-    ours, theirs = heap_json("summary", during), oracle.judge(BUILD, "summary", during)
+    ours, theirs = heap_json("summary", during), oracle.analyse(BUILD, "summary", during)
     assert not theirs["warnings"]
     assert (theirs["total_size"], counts(theirs)) == (ours["total_size"], counts(ours))
     assert counts(ours)["docutils.nodes.list_item"] == page.count("<li>") == 5 * SECTIONS

@@ -1,4 +1,4 @@
-"""What <jitlamp/aot.h> writes, as judged by linkers, readers, libgcc, gdb and lldb."""
+"""What <jitlamp/aot.h> writes, as checked by linkers, readers, libgcc, gdb and lldb."""
 import json
 import re
 

@@ -1,4 +1,4 @@
-/* Memory, failures and refusals of <jitlamp/aot.h>. test_linking.py judges what it writes. */
+/* Memory, failures and refusals of <jitlamp/aot.h>. test_linking.py checks what it writes. */
 #include "support/described.h"
 #include "support/testing.h"
 

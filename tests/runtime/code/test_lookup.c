@@ -67,13 +67,13 @@ TEST(a_move_may_overlap_the_old_place)
 {
     for (int attached = 0; attached < 2; attached++) {
         for (uintptr_t index = 0; index < 20; index++)
-            model_add(place_at(index * 40, 32));
+            model_add(placement_at(index * 40, 32));
         if (attached)
             debugger_attach(0);
-        assert_int_equal(model_move(CODE_BASE + 80, place_at(80, 32)), JITLAMP_OK);
-        assert_int_equal(model_move(CODE_BASE + 80, place_at(88, 32)), JITLAMP_OK);
-        assert_int_equal(model_move(CODE_BASE + 88, place_at(89, 32)), JITLAMP_ERROR_OVERLAP);
-        assert_int_equal(model_move(CODE_BASE + 88, place_at(72, 32)), JITLAMP_OK);
+        assert_int_equal(model_move(CODE_BASE + 80, placement_at(80, 32)), JITLAMP_OK);
+        assert_int_equal(model_move(CODE_BASE + 80, placement_at(88, 32)), JITLAMP_OK);
+        assert_int_equal(model_move(CODE_BASE + 88, placement_at(89, 32)), JITLAMP_ERROR_OVERLAP);
+        assert_int_equal(model_move(CODE_BASE + 88, placement_at(72, 32)), JITLAMP_OK);
         model_clear();
     }
 }
@@ -116,7 +116,7 @@ TEST(each_limit_can_be_reached)
 TEST(functions_that_fill_more_than_a_section_can_be_merged)
 {
     for (uintptr_t index = 0; index < 8; index++)
-        model_add(place_at(index * JITLAMP_MAX_CODE_BYTES, JITLAMP_MAX_CODE_BYTES));
+        model_add(placement_at(index * JITLAMP_MAX_CODE_BYTES, JITLAMP_MAX_CODE_BYTES));
     assert_int_equal(listed_count().objects, 1);
     assert_int_equal(listed_count().sections, 8);
 }
@@ -132,7 +132,7 @@ static void clear_under_the_reader(void *context, const jitlamp_place *place)
 
 TEST(a_place_outlasts_its_function_until_the_visit_returns)
 {
-    model_add(place_at(0, 16));
+    model_add(placement_at(0, 16));
     assert_true(jitlamp_jit_lookup(CODE_BASE, clear_under_the_reader, NULL));
     assert_int_not_equal(allocator.blocks, 0);
 }

@@ -15,7 +15,7 @@ static char long_text[JITLAMP_MAX_NAME_BYTES + 2];
 static int add_neighbours(void **state)
 {
     begin_test(state);
-    model_add(place_at(0, 32));
+    model_add(placement_at(0, 32));
     model_add(two_ranges);
     digest = listed_digest();
     memset(long_text, 'x', sizeof long_text - 1);
@@ -174,7 +174,7 @@ TEST(the_size_field)
 TEST(bad_removes)
 {
     jitlamp_status missing = JITLAMP_ERROR_NOT_FOUND;
-    model_add(place_at(0x1000, 16));
+    model_add(placement_at(0x1000, 16));
     model_remove(FREE);
     check_refusal(jitlamp_jit_remove(FREE, &error), missing, "at 0x100001000: it was removed");
     check_refusal(jitlamp_jit_remove(0, &error), missing, "no function is at 0x0");
@@ -214,7 +214,7 @@ TEST(bad_options)
     /* NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange) */
     check_refusal(jitlamp_jit_flush((jitlamp_flush_kind)2, &error), INVALID,
                   "flush kind 2 is unknown");
-    model_add(place_at(512, 16)); /* the model objects if this is announced */
+    model_add(placement_at(512, 16)); /* the model objects if this is announced */
 }
 
 TEST(bad_allocators)

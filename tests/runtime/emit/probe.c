@@ -8,7 +8,7 @@ JITLAMP_API int probe_joins;
 JITLAMP_API int probe_joined; /* how many objects were made in that way */
 
 WRAP(join_measure);
-bool wrap_join_measure(object_writer *outline, const object_plan *plan, const image *parts,
+bool wrap_join_measure(object_writer *outline, const object_plan *plan, const elf_image *parts,
                        size_t part_count)
 {
     ((object_plan *)plan)->cpu = probe_writes_aarch64 ? &cpu_aarch64 : &cpu_x86_64;
@@ -16,7 +16,8 @@ bool wrap_join_measure(object_writer *outline, const object_plan *plan, const im
 }
 
 WRAP(join_fill);
-bool wrap_join_fill(image whole, const object_plan *plan, const image *parts, size_t part_count)
+bool wrap_join_fill(elf_image whole, const object_plan *plan, const elf_image *parts,
+                    size_t part_count)
 {
     bool is_joined = real_join_fill(whole, plan, parts, part_count);
     probe_joined += is_joined;

@@ -1,4 +1,4 @@
-"""Listed objects, for both CPUs, as judged by LLVM's and binutils' readers."""
+"""Listed objects, for both CPUs, as checked by LLVM's and binutils' readers."""
 import json
 import random
 import re

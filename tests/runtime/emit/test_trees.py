@@ -191,14 +191,14 @@ def read_locations(path):
         entries = lists.setdefault(int(at, 16), []) if entries is None else entries
         entry = re.fullmatch(r"(\w{16}) (\w{16}) \((DW_OP.*?) ?\)", rest.strip())
         if entry:
-            place = re.sub(r" \(\w+\)", "", entry[3])
-            entries.append((int(entry[1], 16), int(entry[2], 16), place))
+            location = re.sub(r" \(\w+\)", "", entry[3])
+            entries.append((int(entry[1], 16), int(entry[2], 16), location))
         elif "End of list" in rest:
             entries = None
     for name, at in re.findall(r"DW_AT_name +: (f\d+_v\d+)\n(?:.*DW_AT_.*\n)*?"
                                r".*DW_AT_location +: (\w+)", run("readelf", "-wi", path)):
-        for start, end, place in lists[int(at, 16)]:
-            yield from (((name, address), place) for address in range(start, end))
+        for start, end, location in lists[int(at, 16)]:
+            yield from (((name, address), location) for address in range(start, end))
 
 
 def test_every_variable_is_where_the_model_says(registry, paths):
@@ -210,11 +210,12 @@ def test_every_variable_is_where_the_model_says(registry, paths):
     for function in registry.live.values():
         addresses = function.addresses()
         for number, (name, _, scope, *_) in enumerate(function.variables):
-            places = {offset: in_readelfs_words(*place) for variable, start, end, *place
-                      in function.locations if variable == number for offset in range(start, end)}
+            locations = {offset: in_readelfs_words(*location) for variable, start, end, *location
+                         in function.locations
+                         if variable == number for offset in range(start, end)}
             for offset in function.offsets[scope]:
-                assert found.get((name.decode(), addresses[offset])) == places.get(offset)
-                checked += offset in places
+                assert found.get((name.decode(), addresses[offset])) == locations.get(offset)
+                checked += offset in locations
     assert checked > 5000
 
 

@@ -223,10 +223,10 @@ static void expect_ids_and_classes(void)
         uint64_t id = nodes[found[at]].thing->id;
         REQUIRE(!id || of_node(found[at], ID) == 2 * id + 3);
     }
-    json_t *claims =
+    json_t *wanted =
         json_pack("{si sb sb}", "version", 1, "stable_ids", are_stable, "strings_omitted", omits);
-    REQUIRE(json_equal(claims, header("jitlamp")));
-    json_decref(claims);
+    REQUIRE(json_equal(wanted, header("jitlamp")));
+    json_decref(wanted);
     json_decref(ids);
     json_decref(classes);
 }

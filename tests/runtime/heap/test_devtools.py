@@ -12,25 +12,25 @@ from support import BUILD, run
 ROOTS = 0
 
 
-class Judged:
+class Analysis:
     """The engine's view of a heap whose ids are its addresses."""
 
     def __init__(self, path, heap, **options):
-        self.found = oracle.judge(BUILD, "edges", write(path, heap, **options))
-        self.places = {(id - 3) // 2: place for place, id in enumerate(self.found["ids"]) if id % 2}
-        self.addresses = {place: address for address, place in self.places.items()}
+        self.found = oracle.analyse(BUILD, "edges", write(path, heap, **options))
+        self.nodes = {(id - 3) // 2: node for node, id in enumerate(self.found["ids"]) if id % 2}
+        self.addresses = {node: address for address, node in self.nodes.items()}
         self.classes = {row["name"]: row for row in self.found["classes"]}
 
     def of(self, column, address):
-        return self.found[column][self.places[address]]
+        return self.found[column][self.nodes[address]]
 
     def dominator(self, address):
         return self.addresses[self.of("dominators", address)]
 
 
 @pytest.fixture
-def judge(tmp_path):
-    return lambda heap, **options: Judged(tmp_path / "heap.heapsnapshot", heap, **options)
+def analyse(tmp_path):
+    return lambda heap, **options: Analysis(tmp_path / "heap.heapsnapshot", heap, **options)
 
 
 def thing(address, name, size, *calls, kind=OBJECT):
@@ -41,8 +41,8 @@ def holds(*targets, edge=PROPERTY):
     return [("field", edge, "to", target) for target in targets]
 
 
-def test_every_kind_of_object_and_reference(judge):
-    judged = judge({
+def test_every_kind_of_object_and_reference(analyse):
+    analysis = analyse({
         ROOTS: [("field", INTERNAL, "thread", 8), *holds(1, 1)],
         8: [("object", GROUP, "(main thread)", 0, 0), ("field", VARIABLE, "local", 2)],
         **thing(1, "Table", 10, ("key", PROPERTY, "a\0\"b", 4, 3), ("element", PROPERTY, 7, 4),
@@ -51,17 +51,17 @@ def test_every_kind_of_object_and_reference(judge):
         **thing(2, "main", 20, kind=FUNCTION), **thing(3, "Buffer", 30, kind=NATIVE),
         **thing(4, "bytecode", 40, kind=CODE), **thing(5, "shape", 50, kind=SYSTEM),
         6: [("string", b"caf\xc3\xa9 \xff]", 8, 60, 6)]}, note=b'"nodes": [} \n')
-    assert judged.found["warnings"] == []
-    assert {name: row["shallow_size"] for name, row in judged.classes.items()} == {
+    assert analysis.found["warnings"] == []
+    assert {name: row["shallow_size"] for name, row in analysis.classes.items()} == {
         "Table": 10, "Function": 20, "Buffer": 30, "(compiled code)": 40, "(system)": 50,
         "(string)": 60}
-    references = judged.of("references", 1)
-    assert [(kind, name, judged.addresses[to]) for kind, name, to in references] == [
+    references = analysis.of("references", 1)
+    assert [(kind, name, analysis.addresses[to]) for kind, name, to in references] == [
         ("property", "a\0\"b", 3), ("element", "7", 4), ("hidden", "8", 5), ("weak", "9", 2),
         ("property", str(1 << 40), 6)]
-    assert judged.of("names", 6) == "café \ufffd]"
-    assert judged.of("retained_sizes", 1) == 190
-    assert judged.found["names"][judged.of("dominators", 2)] == "(main thread)"
+    assert analysis.of("names", 6) == "café \ufffd]"
+    assert analysis.of("retained_sizes", 1) == 190
+    assert analysis.found["names"][analysis.of("dominators", 2)] == "(main thread)"
 
 
 def test_the_header_has_the_note(tmp_path):
@@ -69,41 +69,41 @@ def test_the_header_has_the_note(tmp_path):
     assert json.loads(path.read_text())["snapshot"]["jitlamp"] == {
         "version": 1, "stable_ids": True, "strings_omitted": False,
         "note": 'Sizes of "tables" are estimates'}
-    assert oracle.judge(BUILD, "summary", path)["total_size"] == 0
+    assert oracle.analyse(BUILD, "summary", path)["total_size"] == 0
 
 
-def test_a_weak_reference_retains_nothing(judge):
-    judged = judge({ROOTS: holds(1, 2), **thing(1, "Cache", 1, *holds(3, 4, edge=WEAK)),
-                    **thing(2, "Owner", 10, *holds(3)), **thing(3, "Owned", 100),
-                    **thing(4, "Uncollected", 1000)})
-    assert [judged.of("retained_sizes", address) for address in (1, 2)] == [1, 110]
-    assert judged.of("distances", 4) == oracle.NO_DISTANCE
+def test_a_weak_reference_retains_nothing(analyse):
+    analysis = analyse({ROOTS: holds(1, 2), **thing(1, "Cache", 1, *holds(3, 4, edge=WEAK)),
+                        **thing(2, "Owner", 10, *holds(3)), **thing(3, "Owned", 100),
+                        **thing(4, "Uncollected", 1000)})
+    assert [analysis.of("retained_sizes", address) for address in (1, 2)] == [1, 110]
+    assert analysis.of("distances", 4) == oracle.NO_DISTANCE
 
 
 @pytest.mark.parametrize("name", ["Key", "a) @1\n", "b\u2028", "c\r"])
-def test_a_weak_maps_value_is_retained_by_its_key(judge, name):
-    judged = judge({
+def test_a_weak_maps_value_is_retained_by_its_key(analyse, name):
+    analysis = analyse({
         ROOTS: holds(1, 2),
         **thing(1, "WeakMap", 1, ("weak_entry", 3, 4), ("weak_entry", 5, 6), ("weak_entry", 1, 7),
                 ("weak_entry", None, 8), ("weak_entry", 2, None)),
         **thing(2, "Owner", 2, *holds(3)), **thing(3, name, 4), **thing(4, name, 8, *holds(5)),
         **thing(5, "Chained", 16), **thing(6, "Value", 32), **thing(7, "OfTheMap", 64),
         **thing(8, "OfANumber", 128)})
-    assert [judged.dominator(address) for address in range(3, 9)] == [2, 3, 4, 5, 1, 1]
-    assert [judged.of("distances", address) for address in range(3, 9)] == [3, 4, 5, 6, 3, 3]
-    assert [judged.of("retained_sizes", address) for address in (1, 2)] == [193, 62]
-    assert judged.found["warnings"] == []
+    assert [analysis.dominator(address) for address in range(3, 9)] == [2, 3, 4, 5, 1, 1]
+    assert [analysis.of("distances", address) for address in range(3, 9)] == [3, 4, 5, 6, 3, 3]
+    assert [analysis.of("retained_sizes", address) for address in (1, 2)] == [193, 62]
+    assert analysis.found["warnings"] == []
 
 
-def test_an_object_past_four_gigabytes_retains_its_whole_size(judge):
+def test_an_object_past_four_gigabytes_retains_its_whole_size(analyse):
     sizes = {1: (1 << 32) - 1, 2: 1 << 32, 3: (37 << 30) + 5}
     heap = {ROOTS: holds(*sizes)}
     for address, size in sizes.items():
         heap.update(thing(address, "Tensor", size))
-    judged = judge(heap)
-    assert {address: judged.of("retained_sizes", address) for address in sizes} == sizes
-    assert judged.classes["Tensor"]["count"] == 3
-    assert judged.classes["Tensor"]["retained_size"] == sum(sizes.values())
+    analysis = analyse(heap)
+    assert {address: analysis.of("retained_sizes", address) for address in sizes} == sizes
+    assert analysis.classes["Tensor"]["count"] == 3
+    assert analysis.classes["Tensor"]["retained_size"] == sum(sizes.values())
 
 
 def alive(strong, without=None):
@@ -116,7 +116,7 @@ def alive(strong, without=None):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_each_object_retains_what_would_die_with_it(judge, seed):
+def test_each_object_retains_what_would_die_with_it(analyse, seed):
     """Every weak map is a root here, so an entry lives exactly as long as its key."""
     choose = random.Random(seed)
     maps, count = range(1, 4), 300
@@ -134,11 +134,11 @@ def test_each_object_retains_what_would_die_with_it(judge, seed):
         else:
             heap[source] += holds(target)
         heap[choose.randrange(count)] += holds(target, edge=WEAK)
-    judged = judge(heap)
+    analysis = analyse(heap)
     everything = alive(strong)
     assert len(everything) == count - 1
     for address in range(1, count):
-        assert judged.of("retained_sizes", address) == sum(everything - alive(strong, address))
+        assert analysis.of("retained_sizes", address) == sum(everything - alive(strong, address))
 
 
 def test_the_comparison_follows_the_hosts_ids_when_objects_move(tmp_path):
@@ -146,7 +146,8 @@ def test_the_comparison_follows_the_hosts_ids_when_objects_move(tmp_path):
         heap = {8 * (at + 1): [("object", OBJECT, "Item", id, id)] for at, id in enumerate(ids)}
         return write(tmp_path / name, {ROOTS: holds(*heap), **heap})
 
-    [row] = oracle.judge(BUILD, "diff", snapshot("old", [1, 2, 3]), snapshot("new", [40, 3, 50, 1]))
+    [row] = oracle.analyse(BUILD, "diff", snapshot("old", [1, 2, 3]),
+                           snapshot("new", [40, 3, 50, 1]))
     assert (row["added_size"], row["removed_size"]) == (90, 2)
 
 
@@ -154,7 +155,7 @@ def test_the_comparison_follows_the_hosts_ids_when_objects_move(tmp_path):
                                          ("table", "pages"), ("weak-map", "pages")])
 def test_larger_heaps_load_with_everything_alive(shape, mode, tmp_path):
     run(BUILD / "tests/runtime/heap/heap_workload", shape, 60_000, mode, tmp_path / "heap")
-    found = oracle.judge(BUILD, "nodes", tmp_path / "heap")
+    found = oracle.analyse(BUILD, "nodes", tmp_path / "heap")
     assert sum(row["count"] for row in found["classes"] if row["name"] != "system / Map") == 60_001
     assert oracle.NO_DISTANCE not in found["distances"]
     assert found["warnings"] == []
@@ -172,8 +173,8 @@ def locations(path):
             for at, script, line, _ in zip(*[iter(document["locations"])] * 4)}
 
 
-def test_a_location_leads_to_a_script_and_tells_classes_apart(judge, tmp_path):
-    judged = judge({
+def test_a_location_leads_to_a_script_and_tells_classes_apart(analyse, tmp_path):
+    analysis = analyse({
         ROOTS: holds(1, 2, 3, 4, 5, 6),
         **thing(1, "run", 1, ("location", 'a "b".py', 7), *holds(2), kind=FUNCTION),
         **thing(2, "Task", 2, ("location", 'a "b".py', 1)),
@@ -184,14 +185,14 @@ def test_a_location_leads_to_a_script_and_tells_classes_apart(judge, tmp_path):
     found = locations(tmp_path / "heap.heapsnapshot")
     assert {id: row[1:] for id, row in found.items()} == {
         1: ('a "b".py', 6), 2: ('a "b".py', 0), 3: ("Task", 8)}
-    assert {row["key"] for row in judged.found["classes"] if row["name"] == "Task"} == {
+    assert {row["key"] for row in analysis.found["classes"] if row["name"] == "Task"} == {
         f"{found[2][0]},0,0,Task", f"{found[3][0]},8,0,Task"}
-    [(kind, name, script)] = judged.of("references", 4)
-    assert (kind, name, judged.found["names"][script]) == ("internal", "script", "c.py")
-    assert judged.of("references", 5) == judged.of("references", 6) == []
-    assert judged.of("retained_sizes", 3) == 1 << 33
-    assert judged.found["warnings"] == []
-    assert len(set(judged.found["ids"])) == len(judged.found["ids"])
+    [(kind, name, script)] = analysis.of("references", 4)
+    assert (kind, name, analysis.found["names"][script]) == ("internal", "script", "c.py")
+    assert analysis.of("references", 5) == analysis.of("references", 6) == []
+    assert analysis.of("retained_sizes", 3) == 1 << 33
+    assert analysis.found["warnings"] == []
+    assert len(set(analysis.found["ids"])) == len(analysis.found["ids"])
 
 
 def test_a_scripts_id_is_its_own_and_lasts(tmp_path):

@@ -14,7 +14,7 @@ LEAKY = BUILD / "examples/heap/leaky"
 
 def test_the_listeners_retain_the_sessions_and_their_profiles(tmp_path):
     run(LEAKY, 1000, tmp_path / "heap")
-    found = oracle.judge(BUILD, "edges", tmp_path / "heap")
+    found = oracle.analyse(BUILD, "edges", tmp_path / "heap")
     rows = {row["name"]: row for row in found["classes"]}
     assert [rows[name]["count"] for name in ("Function", "Session", "Profile")] == [1000] * 3
     assert rows["List"]["retained_size"] > 0.9 * found["total_size"]
@@ -26,7 +26,7 @@ def test_the_listeners_retain_the_sessions_and_their_profiles(tmp_path):
 def test_a_later_snapshot_shows_only_what_is_new(tmp_path):
     run(LEAKY, 100, tmp_path / "old")
     run(LEAKY, 130, tmp_path / "new")
-    rows = oracle.judge(BUILD, "diff", tmp_path / "old", tmp_path / "new")
+    rows = oracle.analyse(BUILD, "diff", tmp_path / "old", tmp_path / "new")
     assert {row["name"]: (row["added_count"], row["removed_count"]) for row in rows} == {
         "Function": (30, 0), "Session": (30, 0), "Profile": (30, 0), "(string)": (90, 0)}
 
@@ -39,7 +39,7 @@ def test_it_compresses_into_a_pipe(options, tmp_path):
     assert len(packed) < len(text) / 3
     assert text.count(b"secret-") == (0 if "--omit-strings" in options else 20000)
     (tmp_path / "heap").write_bytes(text)
-    assert oracle.judge(BUILD, "summary", tmp_path / "heap")["nodes"] == 6 * 20000 + 5
+    assert oracle.analyse(BUILD, "summary", tmp_path / "heap")["nodes"] == 6 * 20000 + 5
 
 
 @pytest.mark.parametrize("options", [[], ["--fork"]])
@@ -57,7 +57,7 @@ def test_the_manuals_program(compiler, tmp_path):
     run(*compiler.split(), "-Wall", "-Wpedantic", "-Werror", f"-I{ROOT}/include", "-o", "host", "-",
         "-xnone", BUILD / "libjitlamp.a", input=source, cwd=tmp_path)
     run("./host", cwd=tmp_path)
-    rows = oracle.judge(BUILD, "summary", tmp_path / "app.heapsnapshot")["classes"]
+    rows = oracle.analyse(BUILD, "summary", tmp_path / "app.heapsnapshot")["classes"]
     assert [(row["name"], row["count"]) for row in rows] == [("Pair", 2)]
 
 

@@ -1,4 +1,4 @@
-/* What the writer writes, against the plain model. test_devtools.py has the outside judge. */
+/* What the writer writes, against the plain model. test_devtools.py has the outside oracle. */
 #include "heap/fixture.h"
 #include "support/random.h"
 

@@ -81,12 +81,12 @@ static void check_text(const char *bytes, size_t length)
     }
 }
 
-TEST(every_byte_in_every_place_of_a_word)
+TEST(every_byte_at_every_offset_of_a_word)
 {
-    for (size_t place = 0; place < 17; place++)
+    for (size_t offset = 0; offset < 17; offset++)
         for (int byte = 0; byte < 256; byte++) {
             char text[] = "abcdefgh !#[]~xyz";
-            text[place] = (char)byte;
+            text[offset] = (char)byte;
             check_text(text, sizeof text - 1);
         }
 }
@@ -118,7 +118,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_as_printf_writes_them),
-        cmocka_unit_test(every_byte_in_every_place_of_a_word),
+        cmocka_unit_test(every_byte_at_every_offset_of_a_word),
         cmocka_unit_test(every_start_of_a_character),
         cmocka_unit_test(long_text_is_cut_between_characters),
     };

@@ -34,9 +34,9 @@ static void in_allocator(void)
 
 STEP(list_insert, (jit_code_entry * entry), (entry))
 STEP(list_remove, (jit_code_entry * entry), (entry))
-STEP(image_erase, (image image, const code_function *function), (image, function))
-STEP(image_split, (image image, unsigned section, uint64_t start), (image, section, start))
-STEP(image_narrow, (image image, unsigned section, uint64_t start, uint64_t length),
+STEP(image_erase, (elf_image image, const code_function *function), (image, function))
+STEP(image_split, (elf_image image, unsigned section, uint64_t start), (image, section, start))
+STEP(image_narrow, (elf_image image, unsigned section, uint64_t start, uint64_t length),
      (image, section, start, length))
 
 TEST(at_every_step_of_every_call)
@@ -61,7 +61,7 @@ TEST(at_every_step_of_every_call)
 static void add_slots(size_t first, size_t end)
 {
     for (size_t index = first; index < end; index++)
-        model_add(place_at(index * SLOT_BYTES, SLOT_BYTES));
+        model_add(placement_at(index * SLOT_BYTES, SLOT_BYTES));
 }
 
 TEST(a_second_debugger_needs_no_notice)

@@ -34,7 +34,7 @@ static void compile_and_free(victim victim, bool reuses, bool has_debugger)
         size_t index = choose(victim, step, &seed);
         if (entries[index])
             assert_int_equal(jitlamp_jit_remove(entries[index], NULL), JITLAMP_OK);
-        placement place = place_at((reuses ? index : step) * SLOT_BYTES, 56);
+        placement place = placement_at((reuses ? index : step) * SLOT_BYTES, 56);
         entries[index] = place.ranges[0].start;
         assert_int_equal(sample_add((uint32_t)step + 1, &place, NULL), JITLAMP_OK);
         if (step == WARM_STEPS)
@@ -69,7 +69,7 @@ TEST(memory_follows_the_live_functions_down)
 {
     model.check_every = 500;
     for (size_t index = 0; index < 5000; index++)
-        model_add(place_at(index * SLOT_BYTES, 56));
+        model_add(placement_at(index * SLOT_BYTES, 56));
     size_t full = allocator.bytes;
     for (size_t index = 0; index < 5000; index++)
         if (index % 50)
@@ -80,7 +80,7 @@ TEST(memory_follows_the_live_functions_down)
 static void add_slots(size_t first, size_t end)
 {
     for (size_t index = first; index < end; index++)
-        model_add(place_at(index * SLOT_BYTES, 56));
+        model_add(placement_at(index * SLOT_BYTES, 56));
 }
 
 static void remove_slots(size_t first, size_t end)

@@ -85,12 +85,12 @@ TEST(a_held_object_is_not_merged_and_its_revision_follows_its_image)
 {
     jitlamp_debugger_state.pattern_count = 0;
     for (uintptr_t index = 0; index < 8; index++)
-        model_add(place_at(index * SLOT_BYTES, 32));
+        model_add(placement_at(index * SLOT_BYTES, 32));
     jit_listed_entry *held = (jit_listed_entry *)jitlamp_debugger_state.first_anchor->next_entry;
     held->held = 1;
     uint64_t revision = held->revision;
     for (uintptr_t index = 8; index < 200; index++)
-        model_add(place_at(index * SLOT_BYTES, 32));
+        model_add(placement_at(index * SLOT_BYTES, 32));
     assert_ptr_equal(jitlamp_debugger_state.first_anchor->next_entry, held);
     assert_int_equal(held->revision, revision);
     assert_in_range(listed_count().objects, 2, 16);

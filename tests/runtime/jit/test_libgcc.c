@@ -162,7 +162,7 @@ typedef struct extent {
 static const uint8_t *record_in(const uint8_t *frames)
 {
     bool is_cie = !memcmp(frames + sizeof(uint32_t), &(uint32_t){0}, sizeof(uint32_t));
-    return is_cie ? frames + frames_common_size(frames) : frames;
+    return is_cie ? frames + frames_record_size(frames) : frames;
 }
 
 static extent extent_of(const uint8_t *record)

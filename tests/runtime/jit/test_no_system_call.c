@@ -35,7 +35,7 @@ static void release(void *context, void *block)
 static void work(void)
 {
     for (uint32_t index = 0; index < FUNCTIONS; index++) {
-        placement place = pattern_place(PATTERN_RISING, index, FUNCTIONS);
+        placement place = pattern_placement(PATTERN_RISING, index, FUNCTIONS);
         REQUIRE(!sample_add(index + 1, &place, NULL));
         REQUIRE(sample_lookup(place.ranges[0].start).id == index + 1);
     }

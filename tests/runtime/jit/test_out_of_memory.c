@@ -21,7 +21,7 @@ static void sweep(void (*prepare)(void), size_t functions, bool keeps_failing)
             assert_in_range(model.out_of_memory, 0, 1);
 
         allocator.fail_through = 0;
-        assert_int_equal(model_add(place_at(0x100000, 16)), JITLAMP_OK);
+        assert_int_equal(model_add(placement_at(0x100000, 16)), JITLAMP_OK);
         assert_int_equal(model_flush(JITLAMP_FLUSH_SAFE), JITLAMP_OK);
         model_end();
     }
@@ -43,7 +43,7 @@ static void attach_and_reach_batches(void)
     debugger_attach(0);
     model.check_every = 16;
     for (size_t index = 0; index < 256; index++)
-        model_add(place_at(0x200000 + index * SLOT_BYTES, 16));
+        model_add(placement_at(0x200000 + index * SLOT_BYTES, 16));
 }
 
 TEST(with_no_debugger)

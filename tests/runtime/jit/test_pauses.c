@@ -30,13 +30,13 @@ static void begin_counting(void)
 
 static void add(pattern pattern, size_t index, size_t count)
 {
-    placement place = pattern_place(pattern, index, count);
+    placement place = pattern_placement(pattern, index, count);
     end_call(sample_add((uint32_t)index + 1, &place, NULL));
 }
 
 static void remove_at(pattern pattern, size_t index, size_t count)
 {
-    end_call(jitlamp_jit_remove(pattern_place(pattern, index, count).ranges[0].start, NULL));
+    end_call(jitlamp_jit_remove(pattern_placement(pattern, index, count).ranges[0].start, NULL));
 }
 
 /* Fills, replaces half of the functions at random, and frees all in no order. */

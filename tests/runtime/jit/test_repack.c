@@ -48,11 +48,11 @@ static void pass_moment(void)
 
 MOMENT(list_insert, (jit_code_entry * entry), (entry))
 MOMENT(list_remove, (jit_code_entry * entry), (entry))
-MOMENT(image_narrow, (image image, unsigned section, uint64_t start, uint64_t length),
+MOMENT(image_narrow, (elf_image image, unsigned section, uint64_t start, uint64_t length),
        (image, section, start, length))
 
 WRAP(image_erase_until);
-uint32_t wrap_image_erase_until(image image, const range_node *first, uint64_t end)
+uint32_t wrap_image_erase_until(elf_image image, const range_node *first, uint64_t end)
 {
     uint32_t count = real_image_erase_until(image, first, end);
     pass_moment();
@@ -62,7 +62,7 @@ uint32_t wrap_image_erase_until(image image, const range_node *first, uint64_t e
 /* Every third function has a second range, among those of the others. */
 static void add_number(size_t number)
 {
-    placement place = pattern_place(PATTERN_RANDOM, number, SLOTS);
+    placement place = pattern_placement(PATTERN_RANDOM, number, SLOTS);
     size_t slot = (place.ranges[0].start - CODE_BASE) / SLOT_BYTES;
     if (slot % 3 == 0)
         place.ranges[place.count++] = (jitlamp_range){CODE_BASE / 2 + slot / 3 * 16, 12};

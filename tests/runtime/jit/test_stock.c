@@ -14,7 +14,7 @@ static uintptr_t address_of(size_t slot)
 static void add_slots(size_t first, size_t end)
 {
     for (size_t slot = first; slot < end; slot++)
-        assert_int_equal(model_add(place_at(slot * SLOT_BYTES, 56)), JITLAMP_OK);
+        assert_int_equal(model_add(placement_at(slot * SLOT_BYTES, 56)), JITLAMP_OK);
 }
 
 static size_t count_names_at(uintptr_t address)

@@ -39,7 +39,7 @@ static void *write_slots(void *argument)
     uint64_t seed = (uintptr_t)argument;
     for (size_t step = 0; step < LEAST_STEPS || !is_over; step++) {
         size_t slot = random_below(&seed, SLOTS / HANDS) * HANDS + (uintptr_t)argument;
-        placement place = place_at(slot * SLOT_BYTES + random_below(&seed, 16), LENGTH);
+        placement place = placement_at(slot * SLOT_BYTES + random_below(&seed, 16), LENGTH);
         uintptr_t entry = place.ranges[0].start;
         if (!entries[slot]) {
             REQUIRE(!sample_add((uint32_t)slot + 1, &place, NULL));
@@ -64,7 +64,7 @@ static void start_writers(void)
     is_over = false;
     live_at_end = SLOTS / HANDS;
     for (size_t slot = WRITERS; slot < SLOTS; slot += HANDS) {
-        placement place = place_at(slot * SLOT_BYTES, LENGTH);
+        placement place = placement_at(slot * SLOT_BYTES, LENGTH);
         REQUIRE(!sample_add((uint32_t)slot + 1, &place, NULL));
     }
     for (uintptr_t index = 0; index < WRITERS; index++)
@@ -149,7 +149,7 @@ _Noreturn static void be_the_child(void)
     for (size_t slot = 0; slot < SLOTS; slot++)
         found += sample_lookup(CODE_BASE + slot * SLOT_BYTES + 20).id != 0;
     REQUIRE(found && listed_count().symbols == found);
-    placement place = place_at(0x100000, LENGTH);
+    placement place = placement_at(0x100000, LENGTH);
     REQUIRE(!sample_add(1, &place, NULL));
     jitlamp_jit_clear();
     _exit(allocator.blocks != 0);
@@ -186,7 +186,7 @@ static void fork_here(void *context, const jitlamp_place *place)
 TEST(a_visitor_may_fork)
 {
     pid_t child = -1;
-    model_add(place_at(0, LENGTH));
+    model_add(placement_at(0, LENGTH));
     jitlamp_jit_lookup(CODE_BASE, fork_here, &child);
     if (child == 0)
         be_the_child();

@@ -21,7 +21,8 @@ static void churn(size_t count)
         placement freed[8];
         size_t freed_count = 0;
         while (freed_count < COUNT_OF(freed)) {
-            freed[freed_count] = pattern_place(PATTERN_CHURN, random_below(&seed, count), count);
+            freed[freed_count] =
+                pattern_placement(PATTERN_CHURN, random_below(&seed, count), count);
             freed_count += !jitlamp_jit_remove(freed[freed_count].ranges[0].start, NULL);
         }
         while (freed_count)
@@ -36,7 +37,7 @@ static void measure(pattern pattern, size_t count, bool has_debugger)
         debugger_attach(0);
     allocator.on_release = NULL;
     for (size_t index = 0; index < count; index++) {
-        placement place = pattern_place(pattern, index, count);
+        placement place = pattern_placement(pattern, index, count);
         REQUIRE(!sample_add((uint32_t)index + 1, &place, NULL));
     }
     if (pattern == PATTERN_CHURN)

@@ -15,7 +15,7 @@ typedef struct debugger_state {
     size_t registered;
     size_t unregistered;
     size_t bytes_loaded; /* by all notifications so far */
-    /* Judges the unloading of an object; NULL allows it. */
+    /* Checks the unloading of an object; NULL allows it. */
     void (*on_unregister)(const spans *sections, const spans *symbols);
 } debugger_state;
 

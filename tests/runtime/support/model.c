@@ -10,7 +10,7 @@ enum {
 };
 
 model_state model;
-static placement places[MAX_FUNCTIONS]; /* by id */
+static placement placements[MAX_FUNCTIONS]; /* by id */
 static uint32_t last_id;
 
 /* The call in progress. */
@@ -43,7 +43,7 @@ static bool is_reused(const spans *sections)
 }
 
 /* Unloading live code can break a debugger, so it needs a reason, or a host that gdb has alone. */
-static void judge_unloading(const spans *sections, const spans *symbols)
+static void check_unloading(const spans *sections, const spans *symbols)
 {
     if (!sections->count)
         return; /* an object with no code, which only makes gdb set its breakpoints again */
@@ -59,7 +59,7 @@ void model_begin(void)
 {
     allocator_install();
     model = (model_state){.check_every = 1};
-    debugger = (debugger_state){.on_unregister = judge_unloading};
+    debugger = (debugger_state){.on_unregister = check_unloading};
     last_id = 0;
 }
 
@@ -125,7 +125,7 @@ static void check_address(uintptr_t address)
     REQUIRE(found.id == (range ? range->id : 0));
     if (!range)
         return;
-    const jitlamp_range *ranges = places[range->id].ranges;
+    const jitlamp_range *ranges = placements[range->id].ranges;
     uint64_t offset = address - range->start;
     REQUIRE(found.entry == ranges->start);
     for (; ranges->start != range->start; ranges++)
@@ -133,10 +133,10 @@ static void check_address(uintptr_t address)
     REQUIRE(found.offset == offset);
 }
 
-static void check_edges(const placement *place)
+static void check_edges(const placement *where)
 {
-    for (size_t index = 0; index < place->count; index++) {
-        jitlamp_range range = place->ranges[index];
+    for (size_t index = 0; index < where->count; index++) {
+        jitlamp_range range = where->ranges[index];
         check_address(range.start - 1);
         check_address(range.start);
         check_address(range.start + range.length - 1);
@@ -146,18 +146,18 @@ static void check_edges(const placement *place)
 
 static void leave(uint32_t id)
 {
-    for (size_t index = 0; index < places[id].count; index++) {
-        size_t at = spans_from(&model.live, places[id].ranges[index].start);
+    for (size_t index = 0; index < placements[id].count; index++) {
+        size_t at = spans_from(&model.live, placements[id].ranges[index].start);
         span *items = model.live.items;
         memmove(items + at, items + at + 1, (--model.live.count - at) * sizeof *items);
     }
 }
 
-static void enter(uint32_t id, const placement *place)
+static void enter(uint32_t id, const placement *where)
 {
-    places[id] = *place;
-    for (size_t index = 0; index < place->count; index++) {
-        jitlamp_range range = place->ranges[index];
+    placements[id] = *where;
+    for (size_t index = 0; index < where->count; index++) {
+        jitlamp_range range = where->ranges[index];
         span item = {range.start, range.start + range.length, id, index == 0};
         size_t at = spans_from(&model.live, item.start);
         spans_append(&model.live, item);
@@ -167,12 +167,12 @@ static void enter(uint32_t id, const placement *place)
     }
 }
 
-static jitlamp_status predict_overlap(const placement *place, uint32_t ignored)
+static jitlamp_status predict_overlap(const placement *where, uint32_t ignored)
 {
-    for (size_t index = 0; index < place->count; index++) {
-        uint64_t start = place->ranges[index].start;
-        uint64_t end = start + place->ranges[index].length;
-        for (const jitlamp_range *own = place->ranges; own < place->ranges + index; own++)
+    for (size_t index = 0; index < where->count; index++) {
+        uint64_t start = where->ranges[index].start;
+        uint64_t end = start + where->ranges[index].length;
+        for (const jitlamp_range *own = where->ranges; own < where->ranges + index; own++)
             if (own->start < end && start < own->start + own->length)
                 return JITLAMP_ERROR_OVERLAP;
         for (size_t at = spans_from(&model.live, start);
@@ -189,10 +189,10 @@ static uint32_t id_at(uintptr_t entry)
     return range && range->is_entry && range->start == entry ? range->id : 0;
 }
 
-placement model_place_of(uintptr_t address)
+placement model_placement_of(uintptr_t address)
 {
     const span *range = spans_overlap(&model.live, address, address + 1);
-    return places[range ? range->id : 0];
+    return placements[range ? range->id : 0];
 }
 
 static void begin_call(struct call what)
@@ -218,7 +218,7 @@ static void check_out_of_memory(const jitlamp_error *error)
 static jitlamp_status end_call(uint32_t id, jitlamp_status expected, jitlamp_status status,
                                const jitlamp_error *error)
 {
-    placement old = places[call.leaving];
+    placement old = placements[call.leaving];
     if (status == JITLAMP_ERROR_NO_MEMORY)
         check_out_of_memory(error);
     else
@@ -236,22 +236,22 @@ static jitlamp_status end_call(uint32_t id, jitlamp_status expected, jitlamp_sta
     return status;
 }
 
-jitlamp_status model_add(placement place)
+jitlamp_status model_add(placement where)
 {
     jitlamp_error error = {0};
     REQUIRE(++last_id < MAX_FUNCTIONS);
-    begin_call((struct call){.coming = place});
-    jitlamp_status status = sample_add(last_id, &place, &error);
-    return end_call(last_id, predict_overlap(&place, 0), status, &error);
+    begin_call((struct call){.coming = where});
+    jitlamp_status status = sample_add(last_id, &where, &error);
+    return end_call(last_id, predict_overlap(&where, 0), status, &error);
 }
 
-jitlamp_status model_move(uintptr_t entry, placement place)
+jitlamp_status model_move(uintptr_t entry, placement where)
 {
     jitlamp_error error = {0};
     uint32_t id = id_at(entry);
-    begin_call((struct call){.coming = place, .leaving = id});
-    jitlamp_status status = jitlamp_jit_move(entry, place.ranges, place.count, &error);
-    return end_call(id, id ? predict_overlap(&place, id) : JITLAMP_ERROR_NOT_FOUND, status, &error);
+    begin_call((struct call){.coming = where, .leaving = id});
+    jitlamp_status status = jitlamp_jit_move(entry, where.ranges, where.count, &error);
+    return end_call(id, id ? predict_overlap(&where, id) : JITLAMP_ERROR_NOT_FOUND, status, &error);
 }
 
 jitlamp_status model_remove(uintptr_t entry)

@@ -23,14 +23,14 @@ void model_begin(void);
 /* Clears, detaches, and requires that no memory is held. */
 void model_end(void);
 
-jitlamp_status model_add(placement place);
-jitlamp_status model_move(uintptr_t entry, placement place);
+jitlamp_status model_add(placement where);
+jitlamp_status model_move(uintptr_t entry, placement where);
 jitlamp_status model_remove(uintptr_t entry);
 jitlamp_status model_flush(jitlamp_flush_kind kind);
 void model_clear(void);
 void model_check(void);
 
-/* The place of the function that covers `address`, with no ranges if there is none. */
-placement model_place_of(uintptr_t address);
+/* The placement of the function that covers `address`, with no ranges if there is none. */
+placement model_placement_of(uintptr_t address);
 
 #endif

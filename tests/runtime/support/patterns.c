@@ -18,25 +18,25 @@ static size_t shuffle(size_t index, size_t count)
     return index;
 }
 
-placement pattern_place(pattern pattern, size_t index, size_t count)
+placement pattern_placement(pattern pattern, size_t index, size_t count)
 {
     size_t length = SLOT_BYTES - index * 7 % 16;
     size_t pass = count / 4 + 1;
     switch (pattern) {
     case PATTERN_FALLING:
-        return place_at((count - index) * SLOT_BYTES, length);
+        return placement_at((count - index) * SLOT_BYTES, length);
     case PATTERN_RANDOM:
-        return place_at(shuffle(index, count) * SLOT_BYTES, length);
+        return placement_at(shuffle(index, count) * SLOT_BYTES, length);
     case PATTERN_INTERLEAVED:
-        return place_at((index % pass * 4 + index / pass) * SLOT_BYTES, length);
+        return placement_at((index % pass * 4 + index / pass) * SLOT_BYTES, length);
     case PATTERN_SPARSE:
-        return place_at(index * 4096, length);
+        return placement_at(index * 4096, length);
     case PATTERN_SCATTERED:
-        return place_at(index * 3 * 4096, length);
+        return placement_at(index * 3 * 4096, length);
     case PATTERN_HOT_COLD:
         return (placement){
             2, {{CODE_BASE + index * SLOT_BYTES, length}, {CODE_BASE / 2 + index * 32, 24}}};
     default:
-        return place_at(index * SLOT_BYTES, length);
+        return placement_at(index * SLOT_BYTES, length);
     }
 }

@@ -30,10 +30,10 @@ typedef enum pattern {
 
 extern const char *const pattern_names[PATTERN_COUNT];
 
-/* The place of function `index` out of `count`. No two overlap. */
-placement pattern_place(pattern pattern, size_t index, size_t count);
+/* The placement of function `index` out of `count`. No two overlap. */
+placement pattern_placement(pattern pattern, size_t index, size_t count);
 
-static inline placement place_at(uintptr_t offset, size_t length)
+static inline placement placement_at(uintptr_t offset, size_t length)
 {
     return (placement){1, {{CODE_BASE + offset, length}}};
 }

@@ -11,7 +11,7 @@ enum {
     SAMPLE_MIN_BYTES = 16
 };
 
-jitlamp_status sample_add(uint32_t id, const placement *place, jitlamp_error *error);
+jitlamp_status sample_add(uint32_t id, const placement *where, jitlamp_error *error);
 
 typedef struct sample_found {
     uint32_t id; /* 0 if no function is there */

@@ -11,12 +11,12 @@ void scenario_run(size_t functions)
 {
     /* Merges. */
     for (size_t index = 0; index < functions; index++)
-        model_add(place_at(slot(index), 56));
+        model_add(placement_at(slot(index), 56));
     model_flush(JITLAMP_FLUSH_NEW);
     /* The first reuse rewrites an object, and the later ones cut it. */
     for (size_t index = 1; index < 8; index += 2) {
         model_remove(CODE_BASE + slot(index));
-        model_add(place_at(slot(index), 40));
+        model_add(placement_at(slot(index), 40));
     }
     /* One function in the place of two objects' functions, and moves. */
     model_remove(CODE_BASE + slot(9));
@@ -25,8 +25,8 @@ void scenario_run(size_t functions)
     model_add(both);
     both.ranges[1].start += 8;
     model_move(both.ranges[0].start, both);
-    model_move(CODE_BASE + slot(2), place_at(slot(2) + 4, 56));
-    model_move(CODE_BASE + slot(4), place_at(slot(1000), 56));
+    model_move(CODE_BASE + slot(2), placement_at(slot(2) + 4, 56));
+    model_move(CODE_BASE + slot(4), placement_at(slot(1000), 56));
     model_flush(JITLAMP_FLUSH_NEW);
     /* Enough removes that objects are rebuilt, or go. */
     for (size_t index = 10; index < functions; index++) {

@@ -19,7 +19,7 @@ static size_t below(walker *walker, size_t limit)
 
 static placement some_function(walker *walker)
 {
-    return model_place_of(model.live.items[below(walker, model.live.count)].start);
+    return model_placement_of(model.live.items[below(walker, model.live.count)].start);
 }
 
 /* On or next to other code, live or freed, at no alignment. */
@@ -33,42 +33,42 @@ static uintptr_t near_code(walker *walker)
 
 static void add_next(walker *walker)
 {
-    model_add(pattern_place(walker->walk.pattern, walker->placed++, walker->walk.steps));
+    model_add(pattern_placement(walker->walk.pattern, walker->placed++, walker->walk.steps));
 }
 
 static void add_anywhere(walker *walker)
 {
-    placement place = {.count = 1 + below(walker, 2) * below(walker, MAX_PLACED_RANGES)};
-    for (size_t index = 0; index < place.count; index++)
-        place.ranges[index] =
+    placement where = {.count = 1 + below(walker, 2) * below(walker, MAX_PLACED_RANGES)};
+    for (size_t index = 0; index < where.count; index++)
+        where.ranges[index] =
             (jitlamp_range){near_code(walker), (index ? 1 : SAMPLE_MIN_BYTES) + below(walker, 12)};
-    model_add(place);
+    model_add(where);
 }
 
 static void remove_one(walker *walker)
 {
-    placement place = some_function(walker);
-    REQUIRE(model_remove(place.ranges[0].start) == JITLAMP_OK);
+    placement where = some_function(walker);
+    REQUIRE(model_remove(where.ranges[0].start) == JITLAMP_OK);
     if (walker->freed_count == COUNT_OF(walker->freed))
-        walker->freed[below(walker, walker->freed_count)] = place;
+        walker->freed[below(walker, walker->freed_count)] = where;
     else
-        walker->freed[walker->freed_count++] = place;
+        walker->freed[walker->freed_count++] = where;
 }
 
 static void move_one(walker *walker)
 {
     placement old = some_function(walker);
-    placement place = old;
-    for (size_t index = 0; index < place.count; index++) {
+    placement where = old;
+    for (size_t index = 0; index < where.count; index++) {
         size_t choice = below(walker, 4);
         if (choice == 0)
-            place.ranges[index].start += below(walker, 17) - 8;
+            where.ranges[index].start += below(walker, 17) - 8;
         else if (choice == 1)
-            place.ranges[index].start = near_code(walker);
+            where.ranges[index].start = near_code(walker);
         else if (choice == 2)
-            place.ranges[index].start = 2 * CODE_BASE + below(walker, 4096) * 32;
+            where.ranges[index].start = 2 * CODE_BASE + below(walker, 4096) * 32;
     }
-    model_move(old.ranges[0].start, place);
+    model_move(old.ranges[0].start, where);
 }
 
 static void change_company(walker *walker)

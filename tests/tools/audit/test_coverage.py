@@ -10,7 +10,7 @@ from tools.answers import ask
 from tools.audit import llvm_statistics
 
 # LLVM follows no debuglink, inflates no .zdebug section, and overlays an object's sections.
-JUDGED_UNPACKAGED = ("debuglink", "zlib-gnu", "relocatable")
+COMPARED_UNPACKAGED = ("debuglink", "zlib-gnu", "relocatable")
 WITHOUT_VARIABLES = ("assembly", "lines-only")
 VARIABLES = """
 .section .debug_abbrev
@@ -48,8 +48,8 @@ def made(path, functions, lists):
 @pytest.mark.parametrize("case", matrix.CASES, ids=str)
 def test_totals_agree_with_llvm_at_any_number_of_threads(case):
     output = measure(case.program, "--threads=1", "--top=1000")
-    judged = case.unpackaged if any(word in case.name for word in JUDGED_UNPACKAGED) else None
-    theirs = ask("llvm-dwarfdump-19", "--statistics", judged or case.program).output
+    unpackaged = case.unpackaged if any(word in case.name for word in COMPARED_UNPACKAGED) else None
+    theirs = ask("llvm-dwarfdump-19", "--statistics", unpackaged or case.program).output
     totals = llvm_statistics.ours(output)
     assert totals == llvm_statistics.theirs(theirs)
     assert totals["all covered_bytes"] or any(word in case.name for word in WITHOUT_VARIABLES)
@@ -101,13 +101,13 @@ uncovered  covered  variables     address  function
 """
 
 
-@pytest.mark.parametrize("place, lists, message", [
+@pytest.mark.parametrize("list_offset, lists, message", [
     ("bad", "bad: .byte 99\n", ".debug_loclists+0xc: the location list is damaged"),
     ("bad", f"bad: .byte 4, 0, 1\n{REGISTER}", "damaged, or has no end"),
     ("4000", "", "the entry's locations lie past the end of .debug_loclists"),
 ])
-def test_a_damaged_list_costs_the_rest_of_its_unit(tmp_path, place, lists, message):
-    function = handmade.function("f", 0, 10, f".byte 5, 1\n.byte 4\n.long {place}\n")
+def test_a_damaged_list_costs_the_rest_of_its_unit(tmp_path, list_offset, lists, message):
+    function = handmade.function("f", 0, 10, f".byte 5, 1\n.byte 4\n.long {list_offset}\n")
     result = ask(JITLAMP, "coverage", "--json", made(tmp_path / "damaged", function, lists))
     assert message in result.errors
     assert json.loads(result.output)["all"]["scope_bytes"] == 10

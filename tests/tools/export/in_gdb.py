@@ -42,25 +42,25 @@ def about_symbol(symbol):
             yield f"ptype/mt {tags[symbol.type.code]} {name}"
 
 
-def places_in(file):
+def locations_in(file):
     """One for each unit that has code from the file."""
-    places = {}
+    locations = {}
     for line in range(1, 50):
         with contextlib.suppress(gdb.error):
-            for place in gdb.decode_line(f"{file}:{line}")[1] or ():
-                places[place.symtab.static_block().start] = place
-    return places.values()
+            for location in gdb.decode_line(f"{file}:{line}")[1] or ():
+                locations[location.symtab.static_block().start] = location
+    return locations.values()
 
 
 def about_program():
     """Everything that gdb knows once it has read every unit."""
     files = re.findall(r"^\s*\{ symtab (\S+) ", ask("maint info symtabs"), re.M)
     for file in set(files):
-        for place in places_in(file):
-            for block in place.symtab.global_block(), place.symtab.static_block():
+        for location in locations_in(file):
+            for block in location.symtab.global_block(), location.symtab.static_block():
                 for symbol in block:
                     yield from about_symbol(symbol)
-            for row in place.symtab.linetable() or ():
+            for row in location.symtab.linetable() or ():
                 block = gdb.block_for_pc(row.pc) if row.line else None
                 if block:
                     yield f"break {file}:{row.line}"
@@ -80,8 +80,8 @@ def write_questions(program, path):
 def answer(question):
     text = ask(question)
     if question.startswith("break "):
-        text = sorted((place.address, place.source) for each in gdb.breakpoints()
-                      for place in each.locations)
+        text = sorted((location.address, location.source) for each in gdb.breakpoints()
+                      for location in each.locations)
         gdb.execute("delete")
     # Each unit's copy of a class has just the static members that the unit uses.
     return re.sub(r"^\$\d+ = |^ +static .*\n|executable file .*", "", str(text), flags=re.M)

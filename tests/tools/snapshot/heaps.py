@@ -30,7 +30,7 @@ def heap_json(*arguments, **options):
 
 
 class Graph:
-    """A node is its place in the file. The root is 0, and `top` is the program's global object."""
+    """A node is its index in the file. The root is 0, and `top` is the program's global object."""
 
     def __init__(self, has_top=True):
         self.nodes, self.locations = [], []
@@ -78,8 +78,8 @@ class Graph:
         return {"snapshot": {"meta": meta, "node_count": len(self.nodes),
                              "edge_count": len(edges) // len(edge_fields), **header},
                 "nodes": nodes, "edges": edges,
-                "locations": [value for node, *place in self.locations
-                              for value in (node * len(node_fields), *place)],
+                "locations": [value for node, *source in self.locations
+                              for value in (node * len(node_fields), *source)],
                 "strings": list(strings)}
 
     def write(self, path, **layout):

@@ -7,7 +7,7 @@ from devtools import oracle
 from support import BUILD
 from tools.snapshot.browser import Browser
 from tools.snapshot.heaps import PROGRAMS, Graph, from_node, heap, heap_json
-from tools.snapshot.judged import ROW, assert_equal_to_devtools, dump
+from tools.snapshot.compare import ROW, assert_equal_to_devtools, dump
 from tools.snapshot.tangles import tangle
 
 
@@ -36,7 +36,7 @@ def test_a_difference_of_node_heaps(zoo):
     ours = heap_json("diff", *zoo)
     assert ours["compared_by"] == "id"
     rows = [row for row in ours["classes"] if row["added_count"] or row["removed_count"]]
-    theirs = oracle.judge(BUILD, "diff", *zoo)
+    theirs = oracle.analyse(BUILD, "diff", *zoo)
 
     def comparable(rows):
         return sorted((row["name"] if row["name"].isalnum() else "", *map(row.get, fields))

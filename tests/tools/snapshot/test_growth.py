@@ -7,7 +7,7 @@ import pytest
 
 from support import BUILD, JITLAMP, run
 from tools.snapshot.heaps import heap_json
-from tools.snapshot.judged import assert_equal_to_devtools
+from tools.snapshot.compare import assert_equal_to_devtools
 
 SHAPES = BUILD / "tests/tools/snapshot/snapshot_shapes"
 NAMES = run(SHAPES).split()

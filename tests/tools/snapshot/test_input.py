@@ -127,7 +127,7 @@ def test_compressed_data_that_is_cut_or_damaged(compress, real, tmp_path):
     assert re.search(r"its (gzip|zstd) data is damaged", refusal(damaged, tmp_path))
 
 
-@pytest.mark.parametrize("place, value, message", [
+@pytest.mark.parametrize("key_path, value, message", [
     ("snapshot/node_count", 88, 'node_count is 88, but "nodes" has 87'),
     ("snapshot/node_count", 3, 'node_count is 3, but "nodes" has 87'),
     ("snapshot/node_count", 4_000_000_000, 'node_count is 4000000000, but "nodes" has 87'),
@@ -162,10 +162,10 @@ def test_compressed_data_that_is_cut_or_damaged(compress, real, tmp_path):
     ("strings", None, 'is not a heap snapshot: it has no "strings"'),
     ("snapshot", None, 'is not a heap snapshot: it has no "snapshot"'),
 ])
-def test_a_wrong_value(place, value, message, tmp_path):
+def test_a_wrong_value(key_path, value, message, tmp_path):
     """None takes the value out."""
     document = parent = json.loads(json.dumps(shop().document()))
-    *keys, last = (int(key) if key.isdigit() else key for key in place.split("/"))
+    *keys, last = (int(key) if key.isdigit() else key for key in key_path.split("/"))
     for key in keys:
         parent = parent[key]
     parent[last] = value

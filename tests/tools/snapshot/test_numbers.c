@@ -60,7 +60,7 @@ static scan_outcome compare(const text *text, unsigned workers)
     source source;
     jitlamp_snapshot_options options = {0};
     assert_int_equal(source_open(&source, path, &options), JITLAMP_OK);
-    scan result = numbers_scan(&source, workers, keep, &tuned, &tuned.count);
+    scan_result result = numbers_scan(&source, workers, keep, &tuned, &tuned.count);
     assert_int_equal(result.outcome, plain.kind);
     assert_int_equal(result.outcome == SCAN_UNEXPECTED ? result.offset : source_offset(&source),
                      plain.offset);

@@ -6,13 +6,13 @@ import pytest
 from devtools import oracle
 from support import BUILD, JITLAMP, run
 from tools.snapshot.heaps import Graph, from_node, heap, heap_json, shop
-from tools.snapshot.judged import dump
+from tools.snapshot.compare import dump
 from tools.snapshot.tangles import tangle
 
 
 def assert_keeps_the_largest(path, small, kept):
     totals, _, nodes = dump(path, "nodes")
-    theirs = oracle.judge(BUILD, "nodes", small)
+    theirs = oracle.analyse(BUILD, "nodes", small)
     assert theirs["total_size"] == totals[2] and theirs["warnings"] == []
     ids = theirs["ids"]
     assert len(set(ids)) == len(ids) and oracle.NO_DISTANCE not in theirs["distances"]
@@ -57,7 +57,7 @@ def test_sizes_and_ids_past_32_bits_are_made_to_fit(tmp_path):
     for at in range(5):
         graph.hold(blob, at, "Part", 2 << 30)
     heap("shrink", graph.write(tmp_path / "wide"), "-o", tmp_path / "small", "--keep=2")
-    theirs = oracle.judge(BUILD, "nodes", tmp_path / "small")
+    theirs = oracle.analyse(BUILD, "nodes", tmp_path / "small")
     assert theirs["total_size"] == 16 + (19 << 30) and len(set(theirs["ids"])) == theirs["nodes"]
     assert {row["name"]: row["retained_size"] for row in theirs["classes"]}["Blob"] == 19 << 30
 

@@ -7,7 +7,7 @@ import pytest
 from runtime.heap.ffi import INTERNAL, OBJECT, OMIT_STRINGS, PROPERTY, write
 from support import BUILD, JITLAMP, run
 from tools.snapshot.heaps import heap, heap_json
-from tools.snapshot.judged import assert_equal_to_devtools
+from tools.snapshot.compare import assert_equal_to_devtools
 
 LEAKY = BUILD / "examples/heap/leaky"
 

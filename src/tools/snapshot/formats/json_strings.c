@@ -33,7 +33,7 @@ static void put_code_unit(text *into, size_t start, uint32_t point)
 }
 
 /* After the backslash. */
-static scan scan_escape(source *source, uint32_t *point)
+static scan_result scan_escape(source *source, uint32_t *point)
 {
     int letter = source_peek(source);
     const char *known = letter > 0 ? strchr(escape_letters, letter) : NULL;
@@ -50,7 +50,7 @@ static scan scan_escape(source *source, uint32_t *point)
         else
             return scan_refuse(source, "a hexadecimal digit");
     }
-    return (scan){0};
+    return (scan_result){0};
 }
 
 /* Copies the text at hand up to a quote, a backslash or a zero. There is room for all of it. */
@@ -73,48 +73,49 @@ static inline void copy_plain(source *source, text *into)
     source->at = at;
 }
 
-scan string_scan(source *source, text *into)
+scan_result string_scan(source *source, text *into)
 {
     if (!scan_accept(source, '"'))
         return scan_refuse(source, "a string");
     for (size_t start = into->count;;) {
         if (source_peek(source) == SOURCE_END)
-            return (scan){.outcome = SCAN_CUT_SHORT};
+            return (scan_result){.outcome = SCAN_CUT_SHORT};
         if (!VECTOR_RESERVE(into, (size_t)(source->end - source->at) + LONGEST_ESCAPE))
-            return (scan){.outcome = SCAN_NO_MEMORY};
+            return (scan_result){.outcome = SCAN_NO_MEMORY};
         copy_plain(source, into);
         if (source->at == source->end)
             continue;
         uint8_t stop = *source->at++;
         if (stop == '"') {
             into->items[into->count] = 0;
-            return (scan){0};
+            return (scan_result){0};
         }
         uint32_t point = 0;
-        scan result = stop ? scan_escape(source, &point) : (scan){0};
+        scan_result result = stop ? scan_escape(source, &point) : (scan_result){0};
         if (result.outcome)
             return result;
         put_code_unit(into, start, point);
     }
 }
 
-scan string_table_scan(string_table *table, source *source, const uint64_t *wanted, size_t limit)
+scan_result string_table_scan(string_table *table, source *source, const uint64_t *wanted,
+                              size_t limit)
 {
     if (!scan_accept(source, '['))
         return scan_refuse(source, "'['");
     if (scan_accept(source, ']'))
-        return (scan){0};
+        return (scan_result){0};
     if (!text_append(&table->bytes, "", 1)) /* for every string that is not wanted */
-        return (scan){.outcome = SCAN_NO_MEMORY};
+        return (scan_result){.outcome = SCAN_NO_MEMORY};
     do {
         size_t start = table->bytes.count, index = table->starts.count;
-        scan result = string_scan(source, &table->bytes);
+        scan_result result = string_scan(source, &table->bytes);
         if (result.outcome)
             return result;
         bool is_kept = !wanted || (index < limit && bits_have(wanted, index));
         table->bytes.count = is_kept ? table->bytes.count + 1 : start;
         if (!VECTOR_PUSH(&table->starts, is_kept ? start : 0))
-            return (scan){.outcome = SCAN_NO_MEMORY};
+            return (scan_result){.outcome = SCAN_NO_MEMORY};
     } while (scan_accept(source, ','));
-    return scan_accept(source, ']') ? (scan){0} : scan_refuse(source, "',' or ']'");
+    return scan_accept(source, ']') ? (scan_result){0} : scan_refuse(source, "',' or ']'");
 }

@@ -7,9 +7,10 @@
 
 /* Reads an array through its closing bracket. If `wanted` is not NULL, it is a set of indexes below
  * `limit`, and the other strings are kept as empty ones. */
-scan string_table_scan(string_table *table, source *source, const uint64_t *wanted, size_t limit);
+scan_result string_table_scan(string_table *table, source *source, const uint64_t *wanted,
+                              size_t limit);
 
 /* Appends the text of one JSON string, and a zero that is not counted. */
-scan string_scan(source *source, text *into);
+scan_result string_scan(source *source, text *into);
 
 #endif

@@ -13,16 +13,16 @@ static bool ends_word(int byte)
 }
 
 /* A number, true, false or null. */
-static scan scan_word(source *source, text *copy)
+static scan_result scan_word(source *source, text *copy)
 {
     if (ends_word(source_peek(source)))
         return scan_refuse(source, "a value");
     while (!ends_word(source_peek(source))) {
         char byte = (char)source_take(source);
         if (copy && !text_append(copy, &byte, 1))
-            return (scan){.outcome = SCAN_NO_MEMORY};
+            return (scan_result){.outcome = SCAN_NO_MEMORY};
     }
-    return (scan){0};
+    return (scan_result){0};
 }
 
 /* Returns where the value ends, or else `end`. */
@@ -47,18 +47,18 @@ static const uint8_t *follow(nesting *state, const uint8_t *at, const uint8_t *e
     return at;
 }
 
-scan scan_value(source *source, text *copy)
+scan_result scan_value(source *source, text *copy)
 {
     int first = source_token(source);
     if (first != '"' && first != '[' && first != '{')
         return scan_word(source, copy);
     for (nesting state = {0}; !state.is_closed;) {
         if (source_peek(source) == SOURCE_END)
-            return (scan){.outcome = SCAN_CUT_SHORT};
+            return (scan_result){.outcome = SCAN_CUT_SHORT};
         const uint8_t *start = source->at;
         source->at = follow(&state, start, source->end);
         if (copy && !text_append(copy, (const char *)start, (size_t)(source->at - start)))
-            return (scan){.outcome = SCAN_NO_MEMORY};
+            return (scan_result){.outcome = SCAN_NO_MEMORY};
     }
-    return (scan){0};
+    return (scan_result){0};
 }

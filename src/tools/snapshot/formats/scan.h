@@ -11,20 +11,20 @@ typedef enum scan_outcome {
     SCAN_NO_MEMORY
 } scan_outcome;
 
-typedef struct scan {
+typedef struct scan_result {
     scan_outcome outcome;
     /* For SCAN_UNEXPECTED. */
     int found;
     uint64_t offset;
     const char *expected;
-} scan;
+} scan_result;
 
 /* For when the next byte, which has been peeked at, is not what should come. */
-static inline scan scan_refuse(source *source, const char *expected)
+static inline scan_result scan_refuse(source *source, const char *expected)
 {
     int found = source_peek(source);
-    return (scan){found == SOURCE_END ? SCAN_CUT_SHORT : SCAN_UNEXPECTED, found,
-                  source_offset(source), expected};
+    return (scan_result){found == SOURCE_END ? SCAN_CUT_SHORT : SCAN_UNEXPECTED, found,
+                         source_offset(source), expected};
 }
 
 /* Takes the next token if it is `byte`. */
@@ -35,6 +35,6 @@ static inline bool scan_accept(source *source, int byte)
 
 /* Passes any value, and checks only that its brackets and quotes close. Appends its text to `copy`
  * unless that is NULL. */
-scan scan_value(source *source, text *copy);
+scan_result scan_value(source *source, text *copy);
 
 #endif

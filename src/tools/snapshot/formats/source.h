@@ -17,7 +17,7 @@ enum {
 
 typedef struct source {
     const char *path;
-    /* The text that is at hand. `end_offset` is the place of `end` in the whole text. */
+    /* The text that is at hand. `end_offset` is the offset of `end` in the whole text. */
     const uint8_t *at;
     const uint8_t *end;
     uint64_t end_offset;

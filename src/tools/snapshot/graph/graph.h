@@ -47,7 +47,7 @@ typedef struct graph {
     uint32_t *edge_names; /* a string, or for some kinds an index */
     uint32_t *targets;
 
-    location *locations; /* with room for one a node */
+    script_location *locations; /* with room for one a node */
     uint32_t location_count;
     scripts scripts;
     string_table strings;

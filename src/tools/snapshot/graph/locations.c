@@ -24,11 +24,12 @@ void scripts_release(scripts *scripts)
 
 static int compare_nodes(const void *left, const void *right)
 {
-    uint32_t one = ((const location *)left)->node, other = ((const location *)right)->node;
+    uint32_t one = ((const script_location *)left)->node,
+             other = ((const script_location *)right)->node;
     return (one > other) - (one < other);
 }
 
-void locations_sort(location *locations, size_t count)
+void locations_sort(script_location *locations, size_t count)
 {
     size_t at = 1;
     while (at < count && locations[at - 1].node <= locations[at].node)
@@ -37,8 +38,8 @@ void locations_sort(location *locations, size_t count)
         qsort(locations, count, sizeof *locations, compare_nodes);
 }
 
-const location *locations_find(const location *locations, size_t count, uint32_t node)
+const script_location *locations_find(const script_location *locations, size_t count, uint32_t node)
 {
-    location key = {.node = node};
+    script_location key = {.node = node};
     return count ? bsearch(&key, locations, count, sizeof key, compare_nodes) : NULL;
 }

@@ -5,12 +5,12 @@
 
 #include "tools/snapshot/graph/name_set.h"
 
-typedef struct location {
+typedef struct script_location {
     uint32_t node;
     uint32_t script;
     uint32_t line; /* these two count from 0 */
     uint32_t column;
-} location;
+} script_location;
 
 /* The names of source files, by the numbers that locations have. All zeros is an empty table. */
 typedef struct scripts {
@@ -25,8 +25,9 @@ const char *scripts_name(const scripts *scripts, uint32_t script);
 void scripts_release(scripts *scripts);
 
 /* Sorts by node, for locations_find. */
-void locations_sort(location *locations, size_t count);
+void locations_sort(script_location *locations, size_t count);
 /* NULL if the node has none. */
-const location *locations_find(const location *locations, size_t count, uint32_t node);
+const script_location *locations_find(const script_location *locations, size_t count,
+                                      uint32_t node);
 
 #endif

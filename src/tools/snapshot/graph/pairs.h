@@ -6,13 +6,13 @@
 
 typedef struct paired_edge {
     uint32_t edge;
-    uint32_t pair; /* the place in `edges` of the first of the two */
+    uint32_t pair; /* the index in `edges` of the first of the two */
 } paired_edge;
 
 /* All zeros is an empty set. */
 typedef struct pairs {
     VECTOR(paired_edge) edges;
-    uint32_t *starts; /* for each 64 of the graph's edges, the place of the first paired one */
+    uint32_t *starts; /* for each 64 of the graph's edges, the index of the first paired one */
 } pairs;
 
 /* These are false when memory has run out. Add the edges in rising order, fill in

@@ -6,22 +6,22 @@ enum {
     VISIBLE_SHARE = 5000
 };
 
-/* The cell of the node at `place`, whose dominator is in `parent`. NO_NODE without memory. */
+/* The cell of the node at `preorder`, whose dominator is in `parent`. NO_NODE without memory. */
 static uint32_t cell_for(cell_list *cells, map *known, const snapshot *snapshot, uint32_t parent,
-                         uint32_t place)
+                         uint32_t preorder)
 {
     const tree *tree = &snapshot->tree;
     const uint32_t *classes = snapshot->classes.of_nodes;
-    uint32_t node = tree->nodes[place];
+    uint32_t node = tree->nodes[preorder];
     cell *above = &cells->items[parent];
-    bool is_large = tree_retained(tree, place) > snapshot->graph.size / LARGE_SHARE;
+    bool is_large = tree_retained(tree, preorder) > snapshot->graph.size / LARGE_SHARE;
     /* A list's next item, or storage that has given its size to its owner. */
     bool is_link = parent && classes[node] == classes[above->node] &&
-                   (!is_large || tree_retained(tree, place) / 9 >=
-                                     tree_retained(tree, tree->above[place]) / 10) &&
+                   (!is_large || tree_retained(tree, preorder) / 9 >=
+                                     tree_retained(tree, tree->above[preorder]) / 10) &&
                    node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC;
     bool is_storage =
-        snapshot->graph.node_traits[node] & NODE_OWNABLE && !tree_shallow(tree, place);
+        snapshot->graph.node_traits[node] & NODE_OWNABLE && !tree_shallow(tree, preorder);
     above->count += is_link && !is_storage;
     if (is_link || is_storage || above->depth == DEEPEST)
         return parent;
@@ -34,7 +34,7 @@ static uint32_t cell_for(cell_list *cells, map *known, const snapshot *snapshot,
             return NO_NODE;
     }
     cells->items[found].count++;
-    cells->items[found].retained_size += tree_retained(tree, place);
+    cells->items[found].retained_size += tree_retained(tree, preorder);
     return found;
 }
 
@@ -58,17 +58,18 @@ static void drop_small(cell_list *cells, uint32_t *numbers)
 bool cells_find(cell_list *cells, const snapshot *snapshot)
 {
     const tree *tree = &snapshot->tree;
-    uint32_t *of_places = NULL;
+    uint32_t *by_preorder = NULL;
     map known = {0};
-    bool has_memory = COLUMN_CREATE(of_places, tree->count) &&
+    bool has_memory = COLUMN_CREATE(by_preorder, tree->count) &&
                       VECTOR_PUSH(cells, (cell){0, 0, tree->nodes[0], 1, tree_retained(tree, 0)});
-    for (uint32_t place = 1; place < tree->count && has_memory; place++) {
-        of_places[place] = cell_for(cells, &known, snapshot, of_places[tree->above[place]], place);
-        has_memory = of_places[place] != NO_NODE;
+    for (uint32_t preorder = 1; preorder < tree->count && has_memory; preorder++) {
+        by_preorder[preorder] =
+            cell_for(cells, &known, snapshot, by_preorder[tree->above[preorder]], preorder);
+        has_memory = by_preorder[preorder] != NO_NODE;
     }
     if (has_memory)
-        drop_small(cells, of_places);
-    COLUMN_RELEASE(of_places, tree->count);
+        drop_small(cells, by_preorder);
+    COLUMN_RELEASE(by_preorder, tree->count);
     map_release(&known);
     return has_memory;
 }

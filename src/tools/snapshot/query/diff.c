@@ -8,12 +8,12 @@
 /* Between processes, a script's number means nothing, and a class goes by its name alone. */
 static bool spell_key(const diff *diff, const classes *classes, uint32_t class_id, text *key)
 {
-    class_key place =
+    class_key source =
         diff->method == DIFF_BY_ID ? classes->rows.items[class_id].key : (class_key){0};
     const char *name = class_name(classes, class_id);
-    place.name = 0;
+    source.name = 0;
     key->count = 0;
-    return text_append(key, (const char *)&place, sizeof place) &&
+    return text_append(key, (const char *)&source, sizeof source) &&
            text_append(key, name, strlen(name));
 }
 
@@ -70,9 +70,9 @@ static bool count_ids(diff *diff, uint32_t *const *matches)
     bool is_pair = !matches[1];
     for (size_t at = 0; at < diff->rows.count && is_pair; at++)
         diff->rows.items[at].removed = diff->rows.items[at].before;
-    for (uint32_t place = 0; place < last->tree.count; place++) {
-        uint32_t node = last->tree.nodes[place], old = matches[0][node];
-        uint64_t size = tree_shallow(&last->tree, place);
+    for (uint32_t preorder = 0; preorder < last->tree.count; preorder++) {
+        uint32_t node = last->tree.nodes[preorder], old = matches[0][node];
+        uint64_t size = tree_shallow(&last->tree, preorder);
         diff_row *row = diff_row_of(diff, diff->count - 1, node);
         if (!size || (!is_pair && (old != NO_NODE || matches[1][node] == NO_NODE)))
             continue;
@@ -83,7 +83,7 @@ static bool count_ids(diff *diff, uint32_t *const *matches)
         }
         row->added.count++;
         row->added.size += size;
-        if (!path_groups_add(&diff->groups, &diff->routes, place))
+        if (!path_groups_add(&diff->groups, &diff->routes, preorder))
             return false;
     }
     return true;

@@ -15,15 +15,15 @@ typedef struct holding {
 } holding;
 
 /* One class on one route, in each snapshot. */
-typedef struct census {
+typedef struct route_counts {
     diff_row *row;
     holding holdings[MOST_SNAPSHOTS];
     path_group latest; /* if the last snapshot has any */
-} census;
+} route_counts;
 
 typedef struct counter {
     diff *diff;
-    VECTOR(census) list; /* those of the last snapshot first, the largest first */
+    VECTOR(route_counts) list; /* those of the last snapshot first, the largest first */
     map by_route;
 } counter;
 
@@ -52,7 +52,7 @@ static bool enter(counter *counter, size_t index, path_group *group, map *known,
     size_t number = map_get(known, key);
     if (!group->count || (!number && !may_start))
         return true;
-    if (!number && (!VECTOR_PUSH(&counter->list, (census){.row = row, .latest = *group}) ||
+    if (!number && (!VECTOR_PUSH(&counter->list, (route_counts){.row = row, .latest = *group}) ||
                     !map_put(known, key, number = counter->list.count)))
         return false;
     holding *holding = &counter->list.items[number - 1].holdings[index];
@@ -68,11 +68,11 @@ static bool list_endings(const counter *counter, size_t index, map *by_ending)
 {
     const diff *diff = counter->diff;
     for (size_t number = counter->list.count; number; number--) {
-        const census *census = &counter->list.items[number - 1];
-        if (census->holdings[diff->count - 1].amount.count &&
-            !census->holdings[index].amount.count &&
+        const route_counts *counts = &counter->list.items[number - 1];
+        if (counts->holdings[diff->count - 1].amount.count &&
+            !counts->holdings[index].amount.count &&
             !map_put(by_ending,
-                     key_of(diff, census->row, ending_of(&diff->routes, census->latest.route)),
+                     key_of(diff, counts->row, ending_of(&diff->routes, counts->latest.route)),
                      number))
             return false;
     }
@@ -85,8 +85,8 @@ static bool take_census(counter *counter, size_t index, const routes *routes)
     path_groups groups = {0};
     map by_ending = {0};
     bool has_memory = true, is_last = index == counter->diff->count - 1;
-    for (uint32_t place = 0; place < tree->count && has_memory; place++)
-        has_memory = !tree_shallow(tree, place) || path_groups_add(&groups, routes, place);
+    for (uint32_t preorder = 0; preorder < tree->count && has_memory; preorder++)
+        has_memory = !tree_shallow(tree, preorder) || path_groups_add(&groups, routes, preorder);
     has_memory = has_memory && path_groups_sort(&groups);
     for (size_t at = 0; at < groups.list.count && has_memory; at++) {
         path_group *group = &groups.list.items[at];
@@ -111,23 +111,23 @@ static uint64_t gain(uint64_t first, uint64_t second, uint64_t last)
     return later > first ? later - first : 0;
 }
 
-static bool settle(diff *diff, const census *census)
+static bool settle(diff *diff, const route_counts *counts)
 {
-    const holding *first = &census->holdings[0], *second = &census->holdings[1];
-    const holding *last = &census->holdings[diff->count - 1];
+    const holding *first = &counts->holdings[0], *second = &counts->holdings[1];
+    const holding *last = &counts->holdings[diff->count - 1];
     if (diff->count == 2 && last->amount.count < first->amount.count) {
-        census->row->removed.count += first->amount.count - last->amount.count;
-        census->row->removed.size += gain(last->amount.size, first->amount.size, UINT64_MAX);
+        counts->row->removed.count += first->amount.count - last->amount.count;
+        counts->row->removed.size += gain(last->amount.size, first->amount.size, UINT64_MAX);
     }
-    path_group group = census->latest;
+    path_group group = counts->latest;
     group.count = (uint32_t)gain(first->amount.count, second->amount.count, last->amount.count);
     group.shallow_size = gain(first->amount.size, second->amount.size, last->amount.size);
     group.retained_size = gain(first->retained_size, second->retained_size, last->retained_size);
     group.order = ~group.retained_size;
     if (!group.count)
         return true;
-    census->row->added.count += group.count;
-    census->row->added.size += group.shallow_size;
+    counts->row->added.count += group.count;
+    counts->row->added.size += group.shallow_size;
     return VECTOR_PUSH(&diff->groups.list, group);
 }
 

@@ -66,9 +66,9 @@ static void print_records(FILE *out, const draft *draft)
     fputs("],\n\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n\"locations\":[",
           out);
     for (size_t at = 0; at < draft->locations.count; at++) {
-        const location *place = &draft->locations.items[at];
+        const script_location *source = &draft->locations.items[at];
         fprintf(out, "%s%" PRIu64 ",%" PRIu32 ",%" PRIu32 ",%" PRIu32 "\n", at ? "," : "",
-                (uint64_t)place->node * NODE_FIELDS, place->script, place->line, place->column);
+                (uint64_t)source->node * NODE_FIELDS, source->script, source->line, source->column);
     }
     fputs("],\n\"strings\":[", out);
 }

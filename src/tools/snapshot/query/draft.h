@@ -25,7 +25,7 @@ typedef struct draft_edge {
 typedef struct draft {
     VECTOR(draft_node) nodes;
     VECTOR(draft_edge) edges;
-    VECTOR(location) locations;
+    VECTOR(script_location) locations;
     name_set strings;
     const origin *original; /* for what its header says of the heap */
 } draft;

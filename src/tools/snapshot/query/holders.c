@@ -24,13 +24,13 @@ static bool is_storage(const graph *graph, uint32_t node)
            !strcmp(name, "InternalNode");
 }
 
-uint32_t holder_from(const snapshot *snapshot, uint32_t place)
+uint32_t holder_from(const snapshot *snapshot, uint32_t preorder)
 {
     const tree *tree = &snapshot->tree;
-    while (place && is_storage(&snapshot->graph, tree->nodes[place]))
-        place = tree->above[place];
-    uint32_t node = tree->nodes[place];
-    return !place || node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC ? NO_NODE : node;
+    while (preorder && is_storage(&snapshot->graph, tree->nodes[preorder]))
+        preorder = tree->above[preorder];
+    uint32_t node = tree->nodes[preorder];
+    return !preorder || node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC ? NO_NODE : node;
 }
 
 uint32_t holder_contents(const snapshot *snapshot, uint32_t node)
@@ -39,15 +39,15 @@ uint32_t holder_contents(const snapshot *snapshot, uint32_t node)
     const tree *tree = &snapshot->tree;
     if (!is_storage(graph, node))
         return NO_NODE;
-    uint32_t place = tree->places[node];
-    uint64_t half = tree_retained(tree, place) / 2;
+    uint32_t preorder = tree->preorders[node];
+    uint64_t half = tree_retained(tree, preorder) / 2;
     for (int level = 0; level < DEEPEST_WRAPPING; level++) {
-        uint32_t end = tree->ends[place++];
-        while (place < end && tree_retained(tree, place) <= half)
-            place = tree->ends[place];
-        if (place == end)
+        uint32_t end = tree->ends[preorder++];
+        while (preorder < end && tree_retained(tree, preorder) <= half)
+            preorder = tree->ends[preorder];
+        if (preorder == end)
             break;
-        node_kind kind = node_kind_of(graph, node = tree->nodes[place]);
+        node_kind kind = node_kind_of(graph, node = tree->nodes[preorder]);
         if (kind == NODE_CLOSURE ||
             (kind == NODE_OBJECT && !starts_with(node_name(graph, node), "system / ")))
             return node;
@@ -60,7 +60,7 @@ static bool path_avoids(const routes *routes, uint32_t node, uint32_t holder,
 {
     const snapshot *snapshot = routes->snapshot;
     while (routes->of_nodes[node] > ROUTE_ROOT && node != holder &&
-           !bits_have(avoided, snapshot->tree.places[node]))
+           !bits_have(avoided, snapshot->tree.preorders[node]))
         node = graph_source_of(&snapshot->graph, routes->last_edges[node]);
     return routes->of_nodes[node] == ROUTE_ROOT;
 }
@@ -71,8 +71,8 @@ uint32_t holder_other_edge(const routes *routes, uint32_t node, const uint64_t *
     const graph *graph = &snapshot->graph;
     const tree *tree = &snapshot->tree;
     uint32_t source = graph_source_of(graph, routes->last_edges[node]);
-    uint32_t holder = holder_from(snapshot, tree->places[source]);
-    if (holder == NO_NODE || holder == holder_from(snapshot, tree->above[tree->places[node]]))
+    uint32_t holder = holder_from(snapshot, tree->preorders[source]);
+    if (holder == NO_NODE || holder == holder_from(snapshot, tree->above[tree->preorders[node]]))
         return NO_EDGE;
     for (uint32_t edge = 0, tried = 0; edge < graph->edge_count && tried < MOST_REFERENCES;
          edge++) {

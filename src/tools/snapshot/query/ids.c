@@ -11,10 +11,10 @@ enum {
     MOST_RENAMED = 4
 };
 
-typedef struct entry {
+typedef struct id_entry {
     uint64_t id;
     uint64_t node;
-} entry;
+} id_entry;
 
 uint32_t ids_find(const snapshot *snapshot, uint64_t id)
 {
@@ -24,19 +24,19 @@ uint32_t ids_find(const snapshot *snapshot, uint64_t id)
     return NO_NODE;
 }
 
-static bool sort_ids(const graph *graph, entry **entries)
+static bool sort_ids(const graph *graph, id_entry **entries)
 {
     if (!COLUMN_CREATE(*entries, graph->node_count))
         return false;
     for (uint32_t node = 0; node < graph->node_count; node++)
-        (*entries)[node] = (entry){wide_get(&graph->ids, node), node};
-    return keyed_sort(*entries, graph->node_count, sizeof(entry));
+        (*entries)[node] = (id_entry){wide_get(&graph->ids, node), node};
+    return keyed_sort(*entries, graph->node_count, sizeof(id_entry));
 }
 
 bool ids_match(const snapshot *earlier, const snapshot *later, uint32_t *matches)
 {
     uint32_t old_count = earlier->graph.node_count, new_count = later->graph.node_count;
-    entry *old = NULL, *new = NULL;
+    id_entry *old = NULL, *new = NULL;
     bool has_memory = sort_ids(&earlier->graph, &old) && sort_ids(&later->graph, &new);
     for (uint32_t at = 0, next = 0; at < new_count && has_memory; at++) {
         while (next < old_count && old[next].id < new[at].id)

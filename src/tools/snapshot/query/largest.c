@@ -2,18 +2,18 @@
 
 #include "containers/keyed.h"
 
-bool largest_offer(largest *largest, const tree *tree, uint32_t place)
+bool largest_offer(largest *largest, const tree *tree, uint32_t preorder)
 {
-    uint64_t size = tree_retained(tree, place);
+    uint64_t size = tree_retained(tree, preorder);
     if (!largest->wanted || (largest->is_full && size <= largest->least))
         return true;
-    return VECTOR_PUSH(&largest->list, (ranked){~size, place}) &&
+    return VECTOR_PUSH(&largest->list, (ranked_node){~size, preorder}) &&
            (largest->list.count / 2 < largest->wanted || largest_finish(largest));
 }
 
 bool largest_finish(largest *largest)
 {
-    if (!keyed_sort(largest->list.items, largest->list.count, sizeof(ranked)))
+    if (!keyed_sort(largest->list.items, largest->list.count, sizeof(ranked_node)))
         return false;
     if (largest->wanted && largest->list.count >= largest->wanted) {
         largest->list.count = largest->wanted;

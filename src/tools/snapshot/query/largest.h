@@ -1,25 +1,25 @@
-/* The few largest of many places in the dominator tree, in one pass and little memory. */
+/* The few largest of many nodes of the dominator tree, in one pass and little memory. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_QUERY_LARGEST_H
 #define JITLAMP_TOOLS_SNAPSHOT_QUERY_LARGEST_H
 
 #include "tools/snapshot/snapshot.h"
 
-typedef struct ranked {
+typedef struct ranked_node {
     uint64_t smallness; /* the complement of its retained size */
-    uint64_t place;
-} ranked;
+    uint64_t preorder;
+} ranked_node;
 
 /* Set `wanted`, and leave the rest zero. free(list.items) releases it. */
 typedef struct largest {
     size_t wanted;
-    VECTOR(ranked) list;
+    VECTOR(ranked_node) list;
     bool is_full;
     uint64_t least; /* once it is full, the size to beat */
 } largest;
 
 /* These are false when memory has run out. The second leaves the list in falling order, and those
  * that tie in the order of their offers. */
-bool largest_offer(largest *largest, const tree *tree, uint32_t place);
+bool largest_offer(largest *largest, const tree *tree, uint32_t preorder);
 bool largest_finish(largest *largest);
 
 #endif

@@ -7,19 +7,19 @@ enum {
     FEWEST_ROUNDS = 3
 };
 
-typedef struct step {
+typedef struct path_step {
     uint64_t hash;
     uint32_t edge;
-} step;
+} path_step;
 
 /* A path backwards, so that its first step is the last item. */
-typedef VECTOR(step) step_list;
+typedef VECTOR(path_step) step_list;
 
 static bool trace_back(step_list *steps, const routes *routes, uint32_t edge)
 {
     const graph *graph = &routes->snapshot->graph;
     while (edge != NO_EDGE) {
-        if (!VECTOR_PUSH(steps, (step){routes_step(routes, edge), edge}))
+        if (!VECTOR_PUSH(steps, (path_step){routes_step(routes, edge), edge}))
             return false;
         uint32_t source = graph_source_of(graph, edge);
         edge = source == graph->root ? NO_EDGE : routes->last_edges[source];
@@ -28,7 +28,7 @@ static bool trace_back(step_list *steps, const routes *routes, uint32_t edge)
 }
 
 /* How many times the steps from `steps[end - 1]` on come in a row. */
-static size_t rounds_of(const step *steps, size_t end, size_t period)
+static size_t rounds_of(const path_step *steps, size_t end, size_t period)
 {
     size_t same = 0;
     while (period + same < end && steps[end - 1 - same].hash == steps[end - 1 - period - same].hash)
@@ -37,7 +37,7 @@ static size_t rounds_of(const step *steps, size_t end, size_t period)
 }
 
 /* The last `parted` steps of the path may differ in its group. */
-static bool fold(path *path, const step *steps, size_t count, size_t parted)
+static bool fold(path *path, const path_step *steps, size_t count, size_t parted)
 {
     while (count) {
         size_t period = 1, rounds = 1;
@@ -95,11 +95,11 @@ static bool is_better_example(const snapshot *snapshot, uint32_t node, uint32_t 
     return snapshot_retained(snapshot, node) > snapshot_retained(snapshot, example);
 }
 
-bool path_groups_add(path_groups *groups, const routes *routes, uint32_t place)
+bool path_groups_add(path_groups *groups, const routes *routes, uint32_t preorder)
 {
     const snapshot *snapshot = routes->snapshot;
     const tree *tree = &snapshot->tree;
-    uint32_t node = tree->nodes[place], route = routes->of_nodes[node];
+    uint32_t node = tree->nodes[preorder], route = routes->of_nodes[node];
     path_group *group;
     if (!find_group(groups, (uint64_t)route << 32 | snapshot->classes.of_nodes[node], &group))
         return false;
@@ -115,10 +115,10 @@ bool path_groups_add(path_groups *groups, const routes *routes, uint32_t place)
     } else {
         group->other_edge = edge;
     }
-    group->shallow_size += tree_shallow(tree, place);
-    if (place >= group->covered_end) {
-        group->retained_size += tree_retained(tree, place);
-        group->covered_end = tree->ends[place];
+    group->shallow_size += tree_shallow(tree, preorder);
+    if (preorder >= group->covered_end) {
+        group->retained_size += tree_retained(tree, preorder);
+        group->covered_end = tree->ends[preorder];
     }
     group->order = ~group->retained_size;
     return true;
@@ -133,8 +133,8 @@ bool path_groups_sort(path_groups *groups)
 bool path_groups_of_nodes(path_groups *groups, const routes *routes, const uint64_t *nodes)
 {
     const tree *tree = &routes->snapshot->tree;
-    for (uint32_t place = 0; place < tree->count; place++)
-        if (bits_have(nodes, tree->nodes[place]) && !path_groups_add(groups, routes, place))
+    for (uint32_t preorder = 0; preorder < tree->count; preorder++)
+        if (bits_have(nodes, tree->nodes[preorder]) && !path_groups_add(groups, routes, preorder))
             return false;
     return path_groups_sort(groups);
 }

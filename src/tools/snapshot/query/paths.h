@@ -40,8 +40,8 @@ typedef struct path_groups {
 /* The path of a group's example, from the root. It is empty if there is none. */
 bool path_of_group(path *path, const routes *routes, const path_group *group);
 
-/* Adds the node at a place of the tree. Places must come in rising order. */
-bool path_groups_add(path_groups *groups, const routes *routes, uint32_t place);
+/* Adds the node with a preorder index. The indices must come in rising order. */
+bool path_groups_add(path_groups *groups, const routes *routes, uint32_t preorder);
 /* Puts the groups in falling order of retained size. Nothing can be added afterwards. */
 bool path_groups_sort(path_groups *groups);
 

@@ -12,55 +12,55 @@ enum {
     OUTSIDER_TIMES = 8   /* the mean size of a member */
 };
 
-static uint32_t class_at(const snapshot *snapshot, uint32_t place)
+static uint32_t class_at(const snapshot *snapshot, uint32_t preorder)
 {
-    return snapshot->classes.of_nodes[snapshot->tree.nodes[place]];
+    return snapshot->classes.of_nodes[snapshot->tree.nodes[preorder]];
 }
 
 /* All of the runtime's hidden objects are of one class, so their names have to tell. */
-static bool may_link(const snapshot *snapshot, uint32_t place, uint32_t other)
+static bool may_link(const snapshot *snapshot, uint32_t preorder, uint32_t other)
 {
-    uint32_t node = snapshot->tree.nodes[place];
+    uint32_t node = snapshot->tree.nodes[preorder];
     return node_kind_of(&snapshot->graph, node) != NODE_HIDDEN ||
            nodes_share_name(&snapshot->graph, node, snapshot->tree.nodes[other]);
 }
 
-/* The member of a deep pile that `place` lies under, plus one; or 0. What lies inside a wide pile's
- * members belongs to them. */
-static uint32_t member_above(const piles *piles, uint32_t place)
+/* The member of a deep pile that `preorder` lies under, plus one; or 0. What lies inside a wide
+ * pile's members belongs to them. */
+static uint32_t member_above(const piles *piles, uint32_t preorder)
 {
     const tree *tree = &piles->snapshot->tree;
-    uint32_t class_id = class_at(piles->snapshot, place);
-    uint32_t above = place;
+    uint32_t class_id = class_at(piles->snapshot, preorder);
+    uint32_t above = preorder;
     for (int level = 0; level < LONGEST_LINK && (above = tree->above[above]); level++) {
         const pile *pile = pile_at(piles, above);
         if (pile && pile->is_wide)
             break;
-        if (pile && pile->class_id == class_id && may_link(piles->snapshot, place, above))
+        if (pile && pile->class_id == class_id && may_link(piles->snapshot, preorder, above))
             return piles->member_at[above];
     }
     return 0;
 }
 
-static bool add_member(piles *piles, uint32_t number, uint32_t depth, uint32_t place)
+static bool add_member(piles *piles, uint32_t number, uint32_t depth, uint32_t preorder)
 {
-    uint64_t size = tree_retained(&piles->snapshot->tree, place);
+    uint64_t size = tree_retained(&piles->snapshot->tree, preorder);
     pile *pile = &piles->list.items[number];
     pile->count++;
     pile->retained_size += depth == 1 ? size : 0;
     pile->depth = depth > pile->depth ? depth : pile->depth;
-    piles->member_at[place] = (uint32_t)piles->members.count + 1;
+    piles->member_at[preorder] = (uint32_t)piles->members.count + 1;
     return VECTOR_PUSH(&piles->members, (pile_member){number, depth, size});
 }
 
 /* Starts a pile for each class of children that is large enough, and that continues no chain. */
-static bool start_piles(piles *piles, siblings *children, uint32_t place, uint64_t least)
+static bool start_piles(piles *piles, siblings *children, uint32_t preorder, uint64_t least)
 {
     const snapshot *snapshot = piles->snapshot;
-    FOR_EACH_CHILD (child, &snapshot->tree, place)
+    FOR_EACH_CHILD (child, &snapshot->tree, preorder)
         if (!bits_have(piles->outsiders, child))
-            siblings_add(children, place, child);
-    FOR_EACH_CHILD (child, &snapshot->tree, place) {
+            siblings_add(children, preorder, child);
+    FOR_EACH_CHILD (child, &snapshot->tree, preorder) {
         if (bits_have(piles->outsiders, child))
             continue;
         sibling_group *group = siblings_of(children, child);
@@ -70,7 +70,7 @@ static bool start_piles(piles *piles, siblings *children, uint32_t place, uint64
             continue;
         if (!group->mark) {
             if (!VECTOR_PUSH(&piles->list,
-                             (pile){class_at(snapshot, child), place, .is_wide = is_wide}))
+                             (pile){class_at(snapshot, child), preorder, .is_wide = is_wide}))
                 return false;
             group->mark = (uint32_t)piles->list.count;
         }
@@ -101,16 +101,16 @@ static bool gather(piles *piles, uint64_t least)
     COLUMN_RELEASE(piles->member_at, tree->count);
     bool has_memory =
         siblings_create(&children, piles->snapshot) && COLUMN_CREATE(piles->member_at, tree->count);
-    for (uint32_t place = 0; place < tree->reached && has_memory; place++) {
-        bool is_settled = piles->member_at[place] || bits_have(piles->outsiders, place);
-        uint32_t above = is_settled ? 0 : member_above(piles, place);
+    for (uint32_t preorder = 0; preorder < tree->reached && has_memory; preorder++) {
+        bool is_settled = piles->member_at[preorder] || bits_have(piles->outsiders, preorder);
+        uint32_t above = is_settled ? 0 : member_above(piles, preorder);
         if (above) {
             pile_member *outer = &piles->members.items[above - 1];
-            outer->own_size -= tree_retained(tree, place);
-            has_memory = add_member(piles, outer->pile, outer->depth + 1, place);
+            outer->own_size -= tree_retained(tree, preorder);
+            has_memory = add_member(piles, outer->pile, outer->depth + 1, preorder);
         }
-        if (has_memory && tree_retained(tree, place) >= least)
-            has_memory = start_piles(piles, &children, place, least);
+        if (has_memory && tree_retained(tree, preorder) >= least)
+            has_memory = start_piles(piles, &children, preorder, least);
     }
     siblings_release(&children);
     return has_memory;
@@ -122,17 +122,17 @@ static bool find_outsiders(piles *piles)
 {
     const tree *tree = &piles->snapshot->tree;
     bool has_any = false;
-    for (uint32_t place = 1; place < tree->reached; place++) {
-        const pile *pile = pile_at(piles, place);
+    for (uint32_t preorder = 1; preorder < tree->reached; preorder++) {
+        const pile *pile = pile_at(piles, preorder);
         if (!pile || pile->is_wide)
             continue;
-        const pile_member *member = &piles->members.items[piles->member_at[place] - 1];
+        const pile_member *member = &piles->members.items[piles->member_at[preorder] - 1];
         if (member->depth > DEEPEST_OUTSIDER ||
             member->own_size <= pile->retained_size / OUTSIDER_SHARE ||
             member->own_size <= pile->retained_size / pile->count * OUTSIDER_TIMES)
             continue;
         has_any = true;
-        for (uint32_t above = place; above != pile->dominator; above = tree->above[above])
+        for (uint32_t above = preorder; above != pile->dominator; above = tree->above[above])
             if (pile_at(piles, above) == pile)
                 bits_add(piles->outsiders, above);
     }
@@ -150,14 +150,14 @@ bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least)
     return has_memory;
 }
 
-bool piles_add_mixed(piles *piles, const uint32_t *places, size_t count)
+bool piles_add_mixed(piles *piles, const uint32_t *preorders, size_t count)
 {
     const snapshot *snapshot = piles->snapshot;
-    pile mixed = {class_at(snapshot, *places), snapshot->tree.above[*places], .is_wide = true,
+    pile mixed = {class_at(snapshot, *preorders), snapshot->tree.above[*preorders], .is_wide = true,
                   .is_mixed = true};
     bool has_memory = VECTOR_PUSH(&piles->list, mixed);
     for (size_t at = 0; at < count && has_memory; at++)
-        has_memory = add_member(piles, (uint32_t)piles->list.count - 1, 1, places[at]);
+        has_memory = add_member(piles, (uint32_t)piles->list.count - 1, 1, preorders[at]);
     return has_memory;
 }
 

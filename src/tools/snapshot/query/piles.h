@@ -1,4 +1,4 @@
-/* Objects of one class that have gathered in one place of the dominator tree. A wide pile is many
+/* Objects of one class that have gathered in one part of the dominator tree. A wide pile is many
  * children of one node, as in an array or a table. A deep one is a chain or a tree, in which each
  * member lies a few levels under another. Last come mixed piles: what is left in a collection, of
  * any classes. */
@@ -13,7 +13,7 @@ enum {
 
 typedef struct pile {
     uint32_t class_id;
-    uint32_t dominator; /* the place above its outermost members */
+    uint32_t dominator; /* the preorder index of the node above its outermost members */
     uint32_t count;
     bool is_wide;
     bool is_mixed;  /* it is wide too, and its class is only its first member's */
@@ -34,8 +34,9 @@ typedef struct piles {
     const snapshot *snapshot;
     VECTOR(pile) list;
     VECTOR(pile_member) members;
-    uint32_t *member_at; /* by place: its member plus one, or 0 */
-    uint64_t *outsiders; /* the set of places that have a deep pile's class, but are no members */
+    uint32_t *member_at; /* by preorder index: its member plus one, or 0 */
+    uint64_t *outsiders; /* a set, by preorder index: nodes that have a deep pile's class, but are
+                            no members */
 } piles;
 
 /* Finds those that retain at least `least` bytes. False when memory has run out. Call piles_release
@@ -44,11 +45,11 @@ bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least);
 void piles_release(piles *piles);
 
 /* Makes a mixed pile, the last of the list, of some children of one node. The list may move. */
-bool piles_add_mixed(piles *piles, const uint32_t *places, size_t count);
+bool piles_add_mixed(piles *piles, const uint32_t *preorders, size_t count);
 
-static inline const pile *pile_at(const piles *piles, uint32_t place)
+static inline const pile *pile_at(const piles *piles, uint32_t preorder)
 {
-    uint32_t member = piles->member_at[place];
+    uint32_t member = piles->member_at[preorder];
     return member ? &piles->list.items[piles->members.items[member - 1].pile] : NULL;
 }
 

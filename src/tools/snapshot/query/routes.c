@@ -12,11 +12,11 @@ enum {
     FEWEST_UNLIKE = 4096
 };
 
-typedef struct finder {
+typedef struct route_finder {
     routes *routes;
     map known; /* from a route's hash, or that of a repetition of it, to the route */
     bool has_memory;
-} finder;
+} route_finder;
 
 static uint64_t hash_of(const char *name)
 {
@@ -95,7 +95,7 @@ static uint32_t without_repetition(const routes *routes, uint32_t route, uint64_
     return ROUTE_NONE;
 }
 
-static void extend(finder *finder, uint32_t source, uint32_t edge, uint32_t node)
+static void extend(route_finder *finder, uint32_t source, uint32_t edge, uint32_t node)
 {
     routes *routes = finder->routes;
     uint32_t parent = routes->of_nodes[source];
@@ -115,7 +115,7 @@ static void extend(finder *finder, uint32_t source, uint32_t edge, uint32_t node
 
 static void extend_all(void *context, const arrival *arrivals, size_t count)
 {
-    finder *finder = context;
+    route_finder *finder = context;
     for (size_t at = 0; at < count && finder->has_memory; at++)
         extend(finder, arrivals[at].source, arrivals[at].edge, arrivals[at].node);
 }
@@ -141,7 +141,7 @@ bool routes_find(routes *routes, const snapshot *snapshot)
         if (graph->first_edge[node + 1] - graph->first_edge[node] >= FEWEST_KEYS)
             mark_keys(routes, node);
     routes->of_nodes[graph->root] = ROUTE_ROOT;
-    finder finder = {.routes = routes, .has_memory = true};
+    route_finder finder = {.routes = routes, .has_memory = true};
     bool is_walked = distances_walk(graph, &snapshot->rules, extend_all, &finder);
     map_release(&finder.known);
     return is_walked && finder.has_memory;

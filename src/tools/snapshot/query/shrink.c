@@ -15,7 +15,7 @@
 typedef struct shrinker {
     draft *draft;
     const snapshot *snapshot;
-    uint32_t *copies; /* by place: its node in the draft, or 0 */
+    uint32_t *copies; /* by preorder index: its node in the draft, or 0 */
     uint32_t *linked; /* by node of the draft: the last one that had an edge to it */
     size_t kept;
     uint64_t least_group; /* a class of dropped children gets a node of its own from this size */
@@ -60,28 +60,28 @@ static void add_stand_in(shrinker *shrinker, uint32_t source, const char *what, 
     free(name);
 }
 
-static uint64_t size_that_fits(const tree *tree, uint32_t place)
+static uint64_t size_that_fits(const tree *tree, uint32_t preorder)
 {
-    return tree_shallow(tree, place) < UINT32_MAX ? tree_shallow(tree, place) : UINT32_MAX;
+    return tree_shallow(tree, preorder) < UINT32_MAX ? tree_shallow(tree, preorder) : UINT32_MAX;
 }
 
 /* A node whose class came from its properties, or from a type that V8 lacks, is named by it. */
-static void copy_node(shrinker *shrinker, uint32_t place)
+static void copy_node(shrinker *shrinker, uint32_t preorder)
 {
     const snapshot *snapshot = shrinker->snapshot;
-    uint32_t node = snapshot->tree.nodes[place];
-    node_kind kind = place ? node_kind_of(&snapshot->graph, node) : NODE_SYNTHETIC;
-    const char *name = place ? node_name(&snapshot->graph, node) : "(Roots)";
+    uint32_t node = snapshot->tree.nodes[preorder];
+    node_kind kind = preorder ? node_kind_of(&snapshot->graph, node) : NODE_SYNTHETIC;
+    const char *name = preorder ? node_name(&snapshot->graph, node) : "(Roots)";
     if (kind == NODE_OTHER || (kind == NODE_OBJECT && !strcmp(name, "Object"))) {
         kind = NODE_OBJECT;
         name = snapshot_class_name(snapshot, node);
     }
-    uint32_t copy = shrinker->copies[place] = (uint32_t)shrinker->draft->nodes.count;
-    add_node(shrinker, kind, name, size_that_fits(&snapshot->tree, place));
+    uint32_t copy = shrinker->copies[preorder] = (uint32_t)shrinker->draft->nodes.count;
+    add_node(shrinker, kind, name, size_that_fits(&snapshot->tree, preorder));
     class_key key = snapshot->classes.rows.items[snapshot->classes.of_nodes[node]].key;
     if (key.is_located)
-        shrinker->has_memory &= VECTOR_PUSH(&shrinker->draft->locations,
-                                            (location){copy, key.script, key.line, key.column});
+        shrinker->has_memory &= VECTOR_PUSH(
+            &shrinker->draft->locations, (script_location){copy, key.script, key.line, key.column});
 }
 
 /* Only the key's edge to a weak map's value is copied, so its name must not claim a partner. */
@@ -98,15 +98,15 @@ static draft_edge copy_of_edge(shrinker *shrinker, uint32_t edge, uint32_t targe
                         target};
 }
 
-static void copy_edges(shrinker *shrinker, uint32_t place)
+static void copy_edges(shrinker *shrinker, uint32_t preorder)
 {
     const snapshot *snapshot = shrinker->snapshot;
     const graph *graph = &snapshot->graph;
-    uint32_t node = snapshot->tree.nodes[place], copy = shrinker->copies[place];
-    if (place >= snapshot->tree.reached)
+    uint32_t node = snapshot->tree.nodes[preorder], copy = shrinker->copies[preorder];
+    if (preorder >= snapshot->tree.reached)
         return;
     FOR_EACH_EDGE (edge, graph, node) {
-        uint32_t target = shrinker->copies[snapshot->tree.places[graph->targets[edge]]];
+        uint32_t target = shrinker->copies[snapshot->tree.preorders[graph->targets[edge]]];
         if (!target || !rules_retain(&snapshot->rules, graph, node, edge))
             continue;
         add_edge(shrinker, copy, copy_of_edge(shrinker, edge, target));
@@ -115,16 +115,16 @@ static void copy_edges(shrinker *shrinker, uint32_t place)
     }
 }
 
-static void link_children(shrinker *shrinker, uint32_t place)
+static void link_children(shrinker *shrinker, uint32_t preorder)
 {
     const snapshot *snapshot = shrinker->snapshot;
     const tree *tree = &snapshot->tree;
-    uint32_t copy = shrinker->copies[place], others = 0;
-    FOR_EACH_CHILD (child, tree, place) {
+    uint32_t copy = shrinker->copies[preorder], others = 0;
+    FOR_EACH_CHILD (child, tree, preorder) {
         uint32_t target = shrinker->copies[child];
         bool is_alive = snapshot_distance(snapshot, tree->nodes[child]) != JITLAMP_DISTANCE_NONE;
         if (!target)
-            siblings_add(&shrinker->dropped, place, child);
+            siblings_add(&shrinker->dropped, preorder, child);
         else if (shrinker->linked[target] != copy)
             add_edge(shrinker, copy,
                      (draft_edge){EDGE_INTERNAL,
@@ -132,7 +132,7 @@ static void link_children(shrinker *shrinker, uint32_t place)
                                   target});
     }
     uint64_t others_size = 0;
-    FOR_EACH_CHILD (child, tree, place) {
+    FOR_EACH_CHILD (child, tree, preorder) {
         sibling_group *group = siblings_of(&shrinker->dropped, child);
         if (shrinker->copies[child] || group->mark++)
             continue;
@@ -145,8 +145,8 @@ static void link_children(shrinker *shrinker, uint32_t place)
         }
     }
     add_stand_in(shrinker, copy, "small objects", others, others_size);
-    add_stand_in(shrinker, copy, snapshot_class_name(snapshot, tree->nodes[place]), 0,
-                 tree_shallow(tree, place) - size_that_fits(tree, place));
+    add_stand_in(shrinker, copy, snapshot_class_name(snapshot, tree->nodes[preorder]), 0,
+                 tree_shallow(tree, preorder) - size_that_fits(tree, preorder));
 }
 
 /* The kept objects keep their ids if those, and new ones above them, fit in 32 bits. */
@@ -162,10 +162,10 @@ static void give_ids(const shrinker *shrinker)
     bool do_fit = highest <= UINT32_MAX && highest + 2 * draft->nodes.count < UINT32_MAX;
     for (size_t at = 0; at < draft->nodes.count; at++)
         draft->nodes.items[at].id = (uint32_t)(do_fit ? (highest | 1) + 2 * (at + 1) : 2 * at + 1);
-    for (uint32_t place = 0; place < snapshot->tree.count && do_fit; place++)
-        if (shrinker->copies[place])
-            draft->nodes.items[shrinker->copies[place]].id =
-                snapshot->graph.ids.low[snapshot->tree.nodes[place]];
+    for (uint32_t preorder = 0; preorder < snapshot->tree.count && do_fit; preorder++)
+        if (shrinker->copies[preorder])
+            draft->nodes.items[shrinker->copies[preorder]].id =
+                snapshot->graph.ids.low[snapshot->tree.nodes[preorder]];
 }
 
 /* Objects that tie are kept or dropped together, so a dominator is never dropped alone. */
@@ -173,8 +173,8 @@ static uint64_t find_cut(shrinker *shrinker, size_t most)
 {
     const tree *tree = &shrinker->snapshot->tree;
     largest largest = {.wanted = most + 1};
-    for (uint32_t place = 1; place < tree->count && shrinker->has_memory; place++)
-        shrinker->has_memory = largest_offer(&largest, tree, place);
+    for (uint32_t preorder = 1; preorder < tree->count && shrinker->has_memory; preorder++)
+        shrinker->has_memory = largest_offer(&largest, tree, preorder);
     shrinker->has_memory &= largest_finish(&largest);
     free(largest.list.items);
     return largest.least;
@@ -185,17 +185,17 @@ static void fill(shrinker *shrinker, size_t most)
     const tree *tree = &shrinker->snapshot->tree;
     uint64_t cut = find_cut(shrinker, most);
     add_node(shrinker, NODE_SYNTHETIC, "", 0);
-    for (uint32_t place = 0; place < tree->count; place++)
-        if (!place || tree_retained(tree, place) > cut)
-            copy_node(shrinker, place);
+    for (uint32_t preorder = 0; preorder < tree->count; preorder++)
+        if (!preorder || tree_retained(tree, preorder) > cut)
+            copy_node(shrinker, preorder);
     if (!shrinker->has_memory)
         return;
     shrinker->kept = shrinker->draft->nodes.count - 2;
     add_edge(shrinker, 0, (draft_edge){EDGE_ELEMENT, 1, 1});
-    for (uint32_t place = 0; place < tree->count && shrinker->has_memory; place++) {
-        if (shrinker->copies[place]) {
-            copy_edges(shrinker, place);
-            link_children(shrinker, place);
+    for (uint32_t preorder = 0; preorder < tree->count && shrinker->has_memory; preorder++) {
+        if (shrinker->copies[preorder]) {
+            copy_edges(shrinker, preorder);
+            link_children(shrinker, preorder);
         }
     }
     if (shrinker->has_memory)

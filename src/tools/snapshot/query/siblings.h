@@ -29,7 +29,7 @@ static inline void siblings_release(siblings *siblings)
     COLUMN_RELEASE(siblings->by_class, siblings->snapshot->classes.rows.count);
 }
 
-/* `parent` and `child` are places. */
+/* `parent` and `child` are preorder indices. */
 static inline sibling_group *siblings_of(const siblings *siblings, uint32_t child)
 {
     const snapshot *snapshot = siblings->snapshot;

@@ -20,21 +20,21 @@ enum {
     MOST_CANDIDATES = 32 /* each costs a walk of the tree */
 };
 
-typedef struct candidate {
+typedef struct suspect_candidate {
     uint64_t order;
     const pile *pile;
-} candidate;
+} suspect_candidate;
 
-typedef struct inquiry {
+typedef struct suspect_search {
     suspect_list *suspects;
     const routes *routes;
     const snapshot *snapshot;
     piles piles;
-    /* Sets of places. */
+    /* Sets of preorder indices. */
     uint64_t *explained;
     uint64_t *members; /* of the latest suspect, with all that they retain */
     uint64_t *class_sizes;
-} inquiry;
+} suspect_search;
 
 uint64_t suspects_threshold(const snapshot *snapshot)
 {
@@ -44,54 +44,54 @@ uint64_t suspects_threshold(const snapshot *snapshot)
     return least ? least : 1;
 }
 
-/* Returns the first place from `place` on that is a member, or else the end of the pile's stretch.
- */
-static uint32_t next_member(const inquiry *inquiry, const pile *pile, uint32_t place)
+/* Returns the first index from `preorder` on that is a member, or else the end of the pile's
+ * stretch. */
+static uint32_t next_member(const suspect_search *search, const pile *pile, uint32_t preorder)
 {
-    uint32_t end = inquiry->snapshot->tree.ends[pile->dominator];
-    while (place < end && pile_at(&inquiry->piles, place) != pile)
-        place++;
-    return place;
+    uint32_t end = search->snapshot->tree.ends[pile->dominator];
+    while (preorder < end && pile_at(&search->piles, preorder) != pile)
+        preorder++;
+    return preorder;
 }
 
-#define FOR_EACH_OUTERMOST(member, inquiry, pile, tree)                                            \
-    for (uint32_t member = next_member(inquiry, pile, (pile)->dominator);                          \
+#define FOR_EACH_OUTERMOST(member, search, pile, tree)                                             \
+    for (uint32_t member = next_member(search, pile, (pile)->dominator);                           \
          (member) < (tree)->ends[(pile)->dominator];                                               \
-         (member) = next_member(inquiry, pile, (tree)->ends[member]))
+         (member) = next_member(search, pile, (tree)->ends[member]))
 
 /* Returns how many of the pile's bytes no earlier suspect explains. */
-static uint64_t weigh(inquiry *inquiry, const pile *pile, suspect *suspect)
+static uint64_t weigh(suspect_search *search, const pile *pile, suspect *suspect)
 {
-    const tree *tree = &inquiry->snapshot->tree;
-    const classes *classes = &inquiry->snapshot->classes;
-    memset(inquiry->class_sizes, 0, classes->rows.count * sizeof *inquiry->class_sizes);
+    const tree *tree = &search->snapshot->tree;
+    const classes *classes = &search->snapshot->classes;
+    memset(search->class_sizes, 0, classes->rows.count * sizeof *search->class_sizes);
     uint64_t fresh = 0;
-    FOR_EACH_OUTERMOST (member, inquiry, pile, tree) {
-        for (uint32_t place = member; place < tree->ends[member]; place++) {
-            uint32_t class_id = classes->of_nodes[tree->nodes[place]];
-            uint64_t size = tree_shallow(tree, place);
-            fresh += bits_have(inquiry->explained, place) ? 0 : size;
-            if ((inquiry->class_sizes[class_id] += size) > suspect->bulk_size) {
+    FOR_EACH_OUTERMOST (member, search, pile, tree) {
+        for (uint32_t preorder = member; preorder < tree->ends[member]; preorder++) {
+            uint32_t class_id = classes->of_nodes[tree->nodes[preorder]];
+            uint64_t size = tree_shallow(tree, preorder);
+            fresh += bits_have(search->explained, preorder) ? 0 : size;
+            if ((search->class_sizes[class_id] += size) > suspect->bulk_size) {
                 suspect->bulk_class = class_id;
-                suspect->bulk_size = inquiry->class_sizes[class_id];
+                suspect->bulk_size = search->class_sizes[class_id];
             }
         }
     }
     return fresh;
 }
 
-static void explain(inquiry *inquiry, const pile *pile, uint32_t holder)
+static void explain(suspect_search *search, const pile *pile, uint32_t holder)
 {
-    const tree *tree = &inquiry->snapshot->tree;
-    memset(inquiry->members, 0, COLUMN_BYTES(inquiry->members, bits_rows(tree->count)));
-    FOR_EACH_OUTERMOST (member, inquiry, pile, tree)
-        for (uint32_t place = member; place < tree->ends[member]; place++) {
-            bits_add(inquiry->explained, place);
-            bits_add(inquiry->members, place);
+    const tree *tree = &search->snapshot->tree;
+    memset(search->members, 0, COLUMN_BYTES(search->members, bits_rows(tree->count)));
+    FOR_EACH_OUTERMOST (member, search, pile, tree)
+        for (uint32_t preorder = member; preorder < tree->ends[member]; preorder++) {
+            bits_add(search->explained, preorder);
+            bits_add(search->members, preorder);
         }
-    bits_add(inquiry->explained, pile->dominator);
+    bits_add(search->explained, pile->dominator);
     if (holder != NO_NODE)
-        bits_add(inquiry->explained, tree->places[holder]);
+        bits_add(search->explained, tree->preorders[holder]);
 }
 
 static bool is_runtime_class(const char *name)
@@ -115,33 +115,33 @@ static bool is_of_one_piece(const snapshot *snapshot, const pile *pile, uint32_t
            (!is_runtime_class(name) && strcmp(name, "Object") != 0 && strcmp(name, "Array") != 0);
 }
 
-static uint32_t count_classes(inquiry *inquiry, const path_groups *groups)
+static uint32_t count_classes(suspect_search *search, const path_groups *groups)
 {
-    const classes *classes = &inquiry->snapshot->classes;
-    memset(inquiry->class_sizes, 0, classes->rows.count * sizeof *inquiry->class_sizes);
+    const classes *classes = &search->snapshot->classes;
+    memset(search->class_sizes, 0, classes->rows.count * sizeof *search->class_sizes);
     uint32_t count = 0;
     for (size_t at = 0; at < groups->list.count; at++)
-        count += !inquiry->class_sizes[classes->of_nodes[groups->list.items[at].example]]++;
+        count += !search->class_sizes[classes->of_nodes[groups->list.items[at].example]]++;
     return count;
 }
 
 /* Leaves `commonest` with no count if the members have no one cause. */
-static bool find_cause(inquiry *inquiry, const pile *pile, suspect *suspect)
+static bool find_cause(suspect_search *search, const pile *pile, suspect *suspect)
 {
-    const tree *tree = &inquiry->snapshot->tree;
-    const graph *graph = &inquiry->snapshot->graph;
+    const tree *tree = &search->snapshot->tree;
+    const graph *graph = &search->snapshot->graph;
     path_groups groups = {0};
     bool has_memory = true;
-    uint32_t first = next_member(inquiry, pile, pile->dominator), largest = first;
-    for (uint32_t place = first; place < tree->ends[pile->dominator] && has_memory;
-         place = next_member(inquiry, pile, place + 1)) {
-        has_memory = path_groups_add(&groups, inquiry->routes, place);
-        suspect->shares_name =
-            suspect->shares_name && nodes_share_name(graph, tree->nodes[place], tree->nodes[first]);
-        largest = tree_retained(tree, place) > tree_retained(tree, largest) ? place : largest;
+    uint32_t first = next_member(search, pile, pile->dominator), largest = first;
+    for (uint32_t preorder = first; preorder < tree->ends[pile->dominator] && has_memory;
+         preorder = next_member(search, pile, preorder + 1)) {
+        has_memory = path_groups_add(&groups, search->routes, preorder);
+        suspect->shares_name = suspect->shares_name &&
+                               nodes_share_name(graph, tree->nodes[preorder], tree->nodes[first]);
+        largest = tree_retained(tree, preorder) > tree_retained(tree, largest) ? preorder : largest;
     }
     suspect->first = tree->nodes[largest];
-    suspect->class_count = count_classes(inquiry, &groups);
+    suspect->class_count = count_classes(search, &groups);
     /* A mixed pile may have as many small keys as it has large values. */
     for (size_t at = 0; at < groups.list.count && !pile->is_mixed; at++)
         groups.list.items[at].order = ~(uint64_t)groups.list.items[at].count;
@@ -150,95 +150,96 @@ static bool find_cause(inquiry *inquiry, const pile *pile, suspect *suspect)
     for (size_t at = 0; has_memory && at < groups.list.count && at < FEW_ROUTES; at++)
         alike += groups.list.items[at].route == ROUTE_NONE ? 0 : groups.list.items[at].count;
     if (has_memory && groups.list.count && groups.list.items[0].route != ROUTE_NONE &&
-        (2 * alike >= pile->count || is_of_one_piece(inquiry->snapshot, pile, suspect->holder)))
+        (2 * alike >= pile->count || is_of_one_piece(search->snapshot, pile, suspect->holder)))
         suspect->commonest = groups.list.items[0];
     path_groups_release(&groups);
     return has_memory;
 }
 
-static bool examine(inquiry *inquiry, const pile *pile)
+static bool examine(suspect_search *search, const pile *pile)
 {
     suspect suspect = {pile->is_wide ? SUSPECT_COLLECTION : SUSPECT_CHAIN,
                        pile->count,
                        pile->retained_size,
                        .shares_name = true,
                        .other_edge = NO_EDGE,
-                       .holder = holder_from(inquiry->snapshot, pile->dominator)};
-    if (2 * weigh(inquiry, pile, &suspect) <= pile->retained_size)
+                       .holder = holder_from(search->snapshot, pile->dominator)};
+    if (2 * weigh(search, pile, &suspect) <= pile->retained_size)
         return true;
-    if (!find_cause(inquiry, pile, &suspect))
+    if (!find_cause(search, pile, &suspect))
         return false;
     if (!suspect.commonest.count)
         return true;
-    explain(inquiry, pile, suspect.holder);
+    explain(search, pile, suspect.holder);
     if (pile->is_wide)
         suspect.other_edge =
-            holder_other_edge(inquiry->routes, suspect.commonest.example, inquiry->members);
-    return VECTOR_PUSH(inquiry->suspects, suspect);
+            holder_other_edge(search->routes, suspect.commonest.example, search->members);
+    return VECTOR_PUSH(search->suspects, suspect);
 }
 
 /* A chain of closures, contexts and objects is three piles of nearly one size. Its author knows the
  * objects, so the runtime's classes give way. */
-static bool examine_piles(inquiry *inquiry)
+static bool examine_piles(suspect_search *search)
 {
-    VECTOR(candidate) candidates = {0};
+    VECTOR(suspect_candidate) candidates = {0};
     bool has_memory = true;
-    for (size_t at = 0; at < inquiry->piles.list.count && has_memory; at++) {
-        const pile *pile = &inquiry->piles.list.items[at];
+    for (size_t at = 0; at < search->piles.list.count && has_memory; at++) {
+        const pile *pile = &search->piles.list.items[at];
         uint64_t size = pile->retained_size;
-        size -= is_runtime_class(class_name(&inquiry->snapshot->classes, pile->class_id))
-                    ? size / 10
-                    : 0;
+        size -= is_runtime_class(class_name(&search->snapshot->classes, pile->class_id)) ? size / 10
+                                                                                         : 0;
         if (pile->spread > FEWEST_IN_PILE - 1 && (pile->is_wide || pile->depth >= SHORTEST_CHAIN))
-            has_memory = VECTOR_PUSH(&candidates, (candidate){~size, pile});
+            has_memory = VECTOR_PUSH(&candidates, (suspect_candidate){~size, pile});
     }
-    has_memory = has_memory && keyed_sort(candidates.items, candidates.count, sizeof(candidate));
+    has_memory =
+        has_memory && keyed_sort(candidates.items, candidates.count, sizeof(suspect_candidate));
     for (size_t at = 0; at < candidates.count && at < MOST_CANDIDATES && has_memory; at++)
-        has_memory = examine(inquiry, candidates.items[at].pile);
+        has_memory = examine(search, candidates.items[at].pile);
     free(candidates.items);
     return has_memory;
 }
 
-static bool examine_singles(inquiry *inquiry, uint64_t least)
+static bool examine_singles(suspect_search *search, uint64_t least)
 {
-    const snapshot *snapshot = inquiry->snapshot;
+    const snapshot *snapshot = search->snapshot;
     const tree *tree = &snapshot->tree;
-    for (uint32_t place = 1; place < tree->reached; place++) {
-        uint32_t node = tree->nodes[place], route = inquiry->routes->of_nodes[node];
-        uint64_t size = tree_shallow(tree, place);
-        if (size < least || bits_have(inquiry->explained, place) || route == ROUTE_NONE)
+    for (uint32_t preorder = 1; preorder < tree->reached; preorder++) {
+        uint32_t node = tree->nodes[preorder], route = search->routes->of_nodes[node];
+        uint64_t size = tree_shallow(tree, preorder);
+        if (size < least || bits_have(search->explained, preorder) || route == ROUTE_NONE)
             continue;
         path_group alone = {.shallow_size = size,
-                            .retained_size = tree_retained(tree, place),
+                            .retained_size = tree_retained(tree, preorder),
                             .count = 1,
                             .route = route,
                             .example = node,
-                            .edge = inquiry->routes->last_edges[node],
+                            .edge = search->routes->last_edges[node],
                             .other_edge = NO_EDGE};
-        if (!VECTOR_PUSH(inquiry->suspects,
+        if (!VECTOR_PUSH(search->suspects,
                          (suspect){SUSPECT_SINGLE, 1, size, node, true, 1,
-                                   holder_from(snapshot, tree->above[place]),
+                                   holder_from(snapshot, tree->above[preorder]),
                                    snapshot->classes.of_nodes[node], size, alone, NO_EDGE}))
             return false;
-        bits_add(inquiry->explained, place);
+        bits_add(search->explained, preorder);
     }
     return true;
 }
 
-typedef VECTOR(uint32_t) place_list;
+typedef VECTOR(uint32_t) preorder_list;
 
-/* Lists the children that `place` holds by an index or a key, and that have no suspect in them.
+/* Lists the children that `preorder` holds by an index or a key, and that have no suspect in them.
  * Leaves none unless they are large enough together, and none of them has most of that. */
-static bool list_items(const inquiry *inquiry, uint32_t place, uint64_t least, place_list *items)
+static bool list_items(const suspect_search *search, uint32_t preorder, uint64_t least,
+                       preorder_list *items)
 {
-    const routes *routes = inquiry->routes;
-    const tree *tree = &inquiry->snapshot->tree;
-    const uint32_t *edges = &inquiry->snapshot->graph.first_edge[tree->nodes[place]];
+    const routes *routes = search->routes;
+    const tree *tree = &search->snapshot->tree;
+    const uint32_t *edges = &search->snapshot->graph.first_edge[tree->nodes[preorder]];
     uint64_t total = 0, largest = 0;
     items->count = 0;
-    FOR_EACH_CHILD (child, tree, place) {
+    FOR_EACH_CHILD (child, tree, preorder) {
         uint32_t node = tree->nodes[child], edge = routes->last_edges[node];
-        if (bits_have(inquiry->explained, child) || routes->of_nodes[node] == ROUTE_NONE ||
+        if (bits_have(search->explained, child) || routes->of_nodes[node] == ROUTE_NONE ||
             edge < edges[0] || edge >= edges[1] || !routes_is_any_field(routes, edge))
             continue;
         if (!VECTOR_PUSH(items, child))
@@ -252,32 +253,32 @@ static bool list_items(const inquiry *inquiry, uint32_t place, uint64_t least, p
 }
 
 /* Hidden and native objects have numbered fields too, but are no collections. */
-static bool may_be_collection(const snapshot *snapshot, uint32_t place)
+static bool may_be_collection(const snapshot *snapshot, uint32_t preorder)
 {
-    node_kind kind = node_kind_of(&snapshot->graph, snapshot->tree.nodes[place]);
+    node_kind kind = node_kind_of(&snapshot->graph, snapshot->tree.nodes[preorder]);
     return kind == NODE_OBJECT || kind == NODE_OTHER ||
-           (kind == NODE_ARRAY &&
-            holder_from(snapshot, place) == snapshot->tree.nodes[snapshot->tree.above[place]]);
+           (kind == NODE_ARRAY && holder_from(snapshot, preorder) ==
+                                      snapshot->tree.nodes[snapshot->tree.above[preorder]]);
 }
 
 /* Collections whose items are too few, or of too many classes, to have made a pile. From the leaves
  * up, marking as explained all that lies above a suspect. */
-static bool examine_leftovers(inquiry *inquiry, uint64_t least)
+static bool examine_leftovers(suspect_search *search, uint64_t least)
 {
-    const tree *tree = &inquiry->snapshot->tree;
-    piles *piles = &inquiry->piles;
-    place_list items = {0};
+    const tree *tree = &search->snapshot->tree;
+    piles *piles = &search->piles;
+    preorder_list items = {0};
     bool has_memory = true;
-    for (uint32_t place = tree->reached; has_memory && --place;) {
-        if (tree_retained(tree, place) < least)
+    for (uint32_t preorder = tree->reached; has_memory && --preorder;) {
+        if (tree_retained(tree, preorder) < least)
             continue;
-        if (may_be_collection(inquiry->snapshot, place))
+        if (may_be_collection(search->snapshot, preorder))
             has_memory =
-                list_items(inquiry, place, least, &items) &&
+                list_items(search, preorder, least, &items) &&
                 (!items.count || (piles_add_mixed(piles, items.items, items.count) &&
-                                  examine(inquiry, &piles->list.items[piles->list.count - 1])));
-        if (bits_have(inquiry->explained, place))
-            bits_add(inquiry->explained, tree->above[place]);
+                                  examine(search, &piles->list.items[piles->list.count - 1])));
+        if (bits_have(search->explained, preorder))
+            bits_add(search->explained, tree->above[preorder]);
     }
     free(items.items);
     return has_memory;
@@ -295,18 +296,18 @@ static int compare_size(const void *left, const void *right)
 bool suspects_find(suspect_list *suspects, const routes *routes)
 {
     const snapshot *snapshot = routes->snapshot;
-    inquiry inquiry = {.suspects = suspects, .routes = routes, .snapshot = snapshot};
+    suspect_search search = {.suspects = suspects, .routes = routes, .snapshot = snapshot};
     uint64_t least = suspects_threshold(snapshot);
-    bool has_memory = piles_find(&inquiry.piles, snapshot, least) &&
-                      COLUMN_CREATE(inquiry.explained, bits_rows(snapshot->tree.count)) &&
-                      COLUMN_CREATE(inquiry.members, bits_rows(snapshot->tree.count)) &&
-                      COLUMN_CREATE(inquiry.class_sizes, snapshot->classes.rows.count) &&
-                      examine_piles(&inquiry) && examine_singles(&inquiry, least) &&
-                      examine_leftovers(&inquiry, least);
-    piles_release(&inquiry.piles);
-    COLUMN_RELEASE(inquiry.explained, bits_rows(snapshot->tree.count));
-    COLUMN_RELEASE(inquiry.members, bits_rows(snapshot->tree.count));
-    COLUMN_RELEASE(inquiry.class_sizes, snapshot->classes.rows.count);
+    bool has_memory = piles_find(&search.piles, snapshot, least) &&
+                      COLUMN_CREATE(search.explained, bits_rows(snapshot->tree.count)) &&
+                      COLUMN_CREATE(search.members, bits_rows(snapshot->tree.count)) &&
+                      COLUMN_CREATE(search.class_sizes, snapshot->classes.rows.count) &&
+                      examine_piles(&search) && examine_singles(&search, least) &&
+                      examine_leftovers(&search, least);
+    piles_release(&search.piles);
+    COLUMN_RELEASE(search.explained, bits_rows(snapshot->tree.count));
+    COLUMN_RELEASE(search.members, bits_rows(snapshot->tree.count));
+    COLUMN_RELEASE(search.class_sizes, snapshot->classes.rows.count);
     if (suspects->count)
         qsort(suspects->items, suspects->count, sizeof(suspect), compare_size);
     return has_memory;

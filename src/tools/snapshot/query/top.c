@@ -8,14 +8,15 @@ bool top_objects(top_rows *rows, const snapshot *snapshot, const uint64_t *among
     const tree *tree = &snapshot->tree;
     largest largest = {.wanted = count};
     bool has_memory = true;
-    for (uint32_t place = 1; place < tree->count && has_memory; place++) {
-        uint32_t node = tree->nodes[place];
+    for (uint32_t preorder = 1; preorder < tree->count && has_memory; preorder++) {
+        uint32_t node = tree->nodes[preorder];
         if (among ? bits_have(among, node) : node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC)
-            has_memory = largest_offer(&largest, tree, place);
+            has_memory = largest_offer(&largest, tree, preorder);
     }
     has_memory = has_memory && largest_finish(&largest);
     for (size_t at = 0; at < largest.list.count && has_memory; at++)
-        has_memory = VECTOR_PUSH(rows, (top_row){.place = (uint32_t)largest.list.items[at].place});
+        has_memory =
+            VECTOR_PUSH(rows, (top_row){.preorder = (uint32_t)largest.list.items[at].preorder});
     free(largest.list.items);
     return has_memory;
 }
@@ -24,10 +25,10 @@ bool top_objects(top_rows *rows, const snapshot *snapshot, const uint64_t *among
 static bool push_children(top_rows *pending, const tree *tree, top_row parent, size_t count)
 {
     largest largest = {.wanted = count};
-    top_row rest = {parent.place, parent.depth + 1, 0,
-                    tree_sum(tree, parent.place + 1, tree->ends[parent.place])};
+    top_row rest = {parent.preorder, parent.depth + 1, 0,
+                    tree_sum(tree, parent.preorder + 1, tree->ends[parent.preorder])};
     bool has_memory = true;
-    FOR_EACH_CHILD (child, tree, parent.place) {
+    FOR_EACH_CHILD (child, tree, parent.preorder) {
         has_memory = has_memory && largest_offer(&largest, tree, child);
         rest.others++;
     }
@@ -38,7 +39,7 @@ static bool push_children(top_rows *pending, const tree *tree, top_row parent, s
     has_memory = has_memory && (!rest.others || VECTOR_PUSH(pending, rest));
     for (size_t at = largest.list.count; has_memory && at--;)
         has_memory = VECTOR_PUSH(
-            pending, (top_row){(uint32_t)largest.list.items[at].place, rest.depth, 0, 0});
+            pending, (top_row){(uint32_t)largest.list.items[at].preorder, rest.depth, 0, 0});
     free(largest.list.items);
     return has_memory;
 }
@@ -47,7 +48,7 @@ bool top_subtree(top_rows *rows, const snapshot *snapshot, uint32_t node, size_t
                  size_t depth)
 {
     top_rows pending = {0};
-    bool has_memory = VECTOR_PUSH(&pending, (top_row){.place = snapshot->tree.places[node]});
+    bool has_memory = VECTOR_PUSH(&pending, (top_row){.preorder = snapshot->tree.preorders[node]});
     while (pending.count && has_memory) {
         top_row next = pending.items[--pending.count];
         has_memory = VECTOR_PUSH(rows, next);

@@ -6,7 +6,7 @@
 
 /* One node; or, if `others` is not 0, those of its children that have no row. */
 typedef struct top_row {
-    uint32_t place;
+    uint32_t preorder;
     uint32_t depth;
     uint64_t others;
     uint64_t others_size;

@@ -16,14 +16,14 @@ enum {
     MOST_USEFUL = 8 /* workers, since they read in turn */
 };
 
-typedef struct block {
+typedef struct text_block {
     uint8_t room[MARGIN + SOURCE_BLOCK + MARGIN];
     uint64_t numbers[SOURCE_BLOCK / 2 + STRIDE];
     size_t size;
     uint64_t offset;
     uint64_t first;
     bool is_last; /* so its last comma stands for the closing bracket */
-} block;
+} text_block;
 
 typedef struct array {
     pthread_mutex_t lock;
@@ -32,7 +32,7 @@ typedef struct array {
     void *context;
     uint64_t count;
     bool is_over;
-    scan result;
+    scan_result result;
 } array;
 
 static const char number_wanted[] = "a whole number";
@@ -56,7 +56,7 @@ static size_t count_commas(const uint8_t *bytes, size_t size)
 }
 
 /* The fault that comes first in the text wins, whichever thread finds it. */
-static void note_fault(array *array, scan fault)
+static void note_fault(array *array, scan_result fault)
 {
     array->is_over = true;
     if (array->result.outcome != SCAN_UNEXPECTED ||
@@ -65,7 +65,7 @@ static void note_fault(array *array, scan fault)
 }
 
 /* Leaves numbers that are each followed by a comma. */
-static void cut_block(array *array, block *block)
+static void cut_block(array *array, text_block *block)
 {
     uint8_t *bytes = block->room + MARGIN;
     source_token(array->source);
@@ -77,11 +77,11 @@ static void cut_block(array *array, block *block)
         *last = ',';
     } else if (size < SOURCE_BLOCK) {
         /* The rest is looked at too: it may be damaged rather than cut. */
-        note_fault(array, (scan){.outcome = SCAN_CUT_SHORT});
+        note_fault(array, (scan_result){.outcome = SCAN_CUT_SHORT});
         last = size ? bytes + size - 1 : NULL;
     } else if (!(last = memrchr(bytes, ',', size))) {
-        note_fault(array,
-                   (scan){SCAN_UNEXPECTED, bytes[size - 1], block->offset + size - 1, "','"});
+        note_fault(array, (scan_result){SCAN_UNEXPECTED, bytes[size - 1], block->offset + size - 1,
+                                        "','"});
         last = bytes + size - 1;
     }
     block->size = last ? (size_t)(last + 1 - bytes) : 0;
@@ -91,7 +91,7 @@ static void cut_block(array *array, block *block)
     array->count += count_commas(bytes, block->size);
 }
 
-static bool claim_block(array *array, block *block)
+static bool claim_block(array *array, text_block *block)
 {
     pthread_mutex_lock(&array->lock);
     bool has_more = !array->is_over;
@@ -192,7 +192,7 @@ static size_t convert(const uint8_t *bytes, size_t size, uint64_t *numbers)
 }
 
 /* The slow way through a block that `convert` has refused. */
-static scan find_fault(const block *block)
+static scan_result find_fault(const text_block *block)
 {
     const uint8_t *bytes = block->room + MARGIN, *at = bytes, *end = bytes + block->size;
     const char *expected = number_wanted;
@@ -204,8 +204,8 @@ static scan find_fault(const block *block)
             fits &= at - start < 23 && !__builtin_mul_overflow(number, 10, &number) &&
                     !__builtin_add_overflow(number, *at - '0', &number);
         if (!fits)
-            return (scan){SCAN_UNEXPECTED, *start, block->offset + (size_t)(start - bytes),
-                          "a number of at most 64 bits"};
+            return (scan_result){SCAN_UNEXPECTED, *start, block->offset + (size_t)(start - bytes),
+                                 "a number of at most 64 bits"};
         if (at > start)
             expected = "','";
         else if (*at == ',' && expected != number_wanted)
@@ -215,15 +215,15 @@ static scan find_fault(const block *block)
         else
             break;
     }
-    return (scan){SCAN_UNEXPECTED, block->is_last && at == end - 1 ? ']' : *at,
-                  block->offset + (size_t)(at - bytes), expected};
+    return (scan_result){SCAN_UNEXPECTED, block->is_last && at == end - 1 ? ']' : *at,
+                         block->offset + (size_t)(at - bytes), expected};
 }
 
 static jitlamp_status work(void *context, unsigned worker, size_t task, jitlamp_error *error)
 {
     (void)worker, (void)task, (void)error;
     array *array = context;
-    block *block = malloc(sizeof *block);
+    text_block *block = malloc(sizeof *block);
     if (!block)
         return JITLAMP_OK; /* the others may manage */
     memset(block->room, ' ', MARGIN);
@@ -241,14 +241,14 @@ static jitlamp_status work(void *context, unsigned worker, size_t task, jitlamp_
     return JITLAMP_OK;
 }
 
-scan numbers_scan(source *source, unsigned workers, numbers_sink *sink, void *context,
-                  uint64_t *count)
+scan_result numbers_scan(source *source, unsigned workers, numbers_sink *sink, void *context,
+                         uint64_t *count)
 {
     *count = 0;
     if (!scan_accept(source, '['))
         return scan_refuse(source, "'['");
     if (scan_accept(source, ']'))
-        return (scan){0};
+        return (scan_result){0};
     array array = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                    .source = source,
                    .sink = sink,
@@ -256,5 +256,5 @@ scan numbers_scan(source *source, unsigned workers, numbers_sink *sink, void *co
     workers = workers < MOST_USEFUL ? workers : MOST_USEFUL;
     (void)workers_run(workers, workers, work, &array, NULL);
     *count = array.count;
-    return array.is_over ? array.result : (scan){.outcome = SCAN_NO_MEMORY};
+    return array.is_over ? array.result : (scan_result){.outcome = SCAN_NO_MEMORY};
 }

@@ -4,12 +4,12 @@
 
 #include "tools/snapshot/formats/scan.h"
 
-/* Is given each run of numbers, and the place of its first in the array. Calls come from several
+/* Is given each run of numbers, and the index of its first in the array. Calls come from several
  * threads at once, in any order. */
 typedef void numbers_sink(void *context, uint64_t first, const uint64_t *numbers, size_t count);
 
 /* Reads through the closing bracket. `count` is set if the array is cut short, too. */
-scan numbers_scan(source *source, unsigned workers, numbers_sink *sink, void *context,
-                  uint64_t *count);
+scan_result numbers_scan(source *source, unsigned workers, numbers_sink *sink, void *context,
+                         uint64_t *count);
 
 #endif

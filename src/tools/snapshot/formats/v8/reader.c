@@ -23,7 +23,7 @@ enum {
     MANY_NODES = 100000
 };
 
-static jitlamp_status check(reading *reading, scan result)
+static jitlamp_status check(reading *reading, scan_result result)
 {
     return result.outcome ? reading_fail_scan(reading, result) : JITLAMP_OK;
 }
@@ -52,14 +52,14 @@ static jitlamp_status read_header(reading *reading)
 }
 
 /* For "nodes" and "edges". */
-static jitlamp_status read_counted(reading *reading, part part, records *records)
+static jitlamp_status read_counted(reading *reading, file_part part, records *records)
 {
     const layout *layout = &reading->layout;
     bool is_nodes = part == PART_NODES;
     size_t fields = is_nodes ? layout->node.fields : layout->edge.fields;
     uint64_t promised = is_nodes ? layout->node_count : layout->edge_count, numbers;
     records->room = is_nodes ? reading->graph->node_count : reading->graph->edge_count;
-    scan result =
+    scan_result result =
         numbers_scan(reading->source, reading->workers,
                      is_nodes ? records_store_nodes : records_store_edges, records, &numbers);
     *(is_nodes ? &reading->nodes_read : &reading->edges_read) = numbers / fields;
@@ -98,7 +98,7 @@ static jitlamp_status read_locations(reading *reading, records *records)
     return JITLAMP_OK;
 }
 
-static jitlamp_status read_records(reading *reading, part part)
+static jitlamp_status read_records(reading *reading, file_part part)
 {
     graph *graph = reading->graph;
     records records = {
@@ -156,14 +156,14 @@ static jitlamp_status read_strings(reading *reading)
             return FAIL_NO_MEMORY(reading->error);
         choose_strings(reading, wanted);
     }
-    scan result = string_table_scan(table, reading->source, wanted, reading->name_limit);
+    scan_result result = string_table_scan(table, reading->source, wanted, reading->name_limit);
     COLUMN_RELEASE(wanted, bits_rows(reading->name_limit));
     return check(reading, result);
 }
 
 static jitlamp_status read_member(reading *reading)
 {
-    part part = PART_HEADER;
+    file_part part = PART_HEADER;
     while (part < PART_OTHER && strcmp(reading->key.items, part_keys[part]) != 0)
         part++;
     bool has_header = reading->is_read[PART_HEADER];
@@ -240,7 +240,7 @@ static jitlamp_status read_object(reading *reading)
     return JITLAMP_OK;
 }
 
-/* Turns the nodes' numbers of edges into places, and adds up their sizes. */
+/* Turns the nodes' numbers of edges into indices, and adds up their sizes. */
 static jitlamp_status add_up(reading *reading)
 {
     graph *graph = reading->graph;
@@ -269,7 +269,7 @@ static jitlamp_status add_up(reading *reading)
 static jitlamp_status check_whole(reading *reading)
 {
     graph *graph = reading->graph;
-    for (part part = PART_HEADER; part < PART_LOCATIONS; part++)
+    for (file_part part = PART_HEADER; part < PART_LOCATIONS; part++)
         if (!reading->is_read[part])
             return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
                         "%s is not a heap snapshot: it has no \"%s\"", reading->source->path,

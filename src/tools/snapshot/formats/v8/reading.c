@@ -12,33 +12,33 @@ enum {
 
 const char *const part_keys[PART_OTHER] = {"snapshot", "nodes", "edges", "strings", "locations"};
 
-typedef struct phrase {
+typedef struct error_text {
     char text[256];
-} phrase;
+} error_text;
 
 #define PHRASE_APPEND(phrase, ...)                                                                 \
     snprintf((phrase).text + strlen((phrase).text), sizeof(phrase).text - strlen((phrase).text),   \
              __VA_ARGS__)
 
-static phrase place_of(const reading *reading, uint64_t offset)
+static error_text describe_offset(const reading *reading, uint64_t offset)
 {
-    phrase place = {""};
-    PHRASE_APPEND(place, "at byte %" PRIu64 "%s", offset,
+    error_text where = {""};
+    PHRASE_APPEND(where, "at byte %" PRIu64 "%s", offset,
                   source_is_compressed(reading->source) ? " of its text" : "");
     if (reading->is_in_member)
-        PHRASE_APPEND(place, ", in %s", status_quote(reading->key.items, reading->key.count).text);
-    return place;
+        PHRASE_APPEND(where, ", in %s", status_quote(reading->key.items, reading->key.count).text);
+    return where;
 }
 
 /* Names come last in a file, so sizes by type are all that a cut leaves. */
-static phrase sizes_read(const reading *reading)
+static error_text sizes_read(const reading *reading)
 {
     const graph *graph = reading->graph;
     const string_table *types = &graph->types.names;
     uint64_t count =
         reading->nodes_read < graph->node_count ? reading->nodes_read : graph->node_count;
     uint64_t *sizes = count ? calloc(types->starts.count + 1, sizeof *sizes) : NULL, total = 0;
-    phrase found = {""};
+    error_text found = {""};
     for (uint32_t node = 0; sizes && node < count; node++) {
         sizes[graph->node_types[node]] += wide_get(&graph->sizes, node);
         total += wide_get(&graph->sizes, node);
@@ -65,22 +65,22 @@ static jitlamp_status fail_cut(reading *reading)
 {
     const source *source = reading->source;
     const graph *graph = reading->graph;
-    phrase place = place_of(reading, source->end_offset);
+    error_text where = describe_offset(reading, source->end_offset);
     if (!source->end_offset && !source->is_inside_frame)
         return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is empty", source->path);
     if (!reading->is_read[PART_HEADER])
         return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
                     "%s is cut short %s: it lacks a whole header, so nothing could be read",
-                    source->path, place.text);
+                    source->path, where.text);
     return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
                 "%s is cut short %s. Read %" PRIu64 " of %" PRIu32 " nodes, %" PRIu64 " of %" PRIu32
                 " edges and %zu strings%s",
-                source->path, place.text, reading->nodes_read, reading->layout.node_count,
+                source->path, where.text, reading->nodes_read, reading->layout.node_count,
                 reading->edges_read, reading->layout.edge_count, graph->strings.starts.count,
                 sizes_read(reading).text);
 }
 
-jitlamp_status reading_fail_scan(reading *reading, scan result)
+jitlamp_status reading_fail_scan(reading *reading, scan_result result)
 {
     const source *source = reading->source;
     if (source->failure.status)
@@ -92,11 +92,11 @@ jitlamp_status reading_fail_scan(reading *reading, scan result)
     char found = (char)result.found;
     return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is %s %s: expected %s, and found %s",
                 source->path, reading->key.items ? "damaged" : "not a heap snapshot,",
-                place_of(reading, result.offset).text, result.expected,
+                describe_offset(reading, result.offset).text, result.expected,
                 status_quote(&found, 1).text);
 }
 
-jitlamp_status reading_fail_record(reading *reading, part part, const records *records)
+jitlamp_status reading_fail_record(reading *reading, file_part part, const records *records)
 {
     const layout *layout = &reading->layout;
     bool is_node = part == PART_NODES, is_edge = part == PART_EDGES;
@@ -104,7 +104,7 @@ jitlamp_status reading_fail_record(reading *reading, part part, const records *r
                     : is_edge ? layout->edge.fields
                               : layout->location.fields;
     uint64_t value = records->fault_value;
-    phrase fault = {""};
+    error_text fault = {""};
     if (records->fault == RECORD_BAD_TYPE)
         PHRASE_APPEND(fault, "has type %" PRIu64 ", and snapshot.meta lists %zu", value,
                       (is_node ? &reading->graph->types : &layout->edge_types)->kinds.count);
@@ -124,7 +124,7 @@ jitlamp_status reading_fail_record(reading *reading, part part, const records *r
                       value, layout->node.fields);
     return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s: %s %" PRIu64 " %s",
                 reading->source->path, is_node ? "node" : (is_edge ? "edge" : "location"),
-                records->fault_place / fields, fault.text);
+                records->fault_position / fields, fault.text);
 }
 
 jitlamp_status reading_fail_name(reading *reading)

@@ -5,14 +5,14 @@
 #include "tools/snapshot/formats/v8/records.h"
 
 /* The members of the file's one object. */
-typedef enum part {
+typedef enum file_part {
     PART_HEADER,
     PART_NODES,
     PART_EDGES,
     PART_STRINGS,
     PART_LOCATIONS, /* this one may be absent */
     PART_OTHER
-} part;
+} file_part;
 
 extern const char *const part_keys[PART_OTHER];
 
@@ -33,8 +33,8 @@ typedef struct reading {
 } reading;
 
 /* Each of these describes a failure, and returns its status. */
-jitlamp_status reading_fail_scan(reading *reading, scan result);
-jitlamp_status reading_fail_record(reading *reading, part part, const records *records);
+jitlamp_status reading_fail_scan(reading *reading, scan_result result);
+jitlamp_status reading_fail_record(reading *reading, file_part part, const records *records);
 jitlamp_status reading_fail_name(reading *reading);
 
 #endif

@@ -2,13 +2,13 @@
  * threads may then share a record, but never a column's row. */
 #include "tools/snapshot/formats/v8/records.h"
 
-typedef struct run {
+typedef struct number_run {
     records *records;
     uint64_t first;
     const uint64_t *numbers;
     size_t count;
     size_t fields;
-} run;
+} number_run;
 
 /* One field of a run: the values for the rows from `row` to `end` lie `step` apart. */
 typedef struct slice {
@@ -22,7 +22,7 @@ typedef struct slice {
     for (uint64_t value, at_ = 0; (slice).row < (slice).end && ((value) = (slice).values[at_], 1); \
          (slice).row++, at_ += (slice).step)
 
-static slice slice_of(const run *run, size_t field)
+static slice slice_of(const number_run *run, size_t field)
 {
     size_t skipped = (field + run->fields - run->first % run->fields) % run->fields;
     if (skipped >= run->count)
@@ -33,23 +33,23 @@ static slice slice_of(const run *run, size_t field)
                    end < run->records->room ? end : run->records->room};
 }
 
-__attribute__((cold)) static void note_fault(const run *run, record_fault fault, size_t row,
+__attribute__((cold)) static void note_fault(const number_run *run, record_fault fault, size_t row,
                                              size_t field, uint64_t value)
 {
     records *records = run->records;
-    uint64_t place = row * run->fields + field;
+    uint64_t position = row * run->fields + field;
     pthread_mutex_lock(&records->lock);
-    if (!records->fault || place < records->fault_place) {
+    if (!records->fault || position < records->fault_position) {
         records->fault = fault;
-        records->fault_place = place;
+        records->fault_position = position;
         records->fault_value = value;
     }
     pthread_mutex_unlock(&records->lock);
 }
 
 /* `types` may be NULL. */
-static inline void store_types(const run *run, size_t field, const type_list *list, uint8_t *traits,
-                               uint32_t *types)
+static inline void store_types(const number_run *run, size_t field, const type_list *list,
+                               uint8_t *traits, uint32_t *types)
 {
     const uint8_t *kinds = list->kinds.items;
     size_t known = list->kinds.count;
@@ -65,7 +65,7 @@ static inline void store_types(const run *run, size_t field, const type_list *li
     }
 }
 
-static void store_narrow(const run *run, size_t field, record_fault fault, uint32_t *column)
+static void store_narrow(const number_run *run, size_t field, record_fault fault, uint32_t *column)
 {
     slice slice = slice_of(run, field);
     FOR_EACH_VALUE (value, slice) {
@@ -78,7 +78,7 @@ static void store_narrow(const run *run, size_t field, record_fault fault, uint3
 }
 
 /* Returns whether any value needed the high half. */
-static bool store_wide(const run *run, size_t field, wide_column column)
+static bool store_wide(const number_run *run, size_t field, wide_column column)
 {
     bool is_wide = false;
     slice slice = slice_of(run, field);
@@ -92,9 +92,10 @@ static bool store_wide(const run *run, size_t field, wide_column column)
     return is_wide;
 }
 
-/* A file names a node by its place among the numbers of "nodes". Multiplying by the inverse of the
- * record's length divides its multiples exactly, and makes every other number huge. */
-static inline void store_node_numbers(const run *run, size_t field, uint32_t *column, size_t step)
+/* A file names a node by its position among the numbers of "nodes". Multiplying by the inverse of
+ * the record's length divides its multiples exactly, and makes every other number huge. */
+static inline void store_node_numbers(const number_run *run, size_t field, uint32_t *column,
+                                      size_t step)
 {
     const layout *layout = run->records->layout;
     int twos = __builtin_ctzll(layout->node.fields);
@@ -102,10 +103,10 @@ static inline void store_node_numbers(const run *run, size_t field, uint32_t *co
     while (odd * inverse != 1)
         inverse *= 2 - odd * inverse;
     slice slice = slice_of(run, field);
-    FOR_EACH_VALUE (place, slice) {
-        uint64_t product = place * inverse, node = product >> twos | product << (-twos & 63);
+    FOR_EACH_VALUE (position, slice) {
+        uint64_t product = position * inverse, node = product >> twos | product << (-twos & 63);
         if (node >= count) {
-            note_fault(run, RECORD_BAD_NODE, slice.row, field, place);
+            note_fault(run, RECORD_BAD_NODE, slice.row, field, position);
             return;
         }
         column[slice.row * step] = (uint32_t)node;
@@ -119,7 +120,7 @@ void records_store_nodes(void *context, uint64_t first, const uint64_t *numbers,
     const layout *layout = records->layout;
     if (!records->room)
         return;
-    run run = {records, first, numbers, count, layout->node.fields};
+    number_run run = {records, first, numbers, count, layout->node.fields};
     store_types(&run, layout->node.type, &graph->types, graph->node_traits, graph->node_types);
     store_narrow(&run, layout->node.name, RECORD_BAD_NAME, graph->node_names);
     store_narrow(&run, layout->node.edge_count, RECORD_BAD_EDGE_COUNT, graph->first_edge + 1);
@@ -139,7 +140,7 @@ void records_store_edges(void *context, uint64_t first, const uint64_t *numbers,
     records *records = context;
     graph *graph = records->graph;
     const layout *layout = records->layout;
-    run run = {records, first, numbers, count, layout->edge.fields};
+    number_run run = {records, first, numbers, count, layout->edge.fields};
     store_types(&run, layout->edge.type, &layout->edge_types, graph->edge_traits, NULL);
     store_node_numbers(&run, layout->edge.target, graph->targets, 1);
     /* Julia gives an element that has no index one of 64 bits, all set. */
@@ -152,13 +153,13 @@ void records_store_edges(void *context, uint64_t first, const uint64_t *numbers,
 void records_store_locations(void *context, uint64_t first, const uint64_t *numbers, size_t count)
 {
     records *records = context;
-    location *locations = records->graph->locations;
+    script_location *locations = records->graph->locations;
     const layout *layout = records->layout;
     if (!records->room)
         return;
-    run run = {records, first, numbers, count, layout->location.fields};
+    number_run run = {records, first, numbers, count, layout->location.fields};
     store_node_numbers(&run, layout->location.node, (uint32_t *)locations,
-                       sizeof(location) / sizeof(uint32_t));
+                       sizeof(script_location) / sizeof(uint32_t));
     if (records->script_nodes)
         store_node_numbers(&run, layout->location.script_node, records->script_nodes, 1);
     bool has_ids = layout->location.script != NO_FIELD;

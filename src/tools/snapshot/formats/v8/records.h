@@ -27,7 +27,7 @@ typedef struct records {
     /* The first field that is out of range. */
     pthread_mutex_t lock;
     record_fault fault;
-    uint64_t fault_place; /* in the array */
+    uint64_t fault_position; /* in the array */
     uint64_t fault_value;
 } records;
 

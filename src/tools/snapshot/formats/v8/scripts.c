@@ -43,7 +43,7 @@ bool v8_name_scripts(graph *graph, const uint32_t *script_nodes)
 {
     const char *last_name = NULL;
     for (uint32_t at = 0; at < graph->location_count; at++) {
-        const location *each = &graph->locations[at];
+        const script_location *each = &graph->locations[at];
         if (!at || each->script != each[-1].script || !last_name)
             last_name = scripts_name(&graph->scripts, each->script);
         if (last_name)

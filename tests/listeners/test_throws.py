@@ -5,9 +5,9 @@ import pytest
 
 from support import BUILD, JITLAMP, ROOT, run
 
-HOST = BUILD / "tests/outlets/throw_host"
-GROWTH_HOST = BUILD / "tests/outlets/growth_host"
-HERE = ROOT / "tests/outlets"
+HOST = BUILD / "tests/listeners/throw_host"
+GROWTH_HOST = BUILD / "tests/listeners/growth_host"
+HERE = ROOT / "tests/listeners"
 
 
 @pytest.mark.parametrize("mode", ["churn", "reuse", "beside-another-jit", "cancel"])

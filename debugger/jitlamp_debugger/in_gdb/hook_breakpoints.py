@@ -1,8 +1,8 @@
 """Our breakpoints on the hooks of the JIT interface, which take the place of gdb's own.
 
-gdb's breakpoint must load nothing. Whenever it may exist, a sentry at the same address runs first
+gdb's breakpoint must load nothing. Whenever it may exist, ours at the same address runs first
 and cancels the action. gdb's cannot be deleted while it is being hit, so that waits until the hook
-returns. After that the sentries rest, unless the session has a use for notifications."""
+returns. After that ours are disabled, unless the session has a use for notifications."""
 import struct
 from typing import Callable, Collection, Dict, NamedTuple, Optional
 
@@ -20,47 +20,47 @@ class Notification(NamedTuple):
     entry: int
 
 
-class Sentries:
+class HookBreakpoints:
     def __init__(self, memory: Memory, is_wanted: Callable[[], bool]) -> None:
-        self.have_rested = True  # so a notification may have gone unheard; the caller resets this
+        self.may_have_missed = True  # a notification; the caller resets this
         self._memory = memory
         self._is_wanted = is_wanted
         self._traps: Dict[int, Trap] = {}
-        self._returns = ReturnTraps(self.rest)
+        self._returns = ReturnTraps(self.disable_if_unneeded)
         self._gdb_may_listen = True
-        self._are_awake = True
+        self._are_enabled = True
 
     def add(self, hook: int, on_hit: OnHit) -> None:
         if hook not in self._traps:
             self._traps[hook] = Trap(hook, on_hit)
-        self.have_rested = True
-        self.wake()
+        self.may_have_missed = True
+        self.enable()
 
     def remove(self, hook: int) -> None:
         self._returns.retire()
-        self.have_rested = True
+        self.may_have_missed = True
         if hook in self._traps:
             self._traps.pop(hook).remove()
 
-    def wake(self) -> None:
+    def enable(self) -> None:
         """For whenever gdb may have made its breakpoint again."""
         self._gdb_may_listen = True
-        self._enable(True)
+        self._set_enabled(True)
 
-    def rest(self) -> None:
+    def disable_if_unneeded(self) -> None:
         if self._gdb_may_listen:
             self._gdb_may_listen = not delete_jit_breakpoints(self._traps.keys())
-        self._enable(self._gdb_may_listen or self._is_wanted())
+        self._set_enabled(self._gdb_may_listen or self._is_wanted())
 
-    def _enable(self, are_awake: bool) -> None:
-        self._are_awake = are_awake
-        self.have_rested |= not are_awake
+    def _set_enabled(self, are_enabled: bool) -> None:
+        self._are_enabled = are_enabled
+        self.may_have_missed |= not are_enabled
         for trap in self._traps.values():
-            trap.enable(are_awake)
+            trap.enable(are_enabled)
 
     def start_listening(self) -> None:
         """The caller has just read the lists."""
-        self.have_rested = not self._are_awake
+        self.may_have_missed = not self._are_enabled
 
     def take(self, descriptors: Collection[int]) -> Optional[Notification]:
         """At a hit. An executable's descriptor stands for its libraries' too, if they were bound to
@@ -68,7 +68,7 @@ class Sentries:
         if self._gdb_may_listen:
             self._returns.set()
         else:
-            self._enable(self._is_wanted())
+            self._set_enabled(self._is_wanted())
         for descriptor in descriptors:
             _, action, entry, _ = DESCRIPTOR.unpack(self._memory.read(descriptor, DESCRIPTOR.size))
             if action and self._gdb_may_listen:

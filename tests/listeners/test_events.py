@@ -8,8 +8,8 @@ import pytest
 from support import BUILD, ROOT, run
 from tracing.drive import bare, check, compile_to, events, lines, printed, record, trace
 
-HOST = BUILD / "tests/outlets/events_host"
-SOURCE = ROOT / "tests/outlets/events_host.c"
+HOST = BUILD / "tests/listeners/events_host"
+SOURCE = ROOT / "tests/listeners/events_host.c"
 CALLED = 1 + SOURCE.read_text().split("/* LINE called */")[0].count("\n")
 
 

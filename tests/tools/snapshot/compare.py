@@ -28,7 +28,7 @@ def assert_same_column(name, ours, theirs):
 
 def assert_equal_to_devtools(path, mode="edges"):
     """Returns what DevTools found."""
-    theirs = oracle.judge(BUILD, mode, path)
+    theirs = oracle.analyse(BUILD, mode, path)
     totals, rows, nodes = dump(path, mode)
     assert totals == [theirs["nodes"], theirs["edges"], theirs["total_size"]]
     for at, column in enumerate(COLUMNS):

@@ -1,5 +1,5 @@
 // Loads a snapshot into DevTools' engine, and prints what the engine makes of it as JSON.
-// Usage: node judge.mjs ENGINE summary|nodes|edges FILE, or node judge.mjs ENGINE diff OLD NEW
+// Usage: node analyse.mjs ENGINE summary|nodes|edges FILE, or node analyse.mjs ENGINE diff OLD NEW
 import {createReadStream} from 'node:fs';
 import {pathToFileURL} from 'node:url';
 

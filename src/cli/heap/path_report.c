@@ -1,4 +1,4 @@
-#include "cli/heap/trail.h"
+#include "cli/heap/path_report.h"
 
 enum {
     STEPS_AT_EACH_END = 20, /* that a table shows of a long path */
@@ -20,7 +20,7 @@ static phrase field_of(const routes *routes, hop hop)
     return phrase_of_edge(routes->snapshot, hop.edge, is_any && hop.may_differ);
 }
 
-void trail_print(FILE *out, const routes *routes, const path_group *group)
+void path_print(FILE *out, const routes *routes, const path_group *group)
 {
     const snapshot *snapshot = routes->snapshot;
     path path = {0};
@@ -53,7 +53,7 @@ void trail_print(FILE *out, const routes *routes, const path_group *group)
     free(path.items);
 }
 
-json_t *json_of_trail(const routes *routes, const path_group *group)
+json_t *json_of_path(const routes *routes, const path_group *group)
 {
     const graph *graph = &routes->snapshot->graph;
     path path = {0};
@@ -83,5 +83,5 @@ json_t *json_of_group(const routes *routes, const path_group *group)
                      json_of_text(snapshot_class_name(routes->snapshot, group->example)), "count",
                      json_of_count(group->count), "shallow_size",
                      json_of_count(group->shallow_size), "retained_size",
-                     json_of_count(group->retained_size), "path", json_of_trail(routes, group));
+                     json_of_count(group->retained_size), "path", json_of_path(routes, group));
 }

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from outlets.profiles import inject, is_generated, perf, reaches_main, record, stacks
+from listeners.profiles import inject, is_generated, perf, reaches_main, record, stacks
 from support import BUILD, run
 
-HOST = BUILD / "tests/outlets/perf_host"
+HOST = BUILD / "tests/listeners/perf_host"
 MAP, DUMP = 4, 8
 
 
@@ -134,6 +134,6 @@ def test_what_is_not_a_plain_file_is_refused_and_left_alone(tmp_path, make):
 
 
 def test_stacks_pass_through_pcre2s_code(tmp_path):
-    record(tmp_path, [BUILD / "tests/outlets/pcre2_host", 500])
+    record(tmp_path, [BUILD / "tests/listeners/pcre2_host", 500])
     inject(tmp_path)
     assert busy_stacks(tmp_path) == {f"regex_{at}" for at in range(5)}

@@ -1,9 +1,9 @@
-#include "tools/export/gdb_shield.h"
+#include "tools/export/debug_names_padding.h"
 
 #include "tools/dwarf/file.h"
 #include "tools/export/store.h"
 
-bool gdb_shield_names(text *names, bool is_big_endian)
+bool debug_names_pad_for_gdb(text *names, bool is_big_endian)
 {
     static const char padding[4];
     if (!names->count)
