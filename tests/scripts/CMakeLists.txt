@@ -1,0 +1,1 @@
+add_python_test(test_check_layers.py)
