@@ -243,6 +243,13 @@ static void *sleep_long(void *context)
     return context;
 }
 
+static void *poll_for_ever(void *context)
+{
+    epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, -1);
+    _exit(1);
+    return context;
+}
+
 static void forbid_restarts(void)
 {
     struct sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
@@ -305,6 +312,8 @@ int main(int argument_count, char **arguments)
         start_kernel_worker();
     else if (!strcmp(shape, "filtered"))
         forbid_restarts(), start(sleep_long, SMALL_STACK);
+    else if (!strcmp(shape, "polling"))
+        start(poll_for_ever, SMALL_STACK);
     else if (!strcmp(shape, "sleeping"))
         start(sleep_long, SMALL_STACK);
     else if (!strcmp(shape, "undumpable"))

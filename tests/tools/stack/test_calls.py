@@ -170,6 +170,18 @@ def test_a_stop_that_comes_during_looks_holds():
             assert b"exited" in caller.communicate()[0]
 
 
+def test_an_ignored_signal_wakes_no_other_thread():
+    """It would end the second thread's epoll_wait if the first were traced just then."""
+    with Target(SHAPES, "polling") as target:
+        target.await_calls(2)
+        with subprocess.Popen([CALLER, "look", str(target.pid), "100"],
+                              stdout=subprocess.PIPE) as caller:
+            while caller.poll() is None:
+                os.kill(target.pid, signal.SIGWINCH)
+            assert b"would pass its signals" in caller.stdout.read()
+        target.finish()
+
+
 def test_a_sleep_keeps_its_argument():
     """An interrupted sleep writes the time that is left over it, and so does a restarted one."""
     with Target(SHAPES, "sleeping") as target:

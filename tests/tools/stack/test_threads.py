@@ -83,8 +83,8 @@ def test_only_the_used_stack_is_copied():
 def test_more_busy_threads_than_cpus():
     count = 4 * os.cpu_count()
     with Target(SHAPES, "busy", count) as target:
-        assert [thread["capture"] for thread in capture(target.pid)["threads"]] == [
-            "stopped"] * (count + 1)
+        assert [thread["capture"] for thread in capture(target.pid)["threads"][1:]] == [
+            "stopped"] * count
 
 
 def test_a_busy_thread_is_seen_at_its_work():

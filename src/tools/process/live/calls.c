@@ -23,6 +23,9 @@
 /* The C library keeps the first two real-time signals for itself. */
 static const uint64_t library_signals = (uint64_t)3 << 31;
 
+static const uint64_t ignored_by_default =
+    (1u << SIGCHLD | 1u << SIGWINCH | 1u << SIGURG | 1u << SIGCONT) >> 1;
+
 static bool has_own_handler(const task_status *status)
 {
     return status->caught & ~status->blocked & ~library_signals;
@@ -136,10 +139,12 @@ uint64_t call_time_left_address(const system_call *call)
     return 0;
 }
 
+bool takes_any_signal(const task_status *status)
+{
+    return has_own_handler(status) || (status->ignored | ignored_by_default) & ~status->blocked;
+}
+
 bool signal_is_ignored(const task_status *status, int signal)
 {
-    uint64_t bit = (uint64_t)1 << (signal - 1);
-    bool is_by_default =
-        signal == SIGCHLD || signal == SIGWINCH || signal == SIGURG || signal == SIGCONT;
-    return status->ignored & bit || (is_by_default && !(status->caught & bit));
+    return (status->ignored | (ignored_by_default & ~status->caught)) >> (signal - 1) & 1;
 }

@@ -24,6 +24,9 @@ bool call_can_be_repeated(const system_call *call);
 /* Where an interrupted sleep writes the time that is left; 0 for any other call. */
 uint64_t call_time_left_address(const system_call *call);
 
+/* Whether it leaves open any signal that its process survives. */
+bool takes_any_signal(const task_status *status);
+
 /* Whether the signal would have been dropped when it was sent, had the thread not been traced. */
 bool signal_is_ignored(const task_status *status, int signal);
 

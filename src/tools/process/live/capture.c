@@ -1,5 +1,6 @@
 /* Most threads are taken in the first round, each within microseconds. Later rounds are for those
- * that were waiting for a CPU, or were being traced by another look. */
+ * that were waiting for a CPU or were being traced by another look, and for those whose stop
+ * depends on what the other threads are doing. */
 #include "tools/process/live/capture.h"
 
 #include "base/status.h"
@@ -275,12 +276,24 @@ static void run_round(capture *capture)
     }
 }
 
+static void assess_siblings(capture *capture)
+{
+    size_t count = capture->request->thread_count, at_risk = 0;
+    for (size_t at = 0; at < count; at++)
+        at_risk += capture->entries[at].probe.is_at_risk;
+    for (size_t at = 0; at < count; at++) {
+        probe *probe = &capture->entries[at].probe;
+        probe->siblings = at_risk > probe->is_at_risk ? SIBLINGS_AT_RISK : SIBLINGS_SAFE;
+    }
+}
+
 static void work(tracer *tracer, void *context)
 {
     capture *capture = context;
     capture->tracer = tracer;
     int64_t wait = SHORTEST_WAIT;
     for (run_round(capture); capture->unrecorded; run_round(capture)) {
+        assess_siblings(capture);
         tracer_wait(tracer, wait);
         serve_stops(capture);
         wait += wait < LONGEST_WAIT ? wait / 4 : 0;

@@ -75,9 +75,25 @@ static bool is_ready_to_stop(probe *probe, int64_t now)
     return has_run && (native.can_repeat_calls || is_long);
 }
 
+/* A signal for the whole process is sent through its first thread, and a SIGCHLD through the thread
+ * that made the child. While that thread is traced, the kernel keeps even an ignored signal, and
+ * while it is stopped, the kernel wakes another thread for it. */
+static bool receives_for_process(task task)
+{
+    char children[8];
+    return task.thread == task.process ||
+           task_read(task, "children", children, sizeof children) > 0;
+}
+
 static probe_verdict examine_blocked(probe *probe, stack_copy *copy, const char *not_to_stop)
 {
     const char *reason = call_why_not_to_stop(probe->task, &probe->status, &probe->position.call);
+    probe->is_at_risk |= reason && takes_any_signal(&probe->status);
+    if (!reason && !not_to_stop && probe->siblings != SIBLINGS_SAFE && probe->status.threads > 1 &&
+        receives_for_process(probe->task))
+        return probe->siblings == SIBLINGS_UNKNOWN
+                   ? PROBE_LATER
+                   : take_unstopped(probe, copy, "a stop would pass its signals to other threads");
     /* A thread that wakes during every copy has only just begun its call, as in a race. */
     bool is_restless = probe->failed_copies >= MOST_FAILED_COPIES && native.can_repeat_calls &&
                        call_can_be_repeated(&probe->position.call);
@@ -116,6 +132,7 @@ probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_s
     if (!task_read_position(probe->task, &probe->position))
         return verdict_on_errno();
     probe->has_time_left = false;
+    probe->is_at_risk |= probe->position.is_running && takes_any_signal(&probe->status);
     if (probe->position.is_running)
         return !not_to_stop && is_ready_to_stop(probe, now) ? PROBE_INTERRUPT : PROBE_LATER;
     /* The kernel clears both for its own workers, such as vhost's, and a thread that has ended. */

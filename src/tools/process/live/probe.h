@@ -8,9 +8,18 @@
 
 #include <time.h>
 
+/* Whether a stray signal could disturb another thread of the process. */
+typedef enum sibling_risk {
+    SIBLINGS_UNKNOWN,
+    SIBLINGS_SAFE,
+    SIBLINGS_AT_RISK
+} sibling_risk;
+
 /* Begin with `task` set, and the rest zero. */
 typedef struct probe {
     task task;
+    sibling_risk siblings; /* for the caller to set, once it has examined every thread */
+    bool is_at_risk;       /* as a sibling */
     thread thread; /* the result; its stack is in the stack_copy of the call that finished it */
 
     unsigned failed_copies;
