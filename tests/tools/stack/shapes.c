@@ -291,7 +291,7 @@ int main(int argument_count, char **arguments)
         start(at ? spin : wait_for_mutex, SMALL_STACK);
     for (size_t at = 0; at < sizeof on_threads / sizeof *on_threads; at++)
         if (!strcmp(shape, on_threads[at].name))
-            start(on_threads[at].run, LARGE), wait_for_mutex(NULL);
+            start(on_threads[at].run, LARGE), pause();
     for (long at = 0; at < count && (!strcmp(shape, "many") || !strcmp(shape, "busy")); at++)
         start(*shape == 'm' ? wait_for_mutex : spin, SMALL_STACK);
     if (!strcmp(shape, "leaderless"))

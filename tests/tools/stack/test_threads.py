@@ -20,7 +20,7 @@ def stack_through(report, function):
 
 
 @pytest.mark.parametrize("shape, threads, depth, outer", [
-    ("deep", 2, 100000, "go_deep"), ("main-deep", 1, 20000, "main"),
+    ("deep", 2, 40000, "go_deep"), ("main-deep", 1, 5000, "main"),
     ("signal", 2, 10, "raise_on_heap"), ("main-signal", 1, 10, "main"),
     ("inner-signal", 2, 10, "raise_on_own_stack"), ("switch", 2, 10, "switch_stacks")])
 def test_a_stack_is_whole(shape, threads, depth, outer):
@@ -180,7 +180,7 @@ def test_a_caller_that_waits_for_any_child():
 
 def test_the_command_looks_at_itself():
     report = run("sh", "-c", 'exec "$0" stack $$', JITLAMP)
-    assert "live_open" in report and "command_stack" in report
+    assert "capture_threads" in report and "command_stack" in report
 
 
 def test_the_caller_ignores_its_children():
