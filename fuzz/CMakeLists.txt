@@ -21,3 +21,6 @@ add_fuzzer(read_core jitlamp_stacks_objects jitlamp_tracer_objects
   jitlamp_derive_objects)
 target_compile_definitions(fuzz_read_core_objects PRIVATE
   CRASH_HOST="${PROJECT_BINARY_DIR}/crash_host")
+add_fuzzer(read_perf_logs jitlamp_stacks_objects jitlamp_tracer_objects
+  jitlamp_events_objects jitlamp_tools_objects
+  jitlamp_derive_objects)

@@ -25,3 +25,4 @@ target_link_libraries(cfi_compare PRIVATE jitlamp_tools_objects ${JITLAMP_LIB_dw
 add_subdirectory(snapshot)
 add_subdirectory(crash)
 add_subdirectory(stack)
+add_subdirectory(generated)

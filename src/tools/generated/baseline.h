@@ -12,6 +12,10 @@
 typedef struct baseline {
     map objects; /* from the address of a JIT's object to a hash of its bytes */
     map flaws;   /* the hashes of the warnings that its lists gave */
+    /* A JIT that merges its objects rewrites those of code that stays. Hashes of the symbols tell
+     * such code from new code, but take longer, so they are noted only on request. */
+    bool wants_symbols;
+    map symbols;
     uint64_t dump_size;
     uint64_t map_size;
 } baseline;
@@ -20,6 +24,7 @@ static inline void baseline_release(baseline *baseline)
 {
     map_release(&baseline->objects);
     map_release(&baseline->flaws);
+    map_release(&baseline->symbols);
 }
 
 #endif

@@ -142,6 +142,8 @@ static bool find_logged(generated *generated, uint64_t address, logged_code *cod
     hotspot_blob blob;
     if (file.module)
         return find_in_file(generated, file, address, code);
+    if (jit_lists_find_lasting(&generated->lists, modules, address, code))
+        return true;
     if (!modules_is_code(modules, address) || !find_in_logs(generated, address, code))
         return false;
     return !generated_find_blob(generated, address, &blob) ||

@@ -33,7 +33,8 @@ typedef struct generated {
     bool has_unnamed_code;
 } generated;
 
-/* For a live process, before its threads are read. `baseline` is all zeros. */
+/* For a live process, before its threads are read. `baseline` is all zeros, but for
+ * `wants_symbols`. */
 void generated_take_baseline(baseline *baseline, modules *modules);
 
 /* `baseline` is NULL for a core, and otherwise must outlive `generated`. */

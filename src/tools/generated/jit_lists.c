@@ -195,6 +195,33 @@ static uint64_t hash_object(process *process, const listed_object *object)
     return hash | 1;
 }
 
+static module module_of(const listed_object *object)
+{
+    return (module){
+        .kind = MODULE_GENERATED, .start = object->start, .end = object->start + object->size};
+}
+
+/* A relocatable object's symbols do not give their addresses by themselves. */
+static bool next_symbol(const elf_file *elf, uint32_t *index, elf_symbol *symbol, uint64_t *hash)
+{
+    if (!elf || elf->type == ET_REL || !++*index || !elf_symbol_read(elf, *index, symbol))
+        return false;
+    *hash = XXH3_64bits_withSeed(symbol->name, strlen(symbol->name),
+                                 hash_mix(symbol->address, symbol->size));
+    return true;
+}
+
+static void note_symbols(baseline *baseline, modules *modules, const listed_object *object)
+{
+    module copy = module_of(object);
+    const elf_file *elf = module_open(&copy, &modules->loader);
+    elf_symbol symbol;
+    uint64_t hash;
+    for (uint32_t index = 0; next_symbol(elf, &index, &symbol, &hash);)
+        process_allocated(modules->loader.process, map_put(&baseline->symbols, hash, 1));
+    module_close(&copy);
+}
+
 void jit_lists_take_baseline(baseline *baseline, modules *modules)
 {
     process *process = modules->loader.process;
@@ -204,6 +231,8 @@ void jit_lists_take_baseline(baseline *baseline, modules *modules)
         const listed_object *object = &lists.objects.items[at];
         process_allocated(process,
                           map_put(&baseline->objects, object->start, hash_object(process, object)));
+        if (baseline->wants_symbols)
+            note_symbols(baseline, modules, object);
     }
     jit_lists_release(&lists);
 }
@@ -246,11 +275,33 @@ module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t addre
         object->module = arena_allocate(&process->arena, sizeof(module));
         if (!process_allocated(process, object->module))
             return (module_address){0};
-        *object->module = (module){
-            .kind = MODULE_GENERATED, .start = object->start, .end = object->start + object->size};
+        *object->module = module_of(object);
     }
     const elf_file *elf = module_open(object->module, &modules->loader);
     if (elf && code->section < elf->section_count)
         address += elf->sections[code->section].address - code->start;
     return (module_address){object->module, address};
+}
+
+/* The copy may be torn, so nothing but the symbol is taken from it. */
+bool jit_lists_find_lasting(jit_lists *lists, modules *modules, uint64_t address, logged_code *code)
+{
+    const span *range = spans_find(&lists->ranges, address);
+    if (!range || !lists->baseline || !lists->baseline->symbols.count)
+        return false;
+    module copy = module_of(&lists->objects.items[lists->code.items[range->value].object]);
+    module_loader loader = modules->loader; /* the copy is not kept, so it is not counted */
+    const elf_file *elf = module_open(&copy, &loader);
+    elf_symbol symbol;
+    uint64_t hash;
+    bool is_found = false;
+    for (uint32_t index = 0; !is_found && next_symbol(elf, &index, &symbol, &hash);)
+        is_found = address - symbol.address < symbol.size && *symbol.name &&
+                   map_get(&lists->baseline->symbols, hash);
+    if (is_found)
+        *code = (logged_code){.start = symbol.address,
+                              .size = symbol.size,
+                              .name = process_format(modules->loader.process, "%s", symbol.name)};
+    module_close(&copy);
+    return is_found;
 }

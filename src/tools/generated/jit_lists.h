@@ -3,7 +3,7 @@
 #define JITLAMP_TOOLS_GENERATED_JIT_LISTS_H
 
 #include "tools/generated/baseline.h"
-#include "tools/process/modules.h"
+#include "tools/generated/code_log.h"
 
 /* A JIT may have an object for each function, so one becomes a module only if it holds a frame. */
 typedef struct listed_object {
@@ -37,5 +37,9 @@ void jit_lists_release(jit_lists *lists);
 
 /* The object that describes the code at an address. */
 module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t address);
+
+/* For code whose object has changed since the baseline: its symbol, if that has not. */
+bool jit_lists_find_lasting(jit_lists *lists, modules *modules, uint64_t address,
+                            logged_code *code);
 
 #endif

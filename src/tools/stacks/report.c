@@ -55,10 +55,12 @@ static void take_baseline(baseline *baseline, const report_options *options)
     process_close(&process);
 }
 
-static jitlamp_status look(report *report, const report_options *options, jitlamp_error *error)
+static jitlamp_status look(report *report, const report_options *options, bool is_again,
+                           jitlamp_error *error)
 {
     *report = (struct report){.names.generated = &report->generated};
     process *process = &report->process;
+    report->baseline.wants_symbols = is_again;
     if (!options->core)
         take_baseline(&report->baseline, options);
     jitlamp_status status = options->core
@@ -85,7 +87,7 @@ jitlamp_status report_open(report *report, const report_options *options, jitlam
         MOST_LOOKS = 5
     };
     for (unsigned looks = 1;; looks++) {
-        jitlamp_status status = look(report, options, error);
+        jitlamp_status status = look(report, options, looks > 1, error);
         if (status || looks == MOST_LOOKS || !generated_was_changing(&report->generated))
             return status;
         report_close(report);

@@ -1,0 +1,118 @@
+"""What must hold of each real runtime, running and in a core. tests/current uses this too."""
+import ctypes
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+from support import JITLAMP, run
+from tools.crash.cores import allow_cores, dumped_in
+from tools.generated.running import PROGRAMS, let_run, report_of, running, stopped
+
+FIRST_FRAMES = ("_start", "clone", "normal_exit")
+
+
+def functions(thread):
+    return [frame["function"] or "??" for frame in thread["frames"]]
+
+
+def find_thread(report, pattern):
+    """A thread whose generated frames match, and whose stack is whole."""
+    for thread in report["threads"]:
+        generated = " < ".join(frame["function"] for frame in thread["frames"]
+                               if frame["generated"] and frame["function"])
+        if re.search(pattern, generated) and not thread["stopped"]:
+            assert any(first in functions(thread)[-1] for first in FIRST_FRAMES), functions(thread)
+            return thread
+    return None
+
+
+def check_names(command, pattern, directory, prepare=None):
+    """The program may be anywhere at a look, so it gets several to be where it is wanted. It is
+    then ended there. Returns that thread of the core."""
+    def is_there():
+        nonlocal report
+        if prepare:
+            prepare(process.pid)
+        let_run(process.pid)
+        with stopped(process.pid):
+            report = report_of(JITLAMP, "stack", process.pid)
+            found = not report["missing"] and find_thread(report, pattern)
+            if found:
+                ctypes.CDLL(None).tgkill(process.pid, found["id"], signal.SIGXCPU)
+        return found
+
+    report = None
+    with running(command, directory, preexec_fn=allow_cores) as process:
+        assert any(is_there() for _ in range(40)), (
+            report["missing"], [(functions(each), each["stopped"]) for each in report["threads"]])
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        core = dumped_in(directory)
+        try:
+            report = report_of(JITLAMP, "crash", core)
+        finally:
+            core.unlink()
+    thread = find_thread(report, pattern)
+    assert thread, (report["missing"], functions(report["threads"][0]))
+    return thread
+
+
+def check_remedy(command, remedy, directory, is_whole=True):
+    """With no names, the stack still goes on through the generated frames if `is_whole`."""
+    def has_unnamed_code():
+        nonlocal report
+        let_run(process.pid)
+        with stopped(process.pid):
+            report = report_of(JITLAMP, "stack", process.pid)
+        return report["missing"] and not (
+            is_whole and any(thread["stopped"] for thread in report["threads"]))
+
+    report = None
+    with running(command, directory) as process:
+        assert any(has_unnamed_code() for _ in range(40)), report
+    assert len(report["missing"]) == 1 and remedy in report["missing"][0]
+
+
+def check_node(node, flag, directory):
+    thread = check_names([node, flag, PROGRAMS / "busy.js"], r"busy.js:.* < .*outer", directory)
+    lines = {frame["line"] for frame in thread["frames"] if "outer" in (frame["function"] or "")}
+    assert lines <= ({None, 9, 10, 11, 12} if flag == "--perf-prof" else {None})
+
+
+def java(folder, *options):
+    return [folder / "java", "-Xmx32m", "-Xshare:off", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+            "-XX:CompressedClassSpaceSize=16m", "-XX:ReservedCodeCacheSize=16m",
+            "-XX:CompileCommand=dontinline,Busy::*", *options, "Busy"]
+
+
+def check_java(folder, directory, *options):
+    run(folder / "javac", "-d", directory, PROGRAMS / "Busy.java")
+    check_names(java(folder, *options), r"Busy.inner\(int\) < .*Busy.outer\(\) < Interpreter",
+                directory, lambda process_id: run(folder / "jcmd", process_id, "Compiler.perfmap"))
+
+
+def check_outdated_java_map(folder, directory):
+    """The map is made to look as it would if other methods had once had the same addresses."""
+    run(folder / "javac", "-d", directory, PROGRAMS / "Busy.java")
+    with running(java(folder, "-XX:TieredStopAtLevel=1", "-Xbatch"), directory) as process:
+        run(folder / "jcmd", process.pid, "Compiler.perfmap")
+        path = Path(f"/tmp/perf-{process.pid}.map")
+        path.write_text(path.read_text().replace("Busy.outer", "Busy.freed"))
+        report = report_of(JITLAMP, "stack", process.pid, status=1)
+    assert "Busy.freed" not in str(report) and "Compiler.perfmap" in report["missing"][0]
+    assert any("JavaMain" in functions(thread) and "??" in functions(thread)
+               for thread in report["threads"])
+
+
+def erlang(folder, directory, *options):
+    subprocess.run([folder / "erlc", PROGRAMS / "busy.erl"], cwd=directory, check=True)
+    return [folder / "erl", *options, "+S", "1", "+SDio", "1", "+MIscs", "32", "-noshell", "-s",
+            "busy", "main"]
+
+
+def check_erlang(folder, directory):
+    thread = check_names(erlang(folder, directory, "+JPperf", "true"),
+                         r"busy:middle/1 < busy:outer/1", directory)
+    assert any(frame["line"] == 9 and frame["file"].endswith("busy.erl")
+               for frame in thread["frames"])
