@@ -1,5 +1,6 @@
-/* A libFuzzer target: takes its input as an ELF file, and as the plain bytes of each kind of unwind
- * table. It runs every FDE, looks up each one's address, and evaluates the rules that it finds. */
+/* A libFuzzer target: takes its input as an ELF file, or else as the plain bytes of each kind of
+ * unwind table. It runs every FDE, looks up each one's address, and evaluates the rules that it
+ * finds. */
 #include "tools/dwarf/cfi_table.h"
 
 #include <stdlib.h>
@@ -67,7 +68,7 @@ static void explore(cfi_table *table)
 
 static void explore_file(const uint8_t *data, size_t size)
 {
-    uint8_t *copy = malloc(size ? size : 1);
+    uint8_t *copy = malloc(size);
     elf_file *file;
     jitlamp_error error;
     if (!copy || elf_adopt("input", (input){memcpy(copy, data, size), size, false}, &file, &error))
@@ -82,7 +83,10 @@ static void explore_file(const uint8_t *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    explore_file(data, size);
+    if (size >= SELFMAG && !memcmp(data, ELFMAG, SELFMAG)) {
+        explore_file(data, size);
+        return 0;
+    }
     /* The size of the input chooses the target. */
     cfi_section section = {.bytes = {data, data + size, NULL, size % 7 == 1},
                            .address = 0x2000,

@@ -79,11 +79,14 @@ static void open_by_segments(cfi_table *table, const elf_file *file)
 {
     cfi_search_table header = read_header_segment(file);
     cursor entries = elf_segments(file);
-    for (elf_segment segment; elf_segment_read(&file->header, &entries, &segment);)
-        if (segment.type == PT_LOAD &&
-            header.eh_frame_address - segment.address < segment.file_size)
-            open_by_header(table, &header,
-                           section_of(file, elf_segment_cursor(file, &segment), segment.address));
+    for (elf_segment segment; elf_segment_read(&file->header, &entries, &segment);) {
+        if (segment.type != PT_LOAD ||
+            header.eh_frame_address - segment.address >= segment.file_size)
+            continue;
+        open_by_header(table, &header,
+                       section_of(file, elf_segment_cursor(file, &segment), segment.address));
+        return;
+    }
 }
 
 jitlamp_status cfi_table_open_eh_frame(cfi_table *table, const elf_file *file, jitlamp_error *error)

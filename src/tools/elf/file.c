@@ -164,7 +164,8 @@ static uint64_t end_of_stated_addresses(const elf_file *file)
 {
     uint64_t end = 0;
     bool has_stated_code = false;
-    for (const elf_section *at = file->sections; at < file->sections + file->section_count; at++) {
+    for (uint32_t index = 1; index < file->section_count; index++) {
+        const elf_section *at = &file->sections[index];
         if (!(at->flags & SHF_ALLOC) || !at->address)
             continue;
         has_stated_code |= at->flags & SHF_EXECINSTR;
