@@ -61,7 +61,7 @@ typedef struct addr2line_session {
     int status;
 } addr2line_session;
 
-static const placed_symbol *symbol_named(addr2line_session *session, const char *name,
+static const loaded_symbol *symbol_named(addr2line_session *session, const char *name,
                                          size_t length)
 {
     jitlamp_error fault = {0};
@@ -77,7 +77,7 @@ static bool read_symbol(addr2line_session *session, const char *line, question *
     const char *rest = line + length + strspn(line + length, " \t");
     if (*rest && (*rest != '+' || !request_number(rest + 1 + strspn(rest + 1, " \t"), 0, &offset)))
         return false;
-    const placed_symbol *symbol = strcmp(line, ",") ? symbol_named(session, line, length) : NULL;
+    const loaded_symbol *symbol = strcmp(line, ",") ? symbol_named(session, line, length) : NULL;
     if (!symbol)
         return false;
     question->layout_address = symbol->address + offset;

@@ -50,7 +50,7 @@ static bool name_function(coverage_report *report, covered_function *function)
     identity identity = {0};
     if (entry_visit(&unit, function->position, &entry, &fault))
         identity_resolve(&unit, &entry, &identity, &fault);
-    unit_excuse(function->position.header, &fault);
+    unit_warn_of_fault(function->position.header, &fault);
     function->address = elf_own_address(report->program.elf, function->address);
     function->name =
         identity.linkage_name ? demangle(&report->demangler, identity.linkage_name) : identity.name;

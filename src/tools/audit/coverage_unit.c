@@ -86,7 +86,7 @@ static uint64_t bytes_below(const range_edge *edges, size_t count, uint64_t addr
 static void cover_by_list(coverage_visit *visit, const open_scope *parent, const entry *entry,
                           coverage *variable)
 {
-    location location;
+    location_entry location;
     location_walk walk = location_walk_of(&visit->lists, entry, visit->fault);
     while (location_walk_next(&walk, &location, visit->fault)) {
         if (location.is_default) {
@@ -208,7 +208,7 @@ void coverage_tally_unit(coverage_tally *tally, const unit *unit, jitlamp_error 
         return;
     /* What lies before any damage still counts. */
     outline_build(&tally->outline, unit, SCOPE_ROLES | VARIABLE_ROLES | PARENT_ROLES, fault);
-    unit_excuse(unit->header, fault);
+    unit_warn_of_fault(unit->header, fault);
     tally->scopes.count = 0;
     if (!VECTOR_PUSH(&tally->scopes, (open_scope){.function = NO_FUNCTION}))
         (void)FAULT_NO_MEMORY(fault);

@@ -31,7 +31,7 @@ typedef struct coverage_totals {
 typedef struct covered_function {
     uint64_t address;
     coverage coverage;
-    entry_place position;
+    entry_position position;
     const char *name;
 } covered_function;
 

@@ -54,7 +54,7 @@ bool entry_address(const unit *unit, const entry *entry, slot slot, uint64_t *ad
     return !fault->status;
 }
 
-bool entry_reference(const unit *unit, const entry *entry, slot slot, entry_place *target,
+bool entry_reference(const unit *unit, const entry *entry, slot slot, entry_position *target,
                      jitlamp_error *fault)
 {
     if (entry->classes[slot] < VALUE_REFERENCE_IN_UNIT)
@@ -83,7 +83,7 @@ bool entry_reference(const unit *unit, const entry *entry, slot slot, entry_plac
             return false;
         offset = header->offset + header->type_offset;
     }
-    *target = (entry_place){header, offset};
+    *target = (entry_position){header, offset};
     return (header && offset >= header->offset + header->size && offset < header->end) ||
            FAULT_AT(fault, unit->section, entry->offset,
                     "the entry refers to 0x%" PRIx64 ", where there is no entry", value);

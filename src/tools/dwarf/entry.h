@@ -12,10 +12,10 @@ typedef struct entry {
     uint64_t values[SLOT_COUNT];
 } entry;
 
-typedef struct entry_place {
+typedef struct entry_position {
     unit_header *header;
     uint64_t offset;
-} entry_place;
+} entry_position;
 
 /* The null entry that ends a list of children has a `nesting` of -1. */
 bool entry_read(const unit *unit, uint64_t offset, entry *entry, jitlamp_error *fault);
@@ -43,7 +43,7 @@ static inline const char *entry_string(const unit *unit, const entry *entry, slo
 bool entry_address(const unit *unit, const entry *entry, slot slot, uint64_t *address,
                    jitlamp_error *fault);
 /* Also false if the target is in a file that is missing. */
-bool entry_reference(const unit *unit, const entry *entry, slot slot, entry_place *target,
+bool entry_reference(const unit *unit, const entry *entry, slot slot, entry_position *target,
                      jitlamp_error *fault);
 
 typedef enum storage {

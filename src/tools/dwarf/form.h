@@ -45,7 +45,7 @@ form form_of(uint64_t code, encoding encoding);
 /* Reads one value. An indirect form is replaced by the real one. */
 uint64_t form_read(form *form, encoding encoding, const contents *section, cursor *cursor);
 
-/* A block's value packs its place and its length. One past 16 MiB reads as empty. */
+/* A block's value packs its offset and its length. One past 16 MiB reads as empty. */
 static inline cursor form_block(const contents *section, uint64_t value)
 {
     cursor rest = contents_cursor(section, value >> 24);

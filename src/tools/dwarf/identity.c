@@ -20,7 +20,7 @@ static void absorb(identity *identity, const unit *unit, const entry *entry, jit
     if (!identity->line)
         identity->line = (uint32_t)entry_number(entry, SLOT_DECL_LINE, 0);
     identity->is_external |= entry_number(entry, SLOT_EXTERNAL, 0) != 0;
-    identity->home = (entry_place){unit->header, entry->offset};
+    identity->home = (entry_position){unit->header, entry->offset};
 }
 
 bool identity_resolve(const unit *first_unit, const entry *first, identity *identity,
@@ -34,7 +34,7 @@ bool identity_resolve(const unit *first_unit, const entry *first, identity *iden
     foreign.header = NULL;
     for (int links = 0; links < LONGEST_CHAIN; links++) {
         absorb(identity, unit, entry, fault);
-        entry_place target;
+        entry_position target;
         if (!entry_reference(unit, entry, SLOT_ORIGIN, &target, fault) &&
             !entry_reference(unit, entry, SLOT_SIGNATURE, &target, fault))
             return !fault->status;

@@ -12,7 +12,7 @@ typedef struct identity {
     uint64_t file;
     uint32_t line;
     bool is_external;
-    entry_place home; /* the last entry of the chain, whose parents are the true scopes */
+    entry_position home; /* the last entry of the chain, whose parents are the true scopes */
 } identity;
 
 bool identity_resolve(const unit *unit, const entry *entry, identity *identity,

@@ -50,7 +50,7 @@ location_walk location_walk_of(const location_lists *lists, const entry *entry,
 }
 
 /* Each of these is true if the item is a location, whose expression comes next. */
-static bool read_pair(location_walk *walk, location *location)
+static bool read_pair(location_walk *walk, location_entry *location)
 {
     unsigned size = walk->lists->unit->encoding.address_size;
     uint64_t start = cursor_number(&walk->list, size), end = cursor_number(&walk->list, size);
@@ -64,7 +64,7 @@ static bool read_pair(location_walk *walk, location *location)
     return !walk->is_done;
 }
 
-static bool read_item(location_walk *walk, location *location, jitlamp_error *fault)
+static bool read_item(location_walk *walk, location_entry *location, jitlamp_error *fault)
 {
     cursor *list = &walk->list;
     const unit *unit = walk->lists->unit;
@@ -107,7 +107,7 @@ static bool read_item(location_walk *walk, location *location, jitlamp_error *fa
     }
 }
 
-bool location_walk_next(location_walk *walk, location *location, jitlamp_error *fault)
+bool location_walk_next(location_walk *walk, location_entry *location, jitlamp_error *fault)
 {
     const unit *unit = walk->lists->unit;
     const contents *section = walk->lists->section;
@@ -115,7 +115,7 @@ bool location_walk_next(location_walk *walk, location *location, jitlamp_error *
     bool is_old = unit->encoding.version < 5;
     while (!walk->is_done && !fault->status) {
         const uint8_t *item = list->at;
-        *location = (struct location){0};
+        *location = (location_entry){0};
         bool is_location = is_old && !unit->file->is_split ? read_pair(walk, location)
                                                            : read_item(walk, location, fault);
         if (is_location)

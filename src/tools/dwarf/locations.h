@@ -4,12 +4,12 @@
 
 #include "tools/dwarf/entry.h"
 
-typedef struct location {
+typedef struct location_entry {
     uint64_t start; /* as stated, even for code that a linker dropped */
     uint64_t end;
     bool is_default; /* it holds wherever no other does, and has no range */
     cursor expression;
-} location;
+} location_entry;
 
 /* What the lists of one unit share. */
 typedef struct location_lists {
@@ -41,6 +41,6 @@ location_walk location_walk_of(const location_lists *lists, const entry *entry,
                                jitlamp_error *fault);
 
 /* False at the end, and after a fault. */
-bool location_walk_next(location_walk *walk, location *location, jitlamp_error *fault);
+bool location_walk_next(location_walk *walk, location_entry *location, jitlamp_error *fault);
 
 #endif

@@ -77,14 +77,14 @@ const elf_file *program_fullest_symbols(const program *program)
                : program->elf;
 }
 
-/* The hunt for a package, or for the .dwo file with one unit. */
-typedef struct split_hunt {
-    hunt hunt;
+/* The lookup of a package, or for the .dwo file with one unit. */
+typedef struct split_lookup {
+    file_lookup lookup;
     const unit *skeleton;
     dwarf_file *dwarf;
     unit_header *header;
     jitlamp_error flaw;
-} split_hunt;
+} split_lookup;
 
 static unit_header *find_split_unit(const dwarf_file *file, uint64_t id, jitlamp_error *fault)
 {
@@ -98,19 +98,19 @@ static unit_header *find_split_unit(const dwarf_file *file, uint64_t id, jitlamp
     return header && !header_is_of_type(header) ? header : NULL;
 }
 
-static const char *judge_split(void *context, const elf_file *candidate)
+static const char *check_split(void *context, const elf_file *candidate)
 {
-    split_hunt *split = context;
+    split_lookup *split = context;
     split->flaw.status = JITLAMP_OK;
     dwarf_file *dwarf = NULL;
     const char *verdict = NULL;
-    if (!dwarf_file_open(candidate, true, split->hunt.search, 1, &dwarf, &split->flaw)) {
+    if (!dwarf_file_open(candidate, true, split->lookup.search, 1, &dwarf, &split->flaw)) {
         if (split->skeleton)
             split->header = find_split_unit(dwarf, split->skeleton->split_id, &split->flaw);
         if (split->skeleton ? !split->header : !dwarf->is_package)
             verdict = split->skeleton ? "it is from another build" : "it is not a package";
     }
-    split->hunt.is_out_of_memory |= split->flaw.status == JITLAMP_ERROR_NO_MEMORY;
+    split->lookup.is_out_of_memory |= split->flaw.status == JITLAMP_ERROR_NO_MEMORY;
     verdict = split->flaw.status ? split->flaw.message : verdict;
     if (verdict)
         dwarf_file_close(dwarf);
@@ -119,30 +119,30 @@ static const char *judge_split(void *context, const elf_file *candidate)
     return verdict;
 }
 
-static void try_packages(hunt *hunt, const program *program)
+static void try_packages(file_lookup *lookup, const program *program)
 {
     char *real = realpath(program->elf->path, NULL);
-    hunt_try(hunt, "%s.dwp", real ? real : program->elf->path);
-    hunt_try(hunt, "%s.dwp", program->elf->path);
+    file_lookup_try(lookup, "%s.dwp", real ? real : program->elf->path);
+    file_lookup_try(lookup, "%s.dwp", program->elf->path);
     if (program->debug_elf)
-        hunt_try(hunt, "%s.dwp", program->debug_elf->path);
+        file_lookup_try(lookup, "%s.dwp", program->debug_elf->path);
     for (size_t at = 0; at < program->search.directories.count; at++)
-        hunt_try(hunt, "%s/%s.dwp", program->search.directories.items[at],
-                 basename(program->elf->path));
+        file_lookup_try(lookup, "%s/%s.dwp", program->search.directories.items[at],
+                        basename(program->elf->path));
     free(real);
 }
 
 static jitlamp_status seek_package(void *context, jitlamp_error *error)
 {
     program *program = context;
-    split_hunt split = {
-        .hunt = {.search = &program->search, .judge = judge_split, .context = &split}};
-    try_packages(&split.hunt, program);
-    program->package = (split_file){split.hunt.found, split.dwarf};
+    split_lookup split = {
+        .lookup = {.search = &program->search, .check = check_split, .context = &split}};
+    try_packages(&split.lookup, program);
+    program->package = (split_file){split.lookup.found, split.dwarf};
     /* A package that is there but of no use is worth a warning. An absent one is usual. */
-    bool was_refused = split.hunt.places.count && strchr(split.hunt.places.items, '(');
-    return hunt_finish(&split.hunt, was_refused ? "a usable package for" : NULL, program->elf->path,
-                       error);
+    bool was_refused = split.lookup.searched.count && strchr(split.lookup.searched.items, '(');
+    return file_lookup_finish(&split.lookup, was_refused ? "a usable package for" : NULL,
+                              program->elf->path, error);
 }
 
 const dwarf_file *program_package(program *program, jitlamp_error *fault)
@@ -154,33 +154,33 @@ const dwarf_file *program_package(program *program, jitlamp_error *fault)
 
 static unit_header *seek_dwo(program *program, const unit *skeleton, jitlamp_error *fault)
 {
-    split_hunt split = {
-        .hunt = {.search = &program->search, .judge = judge_split, .context = &split},
+    split_lookup split = {
+        .lookup = {.search = &program->search, .check = check_split, .context = &split},
         .skeleton = skeleton};
-    hunt *hunt = &split.hunt;
+    file_lookup *lookup = &split.lookup;
     const char *name = skeleton->split_name;
     const char *directory = skeleton->directory && *name != '/' ? skeleton->directory : "";
     const char *slash = *directory ? "/" : "";
-    hunt_try(hunt, "%s%s%s", directory, slash, name);
-    char *home = hunt->found ? NULL : search_directory_of(program->elf->path);
+    file_lookup_try(lookup, "%s%s%s", directory, slash, name);
+    char *home = lookup->found ? NULL : search_directory_of(program->elf->path);
     for (size_t at = 0; home && at <= program->search.directories.count; at++) {
         const char *base = at ? program->search.directories.items[at - 1] : home;
         if (*directory != '/' && *name != '/')
-            hunt_try(hunt, "%s/%s%s%s", base, directory, slash, name);
+            file_lookup_try(lookup, "%s/%s%s%s", base, directory, slash, name);
         if (*name != '/')
-            hunt_try(hunt, "%s/%s", base, name);
-        hunt_try(hunt, "%s/%s", base, basename(name));
+            file_lookup_try(lookup, "%s/%s", base, name);
+        file_lookup_try(lookup, "%s/%s", base, basename(name));
     }
     char package[PATH_MAX];
     snprintf(package, sizeof package, "%s.dwp", program->elf->path);
     if (program->package.elf)
-        hunt_note(hunt, program->package.elf->path, "it lacks the unit");
+        file_lookup_note(lookup, program->package.elf->path, "it lacks the unit");
     else
-        hunt_note(hunt, package, NULL);
-    hunt->is_out_of_memory |= !hunt->found && !home;
+        file_lookup_note(lookup, package, NULL);
+    lookup->is_out_of_memory |= !lookup->found && !home;
     free(home);
-    split_file found = {hunt->found, split.dwarf};
-    if (hunt_finish(hunt, "the split debug file", name, fault) || !found.dwarf)
+    split_file found = {lookup->found, split.dwarf};
+    if (file_lookup_finish(lookup, "the split debug file", name, fault) || !found.dwarf)
         return NULL;
     found.dwarf->skeleton = skeleton->header;
     pthread_mutex_lock(&program->splits_lock);

@@ -86,11 +86,11 @@ const char *unit_directory(const unit *unit, jitlamp_error *fault)
     return (const char *)(uintptr_t)map_get(&file->directories, unit->line_offset);
 }
 
-bool entry_visit(unit *unit, entry_place place, entry *entry, jitlamp_error *fault)
+bool entry_visit(unit *unit, entry_position position, entry *entry, jitlamp_error *fault)
 {
-    if (unit->header != place.header && !unit_open(unit, place.header, fault)) {
+    if (unit->header != position.header && !unit_open(unit, position.header, fault)) {
         unit->header = NULL;
         return false;
     }
-    return entry_read(unit, place.offset, entry, fault);
+    return entry_read(unit, position.offset, entry, fault);
 }

@@ -10,6 +10,6 @@ bool unit_open(unit *unit, unit_header *header, jitlamp_error *fault);
 const char *unit_directory(const unit *unit, jitlamp_error *fault);
 
 /* Reads an entry of any unit, opening that unit in `unit` unless it is open there already. */
-bool entry_visit(unit *unit, entry_place place, entry *entry, jitlamp_error *fault);
+bool entry_visit(unit *unit, entry_position position, entry *entry, jitlamp_error *fault);
 
 #endif

@@ -34,7 +34,7 @@ static void visit_header(scan *scan, unsigned worker, unit_header *header, jitla
     unit unit;
     if (unit_open(&unit, header, fault))
         scan->visit(scan, scan->context, worker, &unit, fault);
-    unit_excuse(header, fault);
+    unit_warn_of_fault(header, fault);
     unit_forget(header);
 }
 
@@ -65,7 +65,7 @@ static jitlamp_status run_task(void *context, unsigned worker, size_t number, ji
             else if (!fault->status)
                 scan->visit(scan, scan->context, worker, &unit, fault);
         }
-        unit_excuse(header, fault);
+        unit_warn_of_fault(header, fault);
         unit_forget(header);
         bytes += header->end - header->offset;
     }

@@ -34,7 +34,7 @@ static uint64_t furthest_end(extent_finder *finder, uint64_t address)
 
 static bool add_extents(symbol_table *table, extent_finder *finder)
 {
-    const placed_symbol *symbols = table->symbols.items;
+    const loaded_symbol *symbols = table->symbols.items;
     for (size_t at = 0; at < table->symbols.count; at++) {
         uint64_t start = symbols[at].address;
         uint64_t next = at + 1 < table->symbols.count ? symbols[at + 1].address : UINT64_MAX;

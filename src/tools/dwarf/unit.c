@@ -59,7 +59,7 @@ bool unit_is_c(const unit *unit)
            language == DW_LANG_C11 || language == DW_LANG_C17 || language == DW_LANG_C23;
 }
 
-void unit_excuse(const unit_header *header, jitlamp_error *fault)
+void unit_warn_of_fault(const unit_header *header, jitlamp_error *fault)
 {
     if (!fault->status || fault->status == JITLAMP_ERROR_NO_MEMORY)
         return;

@@ -36,7 +36,7 @@ uint64_t unit_address_at(const unit *unit, uint64_t index, jitlamp_error *fault)
 bool unit_is_c(const unit *unit);
 
 /* Passes on a unit's fault as a warning, and clears it. Running out of memory stays a fault. */
-void unit_excuse(const unit_header *header, jitlamp_error *fault);
+void unit_warn_of_fault(const unit_header *header, jitlamp_error *fault);
 
 /* Takes the unit's bytes out of resident memory. */
 void unit_forget(const unit_header *header);

@@ -23,7 +23,7 @@ static bool has_id(const wanted *wanted, const uint8_t *id, size_t size)
            (!size || (id && wanted->id && !memcmp(id, wanted->id, size)));
 }
 
-static const char *judge_debug_file(void *context, const elf_file *candidate)
+static const char *check_debug_file(void *context, const elf_file *candidate)
 {
     const wanted *wanted = context;
     if (!debug_file_has_dwarf(candidate))
@@ -51,23 +51,24 @@ jitlamp_status debug_file_find(search *search, const elf_file *stripped, elf_fil
     char *directory = search_directory_of(stripped->path);
     if (!directory)
         return FAIL_NO_MEMORY(error);
-    hunt hunt = {.search = search, .judge = judge_debug_file, .context = &wanted};
-    hunt_try_build_id(&hunt, build_id_spell(wanted.id, wanted.id_size).text);
+    file_lookup lookup = {.search = search, .check = check_debug_file, .context = &wanted};
+    file_lookup_try_build_id(&lookup, build_id_spell(wanted.id, wanted.id_size).text);
     if (wanted.name) {
-        hunt_try(&hunt, "%s/%s", directory, wanted.name);
-        hunt_try(&hunt, "%s/.debug/%s", directory, wanted.name);
+        file_lookup_try(&lookup, "%s/%s", directory, wanted.name);
+        file_lookup_try(&lookup, "%s/.debug/%s", directory, wanted.name);
         for (size_t at = 0; at < search->directories.count; at++) {
-            hunt_try(&hunt, "%s%s/%s", search->directories.items[at], directory, wanted.name);
-            hunt_try(&hunt, "%s/%s", search->directories.items[at], wanted.name);
+            file_lookup_try(&lookup, "%s%s/%s", search->directories.items[at], directory,
+                            wanted.name);
+            file_lookup_try(&lookup, "%s/%s", search->directories.items[at], wanted.name);
         }
     }
-    hunt_try_debuginfod(&hunt, wanted.id, wanted.id_size);
+    file_lookup_try_debuginfod(&lookup, wanted.id, wanted.id_size);
     free(directory);
-    *found = hunt.found;
+    *found = lookup.found;
     if (wanted.name || wanted.id_size)
-        return hunt_finish(&hunt, "the debug info of", stripped->path, error);
+        return file_lookup_finish(&lookup, "the debug info of", stripped->path, error);
     search_warn(search, "%s has no debug info, and names no file that has", stripped->path);
-    return hunt_finish(&hunt, NULL, NULL, error);
+    return file_lookup_finish(&lookup, NULL, NULL, error);
 }
 
 static wanted read_alternate_link(const elf_file *file)
@@ -84,7 +85,7 @@ static wanted read_alternate_link(const elf_file *file)
     return (wanted){name, id.at, cursor_left(&id), 0, !gnu};
 }
 
-static const char *judge_alternate(void *context, const elf_file *candidate)
+static const char *check_alternate(void *context, const elf_file *candidate)
 {
     const wanted *link = context;
     wanted own = link->is_supplementary
@@ -103,19 +104,19 @@ jitlamp_status debug_file_find_alternate(search *search, const elf_file *file, e
     char *directory = search_directory_of(file->path);
     if (!directory)
         return FAIL_NO_MEMORY(error);
-    hunt hunt = {.search = search, .judge = judge_alternate, .context = &wanted};
+    file_lookup lookup = {.search = search, .check = check_alternate, .context = &wanted};
     if (*wanted.name == '/')
-        hunt_try(&hunt, "%s", wanted.name);
+        file_lookup_try(&lookup, "%s", wanted.name);
     else
-        hunt_try(&hunt, "%s/%s", directory, wanted.name);
-    hunt_try_build_id(&hunt, build_id_spell(wanted.id, wanted.id_size).text);
+        file_lookup_try(&lookup, "%s/%s", directory, wanted.name);
+    file_lookup_try_build_id(&lookup, build_id_spell(wanted.id, wanted.id_size).text);
     /* A distribution's debug package may be unpacked anywhere. */
     const char *shared = strstr(wanted.name, "/.dwz/");
     for (size_t at = 0; shared && at < search->directories.count; at++)
-        hunt_try(&hunt, "%s%s", search->directories.items[at], shared);
-    hunt_try(&hunt, "%s/%s", directory, basename(wanted.name));
-    hunt_try_debuginfod(&hunt, wanted.id, wanted.id_size);
+        file_lookup_try(&lookup, "%s%s", search->directories.items[at], shared);
+    file_lookup_try(&lookup, "%s/%s", directory, basename(wanted.name));
+    file_lookup_try_debuginfod(&lookup, wanted.id, wanted.id_size);
     free(directory);
-    *found = hunt.found;
-    return hunt_finish(&hunt, "the alternate debug file", wanted.name, error);
+    *found = lookup.found;
+    return file_lookup_finish(&lookup, "the alternate debug file", wanted.name, error);
 }

@@ -115,82 +115,83 @@ jitlamp_status search_open(search *search, const char *path, elf_file **file, ji
     return elf_open(path, file, error);
 }
 
-void hunt_note(hunt *hunt, const char *place, const char *remark)
+void file_lookup_note(file_lookup *lookup, const char *path, const char *remark)
 {
-    const char *parts[] = {hunt->places.count ? ", " : "", place, remark ? " (" : "",
+    const char *parts[] = {lookup->searched.count ? ", " : "", path, remark ? " (" : "",
                            remark ? remark : "", remark ? ")" : ""};
     for (size_t at = 0; at < sizeof parts / sizeof *parts; at++)
-        hunt->is_out_of_memory |= !text_append(&hunt->places, parts[at], strlen(parts[at]));
+        lookup->is_out_of_memory |= !text_append(&lookup->searched, parts[at], strlen(parts[at]));
 }
 
-static void try_path(hunt *hunt, const char *path)
+static void try_path(file_lookup *lookup, const char *path)
 {
     uint64_t hash = XXH3_64bits(path, strlen(path));
-    if (map_get(&hunt->tried, hash))
+    if (map_get(&lookup->tried, hash))
         return;
-    hunt->is_out_of_memory |= !map_put(&hunt->tried, hash, 1);
+    lookup->is_out_of_memory |= !map_put(&lookup->tried, hash, 1);
     jitlamp_error error;
     elf_file *candidate = NULL;
-    jitlamp_status status = search_open(hunt->search, path, &candidate, &error);
-    const char *fault = status ? error.message : hunt->judge(hunt->context, candidate);
-    hunt->is_out_of_memory |= status == JITLAMP_ERROR_NO_MEMORY;
+    jitlamp_status status = search_open(lookup->search, path, &candidate, &error);
+    const char *fault = status ? error.message : lookup->check(lookup->context, candidate);
+    lookup->is_out_of_memory |= status == JITLAMP_ERROR_NO_MEMORY;
     if (!fault) {
-        hunt->found = candidate;
+        lookup->found = candidate;
         return;
     }
-    hunt_note(hunt, path, status == JITLAMP_ERROR_NOT_FOUND ? NULL : fault);
+    file_lookup_note(lookup, path, status == JITLAMP_ERROR_NOT_FOUND ? NULL : fault);
     elf_close(candidate);
 }
 
-void hunt_try(hunt *hunt, const char *format, ...)
+void file_lookup_try(file_lookup *lookup, const char *format, ...)
 {
-    if (hunt->found)
+    if (lookup->found)
         return;
     va_list arguments;
     va_start(arguments, format);
     char *path;
     int length = vasprintf(&path, format, arguments);
     va_end(arguments);
-    hunt->is_out_of_memory |= length < 0;
+    lookup->is_out_of_memory |= length < 0;
     if (length >= 0) {
-        try_path(hunt, path);
+        try_path(lookup, path);
         free(path);
     }
 }
 
-void hunt_try_build_id(hunt *hunt, const char *hex)
+void file_lookup_try_build_id(file_lookup *lookup, const char *hex)
 {
     if (strlen(hex) < 4)
         return;
-    for (size_t at = 0; at < hunt->search->directories.count; at++)
-        hunt_try(hunt, "%s/.build-id/%.2s/%s.debug", hunt->search->directories.items[at], hex,
-                 hex + 2);
+    for (size_t at = 0; at < lookup->search->directories.count; at++)
+        file_lookup_try(lookup, "%s/.build-id/%.2s/%s.debug", lookup->search->directories.items[at],
+                        hex, hex + 2);
 }
 
-void hunt_try_debuginfod(hunt *hunt, const uint8_t *id, size_t size)
+void file_lookup_try_debuginfod(file_lookup *lookup, const uint8_t *id, size_t size)
 {
-    if (hunt->found || !size || !*debuginfod_servers())
+    if (lookup->found || !size || !*debuginfod_servers())
         return;
     jitlamp_error error;
     char *path = debuginfod_fetch(DEBUGINFOD_DEBUG_INFO, id, size, &error);
     if (path)
-        try_path(hunt, path);
+        try_path(lookup, path);
     else
-        hunt_note(hunt, "debuginfod", error.message);
+        file_lookup_note(lookup, "debuginfod", error.message);
     free(path);
-    pthread_mutex_lock(&hunt->search->lock);
-    hunt->search->is_unrepeatable |= !hunt->found;
-    pthread_mutex_unlock(&hunt->search->lock);
+    pthread_mutex_lock(&lookup->search->lock);
+    lookup->search->is_unrepeatable |= !lookup->found;
+    pthread_mutex_unlock(&lookup->search->lock);
 }
 
-jitlamp_status hunt_finish(hunt *hunt, const char *what, const char *name, jitlamp_error *error)
+jitlamp_status file_lookup_finish(file_lookup *lookup, const char *what, const char *name,
+                                  jitlamp_error *error)
 {
-    bool has_failed = !hunt->found && hunt->is_out_of_memory;
-    if (!hunt->found && !has_failed && what)
-        search_warn(hunt->search, "cannot find %s %s; searched %s", what, name,
-                    hunt->places.count ? hunt->places.items : "nowhere");
-    free(hunt->places.items);
-    map_release(&hunt->tried);
+    bool has_failed = !lookup->found && lookup->is_out_of_memory;
+    if (!lookup->found && !has_failed && what)
+        search_warn(lookup->search, "cannot find %s %s; searched %s", what, name,
+                    lookup->searched.count ? lookup->searched.items : "nowhere");
+    free(lookup->searched.items);
+    map_release(&lookup->tried);
     return has_failed ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
 }
 

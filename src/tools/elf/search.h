@@ -39,29 +39,31 @@ void search_warn(search *search, const char *format, ...) __attribute__((format(
 /* elf_open, with a note of the path. */
 jitlamp_status search_open(search *search, const char *path, elf_file **file, jitlamp_error *error);
 
-/* The hunt for one file. Fill in the first three fields, and end with hunt_finish. */
-typedef struct hunt {
+/* The lookup of one file. Fill in the first three fields, and end with file_lookup_finish. */
+typedef struct file_lookup {
     search *search;
     /* Returns NULL for the right file, or else why it is not. */
-    const char *(*judge)(void *context, const elf_file *candidate);
+    const char *(*check)(void *context, const elf_file *candidate);
     void *context;
     elf_file *found;
-    text places;
+    text searched;
     map tried;
     bool is_out_of_memory;
-} hunt;
+} file_lookup;
 
 /* Each of these does nothing once the file is found. */
-void hunt_try(hunt *hunt, const char *format, ...) __attribute__((format(printf, 2, 3)));
-void hunt_try_build_id(hunt *hunt, const char *hex);
-void hunt_try_debuginfod(hunt *hunt, const uint8_t *id, size_t size);
+void file_lookup_try(file_lookup *lookup, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void file_lookup_try_build_id(file_lookup *lookup, const char *hex);
+void file_lookup_try_debuginfod(file_lookup *lookup, const uint8_t *id, size_t size);
 
-/* Adds a place that was searched in another way to those that a warning lists. */
-void hunt_note(hunt *hunt, const char *place, const char *remark);
+/* Adds a path or a server that was searched in another way to those that a warning lists. */
+void file_lookup_note(file_lookup *lookup, const char *path, const char *remark);
 
 /* Leaves the file in `found`. If there is none, and `what` is not NULL, it warns of `what` with the
- * places searched. Fails only when memory has run out. */
-jitlamp_status hunt_finish(hunt *hunt, const char *what, const char *name, jitlamp_error *error);
+ * paths searched. Fails only when memory has run out. */
+jitlamp_status file_lookup_finish(file_lookup *lookup, const char *what, const char *name,
+                                  jitlamp_error *error);
 
 /* The directory that really holds a file, for the caller to free. */
 char *search_directory_of(const char *path);

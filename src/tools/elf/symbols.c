@@ -51,7 +51,7 @@ bool elf_symbol_read(const elf_file *file, uint64_t index, elf_symbol *symbol)
     return !record.fault;
 }
 
-static bool names_a_place(const elf_file *file, const elf_symbol *symbol)
+static bool names_an_address(const elf_file *file, const elf_symbol *symbol)
 {
     if (!symbol->section || !(symbol->section->flags & SHF_ALLOC) || !*symbol->name)
         return false;
@@ -66,11 +66,11 @@ static bool names_a_place(const elf_file *file, const elf_symbol *symbol)
 /* Returns the index after the aliases at `first`, having put the one that stands for them last. */
 static size_t order_aliases(symbol_table *table, size_t first)
 {
-    placed_symbol *symbols = table->symbols.items;
+    loaded_symbol *symbols = table->symbols.items;
     size_t best = first, end = first;
     for (; end < table->symbols.count && symbols[end].address == symbols[first].address; end++)
         best = symbols[end].size >= symbols[best].size ? end : best;
-    placed_symbol chosen = symbols[best];
+    loaded_symbol chosen = symbols[best];
     symbols[best] = symbols[end - 1];
     symbols[end - 1] = chosen;
     return end;
@@ -93,19 +93,19 @@ bool symbol_table_build(symbol_table *table, const elf_file *file)
     for (uint32_t index = 1; index && elf_symbol_read(file, index, &symbol); index++) {
         if (symbol.type == STT_FILE)
             source = *symbol.name ? symbol.name : NULL;
-        if (!names_a_place(file, &symbol))
+        if (!names_an_address(file, &symbol))
             continue;
         bool is_local = symbol.binding == STB_LOCAL;
         size_t length = has_versions ? strnlen(symbol.name, LONGEST_VERSIONED) : 0;
         const char *version = memchr(symbol.name, '@', length);
         if (version)
             symbol.name = arena_copy(&table->names, symbol.name, (size_t)(version - symbol.name));
-        placed_symbol placed = {symbol.address, symbol.size, symbol.name, is_local ? source : NULL,
+        loaded_symbol loaded = {symbol.address, symbol.size, symbol.name, is_local ? source : NULL,
                                 is_local};
-        if (!placed.name || !VECTOR_PUSH(&table->symbols, placed))
+        if (!loaded.name || !VECTOR_PUSH(&table->symbols, loaded))
             return false;
     }
-    if (!keyed_sort(table->symbols.items, table->symbols.count, sizeof(placed_symbol)))
+    if (!keyed_sort(table->symbols.items, table->symbols.count, sizeof(loaded_symbol)))
         return false;
     for (size_t next = 0; next < table->symbols.count;)
         next = order_aliases(table, next);
@@ -119,7 +119,7 @@ void symbol_table_release(symbol_table *table)
     arena_release(&table->names);
 }
 
-const placed_symbol *symbol_table_find(const symbol_table *table, uint64_t address)
+const loaded_symbol *symbol_table_find(const symbol_table *table, uint64_t address)
 {
     const span *found = spans_find(&table->extents, address);
     return found ? &table->symbols.items[found->value] : NULL;

@@ -18,17 +18,17 @@ typedef struct elf_symbol {
 /* False if there is no such symbol. */
 bool elf_symbol_read(const elf_file *file, uint64_t index, elf_symbol *symbol);
 
-typedef struct placed_symbol {
+typedef struct loaded_symbol {
     uint64_t address;
     uint64_t size;
     const char *name;
     const char *source; /* the file name that the table gives a local symbol, or NULL */
     bool is_local;
-} placed_symbol;
+} loaded_symbol;
 
 /* In address order. Among aliases, the largest and then the latest comes last. */
 typedef struct symbol_table {
-    VECTOR(placed_symbol) symbols;
+    VECTOR(loaded_symbol) symbols;
     spans extents; /* from an address to a symbol; see dwarf/symbol_extents.h */
     arena names;   /* those that have lost their versions */
 } symbol_table;
@@ -38,6 +38,6 @@ bool symbol_table_build(symbol_table *table, const elf_file *file);
 void symbol_table_release(symbol_table *table);
 
 /* The last alias of the innermost symbol whose extent covers an address, or NULL. */
-const placed_symbol *symbol_table_find(const symbol_table *table, uint64_t address);
+const loaded_symbol *symbol_table_find(const symbol_table *table, uint64_t address);
 
 #endif

@@ -23,7 +23,7 @@ typedef struct wanted_module {
     uint64_t time; /* with no build id to go by, a file must be older than the trace */
 } wanted_module;
 
-static const char *judge(void *context, const elf_file *file)
+static const char *check(void *context, const elf_file *file)
 {
     const wanted_module *wanted = context;
     if (strcmp(build_id_spell(file->build_id, file->build_id_size).text, wanted->build_id) != 0)
@@ -34,14 +34,14 @@ static const char *judge(void *context, const elf_file *file)
 }
 
 /* Opening a device can have effects. */
-static void try_recorded_path(hunt *hunt, const char *sysroot, const char *path)
+static void try_recorded_path(file_lookup *lookup, const char *sysroot, const char *path)
 {
     char *whole;
     struct stat about;
     if (asprintf(&whole, "%s%s", sysroot ? sysroot : "", path) < 0)
         return;
     if (!stat(whole, &about) && S_ISREG(about.st_mode))
-        hunt_try(hunt, "%s", whole);
+        file_lookup_try(lookup, "%s", whole);
     free(whole);
 }
 
@@ -51,18 +51,18 @@ static jitlamp_symbolizer *find_program(const namer *namer, const char *path, co
                                        .debug_directories = namer->paths.debug_directories};
     search search;
     wanted_module wanted = {build_id, namer->files->epoch_time};
-    hunt hunt = {.search = &search, .judge = judge, .context = &wanted};
+    file_lookup lookup = {.search = &search, .check = check, .context = &wanted};
     if (!search_init(&search, &options, NULL)) {
-        try_recorded_path(&hunt, namer->paths.sysroot, path);
+        try_recorded_path(&lookup, namer->paths.sysroot, path);
         if (*build_id && namer->paths.program)
-            hunt_try(&hunt, "%s", namer->paths.program);
-        hunt_try_build_id(&hunt, build_id);
+            file_lookup_try(&lookup, "%s", namer->paths.program);
+        file_lookup_try_build_id(&lookup, build_id);
     }
-    hunt_finish(&hunt, NULL, NULL, NULL);
+    file_lookup_finish(&lookup, NULL, NULL, NULL);
     jitlamp_symbolizer *symbolizer = NULL;
-    if (hunt.found)
-        jitlamp_symbolizer_open(hunt.found->path, &options, &symbolizer, NULL);
-    elf_close(hunt.found);
+    if (lookup.found)
+        jitlamp_symbolizer_open(lookup.found->path, &options, &symbolizer, NULL);
+    elf_close(lookup.found);
     search_release(&search);
     return symbolizer;
 }

@@ -1,5 +1,5 @@
-/* Whatever is loaded keeps its place, and every section keeps its number, so nothing that refers to
- * either needs a change. The other sections are laid out anew behind the loaded ones. */
+/* Whatever is loaded keeps its offset, and every section keeps its number, so nothing that refers
+ * to either needs a change. The other sections are laid out anew behind the loaded ones. */
 #include "tools/export/elf_copy.h"
 
 #include "base/status.h"
@@ -27,7 +27,7 @@ typedef struct copy {
     const elf_file *file;
     output output;
     uint64_t end;   /* of what has been written */
-    uint64_t fixed; /* the bytes below this keep their place */
+    uint64_t fixed; /* the bytes below this keep their offsets */
     size_t header_size;
     size_t count;
     uint8_t *headers;

@@ -47,7 +47,7 @@ static jitlamp_status outline_shared(void *context, jitlamp_error *error)
     error->status = JITLAMP_OK;
     if (unit_open(&shared->value.unit, shared->header, error))
         outline_build(&shared->value.outline, &shared->value.unit, ROLES, error);
-    unit_excuse(shared->header, error);
+    unit_warn_of_fault(shared->header, error);
     return error->status;
 }
 
@@ -172,7 +172,7 @@ static uint64_t foreign_key(const gdb_names *names, const gdb_link *link)
 }
 
 /* The entry that encloses another. Its node is 0 at the top of a unit, and after a fault. */
-static gdb_link enclosing(gdb_names *names, entry_place position, jitlamp_error *fault)
+static gdb_link enclosing(gdb_names *names, entry_position position, jitlamp_error *fault)
 {
     gdb_link link = {.owner = outlined(names, position.header, fault)};
     uint32_t node =
@@ -202,7 +202,7 @@ static gdb_link read_link(gdb_names *names, gdb_link *link, jitlamp_error *fault
     return link->hides_scope ? (gdb_link){0} : enclosing(names, identity.home, fault);
 }
 
-static uint32_t scope_of(gdb_names *names, entry_place home, jitlamp_error *fault)
+static uint32_t scope_of(gdb_names *names, entry_position home, jitlamp_error *fault)
 {
     uint32_t known = 0;
     names->chain.count = 0;

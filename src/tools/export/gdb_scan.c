@@ -121,7 +121,7 @@ static jitlamp_status visit_partial(void *context, unsigned worker, size_t task,
     fault->status = JITLAMP_OK;
     if (unit_open(&unit, record->header, fault))
         gdb_symbols_collect(&scan->workers[worker], &unit, record->language, record->number, fault);
-    unit_excuse(record->header, fault);
+    unit_warn_of_fault(record->header, fault);
     return fault->status;
 }
 

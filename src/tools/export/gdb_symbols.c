@@ -100,7 +100,7 @@ static void list_function(gdb_visit *visit, const entry *entry)
 static void visit_inlined(gdb_visit *visit, const entry *entry)
 {
     map *origins = &visit->symbols->origins;
-    entry_place origin;
+    entry_position origin;
     if (entry_reference(visit->unit, entry, SLOT_ORIGIN, &origin, visit->fault)) {
         uint64_t key = hash_mix((uintptr_t)origin.header, origin.offset);
         if (map_get(origins, key))
@@ -155,7 +155,7 @@ static void visit_variable(gdb_visit *visit, const entry *entry)
 static bool names_a_nameless_class(const gdb_visit *visit, const entry *entry)
 {
     unit owner = *visit->unit;
-    entry_place position;
+    entry_position position;
     struct entry type;
     return entry->abbrev->tag == DW_TAG_typedef &&
            entry_reference(&owner, entry, SLOT_TYPE, &position, visit->fault) &&
@@ -195,7 +195,7 @@ static void visit_type(gdb_visit *visit, uint32_t node, const entry *entry)
 static void note_import(gdb_symbols *symbols, const unit *unit, uint32_t node, jitlamp_error *fault)
 {
     entry entry;
-    entry_place target;
+    entry_position target;
     if (outline_read(&symbols->names.current.outline, unit, node, &entry, fault) &&
         entry_reference(unit, &entry, SLOT_IMPORT, &target, fault) &&
         !VECTOR_PUSH(&symbols->imports, target.header))
@@ -258,7 +258,7 @@ static void list_root_addresses(gdb_visit *visit)
     entry root;
     if (header_is_of_type(visit->unit->header))
         return;
-    if (entry_visit(&root_unit, (entry_place){header, header->offset + header->size}, &root,
+    if (entry_visit(&root_unit, (entry_position){header, header->offset + header->size}, &root,
                     visit->fault))
         ranges_append(&root_unit, &root, visit->number, addresses, visit->fault);
     visit->needs_addresses = addresses->count == before;

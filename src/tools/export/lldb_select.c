@@ -51,7 +51,7 @@ static jitlamp_status list_methods(void *context, jitlamp_error *fault)
     return has_memory ? JITLAMP_OK : FAIL_NO_MEMORY(fault);
 }
 
-static bool is_foreign_method(lldb_methods *all, entry_place position, jitlamp_error *fault)
+static bool is_foreign_method(lldb_methods *all, entry_position position, jitlamp_error *fault)
 {
     pthread_mutex_lock(&all->lock);
     unit_methods *methods = (void *)(uintptr_t)map_get(&all->units, (uintptr_t)position.header);
@@ -119,7 +119,7 @@ static bool gather(lldb_selector *selector, const unit *home, const entry *first
     foreign.header = NULL;
     for (int links = 0; links < LONGEST_CHAIN; links++) {
         absorb(facts, selector->rules, unit, entry, fault);
-        entry_place target;
+        entry_position target;
         if (!entry_reference(unit, entry, SLOT_ORIGIN, &target, fault))
             return !fault->status;
         facts->is_distant |= links == 1 && !facts->names[1];

@@ -8,7 +8,7 @@ bool aliases_build(aliases *aliases, const program *program)
 {
     if (!symbol_table_build(&aliases->table, program_fullest_symbols(program)))
         return false;
-    const placed_symbol *symbols = aliases->table.symbols.items;
+    const loaded_symbol *symbols = aliases->table.symbols.items;
     for (size_t first = 0, end = 0; first < aliases->table.symbols.count; first = end) {
         while (end < aliases->table.symbols.count && symbols[end].address == symbols[first].address)
             end++;
@@ -32,7 +32,7 @@ void aliases_record(const aliases *aliases, symbol_records *records, found_symbo
                     uint64_t layout_address, jitlamp_error *fault)
 {
     size_t first = map_get(&aliases->firsts, layout_address);
-    const placed_symbol *symbols = aliases->table.symbols.items;
+    const loaded_symbol *symbols = aliases->table.symbols.items;
     uint64_t address = elf_own_address(records->program->dwarf->elf, layout_address);
     for (size_t at = first - 1;
          first && at < aliases->table.symbols.count && symbols[at].address == layout_address;

@@ -15,7 +15,7 @@ enum {
 
 /* A function is inlined many times, and is resolved once. */
 typedef struct known_origin {
-    entry_place position;
+    entry_position position;
     uint64_t symbol;
 } known_origin;
 
@@ -58,7 +58,7 @@ static uint64_t add_symbol(symbol_collector *self, uint32_t node, const entry *e
 static uint64_t add_origin(symbol_collector *self, uint32_t node, const entry *entry,
                            jitlamp_error *fault)
 {
-    entry_place origin;
+    entry_position origin;
     if (entry_has(entry, SLOT_NAME) || entry_has(entry, SLOT_LINKAGE_NAME) ||
         entry_has(entry, SLOT_DECL_FILE) || entry_has(entry, SLOT_DECL_LINE) ||
         !entry_reference(&self->scopes.own.unit, entry, SLOT_ORIGIN, &origin, fault))
@@ -128,7 +128,7 @@ static void add_namespace(symbol_collector *self, uint32_t node, const entry *en
     const char *name = entry_number(entry, SLOT_EXPORT_SYMBOLS, 0)
                            ? entry_string(unit, entry, SLOT_NAME, fault)
                            : NULL;
-    entry_place position = {unit->header, entry->offset};
+    entry_position position = {unit->header, entry->offset};
     if (name)
         records_add_name(self->records,
                          scopes_record(&self->scopes, self->records, position, node, fault), name,
@@ -151,7 +151,7 @@ static void add_node(scan *scan, symbol_collector *self, uint32_t node, bool *dr
     bool is_wanted = roles & ALWAYS_WANTED ||
                      (roles & (ROLE_TYPE | ROLE_VARIABLE) && !abbrev->is_declaration && !is_local);
     entry entry;
-    entry_place target;
+    entry_position target;
     if (!is_wanted || dropped[node] ||
         !outline_read(&view->outline, &view->unit, node, &entry, fault))
         return;

@@ -90,7 +90,7 @@ static pending_scope describe(const unit *unit, const entry *entry, const char *
 }
 
 /* Climbs from `home` to the first scope whose key is known, and returns that key. */
-static uint64_t climb(scopes *scopes, symbol_records *records, entry_place home, uint32_t node,
+static uint64_t climb(scopes *scopes, symbol_records *records, entry_position home, uint32_t node,
                       jitlamp_error *fault)
 {
     for (view *below = &scopes->own, *view; (view = view_of(scopes, home.header, fault));
@@ -120,7 +120,7 @@ static uint64_t climb(scopes *scopes, symbol_records *records, entry_place home,
     return 0;
 }
 
-uint64_t scopes_record(scopes *scopes, symbol_records *records, entry_place home, uint32_t hint,
+uint64_t scopes_record(scopes *scopes, symbol_records *records, entry_position home, uint32_t hint,
                        jitlamp_error *fault)
 {
     scopes->pending.count = 0;

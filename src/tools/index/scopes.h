@@ -40,7 +40,7 @@ void scopes_enter(scopes *scopes, const unit *unit, jitlamp_error *fault);
 
 /* The key of the scope that holds `home`, or 0 for the outermost. `hint` is a node of the worker's
  * own unit that may be that entry. */
-uint64_t scopes_record(scopes *scopes, symbol_records *records, entry_place home, uint32_t hint,
+uint64_t scopes_record(scopes *scopes, symbol_records *records, entry_position home, uint32_t hint,
                        jitlamp_error *fault);
 
 void scopes_release(scopes *scopes);

@@ -57,7 +57,7 @@ const char *global_name(modules *modules, uint64_t address)
         return NULL;
     jitlamp_error fault = {0};
     const symbol_table *table = symbolizer_symbols(module->symbolizer, &fault);
-    const placed_symbol *symbol =
+    const loaded_symbol *symbol =
         process_allocated(process, table) ? symbol_table_find(table, address - module->bias) : NULL;
     if (!symbol || !symbol->size)
         return NULL;

@@ -13,10 +13,10 @@ bool symbol_names_build(map *names, const symbol_table *table)
     return true;
 }
 
-const placed_symbol *symbol_names_find(const map *names, const symbol_table *table,
+const loaded_symbol *symbol_names_find(const map *names, const symbol_table *table,
                                        const char *name, size_t length)
 {
     uint64_t found = map_get(names, XXH3_64bits(name, length));
-    const placed_symbol *symbol = found ? &table->symbols.items[found - 1] : NULL;
+    const loaded_symbol *symbol = found ? &table->symbols.items[found - 1] : NULL;
     return symbol && !strncmp(symbol->name, name, length) ? symbol : NULL;
 }

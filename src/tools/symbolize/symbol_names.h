@@ -10,7 +10,7 @@
 bool symbol_names_build(map *names, const symbol_table *table);
 
 /* The first symbol in address order that has the name, or NULL. */
-const placed_symbol *symbol_names_find(const map *names, const symbol_table *table,
+const loaded_symbol *symbol_names_find(const map *names, const symbol_table *table,
                                        const char *name, size_t length);
 
 #endif

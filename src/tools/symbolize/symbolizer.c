@@ -123,12 +123,12 @@ static bool are_variants(const char *one, const char *other)
 /* The symbol table names the outermost frame, since it tells a clone or a cold part from the
  * function, and has the public name of a library's local function. But among other aliases, which
  * may be functions that were folded, only the DWARF's name fits the lines. */
-static void name_outermost(const symbol_table *table, const placed_symbol *symbol, bool is_folded,
+static void name_outermost(const symbol_table *table, const loaded_symbol *symbol, bool is_folded,
                            jitlamp_source_frame *frame)
 {
     if (frame->function && !symbol->size)
         return;
-    const placed_symbol *first = symbol;
+    const loaded_symbol *first = symbol;
     while (first > table->symbols.items && first[-1].address == symbol->address &&
            symbol - first < MOST_ALIASES)
         first--;
@@ -152,7 +152,7 @@ static bool add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uin
         *code = malloc(sizeof **code);
         if (*code ? !unit_code_load(*code, &symbolizer->program, header, fault)
                   : !FAULT_NO_MEMORY(fault))
-            unit_excuse(header, fault);
+            unit_warn_of_fault(header, fault);
         if (fault->status)
             discard_code(code);
     }
@@ -161,7 +161,7 @@ static bool add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uin
             ? unit_code_frames(*code, address, flags & JITLAMP_SYMBOLIZE_SHORT_NAMES, frames, fault)
             : NULL;
     pthread_mutex_unlock(lock);
-    unit_excuse(header, fault);
+    unit_warn_of_fault(header, fault);
     return function && function->is_contested;
 }
 
@@ -179,7 +179,7 @@ static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, uint
     bool is_folded =
         unit != NO_UNIT && add_dwarf_frames(symbolizer, unit, query->address, flags, frames, fault);
     const symbol_table *table = fault->status ? NULL : symbolizer_symbols(symbolizer, fault);
-    const placed_symbol *symbol = table ? symbol_table_find(table, query->address) : NULL;
+    const loaded_symbol *symbol = table ? symbol_table_find(table, query->address) : NULL;
     if (!symbol)
         return;
     if (!frames->count && !VECTOR_PUSH(frames, (jitlamp_source_frame){0})) {

@@ -59,13 +59,13 @@ bool unit_code_load(unit_code *code, program *program, unit_header *header, jitl
     code->paths = calloc(code->lines.header.files.count + 1, sizeof *code->paths);
     if (!code->paths)
         return FAULT_NO_MEMORY(fault);
-    unit_excuse(header, fault);
+    unit_warn_of_fault(header, fault);
     unit_header *split = unit->split_name ? program_split(program, unit, fault) : NULL;
     if (fault->status || (split && !unit_open(unit, split, fault)))
         return false;
     outline outline = {0};
     outline_build(&outline, unit, ROLE_CODE, fault);
-    unit_excuse(unit->header, fault);
+    unit_warn_of_fault(unit->header, fault);
     bool is_whole = !fault->status && list_functions(code, &outline, fault);
     free(outline.items);
     return is_whole;

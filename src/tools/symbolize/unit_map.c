@@ -102,7 +102,7 @@ static jitlamp_status map_rest(void *context, jitlamp_error *fault)
         unit_header *header = &file->units.items[index];
         if (!map->is_listed[index] && !header_is_of_type(header) && header->type != DW_UT_partial)
             map_unit(map, header, index, fault);
-        unit_excuse(header, fault);
+        unit_warn_of_fault(header, fault);
     }
     return fault->status || !spans_settle(&map->rest, SPAN_LOWEST) ? FAIL_NO_MEMORY(fault)
                                                                    : JITLAMP_OK;

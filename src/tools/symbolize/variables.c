@@ -25,7 +25,7 @@ static void list_globals(scan *scan, void *context, unsigned worker, const unit 
             entry_storage(unit, &entry, &address, fault) != STORAGE_STATIC ||
             map_get(&variables->by_address, address))
             continue;
-        if (!VECTOR_PUSH(&variables->globals, (entry_place){unit->header, entry.offset}) ||
+        if (!VECTOR_PUSH(&variables->globals, (entry_position){unit->header, entry.offset}) ||
             !map_put(&variables->by_address, address, variables->globals.count))
             (void)FAULT_NO_MEMORY(fault);
     }
@@ -55,7 +55,7 @@ void variables_find_global(variables *variables, jitlamp_symbolizer *symbolizer,
                            variable *found, jitlamp_error *fault)
 {
     const symbol_table *table = symbolizer_symbols(symbolizer, fault);
-    const placed_symbol *symbol = table ? symbol_table_find(table, address) : NULL;
+    const loaded_symbol *symbol = table ? symbol_table_find(table, address) : NULL;
     if (!symbol)
         return;
     *found = (variable){.name = symbol->name,
@@ -71,10 +71,10 @@ void variables_find_global(variables *variables, jitlamp_symbolizer *symbolizer,
         return;
     unit unit = {0};
     entry entry;
-    entry_place position = variables->globals.items[index - 1];
+    entry_position position = variables->globals.items[index - 1];
     if (entry_visit(&unit, position, &entry, fault))
         declare(variables, &unit, &entry, found, fault);
-    unit_excuse(position.header, fault);
+    unit_warn_of_fault(position.header, fault);
 }
 
 static bool count_elements(const unit *unit, const entry *array, uint64_t *count,
@@ -107,7 +107,7 @@ static bool size_of(unit unit, entry entry, uint64_t *size, jitlamp_error *fault
         if (tag == DW_TAG_ptr_to_member_type ||
             (tag == DW_TAG_array_type && !count_elements(&unit, &entry, size, fault)))
             return false;
-        entry_place next;
+        entry_position next;
         if (!(entry_reference(&unit, &entry, SLOT_TYPE, &next, fault) ||
               entry_reference(&unit, &entry, SLOT_ORIGIN, &next, fault) ||
               entry_reference(&unit, &entry, SLOT_SIGNATURE, &next, fault)) ||
@@ -184,7 +184,7 @@ void variables_visit_locals(variables *variables, jitlamp_symbolizer *symbolizer
             visit(context, &local);
     }
     free(outline.items);
-    unit_excuse(header, fault);
+    unit_warn_of_fault(header, fault);
 }
 
 void variables_release(variables *variables)

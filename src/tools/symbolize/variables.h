@@ -23,7 +23,7 @@ typedef struct variable {
 /* All zeros is a new one. */
 typedef struct variables {
     bool has_globals;
-    VECTOR(entry_place) globals;
+    VECTOR(entry_position) globals;
     map by_address; /* to an index + 1 */
     arena memory;
 } variables;

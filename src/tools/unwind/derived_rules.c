@@ -18,7 +18,7 @@ typedef VECTOR(jitlamp_range) code_ranges;
 /* A function, or a cold part of one. */
 typedef struct code_part {
     uint64_t key; /* a hash of the function's name */
-    const placed_symbol *symbol;
+    const loaded_symbol *symbol;
 } code_part;
 
 typedef struct part_list {
@@ -63,7 +63,7 @@ static const part_list *list_parts(deriver *deriver, process *process, const sym
     if (!list)
         return NULL;
     for (; list->count < count; list->count++) {
-        const placed_symbol *symbol = &table->symbols.items[list->count];
+        const loaded_symbol *symbol = &table->symbols.items[list->count];
         list->parts[list->count] = (code_part){key_of(symbol->name), symbol};
     }
     return keyed_sort(list->parts, count, sizeof(code_part)) &&
@@ -74,8 +74,8 @@ static const part_list *list_parts(deriver *deriver, process *process, const sym
 
 /* The entry point's range comes first. Where functions share a name, their cold parts cannot be
  * told apart, and are left out. */
-static size_t find_parts(const part_list *list, const placed_symbol *own,
-                         const placed_symbol *parts[JITLAMP_MAX_RANGES])
+static size_t find_parts(const part_list *list, const loaded_symbol *own,
+                         const loaded_symbol *parts[JITLAMP_MAX_RANGES])
 {
     uint64_t key = key_of(own->name);
     const code_part *all = list->parts;
@@ -166,7 +166,7 @@ static const char *derive(deriver *deriver, derived_function *function, modules 
 
 /* A relocatable object's sections each have a bias of their own, so there only the parts in the
  * section of `code` are known. */
-static bool list_ranges(code_ranges *ranges, const placed_symbol *const *parts, size_t count,
+static bool list_ranges(code_ranges *ranges, const loaded_symbol *const *parts, size_t count,
                         uint64_t address, module_address code)
 {
     const elf_file *elf = code.module->elf;
@@ -203,12 +203,12 @@ static derived_function *function_at(deriver *deriver, modules *modules, uint64_
     process *process = modules->loader.process;
     jitlamp_error fault = {0};
     const symbol_table *table = symbolizer_symbols(code.module->symbolizer, &fault);
-    const placed_symbol *own =
+    const loaded_symbol *own =
         process_allocated(process, table) ? symbol_table_find(table, code.address) : NULL;
     const part_list *list = own ? list_parts(deriver, process, table) : NULL;
     if (!own || !process_allocated(process, list))
         return NULL;
-    const placed_symbol *parts[JITLAMP_MAX_RANGES];
+    const loaded_symbol *parts[JITLAMP_MAX_RANGES];
     size_t count = find_parts(list, own, parts);
     if (!count)
         return NULL;
@@ -326,7 +326,7 @@ jitlamp_range deriver_symbol_range(modules *modules, uint64_t address, module_ad
 {
     jitlamp_error fault = {0};
     const symbol_table *table = symbolizer_symbols(code.module->symbolizer, &fault);
-    const placed_symbol *own = process_allocated(modules->loader.process, table)
+    const loaded_symbol *own = process_allocated(modules->loader.process, table)
                                    ? symbol_table_find(table, code.address)
                                    : NULL;
     return own ? (jitlamp_range){address - code.address + own->address, own->size}

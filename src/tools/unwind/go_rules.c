@@ -68,13 +68,13 @@ static const struct {
 typedef struct go_frame {
     modules *modules;
     const symbol_table *symbols;
-    const placed_symbol *function;
+    const loaded_symbol *function;
     uint64_t address;    /* in the process */
     uint64_t bias;       /* from the symbols' addresses to the process's */
     uint64_t frame_size; /* by the table, with the return address */
 } go_frame;
 
-static function_role role_of(const placed_symbol *function)
+static function_role role_of(const loaded_symbol *function)
 {
     for (size_t at = 0; function && at < sizeof roles / sizeof *roles; at++)
         if (!strcmp(roles[at].name, function->name))
@@ -82,7 +82,7 @@ static function_role role_of(const placed_symbol *function)
     return ROLE_PLAIN;
 }
 
-static const placed_symbol *find_function(const go_frame *frame, const char *name)
+static const loaded_symbol *find_function(const go_frame *frame, const char *name)
 {
     for (size_t at = 0; at < frame->symbols->symbols.count; at++)
         if (!strcmp(frame->symbols->symbols.items[at].name, name))
@@ -92,7 +92,7 @@ static const placed_symbol *find_function(const go_frame *frame, const char *nam
 
 /* Offsets that differ between versions of Go are read from the instruction that uses them. This
  * returns the `size` bytes after the first `opcode` in a function, or 0. */
-static uint64_t find_operand(const go_frame *frame, const placed_symbol *function,
+static uint64_t find_operand(const go_frame *frame, const loaded_symbol *function,
                              const char *opcode, unsigned size)
 {
     uint8_t code[LONGEST_SWITCH];
@@ -114,7 +114,7 @@ static const char *direct_callee(const go_frame *frame)
     if (!modules_read_code(frame->modules, end - sizeof call, call, sizeof call) || *call != 0xe8)
         return "";
     memcpy(&distance, call + 1, sizeof distance);
-    const placed_symbol *callee =
+    const loaded_symbol *callee =
         symbol_table_find(frame->symbols, end + (uint64_t)(int64_t)distance - frame->bias);
     return callee ? callee->name : "";
 }
