@@ -1,9 +1,9 @@
 """Fails if files include or import each other in a cycle.
 
-Usage: include_cycles.py ROOT [FOLDER...]
+Usage: include_cycles.py ROOT
 
 A source file and the header of the same name count as one file, so a.c including b.h while b.c
-includes a.h is a cycle. Includes between two files of one FOLDER are left out.
+includes a.h is a cycle.
 """
 import ast
 import graphlib
@@ -50,7 +50,7 @@ def imported_by(path: Path, search: list[Path]) -> Iterator[Path]:
                                       + module_files(folders, module))
 
 
-def read_graph(root: Path, exempt: list[Path]) -> Graph:
+def read_graph(root: Path) -> Graph:
     search = [root / folder for folder in SEARCH_FOLDERS]
     readers = {".c": included_by, ".h": included_by, ".py": imported_by}
     graph: Graph = {}
@@ -58,8 +58,7 @@ def read_graph(root: Path, exempt: list[Path]) -> Graph:
         if path.suffix not in readers:
             continue
         for used in readers[path.suffix](path, search):
-            is_exempt = path.parent == used.parent and path.parent in exempt
-            if used.with_suffix("") != path.with_suffix("") and not is_exempt:
+            if used.with_suffix("") != path.with_suffix(""):
                 graph.setdefault(path.with_suffix(""), {}).setdefault(used.with_suffix(""), path)
     return graph
 
@@ -77,10 +76,10 @@ def take_cycles(graph: Graph) -> Iterator[list[tuple[Path, Path]]]:
 
 
 def main() -> None:
-    if len(sys.argv) < 2:
+    if len(sys.argv) != 2:
         sys.exit(__doc__)
     root = Path(sys.argv[1]).resolve()
-    cycles = list(take_cycles(read_graph(root, [root / folder for folder in sys.argv[2:]])))
+    cycles = list(take_cycles(read_graph(root)))
     for cycle in cycles:
         print("These files form a cycle:")
         for path, used in cycle:

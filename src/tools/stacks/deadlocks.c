@@ -7,7 +7,7 @@
  * futexes, without running once, from before their locks were read again until after. */
 #include "tools/stacks/deadlocks.h"
 
-#include "tools/stacks/sleeping.h"
+#include "tools/process/live/sleeping.h"
 
 #include <unistd.h>
 

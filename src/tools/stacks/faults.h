@@ -5,12 +5,7 @@
 #define JITLAMP_TOOLS_STACKS_FAULTS_H
 
 #include "tools/stacks/evidence.h"
-
-typedef struct fault {
-    signal_info info;      /* its number is 0 if there is no fault */
-    bool is_code_inferred; /* from the trap and the mappings, since the kernel's is not there */
-    size_t frame;          /* the index of the native frame that faulted */
-} fault;
+#include "tools/stacks/fault.h"
 
 /* The signal that ended the process, if it is a fault. */
 fault fault_of_signal(const evidence *evidence);

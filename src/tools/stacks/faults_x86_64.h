@@ -2,7 +2,8 @@
 #ifndef JITLAMP_TOOLS_STACKS_FAULTS_X86_64_H
 #define JITLAMP_TOOLS_STACKS_FAULTS_X86_64_H
 
-#include "tools/stacks/faults.h"
+#include "tools/stacks/evidence.h"
+#include "tools/stacks/fault.h"
 
 /* The fault for which the kernel built a signal frame, if it was for one. `stated` is what the
  * place of the frame's siginfo_t holds. */

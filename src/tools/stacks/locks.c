@@ -4,8 +4,8 @@
  * and by what lies around the word. */
 #include "tools/stacks/locks.h"
 
+#include "tools/process/live/sleeping.h"
 #include "tools/stacks/globals.h"
-#include "tools/stacks/sleeping.h"
 
 #include <linux/futex.h>
 

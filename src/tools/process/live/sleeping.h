@@ -1,6 +1,6 @@
 /* Asking the kernel about the threads of a live process, after they have been let go. */
-#ifndef JITLAMP_TOOLS_STACKS_SLEEPING_H
-#define JITLAMP_TOOLS_STACKS_SLEEPING_H
+#ifndef JITLAMP_TOOLS_PROCESS_LIVE_SLEEPING_H
+#define JITLAMP_TOOLS_PROCESS_LIVE_SLEEPING_H
 
 #include "tools/process/process.h"
 

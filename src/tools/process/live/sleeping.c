@@ -1,4 +1,4 @@
-#include "tools/stacks/sleeping.h"
+#include "tools/process/live/sleeping.h"
 
 #include "tools/process/live/task.h"
 
