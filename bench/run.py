@@ -11,6 +11,7 @@ import derive
 import dwarf_index
 import dwarf_symbolize
 import heap_analyse
+import heap_formats
 import heap_write
 import jit
 import jit_breakpoints
@@ -53,6 +54,8 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "heap:summary": heap_analyse.against_devtools,
     "heap:growth": heap_analyse.growth,
     "heap:huge": heap_analyse.huge,
+    "heap:java": heap_formats.against_visualvm,
+    "heap:ruby": heap_formats.ruby,
     "heap:agreement": heap_analyse.agreement,
     "heap:python": adapters_python.libraries,
     "perf:lines": profiling.toy_lines,

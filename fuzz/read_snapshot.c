@@ -1,5 +1,5 @@
-/* A libFuzzer target: takes its input as a heap snapshot. If that opens, the summary must agree
- * with the full analysis, the sizes must add up, and every question must have an answer. */
+/* A libFuzzer target: takes its input as a heap file of any format. If that opens, the summary must
+ * agree with the full analysis, the sizes must add up, and every question must have an answer. */
 #include "questions.h"
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
-/* Reading a .heapsnapshot: its objects, who retains them, and its classes. The figures are those
- * of Chrome DevTools. Link with `pkg-config --libs jitlamp-tools`.
+/* Reading a .heapsnapshot, a Java .hprof or a dump from Ruby's ObjectSpace.dump_all: its objects,
+ * who retains them, and its classes. For a .heapsnapshot the figures are those of Chrome DevTools;
+ * for the others, see docs/heap-formats.md. Link with `pkg-config --libs jitlamp-tools`.
  *
  * An open snapshot never changes, so any number of threads may read it. It owns the strings that
  * it gives out. They are the file's own bytes, so escape them for display. */
@@ -60,8 +61,8 @@ typedef struct jitlamp_snapshot_node {
     size_t size;
     const char *name;
     const char *class_name;
-    uint64_t id;
-    uint64_t shallow_size;  /* with that of the internal arrays that it alone owns */
+    uint64_t id;            /* for Java and Ruby, its address */
+    uint64_t shallow_size;  /* for V8, with the internal arrays that it alone owns */
     uint64_t retained_size; /* what would be freed with it */
     uint64_t dominator;     /* the nearest node on every path to this one; the root for the root */
     uint64_t edge_count;
@@ -71,13 +72,15 @@ typedef struct jitlamp_snapshot_node {
 typedef struct jitlamp_snapshot_edge {
     size_t size;
     const char *name; /* NULL if it has an index instead */
-    uint64_t index;
-    uint64_t target; /* a node */
+    uint64_t index;   /* UINT32_MAX if the file does not give it */
+    uint64_t target;  /* a node */
     bool is_weak;
 } jitlamp_snapshot_edge;
 
-/* Reads and analyses a file or a pipe: plain, gzip or zstd. `options` may be NULL. For a file that
- * is cut short or damaged, JITLAMP_ERROR_BAD_FILE says where. Thread-safe; not signal-safe. */
+/* Reads and analyses a file or a pipe: plain, or compressed with gzip, zstd, xz, lz4 or bzip2. An
+ * .hprof that is not a plain file is copied to one in TMPDIR, which has no name. `options` may be
+ * NULL. For a file that is cut short or damaged, JITLAMP_ERROR_BAD_FILE says where. Thread-safe;
+ * not signal-safe. */
 JITLAMP_API jitlamp_status jitlamp_snapshot_open(const char *path,
                                                  const jitlamp_snapshot_options *options,
                                                  jitlamp_snapshot **snapshot, jitlamp_error *error);

@@ -28,8 +28,7 @@ static bool find_classes(analysis *analysis)
 
 static bool find_page(analysis *analysis)
 {
-    return !analysis->format->find_page ||
-           analysis->format->find_page(&analysis->snapshot->rules, &analysis->snapshot->graph);
+    return analysis->format->find_page(&analysis->snapshot->rules, &analysis->snapshot->graph);
 }
 
 static void finish_with_edges(analysis *analysis)

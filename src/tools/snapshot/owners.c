@@ -44,7 +44,7 @@ static void move_sizes(const graph *graph, const uint32_t *owners)
 
 bool owners_move_sizes(const graph *graph, const rules *rules)
 {
-    if (!rules->has_user_roots)
+    if (!rules->has_owned_sizes)
         return true;
     size_t count = graph->node_count;
     uint32_t *owners = NULL, *pending = NULL;

@@ -1,5 +1,5 @@
 /* An object's shallow size takes in the storage that it alone owns: a Map its table, an Array its
- * elements. A file with no user roots is one of the runtime's internals, and is left as it is. */
+ * elements. That is DevTools' rule, and only for V8's files. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_OWNERS_H
 #define JITLAMP_TOOLS_SNAPSHOT_OWNERS_H
 

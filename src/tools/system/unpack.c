@@ -1,64 +1,55 @@
-/* libarchive is loaded on demand: it brings libxml2 and ICU with it, whose start-up would cost each
- * command more than a warm lookup does. */
 #include "tools/system/unpack.h"
 
 #include "base/status.h"
 
-#include <archive.h>
-#include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define FIND(library, function) ((__typeof__(function) *)dlsym(library, #function))
-
 enum {
-    READ_BYTES = 128 << 10
+    BLOCK = 64 << 10
 };
 
-typedef struct unpacker {
-    void *library;
-    struct archive *archive;
+/* A descriptor whose first bytes have been looked at, and are given again. */
+typedef struct peeked_file {
+    int descriptor;
     const char *name;
-    const char *directory; /* of the copy */
-    int copy;
-} unpacker;
+    uint8_t start[COMPRESSION_MAGIC_BYTES];
+    size_t start_size;
+    size_t start_given;
+    jitlamp_error failure;
+} peeked_file;
 
 static bool begins_with(const void *bytes, size_t count, const char *magic)
 {
     return count >= strlen(magic) && !memcmp(bytes, magic, strlen(magic));
 }
 
-static jitlamp_status fail_to_copy(const unpacker *unpacker, jitlamp_error *error)
+static size_t read_peeked(void *context, uint8_t *bytes, size_t count)
 {
-    return FAIL(error, JITLAMP_ERROR_SYSTEM,
-                "cannot unpack %s into %s: %m; set TMPDIR to a folder that has room",
-                unpacker->name, unpacker->directory);
+    peeked_file *file = context;
+    size_t left = file->start_size - file->start_given;
+    if (left) {
+        count = count < left ? count : left;
+        memcpy(bytes, file->start + file->start_given, count);
+        file->start_given += count;
+        return count;
+    }
+    ssize_t got = TEMP_FAILURE_RETRY(read(file->descriptor, bytes, count));
+    if (got < 0)
+        (void)file_failure("read", file->name, &file->failure);
+    return got < 0 ? 0 : (size_t)got;
 }
 
-static jitlamp_status fail_to_unpack(const unpacker *unpacker, jitlamp_error *error)
+static size_t read_fully(byte_stream stream, uint8_t *bytes, size_t count)
 {
-    const char *cause = FIND(unpacker->library, archive_error_string)(unpacker->archive);
-    return FAIL(error, JITLAMP_ERROR_BAD_FILE, "cannot unpack all of %s: %s", unpacker->name,
-                cause ? cause : "it is cut short or damaged");
-}
-
-/* The filters are named one by one, since some of libarchive's others would run a program. */
-static bool begin_reading(const unpacker *unpacker, int descriptor)
-{
-    void *library = unpacker->library;
-    struct archive *archive = unpacker->archive;
-    struct archive_entry *entry;
-    FIND(library, archive_read_support_filter_zstd)(archive);
-    FIND(library, archive_read_support_filter_xz)(archive);
-    FIND(library, archive_read_support_filter_lz4)(archive);
-    FIND(library, archive_read_support_filter_gzip)(archive);
-    FIND(library, archive_read_support_filter_bzip2)(archive);
-    FIND(library, archive_read_support_format_raw)(archive);
-    FIND(library, archive_read_support_format_empty)(archive);
-    return !FIND(library, archive_read_open_fd)(archive, descriptor, READ_BYTES) &&
-           FIND(library, archive_read_next_header)(archive, &entry) >= ARCHIVE_OK;
+    size_t done = 0;
+    for (size_t got = 1; got && done < count; done += got)
+        got = stream.read(stream.context, bytes + done, count - done);
+    return done;
 }
 
 /* Most of a core is zeros, which are left as holes. */
@@ -70,43 +61,6 @@ static bool write_sparsely(int file, const uint8_t *bytes, size_t count, off_t o
         if ((written = pwrite(file, bytes, count, offset)) <= 0)
             return false;
     return true;
-}
-
-static jitlamp_status copy_all(const unpacker *unpacker, const char *magic, jitlamp_error *damage,
-                               jitlamp_error *error)
-{
-    __typeof__(archive_read_data_block) *read_block =
-        FIND(unpacker->library, archive_read_data_block);
-    const void *bytes;
-    size_t count;
-    la_int64_t offset, size = 0;
-    int result = ARCHIVE_EOF;
-    bool is_wanted =
-        FIND(unpacker->library, archive_format)(unpacker->archive) == ARCHIVE_FORMAT_RAW;
-    while (is_wanted && !(result = read_block(unpacker->archive, &bytes, &count, &offset))) {
-        if (!write_sparsely(unpacker->copy, bytes, count, size))
-            return fail_to_copy(unpacker, error);
-        is_wanted = size || count < strlen(magic) || begins_with(bytes, count, magic);
-        size += (la_int64_t)count;
-    }
-    if (result < 0 && !size)
-        return fail_to_unpack(unpacker, error);
-    if (result < 0)
-        fail_to_unpack(unpacker, damage);
-    return ftruncate(unpacker->copy, size) ? fail_to_copy(unpacker, error) : JITLAMP_OK;
-}
-
-static jitlamp_status unpack(unpacker *unpacker, int descriptor, const char *magic,
-                             jitlamp_error *damage, jitlamp_error *error)
-{
-    unpacker->archive = FIND(unpacker->library, archive_read_new)();
-    if (!unpacker->archive)
-        return FAIL_NO_MEMORY(error);
-    jitlamp_status status = begin_reading(unpacker, descriptor)
-                                ? copy_all(unpacker, magic, damage, error)
-                                : fail_to_unpack(unpacker, error);
-    FIND(unpacker->library, archive_read_free)(unpacker->archive);
-    return status;
 }
 
 /* -1 if it cannot be made. */
@@ -122,31 +76,77 @@ static int make_copy(const char *directory)
     return file;
 }
 
+static bool copy_all(int copy, byte_stream stream, const char *magic, uint8_t *block)
+{
+    off_t size = 0;
+    bool is_wanted = true;
+    for (size_t count; is_wanted && (count = read_fully(stream, block, BLOCK));) {
+        if (!write_sparsely(copy, block, count, size))
+            return false;
+        is_wanted = size || begins_with(block, count, magic);
+        size += (off_t)count;
+    }
+    return !ftruncate(copy, size);
+}
+
+jitlamp_status input_from_stream(input *input, byte_stream stream, const char *name,
+                                 const char *magic, jitlamp_error *error)
+{
+    /* /tmp is often in memory, and too small for a core. */
+    const char *directory = secure_getenv("TMPDIR");
+    directory = directory && *directory ? directory : "/var/tmp";
+    uint8_t *block = malloc(BLOCK);
+    if (!block)
+        return FAIL_NO_MEMORY(error);
+    int copy = make_copy(directory);
+    jitlamp_status status =
+        copy >= 0 && copy_all(copy, stream, magic, block)
+            ? input_from_descriptor(input, copy, name, error)
+            : FAIL(error, JITLAMP_ERROR_SYSTEM,
+                   "cannot unpack %s into %s: %m; set TMPDIR to a folder that has room", name,
+                   directory);
+    if (copy >= 0)
+        close(copy);
+    free(block);
+    return status;
+}
+
+/* What came before a failure is still of use, unless there is none. */
+static jitlamp_status report_failure(input *input, const peeked_file *file, bool is_cut_short,
+                                     jitlamp_error *damage, jitlamp_error *error)
+{
+    if (file->failure.status)
+        *damage = file->failure;
+    else if (is_cut_short)
+        (void)FAIL(damage, JITLAMP_ERROR_BAD_FILE, "cannot unpack all of %s: it is cut short",
+                   file->name);
+    if (!damage->status || input->size)
+        return JITLAMP_OK;
+    input_close(input);
+    return FAIL(error, damage->status, "%s", damage->message);
+}
+
 jitlamp_status input_unpack(input *input, int descriptor, const char *name, const char *magic,
                             jitlamp_error *damage, jitlamp_error *error)
 {
-    char start[16];
     struct stat about;
     damage->status = JITLAMP_OK;
     if (fstat(descriptor, &about))
         return file_failure("read", name, error);
-    ssize_t count = S_ISREG(about.st_mode) ? pread(descriptor, start, sizeof start, 0) : 0;
-    if (S_ISDIR(about.st_mode) || (count > 0 && begins_with(start, (size_t)count, magic)))
+    peeked_file file = {.descriptor = descriptor, .name = name};
+    byte_stream stream = {read_peeked, &file};
+    file.start_size = read_fully(stream, file.start, sizeof file.start);
+    compression compression = compression_of(file.start, file.start_size);
+    if (S_ISDIR(about.st_mode) || (S_ISREG(about.st_mode) && !compression))
         return input_from_descriptor(input, descriptor, name, error);
-    /* /tmp is often in memory, and too small for a core. */
-    const char *directory = secure_getenv("TMPDIR");
-    unpacker unpacker = {.library = dlopen("libarchive.so.13", RTLD_LAZY | RTLD_NODELETE),
-                         .name = name,
-                         .directory = directory && *directory ? directory : "/var/tmp"};
-    if (!unpacker.library)
-        return FAIL(error, JITLAMP_ERROR_NOT_FOUND, "to unpack %s, install libarchive13: %s", name,
-                    dlerror());
-    unpacker.copy = make_copy(unpacker.directory);
-    jitlamp_status status = unpacker.copy < 0 ? fail_to_copy(&unpacker, error)
-                                              : unpack(&unpacker, descriptor, magic, damage, error);
-    status = status ? status : input_from_descriptor(input, unpacker.copy, name, error);
-    if (unpacker.copy >= 0)
-        close(unpacker.copy);
-    dlclose(unpacker.library);
-    return status;
+    decompressor *decompressor = NULL;
+    if (compression) {
+        if (!(decompressor = decompressor_create(compression, stream, name, &file.failure)))
+            return FAIL(error, file.failure.status, "%s", file.failure.message);
+        stream = (byte_stream){decompressor_read, decompressor};
+    }
+    jitlamp_status status = input_from_stream(input, stream, name, magic, error);
+    bool is_cut_short = decompressor_is_cut_short(decompressor);
+    decompressor_destroy(decompressor);
+    return status ? status : report_failure(input, &file, is_cut_short, damage, error);
 }

@@ -3,7 +3,12 @@
 #ifndef JITLAMP_TOOLS_SYSTEM_UNPACK_H
 #define JITLAMP_TOOLS_SYSTEM_UNPACK_H
 
+#include "tools/system/decompress.h"
 #include "tools/system/input.h"
+
+/* Copies all of `stream`, or only its start if it does not begin with `magic`. */
+jitlamp_status input_from_stream(input *input, byte_stream stream, const char *name,
+                                 const char *magic, jitlamp_error *error);
 
 /* input_from_descriptor, for a descriptor of any kind whose bytes may be compressed with zstd, xz,
  * lz4, gzip or bzip2. The file that is wanted begins with `magic`; of any other, only the start is

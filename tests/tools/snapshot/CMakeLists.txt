@@ -18,6 +18,9 @@ target_link_libraries(snapshot_questions PUBLIC jitlamp_query_objects)
 
 target_link_libraries(snapshot_test_interface PRIVATE snapshot_questions)
 target_compile_definitions(snapshot_test_interface PRIVATE
-  SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/sample.heapsnapshot")
+  SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/sample.heapsnapshot" DUMPS="${CMAKE_CURRENT_BINARY_DIR}")
+add_custom_command(OUTPUT small-4.hprof small-8.hprof small-ruby.json DEPENDS hprof.py VERBATIM
+  COMMAND ${JITLAMP_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/hprof.py .)
+target_sources(snapshot_test_interface PRIVATE small-ruby.json)
 target_link_options(snapshot_test_interface PRIVATE
   LINKER:--wrap=malloc,--wrap=calloc,--wrap=reallocarray)

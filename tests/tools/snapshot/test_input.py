@@ -5,7 +5,6 @@ import json
 import lzma
 import re
 import subprocess
-import zipfile
 
 import pytest
 
@@ -53,6 +52,10 @@ VARIANTS = {
     "zstd in two frames": halves(zstd),
     "zstd with a long window": lambda data: zstd(data, "--long=28"),
     "zstd after a skippable frame": lambda data: b"\x50\x2a\x4d\x18\1\0\0\0?" + zstd(data),
+    "xz": lambda data: lzma.compress(data, preset=0),
+    "bzip2 with sorted keys": lambda data: bz2.compress(spelled(sort_keys=True)(data), 1),
+    "lz4": lambda data: subprocess.run(["lz4", "-c"], input=data, capture_output=True,
+                                       check=True).stdout,
     "zstd with reversed keys": lambda data: zstd(members(reversed)(data)),
 }
 
@@ -204,12 +207,3 @@ def test_what_is_no_snapshot(tmp_path):
     assert 'it has no "snapshot"' in refusal(b'{"nodes": [{"callFrame": {}}]}', tmp_path)
     assert "No such file" in heap("summary", tmp_path / "absent", status=2)
     assert "is a directory" in heap("summary", tmp_path, status=2)
-
-
-def test_other_compression_is_named(tmp_path):
-    path = shop().write(tmp_path / "shop")
-    assert "xzcat" in refusal(lzma.compress(path.read_bytes()), tmp_path)
-    assert "bzcat" in refusal(bz2.compress(path.read_bytes()), tmp_path)
-    with zipfile.ZipFile(tmp_path / "shop.zip", "w") as archive:
-        archive.write(path, "shop")
-    assert "unzip -p" in refusal((tmp_path / "shop.zip").read_bytes(), tmp_path)

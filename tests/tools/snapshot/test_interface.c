@@ -1,8 +1,10 @@
-/* <jitlamp/snapshot.h>, on sample.heapsnapshot: whole, cut at every byte, and short of memory. */
+/* <jitlamp/snapshot.h>, on a small file of each format: whole, cut at every byte, and short of
+ * memory. */
 #include "questions.h"
 
 #include "support/testing.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,7 +21,8 @@ static atomic_long countdown;
     void *wrap_##name parameters __asm__("__wrap_" #name);                                         \
     void *wrap_##name parameters                                                                   \
     {                                                                                              \
-        return atomic_fetch_sub(&countdown, 1) == 1 ? NULL : real_##name arguments;                \
+        return atomic_fetch_sub(&countdown, 1) == 1 ? (errno = ENOMEM, NULL)                       \
+                                                    : real_##name arguments;                       \
     }
 
 FAILING(malloc, (size_t size), (size))
@@ -27,14 +30,14 @@ FAILING(calloc, (size_t count, size_t size), (count, size))
 FAILING(reallocarray, (void *block, size_t count, size_t size), (block, count, size))
 
 typedef struct sample {
-    uint8_t bytes[2048];
+    uint8_t bytes[4096];
     size_t size;
 } sample;
 
-static sample read_sample(void)
+static sample read_sample(const char *path)
 {
     sample read;
-    FILE *file = fopen(SAMPLE, "r");
+    FILE *file = fopen(path, "r");
     REQUIRE(file);
     read.size = fread(read.bytes, 1, sizeof read.bytes, file);
     fclose(file);
@@ -119,7 +122,7 @@ TEST(test_a_summary_has_classes_and_no_nodes)
                                         note_progress, &finished, 3};
     jitlamp_snapshot *snapshot;
     assert_int_equal(jitlamp_snapshot_open(SAMPLE, &options, &snapshot, NULL), JITLAMP_OK);
-    assert_int_equal(finished, read_sample().size);
+    assert_int_equal(finished, read_sample(SAMPLE).size);
     assert_whole(snapshot);
     assert_false(jitlamp_snapshot_get_node(
         snapshot, 0, &(jitlamp_snapshot_node){.size = sizeof(jitlamp_snapshot_node)}));
@@ -163,7 +166,7 @@ static sample as_gzip(sample *plain)
 
 TEST(test_a_cut_at_every_byte_is_called_one)
 {
-    sample plain = read_sample();
+    sample plain = read_sample(SAMPLE);
     plain.size--; /* the line end */
     const sample forms[] = {plain, as_gzip(&plain), as_zstd(&plain)};
     for (size_t form = 0; form < sizeof forms / sizeof *forms; form++) {
@@ -186,7 +189,7 @@ TEST(test_a_cut_at_every_byte_is_called_one)
 
 TEST(test_each_allocation_may_fail)
 {
-    sample plain = read_sample(), packed = as_gzip(&plain);
+    sample plain = read_sample(SAMPLE), packed = as_gzip(&plain);
     long failures = 0;
     for (bool has_failed = true; has_failed; failures++) {
         jitlamp_snapshot *snapshot = NULL;
@@ -205,6 +208,65 @@ TEST(test_each_allocation_may_fail)
     assert_true(failures > 150);
 }
 
+/* Each has one Box, and is whole without its last `spare` bytes. */
+static const struct {
+    const char *path;
+    size_t magic_size;
+    size_t spare;
+    uint64_t box_retains;
+} dumps[] = {{DUMPS "/small-4.hprof", sizeof "JAVA PROFILE 1.0.2", 0, 40},
+             {DUMPS "/small-8.hprof", sizeof "JAVA PROFILE 1.0.2", 0, 72},
+             {DUMPS "/small-ruby.json", sizeof "{\"type\":\"ROOT", 1, 192}};
+
+static uint64_t retained_by(const jitlamp_snapshot *snapshot, const char *class_name)
+{
+    jitlamp_snapshot_class row = {.size = sizeof row};
+    for (uint64_t at = 0; jitlamp_snapshot_get_class(snapshot, at, &row); at++)
+        if (!strcmp(row.name, class_name))
+            return row.retained_size;
+    return 0;
+}
+
+/* Only its line ends could end a Ruby dump. */
+TEST(test_a_dump_that_is_cut_at_any_byte)
+{
+    for (size_t at = 0; at < sizeof dumps / sizeof *dumps; at++) {
+        sample dump = read_sample(dumps[at].path);
+        for (size_t size = dumps[at].magic_size; size < dump.size - dumps[at].spare; size++) {
+            if (dumps[at].spare && (dump.bytes[size] == '\n' || dump.bytes[size - 1] == '\n'))
+                continue;
+            jitlamp_snapshot *snapshot = NULL;
+            jitlamp_error error;
+            char expected[64];
+            snprintf(expected, sizeof expected, "is cut short at byte %zu", size);
+            assert_int_equal(open_bytes(&dump, size, &snapshot, &error), JITLAMP_ERROR_BAD_FILE);
+            assert_non_null(strstr(error.message, expected));
+        }
+    }
+}
+
+TEST(test_each_allocation_for_a_dump_may_fail)
+{
+    for (size_t at = 0; at < sizeof dumps / sizeof *dumps; at++) {
+        sample plain = read_sample(dumps[at].path), packed = as_gzip(&plain);
+        long failures = 0;
+        for (bool has_failed = true; has_failed; failures++) {
+            jitlamp_snapshot *snapshot = NULL;
+            jitlamp_error error;
+            countdown = failures + 1;
+            jitlamp_status status = open_bytes(&packed, packed.size, &snapshot, &error);
+            has_failed = atomic_exchange(&countdown, 0) <= 0;
+            if (status)
+                assert_true(has_failed && error.status == JITLAMP_ERROR_NO_MEMORY);
+            else
+                assert_true(retained_by(snapshot, "Box") == dumps[at].box_retains &&
+                            questions_ask(snapshot));
+            jitlamp_snapshot_close(snapshot);
+        }
+        assert_true(failures > 50);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +275,8 @@ int main(void)
         cmocka_unit_test(test_bad_arguments),
         cmocka_unit_test(test_a_cut_at_every_byte_is_called_one),
         cmocka_unit_test(test_each_allocation_may_fail),
+        cmocka_unit_test(test_a_dump_that_is_cut_at_any_byte),
+        cmocka_unit_test(test_each_allocation_for_a_dump_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

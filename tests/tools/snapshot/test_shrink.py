@@ -1,11 +1,13 @@
 """DevTools opens what `shrink` writes, and finds the same sizes in it."""
+import json
 import stat
 
 import pytest
 
 from devtools import oracle
 from support import BUILD, JITLAMP, run
-from tools.snapshot.heaps import Graph, from_node, heap, heap_json, shop
+from tools.snapshot.dumps import View
+from tools.snapshot.heaps import NODE_FIELDS, Graph, from_node, heap, heap_json, shop
 from tools.snapshot.compare import dump
 from tools.snapshot.tangles import tangle
 
@@ -70,3 +72,31 @@ def test_a_write_that_fails_leaves_the_old_file(command, tmp_path):
                   command, path, "-o", output, status=2)
     assert f"cannot write {output}" in message
     assert output.read_text() == "old" and len(list(tmp_path.iterdir())) == 2
+
+
+def scripts_by_class(path):
+    view = View(path)
+    return {node.name: view.fields(node)["script"].name for node in view.nodes
+            if "script" in view.fields(node)}
+
+
+def test_the_names_of_scripts_are_kept(tmp_path):
+    """The second shrinking reads them as jitlamp's writer gives them."""
+    (tmp_path / "cart.js").write_text("""globalThis.cart = new class Cart { items = Array(1e6) };
+        require("v8").writeHeapSnapshot("whole")""")
+    run("node", "cart.js", cwd=tmp_path)
+    heap("shrink", tmp_path / "whole", "-o", tmp_path / "small", "--keep=20")
+    heap("shrink", tmp_path / "small", "-o", tmp_path / "smaller", "--keep=10")
+    assert scripts_by_class(tmp_path / "smaller")["Cart"] == str(tmp_path / "cart.js")
+
+
+def test_a_script_that_a_location_points_to_and_resident_memory(tmp_path):
+    graph = Graph()
+    cart, script = graph.hold(graph.top, "cart", "Cart", 900), graph.add("cart.js", 0, "code")
+    graph.locations = [(cart, 7, script * len(NODE_FIELDS), 2, 0)]
+    document = graph.document(resident_bytes=5000)
+    document["snapshot"]["meta"]["location_fields"].insert(2, "script_object_index")
+    (tmp_path / "whole").write_text(json.dumps(document))
+    heap("shrink", tmp_path / "whole", "-o", tmp_path / "small")
+    assert scripts_by_class(tmp_path / "small") == {"Cart": "cart.js"}
+    assert json.loads((tmp_path / "small").read_text())["snapshot"]["resident_bytes"] == 5000

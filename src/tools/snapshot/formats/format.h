@@ -13,8 +13,7 @@ typedef struct format {
     /* `graph` and `rules` are all zeros, and the caller releases them in any case. For a summary,
      * strings that can have no bearing on it may be left empty. */
     jitlamp_status (*read)(source *source, graph *graph, rules *rules, jitlamp_error *error);
-    /* Fills in `rules->page` while the classes are found. False when memory has run out. May be
-     * NULL. */
+    /* Fills in `rules->page` while the classes are found. False when memory has run out. */
     bool (*find_page)(rules *rules, const graph *graph);
 } format;
 

@@ -3,35 +3,6 @@
 #include "tools/snapshot/formats/lanes.h"
 #include "tools/snapshot/graph/column.h"
 
-enum {
-    LONGEST_ESCAPE = 8, /* in bytes that it adds, with the zero after them */
-    HIGH_SURROGATE = 0xd800,
-    LOW_SURROGATE = 0xdc00,
-    SURROGATE_BITS = 10
-};
-
-/* There is room for it. `start` is where the string begins. */
-static void put_code_unit(text *into, size_t start, uint32_t point)
-{
-    if (!point) {
-        memcpy(into->items + into->count, "\\x00", sizeof "\\x00");
-        into->count += strlen("\\x00");
-        return;
-    }
-    if (point >> SURROGATE_BITS == LOW_SURROGATE >> SURROGATE_BITS && into->count - start >= 3) {
-        uint32_t high = surrogate_at(into->items + into->count - 3);
-        if (high && high < LOW_SURROGATE) {
-            point = 0x10000 + ((high - HIGH_SURROGATE) << SURROGATE_BITS) + point - LOW_SURROGATE;
-            into->count -= 3;
-        }
-    }
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
-    into->items[into->count++] = (char)(leads[more] | point >> 6 * more);
-    while (more--)
-        into->items[into->count++] = (char)(0x80 | (point >> 6 * more & 0x3f));
-}
-
 /* After the backslash. */
 static scan_result scan_escape(source *source, uint32_t *point)
 {
@@ -80,7 +51,7 @@ scan_result string_scan(source *source, text *into)
     for (size_t start = into->count;;) {
         if (source_peek(source) == SOURCE_END)
             return (scan_result){.outcome = SCAN_CUT_SHORT};
-        if (!VECTOR_RESERVE(into, (size_t)(source->end - source->at) + LONGEST_ESCAPE))
+        if (!VECTOR_RESERVE(into, (size_t)(source->end - source->at) + CODE_UNIT_ROOM))
             return (scan_result){.outcome = SCAN_NO_MEMORY};
         copy_plain(source, into);
         if (source->at == source->end)
@@ -94,7 +65,7 @@ scan_result string_scan(source *source, text *into)
         scan_result result = stop ? scan_escape(source, &point) : (scan_result){0};
         if (result.outcome)
             return result;
-        put_code_unit(into, start, point);
+        string_put_code_unit(into, start, point);
     }
 }
 

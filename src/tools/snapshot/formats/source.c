@@ -1,32 +1,28 @@
 #include "tools/snapshot/formats/source.h"
 
 #include "base/status.h"
-#include "tools/system/input.h"
+#include "tools/system/unpack.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd_errors.h>
 
 enum {
-    MAGIC_BYTES = 4,
-    GZIP_WINDOW = 16 + MAX_WBITS,
-    LARGEST_ZSTD_WINDOW = 31, /* as `zstd --long=31` writes */
     PROGRESS_STEP = 16 << 20
 };
 
-static void report_progress(const source *source, uint64_t done)
+void source_report_progress(const source *source, uint64_t done)
 {
     if (source->options->progress && source->file_size)
         source->options->progress(source->options->context, done, source->file_size);
 }
 
 /* The file's own bytes. Returns 0 at its end. */
-static size_t read_file(source *source, uint8_t *bytes, size_t count)
+static size_t read_file(void *context, uint8_t *bytes, size_t count)
 {
+    source *source = context;
     uint64_t offset = source->file_offset;
     if (offset < source->history.count) {
         count = count < source->history.count - offset ? count : source->history.count - offset;
@@ -45,91 +41,19 @@ static size_t read_file(source *source, uint8_t *bytes, size_t count)
     source->file_offset += (size_t)got;
     if (offset / PROGRESS_STEP != source->file_offset / PROGRESS_STEP &&
         source->file_offset < source->file_size)
-        report_progress(source, source->file_offset);
+        source_report_progress(source, source->file_offset);
     return (size_t)got;
-}
-
-static void fail_to_unpack(source *source, bool lacks_memory, const char *cause)
-{
-    if (lacks_memory)
-        (void)FAIL_NO_MEMORY(&source->failure);
-    else
-        (void)FAIL(&source->failure, JITLAMP_ERROR_BAD_FILE,
-                   "%s: its %s data is damaged before byte %" PRIu64 ": %s", source->path,
-                   source->gzip ? "gzip" : "zstd", source->file_offset, cause);
-}
-
-static void unpack_gzip(source *source, ZSTD_outBuffer *output)
-{
-    z_stream *stream = source->gzip;
-    stream->next_in = source->packed + source->input.pos;
-    stream->avail_in = (uInt)(source->input.size - source->input.pos);
-    stream->next_out = output->dst;
-    stream->avail_out = (uInt)output->size;
-    int result = inflate(stream, Z_NO_FLUSH);
-    source->input.pos = source->input.size - stream->avail_in;
-    output->pos = output->size - stream->avail_out;
-    source->is_inside_frame = result != Z_STREAM_END;
-    if (result == Z_STREAM_END)
-        inflateReset(stream);
-    else if (result != Z_OK && result != Z_BUF_ERROR)
-        fail_to_unpack(source, result == Z_MEM_ERROR, stream->msg ? stream->msg : "unknown");
-}
-
-static void unpack_zstd(source *source, ZSTD_outBuffer *output)
-{
-    size_t result = ZSTD_decompressStream(source->zstd, output, &source->input);
-    source->is_inside_frame = result != 0;
-    if (ZSTD_isError(result))
-        fail_to_unpack(source, ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation,
-                       ZSTD_getErrorName(result));
-}
-
-static size_t unpack(source *source, uint8_t *bytes, size_t count)
-{
-    ZSTD_outBuffer output = {bytes, count, 0};
-    for (bool has_input = true; has_input && !output.pos && !source->failure.status;) {
-        if (source->input.pos == source->input.size) {
-            source->input.size = read_file(source, source->packed, SOURCE_BLOCK);
-            source->input.pos = 0;
-            has_input = source->input.size;
-        }
-        /* With no input left, an unfinished frame may still have output to give. */
-        if (has_input || source->is_inside_frame)
-            (source->gzip ? unpack_gzip : unpack_zstd)(source, &output);
-    }
-    return output.pos;
 }
 
 static size_t read_text(source *source, uint8_t *bytes, size_t count)
 {
     size_t done = 0;
     for (size_t got = 1; got && done < count && !source->failure.status; done += got)
-        got =
-            (source_is_compressed(source) ? unpack : read_file)(source, bytes + done, count - done);
+        got = source->decompressor
+                  ? decompressor_read(source->decompressor, bytes + done, count - done)
+                  : read_file(source, bytes + done, count - done);
     source->end_offset += done;
     return done;
-}
-
-static bool start_unpacking(source *source, const uint8_t *magic)
-{
-    uint32_t word;
-    memcpy(&word, magic, sizeof word);
-    if (magic[0] == 0x1f && magic[1] == 0x8b) {
-        source->gzip = calloc(1, sizeof *source->gzip);
-        if (!source->gzip || inflateInit2(source->gzip, GZIP_WINDOW) != Z_OK)
-            return false;
-    } else if (word == ZSTD_MAGICNUMBER ||
-               (word & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START) {
-        source->zstd = ZSTD_createDStream();
-        if (!source->zstd)
-            return false;
-        ZSTD_DCtx_setParameter(source->zstd, ZSTD_d_windowLogMax, LARGEST_ZSTD_WINDOW);
-    } else {
-        return true;
-    }
-    source->input.src = source->packed = malloc(SOURCE_BLOCK);
-    return source->packed;
 }
 
 jitlamp_status source_open(source *source, const char *path,
@@ -143,10 +67,9 @@ jitlamp_status source_open(source *source, const char *path,
     if (S_ISDIR(status.st_mode))
         return file_require_regular(path, status.st_mode, &source->failure);
     source->file_size = S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
-    uint8_t magic[MAGIC_BYTES] = {0};
-    read_text(source, magic, sizeof magic);
-    source->window = malloc(SOURCE_BLOCK);
-    if (!source->window || !start_unpacking(source, magic))
+    uint8_t magic[COMPRESSION_MAGIC_BYTES];
+    source->compression = compression_of(magic, read_text(source, magic, sizeof magic));
+    if (!(source->window = malloc(SOURCE_BLOCK)))
         return FAIL_NO_MEMORY(&source->failure);
     source_rewind(source);
     return source->failure.status;
@@ -154,12 +77,8 @@ jitlamp_status source_open(source *source, const char *path,
 
 void source_close(source *source)
 {
-    report_progress(source, source->file_size);
-    if (source->gzip)
-        inflateEnd(source->gzip);
-    free(source->gzip);
-    ZSTD_freeDStream(source->zstd);
-    free(source->packed);
+    source_report_progress(source, source->file_size);
+    decompressor_destroy(source->decompressor);
     free(source->history.items);
     free(source->window);
     if (source->descriptor >= 0)
@@ -170,13 +89,14 @@ void source_rewind(source *source)
 {
     if (source->file_size && lseek(source->descriptor, 0, SEEK_SET))
         (void)file_failure("read", source->path, &source->failure);
-    if (source->gzip)
-        inflateReset(source->gzip);
-    if (source->zstd)
-        ZSTD_DCtx_reset(source->zstd, ZSTD_reset_session_only);
     source->at = source->end = source->window;
-    source->end_offset = source->file_offset = source->input.pos = source->input.size = 0;
-    source->is_inside_frame = false;
+    source->end_offset = source->file_offset = 0;
+    decompressor_destroy(source->decompressor);
+    source->decompressor =
+        source->compression
+            ? decompressor_create(source->compression, (byte_stream){read_file, source},
+                                  source->path, &source->failure)
+            : NULL;
 }
 
 size_t source_read(source *source, uint8_t *bytes, size_t count)
@@ -199,4 +119,27 @@ bool source_refill(source *source)
     source->at = source->window;
     source->end = source->at + read_text(source, source->window, SOURCE_BLOCK);
     return source->at < source->end;
+}
+
+static size_t read_stream(void *context, uint8_t *bytes, size_t count)
+{
+    return source_read(context, bytes, count);
+}
+
+jitlamp_status source_map(source *source, input *input, jitlamp_error *error)
+{
+    source->may_rewind = false;
+    if (source_is_plain_file(source))
+        return input_from_descriptor(input, source->descriptor, source->path, error);
+    jitlamp_status status =
+        input_from_stream(input, (byte_stream){read_stream, source}, source->path, "", error);
+    if (status || !source->failure.status)
+        return status;
+    input_close(input);
+    return source_fail(source, error);
+}
+
+jitlamp_status source_fail(const source *source, jitlamp_error *error)
+{
+    return FAIL(error, source->failure.status, "%s", source->failure.message);
 }

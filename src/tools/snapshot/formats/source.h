@@ -1,14 +1,13 @@
-/* The text of a snapshot, from a file or a pipe, through gzip or zstd if it begins as they do. It
+/* The text of a heap file, from a file or a pipe, and decompressed if need be. It
  * is never all in memory. A failure sticks, and reads as the end of the text. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_FORMATS_SOURCE_H
 #define JITLAMP_TOOLS_SNAPSHOT_FORMATS_SOURCE_H
 
 #include "containers/vector.h"
+#include "tools/system/decompress.h"
+#include "tools/system/input.h"
 
 #include <jitlamp/snapshot.h>
-
-#include <zlib.h>
-#include <zstd.h>
 
 enum {
     SOURCE_BLOCK = 128 << 10,
@@ -24,17 +23,14 @@ typedef struct source {
     uint8_t *window;
 
     jitlamp_error failure;
-    bool is_inside_frame; /* of compressed data, so the file should not end here */
 
     int descriptor;
     uint64_t file_size; /* 0 for a pipe */
     uint64_t file_offset;
     bool may_rewind;
     text history; /* what a pipe has given so far, while it may be rewound */
-    uint8_t *packed;
-    ZSTD_inBuffer input; /* the bytes of `packed` */
-    z_stream *gzip;
-    ZSTD_DStream *zstd;
+    compression compression;
+    decompressor *decompressor;
     const jitlamp_snapshot_options *options;
 } source;
 
@@ -53,6 +49,14 @@ void source_unread(source *source, const uint8_t *bytes, size_t count);
 /* Brings more text to hand once all has been taken. False at the end. */
 bool source_refill(source *source);
 
+/* All of the text at once, for a format that is read more than once. None may have been taken. */
+jitlamp_status source_map(source *source, input *input, jitlamp_error *error);
+
+/* `done` is a share of `file_size`. Reading reports by itself; this is for a mapped plain file. */
+void source_report_progress(const source *source, uint64_t done);
+/* Passes on `failure`. */
+jitlamp_status source_fail(const source *source, jitlamp_error *error);
+
 static inline uint64_t source_offset(const source *source)
 {
     return source->end_offset - (uint64_t)(source->end - source->at);
@@ -60,7 +64,18 @@ static inline uint64_t source_offset(const source *source)
 
 static inline bool source_is_compressed(const source *source)
 {
-    return source->gzip || source->zstd;
+    return source->compression;
+}
+
+static inline bool source_is_plain_file(const source *source)
+{
+    return source->file_size && !source->compression;
+}
+
+/* At the end of the text: whether compressed data stopped where it should not. */
+static inline bool source_is_cut_short(const source *source)
+{
+    return decompressor_is_cut_short(source->decompressor);
 }
 
 static inline int source_peek(source *source)

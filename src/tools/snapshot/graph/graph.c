@@ -19,9 +19,9 @@ bool graph_create_nodes(graph *graph)
            COLUMN_CREATE(graph->first_edge, count) && COLUMN_CREATE(graph->locations, count);
 }
 
-bool graph_create_edges(graph *graph)
+bool graph_create_edges(graph *graph, uint32_t room)
 {
-    size_t count = graph->edge_count;
+    size_t count = graph->edge_room = room;
     return COLUMN_CREATE(graph->edge_traits, count) && COLUMN_CREATE(graph->edge_names, count) &&
            COLUMN_CREATE(graph->targets, count);
 }
@@ -30,7 +30,7 @@ void graph_release_names(graph *graph)
 {
     string_table_release(&graph->strings);
     COLUMN_RELEASE(graph->node_names, graph->node_count);
-    COLUMN_RELEASE(graph->edge_names, graph->edge_count);
+    COLUMN_RELEASE(graph->edge_names, graph->edge_room);
     COLUMN_RELEASE(graph->locations, graph->node_count);
     wide_release(&graph->ids, graph->node_count);
 }
@@ -38,8 +38,8 @@ void graph_release_names(graph *graph)
 void graph_release_edges(graph *graph)
 {
     COLUMN_RELEASE(graph->first_edge, graph->node_count);
-    COLUMN_RELEASE(graph->edge_traits, graph->edge_count);
-    COLUMN_RELEASE(graph->targets, graph->edge_count);
+    COLUMN_RELEASE(graph->edge_traits, graph->edge_room);
+    COLUMN_RELEASE(graph->targets, graph->edge_room);
 }
 
 void graph_release_columns(graph *graph)

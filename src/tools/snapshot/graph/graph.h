@@ -32,6 +32,7 @@ typedef struct graph {
     type_list types;
     uint32_t node_count;
     uint32_t edge_count;
+    uint32_t edge_room; /* of the edges' columns */
     uint32_t root;
     uint64_t size; /* of all nodes */
 
@@ -105,9 +106,9 @@ static inline void graph_prefetch_queue(const graph *graph, const uint32_t *queu
 /* The node that an edge leaves, by a binary search. */
 uint32_t graph_source_of(const graph *graph, uint32_t edge);
 
-/* These make the columns for `node_count` and `edge_count`. False when memory has run out. */
+/* These make the columns for `node_count` nodes and `room` edges. False when memory has run out. */
 bool graph_create_nodes(graph *graph);
-bool graph_create_edges(graph *graph);
+bool graph_create_edges(graph *graph, uint32_t room);
 
 /* Each of these may be repeated. The first is for the strings, names, ids and locations. */
 void graph_release_names(graph *graph);

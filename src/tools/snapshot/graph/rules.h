@@ -10,7 +10,7 @@ enum {
     EDGE_NOT_FOLLOWED = 0x20,  /* distances ignore it */
     EDGE_PAIRED = 0x40,        /* one of the two by which a weak map and a key hold a value */
 
-    NODE_OWNABLE = 0x10,  /* storage, whose size goes to the object that alone owns it */
+    NODE_OWNABLE = 0x10,  /* storage, which is part of the object that alone owns it */
     NODE_USER_ROOT = 0x20 /* a child of the root that belongs to the program */
 };
 
@@ -18,11 +18,19 @@ enum {
 typedef struct rules {
     pairs pairs;
     bool has_user_roots;
-    uint64_t *page; /* the set of nodes that V8's global objects reach; empty for other formats */
+    bool has_owned_sizes; /* storage gives its size to its owner: see owners.h */
+    /* The set of nodes that the program reaches: for V8 from its global objects, which DevTools
+     * calls the page, and for the other formats from any root. */
+    uint64_t *page;
 } rules;
 
-/* Whether dominators count an edge. One into the page from outside, as a debugger's, is left out.
- */
+typedef bool edge_test(const graph *graph, uint32_t edge);
+
+/* Fills in `page` from those of the root's edges that open it. False when memory has run out. */
+bool rules_find_page(rules *rules, const graph *graph, edge_test *opens_page);
+
+/* Whether dominators count an edge. One into the page from outside, as from a debugger or from
+ * garbage, is left out. */
 static inline bool rules_retain(const rules *rules, const graph *graph, uint32_t source,
                                 uint32_t edge)
 {

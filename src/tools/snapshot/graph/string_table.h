@@ -30,14 +30,12 @@ bool string_quote(text *into, const char *string);
 /* JSON's escapes of one letter, and the bytes that they stand for. */
 extern const char escape_letters[], escaped_bytes[];
 
-/* The surrogate that begins at `at`, or 0. */
-static inline uint32_t surrogate_at(const char *at)
-{
-    const uint8_t *bytes = (const uint8_t *)at;
-    if (bytes[0] != 0xed || (bytes[1] & 0xe0) != 0xa0 || (bytes[2] & 0xc0) != 0x80)
-        return 0;
-    return 0xd000 | (bytes[1] & 0x3fU) << 6 | (bytes[2] & 0x3fU);
-}
+enum {
+    CODE_UNIT_ROOM = 8 /* the most bytes that one adds, with a zero after them */
+};
+
+/* Appends one of UTF-16's code units to the string that begins at `start`. There is room for it. */
+void string_put_code_unit(text *into, size_t start, uint32_t point);
 
 void string_table_release(string_table *table);
 

@@ -44,7 +44,10 @@ static char *header_of(const draft *draft)
                   "trace_function_count", 0, "extra_native_bytes", (json_int_t)original->extra_size,
                   "jitlamp", "version", 1, "stable_ids", false, "strings_omitted",
                   original->omits_strings, "note", original->note.items);
-    char *text = json_dumps(header, JSON_COMPACT);
+    bool is_whole = !original->resident_size ||
+                    !json_object_set_new(header, "resident_bytes",
+                                         json_integer((json_int_t)original->resident_size));
+    char *text = is_whole ? json_dumps(header, JSON_COMPACT) : NULL;
     json_decref(header);
     return text;
 }

@@ -20,7 +20,8 @@ typedef struct shrinker {
     size_t kept;
     uint64_t least_group; /* a class of dropped children gets a node of its own from this size */
     siblings dropped;
-    bool has_memory; /* a failure sticks */
+    map linked_scripts; /* those that have a node */
+    bool has_memory;    /* a failure sticks */
 } shrinker;
 
 static uint32_t string_for(shrinker *shrinker, const char *string)
@@ -65,6 +66,15 @@ static uint64_t size_that_fits(const tree *tree, uint32_t preorder)
     return tree_shallow(tree, preorder) < UINT32_MAX ? tree_shallow(tree, preorder) : UINT32_MAX;
 }
 
+/* DevTools would split a class by its objects' locations, and Ruby's are where each was allocated.
+ */
+static const script_location *location_to_keep(const snapshot *snapshot, uint32_t node)
+{
+    bool would_split = snapshot->graph.origin.format != FORMAT_V8 &&
+                       node_kind_of(&snapshot->graph, node) == NODE_OBJECT;
+    return would_split ? NULL : snapshot_location(snapshot, node);
+}
+
 /* A node whose class came from its properties, or from a type that V8 lacks, is named by it. */
 static void copy_node(shrinker *shrinker, uint32_t preorder)
 {
@@ -78,10 +88,26 @@ static void copy_node(shrinker *shrinker, uint32_t preorder)
     }
     uint32_t copy = shrinker->copies[preorder] = (uint32_t)shrinker->draft->nodes.count;
     add_node(shrinker, kind, name, size_that_fits(&snapshot->tree, preorder));
-    class_key key = snapshot->classes.rows.items[snapshot->classes.of_nodes[node]].key;
-    if (key.is_located)
-        shrinker->has_memory &= VECTOR_PUSH(
-            &shrinker->draft->locations, (script_location){copy, key.script, key.line, key.column});
+    const script_location *source = location_to_keep(snapshot, node);
+    if (source)
+        shrinker->has_memory &=
+            VECTOR_PUSH(&shrinker->draft->locations,
+                        (script_location){copy, source->script, source->line, source->column});
+}
+
+/* As in the files of jitlamp's writer, an edge from a node that has a location names its script. */
+static void link_script(shrinker *shrinker, uint32_t preorder)
+{
+    const snapshot *snapshot = shrinker->snapshot;
+    const script_location *source = location_to_keep(snapshot, snapshot->tree.nodes[preorder]);
+    const char *name = source ? snapshot_script_name(snapshot, source->script) : NULL;
+    if (!name || map_get(&shrinker->linked_scripts, source->script))
+        return;
+    shrinker->has_memory &= map_put(&shrinker->linked_scripts, source->script, true);
+    add_edge(shrinker, shrinker->copies[preorder],
+             (draft_edge){EDGE_INTERNAL, string_for(shrinker, "script"),
+                          (uint32_t)shrinker->draft->nodes.count});
+    add_node(shrinker, NODE_CODE, name, 0);
 }
 
 /* Only the key's edge to a weak map's value is copied, so its name must not claim a partner. */
@@ -194,6 +220,7 @@ static void fill(shrinker *shrinker, size_t most)
     add_edge(shrinker, 0, (draft_edge){EDGE_ELEMENT, 1, 1});
     for (uint32_t preorder = 0; preorder < tree->count && shrinker->has_memory; preorder++) {
         if (shrinker->copies[preorder]) {
+            link_script(shrinker, preorder);
             copy_edges(shrinker, preorder);
             link_children(shrinker, preorder);
         }
@@ -215,6 +242,7 @@ bool shrink_into(draft *draft, const snapshot *snapshot, size_t most, size_t *ke
     draft->original = &snapshot->graph.origin;
     *kept = shrinker.kept;
     siblings_release(&shrinker.dropped);
+    map_release(&shrinker.linked_scripts);
     COLUMN_RELEASE(shrinker.copies, count);
     COLUMN_RELEASE(shrinker.linked, most + 1);
     return shrinker.has_memory;

@@ -43,7 +43,7 @@ static jitlamp_status read_header(reading *reading)
     graph->node_count = reading->layout.node_count;
     graph->edge_count = reading->layout.edge_count;
     graph->root = reading->layout.root;
-    if (!graph_create_nodes(graph) || !graph_create_edges(graph)) {
+    if (!graph_create_nodes(graph) || !graph_create_edges(graph, graph->edge_count)) {
         /* The counts may be wrong. Reading on with no room will tell. */
         graph_release_columns(graph);
         graph->node_count = graph->edge_count = 0;
@@ -181,34 +181,12 @@ static jitlamp_status read_member(reading *reading)
     return status;
 }
 
-/* What to do about a file that begins with these bytes, or NULL. */
-static const char *advice_for(const uint8_t *start, size_t size)
-{
-    static const char wide[] = "it is in UTF-16, and a snapshot is in UTF-8: convert it with iconv";
-    static const struct {
-        const char *magic, *advice;
-    } forms[] = {{"\xff\xfe", wide},
-                 {"\xfe\xff", wide},
-                 {"\3757zXZ", "it is compressed with xz: pipe it through xzcat"},
-                 {"BZh", "it is compressed with bzip2: pipe it through bzcat"},
-                 {"PK\3\4", "it is a zip archive: pipe it through unzip -p"}};
-    for (size_t at = 0; at < sizeof forms / sizeof *forms; at++)
-        if (size >= strlen(forms[at].magic) &&
-            !memcmp(start, forms[at].magic, strlen(forms[at].magic)))
-            return forms[at].advice;
-    return NULL;
-}
-
 /* Passes a byte order mark, and the opening brace. */
 static jitlamp_status read_opening(reading *reading)
 {
     source *source = reading->source;
-    if (source_peek(source) != SOURCE_END && source->end - source->at >= 3) {
-        const char *advice = advice_for(source->at, (size_t)(source->end - source->at));
-        if (advice)
-            return REFUSE(reading, "%s", advice);
+    if (source_peek(source) != SOURCE_END && source->end - source->at >= 3)
         source->at += memcmp(source->at, "\xef\xbb\xbf", 3) ? 0 : 3;
-    }
     return scan_accept(source, '{') ? JITLAMP_OK : check(reading, scan_refuse(source, "'{'"));
 }
 
@@ -235,7 +213,7 @@ static jitlamp_status read_object(reading *reading)
     } while (scan_accept(source, ','));
     if (!scan_accept(source, '}'))
         return check(reading, scan_refuse(source, "',' or '}'"));
-    if (source_token(source) != SOURCE_END || source->is_inside_frame || source->failure.status)
+    if (source_token(source) != SOURCE_END || source_is_cut_short(source) || source->failure.status)
         return check(reading, scan_refuse(source, "the end of the file"));
     return JITLAMP_OK;
 }

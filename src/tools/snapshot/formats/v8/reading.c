@@ -1,72 +1,31 @@
 #include "tools/snapshot/formats/v8/reading.h"
 
 #include "base/status.h"
+#include "tools/snapshot/formats/partial.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    TYPES_NAMED = 3
-};
-
 const char *const part_keys[PART_OTHER] = {"snapshot", "nodes", "edges", "strings", "locations"};
-
-typedef struct error_text {
-    char text[256];
-} error_text;
-
-#define PHRASE_APPEND(phrase, ...)                                                                 \
-    snprintf((phrase).text + strlen((phrase).text), sizeof(phrase).text - strlen((phrase).text),   \
-             __VA_ARGS__)
 
 static error_text describe_offset(const reading *reading, uint64_t offset)
 {
-    error_text where = {""};
-    PHRASE_APPEND(where, "at byte %" PRIu64 "%s", offset,
-                  source_is_compressed(reading->source) ? " of its text" : "");
+    error_text where = partial_offset(reading->source, offset);
     if (reading->is_in_member)
-        PHRASE_APPEND(where, ", in %s", status_quote(reading->key.items, reading->key.count).text);
+        ERROR_APPEND(where, ", in %s", status_quote(reading->key.items, reading->key.count).text);
     return where;
 }
 
 /* Names come last in a file, so sizes by type are all that a cut leaves. */
-static error_text sizes_read(const reading *reading)
-{
-    const graph *graph = reading->graph;
-    const string_table *types = &graph->types.names;
-    uint64_t count =
-        reading->nodes_read < graph->node_count ? reading->nodes_read : graph->node_count;
-    uint64_t *sizes = count ? calloc(types->starts.count + 1, sizeof *sizes) : NULL, total = 0;
-    error_text found = {""};
-    for (uint32_t node = 0; sizes && node < count; node++) {
-        sizes[graph->node_types[node]] += wide_get(&graph->sizes, node);
-        total += wide_get(&graph->sizes, node);
-    }
-    if (total)
-        PHRASE_APPEND(found, ". Those nodes take %" PRIu64 " bytes", total);
-    for (int rank = 0; total && rank < TYPES_NAMED; rank++) {
-        size_t largest = 0;
-        for (size_t type = 1; type < types->starts.count; type++)
-            largest = sizes[type] > sizes[largest] ? type : largest;
-        if (largest >= types->starts.count || !sizes[largest])
-            break;
-        const char *name = string_at(types, largest);
-        PHRASE_APPEND(found, "%s %.0f%% %s", rank ? "," : ":",
-                      100.0 * (double)sizes[largest] / (double)total,
-                      status_quote(name, strnlen(name, 24)).text);
-        sizes[largest] = 0;
-    }
-    free(sizes);
-    return found;
-}
-
 static jitlamp_status fail_cut(reading *reading)
 {
     const source *source = reading->source;
     const graph *graph = reading->graph;
     error_text where = describe_offset(reading, source->end_offset);
-    if (!source->end_offset && !source->is_inside_frame)
+    uint64_t count =
+        reading->nodes_read < graph->node_count ? reading->nodes_read : graph->node_count;
+    if (!source->end_offset && !source_is_cut_short(source))
         return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s is empty", source->path);
     if (!reading->is_read[PART_HEADER])
         return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
@@ -77,14 +36,14 @@ static jitlamp_status fail_cut(reading *reading)
                 " edges and %zu strings%s",
                 source->path, where.text, reading->nodes_read, reading->layout.node_count,
                 reading->edges_read, reading->layout.edge_count, graph->strings.starts.count,
-                sizes_read(reading).text);
+                partial_sizes(graph, count, ". Those nodes take").text);
 }
 
 jitlamp_status reading_fail_scan(reading *reading, scan_result result)
 {
     const source *source = reading->source;
     if (source->failure.status)
-        return FAIL(reading->error, source->failure.status, "%s", source->failure.message);
+        return source_fail(source, reading->error);
     if (result.outcome == SCAN_NO_MEMORY)
         return FAIL_NO_MEMORY(reading->error);
     if (result.outcome == SCAN_CUT_SHORT)
@@ -106,22 +65,22 @@ jitlamp_status reading_fail_record(reading *reading, file_part part, const recor
     uint64_t value = records->fault_value;
     error_text fault = {""};
     if (records->fault == RECORD_BAD_TYPE)
-        PHRASE_APPEND(fault, "has type %" PRIu64 ", and snapshot.meta lists %zu", value,
-                      (is_node ? &reading->graph->types : &layout->edge_types)->kinds.count);
+        ERROR_APPEND(fault, "has type %" PRIu64 ", and snapshot.meta lists %zu", value,
+                     (is_node ? &reading->graph->types : &layout->edge_types)->kinds.count);
     else if (records->fault == RECORD_BAD_NAME)
-        PHRASE_APPEND(fault, "is named by string %" PRIu64 ", which is out of range", value);
+        ERROR_APPEND(fault, "is named by string %" PRIu64 ", which is out of range", value);
     else if (records->fault == RECORD_BAD_EDGE_COUNT)
-        PHRASE_APPEND(fault, "has %" PRIu64 " edges, and edge_count is %" PRIu32, value,
-                      layout->edge_count);
+        ERROR_APPEND(fault, "has %" PRIu64 " edges, and edge_count is %" PRIu32, value,
+                     layout->edge_count);
     else if (value / layout->node.fields >= layout->node_count)
-        PHRASE_APPEND(fault,
-                      "points to %" PRIu64 ", which is out of range: %" PRIu32
-                      " nodes of %zu fields end at %" PRIu64,
-                      value, layout->node_count, layout->node.fields,
-                      (uint64_t)layout->node_count * layout->node.fields);
+        ERROR_APPEND(fault,
+                     "points to %" PRIu64 ", which is out of range: %" PRIu32
+                     " nodes of %zu fields end at %" PRIu64,
+                     value, layout->node_count, layout->node.fields,
+                     (uint64_t)layout->node_count * layout->node.fields);
     else
-        PHRASE_APPEND(fault, "points to %" PRIu64 ", which is inside a node: each has %zu fields",
-                      value, layout->node.fields);
+        ERROR_APPEND(fault, "points to %" PRIu64 ", which is inside a node: each has %zu fields",
+                     value, layout->node.fields);
     return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE, "%s: %s %" PRIu64 " %s",
                 reading->source->path, is_node ? "node" : (is_edge ? "edge" : "location"),
                 records->fault_position / fields, fault.text);

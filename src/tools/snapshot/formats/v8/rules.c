@@ -131,6 +131,8 @@ bool v8_mark_rules(rules *rules, graph *graph)
     bool has_memory = mark_edges(&marker) && pairs_join(&rules->pairs, graph);
     mark_nodes(&marker);
     mark_roots(&marker);
+    /* A file with no user roots is one of the runtime's internals, and is left as it is. */
+    rules->has_owned_sizes = rules->has_user_roots;
     COLUMN_RELEASE(marker.meanings, string_count);
     return has_memory;
 }
@@ -145,20 +147,5 @@ static bool opens_page(const graph *graph, uint32_t edge)
 
 bool v8_find_page(rules *rules, const graph *graph)
 {
-    uint32_t *pending, count = 0;
-    if (!COLUMN_CREATE(pending, graph->node_count))
-        return false;
-    uint64_t *page = rules->page;
-    FOR_EACH_EDGE (edge, graph, graph->root)
-        if (opens_page(graph, edge) && !bits_have(page, graph->targets[edge]))
-            bits_add(page, pending[count++] = graph->targets[edge]);
-    for (size_t at = 0; at < count; at++) {
-        graph_prefetch_queue(graph, pending, at, count);
-        uint32_t node = pending[at];
-        FOR_EACH_EDGE (edge, graph, node)
-            if (!bits_have(page, graph->targets[edge]) && edge_kind_of(graph, edge) != EDGE_WEAK)
-                bits_add(page, pending[count++] = graph->targets[edge]);
-    }
-    COLUMN_RELEASE(pending, graph->node_count);
-    return true;
+    return rules_find_page(rules, graph, opens_page);
 }

@@ -1,5 +1,6 @@
 /* A location gives its script as a number. Newer files also point to the script's node; in older
- * ones it is found from a function, through the function's shared information. */
+ * ones it is found from a function, through the function's shared information. jitlamp's writer
+ * gives each node that has a location an edge to its script. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_FORMATS_V8_SCRIPTS_H
 #define JITLAMP_TOOLS_SNAPSHOT_FORMATS_V8_SCRIPTS_H
 
