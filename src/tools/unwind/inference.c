@@ -180,6 +180,31 @@ static void add_for_blocks(unwinder *unwinder, const unwinding_frame *frame, can
     add_for_any_code(unwinder, frame, all);
 }
 
+/* Not every linker writes a table for the PLT. A JIT's stubs have the same first instruction. */
+static bool is_in_stub(unwinder *unwinder, const unwinding_frame *frame)
+{
+    module_address file = modules_find(unwinder->modules, frame->registers->pc);
+    const elf_file *elf = file.module ? file.module->elf : NULL;
+    const elf_section *section = elf ? elf_section_at(elf, file.address) : NULL;
+    char code[2];
+    if (section)
+        return !strncmp(section->name, ".plt", strlen(".plt")) || !strcmp(section->name, ".iplt");
+    return unwinder->process->cpu == &cpu_x86_64 && !frame->code->function.length &&
+           modules_read_code(unwinder->modules, frame->registers->pc, code, sizeof code) &&
+           !memcmp(code, "\xff\x25", sizeof code); /* jmp [rip + offset] */
+}
+
+/* On the way to the dynamic loader, x86-64's PLT pushes two words, neither of them code. */
+static void add_for_stub(unwinder *unwinder, candidates *all)
+{
+    const cpu *cpu = unwinder->process->cpu;
+    frame_rules rules = frame_rules_at_call(cpu);
+    for (size_t pushed = 0; pushed <= (cpu == &cpu_x86_64 ? 2 : 0); pushed++) {
+        add(unwinder, all, &rules, (candidate){.method = UNWIND_DERIVED});
+        rules.cfa.offset += sizeof(uint64_t);
+    }
+}
+
 static void list_candidates(unwinder *unwinder, const unwinding_frame *frame, candidates *all)
 {
     const code_rules *code = frame->code;
@@ -190,6 +215,8 @@ static void list_candidates(unwinder *unwinder, const unwinding_frame *frame, ca
     } else if (!code->module &&
                generated_find_blob(unwinder->generated, frame->registers->pc, &blob)) {
         add_for_hotspot(unwinder, frame, &blob, all);
+    } else if (frame->is_interrupted && is_in_stub(unwinder, frame)) {
+        add_for_stub(unwinder, all);
     } else if (code_switches_stacks(unwinder, code) ||
                generated_has_trait_at(unwinder->generated, code->module,
                                       RUNTIME_KEEPS_FRAME_POINTER)) {

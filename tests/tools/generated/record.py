@@ -33,7 +33,8 @@ class Stepper:
 
     def wait(self) -> None:
         status = os.waitpid(self.thread, WAIT_FOR_THREADS)[1]
-        is_own = status >> 16 or os.WSTOPSIG(status) == signal.SIGTRAP
+        # gdb leaves a SIGSTOP behind, which a stopped process can do without.
+        is_own = status >> 16 or os.WSTOPSIG(status) in (signal.SIGTRAP, signal.SIGSTOP)
         self.signal = 0 if is_own else os.WSTOPSIG(status)
         self.request(GETREGS, ctypes.addressof(self.registers))
 

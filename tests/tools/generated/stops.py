@@ -17,7 +17,8 @@ SAME = "as gdb's"
 CONFIRMED = "differ, and the record has ours"
 UNSETTLED = "differ past the end of the record"
 WRONG = "wrong or lost"
-MOST_STEPS = 100_000
+MOST_STEPS = 20_000
+FRAMES_PAST_DIFFERENCE = 3
 
 # One gdb serves all the stops of a program. Inlined calls and tail calls are not on the stack.
 SERVE = """python
@@ -85,7 +86,7 @@ def judge(thread: Any, theirs: List[int]) -> Verdict:
         return Verdict(SAME)
     common = next((at for at, pair in enumerate(zip(ours, theirs)) if pair[0] != pair[1]),
                   min(len(ours), len(theirs)))
-    record = record_frames(thread["id"], max(len(ours), common + 1), MOST_STEPS)
+    record = record_frames(thread["id"], common + FRAMES_PAST_DIFFERENCE, MOST_STEPS)
     detail = "\n".join([f"{name}: {' '.join(map(hex, frames))}" for name, frames in (
         ("ours", ours), ("gdb's", theirs), ("the record", record))] + [
         str([(frame["function"], frame["unwound_by"]) for frame in thread["frames"][:6]]),

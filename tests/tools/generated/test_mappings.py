@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from support import JITLAMP, run
-from tools.crash.cores import allow_cores, dumped_in
+from tools.crash.cores import allow_cores, dumped_in, kernel_core
 from tools.generated.running import PROGRAMS, await_stop, report_of, running
 
 
@@ -98,3 +98,19 @@ def test_musls_threads_end_without_a_table(in_thread, tmp_path):
     with running([tmp_path / "a.out"], tmp_path) as process:
         thread = report_of(JITLAMP, "stack", process.pid)["threads"][-1]
     assert not thread["stopped"] and len(thread["frames"]) >= 3
+
+
+def test_a_plt_with_no_table(tmp_path):
+    """The call faults as it reads its slot."""
+    (tmp_path / "a.c").write_text("""
+        #include <sys/mman.h>
+        #include <unistd.h>
+        extern char _GLOBAL_OFFSET_TABLE_[];
+        int main(void) {
+            mprotect((void *)((long)_GLOBAL_OFFSET_TABLE_ & -4096), 4096, PROT_NONE);
+            return getpid() + 1;
+        }""")
+    run("clang-19", "-g", "-O1", "-fuse-ld=lld", "-Wl,-z,lazy", "a.c", cwd=tmp_path)
+    report = report_of(JITLAMP, "crash", kernel_core([tmp_path / "a.out"], tmp_path), status=0)
+    assert [(frame["function"], frame["unwound_by"]) for frame in report["threads"][0]["frames"]][
+        :2] == [(None, "derived"), ("main", "table")]
