@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import time
+from pathlib import Path
 from typing import BinaryIO, List, Tuple
 
 SINGLESTEP, GETREGS, DETACH, SEIZE, INTERRUPT = 9, 12, 17, 0x4206, 0x4207
@@ -48,17 +49,26 @@ class Stepper:
         self.request(INTERRUPT)
         self.was_blocked = True
 
+    def has_pending_trap(self) -> bool:
+        status = Path(f"/proc/{self.thread}/status").read_text()
+        return bool(int(status.partition("SigPnd:")[2].split()[0], 16) >> signal.SIGTRAP - 1 & 1)
+
     def step(self, may_block: bool) -> Tuple[int, int]:
         self.request(SINGLESTEP)
         if may_block:
             self.give_up_if_blocked()
         self.wait()
+        # The step's own trap may still be on its way, and would end the process after a detach.
+        while self.was_blocked and self.has_pending_trap():
+            self.request(SINGLESTEP)
+            self.wait()
         return self.registers[RIP], self.registers[RSP]
 
     def callers(self, wanted: int, most_steps: int) -> List[int]:
-        """A signal that is on its way ends the record."""
+        """A signal ends the record, as does a switch of stacks, which returns out of turn."""
         pc, top = self.registers[RIP], self.registers[RSP]
-        found, calls = [pc], []
+        found = [pc]
+        calls: List[int] = []
         for _ in range(most_steps):
             code, number = os.pread(self.memory, 8, pc), self.registers[RAX]
             is_syscall = code.startswith(SYSCALL)
@@ -75,6 +85,8 @@ class Stepper:
             elif RETURN.match(code) and pc in calls:
                 while calls.pop() != pc:
                     pass
+            elif RETURN.match(code) and calls:
+                break
             elif (RETURN.match(code) and stack > top) or (is_syscall and number == SIGRETURN):
                 found.append(pc)
                 top, calls = stack, []

@@ -105,12 +105,13 @@ def test_a_plt_with_no_table(tmp_path):
     (tmp_path / "a.c").write_text("""
         #include <sys/mman.h>
         #include <unistd.h>
-        extern char _GLOBAL_OFFSET_TABLE_[];
+        int beside_slots = 1;
         int main(void) {
-            mprotect((void *)((long)_GLOBAL_OFFSET_TABLE_ & -4096), 4096, PROT_NONE);
+            mprotect((void *)((long)&beside_slots & -4096), 4096, PROT_NONE);
             return getpid() + 1;
         }""")
-    run("clang-19", "-g", "-O1", "-fuse-ld=lld", "-Wl,-z,lazy", "a.c", cwd=tmp_path)
+    run("clang-19", "-g", "-O1", "-fuse-ld=lld", "-Wl,-z,lazy,-z,separate-loadable-segments",
+        "a.c", cwd=tmp_path)
     report = report_of(JITLAMP, "crash", kernel_core([tmp_path / "a.out"], tmp_path), status=0)
     assert [(frame["function"], frame["unwound_by"]) for frame in report["threads"][0]["frames"]][
         :2] == [(None, "derived"), ("main", "table")]
