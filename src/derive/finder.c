@@ -16,8 +16,11 @@ static inline void resolve(const finder *finder, uint64_t next, op *op)
         op->kind = OP_LOCAL_CALL;
 }
 
-static void mark_reference(finder *finder, const op *op)
+static void note_signs_of_data(finder *finder, const op *op)
 {
+    finder->has_zeros_or_references = true;
+    if (!(op->flags & OP_HAS_REFERENCE))
+        return;
     code_range rest = code_rest_at(&finder->bytes, (uint32_t)op->number);
     finder->marks[rest.offset] |= op->size ? 0 : BYTE_IS_REFERENCED;
     for (uint32_t at = 0; at < op->size && at < rest.length; at++)
@@ -25,7 +28,7 @@ static void mark_reference(finder *finder, const op *op)
     finder->has_constants |= op->size != 0;
 }
 
-/* Returns whether it refers to bytes of the function. */
+/* Returns whether it is zeros, or refers to bytes of the function. */
 static inline bool decode(const finder *finder, const code_range *range, uint32_t offset, op *op)
 {
     uint32_t within = offset - range->offset;
@@ -35,10 +38,11 @@ static inline bool decode(const finder *finder, const code_range *range, uint32_
     if (within + op->length == range->length &&
         code_offset_of(&finder->bytes, next) != offset + op->length)
         op->flags |= OP_ENDS_RANGE;
-    if (!(op->flags & (OP_HAS_TARGET | OP_HAS_REFERENCE)))
+    if (!(op->flags & (OP_HAS_TARGET | OP_HAS_REFERENCE | OP_IS_ZEROS)))
         return false;
-    resolve(finder, next, op);
-    return op->flags & OP_HAS_REFERENCE;
+    if (!(op->flags & OP_IS_ZEROS))
+        resolve(finder, next, op);
+    return op->flags & (OP_HAS_REFERENCE | OP_IS_ZEROS);
 }
 
 op finder_peek(const finder *finder, uint32_t offset)
@@ -120,7 +124,7 @@ uint32_t finder_follow_run(finder *finder, run_start start)
         op *op = &graph->ops.items[graph->ops.count++];
         range += offset == range->offset + range->length;
         if (decode(finder, range, offset, op))
-            mark_reference(finder, op);
+            note_signs_of_data(finder, op);
         if (op->kind >= OP_CALL)
             lead_on(finder, op);
         graph->starts[offset / 64].bits |= (uint64_t)1 << offset % 64;
@@ -204,7 +208,7 @@ void finder_restart(finder *finder)
     memset(finder->covered, 0, (graph->length / 64 + 1) * sizeof *finder->covered);
     memset(graph->starts, 0, (graph->length / 64 + 1) * sizeof *graph->starts);
     graph->ops.count = finder->pending.count = finder->unlisted_jumps.count = 0;
-    finder->has_undecodable = finder->has_constants = false;
+    finder->has_undecodable = finder->has_constants = finder->has_zeros_or_references = false;
     mark_input(finder);
 }
 

@@ -40,6 +40,7 @@ typedef struct finder {
     VECTOR(uint32_t) unlisted_jumps; /* the indices of the indirect ones */
     bool is_sweeping;
     bool has_undecodable;
+    bool has_zeros_or_references;
     bool has_constants; /* some byte has BYTE_IS_READ */
     bool is_out_of_memory;
 } finder;
@@ -95,11 +96,13 @@ static inline uint32_t finder_predecessor(const finder *finder, uint32_t index)
     return finder_begins_run(op) ? op->found_from - 2 : index - 1;
 }
 
-/* Is it two zero bytes? They decode, but are far more often padding or data than an instruction. */
-static inline bool finder_is_zeros(const finder *finder, const op *op)
+/* Is there an address in the function here? That is a table's entry, and hardly ever code. */
+static inline bool finder_has_address_at(const finder *finder, uint32_t offset)
 {
-    return op->length == 2 && op->flags & OP_WRITES_MEMORY &&
-           !code_number(code_rest_at(&finder->bytes, op->offset), 2);
+    code_range rest = code_rest_at(&finder->bytes, offset);
+    /* The top byte of an address is zero, and that is quick to see. */
+    return rest.length >= WORD && !rest.bytes[WORD - 1] &&
+           code_offset_of(&finder->bytes, code_number(rest, WORD)) != NO_OFFSET;
 }
 
 #endif

@@ -6,8 +6,9 @@
 #include "derive/inline_data.h"
 
 enum {
-    MOST_ROUNDS = 8, /* after which the tables that are still in conflict go unused */
-    MOST_OPS_BACK = 128,
+    MOST_ROUNDS = 8,       /* after which the tables that are still in conflict go unused */
+    MOST_OPS_BACK = 128,   /* from a jump to the data before it */
+    MOST_OPS_OF_DATA = 12, /* from a call to the first sign that data follows it */
     LOCK_PREFIX = 0xf0
 };
 
@@ -44,7 +45,7 @@ static void end_run(finder *finder, corrections *all, const op *op, bool is_tabl
         return;
     }
     const struct op *last = op - 1;
-    while (!finder_begins_run(last) && (last->kind == OP_PADDING || finder_is_zeros(finder, last)))
+    while (!finder_begins_run(last) && (last->kind == OP_PADDING || last->flags & OP_IS_ZEROS))
         last--;
     /* A breakpoint does run, and so keeps its op. */
     bool traps =
@@ -68,6 +69,45 @@ static void end_runs_on_data(finder *finder, corrections *all)
     }
 }
 
+/* Nothing says how long the data after the call is, so the sweep is to leave it in doubt. */
+static void end_run_at_call(finder *finder, corrections *all, const op *call)
+{
+    correct(finder, all,
+            (correction){call->offset + call->length, .marks = BYTE_IS_DATA | BYTE_BEGINS_ARRAY});
+}
+
+/* Takes an op that may be data. Bytes that do not decode may be only a newer instruction, so they
+ * count only after an address that the code takes. */
+static void end_run_before_data(finder *finder, corrections *all, uint32_t index)
+{
+    const op *ops = finder->graph->ops.items;
+    bool is_data = ops[index].kind != OP_UNDECODABLE;
+    for (unsigned left = MOST_OPS_OF_DATA; left-- && index != NO_OP;) {
+        is_data |= (finder->marks[ops[index].offset] & BYTE_IS_REFERENCED) != 0;
+        index = finder_predecessor(finder, index);
+        if (index == NO_OP || ops[index].kind != OP_CALL)
+            continue;
+        if (is_data)
+            end_run_at_call(finder, all, &ops[index]);
+        return;
+    }
+}
+
+/* Finds data after a call by its looks, where no instruction is known to read it. */
+static void end_runs_on_unknown_data(finder *finder, corrections *all)
+{
+    const graph *graph = finder->graph;
+    bool is_after_call = false;
+    for (uint32_t index = 0; index < graph->ops.count; index++) {
+        const op *op = &graph->ops.items[index];
+        is_after_call &= !finder_begins_run(op);
+        if (op->flags & OP_IS_ZEROS || op->kind == OP_UNDECODABLE ||
+            (is_after_call && finder_has_address_at(finder, op->offset)))
+            end_run_before_data(finder, all, index);
+        is_after_call = op->kind == OP_CALL || (is_after_call && op->kind == OP_PADDING);
+    }
+}
+
 /* Real code has a jump into an instruction only to pass over its lock prefix. */
 static bool is_decoded_data(const finder *finder, const op *op)
 {
@@ -75,7 +115,7 @@ static bool is_decoded_data(const finder *finder, const op *op)
     for (unsigned at = first; at < op->length; at++)
         if (finder->marks[op->offset + at] & BYTE_IS_JUMPED_TO)
             return true;
-    return finder_is_zeros(finder, op);
+    return op->flags & OP_IS_ZEROS;
 }
 
 /* Data that was decoded can run on into the middle of a dispatch, and so hide the very table that
@@ -87,9 +127,7 @@ static void end_run_before_jump(finder *finder, corrections *all, uint32_t index
          index = finder_predecessor(finder, index)) {
         const op *op = &finder->graph->ops.items[index];
         if (op->kind == OP_CALL && has_met_data)
-            correct(
-                finder, all,
-                (correction){op->offset + op->length, .marks = BYTE_IS_DATA | BYTE_BEGINS_ARRAY});
+            end_run_at_call(finder, all, op);
         if (op->kind == OP_CALL)
             return;
         has_met_data = has_met_data || is_decoded_data(finder, op);
@@ -125,6 +163,8 @@ static bool find_conflicts(finder *finder, const jump_tables *tables, correction
     if (has_data(finder, tables))
         end_runs_on_data(finder, all);
     shorten_tables(finder, tables, all, BYTE_IS_REFERENCED | BYTE_IS_READ);
+    if (all->count == before && (finder->has_zeros_or_references || tables->unresolved.count))
+        end_runs_on_unknown_data(finder, all);
     bool is_settled = all->count == before;
     for (size_t at = 0; is_settled && at < tables->unresolved.count; at++)
         end_run_before_jump(finder, all, tables->unresolved.items[at]);

@@ -53,7 +53,9 @@ enum op_flag {
     /* It reads `size` bytes at an address relative to itself, or with a size of 0 takes that
      * address. `number` is as for a target. */
     OP_HAS_REFERENCE = 1 << 8,
-    OP_IS_INDEXED = 1 << 9 /* an address in it has an index register */
+    OP_IS_INDEXED = 1 << 9, /* an address in it has an index register */
+    /* Two zero bytes. They decode, but are far more often padding or data than an instruction. */
+    OP_IS_ZEROS = 1 << 10
 };
 
 typedef struct op {

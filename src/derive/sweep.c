@@ -44,10 +44,7 @@ static uint32_t data_length(const finder *finder, uint32_t offset)
     unsigned marks = finder->marks[offset];
     if (marks & BYTE_IS_IN_TABLE || (marks & BYTE_BEGINS_ARRAY) == BYTE_IS_READ)
         return 1;
-    code_range rest = code_rest_at(&finder->bytes, offset);
-    /* The top byte of an address is zero, and that is quick to see. */
-    bool is_address = rest.length >= WORD && !rest.bytes[WORD - 1] &&
-                      code_offset_of(&finder->bytes, code_number(rest, WORD)) != NO_OFFSET &&
+    bool is_address = finder_has_address_at(finder, offset) &&
                       finder_next(finder, offset, offset + WORD, true) == offset + WORD;
     return is_address ? WORD : 0;
 }
@@ -73,7 +70,7 @@ static size_t count_code(const finder *finder, size_t first, uint32_t end)
         const op *op = &ops[at];
         if (op->kind == OP_UNDECODABLE || op->offset + op->length > known ||
             finder->marks[op->offset] & (BYTE_IS_IN_TABLE | BYTE_IS_READ) ||
-            finder_is_zeros(finder, op))
+            op->flags & OP_IS_ZEROS)
             return kept;
         kept = op->kind == OP_CALL ? at + 1 : kept;
     }

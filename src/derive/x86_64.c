@@ -390,6 +390,8 @@ op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t c
     }
     if (instruction.attributes & ZYDIS_ATTRIB_IS_RELATIVE && !(op.flags & OP_HAS_TARGET))
         take_reference(&op, &instruction, operands);
+    if (!bytes[0] && !bytes[1])
+        op.flags |= OP_IS_ZEROS;
     op.length = instruction.length;
     return op;
 }

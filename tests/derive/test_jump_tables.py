@@ -120,6 +120,15 @@ def test_data_is_not_taken_for_code(derive, text, flags):
     assert not [note for note in function.notes if "only an indirect" in note.reason]
 
 
+@pytest.mark.parametrize("data", [
+    ".byte 0x73, here-.-1, 0, 0", ".byte 0x73, here-.-1, 0xff, 0xff"])
+def test_data_that_nothing_is_known_to_read_ends_the_code_after_a_call(derive, data):
+    """As code, the data may jump to `here`, which a hidden path reaches with another frame."""
+    function = derive(f"push rax; lea rcx, [rip+data]; test eax, eax; je known; call rax; "
+                      f"data: {data}; known: push rax; jmp rdx; here: ud2")
+    assert [function.frame(each) for each in ("data", "known", "here")] == [None, "rsp+16", None]
+
+
 def test_nothing_is_guessed_between_unknown_data_and_known_code(derive):
     function = derive("push rax; test eax, eax; je known; jmp rdx; guessed: ud2; .long -1; "
                       "doubtful: push rax; ud2; known: ud2", flags=GUESS_JUMPS)

@@ -20,6 +20,17 @@ def test_steps_through_jump_tables_have_their_frames(programs, flags):
         assert count.wrong == 0 and count.whole >= 0.99 * count.stops > 4000, label
 
 
+def test_tables_that_are_not_recognised_give_no_wrong_frame(tmp_path):
+    hide = "lea rcx, [rip+TABLE]; not rcx; not rcx; "
+    hidden = [switches.Form(hide + switches.RELATIVE, ".long CASE-TABLE"),
+              switches.Form(hide + "jmp [rcx+rdi*8]", ".quad CASE")]
+    program = switches.link(BUILD, switches.written_assembly(
+        100, [*hidden * 4, *switches.FORMS.values()]), tmp_path / "hidden")
+    for flags in 0, GUESS_JUMPS:
+        count = stops.count_steps([program, str(flags)])
+        assert count.wrong == 0 and count.stops / 2 < count.whole < count.stops
+
+
 def test_cores_from_jump_tables_reach_main(programs):
     count = stops.total([stops.count_cores(BUILD, [program, "0"], 3000) for program in programs])
     assert count.wrong == 0 and count.whole >= 0.99 * count.stops > 25
