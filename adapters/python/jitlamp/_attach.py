@@ -24,7 +24,7 @@ class Failure(Exception):
 def write_script(folder: str, path: str, omit_strings: bool) -> str:
     """The source gets globals of its own, so that it leaves no name in the program's."""
     source = Path(__file__).with_name("_target.py").read_text()
-    source += f"serve({folder!a}, {_heap.__file__!a}, {path!a}, {omit_strings})\n"
+    source += f"handle_request({folder!a}, {_heap.__file__!a}, {path!a}, {omit_strings})\n"
     script = Path(folder, "script.py")
     script.write_text(f"exec(compile({source!a}, '<jitlamp --pid>', 'exec'), {{}})\n")
     return str(script)

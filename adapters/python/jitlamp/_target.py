@@ -22,7 +22,7 @@ def answer(pipe_path: str, error: str) -> None:
         posix.close(pipe)
 
 
-def serve(folder: str, extension: str, path: str, omit_strings: bool) -> None:
+def handle_request(folder: str, extension: str, path: str, omit_strings: bool) -> None:
     error = write(extension, path, omit_strings)
     try:
         answer(f"{folder}/answer", error)
