@@ -118,7 +118,7 @@ def snapshots(build: Path) -> None:
 def libraries(build: Path) -> None:
     """Each total is of the whole process, with the imports."""
     for python in pythons(build):
-        heading(f"{python.name}: NumPy and pandas, against tracemalloc and Arrow's allocator")
+        print(f"\n{python.name}: NumPy and pandas, against tracemalloc and Arrow's allocator")
         counted = json.loads(measure(
             [python.program, "-X", "tracemalloc", PROGRAMS / "libraries.py", python.directory],
             [r'^\{"nothing"'], {"PYTHONPATH": str(python.directory)}).output)

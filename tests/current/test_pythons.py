@@ -21,7 +21,8 @@ PACKAGES = {"3.12": ["python=3.12"], "3.13": ["python=3.13"],
 ADAPTER = ROOT / "adapters/python"
 TESTS = ROOT / "tests/adapters/python"
 # These take long, and find nothing that depends on the version.
-LEFT_OUT = ["devtools", "gunicorn", "ulimit", "bad_path", "mistake", "run_out", "come_and_go"]
+LEFT_OUT = ["devtools", "gunicorn", "ulimit", "bad_path", "mistake", "run_out", "come_and_go",
+            "nesting", "link", "options"]
 SERVER = """\
 import sys
 def serve(lines):

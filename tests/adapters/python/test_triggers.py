@@ -145,9 +145,9 @@ def test_after_a_memory_error_the_snapshot_has_the_local_that_took_it_all(limit,
         import resource
         {setting}
         def fill():
-            chain = None
-            while True:
-                chain = (chain, bytes(400))
+            kept = [None] * 400_000
+            for at in range(len(kept)):
+                kept[at] = (at, bytes(400))
         fill()
     """))
     output = run("sh", "-c", f'{limit}; exec "$0" -m jitlamp app.py', PYTHON, cwd=tmp_path,
