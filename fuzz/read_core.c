@@ -93,7 +93,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         signal_explain(&process->signal, process->has_signal_details);
         for (size_t at = 0; at < process->threads.count; at++)
             check_stack(&report, at);
-        rings rings = {.places = {options.sysroot, options.program, NULL}};
+        rings rings = {.paths = {options.sysroot, options.program, NULL}};
         rings_gather(&rings, &report.modules, NULL);
         history_visit(&rings, process, 4, &(history_visitor){take_event, take_span, process});
         rings_release(&rings);

@@ -67,8 +67,10 @@ static int print_report(printer *printer, const report_request *request)
 {
     report *report = &printer->report;
     const report_options *options = &request->options;
-    printer->rings.places =
+    printer->rings.paths =
         (namer_paths){report->process.root, options->program, options->files.debug_directories};
+    if (printer->sources)
+        printer->sources->root = report->process.root;
     rings_gather(&printer->rings, &report->modules, request->trace);
     printer->traces = calloc(report->process.threads.count + 1, sizeof *printer->traces);
     require_memory(printer->traces && thread_groups_make(report, &printer->groups));

@@ -4,8 +4,8 @@
 #include "tools/system/input.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <xxhash.h>
 
 typedef struct source_file {
@@ -18,9 +18,11 @@ static source_file *file_named(source_files *files, const char *path)
     uint64_t key = XXH3_64bits(path, strlen(path));
     if (!map_get(&files->numbers, key)) {
         source_file file = {0};
-        struct stat about;
-        if (!stat(path, &about) && S_ISREG(about.st_mode))
+        char *inside = NULL;
+        require_memory(!files->root || asprintf(&inside, "%s/%s", files->root, path) >= 0);
+        if (!inside || input_open(&file.input, inside, NULL))
             input_open(&file.input, path, NULL);
+        free(inside);
         require_memory(VECTOR_PUSH(&files->files, file) &&
                        map_put(&files->numbers, key, files->files.count));
     }

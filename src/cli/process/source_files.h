@@ -1,4 +1,4 @@
-/* Lines of source files, for `jitlamp crash --source`. Each file is read once. */
+/* Lines of source files, for --source. Each file is read once. */
 #ifndef JITLAMP_CLI_PROCESS_SOURCE_FILES_H
 #define JITLAMP_CLI_PROCESS_SOURCE_FILES_H
 
@@ -11,7 +11,8 @@ enum {
 
 /* All zeros to begin. */
 typedef struct source_files {
-    map numbers; /* from the hash of a path to its index, plus one */
+    const char *root; /* the process's, where a file is sought first; may be NULL */
+    map numbers;      /* from the hash of a path to its index, plus one */
     VECTOR(struct source_file) files;
     char line[LONGEST_SOURCE_LINE + 1];
 } source_files;

@@ -16,8 +16,7 @@ static jitlamp_status check_build(const process *process, const loaded_headers *
 static bool try_path(const process *process, const char *path, const loaded_headers *headers,
                      elf_file **file)
 {
-    return path && !process_open_regular_file(path, file, NULL) &&
-           !check_build(process, headers, file, NULL);
+    return path && !elf_open(path, file, NULL) && !check_build(process, headers, file, NULL);
 }
 
 static bool try_beside_core(process *process, const char *path, const loaded_headers *headers,
@@ -53,9 +52,8 @@ jitlamp_status module_file_find(process *process, uint64_t start, const char *pa
     if (!first && !*path)
         return FAIL(error, JITLAMP_ERROR_NOT_FOUND, "%s does not say which file the program is",
                     process->backend->noun);
-    jitlamp_status status =
-        first ? process->backend->open_file(process, first, file, error)
-              : process_open_regular_file(process_local_path(process, path), file, error);
+    jitlamp_status status = first ? process->backend->open_file(process, first, file, error)
+                                  : elf_open(process_local_path(process, path), file, error);
     status = status ? status : check_build(process, headers, file, error);
     if (!status || status == JITLAMP_ERROR_NO_MEMORY || !headers)
         return status;

@@ -4,7 +4,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 void process_close(process *process)
 {
@@ -62,14 +61,6 @@ const char *process_local_path(process *process, const char *path)
     if (length > mark_length && !strcmp(path + length - mark_length, mark))
         length -= mark_length;
     return process_format(process, "%s%.*s", process->root ? process->root : "", (int)length, path);
-}
-
-jitlamp_status process_open_regular_file(const char *path, elf_file **file, jitlamp_error *error)
-{
-    struct stat about;
-    if (!stat(path, &about) && file_require_regular(path, about.st_mode, error))
-        return JITLAMP_ERROR_BAD_FILE;
-    return elf_open(path, file, error);
 }
 
 __attribute__((format(printf, 2, 0))) static const char *keep(process *process, const char *format,

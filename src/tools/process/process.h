@@ -166,10 +166,6 @@ static inline const char *process_explain_absence(const process *process, uint64
 /* Where a path in the process leads on this machine. */
 const char *process_local_path(process *process, const char *path);
 
-/* Opens an ELF file by a path on this machine. It refuses a device, since opening one can have
- * effects. */
-jitlamp_status process_open_regular_file(const char *path, elf_file **file, jitlamp_error *error);
-
 void process_warn(process *process, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void process_warn_of(process *process, const jitlamp_error *error);
 

@@ -82,7 +82,11 @@ jitlamp_status input_from_descriptor(input *input, int descriptor, const char *p
 
 jitlamp_status input_open(input *input, const char *path, jitlamp_error *error)
 {
-    /* A path from debug info may name a FIFO, whose opening would block. */
+    /* A path from debug info may name a device, whose opening has effects, or a FIFO, whose opening
+     * would block. */
+    struct stat about;
+    if (!stat(path, &about) && file_require_regular(path, about.st_mode, error))
+        return JITLAMP_ERROR_BAD_FILE;
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (descriptor < 0)
         return file_failure("open", path, error);

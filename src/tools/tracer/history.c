@@ -126,7 +126,7 @@ static bool list_threads(history *history, process *process)
 
 static bool read_events(history *history, process *process)
 {
-    if (!list_threads(history, process) || !namer_attach(&history->files, history->rings->places) ||
+    if (!list_threads(history, process) || !namer_attach(&history->files, history->rings->paths) ||
         !trace_merge(&history->files, &(merge_visitor){.event = count_event, .context = history}))
         return false;
     history->is_second_pass = true;

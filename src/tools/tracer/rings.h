@@ -20,10 +20,10 @@ typedef struct rings {
     bool is_traced;
     int descriptor;          /* of the trace, if it is traced */
     VECTOR(lane_span) spans; /* by key, and then outermost first */
-    namer_paths places;      /* of the native code in its events */
+    namer_paths paths;       /* of the native code in its events */
 } rings;
 
-/* `rings` is all zeros but for its places. `moved`, unless it is NULL, is where the rings' file is
+/* `rings` is all zeros but for its paths. `moved`, unless it is NULL, is where the rings' file is
  * now. */
 void rings_gather(rings *rings, const modules *modules, const char *moved);
 void rings_release(rings *rings);

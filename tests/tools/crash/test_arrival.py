@@ -98,6 +98,16 @@ def test_files_that_were_sent_with_the_core(built):
     assert crash(core) == whole == crash(core.name, cwd=core.parent)
 
 
+def test_source_is_taken_from_the_sysroot_first(built, tmp_path):
+    _, core = built
+    copy = tmp_path / "root" / tmp_path.relative_to("/")
+    shutil.copytree(tmp_path / "bin", copy / "bin")
+    (copy / "lib.c").write_text("\nthe other machine's line\n")
+    thread, = crash(core, "--source", "--sysroot", tmp_path / "root", status=1)["threads"]
+    assert thread["frames"][0]["source"] == "the other machine's line"
+    assert "return fault(0)" in thread["frames"][1]["source"]
+
+
 def test_a_program_that_was_rebuilt_is_not_believed(built):
     directory, core = built
     for place in (directory, core.parent):

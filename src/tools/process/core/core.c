@@ -138,7 +138,7 @@ static const char *explain_absence(const process *process, uint64_t address)
 static jitlamp_status open_file(process *process, const mapping *first, elf_file **file,
                                 jitlamp_error *error)
 {
-    return process_open_regular_file(process_local_path(process, first->path), file, error);
+    return elf_open(process_local_path(process, first->path), file, error);
 }
 
 static void release(void *state)
