@@ -26,6 +26,8 @@ static const uint8_t link_code[] = {
     0xc3,                   /* ret */
 };
 
+static FILE *unflushed;
+
 static void require(bool has_worked)
 {
     if (!has_worked)
@@ -33,12 +35,13 @@ static void require(bool has_worked)
 }
 
 /* Copies a file to the end of the dump, through a stream that is never flushed. */
-static void buffer(const char *path)
+static void buffer(FILE *stream)
 {
-    static char bytes[2048];
-    static FILE *from, *to;
-    require((from = fopen("buffered", "r")) && (to = fopen(path, "a")));
-    fwrite(bytes, 1, fread(bytes, 1, sizeof bytes, from), to);
+    char bytes[2048];
+    int from = open("buffered", O_RDONLY | O_CLOEXEC);
+    ssize_t count = from < 0 ? 0 : read(from, bytes, sizeof bytes);
+    require(count > 0 && stream);
+    fwrite(bytes, 1, (size_t)count, stream);
 }
 
 static void obey(const char *order, const char *argument)
@@ -50,7 +53,7 @@ static void obey(const char *order, const char *argument)
         require(mmap(NULL, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE, file, 0) != MAP_FAILED);
         close(file);
     } else if (!strcmp(order, "buffer")) {
-        buffer(argument);
+        buffer(unflushed = fopen(argument, "a"));
     } else if (!strcmp(order, "exec")) {
         execl(argument, argument, NULL);
     } else {

@@ -173,7 +173,7 @@ static void between_guarded_stacks(void)
 }
 
 /* The frame pointer that `points_at_other_stack` has set is overwritten where this saves it. */
-__attribute__((optimize("no-omit-frame-pointer"))) static void spoil_frame_pointer(void)
+static void spoil_frame_pointer(void)
 {
     *(void **)__builtin_frame_address(0) = other_record;
     wait_here();
@@ -184,7 +184,7 @@ static void on_spoiled_stack(void)
     points_at_other_stack(spoil_frame_pointer);
 }
 
-__attribute__((optimize("no-omit-frame-pointer"))) static void leave_record(void)
+static void leave_record(void)
 {
     other_record = __builtin_frame_address(0);
 }
