@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import List, Tuple
+from typing import Tuple
 
 from heap_analyse import TESTS, heap
 from measure import Failed, Run, absent, best_in_turn, heading, measure, ratio, row, verdict
@@ -50,15 +50,17 @@ def against_visualvm(build: Path, orders: int = JAVA_ORDERS) -> None:
             for command in ("summary", "top")))
         heading(f"Retained sizes of a Java heap of {json.loads(summary.output)['nodes']:,} "
                 f"objects, in a file of {path.stat().st_size / 1e6:.0f} MB")
-        # Only once, since it leaves a cache beside the file.
-        theirs = measure(["java", "-cp", f"{directory}:{VISUALVM}", "Judge", path, "20"])
-        their_sizes: List[Tuple[int, int]] = [
-            (int(words[0]), int(words[2])) for words in map(str.split, theirs.output.splitlines())]
-        if largest_map(top) not in their_sizes:
-            raise Failed("the map's retained size differs from VisualVM's")
-        row("VisualVM's heap library, the largest objects", theirs)
-        for label, ours in (("jitlamp heap top", top), ("jitlamp heap summary", summary)):
-            row(label, ours,
+        address, retained = largest_map(top)
+        of_orders = next(each["retained_size"] for each in json.loads(summary.output)["classes"]
+                         if each["name"] == "Shop$Order")
+        for question, argument, expected, command, ours in (
+                ("the largest objects", "20", rf"(?m)^{address} \d+ {retained} ", "top", top),
+                ("each class", "classes", rf"(?m)^{of_orders} Shop\$Order$", "summary", summary)):
+            theirs = measure(["java", "-cp", f"{directory}:{VISUALVM}", "Judge", path, argument],
+                             [expected])
+            shutil.rmtree(f"{path}.hwcache")
+            row(f"VisualVM's heap library, {question}", theirs)
+            row(f"jitlamp heap {command}, the same size", ours,
                 f"{ratio(theirs.cpu / ours.cpu, 'less CPU', 40)}. {share_of_file(ours, path)}")
 
 

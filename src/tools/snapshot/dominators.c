@@ -11,8 +11,25 @@
 
 enum {
     ROOT = 1,
-    FEW_EDGES = 8
+    FEW_EDGES = 8,
+    HOPS_FETCHED = 5 /* of a path that is about to be compressed */
 };
+
+/* On its way back up a deep path, the search resumes the numbers just below `number`, whose rows
+ * have long left the cache. */
+static inline void prefetch_resumptions(const dominators *found, const graph *graph,
+                                        uint32_t number)
+{
+    if (number <= 2 * LOOK_AHEAD)
+        return;
+    uint32_t later = number - 2 * LOOK_AHEAD,
+             soon = graph->targets[found->semi[number - LOOK_AHEAD]];
+    prefetch(&graph->first_edge[found->links[later]], 0);
+    prefetch(&graph->targets[found->semi[later]], 0);
+    prefetch(&graph->edge_traits[found->semi[later]], 0);
+    prefetch(&found->numbers[soon], 0);
+    prefetch(&graph->first_edge[soon], 0);
+}
 
 /* Numbers all that `node` reaches. Until the search is over, `links` has each number's node, `semi`
  * its next edge, and `labels` how many edges lead back to it. */
@@ -28,6 +45,7 @@ static void search_from(dominators *found, const graph *graph, const rules *rule
             if (number == start)
                 break;
             number = parents[number];
+            prefetch_resumptions(found, graph, number);
             node = found->links[number];
             edge = found->semi[number];
             end = graph->first_edge[node + 1];
@@ -47,6 +65,7 @@ static void search_from(dominators *found, const graph *graph, const rules *rule
         node = target;
         edge = graph->first_edge[node];
         end = graph->first_edge[node + 1];
+        prefetch(&graph->edge_traits[edge], 0);
         for (uint32_t ahead = edge; ahead < end && ahead - edge < FEW_EDGES; ahead++) {
             __builtin_prefetch(&numbers[graph->targets[ahead]]);
             __builtin_prefetch(&graph->first_edge[graph->targets[ahead]]);
@@ -132,6 +151,7 @@ static uint32_t least_above(uint32_t *links, uint32_t *labels, uint32_t number, 
     uint32_t below = 0;
     while (links[number] > floor) {
         uint32_t above = links[number];
+        prefetch(&labels[above], 0);
         links[number] = below;
         below = number;
         number = above;
@@ -146,10 +166,21 @@ static uint32_t least_above(uint32_t *links, uint32_t *labels, uint32_t number, 
     return least;
 }
 
-static inline void prefetch_link(const dominators *found, uint32_t number)
+/* Each hop up a path needs the one before, so the paths of the next sources are fetched in stages:
+ * the nearer its turn, the further up a path is. Sources are taken in falling order. */
+static inline void prefetch_paths(const dominators *found, uint32_t at)
 {
-    prefetch(&found->links[number], 0);
-    prefetch(&found->labels[number], 0);
+    const uint32_t step = LOOK_AHEAD / 2;
+    if (at < HOPS_FETCHED * step)
+        return;
+#pragma GCC unroll 5
+    for (uint32_t hops = 0; hops < HOPS_FETCHED; hops++) {
+        uint32_t number = found->sources[at - (HOPS_FETCHED - hops) * step];
+        for (uint32_t hop = 0; hop < hops; hop++)
+            number = found->links[number];
+        prefetch(&found->links[number], 0);
+        prefetch(&found->labels[number], 0);
+    }
 }
 
 static void find_semidominators(dominators *found)
@@ -158,10 +189,7 @@ static void find_semidominators(dominators *found)
     for (uint32_t number = found->reached; number > ROOT; number--) {
         uint32_t first = labels[number], least = found->semi[number];
         for (uint32_t at = end; at-- > first && least > ROOT;) {
-            if (at >= 2 * LOOK_AHEAD) {
-                prefetch_link(found, found->sources[at - 2 * LOOK_AHEAD]);
-                prefetch_link(found, links[found->sources[at - LOOK_AHEAD]]);
-            }
+            prefetch_paths(found, at);
             uint32_t candidate = least_above(links, labels, found->sources[at], number);
             least = candidate < least ? candidate : least;
         }

@@ -121,11 +121,22 @@ static void add_edge(builder *builder, edge_kind kind, uint32_t name, uint32_t t
     graph->first_edge[builder->added] = graph->edge_count;
 }
 
+/* An object is often made just before what it holds, as a string is before its characters. */
+static uint32_t find_target(const builder *builder, uint64_t address)
+{
+    const graph *graph = builder->graph;
+    uint32_t next = builder->added;
+    bool is_next = next >= builder->group_strings.count && next < graph->node_count &&
+                   graph->ids.low[next] == (uint32_t)address &&
+                   wide_get(&graph->ids, next) == address;
+    return is_next ? next : builder_find(builder, address);
+}
+
 uint32_t builder_add_reference(builder *builder, edge_kind kind, uint32_t name, uint64_t address)
 {
     if (!address)
         return NO_NODE;
-    uint32_t target = builder_find(builder, address);
+    uint32_t target = find_target(builder, address);
     if (target == NO_NODE)
         builder->dangling++;
     else

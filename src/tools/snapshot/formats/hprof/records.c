@@ -1,10 +1,13 @@
 #include "tools/snapshot/formats/hprof/records.h"
 
+#include "containers/prefetch.h"
+
 enum {
     HEADER_NAME = sizeof "JAVA PROFILE 1.0.2",
     HEADER = HEADER_NAME + 4 + 8, /* the size of an id, and the time */
     RECORD_HEADER = 1 + 4 + 4,    /* a tag, a time and a length */
     TRACE_SERIAL = 4,             /* after each object's address, and of no use */
+    PREFETCH_BYTES = 1024,
     FORGET_STEP = 8 << 20
 };
 
@@ -207,6 +210,8 @@ bool hprof_walk_next(hprof_walk *walk, hprof_record *record)
         return false;
     if (walk->at - walk->forgotten >= FORGET_STEP)
         forget_pages(walk);
+    /* Where a record begins depends on the one before, so each miss would stall the walk. */
+    prefetch(walk->at, PREFETCH_BYTES);
     walk->record = walk->at;
     if (offset_of(walk, walk->at) < walk->segment_end)
         return next_in_segment(walk, record);
