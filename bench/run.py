@@ -19,6 +19,8 @@ import jit_pauses
 import julia
 import profiling
 import stack
+import stack_derived
+import stack_frames
 import trace_costs
 import trace_enabled
 from measure import Failed, describe_machine
@@ -66,6 +68,8 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:cost": stack.cost,
     "stack:pause": stack.pause,
     "stack:growth": stack.growth,
+    "stack:frames": stack_frames.against_gdb,
+    "stack:derived": stack_derived.reaching_main,
     "adapters:python": adapters_python.snapshots,
     "adapters:luajit-unwatched": adapters_lua.unwatched,
     "adapters:luajit-steps": adapters_lua.steps,

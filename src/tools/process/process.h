@@ -60,6 +60,7 @@ typedef struct thread {
      * changed any other part since. */
     address_range copies[MOST_STACK_COPIES];
     size_t copy_count;
+    const uint8_t *first_copy; /* the bytes of copies[0], which has the stack pointer */
 } thread;
 
 static inline bool thread_has_copy_of(const thread *thread, uint64_t address)
@@ -103,7 +104,10 @@ struct process {
     const cpu *cpu;
     VECTOR(region) regions;   /* by address; gcore leaves out those of a file's code */
     VECTOR(mapping) mappings; /* by address */
-    VECTOR(thread) threads;   /* the one that got the signal is first */
+    /* Memory reads as this thread saw it, unless it is NULL. A coroutine may move to another thread
+     * during a look, and each of the two then has a copy of its stack, from a different moment. */
+    const thread *point_of_view;
+    VECTOR(thread) threads; /* the one that got the signal is first */
 
     uint32_t id;         /* 0 if it is unknown */
     uint32_t own_id;     /* as getpid gives it */

@@ -32,7 +32,9 @@ static void walk_stacks(report *report)
         return;
     for (size_t at = 0; at < process->threads.count; at++) {
         native_stack *stack = &report->stacks[at];
+        process->point_of_view = &process->threads.items[at];
         unwind_thread(&report->unwinder, &process->threads.items[at], stack);
+        process->point_of_view = NULL;
         if (process->is_live)
             keep_copied_frames(&process->threads.items[at], stack);
         for (size_t frame = 0; frame < stack->frames.count; frame++)

@@ -20,6 +20,7 @@ typedef struct copied_range {
 static bool take_record(live_memory *memory, process *process, const capture_record *record,
                         cursor *rest)
 {
+    thread thread = record->thread;
     for (size_t at = 0; at < record->piece_count && at < MOST_STACK_COPIES; at++) {
         address_range range = record->pieces[at];
         cursor bytes = cursor_take(rest, range.end - range.start);
@@ -27,8 +28,12 @@ static bool take_record(live_memory *memory, process *process, const capture_rec
                              .is_guess = at > 0};
         if (!bytes.fault && !VECTOR_PUSH(&memory->copies, copy))
             return false;
+        if (!bytes.fault && !at) {
+            thread.copies[thread.copy_count++] = range;
+            thread.first_copy = bytes.at;
+        }
     }
-    return VECTOR_PUSH(&process->threads, record->thread);
+    return VECTOR_PUSH(&process->threads, thread);
 }
 
 /* A copy with no known end may run on into another thread's stack, of which that thread's own copy
@@ -48,7 +53,8 @@ static void settle_copies(live_memory *memory, process *process)
     memory->copies.count = kept;
     for (size_t at = 0; at < kept; at++) {
         thread *thread = &process->threads.items[all[at].thread];
-        thread->copies[thread->copy_count++] = (address_range){all[at].start, all[at].end};
+        if (all[at].is_guess)
+            thread->copies[thread->copy_count++] = (address_range){all[at].start, all[at].end};
     }
 }
 
@@ -117,6 +123,11 @@ static const uint8_t *page_at(live_memory *memory, const target *target, process
 static cursor bytes_at(live_memory *memory, const target *target, process *process,
                        uint64_t address)
 {
+    const thread *viewer = process->point_of_view;
+    address_range own = viewer && viewer->first_copy ? viewer->copies[0] : (address_range){0};
+    if (address >= own.start && address < own.end)
+        return (cursor){.at = viewer->first_copy + (address - own.start),
+                        .end = viewer->first_copy + (own.end - own.start)};
     const copied_range *all = memory->copies.items;
     size_t rank = keyed_rank(all, memory->copies.count, sizeof *all, address);
     if (rank && address < all[rank - 1].end) {
