@@ -1,5 +1,6 @@
-/* The references that lie at fixed offsets in a type's objects: __slots__, the members of types that
- * are written in C, and those that built-in types show only through a getter, or not at all. */
+/* The references that lie at fixed offsets in a type's objects: __slots__, the members of types
+ * that are written in C, and those that built-in types show only through a getter, or not at all.
+ */
 #ifndef JITLAMP_PYTHON_FIELDS_H
 #define JITLAMP_PYTHON_FIELDS_H
 
