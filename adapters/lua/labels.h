@@ -10,9 +10,11 @@ typedef struct label {
     uint8_t rank; /* of the name: a higher one replaces it */
     /* For a metatable. */
     bool is_read;
+    bool is_for_userdata;
     bool has_weak_keys;
     bool has_weak_values;
-    const void *index; /* its __index, if that is a table */
+    const void *index;    /* its __index, if that is a table */
+    const void *own_name; /* the string in its __name or _name */
 } label;
 
 /* Empty when zero. */

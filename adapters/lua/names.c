@@ -63,12 +63,25 @@ static const char *table_name(const labels *labels, const void *table, name_room
     return room->bytes;
 }
 
-/* A chunk that was loaded from a string is named by its source, which is not for a name. */
-static const char *with_source_location(const char *name, const void *prototype, name_room *room)
+const char *source_file_of(const void *prototype)
 {
     const void *string = prototype_chunk(prototype);
-    const char *chunk = string ? string_text(string).bytes : "=?";
-    chunk = chunk[0] == '@' || chunk[0] == '=' ? chunk + 1 : "(string)";
+    const char *chunk = string ? string_text(string).bytes : "";
+    return chunk[0] == '@' || chunk[0] == '=' ? chunk + 1 : NULL;
+}
+
+const void *defining_prototype(const vm *vm, const void *object)
+{
+    if (object_kind_of(object) == OBJECT_THREAD && object != vm_main_thread(vm))
+        object = thread_body(object);
+    return object && object_kind_of(object) == OBJECT_FUNCTION ? function_prototype(object) : NULL;
+}
+
+static const char *with_source_location(const char *name, const void *prototype, name_room *room)
+{
+    const char *chunk = source_file_of(prototype);
+    if (!chunk)
+        chunk = prototype_chunk(prototype) ? "(string)" : "?";
     size_t length = strlen(chunk), most = sizeof room->bytes - 100;
     int line = prototype_line(prototype);
     (void)snprintf(room->bytes, sizeof room->bytes, line < 0 ? "%.64s" : "%.64s %s:%d", name,
@@ -90,10 +103,9 @@ static const char *function_name(const labels *labels, const void *function, nam
     return name ? name : "C function";
 }
 
-static const char *thread_name(const void *thread, name_room *room)
+static const char *thread_name(const vm *vm, const void *thread, name_room *room)
 {
-    const void *body = thread_body(thread);
-    const void *prototype = body ? function_prototype(body) : NULL;
+    const void *prototype = defining_prototype(vm, thread);
     return prototype ? with_source_location("coroutine", prototype, room) : "coroutine";
 }
 
@@ -114,7 +126,7 @@ const char *name_of(const vm *vm, const labels *labels, const void *object, name
     case OBJECT_PROTOTYPE:
         return prototype_name(labels, object, room);
     case OBJECT_THREAD:
-        return object == vm_main_thread(vm) ? "main thread" : thread_name(object, room);
+        return object == vm_main_thread(vm) ? "main thread" : thread_name(vm, object, room);
     case OBJECT_CDATA:
         cdata_name(vm, object, room->bytes, sizeof room->bytes);
         return room->bytes;

@@ -14,6 +14,7 @@ typedef struct snapshot {
     lua_State *state;
     vm *vm; /* also stands for the state's own memory in the graph */
     labels labels;
+    bool omits_data;
 } snapshot;
 
 static void report(visitor *self, jitlamp_heap_edge_kind edge, const char *name, const void *target)
@@ -41,10 +42,11 @@ static int spell_key(value key, char *bytes, size_t room)
     }
 }
 
+/* The writer never hides an index, so a number that may be data has to be reported as a key. */
 static void report_value(const snapshot *snapshot, jitlamp_heap_edge_kind edge, value key,
-                         const void *target)
+                         bool is_position, const void *target)
 {
-    if (key.kind == VALUE_INTEGER && key.integer >= 0) {
+    if (key.kind == VALUE_INTEGER && key.integer >= 0 && (is_position || !snapshot->omits_data)) {
         jitlamp_heap_element(snapshot->writer, edge, (uint64_t)key.integer, target);
     } else if (!key.object) {
         char bytes[40];
@@ -67,7 +69,10 @@ static void report_entries(const snapshot *snapshot, const void *table)
     const void *metatable = object_metatable(table);
     const label *mode = metatable ? labels_find(&snapshot->labels, metatable) : NULL;
     table_entry entry;
+    int64_t list_length = 0; /* of the keys 1, 2, 3... that have come in order */
     for (size_t slot = 0; table_next(table, &slot, &entry);) {
+        bool is_position = entry.key.kind == VALUE_INTEGER && entry.key.integer == list_length + 1;
+        list_length += is_position;
         bool is_key_weak = mode && is_weakly_held(entry.key.object, mode->has_weak_keys);
         bool is_value_weak = mode && is_weakly_held(entry.object, mode->has_weak_values);
         if (is_key_weak && !is_value_weak && runtime_has_ephemerons) {
@@ -79,7 +84,7 @@ static void report_entries(const snapshot *snapshot, const void *table)
                            entry.key.object);
         if (entry.object)
             report_value(snapshot, is_value_weak ? JITLAMP_HEAP_WEAK : JITLAMP_HEAP_PROPERTY,
-                         entry.key, entry.object);
+                         entry.key, is_position, entry.object);
     }
 }
 
@@ -98,6 +103,14 @@ static jitlamp_heap_kind heap_kind(object_kind kind)
     }
 }
 
+static void report_location(const snapshot *snapshot, const void *object)
+{
+    const void *prototype = defining_prototype(snapshot->vm, object);
+    const char *file = prototype ? source_file_of(prototype) : NULL;
+    if (file && prototype_line(prototype) >= 0)
+        jitlamp_heap_location(snapshot->writer, file, (uint32_t)prototype_line(prototype));
+}
+
 static void describe_object(snapshot *snapshot, const void *object)
 {
     object_kind kind = object_kind_of(object);
@@ -110,6 +123,7 @@ static void describe_object(snapshot *snapshot, const void *object)
     name_room room;
     jitlamp_heap_object(snapshot->writer, heap_kind(kind),
                         name_of(snapshot->vm, &snapshot->labels, object, &room), size, 0);
+    report_location(snapshot, object);
     visit_internal(&snapshot->visitor, "metatable", object_metatable(object));
     if (kind == OBJECT_TABLE)
         report_entries(snapshot, object);
@@ -147,7 +161,10 @@ static jitlamp_status roots(void *context, jitlamp_heap_writer *writer)
 jitlamp_status snapshot_write(lua_State *state, const char *path, uint64_t flags,
                               jitlamp_error *error)
 {
-    snapshot snapshot = {.visitor = {report}, .state = state, .vm = vm_open(state)};
+    snapshot snapshot = {.visitor = {report},
+                         .state = state,
+                         .vm = vm_open(state),
+                         .omits_data = flags & JITLAMP_HEAP_OMIT_STRINGS};
     jitlamp_heap_options options = {.size = sizeof options,
                                     .flags = flags,
                                     .roots = roots,
@@ -157,9 +174,10 @@ jitlamp_status snapshot_write(lua_State *state, const char *path, uint64_t flags
                                     .note = runtime_size_note,
                                     .resident_bytes = jitlamp_heap_resident_bytes()};
     *error = (jitlamp_error){JITLAMP_ERROR_NO_MEMORY, "not enough memory"};
-    jitlamp_status status = snapshot.vm && survey_heap(snapshot.vm, &snapshot.labels)
-                                ? jitlamp_heap_write(&options, error)
-                                : error->status;
+    jitlamp_status status =
+        snapshot.vm && survey_heap(snapshot.vm, &snapshot.labels, snapshot.omits_data)
+            ? jitlamp_heap_write(&options, error)
+            : error->status;
     labels_release(&snapshot.labels);
     vm_close(snapshot.vm);
     return status;

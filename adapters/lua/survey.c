@@ -3,6 +3,8 @@
  * agree. */
 #include "survey.h"
 
+#include "names.h"
+
 #include <string.h>
 
 enum {
@@ -17,6 +19,7 @@ typedef struct survey {
     visitor visitor;
     const vm *vm;
     labels *labels;
+    bool omits_data;
 } survey;
 
 static bool is_string(const void *object)
@@ -51,7 +54,7 @@ static void note_identifier(labels *labels, const void *object)
         labels_add(labels, object);
 }
 
-/* LuaJIT keeps a constructor's keys in a template, which is a table among the constants. */
+/* LuaJIT keeps a constructor's keys and values in a template, a table among the constants. */
 static void note_constant(visitor *self, jitlamp_heap_edge_kind edge, const char *name,
                           const void *target)
 {
@@ -60,8 +63,10 @@ static void note_constant(visitor *self, jitlamp_heap_edge_kind edge, const char
     labels *labels = ((survey *)self)->labels;
     note_identifier(labels, target);
     table_entry entry;
-    for (size_t slot = 0; is_table(target) && table_next(target, &slot, &entry);)
+    for (size_t slot = 0; is_table(target) && table_next(target, &slot, &entry);) {
         note_identifier(labels, entry.key.object);
+        note_identifier(labels, entry.object);
+    }
 }
 
 static void read_metafield(label *metatable, text key, const void *field)
@@ -77,14 +82,19 @@ static void read_metafield(label *metatable, text key, const void *field)
         metatable->has_weak_keys = strchr(content.bytes, 'k');
         metatable->has_weak_values = strchr(content.bytes, 'v');
     } else if (content.length && (!strcmp(key.bytes, "__name") || !strcmp(key.bytes, "_name"))) {
-        offer(metatable, content.bytes, RANK_OWN);
+        if (!metatable->own_name ||
+            strcmp(content.bytes, string_text(metatable->own_name).bytes) < 0)
+            metatable->own_name = field;
     }
 }
 
-static void note_metatable(labels *labels, const void *table)
+static void note_metatable(labels *labels, const void *table, object_kind user)
 {
     label *metatable = labels_add(labels, table);
-    if (!metatable || metatable->is_read)
+    if (!metatable)
+        return;
+    metatable->is_for_userdata |= user == OBJECT_USERDATA;
+    if (metatable->is_read)
         return;
     metatable->is_read = true;
     table_entry entry;
@@ -101,11 +111,13 @@ static void note_object(const void *object, void *context)
     object_kind kind = object_kind_of(object);
     if (kind == OBJECT_PROTOTYPE) {
         labels_add(survey->labels, object);
-        object_references(survey->vm, object, &survey->visitor);
+        /* Programs parse stored data by loading it as a string. */
+        if (!survey->omits_data || source_file_of(object))
+            object_references(survey->vm, object, &survey->visitor);
     } else if (kind == OBJECT_FUNCTION && !function_prototype(object)) {
         labels_add(survey->labels, object);
     } else if (object_metatable(object)) {
-        note_metatable(survey->labels, object_metatable(object));
+        note_metatable(survey->labels, object_metatable(object), kind);
     }
 }
 
@@ -152,20 +164,39 @@ static void offer_names(const void *object, void *context)
     }
 }
 
-static void offer_registered_names(labels *labels, const void *registry)
+/* A name is no data if the source spells it, or if it is that of a type which C code defines. */
+static bool may_name(const survey *survey, const label *metatable, const void *string)
 {
+    return !survey->omits_data || metatable->is_for_userdata || labels_find(survey->labels, string);
+}
+
+static void offer_registered_names(const survey *survey)
+{
+    const void *registry = vm_registry(survey->vm);
     table_entry entry;
     for (size_t slot = table_array_slots(registry); table_next(registry, &slot, &entry);) {
-        label *label = is_table(entry.object) ? labels_find(labels, entry.object) : NULL;
-        if (label && is_string(entry.key.object))
+        label *label = is_table(entry.object) ? labels_find(survey->labels, entry.object) : NULL;
+        if (label && is_string(entry.key.object) && may_name(survey, label, entry.key.object))
             offer(label, string_text(entry.key.object).bytes, RANK_REGISTERED);
     }
 }
 
-bool survey_heap(const vm *vm, labels *labels)
+static void offer_own_names(const survey *survey)
 {
-    vm_each_object(vm, note_object, &(survey){{note_constant}, vm, labels});
-    vm_each_object(vm, offer_names, &(survey){{offer_variable}, vm, labels});
-    offer_registered_names(labels, vm_registry(vm));
+    for (size_t index = 0; index < survey->labels->capacity; index++) {
+        label *label = &survey->labels->slots[index];
+        if (label->own_name && may_name(survey, label, label->own_name))
+            offer(label, string_text(label->own_name).bytes, RANK_OWN);
+    }
+}
+
+bool survey_heap(const vm *vm, labels *labels, bool omits_data)
+{
+    survey survey = {{note_constant}, vm, labels, omits_data};
+    vm_each_object(vm, note_object, &survey);
+    survey.visitor.visit = offer_variable;
+    vm_each_object(vm, offer_names, &survey);
+    offer_registered_names(&survey);
+    offer_own_names(&survey);
     return !labels->lacks_memory;
 }

@@ -6,7 +6,8 @@
 #include "runtime.h"
 
 /* Labels each prototype, C function, metatable and __index table, and each string that is an
- * identifier in the program's source. False if memory lacks. */
-bool survey_heap(const vm *vm, labels *labels);
+ * identifier in the program's source. With `omits_data`, no name comes from a string that may
+ * be the program's data. False if memory lacks. */
+bool survey_heap(const vm *vm, labels *labels, bool omits_data);
 
 #endif

@@ -1,4 +1,4 @@
-/* How Lua 5.4.3 to 5.4.8 lay out their objects on a 64-bit machine, with the default luaconf.h.
+/* How Lua 5.4, from 5.4.3 on, lays out its objects on a 64-bit machine with the default luaconf.h.
  * Only what is read has a name. */
 #ifndef JITLAMP_LUA_LUA54_LAYOUT_H
 #define JITLAMP_LUA_LUA54_LAYOUT_H

@@ -1,51 +1,17 @@
-/* Refuses any runtime but the releases that layout.h describes. A release can also be built with
- * other number types or alignment, so sample objects are checked against Lua's own interface. */
-#include "lua54/layout.h"
+/* Accepts any Lua 5.4 whose sample objects have the layout that layout.h describes. The series is
+ * checked by name, because another series has other functions and constants in its interface. */
+#include "lua54/samples.h"
+#include "runtime.h"
 
 #include <lauxlib.h>
 #include <string.h>
 
 /* Weak, so that another Lua can load the module and be refused by name. */
 #pragma weak lua_ident
-#pragma weak lua_newuserdatauv
-
-static bool is_known_release(const char *name, size_t length)
-{
-    return length == 9 && !strncmp(name, "Lua 5.4.", 8) && name[8] >= '3' && name[8] <= '8';
-}
-
-/* It compares before it follows a pointer. */
-static bool state_is_as_known(lua_State *state)
-{
-    const thread *fresh = (const thread *)lua_newthread(state);
-    if (fresh->tag != TAG_THREAD || fresh->current_call != &fresh->first_call ||
-        fresh->first_call.function != fresh->stack || fresh->top != fresh->stack + 1 ||
-        fresh->global != ((const thread *)state)->global)
-        return false;
-    const global *global = fresh->global;
-    return global->allocate == lua_getallocf(state, NULL) &&
-           slot_object(&global->registry) == lua_topointer(state, LUA_REGISTRYINDEX) &&
-           global->main_thread + 1 == (const thread *)global;
-}
-
-static bool objects_are_as_known(lua_State *state)
-{
-    const char *bytes = lua_newuserdatauv(state, 24, 1);
-    const userdata *block = slot_object(((const thread *)state)->top - 1);
-    if (!block || block->length != 24 || bytes != (const char *)&block->values[1])
-        return false;
-    lua_createtable(state, 3, 1);
-    lua_pushnumber(state, 0.1);
-    lua_setfield(state, -2, "key");
-    const table *sample = lua_topointer(state, -1);
-    return table_array_slots(sample) == 3 && table_hash_slots(sample) == 1 &&
-           sample->nodes->value_tag == TAG_FLOAT && sample->nodes->value.number == 0.1 &&
-           sample->nodes->key_tag == (TAG_SHORT_STRING | TAG_IS_OBJECT) &&
-           string_text(sample->nodes->key.object).length == 3;
-}
+#pragma weak lua_pcallk
 
 /* lua_ident reads "$LuaVersion: Lua 5.4.4  Copyright ...". */
-static void push_release(lua_State *state)
+static const char *push_release(lua_State *state)
 {
     const char *volatile identity = lua_ident;
     const char *name = identity ? strstr(identity, ": Lua ") : NULL;
@@ -53,17 +19,34 @@ static void push_release(lua_State *state)
         lua_pushlstring(state, name + 2, 4 + strcspn(name + 6, " "));
     else
         lua_pushstring(state, "a Lua that does not export lua_ident");
+    return lua_tostring(state, -1);
+}
+
+/* The samples have a state of their own, where no finalizer or hook of the program disturbs them.
+ */
+static bool layout_is_as_known(lua_State *host)
+{
+    lua_State *state = luaL_newstate();
+    int status = LUA_ERRMEM;
+    bool is_known = false;
+    if (state) {
+        lua_pushcfunction(state, samples_check);
+        status = lua_pcall(state, 0, 1, 0);
+        is_known = status == LUA_OK && lua_toboolean(state, -1);
+        lua_close(state);
+    }
+    if (status == LUA_ERRMEM)
+        luaL_error(host, "jitlamp: not enough memory");
+    return is_known;
 }
 
 void runtime_open(lua_State *state)
 {
-    int top = lua_gettop(state);
-    push_release(state);
-    size_t length = 0;
-    const char *name = lua_tolstring(state, -1, &length);
-    if (!is_known_release(name, length))
-        luaL_error(state, "jitlamp: this module is for Lua 5.4.3 to 5.4.8, and not for %s", name);
-    if (sizeof(void *) != 8 || !state_is_as_known(state) || !objects_are_as_known(state))
+    static const char series[] = "Lua 5.4.";
+    const char *name = push_release(state);
+    if (strncmp(name, series, sizeof series - 1) != 0)
+        luaL_error(state, "jitlamp: this module is for Lua 5.4, and not for %s", name);
+    if (!layout_is_as_known(state))
         luaL_error(state, "jitlamp: this build of %s has a layout that is not known", name);
-    lua_settop(state, top);
+    lua_pop(state, 1);
 }

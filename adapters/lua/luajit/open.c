@@ -1,27 +1,13 @@
-/* Refuses any runtime but the LuaJITs that layout.h describes. "2.1.0-beta3" was the name of six
- * years of changes, and build options move fields too, so sample objects are checked against Lua's
- * own interface. */
+/* Accepts any LuaJIT that has the layout that layout.h describes. Its name says little:
+ * "2.1.0-beta3" stood for six years of changes, "2.1.ROLLING" is any build without git, and build
+ * options move fields too. So the state is checked here against Lua's own interface, and code in
+ * samples.c. */
 #include "luajit/events.h"
 #include "luajit/layout.h"
 #include "luajit/profiling.h"
+#include "luajit/samples.h"
 
 #include <lauxlib.h>
-#include <stdlib.h>
-#include <string.h>
-
-/* Rolling releases are numbered by the time of their last commit. */
-#define NEWEST_KNOWN_RELEASE 1787165859
-
-static bool is_known_release(const char *name)
-{
-    static const char series[] = "LuaJIT 2.1.";
-    if (strncmp(name, series, sizeof series - 1) != 0)
-        return false;
-    const char *release = name + sizeof series - 1;
-    char *end = NULL;
-    unsigned long time = strtoul(release, &end, 10);
-    return !strcmp(release, "0-beta3") || (!*end && time && time <= NEWEST_KNOWN_RELEASE);
-}
 
 /* A process has one LuaJIT, so every state finds the same. */
 static _Atomic size_t words_before_tail;
@@ -111,6 +97,32 @@ static bool has_needed_parts(lua_State *state)
     return lua_isfunction(state, -1);
 }
 
+/* A host may turn the compiler off because its system forbids code that is made at run time. */
+static bool is_compiler_on(lua_State *state)
+{
+    push_loaded(state, "jit");
+    lua_getfield(state, -1, "status");
+    return !lua_pcall(state, 0, 1, 0) && lua_toboolean(state, -1);
+}
+
+/* The samples have a state of their own, so that the program's traces and C types stay its own. */
+static bool code_is_as_known(lua_State *host)
+{
+    bool may_compile = is_compiler_on(host), is_known = false;
+    lua_State *state = luaL_newstate();
+    int status = LUA_ERRMEM;
+    if (state) {
+        lua_pushcfunction(state, samples_check);
+        lua_pushboolean(state, may_compile);
+        status = lua_pcall(state, 1, 1, 0);
+        is_known = !status && lua_toboolean(state, -1);
+        lua_close(state);
+    }
+    if (status == LUA_ERRMEM)
+        luaL_error(host, "jitlamp: not enough memory");
+    return is_known;
+}
+
 static const char *push_release(lua_State *state)
 {
     if (push_loaded(state, "jit"))
@@ -125,11 +137,10 @@ void runtime_open(lua_State *state)
     int top = lua_gettop(state);
     luaL_checkstack(state, 2 * LUA_MINSTACK, NULL);
     const char *name = push_release(state);
-    if (!is_known_release(name))
-        luaL_error(state, "jitlamp: this module is for LuaJIT 2.1 up to 2.1.%d, and not for %s",
-                   NEWEST_KNOWN_RELEASE, name);
+    if (!push_loaded(state, "jit"))
+        luaL_error(state, "jitlamp: this module is for LuaJIT, and not for %s", name);
     if (sizeof(void *) != 8 || !has_needed_parts(state) || !state_is_as_known(state) ||
-        !objects_are_as_known(state))
+        !objects_are_as_known(state) || !code_is_as_known(state))
         luaL_error(state, "jitlamp: this build of %s has a layout that is not known", name);
     profiling_start(state);
     push_loaded(state, "jit");

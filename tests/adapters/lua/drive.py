@@ -1,5 +1,6 @@
 """Runs the real Lua 5.4 and LuaJIT with the module, and reads what it writes."""
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ from support import BUILD, JITLAMP, run
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE / "programs"
+SNAPSHOT = 'require("jitlamp").heap_snapshot("heap")'
 
 
 class Runtime(NamedTuple):
@@ -33,6 +35,17 @@ class Runtime(NamedTuple):
 
 LUAJIT = Runtime("luajit", "5.1")
 LUA = Runtime("lua5.4", "5.4")
+
+
+def renamed(program, release, directory):
+    """A copy of a Lua that gives another release, such as "5.4.9", as its own."""
+    content, count = re.subn(rb"(?<=\$LuaVersion: Lua )5\.\d\.\d", release.encode(),
+                             Path(program).read_bytes())
+    assert count == 1
+    copy = directory / "lua"
+    copy.write_bytes(content)
+    copy.chmod(0o700)
+    return Runtime(str(copy), "5.4")
 
 
 def heap(command, *arguments):

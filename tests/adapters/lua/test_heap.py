@@ -1,4 +1,5 @@
 """What a snapshot holds, as DevTools' engine reads it, and what taking one must not do."""
+import json
 import re
 
 import pytest
@@ -85,6 +86,37 @@ def test_strings_and_keys_can_be_left_out(runtime, tmp_path):
     text = (tmp_path / "heap").read_text()
     assert "held field" not in text and "held key" not in text and "some data" not in text
     assert '"captured"' in text and '"field"' in text and "Point" in classes(tmp_path / "heap")
+
+
+def test_no_data_is_left_in_a_key_or_a_name(runtime, tmp_path):
+    def written(*options):
+        runtime.run(PROGRAMS / "secrets.lua", tmp_path / "heap", *options)
+        graph = Graph(tmp_path / "heap")
+        return {*graph.names, *(name for edges in graph.holders.values() for _, _, name in edges)}
+
+    secrets = {"4111111111111111", "987654321", "777", "[-987654322]", "[9876.5]", "[true]",
+               "secret_key", "secret_name", "secret_registered", "secret_loaded", "{secret_loaded}"}
+    assert secrets <= written()
+    shown = written("omit")
+    assert not secrets & shown and "secret_" not in (tmp_path / "heap").read_text()
+    assert {"600", "FILE*", "Account", "{balance}"} <= shown
+
+
+def test_functions_and_coroutines_have_locations(runtime, tmp_path):
+    runtime.run("references.lua", tmp_path / "heap", cwd=PROGRAMS)
+    file = json.loads((tmp_path / "heap").read_text())
+    meta = file["snapshot"]["meta"]
+    width, name = len(meta["location_fields"]), meta["node_fields"].index("name")
+    rows = [dict(zip(meta["location_fields"], file["locations"][at:at + width]))
+            for at in range(0, len(file["locations"]), width)]
+    lines = {file["strings"][file["nodes"][row["object_index"] + name]]: row["line"] + 1
+             for row in rows}
+    body, closure = (marked_line("references.lua", each) for each in ("body", "closure"))
+    assert lines[f"closure references.lua:{closure}"] == closure
+    assert lines[f"coroutine references.lua:{body}"] == body
+    assert all(" references.lua:" in name for name in lines)
+    assert "references.lua" in file["strings"]
+    assert file["snapshot"]["resident_bytes"] > 10**6
 
 
 @pytest.mark.parametrize("kind", ["nothing", "records", "strings", "closures", "code", "emptied",

@@ -1,8 +1,10 @@
 """The module outside the checkout: from CMake and from luarocks, on a real program, and in the
 wrong runtimes."""
+import shutil
+
 import pytest
 
-from adapters.lua.drive import LUA, LUAJIT, PROGRAMS, Runtime, heap
+from adapters.lua.drive import LUA, LUAJIT, PROGRAMS, SNAPSHOT, Runtime, heap, renamed
 from devtools.oracle import analyse
 from support import BUILD, ROOT, run
 
@@ -35,8 +37,7 @@ def luarocks(version, tree, **options):
 
 def test_luarocks_builds_it(runtime, tmp_path):
     luarocks(runtime.abi, tmp_path)
-    runtime._replace(prefix=tmp_path).run("-e", 'require("jitlamp").heap_snapshot("heap")',
-                                          cwd=tmp_path)
+    runtime._replace(prefix=tmp_path).run("-e", SNAPSHOT, cwd=tmp_path)
     assert heap("summary", tmp_path / "heap")["nodes"] > 100
 
 
@@ -48,11 +49,21 @@ def test_another_runtime_is_refused_by_name(program, abi, name):
     assert "jitlamp: this module is for" in output and f"and not for {name}" in output
 
 
-@pytest.mark.parametrize("name", ["LuaJIT 2.0.5", "LuaJIT 2.1.0-beta2", "LuaJIT 2.1.2000000000",
-                                  "LuaJIT 2.1.ROLLING", "LuaJIT 3.0.1"])
-def test_an_unknown_luajit_is_refused_by_name(name):
-    assert f"and not for {name}\n" in LUAJIT.run("-e", f"jit.version = '{name}'", "-ljitlamp",
-                                                 status=1)
+@pytest.mark.parametrize("name", ["LuaJIT 2.1.2000000000", "LuaJIT 2.1.ROLLING"])
+@pytest.mark.parametrize("compiler", ["-jon", "-joff"])
+def test_a_luajit_is_accepted_whatever_its_name(name, compiler, tmp_path):
+    LUAJIT.run(compiler, "-e", f"jit.version = '{name}'", "-e", SNAPSHOT, cwd=tmp_path)
+    assert heap("summary", tmp_path / "heap")["nodes"] > 100
+
+
+def test_a_lua_is_accepted_whatever_its_release(tmp_path):
+    renamed(shutil.which("lua5.4"), "5.4.9", tmp_path).run("-e", SNAPSHOT, cwd=tmp_path)
+    assert heap("summary", tmp_path / "heap")["nodes"] > 100
+
+
+def test_a_lua_of_another_layout_is_refused_whatever_its_release(tmp_path):
+    assert "this build of Lua 5.4.4 has a layout that is not known" in renamed(
+        shutil.which("lua5.3"), "5.4.4", tmp_path).run("-e", SNAPSHOT, cwd=tmp_path, status=1)
 
 
 def test_a_known_name_on_another_layout_is_refused():
