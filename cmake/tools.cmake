@@ -57,9 +57,19 @@ file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
 add_executable(jitlamp ${command_sources})
 target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
   jitlamp_events_objects jitlamp_tracer_objects jitlamp_stacks_objects jitlamp_query_objects)
-set(report_page ${PROJECT_SOURCE_DIR}/src/cli/heap/report.html)
-set_source_files_properties(src/cli/heap/report.c PROPERTIES
-  OBJECT_DEPENDS ${report_page} COMPILE_DEFINITIONS REPORT_PAGE="${report_page}")
+
+# Joins an HTML page into one file, which `source` embeds with EMBED_PAGE of src/cli/page.h.
+function(add_page source markup)
+  get_filename_component(name ${markup} NAME)
+  set(joined ${PROJECT_BINARY_DIR}/pages/${name})
+  set(script ${PROJECT_SOURCE_DIR}/cmake/join_page.cmake)
+  file(GLOB_RECURSE parts CONFIGURE_DEPENDS src/cli/*.css src/cli/*.js)
+  add_custom_command(OUTPUT ${joined} DEPENDS ${markup} ${parts} ${script} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DMARKUP=${PROJECT_SOURCE_DIR}/${markup} -DOUTPUT=${joined} -P ${script})
+  set_source_files_properties(${source} PROPERTIES
+    OBJECT_DEPENDS ${joined} COMPILE_DEFINITIONS JOINED_PAGE="${joined}")
+endfunction()
+add_page(src/cli/heap/report.c src/cli/heap/page/report.html)
 
 # The command finds the debugger extensions relative to itself.
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)

@@ -1,4 +1,5 @@
 """A page in a real Chromium, driven through its debugging pipe. It can reach no host."""
+import base64
 import fcntl
 import json
 import os
@@ -9,6 +10,7 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--disable-background-networking", "--disable-component-update", "--window-size=1280,1400",
          "--host-resolver-rules=MAP * ~NOTFOUND", "--remote-debugging-pipe"]
 PATIENCE_SECONDS = 120
+KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27, "ArrowRight": 39, "/": 191}
 
 
 class Browser:
@@ -28,6 +30,7 @@ class Browser:
         os.close(commands)
         os.close(answers)
         self.unread, self.events, self.sent, self.session = b"", [], 0, {}
+        self.target = None
 
     def __enter__(self):
         return self
@@ -65,14 +68,38 @@ class Browser:
         return [event["params"] for event in self.events if event["method"] == method]
 
     def open(self, path):
-        self.session, self.events = {}, []
-        target = self.call("Target.createTarget", url="about:blank")
-        self.session = self.call("Target.attachToTarget", **target, flatten=True)
+        """In a new tab, which takes the place of the last."""
+        self.session, last = {}, self.target
+        self.target = self.call("Target.createTarget", url="about:blank")
+        if last:
+            self.call("Target.closeTarget", **last)
+        self.session = self.call("Target.attachToTarget", **self.target, flatten=True)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.call(f"{domain}.enable")
-        self.call("Page.navigate", url=path.as_uri())
-        self.evaluate("document.readyState === 'complete' || "
-                      "new Promise(loaded => addEventListener('load', () => loaded(true)))")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.events = []
+        self.load("Page.navigate", url=path.as_uri())
+
+    def load(self, method, **parameters):
+        """Makes a call that loads a document, and waits until that is drawn."""
+        loads = len(self.heard("Page.loadEventFired"))
+        self.call(method, **parameters)
+        while len(self.heard("Page.loadEventFired")) == loads:
+            self.receive()
+        self.settle()
+
+    def settle(self):
+        self.evaluate("new Promise(drawn => requestAnimationFrame(() => setTimeout(drawn)))")
+
+    def go(self, steps):
+        """Back or forward among the entries that the page has added to the history."""
+        self.evaluate("new Promise(gone => { addEventListener('popstate', () => gone(true));"
+                      f"history.go({steps}); }})")
+
+    def resize(self, width):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=900,
+                  deviceScaleFactor=1, mobile=False)
+        self.settle()
 
     def evaluate(self, expression):
         result = self.call("Runtime.evaluate", expression=expression, returnByValue=True,
@@ -89,6 +116,19 @@ class Browser:
         }})({element})""")
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+
+    def press(self, *keys):
+        for key in keys:
+            text = "\r" if key == "Enter" else key if len(key) == 1 else ""
+            event = {"key": key, "windowsVirtualKeyCode": KEY_CODES[key]}
+            self.call("Input.dispatchKeyEvent", type="keyDown", text=text, **event)
+            self.call("Input.dispatchKeyEvent", type="keyUp", **event)
+
+    def paste(self):
+        self.call("Input.dispatchKeyEvent", type="keyDown", commands=["paste"])
+
+    def write_screenshot(self, path):
+        path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
 
     def write_snapshot(self, path):
         self.call("HeapProfiler.takeHeapSnapshot")

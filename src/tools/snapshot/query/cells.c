@@ -1,41 +1,84 @@
 #include "tools/snapshot/query/cells.h"
 
 enum {
-    DEEPEST = 24,
     LARGE_SHARE = 100, /* one part in so many of the heap */
-    VISIBLE_SHARE = 5000
+    VISIBLE_SHARE = 5000,
+    /* A few objects of one class inside one another are seldom a list, so each keeps its name. */
+    NAMED_LINKS = 2
 };
+
+static bool is_large(const snapshot *snapshot, uint32_t preorder)
+{
+    return tree_retained(&snapshot->tree, preorder) > snapshot->graph.size / LARGE_SHARE;
+}
+
+static bool has_class_of(const snapshot *snapshot, uint32_t preorder, const cell *above)
+{
+    uint32_t node = snapshot->tree.nodes[preorder];
+    return above->depth &&
+           snapshot->classes.of_nodes[node] == snapshot->classes.of_nodes[above->node] &&
+           node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC;
+}
+
+/* Like a list's next item, it has its dominator's class and nearly all that that retains. */
+static bool is_link(const snapshot *snapshot, uint32_t preorder, const cell *above)
+{
+    const tree *tree = &snapshot->tree;
+    return has_class_of(snapshot, preorder, above) &&
+           tree_retained(tree, preorder) / 9 >= tree_retained(tree, tree->above[preorder]) / 10;
+}
+
+/* A large cell takes in small objects only if it is a chain, whose far end they are. */
+static bool is_nested(const snapshot *snapshot, uint32_t preorder, const cell *above)
+{
+    if (is_large(snapshot, preorder))
+        return above->links == NAMED_LINKS && is_link(snapshot, preorder, above);
+    return (!above->is_large || above->nested_count) && has_class_of(snapshot, preorder, above);
+}
+
+/* It has given its size to its owner. */
+static bool is_storage(const snapshot *snapshot, uint32_t preorder)
+{
+    return snapshot->graph.node_traits[snapshot->tree.nodes[preorder]] & NODE_OWNABLE &&
+           !tree_shallow(&snapshot->tree, preorder);
+}
+
+/* Counts a node in a child of `parent`, and returns that. NO_NODE without memory. */
+static uint32_t add_to_child(cell_list *cells, map *known, const snapshot *snapshot,
+                             uint32_t parent, uint32_t preorder)
+{
+    const cell *above = &cells->items[parent];
+    cell added = {.parent = parent,
+                  .depth = above->depth + 1,
+                  .node = snapshot->tree.nodes[preorder],
+                  .links = is_link(snapshot, preorder, above) ? above->links + 1 : 0,
+                  .is_large = is_large(snapshot, preorder)};
+    uint64_t key = (uint64_t)parent << 32 | snapshot->classes.of_nodes[added.node];
+    uint32_t found = added.is_large ? 0 : (uint32_t)map_get(known, key);
+    if (!found) {
+        found = (uint32_t)cells->count;
+        if (!VECTOR_PUSH(cells, added) || (!added.is_large && !map_put(known, key, found)))
+            return NO_NODE;
+    }
+    cells->items[found].count++;
+    cells->items[found].retained_size += tree_retained(&snapshot->tree, preorder);
+    return found;
+}
 
 /* The cell of the node at `preorder`, whose dominator is in `parent`. NO_NODE without memory. */
 static uint32_t cell_for(cell_list *cells, map *known, const snapshot *snapshot, uint32_t parent,
                          uint32_t preorder)
 {
-    const tree *tree = &snapshot->tree;
-    const uint32_t *classes = snapshot->classes.of_nodes;
-    uint32_t node = tree->nodes[preorder];
     cell *above = &cells->items[parent];
-    bool is_large = tree_retained(tree, preorder) > snapshot->graph.size / LARGE_SHARE;
-    /* A list's next item, or storage that has given its size to its owner. */
-    bool is_link = parent && classes[node] == classes[above->node] &&
-                   (!is_large || tree_retained(tree, preorder) / 9 >=
-                                     tree_retained(tree, tree->above[preorder]) / 10) &&
-                   node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC;
-    bool is_storage =
-        snapshot->graph.node_traits[node] & NODE_OWNABLE && !tree_shallow(tree, preorder);
-    above->count += is_link && !is_storage;
-    if (is_link || is_storage || above->depth == DEEPEST)
+    if (is_storage(snapshot, preorder))
         return parent;
-    uint64_t key = (uint64_t)parent << 32 | classes[node];
-    uint32_t found = is_large ? 0 : (uint32_t)map_get(known, key);
-    if (!found) {
-        found = (uint32_t)cells->count;
-        cell added = {parent, above->depth + 1, node, 0, 0};
-        if (!VECTOR_PUSH(cells, added) || (!is_large && !map_put(known, key, found)))
-            return NO_NODE;
-    }
-    cells->items[found].count++;
-    cells->items[found].retained_size += tree_retained(tree, preorder);
-    return found;
+    if (is_nested(snapshot, preorder, above))
+        above->nested_count++;
+    else if (above->depth == CELLS_DEEPEST)
+        above->is_cut = true;
+    else
+        return add_to_child(cells, known, snapshot, parent, preorder);
+    return parent;
 }
 
 /* `numbers` has room for a number for each cell. */
@@ -60,8 +103,8 @@ bool cells_find(cell_list *cells, const snapshot *snapshot)
     const tree *tree = &snapshot->tree;
     uint32_t *by_preorder = NULL;
     map known = {0};
-    bool has_memory = COLUMN_CREATE(by_preorder, tree->count) &&
-                      VECTOR_PUSH(cells, (cell){0, 0, tree->nodes[0], 1, tree_retained(tree, 0)});
+    cell root = {.node = tree->nodes[0], .count = 1, .retained_size = tree_retained(tree, 0)};
+    bool has_memory = COLUMN_CREATE(by_preorder, tree->count) && VECTOR_PUSH(cells, root);
     for (uint32_t preorder = 1; preorder < tree->count && has_memory; preorder++) {
         by_preorder[preorder] =
             cell_for(cells, &known, snapshot, by_preorder[tree->above[preorder]], preorder);

@@ -5,11 +5,21 @@
 
 #include "tools/snapshot/snapshot.h"
 
+enum {
+    CELLS_DEEPEST = 24
+};
+
 typedef struct cell {
     uint32_t parent; /* an earlier cell; the first is the root's, and its own parent */
     uint32_t depth;
     uint32_t node; /* its first */
     uint32_t count;
+    /* Objects of the same class under those, such as the rest of a list. They would otherwise take
+     * a level each. */
+    uint32_t nested_count;
+    uint8_t links; /* how many cells just above it are of one chain with it */
+    bool is_large;
+    bool is_cut; /* it is at the deepest level, and has children that are left out for that */
     uint64_t retained_size;
 } cell;
 

@@ -1,0 +1,68 @@
+// What every page of jitlamp's needs: its findings, safe text, numbers, and a zoom that lasts.
+"use strict";
+
+const byId = id => document.getElementById(id);
+const findings = JSON.parse(byId("findings").textContent);
+
+// A name could reorder the figures beside it. So a control of the writing direction is spelled out,
+// and each run of right-to-left letters is isolated from its surroundings.
+const DIRECTION_CONTROL = /\p{Bidi_Control}/gu;
+const RIGHT_TO_LEFT_LETTER = "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]";
+const RIGHT_TO_LEFT_RUN = new RegExp(`(${RIGHT_TO_LEFT_LETTER}(?: ?${RIGHT_TO_LEFT_LETTER})*)`, "u");
+
+const spellControls = text =>
+  text.replace(DIRECTION_CONTROL, control => "\\u" + control.charCodeAt(0).toString(16).padStart(4, "0"));
+
+// Names come from the user's files, so they enter the page only through this, and only as text.
+function addText(parent, text) {
+  spellControls(text).split(RIGHT_TO_LEFT_RUN).forEach((run, index) => {
+    if (index % 2) parent.appendChild(document.createElement("bdi")).append(run);
+    else if (run) parent.append(run);
+  });
+}
+
+function add(parent, tag, text = "", className = "") {
+  const child = parent.appendChild(document.createElement(tag));
+  addText(child, text);
+  if (className) child.className = className;
+  return child;
+}
+
+// Where the browser refuses the clipboard, the text is at least selected.
+function addCopyable(parent, text) {
+  const code = add(parent, "code", text, "copyable"), button = add(parent, "button", "Copy", "link");
+  button.onclick = () => {
+    getSelection().selectAllChildren(code);
+    navigator.clipboard?.writeText(text).then(() => { button.textContent = "Copied"; }, () => {});
+  };
+}
+
+const quoteForShell = word => /^[\w@./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+
+const count = new Intl.NumberFormat("en-US").format;
+const percent = (part, whole) => (whole ? 100 * part / whole : 0).toFixed(1) + "%";
+
+function size(bytes) {
+  let unit = 0;
+  for (; bytes >= 999.95; unit++) bytes /= 1000;
+  return bytes.toFixed(unit ? 1 : 0) + " " + ["B", "kB", "MB", "GB", "TB", "PB", "EB"][unit];
+}
+
+function colorOf(name) {
+  const hue = [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
+  return `hsl(${hue} 50% var(--light))`;
+}
+
+// The number of the box that a chart is zoomed to is in the address, so Back and reload keep it.
+const zoomedNumber = () => Number(/^#box-(\d+)$/.exec(location.hash)?.[1] ?? 0);
+
+// Calls `draw` now and whenever the zoom changes. Returns a function that zooms to a box's number.
+function followZoom(draw) {
+  addEventListener("popstate", draw);
+  draw();
+  return number => {
+    if (number === zoomedNumber()) return;
+    history.pushState(null, "", `#box-${number}`);
+    draw();
+  };
+}
