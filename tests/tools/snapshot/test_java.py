@@ -116,7 +116,7 @@ def test_every_command(dumps, tmp_path):
 
 def test_devtools_opens_a_shrunk_dump(dumps, view, tmp_path):
     made = heap_json("shrink", dumps[0], "-o", tmp_path / "small")
-    theirs = oracle.judge(BUILD, "nodes", tmp_path / "small")
+    theirs = oracle.analyse(BUILD, "nodes", tmp_path / "small")
     assert theirs["warnings"] == []
     assert theirs["total_size"] == made["total_size"] == sum(node.size for node in view.nodes)
     rows = {row["name"]: row["retained_size"] for row in theirs["classes"]}

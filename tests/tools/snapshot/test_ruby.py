@@ -55,7 +55,7 @@ def test_every_command(shop, path, tmp_path):
 
 def test_devtools_opens_a_shrunk_dump(path, view, tmp_path):
     heap("shrink", path, "-o", tmp_path / "small")
-    theirs = oracle.judge(BUILD, "nodes", tmp_path / "small")
+    theirs = oracle.analyse(BUILD, "nodes", tmp_path / "small")
     assert theirs["warnings"] == []
     assert theirs["total_size"] == sum(node.size for node in view.nodes)
     rows = {row["name"]: row["retained_size"] for row in theirs["classes"]}
