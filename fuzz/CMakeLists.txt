@@ -24,3 +24,4 @@ target_compile_definitions(fuzz_read_core_objects PRIVATE
 add_fuzzer(read_perf_logs jitlamp_stacks_objects jitlamp_tracer_objects
   jitlamp_events_objects jitlamp_tools_objects
   jitlamp_derive_objects)
+add_fuzzer(read_image jitlamp_stacks_objects jitlamp_tools_objects jitlamp_derive_objects)

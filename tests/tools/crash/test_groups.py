@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from support import run
+from support import JITLAMP, run
 from tools.crash.cores import gdb_core, kernel_core
 from tools.crash.reports import report, text
 
@@ -60,3 +60,35 @@ def test_groups(dump, tmp_path):
     assert listed == [sorted(groups[key]) for key in sorted(groups)]
     assert headings[0].endswith("which got the signal") and output.count(" many ") == 1
     assert (r'"the \x1bmain"' in headings[1]) == (dump is kernel_core)
+
+
+def test_a_short_report_with_every_cause_from_a_compressed_core_alone(tmp_path):
+    (tmp_path / "a.cc").write_text(r"""
+        #include <barrier>
+        #include <cstdlib>
+        #include <mutex>
+        #include <stdexcept>
+        #include <thread>
+        #include <unistd.h>
+        std::mutex accounts, ledger;
+        std::barrier met(3);
+        void both(std::mutex *first, std::mutex *second) {
+            first->lock();
+            met.arrive_and_wait();
+            second->lock();
+        }
+        int main() {
+            for (int at = 0; at < 64; at++) std::thread(pause).detach();
+            std::thread(both, &accounts, &ledger).detach();
+            std::thread(both, &ledger, &accounts).detach();
+            met.arrive_and_wait();
+            while (system("test $(cat /proc/$PPID/task/*/syscall | "
+                          "grep -cE '^(34 |202 0x[0-9a-f]* 0x80 0x2 )') = 66"));
+            throw std::runtime_error("no price for sku-42");
+        }""")
+    run("g++", "-std=c++20", "-g", "-O1", "a.cc", cwd=tmp_path)
+    run("zstd", kernel_core([tmp_path / "a.out"], tmp_path), "-o", tmp_path / "packed")
+    output = run(JITLAMP, "crash", tmp_path / "packed", status=1)
+    assert "std::runtime_error: no price for sku-42" in output and "\n64 threads: " in output
+    assert re.search(r"deadlock of 2 threads:(\n.* (accounts|ledger), held by .*){2}", output)
+    assert len(output.splitlines()) < 100
