@@ -121,9 +121,10 @@ def test_a_class_shows_why_its_objects_are_alive(browser, page, tmp_path):
 def test_a_class_with_many_paths_offers_a_command_that_works(page, tmp_path):
     graph = Graph()
     for at in range(5):
-        graph.hold(graph.hold(graph.top, f"field{at}", f"Owner{at}", 8), "item", "It's $x", 100)
+        graph.hold(graph.hold(graph.top, f"field{at}", f"Owner{at}", 8), "item", "It's $x\x1b", 9)
     page.show(graph.write(tmp_path / "my heap"))
-    assert "For the other 2 objects" in page.paths_of("It's $x")
+    assert "For the other 2 objects" in page.paths_of("It's $x\\x1b")
+    assert page.text(".paths code").isprintable()
     _, *words = shlex.split(page.text(".paths code"))
     assert run(JITLAMP, *words, cwd=tmp_path).count("-> It's $x") == 5
 

@@ -27,9 +27,9 @@ function addPaths(parent, row) {
   if (row.paths.length) addPrinted(parent, row.paths.map(path => describePath(path, row)).join(""));
   const others = row.count - row.paths.reduce((sum, path) => sum + path.count, 0);
   if (!row.paths.length)
-    addCommand(parent, "The page has paths only for the classes that retain most. For this one:", "paths", row.name);
+    addCommand(parent, "The page has paths only for the classes that retain most. For this one:", "paths", row.label);
   else if (others)
-    addCommand(parent, `For the other ${objects(others)}:`, "paths", row.name);
+    addCommand(parent, `For the other ${objects(others)}:`, "paths", row.label);
 }
 
 function togglePaths(line, row) {
