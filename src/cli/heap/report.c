@@ -74,7 +74,7 @@ static void explain_classes(json_t *rows, const snapshot *snapshot)
     require_memory(routes_find(&routes, snapshot) && class_paths_find(&found, &routes));
     for (size_t rank = 0; rank < json_array_size(rows); rank++) {
         json_t *paths = json_array();
-        for (size_t at = 0; rank < found.count && at < found.items[rank].count; at++)
+        for (size_t at = 0; at < found.items[rank].count; at++)
             json_push(paths, json_of_printed_path(&routes, &found.items[rank].groups[at]));
         phrase label = phrase_of_class(snapshot, snapshot->classes.ranking.items[rank]);
         json_merged(json_array_get(rows, rank),

@@ -256,7 +256,13 @@ def test_30000_classes_are_drawn_a_batch_at_a_time(browser, page, tmp_path):
     browser.click(find("th", "Shallow"))
     assert browser.evaluate("classes.rows.length") == 200
     assert browser.evaluate("document.querySelectorAll('*').length") < 5000
-    assert "jitlamp heap paths many Class29999" in page.paths_of("Class29999")
+    assert "[29999]  -> Class29999" in page.paths_of("Class29999")
+
+
+def test_paths_that_are_too_long_for_the_page_are_left_to_a_command(page, tmp_path):
+    page.show(chain(f"Level{depth}" for depth in range(1000))[0].write(tmp_path / "deep"))
+    assert "-> Level10 " in page.paths_of("Level10")
+    assert "jitlamp heap paths deep Level999" in page.paths_of("Level999")
 
 
 def test_counts_and_terms_are_explained(browser, page, tmp_path):

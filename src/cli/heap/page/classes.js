@@ -27,7 +27,7 @@ function addPaths(parent, row) {
   if (row.paths.length) addPrinted(parent, row.paths.map(path => describePath(path, row)).join(""));
   const others = row.count - row.paths.reduce((sum, path) => sum + path.count, 0);
   if (!row.paths.length)
-    addCommand(parent, "The page has paths only for the classes that retain most. For this one:", "paths", row.label);
+    addCommand(parent, "This heap has too many long paths for one page. For this class's:", "paths", row.label);
   else if (others)
     addCommand(parent, `For the other ${objects(others)}:`, "paths", row.label);
 }

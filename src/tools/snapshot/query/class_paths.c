@@ -1,10 +1,10 @@
 #include "tools/snapshot/query/class_paths.h"
 
 enum {
-    MOST_CLASSES = 2000,
+    LEADING_CLASSES = 1000, /* the others get one path each */
     /* The steps that all paths together may have. One path may be as long as the heap is large. */
     STEPS_PER_NODE = 8,
-    SPARE_STEPS = 1000000
+    SPARE_STEPS = 10000
 };
 
 /* `ranks` has 1 more than a class's index in the list, or 0. As in the summary, objects of no size
@@ -32,9 +32,10 @@ static void keep_largest(class_paths_list *list, const snapshot *snapshot,
     uint64_t steps_left = (uint64_t)snapshot->graph.node_count * STEPS_PER_NODE + SPARE_STEPS;
     for (size_t at = 0; at < groups->list.count; at++) {
         const path_group *group = &groups->list.items[at];
-        class_paths *paths = &list->items[ranks[snapshot->classes.of_nodes[group->example]] - 1];
+        uint32_t rank = ranks[snapshot->classes.of_nodes[group->example]];
+        class_paths *paths = &list->items[rank - 1];
         uint64_t steps = steps_to(snapshot, group->example);
-        if (paths->count < PATHS_PER_CLASS && steps <= steps_left) {
+        if (paths->count < (rank <= LEADING_CLASSES ? PATHS_PER_CLASS : 1) && steps <= steps_left) {
             paths->groups[paths->count++] = *group;
             steps_left -= steps;
         }
@@ -47,7 +48,7 @@ bool class_paths_find(class_paths_list *list, const routes *routes)
     uint32_t *ranks = NULL;
     path_groups groups = {0};
     bool has_memory = COLUMN_CREATE(ranks, classes->rows.count);
-    for (uint32_t at = 0; at < classes->ranking.count && at < MOST_CLASSES && has_memory; at++) {
+    for (uint32_t at = 0; at < classes->ranking.count && has_memory; at++) {
         ranks[classes->ranking.items[at]] = at + 1;
         has_memory = VECTOR_PUSH(list, (class_paths){0});
     }

@@ -16,9 +16,9 @@ typedef struct class_paths {
 
 typedef VECTOR(class_paths) class_paths_list;
 
-/* Fills the empty `list` with an item for each of the first classes of the ranking. It leaves out
- * enough that spelling out every path takes time in proportion to the heap. False when memory has
- * run out. */
+/* Fills the empty `list` with an item for each class of the ranking. Where paths are very long, it
+ * leaves out enough that spelling out the rest takes time in proportion to the heap. False when
+ * memory has run out. */
 bool class_paths_find(class_paths_list *list, const routes *routes);
 
 #endif
