@@ -12,6 +12,7 @@ import dwarf_index
 import dwarf_symbolize
 import heap_analyse
 import heap_formats
+import heap_leaks
 import heap_write
 import jit
 import jit_breakpoints
@@ -59,6 +60,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "heap:java": heap_formats.against_visualvm,
     "heap:ruby": heap_formats.ruby,
     "heap:agreement": heap_analyse.agreement,
+    "heap:leaks": heap_leaks.verdicts,
     "heap:python": adapters_python.libraries,
     "perf:lines": profiling.toy_lines,
     "perf:pcre2": profiling.pcre2_stacks,

@@ -1,5 +1,6 @@
 /* `jitlamp heap diff`. */
 #include "tools/snapshot/query/diff.h"
+#include "cli/escaped.h"
 #include "cli/heap/path_report.h"
 #include "cli/sizes.h"
 
@@ -36,7 +37,9 @@ static const char *const reasons[] = {
     [DIFF_BY_WISH] = "as asked",
     [DIFF_IDS_UNSTABLE] = "because a file says that its ids do not hold",
     [DIFF_IDS_ARE_ADDRESSES] = "because the ids are addresses, which get reused",
-    [DIFF_IDS_CLASH] = "because the ids are not those of one process"};
+    [DIFF_IDS_CLASH] =
+        "because the ids are not those of one process, or are renumbered in each file",
+    [DIFF_IDS_RENUMBERED] = "because the ids are renumbered in each file"};
 
 static phrase phrase_of_growth(uint64_t before, uint64_t after)
 {
@@ -77,6 +80,14 @@ static size_t paths_shown(const diff *diff, size_t top)
 {
     size_t wanted = (top + CLASSES_FOR_EACH_PATH - 1) / CLASSES_FOR_EACH_PATH;
     return wanted < diff->groups.list.count ? wanted : diff->groups.list.count;
+}
+
+static void print_order(const diff *diff, char *const *files)
+{
+    puts("The files were given out of order. They are compared in the order in which they were "
+         "taken:");
+    for (size_t at = 0; at < diff->count; at++)
+        print_escaped("    ", files[diff->given_at[at]], "\n");
 }
 
 static void print_report(const diff *diff, size_t top)
@@ -122,8 +133,11 @@ static json_t *json_of_diff(const diff *diff, size_t top)
         json_push(paths, json_of_group(&diff->routes, &diff->groups.list.items[at]));
     for (size_t at = 0; at < diff->count; at++)
         json_push(sizes, json_of_count(snapshot_total_size(diff->snapshots[at])));
-    return json_pack("{ss so so so}", "compared_by", diff->method == DIFF_BY_ID ? "id" : "path",
-                     "total_sizes", sizes, "classes", rows, "paths", paths);
+    json_t *order = diff->is_reordered ? json_array() : NULL;
+    for (size_t at = 0; order && at < diff->count; at++)
+        json_push(order, json_of_count(diff->given_at[at]));
+    return json_pack("{ss so* so so so}", "compared_by", diff->method == DIFF_BY_ID ? "id" : "path",
+                     "order", order, "total_sizes", sizes, "classes", rows, "paths", paths);
 }
 
 int command_heap_diff(int argc, char **argv)
@@ -137,6 +151,8 @@ int command_heap_diff(int argc, char **argv)
         diff.snapshots[at] = snapshots[at] =
             heap_open(&request, at, &snapshots[last]->classes.interfaces);
     require_memory(diff_compare(&diff));
+    if (diff.is_reordered && !request.is_json)
+        print_order(&diff, request.operands);
     if (request.is_json)
         json_print_line(json_of_diff(&diff, request.top));
     else

@@ -1,6 +1,6 @@
 #include "cli/heap/operand.h"
 
-#include "cli/heap/words.h"
+#include "cli/heap/near_names.h"
 #include "tools/snapshot/query/ids.h"
 #include "tools/snapshot/query/select.h"
 
@@ -30,6 +30,14 @@ static bool is_node_named(const snapshot *snapshot, uint32_t node, const char *o
                     operand);
 }
 
+static void complain_of_class(const snapshot *snapshot, const char *operand)
+{
+    phrase near = phrase_of_near_names(snapshot, operand);
+    complain("there is no class \"%s\", nor an object of that name; %s", operand,
+             *near.text ? phrase_of("did you mean %s?", near.text).text
+                        : "`jitlamp heap summary` lists the classes");
+}
+
 uint64_t *heap_read_operand(const snapshot *snapshot, const char *operand, uint32_t *node)
 {
     uint64_t id;
@@ -44,9 +52,7 @@ uint64_t *heap_read_operand(const snapshot *snapshot, const char *operand, uint3
         return selection.nodes;
     free(selection.nodes);
     if (!is_id)
-        complain("there is no class \"%s\", nor an object of that name; `jitlamp heap summary` "
-                 "lists the classes",
-                 operand);
+        complain_of_class(snapshot, operand);
     else if ((*node = ids_find(snapshot, id)) == NO_NODE)
         complain("there is no object @%" PRIu64 "; `jitlamp heap top` lists some", id);
     if (*node == NO_NODE)

@@ -20,15 +20,23 @@ static phrase field_of(const routes *routes, hop hop)
     return phrase_of_edge(routes->snapshot, hop.edge, is_any && hop.may_differ);
 }
 
-void path_print(FILE *out, const routes *routes, const path_group *group)
+/* A function's name is often empty, or not its alone. */
+static phrase source_of(const snapshot *snapshot, uint32_t node)
+{
+    phrase source = phrase_of_source(snapshot, node);
+    bool is_wanted = *source.text && node_kind_of(&snapshot->graph, node) == NODE_CLOSURE;
+    return is_wanted ? phrase_of(" (%s)", source.text) : phrase_of("%s", "");
+}
+
+void path_print_steps(FILE *out, const routes *routes, const path *whole, size_t folded)
 {
     const snapshot *snapshot = routes->snapshot;
-    path path = {0};
-    require_memory(path_of_group(&path, routes, group));
-    if (!path.count)
-        fprintf(out, "    %s\n",
-                group->example == snapshot->graph.root ? "(root)"
-                                                       : "no strong path from the roots");
+    if (folded) {
+        uint32_t node = snapshot->graph.targets[whole->items[folded - 1].edge];
+        fprintf(out, "    (%zu steps in the runtime) -> %s @%" PRIu64 "\n", folded,
+                phrase_of_node(snapshot, node).text, wide_get(&snapshot->graph.ids, node));
+    }
+    const path path = {.items = whole->items + folded, .count = whole->count - folded};
     size_t width = 0;
     for (size_t at = 0; at < path.count; at++) {
         size_t length = is_shown(&path, at) ? strlen(field_of(routes, path.items[at]).text) : 0;
@@ -42,25 +50,36 @@ void path_print(FILE *out, const routes *routes, const path_group *group)
                 fputs("    ... (--json has every step)\n", out);
             continue;
         }
-        fprintf(out, "    %-*s -> %s @%" PRIu64 "\n", (int)width, field_of(routes, hop).text,
-                phrase_of_node(snapshot, node).text, wide_get(&snapshot->graph.ids, node));
+        fprintf(out, "    %-*s -> %s @%" PRIu64 "%s\n", (int)width, field_of(routes, hop).text,
+                phrase_of_node(snapshot, node).text, wide_get(&snapshot->graph.ids, node),
+                source_of(snapshot, node).text);
         if (hop.period)
             fprintf(out, "    %*s    (%s, %s times)\n", (int)width, "",
                     hop.period == 1 ? "that step"
                                     : phrase_of("those %" PRIu32 " steps", hop.period).text,
                     phrase_of_count(hop.times).text);
     }
+}
+
+void path_print(FILE *out, const routes *routes, const path_group *group)
+{
+    path path = {0};
+    require_memory(path_of_group(&path, routes, group));
+    if (path.count)
+        path_print_steps(out, routes, &path, 0);
+    else
+        fprintf(out, "    %s\n",
+                group->example == routes->snapshot->graph.root ? "(root)"
+                                                               : "no strong path from the roots");
     free(path.items);
 }
 
-json_t *json_of_path(const routes *routes, const path_group *group)
+json_t *json_of_steps(const routes *routes, const path *path)
 {
     const graph *graph = &routes->snapshot->graph;
-    path path = {0};
-    require_memory(path_of_group(&path, routes, group));
     json_t *steps = json_array();
-    for (size_t at = 0; at < path.count; at++) {
-        hop hop = path.items[at];
+    for (size_t at = 0; at < path->count; at++) {
+        hop hop = path->items[at];
         const char *name = edge_name(graph, hop.edge);
         edge_kind kind = edge_kind_of(graph, hop.edge);
         json_t *step = json_merged(
@@ -73,6 +92,14 @@ json_t *json_of_path(const routes *routes, const path_group *group)
                                         "times", json_of_count(hop.times)));
         json_push(steps, step);
     }
+    return steps;
+}
+
+json_t *json_of_path(const routes *routes, const path_group *group)
+{
+    path path = {0};
+    require_memory(path_of_group(&path, routes, group));
+    json_t *steps = json_of_steps(routes, &path);
     free(path.items);
     return steps;
 }

@@ -63,12 +63,37 @@ phrase phrase_of_distance(int64_t distance)
                                               : phrase_of("system");
 }
 
+/* The end of a long file name says more than its start. */
+static phrase phrase_of_file(const char *file)
+{
+    size_t length = strlen(file);
+    if (length <= LONGEST_NAME / 2)
+        return phrase_of_name(file);
+    const char *end = file + length - LONGEST_NAME / 2, *slash = strchr(end, '/');
+    while ((*end & 0xc0) == 0x80)
+        end++;
+    return phrase_of("...%s", phrase_of_name(slash ? slash : end).text);
+}
+
+phrase phrase_of_source(const snapshot *snapshot, uint32_t node)
+{
+    const script_location *location = snapshot_location(snapshot, node);
+    const char *file = location ? snapshot_script_name(snapshot, location->script) : NULL;
+    if (!file)
+        return phrase_of("%s", "");
+    return phrase_of("%s:%" PRIu64, phrase_of_file(file).text, (uint64_t)location->line + 1);
+}
+
 phrase phrase_of_class(const snapshot *snapshot, uint32_t class_id)
 {
     const class_row *row = &snapshot->classes.rows.items[class_id];
     phrase name = phrase_of_name(class_name(&snapshot->classes, class_id));
     if (!row->key.is_located || !row->has_namesake)
         return name;
+    const char *file = snapshot_script_name(snapshot, row->key.script);
+    if (file)
+        return phrase_of("%s (%s:%" PRIu64 ":%" PRIu64 ")", name.text, phrase_of_file(file).text,
+                         (uint64_t)row->key.line + 1, (uint64_t)row->key.column + 1);
     return phrase_of("%s (script %" PRIu32 ", line %" PRIu64 ":%" PRIu64 ")", name.text,
                      row->key.script, (uint64_t)row->key.line + 1, (uint64_t)row->key.column + 1);
 }
@@ -139,16 +164,27 @@ json_t *json_of_id(const snapshot *snapshot, uint32_t node)
     return id >> 53 ? json_sprintf("%" PRIu64, id) : json_of_count(id);
 }
 
+static json_t *json_of_location(const snapshot *snapshot, script_location location)
+{
+    const char *file = snapshot_script_name(snapshot, location.script);
+    return json_pack("{sI sI sI so*}", "script_id", (json_int_t)location.script, "line",
+                     (json_int_t)location.line + 1, "column", (json_int_t)location.column + 1,
+                     "file", file ? json_of_text(file) : NULL);
+}
+
 json_t *json_of_class(const snapshot *snapshot, uint32_t class_id)
 {
     class_key key = snapshot->classes.rows.items[class_id].key;
-    json_t *name =
-        json_pack("{so}", "name", json_of_text(class_name(&snapshot->classes, class_id)));
-    if (!key.is_located)
-        return name;
-    return json_merged(name, json_pack("{s{sI sI sI}}", "location", "script_id",
-                                       (json_int_t)key.script, "line", (json_int_t)key.line + 1,
-                                       "column", (json_int_t)key.column + 1));
+    script_location location = {NO_NODE, key.script, key.line, key.column};
+    return json_pack("{so so*}", "name", json_of_text(class_name(&snapshot->classes, class_id)),
+                     "location", key.is_located ? json_of_location(snapshot, location) : NULL);
+}
+
+json_t *json_of_source(const snapshot *snapshot, uint32_t node)
+{
+    const script_location *location = snapshot_location(snapshot, node);
+    return json_pack("{so so*}", "name", json_of_text(node_name(&snapshot->graph, node)),
+                     "location", location ? json_of_location(snapshot, *location) : NULL);
 }
 
 json_t *json_of_node(const snapshot *snapshot, uint32_t node)

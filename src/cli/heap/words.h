@@ -18,6 +18,8 @@ phrase phrase_of_count(uint64_t count);
 phrase phrase_of_objects(uint64_t count);
 /* "-" for no distance, and "system" for one from the runtime's roots. */
 phrase phrase_of_distance(int64_t distance);
+/* "app.js:12", or "" if the node has no location in a named file. */
+phrase phrase_of_source(const snapshot *snapshot, uint32_t node);
 /* With its source location, if another class has the same name. */
 phrase phrase_of_class(const snapshot *snapshot, uint32_t class_id);
 /* `Map`, `onData()`, `"some text"`. */
@@ -36,6 +38,8 @@ double percent_of_heap(const snapshot *snapshot, uint64_t size);
 json_t *json_of_id(const snapshot *snapshot, uint32_t node);
 /* "name", and "location" if it has one. */
 json_t *json_of_class(const snapshot *snapshot, uint32_t class_id);
+/* Likewise for a node. */
+json_t *json_of_source(const snapshot *snapshot, uint32_t node);
 /* "id", "class", "name", "shallow_size", "retained_size" and "distance". */
 json_t *json_of_node(const snapshot *snapshot, uint32_t node);
 

@@ -1,5 +1,6 @@
 #include "questions.h"
 
+#include "tools/snapshot/query/authors.h"
 #include "tools/snapshot/query/cells.h"
 #include "tools/snapshot/query/diff.h"
 #include "tools/snapshot/query/holders.h"
@@ -19,8 +20,11 @@ static void check_holders(const snapshot *snapshot, const suspect *suspect)
            snapshot->graph.targets[suspect->other_edge] == example);
     insist(contents == NO_NODE ||
            snapshot_retained(snapshot, contents) <= snapshot_retained(snapshot, example));
-    insist(suspect->holder == NO_NODE ||
-           snapshot_retained(snapshot, suspect->holder) >= suspect->retained_size);
+    insist(suspect->cut.count && suspect->cut.freed_size <= suspect->retained_size);
+    insist(authors_runtime_steps(snapshot, &suspect->path, NO_EDGE) < suspect->path.count);
+    uint32_t source = authors_source_of(snapshot, example);
+    insist(source == NO_NODE ||
+           snapshot_retained(snapshot, source) <= snapshot_retained(snapshot, example));
 }
 
 static bool ask_paths(const routes *routes)
@@ -31,18 +35,19 @@ static bool ask_paths(const routes *routes)
     path path = {0};
     bool has_memory = suspects_find(&suspects, routes) &&
                       path_groups_of_references(&groups, routes, graph->node_count - 1);
-    for (size_t at = 0; at < suspects.count + groups.list.count && has_memory; at++) {
-        const path_group *group = at < suspects.count ? &suspects.items[at].commonest
-                                                      : &groups.list.items[at - suspects.count];
+    for (size_t at = 0; at < suspects.list.count + groups.list.count && has_memory; at++) {
+        const path_group *group = at < suspects.list.count
+                                      ? &suspects.list.items[at].commonest
+                                      : &groups.list.items[at - suspects.list.count];
         has_memory = path_of_group(&path, routes, group);
         insist(!has_memory ||
                (path.count && graph->targets[path.items[path.count - 1].edge] == group->example));
     }
-    for (size_t at = 0; at < suspects.count && has_memory; at++)
-        check_holders(routes->snapshot, &suspects.items[at]);
+    for (size_t at = 0; at < suspects.list.count && has_memory; at++)
+        check_holders(routes->snapshot, &suspects.list.items[at]);
     free(path.items);
     path_groups_release(&groups);
-    free(suspects.items);
+    suspects_release(&suspects);
     return has_memory;
 }
 

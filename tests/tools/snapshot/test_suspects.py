@@ -162,7 +162,7 @@ def test_a_chain_in_a_root(tmp_path):
 
 @pytest.mark.parametrize("is_shared", [True, False])
 def test_a_second_holder_is_named(is_shared, tmp_path):
-    """The members' links to one another are no second holder."""
+    """Since the members link to one another, a reference to any one of them holds them all."""
     graph = Graph()
     by_id, every = (graph.hold(graph.top, field, "Table", 10) for field in ("byId", "all"))
     sockets = [graph.add("Socket", 100) for _ in range(50)]
@@ -175,7 +175,9 @@ def test_a_second_holder_is_named(is_shared, tmp_path):
     suspect, = heap_json("suspects", path)["suspects"]
     assert suspect["count"] == 50 and passes(suspect["path"], ["byId"])
     assert passes(suspect.get("other_path", []), ["all"]) == is_shared
-    assert ("Something else holds it too" in suspect["text"]) == is_shared
+    fields = [holder["field"] for holder in suspect["holders"]]
+    assert fields == (["byId", "all", "newest"] if is_shared else ["byId", "newest"])
+    assert suspect["freed_size"] == 5000 and "Something else holds it too" in suspect["text"]
 
 
 def test_chromiums_own_objects_are_seen_through(tmp_path):

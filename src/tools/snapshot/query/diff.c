@@ -59,8 +59,50 @@ static bool choose_method(diff *diff, uint32_t **matches)
             return false;
         if (ids_clash(diff->snapshots[at], last, matches[at]))
             diff->method = DIFF_IDS_CLASH;
+        else if (ids_are_renumbered(diff->snapshots[at], last, matches[at]))
+            diff->method = DIFF_IDS_RENUMBERED;
     }
     return true;
+}
+
+static void release_matches(const snapshot *last, uint32_t **matches)
+{
+    for (size_t at = 0; at < MOST_SNAPSHOTS - 1; at++)
+        COLUMN_RELEASE(matches[at], last->graph.node_count);
+}
+
+/* A shell's glob puts 10 before 8, and then a leak would look like memory that was freed. */
+static bool sort_snapshots(diff *diff)
+{
+    for (size_t next = 1; next < diff->count; next++)
+        for (size_t at = next; at; at--) {
+            const snapshot *first = diff->snapshots[at - 1], *second = diff->snapshots[at];
+            bool is_reversed;
+            if (!ids_show_reversal(first, second, &is_reversed))
+                return false;
+            if (!is_reversed)
+                break;
+            diff->snapshots[at - 1] = second;
+            diff->snapshots[at] = first;
+            diff->given_at[at] = diff->given_at[at - 1];
+            diff->given_at[at - 1] = next;
+            diff->is_reordered = true;
+        }
+    return true;
+}
+
+/* The order can be told only from ids that hold, and a new last snapshot needs new matches. */
+static bool prepare(diff *diff, uint32_t **matches)
+{
+    const snapshot *last = diff->snapshots[diff->count - 1];
+    for (size_t at = 0; at < diff->count; at++)
+        diff->given_at[at] = at;
+    bool has_memory =
+        choose_method(diff, matches) && (diff->method != DIFF_BY_ID || sort_snapshots(diff));
+    if (!diff->is_reordered)
+        return has_memory;
+    release_matches(last, matches);
+    return has_memory && choose_method(diff, matches);
 }
 
 /* As in DevTools, an object that changes its class, or had no size, is removed and added. */
@@ -136,18 +178,18 @@ static bool drop_inner_groups(diff *diff)
 
 bool diff_compare(diff *diff)
 {
-    const snapshot *last = diff->snapshots[diff->count - 1];
     uint32_t *matches[MOST_SNAPSHOTS - 1] = {0};
     text key = {0};
-    bool has_memory = choose_method(diff, matches) && routes_find(&diff->routes, last);
+    bool has_memory = prepare(diff, matches);
+    const snapshot *last = diff->snapshots[diff->count - 1];
+    has_memory = has_memory && routes_find(&diff->routes, last);
     for (size_t at = diff->count; at-- && has_memory;)
         has_memory = add_rows(diff, at, &key);
     has_memory = has_memory &&
                  (matches[0] && diff->method == DIFF_BY_ID ? count_ids(diff, matches)
                                                            : diff_count_routes(diff)) &&
                  sort_rows(diff) && drop_inner_groups(diff) && path_groups_sort(&diff->groups);
-    for (size_t at = 0; at < MOST_SNAPSHOTS - 1; at++)
-        COLUMN_RELEASE(matches[at], last->graph.node_count);
+    release_matches(last, matches);
     free(key.items);
     return has_memory;
 }

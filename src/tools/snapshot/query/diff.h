@@ -16,7 +16,8 @@ typedef enum diff_method {
     DIFF_BY_WISH,
     DIFF_IDS_UNSTABLE,
     DIFF_IDS_ARE_ADDRESSES,
-    DIFF_IDS_CLASH
+    DIFF_IDS_CLASH,
+    DIFF_IDS_RENUMBERED
 } diff_method;
 
 typedef struct amount {
@@ -40,8 +41,11 @@ typedef struct diff {
     size_t count;
     diff_method method; /* DIFF_BY_ID gives way if the ids will not serve */
 
-    VECTOR(diff_row) rows; /* those that changed, by falling growth */
-    routes routes;         /* of the last snapshot */
+    /* `snapshots` are put in the order in which they were taken, if their ids show that. */
+    bool is_reordered;
+    size_t given_at[MOST_SNAPSHOTS]; /* each one's index before that */
+    VECTOR(diff_row) rows;           /* those that changed, by falling growth */
+    routes routes;                   /* of the last snapshot */
     /* Where the new objects are, by falling retained size. A group that lies under another one of
      * several objects is left out. */
     path_groups groups;

@@ -1,5 +1,7 @@
 #include "tools/snapshot/query/holders.h"
 
+#include "tools/snapshot/query/conventions.h"
+
 #include <string.h>
 
 enum {
@@ -12,22 +14,16 @@ static bool starts_with(const char *name, const char *start)
     return !strncmp(name, start, strlen(start));
 }
 
-/* Chromium shows the C++ objects behind the page's, which its author has never seen. */
-static bool is_storage(const graph *graph, uint32_t node)
+bool holder_is_storage(const snapshot *snapshot, uint32_t node)
 {
-    if (graph->node_traits[node] & NODE_OWNABLE)
-        return true;
-    if (node_kind_of(graph, node) != NODE_NATIVE)
-        return false;
-    const char *name = node_name(graph, node);
-    return starts_with(name, "blink::") || starts_with(name, "cppgc::") ||
-           !strcmp(name, "InternalNode");
+    return snapshot->graph.node_traits[node] & NODE_OWNABLE ||
+           node_is_listed(snapshot, node, conventions_of(snapshot)->storage);
 }
 
 uint32_t holder_from(const snapshot *snapshot, uint32_t preorder)
 {
     const tree *tree = &snapshot->tree;
-    while (preorder && is_storage(&snapshot->graph, tree->nodes[preorder]))
+    while (preorder && holder_is_storage(snapshot, tree->nodes[preorder]))
         preorder = tree->above[preorder];
     uint32_t node = tree->nodes[preorder];
     return !preorder || node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC ? NO_NODE : node;
@@ -37,7 +33,7 @@ uint32_t holder_contents(const snapshot *snapshot, uint32_t node)
 {
     const graph *graph = &snapshot->graph;
     const tree *tree = &snapshot->tree;
-    if (!is_storage(graph, node))
+    if (!holder_is_storage(snapshot, node))
         return NO_NODE;
     uint32_t preorder = tree->preorders[node];
     uint64_t half = tree_retained(tree, preorder) / 2;

@@ -4,6 +4,9 @@
 
 #include "tools/snapshot/query/routes.h"
 
+/* Whether a node is a part of another that only the runtime knows of, as a Map's table is. */
+bool holder_is_storage(const snapshot *snapshot, uint32_t node);
+
 /* The object at `preorder`, or the one that it serves if it is the runtime's own storage. NO_NODE
  * for the roots. */
 uint32_t holder_from(const snapshot *snapshot, uint32_t preorder);

@@ -14,4 +14,11 @@ bool ids_match(const snapshot *earlier, const snapshot *later, uint32_t *matches
 /* Two processes hand out the same ids, but to objects of different kinds. */
 bool ids_clash(const snapshot *earlier, const snapshot *later, const uint32_t *matches);
 
+/* Whether each file numbers its nodes afresh, so that equal ids mean nothing. */
+bool ids_are_renumbered(const snapshot *earlier, const snapshot *later, const uint32_t *matches);
+
+/* For two snapshots of one V8 process: whether `second` was plainly taken before `first`. False
+ * when memory has run out. */
+bool ids_show_reversal(const snapshot *first, const snapshot *second, bool *is_reversed);
+
 #endif

@@ -76,6 +76,18 @@ bool path_of_group(path *path, const routes *routes, const path_group *group)
     return has_memory;
 }
 
+bool path_of_edges(path *path, const routes *routes, const uint32_t *edges, size_t count)
+{
+    step_list steps = {0};
+    bool has_memory = true;
+    for (size_t at = 0; at < count && has_memory; at++)
+        has_memory = VECTOR_PUSH(&steps, (path_step){routes_step(routes, edges[at]), edges[at]});
+    path->count = 0;
+    has_memory = has_memory && fold(path, steps.items, steps.count, 0);
+    free(steps.items);
+    return has_memory;
+}
+
 /* A new group has no count. False when memory has run out. */
 static bool find_group(path_groups *groups, uint64_t key, path_group **group)
 {

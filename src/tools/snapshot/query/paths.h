@@ -40,6 +40,9 @@ typedef struct path_groups {
 /* The path of a group's example, from the root. It is empty if there is none. */
 bool path_of_group(path *path, const routes *routes, const path_group *group);
 
+/* The path with these edges, of which the one from the root is the last. */
+bool path_of_edges(path *path, const routes *routes, const uint32_t *edges, size_t count);
+
 /* Adds the node with a preorder index. The indices must come in rising order. */
 bool path_groups_add(path_groups *groups, const routes *routes, uint32_t preorder);
 /* Puts the groups in falling order of retained size. Nothing can be added afterwards. */

@@ -2,6 +2,8 @@
 
 #include "tools/snapshot/query/siblings.h"
 
+#include <string.h>
+
 enum {
     LONGEST_LINK = 8, /* in levels, between two members of a deep pile */
     /* A chain does not start at an object that has less than one part in so many of it, such as the
@@ -15,6 +17,13 @@ enum {
 static uint32_t class_at(const snapshot *snapshot, uint32_t preorder)
 {
     return snapshot->classes.of_nodes[snapshot->tree.nodes[preorder]];
+}
+
+/* pile_at, for the time in which `member_at` still has members' numbers. */
+static const pile *pile_of_member(const piles *piles, uint32_t preorder)
+{
+    uint32_t member = piles->member_at[preorder];
+    return member ? &piles->list.items[piles->members.items[member - 1].pile] : NULL;
 }
 
 /* All of the runtime's hidden objects are of one class, so their names have to tell. */
@@ -33,7 +42,7 @@ static uint32_t member_above(const piles *piles, uint32_t preorder)
     uint32_t class_id = class_at(piles->snapshot, preorder);
     uint32_t above = preorder;
     for (int level = 0; level < LONGEST_LINK && (above = tree->above[above]); level++) {
-        const pile *pile = pile_at(piles, above);
+        const pile *pile = pile_of_member(piles, above);
         if (pile && pile->is_wide)
             break;
         if (pile && pile->class_id == class_id && may_link(piles->snapshot, preorder, above))
@@ -123,7 +132,7 @@ static bool find_outsiders(piles *piles)
     const tree *tree = &piles->snapshot->tree;
     bool has_any = false;
     for (uint32_t preorder = 1; preorder < tree->reached; preorder++) {
-        const pile *pile = pile_at(piles, preorder);
+        const pile *pile = pile_of_member(piles, preorder);
         if (!pile || pile->is_wide)
             continue;
         const pile_member *member = &piles->members.items[piles->member_at[preorder] - 1];
@@ -133,10 +142,21 @@ static bool find_outsiders(piles *piles)
             continue;
         has_any = true;
         for (uint32_t above = preorder; above != pile->dominator; above = tree->above[above])
-            if (pile_at(piles, above) == pile)
+            if (pile_of_member(piles, above) == pile)
                 bits_add(piles->outsiders, above);
     }
     return has_any;
+}
+
+/* The members' records are as large as the rest of the search, which needs only their piles. */
+static void drop_members(piles *piles)
+{
+    for (uint32_t preorder = 0; preorder < piles->snapshot->tree.count; preorder++)
+        if (piles->member_at[preorder])
+            piles->member_at[preorder] =
+                piles->members.items[piles->member_at[preorder] - 1].pile + 1;
+    free(piles->members.items);
+    memset(&piles->members, 0, sizeof piles->members);
 }
 
 bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least)
@@ -145,20 +165,27 @@ bool piles_find(piles *piles, const snapshot *snapshot, uint64_t least)
     bool has_memory = COLUMN_CREATE(piles->outsiders, bits_rows(snapshot->tree.count)) &&
                       VECTOR_RESERVE(&piles->list, 1) && VECTOR_RESERVE(&piles->members, 1) &&
                       gather(piles, least) && (!find_outsiders(piles) || gather(piles, least));
-    if (has_memory)
+    if (has_memory) {
         measure_spread(piles);
+        drop_members(piles);
+    }
     return has_memory;
 }
 
 bool piles_add_mixed(piles *piles, const uint32_t *preorders, size_t count)
 {
     const snapshot *snapshot = piles->snapshot;
-    pile mixed = {class_at(snapshot, *preorders), snapshot->tree.above[*preorders], .is_wide = true,
-                  .is_mixed = true};
-    bool has_memory = VECTOR_PUSH(&piles->list, mixed);
-    for (size_t at = 0; at < count && has_memory; at++)
-        has_memory = add_member(piles, (uint32_t)piles->list.count - 1, 1, preorders[at]);
-    return has_memory;
+    pile mixed = {class_at(snapshot, *preorders),
+                  snapshot->tree.above[*preorders],
+                  .is_wide = true,
+                  .is_mixed = true,
+                  .count = (uint32_t)count,
+                  .depth = 1};
+    for (size_t at = 0; at < count; at++) {
+        mixed.retained_size += tree_retained(&snapshot->tree, preorders[at]);
+        piles->member_at[preorders[at]] = (uint32_t)piles->list.count + 1;
+    }
+    return VECTOR_PUSH(&piles->list, mixed);
 }
 
 void piles_release(piles *piles)

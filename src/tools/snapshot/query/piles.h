@@ -33,8 +33,10 @@ typedef struct pile_member {
 typedef struct piles {
     const snapshot *snapshot;
     VECTOR(pile) list;
-    VECTOR(pile_member) members;
-    uint32_t *member_at; /* by preorder index: its member plus one, or 0 */
+    VECTOR(pile_member) members; /* only during the search */
+    /* By preorder index: 0, or one more than the number of its member, and afterwards of its pile.
+     */
+    uint32_t *member_at;
     uint64_t *outsiders; /* a set, by preorder index: nodes that have a deep pile's class, but are
                             no members */
 } piles;
@@ -49,8 +51,8 @@ bool piles_add_mixed(piles *piles, const uint32_t *preorders, size_t count);
 
 static inline const pile *pile_at(const piles *piles, uint32_t preorder)
 {
-    uint32_t member = piles->member_at[preorder];
-    return member ? &piles->list.items[piles->members.items[member - 1].pile] : NULL;
+    uint32_t number = piles->member_at[preorder];
+    return number ? &piles->list.items[number - 1] : NULL;
 }
 
 #endif

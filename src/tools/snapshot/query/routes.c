@@ -60,6 +60,13 @@ bool routes_is_nameless(const routes *routes, uint32_t edge)
            (graph->origin.omits_strings && !strcmp(name, "(omitted)"));
 }
 
+bool routes_is_named(const routes *routes, uint32_t edge)
+{
+    edge_kind kind = edge_kind_of(&routes->snapshot->graph, edge);
+    return (kind == EDGE_PROPERTY || kind == EDGE_CONTEXT || kind == EDGE_OTHER) &&
+           !routes_is_nameless(routes, edge);
+}
+
 bool routes_is_any_field(const routes *routes, uint32_t edge)
 {
     return bits_have(routes->keys, edge) || routes_is_nameless(routes, edge);
@@ -73,8 +80,13 @@ uint64_t routes_step(const routes *routes, uint32_t edge)
     const graph *graph = &routes->snapshot->graph;
     uint32_t node = graph->targets[edge];
     uint64_t step = routes->class_hashes[routes->snapshot->classes.of_nodes[node]];
-    if (named_kinds >> node_kind_of(graph, node) & 1)
-        step = hash_mix(step, hash_of(node_name(graph, node)));
+    node_kind kind = node_kind_of(graph, node);
+    if (named_kinds >> kind & 1) {
+        /* Threads are alike, though each has its number in its name. */
+        const char *name = node_name(graph, node);
+        size_t length = kind == NODE_SYNTHETIC ? strcspn(name, "0123456789") : strlen(name);
+        step = hash_mix(step, XXH3_64bits(name, length));
+    }
     return hash_mix(step, routes_is_any_field(routes, edge) ? 0 : hash_of(edge_name(graph, edge)));
 }
 

@@ -35,6 +35,8 @@ void routes_release(routes *routes);
 
 /* Whether an edge has only an index, or a key that the writer left out. */
 bool routes_is_nameless(const routes *routes, uint32_t edge);
+/* Whether an edge is a field or a variable whose name the program chose. */
+bool routes_is_named(const routes *routes, uint32_t edge);
 /* Whether an edge's own name or index is left out of its step. */
 bool routes_is_any_field(const routes *routes, uint32_t edge);
 uint64_t routes_step(const routes *routes, uint32_t edge);

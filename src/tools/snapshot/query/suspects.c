@@ -1,40 +1,18 @@
-/* Piles nest: orders hold lines, which hold strings. The largest pile is taken first, and a later
- * one only if most of its bytes are not yet explained. A pile whose members are alive for many
- * different reasons, as a runtime's own strings are, has no one cause and is passed over. Single
- * objects come next, and then whatever is left in large collections. */
+/* Threads and contexts are taken first, since a pile inside them would have no one holder. The
+ * piles come next. Last, the bytes that are still unexplained are searched for chains and
+ * collections that the dominator tree does not show. */
 #include "tools/snapshot/query/suspects.h"
 
-#include "containers/keyed.h"
-#include "tools/snapshot/query/holders.h"
-#include "tools/snapshot/query/piles.h"
-
-#include <string.h>
+#include "tools/snapshot/query/conventions.h"
+#include "tools/snapshot/query/pile_suspects.h"
+#include "tools/snapshot/query/scattered.h"
 
 enum {
     LEAST_SHARE = 20, /* one part in so many of the heap */
     LEAST_BYTES = 1000000,
     SMALL_HEAP_SHARE = 4,
-    FEW_ROUTES = 3,
-    SHORTEST_CHAIN = 4,
-    GLOBAL_DISTANCE = 2, /* recent versions of V8 put a context before the global object */
-    MOST_CANDIDATES = 32 /* each costs a walk of the tree */
+    MOST_SCATTERED = 3 /* each costs several walks of the graph */
 };
-
-typedef struct suspect_candidate {
-    uint64_t order;
-    const pile *pile;
-} suspect_candidate;
-
-typedef struct suspect_search {
-    suspect_list *suspects;
-    const routes *routes;
-    const snapshot *snapshot;
-    piles piles;
-    /* Sets of preorder indices. */
-    uint64_t *explained;
-    uint64_t *members; /* of the latest suspect, with all that they retain */
-    uint64_t *class_sizes;
-} suspect_search;
 
 uint64_t suspects_threshold(const snapshot *snapshot)
 {
@@ -44,244 +22,90 @@ uint64_t suspects_threshold(const snapshot *snapshot)
     return least ? least : 1;
 }
 
-/* Returns the first index from `preorder` on that is a member, or else the end of the pile's
- * stretch. */
-static uint32_t next_member(const suspect_search *search, const pile *pile, uint32_t preorder)
-{
-    uint32_t end = search->snapshot->tree.ends[pile->dominator];
-    while (preorder < end && pile_at(&search->piles, preorder) != pile)
-        preorder++;
-    return preorder;
-}
-
-#define FOR_EACH_OUTERMOST(member, search, pile, tree)                                             \
-    for (uint32_t member = next_member(search, pile, (pile)->dominator);                           \
-         (member) < (tree)->ends[(pile)->dominator];                                               \
-         (member) = next_member(search, pile, (tree)->ends[member]))
-
-/* Returns how many of the pile's bytes no earlier suspect explains. */
-static uint64_t weigh(suspect_search *search, const pile *pile, suspect *suspect)
-{
-    const tree *tree = &search->snapshot->tree;
-    const classes *classes = &search->snapshot->classes;
-    memset(search->class_sizes, 0, classes->rows.count * sizeof *search->class_sizes);
-    uint64_t fresh = 0;
-    FOR_EACH_OUTERMOST (member, search, pile, tree) {
-        for (uint32_t preorder = member; preorder < tree->ends[member]; preorder++) {
-            uint32_t class_id = classes->of_nodes[tree->nodes[preorder]];
-            uint64_t size = tree_shallow(tree, preorder);
-            fresh += bits_have(search->explained, preorder) ? 0 : size;
-            if ((search->class_sizes[class_id] += size) > suspect->bulk_size) {
-                suspect->bulk_class = class_id;
-                suspect->bulk_size = search->class_sizes[class_id];
-            }
-        }
-    }
-    return fresh;
-}
-
-static void explain(suspect_search *search, const pile *pile, uint32_t holder)
-{
-    const tree *tree = &search->snapshot->tree;
-    memset(search->members, 0, COLUMN_BYTES(search->members, bits_rows(tree->count)));
-    FOR_EACH_OUTERMOST (member, search, pile, tree)
-        for (uint32_t preorder = member; preorder < tree->ends[member]; preorder++) {
-            bits_add(search->explained, preorder);
-            bits_add(search->members, preorder);
-        }
-    bits_add(search->explained, pile->dominator);
-    if (holder != NO_NODE)
-        bits_add(search->explained, tree->preorders[holder]);
-}
-
-static bool is_runtime_class(const char *name)
-{
-    return *name == '(' || !strcmp(name, "Function") ||
-           !strncmp(name, "system / ", strlen("system / "));
-}
-
-/* Members that link to one another have many routes. They still have one cause if their class is
- * the program's own, or their holder is more than a global object. Code does not: that is the
- * program itself. */
-static bool is_of_one_piece(const snapshot *snapshot, const pile *pile, uint32_t holder)
-{
-    const char *name = class_name(&snapshot->classes, pile->class_id);
-    if (pile->is_mixed)
-        return true;
-    if (!strcmp(name, "(compiled code)"))
-        return false;
-    return (holder != NO_NODE &&
-            (!pile->is_wide || snapshot_distance(snapshot, holder) > GLOBAL_DISTANCE)) ||
-           (!is_runtime_class(name) && strcmp(name, "Object") != 0 && strcmp(name, "Array") != 0);
-}
-
-static uint32_t count_classes(suspect_search *search, const path_groups *groups)
+static suspect suspect_of_scattered(suspect_search *search, const scattered *found,
+                                    suspect_shape shape)
 {
     const classes *classes = &search->snapshot->classes;
-    memset(search->class_sizes, 0, classes->rows.count * sizeof *search->class_sizes);
-    uint32_t count = 0;
-    for (size_t at = 0; at < groups->list.count; at++)
-        count += !search->class_sizes[classes->of_nodes[groups->list.items[at].example]]++;
-    return count;
-}
-
-/* Leaves `commonest` with no count if the members have no one cause. */
-static bool find_cause(suspect_search *search, const pile *pile, suspect *suspect)
-{
-    const tree *tree = &search->snapshot->tree;
-    const graph *graph = &search->snapshot->graph;
-    path_groups groups = {0};
-    bool has_memory = true;
-    uint32_t first = next_member(search, pile, pile->dominator), largest = first;
-    for (uint32_t preorder = first; preorder < tree->ends[pile->dominator] && has_memory;
-         preorder = next_member(search, pile, preorder + 1)) {
-        has_memory = path_groups_add(&groups, search->routes, preorder);
-        suspect->shares_name = suspect->shares_name &&
-                               nodes_share_name(graph, tree->nodes[preorder], tree->nodes[first]);
-        largest = tree_retained(tree, preorder) > tree_retained(tree, largest) ? preorder : largest;
-    }
-    suspect->first = tree->nodes[largest];
-    suspect->class_count = count_classes(search, &groups);
-    /* A mixed pile may have as many small keys as it has large values. */
-    for (size_t at = 0; at < groups.list.count && !pile->is_mixed; at++)
-        groups.list.items[at].order = ~(uint64_t)groups.list.items[at].count;
-    has_memory = has_memory && path_groups_sort(&groups);
-    uint64_t alike = 0;
-    for (size_t at = 0; has_memory && at < groups.list.count && at < FEW_ROUTES; at++)
-        alike += groups.list.items[at].route == ROUTE_NONE ? 0 : groups.list.items[at].count;
-    if (has_memory && groups.list.count && groups.list.items[0].route != ROUTE_NONE &&
-        (2 * alike >= pile->count || is_of_one_piece(search->snapshot, pile, suspect->holder)))
-        suspect->commonest = groups.list.items[0];
-    path_groups_release(&groups);
-    return has_memory;
-}
-
-static bool examine(suspect_search *search, const pile *pile)
-{
-    suspect suspect = {pile->is_wide ? SUSPECT_COLLECTION : SUSPECT_CHAIN,
-                       pile->count,
-                       pile->retained_size,
-                       .shares_name = true,
+    uint32_t first = found->example, count = (uint32_t)found->members.count;
+    suspect suspect = {shape,
+                       count,
+                       found->size,
+                       first,
+                       .holder = NO_NODE,
+                       .commonest = candidate_group(search->routes, first, count),
                        .other_edge = NO_EDGE,
-                       .holder = holder_from(search->snapshot, pile->dominator)};
-    if (2 * weigh(search, pile, &suspect) <= pile->retained_size)
-        return true;
-    if (!find_cause(search, pile, &suspect))
-        return false;
-    if (!suspect.commonest.count)
-        return true;
-    explain(search, pile, suspect.holder);
-    if (pile->is_wide)
-        suspect.other_edge =
-            holder_other_edge(search->routes, suspect.commonest.example, search->members);
-    return VECTOR_PUSH(search->suspects, suspect);
+                       .is_alike = shape == SUSPECT_OWNERS,
+                       .is_estimated = shape != SUSPECT_OWNERS};
+    memset(search->class_sizes, 0, classes->rows.count * sizeof *search->class_sizes);
+    for (uint32_t at = 0; at < count; at++)
+        suspect.class_count += !search->class_sizes[classes->of_nodes[found->members.items[at]]]++;
+    candidate_weigh(search, &suspect);
+    return suspect;
 }
 
-/* A chain of closures, contexts and objects is three piles of nearly one size. Its author knows the
- * objects, so the runtime's classes give way. */
-static bool examine_piles(suspect_search *search)
+static bool has_candidate(const suspect_search *search, const scattered *found)
 {
-    VECTOR(suspect_candidate) candidates = {0};
-    bool has_memory = true;
-    for (size_t at = 0; at < search->piles.list.count && has_memory; at++) {
-        const pile *pile = &search->piles.list.items[at];
-        uint64_t size = pile->retained_size;
-        size -= is_runtime_class(class_name(&search->snapshot->classes, pile->class_id)) ? size / 10
-                                                                                         : 0;
-        if (pile->spread > FEWEST_IN_PILE - 1 && (pile->is_wide || pile->depth >= SHORTEST_CHAIN))
-            has_memory = VECTOR_PUSH(&candidates, (suspect_candidate){~size, pile});
-    }
-    has_memory =
-        has_memory && keyed_sort(candidates.items, candidates.count, sizeof(suspect_candidate));
-    for (size_t at = 0; at < candidates.count && at < MOST_CANDIDATES && has_memory; at++)
-        has_memory = examine(search, candidates.items[at].pile);
-    free(candidates.items);
+    return found->members.count && found->size >= search->least &&
+           search->routes->of_nodes[found->example] > ROUTE_ROOT;
+}
+
+static bool examine_scattered(suspect_search *search, const scattered *found, suspect_shape shape)
+{
+    suspect suspect = suspect_of_scattered(search, found, shape);
+    bool is_explained;
+    return candidate_try(search, &suspect, &is_explained);
+}
+
+static bool examine_owners(suspect_search *search)
+{
+    scattered found = {.held = search->members};
+    bool has_memory =
+        scattered_find_owners(&found, &search->liveness) &&
+        (!has_candidate(search, &found) || examine_scattered(search, &found, SUSPECT_OWNERS));
+    free(found.members.items);
     return has_memory;
 }
 
-static bool examine_singles(suspect_search *search, uint64_t least)
+static bool examine_shared_items(suspect_search *search)
 {
-    const snapshot *snapshot = search->snapshot;
-    const tree *tree = &snapshot->tree;
-    for (uint32_t preorder = 1; preorder < tree->reached; preorder++) {
-        uint32_t node = tree->nodes[preorder], route = search->routes->of_nodes[node];
-        uint64_t size = tree_shallow(tree, preorder);
-        if (size < least || bits_have(search->explained, preorder) || route == ROUTE_NONE)
-            continue;
-        path_group alone = {.shallow_size = size,
-                            .retained_size = tree_retained(tree, preorder),
-                            .count = 1,
-                            .route = route,
-                            .example = node,
-                            .edge = search->routes->last_edges[node],
-                            .other_edge = NO_EDGE};
-        if (!VECTOR_PUSH(search->suspects,
-                         (suspect){SUSPECT_SINGLE, 1, size, node, true, 1,
-                                   holder_from(snapshot, tree->above[preorder]),
-                                   snapshot->classes.of_nodes[node], size, alone, NO_EDGE}))
-            return false;
-        bits_add(search->explained, preorder);
-    }
-    return true;
-}
-
-typedef VECTOR(uint32_t) preorder_list;
-
-/* Lists the children that `preorder` holds by an index or a key, and that have no suspect in them.
- * Leaves none unless they are large enough together, and none of them has most of that. */
-static bool list_items(const suspect_search *search, uint32_t preorder, uint64_t least,
-                       preorder_list *items)
-{
-    const routes *routes = search->routes;
-    const tree *tree = &search->snapshot->tree;
-    const uint32_t *edges = &search->snapshot->graph.first_edge[tree->nodes[preorder]];
-    uint64_t total = 0, largest = 0;
-    items->count = 0;
-    FOR_EACH_CHILD (child, tree, preorder) {
-        uint32_t node = tree->nodes[child], edge = routes->last_edges[node];
-        if (bits_have(search->explained, child) || routes->of_nodes[node] == ROUTE_NONE ||
-            edge < edges[0] || edge >= edges[1] || !routes_is_any_field(routes, edge))
-            continue;
-        if (!VECTOR_PUSH(items, child))
-            return false;
-        total += tree_retained(tree, child);
-        largest = tree_retained(tree, child) > largest ? tree_retained(tree, child) : largest;
-    }
-    if (total < least || largest > total / 2)
-        items->count = 0;
-    return true;
-}
-
-/* Hidden and native objects have numbered fields too, but are no collections. */
-static bool may_be_collection(const snapshot *snapshot, uint32_t preorder)
-{
-    node_kind kind = node_kind_of(&snapshot->graph, snapshot->tree.nodes[preorder]);
-    return kind == NODE_OBJECT || kind == NODE_OTHER ||
-           (kind == NODE_ARRAY && holder_from(snapshot, preorder) ==
-                                      snapshot->tree.nodes[snapshot->tree.above[preorder]]);
-}
-
-/* Collections whose items are too few, or of too many classes, to have made a pile. From the leaves
- * up, marking as explained all that lies above a suspect. */
-static bool examine_leftovers(suspect_search *search, uint64_t least)
-{
-    const tree *tree = &search->snapshot->tree;
-    piles *piles = &search->piles;
-    preorder_list items = {0};
+    scattered found = {.held = search->members};
     bool has_memory = true;
-    for (uint32_t preorder = tree->reached; has_memory && --preorder;) {
-        if (tree_retained(tree, preorder) < least)
-            continue;
-        if (may_be_collection(search->snapshot, preorder))
-            has_memory =
-                list_items(search, preorder, least, &items) &&
-                (!items.count || (piles_add_mixed(piles, items.items, items.count) &&
-                                  examine(search, &piles->list.items[piles->list.count - 1])));
-        if (bits_have(search->explained, preorder))
-            bits_add(search->explained, tree->above[preorder]);
+    for (int round = 0; round < MOST_SCATTERED && has_memory; round++) {
+        has_memory = scattered_find_items(&found, &search->liveness, search->routes,
+                                          search->explained, search->least);
+        if (!has_memory || !has_candidate(search, &found))
+            break;
+        has_memory = examine_scattered(search, &found, SUSPECT_COLLECTION);
+        candidate_explain(search);
     }
-    free(items.items);
+    free(found.members.items);
     return has_memory;
+}
+
+static bool examine_mixed_chain(suspect_search *search)
+{
+    scattered found = {.held = search->members};
+    bool has_memory =
+        scattered_find_chain(&found, &search->liveness, search->explained) &&
+        (!has_candidate(search, &found) || examine_scattered(search, &found, SUSPECT_CHAIN));
+    free(found.members.items);
+    return has_memory;
+}
+
+static uint64_t measure_unreachable(const liveness *liveness)
+{
+    const snapshot *snapshot = liveness->snapshot;
+    const name_list garbage = {conventions_of(snapshot)->garbage};
+    uint64_t size = 0;
+    for (uint32_t preorder = 0; preorder < snapshot->tree.count; preorder++) {
+        uint32_t node = snapshot->tree.nodes[preorder];
+        if (!bits_have(liveness->alive, node))
+            size += tree_shallow(&snapshot->tree, preorder);
+        else if (node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC &&
+                 node_is_listed(snapshot, node, garbage))
+            size += tree_retained(&snapshot->tree, preorder);
+    }
+    return size;
 }
 
 static int compare_size(const void *left, const void *right)
@@ -296,19 +120,34 @@ static int compare_size(const void *left, const void *right)
 bool suspects_find(suspect_list *suspects, const routes *routes)
 {
     const snapshot *snapshot = routes->snapshot;
-    suspect_search search = {.suspects = suspects, .routes = routes, .snapshot = snapshot};
-    uint64_t least = suspects_threshold(snapshot);
-    bool has_memory = piles_find(&search.piles, snapshot, least) &&
+    piles piles;
+    suspect_search search = {.suspects = suspects,
+                             .piles = &piles,
+                             .routes = routes,
+                             .snapshot = snapshot,
+                             .least = suspects_threshold(snapshot)};
+    bool has_memory = piles_find(&piles, snapshot, search.least) &&
                       COLUMN_CREATE(search.explained, bits_rows(snapshot->tree.count)) &&
                       COLUMN_CREATE(search.members, bits_rows(snapshot->tree.count)) &&
                       COLUMN_CREATE(search.class_sizes, snapshot->classes.rows.count) &&
-                      examine_piles(&search) && examine_singles(&search, least) &&
-                      examine_leftovers(&search, least);
-    piles_release(&search.piles);
+                      liveness_create(&search.liveness, snapshot);
+    if (has_memory)
+        suspects->unreachable_size = measure_unreachable(&search.liveness);
+    has_memory = has_memory && examine_owners(&search) && pile_suspects_find(&search) &&
+                 examine_mixed_chain(&search) && examine_shared_items(&search);
+    piles_release(&piles);
+    liveness_release(&search.liveness);
     COLUMN_RELEASE(search.explained, bits_rows(snapshot->tree.count));
     COLUMN_RELEASE(search.members, bits_rows(snapshot->tree.count));
     COLUMN_RELEASE(search.class_sizes, snapshot->classes.rows.count);
-    if (suspects->count)
-        qsort(suspects->items, suspects->count, sizeof(suspect), compare_size);
+    if (suspects->list.count)
+        qsort(suspects->list.items, suspects->list.count, sizeof(suspect), compare_size);
     return has_memory;
+}
+
+void suspects_release(suspect_list *suspects)
+{
+    for (size_t at = 0; at < suspects->list.count; at++)
+        suspect_release(&suspects->list.items[at]);
+    free(suspects->list.items);
 }

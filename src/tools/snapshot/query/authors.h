@@ -1,0 +1,20 @@
+/* Telling the user's part of a heap from what came with the runtime and the libraries. */
+#ifndef JITLAMP_TOOLS_SNAPSHOT_QUERY_AUTHORS_H
+#define JITLAMP_TOOLS_SNAPSHOT_QUERY_AUTHORS_H
+
+#include "tools/snapshot/query/cuts.h"
+
+/* How many steps at the start of a path are the runtime's own. They end before the edge `kept`. */
+size_t authors_runtime_steps(const snapshot *snapshot, const path *path, uint32_t kept);
+
+/* Whether the holders have the program's text: its modules, or their code and sources. */
+bool authors_is_program(const snapshot *snapshot, const cut *cut);
+
+/* Whether a holder is a library's own variable, as against one of the user's. */
+bool authors_is_library_state(const snapshot *snapshot, const cut *cut);
+
+/* The function, frame or object with a source location that says most about `node`: one of the
+ * user's that it retains, or else itself. NO_NODE if there is none. */
+uint32_t authors_source_of(const snapshot *snapshot, uint32_t node);
+
+#endif
