@@ -6,8 +6,7 @@ static const char help[] =
     "Usage: jitlamp crash [PROGRAM] CORE [OPTIONS]\n\n"
     "Says why a process died, and prints each thread's stack through native and generated code,\n"
     "with its open spans and its last trace events. CORE may be compressed, or - for standard\n"
-    "input. PROGRAM is needed only if it has moved. The exit status is 1 if the report finds a\n"
-    "deadlock, or says that something is missing.\n\n" REPORT_OPTIONS_HELP
+    "input. PROGRAM is needed only if it has moved.\n\n" REPORT_OPTIONS_HELP
     "\nExample:\n  jitlamp crash core.zst --source\n";
 
 static const syntax usage = {.name = "crash",

@@ -2,13 +2,11 @@
 #include "cli/command.h"
 #include "cli/process/request.h"
 
-static const char help[] = "Usage: jitlamp stack PID [OPTIONS]\n\n"
-                           "Prints the stack of each thread of a running process, through native "
-                           "and generated code, with\n"
-                           "its open spans and its last trace events. The process goes on "
-                           "undisturbed. The exit status is\n"
-                           "1 if the report says that something is missing.\n\n" REPORT_OPTIONS_HELP
-                           "\nExample:\n  jitlamp stack $(pidof my-vm)\n";
+static const char help[] =
+    "Usage: jitlamp stack PID [OPTIONS]\n\n"
+    "Prints the stack of each thread of a running process, through native and generated code,\n"
+    "with the lock that it waits for, its open spans and its last trace events. The process goes\n"
+    "on undisturbed.\n\n" REPORT_OPTIONS_HELP "\nExample:\n  jitlamp stack $(pidof my-vm)\n";
 
 static const syntax usage = {.name = "stack",
                              .help = help,

@@ -83,8 +83,23 @@ static void print_frame(printer *printer, const backtrace_frame *frame, int digi
         printf("%*s| ", digits + 20, "");
         print_escaped("", line, "\n");
     }
-    if (frame->native->method == UNWIND_FRAME_POINTER && !frame->source->is_inlined)
+}
+
+/* A run of guesses gets one line, after its last frame. `first` is the run's first frame. */
+static void mark_guess(backtrace rest, const backtrace_frame *frame, uint64_t *first)
+{
+    backtrace_frame next;
+    bool is_guess = frame->native->method == UNWIND_FRAME_POINTER;
+    if (is_guess && backtrace_next(&rest, &next) && !next.skipped &&
+        next.native->method == UNWIND_FRAME_POINTER)
+        return;
+    if (is_guess && *first < frame->number)
+        printf("  ... from #%" PRIu64 " on by the frame pointer, which is a guess: frames may be "
+               "missing here and among those\n",
+               *first);
+    else if (is_guess)
         puts("  ... by the frame pointer, which is a guess: frames may be missing here");
+    *first = frame->number + 1;
 }
 
 static void print_stack(printer *printer, size_t thread)
@@ -97,8 +112,11 @@ static void print_stack(printer *printer, size_t thread)
         width = length > width && length <= WIDEST_NAME ? length : width;
     }
     int digits = snprintf(NULL, 0, "%" PRIu64, frames.count - 1);
-    while (backtrace_next(&frames, &frame))
+    for (uint64_t first_guess = 0; backtrace_next(&frames, &frame);) {
+        first_guess = frame.skipped ? frame.number : first_guess;
         print_frame(printer, &frame, digits, width);
+        mark_guess(frames, &frame, &first_guess);
+    }
     if (frames.stack->stop)
         printf("  The stack stops here: %s.\n", frames.stack->stop);
 }

@@ -85,6 +85,19 @@ static const char *const *with_own_directories(process *process, const char *con
     return all;
 }
 
+/* A distribution's programs are stripped, so the paths that were searched would open most reports.
+ * They are given only to a user who has named a directory. */
+static void suggest_debug_info(const module *module, const module_loader *loader)
+{
+    program *program = &module->symbolizer->program;
+    program->search.options.warn = loader->options.warn;
+    if (!program->debug_elf)
+        search_warn(&program->search,
+                    "%s has no debug info, so its frames have no lines; install its debug package, "
+                    "or give --debug-file-directory or DEBUGINFOD_URLS",
+                    module->path);
+}
+
 static jitlamp_symbolizer *read_original(module *module, module_loader *loader)
 {
     if (module->was_read)
@@ -93,7 +106,10 @@ static jitlamp_symbolizer *read_original(module *module, module_loader *loader)
     if (open_original(module, loader)) {
         /* That a library has no debug info is usual, and shows in its frames. */
         jitlamp_program_options options = loader->options;
-        if (module->kind != MODULE_PROGRAM && !debug_file_has_dwarf(module->elf))
+        bool is_program = module->kind == MODULE_PROGRAM;
+        bool is_quiet =
+            !debug_file_has_dwarf(module->elf) && !(is_program && options.debug_directories);
+        if (is_quiet)
             options.warn = NULL;
         if (loader->process->is_live && loader->process->root)
             options.debug_directories =
@@ -101,6 +117,8 @@ static jitlamp_symbolizer *read_original(module *module, module_loader *loader)
         jitlamp_error error;
         if (symbolizer_adopt(module->elf, &options, &module->symbolizer, &error))
             give_up(module, loader, &error);
+        else if (is_quiet && is_program)
+            suggest_debug_info(module, loader);
     }
     bool may_be_named = module->kind == MODULE_PROGRAM && !loader->process->is_live;
     if (module->failure)

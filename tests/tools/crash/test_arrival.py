@@ -108,6 +108,19 @@ def test_source_is_taken_from_the_sysroot_first(built, tmp_path):
     assert "return fault(0)" in thread["frames"][1]["source"]
 
 
+def test_a_stripped_program_gets_one_warning_with_a_remedy(built, tmp_path):
+    directory, core = built
+    run("strip", directory / "app")
+    warning, = (line for line in run(JITLAMP, "crash", core).splitlines() if "warning" in line)
+    assert "install its debug package" in warning and "searched" not in warning
+    assert f"searched {tmp_path}/" in run(JITLAMP, "crash", core, "--debug-file-directory",
+                                          tmp_path, status=None)
+
+
+def test_a_command_line_that_the_core_has_cut_is_marked(tmp_path):
+    assert crash(kernel_core([HOST, "inlined", "0", "x" * 90], tmp_path))["command"][79:] == "..."
+
+
 def test_a_program_that_was_rebuilt_is_not_believed(built):
     directory, core = built
     for place in (directory, core.parent):

@@ -92,3 +92,21 @@ def test_a_short_report_with_every_cause_from_a_compressed_core_alone(tmp_path):
     assert "std::runtime_error: no price for sku-42" in output and "\n64 threads: " in output
     assert re.search(r"deadlock of 2 threads:(\n.* (accounts|ledger), held by .*){2}", output)
     assert len(output.splitlines()) < 100
+
+
+def test_a_run_of_guessed_frames_is_marked_once(tmp_path):
+    """The code keeps a frame pointer, and calls itself five times before it calls `fault`."""
+    (tmp_path / "a.c").write_text(r"""
+        #include <string.h>
+        #include <sys/mman.h>
+        void fault(void) { *(volatile int *)8 = 1; }
+        int main(void) {
+            void *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            memcpy(code, "\x55\x48\x89\xe5\xff\xce\x74\x07\xe8\xf3\xff\xff\xff\xc9\xc3"
+                         "\xff\xd7\xc9\xc3", 19);
+            ((void (*)(void *, int))code)(fault, 6);
+        }""")
+    run("gcc", "-g", "a.c", cwd=tmp_path)
+    output = text(tmp_path / "a.out", kernel_core([tmp_path / "a.out"], tmp_path), status=1)
+    assert output.count("a guess") == 1
+    assert re.search(r"#6 .*\n  \.\.\. from #1 on by the frame pointer.*\n  #7 .* main ", output)

@@ -44,7 +44,9 @@ static jitlamp_status read_header(process *process, const char *path, elf_header
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is cut short, within its ELF header", path);
     if (!header->is_big_endian && header->type != ET_CORE)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                    "%s is not a core; to give the program too, name the program first", path);
+                    "%s is not a core, but a program; give its core, or name the program first and "
+                    "then its core",
+                    path);
     process->cpu = header->machine == EM_AARCH64 ? &cpu_aarch64 : &cpu_x86_64;
     if (header->is_big_endian || !header->is_64_bit || header->machine != process->cpu->machine)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is from neither x86-64 nor AArch64", path);

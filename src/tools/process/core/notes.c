@@ -51,9 +51,12 @@ static bool read_process(process *process, cursor note)
         memcpy(process->main_thread_name, name.at, THREAD_NAME_BYTES - 1);
     cursor command = cursor_take(&note, 80);
     size_t length = strnlen((const char *)command.at, cursor_left(&command));
+    /* The kernel ends a whole command line with a space, and cuts a long one. */
+    bool is_cut = length >= 79 && command.at[length - 1] != ' ';
     while (length && command.at[length - 1] == ' ')
         length--;
-    process->command = process_format(process, "%.*s", (int)length, command.at);
+    process->command =
+        process_format(process, "%.*s%s", (int)length, command.at, is_cut ? "..." : "");
     return !note.fault;
 }
 
