@@ -107,6 +107,12 @@ def test_a_heap_with_nothing_in_it(browser, page, tmp_path):
     assert browser.evaluate(ROWS) == []
 
 
+def test_the_page_says_what_the_verdict_cannot_see(page, tmp_path):
+    page.show(chain([])[0].write(tmp_path / "heap", resident_bytes=900_000_000))
+    caveats = heap_json("suspects", page.snapshot)["caveats"]
+    assert caveats and all(caveat in page.text("#suspects") for caveat in caveats)
+
+
 def test_a_class_shows_why_its_objects_are_alive(browser, page, tmp_path):
     page.show(shop().write(tmp_path / "shop"))
     paths = page.paths_of("Order")

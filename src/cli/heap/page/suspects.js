@@ -44,3 +44,4 @@ showHeader();
 findings.suspects.forEach(showSuspect);
 if (!findings.suspects.length)
   add(byId("suspects"), "p", `Nothing piles up: this heap has no suspect of ${size(findings.least_size)} or more.`);
+for (const caveat of findings.caveats) add(byId("suspects"), "p", caveat);
