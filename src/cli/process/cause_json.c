@@ -12,9 +12,8 @@ static void print_member(const char *name, json_t *value)
     json_decref(value);
 }
 
-static json_t *json_of_signal(const signal_info *info, bool has_details, bool has_code)
+static json_t *json_of_signal(const signal_info *info, signal_meaning meaning, bool has_code)
 {
-    signal_meaning meaning = signal_explain(info, has_details);
     return json_pack("{si ss so so so so}", "number", info->number, "name", meaning.name, "code",
                      has_code ? json_integer(info->code) : json_null(), "cause",
                      json_of_text(meaning.cause), "address",
@@ -24,7 +23,8 @@ static json_t *json_of_signal(const signal_info *info, bool has_details, bool ha
 
 static json_t *json_of_fault(const fault *fault)
 {
-    return fault->info.number ? json_of_signal(&fault->info, true, !fault->is_code_inferred)
+    return fault->info.number ? json_of_signal(&fault->info, signal_explain(&fault->info, true),
+                                               !fault->is_code_inferred)
                               : json_null();
 }
 
@@ -82,13 +82,16 @@ static json_t *json_of_deadlocks(const report *report)
 
 void print_json_cause(const report *report)
 {
+    static const char *const earlier[] = {
+        [EARLIER_IN_HANDLER] = "in handler", [EARLIER_POSSIBLE] = "possible"};
     const process *process = &report->process;
     const cause *cause = &report->cause;
     bool has_details = process->has_signal_details;
     print_member("signal", report_has_signal(report)
-                               ? json_of_signal(&process->signal, has_details, has_details)
+                               ? json_of_signal(&process->signal, cause->last, has_details)
                                : json_null());
     print_member("original_fault", json_of_fault(&cause->original));
+    print_member("earlier_signal", json_of_text(earlier[cause->earlier]));
     print_member("stack_overflow", json_boolean(cause->is_stack_overflow));
     print_member("stack_used", cause->stack_used ? json_of_count(cause->stack_used) : json_null());
     print_member("message", json_of_message(report));

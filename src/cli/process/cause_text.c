@@ -7,10 +7,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static void print_signal(const char *before, const signal_info *info, bool has_details,
+static void print_signal(const char *before, const signal_info *info, signal_meaning meaning,
                          uint32_t process_id)
 {
-    signal_meaning meaning = signal_explain(info, has_details);
     printf("%s%s", before, meaning.name);
     if (meaning.has_address)
         printf(" at address 0x%" PRIx64, info->address);
@@ -20,7 +19,22 @@ static void print_signal(const char *before, const signal_info *info, bool has_d
         fputs(", sent by the process itself", stdout);
     else if (meaning.sender)
         printf(", sent by process %u", meaning.sender);
+}
+
+static void print_fault(const char *before, const fault *fault, uint32_t process_id)
+{
+    print_signal(before, &fault->info, signal_explain(&fault->info, true), process_id);
     putchar('\n');
+}
+
+static void print_last_signal(const char *before, const report *report)
+{
+    static const char *const doubts[] = {
+        [EARLIER_NONE] = "",
+        [EARLIER_IN_HANDLER] = ", in the handler of an earlier signal that is unknown",
+        [EARLIER_POSSIBLE] = ": by another thread, or by a handler that raised it again"};
+    print_signal(before, &report->process.signal, report->cause.last, report->process.own_id);
+    puts(doubts[report->cause.earlier]);
 }
 
 static void print_overflow(const cause *cause)
@@ -37,14 +51,13 @@ static void print_signals(const report *report)
     const cause *cause = &report->cause;
     bool was_handled = cause->original.info.number;
     if (was_handled)
-        print_signal("", &cause->original.info, true, 0);
+        print_fault("", &cause->original, process->own_id);
     else
-        print_signal("", &process->signal, process->has_signal_details, process->own_id);
+        print_last_signal("", report);
     if (cause->is_stack_overflow)
         print_overflow(cause);
     if (was_handled)
-        print_signal("Its handler ended with ", &process->signal, process->has_signal_details,
-                     process->own_id);
+        print_last_signal("Its handler ended with ", report);
 }
 
 static void print_message(const report *report)
@@ -136,7 +149,7 @@ void print_thread_cause(const report *report, size_t thread)
 {
     const thread_cause *own = &report->cause.threads[thread];
     if (own->handled.info.number)
-        print_signal("  It was handling ", &own->handled.info, true, 0);
+        print_fault("  It was handling ", &own->handled, 0);
     if (own->wait.kind) {
         fputs("  It ", stdout);
         print_wait(&own->wait, thread);

@@ -6,6 +6,8 @@
 #include "tools/stacks/overflow.h"
 #include "tools/stacks/rust_panic.h"
 
+#include <signal.h>
+
 /* A signal from outside is not the handler's doing, even if it arrives during one. */
 static void explain_signal(cause *cause, const evidence *evidence)
 {
@@ -17,6 +19,11 @@ static void explain_signal(cause *cause, const evidence *evidence)
         cause->original = fault_of_returned_handler(evidence);
     const fault *first = cause->original.info.number ? &cause->original : &last;
     cause->is_stack_overflow = overflow_explains(evidence, first, &cause->stack_used);
+    if (cause->is_stack_overflow && first == &last && last.info.code == SI_KERNEL)
+        cause->last.cause = "the stack had no room for a signal handler";
+    if ((is_raised || last.info.number) && !cause->original.info.number &&
+        !cause->is_stack_overflow)
+        cause->original = sent_signal_find(evidence, &cause->earlier);
 }
 
 /* A panic or a terminate handler may fail in libc, but not the other way round. */
@@ -56,6 +63,7 @@ void cause_find(cause *cause, const evidence *evidence, bool has_signal)
 {
     process *process = evidence->process;
     size_t count = process->threads.count;
+    cause->last = signal_explain_last(process);
     cause->threads = arena_allocate(&process->arena, (count + 1) * sizeof *cause->threads);
     if (!process_allocated(process, cause->threads) || !count)
         return;

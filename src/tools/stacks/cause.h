@@ -7,6 +7,8 @@
 #include "tools/stacks/evidence.h"
 #include "tools/stacks/faults.h"
 #include "tools/stacks/last_message.h"
+#include "tools/stacks/sent_signals.h"
+#include "tools/stacks/signals.h"
 #include "tools/stacks/waits.h"
 
 typedef struct thread_cause {
@@ -15,8 +17,9 @@ typedef struct thread_cause {
 } thread_cause;
 
 typedef struct cause {
-    /* The fault whose handler went on to end the process with the signal that the core has. */
-    fault original;
+    signal_meaning last; /* of the signal that the core has */
+    fault original;      /* the signal whose handler went on to end the process with that one */
+    earlier_signal earlier;
     bool is_stack_overflow;
     uint64_t stack_used; /* by the stack that overflowed; 0 if it is unknown */
     last_message message;

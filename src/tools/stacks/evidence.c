@@ -32,16 +32,21 @@ const module *evidence_module(const evidence *evidence, const native_frame *fram
     return names_find(evidence->names, native_frame_address(frame))->file;
 }
 
-bool evidence_is_raised(const evidence *evidence)
+bool evidence_is_in_raise(const evidence *evidence, size_t first)
 {
-    const process *process = evidence->process;
-    uint32_t sender = signal_explain(&process->signal, process->has_signal_details).sender;
-    if (process->has_signal_details || !process->signal.number)
-        return sender && sender == process->own_id;
-    /* qemu's cores have only the signal's number. */
     const native_stack *stack = evidence->stacks;
-    for (size_t at = 0; at < stack->frames.count && at < DEEPEST_RAISE; at++)
+    for (size_t at = first; at < stack->frames.count && at < first + DEEPEST_RAISE; at++)
         if (FRAME_MATCHES(evidence, &stack->frames.items[at], "raise", "gsignal"))
             return true;
     return false;
+}
+
+bool evidence_is_raised(const evidence *evidence)
+{
+    const process *process = evidence->process;
+    uint32_t sender = signal_explain_last(process).sender;
+    if (process->has_signal_details || !process->signal.number)
+        return sender && sender == process->own_id;
+    /* qemu's cores have only the signal's number. */
+    return evidence_is_in_raise(evidence, 0);
 }

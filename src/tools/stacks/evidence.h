@@ -32,6 +32,9 @@ bool evidence_frame_matches(const evidence *evidence, const native_frame *frame,
 /* The file that holds a frame's code, or NULL. */
 const module *evidence_module(const evidence *evidence, const native_frame *frame);
 
+/* Whether the first thread's frames from this one on begin with a call of `raise`. */
+bool evidence_is_in_raise(const evidence *evidence, size_t first);
+
 /* Whether the process sent itself the signal that ended it, as `raise` and `abort` do. */
 bool evidence_is_raised(const evidence *evidence);
 

@@ -1,4 +1,4 @@
-/* A signal that an instruction caused. */
+/* A signal that an instruction caused or, as the first signal of a crash, one that was sent. */
 #ifndef JITLAMP_TOOLS_STACKS_FAULT_H
 #define JITLAMP_TOOLS_STACKS_FAULT_H
 

@@ -27,7 +27,7 @@ fault fault_of_signal(const evidence *evidence)
     return is_fault ? (fault){.info = *info} : (fault){0};
 }
 
-static bool read_saved_registers(process *process, uint64_t frame, registers *saved)
+bool signal_frame_registers(process *process, uint64_t frame, registers *saved)
 {
     uint8_t room[LONGEST_SIGNAL_CONTEXT];
     cursor bytes =
@@ -56,7 +56,7 @@ static fault read_info(process *process, uint64_t frame, uint64_t pc)
 static fault read_signal_frame(const evidence *evidence, const thread *thread, uint64_t frame)
 {
     registers saved;
-    if (!read_saved_registers(evidence->process, frame, &saved))
+    if (!signal_frame_registers(evidence->process, frame, &saved))
         return (fault){0};
     fault stated = read_info(evidence->process, frame, saved.pc);
     return evidence->process->cpu->machine == EM_X86_64
@@ -80,23 +80,34 @@ fault fault_being_handled(const evidence *evidence, size_t thread)
     return (fault){0};
 }
 
-fault fault_of_returned_handler(const evidence *evidence)
+/* Nothing has run since the return, so the signal frame is still whole, below the stack pointer. It
+ * is the one that holds the registers that the thread has now. */
+uint64_t returned_signal_frame(const evidence *evidence)
 {
     process *process = evidence->process;
     const thread *thread = &process->threads.items[0];
     const registers *now = &thread->registers;
+    uint64_t top = now->values[process->cpu->stack_pointer] & -(uint64_t)16;
+    for (uint64_t depth = 16; !thread->call.is_known && depth <= LARGEST_SIGNAL_FRAME;
+         depth += 16) {
+        registers saved;
+        if (signal_frame_registers(process, top - depth, &saved) && saved.pc == now->pc &&
+            !memcmp(saved.values, now->values, sizeof saved.values))
+            return top - depth;
+    }
+    return 0;
+}
+
+fault fault_of_returned_handler(const evidence *evidence)
+{
+    process *process = evidence->process;
+    const thread *thread = &process->threads.items[0];
     int number = process->signal.number;
     if (thread->call.is_known || !(is_of_memory(number) || is_of_instruction(number)))
         return (fault){0};
-    /* Nothing has run since the return, so the signal frame is still whole, below the stack
-     * pointer. It is the one that holds the registers that the thread has now. */
-    uint64_t top = now->values[process->cpu->stack_pointer] & -(uint64_t)16;
-    for (uint64_t depth = 16; depth <= LARGEST_SIGNAL_FRAME; depth += 16) {
-        registers saved;
-        if (read_saved_registers(process, top - depth, &saved) && saved.pc == now->pc &&
-            !memcmp(saved.values, now->values, sizeof saved.values))
-            return read_signal_frame(evidence, thread, top - depth);
-    }
+    uint64_t frame = returned_signal_frame(evidence);
+    if (frame)
+        return read_signal_frame(evidence, thread, frame);
     /* A core does not say where the alternate signal stack is. */
     return number == SIGSEGV && process->cpu->machine == EM_X86_64
                ? x86_64_next_fault(evidence, thread)

@@ -17,4 +17,10 @@ fault fault_being_handled(const evidence *evidence, size_t thread);
  * the handler has returned to the faulting instruction. This finds that fault. */
 fault fault_of_returned_handler(const evidence *evidence);
 
+/* The address of the frame of a handler from which the first thread has just returned, or 0. */
+uint64_t returned_signal_frame(const evidence *evidence);
+
+/* The registers of the code that a signal interrupted. */
+bool signal_frame_registers(process *process, uint64_t frame, registers *saved);
+
 #endif

@@ -1,13 +1,18 @@
 #include "tools/stacks/signals.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+
+enum {
+    CODE_SECCOMP = 1 /* SYS_SECCOMP, which only the kernel's headers have */
+};
 
 static const struct {
     int number;
     int code;
     const char *cause;
-} faults[] = {
+} causes[] = {
     {SIGSEGV, SEGV_MAPERR, "nothing is mapped there"},
     {SIGSEGV, SEGV_ACCERR, "the mapping does not permit the access"},
     {SIGSEGV, SEGV_PKUERR, "a protection key forbids the access"},
@@ -24,7 +29,17 @@ static const struct {
     {SIGFPE, FPE_FLTINV, "an invalid floating-point operation"},
     {SIGTRAP, TRAP_BRKPT, "a breakpoint"},
     {SIGTRAP, SI_KERNEL, "a breakpoint"},
+    {SIGBUS, BUS_MCEERR_AR, "the hardware found the memory damaged"},
+    {SIGBUS, BUS_MCEERR_AO, "the hardware found the memory damaged"},
+    {SIGSYS, CODE_SECCOMP, "a seccomp filter forbids the system call"},
+    {SIGXCPU, SI_KERNEL, "the process reached its limit of CPU time"},
+    {SIGQUIT, SI_KERNEL, "the terminal's quit key was pressed"},
 };
+
+bool signal_is_from_process(const signal_info *info)
+{
+    return info->code == SI_USER || info->code == SI_TKILL || info->code == SI_QUEUE;
+}
 
 signal_meaning signal_explain(const signal_info *info, bool has_details)
 {
@@ -37,13 +52,38 @@ signal_meaning signal_explain(const signal_info *info, bool has_details)
         snprintf(meaning.name, sizeof meaning.name, "signal %d", number);
     if (!has_details)
         return meaning;
-    for (size_t at = 0; at < sizeof faults / sizeof *faults; at++)
-        if (faults[at].number == number && faults[at].code == code)
-            meaning.cause = faults[at].cause;
+    if (code == SI_KERNEL)
+        meaning.cause = "the kernel sent it";
+    if (code == SI_TIMER)
+        meaning.cause = "a timer expired";
+    for (size_t at = 0; at < sizeof causes / sizeof *causes; at++)
+        if (causes[at].number == number && causes[at].code == code)
+            meaning.cause = causes[at].cause;
     meaning.has_address = code > 0 && code != SI_KERNEL &&
                           (number == SIGSEGV || number == SIGBUS || number == SIGILL ||
                            number == SIGFPE || number == SIGTRAP);
-    if (code == SI_USER || code == SI_TKILL || code == SI_QUEUE)
+    if (signal_is_from_process(info))
         meaning.sender = (uint32_t)info->address;
+    if (signal_is_from_process(info) && !meaning.sender)
+        meaning.cause = "it names no sender, as when it comes from outside the PID namespace";
+    return meaning;
+}
+
+/* The kernel sends SIGXFSZ and SIGPIPE in the name of the process. The call that caused one has
+ * left its error in the first register, on both CPUs. */
+signal_meaning signal_explain_last(const process *process)
+{
+    const signal_info *info = &process->signal;
+    signal_meaning meaning = signal_explain(info, process->has_signal_details);
+    uint64_t result;
+    if (!meaning.sender || meaning.sender != process->own_id || info->code != SI_USER ||
+        !process->threads.count || !registers_get(&process->threads.items[0].registers, 0, &result))
+        return meaning;
+    if (info->number == SIGXFSZ && -result == EFBIG)
+        meaning.cause = "a file would have grown past the limit on its size";
+    if (info->number == SIGPIPE && -result == EPIPE)
+        meaning.cause = "it wrote to a pipe or a socket that has no reader";
+    if (meaning.cause)
+        meaning.sender = 0;
     return meaning;
 }

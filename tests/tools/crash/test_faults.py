@@ -1,11 +1,14 @@
 """Stack overflows, and the fault behind a handler."""
 import mmap
+import os
 import re
+import signal
+import subprocess
 
 import pytest
 
-from tools.crash.causes import builder, crash
-from tools.crash.cores import gdb_core, kernel_core
+from tools.crash.causes import builder, crash, read
+from tools.crash.cores import allow_cores, dumped_in, gdb_core, kernel_core
 from tools.crash.reports import text
 
 PLAIN = "gcc -O1 -g -pthread -w"
@@ -108,3 +111,65 @@ def test_the_text(build, tmp_path):
     assert re.search(r"\nSIGSEGV at address 0x\w+: nothing is mapped there\n"
                      r"The cause is a stack overflow: the thread's frames take 2\d\d\.\d kB\n"
                      r"Its handler ended with SIGABRT, sent by the process itself\n", output)
+
+
+WAITING = """#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void end(int number) { END; }
+static void go_on(int number) {}
+int main(void) {
+    static char stack[1 << 16];
+    sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, 0);
+    sigaction(SIGUSR1,
+              &(struct sigaction){.sa_handler = go_on, .sa_flags = SA_SIGINFO | SA_ONSTACK}, 0);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = end, .sa_flags = SA_RESETHAND | FLAGS}, 0);
+    raise(SIGUSR1);
+    write(1, "\\n", 1);
+    for (;;) pause();
+}"""
+
+
+def killed(command, directory):
+    """The core of a program that gets a SIGSEGV once it has printed a line."""
+    with subprocess.Popen(command, cwd=directory, stdout=subprocess.PIPE,
+                          preexec_fn=allow_cores) as child:
+        child.stdout.readline()
+        child.send_signal(signal.SIGSEGV)
+    return dumped_in(directory)
+
+
+@pytest.mark.parametrize("end, flags, earlier", [
+    ("abort()", "SA_SIGINFO", None), ("abort()", "SA_SIGINFO|SA_ONSTACK", None),
+    ("raise(number)", "SA_SIGINFO", None), ("raise(number)", "SA_SIGINFO|SA_NODEFER", None),
+    ("abort()", "0", "in handler"), ("abort()", "SA_ONSTACK", "in handler"),
+    ("raise(number)", "0", "possible"), ("raise(number)", "SA_SIGINFO|SA_ONSTACK", "possible")])
+def test_a_signal_from_outside_behind_a_handler(end, flags, earlier, tmp_path):
+    program = tmp_path / "program"
+    subprocess.run([*PLAIN.split(), f"-DEND={end}", f"-DFLAGS={flags}", "-xc", "-", "-o", program],
+                   input=WAITING, text=True, check=True)
+    core = killed([program], tmp_path)
+    found, headline = read(program, core), text(program, core).splitlines()[1]
+    assert found["earlier_signal"] == earlier
+    if earlier:
+        assert not found["original_fault"] and "handler" in headline
+    else:
+        assert headline == f"SIGSEGV, sent by process {os.getpid()}"
+
+
+@pytest.mark.parametrize("steps", ["abort", "send", "info raising send"])
+def test_a_signal_of_its_own_has_no_earlier_one(build, steps, tmp_path):
+    found = crash([build(PLAIN), *steps.split()], tmp_path)
+    assert not found["earlier_signal"] and not found["original_fault"]
+
+
+def test_the_kernel_sends_sigxfsz_in_the_name_of_the_process(tmp_path):
+    code = ("import os, resource, signal; signal.signal(signal.SIGXFSZ, signal.SIG_DFL);"
+            "resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 30, 1 << 30));"
+            "os.pwrite(os.memfd_create('far'), b'x', 1 << 31)")
+    found = crash(["/usr/bin/python3", "-c", code], tmp_path)["signal"]
+    assert "limit" in found["cause"] and not found["sender"]
+
+
+def test_an_overflow_that_leaves_no_room_is_no_protection_fault(build, tmp_path):
+    assert "no room" in crash([build(PLAIN), "aborting", "recurse"], tmp_path)["signal"]["cause"]
