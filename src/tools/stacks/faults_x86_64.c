@@ -13,6 +13,9 @@ enum {
     SAVED_FLAGS = 176,
     SAVED_ERROR = 192,
     SAVED_TRAP = 200,
+    SAVED_FLOATING_STATE = 224, /* a pointer to what FXSAVE writes */
+
+    MXCSR_MASK_SHIFT = 7,
 
     RESUME_FLAG = 1 << 16,
     ERROR_WRITE = 1 << 1,
@@ -24,6 +27,8 @@ enum {
     TRAP_STACK_SEGMENT = 12,
     TRAP_PROTECTION = 13,
     TRAP_PAGE = 14,
+    TRAP_X87 = 16,
+    TRAP_SIMD = 19,
 
     UNKNOWN_CODE = SI_KERNEL - 1, /* a fault with an address, and no known reason */
     USER_ADDRESS_BITS = 47
@@ -61,6 +66,34 @@ static fault page_fault(const process *process, uint64_t address, uint64_t error
                                                : (fault){0};
 }
 
+/* The exceptions that are flagged and not masked tell which it was. Of several, the kernel reports
+ * the first in this order. */
+static fault floating_point_fault(process *process, uint64_t frame, uint64_t trap, uint64_t pc)
+{
+    static const struct {
+        uint32_t flags;
+        int code;
+    } kinds[] = {{0x01, FPE_FLTINV},
+                 {0x04, FPE_FLTDIV},
+                 {0x08, FPE_FLTOVF},
+                 {0x12, FPE_FLTUND},
+                 {0x20, FPE_FLTRES}};
+    struct {
+        uint16_t control, status;
+        uint32_t others[5], mxcsr;
+    } state;
+    uint64_t address;
+    if (!process_read_word(process, frame + SAVED_FLOATING_STATE, &address) ||
+        !process_read(process, address, &state, sizeof state))
+        return (fault){0};
+    uint32_t raised = trap == TRAP_X87 ? state.status & ~(uint32_t)state.control
+                                       : state.mxcsr & ~(state.mxcsr >> MXCSR_MASK_SHIFT);
+    for (size_t at = 0; at < sizeof kinds / sizeof *kinds; at++)
+        if (raised & kinds[at].flags)
+            return inferred(SIGFPE, kinds[at].code, pc);
+    return (fault){0};
+}
+
 static bool touches(const instruction_effects *effects, uint64_t pc, uint64_t address)
 {
     bool does = address - pc < LONGEST_INSTRUCTION;
@@ -92,6 +125,8 @@ fault x86_64_saved_fault(const evidence *evidence, const thread *thread, uint64_
         return page_fault(process, address, error);
     if (trap == TRAP_DIVIDE && effects.is_division)
         return inferred(SIGFPE, FPE_INTDIV, saved->pc);
+    if ((trap == TRAP_X87 || trap == TRAP_SIMD) && effects.is_floating_point)
+        return floating_point_fault(process, frame, trap, saved->pc);
     if (trap == TRAP_INVALID_OPCODE && !effects.is_repeated)
         return inferred(SIGILL, ILL_ILLOPN, saved->pc);
     if (trap == TRAP_PROTECTION || trap == TRAP_STACK_SEGMENT)

@@ -64,6 +64,21 @@ static bool address_of(const instruction *instruction, const ZydisDecodedOperand
     return operand->mem.segment != ZYDIS_REGISTER_GS;
 }
 
+static bool is_floating_point(const instruction *instruction)
+{
+    const ZydisDecodedInstruction *about = &instruction->about;
+    bool is = about->meta.isa_ext == ZYDIS_ISA_EXT_X87 ||
+              about->meta.category == ZYDIS_CATEGORY_X87_ALU ||
+              about->meta.category == ZYDIS_CATEGORY_CONVERT;
+    for (size_t at = 0; at < about->operand_count; at++) {
+        const ZydisDecodedOperand *operand = &instruction->operands[at];
+        is |= operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+              operand->reg.value >= ZYDIS_REGISTER_XMM0 &&
+              operand->reg.value <= ZYDIS_REGISTER_ZMM31;
+    }
+    return is;
+}
+
 instruction_effects x86_64_effects(modules *modules, const registers *registers,
                                    uint64_t thread_pointer)
 {
@@ -74,6 +89,7 @@ instruction_effects x86_64_effects(modules *modules, const registers *registers,
     instruction_effects effects = {
         .is_division =
             about->mnemonic == ZYDIS_MNEMONIC_DIV || about->mnemonic == ZYDIS_MNEMONIC_IDIV,
+        .is_floating_point = is_floating_point(&decoded),
         .is_indirect_branch =
             about->meta.branch_type && decoded.operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE,
         .is_repeated = about->attributes &

@@ -20,6 +20,7 @@ typedef struct instruction_effects {
     memory_access accesses[MOST_ACCESSES];
     size_t count;
     bool is_division;
+    bool is_floating_point; /* of the x87, or with a vector register */
     bool is_indirect_branch;
     bool is_repeated; /* by a rep prefix */
 } instruction_effects;

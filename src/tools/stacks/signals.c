@@ -26,6 +26,8 @@ static const struct {
     {SIGFPE, FPE_INTDIV, "an integer division by zero, or one that overflows"},
     {SIGFPE, FPE_FLTDIV, "a floating-point division by zero"},
     {SIGFPE, FPE_FLTOVF, "a floating-point overflow"},
+    {SIGFPE, FPE_FLTUND, "a floating-point underflow"},
+    {SIGFPE, FPE_FLTRES, "an inexact floating-point result"},
     {SIGFPE, FPE_FLTINV, "an invalid floating-point operation"},
     {SIGTRAP, TRAP_BRKPT, "a breakpoint"},
     {SIGTRAP, SI_KERNEL, "a breakpoint"},

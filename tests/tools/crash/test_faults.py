@@ -173,3 +173,34 @@ def test_the_kernel_sends_sigxfsz_in_the_name_of_the_process(tmp_path):
 
 def test_an_overflow_that_leaves_no_room_is_no_protection_fault(build, tmp_path):
     assert "no room" in crash([build(PLAIN), "aborting", "recurse"], tmp_path)["signal"]["cause"]
+
+
+TRAPPING = """#define _GNU_SOURCE
+#include <fenv.h>
+#include <float.h>
+#include <signal.h>
+#include <stdlib.h>
+static void end(int number) { signal(number, SIG_DFL); raise(number); }
+int main(int count, char **arguments) {
+    volatile TYPE pairs[][2] = {{1, 0}, {0, 0}, {LIMIT(MAX), 0.25}, {LIMIT(MIN), 3e10}, {1, 3}};
+    int traps[] = {FE_DIVBYZERO, FE_INVALID, FE_OVERFLOW, FE_UNDERFLOW, FE_INEXACT};
+    int kind = atoi(arguments[1]);
+    if (count > 2) signal(SIGFPE, end);
+    feenableexcept(traps[kind]);
+    pairs[0][0] = pairs[kind][0] / pairs[kind][1];
+    return pairs[0][0] > 0;
+}"""
+
+
+@pytest.mark.parametrize("kind, prefix", [("double", "DBL"), ("long double", "LDBL")])
+def test_a_floating_point_trap_is_the_one_that_the_kernel_gives(kind, prefix, tmp_path):
+    program = tmp_path / "program"
+    subprocess.run([*PLAIN.split(), "-no-pie", f"-DTYPE={kind}", f"-DLIMIT(end)={prefix}_##end",
+                    "-xc", "-", "-o", program, "-lm"], input=TRAPPING, text=True, check=True)
+    causes = set()
+    for trap in "01234":
+        bare = crash([program, trap], tmp_path / trap)["signal"]
+        handled = crash([program, trap, "handled"], tmp_path / f"{trap}-handled")
+        assert handled["original_fault"] == {**bare, "code": None}
+        causes.add(bare["cause"])
+    assert len(causes - {None}) == 5
