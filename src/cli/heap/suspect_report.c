@@ -118,10 +118,10 @@ static path_group other_path_of(const suspect *suspect)
                         .other_edge = NO_EDGE};
 }
 
-static void print_path(FILE *out, const routes *routes, const path *path, uint32_t field)
+static void print_path(FILE *out, const routes *routes, const path *path, const holder *holder)
 {
     if (path->count)
-        path_print_steps(out, routes, path, authors_runtime_steps(routes->snapshot, path, field));
+        path_print_steps(out, routes, path, authors_runtime_steps(routes->snapshot, path, holder));
 }
 
 static void print_paths(FILE *out, const routes *routes, const suspect *suspect)
@@ -132,13 +132,13 @@ static void print_paths(FILE *out, const routes *routes, const suspect *suspect)
     else
         fprintf(out, "The path from the roots to %s of them:\n",
                 phrase_of_count(suspect->commonest.count).text);
-    print_path(out, routes, &suspect->path, suspect->cut.holders->field);
+    print_path(out, routes, &suspect->path, suspect->cut.holders);
     uint32_t contents = holder_contents(snapshot, suspect->commonest.example);
     if (contents != NO_NODE && suspect->shape == SUSPECT_COLLECTION)
         fprintf(out, "That one holds the %s.\n", phrase_of_object(snapshot, contents).text);
     for (uint32_t at = 1; at < suspect->cut.count && at < MOST_PATHS; at++) {
         fputs("Something else holds it too:\n", out);
-        print_path(out, routes, &suspect->cut.holders[at].path, suspect->cut.holders[at].field);
+        print_path(out, routes, &suspect->cut.holders[at].path, &suspect->cut.holders[at]);
     }
 }
 

@@ -21,7 +21,8 @@ static void check_holders(const snapshot *snapshot, const suspect *suspect)
     insist(contents == NO_NODE ||
            snapshot_retained(snapshot, contents) <= snapshot_retained(snapshot, example));
     insist(suspect->cut.count && suspect->cut.freed_size <= suspect->retained_size);
-    insist(authors_runtime_steps(snapshot, &suspect->path, NO_EDGE) < suspect->path.count);
+    insist(authors_runtime_steps(snapshot, &suspect->path, suspect->cut.holders) <
+           suspect->path.count);
     uint32_t source = authors_source_of(snapshot, example);
     insist(source == NO_NODE ||
            snapshot_retained(snapshot, source) <= snapshot_retained(snapshot, example));

@@ -25,23 +25,24 @@ static bool starts_in_runtime(const snapshot *snapshot, const path *path)
     const conventions *conventions = conventions_of(snapshot);
     uint32_t edge = path->items[1].edge, node = graph->targets[edge];
     if (edge_kind_of(graph, edge) != EDGE_PROPERTY && edge_kind_of(graph, edge) != EDGE_CONTEXT)
-        return snapshot->rules.has_user_roots || *conventions->runtime;
+        return *conventions->runtime_fields || *conventions->runtime;
     return is_field_listed(graph, edge, conventions->runtime_fields) ||
            (node_kind_of(graph, node) == NODE_CLOSURE &&
             node_author(snapshot, node) == AUTHOR_LIBRARY);
 }
 
-size_t authors_runtime_steps(const snapshot *snapshot, const path *path, uint32_t kept)
+size_t authors_runtime_steps(const snapshot *snapshot, const path *path, const holder *holder)
 {
     if (path->count <= FEWEST_FOLDED || !starts_in_runtime(snapshot, path))
         return 0;
     size_t count = 0;
     bool is_in_runtime = false; /* the last function or class on the way was not the user's */
-    for (; count + 1 < path->count && path->items[count].edge != kept; count++) {
+    for (; count + 1 < path->count && path->items[count].edge != holder->field; count++) {
         hop hop = path->items[count];
         authorship author = node_author(snapshot, target_at(snapshot, path, count));
         is_in_runtime |= author == AUTHOR_LIBRARY;
         if (author == AUTHOR_USER || hop.may_differ ||
+            target_at(snapshot, path, count) == holder->object ||
             (!is_in_runtime && edge_kind_of(&snapshot->graph, hop.edge) == EDGE_CONTEXT))
             break;
     }

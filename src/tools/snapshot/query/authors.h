@@ -4,8 +4,9 @@
 
 #include "tools/snapshot/query/cuts.h"
 
-/* How many steps at the start of a path are the runtime's own. They end before the edge `kept`. */
-size_t authors_runtime_steps(const snapshot *snapshot, const path *path, uint32_t kept);
+/* How many steps at the start of a path are the runtime's own. They end before the holder and its
+ * field. */
+size_t authors_runtime_steps(const snapshot *snapshot, const path *path, const holder *holder);
 
 /* Whether the holders have the program's text: its modules, or their code and sources. */
 bool authors_is_program(const snapshot *snapshot, const cut *cut);

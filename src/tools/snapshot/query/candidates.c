@@ -43,12 +43,15 @@ path_group candidate_group(const routes *routes, uint32_t example, uint32_t coun
                         .other_edge = NO_EDGE};
 }
 
-static bool passes(const graph *graph, const path *path, uint32_t node)
+static bool passes(const graph *graph, const path *path, const holder *holder)
 {
-    for (size_t at = 0; at < path->count; at++)
-        if (graph->targets[path->items[at].edge] == node)
+    for (size_t at = 0; at < path->count; at++) {
+        uint32_t edge = path->items[at].edge;
+        if (holder->field == NO_EDGE ? graph->targets[edge] == holder->object
+                                     : edge == holder->field)
             return true;
-    return node == graph->root;
+    }
+    return holder->object == graph->root;
 }
 
 /* The example's shortest path may miss the first holder, as when it starts at a leaked context or
@@ -57,13 +60,17 @@ static bool find_path(suspect_search *search, suspect *suspect)
 {
     if (!path_of_group(&suspect->path, search->routes, &suspect->commonest))
         return false;
-    if (passes(&search->snapshot->graph, &suspect->path, suspect->cut.holders->object) &&
+    if (passes(&search->snapshot->graph, &suspect->path, suspect->cut.holders) &&
         suspect->shape != SUSPECT_OWNERS)
         return true;
     liveness_restore(&search->liveness);
     uint32_t example = suspect->commonest.example;
-    return !bits_have(search->liveness.alive, example) ||
-           liveness_path(&suspect->path, &search->liveness, search->routes, example);
+    if (!bits_have(search->liveness.alive, example))
+        return true;
+    if (!liveness_path(&suspect->path, &search->liveness, search->routes, example))
+        return false;
+    suspect->path.items[suspect->path.count - 1].may_differ = suspect->count > 1;
+    return true;
 }
 
 static bool find_cut(suspect_search *search, suspect *suspect)

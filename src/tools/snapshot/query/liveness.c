@@ -22,13 +22,15 @@ static void meet_pair(liveness *liveness, uint32_t source, uint32_t edge)
 {
     const graph *graph = &liveness->snapshot->graph;
     uint32_t *first = &liveness->first_met[pairs_of(&liveness->snapshot->rules.pairs, edge)];
-    if (!*first)
-        *first = source + 1;
-    else
-        reach(liveness,
-              node_edge_count(graph, *first - 1) < node_edge_count(graph, source) ? *first - 1
-                                                                                  : source,
-              graph->targets[edge]);
+    if (!*first) {
+        *first = edge + 1;
+        return;
+    }
+    uint32_t other = graph_source_of(graph, *first - 1), value = graph->targets[edge];
+    /* In a damaged file the two may lead to different nodes. */
+    bool is_others = graph->targets[*first - 1] == value &&
+                     node_edge_count(graph, other) < node_edge_count(graph, source);
+    reach(liveness, is_others ? other : source, value);
 }
 
 /* Expands the nodes of `order` from `at` on. */

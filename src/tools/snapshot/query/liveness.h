@@ -16,7 +16,7 @@ typedef struct liveness {
     uint32_t count;
     uint32_t *parents;    /* by node */
     float *weights;       /* by node: see liveness_weigh */
-    uint32_t *first_met;  /* by pair: the first of its sources that the walk met, plus one */
+    uint32_t *first_met;  /* by pair: the first of its edges that the walk met, plus one */
     uint64_t *ignored;    /* the set of edges that stand for no reference, and stay cut */
     uint32_t main_global; /* V8's first global object, or NO_NODE */
     bool has_cuts;
