@@ -17,11 +17,11 @@ typedef struct jitlamp_process jitlamp_process;
 
 /* Set `size`, and leave what you do not have zero. */
 typedef struct jitlamp_process_options {
-    size_t size;         /* sizeof(jitlamp_process_options) */
-    const char *program; /* the program's file, if it has moved */
-    const char *sysroot; /* goes before each path that the process names */
+    size_t size; /* sizeof(jitlamp_process_options) */
     /* Where debug files are. Its `warn` is also told of all else that the stacks lack. */
     const jitlamp_program_options *files;
+    const char *program; /* the program's file, if it has moved */
+    const char *sysroot; /* goes before each path that the process names */
 } jitlamp_process_options;
 
 typedef struct jitlamp_thread {

@@ -13,10 +13,11 @@ static jitlamp_status read_options(const jitlamp_process_options *given, report_
                                    jitlamp_error *error)
 {
     jitlamp_process_options options = {0};
-    jitlamp_status status = given ? status_copy_sized(&options, sizeof options,
-                                                      SIZE_THROUGH(jitlamp_process_options, files),
-                                                      given, "jitlamp_process_options", error)
-                                  : JITLAMP_OK;
+    jitlamp_status status = given
+                                ? status_copy_sized(&options, sizeof options,
+                                                    SIZE_THROUGH(jitlamp_process_options, sysroot),
+                                                    given, "jitlamp_process_options", error)
+                                : JITLAMP_OK;
     if (!status && options.files)
         status = status_copy_sized(&wanted->files, sizeof wanted->files,
                                    SIZE_THROUGH(jitlamp_program_options, context), options.files,
