@@ -33,7 +33,8 @@ static json_t *json_of_message(const report *report)
     static const char *const kinds[] = {[MESSAGE_LIBC] = "libc",
                                         [MESSAGE_EXCEPTION] = "exception",
                                         [MESSAGE_TERMINATE] = "terminate",
-                                        [MESSAGE_PANIC] = "panic"};
+                                        [MESSAGE_PANIC] = "panic",
+                                        [MESSAGE_GO_PANIC] = "go panic"};
     const last_message *message = &report->cause.message;
     if (!message->kind)
         return json_null();

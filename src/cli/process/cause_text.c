@@ -74,7 +74,7 @@ static void print_message(const report *report)
     else if (message->kind == MESSAGE_TERMINATE)
         printf("std::terminate was called%s", message->type ? " during a C++ exception" : "");
     else
-        fputs("Rust panic", stdout);
+        fputs(message->kind == MESSAGE_GO_PANIC ? "Go panic" : "Rust panic", stdout);
     if (message->type)
         print_escaped(" of type ", message->type, "");
     if (message->file) {

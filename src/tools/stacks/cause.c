@@ -2,6 +2,7 @@
 
 #include "tools/stacks/cxx_exception.h"
 #include "tools/stacks/deadlocks.h"
+#include "tools/stacks/go_panic.h"
 #include "tools/stacks/libc_abort.h"
 #include "tools/stacks/overflow.h"
 #include "tools/stacks/rust_panic.h"
@@ -17,6 +18,8 @@ static void explain_signal(cause *cause, const evidence *evidence)
         cause->original = cause->threads[0].handled;
     if (is_raised && !cause->original.info.number)
         cause->original = fault_of_returned_handler(evidence);
+    if (is_raised && !cause->original.info.number)
+        cause->original = go_panic_fault(evidence);
     const fault *first = cause->original.info.number ? &cause->original : &last;
     cause->is_stack_overflow = overflow_explains(evidence, first, &cause->stack_used);
     if (cause->is_stack_overflow && first == &last && last.info.code == SI_KERNEL)
@@ -33,6 +36,8 @@ static last_message find_message(const evidence *evidence, size_t thread)
     if (evidence->process->is_live && !evidence->process->threads.items[thread].call.is_known)
         return (last_message){0};
     last_message message = rust_panic_find(evidence, thread);
+    if (!message.kind)
+        message = go_panic_find(evidence, thread);
     if (!message.kind)
         message = cxx_exception_find(evidence, thread);
     if (!message.kind)

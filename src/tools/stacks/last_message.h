@@ -9,7 +9,8 @@ typedef enum message_kind {
     MESSAGE_LIBC,      /* a failed assertion, or one of glibc's own fatal errors */
     MESSAGE_EXCEPTION, /* a C++ exception that nothing caught, or that left a noexcept function */
     MESSAGE_TERMINATE, /* a call of std::terminate, perhaps while an exception was being handled */
-    MESSAGE_PANIC      /* Rust's */
+    MESSAGE_PANIC,     /* Rust's */
+    MESSAGE_GO_PANIC
 } message_kind;
 
 /* Each string is NULL if it is unknown. */

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tools import languages
 from tools.crash import panics
 from tools.crash.causes import NO_DEBUG_FILES, builder, crash, json_from, message, read
 from tools.crash.cores import dumped_in, gdb_core, kernel_core, run_to_death
@@ -123,3 +124,34 @@ def test_a_message_in_a_live_process(build_c):
                 printed, child.pid)
         finally:
             child.kill()
+
+
+GO = """package main
+import ("os"; "unsafe")
+type failure struct{}
+func (failure) Error() string { return "an error" }
+//go:noinline
+func load(from *[8]int) int { return from[5] }
+func main() {
+    switch os.Args[1] {
+    case "string": panic("no " + os.Args[1])
+    case "error": panic(failure{})
+    case "number": panic(len(os.Args))
+    case "wild": os.Exit(load((*[8]int)(unsafe.Pointer(uintptr(0x12345000)))))
+    case "again": defer func() { recover(); panic("again") }()
+    }
+    os.Exit(load(nil))
+}
+"""
+
+
+def test_go_panics(tmp_path):
+    program = languages.builder("program.go", GO, "/usr/bin/go build -o program")(tmp_path)
+    for how, words, address in [
+            ("string", "no string", None), ("error", "an error", None), ("number", None, None),
+            ("again", "again", None), ("wild", None, "0x12345028"),
+            ("nil", "runtime error: invalid memory address or nil pointer dereference", "0x28")]:
+        found = crash([program, how], tmp_path / how, env={"GOTRACEBACK": "crash"})
+        assert message(found, "kind", "text") == (None if how == "wild" else ("go panic", words))
+        assert (found["original_fault"] or {}).get("address") == address
+        assert not found["earlier_signal"]
