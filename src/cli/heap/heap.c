@@ -17,9 +17,9 @@ static const menu heap_menu = {
     .name = "jitlamp heap",
     .opening =
         "Usage: jitlamp heap COMMAND FILE [ARGUMENTS...]\n\n"
-        "Analyses a .heapsnapshot from node, Chromium, Julia or jitlamp's writer: plain, gzip or\n"
-        "zstd, and - for standard input. Sizes, distances and classes are those of Chrome "
-        "DevTools.\n",
+        "Analyses a .heapsnapshot from node, Chromium, Julia or jitlamp's writer, Java's .hprof\n"
+        "or Ruby's dump_all. It may be compressed, or - for standard input. For a .heapsnapshot,\n"
+        "sizes, distances and classes are those of Chrome DevTools.\n",
     .items = commands,
     .closing = "`jitlamp heap COMMAND --help` describes one.\n"
                "\nExample:\n  jitlamp heap suspects server.heapsnapshot\n"};
