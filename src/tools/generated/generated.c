@@ -186,7 +186,10 @@ static void warn_of_logs(const generated *generated, process *process)
     const perf_file *files[] = {&generated->dump.file, &generated->map.file};
     for (size_t at = 0; at < sizeof files / sizeof(perf_file *); at++)
         if (files[at]->refusal)
-            process_warn(process, "%s %s, so it is not used", files[at]->path, files[at]->refusal);
+            process_warn(process, "%s %s, so it is not used%s", files[at]->path, files[at]->refusal,
+                         files[at]->is_newer
+                             ? "; if it is a copy, make it with `cp -p`, which keeps its time"
+                             : "");
     if (generated->dump.damage)
         process_warn(process, "%s is damaged at offset 0x%" PRIx64, generated->dump.file.path,
                      generated->dump.damage);
@@ -201,11 +204,30 @@ static const char *list_remedies(generated *generated, process *process)
     const char *remedies = "";
     find_runtimes(generated);
     for (size_t at = 0; at < generated->runtimes.count; at++) {
-        const char *remedy = generated->runtimes.items[at].runtime->remedy;
+        const char *remedy = runtime_remedy(generated->runtimes.items[at].runtime, process);
         if (!strstr(remedies, remedy))
             remedies = process_format(process, "%s%s%s", remedies, at ? "; or " : "", remedy);
     }
     return *remedies ? remedies : general_remedy;
+}
+
+/* Words that follow "has no name". A runtime may have written a file that did not come with its
+ * core, so they say where one was sought. */
+static const char *explain_lack_of_name(const generated *generated, process *process)
+{
+    const perf_file *map = &generated->map.file, *dump = &generated->dump.file;
+    if (map->window || dump->window)
+        return process_format(process, ", nor does %s describe it now",
+                              map->window ? map->path : dump->path);
+    if (generated->lists.was_changing)
+        return ", perhaps since its JIT was changing its list meanwhile";
+    if (map->refusal || dump->refusal || !generated->has_map)
+        return "";
+    return process_format(process, ", and no perf-%u.map or jit-%u.dump was found in %s%s",
+                          process->own_id, process->own_id,
+                          process->is_live ? "the process's /tmp"
+                                           : process_local_path(process, "/tmp"),
+                          process->core_directory ? " or beside the core" : "");
 }
 
 void generated_warn_unnamed(generated *generated, uint64_t address)
@@ -216,16 +238,9 @@ void generated_warn_unnamed(generated *generated, uint64_t address)
     generated->has_unnamed_code = true;
     warn_of_unread_files(generated->modules);
     warn_of_logs(generated, process);
-    const perf_file *read = generated->map.file.window    ? &generated->map.file
-                            : generated->dump.file.window ? &generated->dump.file
-                                                          : NULL;
-    const char *cause = read ? process_format(process, ", nor does %s describe it now", read->path)
-                        : generated->lists.was_changing
-                            ? ", perhaps since its JIT was changing its list meanwhile"
-                            : "";
-    process_warn(process,
-                 "the generated code at 0x%" PRIx64 " has no name%s; to name such code, %s",
-                 address, cause, list_remedies(generated, process));
+    process_warn(
+        process, "the generated code at 0x%" PRIx64 " has no name%s; to name such code, %s",
+        address, explain_lack_of_name(generated, process), list_remedies(generated, process));
 }
 
 bool generated_is_code(generated *generated, uint64_t address)

@@ -26,6 +26,7 @@ void perf_file_close(perf_file *file)
 bool perf_file_refuse(perf_file *file, const char *reason)
 {
     perf_file_close(file);
+    file->is_newer = false;
     file->refusal = reason;
     return false;
 }
@@ -100,9 +101,8 @@ static bool open_checked(perf_file *file, process *process, const char *path, in
         flaw = process_format(process, "cannot be read (%m)");
     close(handle);
     *file = checked;
-    if (descriptor < 0)
-        return perf_file_refuse(file, flaw);
-    bool is_open = perf_file_adopt(file, process, path, descriptor);
+    bool is_open = descriptor < 0 ? perf_file_refuse(file, flaw)
+                                  : perf_file_adopt(file, process, path, descriptor);
     file->is_newer = checked.is_newer;
     return is_open;
 }

@@ -24,10 +24,10 @@ static const jit_runtime runtimes[] = {
      "_ZN2v82V810GetVersionEv",
      "give V8 the flag --perf-basic-prof",
      V8_TRAITS},
-    {{"libjvm.so"}, NULL, "run `jcmd PID Compiler.perfmap` just before", 0},
+    {{"libjvm.so"}, NULL, NULL, 0},
     {{"ruby", "ruby[0-9]*", "libruby*.so*"},
      "ruby_init",
-     "run ruby with --yjit --yjit-perf",
+     "run ruby 3.3 or later with --yjit --yjit-perf",
      RUNTIME_LOGS_BLOCKS | RUNTIME_CALLS_RETURN},
     {{"beam.smp", "beam.*.smp"},
      NULL,
@@ -79,6 +79,22 @@ static const jit_runtime *find_by_symbol(const elf_file *elf)
                 !strcmp(runtimes[at].symbol, symbol.name))
                 first = at;
     return first < RUNTIME_COUNT ? &runtimes[first] : NULL;
+}
+
+/* HotSpot writes its map only when it is asked to, which a dead process cannot be. */
+const char *runtime_remedy(const jit_runtime *runtime, process *process)
+{
+    if (runtime->remedy)
+        return runtime->remedy;
+    if (process->is_live)
+        return process_format(process, "run `jcmd %u Compiler.perfmap`, and then look again",
+                              process->id);
+    return process_format(
+        process,
+        "run `jcmd PID Compiler.perfmap` before taking a core with `gcore`. A JVM "
+        "that crashes writes no map, but lists the failed thread's Java frames "
+        "in hs_err_pid%u.log",
+        process->own_id);
 }
 
 const jit_runtime *runtime_in(module *file, module_loader *loader)

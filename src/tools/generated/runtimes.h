@@ -18,12 +18,15 @@ enum {
 typedef struct jit_runtime {
     const char *files[3]; /* patterns for the name of a file */
     const char *symbol;   /* one that it exports, for a program that has it built in; or NULL */
-    const char *remedy;   /* a clause */
+    const char *remedy;   /* NULL for HotSpot, whose remedy depends on the process */
     unsigned traits;
 } jit_runtime;
 
 /* The runtime that a file holds, or NULL. */
 const jit_runtime *runtime_in(module *file, module_loader *loader);
+
+/* How it is made to name its code, as a clause. */
+const char *runtime_remedy(const jit_runtime *runtime, process *process);
 
 /* The remedy for any other. */
 extern const char *const general_remedy;

@@ -100,7 +100,8 @@ def check_outdated_java_map(folder, directory):
         path = Path(f"/tmp/perf-{process.pid}.map")
         path.write_text(path.read_text().replace("Busy.outer", "Busy.freed"))
         report = report_of(JITLAMP, "stack", process.pid, status=1)
-    assert "Busy.freed" not in str(report) and "Compiler.perfmap" in report["missing"][0]
+    assert "Busy.freed" not in str(report)
+    assert f"`jcmd {process.pid} Compiler.perfmap`" in report["missing"][0]
     assert any("JavaMain" in functions(thread) and "??" in functions(thread)
                for thread in report["threads"])
 

@@ -76,6 +76,13 @@ def test_a_file_from_after_the_core_is_refused(host, kind):
     assert host.look(0) == ALL
     os.utime(getattr(host, kind), (0, host.core.stat().st_mtime + 1))
     assert_refused(host, "after the core")
+    assert "`cp -p`" in host.missing and "was found" not in host.missing
+
+
+def test_the_report_says_where_a_missing_file_was_sought(host):
+    host.crash()
+    assert_refused(host, f"no perf-{host.id}.map or jit-{host.id}.dump was found in /tmp or "
+                         "beside the core;")
 
 
 def test_a_process_that_goes_on_writing_after_gcore(host):
