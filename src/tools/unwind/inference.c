@@ -132,6 +132,15 @@ static void add_for_frame_pointer_runtime(unwinder *unwinder, const unwinding_fr
     add_frame_pointer(unwinder, frame->code, all);
 }
 
+static void add_checked_path(unwinder *unwinder, const unwinding_frame *frame, candidates *all)
+{
+    frame_rules rules;
+    path_start start = {frame->registers->pc, !frame->is_interrupted, 0};
+    path_result path = return_path_find_checked(unwinder->modules, start, &rules);
+    if (path == PATH_RETURNS || path == PATH_RETURNS_PAST_CALL)
+        add(unwinder, all, &rules, (candidate){.method = UNWIND_DERIVED});
+}
+
 /* A register that is no frame pointer may still point to the record of a call that has long
  * returned. So on x86-64 the code must be seen to set it, or to rely on it. */
 static void add_for_any_code(unwinder *unwinder, const unwinding_frame *frame, candidates *all)
@@ -151,6 +160,9 @@ static void add_for_any_code(unwinder *unwinder, const unwinding_frame *frame, c
     else if (has_path && (path == PATH_RETURNS || code->function.length ||
                           generated_has_trait(unwinder->generated, RUNTIME_CALLS_RETURN)))
         add(unwinder, all, &rules, (candidate){.method = UNWIND_DERIVED});
+    else if (code->module && !code->method && !code->function.length &&
+             unwinder->process->cpu == &cpu_x86_64)
+        add_checked_path(unwinder, frame, all);
     if (code->method == UNWIND_DERIVED)
         add(unwinder, all, code->rules, (candidate){.method = UNWIND_DERIVED});
     uint64_t address = frame->registers->pc - !frame->is_interrupted;

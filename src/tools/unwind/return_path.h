@@ -26,4 +26,8 @@ typedef enum path_result {
 /* `rules` is set for a path that returns. This is for x86-64. */
 path_result return_path_find(modules *modules, path_start start, frame_rules *rules);
 
+/* The same for a function whose end is unknown. What follows a call that never returns may be
+ * another function's code, so this crosses a call only if its callee is seen to return. */
+path_result return_path_find_checked(modules *modules, path_start start, frame_rules *rules);
+
 #endif

@@ -14,7 +14,8 @@ enum {
     EXIT_THREAD = 60,
     MOST_SLOTS = 32,
     MOST_WAITING = 48,
-    MOST_INSTRUCTIONS = 8192
+    MOST_INSTRUCTIONS = 8192,
+    MOST_CALLEES = 64
 };
 
 /* What `base` had at the start, plus `offset`; or the word that memory then had there. */
@@ -35,7 +36,8 @@ typedef struct path {
     stack_slot slots[MOST_SLOTS]; /* that it has written */
     size_t slot_count;
     bool has_crossed_call;
-    value stack_at_call; /* at the last such call */
+    bool is_after_call;  /* and has run nothing since */
+    value stack_at_call; /* at a call that may never return */
 } path;
 
 typedef struct path_stack {
@@ -46,6 +48,8 @@ typedef struct path_stack {
 typedef struct path_search {
     modules *modules;
     uint64_t function_end;
+    bool is_strict; /* every call on a path may be its function's last instruction, not just the
+                       latest */
     ZydisDecoder decoder;
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -193,8 +197,16 @@ static void cross_call(path *path)
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         if (number != RSP && !(cpu_x86_64.preserved >> number & 1))
             path->registers[number] = unknown;
-    path->has_crossed_call = true;
-    path->stack_at_call = path->registers[RSP];
+    path->has_crossed_call = path->is_after_call = true;
+}
+
+/* Notes that the call just crossed may never return. A strict search keeps the highest stack. */
+static void doubt_call(const path_search *search, path *path)
+{
+    value now = path->registers[RSP], before = path->stack_at_call;
+    if (!search->is_strict || !is_address(before) ||
+        (is_address(now) && (now.base != before.base || now.offset > before.offset)))
+        path->stack_at_call = now;
 }
 
 static void put_off(path_stack *stack, const path *path, uint64_t pc)
@@ -221,8 +233,7 @@ static register_rule rule_for(value content, value cfa)
 static path_result take_return(path *path, frame_rules *rules)
 {
     value top = path->registers[RSP], target = pop(path), cfa = path->registers[RSP];
-    if (!is_address(cfa) || target.base >= REGISTER_COUNT ||
-        (path->has_crossed_call && are_equal(top, path->stack_at_call)))
+    if (!is_address(cfa) || target.base >= REGISTER_COUNT || are_equal(top, path->stack_at_call))
         return PATH_UNKNOWN;
     *rules =
         (frame_rules){.cfa = {RULE_FROM_REGISTER, .reg = cfa.base, .offset = (uint64_t)cfa.offset}};
@@ -295,30 +306,114 @@ static path_result follow(path_search *search, path *path, frame_rules *rules)
     return PATH_UNKNOWN;
 }
 
-path_result return_path_find(modules *modules, path_start start, frame_rules *rules)
+static path_search *search_create(modules *modules, path_start start, bool is_strict)
 {
     path_search *search = malloc(sizeof *search);
     if (!process_allocated(modules->loader.process, search))
-        return PATH_UNKNOWN;
+        return NULL;
     search->modules = modules;
     search->function_end = start.function_end;
+    search->is_strict = is_strict;
     search->visited = (map){0};
     search->branches.count = search->after_calls.count = 0;
     ZydisDecoderInit(&search->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    path path = {0};
+    path path = {.stack_at_call = unknown};
     for (unsigned number = 0; number < REGISTER_COUNT; number++)
         path.registers[number].base = (uint8_t)number;
     if (start.follows_call)
         cross_call(&path);
     if (start.pc != start.function_end)
         put_off(&search->branches, &path, start.pc);
+    return search;
+}
+
+static void search_destroy(path_search *search)
+{
+    if (search)
+        map_release(&search->visited);
+    free(search);
+}
+
+static bool take_path(path_search *search, path *path)
+{
+    path_stack *waiting = search->branches.count ? &search->branches : &search->after_calls;
+    if (!waiting->count)
+        return false;
+    *path = waiting->paths[--waiting->count];
+    return true;
+}
+
+static path_result find(modules *modules, path_start start, bool is_strict, frame_rules *rules)
+{
+    path_search *search = search_create(modules, start, is_strict);
     path_result result = PATH_UNKNOWN;
-    while (!result && (search->branches.count || search->after_calls.count)) {
-        path_stack *waiting = search->branches.count ? &search->branches : &search->after_calls;
-        path = waiting->paths[--waiting->count];
+    for (path path; search && !result && take_path(search, &path);) {
+        if (path.is_after_call)
+            doubt_call(search, &path);
+        path.is_after_call = false;
         result = follow(search, &path, rules);
     }
-    map_release(&search->visited);
-    free(search);
+    search_destroy(search);
+    return result;
+}
+
+path_result return_path_find(modules *modules, path_start start, frame_rules *rules)
+{
+    return find(modules, start, false, rules);
+}
+
+/* For an instruction at `start` that is `opcode` and then a distance, where that leads; or 0. */
+static uint64_t relative_operand(modules *modules, uint64_t start, const char *opcode)
+{
+    uint8_t code[16];
+    int32_t distance;
+    size_t length = strlen(opcode), size = length + sizeof distance;
+    if (!modules_read_code(modules, start, code, size) || memcmp(code, opcode, length) != 0)
+        return 0;
+    memcpy(&distance, code + length, sizeof distance);
+    return start + size + (uint64_t)(int64_t)distance;
+}
+
+/* The function that the call before an address names, itself or through the GOT or the PLT. False
+ * for a call through any other pointer. */
+static bool find_callee(modules *modules, uint64_t after, uint64_t *callee)
+{
+    /* jmp [rip + distance], alone or after endbr64 */
+    static const char *const stubs[] = {"\xff\x25", "\xf3\x0f\x1e\xfa\xff\x25",
+                                        "\xf3\x0f\x1e\xfa\xf2\xff\x25"};
+    *callee = relative_operand(modules, after - 5, "\xe8");
+    uint64_t slot = *callee ? 0 : relative_operand(modules, after - 6, "\xff\x15");
+    for (size_t at = 0; *callee && !slot && at < sizeof stubs / sizeof *stubs; at++)
+        slot = relative_operand(modules, *callee, stubs[at]);
+    if (slot && !process_read_word(modules->loader.process, slot, callee))
+        *callee = 0;
+    return slot || *callee;
+}
+
+/* Whether to go on after a call. Compilers end functions with calls of `abort` and its like, but
+ * hardly ever with a call through a pointer. A callee that returns with no call of its own leaves
+ * no doubt, and assembly calls such helpers with no frame. */
+static bool check_call(path_search *search, path *path)
+{
+    uint64_t callee;
+    frame_rules rules;
+    path_result result = find_callee(search->modules, path->pc, &callee)
+                             ? find(search->modules, (path_start){.pc = callee}, true, &rules)
+                             : PATH_RETURNS_PAST_CALL;
+    if (result == PATH_RETURNS_PAST_CALL)
+        doubt_call(search, path);
+    path->is_after_call = false;
+    return result == PATH_RETURNS || result == PATH_RETURNS_PAST_CALL;
+}
+
+path_result return_path_find_checked(modules *modules, path_start start, frame_rules *rules)
+{
+    path_search *search = search_create(modules, start, true);
+    path_result result = PATH_UNKNOWN;
+    size_t callees = 0;
+    for (path path; search && !result && take_path(search, &path);)
+        if (!path.is_after_call || (callees++ < MOST_CALLEES && check_call(search, &path)))
+            result = follow(search, &path, rules);
+    search_destroy(search);
     return result;
 }

@@ -138,6 +138,28 @@ def test_a_frame_pointer_leads_back_into_a_stack_that_overflowed(start, tmp_path
     assert thread["frame_count"] > 40 and thread["frames"][0]["unwound_by"] == "frame pointer"
 
 
+@pytest.mark.parametrize("code, is_whole", [
+    ("push %rax; call *%rdi; pop %rcx; ret", True),
+    ("push %rax; call *getpid@GOTPCREL(%rip); call fault; call getpid@PLT; pop %rcx; ret", True),
+    ("call 1f; call 1f; ret; 1: movl $0, 0; ret", True),
+    # Each of these leaves a stale return address where the next function's code would find one.
+    ("push (%rsp); call abort@PLT; 1: ret", False),
+    ("push (%rsp); call *%rdi; 1: push %rax; call getpid@PLT; pop %rcx; ret", False),
+    ("push %rax; push 8(%rsp); push %rax; call abort@PLT; 1: pop %rcx; ret", False)])
+def test_code_in_a_file_with_no_table_and_no_symbol(code, is_whole, tmp_path):
+    program = compiled(tmp_path, f"""
+        void bare(void (*)(void));
+        void fault(void) {{ *(volatile int *)8 = 1; }}
+        __asm__(".text; bare: {code}");
+        int main(void) {{ bare(fault); }}""", "-Wl,-z,now")
+    run("strip", "-N", "bare", program)
+    thread, = report(program, kernel_core([program], tmp_path), status=int(not is_whole))["threads"]
+    if is_whole:
+        assert names(thread) in (["fault", None, "main"], [None, None, "main"])
+    else:
+        assert names(thread)[-1] is None and "no frame rules" in thread["stopped"]
+
+
 @pytest.mark.parametrize("dump", [kernel_core, gdb_core])
 def test_a_file_that_is_also_mapped_to_be_read(dump, tmp_path):
     """Its first page just under it, all of it elsewhere, and its second page past other code."""
