@@ -18,7 +18,8 @@ static void keep_copied_frames(const thread *thread, native_stack *stack)
                                                                         : top - sizeof top)) {
             stack->frames.count = at;
             stack->stop =
-                "the rest was not copied while the thread held still, and may have changed";
+                "the rest was not copied while the thread held still, and may have changed; "
+                "`gcore` and then `jitlamp crash` give it";
         }
     }
 }
@@ -32,11 +33,13 @@ static void walk_stacks(report *report)
         return;
     for (size_t at = 0; at < process->threads.count; at++) {
         native_stack *stack = &report->stacks[at];
-        process->point_of_view = &process->threads.items[at];
-        unwind_thread(&report->unwinder, &process->threads.items[at], stack);
+        const thread *thread = &process->threads.items[at];
+        process->point_of_view = thread;
+        unwind_thread(&report->unwinder, thread,
+                      process->is_live ? live_system_g(process, thread) : 0, stack);
         process->point_of_view = NULL;
         if (process->is_live)
-            keep_copied_frames(&process->threads.items[at], stack);
+            keep_copied_frames(thread, stack);
         for (size_t frame = 0; frame < stack->frames.count; frame++)
             names_find(&report->names, native_frame_address(&stack->frames.items[frame]));
     }

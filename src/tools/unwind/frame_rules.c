@@ -88,8 +88,7 @@ frame_step frame_rules_apply(const frame_rules *rules, process *process, const r
     frame_step step = {.interrupts_caller = rules->interrupts_caller,
                        .switches_stacks = rules->switches_stacks};
     cfi_value cfa = cfi_evaluate_cfa(&rules->cfa, &callee);
-    /* In a live process, the other stack may have gone only after the look. */
-    if (rules->switches_stacks && !process->is_live && !cfa.status && !cfa.value)
+    if (rules->switches_stacks && !cfa.status && !cfa.value)
         return (frame_step){.result = STEP_OUTERMOST};
     cfi_value pc = restore_registers(rules, cpu, &callee, cfa, &step.caller);
     step.address = pc.address;

@@ -21,6 +21,7 @@ typedef struct frame_rules {
     bool is_signal;         /* the frame is a signal's, and holds all its caller's registers */
     bool interrupts_caller; /* the frame is a function's, but its caller made no call */
     bool switches_stacks;   /* so its caller's frame may lie anywhere; a CFA of 0 says it is gone */
+    bool leaves_goroutine;  /* the frame is that of Go's scheduler, which never returns */
 } frame_rules;
 
 /* Whether a call instruction seems to end at an address. */

@@ -17,7 +17,7 @@ enum {
 
     RBP = JITLAMP_X86_64_RBP,
     RSP = JITLAMP_X86_64_RSP,
-    R14 = 14,
+    R14 = GO_G_REGISTER,
     RETURN_ADDRESS = JITLAMP_X86_64_RETURN_ADDRESS,
     FRAME_RECORD = 16,         /* the saved frame pointer and the return address */
     LARGEST_SHORT_OFFSET = 63, /* in one byte of an expression */
@@ -27,6 +27,7 @@ enum {
 typedef enum function_role {
     ROLE_PLAIN,
     ROLE_OUTERMOST,
+    ROLE_SCHEDULER,
     ROLE_INJECTED,    /* a signal handler made it look as if the interrupted code had called it */
     ROLE_MOVES_STACK, /* so only its frame pointer, if it has one, finds its caller */
     ROLE_SYSTEMSTACK,
@@ -43,6 +44,7 @@ static const struct {
     {"runtime.goexit.abi0", ROLE_OUTERMOST},
     {"runtime.mstart.abi0", ROLE_OUTERMOST},
     {"runtime.rt0_go.abi0", ROLE_OUTERMOST},
+    {"runtime.schedule", ROLE_SCHEDULER},
     {"runtime.sigpanic", ROLE_INJECTED},
     {"runtime.asyncPreempt.abi0", ROLE_INJECTED},
     {"runtime.asyncPreempt", ROLE_INJECTED},
@@ -258,7 +260,9 @@ void go_rules_complete(modules *modules, uint64_t address, module_address code, 
     bool is_at_call = code_follows_call(modules, address + 1);
     restore_registers(&frame, is_at_call, rules);
     rules->interrupts_caller = role == ROLE_INJECTED;
-    if (role == ROLE_PLAIN || role == ROLE_INJECTED || code.address == frame.function->address)
+    rules->leaves_goroutine = role == ROLE_SCHEDULER;
+    if (role == ROLE_PLAIN || role == ROLE_SCHEDULER || role == ROLE_INJECTED ||
+        code.address == frame.function->address)
         return;
     if (is_at_call)
         rules->switches_stacks = follow_switch(&frame, role, rules);

@@ -6,6 +6,10 @@
 
 #include "tools/unwind/frame_rules.h"
 
+enum {
+    GO_G_REGISTER = 14 /* on x86-64 */
+};
+
 /* `rules` are the table's for `address`, which its module knows as `code`. */
 void go_rules_complete(modules *modules, uint64_t address, module_address code, frame_rules *rules);
 

@@ -1,6 +1,7 @@
 #include "tools/unwind/walk.h"
 
 #include "tools/unwind/frame_base.h"
+#include "tools/unwind/go_rules.h"
 #include "tools/unwind/inference.h"
 #include "tools/unwind/return_sites.h"
 #include "tools/unwind/stack_bounds.h"
@@ -19,7 +20,9 @@ typedef struct walk {
     registers registers;
     bool is_interrupted;       /* so its pc is no return address */
     const char *why_unstopped; /* NULL if all the thread's registers were known */
-    map descents;              /* the frames that did not lie above their callees */
+    uint64_t system_g;
+    bool has_left_goroutine; /* a frame so far is that of Go's scheduler */
+    map descents;            /* the frames that did not lie above their callees */
 } walk;
 
 /* Ends the walk with a reason, and is false. */
@@ -51,6 +54,20 @@ static void step_from_stack_pointer(walk *walk, const native_frame *frame, const
         *step = found;
 }
 
+/* Once the scheduler runs, any goroutine that the thread has is the next one, and not the caller.
+ */
+static frame_step cross_switch(walk *walk, const frame_rules *rules)
+{
+    if (walk->has_left_goroutine)
+        return (frame_step){.result = STEP_OUTERMOST};
+    if (walk->process->is_live && !walk->system_g)
+        return (frame_step){.result = STEP_UNKNOWN, .switches_stacks = true};
+    registers known = walk->registers;
+    if (walk->system_g)
+        registers_set(&known, GO_G_REGISTER, walk->system_g);
+    return frame_rules_apply(rules, walk->process, &known);
+}
+
 /* Rules that a file or a JIT's object gives are final, so that damage to the stack shows as such.
  */
 static unwind_method find_caller(walk *walk, const native_frame *frame, const code_rules *code,
@@ -63,6 +80,11 @@ static unwind_method find_caller(walk *walk, const native_frame *frame, const co
     unwinding_frame unwinding = {walk->thread, &walk->registers, walk->is_interrupted, code};
     if (!code->method || code->is_tentative || (walk->is_interrupted && !code->is_code))
         return infer_caller(walk->unwinder, &unwinding, step);
+    if (code->rules->switches_stacks) {
+        *step = cross_switch(walk, code->rules);
+        return code->method;
+    }
+    walk->has_left_goroutine |= code->rules->leaves_goroutine;
     *step = frame_rules_apply(code->rules, walk->process, &walk->registers);
     if (step->result == STEP_UNKNOWN)
         step_from_stack_pointer(walk, frame, code, step);
@@ -142,6 +164,9 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
                     "0x%" PRIx64 " is not code, and no call led there, so the stack may be "
                     "damaged",
                     frame->pc);
+    if (step->switches_stacks && walk->process->is_live && !walk->system_g)
+        return STOP(walk, "its caller is on another stack, which may have changed since the look; "
+                          "`gcore` and then `jitlamp crash` give the rest");
     if ((!frame->method || step->result == STEP_UNKNOWN) && walk->why_unstopped &&
         !registers_get(&walk->registers, walk->process->cpu->frame_pointer, &(uint64_t){0}))
         return STOP(walk,
@@ -151,8 +176,6 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
         return STOP(walk, "the code at 0x%" PRIx64 " has no frame rules, and %s", frame->pc,
                     code->why_no_rules ? code->why_no_rules
                                        : "those that its instructions imply lead to no caller");
-    if (step->switches_stacks && walk->process->is_live)
-        return STOP(walk, "its caller is on another stack, which may have changed since the look");
     if (step->result == STEP_UNREADABLE)
         return STOP(walk, "the stack at 0x%" PRIx64 " %s", step->address,
                     process_explain_absence(walk->process, step->address));
@@ -202,7 +225,7 @@ static bool take_frame(walk *walk)
     return true;
 }
 
-void unwind_thread(unwinder *unwinder, const thread *thread, native_stack *stack)
+void unwind_thread(unwinder *unwinder, const thread *thread, uint64_t system_g, native_stack *stack)
 {
     if (thread->capture == THREAD_UNREAD)
         stack->stop = thread->reason;
@@ -214,6 +237,7 @@ void unwind_thread(unwinder *unwinder, const thread *thread, native_stack *stack
                  thread,
                  thread->registers,
                  .is_interrupted = true,
+                 .system_g = system_g,
                  .why_unstopped = thread->capture == THREAD_UNSTOPPED ? thread->reason : NULL};
     while (take_frame(&walk)) {
         if (!unwinder->frames_left) {

@@ -24,7 +24,9 @@ typedef struct native_stack {
     const char *stop;            /* why it ends early, or NULL */
 } native_stack;
 
-/* A kernel worker has no frames, and its stack is whole all the same. */
-void unwind_thread(unwinder *unwinder, const thread *thread, native_stack *stack);
+/* A kernel worker has no frames, and its stack is whole all the same. In a live process, Go's
+ * switches of stack are followed only with a `system_g`, from live_system_g. */
+void unwind_thread(unwinder *unwinder, const thread *thread, uint64_t system_g,
+                   native_stack *stack);
 
 #endif

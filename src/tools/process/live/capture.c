@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "containers/keyed.h"
+#include "tools/process/live/go_copy.h"
 #include "tools/process/live/probe.h"
 #include "tools/process/live/tracer.h"
 
@@ -84,7 +85,10 @@ static void record(capture *capture, entry *entry)
     const stack_copy *copy = &capture->copy;
     if (entry->is_recorded)
         return;
-    capture_record made = {.thread = entry->probe.thread, .piece_count = copy->count};
+    capture_record made = {.thread = entry->probe.thread,
+                           .piece_count = copy->count,
+                           .stack_count = copy->stack_count,
+                           .system_g = copy->system_g};
     memcpy(made.pieces, copy->pieces, sizeof made.pieces);
     put(capture, &made, sizeof made);
     put(capture, copy->bytes, copy->size);
@@ -93,7 +97,7 @@ static void record(capture *capture, entry *entry)
 
 static void record_unread(capture *capture, entry *entry, const char *reason)
 {
-    capture->copy.count = capture->copy.size = 0;
+    stack_copy_clear(&capture->copy);
     entry->probe.thread.capture = THREAD_UNREAD;
     entry->probe.thread.reason = reason;
     record(capture, entry);
@@ -337,7 +341,9 @@ jitlamp_status capture_threads(const capture_request *request, input *records, j
     uint32_t id = request->process->id;
     capture capture = {.request = request,
                        .entries = calloc(request->thread_count + 1, sizeof(entry)),
-                       .copy = {.process = request->process, .main_stack = request->main_stack},
+                       .copy = {.process = request->process,
+                                .main_stack = request->main_stack,
+                                .is_go = go_copy_is_needed(request->process)},
                        .unrecorded = request->thread_count};
     if (!capture.entries)
         return FAIL_NO_MEMORY(error);

@@ -8,8 +8,10 @@
  * a thread id of 0. */
 typedef struct capture_record {
     thread thread; /* its reason is a literal, which has the same address in a fork */
-    address_range pieces[MOST_STACK_COPIES];
+    address_range pieces[MOST_PIECES];
     size_t piece_count;
+    size_t stack_count; /* these two as in stack_copy */
+    uint64_t system_g;
     /* Only in the last: */
     int failure;     /* the errno that ended the capture early */
     uint64_t offset; /* of this record, which shows that none before it was cut short */

@@ -104,3 +104,9 @@ jitlamp_status live_open_memory(process *process, uint32_t id, const char *sysro
 {
     return open_process(process, id, sysroot, false, error);
 }
+
+uint64_t live_system_g(const process *process, const thread *thread)
+{
+    const live *live = process->state;
+    return live_memory_system_g(&live->memory, thread);
+}

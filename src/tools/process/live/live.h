@@ -17,4 +17,9 @@ jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jit
 jitlamp_status live_open_memory(process *process, uint32_t id, const char *sysroot,
                                 jitlamp_error *error);
 
+/* The address of the g of a Go thread's system stack. 0 unless that, the thread's m, its
+ * goroutine's g and that one's stack were copied with the thread, and so are read from its point of
+ * view. */
+uint64_t live_system_g(const process *process, const thread *thread);
+
 #endif

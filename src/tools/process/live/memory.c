@@ -17,21 +17,55 @@ typedef struct copied_range {
     bool is_guess;
 } copied_range;
 
+/* Goroutines move between threads during a look, so only its own thread may read these copies. */
+typedef struct go_view {
+    uint64_t system_g;
+    copied_range copies[MOST_PIECES];
+    size_t count;
+} go_view;
+
+static go_view *add_view(live_memory *memory, process *process, const capture_record *record)
+{
+    go_view *view = arena_allocate(&process->arena, sizeof *view);
+    if (!view || !map_put(&memory->go_views, record->thread.id, (uintptr_t)view))
+        return NULL;
+    view->system_g = record->system_g;
+    return view;
+}
+
+static const go_view *view_of(const live_memory *memory, const thread *thread)
+{
+    return thread ? (const go_view *)map_get(&memory->go_views, thread->id) : NULL;
+}
+
+uint64_t live_memory_system_g(const live_memory *memory, const thread *thread)
+{
+    const go_view *view = view_of(memory, thread);
+    return view ? view->system_g : 0;
+}
+
 static bool take_record(live_memory *memory, process *process, const capture_record *record,
                         cursor *rest)
 {
     thread thread = record->thread;
-    for (size_t at = 0; at < record->piece_count && at < MOST_STACK_COPIES; at++) {
+    go_view *view = record->system_g ? add_view(memory, process, record) : NULL;
+    if (record->system_g && !view)
+        return false;
+    for (size_t at = 0; at < record->piece_count && at < MOST_PIECES; at++) {
         address_range range = record->pieces[at];
         cursor bytes = cursor_take(rest, range.end - range.start);
         copied_range copy = {range.start, range.end, bytes.at, (uint32_t)process->threads.count,
                              .is_guess = at > 0};
-        if (!bytes.fault && !VECTOR_PUSH(&memory->copies, copy))
+        if (bytes.fault)
+            break;
+        if (view && at)
+            view->copies[view->count++] = copy;
+        else if (!VECTOR_PUSH(&memory->copies, copy))
             return false;
-        if (!bytes.fault && !at) {
+        if (!at || (view && at < record->stack_count))
             thread.copies[thread.copy_count++] = range;
+        if (!at)
             thread.first_copy = bytes.at;
-        }
     }
     return VECTOR_PUSH(&process->threads, thread);
 }
@@ -119,6 +153,12 @@ static const uint8_t *page_at(live_memory *memory, const target *target, process
     return kept > UNREADABLE ? (const uint8_t *)kept : NULL;
 }
 
+static cursor rest_of_copy(const copied_range *copy, uint64_t address)
+{
+    return (cursor){.at = copy->bytes + (address - copy->start),
+                    .end = copy->bytes + (copy->end - copy->start)};
+}
+
 /* The bytes from an address to the end of its copy or its page. */
 static cursor bytes_at(live_memory *memory, const target *target, process *process,
                        uint64_t address)
@@ -128,13 +168,14 @@ static cursor bytes_at(live_memory *memory, const target *target, process *proce
     if (address >= own.start && address < own.end)
         return (cursor){.at = viewer->first_copy + (address - own.start),
                         .end = viewer->first_copy + (own.end - own.start)};
+    const go_view *view = view_of(memory, viewer);
+    for (size_t at = 0; view && at < view->count; at++)
+        if (address >= view->copies[at].start && address < view->copies[at].end)
+            return rest_of_copy(&view->copies[at], address);
     const copied_range *all = memory->copies.items;
     size_t rank = keyed_rank(all, memory->copies.count, sizeof *all, address);
-    if (rank && address < all[rank - 1].end) {
-        const copied_range *copy = &all[rank - 1];
-        return (cursor){.at = copy->bytes + (address - copy->start),
-                        .end = copy->bytes + (copy->end - copy->start)};
-    }
+    if (rank && address < all[rank - 1].end)
+        return rest_of_copy(&all[rank - 1], address);
     uint64_t offset = address % SMALLEST_PAGE, size = SMALLEST_PAGE - offset;
     if (rank < memory->copies.count && all[rank].start - address < size)
         size = all[rank].start - address;
@@ -162,4 +203,5 @@ void live_memory_release(live_memory *memory)
     input_close(&memory->records);
     free(memory->copies.items);
     map_release(&memory->pages);
+    map_release(&memory->go_views);
 }

@@ -12,6 +12,7 @@ typedef struct live_memory {
     input records;                      /* from capture_threads */
     VECTOR(struct copied_range) copies; /* by address, with no overlap */
     map pages;                          /* from an address to its bytes */
+    map go_views;                       /* from a Go thread's id to its other copies */
     bool has_changed;                   /* the process has exited or called exec */
 } live_memory;
 
@@ -20,6 +21,9 @@ bool live_memory_take_records(live_memory *memory, process *process);
 
 size_t live_memory_read(live_memory *memory, const target *target, process *process,
                         uint64_t address, void *bytes, size_t count);
+
+/* See live_system_g. */
+uint64_t live_memory_system_g(const live_memory *memory, const thread *thread);
 
 void live_memory_release(live_memory *memory);
 

@@ -1,6 +1,7 @@
 #include "tools/process/live/probe.h"
 
 #include "tools/process/live/calls.h"
+#include "tools/process/live/go_copy.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -31,16 +32,18 @@ static probe_verdict take_unstopped(probe *probe, stack_copy *copy, const char *
     registers registers = native_registers_at(&probe->position);
     uint64_t descriptor = probe->descriptor;
     stack_copy_take(copy, probe->task, &registers, descriptor);
+    thread seen = probe->thread;
+    seen.registers = registers;
+    seen.thread_pointer = descriptor ? native_thread_pointer_near(probe->task, descriptor) : 0;
+    go_copy_add(copy, probe->task, &seen);
     if (!has_held_still(probe)) {
         probe->failed_copies++;
         return PROBE_LATER;
     }
-    thread *thread = &probe->thread;
-    thread->capture = THREAD_UNSTOPPED;
-    thread->reason = reason;
-    thread->registers = registers;
-    thread->call = probe->position.call;
-    thread->thread_pointer = descriptor ? native_thread_pointer_near(probe->task, descriptor) : 0;
+    seen.capture = THREAD_UNSTOPPED;
+    seen.reason = reason;
+    seen.call = probe->position.call;
+    probe->thread = seen;
     return PROBE_TAKEN;
 }
 
@@ -110,7 +113,7 @@ static probe_verdict examine_blocked(probe *probe, stack_copy *copy, const char 
 
 static probe_verdict take_worker(probe *probe, stack_copy *copy)
 {
-    copy->count = copy->size = 0;
+    stack_copy_clear(copy);
     probe->thread.capture = THREAD_KERNEL_WORKER;
     return PROBE_TAKEN;
 }
@@ -176,6 +179,9 @@ bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
     }
     saved_thread found = tracee_describe(probe->task, &saved);
     stack_copy_take(copy, probe->task, &found.registers, probe->descriptor);
+    probe->thread.registers = found.registers;
+    probe->thread.thread_pointer = found.thread_pointer;
+    go_copy_add(copy, probe->task, &probe->thread);
     if (is_where_it_was(probe, &found.registers)) {
         if (stop->kind == STOP_INTERRUPT)
             restore_time_left(probe, &saved);
@@ -187,8 +193,6 @@ bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
     if (!*is_in_repair)
         tracee_release(stop);
     probe->thread.capture = THREAD_STOPPED;
-    probe->thread.registers = found.registers;
     probe->thread.call = found.call;
-    probe->thread.thread_pointer = found.thread_pointer;
     return true;
 }

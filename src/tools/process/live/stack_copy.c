@@ -80,7 +80,7 @@ static bool is_copied(const stack_copy *copy, uint64_t address)
     return false;
 }
 
-static bool append(stack_copy *copy, task task, uint64_t start, uint64_t end)
+bool stack_copy_append(stack_copy *copy, task task, uint64_t start, uint64_t end)
 {
     size_t size = end > start && reserve(copy, end - start)
                       ? task_read_memory(task, start, copy->bytes + copy->size, end - start)
@@ -101,8 +101,10 @@ static void add_piece(stack_copy *copy, task task, address_range own, uint64_t d
     pointer = region && !region->flags ? region->end : pointer & -(uint64_t)8;
     uint64_t end =
         holds(own, pointer) ? own.end : end_of_other_stack(copy->process, pointer, descriptor);
-    if (!append(copy, task, pointer - native.red_zone, end) && !append(copy, task, pointer, end))
-        append(copy, task, (pointer | (SMALLEST_PAGE - 1)) + 1, end);
+    if (!stack_copy_append(copy, task, pointer - native.red_zone, end) &&
+        !stack_copy_append(copy, task, pointer, end))
+        stack_copy_append(copy, task, (pointer | (SMALLEST_PAGE - 1)) + 1, end);
+    copy->stack_count = copy->count;
 }
 
 /* A signal frame on an alternate stack has a null uc_link and then a uc_stack that holds the frame
@@ -128,9 +130,14 @@ static uint64_t lowest_pointer_into(address_range range, const uint64_t *words, 
     return range.end;
 }
 
+void stack_copy_clear(stack_copy *copy)
+{
+    copy->count = copy->stack_count = copy->size = copy->system_g = 0;
+}
+
 void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uint64_t descriptor)
 {
-    copy->count = copy->size = 0;
+    stack_copy_clear(copy);
     address_range own = own_stack(copy, task, descriptor);
     size_t size = holds(own, stack_pointer) ? own.end - stack_pointer : 0;
     if (size > copy->populated && size <= MOST_ABOVE_GUARD && reserve(copy, size)) {
@@ -141,7 +148,7 @@ void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uin
 
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor)
 {
-    copy->count = copy->size = 0;
+    stack_copy_clear(copy);
     address_range own = own_stack(copy, task, descriptor);
     add_piece(copy, task, own, descriptor, registers->values[native.cpu->stack_pointer]);
     for (size_t at = 0, offset = 0; at < copy->count; at++) {

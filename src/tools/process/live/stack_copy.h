@@ -5,16 +5,23 @@
 
 #include "tools/process/live/task.h"
 
-/* Begin with `process` and `main_stack` set, and use it for one thread after another. */
+enum {
+    MOST_PIECES = MOST_STACK_COPIES + 3 /* Go has three records for a thread */
+};
+
+/* Begin with `process`, `main_stack` and `is_go` set, and use it for one thread after another. */
 typedef struct stack_copy {
     const process *process; /* for its regions */
     uint64_t main_stack;    /* an address near the top of the first thread's stack */
+    bool is_go;
 
     /* The first begins at the stack pointer. Only a pointer suggests that another is the thread's.
      */
-    address_range pieces[MOST_STACK_COPIES];
+    address_range pieces[MOST_PIECES];
     size_t count;
-    uint8_t *bytes; /* of one piece after another */
+    size_t stack_count; /* the pieces after these are Go's records */
+    uint64_t system_g;  /* the address of one of those, or 0 if there are none */
+    uint8_t *bytes;     /* of one piece after another */
     size_t size;
     size_t capacity;
     size_t populated;
@@ -29,6 +36,12 @@ void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uin
 
 /* `descriptor` is that address. A lack of memory shortens the copy. */
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor);
+
+/* Adds as much of a range as can be read, as one more piece. False if that is nothing. */
+bool stack_copy_append(stack_copy *copy, task task, uint64_t start, uint64_t end);
+
+/* Leaves it with no pieces. */
+void stack_copy_clear(stack_copy *copy);
 
 void stack_copy_release(stack_copy *copy);
 
