@@ -27,6 +27,7 @@ void generated_close(generated *generated)
     jitdump_close(&generated->dump);
     perf_map_close(&generated->map);
     map_release(&generated->logged);
+    map_release(&generated->go_tables);
     free(generated->runtimes.items);
 }
 
@@ -74,6 +75,22 @@ bool generated_find_blob(generated *generated, uint64_t address, hotspot_blob *b
     find_runtimes(generated);
     return generated->is_hotspot &&
            hotspot_find_blob(&generated->hotspot, generated->modules, address, blob);
+}
+
+const go_table *generated_go_table(generated *generated, const module *module)
+{
+    process *process = generated->modules->loader.process;
+    if (!module || !module->path || !module->elf)
+        return NULL;
+    go_table *table = (go_table *)map_get(&generated->go_tables, (uintptr_t)module);
+    if (!table) {
+        table = arena_allocate(&process->arena, sizeof *table);
+        if (!process_allocated(process, table && map_put(&generated->go_tables, (uintptr_t)module,
+                                                         (uintptr_t)table)))
+            return NULL;
+        go_table_open(table, generated->modules, module);
+    }
+    return table->function_count ? table : NULL;
 }
 
 module_address generated_find_module(generated *generated, uint64_t address)

@@ -4,6 +4,7 @@
 #ifndef JITLAMP_TOOLS_GENERATED_GENERATED_H
 #define JITLAMP_TOOLS_GENERATED_GENERATED_H
 
+#include "tools/generated/go_table.h"
 #include "tools/generated/hotspot.h"
 #include "tools/generated/jit_lists.h"
 #include "tools/generated/jitdump.h"
@@ -29,7 +30,8 @@ typedef struct generated {
     jitdump dump;
     bool has_map;
     perf_map map;
-    map logged; /* from an address to its logged_code, which has no name if there is none */
+    map logged;    /* from an address to its logged_code, which has no name if there is none */
+    map go_tables; /* by module */
     bool has_unnamed_code;
 } generated;
 
@@ -49,6 +51,9 @@ const logged_code *generated_find_logged(generated *generated, uint64_t address)
 
 /* False unless the address is in HotSpot's code cache. */
 bool generated_find_blob(generated *generated, uint64_t address, hotspot_blob *blob);
+
+/* The table that Go's runtime has for a file's code, or NULL. `module` may be NULL. */
+const go_table *generated_go_table(generated *generated, const module *module);
 
 /* Whether a runtime in the process has one of the RUNTIME_ traits. */
 bool generated_has_trait(generated *generated, unsigned trait);

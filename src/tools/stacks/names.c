@@ -46,6 +46,25 @@ static void use_log(generated *generated, uint64_t address, code_name *name)
             (code_name){.sources = kept, .source_count = 1, .is_code = true, .is_generated = true};
 }
 
+static void use_go_table(generated *generated, uint64_t address, code_name *name)
+{
+    enum {
+        MOST_INLINED = 64
+    };
+    process *process = generated->modules->loader.process;
+    const go_table *table = generated_go_table(generated, name->file);
+    go_function function;
+    if (!table || !go_table_find(table, address, &function))
+        return;
+    jitlamp_source_frame sources[MOST_INLINED];
+    size_t count = go_table_sources(table, &function, address, sources, MOST_INLINED);
+    const jitlamp_source_frame *kept = arena_copy(&process->arena, sources, count * sizeof *kept);
+    if (process_allocated(process, kept)) {
+        name->sources = kept;
+        name->source_count = count;
+    }
+}
+
 static bool has_function(const code_name *name)
 {
     return name->sources[name->source_count - 1].function;
@@ -61,6 +80,8 @@ static void work_out(generated *generated, uint64_t address, code_name *name)
     name->file = name->is_generated ? NULL : code.module;
     if (code.module && module_read(code.module, loader))
         find_sources(loader->process, code, name);
+    if (!name->sources->line)
+        use_go_table(generated, address, name);
     if (!has_function(name))
         use_log(generated, address, name);
     if (!has_function(name) && generated_lies_in_no_file(generated, address))

@@ -69,40 +69,73 @@ static const struct {
 /* An address in a Go function. */
 typedef struct go_frame {
     modules *modules;
+    const go_table *table; /* which names the functions, unless it is NULL and `symbols` do */
     const symbol_table *symbols;
-    const loaded_symbol *function;
+    uint64_t bias; /* from the symbols' addresses to the process's */
+    go_function function;
     uint64_t address;    /* in the process */
-    uint64_t bias;       /* from the symbols' addresses to the process's */
     uint64_t frame_size; /* by the table, with the return address */
 } go_frame;
 
-static function_role role_of(const loaded_symbol *function)
+static const go_function no_function = {.name = ""};
+
+/* `name` is a symbol's. The runtime's table leaves out the suffix that tells a function in assembly
+ * from its wrapper. */
+static bool is_named(const go_function *function, const char *name)
 {
-    for (size_t at = 0; function && at < sizeof roles / sizeof *roles; at++)
-        if (!strcmp(roles[at].name, function->name))
+    size_t length = strlen(function->name);
+    return !strncmp(name, function->name, length) &&
+           (!name[length] || (function->is_assembly && !strcmp(name + length, ".abi0")));
+}
+
+static function_role role_of(const go_function *function)
+{
+    for (size_t at = 0; at < sizeof roles / sizeof *roles; at++)
+        if (is_named(function, roles[at].name))
             return roles[at].role;
     return ROLE_PLAIN;
 }
 
-static const loaded_symbol *find_function(const go_frame *frame, const char *name)
+static go_function from_symbol(const go_frame *frame, const loaded_symbol *symbol)
 {
-    for (size_t at = 0; at < frame->symbols->symbols.count; at++)
-        if (!strcmp(frame->symbols->symbols.items[at].name, name))
-            return &frame->symbols->symbols.items[at];
-    return NULL;
+    return symbol ? (go_function){symbol->name, symbol->address + frame->bias, .size = symbol->size}
+                  : no_function;
+}
+
+static go_function function_at(const go_frame *frame, uint64_t address)
+{
+    go_function found;
+    if (frame->table)
+        return go_table_find(frame->table, address, &found) ? found : no_function;
+    return from_symbol(frame, symbol_table_find(frame->symbols, address - frame->bias));
+}
+
+static go_function find_function(const go_frame *frame, const char *name)
+{
+    size_t count = frame->table ? frame->table->function_count : frame->symbols->symbols.count;
+    for (size_t at = 0; at < count; at++) {
+        go_function found;
+        if (!frame->table)
+            found = from_symbol(frame, &frame->symbols->symbols.items[at]);
+        else if (!go_table_function(frame->table, at, &found))
+            continue;
+        if (is_named(&found, name))
+            return found;
+    }
+    return no_function;
 }
 
 /* Offsets that differ between versions of Go are read from the instruction that uses them. This
  * returns the `size` bytes after the first `opcode` in a function, or 0. */
-static uint64_t find_operand(const go_frame *frame, const loaded_symbol *function,
-                             const char *opcode, unsigned size)
+static uint64_t find_operand(const go_frame *frame, go_function function, const char *opcode,
+                             unsigned size)
 {
     uint8_t code[LONGEST_SWITCH];
-    if (!function || function->size > sizeof code ||
-        !modules_read_code(frame->modules, function->address + frame->bias, code, function->size))
+    if (!function.size || function.size > sizeof code ||
+        !modules_read_code(frame->modules, function.start, code, function.size))
         return 0;
-    const uint8_t *found = memmem(code, function->size, opcode, strlen(opcode));
-    cursor operand = {.at = found ? found + strlen(opcode) : NULL, .end = code + function->size};
+    const uint8_t *found = memmem(code, function.size, opcode, strlen(opcode));
+    cursor operand = {.at = found ? found + strlen(opcode) : NULL, .end = code + function.size};
     return found ? cursor_number(&operand, size) : 0;
 }
 
@@ -116,9 +149,7 @@ static const char *direct_callee(const go_frame *frame)
     if (!modules_read_code(frame->modules, end - sizeof call, call, sizeof call) || *call != 0xe8)
         return "";
     memcpy(&distance, call + 1, sizeof distance);
-    const loaded_symbol *callee =
-        symbol_table_find(frame->symbols, end + (uint64_t)(int64_t)distance - frame->bias);
-    return callee ? callee->name : "";
+    return function_at(frame, end + (uint64_t)(int64_t)distance).name;
 }
 
 static register_rule expression(const go_frame *frame, const uint8_t *code, size_t size)
@@ -223,7 +254,7 @@ static bool follow_switch(const go_frame *frame, function_role role, frame_rules
         rules->cfa.kind = RULE_UNSPECIFIED;
     } else if (role == ROLE_SYSTEMSTACK && !*callee) { /* It has no frame before Go 1.21. */
         rules->cfa = from_goroutine(frame, G_SAVED_SP, sizeof(uint64_t));
-    } else if (role == ROLE_MORESTACK && !strcmp(callee, "runtime.newstack.abi0")) {
+    } else if (role == ROLE_MORESTACK && strstr(callee, "runtime.newstack")) {
         rules->cfa = from_goroutine(frame, G_SAVED_SP, 0);
         rules->registers[RETURN_ADDRESS] = from_goroutine(frame, G_SAVED_PC, 0);
         rules->registers[RBP].kind = RULE_LOST;
@@ -239,33 +270,55 @@ static bool follow_switch(const go_frame *frame, function_role role, frame_rules
     return true;
 }
 
-void go_rules_complete(modules *modules, uint64_t address, module_address code, frame_rules *rules)
+static void complete(const go_frame *frame, frame_rules *rules)
 {
-    process *process = modules->loader.process;
-    jitlamp_error fault = {0};
-    const symbol_table *symbols = symbolizer_symbols(code.module->symbolizer, &fault);
-    if (!process_allocated(process, symbols))
-        return;
-    go_frame frame = {.modules = modules,
-                      .symbols = symbols,
-                      .function = symbol_table_find(symbols, code.address),
-                      .address = address,
-                      .bias = address - code.address,
-                      .frame_size = rules->cfa.offset};
-    function_role role = role_of(frame.function);
+    const process *process = frame->modules->loader.process;
+    function_role role = role_of(&frame->function);
     if (role == ROLE_OUTERMOST)
         rules->registers[process->cpu->return_address] = (register_rule){.kind = RULE_LOST};
     if (role == ROLE_OUTERMOST || process->cpu != &cpu_x86_64)
         return;
-    bool is_at_call = code_follows_call(modules, address + 1);
-    restore_registers(&frame, is_at_call, rules);
+    bool is_at_call = code_follows_call(frame->modules, frame->address + 1);
+    restore_registers(frame, is_at_call, rules);
     rules->interrupts_caller = role == ROLE_INJECTED;
     rules->leaves_goroutine = role == ROLE_SCHEDULER;
     if (role == ROLE_PLAIN || role == ROLE_SCHEDULER || role == ROLE_INJECTED ||
-        code.address == frame.function->address)
+        frame->address == frame->function.start)
         return;
     if (is_at_call)
-        rules->switches_stacks = follow_switch(&frame, role, rules);
+        rules->switches_stacks = follow_switch(frame, role, rules);
     else
         rules->cfa.kind = RULE_UNSPECIFIED;
+}
+
+void go_rules_complete(modules *modules, uint64_t address, module_address code, frame_rules *rules)
+{
+    jitlamp_error fault = {0};
+    go_frame frame = {.modules = modules,
+                      .symbols = symbolizer_symbols(code.module->symbolizer, &fault),
+                      .bias = address - code.address,
+                      .address = address,
+                      .frame_size = rules->cfa.offset};
+    if (!process_allocated(modules->loader.process, frame.symbols))
+        return;
+    frame.function = function_at(&frame, address);
+    complete(&frame, rules);
+}
+
+bool go_rules_from_table(const go_table *table, uint64_t address, frame_rules *rules,
+                         jitlamp_range *function)
+{
+    go_frame frame = {.modules = table->modules, .table = table, .address = address};
+    if (table->modules->loader.process->cpu != &cpu_x86_64 ||
+        !go_table_find(table, address, &frame.function))
+        return false;
+    *rules = frame_rules_at_call(&cpu_x86_64);
+    rules->cfa.offset += (uint64_t)go_table_frame_size(table, &frame.function, address);
+    for (unsigned number = 0; number < RETURN_ADDRESS; number++)
+        if (number != RSP)
+            rules->registers[number].kind = RULE_SAME;
+    frame.frame_size = rules->cfa.offset;
+    complete(&frame, rules);
+    *function = (jitlamp_range){frame.function.start, frame.function.size};
+    return true;
 }

@@ -4,6 +4,7 @@
 #ifndef JITLAMP_TOOLS_UNWIND_GO_RULES_H
 #define JITLAMP_TOOLS_UNWIND_GO_RULES_H
 
+#include "tools/generated/go_table.h"
 #include "tools/unwind/frame_rules.h"
 
 enum {
@@ -12,5 +13,10 @@ enum {
 
 /* `rules` are the table's for `address`, which its module knows as `code`. */
 void go_rules_complete(modules *modules, uint64_t address, module_address code, frame_rules *rules);
+
+/* Complete rules from the runtime's own table, for a program with no .debug_frame, and the range of
+ * the function. False if it has none there, or the CPU is not x86-64. */
+bool go_rules_from_table(const go_table *table, uint64_t address, frame_rules *rules,
+                         jitlamp_range *function);
 
 #endif

@@ -86,6 +86,15 @@ static bool use_table(unwinder *unwinder, uint64_t address, module_address code,
     return keep_rules(unwinder, &rules, UNWIND_TABLE, found);
 }
 
+static bool use_go_table(unwinder *unwinder, uint64_t address, module_address code,
+                         code_rules *found)
+{
+    const go_table *table = generated_go_table(unwinder->generated, code.module);
+    frame_rules rules;
+    return table && go_rules_from_table(table, address, &rules, &found->function) &&
+           keep_rules(unwinder, &rules, UNWIND_TABLE, found);
+}
+
 static bool use_symbol(unwinder *unwinder, uint64_t address, module_address code, code_rules *found)
 {
     if (!code.module)
@@ -148,7 +157,7 @@ static void work_out(unwinder *unwinder, uint64_t address, code_rules *found)
                           .why_no_rules = "no file or JIT describes it"};
     if (use_table(unwinder, address, file, found) ||
         (code.module != file.module && use_table(unwinder, address, code, found)) ||
-        use_symbol(unwinder, address, code, found))
+        use_go_table(unwinder, address, file, found) || use_symbol(unwinder, address, code, found))
         return;
     if (!found->function.length)
         use_log(unwinder, address, found);

@@ -1,5 +1,6 @@
 """Go's default builds. tests/current runs these again with a current Go."""
 import json
+import random
 import re
 import shutil
 import subprocess
@@ -193,6 +194,41 @@ def test_calls_into_c_and_back(go, tmp_path):
     found = functions_of(failed_stack(program, crash(program, tmp_path / "panic", "panic")[0]))
     assert re.search(r"main.callback .* runtime.cgocallback.abi0 runtime.systemstack_switch.abi0 "
                      r"runtime.cgocall .*main.main runtime.main", found), found
+
+
+@pytest.mark.parametrize("how", ["nil", "fatal", "overflow"])
+def test_a_stripped_program_has_the_same_stack(go, how, tmp_path):
+    def stack_of(name, *flags):
+        (tmp_path / name).mkdir()
+        program = build(go, tmp_path / name, {"m.go": PURE}, *flags)
+        core, _ = crash(program, tmp_path / name, how)
+        result = subprocess.run([JITLAMP, "crash", "--json", "--frames=0", program, core],
+                                timeout=120, capture_output=True)
+        thread, = [thread for thread in json.loads(result.stdout)["threads"]
+                   if "main.main" in functions_of(thread["frames"]).split()]
+        assert not thread["stopped"]
+        frames = [(frame["function"].removesuffix(".abi0"), frame["file"].split("/")[-1],
+                   frame["line"], frame["inlined"])
+                  for frame in thread["frames"] if frame["function"] and frame["file"]]
+        # How the runtime goes about dying, and where a recursion ends, differ between runs.
+        return {frame for frame in frames if frame[0].startswith("main.")}, frames[-3:]
+
+    assert stack_of("stripped", "-ldflags=-s -w") == stack_of("whole")
+
+
+def test_a_damaged_table_costs_only_names(go, tmp_path):
+    program = build(go, tmp_path, {"m.go": PURE}, "-ldflags=-s -w")
+    core, _ = crash(program, tmp_path, "nil")
+    start, size = (int(field, 16) for field in re.search(
+        r"\.gopclntab +\w+ +\w+ (\w+) (\w+)", run("readelf", "-SW", program)).groups())
+    whole, chance = program.read_bytes(), random.Random(1)
+    for reach, count in [(72, 1), (size, 300), (size, 30_000)] * 8:
+        data = bytearray(whole)
+        for _ in range(count):
+            data[start + chance.randrange(reach)] = chance.randrange(256)
+        program.write_bytes(data)
+        result = subprocess.run([JITLAMP, "crash", program, core], timeout=120, capture_output=True)
+        assert result.returncode in (0, 1) and b"SIGABRT" in result.stdout, result.stderr
 
 
 def test_another_build_is_refused(program, tmp_path):
