@@ -91,7 +91,7 @@ static void suggest_debug_info(const module *module, const module_loader *loader
 {
     program *program = &module->symbolizer->program;
     program->search.options.warn = loader->options.warn;
-    if (!program->debug_elf)
+    if (!program->debug_elf && !elf_find(program->elf, ".gopclntab")) /* Go's own lines */
         search_warn(&program->search,
                     "%s has no debug info, so its frames have no lines; install its debug package, "
                     "or give --debug-file-directory or DEBUGINFOD_URLS",
