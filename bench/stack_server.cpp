@@ -19,11 +19,13 @@
 #include <unistd.h>
 #include <vector>
 
-namespace {
+namespace
+{
 
 using clock_type = std::chrono::steady_clock;
 
-template <typename Item> class Queue {
+template <typename Item> class Queue
+{
   public:
     Item pop()
     {
@@ -40,7 +42,8 @@ template <typename Item> class Queue {
     std::deque<Item> items;
 };
 
-class Server {
+class Server
+{
   public:
     void work()
     {

@@ -1,11 +1,12 @@
 /* `jitlamp check-unwind`. */
+#include "tools/audit/check_unwind.h"
+
 #include "cli/command.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
-#include "tools/audit/check_unwind.h"
 #include "tools/symbolize/demangle.h"
 
 #include <stdio.h>

@@ -1,4 +1,6 @@
 /* `jitlamp same-code`. */
+#include "tools/audit/same_code.h"
+
 #include "cli/command.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
@@ -6,7 +8,6 @@
 #include "cli/messages.h"
 #include "cli/sizes.h"
 #include "cli/syntax.h"
-#include "tools/audit/same_code.h"
 
 #include <stdio.h>
 

@@ -1,4 +1,6 @@
 /* `jitlamp index`. */
+#include "tools/index/index.h"
+
 #include "cli/command.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
@@ -8,7 +10,6 @@
 #include "cli/sizes.h"
 #include "cli/syntax.h"
 #include "tools/export/export.h"
-#include "tools/index/index.h"
 
 #include <stdio.h>
 
