@@ -13,6 +13,8 @@ from support import BUILD, ROOT, run
 ELSEWHERE = {
     r"make \w+|sudo make install|scripts/": "tests/packages, and CI itself",
     r"pip install|luarocks ": "tests/adapters",
+    r"python -m jitlamp -m gunicorn|kill -USR2 \$\(pgrep": "tests/adapters, with a real gunicorn",
+    r"python -m jitlamp --pid": "tests/current, since Debian has no Python 3.14",
     r".*\bjulia ": "tests/current, since Debian has no Julia",
     r"jitlamp (gdb|lldb) \[": "nowhere: it is a synopsis",
     r"jitlamp coverage /usr/bin/ceph-osd": "make bench",

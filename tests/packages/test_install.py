@@ -124,7 +124,8 @@ def test_the_man_page_has_every_option_and_no_warning(top):
 def test_the_deb_depends_on_what_its_files_need_and_on_gdb_alone_besides(top):
     files = [path for path in (top / "deb").rglob("*")
              if path.is_file() and path.read_bytes().startswith(b"\x7fELF")]
-    needed = set().union(*map(needed_by, files)) | {"libgcc_s.so.1"}
+    loaded_on_demand = {"libgcc_s.so.1", "libarchive.so.13"}
+    needed = set().union(*map(needed_by, files)) | loaded_on_demand
     owners = {run("dpkg-query", "--search", f"*/lib/x86_64-linux-gnu/{name}").split(":")[0]
               for name in needed}
     depends = run("dpkg-deb", "--field", top / "jitlamp.deb", "Depends").split(", ")

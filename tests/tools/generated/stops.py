@@ -67,7 +67,7 @@ def workloads(build: Path, directory: Path) -> Dict[str, Workload]:
         "C++": Workload([directory / "busy"]),
         "lli": Workload(["lli-19", "--jit-kind=orc-lazy", directory / "busy.bc"]),
         "toy": Workload([build / "examples/toy", PROGRAMS / "busy.toy"], False),
-        "PCRE2": Workload([build / "tests/outlets/pcre2_host", "1000000000"], False),
+        "PCRE2": Workload([build / "tests/listeners/pcre2_host", "1000000000"], False),
         "node": Workload(["node", "--perf-basic-prof", PROGRAMS / "busy.js"]),
     }
 

@@ -1,5 +1,6 @@
 """Every node's dominator, sizes, distance and class, and every class row, equal DevTools'."""
 import json
+import re
 
 import pytest
 
@@ -28,7 +29,8 @@ def test_a_node_heap(zoo):
         theirs[key] for key in ("nodes", "edges", "total_size")]
     assert sorted([row[key] for key in ROW[1:]] for row in summary["classes"]) == sorted(
         [row[key] for key in ROW[1:]] for row in theirs["classes"])
-    assert heap("summary", zoo[1], "--top=1000").count("Twin (script ") == 2
+    assert sorted(re.findall(r"Twin \(.*/(zoo.js:\d+):\d+\)",
+                             heap("summary", zoo[1], "--top=1000"))) == ["zoo.js:4", "zoo.js:6"]
 
 
 def test_a_difference_of_node_heaps(zoo):
