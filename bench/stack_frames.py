@@ -10,7 +10,8 @@ from measure import verdict
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from tools.generated import stops  # noqa: E402
 
-KINDS = (stops.SAME, stops.CONFIRMED, stops.UNSETTLED, stops.WRONG)
+KINDS = (stops.SAME, stops.CONFIRMED, stops.UNSETTLED, stops.SUBROUTINE, stops.WRONG)
+TITLES = ("as gdb's", "ours right", "unsettled", "subroutine", "wrong")
 
 
 def print_counts(label: str, counts: Counter[str]) -> None:
@@ -20,7 +21,7 @@ def print_counts(label: str, counts: Counter[str]) -> None:
 def against_gdb(build: Path, count: int = 1000) -> None:
     print(f"\nFrames at {count:,} random stops. Where they differ from gdb's, a single-stepped "
           f"record judges\n  {'':12}"
-          + "".join(f"{title:>12}" for title in ("as gdb's", "ours right", "unsettled", "wrong")))
+          + "".join(f"{title:>12}" for title in TITLES))
     total: Counter[str] = collections.Counter()
     with tempfile.TemporaryDirectory() as name:
         workloads = stops.workloads(build, Path(name))
@@ -34,5 +35,5 @@ def against_gdb(build: Path, count: int = 1000) -> None:
                 if each.kind == stops.WRONG:
                     print(each.detail, file=sys.stderr)
     print_counts("all", total)
-    print("  " + verdict(f"{total[stops.WRONG]} stops with a wrong or lost frame", "0",
-                         not total[stops.WRONG]))
+    missed = total[stops.SUBROUTINE] + total[stops.WRONG]
+    print("  " + verdict(f"{missed} stops with a wrong or lost frame", "0", not missed))

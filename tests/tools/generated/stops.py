@@ -16,6 +16,7 @@ from tools.generated.running import (PROGRAMS, Command, await_stop, let_run, rep
 SAME = "as gdb's"
 CONFIRMED = "differ, and the record has ours"
 UNSETTLED = "differ past the end of the record"
+SUBROUTINE = "gdb also has a call from the function into itself"
 WRONG = "wrong or lost"
 MOST_STEPS = 20_000
 FRAMES_PAST_DIFFERENCE = 3
@@ -46,6 +47,7 @@ end
 class Workload(NamedTuple):
     command: Command
     says_ready: bool = True
+    has_subroutines: bool = False  # in generated functions, none of which calls another
 
 
 class Verdict(NamedTuple):
@@ -67,7 +69,7 @@ def workloads(build: Path, directory: Path) -> Dict[str, Workload]:
         "C++": Workload([directory / "busy"]),
         "lli": Workload(["lli-19", "--jit-kind=orc-lazy", directory / "busy.bc"]),
         "toy": Workload([build / "examples/toy", PROGRAMS / "busy.toy"], False),
-        "PCRE2": Workload([build / "tests/listeners/pcre2_host", "1000000000"], False),
+        "PCRE2": Workload([build / "tests/listeners/pcre2_host", "1000000000"], False, True),
         "node": Workload(["node", "--perf-basic-prof", PROGRAMS / "busy.js"]),
     }
 
@@ -80,10 +82,24 @@ def ask(gdb: "subprocess.Popen[str]", process_id: int) -> Dict[int, List[int]]:
     return {int(thread): frames for thread, frames in json.loads(answer[7:]).items()}
 
 
-def judge(thread: Any, theirs: List[int]) -> Verdict:
+def mapping_of(thread_id: int, address: int) -> List[str]:
+    return [line for line in Path(f"/proc/{thread_id}/maps").read_text().splitlines()
+            if address in range(*(int(end, 16) for end in line.split()[0].split("-")))]
+
+
+def is_leaving_subroutine(thread: Any, ours: List[int], theirs: List[int]) -> bool:
+    """A subroutine within a function shares that function's frame, for gdb too. But at a `ret`,
+    gdb passes over the table and shows the address that the subroutine returns to."""
+    return (thread["frames"][0]["generated"] and ours == theirs[:1] + theirs[2:]
+            and mapping_of(thread["id"], theirs[0]) == mapping_of(thread["id"], theirs[1]))
+
+
+def judge(thread: Any, theirs: List[int], workload: Workload) -> Verdict:
     ours = [int(frame["address"], 16) for frame in thread["frames"] if not frame["inlined"]]
     if ours == theirs:
         return Verdict(SAME)
+    if workload.has_subroutines and is_leaving_subroutine(thread, ours, theirs):
+        return Verdict(SUBROUTINE)
     common = next((at for at, pair in enumerate(zip(ours, theirs)) if pair[0] != pair[1]),
                   min(len(ours), len(theirs)))
     record = record_frames(thread["id"], common + FRAMES_PAST_DIFFERENCE, MOST_STEPS)
@@ -100,7 +116,7 @@ def verdicts(jitlamp: Path, workload: Workload, count: int, directory: Path) -> 
     """One for each stop: the worst of its threads'."""
     (directory / "serve.gdb").write_text(
         f"set backtrace past-main on\nset debug-file-directory {directory}\n{SERVE}")
-    order = [SAME, CONFIRMED, UNSETTLED, WRONG]
+    order = [SAME, CONFIRMED, UNSETTLED, SUBROUTINE, WRONG]
     with running(workload.command, directory, workload.says_ready) as process, subprocess.Popen(
             [*GDB, "-x", str(directory / "serve.gdb")], stdin=subprocess.PIPE,
             stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True,
@@ -112,5 +128,6 @@ def verdicts(jitlamp: Path, workload: Workload, count: int, directory: Path) -> 
             with stopped(process.pid):
                 report = report_of(jitlamp, "stack", process.pid)
                 theirs = ask(gdb, process.pid)
-                found = [judge(thread, theirs[thread["id"]]) for thread in report["threads"]]
+                found = [judge(thread, theirs[thread["id"]], workload)
+                         for thread in report["threads"]]
             yield max(found, key=lambda verdict: order.index(verdict.kind))
