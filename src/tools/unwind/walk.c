@@ -5,6 +5,7 @@
 #include "tools/unwind/inference.h"
 #include "tools/unwind/return_sites.h"
 #include "tools/unwind/stack_bounds.h"
+#include "tools/unwind/thread_start.h"
 
 #include <inttypes.h>
 
@@ -215,6 +216,11 @@ static bool take_frame(walk *walk)
     const code_rules *code = find_rules(walk, &frame);
     if (!code)
         return false;
+    if (walk->is_interrupted && code->method != UNWIND_TABLE &&
+        thread_has_just_started(walk->unwinder->modules, &walk->registers)) {
+        process_allocated(walk->process, VECTOR_PUSH(&walk->stack->frames, frame));
+        return false;
+    }
     frame_step step = {0};
     frame.method = find_caller(walk, &frame, code, &step);
     if (!process_allocated(walk->process, VECTOR_PUSH(&walk->stack->frames, frame)) ||

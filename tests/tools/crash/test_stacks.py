@@ -274,3 +274,18 @@ def test_pcre2s_code_is_derived_though_the_host_never_got_to_it(tmp_path):
     assert found["signal"]["name"] == "SIGILL" and names(thread)[-1] == "main"
     assert [(frame["function"], frame["unwound_by"]) for frame in thread["frames"]
             if frame["generated"]] == [("regex /(a|b)+(?C)c/", "derived")]
+
+
+@pytest.mark.parametrize("steps", range(3))
+def test_a_thread_that_has_only_just_started_has_no_caller(steps, tmp_path):
+    program = compiled(tmp_path, """
+        #include <pthread.h>
+        void *work(void *none) { return none; }
+        int main(void) { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); }""")
+    commands = ["catch syscall clone3 clone", "run", "delete", "break *$pc if $rax == 0",
+                "continue", "set scheduler-locking on", *["stepi"] * steps, "gcore core"]
+    run("gdb", "-nx", "-batch", *(word for each in commands for word in ("-ex", each)), program,
+        cwd=tmp_path)
+    new, parent = sorted(report(program, tmp_path / "core")["threads"],
+                         key=lambda thread: thread["frame_count"])
+    assert new["frame_count"] == 1 and not new["stopped"] and "main" in names(parent)

@@ -14,7 +14,7 @@ public class Busy {
 
     static void outer() {
         for (long round = 0; ; round++) {
-            sink = middle(5) & 1;
+            sink = middle(100) & 1;
             if (round == 1000000)
                 System.out.println("ready");
         }
