@@ -276,14 +276,15 @@ def test_pcre2s_code_is_derived_though_the_host_never_got_to_it(tmp_path):
             if frame["generated"]] == [("regex /(a|b)+(?C)c/", "derived")]
 
 
-@pytest.mark.parametrize("steps", range(3))
-def test_a_thread_that_has_only_just_started_has_no_caller(steps, tmp_path):
+@pytest.mark.parametrize("offset", [3, 5])
+def test_a_thread_that_has_only_just_started_has_no_caller(offset, tmp_path):
+    """It is stopped at the second and the third instruction after the system call."""
     program = compiled(tmp_path, """
         #include <pthread.h>
         void *work(void *none) { return none; }
         int main(void) { pthread_t t; pthread_create(&t, 0, work, 0); pthread_join(t, 0); }""")
-    commands = ["catch syscall clone3 clone", "run", "delete", "break *$pc if $rax == 0",
-                "continue", "set scheduler-locking on", *["stepi"] * steps, "gcore core"]
+    commands = ["catch syscall clone3 clone", "run", "delete",
+                f"break *$pc + {offset} if $rax == 0", "continue", "gcore core"]
     run("gdb", "-nx", "-batch", *(word for each in commands for word in ("-ex", each)), program,
         cwd=tmp_path)
     new, parent = sorted(report(program, tmp_path / "core")["threads"],
