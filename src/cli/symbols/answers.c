@@ -14,7 +14,7 @@ typedef struct answer {
 
 typedef struct answer_batch {
     answer *answers;
-    frames frames;
+    VECTOR(jitlamp_source_frame) frames;
 } answer_batch;
 
 static void keep_frame(void *context, size_t index, const jitlamp_source_frame *frame)

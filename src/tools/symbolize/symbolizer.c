@@ -6,7 +6,7 @@
 
 enum {
     KNOWN_FLAGS = JITLAMP_SYMBOLIZE_DEMANGLE | JITLAMP_SYMBOLIZE_INNERMOST |
-                  JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_LAID_OUT,
+                  JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_LAID_OUT | SYMBOLIZE_DETAILS,
     NO_UNIT = INT32_MAX,
     /* A batch this large passes through most units, and lets go of each after it. */
     SWEEPING_BATCH = 4096,
@@ -124,8 +124,9 @@ static bool are_variants(const char *one, const char *other)
  * function, and has the public name of a library's local function. But among other aliases, which
  * may be functions that were folded, only the DWARF's name fits the lines. */
 static void name_outermost(const symbol_table *table, const loaded_symbol *symbol, bool is_folded,
-                           jitlamp_source_frame *frame)
+                           detailed_frame *outermost)
 {
+    jitlamp_source_frame *frame = &outermost->source;
     if (frame->function && !symbol->size)
         return;
     const loaded_symbol *first = symbol;
@@ -138,6 +139,8 @@ static void name_outermost(const symbol_table *table, const loaded_symbol *symbo
                 (is_folded || !first->is_local || symbol->is_local))
                 return;
     frame->function = symbol->name;
+    outermost->start_address = symbol->address;
+    outermost->has_start_address = true;
 }
 
 /* Returns whether other functions share the address. */
@@ -156,10 +159,7 @@ static bool add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uin
         if (fault->status)
             discard_code(code);
     }
-    const span *function =
-        *code
-            ? unit_code_frames(*code, address, flags & JITLAMP_SYMBOLIZE_SHORT_NAMES, frames, fault)
-            : NULL;
+    const span *function = *code ? unit_code_frames(*code, address, flags, frames, fault) : NULL;
     pthread_mutex_unlock(lock);
     unit_warn_of_fault(header, fault);
     return function && function->is_contested;
@@ -182,20 +182,20 @@ static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, uint
     const loaded_symbol *symbol = table ? symbol_table_find(table, query->address) : NULL;
     if (!symbol)
         return;
-    if (!frames->count && !VECTOR_PUSH(frames, (jitlamp_source_frame){0})) {
+    if (!frames->count && !VECTOR_PUSH(frames, (detailed_frame){0})) {
         (void)FAULT_NO_MEMORY(fault);
         return;
     }
-    if (!frames->items[0].file)
-        frames->items[0].file = symbol->source;
+    if (!frames->items[0].source.file)
+        frames->items[0].source.file = symbol->source;
     if (unit != NO_UNIT)
         is_folded |= unit_map_find(&symbolizer->units, query->address, fault)->is_contested;
     /* Beside a debug file, other tools let only a library's exported names replace the DWARF's. */
-    if (frames->items[0].function && symbolizer->exported.symbols.count) {
+    if (frames->items[0].source.function && symbolizer->exported.symbols.count) {
         table = &symbolizer->exported;
         symbol = symbol_table_find(table, query->address);
     }
-    if (symbol && (!(flags & JITLAMP_SYMBOLIZE_SHORT_NAMES) || !frames->items[0].function))
+    if (symbol && (!(flags & JITLAMP_SYMBOLIZE_SHORT_NAMES) || !frames->items[0].source.function))
         name_outermost(table, symbol, is_folded, &frames->items[0]);
 }
 
@@ -240,7 +240,7 @@ jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t 
     for (size_t at = 0; at < count && !fault.status; at++) {
         find_frames(symbolizer, &queries[at], flags, &frames, &fault);
         for (size_t left = frames.count; left && !fault.status; left--) {
-            jitlamp_source_frame *frame = &frames.items[left - 1];
+            jitlamp_source_frame *frame = &frames.items[left - 1].source;
             if (flags & JITLAMP_SYMBOLIZE_DEMANGLE && frame->function) {
                 frame->function = demangle(&symbolizer->demangler, frame->function);
                 if (!frame->function && !FAULT_NO_MEMORY(&fault))

@@ -5,6 +5,8 @@
 #include "tools/dwarf/ranges.h"
 #include "tools/dwarf/root.h"
 
+#include <xxhash.h>
+
 static bool read_node(const unit_code *code, uint32_t node, entry *entry, jitlamp_error *fault)
 {
     return entry_read(&code->unit, code->unit.header->offset + code->nodes[node].offset, entry,
@@ -79,6 +81,7 @@ void unit_code_release(unit_code *code)
     free(code->functions.items);
     free(code->scratch.items);
     map_release(&code->calls);
+    map_release(&code->foreign_paths);
     arena_release(&code->memory);
 }
 
@@ -116,8 +119,29 @@ static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *faul
     return calls;
 }
 
+/* After LTO or dwz, a function may be declared in another unit, which has its own list of files. */
+static const char *declaring_path(unit_code *code, const identity *identity, jitlamp_error *fault)
+{
+    if (!identity->file_owner)
+        return NULL;
+    if (identity->file_owner == code->unit.header)
+        return path_of(code, identity->file, fault);
+    uint64_t key = XXH3_64bits((uint64_t[]){(uintptr_t)identity->file_owner, identity->file}, 16);
+    const char *path = (const char *)(uintptr_t)map_get(&code->foreign_paths, key);
+    unit owner;
+    if (path || !unit_open(&owner, identity->file_owner, fault))
+        return path;
+    line_header header;
+    if (line_header_read(&header, &owner, fault))
+        path = line_header_path(&header, identity->file, &code->memory, fault);
+    line_header_release(&header);
+    if (path && !map_put(&code->foreign_paths, key, (uintptr_t)path))
+        (void)FAULT_NO_MEMORY(fault);
+    return path;
+}
+
 /* Adds a node's frame. The source location of an inlined call belongs to the frame before. */
-static bool push_frame(unit_code *code, uint32_t node, bool wants_short_names, frames *frames,
+static bool push_frame(unit_code *code, uint32_t node, uint64_t flags, frames *frames,
                        jitlamp_error *fault)
 {
     entry entry;
@@ -125,12 +149,19 @@ static bool push_frame(unit_code *code, uint32_t node, bool wants_short_names, f
     if (!read_node(code, node, &entry, fault) ||
         !identity_resolve(&code->unit, &entry, &identity, fault))
         return false;
-    jitlamp_source_frame frame = {.is_inlined = entry.abbrev->roles & ROLE_INLINED};
-    frame.function = identity.linkage_name && !(wants_short_names && identity.name)
-                         ? identity.linkage_name
-                         : identity.name;
-    if (frame.is_inlined) {
-        jitlamp_source_frame *caller = &frames->items[frames->count - 1];
+    detailed_frame frame = {.source.is_inlined = entry.abbrev->roles & ROLE_INLINED,
+                            .unit_directory = code->lines.header.unit_directory};
+    bool has_short_name = flags & JITLAMP_SYMBOLIZE_SHORT_NAMES && identity.name;
+    frame.source.function =
+        identity.linkage_name && !has_short_name ? identity.linkage_name : identity.name;
+    if (flags & SYMBOLIZE_DETAILS) {
+        frame.start_file = declaring_path(code, &identity, fault);
+        frame.start_line = identity.line;
+        frame.has_start_address =
+            entry_address(&code->unit, &entry, SLOT_LOW_PC, &frame.start_address, fault);
+    }
+    if (frame.source.is_inlined) {
+        jitlamp_source_frame *caller = &frames->items[frames->count - 1].source;
         caller->file = path_of(code, entry_number(&entry, SLOT_CALL_FILE, UINT64_MAX), fault);
         caller->line = (uint32_t)entry_number(&entry, SLOT_CALL_LINE, 0);
         caller->column = (uint32_t)entry_number(&entry, SLOT_CALL_COLUMN, 0);
@@ -139,14 +170,14 @@ static bool push_frame(unit_code *code, uint32_t node, bool wants_short_names, f
     return VECTOR_PUSH(frames, frame) || FAULT_NO_MEMORY(fault);
 }
 
-const span *unit_code_frames(unit_code *code, uint64_t address, bool wants_short_names,
-                             frames *frames, jitlamp_error *fault)
+const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, frames *frames,
+                             jitlamp_error *fault)
 {
     size_t first = frames->count;
     const span *function = spans_find(&code->functions, address);
     for (const span *within = function; within;) {
         uint32_t node = within->value;
-        if (!push_frame(code, node, wants_short_names, frames, fault))
+        if (!push_frame(code, node, flags, frames, fault))
             break;
         const spans *calls = code->nodes[node].end > node + 1 ? calls_in(code, node, fault) : NULL;
         within = calls ? spans_find(calls, address) : NULL;
@@ -159,11 +190,12 @@ const span *unit_code_frames(unit_code *code, uint64_t address, bool wants_short
     line_row row;
     if (!code->paths || !line_table_find(&code->lines, address, &row))
         return function;
-    if (frames->count == first && !VECTOR_PUSH(frames, (jitlamp_source_frame){0})) {
+    detailed_frame nameless = {.unit_directory = code->lines.header.unit_directory};
+    if (frames->count == first && !VECTOR_PUSH(frames, nameless)) {
         (void)FAULT_NO_MEMORY(fault);
         return NULL;
     }
-    jitlamp_source_frame *innermost = &frames->items[frames->count - 1];
+    jitlamp_source_frame *innermost = &frames->items[frames->count - 1].source;
     innermost->file = path_of(code, row.file, fault);
     innermost->line = row.line;
     innermost->column = row.column;

@@ -8,7 +8,22 @@
 
 #include <jitlamp/symbolize.h>
 
-typedef VECTOR(jitlamp_source_frame) frames;
+enum {
+    /* A flag for jitlamp_symbolize: fill in the whole of each detailed_frame. */
+    SYMBOLIZE_DETAILS = 1 << 29
+};
+
+/* The frame that jitlamp_symbolize gives its visitor is the first member of one of these. */
+typedef struct detailed_frame {
+    jitlamp_source_frame source;
+    const char *unit_directory; /* where the compiler ran */
+    const char *start_file;     /* where the function is declared */
+    uint32_t start_line;
+    bool has_start_address; /* code in several ranges has none */
+    uint64_t start_address;
+} detailed_frame;
+
+typedef VECTOR(detailed_frame) frames;
 
 typedef struct code_node {
     uint32_t offset; /* from the unit's header */
@@ -21,7 +36,8 @@ typedef struct unit_code {
     const char **paths;
     code_node *nodes;
     spans functions;
-    map calls; /* from a node to the spans of the calls that are inlined right into it */
+    map calls;         /* from a node to the spans of the calls that are inlined right into it */
+    map foreign_paths; /* from a hash of another unit and a file of its line table */
     spans scratch;
     arena memory;
 } unit_code;
@@ -31,7 +47,7 @@ bool unit_code_load(unit_code *code, program *program, unit_header *header, jitl
 void unit_code_release(unit_code *code);
 
 /* Appends the frames, outermost first. Returns the span of the function, or NULL. */
-const span *unit_code_frames(unit_code *code, uint64_t address, bool wants_short_names,
-                             frames *frames, jitlamp_error *fault);
+const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, frames *frames,
+                             jitlamp_error *fault);
 
 #endif
