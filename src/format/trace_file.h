@@ -1,4 +1,4 @@
-/* The layout of a trace file, version 1. docs/formats.md describes it.
+/* The layout of a trace file, version 2. docs/formats.md describes it.
  *
  * A file is a run of blocks in no particular order. Each says whose it is, and each record in it
  * has its own check, so whatever survives a kill, a cut or damage can be read. */
@@ -13,7 +13,8 @@
 #define TRACE_MAGIC_IN_REUSE UINT64_C(0x0a45535545524c4a) /* "JLREUSE\n": the block is empty */
 
 enum {
-    TRACE_VERSION = 1,
+    TRACE_VERSION = 2,
+    TRACE_OLDEST_VERSION = 1, /* that can be read */
     TRACE_BLOCK_BYTES = 8192,
     TRACE_BLOCK_WORDS = (TRACE_BLOCK_BYTES - 128) / 8,
     TRACE_MAX_SITE = (1 << 24) - 1,

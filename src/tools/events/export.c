@@ -34,7 +34,7 @@ static jitlamp_status save(const char *path, format_writer *write, trace_files *
                            trace_filter *filter, jitlamp_error *error)
 {
     output output;
-    jitlamp_status status = output_create(&output, path, 0666, error);
+    jitlamp_status status = output_create(&output, path, error);
     if (status)
         return status;
     status = write_to(&output, write, files, filter, error);
@@ -70,7 +70,7 @@ static bool write_metadata(FILE *out, trace_files *files,
 jitlamp_status trace_export_ctf(trace_files *files, trace_filter *filter, const char *directory,
                                 jitlamp_error *error)
 {
-    if (mkdir(directory, 0777) && errno != EEXIST)
+    if (mkdir(directory, 0700) && errno != EEXIST)
         return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot make %s: %s", directory, strerror(errno));
     jitlamp_status status = save_in(directory, "stream", ctf_write_stream, files, filter, error);
     return status ? status : save_in(directory, "metadata", write_metadata, files, filter, error);

@@ -178,10 +178,10 @@ static jitlamp_status read_headers(file_scan *scan, int descriptor, jitlamp_erro
             return file_failure("read", scan->path, error);
         bool is_ours = header.magic == TRACE_MAGIC;
         bool is_sound = is_ours && header.check == trace_header_check(&header);
-        if (is_sound && header.version != TRACE_VERSION)
+        if (is_sound && (header.version < TRACE_OLDEST_VERSION || header.version > TRACE_VERSION))
             return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                        "%s is a trace of version %u, and this jitlamp reads only version %d",
-                        scan->path, header.version, TRACE_VERSION);
+                        "%s is a trace of version %u, and this jitlamp reads only %d to %d",
+                        scan->path, header.version, TRACE_OLDEST_VERSION, TRACE_VERSION);
         if (is_ours && size < (ssize_t)sizeof header) {
             scan->good_blocks++;
             if (!offset)

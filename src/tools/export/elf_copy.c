@@ -242,7 +242,7 @@ jitlamp_status elf_copy_write(const elf_file *file, const new_section *sections,
 {
     copy copy = {.file = file};
     jitlamp_status status = plan(&copy, sections, count, error);
-    status = status ? status : output_create(&copy.output, path, 0600, error);
+    status = status ? status : output_create(&copy.output, path, error);
     if (!status) {
         status = write_all(&copy, error);
         status = status ? status : keep_checksum(&copy, error);

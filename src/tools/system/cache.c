@@ -76,7 +76,7 @@ jitlamp_status cache_create(output *output, const char *path, jitlamp_error *err
     char *folder = folder_of(path);
     jitlamp_status status = folder ? output_make_directories(folder, error) : FAIL_NO_MEMORY(error);
     free(folder);
-    return status ? status : output_create(output, path, 0600, error);
+    return status ? status : output_create(output, path, error);
 }
 
 typedef struct cached_file {

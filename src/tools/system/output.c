@@ -29,7 +29,7 @@ static bool is_link_to_descriptor(const char *path)
     return readlink(path, target, sizeof target - 1) > 0 && !strcmp(target, prefix);
 }
 
-jitlamp_status output_create(output *output, const char *path, mode_t mode, jitlamp_error *error)
+jitlamp_status output_create(output *output, const char *path, jitlamp_error *error)
 {
     struct stat old;
     if ((!stat(path, &old) && !S_ISREG(old.st_mode)) || is_link_to_descriptor(path))
@@ -42,7 +42,7 @@ jitlamp_status output_create(output *output, const char *path, mode_t mode, jitl
         asprintf(&draft, "%s.%016" PRIx64 ".draft", path, salt) < 0)
         return abandon(output, path, error);
     output->draft = draft;
-    output->descriptor = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    output->descriptor = open(draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     return output->descriptor < 0 ? abandon(output, path, error) : JITLAMP_OK;
 }
 
@@ -90,7 +90,7 @@ jitlamp_status output_save_private(const char *path, const void *bytes, size_t c
                                    jitlamp_error *error)
 {
     output output;
-    jitlamp_status status = output_create(&output, path, 0600, error);
+    jitlamp_status status = output_create(&output, path, error);
     if (status)
         return status;
     status = output_write(&output, 0, bytes, count, error);

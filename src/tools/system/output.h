@@ -1,5 +1,5 @@
 /* A file that is written beside its target and then renamed, so that an interrupted run leaves the
- * old one whole. */
+ * old one whole. Only its owner may read it, since traces, heaps and caches hold secrets. */
 #ifndef JITLAMP_TOOLS_SYSTEM_OUTPUT_H
 #define JITLAMP_TOOLS_SYSTEM_OUTPUT_H
 
@@ -13,8 +13,8 @@ typedef struct output {
     char *draft; /* NULL once it is committed */
 } output;
 
-/* After a success, call output_close. The umask applies to `mode`. */
-jitlamp_status output_create(output *output, const char *path, mode_t mode, jitlamp_error *error);
+/* After a success, call output_close. */
+jitlamp_status output_create(output *output, const char *path, jitlamp_error *error);
 
 /* A file with no name, for where nothing may be stored. */
 jitlamp_status output_create_in_memory(output *output, jitlamp_error *error);
@@ -27,7 +27,7 @@ jitlamp_status output_commit(output *output, jitlamp_error *error);
 /* Deletes the file unless it was committed. */
 void output_close(output *output);
 
-/* A whole file at once. Only the user may read it, as heaps and caches hold secrets. */
+/* A whole file at once. */
 jitlamp_status output_save_private(const char *path, const void *bytes, size_t count,
                                    jitlamp_error *error);
 
