@@ -71,7 +71,7 @@ static void explore_file(const uint8_t *data, size_t size)
     uint8_t *copy = malloc(size);
     elf_file *file;
     jitlamp_error error;
-    if (!copy || elf_adopt("input", (input){memcpy(copy, data, size), size, false}, &file, &error))
+    if (!copy || elf_adopt("input", (input){memcpy(copy, data, size), size, NULL}, &file, &error))
         return;
     cfi_table table;
     (void)cfi_table_open_eh_frame(&table, file, &error);

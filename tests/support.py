@@ -7,6 +7,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("JITLAMP_BUILD", ROOT / "build")).resolve()
 JITLAMP = BUILD / "jitlamp"
+# No test may touch the user's own cache, not even in a fixture that outlives one test.
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
 
 def run(*command, status=0, env=None, **options):

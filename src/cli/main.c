@@ -1,5 +1,6 @@
 /* The jitlamp command: finds the subcommand and runs it. */
 #include "cli/command.h"
+#include "cli/guard.h"
 #include "cli/menu.h"
 #include "cli/messages.h"
 
@@ -52,7 +53,9 @@ int main(int argc, char **argv)
     mallopt(M_TOP_PAD, 16 << 20);
     mallopt(M_MMAP_THRESHOLD, 16 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    guard_start();
     int status = run(argc, argv);
+    guard_check();
     flush_output();
     return status;
 }

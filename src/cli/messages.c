@@ -1,6 +1,7 @@
 #include "cli/messages.h"
 
 #include "cli/command.h"
+#include "cli/guard.h"
 #include "tools/system/escape.h"
 
 #include <stdarg.h>
@@ -9,6 +10,7 @@
 
 int complain(const char *format, ...)
 {
+    guard_check(); /* a file that has changed looks damaged, and that would be the wrong cause */
     va_list arguments;
     va_start(arguments, format);
     char *raw;
@@ -25,6 +27,7 @@ int complain(const char *format, ...)
 void print_warning(void *context, const char *message)
 {
     (void)context;
+    guard_check();
     /* On a terminal, the line may hold the progress report. */
     fprintf(stderr, "%sjitlamp: warning: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", message);
 }

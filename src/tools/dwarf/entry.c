@@ -1,6 +1,10 @@
 #include "tools/dwarf/entry.h"
 
-bool entry_read(const unit *unit, uint64_t offset, entry *entry, jitlamp_error *fault)
+enum {
+    USUAL_ENTRY_BYTES = 1024
+};
+
+static bool decode(const unit *unit, uint64_t offset, entry *entry, jitlamp_error *fault)
 {
     const contents *section = unit->section;
     if (offset < unit->root || offset >= unit->header->end)
@@ -40,6 +44,26 @@ bool entry_read(const unit *unit, uint64_t offset, entry *entry, jitlamp_error *
     entry->abbrev = abbrev;
     return !bytes.fault || FAULT_AT(fault, section, offset,
                                     "the entry has an unknown form, or runs past its unit's end");
+}
+
+/* An entry's size is known only once it has been read. Nearly all are small, so the rest of the
+ * unit is required only if a first try goes further. */
+static __attribute__((noinline)) bool read_cached(const unit *unit, uint64_t offset, entry *entry,
+                                                  jitlamp_error *fault)
+{
+    jitlamp_error first;
+    first.status = JITLAMP_OK;
+    if (section_require(unit->section, offset, USUAL_ENTRY_BYTES, &first) &&
+        decode(unit, offset, entry, &first) && entry->next - offset <= USUAL_ENTRY_BYTES)
+        return true;
+    return section_require(unit->section, offset, unit->header->end - offset, fault) &&
+           decode(unit, offset, entry, fault);
+}
+
+bool entry_read(const unit *unit, uint64_t offset, entry *entry, jitlamp_error *fault)
+{
+    return unit->section->cached ? read_cached(unit, offset, entry, fault)
+                                 : decode(unit, offset, entry, fault);
 }
 
 bool entry_address(const unit *unit, const entry *entry, slot slot, uint64_t *address,

@@ -7,6 +7,7 @@
 
 enum {
     SHORTEST_HEADER = 7, /* after the length */
+    LONGEST_HEADER = 40,
     LOOKAHEAD = 8
 };
 
@@ -26,17 +27,31 @@ static const char *const section_names[SECTION_COUNT][2] = {
     [SECTION_TU_INDEX] = {".debug_tu_index", ".debug_tu_index"},
 };
 
+/* So that every string in the section has an end. */
+static jitlamp_status drop_unended_string(contents *section, jitlamp_error *error)
+{
+    for (; section->size; section->size--) {
+        jitlamp_status status = contents_require(section, section->size - 1, 1, error);
+        if (status || !section->data[section->size - 1])
+            return status;
+    }
+    return JITLAMP_OK;
+}
+
 static jitlamp_status load_section(void *context, unsigned worker, size_t kind,
                                    jitlamp_error *error)
 {
     (void)worker;
     dwarf_file *file = context;
     contents *section = &file->sections[kind];
+    /* A search keeps stamps for a result that is itself cached, and then serves later runs. */
+    contents_cache cache = {file->search->options.cache_directory, file->search->keeps_stamps};
     jitlamp_status status =
-        contents_load(section, file->elf, section_names[kind][file->is_split], error);
-    if (kind == SECTION_STR || kind == SECTION_LINE_STR)
-        while (section->size && section->data[section->size - 1])
-            section->size--;
+        contents_load_cached(section, file->elf, section_names[kind][file->is_split], cache, error);
+    if (!status && kind >= SECTIONS_REQUIRED_IN_PARTS)
+        status = contents_require(section, 0, section->size, error);
+    if (!status && (kind == SECTION_STR || kind == SECTION_LINE_STR))
+        status = drop_unended_string(section, error);
     return status;
 }
 
@@ -49,6 +64,8 @@ static const char *read_header(dwarf_file *file, section_kind kind, uint64_t off
     const contents *section = &file->sections[kind];
     *header = (unit_header){.offset = offset, .file = file, .section = (uint8_t)kind};
     encoding *encoding = &header->encoding;
+    if (contents_require(section, offset, LONGEST_HEADER, NULL))
+        return "the section cannot be inflated again";
     cursor rest = contents_cursor(section, offset);
     cursor body = cursor_take_table(&rest, &encoding->offset_size);
     if (rest.fault)
@@ -122,7 +139,7 @@ static uint64_t recover(dwarf_file *file, section_kind kind, uint64_t offset, co
     return next;
 }
 
-/* Up to the first length that cannot be right. */
+/* An estimate, up to the first length that cannot be right. */
 static size_t count_units(const contents *section)
 {
     size_t count = 0;
@@ -265,6 +282,31 @@ void dwarf_file_close(dwarf_file *file)
     contents_release(&file->locations[1]);
     once_release(&file->locations_loaded);
     free(file);
+}
+
+jitlamp_status dwarf_file_require_all(const dwarf_file *file, jitlamp_error *error)
+{
+    enum {
+        STEP = 8 << 20
+    };
+    jitlamp_status status = JITLAMP_OK;
+    for (size_t kind = 0; file && kind < SECTIONS_REQUIRED_IN_PARTS; kind++) {
+        const contents *section = &file->sections[kind];
+        for (uint64_t at = 0; section->cached && at < section->size && !status; at += STEP) {
+            uint64_t size = section->size - at < STEP ? section->size - at : STEP;
+            status = contents_require(section, at, size, error);
+            contents_forget(section, at, size);
+        }
+    }
+    return status;
+}
+
+jitlamp_status dwarf_file_check(const dwarf_file *file, jitlamp_error *error)
+{
+    jitlamp_status status = file ? input_check(&file->elf->input, error) : JITLAMP_OK;
+    for (size_t kind = 0; file && kind < SECTION_COUNT && !status; kind++)
+        status = contents_check(&file->sections[kind], error);
+    return status;
 }
 
 unit_header *dwarf_file_unit_at(const dwarf_file *file, uint64_t offset)

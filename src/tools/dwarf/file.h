@@ -18,12 +18,21 @@
     ((fault)->status ? false : (contents_describe(fault, contents, offset, __VA_ARGS__), false))
 #define FAULT_NO_MEMORY(fault) ((void)FAIL_NO_MEMORY(fault), false)
 
+/* contents_require, for a reader with a `fault`. */
+static inline bool section_require(const contents *section, uint64_t offset, uint64_t size,
+                                   jitlamp_error *fault)
+{
+    return !contents_require(section, offset, size, fault->status ? NULL : fault);
+}
+
 typedef enum section_kind {
     SECTION_INFO,
     SECTION_STR,
     SECTION_TYPES,
     SECTION_LINE,
-    SECTION_RNGLISTS,
+    /* The sections above are the large ones, and their readers call contents_require. */
+    SECTIONS_REQUIRED_IN_PARTS,
+    SECTION_RNGLISTS = SECTIONS_REQUIRED_IN_PARTS,
     SECTION_RANGES,
     SECTION_ABBREV,
     SECTION_STR_OFFSETS,
@@ -89,6 +98,11 @@ jitlamp_status dwarf_file_open(const elf_file *elf, bool is_split, search *searc
                                dwarf_file **file, jitlamp_error *error);
 void dwarf_file_close(dwarf_file *file); /* takes NULL, and leaves the ELF file open */
 
+/* contents_require for every byte, and input_check for every file that holds some. Both take NULL.
+ */
+jitlamp_status dwarf_file_require_all(const dwarf_file *file, jitlamp_error *error);
+jitlamp_status dwarf_file_check(const dwarf_file *file, jitlamp_error *error);
+
 /* The unit that holds an offset in .debug_info, or NULL. */
 unit_header *dwarf_file_unit_at(const dwarf_file *file, uint64_t offset);
 unit_header *dwarf_file_unit_with_id(const dwarf_file *file, uint64_t id);
@@ -105,6 +119,10 @@ static inline bool header_may_be_skeleton(const unit_header *header)
                ? header->type == DW_UT_skeleton
                : header->type == DW_UT_compile && header->file->sections[SECTION_ADDR].size;
 }
+
+enum {
+    LONGEST_LENGTH = 12 /* in bytes, in 64-bit DWARF */
+};
 
 /* Reads the length that begins a unit or a table, and takes that many bytes. */
 static inline cursor cursor_take_table(cursor *from, uint8_t *offset_size)

@@ -59,8 +59,12 @@ bool line_header_read(line_header *header, const unit *unit, jitlamp_error *faul
     *header = (line_header){.section = section, .encoding = unit->encoding};
     if (!unit->has_line_table || !section->size)
         return true;
+    if (!section_require(section, unit->line_offset, LONGEST_LENGTH, fault))
+        return false;
     cursor rest = contents_cursor(section, unit->line_offset);
     cursor table = cursor_take_table(&rest, &header->encoding.offset_size);
+    if (!section_require(section, (uint64_t)(table.at - section->data), cursor_left(&table), fault))
+        return false;
     uint64_t version = cursor_number(&table, 2);
     header->encoding.version = (uint8_t)version;
     cursor_skip(&table, version >= 5 ? 2 : 0);

@@ -104,6 +104,8 @@ bool outline_build(outline *outline, const unit *unit, unsigned roles, jitlamp_e
     walk.offset = header->size;
     walk.depth = walk.parents[0] = 0;
     outline->count = 0;
+    if (!section_require(unit->section, header->offset, size, fault))
+        return false;
     if (!VECTOR_RESERVE(outline, 1))
         return FAULT_NO_MEMORY(fault);
     walk_slowly(&walk, outline, unit, ~0U, fault);

@@ -69,6 +69,21 @@ void program_close(program *program)
     search_release(&program->search);
 }
 
+jitlamp_status program_check(program *program, jitlamp_error *error)
+{
+    jitlamp_status status =
+        program->debug_elf ? input_check(&program->elf->input, error) : JITLAMP_OK;
+    status = status ? status : dwarf_file_check(program->dwarf, error);
+    status = status ? status : dwarf_file_check(program->alternate, error);
+    if (!status && program->package_sought.is_done)
+        status = dwarf_file_check(program->package.dwarf, error);
+    pthread_mutex_lock(&program->splits_lock);
+    for (size_t at = 0; at < program->splits.count && !status; at++)
+        status = dwarf_file_check(program->splits.items[at].dwarf, error);
+    pthread_mutex_unlock(&program->splits_lock);
+    return status;
+}
+
 const elf_file *program_fullest_symbols(const program *program)
 {
     const elf_file *debug = program->debug_elf;

@@ -38,6 +38,9 @@ jitlamp_status program_adopt(program *program, elf_file *elf,
                              jitlamp_error *error);
 void program_close(program *program);
 
+/* Fails if any of its files has been overwritten since it was opened. Thread-safe. */
+jitlamp_status program_check(program *program, jitlamp_error *error);
+
 /* The debug file, if it has a whole symbol table; otherwise the program itself. */
 const elf_file *program_fullest_symbols(const program *program);
 

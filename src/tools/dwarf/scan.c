@@ -122,7 +122,8 @@ jitlamp_status scan_program(program *program, unsigned workers, progress_report 
     const input *input = &program->dwarf->elf->input;
     input_forget(input, input->data, input->size);
     progress_start(&scan.progress, program, report);
-    jitlamp_status status = add_units(&scan, program->dwarf, false, error);
+    jitlamp_status status = dwarf_file_require_all(program->dwarf, error);
+    status = status ? status : add_units(&scan, program->dwarf, false, error);
     status = status ? status : run_round(&scan, workers, error);
     scan.round.count = 0;
     status = status ? status : add_units(&scan, program->package.dwarf, true, error);

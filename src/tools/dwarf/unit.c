@@ -37,6 +37,8 @@ const char *unit_string(const unit *unit, value_class class, uint64_t value, jit
     default:
         return NULL;
     }
+    if (strings->cached && contents_require_string(strings, value, fault->status ? NULL : fault))
+        return NULL;
     if (value < strings->size)
         return (const char *)strings->data + value;
     (void)FAULT_AT(fault, strings, value, "a string begins past the section's end");
@@ -70,7 +72,6 @@ void unit_warn_of_fault(const unit_header *header, jitlamp_error *fault)
 
 void unit_forget(const unit_header *header)
 {
-    const dwarf_file *file = header->file;
-    input_forget(&file->elf->input, file->sections[header->section].data + header->offset,
-                 header->end - header->offset);
+    contents_forget(&header->file->sections[header->section], header->offset,
+                    header->end - header->offset);
 }

@@ -3,11 +3,15 @@
 #include "base/status.h"
 #include "containers/pages.h"
 #include "tools/elf/relocate.h"
+#include "tools/system/cache.h"
+#include "tools/system/cached_bytes.h"
+#include "tools/system/once.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <xxhash.h>
 #include <zstd.h>
 
 enum {
@@ -15,6 +19,14 @@ enum {
     HIGHEST_RATIO = 1032,
     ALWAYS_ALLOWED = 256 << 20
 };
+
+typedef struct cached_section {
+    cached_bytes bytes;
+    char *path;
+    bool is_read_only;
+    once repaired;
+    contents inflated; /* by the repair */
+} cached_section;
 
 void contents_describe(jitlamp_error *error, const contents *contents, uint64_t offset,
                        const char *format, ...)
@@ -126,7 +138,7 @@ static jitlamp_status assemble(contents *contents, const elf_section *first, siz
 jitlamp_status contents_load(contents *contents, const elf_file *file, const char *name,
                              jitlamp_error *error)
 {
-    *contents = (struct contents){file, name, (const uint8_t *)"", 0, 0};
+    *contents = (struct contents){.file = file, .name = name, .data = (const uint8_t *)""};
     const elf_section *first = elf_find(file, name);
     if (!first)
         return JITLAMP_OK;
@@ -153,9 +165,136 @@ jitlamp_status contents_load(contents *contents, const elf_file *file, const cha
     return JITLAMP_OK;
 }
 
-void contents_release(contents *contents)
+/* Only a whole section of a file with a stamp is kept, and only if inflating it costs more than
+ * opening an entry does. */
+static bool find_origin(const elf_file *file, const char *name, cached_origin *origin)
 {
+    const elf_section *section = elf_find(file, name);
+    if (!section || !file->input.mapped || file->type == ET_REL)
+        return false;
+    elf_packed packed = elf_packed_of(file, section);
+    *origin = (cached_origin){"jitlamp bytes 1", *mapped_file_stamp(file->input.mapped),
+                              section->offset, packed.size};
+    while (++section < file->sections + file->section_count)
+        if (elf_section_is(section, name))
+            return false;
+    return packed.method != PACKED_STORED && packed.size >= SMALLEST_MAPPED;
+}
+
+/* A file that is rebuilt in place gets its old entry's path, and so replaces that entry. */
+static char *entry_path(const cached_origin *origin, const char *name, const char *directory)
+{
+    uint64_t file[] = {origin->file.device, origin->file.inode};
+    char *path;
+    cache_path(directory, XXH3_64bits(file, sizeof file), name + 1, &path, NULL);
+    return path;
+}
+
+static jitlamp_status load_and_store(contents *contents, const elf_file *file, const char *name,
+                                     const char *path, const cached_origin *origin,
+                                     jitlamp_error *error)
+{
+    bool stores = path && file_stamp_settle(&origin->file);
+    jitlamp_status status = contents_load(contents, file, name, error);
+    status = status ? status : input_check(&file->input, error);
+    if (!status && stores)
+        contents->writer = cache_writer_start(path, origin, contents->data);
+    return status;
+}
+
+jitlamp_status contents_load_cached(contents *contents, const elf_file *file, const char *name,
+                                    contents_cache cache, jitlamp_error *error)
+{
+    cached_origin origin;
+    char *path = find_origin(file, name, &origin) ? entry_path(&origin, name, cache.directory) : 0;
+    if (!path)
+        return contents_load(contents, file, name, error);
+    cached_section *cached = calloc(1, sizeof *cached);
+    if (cached && cached_bytes_open(&cached->bytes, path, &origin)) {
+        cached->path = path;
+        cached->is_read_only = cache.is_read_only;
+        *contents =
+            (struct contents){file, name, cached->bytes.data, origin.size, .cached = cached};
+        return JITLAMP_OK;
+    }
+    jitlamp_status status =
+        load_and_store(contents, file, name, cache.is_read_only ? NULL : path, &origin, error);
+    free(cached);
+    free(path);
+    return status;
+}
+
+/* The sound blocks stay where they are, since readers hold pointers into them. */
+static jitlamp_status repair(void *context, jitlamp_error *error)
+{
+    const contents *contents = context;
+    cached_section *cached = contents->cached;
+    jitlamp_status status =
+        load_and_store(&cached->inflated, contents->file, contents->name,
+                       cached->is_read_only ? NULL : cached->path, &cached->bytes.origin, error);
+    if (!status && !cached_bytes_repair(&cached->bytes, cached->inflated.data))
+        return FAIL_NO_MEMORY(error);
+    return status;
+}
+
+jitlamp_status contents_require_cached(const contents *contents, uint64_t offset, uint64_t size,
+                                       jitlamp_error *error)
+{
+    return cached_bytes_check(&contents->cached->bytes, offset, size)
+               ? JITLAMP_OK
+               : once_run(&contents->cached->repaired, repair, (void *)contents, error);
+}
+
+jitlamp_status contents_require_string(const contents *contents, uint64_t offset,
+                                       jitlamp_error *error)
+{
+    for (uint64_t size; contents->cached && offset < contents->size; offset += size) {
+        size = CACHED_BLOCK - offset % CACHED_BLOCK;
+        size = size < contents->size - offset ? size : contents->size - offset;
+        jitlamp_status status = contents_require_cached(contents, offset, size, error);
+        if (status || memchr(contents->data + offset, 0, size))
+            return status;
+    }
+    return JITLAMP_OK;
+}
+
+/* Repaired pages are in this process's memory alone, and must stay there. */
+void contents_forget(const contents *contents, uint64_t offset, uint64_t size)
+{
+    cached_section *cached = contents->cached;
+    if (!cached) {
+        input_forget(&contents->file->input, contents->data + offset, size);
+    } else if (!pthread_mutex_trylock(&cached->repaired.lock)) {
+        if (!cached->repaired.is_done)
+            input_forget(&cached->bytes.input, contents->data + offset, size);
+        pthread_mutex_unlock(&cached->repaired.lock);
+    }
+}
+
+jitlamp_status contents_check(const contents *contents, jitlamp_error *error)
+{
+    return contents->cached ? input_check(&contents->cached->bytes.input, error) : JITLAMP_OK;
+}
+
+static void release_inflated(contents *contents)
+{
+    cache_writer_finish(contents->writer);
     if (contents->allocated)
         pages_release((void *)contents->data, contents->allocated);
+    contents->writer = NULL;
     contents->allocated = 0;
+}
+
+void contents_release(contents *contents)
+{
+    release_inflated(contents);
+    cached_section *cached = contents->cached;
+    if (!cached)
+        return;
+    release_inflated(&cached->inflated);
+    cached_bytes_close(&cached->bytes);
+    once_release(&cached->repaired);
+    free(cached->path);
+    free(cached);
+    contents->cached = NULL;
 }

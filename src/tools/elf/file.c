@@ -243,10 +243,12 @@ jitlamp_status elf_adopt(const char *name, input bytes, elf_file **result, jitla
         survey_segments(file);
     if (!status)
         status = survey_sections(file, error);
-    if (status)
+    if (status) {
+        input_discard(&file->input);
         elf_close(file);
-    else
+    } else {
         *result = file;
+    }
     return status;
 }
 

@@ -6,7 +6,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 #include <xxhash.h>
 
 enum {
@@ -24,6 +23,10 @@ jitlamp_status search_init(search *search, const jitlamp_program_options *option
         if (status)
             return status;
     }
+    const char *cache = search->options.cache_directory;
+    if (cache &&
+        !(search->options.cache_directory = arena_copy(&search->memory, cache, strlen(cache))))
+        return FAIL_NO_MEMORY(error);
     static const char *const usual[] = {"/usr/lib/debug", NULL};
     const char *const *given = search->options.debug_directories;
     for (given = given ? given : usual; *given; given++) {
@@ -86,26 +89,11 @@ void search_warn(search *search, const char *format, ...)
         free(raw);
 }
 
-/* A second change within one tick of the file system's clock would leave the stamp as it is. So let
- * the tick pass before reading the file. False if that would take too long. */
-static bool outwait_tick(const file_stamp *stamp)
-{
-    const int64_t second = 1000000000, tick = second / 100;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME_COARSE, &now);
-    int64_t age = now.tv_sec * second + now.tv_nsec - stamp->changed;
-    if (stamp->changed % second == 0)
-        return age < -2 * second || age > 2 * second;
-    if (age <= 0 && age > -tick)
-        nanosleep(&(struct timespec){.tv_nsec = tick - age}, NULL);
-    return true;
-}
-
 jitlamp_status search_open(search *search, const char *path, elf_file **file, jitlamp_error *error)
 {
     if (search->keeps_stamps) {
         file_stamp stamp = file_stamp_of(path);
-        bool is_settled = outwait_tick(&stamp);
+        bool is_settled = file_stamp_settle(&stamp);
         pthread_mutex_lock(&search->lock);
         tried_path tried = {keep_if_new(search, path), stamp};
         if (!is_settled || (tried.path && !VECTOR_PUSH(&search->tried, tried)))

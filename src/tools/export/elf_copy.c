@@ -232,9 +232,9 @@ static jitlamp_status keep_checksum(const copy *copy, jitlamp_error *error)
     for (int bit = 0; bit < 32; bit++)
         wanted = wanted >> 31 ? (wanted ^ 0xedb88320) << 1 | 1 : wanted << 1;
     uint32_t tail = htole32(wanted ^ ~input_checksum(&written));
-    status = output_write(&copy->output, written.size, &tail, sizeof tail, error);
+    size_t size = written.size;
     input_close(&written);
-    return status;
+    return output_write(&copy->output, size, &tail, sizeof tail, error);
 }
 
 jitlamp_status elf_copy_write(const elf_file *file, const new_section *sections, size_t count,

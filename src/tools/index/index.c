@@ -21,7 +21,7 @@ struct jitlamp_index {
     _Atomic(store *) store;
 };
 
-static jitlamp_status write_store(const jitlamp_index *index, const program *program,
+static jitlamp_status write_store(const jitlamp_index *index, program *program,
                                   const symbol_records *sets, bool is_cached, store **store,
                                   jitlamp_error *error)
 {
@@ -32,6 +32,7 @@ static jitlamp_status write_store(const jitlamp_index *index, const program *pro
     if (status)
         return status;
     status = merge_records(sets, index->workers, &program->search, &output, error);
+    status = status ? status : program_check(program, error);
     status = status ? status : output_commit(&output, error);
     status = status ? status : input_from_descriptor(&input, output.descriptor, output.path, error);
     output_close(&output);
@@ -143,8 +144,12 @@ static jitlamp_status set_up(jitlamp_index *index, const char *path,
     index->path = absolute_path(path);
     if (!index->path)
         return FAIL_NO_MEMORY(error);
-    return cache_path(options.cache_directory, hash_of_settings(index), "index", &index->cache_path,
-                      error);
+    const char **directory = &index->settings.options.cache_directory;
+    if (options.cache_directory &&
+        !(*directory = arena_copy(&index->settings.memory, options.cache_directory,
+                                  strlen(options.cache_directory))))
+        return FAIL_NO_MEMORY(error);
+    return cache_path(*directory, hash_of_settings(index), "index", &index->cache_path, error);
 }
 
 jitlamp_status jitlamp_index_open(const char *path, const jitlamp_index_options *options,
@@ -189,6 +194,8 @@ static jitlamp_status look_up(const jitlamp_index *index, const store *store, co
                               jitlamp_match_kind match, jitlamp_symbol_visitor *visit,
                               void *context, jitlamp_error *error)
 {
+    if (input_check(&store->input, error))
+        return JITLAMP_ERROR_BAD_FILE;
     unsigned count = match == JITLAMP_MATCH_NAME ? 1 : index->workers;
     hits *sets = aligned_alloc(_Alignof(hits), count * sizeof *sets);
     if (!sets)
@@ -218,10 +225,13 @@ jitlamp_status jitlamp_index_lookup(jitlamp_index *index, const char *name,
         return FAIL(error, JITLAMP_ERROR_INVALID, "%d is no jitlamp_match_kind", (int)match);
     store *store = index->store;
     jitlamp_status status = look_up(index, store, name, match, visit, context, error);
-    if (status != JITLAMP_ERROR_BAD_FILE || store->is_new)
-        return status;
-    status = replace(index, store, error);
-    return status ? status : look_up(index, index->store, name, match, visit, context, error);
+    /* Nothing has been visited yet, so an index that is damaged or overwritten can be replaced. */
+    if (status == JITLAMP_ERROR_BAD_FILE && (!store->is_new || input_check(&store->input, NULL))) {
+        status = replace(index, store, error);
+        store = index->store;
+        status = status ? status : look_up(index, store, name, match, visit, context, error);
+    }
+    return status ? status : input_check(&store->input, error);
 }
 
 jitlamp_status index_summarize(jitlamp_index *index, index_summary *summary, jitlamp_error *error)

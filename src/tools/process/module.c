@@ -36,7 +36,7 @@ static jitlamp_status copy_from_memory(module *module, module_loader *loader, ji
     if (!bytes)
         return FAIL_NO_MEMORY(error);
     if (process_read(loader->process, module->start, bytes, size))
-        return elf_adopt(name, (input){bytes, size, false}, &module->elf, error);
+        return elf_adopt(name, (input){bytes, size, NULL}, &module->elf, error);
     free(bytes);
     return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s lacks a part of %s",
                 loader->process->backend->noun, name);

@@ -99,6 +99,7 @@ struct process {
     bool is_live;
     const char *root;           /* goes before a path in the process; may be NULL */
     const char *core_directory; /* NULL unless it is a core in a file */
+    const struct input *core;   /* NULL unless it is a core */
     uint64_t memory_size;       /* no more can be read, which bounds any walk over damaged data */
 
     const cpu *cpu;

@@ -44,6 +44,21 @@ static jitlamp_status pass_on_warnings(const warnings *warnings,
     return has_memory ? JITLAMP_OK : FAIL_NO_MEMORY(error);
 }
 
+/* Fails if the core, or a file of a module, has been overwritten. */
+static jitlamp_status check_files(const report *report, jitlamp_error *error)
+{
+    jitlamp_status status =
+        report->process.core ? input_check(report->process.core, error) : JITLAMP_OK;
+    for (size_t at = 0; at < report->modules.files.count && !status; at++) {
+        const module *file = &report->modules.files.items[at];
+        if (file->symbolizer)
+            status = program_check(&file->symbolizer->program, error);
+        else if (file->elf)
+            status = input_check(&file->elf->input, error);
+    }
+    return status;
+}
+
 static jitlamp_status open_process(report_options wanted, const jitlamp_process_options *options,
                                    jitlamp_process **opened, jitlamp_error *error)
 {
@@ -59,6 +74,7 @@ static jitlamp_status open_process(report_options wanted, const jitlamp_process_
     process->report = (report *)(process + 1);
     jitlamp_error own;
     status = report_open(process->report, &wanted, error ? error : &own);
+    status = status ? status : check_files(process->report, error);
     if (!status)
         status = pass_on_warnings(&process->report->process.warnings, &wanted.files, error);
     if (status)
@@ -85,13 +101,15 @@ void jitlamp_process_visit_threads(const jitlamp_process *process, jitlamp_threa
                                    void *context)
 {
     report *report = process->report;
+    jitlamp_error change;
+    bool has_changed = check_files(report, &change);
     for (size_t at = 0; at < report->process.threads.count; at++) {
         const thread *own = &report->process.threads.items[at];
         jitlamp_thread thread = {
             .size = sizeof thread,
             .name = *own->name ? own->name : NULL,
-            .early_stop = report->stacks[at].stop,
-            .frame_count = backtrace_of(report, at, 0).count,
+            .early_stop = has_changed ? change.message : report->stacks[at].stop,
+            .frame_count = has_changed ? 0 : backtrace_of(report, at, 0).count,
             .id = own->id,
             .signal = !at && report_has_signal(report) ? report->process.signal.number : 0};
         if (!visit(context, at, &thread))
@@ -102,7 +120,7 @@ void jitlamp_process_visit_threads(const jitlamp_process *process, jitlamp_threa
 void jitlamp_process_visit_frames(const jitlamp_process *process, size_t thread,
                                   jitlamp_stack_frame_visitor *visit, void *context)
 {
-    if (thread >= process->report->process.threads.count)
+    if (thread >= process->report->process.threads.count || check_files(process->report, NULL))
         return;
     backtrace frames = backtrace_of(process->report, thread, 0);
     for (backtrace_frame own; backtrace_next(&frames, &own);) {

@@ -233,6 +233,8 @@ jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t 
         return FAIL(error, JITLAMP_ERROR_INVALID, "the symbolizer, addresses or visitor is NULL");
     if (status_check_flags(flags, KNOWN_FLAGS, error))
         return JITLAMP_ERROR_INVALID;
+    if (program_check(&symbolizer->program, error))
+        return JITLAMP_ERROR_BAD_FILE;
     jitlamp_error fault;
     fault.status = JITLAMP_OK;
     frames frames = {0};
@@ -257,6 +259,7 @@ jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t 
     }
     free(queries);
     free(frames.items);
+    (void)program_check(&symbolizer->program, &fault);
     if (fault.status && error)
         *error = fault;
     return fault.status;

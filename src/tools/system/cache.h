@@ -16,11 +16,17 @@ jitlamp_status cache_folder_of(const char *owner, const char *below, char **fold
 jitlamp_status cache_path(const char *directory, uint64_t hash, const char *kind, char **path,
                           jitlamp_error *error);
 
-/* input_open, with a note that the file was used. */
+/* input_open, with a note that the file was used. A file that another user could have written is
+ * refused. */
 jitlamp_status cache_open(input *input, const char *path, jitlamp_error *error);
 
 /* output_create, after making the folder. */
 jitlamp_status cache_create(output *output, const char *path, jitlamp_error *error);
+
+/* cache_create, for a file of `size` bytes that nobody has asked for. False if another process is
+ * writing it, if room is short, or if the folder is another user's. The draft may hold what a
+ * killed run left. */
+bool cache_claim(output *output, const char *path, uint64_t size);
 
 /* Makes room around a file that has just been stored. */
 void cache_trim(const char *path);

@@ -12,23 +12,8 @@
 #include <unistd.h>
 
 enum {
-    SMALLEST_MAPPED = 256 << 10,
     CHUNK = 16 << 20
 };
-
-static int64_t nanoseconds(struct timespec time)
-{
-    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}
-
-file_stamp file_stamp_of(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status))
-        return (file_stamp){0};
-    return (file_stamp){status.st_dev, status.st_ino, (uint64_t)status.st_size,
-                        nanoseconds(status.st_mtim), nanoseconds(status.st_ctim)};
-}
 
 bool file_is_same(const char *path, const char *other)
 {
@@ -52,6 +37,20 @@ jitlamp_status file_require_regular(const char *path, mode_t mode, jitlamp_error
                                 S_ISDIR(mode) ? "a directory, " : "");
 }
 
+static jitlamp_status read_whole(input *input, int descriptor, size_t size, const char *path,
+                                 jitlamp_error *error)
+{
+    uint8_t *data = malloc(size ? size : 1);
+    ssize_t count = data ? pread(descriptor, data, size, 0) : -1;
+    if (count < 0) {
+        jitlamp_status failure = file_failure("read", path, error);
+        free(data);
+        return failure;
+    }
+    *input = (struct input){data, (size_t)count, NULL};
+    return JITLAMP_OK;
+}
+
 jitlamp_status input_from_descriptor(input *input, int descriptor, const char *path,
                                      jitlamp_error *error)
 {
@@ -61,22 +60,13 @@ jitlamp_status input_from_descriptor(input *input, int descriptor, const char *p
         return file_failure("read", path, error);
     if (file_require_regular(path, status.st_mode, error))
         return JITLAMP_ERROR_BAD_FILE;
-    size_t size = (size_t)status.st_size;
-    if (size >= SMALLEST_MAPPED) {
-        void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-        if (data == MAP_FAILED)
-            return file_failure("map", path, error);
-        *input = (struct input){data, size, true};
-        return JITLAMP_OK;
-    }
-    uint8_t *data = malloc(size ? size : 1);
-    ssize_t count = data ? pread(descriptor, data, size, 0) : -1;
-    if (count < 0) {
-        jitlamp_status failure = file_failure("read", path, error);
-        free(data);
-        return failure;
-    }
-    *input = (struct input){data, (size_t)count, false};
+    file_stamp stamp = file_stamp_from(&status);
+    if (stamp.size < SMALLEST_MAPPED)
+        return read_whole(input, descriptor, stamp.size, path, error);
+    mapped_file *mapped = mapped_file_create(descriptor, stamp, path);
+    if (!mapped)
+        return file_failure("map", path, error);
+    *input = (struct input){mapped_file_bytes(mapped), stamp.size, mapped};
     return JITLAMP_OK;
 }
 
@@ -95,19 +85,29 @@ jitlamp_status input_open(input *input, const char *path, jitlamp_error *error)
     return status;
 }
 
-void input_close(input *input)
+static void release(input *input, void (*unmap)(mapped_file *))
 {
-    if (input->is_mapped)
-        munmap((void *)input->data, input->size);
+    if (input->mapped)
+        unmap(input->mapped);
     else
         free((void *)input->data);
     *input = (struct input){0};
 }
 
+void input_close(input *input)
+{
+    release(input, mapped_file_retire);
+}
+
+void input_discard(input *input)
+{
+    release(input, mapped_file_destroy);
+}
+
 void input_forget(const input *input, const void *bytes, size_t count)
 {
     size_t offset = (uintptr_t)bytes - (uintptr_t)input->data;
-    if (!input->is_mapped || offset >= input->size || count < SMALLEST_MAPPED)
+    if (!input->mapped || offset >= input->size || count < SMALLEST_MAPPED)
         return;
     size_t slack = offset % (size_t)getpagesize();
     madvise((void *)(input->data + offset - slack), count + slack, MADV_DONTNEED);

@@ -4,29 +4,23 @@
 #define JITLAMP_TOOLS_SYSTEM_INPUT_H
 
 #include "tools/system/cursor.h"
+#include "tools/system/mapped_file.h"
 
 #include <jitlamp/base.h>
 
 #include <sys/types.h>
 
-/* Differs after any change to a file. All zeros for a file that is not there. */
-typedef struct file_stamp {
-    uint64_t device;
-    uint64_t inode;
-    uint64_t size;
-    int64_t modified; /* in nanoseconds */
-    int64_t changed;
-} file_stamp;
-
-file_stamp file_stamp_of(const char *path);
-
 /* Whether both paths lead to one file. */
 bool file_is_same(const char *path, const char *other);
+
+enum {
+    SMALLEST_MAPPED = 256 << 10
+};
 
 typedef struct input {
     const uint8_t *data;
     size_t size;
-    bool is_mapped;
+    mapped_file *mapped; /* NULL if the bytes are from malloc */
 } input;
 
 /* JITLAMP_ERROR_NOT_FOUND if there is no such file. */
@@ -34,6 +28,14 @@ jitlamp_status input_open(input *input, const char *path, jitlamp_error *error);
 jitlamp_status input_from_descriptor(input *input, int descriptor, const char *path,
                                      jitlamp_error *error);
 void input_close(input *input);
+/* input_close, for a file of which nothing was used, so that a change to it spoils nothing. */
+void input_discard(input *input);
+
+/* Fails if the bytes are no longer those that were opened: see mapped_file.h. */
+static inline jitlamp_status input_check(const input *input, jitlamp_error *error)
+{
+    return input->mapped ? mapped_file_check(input->mapped, error) : JITLAMP_OK;
+}
 
 static inline cursor input_cursor(const input *input)
 {

@@ -22,6 +22,8 @@ jitlamp_status output_create_in_memory(output *output, jitlamp_error *error);
 /* Safe from many threads. */
 jitlamp_status output_write(const output *output, uint64_t offset, const void *bytes, size_t count,
                             jitlamp_error *error);
+
+/* In a command, it fails if an input has been overwritten. */
 jitlamp_status output_commit(output *output, jitlamp_error *error);
 
 /* Deletes the file unless it was committed. */

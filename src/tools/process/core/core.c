@@ -205,6 +205,7 @@ jitlamp_status core_open(process *process, const char *path, const char *sysroot
     status = status ? status : read_header(process, name, &header, error);
     if (status)
         return status;
+    process->core = &core->input;
     process->memory_size = core->input.size;
     uint64_t size = read_segments(process, &header, name);
     if (size > core->input.size)

@@ -225,6 +225,6 @@ bool image_rebuild(process *process, uint64_t start, const loaded_headers *heade
     if (builder.has_failed)
         free(builder.bytes.items);
     else
-        *image = (input){builder.bytes.items, builder.bytes.count, false};
+        *image = (input){builder.bytes.items, builder.bytes.count, NULL};
     return !builder.has_failed;
 }

@@ -86,6 +86,8 @@ static jitlamp_status read_file(source *source, graph *graph, rules *rules, jitl
     if (status)
         return status;
     status = read_input(&reading, is_summary, error);
+    if (input_check(&reading.input, error))
+        status = JITLAMP_ERROR_BAD_FILE;
     java_roots_release(&reading.roots);
     java_texts_release(&reading.heap.texts);
     java_classes_release(&reading.heap.classes);
