@@ -1,10 +1,11 @@
-"""perf and AddressSanitizer print with the drop-ins what they print with the stock tools."""
+"""perf, pprof and AddressSanitizer print with the drop-ins what they print with the stock tools."""
+import json
 import re
 
 import pytest
 
 from support import run
-from tools import elf, matrix, sample
+from tools import elf, matrix, profiles, sample
 from tools.answers import ADDR2LINE, LLVM_SYMBOLIZER, ask, frames
 
 BUSY = """\
@@ -108,6 +109,53 @@ def test_address_sanitizer_can_use_addr2line(faulty, tmp_path):
     assert len(ours) == 5
 
 
+def test_asan_symbolize_gives_the_same_report(faulty):
+    raw = run(faulty, "heap", status=1, env={"ASAN_OPTIONS": "symbolize=0"})
+    ours, stock = (run("/usr/bin/python3", "/usr/bin/asan_symbolize-19", "-d", input=raw,
+                       env={"LLVM_SYMBOLIZER_PATH": str(tool)})
+                   for tool in (LLVM_SYMBOLIZER, "/usr/bin/llvm-symbolizer-19"))
+    assert ours == stock and "store::visit(int*, int)" in ours
+
+
+def test_gperftools_pprof_gives_the_same_report(tmp_path):
+    program = matrix.program("gcc")
+    main = elf.symbol(program, "main")
+    profile = profiles.write(tmp_path / "cpu.prof", program,
+                             range(main.address, main.address + main.size))
+    witness(tmp_path, ADDR2LINE)
+    ours, stock = (sorted(line.split(None, 3)[3] for line in ask(
+        "google-pprof", f"--tools={folders}", "--text", "--lines", program,
+        profile).output.splitlines()[1:]) for folders in (f"{tmp_path}/,/usr/bin/", "/usr/bin/"))
+    assert (tmp_path / "addr2line.ran").exists()
+    assert ours == stock and any("main " in line and ".c:" in line for line in ours)
+
+
+@pytest.mark.parametrize("flags, lines", [
+    pytest.param("-a -i -f -e", ", {:016x} ,", id="perf 6.5"),
+    pytest.param("-aif -e", "{:x} ffffffffffffffff", id="pprof"),
+    pytest.param("--functions --pretty-print --inlines --addresses --exe", "{:#x} ,",
+                 id="faddr2line"),
+    pytest.param("-Cfpe", "{:#018x}", id="Boost.Stacktrace"),
+    pytest.param("--demangle=gnu-v3 -fe", "+{0:#x} {0:#x}: {0:x},", id="pasted from a log")])
+def test_addr2line_answers_its_callers_as_gnu_does(flags, lines, tmp_path):
+    path = matrix.program("gcc")
+    text = lines.format(elf.symbol(path, "complain").address).replace(" ", "\n") + "\n"
+    (tmp_path / "flags").write_text(flags)
+    stock = ask("addr2line", *flags.split(), path, input=text)
+    assert "complain" in stock.output
+    assert ask(ADDR2LINE, *flags.split(), path, input=text) == stock
+    assert ask(ADDR2LINE, f"@{tmp_path}/flags", path, input=text) == stock
+
+
+@pytest.mark.parametrize("tool, flag", [
+    (LLVM_SYMBOLIZER, "--filter-markup"), (LLVM_SYMBOLIZER, "--dwp=other.dwp"),
+    (LLVM_SYMBOLIZER, "--print-source-context-lines=3"), (LLVM_SYMBOLIZER, "--skip-line-zero"),
+    (LLVM_SYMBOLIZER, "--output-style=XML"), (ADDR2LINE, "--demangle=gnat")])
+def test_an_option_that_cannot_be_honoured_is_refused(tool, flag):
+    result = ask(tool, flag, "-e", matrix.program("gcc"), "0x1000", status=2)
+    assert not result.output and any(word in result.errors for word in flag.split("="))
+
+
 def both(*arguments, **options):
     ours = ask(LLVM_SYMBOLIZER, *arguments, **options).output
     assert ours == ask("llvm-symbolizer-19", *arguments, **options).output
@@ -118,7 +166,12 @@ def both(*arguments, **options):
     "", "--demangle --inlines --default-arch=x86_64", "--no-demangle", "-a", "-p",
     "-a -p -s", "-apsCi", "--functions=none", "--functions=short", "-f=short",
     "-demangle=false", "--output-style=GNU", "--output-style=GNU -a -p", "--adjust-vma=0x10",
-    "--output-style=GNU --no-inlines", "--functions=none -p"])
+    "--output-style=GNU --no-inlines", "--functions=none -p", "-fa", "--verbose",
+    "--verbose -p -a --output-style=GNU", "--output-style=JSON", "--output-style=JSON -p -s",
+    "--output-style=JSON --functions=none", "--inlining -demangle=false --output-style=JSON",
+    "--relativenames", "--verbose --relativenames --functions=short", "-s --relativenames",
+    "--no-debuginfod --color --color=never --fallback-debug-path=/none --no-untag-addresses",
+    "--functions=linkage --inlining --demangle --relative-address --dsym-hint=a.dSYM"])
 def test_llvm_symbolizers_flags_give_its_layout(flags):
     path = matrix.program("clang")
     scale = elf.symbol(path, "_ZN8geometry6Circle5scaleEi")
@@ -166,3 +219,90 @@ def test_frame_requests_agree_with_llvm():
     theirs = ask("llvm-symbolizer-19", input=text).output
     assert ours == re.sub(r"shapes\n\?\?\n.*\n.*\n", "", theirs)
     assert "main\npoint\n" in ours
+
+
+@pytest.mark.parametrize("case", ["gcc", "clang", "clang-4", "clang-lto", "gcc-lto", "gcc-dwo",
+                                  "gcc-dwz-alternate"])
+def test_json_says_where_each_function_starts(case):
+    built = matrix.BY_NAME[case]
+    text = "".join(f"{address:#x}\n" for address in elf.code_addresses(built.program))
+    ours, theirs = ([json.loads(line)["Symbol"] for line in ask(
+        tool, "--output-style=JSON", "--no-demangle", "-s", "-e", path,
+        input=text).output.splitlines()] for tool, path in (
+            (LLVM_SYMBOLIZER, built.program), ("llvm-symbolizer-19", built.unpackaged)))
+    pairs = [pair for pair in zip(ours, theirs) if pair[1][0]["Line"]]
+    assert any(len(frames) > 1 and frames[0]["StartLine"] for frames, _ in pairs)
+    sources = [name.rpartition("/")[2] for name in sample.SOURCES]
+    for own, other in pairs:
+        for mine, llvms in zip(own, other):
+            # LLVM loses a file that is given as an implicit constant, as gcc does.
+            if not llvms["StartFileName"] and mine["StartFileName"] in sources:
+                llvms["StartFileName"] = mine["StartFileName"]
+        assert own == other
+
+
+def test_every_kind_of_request_has_llvms_json():
+    path = matrix.program("clang-5-O0")
+    main, table = (elf.symbol(path, name).address for name in ("main", "table"))
+    requests = [f"{path} {main}", f"DATA {path} {table}", f"FRAME {path} {main + 8}",
+                f"DATA {path} 0", f"FRAME {path} 0", f"{path} 0", f"{path} 0x1g", str(path)]
+    assert '"FrameOffset":-' in both("--output-style=JSON", input="\n".join(requests) + "\n")
+    assert len(json.loads(both("--output-style=JSON", *requests))) == len(requests)
+
+
+def test_a_request_that_fails_says_why(tmp_path):
+    absent, path = tmp_path / "absent", matrix.program("gcc")
+    text = f"{absent} 0x10\n{path} main\n"
+    first, second = map(json.loads, ask(LLVM_SYMBOLIZER, "--output-style=JSON",
+                                        input=text).output.splitlines())
+    assert "No such file" in first["Error"]["Message"] and first["Address"] == "0x10"
+    assert "addresses alone" in second["Error"]["Message"]
+    plain = ask(LLVM_SYMBOLIZER, input=text)
+    assert plain.output == "??\n??:0:0\n\n" * 2 and len(plain.errors.splitlines()) == 2
+    assert "No such file" in ask(LLVM_SYMBOLIZER, "-e", absent, "0x10", status=2).errors
+
+
+def test_options_come_from_the_environment_and_from_files(tmp_path):
+    path = matrix.program("clang")
+    (tmp_path / "flags").write_text(f"-e={path}\n--functions=linkage")
+    answer = both(f"@{tmp_path}/flags", hex(elf.symbol(path, "main").address),
+                  env={"LLVM_SYMBOLIZER_OPTS": "--relativenames  --functions=none"})
+    assert re.match(r"main\n\w+\.c:", answer)
+
+
+def test_a_file_is_found_by_its_build_id(tmp_path):
+    path = matrix.program("gcc")
+    build_id = elf.build_id(path)
+    link = tmp_path / ".build-id" / build_id[:2] / f"{build_id[2:]}.debug"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(path)
+    address, where = hex(elf.symbol(path, "complain").address), f"--debug-file-directory={tmp_path}"
+    assert "complain" in both(where, f"--build-id={build_id}", address)
+    assert "complain" in both(where, "--output-style=JSON", f"BUILDID:{build_id} {address}")
+    assert "no file has" in ask(LLVM_SYMBOLIZER, f"--build-id={build_id}", address, status=2).errors
+
+
+def test_the_fallback_path_is_searched(tmp_path):
+    built = matrix.program("gcc-debuglink")
+    moved = tmp_path / "debug" / tmp_path.relative_to("/")
+    moved.mkdir(parents=True)
+    run("cp", built, tmp_path)
+    run("cp", built.with_suffix(".debug"), moved)
+    request = "-e", tmp_path / "program", hex(elf.symbol(built.with_name("plain"), "main").address)
+    assert both(*request).startswith("??")
+    assert both(f"--fallback-debug-path={tmp_path}/debug", *request).startswith("main\n")
+
+
+def test_no_debuginfod_asks_no_server(tmp_path):
+    """The server is a folder, as a file: URL makes it."""
+    built = matrix.program("gcc-debuglink")
+    build_id = elf.build_id(built)
+    served = tmp_path / "server/buildid" / build_id
+    served.mkdir(parents=True)
+    run("cp", built.with_suffix(".debug"), served / "debuginfo")
+    run("cp", built, tmp_path)
+    request = "-e", tmp_path / "program", hex(elf.symbol(built.with_name("plain"), "main").address)
+    server = {"DEBUGINFOD_URLS": f"file://{tmp_path}/server",
+              "DEBUGINFOD_CACHE_PATH": str(tmp_path / "fetched")}
+    assert ask(LLVM_SYMBOLIZER, "--no-debuginfod", *request, env=server).output.startswith("??")
+    assert ask(LLVM_SYMBOLIZER, *request, env=server).output.startswith("main\n")

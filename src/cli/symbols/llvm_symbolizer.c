@@ -1,92 +1,40 @@
-/* The drop-in for llvm-symbolizer, which the sanitizers talk to. */
+/* The drop-in for llvm-symbolizer, which the sanitizers and pprof talk to. Such callers wait for
+ * one answer to each request, so even a request that makes no sense gets one. */
 #include "cli/command.h"
-#include "cli/directories.h"
 #include "cli/escaped.h"
+#include "cli/json.h"
 #include "cli/messages.h"
-#include "cli/symbols/answers.h"
+#include "cli/symbols/llvm_modules.h"
+#include "cli/symbols/llvm_options.h"
 #include "cli/symbols/requests.h"
-#include "cli/syntax.h"
-#include "tools/symbolize/variables.h"
 
+#include <ctype.h>
 #include <stdio.h>
-#include <xxhash.h>
-
-static const char help[] =
-    "Usage: llvm-symbolizer [OPTIONS] [REQUEST...]\n\n"
-    "jitlamp's drop-in for LLVM's tool. A request, from the arguments or from standard\n"
-    "input, is [CODE|DATA|FRAME] [FILE] ADDRESS.\n\n"
-    "  -e, --obj FILE        the file for requests that name none\n"
-    "  -a, --addresses       print each address before its answer\n"
-    "      --functions=none|short|linkage\n"
-    "      --no-inlines, --no-demangle\n"
-    "  -p, --pretty-print    one line for each frame\n"
-    "  -s, --basenames       leave out directories\n"
-    "      --output-style=LLVM|GNU\n"
-    "      --adjust-vma N    subtract N from each address\n" DIRECTORY_HELP
-    "\nExample:\n  ASAN_SYMBOLIZER_PATH=PREFIX/libexec/jitlamp/llvm-symbolizer ./tests\n";
-
-static const struct option options[] = {
-    {"obj", required_argument, NULL, 'e'},
-    {"exe", required_argument, NULL, 'e'},
-    {"addresses", no_argument, NULL, 'a'},
-    {"print-address", no_argument, NULL, 'a'},
-    {"functions", optional_argument, NULL, 'f'},
-    {"inlines", optional_argument, NULL, 'i'},
-    {"inlining", optional_argument, NULL, 'i'},
-    {"no-inlines", no_argument, NULL, 'I'},
-    {"demangle", optional_argument, NULL, 'C'},
-    {"no-demangle", no_argument, NULL, 'M'},
-    {"pretty-print", no_argument, NULL, 'p'},
-    {"basenames", no_argument, NULL, 's'},
-    {"output-style", required_argument, NULL, 'O'},
-    {"adjust-vma", required_argument, NULL, 'A'},
-    /* These mean nothing for ELF, or state what is done anyway. */
-    {"default-arch", required_argument, NULL, 0},
-    {"cache-size", required_argument, NULL, 0},
-    {"relative-address", no_argument, NULL, 0},
-    {"use-symbol-table", optional_argument, NULL, 0},
-    {"debuginfod", no_argument, NULL, 0},
-    HELP_OPTION,
-    {"version", no_argument, NULL, 'v'},
-    DIRECTORY_OPTION,
-    {0},
-};
-
-static const syntax usage = {.name = "llvm-symbolizer",
-                             .help = help,
-                             .letters = ":e:afiCpshv",
-                             .options = options,
-                             .most_operands = SIZE_MAX,
-                             .is_drop_in = true,
-                             .is_llvms = true};
-
-typedef struct opened_module {
-    jitlamp_symbolizer *symbolizer; /* NULL if the file could not be opened */
-    variables variables;
-} opened_module;
 
 typedef struct llvm_session {
-    answer_style style;
-    const char *path;
-    uint64_t adjustment;
-    map modules; /* from the hash of a path */
-    opened_module *current;
+    llvm_options options;
+    map modules;
+    llvm_module *current;
     questions questions; /* about the current module's code */
 } llvm_session;
 
-static opened_module *module_at(llvm_session *session, const char *path)
+typedef struct llvm_request {
+    char kind; /* the first letter of CODE, DATA or FRAME */
+    const char *module;
+    bool is_build_id;
+    const char *address;
+} llvm_request;
+
+typedef struct local_listing {
+    json_t *list; /* NULL unless the layout is JSON */
+    size_t count;
+} local_listing;
+
+static json_t *new_list(void)
 {
-    uint64_t key = XXH3_64bits(path, strlen(path));
-    opened_module *module = (struct opened_module *)(uintptr_t)map_get(&session->modules, key);
-    if (module)
-        return module;
-    module = calloc(1, sizeof *module);
-    require_memory(module && map_put(&session->modules, key, (uintptr_t)module));
-    jitlamp_program_options program = directories_quiet_options();
-    jitlamp_error error;
-    if (jitlamp_symbolizer_open(path, &program, &module->symbolizer, &error))
-        complain("%s", error.message);
-    return module;
+    json_t *list = json_array();
+    require_memory(list);
+    return list;
 }
 
 static void print_text(const char *string, const char *after)
@@ -94,7 +42,14 @@ static void print_text(const char *string, const char *after)
     print_escaped("", string ? string : "??", after);
 }
 
-static void print_data(opened_module *module, uint64_t address, const answer_style *style)
+static void print_opening(uint64_t shown, const answer_style *style)
+{
+    if (style->shows_addresses && style->layout != LAYOUT_LLVM_JSON)
+        printf("0x%" PRIx64 "%s", shown, style->is_pretty ? ": " : "\n");
+}
+
+static void print_data(llvm_module *module, uint64_t shown, uint64_t address,
+                       const answer_style *style)
 {
     variable found = {0};
     jitlamp_error fault = {0};
@@ -102,7 +57,12 @@ static void print_data(opened_module *module, uint64_t address, const answer_sty
         variables_find_global(&module->variables, module->symbolizer, address, &found, &fault);
     if (found.name && style->flags & JITLAMP_SYMBOLIZE_DEMANGLE)
         found.name = demangle(&module->symbolizer->demangler, found.name);
-    require_memory(!fault.status);
+    if (fault.status)
+        exit(complain("%s", fault.message));
+    if (style->layout == LAYOUT_LLVM_JSON) {
+        llvm_json_answer(&style->json, &shown, "Data", llvm_json_of_global(&found));
+        return;
+    }
     print_text(found.name, "\n");
     printf("%" PRIu64 " %" PRIu64 "\n", found.address, found.size);
     print_text(found.file, ":");
@@ -114,7 +74,12 @@ static void print_data(opened_module *module, uint64_t address, const answer_sty
 
 static void print_local(void *context, const variable *local)
 {
-    ++*(size_t *)context;
+    local_listing *listing = context;
+    listing->count++;
+    if (listing->list) {
+        json_push(listing->list, llvm_json_of_local(local));
+        return;
+    }
     print_text(local->function, "\n");
     print_text(local->name, "\n");
     print_text(local->file, ":");
@@ -124,23 +89,29 @@ static void print_local(void *context, const variable *local)
     printf(local->has_tag ? "%" PRIu64 "\n" : "??\n", local->tag);
 }
 
-static void print_frame(opened_module *module, uint64_t address)
+static void print_frame(llvm_module *module, uint64_t shown, uint64_t address,
+                        const answer_style *style)
 {
-    size_t count = 0;
+    local_listing listing = {0};
+    if (style->layout == LAYOUT_LLVM_JSON)
+        listing.list = new_list();
     jitlamp_error fault = {0};
     if (module->symbolizer)
         variables_visit_locals(&module->variables, module->symbolizer,
                                symbolizer_layout_address(module->symbolizer, address), print_local,
-                               &count, &fault);
-    require_memory(!fault.status);
-    if (!count)
+                               &listing, &fault);
+    if (fault.status)
+        exit(complain("%s", fault.message));
+    if (listing.list)
+        llvm_json_answer(&style->json, &shown, "Frame", listing.list);
+    else if (!listing.count)
         puts("??");
 }
 
 static void answer_waiting(llvm_session *session)
 {
     if (session->current && session->questions.count)
-        answers_print(session->current->symbolizer, &session->questions, &session->style);
+        answers_print(session->current->symbolizer, &session->questions, &session->options.style);
 }
 
 /* Cuts the next word, which may be in quotes, from a line. */
@@ -155,109 +126,114 @@ static char *take_word(char **line)
     return start;
 }
 
-static bool handle_line(llvm_session *session, char *line)
+static bool take_prefix(char **line, const char *prefix)
 {
-    char *word = take_word(&line), kind = 'C';
-    if (!strcmp(word, "CODE") || !strcmp(word, "DATA") || !strcmp(word, "FRAME")) {
-        kind = *word;
-        word = take_word(&line);
+    *line += strspn(*line, " \t");
+    bool is_there = !strncmp(*line, prefix, strlen(prefix));
+    *line += is_there ? strlen(prefix) : 0;
+    return is_there;
+}
+
+static llvm_request read_request(const llvm_options *options, char *line)
+{
+    llvm_request request = {'C', options->module, options->is_build_id, NULL};
+    if (!take_prefix(&line, "CODE "))
+        request.kind = take_prefix(&line, "DATA ") ? 'D' : take_prefix(&line, "FRAME ") ? 'F' : 'C';
+    if (!request.module) {
+        request.is_build_id = !take_prefix(&line, "FILE:") && take_prefix(&line, "BUILDID:");
+        request.module = take_word(&line);
     }
-    const char *path = session->path;
-    if (!path) {
-        path = word + (strncmp(word, "FILE:", 5) ? 0 : 5);
-        word = take_word(&line);
-    }
-    uint64_t shown;
-    if (!request_number(word, 0, &shown))
+    request.address = take_word(&line);
+    return request;
+}
+
+/* Returns whether the error is the whole answer, as it is in JSON. */
+static bool report_error(const answer_style *style, const uint64_t *address, const char *message)
+{
+    if (style->layout != LAYOUT_LLVM_JSON) {
+        complain("%s", message);
         return false;
-    opened_module *module = module_at(session, path);
-    if (module != session->current || kind != 'C')
+    }
+    llvm_json_answer(&style->json, address, "Error", llvm_json_of_error(message));
+    return true;
+}
+
+static void answer_without_address(llvm_session *session, const llvm_request *request)
+{
+    answer_waiting(session);
+    answer_style style = session->options.style;
+    style.json.module = request->module;
+    bool is_symbol = isalpha((unsigned char)*request->address) || *request->address == '_';
+    if (!is_symbol || !report_error(&style, NULL,
+                                    "this llvm-symbolizer takes addresses alone; `jitlamp "
+                                    "symbolize` also takes the name of a symbol"))
+        answers_print_unknown(&style);
+}
+
+static void answer(llvm_session *session, const llvm_request *request, uint64_t shown)
+{
+    answer_style *style = &session->options.style;
+    jitlamp_error fault = {0};
+    llvm_module *module =
+        llvm_modules_find(&session->modules, request->module, request->is_build_id, &fault);
+    if (module != session->current || request->kind != 'C')
         answer_waiting(session);
     session->current = module;
-    uint64_t address = shown - session->adjustment;
-    if (kind == 'C') {
+    style->json.module = module->name;
+    if (fault.status && report_error(style, &shown, fault.message))
+        return;
+    uint64_t address = shown - session->options.adjustment;
+    if (request->kind == 'C') {
         question question = {shown, module->symbolizer
                                         ? symbolizer_layout_address(module->symbolizer, address)
                                         : UINT64_MAX};
         require_memory(VECTOR_PUSH(&session->questions, question));
-        return true;
+        return;
     }
-    if (session->style.shows_addresses)
-        printf("0x%" PRIx64 "%s", shown, session->style.is_pretty ? ": " : "\n");
-    if (kind == 'D')
-        print_data(module, address, &session->style);
-    else
-        print_frame(module, address);
-    if (session->style.layout == LAYOUT_LLVM)
+    print_opening(shown, style);
+    (request->kind == 'D' ? print_data : print_frame)(module, shown, address, style);
+    if (style->layout == LAYOUT_LLVM)
         putchar('\n');
-    return true;
 }
 
 static void handle(void *context, char **lines, size_t count)
 {
     llvm_session *session = context;
     for (size_t at = 0; at < count; at++) {
-        char *words = strdup(lines[at]);
-        require_memory(words);
-        if (!handle_line(session, words)) {
-            answer_waiting(session);
-            questions unknown = {&(question){0, UINT64_MAX}, 1, 1};
-            answers_print(NULL, &unknown, &session->style);
-        }
-        free(words);
+        llvm_request request = read_request(&session->options, lines[at]);
+        uint64_t address;
+        if (request_number(request.address, 0, &address))
+            answer(session, &request, address);
+        else
+            answer_without_address(session, &request);
     }
     answer_waiting(session);
 }
 
-static void set_flag(answer_style *style, unsigned flag, bool is_set)
+static int serve(llvm_session *session)
 {
-    style->flags = is_set ? style->flags | flag : style->flags & ~flag;
-}
-
-/* False for a value that it does not know. */
-static bool take_option(llvm_session *session, int option, const char *value)
-{
-    answer_style *style = &session->style;
-    bool is_off = !strcmp(value, "false") || !strcmp(value, "0");
-    session->path = option == 'e' ? value : session->path;
-    style->shows_addresses |= option == 'a';
-    style->is_pretty |= option == 'p';
-    style->shows_base_names |= option == 's';
-    if (option == 'i' || option == 'I')
-        set_flag(style, JITLAMP_SYMBOLIZE_INNERMOST, option == 'I' || is_off);
-    if (option == 'C' || option == 'M')
-        set_flag(style, JITLAMP_SYMBOLIZE_DEMANGLE, option == 'C' && !is_off);
-    if (option == 'f') {
-        style->shows_functions = strcmp(value, "none") != 0;
-        set_flag(style, JITLAMP_SYMBOLIZE_SHORT_NAMES, !strcmp(value, "short"));
+    llvm_options *options = &session->options;
+    llvm_json *json = &options->style.json;
+    *json = (llvm_json){.module = options->module, .is_indented = options->style.is_pretty};
+    jitlamp_error fault = {0};
+    if (options->module)
+        llvm_modules_find(&session->modules, options->module, options->is_build_id, &fault);
+    if (fault.status) {
+        report_error(&options->style, &(uint64_t){0}, fault.message);
+        return EXIT_BAD_INPUT;
     }
-    if (option == 'O')
-        style->layout = strcmp(value, "GNU") ? LAYOUT_LLVM : LAYOUT_LLVM_AS_GNU;
-    return option == 'O'   ? !strcmp(value, "GNU") || !strcmp(value, "LLVM")
-           : option == 'A' ? request_number(value, 0, &session->adjustment)
-                           : true;
+    if (options->request_count && options->style.layout == LAYOUT_LLVM_JSON)
+        json->list = new_list();
+    requests_serve(options->requests, options->request_count, handle, session);
+    llvm_json_finish(json);
+    return EXIT_SUCCESS;
 }
 
 int command_llvm_symbolizer(int argc, char **argv)
 {
-    llvm_session session = {
-        .style = {LAYOUT_LLVM, JITLAMP_SYMBOLIZE_DEMANGLE, .shows_functions = true}};
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
-        if (option == 'v')
-            return puts("jitlamp " JITLAMP_VERSION ", compatible with llvm-symbolizer") < 0;
-        if (!take_option(&session, option, optarg ? optarg : ""))
-            return complain("\"%s\" is not a value that `llvm-symbolizer --help` lists", optarg);
-    }
-    requests_serve(argv + optind, (size_t)(argc - optind), handle, &session);
-    for (size_t at = 0; at < session.modules.capacity; at++) {
-        opened_module *module = (struct opened_module *)(uintptr_t)session.modules.slots[at].value;
-        if (module) {
-            variables_release(&module->variables);
-            jitlamp_symbolizer_close(module->symbolizer);
-        }
-        free(module);
-    }
-    map_release(&session.modules);
+    llvm_session session = {.options = llvm_options_read(argc, argv)};
+    int status = serve(&session);
+    llvm_modules_release(&session.modules);
     free(session.questions.items);
-    return EXIT_SUCCESS;
+    return status;
 }

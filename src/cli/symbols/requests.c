@@ -5,6 +5,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <libiberty/libiberty.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
@@ -69,6 +70,14 @@ static void serve_input(request_handler *handle, void *context)
     }
     free(input.items);
     free((void *)lines.items);
+}
+
+char **requests_expand_files(int *argc, char **argv)
+{
+    static char **expanded;
+    expanded = argv;
+    expandargv(argc, &expanded);
+    return expanded;
 }
 
 void requests_serve(char **arguments, size_t count, request_handler *handle, void *context)

@@ -10,6 +10,10 @@
 /* Each line comes without the space around it, and may be changed. */
 typedef void request_handler(void *context, char **lines, size_t count);
 
+/* The arguments, with the words of FILE in place of each @FILE. They last until the program ends.
+ */
+char **requests_expand_files(int *argc, char **argv);
+
 /* Takes the arguments if there are any. Standard output is flushed after each batch. */
 void requests_serve(char **arguments, size_t count, request_handler *handle, void *context);
 

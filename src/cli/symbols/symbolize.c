@@ -85,13 +85,23 @@ static bool read_symbol(addr2line_session *session, const char *line, question *
     return true;
 }
 
+/* GNU ignores what follows a number, and a plus before it, as in glibc's "program(+0x1139)". */
+static char *isolate_number(char *line)
+{
+    char *digits = line + (*line == '+'), *end;
+    if (!isdigit((unsigned char)*digits))
+        return line;
+    (void)strtoull(digits, &end, 16);
+    *end = 0;
+    return digits;
+}
+
 static bool read_question(addr2line_session *session, char *line, question *question)
 {
     uint64_t number = 0;
     const elf_section *section = session->section;
-    /* GNU ignores what follows a number. */
-    if (session->is_drop_in && isdigit((unsigned char)*line))
-        line[strcspn(line, " \t")] = 0;
+    if (session->is_drop_in)
+        line = isolate_number(line);
     if (!request_number(line, 16, &number))
         return read_symbol(session, line, question);
     question->shown = number;
@@ -141,6 +151,15 @@ static int serve(addr2line_session *session, const char *path, const char *secti
     return session->status;
 }
 
+static unsigned demangling_flag(const char *style)
+{
+    if (!style || !strcmp(style, "auto") || !strcmp(style, "gnu-v3") || !strcmp(style, "rust"))
+        return JITLAMP_SYMBOLIZE_DEMANGLE;
+    if (strcmp(style, "none") != 0)
+        exit(complain("--demangle takes auto, gnu-v3, rust or none, not \"%s\"", style));
+    return 0;
+}
+
 static int run(int argc, char **argv, bool is_drop_in)
 {
     addr2line_session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST,
@@ -155,12 +174,12 @@ static int run(int argc, char **argv, bool is_drop_in)
         style->shows_addresses |= option == 'a';
         style->shows_functions |= option == 'f';
         style->is_pretty |= option == 'p';
-        style->shows_base_names |= option == 's';
+        style->paths = option == 's' ? PATH_BASE_NAME : style->paths;
         style->layout = option == OPTION_JSON ? LAYOUT_JSON : style->layout;
         if (option == 'i')
             style->flags &= ~(unsigned)JITLAMP_SYMBOLIZE_INNERMOST;
-        else if (option == 'C' && !(optarg && !strcmp(optarg, "none")))
-            style->flags |= JITLAMP_SYMBOLIZE_DEMANGLE;
+        else if (option == 'C')
+            style->flags |= demangling_flag(optarg);
         else if (option == 'H')
             return fputs(help, stdout) < 0;
         else if (option == 'v' || option == 'V')
@@ -178,5 +197,6 @@ int command_symbolize(int argc, char **argv)
 
 int command_addr2line(int argc, char **argv)
 {
+    argv = requests_expand_files(&argc, argv);
     return run(argc, argv, true);
 }
