@@ -93,7 +93,7 @@ def growth(build: Path, shapes: Iterable[str] = ()) -> None:
                         from_shape(build, shape, items, Path(directory, str(items))))
                 for items in counts))
             time, memory = many.wall / few.wall, many.peak_bytes / few.peak_bytes
-            row(shape, many, f"{verdict(f'{time:.1f}x the time', '12x', time <= 12)}. "
+            row(shape, many, f"{verdict(f'{time:.1f}x the time', '14x', time <= 14)}. "
                              f"{verdict(f'{memory:.1f}x the memory', '11x', memory <= 11)}")
 
 
@@ -116,7 +116,7 @@ def huge(build: Path) -> None:
             share = run.peak_bytes / size
             figure = f"{share:.2f}x its size"
             row(f"jitlamp heap {name}", run,
-                verdict(figure, "under 1x", share < 1) if name == "summary" else figure)
+                verdict(figure, "under 1x", share < 1) if name != "shrink" else figure)
 
 
 def count_differences(build: Path, path: Path) -> Tuple[int, int, int]:

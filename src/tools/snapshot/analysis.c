@@ -31,6 +31,18 @@ static bool find_page(analysis *analysis)
     return analysis->format->find_page(&analysis->snapshot->rules, &analysis->snapshot->graph);
 }
 
+static bool pack_names(analysis *analysis)
+{
+    return graph_pack_names(&analysis->snapshot->graph);
+}
+
+static bool sort_locations(analysis *analysis)
+{
+    graph *graph = &analysis->snapshot->graph;
+    locations_sort(graph->locations, graph->location_count);
+    return true;
+}
+
 static void finish_with_edges(analysis *analysis)
 {
     if (atomic_fetch_sub(&analysis->edge_readers, 1) == 1 && analysis->is_summary)
@@ -51,28 +63,30 @@ static void note_distances(void *context, const arrival *arrivals, size_t count)
     snapshot *snapshot = context;
     for (size_t at = 0; at < count; at++) {
         __builtin_prefetch(&snapshot->classes.of_nodes[arrivals[at].node]);
-        __builtin_prefetch(&snapshot->graph.sizes.low[arrivals[at].node]);
+        wide_prefetch(&snapshot->graph.sizes, arrivals[at].node);
     }
     for (const arrival *each = arrivals; each < arrivals + count; each++) {
         classes_note_distance(&snapshot->classes, &snapshot->graph, each->node, each->distance);
-        if (snapshot->distances)
-            snapshot->distances[each->node] = (uint32_t)(each->distance - JITLAMP_DISTANCE_NONE);
+        if (snapshot->distances.low)
+            snapshot->distances.low[each->node] =
+                (uint32_t)(each->distance - JITLAMP_DISTANCE_NONE);
     }
 }
 
 static bool find_sizes_and_distances(analysis *analysis)
 {
     snapshot *snapshot = analysis->snapshot;
-    const graph *graph = &snapshot->graph;
+    graph *graph = &snapshot->graph;
     if (!owners_move_sizes(graph, &snapshot->rules) ||
-        (!analysis->is_summary && !COLUMN_CREATE(snapshot->distances, graph->node_count)))
+        (!analysis->is_summary && (!wide_pack(&graph->sizes, graph->node_count) ||
+                                   !wide_create(&snapshot->distances, graph->node_count, false))))
         return false;
     arrival root = {NO_NODE, NO_EDGE, graph->root, distance_of_root(&snapshot->rules)};
     note_distances(snapshot, &root, 1);
     if (!distances_walk(graph, &snapshot->rules, note_distances, snapshot))
         return false;
     finish_with_edges(analysis);
-    return true;
+    return analysis->is_summary || wide_pack(&snapshot->distances, graph->node_count);
 }
 
 static jitlamp_status run_stage(void *context, unsigned worker, size_t task, jitlamp_error *error)
@@ -98,18 +112,18 @@ static bool analyse(analysis *analysis)
         return false;
     if (analysis->is_summary)
         graph_release_names(graph);
-    else
-        locations_sort(graph->locations, graph->location_count);
+    else if (!run_both(analysis, pack_names, sort_locations))
+        return false;
     if (!run_both(analysis, find_sizes_and_distances, find_dominators) ||
         !tree_build(&snapshot->tree, &analysis->dominators, graph) ||
         !classes_measure(&snapshot->classes, &snapshot->tree))
         return false;
     wide_release(&graph->sizes, graph->node_count);
-    if (analysis->is_summary) {
-        graph_release_columns(graph);
-        tree_release(&snapshot->tree);
-        COLUMN_RELEASE(snapshot->classes.of_nodes, graph->node_count);
-    }
+    if (!analysis->is_summary)
+        return tree_pack(&snapshot->tree);
+    graph_release_columns(graph);
+    tree_release(&snapshot->tree);
+    COLUMN_RELEASE(snapshot->classes.of_nodes, graph->node_count);
     return true;
 }
 
@@ -139,7 +153,7 @@ void jitlamp_snapshot_close(jitlamp_snapshot *snapshot)
 {
     if (!snapshot)
         return;
-    COLUMN_RELEASE(snapshot->distances, snapshot->graph.node_count);
+    wide_release(&snapshot->distances, snapshot->graph.node_count);
     tree_release(&snapshot->tree);
     classes_release(&snapshot->classes, &snapshot->graph);
     rules_release(&snapshot->rules, &snapshot->graph);

@@ -75,7 +75,7 @@ static bool assign_by_name(assigner *assigner)
     for (uint32_t node = 0; node < graph->node_count; node++) {
         node_kind kind = node_kind_of(graph, node);
         bool is_named = kind == NODE_OBJECT || kind == NODE_NATIVE;
-        uint32_t key = is_named ? graph->node_names[node] : of_nodes[node];
+        uint32_t key = is_named ? node_string(graph, node) : of_nodes[node];
         uint32_t *known = &(is_named ? assigner->by_string : assigner->by_type)[key];
         if (!*known)
             *known = (is_named ? class_for_string : class_for_type)(assigner, key) + 1;
@@ -206,12 +206,12 @@ bool classes_measure(classes *classes, const tree *tree)
         uint64_t size = tree_shallow(tree, preorder);
         if (!size)
             continue;
-        class_row *row = &classes->rows.items[classes->of_nodes[tree->nodes[preorder]]];
+        class_row *row = &classes->rows.items[class_of(classes, tree_node(tree, preorder))];
         row->count++;
         row->shallow_size += size;
         if (preorder >= row->covered_end) {
             row->retained_size += tree_retained(tree, preorder);
-            row->covered_end = tree->ends[preorder];
+            row->covered_end = tree_end(tree, preorder);
         }
     }
     for (uint32_t class_id = 0; class_id < classes->rows.count; class_id++) {

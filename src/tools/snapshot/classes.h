@@ -42,11 +42,16 @@ typedef struct classes {
  * so that two snapshots agree. This and classes_measure are false when memory has run out. */
 bool classes_assign(classes *classes, graph *graph, const interfaces *borrowed);
 
+static inline uint32_t class_of(const classes *classes, uint32_t node)
+{
+    return classes->of_nodes[node];
+}
+
 /* For each node that has a distance, once the sizes are final. */
 static inline void classes_note_distance(classes *classes, const graph *graph, uint32_t node,
                                          int64_t distance)
 {
-    class_row *row = &classes->rows.items[classes->of_nodes[node]];
+    class_row *row = &classes->rows.items[class_of(classes, node)];
     if (wide_get(&graph->sizes, node) && (!row->reached++ || distance < row->distance))
         row->distance = distance;
 }

@@ -29,7 +29,7 @@ uint32_t shapes_add(shapes *shapes, const graph *graph, uint32_t node)
         return NO_NAME;
     uint32_t *names = shapes->scratch.items, count = 0;
     FOR_EACH_EDGE (edge, graph, node) {
-        names[count] = graph->edge_names[edge];
+        names[count] = edge_label(graph, edge);
         count += edge_kind_of(graph, edge) == EDGE_PROPERTY;
     }
     uint32_t shape = name_set_add(&shapes->lists, names, count * sizeof *names);

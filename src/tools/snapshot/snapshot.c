@@ -61,7 +61,7 @@ bool jitlamp_snapshot_get_class(const jitlamp_snapshot *snapshot, uint64_t index
 
 static bool has_node(const snapshot *snapshot, uint64_t index)
 {
-    return snapshot->distances && index < snapshot->graph.node_count;
+    return snapshot->tree.preorders && index < snapshot->graph.node_count;
 }
 
 bool jitlamp_snapshot_get_node(const jitlamp_snapshot *snapshot, uint64_t index,
@@ -72,15 +72,15 @@ bool jitlamp_snapshot_get_node(const jitlamp_snapshot *snapshot, uint64_t index,
     const graph *graph = &snapshot->graph;
     const tree *tree = &snapshot->tree;
     uint32_t own = (uint32_t)index;
-    jitlamp_snapshot_node value = {.name = node_name(graph, own),
-                                   .class_name = snapshot_class_name(snapshot, own),
-                                   .id = wide_get(&graph->ids, own),
-                                   .shallow_size = snapshot_shallow(snapshot, own),
-                                   .retained_size = snapshot_retained(snapshot, own),
-                                   .dominator = tree->nodes[tree->above[tree->preorders[own]]],
-                                   .edge_count =
-                                       graph->first_edge[own + 1] - graph->first_edge[own],
-                                   .distance = snapshot_distance(snapshot, own)};
+    jitlamp_snapshot_node value = {
+        .name = node_name(graph, own),
+        .class_name = snapshot_class_name(snapshot, own),
+        .id = wide_get(&graph->ids, own),
+        .shallow_size = snapshot_shallow(snapshot, own),
+        .retained_size = snapshot_retained(snapshot, own),
+        .dominator = tree_node(tree, tree_above(tree, tree->preorders[own])),
+        .edge_count = graph->first_edge[own + 1] - graph->first_edge[own],
+        .distance = snapshot_distance(snapshot, own)};
     return GIVE(node, value, distance);
 }
 
@@ -92,7 +92,7 @@ bool jitlamp_snapshot_get_edge(const jitlamp_snapshot *snapshot, uint64_t node, 
         return false;
     uint32_t own = graph->first_edge[node] + (uint32_t)index;
     jitlamp_snapshot_edge value = {.name = edge_name(graph, own),
-                                   .index = edge_has_index(graph, own) ? graph->edge_names[own] : 0,
+                                   .index = edge_has_index(graph, own) ? edge_label(graph, own) : 0,
                                    .target = graph->targets[own],
                                    .is_weak = edge_kind_of(graph, own) == EDGE_WEAK};
     return GIVE(edge, value, is_weak);

@@ -10,7 +10,7 @@ typedef struct jitlamp_snapshot {
     rules rules;
     classes classes;
     tree tree;
-    uint32_t *distances; /* by node: see snapshot_distance */
+    wide_column distances; /* by node: see snapshot_distance */
 } snapshot;
 
 /* As jitlamp_snapshot_open, with options that have been checked. See classes_assign. */
@@ -25,7 +25,7 @@ static inline uint64_t snapshot_total_size(const snapshot *snapshot)
 /* A distance is stored so that zero is for none. */
 static inline int64_t snapshot_distance(const snapshot *snapshot, uint32_t node)
 {
-    return (int64_t)snapshot->distances[node] + JITLAMP_DISTANCE_NONE;
+    return (int64_t)narrow_get(&snapshot->distances, node) + JITLAMP_DISTANCE_NONE;
 }
 
 static inline uint64_t snapshot_shallow(const snapshot *snapshot, uint32_t node)
@@ -40,7 +40,7 @@ static inline uint64_t snapshot_retained(const snapshot *snapshot, uint32_t node
 
 static inline const char *snapshot_class_name(const snapshot *snapshot, uint32_t node)
 {
-    return class_name(&snapshot->classes, snapshot->classes.of_nodes[node]);
+    return class_name(&snapshot->classes, class_of(&snapshot->classes, node));
 }
 
 /* NULL if the node has none. Not for a summary. */

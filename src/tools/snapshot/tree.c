@@ -33,9 +33,9 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
     uint32_t *preorders = solved->semi, *ends = solved->links;
     lay_out(count, solved->parents, preorders, ends);
 
-    tree->ends = take(&solved->labels);
+    tree->ends.low = take(&solved->labels);
     for (uint32_t number = 1; number <= count; number++)
-        tree->ends[preorders[number]] = ends[number];
+        tree->ends.low[preorders[number]] = ends[number];
     tree->above = take(&solved->links);
     for (uint32_t number = 1; number <= count; number++)
         tree->above[preorders[number]] = preorders[solved->parents[number]];
@@ -47,7 +47,7 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
     }
 
     tree->sums.low = take(&solved->semi);
-    if (graph->sizes.high && !COLUMN_CREATE(tree->sums.high, count))
+    if (graph->size > UINT32_MAX && !COLUMN_CREATE(tree->sums.high, count))
         return false;
     uint64_t sum = 0;
     for (uint32_t preorder = 0; preorder < count; preorder++) {
@@ -58,11 +58,16 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
     return true;
 }
 
+bool tree_pack(tree *tree)
+{
+    return wide_pack(&tree->ends, tree->count) && wide_pack(&tree->sums, tree->count);
+}
+
 void tree_release(tree *tree)
 {
     COLUMN_RELEASE(tree->preorders, tree->count);
     COLUMN_RELEASE(tree->nodes, tree->count);
-    COLUMN_RELEASE(tree->ends, tree->count);
+    wide_release(&tree->ends, tree->count);
     COLUMN_RELEASE(tree->above, tree->count);
     wide_release(&tree->sums, tree->count);
 }

@@ -13,17 +13,35 @@ typedef struct tree {
     uint32_t *preorders; /* by node */
     /* The rest are by preorder index. */
     uint32_t *nodes;
-    uint32_t *ends;   /* the index after the last that it retains */
+    wide_column ends; /* the index after the last that it retains */
     uint32_t *above;  /* its dominator's index; 0 for the root */
     wide_column sums; /* of the sizes at all earlier indices */
 } tree;
 
 #define FOR_EACH_CHILD(child, tree, preorder)                                                      \
-    for (uint32_t child = (preorder) + 1; (child) < (tree)->ends[preorder];                        \
-         (child) = (tree)->ends[child])
+    for (uint32_t child = (preorder) + 1; (child) < tree_end(tree, preorder);                      \
+         (child) = tree_end(tree, child))
 
 /* Takes over the columns of `solved`. False when memory has run out. */
 bool tree_build(tree *tree, dominators *solved, const graph *graph);
+
+/* Packs `ends` and `sums`. False when memory has run out. */
+bool tree_pack(tree *tree);
+
+static inline uint32_t tree_node(const tree *tree, uint32_t preorder)
+{
+    return tree->nodes[preorder];
+}
+
+static inline uint32_t tree_end(const tree *tree, uint32_t preorder)
+{
+    return narrow_get(&tree->ends, preorder);
+}
+
+static inline uint32_t tree_above(const tree *tree, uint32_t preorder)
+{
+    return tree->above[preorder];
+}
 
 static inline uint64_t tree_sum(const tree *tree, uint32_t preorder, uint32_t end)
 {
@@ -37,7 +55,7 @@ static inline uint64_t tree_shallow(const tree *tree, uint32_t preorder)
 
 static inline uint64_t tree_retained(const tree *tree, uint32_t preorder)
 {
-    return tree_sum(tree, preorder, tree->ends[preorder]);
+    return tree_sum(tree, preorder, tree_end(tree, preorder));
 }
 
 void tree_release(tree *tree);

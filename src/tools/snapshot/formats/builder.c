@@ -99,7 +99,7 @@ uint32_t builder_add_object(builder *builder, uint8_t traits, uint32_t type, uin
     uint32_t node = builder->added++;
     graph->node_traits[node] = traits;
     graph->node_types[node] = type;
-    graph->node_names[node] = builder->type_strings.items[type];
+    graph->node_names.low[node] = builder->type_strings.items[type];
     graph->first_edge[node + 1] = graph->edge_count;
     wide_set(&graph->sizes, node, size);
     graph->size += size;
@@ -152,7 +152,7 @@ static void add_groups(builder *builder)
     for (size_t group = 0, at = 0; group < builder->group_strings.count && !builder->failure.status;
          group++) {
         builder_add_object(builder, NODE_SYNTHETIC, type, 0);
-        builder->graph->node_names[group] = builder->group_strings.items[group];
+        builder->graph->node_names.low[group] = builder->group_strings.items[group];
         wide_set(&builder->graph->ids, group, 2 * group + 1);
         for (; at < builder->roots.count && roots[at].group == group; at++) {
             if (roots[at].is_to_group)

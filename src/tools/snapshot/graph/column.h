@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COLUMN_BYTES(column, rows) (((size_t)(rows) + 1) * sizeof *(column))
 /* False when memory has run out. */
@@ -16,10 +17,27 @@
 #define COLUMN_RELEASE(column, rows)                                                               \
     (pages_release(column, COLUMN_BYTES(column, rows)), (column) = NULL)
 
-/* Numbers of 64 bits that nearly always fit in 32. */
+enum {
+    PACKED_ROWS = 128 /* in a block */
+};
+
+/* Its rows are stored as their differences from the least, in `width` bits each. */
+typedef struct packed_block {
+    uint64_t least;
+    uint32_t start; /* in `bits`, in units of PACKED_ROWS bits */
+    uint32_t width;
+} packed_block;
+
+/* Numbers of 64 bits that nearly always fit in 32. Once it is filled in, such a column can be
+ * packed. Neighbouring rows tend to be close, so it then takes a fraction of the memory, and any
+ * row can still be read at once. */
 typedef struct wide_column {
     uint32_t *low;
-    uint32_t *high; /* NULL if all of them do */
+    uint32_t *high; /* NULL if all of them fit */
+    /* A packed column has these in place of the two halves. */
+    packed_block *blocks;
+    uint8_t *bits;
+    size_t byte_count;
 } wide_column;
 
 static inline bool wide_create(wide_column *column, size_t rows, bool needs_high)
@@ -27,15 +45,35 @@ static inline bool wide_create(wide_column *column, size_t rows, bool needs_high
     return COLUMN_CREATE(column->low, rows) && (!needs_high || COLUMN_CREATE(column->high, rows));
 }
 
-static inline void wide_release(wide_column *column, size_t rows)
-{
-    COLUMN_RELEASE(column->low, rows);
-    COLUMN_RELEASE(column->high, rows);
-}
+/* Makes a column read-only, and small. False when memory has run out. */
+bool wide_pack(wide_column *column, size_t rows);
+
+/* May be repeated. */
+void wide_release(wide_column *column, size_t rows);
 
 static inline uint64_t wide_get(const wide_column *column, size_t row)
 {
-    return column->low[row] | (column->high ? (uint64_t)column->high[row] << 32 : 0);
+    if (!column->blocks)
+        return column->low[row] | (column->high ? (uint64_t)column->high[row] << 32 : 0);
+    const packed_block *block = &column->blocks[row / PACKED_ROWS];
+    uint64_t bit = (uint64_t)block->start * PACKED_ROWS + row % PACKED_ROWS * block->width, word;
+    memcpy(&word, column->bits + bit / 8, sizeof word);
+    uint64_t mask = ((uint64_t)(block->width < 64) << block->width % 64) - 1;
+    return block->least + (word >> bit % 8 & mask);
+}
+
+/* For a column that has no high half. */
+static inline uint32_t narrow_get(const wide_column *column, size_t row)
+{
+    return column->blocks ? (uint32_t)wide_get(column, row) : column->low[row];
+}
+
+static inline void wide_prefetch(const wide_column *column, size_t row)
+{
+    if (column->blocks)
+        __builtin_prefetch(&column->blocks[row / PACKED_ROWS]);
+    else
+        __builtin_prefetch(&column->low[row]);
 }
 
 /* It writes no zero over a zero, which would cost the page. */

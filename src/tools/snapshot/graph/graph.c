@@ -14,9 +14,10 @@ bool graph_create_nodes(graph *graph)
 {
     size_t count = graph->node_count;
     return COLUMN_CREATE(graph->node_traits, count) && COLUMN_CREATE(graph->node_types, count) &&
-           COLUMN_CREATE(graph->node_names, count) && COLUMN_CREATE(graph->detachedness, count) &&
-           wide_create(&graph->ids, count, true) && wide_create(&graph->sizes, count, true) &&
-           COLUMN_CREATE(graph->first_edge, count) && COLUMN_CREATE(graph->locations, count);
+           wide_create(&graph->node_names, count, false) &&
+           COLUMN_CREATE(graph->detachedness, count) && wide_create(&graph->ids, count, true) &&
+           wide_create(&graph->sizes, count, true) && COLUMN_CREATE(graph->first_edge, count) &&
+           COLUMN_CREATE(graph->locations, count);
 }
 
 bool graph_create_edges(graph *graph, uint32_t room)
@@ -26,10 +27,16 @@ bool graph_create_edges(graph *graph, uint32_t room)
            COLUMN_CREATE(graph->targets, count);
 }
 
+bool graph_pack_names(graph *graph)
+{
+    return wide_pack(&graph->node_names, graph->node_count) &&
+           wide_pack(&graph->ids, graph->node_count);
+}
+
 void graph_release_names(graph *graph)
 {
     string_table_release(&graph->strings);
-    COLUMN_RELEASE(graph->node_names, graph->node_count);
+    wide_release(&graph->node_names, graph->node_count);
     COLUMN_RELEASE(graph->edge_names, graph->edge_room);
     COLUMN_RELEASE(graph->locations, graph->node_count);
     wide_release(&graph->ids, graph->node_count);

@@ -38,7 +38,7 @@ typedef struct graph {
 
     uint8_t *node_traits;
     uint32_t *node_types; /* in `types` */
-    uint32_t *node_names;
+    wide_column node_names;
     uint8_t *detachedness;
     wide_column ids;
     wide_column sizes;    /* it has its high half if any sum of sizes could need that */
@@ -73,21 +73,33 @@ static inline bool edge_has_index(const graph *graph, uint32_t edge)
     return (1 << edge_kind_of(graph, edge)) & (1 << EDGE_ELEMENT | 1 << EDGE_HIDDEN);
 }
 
+/* The number of its name in `strings`. */
+static inline uint32_t node_string(const graph *graph, uint32_t node)
+{
+    return narrow_get(&graph->node_names, node);
+}
+
+/* Its index, or else the number of its name in `strings`. */
+static inline uint32_t edge_label(const graph *graph, uint32_t edge)
+{
+    return graph->edge_names[edge];
+}
+
 static inline const char *node_name(const graph *graph, uint32_t node)
 {
-    return string_at(&graph->strings, graph->node_names[node]);
+    return string_at(&graph->strings, node_string(graph, node));
 }
 
 static inline bool nodes_share_name(const graph *graph, uint32_t node, uint32_t other)
 {
-    return graph->node_names[node] == graph->node_names[other] ||
+    return node_string(graph, node) == node_string(graph, other) ||
            !strcmp(node_name(graph, node), node_name(graph, other));
 }
 
 /* NULL if it has an index. */
 static inline const char *edge_name(const graph *graph, uint32_t edge)
 {
-    return edge_has_index(graph, edge) ? NULL : string_at(&graph->strings, graph->edge_names[edge]);
+    return edge_has_index(graph, edge) ? NULL : string_at(&graph->strings, edge_label(graph, edge));
 }
 
 /* For a walk that takes its nodes from a queue, and is at `at`. Each node costs two loads in a
@@ -109,6 +121,9 @@ uint32_t graph_source_of(const graph *graph, uint32_t edge);
 /* These make the columns for `node_count` nodes and `room` edges. False when memory has run out. */
 bool graph_create_nodes(graph *graph);
 bool graph_create_edges(graph *graph, uint32_t room);
+
+/* Packs the nodes' names and ids, which are then final. False when memory has run out. */
+bool graph_pack_names(graph *graph);
 
 /* Each of these may be repeated. The first is for the strings, names, ids and locations. */
 void graph_release_names(graph *graph);

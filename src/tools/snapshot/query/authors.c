@@ -117,7 +117,7 @@ uint32_t authors_source_of(const snapshot *snapshot, uint32_t node)
     const tree *tree = &snapshot->tree;
     uint32_t queue[MOST_SEARCHED] = {tree->preorders[node]}, count = 1, best = NO_NODE;
     for (uint32_t at = 0; at < count; at++) {
-        uint32_t each = tree->nodes[queue[at]], limit = count + (MOST_SEARCHED - count) / 2;
+        uint32_t each = tree_node(tree, queue[at]), limit = count + (MOST_SEARCHED - count) / 2;
         if (node_author(snapshot, each) == AUTHOR_USER &&
             (best == NO_NODE ||
              snapshot_retained(snapshot, each) > snapshot_retained(snapshot, best)))

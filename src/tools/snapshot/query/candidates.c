@@ -17,7 +17,7 @@ uint64_t candidate_weigh(suspect_search *search, suspect *suspect)
     for (size_t row = 0; row <= bits_rows(tree->count); row++)
         for (uint64_t bits = search->members[row]; bits; bits &= bits - 1) {
             uint32_t preorder = (uint32_t)(row * 64 + (size_t)__builtin_ctzll(bits));
-            uint32_t class_id = classes->of_nodes[tree->nodes[preorder]];
+            uint32_t class_id = class_of(classes, tree_node(tree, preorder));
             uint64_t size = tree_shallow(tree, preorder);
             fresh += bits_have(search->explained, preorder) ? 0 : size;
             if ((search->class_sizes[class_id] += size) > suspect->bulk_size) {
@@ -37,9 +37,9 @@ void candidate_explain(suspect_search *search)
 path_group candidate_group(const routes *routes, uint32_t example, uint32_t count)
 {
     return (path_group){.count = count,
-                        .route = routes->of_nodes[example],
+                        .route = route_of(routes, example),
                         .example = example,
-                        .edge = routes->last_edges[example],
+                        .edge = routes_last_edge(routes, example),
                         .other_edge = NO_EDGE};
 }
 

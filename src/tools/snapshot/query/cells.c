@@ -14,9 +14,9 @@ static bool is_large(const snapshot *snapshot, uint32_t preorder)
 
 static bool has_class_of(const snapshot *snapshot, uint32_t preorder, const cell *above)
 {
-    uint32_t node = snapshot->tree.nodes[preorder];
+    uint32_t node = tree_node(&snapshot->tree, preorder);
     return above->depth &&
-           snapshot->classes.of_nodes[node] == snapshot->classes.of_nodes[above->node] &&
+           class_of(&snapshot->classes, node) == class_of(&snapshot->classes, above->node) &&
            node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC;
 }
 
@@ -25,7 +25,8 @@ static bool is_link(const snapshot *snapshot, uint32_t preorder, const cell *abo
 {
     const tree *tree = &snapshot->tree;
     return has_class_of(snapshot, preorder, above) &&
-           tree_retained(tree, preorder) / 9 >= tree_retained(tree, tree->above[preorder]) / 10;
+           tree_retained(tree, preorder) / 9 >=
+               tree_retained(tree, tree_above(tree, preorder)) / 10;
 }
 
 /* A large cell takes in small objects only if it is a chain, whose far end they are. */
@@ -39,7 +40,7 @@ static bool is_nested(const snapshot *snapshot, uint32_t preorder, const cell *a
 /* It has given its size to its owner. */
 static bool is_storage(const snapshot *snapshot, uint32_t preorder)
 {
-    return snapshot->graph.node_traits[snapshot->tree.nodes[preorder]] & NODE_OWNABLE &&
+    return snapshot->graph.node_traits[tree_node(&snapshot->tree, preorder)] & NODE_OWNABLE &&
            !tree_shallow(&snapshot->tree, preorder);
 }
 
@@ -50,10 +51,10 @@ static uint32_t add_to_child(cell_list *cells, map *known, const snapshot *snaps
     const cell *above = &cells->items[parent];
     cell added = {.parent = parent,
                   .depth = above->depth + 1,
-                  .node = snapshot->tree.nodes[preorder],
+                  .node = tree_node(&snapshot->tree, preorder),
                   .links = is_link(snapshot, preorder, above) ? above->links + 1 : 0,
                   .is_large = is_large(snapshot, preorder)};
-    uint64_t key = (uint64_t)parent << 32 | snapshot->classes.of_nodes[added.node];
+    uint64_t key = (uint64_t)parent << 32 | class_of(&snapshot->classes, added.node);
     uint32_t found = added.is_large ? 0 : (uint32_t)map_get(known, key);
     if (!found) {
         found = (uint32_t)cells->count;
@@ -103,11 +104,11 @@ bool cells_find(cell_list *cells, const snapshot *snapshot)
     const tree *tree = &snapshot->tree;
     uint32_t *by_preorder = NULL;
     map known = {0};
-    cell root = {.node = tree->nodes[0], .count = 1, .retained_size = tree_retained(tree, 0)};
+    cell root = {.node = tree_node(tree, 0), .count = 1, .retained_size = tree_retained(tree, 0)};
     bool has_memory = COLUMN_CREATE(by_preorder, tree->count) && VECTOR_PUSH(cells, root);
     for (uint32_t preorder = 1; preorder < tree->count && has_memory; preorder++) {
         by_preorder[preorder] =
-            cell_for(cells, &known, snapshot, by_preorder[tree->above[preorder]], preorder);
+            cell_for(cells, &known, snapshot, by_preorder[tree_above(tree, preorder)], preorder);
         has_memory = by_preorder[preorder] != NO_NODE;
     }
     if (has_memory)

@@ -14,7 +14,7 @@ static bool group_members(path_groups *groups, const routes *routes, const uint3
     const snapshot *snapshot = routes->snapshot;
     const tree *tree = &snapshot->tree;
     for (uint32_t preorder = 0; preorder < tree->count; preorder++)
-        if (ranks[snapshot->classes.of_nodes[tree->nodes[preorder]]] &&
+        if (ranks[class_of(&snapshot->classes, tree_node(tree, preorder))] &&
             tree_shallow(tree, preorder) && !path_groups_add(groups, routes, preorder))
             return false;
     return path_groups_sort(groups);
@@ -32,7 +32,7 @@ static void keep_largest(class_paths_list *list, const snapshot *snapshot,
     uint64_t steps_left = (uint64_t)snapshot->graph.node_count * STEPS_PER_NODE + SPARE_STEPS;
     for (size_t at = 0; at < groups->list.count; at++) {
         const path_group *group = &groups->list.items[at];
-        uint32_t rank = ranks[snapshot->classes.of_nodes[group->example]];
+        uint32_t rank = ranks[class_of(&snapshot->classes, group->example)];
         class_paths *paths = &list->items[rank - 1];
         uint64_t steps = steps_to(snapshot, group->example);
         if (paths->count < (rank <= LEADING_CLASSES ? PATHS_PER_CLASS : 1) && steps <= steps_left) {

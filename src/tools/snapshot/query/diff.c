@@ -113,7 +113,7 @@ static bool count_ids(diff *diff, uint32_t *const *matches)
     for (size_t at = 0; at < diff->rows.count && is_pair; at++)
         diff->rows.items[at].removed = diff->rows.items[at].before;
     for (uint32_t preorder = 0; preorder < last->tree.count; preorder++) {
-        uint32_t node = last->tree.nodes[preorder], old = matches[0][node];
+        uint32_t node = tree_node(&last->tree, preorder), old = matches[0][node];
         uint64_t size = tree_shallow(&last->tree, preorder);
         diff_row *row = diff_row_of(diff, diff->count - 1, node);
         if (!size || (!is_pair && (old != NO_NODE || matches[1][node] == NO_NODE)))

@@ -61,7 +61,7 @@ void diff_release(diff *diff);
 /* For the two methods' files. */
 static inline diff_row *diff_row_of(const diff *diff, size_t snapshot, uint32_t node)
 {
-    uint32_t class_id = diff->snapshots[snapshot]->classes.of_nodes[node];
+    uint32_t class_id = class_of(&diff->snapshots[snapshot]->classes, node);
     return &diff->rows.items[diff->rows_of_classes[snapshot][class_id]];
 }
 

@@ -4,52 +4,71 @@
 #include "tools/snapshot/distances.h"
 
 enum {
-    FEWEST_ROUNDS = 3
+    FEWEST_ROUNDS = 3,
+    RECENT_STEPS = 4 * LONGEST_PERIOD
 };
 
-typedef struct path_step {
-    uint64_t hash;
-    uint32_t edge;
-} path_step;
+/* A path backwards, so that its first edge is the last item. */
+typedef VECTOR(uint32_t) edge_list;
 
-/* A path backwards, so that its first step is the last item. */
-typedef VECTOR(path_step) step_list;
+/* A path may be as long as the heap is large, so only the steps of nearby edges are stored. */
+typedef struct step_window {
+    const routes *routes;
+    const uint32_t *edges;
+    size_t ends[RECENT_STEPS]; /* of each stored step, its index plus one */
+    uint64_t steps[RECENT_STEPS];
+} step_window;
 
-static bool trace_back(step_list *steps, const routes *routes, uint32_t edge)
+static uint64_t step_at(step_window *window, size_t at)
 {
-    const graph *graph = &routes->snapshot->graph;
-    while (edge != NO_EDGE) {
-        if (!VECTOR_PUSH(steps, (path_step){routes_step(routes, edge), edge}))
-            return false;
-        uint32_t source = graph_source_of(graph, edge);
-        edge = source == graph->root ? NO_EDGE : routes->last_edges[source];
+    size_t slot = at % RECENT_STEPS;
+    if (window->ends[slot] != at + 1) {
+        window->ends[slot] = at + 1;
+        window->steps[slot] = routes_step(window->routes, window->edges[at]);
     }
+    return window->steps[slot];
+}
+
+static uint32_t edge_to(const routes *routes, uint32_t node)
+{
+    return node == routes->snapshot->graph.root ? NO_EDGE : routes_last_edge(routes, node);
+}
+
+static bool trace_back(edge_list *edges, const routes *routes, uint32_t edge)
+{
+    for (; edge != NO_EDGE; edge = edge_to(routes, graph_source_of(&routes->snapshot->graph, edge)))
+        if (!VECTOR_PUSH(edges, edge))
+            return false;
     return true;
 }
 
-/* How many times the steps from `steps[end - 1]` on come in a row. */
-static size_t rounds_of(const path_step *steps, size_t end, size_t period)
+/* How many times the steps from the one at `end - 1` on come in a row. */
+static size_t rounds_of(step_window *window, size_t end, size_t period)
 {
     size_t same = 0;
-    while (period + same < end && steps[end - 1 - same].hash == steps[end - 1 - period - same].hash)
+    while (period + same < end &&
+           step_at(window, end - 1 - same) == step_at(window, end - 1 - period - same))
         same++;
     return 1 + same / period;
 }
 
 /* The last `parted` steps of the path may differ in its group. */
-static bool fold(path *path, const path_step *steps, size_t count, size_t parted)
+static bool fold(path *path, const routes *routes, const uint32_t *edges, size_t count,
+                 size_t parted)
 {
+    step_window window = {.routes = routes, .edges = edges};
+    path->count = 0;
     while (count) {
         size_t period = 1, rounds = 1;
         while (period <= LONGEST_PERIOD &&
-               (rounds = rounds_of(steps, count, period)) < FEWEST_ROUNDS)
+               (rounds = rounds_of(&window, count, period)) < FEWEST_ROUNDS)
             period++;
         if (rounds < FEWEST_ROUNDS)
             period = rounds = 1;
         count -= (rounds - 1) * period;
         for (size_t left = period; left--;) {
             count--;
-            hop next = {.edge = steps[count].edge, .may_differ = count < parted || rounds > 1};
+            hop next = {.edge = edges[count], .may_differ = count < parted || rounds > 1};
             if (!left && rounds > 1) {
                 next.period = (uint32_t)period;
                 next.times = (uint32_t)rounds;
@@ -61,31 +80,40 @@ static bool fold(path *path, const path_step *steps, size_t count, size_t parted
     return true;
 }
 
+/* How many of a path's edges come after it parts from the path that ends with `other`. Distances
+ * fall at each step back, so they tell which two edges could be the same. */
+static size_t count_parted(const edge_list *own, const routes *routes, uint32_t other)
+{
+    const snapshot *snapshot = routes->snapshot;
+    const graph *graph = &snapshot->graph;
+    if (other == NO_EDGE || !own->count)
+        return 0;
+    for (size_t at = 0; other != NO_EDGE;) {
+        uint32_t source = graph_source_of(graph, other);
+        int64_t distance = source == graph->root ? INT64_MIN : snapshot_distance(snapshot, source);
+        while (at + 1 < own->count &&
+               snapshot_distance(snapshot, graph->targets[own->items[at + 1]]) > distance)
+            at++;
+        if (own->items[at] == other)
+            return at;
+        other = edge_to(routes, source);
+    }
+    return own->count;
+}
+
 bool path_of_group(path *path, const routes *routes, const path_group *group)
 {
-    step_list own = {0}, other = {0};
+    edge_list own = {0};
     bool has_memory =
-        trace_back(&own, routes, group->edge) && trace_back(&other, routes, group->other_edge);
-    size_t parted = other.count ? own.count : 0;
-    while (parted && other.count && own.items[parted - 1].edge == other.items[--other.count].edge)
-        parted--;
-    path->count = 0;
-    has_memory = has_memory && fold(path, own.items, own.count, parted);
+        trace_back(&own, routes, group->edge) &&
+        fold(path, routes, own.items, own.count, count_parted(&own, routes, group->other_edge));
     free(own.items);
-    free(other.items);
     return has_memory;
 }
 
 bool path_of_edges(path *path, const routes *routes, const uint32_t *edges, size_t count)
 {
-    step_list steps = {0};
-    bool has_memory = true;
-    for (size_t at = 0; at < count && has_memory; at++)
-        has_memory = VECTOR_PUSH(&steps, (path_step){routes_step(routes, edges[at]), edges[at]});
-    path->count = 0;
-    has_memory = has_memory && fold(path, steps.items, steps.count, 0);
-    free(steps.items);
-    return has_memory;
+    return fold(path, routes, edges, count, 0);
 }
 
 /* A new group has no count. False when memory has run out. */
@@ -102,8 +130,8 @@ static bool find_group(path_groups *groups, uint64_t key, path_group **group)
 
 static bool is_better_example(const snapshot *snapshot, uint32_t node, uint32_t example)
 {
-    if (snapshot->distances[node] != snapshot->distances[example])
-        return snapshot->distances[node] > snapshot->distances[example];
+    if (snapshot_distance(snapshot, node) != snapshot_distance(snapshot, example))
+        return snapshot_distance(snapshot, node) > snapshot_distance(snapshot, example);
     return snapshot_retained(snapshot, node) > snapshot_retained(snapshot, example);
 }
 
@@ -111,11 +139,11 @@ bool path_groups_add(path_groups *groups, const routes *routes, uint32_t preorde
 {
     const snapshot *snapshot = routes->snapshot;
     const tree *tree = &snapshot->tree;
-    uint32_t node = tree->nodes[preorder], route = routes->of_nodes[node];
+    uint32_t node = tree_node(tree, preorder), route = route_of(routes, node);
     path_group *group;
-    if (!find_group(groups, (uint64_t)route << 32 | snapshot->classes.of_nodes[node], &group))
+    if (!find_group(groups, (uint64_t)route << 32 | class_of(&snapshot->classes, node), &group))
         return false;
-    uint32_t edge = route > ROUTE_ROOT ? routes->last_edges[node] : NO_EDGE;
+    uint32_t edge = route > ROUTE_ROOT ? routes_last_edge(routes, node) : NO_EDGE;
     group->shares_name =
         !group->count ||
         (group->shares_name && nodes_share_name(&snapshot->graph, node, group->example));
@@ -130,7 +158,7 @@ bool path_groups_add(path_groups *groups, const routes *routes, uint32_t preorde
     group->shallow_size += tree_shallow(tree, preorder);
     if (preorder >= group->covered_end) {
         group->retained_size += tree_retained(tree, preorder);
-        group->covered_end = tree->ends[preorder];
+        group->covered_end = tree_end(tree, preorder);
     }
     group->order = ~group->retained_size;
     return true;
@@ -146,7 +174,8 @@ bool path_groups_of_nodes(path_groups *groups, const routes *routes, const uint6
 {
     const tree *tree = &routes->snapshot->tree;
     for (uint32_t preorder = 0; preorder < tree->count; preorder++)
-        if (bits_have(nodes, tree->nodes[preorder]) && !path_groups_add(groups, routes, preorder))
+        if (bits_have(nodes, tree_node(tree, preorder)) &&
+            !path_groups_add(groups, routes, preorder))
             return false;
     return path_groups_sort(groups);
 }
@@ -166,7 +195,7 @@ static void add_references(reference_search *search, uint32_t source)
     FOR_EACH_EDGE (edge, graph, source) {
         if (graph->targets[edge] != search->node || edge_kind_of(graph, edge) == EDGE_WEAK)
             continue;
-        uint32_t route = routes->of_nodes[source];
+        uint32_t route = route_of(routes, source);
         path_group *group;
         if (!find_group(search->groups, hash_mix(route, routes_step(routes, edge)), &group)) {
             search->has_memory = false;
@@ -194,7 +223,7 @@ bool path_groups_of_references(path_groups *groups, const routes *routes, uint32
 {
     const snapshot *snapshot = routes->snapshot;
     const graph *graph = &snapshot->graph;
-    if (routes->of_nodes[node] <= ROUTE_ROOT)
+    if (route_of(routes, node) <= ROUTE_ROOT)
         return true;
     reference_search search = {groups, routes, node, .has_memory = true};
     if (!COLUMN_CREATE(search.beyond, bits_rows(graph->node_count)))

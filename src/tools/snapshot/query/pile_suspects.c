@@ -26,23 +26,23 @@ typedef struct suspect_candidate {
  * stretch. */
 static uint32_t next_member(const suspect_search *search, const pile *pile, uint32_t preorder)
 {
-    uint32_t end = search->snapshot->tree.ends[pile->dominator];
-    while (preorder < end && pile_at(search->piles, preorder) != pile)
+    uint32_t end = tree_end(&search->snapshot->tree, pile->dominator);
+    while (preorder < end && !pile_has(search->piles, pile, preorder))
         preorder++;
     return preorder;
 }
 
 #define FOR_EACH_OUTERMOST(member, search, pile, tree)                                             \
     for (uint32_t member = next_member(search, pile, (pile)->dominator);                           \
-         (member) < (tree)->ends[(pile)->dominator];                                               \
-         (member) = next_member(search, pile, (tree)->ends[member]))
+         (member) < tree_end(tree, (pile)->dominator);                                             \
+         (member) = next_member(search, pile, tree_end(tree, member)))
 
 static void gather_members(suspect_search *search, const pile *pile)
 {
     const tree *tree = &search->snapshot->tree;
     candidate_clear(search);
     FOR_EACH_OUTERMOST (member, search, pile, tree)
-        for (uint32_t preorder = member; preorder < tree->ends[member]; preorder++)
+        for (uint32_t preorder = member; preorder < tree_end(tree, member); preorder++)
             bits_add(search->members, preorder);
 }
 
@@ -73,7 +73,7 @@ static uint32_t count_classes(suspect_search *search, const path_groups *groups)
     memset(search->class_sizes, 0, classes->rows.count * sizeof *search->class_sizes);
     uint32_t count = 0;
     for (size_t at = 0; at < groups->list.count; at++)
-        count += !search->class_sizes[classes->of_nodes[groups->list.items[at].example]]++;
+        count += !search->class_sizes[class_of(classes, groups->list.items[at].example)]++;
     return count;
 }
 
@@ -85,14 +85,15 @@ static bool find_cause(suspect_search *search, const pile *pile, suspect *suspec
     path_groups groups = {0};
     bool has_memory = true;
     uint32_t first = next_member(search, pile, pile->dominator), largest = first;
-    for (uint32_t preorder = first; preorder < tree->ends[pile->dominator] && has_memory;
+    for (uint32_t preorder = first; preorder < tree_end(tree, pile->dominator) && has_memory;
          preorder = next_member(search, pile, preorder + 1)) {
         has_memory = path_groups_add(&groups, search->routes, preorder);
-        suspect->shares_name = suspect->shares_name &&
-                               nodes_share_name(graph, tree->nodes[preorder], tree->nodes[first]);
+        suspect->shares_name =
+            suspect->shares_name &&
+            nodes_share_name(graph, tree_node(tree, preorder), tree_node(tree, first));
         largest = tree_retained(tree, preorder) > tree_retained(tree, largest) ? preorder : largest;
     }
-    suspect->first = tree->nodes[largest];
+    suspect->first = tree_node(tree, largest);
     suspect->class_count = count_classes(search, &groups);
     /* A mixed pile may have as many small keys as it has large values. */
     for (size_t at = 0; at < groups.list.count && !pile->is_mixed; at++)
@@ -165,7 +166,7 @@ static bool examine_singles(suspect_search *search, uint64_t least)
     const snapshot *snapshot = search->snapshot;
     const tree *tree = &snapshot->tree;
     for (uint32_t preorder = 1; preorder < tree->reached; preorder++) {
-        uint32_t node = tree->nodes[preorder], route = search->routes->of_nodes[node];
+        uint32_t node = tree_node(tree, preorder), route = route_of(search->routes, node);
         uint64_t size = tree_shallow(tree, preorder);
         if (size < least || bits_have(search->explained, preorder) || route == ROUTE_NONE)
             continue;
@@ -175,8 +176,8 @@ static bool examine_singles(suspect_search *search, uint64_t least)
                            node,
                            true,
                            1,
-                           holder_from(snapshot, tree->above[preorder]),
-                           snapshot->classes.of_nodes[node],
+                           holder_from(snapshot, tree_above(tree, preorder)),
+                           class_of(&snapshot->classes, node),
                            size,
                            candidate_group(search->routes, node, 1),
                            NO_EDGE,
@@ -199,12 +200,12 @@ static bool list_items(const suspect_search *search, uint32_t preorder, uint64_t
 {
     const routes *routes = search->routes;
     const tree *tree = &search->snapshot->tree;
-    const uint32_t *edges = &search->snapshot->graph.first_edge[tree->nodes[preorder]];
+    const uint32_t *edges = &search->snapshot->graph.first_edge[tree_node(tree, preorder)];
     uint64_t total = 0, largest = 0;
     items->count = 0;
     FOR_EACH_CHILD (child, tree, preorder) {
-        uint32_t node = tree->nodes[child], edge = routes->last_edges[node];
-        if (bits_have(search->explained, child) || routes->of_nodes[node] == ROUTE_NONE ||
+        uint32_t node = tree_node(tree, child), edge = routes_last_edge(routes, node);
+        if (bits_have(search->explained, child) || route_of(routes, node) == ROUTE_NONE ||
             edge < edges[0] || edge >= edges[1] || !routes_is_any_field(routes, edge))
             continue;
         if (!VECTOR_PUSH(items, child))
@@ -220,10 +221,11 @@ static bool list_items(const suspect_search *search, uint32_t preorder, uint64_t
 /* Hidden and native objects have numbered fields too, but are no collections. */
 static bool may_be_collection(const snapshot *snapshot, uint32_t preorder)
 {
-    node_kind kind = node_kind_of(&snapshot->graph, snapshot->tree.nodes[preorder]);
+    node_kind kind = node_kind_of(&snapshot->graph, tree_node(&snapshot->tree, preorder));
     return kind == NODE_OBJECT || kind == NODE_OTHER ||
-           (kind == NODE_ARRAY && holder_from(snapshot, preorder) ==
-                                      snapshot->tree.nodes[snapshot->tree.above[preorder]]);
+           (kind == NODE_ARRAY &&
+            holder_from(snapshot, preorder) ==
+                tree_node(&snapshot->tree, tree_above(&snapshot->tree, preorder)));
 }
 
 /* Collections whose items are too few, or of too many classes, to have made a pile. From the leaves
@@ -243,7 +245,7 @@ static bool examine_leftovers(suspect_search *search, uint64_t least)
                 (!items.count || (piles_add_mixed(piles, items.items, items.count) &&
                                   examine(search, &piles->list.items[piles->list.count - 1])));
         if (bits_have(search->explained, preorder))
-            bits_add(search->explained, tree->above[preorder]);
+            bits_add(search->explained, tree_above(tree, preorder));
     }
     free(items.items);
     return has_memory;

@@ -24,6 +24,7 @@ typedef struct pile {
     double spread;
 } pile;
 
+/* The members of a wide pile hold no others, so they share one record, which has no size. */
 typedef struct pile_member {
     uint32_t pile;
     uint32_t depth;
@@ -36,7 +37,8 @@ typedef struct piles {
     VECTOR(pile_member) members; /* only during the search */
     /* By preorder index: 0, or one more than the number of its member, and afterwards of its pile.
      */
-    uint32_t *member_at;
+    wide_column member_at;
+    uint64_t *mixed;     /* a set, by preorder index: the members of mixed piles */
     uint64_t *outsiders; /* a set, by preorder index: nodes that have a deep pile's class, but are
                             no members */
 } piles;
@@ -49,10 +51,12 @@ void piles_release(piles *piles);
 /* Makes a mixed pile, the last of the list, of some children of one node. The list may move. */
 bool piles_add_mixed(piles *piles, const uint32_t *preorders, size_t count);
 
-static inline const pile *pile_at(const piles *piles, uint32_t preorder)
+static inline bool pile_has(const piles *piles, const pile *pile, uint32_t preorder)
 {
-    uint32_t number = piles->member_at[preorder];
-    return number ? &piles->list.items[number - 1] : NULL;
+    if (pile->is_mixed)
+        return bits_have(piles->mixed, preorder) &&
+               tree_above(&piles->snapshot->tree, preorder) == pile->dominator;
+    return narrow_get(&piles->member_at, preorder) == pile - piles->list.items + 1;
 }
 
 #endif

@@ -27,24 +27,24 @@ static uint64_t hash_of(const char *name)
 static void mark_keys(routes *routes, uint32_t node)
 {
     const graph *graph = &routes->snapshot->graph;
-    const uint32_t *classes = routes->snapshot->classes.of_nodes;
+    const classes *classes = &routes->snapshot->classes;
     uint32_t leader = 0, lead = 0, properties = 0, votes = 0;
     FOR_EACH_EDGE (edge, graph, node) {
         if (edge_kind_of(graph, edge) != EDGE_PROPERTY)
             continue;
-        leader = lead ? leader : classes[graph->targets[edge]];
-        lead += leader == classes[graph->targets[edge]] ? 1 : UINT32_MAX;
+        leader = lead ? leader : class_of(classes, graph->targets[edge]);
+        lead += leader == class_of(classes, graph->targets[edge]) ? 1 : UINT32_MAX;
         properties++;
     }
     FOR_EACH_EDGE (edge, graph, node)
-        votes +=
-            edge_kind_of(graph, edge) == EDGE_PROPERTY && classes[graph->targets[edge]] == leader;
+        votes += edge_kind_of(graph, edge) == EDGE_PROPERTY &&
+                 class_of(classes, graph->targets[edge]) == leader;
     bool are_most_alike = votes >= FEWEST_MOSTLY_ALIKE && votes > properties / 2;
     bool are_all_alike = votes >= FEWEST_KEYS && votes + 1 >= properties; /* but the prototype */
     FOR_EACH_EDGE (edge, graph, node) {
         uint32_t target = graph->targets[edge];
         bool is_alike =
-            classes[target] == leader &&
+            class_of(classes, target) == leader &&
             (are_most_alike || (are_all_alike && node_kind_of(graph, target) != NODE_CLOSURE));
         if (edge_kind_of(graph, edge) == EDGE_PROPERTY && (is_alike || properties >= FEWEST_UNLIKE))
             bits_add(routes->keys, edge);
@@ -79,7 +79,7 @@ uint64_t routes_step(const routes *routes, uint32_t edge)
         1 << NODE_CLOSURE | 1 << NODE_SYNTHETIC | 1 << NODE_HIDDEN | 1 << NODE_ARRAY;
     const graph *graph = &routes->snapshot->graph;
     uint32_t node = graph->targets[edge];
-    uint64_t step = routes->class_hashes[routes->snapshot->classes.of_nodes[node]];
+    uint64_t step = routes->class_hashes[class_of(&routes->snapshot->classes, node)];
     node_kind kind = node_kind_of(graph, node);
     if (named_kinds >> kind & 1) {
         /* Threads are alike, though each has its number in its name. */
@@ -110,7 +110,7 @@ static uint32_t without_repetition(const routes *routes, uint32_t route, uint64_
 static void extend(route_finder *finder, uint32_t source, uint32_t edge, uint32_t node)
 {
     routes *routes = finder->routes;
-    uint32_t parent = routes->of_nodes[source];
+    uint32_t parent = routes->of_nodes.low[source];
     uint64_t step = routes_step(routes, edge);
     uint64_t hash = hash_mix(routes->list.items[parent].hash, step);
     uint32_t found = (uint32_t)map_get(&finder->known, hash);
@@ -121,8 +121,8 @@ static void extend(route_finder *finder, uint32_t source, uint32_t edge, uint32_
         }
         finder->has_memory &= map_put(&finder->known, hash, found);
     }
-    routes->of_nodes[node] = found;
-    routes->last_edges[node] = edge;
+    routes->of_nodes.low[node] = found;
+    routes->last_edges.low[node] = edge;
 }
 
 static void extend_all(void *context, const arrival *arrivals, size_t count)
@@ -137,8 +137,8 @@ bool routes_find(routes *routes, const snapshot *snapshot)
     const graph *graph = &snapshot->graph;
     const classes *classes = &snapshot->classes;
     *routes = (struct routes){.snapshot = snapshot};
-    if (!COLUMN_CREATE(routes->of_nodes, graph->node_count) ||
-        !COLUMN_CREATE(routes->last_edges, graph->node_count) ||
+    if (!wide_create(&routes->of_nodes, graph->node_count, false) ||
+        !wide_create(&routes->last_edges, graph->node_count, false) ||
         !COLUMN_CREATE(routes->keys, bits_rows(graph->edge_count)) ||
         !COLUMN_CREATE(routes->class_hashes, classes->rows.count) ||
         !VECTOR_PUSH(&routes->list, (route){.hash = ROUTE_NONE}) ||
@@ -152,11 +152,12 @@ bool routes_find(routes *routes, const snapshot *snapshot)
     for (uint32_t node = 0; node < graph->node_count; node++)
         if (graph->first_edge[node + 1] - graph->first_edge[node] >= FEWEST_KEYS)
             mark_keys(routes, node);
-    routes->of_nodes[graph->root] = ROUTE_ROOT;
+    routes->of_nodes.low[graph->root] = ROUTE_ROOT;
     route_finder finder = {.routes = routes, .has_memory = true};
     bool is_walked = distances_walk(graph, &snapshot->rules, extend_all, &finder);
     map_release(&finder.known);
-    return is_walked && finder.has_memory;
+    return is_walked && finder.has_memory && wide_pack(&routes->of_nodes, graph->node_count) &&
+           wide_pack(&routes->last_edges, graph->node_count);
 }
 
 void routes_release(routes *routes)
@@ -164,8 +165,8 @@ void routes_release(routes *routes)
     if (!routes->snapshot)
         return;
     const graph *graph = &routes->snapshot->graph;
-    COLUMN_RELEASE(routes->of_nodes, graph->node_count);
-    COLUMN_RELEASE(routes->last_edges, graph->node_count);
+    wide_release(&routes->of_nodes, graph->node_count);
+    wide_release(&routes->last_edges, graph->node_count);
     COLUMN_RELEASE(routes->keys, bits_rows(graph->edge_count));
     COLUMN_RELEASE(routes->class_hashes, routes->snapshot->classes.rows.count);
     free(routes->list.items);

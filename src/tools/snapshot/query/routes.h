@@ -22,9 +22,9 @@ typedef struct route {
 
 typedef struct routes {
     const snapshot *snapshot;
-    uint32_t *of_nodes;
-    uint32_t *last_edges; /* by node */
-    uint64_t *keys;       /* the set of edges that are a dictionary's keys */
+    wide_column of_nodes;
+    wide_column last_edges; /* by node */
+    uint64_t *keys;         /* the set of edges that are a dictionary's keys */
     uint64_t *class_hashes;
     VECTOR(route) list;
 } routes;
@@ -32,6 +32,17 @@ typedef struct routes {
 /* False when memory has run out. Call routes_release in any case. */
 bool routes_find(routes *routes, const snapshot *snapshot);
 void routes_release(routes *routes);
+
+static inline uint32_t route_of(const routes *routes, uint32_t node)
+{
+    return narrow_get(&routes->of_nodes, node);
+}
+
+/* Of a node that has a route, and is not the root. */
+static inline uint32_t routes_last_edge(const routes *routes, uint32_t node)
+{
+    return narrow_get(&routes->last_edges, node);
+}
 
 /* Whether an edge has only an index, or a key that the writer left out. */
 bool routes_is_nameless(const routes *routes, uint32_t edge);

@@ -253,7 +253,7 @@ bool scattered_find_chain(scattered *found, liveness *liveness, const uint64_t *
     size_t kept = 0;
     for (size_t at = find_even_stretch(found, liveness->weights, &link); at < found->members.count;
          at++)
-        if (snapshot->classes.of_nodes[nodes[at]] == snapshot->classes.of_nodes[link])
+        if (class_of(&snapshot->classes, nodes[at]) == class_of(&snapshot->classes, link))
             nodes[kept++] = nodes[at];
     found->members.count = kept < FEWEST_IN_PILE ? 0 : kept;
     if (found->members.count) {

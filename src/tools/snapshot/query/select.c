@@ -27,7 +27,7 @@ bool select_by_class(node_selection *selection, const snapshot *snapshot,
         has_any |= is_meant[class_id] = matcher->matches_class(snapshot, class_id, matcher->wanted);
     }
     for (uint32_t node = 0; has_any && node < snapshot->graph.node_count; node++)
-        if (is_meant[classes->of_nodes[node]] && snapshot_shallow(snapshot, node))
+        if (is_meant[class_of(classes, node)] && snapshot_shallow(snapshot, node))
             bits_add(selection->nodes, node);
     selection->has_match |= has_any;
     free(is_meant);
@@ -47,7 +47,7 @@ bool select_by_name(node_selection *selection, const snapshot *snapshot,
         node_kind kind = node_kind_of(graph, node);
         if (kind == NODE_STRING || (kind != NODE_CLOSURE && !*node_name(graph, node)))
             continue;
-        uint8_t *match = &matches[2 * (size_t)graph->node_names[node] + (kind == NODE_CLOSURE)];
+        uint8_t *match = &matches[2 * (size_t)node_string(graph, node) + (kind == NODE_CLOSURE)];
         if (*match == NOT_COMPARED)
             *match = matcher->matches_node(snapshot, node, matcher->wanted) ? MATCHES : DIFFERS;
         if (*match == MATCHES) {

@@ -79,7 +79,7 @@ static const script_location *location_to_keep(const snapshot *snapshot, uint32_
 static void copy_node(shrinker *shrinker, uint32_t preorder)
 {
     const snapshot *snapshot = shrinker->snapshot;
-    uint32_t node = snapshot->tree.nodes[preorder];
+    uint32_t node = tree_node(&snapshot->tree, preorder);
     node_kind kind = preorder ? node_kind_of(&snapshot->graph, node) : NODE_SYNTHETIC;
     const char *name = preorder ? node_name(&snapshot->graph, node) : "(Roots)";
     if (kind == NODE_OTHER || (kind == NODE_OBJECT && !strcmp(name, "Object"))) {
@@ -99,7 +99,8 @@ static void copy_node(shrinker *shrinker, uint32_t preorder)
 static void link_script(shrinker *shrinker, uint32_t preorder)
 {
     const snapshot *snapshot = shrinker->snapshot;
-    const script_location *source = location_to_keep(snapshot, snapshot->tree.nodes[preorder]);
+    const script_location *source =
+        location_to_keep(snapshot, tree_node(&snapshot->tree, preorder));
     const char *name = source ? snapshot_script_name(snapshot, source->script) : NULL;
     if (!name || map_get(&shrinker->linked_scripts, source->script))
         return;
@@ -117,7 +118,7 @@ static draft_edge copy_of_edge(shrinker *shrinker, uint32_t edge, uint32_t targe
     edge_kind kind = edge_kind_of(graph, edge);
     const char *name = edge_name(graph, edge);
     if (!name)
-        return (draft_edge){kind, graph->edge_names[edge], target};
+        return (draft_edge){kind, edge_label(graph, edge), target};
     if (graph->edge_traits[edge] & EDGE_PAIRED)
         name += strspn(name, "0123456789 /");
     return (draft_edge){kind < EDGE_SHORTCUT ? kind : EDGE_INTERNAL, string_for(shrinker, name),
@@ -128,7 +129,7 @@ static void copy_edges(shrinker *shrinker, uint32_t preorder)
 {
     const snapshot *snapshot = shrinker->snapshot;
     const graph *graph = &snapshot->graph;
-    uint32_t node = snapshot->tree.nodes[preorder], copy = shrinker->copies[preorder];
+    uint32_t node = tree_node(&snapshot->tree, preorder), copy = shrinker->copies[preorder];
     if (preorder >= snapshot->tree.reached)
         return;
     FOR_EACH_EDGE (edge, graph, node) {
@@ -148,7 +149,8 @@ static void link_children(shrinker *shrinker, uint32_t preorder)
     uint32_t copy = shrinker->copies[preorder], others = 0;
     FOR_EACH_CHILD (child, tree, preorder) {
         uint32_t target = shrinker->copies[child];
-        bool is_alive = snapshot_distance(snapshot, tree->nodes[child]) != JITLAMP_DISTANCE_NONE;
+        bool is_alive =
+            snapshot_distance(snapshot, tree_node(tree, child)) != JITLAMP_DISTANCE_NONE;
         if (!target)
             siblings_add(&shrinker->dropped, preorder, child);
         else if (shrinker->linked[target] != copy)
@@ -163,7 +165,7 @@ static void link_children(shrinker *shrinker, uint32_t preorder)
         if (shrinker->copies[child] || group->mark++)
             continue;
         if (group->retained_size >= shrinker->least_group) {
-            add_stand_in(shrinker, copy, snapshot_class_name(snapshot, tree->nodes[child]),
+            add_stand_in(shrinker, copy, snapshot_class_name(snapshot, tree_node(tree, child)),
                          group->count, group->retained_size);
         } else {
             others += group->count;
@@ -171,7 +173,7 @@ static void link_children(shrinker *shrinker, uint32_t preorder)
         }
     }
     add_stand_in(shrinker, copy, "small objects", others, others_size);
-    add_stand_in(shrinker, copy, snapshot_class_name(snapshot, tree->nodes[preorder]), 0,
+    add_stand_in(shrinker, copy, snapshot_class_name(snapshot, tree_node(tree, preorder)), 0,
                  tree_shallow(tree, preorder) - size_that_fits(tree, preorder));
 }
 
@@ -191,7 +193,7 @@ static void give_ids(const shrinker *shrinker)
     for (uint32_t preorder = 0; preorder < snapshot->tree.count && do_fit; preorder++)
         if (shrinker->copies[preorder])
             draft->nodes.items[shrinker->copies[preorder]].id =
-                snapshot->graph.ids.low[snapshot->tree.nodes[preorder]];
+                (uint32_t)wide_get(&snapshot->graph.ids, tree_node(&snapshot->tree, preorder));
 }
 
 /* Objects that tie are kept or dropped together, so a dominator is never dropped alone. */

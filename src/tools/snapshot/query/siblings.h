@@ -33,7 +33,7 @@ static inline void siblings_release(siblings *siblings)
 static inline sibling_group *siblings_of(const siblings *siblings, uint32_t child)
 {
     const snapshot *snapshot = siblings->snapshot;
-    return &siblings->by_class[snapshot->classes.of_nodes[snapshot->tree.nodes[child]]];
+    return &siblings->by_class[class_of(&snapshot->classes, tree_node(&snapshot->tree, child))];
 }
 
 static inline void siblings_add(siblings *siblings, uint32_t parent, uint32_t child)

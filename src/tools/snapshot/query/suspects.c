@@ -38,7 +38,7 @@ static suspect suspect_of_scattered(suspect_search *search, const scattered *fou
                        .is_estimated = shape != SUSPECT_OWNERS};
     memset(search->class_sizes, 0, classes->rows.count * sizeof *search->class_sizes);
     for (uint32_t at = 0; at < count; at++)
-        suspect.class_count += !search->class_sizes[classes->of_nodes[found->members.items[at]]]++;
+        suspect.class_count += !search->class_sizes[class_of(classes, found->members.items[at])]++;
     candidate_weigh(search, &suspect);
     return suspect;
 }
@@ -46,7 +46,7 @@ static suspect suspect_of_scattered(suspect_search *search, const scattered *fou
 static bool has_candidate(const suspect_search *search, const scattered *found)
 {
     return found->members.count && found->size >= search->least &&
-           search->routes->of_nodes[found->example] > ROUTE_ROOT;
+           route_of(search->routes, found->example) > ROUTE_ROOT;
 }
 
 static bool examine_scattered(suspect_search *search, const scattered *found, suspect_shape shape)
@@ -98,7 +98,7 @@ static uint64_t measure_unreachable(const liveness *liveness)
     const name_list garbage = {conventions_of(snapshot)->garbage};
     uint64_t size = 0;
     for (uint32_t preorder = 0; preorder < snapshot->tree.count; preorder++) {
-        uint32_t node = snapshot->tree.nodes[preorder];
+        uint32_t node = tree_node(&snapshot->tree, preorder);
         if (!bits_have(liveness->alive, node))
             size += tree_shallow(&snapshot->tree, preorder);
         else if (node_kind_of(&snapshot->graph, node) == NODE_SYNTHETIC &&

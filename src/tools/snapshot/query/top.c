@@ -9,7 +9,7 @@ bool top_objects(top_rows *rows, const snapshot *snapshot, const uint64_t *among
     largest largest = {.wanted = count};
     bool has_memory = true;
     for (uint32_t preorder = 1; preorder < tree->count && has_memory; preorder++) {
-        uint32_t node = tree->nodes[preorder];
+        uint32_t node = tree_node(tree, preorder);
         if (among ? bits_have(among, node) : node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC)
             has_memory = largest_offer(&largest, tree, preorder);
     }
@@ -26,7 +26,7 @@ static bool push_children(top_rows *pending, const tree *tree, top_row parent, s
 {
     largest largest = {.wanted = count};
     top_row rest = {parent.preorder, parent.depth + 1, 0,
-                    tree_sum(tree, parent.preorder + 1, tree->ends[parent.preorder])};
+                    tree_sum(tree, parent.preorder + 1, tree_end(tree, parent.preorder))};
     bool has_memory = true;
     FOR_EACH_CHILD (child, tree, parent.preorder) {
         has_memory = has_memory && largest_offer(&largest, tree, child);

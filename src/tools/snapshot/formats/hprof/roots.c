@@ -156,7 +156,7 @@ void java_roots_describe(const java_roots *roots, hprof_contents *contents, buil
         const char *name = thread_name(builder, thread->address);
         char label[LONGEST_LABEL];
         if (name && *name && snprintf(label, sizeof label, "(thread \"%s\")", name) > 0)
-            builder->graph->node_names[thread->group] = builder_name(builder, label);
+            builder->graph->node_names.low[thread->group] = builder_name(builder, label);
     }
     for (size_t at = 0; at < roots->frames.count; at++) {
         const java_frame *frame = &roots->frames.items[at];

@@ -56,8 +56,8 @@ static void name_string(const java_texts *texts, builder *builder, uint32_t node
     FOR_EACH_EDGE (edge, graph, node) {
         uint32_t array = graph->targets[edge];
         if (bits_have(texts->arrays, array) &&
-            graph->node_names[array] != type_name_of(builder, array)) {
-            graph->node_names[node] = graph->node_names[array];
+            graph->node_names.low[array] != type_name_of(builder, array)) {
+            graph->node_names.low[node] = graph->node_names.low[array];
             return;
         }
     }
@@ -71,7 +71,7 @@ void java_texts_read(const java_texts *texts, hprof_walk *walk, builder *builder
     uint32_t node = (uint32_t)builder->group_strings.count;
     for (hprof_record record; node < graph->node_count && hprof_walk_next(walk, &record);) {
         if (record.tag == HPROF_PRIMITIVE_ARRAY && bits_have(texts->arrays, node))
-            graph->node_names[node] = read_text(texts, builder, record, node);
+            graph->node_names.low[node] = read_text(texts, builder, record, node);
         node += record.tag >= HPROF_CLASS && record.tag <= HPROF_PRIMITIVE_ARRAY;
     }
     for (node = 0; node < graph->node_count; node++)
@@ -79,7 +79,7 @@ void java_texts_read(const java_texts *texts, hprof_walk *walk, builder *builder
             name_string(texts, builder, node);
     for (node = 0; node < graph->node_count; node++)
         if (bits_have(texts->arrays, node) && node_kind_of(graph, node) != NODE_STRING)
-            graph->node_names[node] = type_name_of(builder, node);
+            graph->node_names.low[node] = type_name_of(builder, node);
 }
 
 void java_texts_release(java_texts *texts)

@@ -122,7 +122,7 @@ static void add_object(ruby_heap *heap, const ruby_object *object)
         builder, object->traits, type == NO_TYPE ? builder_type(builder, "(unknown class)") : type,
         object->size);
     if (object->text != NO_NAME && !builder->failure.status)
-        builder->graph->node_names[node] = object->text;
+        builder->graph->node_names.low[node] = object->text;
     if (object->file != NO_NAME)
         builder_add_location(builder, node, name_set_at(&heap->files, object->file), object->line);
 }

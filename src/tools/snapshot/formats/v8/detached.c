@@ -37,7 +37,7 @@ static bool rename_all(graph *graph, const node_list *nodes)
     text name = {0};
     bool has_memory = true;
     for (size_t at = 0; at < nodes->count && has_memory; at++) {
-        uint32_t *index = &graph->node_names[nodes->items[at]];
+        uint32_t *index = &graph->node_names.low[nodes->items[at]];
         /* An added string is never the first, so its index is not zero. */
         if (!map_get(&renamed, *index)) {
             const char *old = string_at(&graph->strings, *index);

@@ -116,7 +116,7 @@ static uint64_t find_name_limit(const graph *graph)
 {
     uint64_t limit = 0;
     for (uint32_t node = 0; node < graph->node_count; node++)
-        limit = graph->node_names[node] >= limit ? graph->node_names[node] + 1ULL : limit;
+        limit = graph->node_names.low[node] >= limit ? graph->node_names.low[node] + 1ULL : limit;
     for (uint32_t edge = 0; edge < graph->edge_count; edge++)
         if (graph->edge_names[edge] >= limit && !edge_has_index(graph, edge))
             limit = graph->edge_names[edge] + 1ULL;
@@ -132,12 +132,12 @@ static void choose_strings(const reading *reading, uint64_t *wanted)
                                  1 << NODE_NATIVE | 1 << NODE_SYNTHETIC | 1 << NODE_CODE;
     for (uint32_t node = 0; node < graph->node_count; node++)
         if (named_kinds >> node_kind_of(graph, node) & 1)
-            bits_add(wanted, graph->node_names[node]);
+            bits_add(wanted, graph->node_names.low[node]);
     for (uint32_t edge = 0; edge < graph->edge_count; edge++)
         if (!edge_has_index(graph, edge))
             bits_add(wanted, graph->edge_names[edge]);
     for (uint32_t at = 0; reading->script_nodes && at < graph->location_count; at++)
-        bits_add(wanted, graph->node_names[reading->script_nodes[at]]);
+        bits_add(wanted, graph->node_names.low[reading->script_nodes[at]]);
 }
 
 static jitlamp_status read_strings(reading *reading)

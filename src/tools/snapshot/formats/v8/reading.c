@@ -91,7 +91,7 @@ jitlamp_status reading_fail_name(reading *reading)
     const graph *graph = reading->graph;
     size_t count = graph->strings.starts.count;
     uint32_t node = 0, edge = 0;
-    while (node < graph->node_count && graph->node_names[node] < count)
+    while (node < graph->node_count && graph->node_names.low[node] < count)
         node++;
     bool is_node = node < graph->node_count;
     while (!is_node && (edge_has_index(graph, edge) || graph->edge_names[edge] < count))
@@ -100,5 +100,5 @@ jitlamp_status reading_fail_name(reading *reading)
                 "%s: %s %" PRIu32 " is named by string %" PRIu32
                 ", which is out of range: there are %zu",
                 reading->source->path, is_node ? "node" : "edge", is_node ? node : edge,
-                is_node ? graph->node_names[node] : graph->edge_names[edge], count);
+                is_node ? graph->node_names.low[node] : graph->edge_names[edge], count);
 }

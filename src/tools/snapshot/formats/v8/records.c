@@ -122,7 +122,7 @@ void records_store_nodes(void *context, uint64_t first, const uint64_t *numbers,
         return;
     number_run run = {records, first, numbers, count, layout->node.fields};
     store_types(&run, layout->node.type, &graph->types, graph->node_traits, graph->node_types);
-    store_narrow(&run, layout->node.name, RECORD_BAD_NAME, graph->node_names);
+    store_narrow(&run, layout->node.name, RECORD_BAD_NAME, graph->node_names.low);
     store_narrow(&run, layout->node.edge_count, RECORD_BAD_EDGE_COUNT, graph->first_edge + 1);
     store_wide(&run, layout->node.size, graph->sizes);
     if (store_wide(&run, layout->node.id, graph->ids))

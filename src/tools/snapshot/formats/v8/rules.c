@@ -94,7 +94,7 @@ static void mark_nodes(marker *marker)
         node_kind kind = node_kind_of(graph, node);
         if (kind != NODE_HIDDEN && kind != NODE_ARRAY && kind != NODE_NATIVE)
             continue;
-        meaning meaning = marker->meanings[graph->node_names[node]];
+        meaning meaning = marker->meanings[graph->node_names.low[node]];
         if (kind != NODE_NATIVE || meaning == MEANS_STRING_DATA)
             graph->node_traits[node] |= NODE_OWNABLE;
         if (kind == NODE_ARRAY && meaning == MEANS_DESCRIPTORS)
@@ -113,7 +113,7 @@ static void mark_roots(marker *marker)
         if (edge_kind_of(graph, edge) == EDGE_SHORTCUT)
             graph->edge_traits[edge] &= (uint8_t)~EDGE_NOT_RETAINING;
         if (node_kind_of(graph, target) != NODE_SYNTHETIC ||
-            marker->meanings[graph->node_names[target]] == MEANS_DOCUMENT_TREES) {
+            marker->meanings[graph->node_names.low[target]] == MEANS_DOCUMENT_TREES) {
             graph->node_traits[target] |= NODE_USER_ROOT;
             marker->rules->has_user_roots = true;
         }
