@@ -81,7 +81,9 @@ uint64_t cfi_read_pointer(const cfi_section *section, cursor *from, unsigned enc
     default:
         return cursor_fail(from);
     }
-    return cfi_truncate(base + read_stored(section, from, encoding, address_size), address_size);
+    uint64_t pointer = base + read_stored(section, from, encoding, address_size);
+    bool is_tombstone = !pointer || pointer >= UINT64_MAX - 1;
+    return cfi_truncate(is_tombstone ? pointer : pointer + section->shift, address_size);
 }
 
 static cursor read_length(const cfi_section *section, uint64_t offset, uint64_t *length,

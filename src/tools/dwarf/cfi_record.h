@@ -13,6 +13,7 @@ typedef struct cfi_section {
     /* What textrel and datarel pointers count from. With a base of 0, they cannot be read. */
     uint64_t text_base;
     uint64_t data_base;
+    uint64_t shift;       /* of its file, which is added to the addresses in .debug_frame */
     uint16_t machine;     /* ELF's number, since two instructions differ between CPUs */
     uint8_t address_size; /* 4 or 8 */
     bool is_debug_frame;

@@ -29,23 +29,14 @@ void cfi_table_open_memory(cfi_table *table, const cfi_section *memory, uint64_t
     open_by_header(table, &search_table, *memory);
 }
 
-/* The address of a section, which need not have contents, or 0. */
-static uint64_t address_of(const elf_file *file, const char *name)
-{
-    for (uint32_t index = 1; index < file->section_count; index++)
-        if (!strcmp(file->sections[index].name, name))
-            return file->sections[index].address;
-    return 0;
-}
-
 /* No standard says what textrel and datarel pointers count from. JITs write what gdb reads, and
  * gdb takes these two sections. */
 static cfi_section section_of(const elf_file *file, cursor bytes, uint64_t address)
 {
     return (cfi_section){.bytes = bytes,
                          .address = address,
-                         .text_base = address_of(file, ".text"),
-                         .data_base = address_of(file, ".got"),
+                         .text_base = elf_address_of(file, ".text"),
+                         .data_base = elf_address_of(file, ".got"),
                          .machine = file->machine,
                          .address_size = file->is_64_bit ? 8 : 4};
 }
@@ -95,7 +86,7 @@ jitlamp_status cfi_table_open_eh_frame(cfi_table *table, const elf_file *file, j
     if (status)
         return status;
     /* A separate debug file names the section, and keeps the program headers, but has no bytes. */
-    if (!table->contents.size && !address_of(file, ".eh_frame"))
+    if (!table->contents.size && !elf_address_of(file, ".eh_frame"))
         open_by_segments(table, file);
     const elf_section *header = elf_find(file, ".eh_frame_hdr");
     if (table->contents.size && header && file->type != ET_REL)
@@ -107,8 +98,11 @@ jitlamp_status cfi_table_open_eh_frame(cfi_table *table, const elf_file *file, j
 jitlamp_status cfi_table_open_debug_frame(cfi_table *table, const elf_file *file,
                                           jitlamp_error *error)
 {
+    if (file->embedded && !elf_find(file, ".debug_frame"))
+        file = file->embedded;
     jitlamp_status status = open_section(table, file, ".debug_frame", error);
     table->section.is_debug_frame = true;
+    table->section.shift = file->shift;
     return status;
 }
 

@@ -274,6 +274,7 @@ void dwarf_file_close(dwarf_file *file)
         free(file->abbrevs[slot]);
     free((void *)file->abbrevs);
     free(file->units.items);
+    free(file->symbols_at_zero.items);
     map_release(&file->ids);
     once_release(&file->ids_listed);
     map_release(&file->directories);

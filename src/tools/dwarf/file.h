@@ -9,6 +9,7 @@
 #include "format/dwarf.h"
 #include "tools/elf/contents.h"
 #include "tools/elf/search.h"
+#include "tools/elf/symbols.h"
 #include "tools/system/once.h"
 
 #include <inttypes.h>
@@ -82,6 +83,7 @@ typedef struct dwarf_file {
     contents sections[SECTION_COUNT];   /* a string section ends with a zero byte */
     VECTOR(unit_header) units;          /* those of .debug_info, then those of .debug_types */
     size_t info_unit_count;
+    VECTOR(elf_symbol) symbols_at_zero; /* see address_zero.h */
     once ids_listed;
     map ids; /* from a signature, or a split unit's id, to its index + 1 */
     _Atomic(struct abbrev_table *) *abbrevs;

@@ -2,6 +2,8 @@
 
 #include "tools/dwarf/root.h"
 
+#include <ctype.h>
+
 /* Before DWARF 5, number 0 is not listed: it is the unit's directory, or no file. */
 static bool read_old_list(cursor *source, line_files *list, bool has_numbers)
 {
@@ -100,6 +102,14 @@ void line_header_release(line_header *header)
     free(header->files.items);
 }
 
+/* A program may have been built on Windows, where such a path begins with a drive or a server. */
+static bool is_absolute(const char *path)
+{
+    bool has_drive = isalpha((unsigned char)path[0]) && path[1] == ':';
+    return *path == '/' || !strncmp(path, "\\\\", 2) ||
+           (has_drive && (path[2] == '/' || path[2] == '\\'));
+}
+
 const char *line_header_path(const line_header *header, uint64_t index, arena *memory,
                              jitlamp_error *fault)
 {
@@ -116,7 +126,7 @@ const char *line_header_path(const line_header *header, uint64_t index, arena *m
         parts[0] = file->directory ? directories->items[0].name : NULL;
     size_t first = 0, size = 0;
     for (size_t at = 0; at < 3; at++) {
-        first = parts[at] && *parts[at] == '/' ? at : first;
+        first = parts[at] && is_absolute(parts[at]) ? at : first;
         size += parts[at] ? strlen(parts[at]) + 1 : 0;
     }
     char *path = arena_allocate(memory, size), *end = path;

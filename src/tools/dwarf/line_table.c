@@ -4,6 +4,8 @@ enum {
     ROWS_APART = 32
 };
 
+static const line_row first_row = {.file = 1, .line = 1};
+
 typedef struct machine {
     cursor program;
     line_row row;
@@ -102,15 +104,39 @@ static bool close_stretch(line_table *table, uint64_t end)
     return true;
 }
 
-static bool run_program(line_table *table, cursor *program)
+/* Of the sequences at 0 that are long enough, the one that starts closest below the function's
+ * declaration. Returns the opcode after its first row, or NULL. */
+static const uint8_t *find_sequence_at_zero(const line_header *header, code_at_zero zero)
 {
-    const line_row first_row = {.file = 1, .line = 1};
+    line_checkpoint best = {0}, first = {0};
+    machine machine = {header->program, first_row, false};
+    for (event event; zero.size && (event = run(header, &machine)) != EVENT_END_OF_PROGRAM;) {
+        if (event == EVENT_ROW) {
+            first = first.next ? first : (line_checkpoint){machine.row, machine.program.at};
+            continue;
+        }
+        if (first.next && !first.row.address && machine.row.address >= zero.size &&
+            (!best.next || first.row.line - zero.line < best.row.line - zero.line))
+            best = first;
+        first.next = NULL;
+        machine = (struct machine){machine.program, first_row, false};
+    }
+    return best.next;
+}
+
+static bool run_program(line_table *table, cursor *program, const uint8_t *kept_at_zero)
+{
     const line_header header = table->header;
     machine machine = {*program, first_row, false};
     uint64_t last = 0;
     size_t rows = 0; /* in the open stretch */
     for (event event = EVENT_NONE; event != EVENT_END_OF_PROGRAM;) {
         event = run(&header, &machine);
+        if (!rows && event == EVENT_ROW && !machine.row.address &&
+            machine.program.at != kept_at_zero) {
+            machine.is_dropped = true;
+            continue;
+        }
         bool goes_on =
             event != EVENT_END_OF_PROGRAM && !machine.is_dropped && machine.row.address >= last;
         if (rows && (event != EVENT_ROW || !goes_on || rows >= ROWS_APART)) {
@@ -129,13 +155,14 @@ static bool run_program(line_table *table, cursor *program)
     return true;
 }
 
-bool line_table_build(line_table *table, const unit *unit, jitlamp_error *fault)
+bool line_table_build(line_table *table, const unit *unit, code_at_zero zero, jitlamp_error *fault)
 {
     *table = (line_table){0};
     if (!line_header_read(&table->header, unit, fault))
         return false;
     cursor program = table->header.program;
-    if (!run_program(table, &program) || !spans_settle(&table->stretches, SPAN_LOWEST)) {
+    if (!run_program(table, &program, find_sequence_at_zero(&table->header, zero)) ||
+        !spans_settle(&table->stretches, SPAN_LOWEST)) {
         table->stretches.count = 0;
         return FAULT_NO_MEMORY(fault);
     }
@@ -151,17 +178,48 @@ void line_table_release(line_table *table)
     free(table->stretches.items);
 }
 
-bool line_table_find(const line_table *table, uint64_t address, line_row *row)
+/* Leaves the machine at the checkpoint before an address. */
+static inline bool resume(const line_table *table, uint64_t address, machine *machine)
 {
     const span *stretch = spans_find(&table->stretches, address);
     if (!stretch)
         return false;
     const line_checkpoint *checkpoint = &table->checkpoints.items[stretch->value];
-    machine machine = {table->header.program, checkpoint->row, false};
-    machine.program.at = checkpoint->next;
+    *machine = (struct machine){table->header.program, checkpoint->row, false};
+    machine->program.at = checkpoint->next;
+    return true;
+}
+
+/* False if the next row lies past the address, or in another stretch. */
+static inline __attribute__((always_inline)) bool step_towards(const line_table *table,
+                                                               uint64_t address, machine *machine)
+{
+    uint64_t last = machine->row.address;
+    return run(&table->header, machine) == EVENT_ROW && machine->row.address <= address &&
+           machine->row.address >= last;
+}
+
+bool line_table_find(const line_table *table, uint64_t address, line_row *row)
+{
+    machine machine;
+    if (!resume(table, address, &machine))
+        return false;
     do
         *row = machine.row;
-    while (run(&table->header, &machine) == EVENT_ROW && machine.row.address <= address &&
-           machine.row.address >= row->address);
+    while (step_towards(table, address, &machine));
     return true;
+}
+
+size_t line_table_find_all(const line_table *table, uint64_t address, line_row *rows, size_t room)
+{
+    machine machine;
+    size_t count = 0;
+    for (bool has_row = resume(table, address, &machine); has_row;
+         has_row = step_towards(table, address, &machine)) {
+        if (count && rows->address != machine.row.address)
+            count = 0;
+        if (count < room)
+            rows[count++] = machine.row;
+    }
+    return count;
 }

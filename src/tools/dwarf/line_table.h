@@ -24,10 +24,19 @@ typedef struct line_table {
     spans stretches; /* to a checkpoint; where code was folded, the earliest */
 } line_table;
 
+/* The code that a unit really has at address 0, where the sequences of dropped code start too. */
+typedef struct code_at_zero {
+    uint64_t size; /* of its first function, at least; 0 if there is no such code */
+    uint32_t line; /* where that is declared */
+} code_at_zero;
+
 /* After a fault, the rows before it can be found. Release the table whatever the result. */
-bool line_table_build(line_table *table, const unit *unit, jitlamp_error *fault);
+bool line_table_build(line_table *table, const unit *unit, code_at_zero zero, jitlamp_error *fault);
 void line_table_release(line_table *table);
 
 bool line_table_find(const line_table *table, uint64_t address, line_row *row);
+
+/* That row is the last of those with its address. This gives the first `room`, and their count. */
+size_t line_table_find_all(const line_table *table, uint64_t address, line_row *rows, size_t room);
 
 #endif

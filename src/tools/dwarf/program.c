@@ -1,22 +1,44 @@
 #include "tools/dwarf/program.h"
 
+#include "tools/dwarf/address_zero.h"
 #include "tools/dwarf/root.h"
 #include "tools/elf/debug_file.h"
+#include "tools/elf/mini_debug_info.h"
 
 #include <limits.h>
 #include <stdio.h>
+
+/* The file that stands in for what was stripped from the program, or NULL. */
+static elf_file *debug_file_of(const program *program)
+{
+    return program->debug_elf ? program->debug_elf : program->elf->embedded;
+}
+
+static jitlamp_status find_debug_file(program *program, jitlamp_error *error)
+{
+    search *search = &program->search;
+    jitlamp_status status = debug_file_find(search, program->elf, &program->debug_elf, error);
+    if (!status && !program->debug_elf)
+        status = mini_debug_info_load(search, program->elf, error);
+    if (debug_file_of(program))
+        debug_file_attach(debug_file_of(program), program->elf);
+    return status;
+}
 
 static jitlamp_status open_dwarf(program *program, unsigned workers, jitlamp_error *error)
 {
     search *search = &program->search;
     jitlamp_status status = JITLAMP_OK;
     if (!debug_file_has_dwarf(program->elf))
-        status = debug_file_find(search, program->elf, &program->debug_elf, error);
+        status = find_debug_file(program, error);
     if (status)
         return status;
-    const elf_file *elf = program->debug_elf ? program->debug_elf : program->elf;
+    const elf_file *debug = debug_file_of(program);
+    const elf_file *elf = debug && debug_file_has_dwarf(debug) ? debug : program->elf;
     bool is_split = !elf_find(elf, ".debug_info") && debug_file_has_dwarf(elf);
     status = dwarf_file_open(elf, is_split, search, workers, &program->dwarf, error);
+    if (!status && !address_zero_survey(program->dwarf))
+        status = FAIL_NO_MEMORY(error);
     status =
         status ? status : debug_file_find_alternate(search, elf, &program->alternate_elf, error);
     if (!status && program->alternate_elf)
@@ -86,7 +108,7 @@ jitlamp_status program_check(program *program, jitlamp_error *error)
 
 const elf_file *program_fullest_symbols(const program *program)
 {
-    const elf_file *debug = program->debug_elf;
+    const elf_file *debug = debug_file_of(program);
     return debug && debug->symbol_table && debug->sections[debug->symbol_table].type == SHT_SYMTAB
                ? debug
                : program->elf;
@@ -134,17 +156,32 @@ static const char *check_split(void *context, const elf_file *candidate)
     return verdict;
 }
 
+/* The package of "program.debug" may be "program.dwp". */
+static void try_package_beside(file_lookup *lookup, const char *path)
+{
+    const char *suffix = strrchr(path, '.');
+    file_lookup_try(lookup, "%s.dwp", path);
+    if (suffix && (!strcmp(suffix, ".debug") || !strcmp(suffix, ".dbg")))
+        file_lookup_try(lookup, "%.*s.dwp", (int)(suffix - path), path);
+}
+
+static void try_packages_of(file_lookup *lookup, const elf_file *file)
+{
+    char *real = realpath(file->path, NULL);
+    if (real)
+        try_package_beside(lookup, real);
+    try_package_beside(lookup, file->path);
+    free(real);
+}
+
 static void try_packages(file_lookup *lookup, const program *program)
 {
-    char *real = realpath(program->elf->path, NULL);
-    file_lookup_try(lookup, "%s.dwp", real ? real : program->elf->path);
-    file_lookup_try(lookup, "%s.dwp", program->elf->path);
+    try_packages_of(lookup, program->elf);
     if (program->debug_elf)
-        file_lookup_try(lookup, "%s.dwp", program->debug_elf->path);
+        try_packages_of(lookup, program->debug_elf);
     for (size_t at = 0; at < program->search.directories.count; at++)
         file_lookup_try(lookup, "%s/%s.dwp", program->search.directories.items[at],
                         basename(program->elf->path));
-    free(real);
 }
 
 static jitlamp_status seek_package(void *context, jitlamp_error *error)

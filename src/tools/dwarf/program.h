@@ -41,7 +41,7 @@ void program_close(program *program);
 /* Fails if any of its files has been overwritten since it was opened. Thread-safe. */
 jitlamp_status program_check(program *program, jitlamp_error *error);
 
-/* The debug file, if it has a whole symbol table; otherwise the program itself. */
+/* The debug file or the MiniDebugInfo, if it has a symbol table; otherwise the program itself. */
 const elf_file *program_fullest_symbols(const program *program);
 
 /* The split unit of a skeleton, from a package or a .dwo file. NULL, with a warning, if it is

@@ -1,7 +1,10 @@
 #include "tools/dwarf/ranges.h"
 
+#include "tools/dwarf/address_zero.h"
+
 typedef struct walk {
     const unit *unit;
+    const entry *entry;
     const contents *section; /* NULL for a single range */
     cursor list;
     uint64_t base;
@@ -18,10 +21,31 @@ static bool is_left_out(const walk *walk, uint64_t address)
            !(walk->keeps_dropped && address <= 1);
 }
 
+/* Before gcc 11, a split unit of DWARF 5 keeps its ranges in the program, as one of DWARF 4 does.
+ */
+static const contents *section_of_ranges(const unit *unit, const entry *entry)
+{
+    if (unit->encoding.version < 5)
+        return &unit->linked->sections[SECTION_RANGES];
+    const contents *own = &unit->file->sections[SECTION_RNGLISTS];
+    return own->size || entry->classes[SLOT_RANGES] == VALUE_LIST_INDEX
+               ? own
+               : &unit->linked->sections[SECTION_RNGLISTS];
+}
+
+/* Where 0 is no tombstone, a function or a label that starts there may still have been dropped. */
+static bool is_dropped_to_zero(const unit *unit, const entry *entry, uint64_t start, uint64_t size,
+                               jitlamp_error *fault)
+{
+    return !start && entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL) &&
+           !address_zero_holds(unit, entry, size, fault);
+}
+
 static void begin(walk *walk, const unit *unit, const entry *entry, bool keeps_dropped,
                   jitlamp_error *fault)
 {
-    *walk = (struct walk){.unit = unit, .base = unit->base_address, .keeps_dropped = keeps_dropped};
+    *walk = (struct walk){
+        .unit = unit, .entry = entry, .base = unit->base_address, .keeps_dropped = keeps_dropped};
     if (!entry_has(entry, SLOT_RANGES)) {
         walk->is_done = !entry_address(unit, entry, SLOT_LOW_PC, &walk->start, fault);
         if (!entry_address(unit, entry, SLOT_HIGH_PC, &walk->end, fault))
@@ -30,8 +54,7 @@ static void begin(walk *walk, const unit *unit, const entry *entry, bool keeps_d
     }
     walk->is_done = unit->linked->is_split;
     walk->is_base_dropped = walk->base && is_left_out(walk, walk->base);
-    walk->section = unit->encoding.version < 5 ? &unit->linked->sections[SECTION_RANGES]
-                                               : &unit->file->sections[SECTION_RNGLISTS];
+    walk->section = section_of_ranges(unit, entry);
     uint64_t value = entry->values[SLOT_RANGES], offset = unit->ranges_base + value;
     if (entry->classes[SLOT_RANGES] == VALUE_LIST_INDEX) {
         cursor table = contents_cursor(walk->section, unit->rnglists_base);
@@ -115,7 +138,9 @@ static bool advance(walk *walk, jitlamp_error *fault)
                 return FAULT_AT(fault, walk->section, (uint64_t)(item - walk->section->data),
                                 "the range list is damaged, or has no end");
         }
-        if (walk->start < walk->end && !is_left_out(walk, walk->start))
+        if (walk->start < walk->end && !is_left_out(walk, walk->start) &&
+            (walk->keeps_dropped ||
+             !is_dropped_to_zero(walk->unit, walk->entry, walk->start, walk->end, fault)))
             return !fault->status;
     }
     return false;
@@ -148,7 +173,8 @@ bool ranges_entry_address(const unit *unit, const entry *entry, uint64_t *addres
     /* Assemblers and Fortran's ENTRY state a start alone. */
     if (!entry_has(entry, SLOT_HIGH_PC) && !entry_has(entry, SLOT_RANGES))
         return entry_address(unit, entry, SLOT_LOW_PC, address, fault) &&
-               !elf_is_tombstone(unit->linked->elf, *address);
+               !elf_is_tombstone(unit->linked->elf, *address) &&
+               !is_dropped_to_zero(unit, entry, *address, 0, fault);
     walk walk;
     begin(&walk, unit, entry, false, fault);
     if (!advance(&walk, fault))

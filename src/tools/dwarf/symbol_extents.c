@@ -21,10 +21,10 @@ static uint64_t end_of_exported(extent_finder *finder, uint64_t address)
 static uint64_t furthest_end(extent_finder *finder, uint64_t address)
 {
     const elf_file *named = finder->named;
-    const elf_section *section = elf_section_at(named, address);
+    const elf_section *section = elf_section_at(named, address - named->shift);
     if (!section)
         return address;
-    uint64_t end = UINT64_MAX, section_end = section->address + section->size;
+    uint64_t end = UINT64_MAX, section_end = section->address + section->size + named->shift;
     if (named->sections[named->symbol_table].type == SHT_DYNSYM)
         end = end_of_exported(finder, address);
     else if (section->flags & SHF_EXECINSTR)
@@ -34,7 +34,9 @@ static uint64_t furthest_end(extent_finder *finder, uint64_t address)
 
 static bool add_extents(symbol_table *table, extent_finder *finder)
 {
-    const loaded_symbol *symbols = table->symbols.items;
+    loaded_symbol *symbols = table->symbols.items;
+    for (size_t at = 0; finder->named->shift && at < table->symbols.count; at++)
+        symbols[at].address += finder->named->shift;
     for (size_t at = 0; at < table->symbols.count; at++) {
         uint64_t start = symbols[at].address;
         uint64_t next = at + 1 < table->symbols.count ? symbols[at + 1].address : UINT64_MAX;

@@ -8,7 +8,7 @@
 #include "tools/elf/symbols.h"
 
 /* Builds the table of `named`, so that symbol_table_find works. `loaded` is the file that has the
- * code, and may be the same one. False when memory has run out. */
+ * code, and may be the same one. The addresses are that file's. False when memory has run out. */
 bool symbol_table_build_with_extents(symbol_table *table, const elf_file *named,
                                      const elf_file *loaded);
 

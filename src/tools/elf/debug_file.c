@@ -17,6 +17,13 @@ bool debug_file_has_dwarf(const elf_file *file)
     return elf_find(file, ".debug_info") || elf_find(file, ".debug_info.dwo");
 }
 
+void debug_file_attach(elf_file *debug, const elf_file *stripped)
+{
+    uint64_t before = elf_address_of(debug, ".text"), now = elf_address_of(stripped, ".text");
+    debug->stripped = stripped;
+    debug->shift = before && now && stripped->type != ET_REL ? now - before : 0;
+}
+
 static bool has_id(const wanted *wanted, const uint8_t *id, size_t size)
 {
     return size == wanted->id_size &&

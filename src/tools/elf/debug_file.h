@@ -7,6 +7,9 @@
 
 bool debug_file_has_dwarf(const elf_file *file);
 
+/* Tells a debug file which program it belongs to, and so how far that has been moved. */
+void debug_file_attach(elf_file *debug, const elf_file *stripped);
+
 jitlamp_status debug_file_find(search *search, const elf_file *stripped, elf_file **found,
                                jitlamp_error *error);
 

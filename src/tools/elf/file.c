@@ -261,13 +261,15 @@ jitlamp_status elf_open(const char *path, elf_file **result, jitlamp_error *erro
 
 void elf_close(elf_file *file)
 {
-    if (!file)
-        return;
-    input_close(&file->input);
-    free(file->loaded.items);
-    free(file->sections);
-    free(file->path);
-    free(file);
+    while (file) {
+        elf_file *embedded = file->embedded;
+        input_close(&file->input);
+        free(file->loaded.items);
+        free(file->sections);
+        free(file->path);
+        free(file);
+        file = embedded;
+    }
 }
 
 bool elf_section_is(const elf_section *section, const char *name)
@@ -283,6 +285,25 @@ const elf_section *elf_find(const elf_file *file, const char *name)
         if (elf_section_is(&file->sections[index], name))
             return &file->sections[index];
     return NULL;
+}
+
+uint64_t elf_address_of(const elf_file *file, const char *name)
+{
+    for (uint32_t index = 1; index < file->section_count; index++)
+        if (!strcmp(file->sections[index].name, name))
+            return file->sections[index].address;
+    return 0;
+}
+
+bool elf_linker_folds(const elf_file *file)
+{
+    static const char *const signatures[] = {"Linker: ", "mold "};
+    const elf_section *section = elf_find(file, ".comment");
+    cursor comment = section ? elf_cursor(file, section) : (cursor){0};
+    for (size_t at = 0; cursor_left(&comment) && at < sizeof signatures / sizeof *signatures; at++)
+        if (memmem(comment.at, cursor_left(&comment), signatures[at], strlen(signatures[at])))
+            return true;
+    return elf_find(file, ".note.gnu.gold-version");
 }
 
 const elf_section *elf_section_at(const elf_file *file, uint64_t address)

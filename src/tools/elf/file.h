@@ -27,6 +27,11 @@ typedef struct elf_file {
     bool has_code_at_zero;
     const uint8_t *build_id;
     size_t build_id_size;
+    struct elf_file *embedded; /* its MiniDebugInfo, once that is loaded; it is closed with this */
+    /* Of a debug file: its program, and how far that was moved after the two were split, as prelink
+     * does. Symbols' addresses include the shift. Those of sections and of the DWARF do not. */
+    const struct elf_file *stripped;
+    uint64_t shift;
 } elf_file;
 
 jitlamp_status elf_open(const char *path, elf_file **file, jitlamp_error *error);
@@ -37,6 +42,12 @@ void elf_close(elf_file *file); /* takes NULL */
 /* The first section of that name that has contents. ".debug_x" also finds ".zdebug_x". */
 const elf_section *elf_find(const elf_file *file, const char *name);
 bool elf_section_is(const elf_section *section, const char *name);
+
+/* The address of a section, which need not have contents, or 0. */
+uint64_t elf_address_of(const elf_file *file, const char *name);
+
+/* Whether its linker is one that can fold identical functions, which GNU ld cannot. */
+bool elf_linker_folds(const elf_file *file);
 
 /* The bytes as they are in the file. */
 cursor elf_cursor(const elf_file *file, const elf_section *section);
@@ -63,12 +74,12 @@ elf_packed elf_packed_of(const elf_file *file, const elf_section *section);
 /* The loaded section that holds an address, or NULL. */
 const elf_section *elf_section_at(const elf_file *file, uint64_t address);
 
-/* An address as the file's own tools show it: in a relocatable object, the offset in its section.
- */
+/* An address of the DWARF as the program's own tools show it: in a relocatable object, the offset
+ * in its section. */
 static inline uint64_t elf_own_address(const elf_file *file, uint64_t address)
 {
     const elf_section *section = file->type == ET_REL ? elf_section_at(file, address) : NULL;
-    return address - (section ? section->address : 0);
+    return address + file->shift - (section ? section->address : 0);
 }
 
 /* Linkers leave 0, 1, -1 or -2 in the debug info of code that they have dropped. */

@@ -46,18 +46,20 @@ bool elf_symbol_read(const elf_file *file, uint64_t index, elf_symbol *symbol)
     symbol->address = symbol->value;
     if (symbol->section && file->type == ET_REL)
         symbol->address += symbol->section->address;
-    if (file->machine == EM_ARM && symbol->type == STT_FUNC)
-        symbol->address &= ~(uint64_t)1; /* the Thumb bit */
+    if (symbol->section && symbol->type != STT_TLS)
+        symbol->address += file->shift;
+    /* The lowest bit selects Thumb, MIPS16 or microMIPS. */
+    if ((file->machine == EM_ARM || file->machine == EM_MIPS) && symbol->type == STT_FUNC)
+        symbol->address &= ~(uint64_t)1;
     return !record.fault;
 }
 
-static bool names_an_address(const elf_file *file, const elf_symbol *symbol)
+bool elf_symbol_names_an_address(const elf_file *file, const elf_symbol *symbol)
 {
     if (!symbol->section || !(symbol->section->flags & SHF_ALLOC) || !*symbol->name)
         return false;
     /* Some CPUs' assemblers keep their own labels, and mark where code and data begin. */
-    bool has_marks =
-        file->machine == EM_ARM || file->machine == EM_AARCH64 || file->machine == EM_RISCV;
+    bool has_marks = file->machine != EM_X86_64 && file->machine != EM_386;
     if (symbol->type == STT_NOTYPE)
         return !has_marks || (*symbol->name != '$' && strncmp(symbol->name, ".L", 2) != 0);
     return symbol->type == STT_FUNC || symbol->type == STT_OBJECT || symbol->type == STT_GNU_IFUNC;
@@ -85,7 +87,23 @@ static bool defines_versions(const elf_file *file)
     return false;
 }
 
-bool symbol_table_build(symbol_table *table, const elf_file *file)
+/* On big-endian PowerPC 64, a function's symbol is that of a descriptor in .opd, whose first word
+ * is the address of the code. A debug file has the section's contents only in its program. */
+static uint64_t code_address(const elf_file *file, const elf_symbol *symbol)
+{
+    if (file->machine != EM_PPC64 || strcmp(symbol->section->name, ".opd") != 0)
+        return symbol->address;
+    file = file->stripped ? file->stripped : file;
+    const elf_section *descriptors = elf_section_at(file, symbol->address);
+    if (!descriptors)
+        return symbol->address;
+    cursor words = elf_cursor(file, descriptors);
+    cursor_skip(&words, symbol->address - descriptors->address);
+    uint64_t code = cursor_number(&words, 8);
+    return code ? code : symbol->address;
+}
+
+static bool add_symbols(symbol_table *table, const elf_file *file, uint64_t shift)
 {
     elf_symbol symbol;
     const char *source = NULL;
@@ -93,18 +111,28 @@ bool symbol_table_build(symbol_table *table, const elf_file *file)
     for (uint32_t index = 1; index && elf_symbol_read(file, index, &symbol); index++) {
         if (symbol.type == STT_FILE)
             source = *symbol.name ? symbol.name : NULL;
-        if (!names_an_address(file, &symbol))
+        if (!elf_symbol_names_an_address(file, &symbol))
             continue;
         bool is_local = symbol.binding == STB_LOCAL;
         size_t length = has_versions ? strnlen(symbol.name, LONGEST_VERSIONED) : 0;
         const char *version = memchr(symbol.name, '@', length);
         if (version)
             symbol.name = arena_copy(&table->names, symbol.name, (size_t)(version - symbol.name));
-        loaded_symbol loaded = {symbol.address, symbol.size, symbol.name, is_local ? source : NULL,
-                                is_local};
+        loaded_symbol loaded = {code_address(file, &symbol) - shift, symbol.size, symbol.name,
+                                is_local ? source : NULL, is_local};
         if (!loaded.name || !VECTOR_PUSH(&table->symbols, loaded))
             return false;
     }
+    return true;
+}
+
+bool symbol_table_build(symbol_table *table, const elf_file *file)
+{
+    /* MiniDebugInfo leaves out what its program exports. */
+    bool is_partial = file->stripped && file->stripped->embedded == file;
+    if (!add_symbols(table, file, file->shift) ||
+        (is_partial && !add_symbols(table, file->stripped, file->shift)))
+        return false;
     if (!keyed_sort(table->symbols.items, table->symbols.count, sizeof(loaded_symbol)))
         return false;
     for (size_t next = 0; next < table->symbols.count;)

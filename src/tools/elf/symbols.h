@@ -18,6 +18,9 @@ typedef struct elf_symbol {
 /* False if there is no such symbol. */
 bool elf_symbol_read(const elf_file *file, uint64_t index, elf_symbol *symbol);
 
+/* False for the symbols of files and sections, and for an assembler's own marks. */
+bool elf_symbol_names_an_address(const elf_file *file, const elf_symbol *symbol);
+
 typedef struct loaded_symbol {
     uint64_t address;
     uint64_t size;
@@ -33,7 +36,8 @@ typedef struct symbol_table {
     arena names;   /* those that have lost their versions */
 } symbol_table;
 
-/* Leaves the extents empty. False when memory has run out. */
+/* The addresses are the file's own, without its shift. Leaves the extents empty. False when memory
+ * has run out. */
 bool symbol_table_build(symbol_table *table, const elf_file *file);
 void symbol_table_release(symbol_table *table);
 

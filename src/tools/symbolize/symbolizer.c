@@ -2,6 +2,7 @@
 
 #include "containers/keyed.h"
 #include "tools/dwarf/symbol_extents.h"
+#include "tools/symbolize/function_name.h"
 #include "tools/system/workers.h"
 
 enum {
@@ -9,8 +10,7 @@ enum {
                   JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_LAID_OUT | SYMBOLIZE_DETAILS,
     NO_UNIT = INT32_MAX,
     /* A batch this large passes through most units, and lets go of each after it. */
-    SWEEPING_BATCH = 4096,
-    MOST_ALIASES = 4096
+    SWEEPING_BATCH = 4096
 };
 
 /* `status` is that of opening its program. */
@@ -20,6 +20,7 @@ static jitlamp_status finish_opening(jitlamp_symbolizer *symbolizer, jitlamp_sta
     program *program = &symbolizer->program;
     status = status ? status : unit_map_build(&symbolizer->units, program, error);
     if (!status) {
+        symbolizer->linker_folds = elf_linker_folds(program->dwarf->elf);
         symbolizer->code = calloc(program->dwarf->info_unit_count + 1, sizeof(unit_code *));
         status = symbolizer->code ? JITLAMP_OK : FAIL_NO_MEMORY(error);
     }
@@ -97,7 +98,7 @@ static jitlamp_status build_symbols(void *context, jitlamp_error *error)
     const elf_file *own = symbolizer->program.elf;
     const elf_file *fullest = program_fullest_symbols(&symbolizer->program);
     return symbol_table_build_with_extents(&symbolizer->symbols, fullest, own) &&
-                   (fullest == own ||
+                   (fullest != symbolizer->program.debug_elf ||
                     symbol_table_build_with_extents(&symbolizer->exported, own, own))
                ? JITLAMP_OK
                : FAIL_NO_MEMORY(error);
@@ -110,41 +111,36 @@ const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_e
                : &symbolizer->symbols;
 }
 
-/* The names of one constructor's or destructor's variants differ in one digit. */
-static bool are_variants(const char *one, const char *other)
+static void name_by_symbol(detailed_frame *outermost, const loaded_symbol *symbol)
 {
-    size_t at = 0;
-    while (one[at] && one[at] == other[at])
-        at++;
-    return !strncmp(one, "_Z", 2) && at > 2 && one[at] && other[at] &&
-           (one[at - 1] == 'C' || one[at - 1] == 'D') && !strcmp(one + at + 1, other + at + 1);
-}
-
-/* The symbol table names the outermost frame, since it tells a clone or a cold part from the
- * function, and has the public name of a library's local function. But among other aliases, which
- * may be functions that were folded, only the DWARF's name fits the lines. */
-static void name_outermost(const symbol_table *table, const loaded_symbol *symbol, bool is_folded,
-                           detailed_frame *outermost)
-{
-    jitlamp_source_frame *frame = &outermost->source;
-    if (frame->function && !symbol->size)
-        return;
-    const loaded_symbol *first = symbol;
-    while (first > table->symbols.items && first[-1].address == symbol->address &&
-           symbol - first < MOST_ALIASES)
-        first--;
-    if (frame->function && first < symbol && !are_variants(frame->function, symbol->name))
-        for (; first < symbol; first++)
-            if (!strcmp(first->name, frame->function) &&
-                (is_folded || !first->is_local || symbol->is_local))
-                return;
-    frame->function = symbol->name;
+    outermost->source.function = symbol->name;
     outermost->start_address = symbol->address;
     outermost->has_start_address = true;
 }
 
-/* Returns whether other functions share the address. */
-static bool add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uint64_t address,
+/* Call it with the unit's lock held, once the symbols are built. */
+static void add_frames_of(jitlamp_symbolizer *symbolizer, unit_code *code, uint64_t address,
+                          uint64_t flags, frames *frames, jitlamp_error *fault)
+{
+    uint64_t in_dwarf = symbolizer_dwarf_address(symbolizer, address);
+    const span *range = unit_code_frames(code, in_dwarf, flags, frames, fault);
+    if (!range || !frames->items[0].source.function || flags & JITLAMP_SYMBOLIZE_SHORT_NAMES)
+        return;
+    described_function function = {
+        .name = frames->items[0].source.function,
+        .address = address,
+        .code = code,
+        .is_contested =
+            range->is_contested || unit_map_find(&symbolizer->units, in_dwarf, fault)->is_contested,
+        .linker_folds = symbolizer->linker_folds,
+        .symbols = &symbolizer->symbols,
+        .exported = &symbolizer->exported};
+    const loaded_symbol *symbol = function_name_choose(&function, fault);
+    if (symbol)
+        name_by_symbol(&frames->items[0], symbol);
+}
+
+static void add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uint64_t address,
                              uint64_t flags, frames *frames, jitlamp_error *fault)
 {
     unit_header *header = &symbolizer->program.dwarf->units.items[index];
@@ -159,10 +155,10 @@ static bool add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uin
         if (fault->status)
             discard_code(code);
     }
-    const span *function = *code ? unit_code_frames(*code, address, flags, frames, fault) : NULL;
+    if (*code)
+        add_frames_of(symbolizer, *code, address, flags, frames, fault);
     pthread_mutex_unlock(lock);
     unit_warn_of_fault(header, fault);
-    return function && function->is_contested;
 }
 
 typedef struct query {
@@ -176,10 +172,10 @@ static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, uint
 {
     frames->count = 0;
     uint32_t unit = (uint32_t)query->key;
-    bool is_folded =
-        unit != NO_UNIT && add_dwarf_frames(symbolizer, unit, query->address, flags, frames, fault);
-    const symbol_table *table = fault->status ? NULL : symbolizer_symbols(symbolizer, fault);
-    const loaded_symbol *symbol = table ? symbol_table_find(table, query->address) : NULL;
+    const symbol_table *table = symbolizer_symbols(symbolizer, fault);
+    if (table && unit != NO_UNIT)
+        add_dwarf_frames(symbolizer, unit, query->address, flags, frames, fault);
+    const loaded_symbol *symbol = fault->status ? NULL : symbol_table_find(table, query->address);
     if (!symbol)
         return;
     if (!frames->count && !VECTOR_PUSH(frames, (detailed_frame){0})) {
@@ -188,15 +184,8 @@ static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, uint
     }
     if (!frames->items[0].source.file)
         frames->items[0].source.file = symbol->source;
-    if (unit != NO_UNIT)
-        is_folded |= unit_map_find(&symbolizer->units, query->address, fault)->is_contested;
-    /* Beside a debug file, other tools let only a library's exported names replace the DWARF's. */
-    if (frames->items[0].source.function && symbolizer->exported.symbols.count) {
-        table = &symbolizer->exported;
-        symbol = symbol_table_find(table, query->address);
-    }
-    if (symbol && (!(flags & JITLAMP_SYMBOLIZE_SHORT_NAMES) || !frames->items[0].source.function))
-        name_outermost(table, symbol, is_folded, &frames->items[0]);
+    if (!frames->items[0].source.function)
+        name_by_symbol(&frames->items[0], symbol);
 }
 
 /* Sorts by unit, and within a unit by address. */
@@ -215,8 +204,9 @@ static query *plan(jitlamp_symbolizer *symbolizer, const uint64_t *addresses, si
     for (size_t at = 0; is_whole && at < count; at++) {
         /* perf follows each address with one that is in no section. */
         const elf_section *section = elf_section_at(elf, queries[at].address);
+        uint64_t in_dwarf = symbolizer_dwarf_address(symbolizer, queries[at].address);
         const span *unit = section && section->flags & SHF_EXECINSTR
-                               ? unit_map_find(&symbolizer->units, queries[at].address, fault)
+                               ? unit_map_find(&symbolizer->units, in_dwarf, fault)
                                : NULL;
         queries[at].key = unit ? unit->value : NO_UNIT;
     }

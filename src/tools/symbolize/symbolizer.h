@@ -21,6 +21,7 @@ struct jitlamp_symbolizer {
     once symbols_built;
     symbol_table symbols;
     symbol_table exported; /* the program's own, if `symbols` are its debug file's */
+    bool linker_folds;
     demangler demangler;
 };
 
@@ -32,6 +33,13 @@ jitlamp_status symbolizer_adopt(elf_file *elf, const jitlamp_program_options *op
  * the first code section that is long enough. The reader lays such sections out one after
  * another, and this gives the address in that layout. */
 uint64_t symbolizer_layout_address(const jitlamp_symbolizer *symbolizer, uint64_t address);
+
+/* The address that the DWARF has for one of the program, which may have been moved since. */
+static inline uint64_t symbolizer_dwarf_address(const jitlamp_symbolizer *symbolizer,
+                                                uint64_t address)
+{
+    return address - symbolizer->program.dwarf->elf->shift;
+}
 
 /* Built on first use. NULL when memory has run out. */
 const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_error *fault);

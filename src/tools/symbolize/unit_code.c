@@ -1,9 +1,13 @@
 #include "tools/symbolize/unit_code.h"
 
+#include "tools/dwarf/address_zero.h"
 #include "tools/dwarf/identity.h"
 #include "tools/dwarf/outline.h"
 #include "tools/dwarf/ranges.h"
 #include "tools/dwarf/root.h"
+#include "tools/symbolize/folded.h"
+
+#include <xxhash.h>
 
 #include <xxhash.h>
 
@@ -45,53 +49,75 @@ static bool list_functions(unit_code *code, const outline *outline, jitlamp_erro
         if (outline_abbrev(outline, &code->unit, node)->roles & ROLE_FUNCTION &&
             outline_read(outline, &code->unit, node, &entry, fault))
             append_ranges(code, node, &entry, &code->functions, fault);
-    if (spans_settle(&code->functions, SPAN_SHORTEST))
-        return !fault->status;
-    code->functions.count = 0;
-    return FAULT_NO_MEMORY(fault);
+    return !fault->status;
+}
+
+/* The functions are in the split unit, if there is one. Damage there costs only a warning. */
+static void read_functions(unit_code *code, program *program, outline *outline,
+                           jitlamp_error *fault)
+{
+    unit *unit = &code->unit;
+    unit_header *header = unit->header;
+    unit_header *split = unit->split_name ? program_split(program, unit, fault) : NULL;
+    if (!fault->status && (!split || unit_open(unit, split, fault))) {
+        outline_build(outline, unit, ROLE_CODE, fault);
+        unit_warn_of_fault(unit->header, fault);
+        if (!fault->status)
+            list_functions(code, outline, fault);
+    }
+    unit_warn_of_fault(split ? split : header, fault);
+}
+
+static code_at_zero find_code_at_zero(const unit_code *code, jitlamp_error *fault)
+{
+    entry entry;
+    identity identity;
+    for (size_t at = 0; at < code->functions.count; at++) {
+        const span *function = &code->functions.items[at];
+        if (!function->start && read_node(code, function->value, &entry, fault) &&
+            identity_resolve(&code->unit, &entry, &identity, fault))
+            return (code_at_zero){function->end, identity.line};
+    }
+    return (code_at_zero){address_zero_may_hold_assembly(&code->unit), 0};
+}
+
+static bool read_lines(unit_code *code, const unit *unit, jitlamp_error *fault)
+{
+    code_at_zero zero = find_code_at_zero(code, fault);
+    unit_warn_of_fault(unit->header, fault);
+    line_table_build(&code->lines, unit, zero, fault);
+    if (!unit_paths_init(&code->paths, code->unit.header, &code->lines.header))
+        return FAULT_NO_MEMORY(fault);
+    unit_warn_of_fault(unit->header, fault);
+    return !fault->status;
 }
 
 bool unit_code_load(unit_code *code, program *program, unit_header *header, jitlamp_error *fault)
 {
     *code = (unit_code){0};
-    unit *unit = &code->unit;
-    if (!unit_open(unit, header, fault))
+    unit with_lines;
+    if (!unit_open(&with_lines, header, fault))
         return false;
-    line_table_build(&code->lines, unit, fault);
-    code->paths = calloc(code->lines.header.files.count + 1, sizeof *code->paths);
-    if (!code->paths)
-        return FAULT_NO_MEMORY(fault);
-    unit_warn_of_fault(header, fault);
-    unit_header *split = unit->split_name ? program_split(program, unit, fault) : NULL;
-    if (fault->status || (split && !unit_open(unit, split, fault)))
-        return false;
+    code->unit = with_lines;
     outline outline = {0};
-    outline_build(&outline, unit, ROLE_CODE, fault);
-    unit_warn_of_fault(unit->header, fault);
-    bool is_whole = !fault->status && list_functions(code, &outline, fault);
+    read_functions(code, program, &outline, fault);
+    if (!fault->status && read_lines(code, &with_lines, fault) &&
+        !folded_settle(&code->functions, &code->unit, &outline, &code->lines, &code->paths, fault))
+        (void)FAULT_NO_MEMORY(fault);
     free(outline.items);
-    return is_whole;
+    return !fault->status;
 }
 
 void unit_code_release(unit_code *code)
 {
     line_table_release(&code->lines);
-    free((void *)code->paths);
+    unit_paths_release(&code->paths);
     free(code->nodes);
     free(code->functions.items);
     free(code->scratch.items);
     map_release(&code->calls);
-    map_release(&code->foreign_paths);
+    map_release(&code->codeless);
     arena_release(&code->memory);
-}
-
-static const char *path_of(unit_code *code, uint64_t file, jitlamp_error *fault)
-{
-    if (file >= code->lines.header.files.count)
-        return NULL;
-    if (!code->paths[file])
-        code->paths[file] = line_header_path(&code->lines.header, file, &code->memory, fault);
-    return code->paths[file];
 }
 
 static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *fault)
@@ -119,27 +145,6 @@ static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *faul
     return calls;
 }
 
-/* After LTO or dwz, a function may be declared in another unit, which has its own list of files. */
-static const char *declaring_path(unit_code *code, const identity *identity, jitlamp_error *fault)
-{
-    if (!identity->file_owner)
-        return NULL;
-    if (identity->file_owner == code->unit.header)
-        return path_of(code, identity->file, fault);
-    uint64_t key = XXH3_64bits((uint64_t[]){(uintptr_t)identity->file_owner, identity->file}, 16);
-    const char *path = (const char *)(uintptr_t)map_get(&code->foreign_paths, key);
-    unit owner;
-    if (path || !unit_open(&owner, identity->file_owner, fault))
-        return path;
-    line_header header;
-    if (line_header_read(&header, &owner, fault))
-        path = line_header_path(&header, identity->file, &code->memory, fault);
-    line_header_release(&header);
-    if (path && !map_put(&code->foreign_paths, key, (uintptr_t)path))
-        (void)FAULT_NO_MEMORY(fault);
-    return path;
-}
-
 /* Adds a node's frame. The source location of an inlined call belongs to the frame before. */
 static bool push_frame(unit_code *code, uint32_t node, uint64_t flags, frames *frames,
                        jitlamp_error *fault)
@@ -155,14 +160,16 @@ static bool push_frame(unit_code *code, uint32_t node, uint64_t flags, frames *f
     frame.source.function =
         identity.linkage_name && !has_short_name ? identity.linkage_name : identity.name;
     if (flags & SYMBOLIZE_DETAILS) {
-        frame.start_file = declaring_path(code, &identity, fault);
+        frame.start_file = unit_paths_declaring(&code->paths, &identity, fault);
         frame.start_line = identity.line;
         frame.has_start_address =
             entry_address(&code->unit, &entry, SLOT_LOW_PC, &frame.start_address, fault);
+        frame.start_address += frame.has_start_address ? code->unit.linked->elf->shift : 0;
     }
     if (frame.source.is_inlined) {
         jitlamp_source_frame *caller = &frames->items[frames->count - 1].source;
-        caller->file = path_of(code, entry_number(&entry, SLOT_CALL_FILE, UINT64_MAX), fault);
+        caller->file =
+            unit_paths_get(&code->paths, entry_number(&entry, SLOT_CALL_FILE, UINT64_MAX), fault);
         caller->line = (uint32_t)entry_number(&entry, SLOT_CALL_LINE, 0);
         caller->column = (uint32_t)entry_number(&entry, SLOT_CALL_COLUMN, 0);
         caller->discriminator = (uint32_t)entry_number(&entry, SLOT_DISCRIMINATOR, 0);
@@ -182,13 +189,18 @@ const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, 
         const spans *calls = code->nodes[node].end > node + 1 ? calls_in(code, node, fault) : NULL;
         within = calls ? spans_find(calls, address) : NULL;
     }
-    /* With a call missing, the line would be given to the wrong function. */
+    /* With a call missing, the line would be given to the wrong function. But a split unit that
+     * cannot be read is like one that is missing, which leaves the program's own line table. */
     if (fault->status) {
         frames->count = first;
-        return NULL;
+        function = NULL;
+        if (code->unit.file != code->unit.linked)
+            unit_warn_of_fault(code->unit.header, fault);
+        if (fault->status)
+            return NULL;
     }
     line_row row;
-    if (!code->paths || !line_table_find(&code->lines, address, &row))
+    if (!line_table_find(&code->lines, address, &row))
         return function;
     detailed_frame nameless = {.unit_directory = code->lines.header.unit_directory};
     if (frames->count == first && !VECTOR_PUSH(frames, nameless)) {
@@ -196,9 +208,49 @@ const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, 
         return NULL;
     }
     jitlamp_source_frame *innermost = &frames->items[frames->count - 1].source;
-    innermost->file = path_of(code, row.file, fault);
+    innermost->file = unit_paths_get(&code->paths, row.file, fault);
     innermost->line = row.line;
     innermost->column = row.column;
     innermost->discriminator = row.discriminator;
     return function;
+}
+
+static uint64_t hash_of(const char *name)
+{
+    return XXH3_64bits(name, strlen(name));
+}
+
+static void list_codeless(unit_code *code, jitlamp_error *fault)
+{
+    entry entry;
+    identity identity;
+    outline outline = {0};
+    outline_build(&outline, &code->unit, ROLE_FUNCTION, fault);
+    for (size_t node = 1; node < outline.count && !fault->status; node++) {
+        const abbrev *abbrev = outline_abbrev(&outline, &code->unit, node);
+        if (abbrev->roles & ROLE_CODE || abbrev->is_declaration ||
+            !outline_read(&outline, &code->unit, node, &entry, fault) ||
+            !identity_resolve(&code->unit, &entry, &identity, fault))
+            continue;
+        const char *name = identity.linkage_name ? identity.linkage_name : identity.name;
+        if (name && !map_put(&code->codeless, hash_of(name), 1))
+            (void)FAULT_NO_MEMORY(fault);
+    }
+    free(outline.items);
+}
+
+/* gcc leaves such a function's entry without code, and makes its symbol an alias. With link-time
+ * optimization, the entry may be in any unit. */
+bool unit_code_may_have_folded(unit_code *code, const char *symbol, jitlamp_error *fault)
+{
+    entry root;
+    if (!entry_read(&code->unit, code->unit.root, &root, fault))
+        return true;
+    const char *producer = entry_string(&code->unit, &root, SLOT_PRODUCER, fault);
+    if (producer && !strncmp(producer, "GNU GIMPLE", strlen("GNU GIMPLE")))
+        return true;
+    if (!code->has_listed_codeless)
+        list_codeless(code, fault);
+    code->has_listed_codeless = fault->status != JITLAMP_ERROR_NO_MEMORY;
+    return map_get(&code->codeless, hash_of(symbol));
 }

@@ -5,6 +5,7 @@
 
 #include "tools/dwarf/line_table.h"
 #include "tools/dwarf/program.h"
+#include "tools/symbolize/unit_paths.h"
 
 #include <jitlamp/symbolize.h>
 
@@ -33,11 +34,12 @@ typedef struct code_node {
 typedef struct unit_code {
     unit unit; /* the split unit, if it has one */
     line_table lines;
-    const char **paths;
+    unit_paths paths;
     code_node *nodes;
     spans functions;
-    map calls;         /* from a node to the spans of the calls that are inlined right into it */
-    map foreign_paths; /* from a hash of another unit and a file of its line table */
+    bool has_listed_codeless;
+    map codeless; /* the hashes of the names of the functions that are defined, but have no code */
+    map calls;    /* from a node to the spans of the calls that are inlined right into it */
     spans scratch;
     arena memory;
 } unit_code;
@@ -49,5 +51,8 @@ void unit_code_release(unit_code *code);
 /* Appends the frames, outermost first. Returns the span of the function, or NULL. */
 const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, frames *frames,
                              jitlamp_error *fault);
+
+/* Whether the compiler may have folded the function with this symbol into another of the unit. */
+bool unit_code_may_have_folded(unit_code *code, const char *symbol, jitlamp_error *fault);
 
 #endif

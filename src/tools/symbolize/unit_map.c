@@ -1,5 +1,6 @@
 #include "tools/symbolize/unit_map.h"
 
+#include "tools/dwarf/address_zero.h"
 #include "tools/dwarf/outline.h"
 #include "tools/dwarf/ranges.h"
 #include "tools/dwarf/root.h"
@@ -25,11 +26,17 @@ static bool read_set(unit_map *map, cursor *rest, jitlamp_error *fault)
     uint32_t index = (uint32_t)(header - file->units.items);
     size_t pair = 2 * (size_t)size;
     cursor_skip(&set, (pair - (size_t)(set.at - start) % pair) % pair);
+    size_t before = map->listed.count;
     while (cursor_left(&set) >= pair) {
         span range = {.start = cursor_number(&set, size), .value = index};
         range.end = range.start + cursor_number(&set, size);
         if (range.start >= range.end || elf_is_tombstone(file->elf, range.start))
             continue;
+        if (!range.start) { /* Only the unit can tell whether this code was dropped. */
+            map->listed.count = before;
+            map->is_listed[index] = false;
+            break;
+        }
         if (!VECTOR_PUSH(&map->listed, range))
             return FAULT_NO_MEMORY(fault);
         map->is_listed[index] = true;
@@ -70,6 +77,57 @@ static bool can_have_code(const abbrev_table *table)
     return false;
 }
 
+/* Returns whether any function says that it is at 0, rightly or not. */
+static bool map_functions(unit_map *map, unit unit, uint32_t index, jitlamp_error *fault)
+{
+    unit_header *split = unit.split_name ? program_split(map->program, &unit, fault) : NULL;
+    if ((split && !unit_open(&unit, split, fault)) || !can_have_code(unit.abbrevs))
+        return false;
+    outline outline = {0};
+    entry entry;
+    uint64_t start;
+    bool has_entry_at_zero = false;
+    outline_build(&outline, &unit, ROLE_CODE, fault);
+    for (size_t node = 1; node < outline.count && !fault->status; node++) {
+        if (!(outline_abbrev(&outline, &unit, node)->roles & ROLE_FUNCTION) ||
+            !outline_read(&outline, &unit, node, &entry, fault))
+            continue;
+        ranges_append(&unit, &entry, index, &map->rest, fault);
+        has_entry_at_zero |= entry_address(&unit, &entry, SLOT_LOW_PC, &start, fault) && !start;
+    }
+    free(outline.items);
+    return has_entry_at_zero;
+}
+
+/* Removes the ranges at 0 from those after `first`, and returns where the longest ends. */
+static uint64_t remove_ranges_at_zero(spans *ranges, size_t first)
+{
+    uint64_t end = 0;
+    size_t kept = first;
+    for (size_t at = first; at < ranges->count; at++)
+        if (ranges->items[at].start)
+            ranges->items[kept++] = ranges->items[at];
+        else if (ranges->items[at].end > end)
+            end = ranges->items[at].end;
+    ranges->count = kept;
+    return end;
+}
+
+/* The unit's ranges at 0 may all be dropped code. They give way to those of its functions if one of
+ * these is really there. Assembly may have no functions, and then its own range has to do. */
+static void map_zero(unit_map *map, const unit *unit, span stated, jitlamp_error *fault)
+{
+    size_t before = map->rest.count;
+    bool has_function_at_zero = map_functions(map, *unit, stated.value, fault);
+    for (size_t at = before; at < map->rest.count; at++)
+        if (!map->rest.items[at].start)
+            return;
+    map->rest.count = before;
+    if (!has_function_at_zero && address_zero_may_hold_assembly(unit) &&
+        !VECTOR_PUSH(&map->rest, stated))
+        (void)FAULT_NO_MEMORY(fault);
+}
+
 static void map_unit(unit_map *map, unit_header *header, uint32_t index, jitlamp_error *fault)
 {
     unit unit;
@@ -78,19 +136,14 @@ static void map_unit(unit_map *map, unit_header *header, uint32_t index, jitlamp
         return;
     size_t before = map->rest.count;
     ranges_append(&unit, &entry, index, &map->rest, fault);
-    if (map->rest.count > before || entry_has(&entry, SLOT_RANGES) || fault->status)
+    span at_zero = {0, remove_ranges_at_zero(&map->rest, before), index, false};
+    if (fault->status)
         return;
+    if (at_zero.end)
+        map_zero(map, &unit, at_zero, fault);
     /* DWARF 2 cannot state the ranges of a unit with more than one, so its functions are asked. */
-    unit_header *split = unit.split_name ? program_split(map->program, &unit, fault) : NULL;
-    if ((split && !unit_open(&unit, split, fault)) || !can_have_code(unit.abbrevs))
-        return;
-    outline outline = {0};
-    outline_build(&outline, &unit, ROLE_CODE, fault);
-    for (size_t node = 1; node < outline.count && !fault->status; node++)
-        if (outline_abbrev(&outline, &unit, node)->roles & ROLE_FUNCTION &&
-            outline_read(&outline, &unit, node, &entry, fault))
-            ranges_append(&unit, &entry, index, &map->rest, fault);
-    free(outline.items);
+    else if (map->rest.count == before && !entry_has(&entry, SLOT_RANGES))
+        map_functions(map, unit, index, fault);
 }
 
 static jitlamp_status map_rest(void *context, jitlamp_error *fault)

@@ -1,5 +1,6 @@
 #include "tools/symbolize/variables.h"
 
+#include "tools/dwarf/address_zero.h"
 #include "tools/dwarf/identity.h"
 #include "tools/dwarf/outline.h"
 #include "tools/dwarf/ranges.h"
@@ -23,7 +24,8 @@ static void list_globals(scan *scan, void *context, unsigned worker, const unit 
         uint64_t address;
         if (!outline_read(&outline, unit, node, &entry, fault) ||
             entry_storage(unit, &entry, &address, fault) != STORAGE_STATIC ||
-            map_get(&variables->by_address, address))
+            map_get(&variables->by_address, address) ||
+            (!address && !address_zero_holds(unit, &entry, 0, fault)))
             continue;
         if (!VECTOR_PUSH(&variables->globals, (entry_position){unit->header, entry.offset}) ||
             !map_put(&variables->by_address, address, variables->globals.count))
@@ -66,7 +68,8 @@ void variables_find_global(variables *variables, jitlamp_symbolizer *symbolizer,
         scan_program(&symbolizer->program, 1, (progress_report){0}, list_globals, variables, fault))
         return;
     variables->has_globals = true;
-    uint64_t index = map_get(&variables->by_address, symbol->address);
+    uint64_t index =
+        map_get(&variables->by_address, symbolizer_dwarf_address(symbolizer, symbol->address));
     if (!index)
         return;
     unit unit = {0};
@@ -160,6 +163,7 @@ void variables_visit_locals(variables *variables, jitlamp_symbolizer *symbolizer
                             void (*visit)(void *context, const variable *local), void *context,
                             jitlamp_error *fault)
 {
+    address = symbolizer_dwarf_address(symbolizer, address);
     const span *within = unit_map_find(&symbolizer->units, address, fault);
     if (!within)
         return;

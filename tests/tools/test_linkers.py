@@ -1,0 +1,143 @@
+"""Code that a linker folds or drops leaves debug info behind, which must not name other code."""
+import os
+import re
+
+import pytest
+
+from support import JITLAMP, run
+from tools import elf
+from tools.answers import ask, frames, lookup
+
+COMPILERS = ["gcc", "clang-19"]
+
+# Each function is on a line of its own, and inlines a function that no other one does.
+TWINS = """extern volatile int port;
+#define BODY(get) {{ return get(x) + 5; }}
+{getters}
+__attribute__((noinline)) static int {unit}_local(int x) BODY({unit}_local_get)
+__attribute__((noinline)) int {unit}_one(int x) BODY({unit}_one_get)
+__attribute__((noinline)) int {unit}_two(int x) BODY({unit}_two_get)
+int {unit}_use(int x) {{ return {unit}_local(x) + {unit}_one(x) + {unit}_two(x) + '{unit}'; }}
+"""
+GETTER = ("static inline __attribute__((always_inline)) int {}_get(int x) "
+          "{{ port = x * 3; return port; }}")
+
+
+def build_twins(directory, compiler, flags, suffix="c"):
+    for unit in "ab":
+        getters = "\n".join(GETTER.format(f"{unit}_{name}") for name in ("local", "one", "two"))
+        (directory / f"{unit}.{suffix}").write_text(TWINS.format(unit=unit, getters=getters))
+    (directory / f"main.{suffix}").write_text(
+        "volatile int port; int a_use(int), b_use(int);\n"
+        "int main(int count, char **words) { return a_use(count) + b_use(count); }\n")
+    run(compiler, "-g", "-ffunction-sections", "-rdynamic", *flags.split(), "-o", "program",
+        *(f"{name}.{suffix}" for name in ("a", "b", "main")), cwd=directory)
+    return directory / "program"
+
+
+def assert_names_fit_lines(program, symbols):
+    twins = [each for each in symbols if re.search("_(local|one|two)", each.name)]
+    assert len({each.address for each in twins}) < len(twins), "nothing was folded"
+    addresses = sorted({each.address + at for each in twins for at in range(each.size)})
+    for stack in frames(program, addresses).values():
+        for frame in stack:
+            name, = re.findall(r"[ab]_(?:local|one|two)(?:_get)?", frame.function)
+            if frame.line:
+                line = (program.parent / frame.file).read_text().splitlines()[frame.line - 1]
+                assert f" {name}(int x)" in line, stack
+    assert all(stack[-1].line for stack in frames(program, [twins[0].address]).values())
+
+
+def split_off(program):
+    run("objcopy", "--only-keep-debug", program, f"{program}.debug")
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
+
+
+@pytest.mark.parametrize("language", ["c", "cc"])
+@pytest.mark.parametrize("linker", ["gold", "lld", "mold"])
+@pytest.mark.parametrize("compiler", COMPILERS)
+def test_a_function_that_the_linker_folds_has_its_own_lines(tmp_path, compiler, linker, language):
+    program = build_twins(tmp_path, compiler, f"-O1 -fuse-ld={linker} -Wl,--icf=all", language)
+    symbols = elf.symbols(program)
+    assert_names_fit_lines(program, symbols)
+    split_off(program)
+    assert_names_fit_lines(program, symbols)
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O2 -flto"])
+def test_a_function_that_gcc_folds_has_its_own_lines(tmp_path, flags):
+    program = build_twins(tmp_path, "gcc", f"{flags} -fuse-ld=bfd")
+    symbols = elf.symbols(program)
+    assert_names_fit_lines(program, symbols)
+    split_off(program)
+    assert_names_fit_lines(program, symbols)
+
+
+def test_folded_instances_of_a_template_have_their_own_calls(tmp_path):
+    (tmp_path / "main.cc").write_text("""volatile int port;
+        struct one { static int get() { return port; } };
+        struct two { static int get() { return port; } };
+        template <class T> __attribute__((noinline)) int use() { return T::get() + 5; }
+        int main() { return use<one>() + use<two>(); }""")
+    run("gcc", "-g", "-O1", "-fuse-ld=gold", "-Wl,--icf=all", "main.cc", cwd=tmp_path)
+    address = elf.symbol(tmp_path / "a.out", "_Z3useI3oneEiv").address
+    assert address == elf.symbol(tmp_path / "a.out", "_Z3useI3twoEiv").address
+    inner, outer = frames(tmp_path / "a.out", [address])[address]
+    name = {2: "3one", 3: "3two"}[inner.line]
+    assert name in inner.function and name in outer.function
+
+
+FIRMWARE = {
+    "unused.c": """extern volatile int port;
+        void unused(void) { port = 1; port = 2; port = 3; port = 4; port = 5; port = 6; }""",
+    "main.c": """volatile int port;
+        static inline __attribute__((always_inline)) void put(int x) { port = x; }
+        void same_size(void) { port = 76; }
+        void dropped(void) { put(1); put(2); put(3); put(4); put(5); put(6); put(7); put(8); }
+        void reset(void) { port = 77; }
+        void dropped_later(void) { port = 78; }
+        void tick(void) { port = 79; port = 80; }
+        __attribute__((section(".vectors"), used)) void (*const vectors[])(void) = {tick, reset};
+        """,
+    "start.s": """.section .start, "ax"
+        start: nop
+        nop"""}
+FIRST = {"data": "", "function": "*(.text.reset)", "assembly": "KEEP(*(.start))"}
+TARGETS = [("gcc", "bfd"), ("gcc", "gold"), ("gcc", "lld"), ("gcc -gdwarf-4", "bfd"),
+           ("clang-19", "bfd"), ("clang-19 --target=thumbv7m-none-eabi", "lld"),
+           ("clang-19 --target=riscv32-none-elf -gdwarf-4", "lld")]
+
+
+def build_firmware(directory, compiler, linker, first):
+    for name, text in FIRMWARE.items():
+        (directory / name).write_text(text + "\n")
+    (directory / "script").write_text(
+        f"ENTRY(reset) SECTIONS {{ . = 0; .text : {{ {FIRST[first]} KEEP(*(.vectors)) *(.text*) }}"
+        " . = 0x20000000; .bss : { *(.bss*) } /DISCARD/ : { *(.eh_frame) *(.ARM.exidx*) } }")
+    run(*compiler.split(), "-g", "-O1", "-ffunction-sections", "-fno-pic", "-c", *FIRMWARE,
+        cwd=directory)
+    run(f"ld.{linker}", "-T", "script", "--gc-sections", "unused.o", "main.o", "start.o", "-o",
+        "image", cwd=directory)
+    return directory / "image"
+
+
+@pytest.mark.parametrize("first", FIRST)
+@pytest.mark.parametrize("compiler, linker", TARGETS)
+def test_an_image_at_zero_has_nothing_of_the_dropped_code(tmp_path, compiler, linker, first):
+    image = build_firmware(tmp_path, compiler, linker, first)
+    symbols = {each.name: each for each in elf.symbols(image)}
+    mask = ~1 if "thumb" in compiler else ~0
+    expected = {"reset": ("main.c", 5), "tick": ("main.c", 7), "vectors": ("??", 0)}
+    for name, (file, line) in expected.items():
+        start = symbols[name].address & mask
+        for stack in frames(image, range(start, start + symbols[name].size)).values():
+            assert [(each.function, os.path.basename(each.file), each.line)
+                    for each in stack] == [(name, file, line)]
+    if first == "assembly":
+        frame, = frames(image, [0])[0]
+        assert (frame.function, os.path.basename(frame.file), frame.line) == ("start", "start.s", 2)
+    for name in ("reset", "vectors"):
+        assert [int(each["address"], 16) for each in lookup(image, name)] == [
+            symbols[name].address & mask]
+    for name in ("unused", "same_size", "dropped", "dropped_later", "put"):
+        assert ask(JITLAMP, "lookup", image, name, status=1).output == ""
