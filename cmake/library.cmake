@@ -23,10 +23,12 @@ function(publish_library target name file_name)
   add_library(jitlamp::${name} ALIAS ${target})
 endfunction()
 
-function(version_library target script)
+# `major` is raised when programs have to be built again to use the library.
+function(version_library target major script)
   target_link_options(${target} PRIVATE "SHELL:-Xlinker \"--version-script=${script}\"")
   set_target_properties(${target} PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINK_DEPENDS ${script})
+    VERSION ${major}.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH} SOVERSION ${major}
+    LINK_DEPENDS ${script})
 endfunction()
 
 add_library(jitlamp_static STATIC $<TARGET_OBJECTS:jitlamp_objects>)
@@ -43,7 +45,7 @@ target_link_options(jitlamp_static INTERFACE ${JITLAMP_EXPORT_FLAG})
 
 add_library(jitlamp_shared SHARED $<TARGET_OBJECTS:jitlamp_objects>)
 publish_library(jitlamp_shared jitlamp jitlamp)
-version_library(jitlamp_shared ${PROJECT_SOURCE_DIR}/src/runtime/libjitlamp.map)
+version_library(jitlamp_shared 1 ${PROJECT_SOURCE_DIR}/src/runtime/libjitlamp.map)
 target_link_libraries(jitlamp_shared PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # A plug-in's dlclose must not take the registry away from the others.
 target_link_options(jitlamp_shared PRIVATE LINKER:-z,nodelete)

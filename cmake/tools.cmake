@@ -48,7 +48,7 @@ foreach(part derive tools)
   add_library(jitlamp_${part} SHARED)
   target_link_libraries(jitlamp_${part} PRIVATE jitlamp_${part}_objects)
   publish_library(jitlamp_${part} ${part} jitlamp-${part})
-  version_library(jitlamp_${part} ${PROJECT_SOURCE_DIR}/src/${part}/libjitlamp-${part}.map)
+  version_library(jitlamp_${part} 0 ${PROJECT_SOURCE_DIR}/src/${part}/libjitlamp-${part}.map)
 endforeach()
 target_link_libraries(jitlamp_tools PRIVATE jitlamp_stacks_objects jitlamp_derive_objects)
 

@@ -126,11 +126,12 @@ typedef struct jitlamp_trace_event {
     const char *text;          /* the filled-in format, or the exit value, as it is printed */
     const uint64_t *arguments; /* as jitlamp_trace_emit takes them; or the exit value, if any */
     uint32_t argument_count;
-    uint32_t depth;    /* spans that the callback has seen open on this thread, this one aside */
+    uint32_t depth;    /* spans that the callback has seen open around this one */
     uint64_t time;     /* CLOCK_MONOTONIC, in nanoseconds */
     uint64_t duration; /* of the span, at its exit */
     bool is_exit;
     jitlamp_result_kind result_kind;
+    uint64_t coroutine; /* the number of the one that `depth` counts in; 0 for the thread itself */
 } jitlamp_trace_event;
 
 /* For the options. They are apart from the destinations' flags, so that a mix-up is refused. */
@@ -252,6 +253,13 @@ JITLAMP_API void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *ar
  * Signal-safe. */
 JITLAMP_API void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_kind kind,
                                     uint64_t value);
+
+/* The same two for a span, with a token that the code keeps between them and that is never 0. The
+ * pair above tells coroutines apart by their stacks, so those that share one need this pair. */
+JITLAMP_API uint64_t jitlamp_trace_enter(const jitlamp_site *site, const uint64_t *arguments,
+                                         const void *frame);
+JITLAMP_API void jitlamp_trace_leave(const jitlamp_site *site, uint64_t token,
+                                     jitlamp_result_kind kind, uint64_t value);
 
 #ifdef __cplusplus
 }

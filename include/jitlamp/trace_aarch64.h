@@ -21,11 +21,14 @@
         jitlamp__flag != 0;                                                                        \
     })
 
-#define JITLAMP__FRAME ((char *)__builtin_frame_address(0) + 8)
-#define JITLAMP__NO_FRAME NULL
+/* The two kinds of hit. */
+#define JITLAMP__ENTRY(site, words)                                                                \
+    jitlamp__token = jitlamp__site_enter(site, words, (char *)__builtin_frame_address(0) + 8,      \
+                                         __builtin_dwarf_cfa())
+#define JITLAMP__MOMENT(site, words) jitlamp_trace_emit(site, words, NULL)
 #define JITLAMP__ELEMENT(index, argument) jitlamp__word##index,
 
-#define JITLAMP__HIT(site, frame, ...)                                                             \
+#define JITLAMP__HIT(site, kind, ...)                                                              \
     JITLAMP__WITH_WORDS(({                                                                         \
         const uint64_t jitlamp__words[] = {JITLAMP__EACH(JITLAMP__ELEMENT, __VA_ARGS__) 0};        \
         const jitlamp_site *jitlamp__site;                                                         \
@@ -33,13 +36,13 @@
             JITLAMP__SLOT JITLAMP__LOAD("%0", "7781b")                                             \
             JITLAMP__SITE_RECORD("7781b", "2", JITLAMP__COUNT(__VA_ARGS__), "0")                   \
             : "=r"(jitlamp__site) : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__));                    \
-        jitlamp__site_emit_within(jitlamp__site, jitlamp__words, frame, __builtin_dwarf_cfa());    \
+        kind(jitlamp__site, jitlamp__words);                                                       \
     }), __VA_ARGS__)
 
 /* Not a tail call, which would look as if the span's frame had gone. */
-#define JITLAMP__EXIT(line, type, value)                                                           \
+#define JITLAMP__EXIT(token, text, line, type, value)                                              \
     __extension__({                                                                                \
-        jitlamp__site_exit_line(line, type, value);                                                \
+        jitlamp__site_leave(token, text, line, type, value);                                       \
         __asm__ __volatile__("");                                                                  \
     })
 /* clang-format on */

@@ -15,9 +15,10 @@ extern "C" {
 #endif
 JITLAMP_API void jitlamp__site_load_module(void *module, const void *first, const void *end);
 JITLAMP_API void jitlamp__site_unload_module(void *module);
-JITLAMP_API void jitlamp__site_emit_within(const jitlamp_site *site, const uint64_t *arguments,
-                                           const void *frame, const void *frame_end);
-JITLAMP_API void jitlamp__site_exit_line(uint64_t line, uint64_t type, uint64_t value);
+JITLAMP_API uint64_t jitlamp__site_enter(const jitlamp_site *site, const uint64_t *arguments,
+                                         const void *frame, const void *frame_end);
+JITLAMP_API void jitlamp__site_leave(uint64_t token, const char *text, uint64_t line, uint64_t type,
+                                     uint64_t value);
 #ifdef __cplusplus
 }
 #endif
@@ -156,8 +157,9 @@ JITLAMP__INLINE uint64_t jitlamp__bits(double value)
     ".byte " role "," count "\n.quad " registers "\n.popsection\n"
 #define JITLAMP__SITE_RECORD(target, role, count, registers)                                        \
     JITLAMP__RECORD(target, "%c[text]", "%c[line]", role, "%c[traits]", count, registers)
+#define JITLAMP__SITE_TEXT(site, ...) JITLAMP__NAMES site __FILE__ "\0" JITLAMP__FIRST(__VA_ARGS__, )
 #define JITLAMP__SITE_OPERANDS(site, ...)                                                          \
-    [text] JITLAMP__ADDRESS(JITLAMP__NAMES site __FILE__ "\0" JITLAMP__FIRST(__VA_ARGS__, )),      \
+    [text] JITLAMP__ADDRESS(JITLAMP__SITE_TEXT(site, __VA_ARGS__)),                                \
     [line] "i"(__LINE__), [traits] "i"(JITLAMP__TRAITS site)
 #define JITLAMP__SLOT                                                                              \
     ".pushsection .bss.jitlamp,\"aw?\",%%nobits\n.balign 8\n7781: .zero 8\n.popsection\n"
@@ -226,34 +228,56 @@ template <typename T> JITLAMP__INLINE uint64_t jitlamp__word(T it, int &type)
     do {                                                                                           \
         JITLAMP__CHECK(__VA_ARGS__)                                                                \
         if (JITLAMP__IS_ON(site, __VA_ARGS__) && (condition))                                      \
-            JITLAMP__HIT(site, JITLAMP__NO_FRAME, __VA_ARGS__);                                    \
+            JITLAMP__HIT(site, JITLAMP__MOMENT, __VA_ARGS__);                                      \
     } while (0)
 
-/* An exit is traced exactly if its entry was, and names it by its line. A compiler that gives the
- * two cases paths of their own needs no register for any of this. */
+/* An exit must be traced exactly if its entry was, and be paired with that entry wherever a
+ * coroutine has taken it since. So the entry returns a token, which is never 0, and the span keeps
+ * that in its latch. The other fields are constants until the exit, and need no register. */
 typedef struct jitlamp__latch {
-    bool is_open;
+    uint64_t token; /* 0 if the entry was not traced */
+    struct jitlamp__latch *volatile *slot;
+    const char *text;
     uint64_t line;
     uint64_t type;
     uint64_t value;
 } jitlamp__latch;
 
+/* gcc mostly gives the traced case code of its own, but one prologue serves both. A register for
+ * the token would be saved in every call, so there it goes in a slot on the stack. clang mostly
+ * keeps a register to tell the cases apart, which can as well hold the token. */
+#ifdef __clang__
+#define JITLAMP__KEEP(slot, token) (token) ? (token) : (__builtin_unreachable(), 0)
+#define JITLAMP__KEPT(latch) (latch)->token
+#else
+#define JITLAMP__KEEP(slot, token) ((slot) = (jitlamp__latch *)(token), 1)
+#define JITLAMP__KEPT(latch) (uint64_t)*(latch)->slot
+#endif
+
 JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
 {
-    if (__builtin_expect(latch->is_open, 0))
-        JITLAMP__EXIT(latch->line, latch->type, latch->value);
+    if (__builtin_expect(latch->token != 0, 0))
+        JITLAMP__EXIT(JITLAMP__KEPT(latch), latch->text, latch->line, latch->type, latch->value);
 }
 
+/* The slot has a pointer's type only so that the two make one declaration. */
 #define JITLAMP__LATCH(latch, is_on, site, ...)                                                    \
-    __attribute__((cleanup(jitlamp__end), unused)) jitlamp__latch latch = {                        \
-        __extension__({                                                                            \
-            JITLAMP__CHECK(__VA_ARGS__)                                                            \
-            bool jitlamp__is_open = is_on;                                                         \
-            if (JITLAMP__IS_KEPT site && jitlamp__is_open)                                         \
-                JITLAMP__HIT(site, JITLAMP__FRAME, __VA_ARGS__);                                   \
-            jitlamp__is_open;                                                                      \
-        }),                                                                                        \
-        __LINE__, 0, 0}
+    jitlamp__latch *volatile latch##_slot,                                                         \
+        latch __attribute__((cleanup(jitlamp__end), unused)) = {                                   \
+            __extension__({                                                                        \
+                JITLAMP__CHECK(__VA_ARGS__)                                                        \
+                uint64_t jitlamp__token = 0;                                                       \
+                if (JITLAMP__IS_KEPT site && (is_on)) {                                            \
+                    JITLAMP__HIT(site, JITLAMP__ENTRY, __VA_ARGS__);                               \
+                    jitlamp__token = JITLAMP__KEEP(latch##_slot, jitlamp__token);                  \
+                }                                                                                  \
+                jitlamp__token;                                                                    \
+            }),                                                                                    \
+            &latch##_slot,                                                                         \
+            JITLAMP__SITE_TEXT(site, __VA_ARGS__),                                                 \
+            __LINE__,                                                                              \
+            0,                                                                                     \
+            0}
 
 #define JITLAMP__SPAN(latch, site, ...)                                                            \
     JITLAMP__LATCH(latch, JITLAMP__IS_ON(site, __VA_ARGS__), site, __VA_ARGS__)

@@ -65,9 +65,9 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
 #else
 #define JITLAMP__FRAME_ADDRESS ((char *)__builtin_frame_address(0) + 8)
 #endif
-#define JITLAMP__FRAME(m) m("|(.Ljitlamp_%V[frame]<<40)", , [frame] "r"(JITLAMP__FRAME_ADDRESS))
-#define JITLAMP__NO_FRAME(m) m("", )
-#define JITLAMP__REST(first, ...) __VA_ARGS__
+/* The operands of the two kinds of hit. An entry gets its token back in place of its frame. */
+#define JITLAMP__ENTRY(...) "=a"(jitlamp__token) : "0"(JITLAMP__FRAME_ADDRESS), __VA_ARGS__
+#define JITLAMP__MOMENT(...) : __VA_ARGS__
 
 /* `lea r11, [rip + 6]`; a jump that no lazy binding can disturb; and a nop that points at the
  * record. A register's number is its index among those that the trampoline saves. */
@@ -77,8 +77,8 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
     ".set .Ljitlamp_r10,7\n.set .Ljitlamp_rbx,8\n.set .Ljitlamp_rbp,9\n.set .Ljitlamp_r12,10\n"    \
     ".set .Ljitlamp_r13,11\n.set .Ljitlamp_r14,12\n.set .Ljitlamp_r15,13\n"                        \
     ".set .Ljitlamp_rsp,14\n.endif\n.byte 0x4c,0x8d,0x1d,6,0,0,0\n"                                \
-    "jmp {*jitlamp__site_trampoline@GOTPCREL(%%rip)|"                                              \
-    "qword ptr [rip+jitlamp__site_trampoline@GOTPCREL]}\n"                                         \
+    "jmp {*jitlamp__trampoline@GOTPCREL(%%rip)|"                                                   \
+    "qword ptr [rip+jitlamp__trampoline@GOTPCREL]}\n"                                              \
     "7784: .byte 0x0f,0x1f,0x05\n.long 7780f-.-4\n"
 #define JITLAMP__REGISTER(index, argument) "|(.Ljitlamp_%V[w" #index "]<<(4*" #index "))"
 #define JITLAMP__OPERAND(index, argument) , [w##index] "r"(jitlamp__word##index)
@@ -89,28 +89,29 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
     if (0 JITLAMP__EACH(JITLAMP__OR_TEXT, __VA_ARGS__))                                            \
         __asm__ __volatile__("" : : : "memory");
 
-#define JITLAMP__HIT(site, frame, ...)                                                             \
+#define JITLAMP__HIT(site, kind, ...)                                                                 \
     JITLAMP__WITH_WORDS(({                                                                         \
         JITLAMP__FENCE(__VA_ARGS__)                                                                \
         __asm__ __inline__ __volatile__(                                                           \
             JITLAMP__SLOT JITLAMP__JUMP                                                            \
             JITLAMP__SITE_RECORD("7781b", "2", JITLAMP__COUNT(__VA_ARGS__),                        \
-                                 "0" JITLAMP__EACH(JITLAMP__REGISTER, __VA_ARGS__)                 \
-                                 frame(JITLAMP__FIRST))                                            \
+                                 "0" JITLAMP__EACH(JITLAMP__REGISTER, __VA_ARGS__))                \
             JITLAMP__USDT("7784b", site, "_hit",                                                   \
                           JITLAMP__EACH(JITLAMP__PROBE_ARGUMENT, __VA_ARGS__))                     \
-            : : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__)                                          \
-              JITLAMP__EACH(JITLAMP__OPERAND, __VA_ARGS__) frame(JITLAMP__REST)                    \
+            : kind(JITLAMP__SITE_OPERANDS(site, __VA_ARGS__)                                       \
+                   JITLAMP__EACH(JITLAMP__OPERAND, __VA_ARGS__))                                   \
             : "r11", "cc");                                                                        \
         JITLAMP__FENCE(__VA_ARGS__)                                                                \
     }), __VA_ARGS__)
 
-#define JITLAMP__EXIT(line, type, value)                                                           \
+#define JITLAMP__EXIT(token, text, line, type, value)                                              \
     __asm__ __inline__ __volatile__(                                                               \
         JITLAMP__JUMP                                                                              \
-        JITLAMP__RECORD(".", ".", "0", "3", "0", "3",                                              \
-                        "0" JITLAMP__REGISTER(0, ) JITLAMP__REGISTER(1, ) JITLAMP__REGISTER(2, ))  \
-        : : [w0] "r"(line), [w1] "r"(type), [w2] "r"(value) : "r11", "cc")
+        JITLAMP__RECORD(".", ".", "0", "3", "0", "5",                                              \
+                        "0" JITLAMP__REGISTER(0, ) JITLAMP__REGISTER(1, ) JITLAMP__REGISTER(2, )   \
+                        JITLAMP__REGISTER(3, ) JITLAMP__REGISTER(4, ))                             \
+        : : [w0] "r"(token), [w1] "r"(text), [w2] "r"(line), [w3] "r"(type), [w4] "r"(value)       \
+        : "r11", "cc")
 /* clang-format on */
 
 #endif

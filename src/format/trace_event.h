@@ -34,6 +34,7 @@ typedef struct trace_event {
     uint64_t duration;
     uint64_t depth;
     uint32_t thread_id;
+    uint32_t coroutine; /* its number, or 0 for the thread itself */
     trace_namer *namer; /* may be NULL */
 } trace_event;
 

@@ -70,7 +70,14 @@ typedef enum trace_record_type {
     TRACE_ENTRY, /* the same */
     TRACE_EXIT,  /* the entry's time; and perhaps a jitlamp_result_kind and a value */
     TRACE_SITE,  /* line | kind << 32 | level << 40; component, name, groups, file and format */
-    TRACE_NOTE   /* a string: something that the reader should be warned of */
+    TRACE_NOTE,  /* a string: something that the reader should be warned of */
+    /* The rest do not nest in their ring, and do not count in a block's depth. */
+    TRACE_COROUTINE_HIT, /* an event or an entry, as its site is; and then a stack_position */
+    /* As TRACE_EXIT, and then the stack pointer. With site 0, it ends all the spans that began at
+     * that time or later in that stack's coroutine; or with no stack pointer, in every coroutine.
+     */
+    TRACE_COROUTINE_EXIT,
+    TRACE_LATE_EXIT /* laid out likewise; for a TRACE_ENTRY that its own ring ends as unwound */
 } trace_record_type;
 
 /* A string argument is one word, its length and these flags, and then its bytes. */

@@ -6,7 +6,8 @@
 
 #include "format/trace_file.h"
 
-#define TRACE_LANDMARK_MAGIC UINT64_C(0x314b52414d544c4a) /* "JLTMARK1" */
+#define TRACE_LANDMARK_MAGIC UINT64_C(0x324b52414d544c4a) /* "JLTMARK2" */
+#define TRACE_LANDMARK_VERSION (UINT64_C(0xff) << 56)     /* the digit in it */
 
 /* The records of a catalog block, in memory. Writers of files read these with no control lock, so
  * each is published by one store. */
@@ -34,7 +35,7 @@ typedef struct trace_landmark {
         uint32_t piece_count; /* 64 bits */
         uint32_t pieces;      /* pairs of a first block and a count */
         uint32_t depth;       /* 32 bits */
-        uint32_t spans;       /* that many, outermost first */
+        uint32_t spans;       /* a pointer to that many, outermost first */
     } lane;
     struct {
         uint32_t size;

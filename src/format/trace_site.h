@@ -23,7 +23,7 @@ typedef struct site_record {
     uint8_t level;
     uint8_t role;
     uint8_t argument_count;
-    uint64_t registers; /* x86-64: four bits for each argument; and at bit 40, for the frame */
+    uint64_t registers; /* x86-64: four bits for each argument */
 } site_record;
 
 /* Points `info` at five strings in a row. Returns their size, or 0 if they do not end in time. */

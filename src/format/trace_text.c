@@ -184,6 +184,11 @@ void line_event(trace_line *line, const trace_event *event, bool is_flat)
     line_string(line, ".");
     line_number(line, event->time % 1000000000, 9, '0');
     line_number(line, event->thread_id, 8, ' ');
+    if (event->coroutine) {
+        line_string(line, " [");
+        line_number(line, event->coroutine, 0, 0);
+        line_string(line, "]");
+    }
     uint64_t depth = is_flat ? 0 : event->depth;
     line_fill(line, ' ', 1 + 2 * (ptrdiff_t)(depth < MOST_INDENT ? depth : MOST_INDENT));
     if (depth > MOST_INDENT) {

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from compatibility.interface import LIBRARIES, whole_interface
-from compatibility.stored import contents, link_and_run
+from compatibility.stored import compile_host, contents, link_and_run
 from support import BUILD, JITLAMP, ROOT, run
 
 HERE = Path(__file__).parent
@@ -24,7 +24,7 @@ def main():
     with tempfile.TemporaryDirectory() as directory:
         lines = whole_interface(Path(directory))
     (release / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(lines)))
-    run("gcc", "-O2", "-S", "-I../../include", "host.c", "-o", release / "host.s", cwd=HERE)
+    compile_host(release / "host.s")
     link_and_run(release / "host.s", release)
     (release / "contents.json").write_text(json.dumps(contents(release), indent=1) + "\n")
 

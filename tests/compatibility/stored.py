@@ -1,8 +1,13 @@
 """Runs a release's host, and reads the files that it writes."""
 import json
 
-from support import BUILD, JITLAMP, run
+from support import BUILD, JITLAMP, ROOT, run
 from tracing.drive import check, events
+
+
+def compile_host(assembly):
+    run("gcc", "-O2", "-S", "-I../../include", "host.c", "-o", assembly,
+        cwd=ROOT / "tests/compatibility")
 
 
 def link_and_run(assembly, directory):

@@ -1,11 +1,12 @@
 """Programs and files from every release keep working. record.py makes a release's folder."""
 import json
+import re
 import shutil
 
 import pytest
 
 from compatibility.interface import LIBRARIES, c_interface, lost, whole_interface
-from compatibility.stored import contents, link_and_run
+from compatibility.stored import compile_host, contents, link_and_run
 from support import BUILD, JITLAMP, ROOT, run
 
 HERE = ROOT / "tests/compatibility"
@@ -14,9 +15,14 @@ each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: pat
 
 
 def abidiff(stored, library):
-    run("abidiff", "--no-added-syms", "--exported-interfaces-only", "--drop-private-types",
-        "--suppressions", HERE / "grown.abignore",
+    run("abidiff", "--ignore-soname", "--no-added-syms", "--exported-interfaces-only",
+        "--drop-private-types", "--suppressions", HERE / "grown.abignore",
         "--headers-dir2", ROOT / "include/jitlamp", stored, BUILD / f"{library}.so")
+
+
+def is_of_this_major_version(release):
+    soname, = re.findall(r"soname='(.*?)'", (release / "libjitlamp.abi").read_text())
+    return f"[{soname}]" in run("readelf", "-d", BUILD / "libjitlamp.so")
 
 
 def promised(release):
@@ -72,6 +78,13 @@ def test_its_files_open_whole(release):
 
 
 @each_release
-def test_its_compiled_host_does_the_same_with_this_library(release, tmp_path):
-    link_and_run(release / "host.s", tmp_path)
+def test_its_host_does_the_same_with_this_library(release, tmp_path):
+    """As it was compiled then; or after a new major version, once it has been built again."""
+    host = release / "host.s"
+    if not is_of_this_major_version(release):
+        with pytest.raises(AssertionError, match="undefined reference to .jitlamp__"):
+            link_and_run(host, tmp_path)
+        host = tmp_path / "host.s"
+        compile_host(host)
+    link_and_run(host, tmp_path)
     assert contents(tmp_path) == json.loads((release / "contents.json").read_text())

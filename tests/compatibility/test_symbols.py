@@ -7,7 +7,7 @@ from support import BUILD, ROOT, run
 
 INTERFACE = {"__jit_debug_descriptor", "__jit_debug_register_code"}
 FOR_EXTENSIONS = {"jitlamp_debugger_hook", "jitlamp_debugger_state"}
-FOR_SITES = {"jitlamp__site_trampoline"}
+FOR_SITES = {"jitlamp__trampoline"}
 HEADERS = "".join(path.read_text() for path in (ROOT / "include/jitlamp").glob("*.h"))
 DECLARED = set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", HEADERS))
 DERIVE = {name for name in DECLARED if name.startswith("jitlamp_derive")}

@@ -42,7 +42,7 @@ def libraries(prefix):
 
 def test_everything_is_there(prefix, libraries):
     assert (libraries == prefix / "lib") == (prefix.name != "usr")
-    for name in ["libjitlamp.a", "libjitlamp.so.0", "libjitlamp-derive.so", "libjitlamp-tools.so",
+    for name in ["libjitlamp.a", "libjitlamp.so.1", "libjitlamp-derive.so", "libjitlamp-tools.so",
                  "lua/5.1/jitlamp.so", "lua/5.4/jitlamp.so"]:
         assert (libraries / name).is_file(), name
     assert sorted(path.name for path in (prefix / "include/jitlamp").iterdir()) == HEADERS
@@ -66,7 +66,7 @@ def test_the_main_job_through_pkg_config(prefix, libraries, is_static, tmp_path)
     else:
         flags = [*pkg_config(libraries, "--libs"), f"-Wl,-rpath,{libraries}"]
     run("cc", "-s", "-o", host, SHORTEST, *pkg_config(libraries, "--cflags"), *flags)
-    assert ("libjitlamp.so.0" in needed_by(host)) != is_static
+    assert ("libjitlamp.so.1" in needed_by(host)) != is_static
     # The host is stripped, so these are all that a debugger has.
     exported = run("nm", "-D", "--defined-only", host)
     assert [name in exported for name in FOR_DEBUGGERS] == 4 * [is_static]

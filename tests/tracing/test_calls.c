@@ -328,6 +328,34 @@ TEST(an_event_that_a_restart_overtakes_is_no_loss_to_the_next_trace)
     assert_int_equal(jitlamp_trace_lost(), 0);
 }
 
+static jitlamp_site *resumable;
+
+/* As a coroutine with no stack of its own, which returns with its span open. */
+__attribute__((noinline)) static uint64_t enter_and_suspend(uint64_t number)
+{
+    volatile uint64_t token =
+        jitlamp_trace_enter(resumable, &number, (void **)__builtin_frame_address(0) + 1);
+    return token;
+}
+
+TEST(a_callback_gets_one_exit_for_a_span_that_outlives_its_frame)
+{
+    static uint8_t flag;
+    jitlamp_site_info info = {sizeof info, "test", "resumable", .format = "%d",
+                              .kind = JITLAMP_SITE_SPAN};
+    start(remember);
+    assert_false(jitlamp_trace_add_site(&info, &flag, JITLAMP_SWITCH_FLAG, &resumable, NULL));
+    choose("test:resumable", JITLAMP_TRACE_CALLBACK);
+    for (uint64_t first = 1; first <= 3; first += 2) {
+        uint64_t one = enter_and_suspend(first), other = enter_and_suspend(first + 1);
+        jitlamp_trace_leave(resumable, one, JITLAMP_RESULT_SIGNED, first);
+        jitlamp_trace_leave(resumable, other, JITLAMP_RESULT_SIGNED, first + 1);
+    }
+    jitlamp_trace_remove_site(resumable);
+    assert_string_equal(seen, "0>resumable(1) 0<resumable(unwound) 0>resumable(2) 0<resumable(2) "
+                              "0>resumable(3) 0>resumable(4) 0<resumable(3) 0<resumable(4) ");
+}
+
 #define TRACE_TEST(test) cmocka_unit_test_teardown(test, stop)
 
 int main(void)
@@ -338,6 +366,7 @@ int main(void)
         TRACE_TEST(a_span_that_outlives_tracing_leaves_no_exit_in_the_next),
         TRACE_TEST(strings_are_copied_up_to_the_limit),
         TRACE_TEST(unwinding_to_a_mark_ends_spans_at_once),
+        TRACE_TEST(a_callback_gets_one_exit_for_a_span_that_outlives_its_frame),
         TRACE_TEST(destinations_have_selections_of_their_own),
         TRACE_TEST(a_refused_call_changes_nothing),
         TRACE_TEST(a_flag_in_generated_code_follows_a_selection_from_before_it),

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support import BUILD, JITLAMP, run
+from support import BUILD, JITLAMP, ROOT, run
 from tracing.drive import FORMS, HERE, bare, check, compile_to, lines, printed, record, trace
 
 FLAG = "-DJITLAMP_TRACE_FLAG_BUILD"
@@ -78,6 +78,20 @@ def test_a_site_in_a_coroutine(tmp_path, compiler):
     assert lines(tmp_path / "t") == ["> co:work 4", "< co:work"]
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19", "clang-19 -mapxf -mavx512f"])
+def test_the_fast_path_uses_only_what_the_trampoline_has_saved(tmp_path, compiler):
+    """No CPU with APX is at hand, so this reads the code."""
+    def assembly(*options):
+        return compile_to("-", compiler, "-O2", "-S", "-D_GNU_SOURCE", f"-I{ROOT}/src", *options,
+                          ROOT / "src/runtime/trace/fast.c", library=None)
+
+    fast = assembly()
+    assert not re.findall(r"%(?:r(?:1[6-9]|2\d|3[01])|[xyz]mm\d|st\b|k\d)", fast)
+    assert set(re.findall(r"\b(?:call|jmp)q?\s+\*?([a-z_][\w.]*)", fast)) <= set(
+        re.findall(r"(?m)^([\w.]+):", fast))
+    assert ("%r16" in assembly("-U__EGPR__", "-U__APX_F__")) == ("apx" in compiler)
+
+
 def sites_of(program):
     return {json.loads(line)["site"] for line in trace("list", "--json", program).splitlines()}
 
@@ -141,7 +155,7 @@ def test_a_site_under_a_breakpoint_is_left_alone_and_the_trace_says_so(forms, tm
 def test_the_stack_unwinds_from_every_instruction_of_a_hit(forms, tmp_path):
     (tmp_path / "steps").write_text(
         "set $back = $r11\nwhile $pc != $back\n echo STEP\\n\n bt\n nexti\nend\n")
-    output = gdb(forms, "break *jitlamp__site_trampoline", "ignore 1 4", "run", "delete",
+    output = gdb(forms, "break *jitlamp__trampoline", "ignore 1 4", "run", "delete",
                  f"source {tmp_path}/steps", env={"JITLAMP_TRACE_COUNT": "*",
                                                   "JITLAMP_TRACE_TRIGGERS": "resume@*"})
     steps = output.split("STEP\n")[1:]

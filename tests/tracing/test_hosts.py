@@ -196,7 +196,7 @@ def test_a_site_under_a_lock_that_fork_waits_for(path):
 
 def test_a_fiber_that_is_freed_with_a_span_open(path):
     record(path, HOST, "fiber")
-    assert lines(path) == ["> host:fiber", "  - host:tick 0", "< host:fiber unwound"]
+    assert lines(path) == ["[1] > host:fiber", "- host:tick 0", "[1] < host:fiber unwound"]
 
 
 def disk_of(blocks, spare=100):

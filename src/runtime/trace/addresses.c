@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    MOST_WORDS = 511 - 2 - 1, /* a record's, less its head, its time and an item that ends it */
+    /* A record's, less its head, its time, an item that ends it and a position on a stack. */
+    MOST_WORDS = 511 - 2 - 1 - STACK_POSITION_WORDS,
     MOST_OWN_FRAMES = 12,
     MOST_BUILD_ID_BYTES = 64
 };

@@ -13,8 +13,16 @@
 #define CPU_CAN_PATCH true
 #define READ_FENCE() __asm__ volatile("" : : : "memory")
 #define WRITE_FENCE() READ_FENCE()
-/* For code that runs before the trampoline has saved the vector registers. It calls no libc. */
-#define PLAIN_REGISTERS __attribute__((target("general-regs-only"), no_instrument_function))
+/* For code that runs before the trampoline has saved the vector registers, and with them APX's r16
+ * to r31. It calls no libc. */
+#if defined(__clang__) && defined(__EGPR__)
+#define PLAIN_TARGET "general-regs-only,no-egpr"
+#elif defined(__APX_F__)
+#define PLAIN_TARGET "general-regs-only,no-apxf"
+#else
+#define PLAIN_TARGET "general-regs-only"
+#endif
+#define PLAIN_REGISTERS __attribute__((target(PLAIN_TARGET), no_instrument_function))
 #else
 #define CPU_TICKS()                                                                                \
     __extension__({                                                                                \

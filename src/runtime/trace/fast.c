@@ -8,7 +8,6 @@
 #define RELAXED(object) atomic_load_explicit(&(object), memory_order_relaxed)
 
 enum {
-    SAVED_STACK_POINTER = 14,
     STRING_WORDS = 1 + TRACE_WORDS_FOR(JITLAMP_TRACE_MAX_STRING_BYTES)
 };
 
@@ -124,11 +123,11 @@ PIECE lane *take_lane(uintptr_t stack_pointer)
     return lane;
 }
 
-PIECE bool give_back(lane *lane, bool is_done)
+PIECE uint64_t give_back(lane *lane, uint64_t result)
 {
     atomic_signal_fence(memory_order_seq_cst);
     lane->holder = 0;
-    return is_done;
+    return result;
 }
 
 PIECE bool can_record(const ring *ring, ptrdiff_t words, uint64_t now)
@@ -137,27 +136,59 @@ PIECE bool can_record(const ring *ring, ptrdiff_t words, uint64_t now)
            ring->limit - ring->at >= words && now < ring->deadline;
 }
 
-PIECE bool try_hit(const hit *hit)
+PIECE stack_position position_of(const hit *hit, const site *site)
 {
-    uint64_t now = CPU_TICKS();
-    site *site = atomic_load_explicit(&hit->copy->site, memory_order_acquire);
-    uint32_t actions = atomic_load_explicit(&site->actions, memory_order_acquire);
-    bool is_span = site->info.kind == JITLAMP_SITE_SPAN, has_strings = site->signature.has_strings;
-    if (UNLIKELY(actions & ~(JITLAMP_TRACE_RECORD | JITLAMP_TRACE_COUNT)))
-        return false;
-    lane *lane = take_lane(hit->stack_pointer);
-    if (UNLIKELY(!lane))
-        return false;
-    ring *ring = &lane->ring;
-    bool is_recorded = actions & JITLAMP_TRACE_RECORD;
-    ptrdiff_t words = 2 + (ptrdiff_t)site->signature.count * (has_strings ? STRING_WORDS : 1);
-    if (UNLIKELY(!can_record(ring, is_recorded ? words : 0, is_recorded ? now : 0) ||
-                 (lane->depth && dead_spans(lane, hit)) ||
-                 (is_span && (!lane->stack.was_sought || lane->depth == JITLAMP_TRACE_MAX_DEPTH))))
-        return give_back(lane, false);
-    if (UNLIKELY(actions & JITLAMP_TRACE_COUNT))
-        atomic_fetch_add_explicit(&site->count, 1, memory_order_relaxed);
-    if (is_span) {
+    if (hit_is_loose(hit, site))
+        return (stack_position){0};
+    uintptr_t top = (uintptr_t)hit->frame, return_address = 0;
+    if (hit->frame)
+        PEEK(hit->frame, return_address);
+    top = top > hit->frame_end ? top : hit->frame_end;
+    top = top > hit->stack_pointer ? top : hit->stack_pointer;
+    return (stack_position){top, (uint32_t)(top - hit->stack_pointer), (uint32_t)return_address};
+}
+
+PLAIN_REGISTERS stack_position hit_position(const hit *hit, const site *site)
+{
+    return position_of(hit, site);
+}
+
+PIECE uint64_t *write_hit(ring *ring, const site *site, const hit *hit, uint64_t now)
+{
+    uint64_t *out = ring->at + 2;
+    out[-1] = now;
+    if (!site->signature.has_strings)
+        return write_arguments(out, site, hit, false);
+    struct hit arguments;
+    arguments.words = hit->words;
+    arguments.word_indices = hit->word_indices;
+    return hit_write_arguments(out, site, &arguments);
+}
+
+PIECE bool is_in_coroutine(const lane *lane, uintptr_t stack_pointer)
+{
+    return lane->alternate_stack.was_sought && !stack_holds(&lane->stack, stack_pointer) &&
+           !stack_holds(&lane->alternate_stack, stack_pointer);
+}
+
+PIECE uint64_t record_in_coroutine(ring *ring, const site *site, const hit *hit, uint64_t now)
+{
+    stack_position position = position_of(hit, site);
+    uint64_t *end = write_hit(ring, site, hit, now);
+    end[0] = position.top;
+    end[1] = position.size | (uint64_t)position.caller << 32;
+    NOTE_RECORDED_COROUTINE();
+    commit(ring, TRACE_HEAD(site->id, TRACE_COROUTINE_HIT, 0), end + STACK_POSITION_WORDS);
+    return TOKEN_OF(now, JITLAMP_TRACE_RECORD) | TOKEN_IN_COROUTINE |
+           (position.top ? 0 : TOKEN_IS_LOOSE);
+}
+
+PIECE uint64_t record_in_lane(lane *lane, const site *site, const hit *hit, uint64_t now,
+                              bool is_recorded)
+{
+    /* A span that no destination gets is kept only so that an exit with no token finds it. */
+    bool opens = site->info.kind == JITLAMP_SITE_SPAN && (is_recorded || !hit->has_token);
+    if (opens) {
         open_span *span = &lane->spans[lane->depth];
         span->site = site;
         span->copy = hit->copy;
@@ -167,51 +198,130 @@ PIECE bool try_hit(const hit *hit)
         span->ticks = now;
         span->destinations = is_recorded;
     }
-    if (is_recorded) {
-        uint64_t *out = ring->at + 2;
-        out[-1] = now;
-        commit(ring, site->head,
-               has_strings
-                   ? hit_write_arguments(
-                         out, site, &(struct hit){NULL, hit->words, hit->word_indices, NULL, 0, 0})
-                   : write_arguments(out, site, hit, false));
-    }
-    if (is_span) {
+    if (is_recorded)
+        commit(&lane->ring, site->head, write_hit(&lane->ring, site, hit, now));
+    if (opens) {
         atomic_signal_fence(memory_order_seq_cst);
         lane->depths[RECORDED] += is_recorded;
         lane->depth++;
     }
-    return give_back(lane, true);
+    return TOKEN_OF(now, is_recorded);
+}
+
+PIECE uint64_t try_hit(const hit *hit)
+{
+    uint64_t now = CPU_TICKS();
+    site *site = atomic_load_explicit(&hit->copy->site, memory_order_acquire);
+    uint32_t actions = atomic_load_explicit(&site->actions, memory_order_acquire);
+    if (UNLIKELY(actions & ~(JITLAMP_TRACE_RECORD | JITLAMP_TRACE_COUNT)))
+        return 0;
+    lane *lane = take_lane(hit->stack_pointer);
+    if (UNLIKELY(!lane))
+        return 0;
+    bool is_span = site->info.kind == JITLAMP_SITE_SPAN;
+    bool is_recorded = actions & JITLAMP_TRACE_RECORD;
+    bool is_own = stack_holds(&lane->stack, hit->stack_pointer) && !hit_is_loose(hit, site);
+    ptrdiff_t words =
+        2 + (is_own ? 0 : STACK_POSITION_WORDS) +
+        (ptrdiff_t)site->signature.count * (site->signature.has_strings ? STRING_WORDS : 1);
+    if (UNLIKELY(
+            !can_record(&lane->ring, is_recorded ? words : 0, is_recorded ? now : 0) ||
+            (lane->depth && dead_spans(lane, hit)) ||
+            (is_own ? is_span && lane->depth == lane->room
+                    : (is_span && !hit->has_token) ||
+                          !(hit_is_loose(hit, site) || is_in_coroutine(lane, hit->stack_pointer)))))
+        return give_back(lane, 0);
+    if (UNLIKELY(actions & JITLAMP_TRACE_COUNT))
+        atomic_fetch_add_explicit(&site->count, 1, memory_order_relaxed);
+    return give_back(lane, is_own        ? record_in_lane(lane, site, hit, now, is_recorded)
+                           : is_recorded ? record_in_coroutine(&lane->ring, site, hit, now)
+                                         : TOKEN_EMPTY);
+}
+
+/* The text is volatile so that the loop does not become a call of libc. */
+PIECE bool has_text(const site *site, const volatile char *text)
+{
+    size_t at = 0;
+    while (at < site->text_size && site->text[at] == text[at])
+        at++;
+    return at == site->text_size;
+}
+
+/* The site is in the list, since its entry was traced. So the last of its line needs no check. */
+PLAIN_REGISTERS __attribute__((noinline)) site *exit_site(const span_exit *exit)
+{
+    if (exit->site)
+        return exit->site;
+    site *found = NULL;
+    for (site *site = spans_by_line[exit->line % SPAN_LINE_BUCKETS]; site;
+         site = site->next_of_line) {
+        if (site->info.line != exit->line)
+            continue;
+        if (found && has_text(found, exit->text))
+            break;
+        found = site;
+    }
+    return found;
+}
+
+PIECE uint64_t *write_exit(ring *ring, const span_exit *exit, uint64_t entered, uint64_t now)
+{
+    uint64_t *out = ring->at;
+    out[1] = now;
+    out[2] = entered;
+    out[3] = exit->type;
+    out[4] = exit->value;
+    return out + (exit->type ? 5 : 3);
+}
+
+PIECE bool exit_in_coroutine(ring *ring, const span_exit *exit, uint64_t now)
+{
+    uint64_t entered = TOKEN_FULL_TICKS(exit->token, now);
+    const site *site = exit_site(exit);
+    if (UNLIKELY(TOKEN_DESTINATIONS(exit->token) != JITLAMP_TRACE_RECORD || !site ||
+                 !can_record(ring, 6, now) || entered < RELAXED(tracer.first_ticks)))
+        return false;
+    uint64_t *end = write_exit(ring, exit, entered, now);
+    *end = exit->stack_pointer;
+    commit(ring, TRACE_HEAD(site->id, TRACE_COROUTINE_EXIT, 0), end + 1);
+    return true;
+}
+
+PIECE bool exit_in_lane(lane *lane, const span_exit *exit, uint64_t now)
+{
+    if (UNLIKELY(!lane->depth))
+        return false;
+    const open_span *span = &lane->spans[lane->depth - 1];
+    if (UNLIKELY(
+            !exit_is_of(exit, span) || lane->excess ||
+            (!exit->token && (!stack_holds(&lane->stack, exit->stack_pointer) ||
+                              (span->frame && (uintptr_t)span->frame < exit->stack_pointer))) ||
+            span->destinations & ~JITLAMP_TRACE_RECORD ||
+            (span->destinations && !can_record(&lane->ring, 5, now))))
+        return false;
+    lane->depth--;
+    if (span->destinations) {
+        lane->depths[RECORDED]--;
+        commit(&lane->ring, TRACE_HEAD(span->site->id, TRACE_EXIT, 0),
+               write_exit(&lane->ring, exit, span->ticks, now));
+    }
+    return true;
 }
 
 PIECE bool try_exit(const span_exit *exit)
 {
+    if (exit->token && !TOKEN_DESTINATIONS(exit->token))
+        return true;
     uint64_t now = CPU_TICKS();
     lane *lane = take_lane(exit->stack_pointer);
     if (UNLIKELY(!lane))
         return false;
-    if (UNLIKELY(!lane->depth || lane->excess))
-        return give_back(lane, false);
-    const open_span *span = &lane->spans[lane->depth - 1];
-    if (UNLIKELY((exit->site ? span->site != exit->site : span->site->info.line != exit->line) ||
-                 (span->frame && (uintptr_t)span->frame < exit->stack_pointer) ||
-                 span->destinations & ~JITLAMP_TRACE_RECORD ||
-                 (span->destinations && !can_record(&lane->ring, 5, now))))
-        return give_back(lane, false);
-    lane->depth--;
-    if (span->destinations) {
-        uint64_t *out = lane->ring.at;
-        out[1] = now;
-        out[2] = span->ticks;
-        out[3] = exit->type;
-        out[4] = exit->value;
-        lane->depths[RECORDED]--;
-        commit(&lane->ring, TRACE_HEAD(span->site->id, TRACE_EXIT, 0), out + (exit->type ? 5 : 3));
-    }
-    return give_back(lane, true);
+    return give_back(lane, UNLIKELY(exit->token & TOKEN_IN_COROUTINE)
+                               ? exit_in_coroutine(&lane->ring, exit, now)
+                               : exit_in_lane(lane, exit, now));
 }
 
-PLAIN_REGISTERS bool fast_hit(const hit *hit)
+PLAIN_REGISTERS uint64_t fast_hit(const hit *hit)
 {
     return try_hit(hit);
 }
@@ -238,18 +348,20 @@ PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span
     uint64_t word_indices = record->registers;
     if (record->role == SITE_ROLE_EXIT) {
         exit->site = NULL;
-        exit->line = saved[word_indices & 15];
-        exit->type = saved[word_indices >> 4 & 15];
-        exit->value = saved[word_indices >> 8 & 15];
+        exit->token = saved[word_indices & 15];
+        exit->text = (const char *)saved[word_indices >> 4 & 15];
+        exit->line = saved[word_indices >> 8 & 15];
+        exit->type = saved[word_indices >> 12 & 15];
+        exit->value = saved[word_indices >> 16 & 15];
         exit->stack_pointer = saved[SAVED_STACK_POINTER];
         return true;
     }
     hit->copy = copy_of(record);
     hit->words = saved;
     hit->word_indices = word_indices;
-    hit->frame = record->kind == JITLAMP_SITE_SPAN
-                     ? (const uintptr_t *)saved[word_indices >> 40 & 15]
-                     : NULL;
+    hit->has_token = record->kind == JITLAMP_SITE_SPAN;
+    hit->frame = hit->has_token ? (const uintptr_t *)saved[SAVED_TOKEN] : NULL;
+    hit->caller = (uintptr_t)way_back;
     hit->stack_pointer = saved[SAVED_STACK_POINTER];
     hit->frame_end = 0;
     return false;
@@ -261,12 +373,17 @@ PLAIN_REGISTERS bool hit_decode(const uint64_t *saved, const uint8_t *way_back, 
     return decode(saved, way_back, hit, exit);
 }
 
-PLAIN_REGISTERS __attribute__((noinline)) static bool try_any(const uint64_t *saved,
+PLAIN_REGISTERS __attribute__((noinline)) static bool try_any(uint64_t *saved,
                                                               const uint8_t *way_back)
 {
     hit hit;
     span_exit exit;
-    return decode(saved, way_back, &hit, &exit) ? try_exit(&exit) : try_hit(&hit);
+    if (decode(saved, way_back, &hit, &exit))
+        return try_exit(&exit);
+    uint64_t token = try_hit(&hit);
+    if (token && hit.has_token)
+        saved[SAVED_TOKEN] = token;
+    return token;
 }
 
 PIECE bool innermost_is_alive(const lane *lane, uintptr_t stack_pointer)
@@ -280,7 +397,7 @@ PIECE bool innermost_is_alive(const lane *lane, uintptr_t stack_pointer)
 }
 
 /* The commonest hit, an event of numbers that is only recorded, in half the instructions. */
-PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(const uint64_t *saved,
+PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(uint64_t *saved,
                                                                 const uint8_t *way_back)
 {
     const site_record *record = record_of(way_back);
@@ -294,6 +411,10 @@ PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(const uint64_t *
     if (UNLIKELY(!lane))
         return false;
     ring *ring = &lane->ring;
+    if (UNLIKELY(!stack_holds(&lane->stack, saved[SAVED_STACK_POINTER]))) {
+        give_back(lane, false);
+        return try_any(saved, way_back);
+    }
     if (UNLIKELY(!can_record(ring, 2 + (ptrdiff_t)site->signature.count, now) ||
                  (lane->depth && !innermost_is_alive(lane, saved[SAVED_STACK_POINTER]))))
         return give_back(lane, false);

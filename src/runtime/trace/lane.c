@@ -58,14 +58,39 @@ void lanes_stream_open_blocks(void)
         ring_stream_open_block(&lane->ring);
 }
 
-/* Only the pages that are used take memory. */
+static void *map_memory(size_t bytes)
+{
+    void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* A signal handler may jump out between any two stores, so each leaves the lane usable. */
+bool lane_reserve_span(lane *lane)
+{
+    uint32_t room = lane->room;
+    if (lane->depth < room)
+        return true;
+    uint32_t more = 8 * room < JITLAMP_TRACE_MAX_DEPTH ? 8 * room : JITLAMP_TRACE_MAX_DEPTH;
+    open_span *old = lane->spans, *spans = more > room ? map_memory(more * sizeof *spans) : NULL;
+    if (!spans)
+        return false;
+    memcpy(spans, old, room * sizeof *spans);
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->spans = spans;
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->room = more;
+    if (old != lane->first_spans)
+        munmap(old, room * sizeof *old);
+    return true;
+}
+
 static lane *map_lane(void)
 {
-    lane *lane = mmap(NULL, sizeof *lane, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (lane == MAP_FAILED)
+    lane *lane = map_memory(sizeof *lane);
+    if (!lane)
         return NULL;
-    madvise(lane, sizeof *lane, MADV_NOHUGEPAGE);
+    lane->spans = lane->first_spans;
+    lane->room = FIRST_SPANS;
     lane->next = all_lanes;
     all_lanes = lane;
     return lane;
@@ -75,7 +100,7 @@ static void free_lane(lane *lane)
 {
     lane->holder = lane->depth = lane->excess = 0;
     memset(lane->depths, 0, sizeof lane->depths);
-    lane->stack = (stack_extent){0};
+    lane->stack = lane->alternate_stack = (stack_extent){0};
     lane->ring.deadline = lane->ring.next.depth = 0;
     lane->was_abandoned = false;
     lane->is_in_callback = false;
@@ -156,7 +181,7 @@ void lane_repair(lane *lane)
     for (uint32_t at = 0; at < lane->depth; at++)
         for (size_t one = 0; one < DESTINATION_COUNT; one++)
             lane->depths[one] += lane->spans[at].destinations >> one & 1;
-    if (in_ring <= lane->depths[RECORDED] || lane->depth == JITLAMP_TRACE_MAX_DEPTH)
+    if (in_ring <= lane->depths[RECORDED] || lane->depth == lane->room)
         return;
     open_span *span = &lane->spans[lane->depth++];
     span->destinations = JITLAMP_TRACE_RECORD;

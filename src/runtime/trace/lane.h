@@ -1,4 +1,4 @@
-/* A thread's own state: its ring, and the spans that it has open.
+/* A thread's own state: its ring, and the spans that are open on its own stack.
  *
  * A signal handler can interrupt a thread in the middle of an event. It then takes an inner lane,
  * so no two writers ever share one, and none needs an atomic instruction. A thread that ends leaves
@@ -6,6 +6,7 @@
 #ifndef JITLAMP_RUNTIME_TRACE_LANE_H
 #define JITLAMP_RUNTIME_TRACE_LANE_H
 
+#include "format/trace_coroutines.h"
 #include "format/trace_landmark.h"
 #include "runtime/trace/ring.h"
 #include "runtime/trace/sites.h"
@@ -13,7 +14,8 @@
 #include "runtime/trace/tracer.h"
 
 enum {
-    RECORDED = 0 /* the index of JITLAMP_TRACE_RECORD among a lane's depths */
+    RECORDED = 0, /* the index of JITLAMP_TRACE_RECORD among a lane's depths */
+    FIRST_SPANS = 32
 };
 
 typedef struct open_span {
@@ -31,9 +33,12 @@ typedef struct open_span {
 typedef struct lane {
     volatile uintptr_t holder; /* the stack pointer of the site that is using the lane, or 0 */
     uint32_t depth;
-    uint32_t excess; /* open spans beyond the most */
+    uint32_t room;   /* for spans */
+    uint32_t excess; /* open spans that had no room, and have no token to say so */
     uint32_t depths[DESTINATION_COUNT];
+    open_span *spans; /* outermost first: `first_spans`, or a mapping */
     stack_extent stack;
+    stack_extent alternate_stack;
     ring ring;
     uint32_t number; /* 0 for a thread's outermost */
     _Atomic bool is_in_callback;
@@ -42,7 +47,7 @@ typedef struct lane {
     struct lane *next; /* among all */
     struct lane *next_free;
     uint64_t record[512];
-    open_span spans[JITLAMP_TRACE_MAX_DEPTH];
+    open_span first_spans[FIRST_SPANS];
     char line[TRACE_LINE_BYTES];
 } lane;
 
@@ -54,6 +59,9 @@ extern trace_landmark landmark INTERNAL(landmark) __attribute__((visibility("hid
 /* The thread's outermost free lane, ready for this generation; or NULL. `may_create` is false for
  * a caller that has nothing to do in a new one. Signal-safe. */
 lane *lane_take(uintptr_t stack_pointer, bool may_create) INTERNAL(lane_take);
+
+/* False if it can have no more open spans. */
+bool lane_reserve_span(lane *lane) INTERNAL(lane_reserve_span);
 
 /* For a lane that was abandoned, between any two stores. */
 void lane_repair(lane *lane) INTERNAL(lane_repair);

@@ -30,6 +30,7 @@ static void end_thread(__attribute__((unused)) void *value)
 static void name_process(void)
 {
     tracer.process = TRACE_MIX((uint64_t)getpid() << 40, clock_monotonic());
+    tracer.first_ticks = clock_ticks();
     tracer.lost = 0;
     snap_restart_numbers();
 }
@@ -123,6 +124,7 @@ static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp
     tracer.print_flat = options->flags & JITLAMP_TRACE_PRINT_FLAT;
     jitlamp_trace_suspend(options->flags & JITLAMP_TRACE_START_SUSPENDED);
     cpu_prepare();
+    stack_prepare();
     modules_prepare();
     clock_start();
     name_process();
@@ -218,6 +220,7 @@ __attribute__((destructor(101))) static void end_process(void)
 {
     if (tracer_has_started()) {
         slow_leave_lanes(thread_lane);
+        slow_leave_coroutines();
         run_at_end();
         finish_files();
         if (is_in_executable())

@@ -5,6 +5,8 @@
 #include "base/status.h"
 #include "format/trace_site.h"
 
+site *_Atomic spans_by_line[SPAN_LINE_BUCKETS];
+
 static buffer all; /* of jitlamp_site_info pointers */
 static site **buckets;
 static size_t bucket_count;
@@ -79,6 +81,10 @@ jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, siz
         site->signature.count = JITLAMP_TRACE_MAX_ARGUMENTS;
     bool is_plain = info->kind != JITLAMP_SITE_SPAN && !site->signature.has_strings;
     site->plain_actions = is_plain ? JITLAMP_TRACE_RECORD : UINT32_MAX;
+    if (info->kind == JITLAMP_SITE_SPAN) {
+        site->next_of_line = spans_by_line[info->line % SPAN_LINE_BUCKETS];
+        spans_by_line[info->line % SPAN_LINE_BUCKETS] = site;
+    }
     link_site(site);
     buffer_pointer(&all, &site->info);
     *found = site;

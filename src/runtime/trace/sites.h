@@ -28,6 +28,9 @@ typedef struct site {
     uint64_t hash;
     size_t text_size;
     bool is_in_catalog;
+    /* One of its spans has outlived its frame, as when coroutines share a stack. */
+    _Atomic bool is_loose;
+    struct site *next_of_line; /* see spans_by_line */
     char text[];
 } site;
 
@@ -43,6 +46,15 @@ struct jitlamp_site {
 /* Finds or makes the site. Its strings are `text`, as site_read_text takes them. */
 jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, size_t text_size,
                             site **found, jitlamp_error *error) INTERNAL(sites_intern);
+
+enum {
+    SPAN_LINE_BUCKETS = 512
+};
+
+/* A compiled exit knows its site only by line and text. These lists of spans' sites only grow, each
+ * by one store, so an exit reads them with no lock. */
+extern site *_Atomic spans_by_line[SPAN_LINE_BUCKETS] INTERNAL(spans_by_line)
+    __attribute__((visibility("hidden")));
 
 /* In the order of their ids, which start at 1. */
 const jitlamp_site_info *const *sites_all(size_t *count) INTERNAL(sites_all);

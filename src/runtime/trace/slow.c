@@ -1,7 +1,7 @@
 /* The slow path, and the functions that generated code and the flag build call. */
 #include "base/descriptor.h"
-#include "runtime/trace/addresses.h"
 #include "runtime/trace/choices.h"
+#include "runtime/trace/coroutines.h"
 #include "runtime/trace/deliver.h"
 #include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
@@ -11,31 +11,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+enum {
+    MOST_SPINS = 1000 /* a test may have frozen the clock */
+};
+
 /* Of the caller, or a little below it. */
 #define STACK_POINTER() ((uintptr_t)__builtin_frame_address(0))
 
-static trace_event begin_event(lane *lane, const site *site, trace_record_type type,
-                               uint32_t destinations)
-{
-    lane->record[1] = clock_ticks();
-    bool needs_time = destinations & (JITLAMP_TRACE_PRINT | JITLAMP_TRACE_CALLBACK);
-    return (trace_event){.site = &site->info,
-                         .type = type,
-                         .words = lane->record + 2,
-                         .time = needs_time ? clock_monotonic() : 0};
-}
-
 static void end_innermost(lane *lane, uint64_t type, uint64_t value)
 {
-    const open_span *span = &lane->spans[--lane->depth];
     lane->excess = 0;
-    trace_event event = begin_event(lane, span->site, TRACE_EXIT, span->destinations);
-    lane->record[2] = span->ticks;
-    lane->record[3] = type;
-    lane->record[4] = value;
-    event.word_count = type ? 3 : 1;
-    event.duration = event.time - span->time;
-    deliver(lane, span->site, event, span->destinations);
+    deliver_exit(lane, &lane->spans[--lane->depth], type, value, NULL);
 }
 
 static void unwind_to(lane *lane, uint64_t depth)
@@ -86,35 +72,37 @@ static void count_lost(uint32_t actions)
         tracer.lost++;
 }
 
-/* A span is opened even if no destination gets it, since its exit will come all the same. */
-static void trace_in_lane(lane *lane, const site *site, const hit *hit, uint32_t destinations,
-                          uintptr_t caller)
+/* A handler on an alternate stack nests in the code that it interrupted. */
+static bool is_in_coroutine(lane *lane, uintptr_t stack_pointer)
 {
-    uint32_t actions = destinations ? site->actions : 0;
+    stack_find(&lane->stack);
+    if (stack_holds(&lane->stack, stack_pointer))
+        return false;
+    stack_find_alternate(&lane->alternate_stack);
+    return !stack_holds(&lane->alternate_stack, stack_pointer);
+}
+
+/* Returns a span's token. */
+static uint64_t trace_in_lane(lane *lane, const site *site, const hit *hit, uint32_t destinations)
+{
     bool is_span = site->info.kind == JITLAMP_SITE_SPAN;
-    if (is_span)
-        stack_find(&lane->stack);
+    bool is_apart = is_in_coroutine(lane, hit->stack_pointer) || hit_is_loose(hit, site);
     end_dead_spans(lane, hit);
-    if (is_span && lane->depth == JITLAMP_TRACE_MAX_DEPTH) {
-        lane->excess++;
+    if (is_apart)
+        return coroutine_hit(lane, site, hit, destinations);
+    if (is_span && !lane_reserve_span(lane)) {
+        lane->excess += !hit->has_token;
         count_lost(destinations);
-        return;
+        return TOKEN_EMPTY;
     }
-    trace_event event = begin_event(lane, site, is_span ? TRACE_ENTRY : TRACE_EVENT, destinations);
-    event.word_count = (size_t)(hit_write_arguments(lane->record + 2, site, hit) - event.words);
-    if (actions & ACTION_ADDRESSES)
-        addresses_append(lane, site, &event, actions & JITLAMP_TRACE_STACKS ? caller : 0);
-    if (!is_span) {
-        deliver(lane, site, event, destinations);
-        return;
+    open_span span = deliver_hit(lane, site, hit, destinations, NULL);
+    /* With no token, the exit will look for the span even if no destination got it. */
+    if (is_span && (span.destinations || !hit->has_token)) {
+        lane->spans[lane->depth] = span;
+        atomic_signal_fence(memory_order_seq_cst);
+        lane->depth++;
     }
-    open_span *span = &lane->spans[lane->depth];
-    const uintptr_t *frame = stack_holds(&lane->stack, hit->frame) ? hit->frame : NULL;
-    *span = (open_span){site, hit->copy, frame, frame ? *frame : 0, 0, event.time, 0};
-    span->destinations = deliver(lane, site, event, destinations);
-    span->ticks = lane->record[1];
-    atomic_signal_fence(memory_order_seq_cst);
-    lane->depth++;
+    return TOKEN_OF(span.ticks, span.destinations);
 }
 
 static _Noreturn void abort_at(const site *site)
@@ -144,10 +132,12 @@ static void run_triggers(const site *site, unsigned due)
         abort_at(site);
 }
 
-static void trace_hit(const hit *hit, const void *caller)
+/* Returns a span's token. */
+static uint64_t trace_hit(const hit *hit)
 {
-    if (fast_hit(hit))
-        return;
+    uint64_t token = fast_hit(hit);
+    if (token)
+        return token;
     int saved_errno = errno;
     site *site = hit->copy->site;
     uint32_t actions = site->actions;
@@ -159,114 +149,167 @@ static void trace_hit(const hit *hit, const void *caller)
         site->count++;
     lane *lane = take_free_lane(hit->stack_pointer, true);
     if (lane) {
-        trace_in_lane(lane, site, hit, destinations, (uintptr_t)caller);
+        token = trace_in_lane(lane, site, hit, destinations);
         lane_give_back(lane);
     } else {
         count_lost(destinations);
     }
     run_triggers(site, due);
     errno = saved_errno;
+    return token ? token : TOKEN_EMPTY;
 }
 
-/* The innermost open span of that site whose frame has not gone. Those inside it were skipped. */
-static void exit_in_lane(lane *lane, const span_exit *exit)
+/* Ends the span, and those inside it, which were skipped. False if the lane does not have it. */
+static bool exit_in_lane(lane *lane, const span_exit *exit)
 {
-    end_dead_spans(lane, &(hit){.stack_pointer = exit->stack_pointer});
-    if (lane->excess) {
-        lane->excess--;
-        return;
+    if (exit->token & TOKEN_IN_COROUTINE ||
+        (!exit->token && is_in_coroutine(lane, exit->stack_pointer)))
+        return false;
+    if (!exit->token) {
+        end_dead_spans(lane, &(hit){.stack_pointer = exit->stack_pointer});
+        if (lane->excess)
+            return lane->excess--;
     }
-    for (uint32_t depth = lane->depth; depth; depth--) {
-        const site *site = lane->spans[depth - 1].site;
-        if (exit->site ? site == exit->site : site->info.line == exit->line) {
+    for (uint32_t depth = lane->depth; depth; depth--)
+        if (exit_is_of(exit, &lane->spans[depth - 1])) {
             unwind_to(lane, depth);
             end_innermost(lane, exit->type, exit->value);
-            return;
+            return true;
         }
-    }
+    return !exit->token;
 }
 
 static void trace_exit(const span_exit *exit)
 {
-    if (fast_exit(exit))
+    if (fast_exit(exit) || (!thread_lane && !tracer_has_started()))
         return;
     int saved_errno = errno;
-    lane *lane = take_free_lane(exit->stack_pointer, false);
+    lane *lane = take_free_lane(exit->stack_pointer, true);
     if (lane) {
-        exit_in_lane(lane, exit);
+        if (!exit_in_lane(lane, exit))
+            coroutine_exit(lane, exit);
         lane_give_back(lane);
+    } else {
+        count_lost(TOKEN_DESTINATIONS(exit->token));
     }
     errno = saved_errno;
 }
 
-__attribute__((used)) void slow_from_trampoline(const uint64_t *saved, const uint8_t *way_back)
+__attribute__((used)) void slow_from_trampoline(uint64_t *saved, const uint8_t *way_back)
 {
     hit hit;
     span_exit exit;
     if (hit_decode(saved, way_back, &hit, &exit))
         trace_exit(&exit);
+    else if (hit.has_token)
+        saved[SAVED_TOKEN] = trace_hit(&hit);
     else
-        trace_hit(&hit, way_back);
+        trace_hit(&hit);
 }
 
-static inline __attribute__((always_inline)) void
-emit(const jitlamp_site *site, const uint64_t *arguments, const void *frame, const void *frame_end)
+static inline __attribute__((always_inline)) uint64_t emit(const jitlamp_site *site,
+                                                           const uint64_t *arguments,
+                                                           const void *frame, const void *frame_end,
+                                                           bool has_token)
 {
     if (!site || !site->site)
-        return;
+        return TOKEN_EMPTY;
     bool is_span = site->site->info.kind == JITLAMP_SITE_SPAN;
-    trace_hit(&(hit){site, arguments, ARGUMENTS_IN_ORDER, is_span ? frame : NULL, STACK_POINTER(),
-                     is_span ? (uintptr_t)frame_end : 0},
-              __builtin_return_address(0));
+    return trace_hit(&(hit){.copy = site,
+                            .words = arguments,
+                            .word_indices = ARGUMENTS_IN_ORDER,
+                            .frame = is_span ? frame : NULL,
+                            .stack_pointer = STACK_POINTER(),
+                            .frame_end = is_span ? (uintptr_t)frame_end : 0,
+                            .caller = (uintptr_t)__builtin_return_address(0),
+                            .has_token = has_token && is_span});
 }
 
 void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *arguments, const void *frame)
 {
-    emit(site, arguments, frame, NULL);
+    emit(site, arguments, frame, NULL, false);
 }
 
-void jitlamp__site_emit_within(const jitlamp_site *site, const uint64_t *arguments,
-                               const void *frame, const void *frame_end)
+uint64_t jitlamp_trace_enter(const jitlamp_site *site, const uint64_t *arguments, const void *frame)
 {
-    emit(site, arguments, frame, frame_end);
+    return emit(site, arguments, frame, NULL, true);
+}
+
+uint64_t jitlamp__site_enter(const jitlamp_site *site, const uint64_t *arguments, const void *frame,
+                             const void *frame_end)
+{
+    return emit(site, arguments, frame, frame_end, true);
 }
 
 void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_kind type, uint64_t value)
 {
     if (site)
-        trace_exit(&(span_exit){site->site, 0, type, value, STACK_POINTER()});
+        trace_exit(&(span_exit){site->site, NULL, 0, 0, type, value, STACK_POINTER()});
 }
 
-void jitlamp__site_exit_line(uint64_t line, uint64_t type, uint64_t value)
+void jitlamp_trace_leave(const jitlamp_site *site, uint64_t token, jitlamp_result_kind type,
+                         uint64_t value)
 {
-    trace_exit(&(span_exit){NULL, line, type, value, STACK_POINTER()});
+    if (site && token)
+        trace_exit(&(span_exit){site->site, NULL, 0, token, type, value, STACK_POINTER()});
 }
 
+void jitlamp__site_leave(uint64_t token, const char *text, uint64_t line, uint64_t type,
+                         uint64_t value)
+{
+    trace_exit(&(span_exit){NULL, text, line, token, type, value, STACK_POINTER()});
+}
+
+/* Ticks that are later than those of every span so far, and not later than any to come. */
+static uint64_t next_ticks(void)
+{
+    uint64_t before = clock_ticks(), now = before;
+    for (int spin = 0; now == before && spin < MOST_SPINS; spin++)
+        now = clock_ticks();
+    return now;
+}
+
+/* On a thread's own stack, a mark is the lane's depth. In a coroutine, which may have moved to
+ * another thread by the time of the jump, it is a token. */
 uint64_t jitlamp_trace_mark(void)
 {
     int saved_errno = errno;
-    lane *lane = take_free_lane(STACK_POINTER(), false);
-    uint64_t depth = 0;
+    lane *lane = take_free_lane(STACK_POINTER(), coroutines_were_traced());
+    uint64_t mark = 0;
     if (lane) {
         end_dead_spans(lane, &(hit){.stack_pointer = STACK_POINTER()});
-        depth = (uint64_t)lane->depth + lane->excess;
+        mark = is_in_coroutine(lane, STACK_POINTER()) ? TOKEN_OF(next_ticks(), 0)
+                                                      : (uint64_t)lane->depth + lane->excess;
         lane_give_back(lane);
     }
     errno = saved_errno;
-    return depth;
+    return mark;
 }
 
 void jitlamp_trace_unwind(uint64_t mark)
 {
     int saved_errno = errno;
-    lane *lane = take_free_lane(STACK_POINTER(), false);
-    if (lane) {
+    lane *lane = take_free_lane(STACK_POINTER(), coroutines_were_traced());
+    if (lane && is_in_coroutine(lane, STACK_POINTER())) {
+        uint64_t now = clock_ticks();
+        coroutine_unwind(lane, STACK_POINTER(), mark ? TOKEN_FULL_TICKS(mark, now) : 0);
+    } else if (lane) {
         unwind_to(lane, mark);
         if (mark - lane->depth < lane->excess)
             lane->excess = (uint32_t)(mark - lane->depth);
+    }
+    if (lane)
+        lane_give_back(lane);
+    errno = saved_errno;
+}
+
+void slow_leave_coroutines(void)
+{
+    lane *lane = coroutines_were_traced() ? take_free_lane(STACK_POINTER(), true) : NULL;
+    if (lane) {
+        coroutine_unwind(lane, 0, 0);
         lane_give_back(lane);
     }
-    errno = saved_errno;
 }
 
 void jitlamp_trace_suspend(bool is_suspended)

@@ -1,72 +1,80 @@
+/* A site may be inside malloc or under a seccomp filter, so this neither allocates nor reads
+ * /proc. Nor could /proc tell: since glibc 2.42, a stack's guard is no mapping of its own. */
 #include "runtime/trace/stack.h"
 
-#include "runtime/trace/tracer.h"
-
-#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-typedef struct stack_mapping {
-    uintptr_t start;
-    uintptr_t end;
-    bool is_guard;        /* it cannot be read */
-    bool is_guarded;      /* a guard lies directly below */
-    uintptr_t end_before; /* of the one below it */
-} stack_mapping;
+enum {
+    USUAL_STACK_BYTES = 8 << 20,
+    /* The kernel maps nothing this far below the first thread's stack, whatever the limit was. */
+    KEPT_FREE_BYTES = 128 << 20
+};
 
-/* pthread_getattr_np would do, but it allocates. Each line begins "start-end rwxp ". */
-static bool find_mapping(int maps, uintptr_t address, stack_mapping *found)
+static stack_extent first_stack;
+
+void stack_prepare(void)
 {
-    static char bytes[4096];
-    uintptr_t numbers[2] = {0, 0};
-    size_t field = 0;
-    bool is_readable = false;
-    for (ssize_t count; (count = read(maps, bytes, sizeof bytes)) > 0;) {
-        for (const char *at = bytes; at < bytes + count; at++) {
-            if (*at == '\n') {
-                *found = (stack_mapping){numbers[0], numbers[1], !is_readable,
-                                         found->is_guard && found->end == numbers[0], found->end};
-                is_readable = false;
-                if (address < found->end)
-                    return address >= found->start;
-                numbers[0] = numbers[1] = field = 0;
-            } else if (*at == '-' || *at == ' ') {
-                field++;
-            } else if (field == 2) {
-                is_readable |= *at == 'r';
-            } else if (field < 2) {
-                numbers[field] = numbers[field] << 4 | (*at <= '9' ? *at - '0' : *at - 'a' + 10);
-            }
-        }
-    }
-    return false;
+    struct rlimit limit;
+    if (first_stack.was_sought || getrlimit(RLIMIT_STACK, &limit))
+        return;
+    uintptr_t top = getauxval(AT_RANDOM); /* the kernel puts it above every frame */
+    uintptr_t size = limit.rlim_cur == RLIM_INFINITY    ? USUAL_STACK_BYTES
+                     : limit.rlim_cur < KEPT_FREE_BYTES ? limit.rlim_cur
+                                                        : KEPT_FREE_BYTES;
+    first_stack = (stack_extent){top - size, size, true};
 }
+
+#ifdef __GLIBC__
+/* glibc's pthread_getattr_np allocates. It answers from two neighbouring words of the thread's
+ * descriptor, whose offset varies: the start and the size of the block that holds the stack and, at
+ * its top, the descriptor itself. No other two words there describe such a block. */
+__attribute__((no_sanitize("address", "thread"))) static stack_extent stack_from_libc(void)
+{
+    enum {
+        DESCRIPTOR_WORDS = 1760 / 8, /* every glibc's has these, and both words among them */
+        MOST_BYTES_ABOVE = 16 << 20  /* on AArch64, the thread's variables lie above it */
+    };
+    const volatile uintptr_t *words = (const uintptr_t *)pthread_self();
+    uintptr_t self = (uintptr_t)words;
+    for (size_t at = 0; at + 1 < DESCRIPTOR_WORDS; at++) {
+        uintptr_t low = words[at], size = words[at + 1];
+        if (size < low && low < self && low + size - self - 1 < MOST_BYTES_ABOVE)
+            return (stack_extent){low, self - low, true};
+    }
+    return first_stack;
+}
+#else
+static stack_extent stack_from_libc(void)
+{
+    pthread_attr_t attributes;
+    void *low;
+    size_t size;
+    if (gettid() == getpid() || pthread_getattr_np(pthread_self(), &attributes) ||
+        pthread_attr_getstack(&attributes, &low, &size))
+        return first_stack;
+    return (stack_extent){(uintptr_t)low, size, true};
+}
+#endif
 
 void stack_find(stack_extent *stack)
 {
-    if (stack->was_sought || !output_lock())
+    if (stack->was_sought)
         return;
-    /* The kernel puts the first at the top of the first thread's stack, and libc the second at the
-     * top of any other's. */
-    bool is_first = gettid() == getpid();
-    uintptr_t top = is_first ? getauxval(AT_RANDOM) : (uintptr_t)pthread_self();
-    int maps = open("/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    stack_mapping mapping = {0};
-    struct rlimit limit;
-    /* With no guard, the mapping may have merged with others, which can be unmapped. */
-    if (maps >= 0 && find_mapping(maps, top, &mapping) && (is_first || mapping.is_guarded) &&
-        !getrlimit(RLIMIT_STACK, &limit)) {
-        uintptr_t room = mapping.end - mapping.end_before, most = UINT64_C(1) << 30;
-        most = limit.rlim_cur < most ? limit.rlim_cur : most;
-        stack->low = is_first ? mapping.end - (room < most ? room : most) : mapping.start;
-        stack->size = top > stack->low ? top - stack->low : 0;
-    }
+    *stack =
+        stack_holds(&first_stack, __builtin_frame_address(0)) ? first_stack : stack_from_libc();
     stack->was_sought = true;
-    if (maps >= 0)
-        close(maps);
-    output_unlock();
+}
+
+void stack_find_alternate(stack_extent *stack)
+{
+    stack_t now;
+    if (!stack->was_sought && !sigaltstack(NULL, &now))
+        *stack = (stack_extent){(uintptr_t)now.ss_sp, now.ss_size, true};
+    stack->was_sought = true;
 }
 
 bool stack_is_alternate(void)

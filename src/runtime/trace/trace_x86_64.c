@@ -1,4 +1,5 @@
-/* The trampoline that compiled sites jump to, which leaves every register but r11 as it was.
+/* The trampoline that compiled sites jump to, which leaves every register as it was but r11; and
+ * rax, in which a span's entry gives its frame and gets its token.
  *
  * It saves the general registers and tries the fast path. Only if that declines does it save the
  * vector state, which costs several times as much as a whole event. */
@@ -39,10 +40,10 @@ __attribute__((used)) uint32_t vector_state[2] INTERNAL(vector_state) = {0, 576}
  * for a shadow stack to match. */
 /* clang-format off */
 __asm__(".pushsection .text\n"
-        ".globl jitlamp__site_trampoline\n"
-        ".type jitlamp__site_trampoline, @function\n"
+        ".globl jitlamp__trampoline\n"
+        ".type jitlamp__trampoline, @function\n"
         ".p2align 5\n"
-        "jitlamp__site_trampoline:\n"
+        "jitlamp__trampoline:\n"
         ".cfi_startproc\n"
         ".cfi_def_cfa %rsp, 0\n"
         ".cfi_register %rip, %r11\n"
@@ -123,7 +124,7 @@ __asm__(".pushsection .text\n"
         ".cfi_def_cfa_offset 0\n"
         "notrack jmp *%r11\n"
         ".cfi_endproc\n"
-        ".size jitlamp__site_trampoline, . - jitlamp__site_trampoline\n"
+        ".size jitlamp__trampoline, . - jitlamp__trampoline\n"
         ".popsection\n");
 /* clang-format on */
 

@@ -38,6 +38,8 @@ typedef struct tracer_state {
     _Atomic uint64_t lost;
     jitlamp_trace_options options; /* its paths are below */
     uint64_t process;
+    _Atomic uint64_t first_ticks; /* a span that began earlier belongs to another generation */
+    _Atomic uint64_t coroutine_generation; /* the last in which a coroutine's hit was recorded */
     path_pattern rings_path;
     path_pattern stream_path;
     path_pattern snap_path;

@@ -5,11 +5,15 @@
 
 #include <string.h>
 
+enum {
+    FIRST_COROUTINE_ROW = 1 << 24 /* above every thread's id */
+};
+
 typedef struct chrome_writer {
     FILE *out;
     const trace_files *files;
     trace_filter *filter;
-    map named_threads;
+    map named_rows;
     bool has_events;
 } chrome_writer;
 
@@ -26,18 +30,28 @@ static bool put_object(chrome_writer *writer, json_t *object)
     return true;
 }
 
-static bool name_thread(chrome_writer *writer, const trace_header *header)
+/* Viewers nest spans by thread, so each coroutine passes for one. */
+static json_int_t row_of(const trace_event *event)
 {
-    char name[sizeof header->thread_name + 1] = "";
-    uint64_t key = (uint64_t)header->process_id << 32 | header->thread_id;
-    if (map_get(&writer->named_threads, key))
+    return event->coroutine ? FIRST_COROUTINE_ROW + (json_int_t)event->coroutine : event->thread_id;
+}
+
+static bool name_row(chrome_writer *writer, const merged_event *merged)
+{
+    const trace_header *header = merged->header;
+    char name[32] = "";
+    json_int_t row = row_of(&merged->event);
+    uint64_t key = (uint64_t)header->process_id << 32 | (uint64_t)row;
+    if (map_get(&writer->named_rows, key))
         return true;
-    memcpy(name, header->thread_name, sizeof header->thread_name);
-    return map_put(&writer->named_threads, key, 1) &&
-           put_object(writer,
-                      json_pack("{ss ss sI sI s{so}}", "ph", "M", "name", "thread_name", "pid",
-                                (json_int_t)header->process_id, "tid",
-                                (json_int_t)header->thread_id, "args", "name", json_of_text(name)));
+    if (merged->event.coroutine)
+        snprintf(name, sizeof name, "coroutine %u", merged->event.coroutine);
+    else
+        memcpy(name, header->thread_name, sizeof header->thread_name);
+    return map_put(&writer->named_rows, key, 1) &&
+           put_object(writer, json_pack("{ss ss sI sI s{so}}", "ph", "M", "name", "thread_name",
+                                        "pid", (json_int_t)header->process_id, "tid", row, "args",
+                                        "name", json_of_text(name)));
 }
 
 static json_t *json_of_details(const trace_event *event)
@@ -55,7 +69,7 @@ static json_t *json_of_chrome_event(const merged_event *merged, json_t *details)
                      "ts", (double)(event->time - event->duration) / 1000, "dur",
                      is_exit ? json_real((double)event->duration / 1000) : NULL, "s",
                      is_instant ? "t" : NULL, "pid", (json_int_t)merged->header->process_id, "tid",
-                     (json_int_t)event->thread_id, "args", details);
+                     row_of(event), "args", details);
 }
 
 static bool add_result(json_t *details, const trace_event *event)
@@ -68,7 +82,7 @@ static bool add_result(json_t *details, const trace_event *event)
 static bool put_event(chrome_writer *writer, const merged_event *merged, json_t *details)
 {
     bool has_memory = !trace_filter_passes(writer->filter, writer->files, merged) ||
-                      (add_result(details, &merged->event) && name_thread(writer, merged->header) &&
+                      (add_result(details, &merged->event) && name_row(writer, merged) &&
                        put_object(writer, json_of_chrome_event(merged, details)));
     json_decref(details);
     return has_memory;
@@ -97,6 +111,6 @@ bool chrome_write(FILE *out, trace_files *files, trace_filter *filter)
     bool has_memory = trace_merge(files, &(merge_visitor){take_event, take_open_span, &writer});
     if (has_memory)
         fputs("\n]}\n", out);
-    map_release(&writer.named_threads);
+    map_release(&writer.named_rows);
     return has_memory;
 }

@@ -36,6 +36,7 @@ static void write_event(ctf_writer *writer, const merged_event *merged)
     put_number(&line, writer->last_time, 8);
     put_number(&line, merged->header->process_id, 4);
     put_number(&line, event->thread_id, 4);
+    put_number(&line, event->coroutine, 4);
     line_message(&line, event);
     line.end = bytes + sizeof bytes;
     put_number(&line, 0, 1);
@@ -118,7 +119,7 @@ void ctf_write_metadata(FILE *out, const trace_files *files)
             "    u32 id;\n"
             "    integer { size = 64; align = 8; map = clock.monotonic.value; } timestamp;\n"
             "  };\n"
-            "  event.context := struct { u32 pid; u32 tid; };\n"
+            "  event.context := struct { u32 pid; u32 tid; u32 coroutine; };\n"
             "};\n",
             files->epoch_time / 1000000000, files->epoch_time % 1000000000);
     for (size_t at = 0; at < files->sites.count; at++) {

@@ -6,13 +6,15 @@ typedef struct summarizer {
     site_summaries *rows; /* by the site's index */
     const trace_files *files;
     trace_filter *filter;
-    map open; /* for a ring and a site: how many spans are open, plus one */
+    map open; /* for a ring or a coroutine, and a site: how many spans are open, plus one */
 } summarizer;
 
 /* False when memory has run out. */
 static bool count_open(summarizer *self, const merged_event *merged, int change, uint64_t *open)
 {
-    uint64_t key = (uint64_t)merged->ring << 32 | merged->site->index;
+    uint32_t coroutine = merged->event.coroutine;
+    uint64_t owner = (uint64_t)coroutine << 32 | (coroutine ? merged->process : merged->ring);
+    uint64_t key = hash_mix(owner, merged->site->index);
     uint64_t before = map_get(&self->open, key), after = (before ? before : 1) + change;
     *open = after - 1;
     return map_put(&self->open, key, after);

@@ -9,6 +9,9 @@ typedef struct thread_history {
     uint64_t events_left;
     size_t first_span;
     size_t span_count;
+    /* The coroutine of its last event, if that was in one; and the spans that it left open. */
+    uint64_t coroutine;
+    size_t coroutine_span_count;
 } thread_history;
 
 typedef struct history {
@@ -18,7 +21,9 @@ typedef struct history {
     uint64_t last;
     trace_files files;
     bool is_second_pass;
-    map numbers; /* from a thread's id to its index, plus one */
+    map numbers;      /* from a thread's id to its index, plus one */
+    map last_threads; /* from a coroutine to the thread that last ran it, as in `numbers` */
+    map open_entries; /* of coroutines' spans, as entry_key has them */
     thread_history *threads;
     bool *is_span_told;
     trace_header header; /* for entries that have no block */
@@ -36,13 +41,55 @@ static void take_fault(void *context, trace_fault fault, const char *message)
         process_warn(history->process, "the trace%s%s", skipped ? "" : ": ", message + skipped);
 }
 
+static uint64_t coroutine_of(const merged_event *merged)
+{
+    return merged->event.coroutine ? (uint64_t)merged->process << 32 | merged->event.coroutine : 0;
+}
+
+static uint64_t entry_key(const merged_event *entry)
+{
+    return hash_mix(hash_mix(coroutine_of(entry), entry->event.depth), entry->event.time);
+}
+
+/* The thread in whose report a coroutine's open spans go, or NULL. */
+static thread_history *thread_of_coroutine(const history *history, const merged_event *merged)
+{
+    uint64_t coroutine = coroutine_of(merged), number = map_get(&history->last_threads, coroutine);
+    return coroutine && number && history->threads[number - 1].coroutine == coroutine
+               ? &history->threads[number - 1]
+               : NULL;
+}
+
 static bool count_event(void *context, const merged_event *merged)
 {
     history *history = context;
     uint64_t number = map_get(&history->numbers, merged->event.thread_id);
-    if (number)
-        history->threads[number - 1].events_left++;
-    return true;
+    if (!number)
+        return true;
+    thread_history *thread = &history->threads[number - 1];
+    thread->events_left++;
+    thread->coroutine = coroutine_of(merged);
+    thread->coroutine_span_count =
+        thread->coroutine ? merged->event.depth + (merged->event.type == TRACE_ENTRY) : 0;
+    return !thread->coroutine || map_put(&history->last_threads, thread->coroutine, number);
+}
+
+static bool note_open_entry(void *context, const merged_event *entry)
+{
+    history *history = context;
+    return !thread_of_coroutine(history, entry) ||
+           map_put(&history->open_entries, entry_key(entry), 1);
+}
+
+/* No lane has these, so they follow the thread's own. */
+static void tell_coroutine_span(history *history, const merged_event *entry)
+{
+    const thread_history *thread = thread_of_coroutine(history, entry);
+    if (thread && entry->event.depth < thread->coroutine_span_count &&
+        map_get(&history->open_entries, entry_key(entry)))
+        history->visitor->open_span(history->visitor->context, (size_t)(thread - history->threads),
+                                    thread->span_count + entry->event.depth,
+                                    thread->span_count + thread->coroutine_span_count, entry);
 }
 
 static void tell_span(history *history, size_t thread, size_t index, const merged_event *entry)
@@ -50,8 +97,8 @@ static void tell_span(history *history, size_t thread, size_t index, const merge
     const thread_history *own = &history->threads[thread];
     bool *is_told = &history->is_span_told[own->first_span + index];
     if (!*is_told)
-        history->visitor->open_span(history->visitor->context, thread, index, own->span_count,
-                                    entry);
+        history->visitor->open_span(history->visitor->context, thread, index,
+                                    own->span_count + own->coroutine_span_count, entry);
     *is_told = true;
 }
 
@@ -81,12 +128,14 @@ static bool take_event(void *context, const merged_event *merged)
     history *history = context;
     const trace_event *event = &merged->event;
     uint64_t number = map_get(&history->numbers, event->thread_id);
+    if (event->coroutine && event->type == TRACE_ENTRY)
+        tell_coroutine_span(history, merged);
     if (!number)
         return true;
     thread_history *thread = &history->threads[number - 1];
     if (thread->events_left-- <= history->last)
         history->visitor->event(history->visitor->context, number - 1, merged);
-    if (event->type != TRACE_ENTRY || event->depth >= thread->span_count)
+    if (event->type != TRACE_ENTRY || event->coroutine || event->depth >= thread->span_count)
         return true;
     const lane_span *span = &history->rings->spans.items[thread->first_span + event->depth];
     merged_event open;
@@ -117,7 +166,7 @@ static bool list_threads(history *history, process *process)
             continue;
         size_t first = keyed_rank(spans, span_count, sizeof *spans, (id << 8) - 1);
         size_t end = keyed_rank(spans, span_count, sizeof *spans, id << 8 | UINT8_MAX);
-        history->threads[at] = (thread_history){0, first, end - first};
+        history->threads[at] = (thread_history){.first_span = first, .span_count = end - first};
         if (!map_put(&history->numbers, id, at + 1))
             return false;
     }
@@ -127,8 +176,13 @@ static bool list_threads(history *history, process *process)
 static bool read_events(history *history, process *process)
 {
     if (!list_threads(history, process) || !namer_attach(&history->files, history->rings->paths) ||
-        !trace_merge(&history->files, &(merge_visitor){.event = count_event, .context = history}))
+        !trace_merge(&history->files, &(merge_visitor){count_event, note_open_entry, history}))
         return false;
+    for (size_t at = 0; at < process->threads.count; at++) {
+        thread_history *thread = &history->threads[at];
+        if (map_get(&history->last_threads, thread->coroutine) != at + 1) /* it has moved on */
+            thread->coroutine_span_count = 0;
+    }
     history->is_second_pass = true;
     if (!trace_merge(&history->files, &(merge_visitor){.event = take_event, .context = history}))
         return false;
@@ -158,6 +212,8 @@ void history_visit(const rings *rings, process *process, uint64_t last,
     namer_detach(&history.files);
     trace_files_close(&history.files);
     map_release(&history.numbers);
+    map_release(&history.last_threads);
+    map_release(&history.open_entries);
     free(history.threads);
     free(history.is_span_told);
 }

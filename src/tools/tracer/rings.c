@@ -133,9 +133,10 @@ static void read_spans(gatherer *gatherer, const lane *lane)
     const trace_landmark *mark = &gatherer->mark;
     uint64_t depth = number_at(gatherer, lane->address + mark->lane.depth, 4);
     uint8_t number = (uint8_t)number_at(gatherer, lane->address + mark->lane.number, 4);
+    uint64_t spans = number_at(gatherer, lane->address + mark->lane.spans, 8);
     for (uint64_t at = 0;
          at < depth && at < JITLAMP_TRACE_MAX_DEPTH && spend(gatherer, sizeof(lane_span)); at++) {
-        uint64_t address = lane->address + mark->lane.spans + at * mark->span.size;
+        uint64_t address = spans + at * mark->span.size;
         uint64_t site = number_at(gatherer, address + mark->span.site, 8);
         lane_span span = {.key = (uint64_t)lane->header.thread_id << 8 | number,
                           .process = lane->header.process,
@@ -194,6 +195,11 @@ static void read_tracer(gatherer *gatherer)
     rings *rings = gatherer->rings;
     if (!(number_at(gatherer, (uintptr_t)gatherer->mark.generation, 8) & 1))
         return;
+    if (gatherer->mark.magic != TRACE_LANDMARK_MAGIC) {
+        process_warn(gatherer->process, "its last events are not shown, since it was built with "
+                                        "another major version of libjitlamp");
+        return;
+    }
     if (!rings->is_traced) {
         rings->descriptor = memfd_create("rings", MFD_CLOEXEC);
         rings->is_traced = rings->descriptor >= 0;
@@ -216,7 +222,7 @@ static void find_tracers(gatherer *gatherer, uint64_t start, uint64_t end)
         if (!process_read(gatherer->process, start, words, sizeof words))
             return;
         for (uint64_t at = 0; at < sizeof words / 8; at++)
-            if (words[at] == TRACE_LANDMARK_MAGIC &&
+            if (!((words[at] ^ TRACE_LANDMARK_MAGIC) & ~TRACE_LANDMARK_VERSION) &&
                 process_read(gatherer->process, start + 8 * at, &gatherer->mark,
                              sizeof gatherer->mark) &&
                 (uintptr_t)gatherer->mark.self == start + 8 * at)

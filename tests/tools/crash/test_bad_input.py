@@ -155,7 +155,7 @@ def test_another_program_is_refused(dump, tmp_path):
 
 
 def test_a_library_that_has_changed_is_not_believed(tmp_path):
-    library, host = tmp_path / "lib/libjitlamp.so.0", f"{CHAIN_HOST}_shared"
+    library, host = tmp_path / "lib/libjitlamp.so.1", f"{CHAIN_HOST}_shared"
     library.parent.mkdir()
     shutil.copy(BUILD / library.name, library)
     core = kernel_core([host, "add:0 call:0,crash"], tmp_path, {"LD_PRELOAD": str(library)})

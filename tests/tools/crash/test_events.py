@@ -130,3 +130,11 @@ def test_gcore_of_a_live_process_has_no_later_events(tmp_path):
     main, = (thread for thread in found["threads"] if thread["id"] == process.pid)
     assert found["signal"] is None and not main["got_signal"] and not main["open_spans"]
     assert brief(main["events"]) == [("vm:tick", "999"), ("vm:ticks", "")]
+
+
+def test_the_open_spans_of_the_coroutine_that_was_running(tmp_path):
+    host = BUILD / "tests/tracing/trace_coroutines"
+    thread, = report(host, kernel_core([host, "crash"], tmp_path, IN_FILE))["threads"]
+    assert brief(thread["open_spans"]) == [
+        ("web:schedule", ""), ("web:outer", "0"), ("web:inner", "0")]
+    assert [span.get("coroutine") for span in thread["open_spans"]] == [None, 1, 1]
