@@ -67,6 +67,7 @@ jitlamp_status program_adopt(program *program, elf_file *elf,
     memset(program, 0, sizeof *program);
     program->elf = elf;
     jitlamp_status status = search_init(&program->search, options, error);
+    status = status ? status : search_set_root(&program->search, elf->root, error);
     return status ? status : open_dwarf(program, workers, error);
 }
 
@@ -167,7 +168,7 @@ static void try_package_beside(file_lookup *lookup, const char *path)
 
 static void try_packages_of(file_lookup *lookup, const elf_file *file)
 {
-    char *real = realpath(file->path, NULL);
+    char *real = search_real_path(lookup->search, file->path);
     if (real)
         try_package_beside(lookup, real);
     try_package_beside(lookup, file->path);
@@ -213,8 +214,10 @@ static unit_header *seek_dwo(program *program, const unit *skeleton, jitlamp_err
     const char *name = skeleton->split_name;
     const char *directory = skeleton->directory && *name != '/' ? skeleton->directory : "";
     const char *slash = *directory ? "/" : "";
+    if (*directory == '/' || *name == '/')
+        file_lookup_try(lookup, "%s%s%s%s", program->search.root, directory, slash, name);
     file_lookup_try(lookup, "%s%s%s", directory, slash, name);
-    char *home = lookup->found ? NULL : search_directory_of(program->elf->path);
+    char *home = lookup->found ? NULL : search_directory_of(&program->search, program->elf->path);
     for (size_t at = 0; home && at <= program->search.directories.count; at++) {
         const char *base = at ? program->search.directories.items[at - 1] : home;
         if (*directory != '/' && *name != '/')
@@ -276,7 +279,7 @@ uint64_t program_split_weight(program *program, const unit *skeleton)
     snprintf(path, sizeof path, "%s%s%s", is_relative ? skeleton->directory : "",
              is_relative ? "/" : "", name);
     uint64_t size = file_stamp_of(path).size;
-    char *home = size ? NULL : search_directory_of(program->elf->path);
+    char *home = size ? NULL : search_directory_of(&program->search, program->elf->path);
     for (int attempt = 0; home && !size && attempt < 2; attempt++) {
         snprintf(path, sizeof path, "%s/%s", home, attempt ? basename(name) : name);
         size = file_stamp_of(path).size;

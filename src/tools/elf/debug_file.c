@@ -30,11 +30,17 @@ static bool has_id(const wanted *wanted, const uint8_t *id, size_t size)
            (!size || (id && wanted->id && !memcmp(id, wanted->id, size)));
 }
 
-static const char *check_debug_file(void *context, const elf_file *candidate)
+/* The lookup of a program's debug file. */
+typedef struct debug_lookup {
+    file_lookup lookup;
+    wanted wanted;
+    bool takes_symbols_alone;
+    bool has_met_symbols_alone;
+} debug_lookup;
+
+/* Returns NULL, or how the candidate differs from the file that is wanted. */
+static const char *compare_builds(const wanted *wanted, const elf_file *candidate)
 {
-    const wanted *wanted = context;
-    if (!debug_file_has_dwarf(candidate))
-        return "it has no debug info";
     if (wanted->id_size && candidate->build_id)
         return has_id(wanted, candidate->build_id, candidate->build_id_size)
                    ? NULL
@@ -43,8 +49,23 @@ static const char *check_debug_file(void *context, const elf_file *candidate)
     return matches ? NULL : "its checksum differs";
 }
 
-jitlamp_status debug_file_find(search *search, const elf_file *stripped, elf_file **found,
-                               jitlamp_error *error)
+static const char *check_debug_file(void *context, const elf_file *candidate)
+{
+    debug_lookup *debug = context;
+    search *search = debug->lookup.search;
+    if (!debug_file_has_dwarf(candidate)) {
+        bool has_names =
+            elf_find(candidate, ".symtab") && !compare_builds(&debug->wanted, candidate);
+        debug->has_met_symbols_alone |= has_names;
+        return has_names && debug->takes_symbols_alone ? NULL : "it has no debug info";
+    }
+    const char *difference = compare_builds(&debug->wanted, candidate);
+    if (difference && !search->other_build)
+        search->other_build = arena_copy(&search->memory, candidate->path, strlen(candidate->path));
+    return difference;
+}
+
+static wanted read_debug_link(const elf_file *stripped)
 {
     wanted wanted = {.id = stripped->build_id, .id_size = stripped->build_id_size};
     const elf_section *section = elf_find(stripped, ".gnu_debuglink");
@@ -55,27 +76,51 @@ jitlamp_status debug_file_find(search *search, const elf_file *stripped, elf_fil
         wanted.checksum = (uint32_t)cursor_number(&link, 4);
         wanted.name = link.fault || !*name ? NULL : name;
     }
-    char *directory = search_directory_of(stripped->path);
-    if (!directory)
-        return FAIL_NO_MEMORY(error);
-    file_lookup lookup = {.search = search, .check = check_debug_file, .context = &wanted};
-    file_lookup_try_build_id(&lookup, build_id_spell(wanted.id, wanted.id_size).text);
-    if (wanted.name) {
-        file_lookup_try(&lookup, "%s/%s", directory, wanted.name);
-        file_lookup_try(&lookup, "%s/.debug/%s", directory, wanted.name);
+    return wanted;
+}
+
+static void try_debug_files(file_lookup *lookup, const wanted *wanted, const char *directory)
+{
+    const search *search = lookup->search;
+    file_lookup_try_build_id(lookup, build_id_spell(wanted->id, wanted->id_size).text);
+    if (wanted->name) {
+        file_lookup_try(lookup, "%s/%s", directory, wanted->name);
+        file_lookup_try(lookup, "%s/.debug/%s", directory, wanted->name);
         for (size_t at = 0; at < search->directories.count; at++) {
-            file_lookup_try(&lookup, "%s%s/%s", search->directories.items[at], directory,
-                            wanted.name);
-            file_lookup_try(&lookup, "%s/%s", search->directories.items[at], wanted.name);
+            file_lookup_try(lookup, "%s%s/%s", search->directories.items[at],
+                            search_inner_path(search, directory), wanted->name);
+            file_lookup_try(lookup, "%s/%s", search->directories.items[at], wanted->name);
         }
     }
-    file_lookup_try_debuginfod(&lookup, wanted.id, wanted.id_size);
+    file_lookup_try_debuginfod(lookup, wanted->id, wanted->id_size);
+}
+
+jitlamp_status debug_file_find(search *search, const elf_file *stripped, elf_file **found,
+                               jitlamp_error *error)
+{
+    char *directory = search_directory_of(search, stripped->path);
+    if (!directory)
+        return FAIL_NO_MEMORY(error);
+    debug_lookup debug = {
+        .lookup = {.search = search, .check = check_debug_file, .context = &debug},
+        .wanted = read_debug_link(stripped)};
+    file_lookup *lookup = &debug.lookup;
+    try_debug_files(lookup, &debug.wanted, directory);
+    /* The debug file of a build without -g still has the names that were stripped. */
+    if (debug.has_met_symbols_alone && !elf_find(stripped, ".symtab")) {
+        debug.takes_symbols_alone = true;
+        map_clear(&lookup->tried);
+        try_debug_files(lookup, &debug.wanted, directory);
+    }
     free(directory);
-    *found = lookup.found;
-    if (wanted.name || wanted.id_size)
-        return file_lookup_finish(&lookup, "the debug info of", stripped->path, error);
-    search_warn(search, "%s has no debug info, and names no file that has", stripped->path);
-    return file_lookup_finish(&lookup, NULL, NULL, error);
+    *found = lookup->found;
+    if (!debug.wanted.name && !debug.wanted.id_size)
+        search_warn(search, "%s has no debug info, and names no file that has", stripped->path);
+    else if (*found && !debug_file_has_dwarf(*found))
+        search_warn(search, "%s has only symbols, and no debug info", (*found)->path);
+    bool is_sought = debug.wanted.name || debug.wanted.id_size;
+    return file_lookup_finish(lookup, is_sought ? "the debug info of" : NULL, stripped->path,
+                              error);
 }
 
 static wanted read_alternate_link(const elf_file *file)
@@ -108,14 +153,16 @@ jitlamp_status debug_file_find_alternate(search *search, const elf_file *file, e
     wanted wanted = read_alternate_link(file);
     if (!wanted.name || !*wanted.name)
         return JITLAMP_OK;
-    char *directory = search_directory_of(file->path);
+    char *directory = search_directory_of(search, file->path);
     if (!directory)
         return FAIL_NO_MEMORY(error);
     file_lookup lookup = {.search = search, .check = check_alternate, .context = &wanted};
-    if (*wanted.name == '/')
+    if (*wanted.name == '/') {
+        file_lookup_try(&lookup, "%s%s", search->root, wanted.name);
         file_lookup_try(&lookup, "%s", wanted.name);
-    else
+    } else {
         file_lookup_try(&lookup, "%s/%s", directory, wanted.name);
+    }
     file_lookup_try_build_id(&lookup, build_id_spell(wanted.id, wanted.id_size).text);
     /* A distribution's debug package may be unpacked anywhere. */
     const char *shared = strstr(wanted.name, "/.dwz/");

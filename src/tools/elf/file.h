@@ -9,6 +9,7 @@
 
 typedef struct elf_file {
     char *path;
+    const char *root; /* of the process that has it mapped, if that is not ours; it is not owned */
     input input;
     elf_header header;
     /* These four repeat the header's. */

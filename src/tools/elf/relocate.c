@@ -6,6 +6,7 @@ typedef enum action {
     SET,
     SET_RELATIVE,
     SET_THREAD_OFFSET,
+    SET_BIASED_THREAD_OFFSET, /* from 0x8000 bytes into the block, or 0x800 on RISC-V */
     ADD,
     SUBTRACT
 } action;
@@ -13,9 +14,29 @@ typedef enum action {
 typedef struct rule {
     uint16_t machine;
     uint16_t type;
-    uint8_t size;
+    uint8_t size; /* in bytes, or one of the two below */
     uint8_t action;
 } rule;
+
+enum {
+    SIX_BITS = 0x80, /* the low ones of a byte, as in DW_CFA_advance_loc */
+    ULEB = 0x81      /* which keeps the length that it has */
+};
+
+/* The types that <elf.h> lacks, or lacked until lately. */
+enum {
+    BPF_ABS64 = 2,
+    BPF_ABS32 = 3,
+    HEXAGON_32 = 6,
+    LOONGARCH_32_PCREL = 99,
+    LOONGARCH_ADD6 = 105,
+    LOONGARCH_SUB6 = 106,
+    LOONGARCH_ADD_ULEB = 107,
+    LOONGARCH_SUB_ULEB = 108,
+    MSP430_32 = 1,
+    RISCV_SET_ULEB = 60,
+    RISCV_SUB_ULEB = 61
+};
 
 static const rule rules[] = {
     {EM_X86_64, R_X86_64_32, 4, SET},
@@ -41,7 +62,7 @@ static const rule rules[] = {
     {EM_PPC64, R_PPC64_ADDR64, 8, SET},
     {EM_PPC64, R_PPC64_REL32, 4, SET_RELATIVE},
     {EM_PPC64, R_PPC64_REL64, 8, SET_RELATIVE},
-    {EM_PPC64, R_PPC64_DTPREL64, 8, SET_THREAD_OFFSET},
+    {EM_PPC64, R_PPC64_DTPREL64, 8, SET_BIASED_THREAD_OFFSET},
     {EM_S390, R_390_32, 4, SET},
     {EM_S390, R_390_64, 8, SET},
     {EM_S390, R_390_PC32, 4, SET_RELATIVE},
@@ -60,6 +81,51 @@ static const rule rules[] = {
     {EM_RISCV, R_RISCV_SUB16, 2, SUBTRACT},
     {EM_RISCV, R_RISCV_SUB32, 4, SUBTRACT},
     {EM_RISCV, R_RISCV_SUB64, 8, SUBTRACT},
+    {EM_RISCV, R_RISCV_SET32, 4, SET},
+    {EM_RISCV, R_RISCV_SET6, SIX_BITS, SET},
+    {EM_RISCV, R_RISCV_SUB6, SIX_BITS, SUBTRACT},
+    {EM_RISCV, RISCV_SET_ULEB, ULEB, SET},
+    {EM_RISCV, RISCV_SUB_ULEB, ULEB, SUBTRACT},
+    {EM_RISCV, R_RISCV_TLS_DTPREL32, 4, SET_BIASED_THREAD_OFFSET},
+    {EM_RISCV, R_RISCV_TLS_DTPREL64, 8, SET_BIASED_THREAD_OFFSET},
+    {EM_LOONGARCH, R_LARCH_32, 4, SET},
+    {EM_LOONGARCH, R_LARCH_64, 8, SET},
+    {EM_LOONGARCH, LOONGARCH_32_PCREL, 4, SET_RELATIVE},
+    {EM_LOONGARCH, R_LARCH_TLS_DTPREL64, 8, SET_THREAD_OFFSET},
+    {EM_LOONGARCH, LOONGARCH_ADD6, SIX_BITS, ADD},
+    {EM_LOONGARCH, R_LARCH_ADD8, 1, ADD},
+    {EM_LOONGARCH, R_LARCH_ADD16, 2, ADD},
+    {EM_LOONGARCH, R_LARCH_ADD32, 4, ADD},
+    {EM_LOONGARCH, R_LARCH_ADD64, 8, ADD},
+    {EM_LOONGARCH, LOONGARCH_ADD_ULEB, ULEB, ADD},
+    {EM_LOONGARCH, LOONGARCH_SUB6, SIX_BITS, SUBTRACT},
+    {EM_LOONGARCH, R_LARCH_SUB8, 1, SUBTRACT},
+    {EM_LOONGARCH, R_LARCH_SUB16, 2, SUBTRACT},
+    {EM_LOONGARCH, R_LARCH_SUB32, 4, SUBTRACT},
+    {EM_LOONGARCH, R_LARCH_SUB64, 8, SUBTRACT},
+    {EM_LOONGARCH, LOONGARCH_SUB_ULEB, ULEB, SUBTRACT},
+    {EM_PPC, R_PPC_ADDR32, 4, SET},
+    {EM_PPC, R_PPC_REL32, 4, SET_RELATIVE},
+    {EM_PPC, R_PPC_DTPREL32, 4, SET_BIASED_THREAD_OFFSET},
+    {EM_MIPS, R_MIPS_32, 4, SET},
+    {EM_MIPS, R_MIPS_64, 8, SET},
+    {EM_MIPS, R_MIPS_TLS_DTPREL32, 4, SET_BIASED_THREAD_OFFSET},
+    {EM_MIPS, R_MIPS_TLS_DTPREL64, 8, SET_BIASED_THREAD_OFFSET},
+    {EM_SPARC, R_SPARC_32, 4, SET},
+    {EM_SPARC, R_SPARC_UA32, 4, SET},
+    {EM_SPARC, R_SPARC_TLS_DTPOFF32, 4, SET_THREAD_OFFSET},
+    {EM_SPARCV9, R_SPARC_32, 4, SET},
+    {EM_SPARCV9, R_SPARC_UA32, 4, SET},
+    {EM_SPARCV9, R_SPARC_64, 8, SET},
+    {EM_SPARCV9, R_SPARC_UA64, 8, SET},
+    {EM_SPARCV9, R_SPARC_TLS_DTPOFF64, 8, SET_THREAD_OFFSET},
+    {EM_68K, R_68K_32, 4, SET},
+    {EM_68K, R_68K_TLS_LDO32, 4, SET_BIASED_THREAD_OFFSET},
+    {EM_CSKY, R_CKCORE_ADDR32, 4, SET},
+    {EM_QDSP6, HEXAGON_32, 4, SET},
+    {EM_BPF, BPF_ABS32, 4, SET},
+    {EM_BPF, BPF_ABS64, 8, SET},
+    {EM_MSP430, MSP430_32, 4, SET},
 };
 
 static const rule *find_rule(uint16_t machine, uint64_t type)
@@ -70,16 +136,28 @@ static const rule *find_rule(uint16_t machine, uint64_t type)
     return NULL;
 }
 
-static void apply(const elf_file *file, const rule *rule, uint8_t *field, uint64_t value,
-                  bool adds_in_place)
+/* False if the field runs past its section's end. */
+static bool apply(const rule *rule, cursor field, uint64_t value, bool adds_in_place)
 {
-    cursor old = {field, field + rule->size, NULL, file->is_big_endian};
+    uint8_t *bytes = (uint8_t *)field.at;
+    uint64_t old = rule->size == ULEB
+                       ? cursor_uleb(&field)
+                       : cursor_number(&field, rule->size == SIX_BITS ? 1 : rule->size);
+    if (field.fault)
+        return false;
     if (rule->action == SUBTRACT)
-        value = cursor_number(&old, rule->size) - value;
+        value = old - value;
     else if (rule->action == ADD || adds_in_place)
-        value += cursor_number(&old, rule->size);
-    for (unsigned byte = 0; byte < rule->size; byte++, value >>= 8)
-        field[file->is_big_endian ? rule->size - 1 - byte : byte] = (uint8_t)value;
+        value += old;
+    if (rule->size == SIX_BITS)
+        value = (old & 0xc0) | (value & 0x3f);
+    size_t size = (size_t)(field.at - bytes);
+    for (size_t at = 0; at < size; at++, value >>= rule->size == ULEB ? 7 : 8)
+        if (rule->size == ULEB)
+            bytes[at] = (uint8_t)((bytes[at] & 0x80) | (value & 0x7f));
+        else
+            bytes[field.is_big_endian ? size - 1 - at : at] = (uint8_t)value;
+    return true;
 }
 
 static uint64_t value_of(const rule *rule, const elf_symbol *symbol, uint64_t addend,
@@ -87,6 +165,8 @@ static uint64_t value_of(const rule *rule, const elf_symbol *symbol, uint64_t ad
 {
     if (rule->action == SET_THREAD_OFFSET)
         return symbol->value + addend;
+    if (rule->action == SET_BIASED_THREAD_OFFSET)
+        return symbol->value + addend - (rule->machine == EM_RISCV ? 0x800 : 0x8000);
     if (rule->action != SET_RELATIVE)
         return symbol->address + addend;
     /* A jump to what is undefined must not seem to lead into the object, so it leads far away. */
@@ -105,16 +185,20 @@ relocation_failure relocate(const elf_file *file, const elf_section *section, ui
     while (cursor_left(&records)) {
         uint64_t offset = cursor_number(&records, word), info = cursor_number(&records, word);
         uint64_t addend = relocations->type == SHT_RELA ? cursor_number(&records, word) : 0;
+        /* MIPS 64 has the symbol first and the type in the last byte, in either byte order. */
+        if (file->machine == EM_MIPS && file->is_64_bit && !file->is_big_endian)
+            info = info << 32 | __builtin_bswap32((uint32_t)(info >> 32));
         uint64_t type = info & (((uint64_t)1 << type_bits) - 1);
         if (!type || records.fault)
             continue;
         const rule *rule = find_rule(file->machine, type);
         elf_symbol symbol;
-        if (rule && offset <= size && size - offset >= rule->size &&
-            elf_symbol_read(file, info >> type_bits, &symbol))
-            apply(file, rule, bytes + offset, value_of(rule, &symbol, addend, address + offset),
-                  relocations->type == SHT_REL);
-        else if (!first.flaw)
+        cursor field = {bytes, bytes + size, NULL, file->is_big_endian};
+        cursor_skip(&field, offset);
+        bool is_applied = rule && elf_symbol_read(file, info >> type_bits, &symbol) &&
+                          apply(rule, field, value_of(rule, &symbol, addend, address + offset),
+                                relocations->type == SHT_REL);
+        if (!is_applied && !first.flaw)
             first = (relocation_failure){rule ? RELOCATION_OUT_OF_BOUNDS : RELOCATION_UNSUPPORTED,
                                          offset, type};
     }

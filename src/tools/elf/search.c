@@ -12,10 +12,22 @@ enum {
     MOST_WARNINGS = 1000
 };
 
+#define USUAL_DIRECTORY "/usr/lib/debug"
+
+/* The options get the list too, and end it with NULL. */
+static bool publish_directories(search *search)
+{
+    if (!VECTOR_RESERVE(&search->directories, 1))
+        return false;
+    search->directories.items[search->directories.count] = NULL;
+    search->options.debug_directories = search->directories.items;
+    return true;
+}
+
 jitlamp_status search_init(search *search, const jitlamp_program_options *options,
                            jitlamp_error *error)
 {
-    *search = (struct search){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *search = (struct search){.root = "", .lock = PTHREAD_MUTEX_INITIALIZER};
     if (options) {
         jitlamp_status status = status_copy_sized(&search->options, sizeof search->options,
                                                   SIZE_THROUGH(jitlamp_program_options, context),
@@ -27,19 +39,28 @@ jitlamp_status search_init(search *search, const jitlamp_program_options *option
     if (cache &&
         !(search->options.cache_directory = arena_copy(&search->memory, cache, strlen(cache))))
         return FAIL_NO_MEMORY(error);
-    static const char *const usual[] = {"/usr/lib/debug", NULL};
+    static const char *const usual[] = {USUAL_DIRECTORY, NULL};
     const char *const *given = search->options.debug_directories;
     for (given = given ? given : usual; *given; given++) {
         const char *copy = arena_copy(&search->memory, *given, strlen(*given));
         if (!copy || !VECTOR_PUSH(&search->directories, copy))
             return FAIL_NO_MEMORY(error);
     }
-    if (!VECTOR_RESERVE(&search->directories, 1))
-        return FAIL_NO_MEMORY(error);
-    search->directories.items[search->directories.count] = NULL;
     search->options.size = sizeof search->options;
-    search->options.debug_directories = search->directories.items;
-    return JITLAMP_OK;
+    return publish_directories(search) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+}
+
+jitlamp_status search_set_root(search *search, const char *root, jitlamp_error *error)
+{
+    if (!root)
+        return JITLAMP_OK;
+    search->root = root;
+    char *directory = arena_allocate(&search->memory, strlen(root) + sizeof USUAL_DIRECTORY);
+    if (directory)
+        stpcpy(stpcpy(directory, root), USUAL_DIRECTORY);
+    return directory && VECTOR_PUSH(&search->directories, directory) && publish_directories(search)
+               ? JITLAMP_OK
+               : FAIL_NO_MEMORY(error);
 }
 
 void search_release(search *search)
@@ -183,9 +204,23 @@ jitlamp_status file_lookup_finish(file_lookup *lookup, const char *what, const c
     return has_failed ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
 }
 
-char *search_directory_of(const char *path)
+const char *search_inner_path(const search *search, const char *path)
 {
-    char *real = realpath(path, NULL);
+    size_t length = strlen(search->root);
+    bool is_inside = !strncmp(path, search->root, length) && (!path[length] || path[length] == '/');
+    return is_inside ? path + length : path;
+}
+
+/* Another root is a link in /proc, and realpath would follow it to our own. The kernel has already
+ * resolved the paths that a process maps. */
+char *search_real_path(const search *search, const char *path)
+{
+    return search_inner_path(search, path) != path ? strdup(path) : realpath(path, NULL);
+}
+
+char *search_directory_of(const search *search, const char *path)
+{
+    char *real = search_real_path(search, path);
     if (!real)
         return strdup(".");
     *strrchr(real, '/') = 0;

@@ -19,6 +19,9 @@ typedef struct tried_path {
 typedef struct search {
     jitlamp_program_options options;
     VECTOR(const char *) directories;
+    const char *root; /* "" if it is ours */
+    /* The first debug file that was found but belongs to another build, or NULL. */
+    const char *other_build;
     bool keeps_stamps;
     pthread_mutex_t lock;
     arena memory;
@@ -32,6 +35,10 @@ typedef struct search {
 jitlamp_status search_init(search *search, const jitlamp_program_options *options,
                            jitlamp_error *error);
 void search_release(search *search);
+
+/* For the program of a process that has another root directory, as in a container. Its files are
+ * then sought under that too. `root` may be NULL, and must outlive the search. */
+jitlamp_status search_set_root(search *search, const char *root, jitlamp_error *error);
 
 /* A warning is escaped, and passed on only the first time. */
 void search_warn(search *search, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -65,7 +72,11 @@ void file_lookup_note(file_lookup *lookup, const char *path, const char *remark)
 jitlamp_status file_lookup_finish(file_lookup *lookup, const char *what, const char *name,
                                   jitlamp_error *error);
 
-/* The directory that really holds a file, for the caller to free. */
-char *search_directory_of(const char *path);
+/* A path as the program has it, without the search's root. */
+const char *search_inner_path(const search *search, const char *path);
+
+/* Where a file really is, or NULL; and the directory that holds it. The caller frees each. */
+char *search_real_path(const search *search, const char *path);
+char *search_directory_of(const search *search, const char *path);
 
 #endif

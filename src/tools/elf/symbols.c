@@ -87,6 +87,25 @@ static bool defines_versions(const elf_file *file)
     return false;
 }
 
+/* Where the word at an offset in a relocatable object's section will point, or 0. An assembler
+ * writes the relocations in order. */
+static uint64_t relocated_word(const elf_file *file, const elf_section *section, uint64_t offset)
+{
+    const cursor all = elf_cursor(file, &file->sections[section->relocations]);
+    for (size_t low = 0, high = cursor_left(&all) / sizeof(Elf64_Rela); low < high;) {
+        size_t middle = low + (high - low) / 2;
+        cursor record = all;
+        cursor_skip(&record, middle * sizeof(Elf64_Rela));
+        uint64_t field = cursor_number(&record, 8), info = cursor_number(&record, 8);
+        elf_symbol target;
+        if (field == offset && elf_symbol_read(file, ELF64_R_SYM(info), &target))
+            return target.address + cursor_number(&record, 8);
+        low = field < offset ? middle + 1 : low;
+        high = field < offset ? high : middle;
+    }
+    return 0;
+}
+
 /* On big-endian PowerPC 64, a function's symbol is that of a descriptor in .opd, whose first word
  * is the address of the code. A debug file has the section's contents only in its program. */
 static uint64_t code_address(const elf_file *file, const elf_symbol *symbol)
@@ -98,8 +117,10 @@ static uint64_t code_address(const elf_file *file, const elf_symbol *symbol)
     if (!descriptors)
         return symbol->address;
     cursor words = elf_cursor(file, descriptors);
-    cursor_skip(&words, symbol->address - descriptors->address);
-    uint64_t code = cursor_number(&words, 8);
+    uint64_t offset = symbol->address - descriptors->address;
+    cursor_skip(&words, offset);
+    uint64_t code = descriptors->relocations ? relocated_word(file, descriptors, offset)
+                                             : cursor_number(&words, 8);
     return code ? code : symbol->address;
 }
 

@@ -63,36 +63,24 @@ static const elf_file *open_original(module *module, module_loader *loader)
     return module->elf;
 }
 
-/* A process with another root has its own debug files there. The search follows links from our
- * root, which leads out of the process's, so the places beside the file are given to it too. */
-static const char *const *with_own_directories(process *process, const char *const *ours,
-                                               const elf_file *file)
-{
-    static const char *const usual[] = {"/usr/lib/debug", NULL};
-    size_t count = 0, root_length = strlen(process->root);
-    for (ours = ours ? ours : usual; ours[count];)
-        count++;
-    const char **all = arena_allocate(&process->arena, (count + 5) * sizeof *all);
-    if (!process_allocated(process, all) || strncmp(file->path, process->root, root_length) != 0)
-        return ours;
-    memcpy((void *)all, (const void *)ours, count * sizeof *all);
-    const char *path = file->path + root_length, *slash = strrchr(path, '/');
-    int length = slash ? (int)(slash - path) : 0;
-    all[count++] = process_format(process, "%s%s", process->root, *usual);
-    all[count++] = process_format(process, "%s%s%.*s", process->root, *usual, length, path);
-    all[count++] = process_format(process, "%s%.*s", process->root, length, path);
-    all[count] = process_format(process, "%s%.*s/.debug", process->root, length, path);
-    return all;
-}
-
-/* A distribution's programs are stripped, so the paths that were searched would open most reports.
- * They are given only to a user who has named a directory. */
-static void suggest_debug_info(const module *module, const module_loader *loader)
+/* A distribution's files are stripped, so the paths that were searched would open most reports.
+ * They are given only to a user who has named a directory. That a library has no debug info is
+ * usual, and shows in its frames. */
+static void warn_briefly(const module *module, const module_loader *loader)
 {
     program *program = &module->symbolizer->program;
-    program->search.options.warn = loader->options.warn;
-    if (!program->debug_elf && !elf_find(program->elf, ".gopclntab")) /* Go's own lines */
-        search_warn(&program->search,
+    search *search = &program->search;
+    search->options.warn = loader->options.warn;
+    if (debug_file_has_dwarf(program->debug_elf ? program->debug_elf : program->dwarf->elf) ||
+        elf_find(program->elf, ".gopclntab")) /* Go's own lines */
+        return;
+    if (search->other_build)
+        search_warn(search,
+                    "%s has no debug info, so its frames have no lines; %s was found, but it is "
+                    "from another build",
+                    module->path, search->other_build);
+    else if (module->kind == MODULE_PROGRAM)
+        search_warn(search,
                     "%s has no debug info, so its frames have no lines; install its debug package, "
                     "or give --debug-file-directory or DEBUGINFOD_URLS",
                     module->path);
@@ -104,21 +92,18 @@ static jitlamp_symbolizer *read_original(module *module, module_loader *loader)
         return module->symbolizer;
     module->was_read = true;
     if (open_original(module, loader)) {
-        /* That a library has no debug info is usual, and shows in its frames. */
         jitlamp_program_options options = loader->options;
         bool is_program = module->kind == MODULE_PROGRAM;
         bool is_quiet =
             !debug_file_has_dwarf(module->elf) && !(is_program && options.debug_directories);
         if (is_quiet)
             options.warn = NULL;
-        if (loader->process->is_live && loader->process->root)
-            options.debug_directories =
-                with_own_directories(loader->process, options.debug_directories, module->elf);
+        module->elf->root = loader->process->is_live ? loader->process->root : NULL;
         jitlamp_error error;
         if (symbolizer_adopt(module->elf, &options, &module->symbolizer, &error))
             give_up(module, loader, &error);
-        else if (is_quiet && is_program)
-            suggest_debug_info(module, loader);
+        else if (is_quiet && module->path)
+            warn_briefly(module, loader);
     }
     bool may_be_named = module->kind == MODULE_PROGRAM && !loader->process->is_live;
     if (module->failure)

@@ -3,8 +3,8 @@
 #include "base/status.h"
 #include "tools/elf/debuginfod.h"
 
-static jitlamp_status check_build(const process *process, const loaded_headers *headers,
-                                  elf_file **file, jitlamp_error *error)
+jitlamp_status module_file_check(const process *process, const loaded_headers *headers,
+                                 elf_file **file, jitlamp_error *error)
 {
     if (!headers || loaded_headers_match(headers, process, *file, error))
         return JITLAMP_OK;
@@ -16,7 +16,7 @@ static jitlamp_status check_build(const process *process, const loaded_headers *
 static bool try_path(const process *process, const char *path, const loaded_headers *headers,
                      elf_file **file)
 {
-    return path && !elf_open(path, file, NULL) && !check_build(process, headers, file, NULL);
+    return path && !elf_open(path, file, NULL) && !module_file_check(process, headers, file, NULL);
 }
 
 static bool try_beside_core(process *process, const char *path, const loaded_headers *headers,
@@ -54,7 +54,7 @@ jitlamp_status module_file_find(process *process, uint64_t start, const char *pa
                     process->backend->noun);
     jitlamp_status status = first ? process->backend->open_file(process, first, file, error)
                                   : elf_open(process_local_path(process, path), file, error);
-    status = status ? status : check_build(process, headers, file, error);
+    status = status ? status : module_file_check(process, headers, file, error);
     if (!status || status == JITLAMP_ERROR_NO_MEMORY || !headers)
         return status;
     return try_beside_core(process, path, headers, file) ||

@@ -12,4 +12,9 @@ jitlamp_status module_file_find(process *process, uint64_t start, const char *pa
                                 const loaded_headers *headers, elf_file **file,
                                 jitlamp_error *error);
 
+/* Closes the file, and fails with the reason, if it is not the one that was loaded. Without
+ * `headers`, any file passes. */
+jitlamp_status module_file_check(const process *process, const loaded_headers *headers,
+                                 elf_file **file, jitlamp_error *error);
+
 #endif

@@ -49,7 +49,8 @@ static bool may_be_folded(const described_function *function, const alias_survey
                strncmp(function->name, "operator", strlen("operator")) != 0;
     return function->linker_folds || (all->match && function->is_contested) ||
            (symbol_is_mangled(all->best->name) && symbol_is_mangled(symbol->name)) ||
-           unit_code_may_have_folded(function->code, symbol->name, fault);
+           compiler_folds_include(&function->code->folds, &function->code->unit, symbol->name,
+                                  fault);
 }
 
 const loaded_symbol *function_name_choose(const described_function *function, jitlamp_error *fault)

@@ -7,10 +7,6 @@
 #include "tools/dwarf/root.h"
 #include "tools/symbolize/folded.h"
 
-#include <xxhash.h>
-
-#include <xxhash.h>
-
 static bool read_node(const unit_code *code, uint32_t node, entry *entry, jitlamp_error *fault)
 {
     return entry_read(&code->unit, code->unit.header->offset + code->nodes[node].offset, entry,
@@ -116,7 +112,7 @@ void unit_code_release(unit_code *code)
     free(code->functions.items);
     free(code->scratch.items);
     map_release(&code->calls);
-    map_release(&code->codeless);
+    compiler_folds_release(&code->folds);
     arena_release(&code->memory);
 }
 
@@ -213,44 +209,4 @@ const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, 
     innermost->column = row.column;
     innermost->discriminator = row.discriminator;
     return function;
-}
-
-static uint64_t hash_of(const char *name)
-{
-    return XXH3_64bits(name, strlen(name));
-}
-
-static void list_codeless(unit_code *code, jitlamp_error *fault)
-{
-    entry entry;
-    identity identity;
-    outline outline = {0};
-    outline_build(&outline, &code->unit, ROLE_FUNCTION, fault);
-    for (size_t node = 1; node < outline.count && !fault->status; node++) {
-        const abbrev *abbrev = outline_abbrev(&outline, &code->unit, node);
-        if (abbrev->roles & ROLE_CODE || abbrev->is_declaration ||
-            !outline_read(&outline, &code->unit, node, &entry, fault) ||
-            !identity_resolve(&code->unit, &entry, &identity, fault))
-            continue;
-        const char *name = identity.linkage_name ? identity.linkage_name : identity.name;
-        if (name && !map_put(&code->codeless, hash_of(name), 1))
-            (void)FAULT_NO_MEMORY(fault);
-    }
-    free(outline.items);
-}
-
-/* gcc leaves such a function's entry without code, and makes its symbol an alias. With link-time
- * optimization, the entry may be in any unit. */
-bool unit_code_may_have_folded(unit_code *code, const char *symbol, jitlamp_error *fault)
-{
-    entry root;
-    if (!entry_read(&code->unit, code->unit.root, &root, fault))
-        return true;
-    const char *producer = entry_string(&code->unit, &root, SLOT_PRODUCER, fault);
-    if (producer && !strncmp(producer, "GNU GIMPLE", strlen("GNU GIMPLE")))
-        return true;
-    if (!code->has_listed_codeless)
-        list_codeless(code, fault);
-    code->has_listed_codeless = fault->status != JITLAMP_ERROR_NO_MEMORY;
-    return map_get(&code->codeless, hash_of(symbol));
 }

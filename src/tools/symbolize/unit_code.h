@@ -3,6 +3,7 @@
 #ifndef JITLAMP_TOOLS_SYMBOLIZE_UNIT_CODE_H
 #define JITLAMP_TOOLS_SYMBOLIZE_UNIT_CODE_H
 
+#include "tools/dwarf/compiler_folds.h"
 #include "tools/dwarf/line_table.h"
 #include "tools/dwarf/program.h"
 #include "tools/symbolize/unit_paths.h"
@@ -37,9 +38,8 @@ typedef struct unit_code {
     unit_paths paths;
     code_node *nodes;
     spans functions;
-    bool has_listed_codeless;
-    map codeless; /* the hashes of the names of the functions that are defined, but have no code */
-    map calls;    /* from a node to the spans of the calls that are inlined right into it */
+    compiler_folds folds;
+    map calls; /* from a node to the spans of the calls that are inlined right into it */
     spans scratch;
     arena memory;
 } unit_code;
@@ -51,8 +51,5 @@ void unit_code_release(unit_code *code);
 /* Appends the frames, outermost first. Returns the span of the function, or NULL. */
 const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, frames *frames,
                              jitlamp_error *fault);
-
-/* Whether the compiler may have folded the function with this symbol into another of the unit. */
-bool unit_code_may_have_folded(unit_code *code, const char *symbol, jitlamp_error *fault);
 
 #endif

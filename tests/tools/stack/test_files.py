@@ -111,16 +111,21 @@ def test_a_deleted_c_library(public_folder, user, own_frames):
         assert functions_of(own_frames(target)) == WHOLE
 
 
-@pytest.mark.parametrize("place", ["inside", "beside", "by build id"])
+@pytest.mark.parametrize("place", ["inside", "beside", "by build id", "by path", "split"])
 def test_another_mount_and_pid_namespace(public_folder, user, own_frames, place):
     """The same path has another build here."""
     inside, outside = public_folder / "inside", public_folder / "outside"
     build(outside, library=LIBRARY.replace("inner", "wrong"))
     library = build(inside).with_name("libpart.so")
     (inside / "debug").mkdir()
-    if place != "inside":
-        split(library, inside / "part.debug" if place == "beside"
-              else by_build_id(inside / "debug", library))
+    if place == "split":
+        (inside / "part.c").write_text(LIBRARY.replace("noinline", "always_inline"))
+        run("cc", "-g", "-gsplit-dwarf", f"-fdebug-prefix-map={inside}=/usr/lib", "-dumpdir",
+            "debug/", "-shared", "-fPIC", "-o", library, "part.c", cwd=inside)
+    elif place != "inside":
+        split(library, {"beside": inside / "part.debug",
+                        "by build id": by_build_id(inside / "debug", library),
+                        "by path": inside / f"debug{outside}/part.debug"}[place])
     script = 'mount --bind "$0" "$1" && mount --bind "$0/debug" /usr/lib/debug && exec "$1/program"'
     with Target(*user, "unshare", "--map-root-user", "--mount", "--pid", "--fork", "--kill-child",
                 "sh", "-c", script, inside, outside) as target:

@@ -2,6 +2,7 @@
 
 #include "tools/process/live/image.h"
 #include "tools/process/live/maps.h"
+#include "tools/process/module_file.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -64,11 +65,7 @@ static jitlamp_status open_same_build(process *process, const char *path, const 
                                       jitlamp_error *error)
 {
     jitlamp_status status = open_regular(path, name, file, error);
-    if (!status && headers && !loaded_headers_match(headers, process, *file, error)) {
-        elf_close(*file);
-        *file = NULL;
-        return JITLAMP_ERROR_BAD_FILE;
-    }
+    status = status ? status : module_file_check(process, headers, file, error);
     process_allocated(process, status != JITLAMP_ERROR_NO_MEMORY);
     return status;
 }
