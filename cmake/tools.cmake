@@ -20,7 +20,8 @@ function(add_part name)
     POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 endfunction()
 
-file(GLOB common_sources CONFIGURE_DEPENDS src/containers/*.c src/format/*.c src/base/status.c)
+file(GLOB common_sources CONFIGURE_DEPENDS src/containers/*.c src/format/*.c src/base/status.c
+  src/base/write_signals.c)
 add_library(jitlamp_common STATIC ${common_sources})
 target_include_directories(jitlamp_common PUBLIC include src)
 set_target_properties(jitlamp_common PROPERTIES

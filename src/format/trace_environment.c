@@ -6,7 +6,6 @@
 enum {
     SMALLEST_RING = 16 << 10,
     DEFAULT_RING = 16 << 20,
-    DEFAULT_FILES = 4,
     MOST_FILES = 1000
 };
 
@@ -66,7 +65,7 @@ jitlamp_status trace_options_read(const char *text, jitlamp_trace_options *optio
 jitlamp_status trace_options_complete(jitlamp_trace_options *options, jitlamp_error *error)
 {
     options->ring_bytes = options->ring_bytes ? options->ring_bytes : DEFAULT_RING;
-    options->stream_files = options->stream_files ? options->stream_files : DEFAULT_FILES;
+    options->stream_files = options->stream_files ? options->stream_files : TRACE_KEPT_FILES;
     if (options->ring_bytes < SMALLEST_RING)
         return FAIL(error, JITLAMP_ERROR_LIMIT, "a ring needs at least %d bytes, not %zu",
                     SMALLEST_RING, options->ring_bytes);

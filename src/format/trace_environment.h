@@ -16,6 +16,12 @@
 #define VARIABLE_SNAP "JITLAMP_TRACE_SNAP"
 #define VARIABLE_OPTIONS "JITLAMP_TRACE_OPTIONS"
 
+#define TRACE_DEFAULT_FILE "jitlamp-%p.trace"
+
+enum {
+    TRACE_KEPT_FILES = 4 /* that are kept of one name */
+};
+
 /* Reads "ring=4M,rotate=1G,files=9,append,flat,suspended,patch-through-file", or any part of it. */
 jitlamp_status trace_options_read(const char *text, jitlamp_trace_options *options,
                                   jitlamp_error *error) INTERNAL(trace_options_read);

@@ -25,7 +25,8 @@ enum {
 typedef enum trace_block_kind {
     TRACE_BLOCK_FILE, /* the first in a file */
     TRACE_BLOCK_CATALOG,
-    TRACE_BLOCK_EVENTS
+    TRACE_BLOCK_EVENTS,
+    TRACE_BLOCK_SLOT /* in a companion: which blocks a process owns. Only writers read it */
 } trace_block_kind;
 
 typedef struct trace_header {
@@ -50,8 +51,8 @@ typedef struct trace_header {
         int64_t unfinished; /* a stream's file block: processes that may have more for it */
     };
     union {
-        uint64_t used; /* see TRACE_USED */
-        uint64_t end;  /* a file block: the bytes that have been handed out */
+        uint64_t used;        /* see TRACE_USED */
+        uint64_t overwritten; /* a file block, since version 2: events of ended processes */
     };
     uint64_t written; /* a file block: the size that the file has reached */
     uint64_t lost;    /* a file block: events that could not be written */
@@ -63,6 +64,32 @@ typedef struct trace_block {
 } trace_block;
 
 _Static_assert(sizeof(trace_block) == TRACE_BLOCK_BYTES, "the header has 128 bytes");
+
+/* How the file block begins. Version 1 has zeros after the header.
+ *
+ * A store to a mapped file that someone has truncated raises SIGBUS, so the file that the user
+ * names is never mapped. While a host runs, its rings are in a hidden companion, itself a trace
+ * file. */
+typedef struct trace_preamble {
+    trace_header header;
+    uint64_t id;        /* changes if the file has been cut or emptied */
+    uint64_t companion; /* the id of the companion that has more of this trace, or 0 */
+    uint64_t merged;    /* the id of the last companion whose blocks were copied here */
+    uint64_t recovered; /* 1 if another program made that copy, since the host never finished */
+    /* The rest are a companion's. */
+    uint64_t trace_inode;
+    uint64_t newest_slot; /* the offset of the slot that was last claimed */
+    uint64_t slot_count;
+    uint64_t slots_wanted;
+    uint64_t slots_end; /* of the last block that belongs to a slot */
+} trace_preamble;
+
+enum {
+    TRACE_COMPANION_PATH_AT = 4096 /* in the file block: where the companion was made */
+};
+
+/* The companion of DIRECTORY/NAME is DIRECTORY/.NAME.rings, which no glob for NAME matches. */
+#define TRACE_COMPANION_SUFFIX ".rings"
 
 /* A record is its head, its time in ticks, and then: */
 typedef enum trace_record_type {
@@ -107,6 +134,14 @@ static inline uint64_t trace_seal(uint32_t salt, uint64_t head, const uint64_t *
         hash = TRACE_MIX(hash, record[at]);
     head &= ~TRACE_CHECK_BITS;
     return head | (TRACE_MIX(hash, head) & TRACE_CHECK_BITS);
+}
+
+static inline uint64_t block_record_count(const trace_block *block)
+{
+    uint64_t count = 0;
+    for (size_t at = 0; at < (uint16_t)block->header.used && at < TRACE_BLOCK_WORDS; count++)
+        at += TRACE_HEAD_WORDS(block->words[at]) ? TRACE_HEAD_WORDS(block->words[at]) : 1;
+    return count;
 }
 
 static inline uint32_t trace_header_check(const trace_header *header)

@@ -147,7 +147,7 @@ def test_a_child_that_is_forked_during_a_rotation_keeps_no_lock(tmp_path):
     assert check(*tmp_path.iterdir()) == {"events": 10 * 7}
 
 
-@pytest.mark.parametrize("write", range(2, 10))
+@pytest.mark.parametrize("write", range(3, 11))  # the first two come before any event
 @pytest.mark.parametrize("output", ["STREAM", "SNAP"])
 def test_a_kill_within_a_write_leaves_no_damage_and_the_file_says_so(tmp_path, output, write):
     run(HOST, "ticks", 2000, status=-signal.SIGKILL, env={

@@ -222,5 +222,6 @@ int command_trace_record(int argc, char **argv)
         return complain("%s", error.message);
     set_variables(&request);
     int status = run(argv + optind);
+    recording_finish(request.path);
     return status ? status : require_sites(request.path, argv[optind]);
 }

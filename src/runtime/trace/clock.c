@@ -25,9 +25,15 @@ uint64_t clock_monotonic(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
+/* Unlike the monotonic clock, it runs while the machine is suspended, as the counter does. */
+static uint64_t read_boot_clock(void)
+{
+    return read_clock(CLOCK_BOOTTIME);
+}
+
 uint64_t clock_ticks(void)
 {
-    return tracer.obstacles & OBSTACLE_SLOW_CLOCK ? clock_monotonic() : CPU_TICKS();
+    return tracer.obstacles & OBSTACLE_SLOW_CLOCK ? read_boot_clock() : CPU_TICKS();
 }
 
 /* The tightest of a few tries, since any one may be interrupted. */
@@ -36,11 +42,10 @@ static clock_epoch read_both(void)
     clock_epoch best = {0};
     uint64_t tightest = UINT64_MAX;
     for (int try = 0; try < 4; try++) {
-        uint64_t before = clock_ticks(), monotonic = clock_monotonic(),
-                 gap = clock_ticks() - before;
+        uint64_t before = clock_ticks(), boot = read_boot_clock(), gap = clock_ticks() - before;
         if (gap <= tightest) {
             tightest = gap;
-            best = (clock_epoch){before + gap / 2, monotonic, 0};
+            best = (clock_epoch){.ticks = before + gap / 2, .boot = boot};
         }
     }
     return best;
@@ -51,10 +56,11 @@ void clock_start(void)
     if (!cpu_has_steady_ticks())
         tracer.obstacles |= OBSTACLE_SLOW_CLOCK;
     trace_epoch = read_both();
-    trace_epoch.real = read_clock(CLOCK_REALTIME) - (clock_monotonic() - trace_epoch.monotonic);
+    trace_epoch.real = read_clock(CLOCK_REALTIME) - (read_boot_clock() - trace_epoch.boot);
+    trace_epoch.monotonic = clock_monotonic() - (read_boot_clock() - trace_epoch.boot);
     /* A bound, for hosts whose clock has been frozen for a test. */
     for (int spin = 0; spin < SHORTEST_BASELINE; spin++)
-        if (clock_monotonic() - trace_epoch.monotonic >= SHORTEST_BASELINE)
+        if (read_boot_clock() - trace_epoch.boot >= SHORTEST_BASELINE)
             break;
 }
 
@@ -62,7 +68,7 @@ uint64_t clock_rate(const clock_epoch *epoch, uint64_t *deadline)
 {
     clock_epoch now = read_both();
     uint64_t ticks = (now.ticks - epoch->ticks) | 1;
-    double rate = (double)(now.monotonic - epoch->monotonic) / (double)ticks *
+    double rate = (double)(now.boot - epoch->boot) / (double)ticks *
                   (double)(UINT64_C(1) << TRACE_RATE_SHIFT);
     *deadline = now.ticks + (EXTRAPOLATION - 1) * ticks;
     uint64_t quality = (uint64_t)(63 - __builtin_clzll(ticks));

@@ -6,8 +6,10 @@
 
 #include <stdint.h>
 
+/* One moment, by each clock. */
 typedef struct clock_epoch {
     uint64_t ticks;
+    uint64_t boot;
     uint64_t monotonic;
     uint64_t real;
 } clock_epoch;

@@ -110,7 +110,7 @@ static jitlamp_status start_as_told(void)
                                      .snap_path = value_of(VARIABLE_SNAP)};
     if (value_of(VARIABLE_RECORD) && !options.rings_path && !options.stream_path &&
         !options.snap_path)
-        options.rings_path = "jitlamp-%p.trace";
+        options.rings_path = TRACE_DEFAULT_FILE;
     const char *text = value_of(VARIABLE_OPTIONS);
     if (text && trace_options_read(text, &options, &error))
         return report_fault(VARIABLE_OPTIONS, &error);

@@ -45,7 +45,7 @@ void lanes_watch_threads(void (*at_thread_end)(void *))
 
 void lanes_stop_watching_threads(void)
 {
-    if (has_thread_key && output_lock()) {
+    if (has_thread_key && output_lock_lightly()) {
         has_thread_key = false;
         pthread_key_delete(thread_key);
         output_unlock();

@@ -29,8 +29,10 @@ static void end_thread(__attribute__((unused)) void *value)
 
 static void name_process(void)
 {
-    tracer.process = TRACE_MIX((uint64_t)getpid() << 40, clock_monotonic());
     tracer.first_ticks = clock_ticks();
+    tracer.process_id = (uint32_t)getpid();
+    tracer.process = TRACE_MIX((uint64_t)tracer.process_id << 40, clock_monotonic());
+    tracer.ring_count = 0;
     tracer.lost = 0;
     snap_restart_numbers();
 }
@@ -48,7 +50,11 @@ static void reset_counts(void)
  * child must not write to the parent's ring. */
 static void before_fork(void)
 {
+    int saved_errno = errno;
     fork_has_control = !control_lock(NULL);
+    if (tracer_has_started())
+        outputs_prepare_fork();
+    errno = saved_errno;
     output_forbid();
     lanes_in_fork = thread_lane;
     thread_lane = NULL;
@@ -69,8 +75,10 @@ static void after_fork_in_child(void)
     bool is_torn = output_seize();
     thread_lane = lanes_in_fork;
     tracer.generation += tracer.generation ? 2 : 0;
-    name_process();
-    outputs_enter_child(is_torn);
+    if (tracer_has_started()) {
+        name_process();
+        outputs_enter_child();
+    }
     lanes_enter_child(is_torn);
     if (fork_has_control)
         reset_counts();
@@ -79,16 +87,23 @@ static void after_fork_in_child(void)
         control_unlock();
 }
 
-static void prepare_once(void)
+/* Not pthread_once, which ends with a system call. A second caller does not wait, since it may be
+ * in the child of a fork that the first has not outlived. */
+void lifetime_prepare(void)
 {
+    static atomic_bool is_prepared;
+    if (is_prepared || atomic_exchange(&is_prepared, true))
+        return;
     lanes_watch_threads(end_thread);
     pthread_atfork(before_fork, after_fork, after_fork_in_child);
 }
 
-void lifetime_prepare(void)
+static bool has_process_id(const char *pattern)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, prepare_once);
+    for (const char *at = pattern; (at = strchr(at, '%')); at += at[1] == '%' ? 2 : 1)
+        if (at[1] == 'p')
+            return true;
+    return false;
 }
 
 /* Absolute, since the host may change its directory before a file is opened. */
@@ -105,7 +120,9 @@ static jitlamp_status keep_path(path_pattern *pattern, const char *path, jitlamp
     }
     line_string(&line, path ? path : "");
     *line.at = 0;
-    return line.at < line.end ? JITLAMP_OK : file_describe_failure(ENAMETOOLONG, path, error);
+    pattern->has_process_id = has_process_id(pattern->text);
+    pattern->is_default = path && !strcmp(path, TRACE_DEFAULT_FILE);
+    return line.at < line.end ? JITLAMP_OK : store_describe_failure(ENAMETOOLONG, path, error);
 }
 
 static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp_error *error)
@@ -177,6 +194,17 @@ static void run_at_end(void)
         at_end();
 }
 
+/* Under the output lock. */
+static void close_files(void)
+{
+    if (!tracer_has_started())
+        return;
+    lanes_stream_open_blocks();
+    outputs_finish();
+    tracer.generation++;
+    outputs_close();
+}
+
 void jitlamp_trace_stop(void)
 {
     run_at_end();
@@ -185,10 +213,7 @@ void jitlamp_trace_stop(void)
     if (tracer_has_started())
         choices_clear();
     if (tracer_has_started() && output_lock()) {
-        lanes_stream_open_blocks();
-        outputs_finish();
-        tracer.generation++;
-        outputs_close();
+        close_files();
         lanes_drop_idle_rings();
         output_unlock();
         catalog_clear();
@@ -197,13 +222,22 @@ void jitlamp_trace_stop(void)
     control_unlock();
 }
 
-static void finish_files(void)
+static void close_files_at_exit(void)
 {
     if (output_lock()) {
-        lanes_stream_open_blocks();
-        outputs_finish();
+        close_files();
         output_unlock();
     }
+}
+
+/* Only glibc runs a function that a destructor gives to atexit. */
+static bool close_files_later(void)
+{
+#ifdef __GLIBC__
+    return !atexit(close_files_at_exit);
+#else
+    return false;
+#endif
 }
 
 static bool is_in_executable(void)
@@ -214,7 +248,7 @@ static bool is_in_executable(void)
 }
 
 /* At exit, and when a plug-in with its own copy of jitlamp is unloaded. An executable's destructors
- * run before its libraries', whose sites it may still serve, so it finishes once more after them.
+ * run before its libraries', whose sites it may still serve, so it finishes after them.
  */
 __attribute__((destructor(101))) static void end_process(void)
 {
@@ -222,11 +256,10 @@ __attribute__((destructor(101))) static void end_process(void)
         slow_leave_lanes(thread_lane);
         slow_leave_coroutines();
         run_at_end();
-        finish_files();
-        if (is_in_executable())
-            atexit(finish_files);
-        else
+        if (!is_in_executable())
             jitlamp_trace_stop();
+        if (tracer_has_started() && !(is_in_executable() && close_files_later()))
+            close_files_at_exit();
     }
     lanes_stop_watching_threads();
 }

@@ -1,111 +1,235 @@
 #include "runtime/trace/outputs.h"
 
 #include "base/status.h"
+#include "format/trace_companion.h"
 #include "runtime/trace/catalog_blocks.h"
+#include "runtime/trace/clock.h"
+#include "runtime/trace/sweep.h"
 
 #include <errno.h>
 #include <string.h>
 
+enum {
+    /* Under the default name, later children share their parent's file, which stays bounded. */
+    MOST_DEFAULT_FILES = 32,
+    RENAME_CHECK_INTERVAL = 1000000, /* nanoseconds */
+    MOST_ROTATIONS = 8               /* that other processes can make while this one follows */
+};
+
 typedef struct trace_output {
     trace_file file;
     const path_pattern *pattern;
-    bool may_replace;        /* if it has to be opened again */
+    char *path;
+    int (*open)(const trace_writer *writer);
+    bool appends;            /* when the file is next opened */
     _Atomic uint64_t untold; /* lost events that the file does not count yet */
 } trace_output;
 
-static trace_output rings = {.pattern = &tracer.rings_path},
-                    stream = {.pattern = &tracer.stream_path};
-static bool is_finished;
+static trace_companion companion;
+static trace_store stream_store;
+static char stream_path[STORE_PATH_BYTES];
+static bool is_finished, is_in_child;
+static _Atomic uint64_t children;
 
-/* Here and not on the stack, which may be a signal handler's. */
-static char path[FILE_PATH_BYTES];
+static int open_rings(const trace_writer *writer)
+{
+    return companion_join(&companion, writer);
+}
+
+static int open_stream(const trace_writer *writer)
+{
+    store_close(&stream_store);
+    return store_begin(&stream_store, stream_path, writer);
+}
+
+static trace_output rings = {.file = {.store = &companion.rings, .is_companion = true},
+                             .pattern = &tracer.rings_path,
+                             .path = companion.trace_path,
+                             .open = open_rings},
+                    stream = {.file.store = &stream_store,
+                              .pattern = &tracer.stream_path,
+                              .path = stream_path,
+                              .open = open_stream};
 
 static bool is_wanted(const trace_output *output)
 {
     return *output->pattern->text;
 }
 
-static int ensure_open(trace_output *output)
+static bool name_output(trace_output *output)
 {
-    if (file_is_open(&output->file))
-        return 0;
-    file_close(&output->file);
-    int failure = file_expand_path(path, output->pattern, 0)
-                      ? file_open(&output->file, path, output->may_replace)
-                      : ENAMETOOLONG;
-    output->may_replace &= failure != 0;
+    output->appends = tracer.options.flags & JITLAMP_TRACE_APPEND;
+    return file_expand_path(output->path, output->pattern, 0);
+}
+
+static int open_output(trace_output *output)
+{
+    trace_writer writer = file_writer(output->appends);
+    int failure = output->open(&writer);
+    output->appends |= !failure;
     return failure;
 }
 
-static void tell_lost(trace_output *output)
+/* It opens the file if a child has yet to, or if the host has closed the descriptor. */
+static int lock_output(trace_output *output)
 {
-    if (output->untold && file_is_open(&output->file))
-        __atomic_fetch_add(&output->file.header->lost, atomic_exchange(&output->untold, 0),
-                           __ATOMIC_RELAXED);
+    int failure = is_wanted(output) ? file_lock(&output->file) : ENOENT;
+    if (failure == EBADF && !(failure = open_output(output)))
+        failure = file_lock(&output->file);
+    return failure;
+}
+
+static void unlock_output(trace_output *output)
+{
+    output->file.store->preamble.header.lost += atomic_exchange(&output->untold, 0);
+    store_unlock(output->file.store);
+}
+
+static void forget_output(trace_output *output)
+{
+    output->untold = 0;
+    output->file.id = 0;
+    output->file.is_unfinished = false;
+}
+
+static bool is_one_file(void)
+{
+    return is_wanted(&rings) && is_wanted(&stream) && companion.trace.inode == stream_store.inode &&
+           companion.trace.device == stream_store.device;
+}
+
+static jitlamp_status open_both(jitlamp_error *error)
+{
+    int failure = 0;
+    if (!name_output(&rings) || !name_output(&stream))
+        return store_describe_failure(ENAMETOOLONG, *rings.path ? rings.path : stream.path, error);
+    if (is_wanted(&rings) && (failure = open_output(&rings)))
+        return store_describe_failure(failure, companion.failed_path, error);
+    if (is_wanted(&stream) && (failure = open_output(&stream)))
+        return store_describe_failure(failure, stream.path, error);
+    return is_one_file()
+               ? FAIL(error, JITLAMP_ERROR_INVALID, "the rings and the stream need a file each")
+               : JITLAMP_OK;
 }
 
 jitlamp_status outputs_open(jitlamp_error *error)
 {
-    rings.may_replace = stream.may_replace = !(tracer.options.flags & JITLAMP_TRACE_APPEND);
-    rings.untold = stream.untold = 0;
-    is_finished = false;
-    int failure = is_wanted(&rings) ? ensure_open(&rings) : 0;
-    failure = failure || !is_wanted(&stream) ? failure : ensure_open(&stream);
-    bool is_one_file = rings.file.header && stream.file.header &&
-                       rings.file.inode == stream.file.inode &&
-                       rings.file.device == stream.file.device;
-    if (!failure && !is_one_file)
-        return JITLAMP_OK;
-    outputs_close();
-    return failure
-               ? file_describe_failure(failure, path, error)
-               : FAIL(error, JITLAMP_ERROR_INVALID, "the rings and the stream need a file each");
+    forget_output(&rings);
+    forget_output(&stream);
+    is_finished = is_in_child = false;
+    children = 0;
+    jitlamp_status status = open_both(error);
+    trace_writer writer = file_writer(true);
+    if (status)
+        outputs_close();
+    else if (rings.pattern->has_process_id)
+        sweep_directory(rings.path, rings.pattern->is_default, &writer);
+    return status;
+}
+
+static void close_rings(void)
+{
+    trace_writer writer = file_writer(true);
+    companion_leave(&companion, &writer);
 }
 
 void outputs_close(void)
 {
-    file_close(&rings.file);
-    file_close(&stream.file);
+    close_rings();
+    store_close(&stream_store);
 }
 
-static void enter_child(trace_output *output, bool is_torn)
+static bool child_has_own_rings(void)
 {
-    output->untold = 0;
-    if (is_torn)
-        output->file = (trace_file){0};
-    output->file.catalog_block = NULL;
-    output->file.is_unfinished = false;
-    if (strstr(output->pattern->text, "%p")) {
-        file_close(&output->file);
-        output->may_replace = !(tracer.options.flags & JITLAMP_TRACE_APPEND);
+    return rings.pattern->has_process_id &&
+           (!rings.pattern->is_default || children <= MOST_DEFAULT_FILES);
+}
+
+/* Children that share a file must find it open, or each would add its rings to it as it left. */
+void outputs_prepare_fork(void)
+{
+    children++;
+    if (!companion.presence && is_wanted(&rings) && !child_has_own_rings() && output_lock()) {
+        if (tracer_has_started())
+            open_output(&rings);
+        output_unlock();
     }
+    store_note_fork();
 }
 
-void outputs_enter_child(bool is_torn)
+void outputs_enter_child(void)
 {
-    enter_child(&rings, is_torn);
-    enter_child(&stream, is_torn);
+    is_in_child = true;
+    forget_output(&rings);
+    forget_output(&stream);
+    if (child_has_own_rings()) {
+        close_rings();
+        name_output(&rings);
+    }
+    if (stream.pattern->has_process_id) {
+        store_close(&stream_store);
+        name_output(&stream);
+    }
 }
 
 bool outputs_write_catalog(void)
 {
-    return !is_wanted(&rings) || (!ensure_open(&rings) && !catalog_blocks_write(&rings.file));
+    if (lock_output(&rings))
+        return !is_wanted(&rings);
+    int failure = catalog_blocks_write(&rings.file);
+    unlock_output(&rings);
+    return !failure;
 }
 
-trace_block *outputs_map_blocks(size_t count)
+trace_block *outputs_map_blocks(size_t *count)
 {
-    if (is_wanted(&stream) && !ensure_open(&stream))
-        file_set_unfinished(&stream.file, !is_finished);
-    return outputs_write_catalog() ? file_map_blocks(is_wanted(&rings) ? &rings.file : NULL, count)
-                                   : NULL;
+    if (!stream.file.is_unfinished && !is_finished && !lock_output(&stream)) {
+        file_set_unfinished(&stream.file, true);
+        unlock_output(&stream);
+    }
+    if (lock_output(&rings))
+        return is_wanted(&rings) ? NULL : file_map_blocks(NULL, count);
+    trace_block *blocks =
+        catalog_blocks_write(&rings.file) ? NULL : file_map_blocks(&rings.file, count);
+    unlock_output(&rings);
+    return blocks;
 }
 
 /* So is one that another process has rotated, which is how this one comes to follow. */
 static bool stream_is_full(void)
 {
-    uint64_t end = __atomic_load_n(&stream.file.header->end, __ATOMIC_RELAXED);
-    return tracer.options.stream_bytes && end > TRACE_BLOCK_BYTES &&
-           end + TRACE_BLOCK_BYTES > tracer.options.stream_bytes;
+    uint64_t written = stream_store.preamble.header.written;
+    return tracer.options.stream_bytes && written > TRACE_BLOCK_BYTES &&
+           written + TRACE_BLOCK_BYTES > tracer.options.stream_bytes;
+}
+
+/* A busy stream does not look at its name for every block. */
+static bool stream_is_superseded(void)
+{
+    static uint64_t last_look;
+    uint64_t now = clock_monotonic();
+    if (now - last_look < RENAME_CHECK_INTERVAL)
+        return false;
+    last_look = now;
+    return store_is_superseded(&stream_store, stream_path);
+}
+
+static int lock_stream_with_room(void)
+{
+    int failure = lock_output(&stream);
+    for (int try = 0; try < MOST_ROTATIONS && !failure; try++) {
+        bool is_full = stream_is_full();
+        if (!is_full && !stream_is_superseded())
+            break;
+        if (is_full && store_is_at(&stream_store, stream_path) &&
+            !store_rotate(stream_path, tracer.options.stream_files))
+            break;
+        file_set_unfinished(&stream.file, false);
+        store_unlock(&stream_store);
+        store_close(&stream_store);
+        failure = lock_output(&stream);
+    }
+    return failure;
 }
 
 void outputs_stream(const trace_block *block, uint64_t *streamed)
@@ -115,38 +239,46 @@ void outputs_stream(const trace_block *block, uint64_t *streamed)
     if (!is_wanted(&stream) || start >= end)
         return;
     *streamed = end;
-    int failure = ensure_open(&stream);
-    for (int try = 0; try < 2 && !failure && stream_is_full(); try++) {
-        file_retire(&stream.file, stream.pattern, tracer.options.stream_files);
-        file_close(&stream.file);
-        failure = ensure_open(&stream);
-    }
-    if (!failure)
+    bool is_locked = !lock_stream_with_room();
+    if (is_locked)
         file_set_unfinished(&stream.file, !is_finished);
-    failure = failure ? failure : catalog_blocks_write(&stream.file);
-    failure = failure ? failure : file_write_block(&stream.file, block, &(uint64_t){0});
-    uint64_t lost = failure ? end - start : 0;
-    tracer.lost += lost;
-    stream.untold += lost;
-    tell_lost(&stream);
+    if (!is_locked || catalog_blocks_write(&stream.file) || store_append(&stream_store, block)) {
+        tracer.lost += end - start;
+        stream.untold += end - start;
+    }
+    if (is_locked)
+        unlock_output(&stream);
+}
+
+/* A child that has traced nothing leaves the files alone. */
+static void flush_output(trace_output *output)
+{
+    bool has_part = !is_in_child || output->file.id || output->untold;
+    if (!has_part || lock_output(output))
+        return;
+    catalog_blocks_write(&output->file); /* for its notes */
+    file_set_unfinished(&output->file, output->file.is_unfinished && !is_finished);
+    unlock_output(output);
 }
 
 void outputs_flush(void)
 {
     if (!tracer_has_started())
         return;
-    if (file_is_open(&stream.file))
-        catalog_blocks_write(&stream.file); /* for its notes */
-    tell_lost(&rings);
-    tell_lost(&stream);
+    flush_output(&rings);
+    flush_output(&stream);
 }
 
 void outputs_finish(void)
 {
     is_finished = true;
     outputs_flush();
-    if (file_is_open(&stream.file))
-        file_set_unfinished(&stream.file, false);
+}
+
+static void tell_lost(trace_output *output)
+{
+    if (output->untold && !file_lock(&output->file))
+        unlock_output(output);
 }
 
 void outputs_count_lost(void)

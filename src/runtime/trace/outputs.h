@@ -1,4 +1,5 @@
-/* The rings' file and the stream. Under the output lock, but for outputs_count_lost. */
+/* The trace with its companion, and the stream. Under the output lock, but for outputs_count_lost.
+ */
 #ifndef JITLAMP_RUNTIME_TRACE_OUTPUTS_H
 #define JITLAMP_RUNTIME_TRACE_OUTPUTS_H
 
@@ -6,13 +7,16 @@
 
 jitlamp_status outputs_open(jitlamp_error *error) INTERNAL(outputs_open);
 void outputs_close(void) INTERNAL(outputs_close);
-void outputs_enter_child(bool is_torn) INTERNAL(outputs_enter_child);
 
-/* Brings the catalog in the rings' file up to date, if there is such a file. */
+/* The first is not under the lock. */
+void outputs_prepare_fork(void) INTERNAL(outputs_prepare_fork);
+void outputs_enter_child(void) INTERNAL(outputs_enter_child);
+
+/* Brings the catalog in the companion up to date, if there is such a file. */
 bool outputs_write_catalog(void) INTERNAL(outputs_write_catalog);
 
-/* More blocks for a ring, or NULL. */
-trace_block *outputs_map_blocks(size_t count) INTERNAL(outputs_map_blocks);
+/* Up to `*count` more blocks for a ring, or NULL. It stores how many. */
+trace_block *outputs_map_blocks(size_t *count) INTERNAL(outputs_map_blocks);
 
 /* Gives a block to the stream, if there is one. `streamed` counts the ring's records that it has
  * been given, since a flush gives it the start of a block early. */

@@ -13,14 +13,12 @@ enum {
 
 void ring_reset(ring *ring)
 {
-    static uint32_t ring_count;
     for (size_t at = 0; at < ring->piece_count; at++)
         file_unmap_blocks(ring->pieces[at].blocks, ring->pieces[at].count);
     *ring = (struct ring){.next = file_new_header(TRACE_BLOCK_EVENTS),
                           .is_streamed = *tracer.stream_path.text,
                           .generation = tracer.generation,
                           .most = tracer.options.ring_bytes / TRACE_BLOCK_BYTES};
-    ring->next.ring = ring_count++;
     ring->epoch = trace_epoch;
 }
 
@@ -91,10 +89,12 @@ static void grow(ring *ring)
     if (ring->size >= ring->most || ring->piece_count == RING_MOST_PIECES ||
         (ring->retry_countdown && --ring->retry_countdown) || !output_lock())
         return;
-    size_t count = ring->size ? ring->size : FIRST_BLOCKS;
+    size_t count = ring->size > FIRST_BLOCKS ? ring->size : FIRST_BLOCKS;
     count = count < ring->most - ring->size ? count : ring->most - ring->size;
-    trace_block *blocks = ring_is_current(ring) ? outputs_map_blocks(count) : NULL;
+    trace_block *blocks = ring_is_current(ring) ? outputs_map_blocks(&count) : NULL;
     if (blocks) {
+        if (!ring->size)
+            ring->next.ring = tracer.ring_count++;
         ring->pieces[ring->piece_count].blocks = blocks;
         ring->pieces[ring->piece_count++].count = count;
         ring->index = ring->size - 1;

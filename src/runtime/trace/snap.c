@@ -10,7 +10,7 @@
 static uint64_t snap_count;
 
 /* Here and not on the stack, which may be a signal handler's. */
-static char snap_target[FILE_PATH_BYTES];
+static char snap_target[STORE_PATH_BYTES];
 static trace_block snap_block;
 
 void snap_restart_numbers(void)
@@ -21,27 +21,32 @@ void snap_restart_numbers(void)
 /* Nobody hears of a trigger's failure, so a snap that is cut short says so itself. */
 static int write_rings(trace_file *file)
 {
+    uint64_t *lost = &file->store->preamble.header.lost;
+    *lost += tracer.lost;
     file_set_unfinished(file, true);
     int failure = catalog_blocks_write(file);
-    file->header->lost += tracer.lost;
     for (const lane *lane = lanes_first(); lane; lane = lane->next)
         for (size_t index = 0; index < ring_size(&lane->ring); index++) {
             if (!ring_copy(&lane->ring, index, &snap_block))
                 continue;
-            failure = failure ? failure : file_write_block(file, &snap_block, &(uint64_t){0});
-            file->header->lost += failure ? block_record_count(&snap_block) : 0;
+            failure = failure ? failure : store_append(file->store, &snap_block);
+            *lost += failure ? block_record_count(&snap_block) : 0;
         }
+    file_set_unfinished(file, false);
     return failure;
 }
 
 static int snap_to(const char *target)
 {
-    trace_file file;
-    int failure = file_open(&file, target, true);
-    if (failure)
-        return failure;
-    failure = write_rings(&file);
-    file_close(&file);
+    static trace_store store;
+    trace_file file = {.store = &store};
+    trace_writer writer = file_writer(false);
+    int failure = store_begin(&store, target, &writer);
+    if (!failure && !(failure = file_lock(&file))) {
+        failure = write_rings(&file);
+        store_unlock(&store);
+    }
+    store_close(&store);
     return failure;
 }
 
@@ -67,7 +72,7 @@ jitlamp_status jitlamp_trace_snap(const char *target, jitlamp_error *error)
                   : file_expand_path(snap_target, &pattern, 0) ? snap_to(snap_target)
                                                                : ENAMETOOLONG;
     if (failure)
-        status = file_describe_failure(failure, snap_target, error);
+        status = store_describe_failure(failure, snap_target, error);
     output_unlock();
     errno = saved_errno;
     return status;

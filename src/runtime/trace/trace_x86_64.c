@@ -144,12 +144,9 @@ void cpu_prepare(void)
     vector_state[0] = components;
 }
 
-/* A hypervisor may hide the CPU's promise, so the kernel's own trust counts too. */
+/* Whatever the CPU promises, the kernel has measured whether its cores agree. */
 bool cpu_has_steady_ticks(void)
 {
-    uint32_t a, b, c, d;
-    if (__get_cpuid(0x80000007, &a, &b, &c, &d) && d & 1u << 8)
-        return true;
     char source[8] = "";
     int file = open("/sys/devices/system/clocksource/clocksource0/current_clocksource",
                     O_RDONLY | O_CLOEXEC);

@@ -10,7 +10,7 @@ tracer_state tracer;
 
 static pthread_mutex_t control_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t output_mutex = PTHREAD_MUTEX_INITIALIZER;
-static THREAD_LOCAL volatile bool wants_control, wants_output;
+static THREAD_LOCAL volatile bool wants_control, wants_output, has_blocked_signals;
 
 /* From before the lock was wanted. The kernel has 64 signals, and a sigset_t room for 1,024. */
 static THREAD_LOCAL uint64_t signals_before;
@@ -31,7 +31,7 @@ void control_unlock(void)
     wants_control = false;
 }
 
-void output_forbid(void)
+static void block_signals(void)
 {
     sigset_t all, signals;
     sigfillset(&all);
@@ -41,28 +41,52 @@ void output_forbid(void)
     sigdelset(&all, SIGSYS);
     sigdelset(&all, SIGTRAP);
     pthread_sigmask(SIG_BLOCK, &all, &signals);
-    wants_output = true;
     memcpy(&signals_before, &signals, sizeof signals_before);
+}
+
+static void want_output(bool blocks_signals)
+{
+    if (blocks_signals)
+        block_signals();
+    wants_output = true;
+    has_blocked_signals = blocks_signals;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before);
+}
+
+void output_forbid(void)
+{
+    want_output(tracer_has_started());
 }
 
 void output_allow(void)
 {
     sigset_t signals;
+    bool unblocks = has_blocked_signals;
     sigemptyset(&signals);
     memcpy(&signals, &signals_before, sizeof signals_before);
     pthread_setcancelstate(cancel_state_before, NULL);
     wants_output = false;
-    pthread_sigmask(SIG_SETMASK, &signals, NULL);
+    if (unblocks)
+        pthread_sigmask(SIG_SETMASK, &signals, NULL);
+}
+
+static bool lock_output_mutex(bool blocks_signals)
+{
+    if (wants_output)
+        return false;
+    want_output(blocks_signals);
+    pthread_mutex_lock(&output_mutex);
+    return true;
 }
 
 bool output_lock(void)
 {
-    if (wants_output)
-        return false;
-    output_forbid();
-    pthread_mutex_lock(&output_mutex);
-    return true;
+    return lock_output_mutex(true);
+}
+
+bool output_lock_lightly(void)
+{
+    return lock_output_mutex(tracer_has_started());
 }
 
 void output_unlock(void)

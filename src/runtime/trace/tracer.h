@@ -25,11 +25,14 @@
 /* Absolute, with %p still in it. Empty for none. */
 typedef struct path_pattern {
     char text[PATH_MAX];
+    bool has_process_id;
+    bool is_default; /* TRACE_DEFAULT_FILE */
 } path_pattern;
 
 typedef struct tracer_state {
     /* Changes when tracing starts or stops, and in a child. A lane of an older one starts afresh.
-     * It is odd while tracing has started. Written under both locks. */
+     * It is odd while tracing has started. Written under the output lock, and
+     * but for an exit, under the control lock too. */
     _Atomic uint64_t generation;
     /* Any of these keeps every event off the fast path. */
     _Atomic uint32_t obstacles;
@@ -40,6 +43,8 @@ typedef struct tracer_state {
     uint64_t process;
     _Atomic uint64_t first_ticks; /* a span that began earlier belongs to another generation */
     _Atomic uint64_t coroutine_generation; /* the last in which a coroutine's hit was recorded */
+    uint32_t process_id;
+    uint32_t ring_count;
     path_pattern rings_path;
     path_pattern stream_path;
     path_pattern snap_path;
@@ -66,8 +71,12 @@ void control_unlock(void) INTERNAL(control_unlock);
 bool output_lock(void) INTERNAL(output_lock);
 void output_unlock(void) INTERNAL(output_unlock);
 
-/* Keeps this thread from the lock, and blocks its signals, while it forks. To hold the lock then
- * would deadlock with a site that is hit under one of the other locks that fork takes. */
+/* The same, but it blocks no signal and so makes no system call, unless tracing has started. */
+bool output_lock_lightly(void) INTERNAL(output_lock_lightly);
+
+/* Keeps this thread from the lock while it forks, and blocks its signals if tracing has started. To
+ * hold the lock then would deadlock with a site that is hit under one of the locks that fork takes.
+ */
 void output_forbid(void) INTERNAL(output_forbid);
 void output_allow(void) INTERNAL(output_allow);
 

@@ -13,8 +13,11 @@ static ssize_t read_block(trace_files *files, block_position position, block_rea
     if (!files->descriptor || files->open_file != position.file) {
         if (files->descriptor)
             close(files->descriptor - 1);
-        files->descriptor = open(files->paths[position.file], O_RDONLY | O_CLOEXEC) + 1;
+        files->descriptor = open(files->paths.items[position.file], O_RDONLY | O_CLOEXEC) + 1;
         files->open_file = position.file;
+        if (!files->descriptor)
+            trace_files_report(files, FAULT_DAMAGE, 1, "%s went away while it was being read",
+                               files->paths.items[position.file]);
     }
     return pread(files->descriptor - 1, reader, sizeof reader->block, (off_t)position.offset);
 }
@@ -26,7 +29,7 @@ bool block_load(trace_files *files, block_reader *reader, block_position positio
     reader->position = position;
     reader->at = reader->end = 0;
     if (size < (ssize_t)sizeof *header || header->check != trace_header_check(header) ||
-        header->magic != TRACE_MAGIC || header->sequence != position.sequence)
+        header->magic != TRACE_MAGIC || header->check != position.check)
         return false;
     size_t present = ((size_t)size - sizeof *header) / 8;
     reader->is_cut = present < position.used;
@@ -53,7 +56,7 @@ const uint64_t *block_next(trace_files *files, block_reader *reader)
         reader->has_skipped = true;
         trace_files_report(files, FAULT_DAMAGE, 1,
                            "%s: %zu bytes at offset %" PRIu64 " are damaged",
-                           files->paths[reader->position.file], 8 * (reader->at - start),
+                           files->paths.items[reader->position.file], 8 * (reader->at - start),
                            reader->position.offset + sizeof *header + 8 * start);
     }
     if (reader->at == reader->end)

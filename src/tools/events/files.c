@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "format/trace_site.h"
+#include "tools/events/parts.h"
 #include "tools/system/input.h"
 
 #include <fcntl.h>
@@ -17,6 +18,7 @@ typedef struct file_scan {
     const char *path;
     uint32_t file;
     uint64_t size;
+    trace_preamble preamble; /* zeros if the file block is damaged */
     uint64_t good_blocks;
     uint64_t bad_blocks;
     uint64_t first_bad_offset;
@@ -112,8 +114,9 @@ static bool read_catalog(file_scan *scan, block_position position)
     return has_memory;
 }
 
-static void read_file_block(file_scan *scan, const trace_header *header)
+static void report_file_block(file_scan *scan)
 {
+    const trace_header *header = &scan->preamble.header;
     if (header->written > scan->size)
         trace_files_report(scan->files, FAULT_DAMAGE, 1,
                            "%s is cut short: %" PRIu64 " of its %" PRIu64 " bytes are missing",
@@ -127,14 +130,16 @@ static void read_file_block(file_scan *scan, const trace_header *header)
         trace_files_report(scan->files, FAULT_LOST, header->lost,
                            "%s: the program lost %" PRIu64 " events, as it does on a full disk",
                            scan->path, header->lost);
+    if (header->version > 1 && header->overwritten)
+        trace_files_report(scan->files, FAULT_OVERWRITTEN, header->overwritten,
+                           "%s: %" PRIu64 " events of processes that had ended were overwritten",
+                           scan->path, header->overwritten);
 }
 
 static bool read_header(file_scan *scan, const trace_header *header, uint64_t offset)
 {
     trace_files *files = scan->files;
     scan->good_blocks++;
-    if (header->kind == TRACE_BLOCK_FILE && !offset)
-        read_file_block(scan, header);
     if (header->kind != TRACE_BLOCK_CATALOG && header->kind != TRACE_BLOCK_EVENTS)
         return true;
     uint64_t number = map_get(&files->process_numbers, header->process);
@@ -151,8 +156,8 @@ static bool read_header(file_scan *scan, const trace_header *header, uint64_t of
         used = TRACE_BLOCK_WORDS;
         scan->first_bad_offset = scan->bad_blocks++ ? scan->first_bad_offset : offset;
     }
-    block_position position = {header->sequence, offset,     (uint32_t)number - 1,
-                               header->ring,     scan->file, used};
+    block_position position = {header->sequence, offset, (uint32_t)number - 1, header->ring,
+                               scan->file,       used,   header->check};
     return header->kind == TRACE_BLOCK_CATALOG ? read_catalog(scan, position)
                                                : VECTOR_PUSH(&files->blocks, position);
 }
@@ -166,6 +171,14 @@ static bool is_unused(int descriptor, uint64_t offset, trace_block *block)
            (!memcmp(block, &zeros, (size_t)size) || block->header.magic == TRACE_MAGIC);
 }
 
+/* A kill or a full disk may have cut the last write short. */
+static bool is_unfinished_write(const file_scan *scan, uint64_t offset)
+{
+    const trace_header *header = &scan->preamble.header;
+    return header->version > 1 && offset >= header->written &&
+           scan->size - offset < TRACE_BLOCK_BYTES;
+}
+
 static jitlamp_status read_headers(file_scan *scan, int descriptor, jitlamp_error *error)
 {
     enum {
@@ -173,6 +186,8 @@ static jitlamp_status read_headers(file_scan *scan, int descriptor, jitlamp_erro
     };
     for (uint64_t offset = 0; offset < scan->size; offset += TRACE_BLOCK_BYTES) {
         trace_header header = {0};
+        if (is_unfinished_write(scan, offset))
+            break;
         ssize_t size = pread(descriptor, &header, sizeof header, (off_t)offset);
         if (size < 0)
             return file_failure("read", scan->path, error);
@@ -208,22 +223,61 @@ static jitlamp_status read_headers(file_scan *scan, int descriptor, jitlamp_erro
     return JITLAMP_OK;
 }
 
-static jitlamp_status scan_file(trace_files *files, uint32_t file, jitlamp_error *error)
+/* The size is taken second, since a running host adds to the file before it says so there. */
+static jitlamp_status scan_file(trace_files *files, const char *path, jitlamp_error *error)
 {
-    file_scan scan = {.files = files, .path = files->paths[file], .file = file};
+    file_scan scan = {.files = files, .path = path, .file = (uint32_t)files->paths.count};
     struct stat about;
-    int descriptor = open(scan.path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (!VECTOR_PUSH(&files->paths, path))
+        return FAIL_NO_MEMORY(error);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
-        return file_failure("open", scan.path, error);
+        return file_failure("open", path, error);
+    scan.preamble = trace_read_preamble(descriptor);
     jitlamp_status status = fstat(descriptor, &about)
-                                ? file_failure("read", scan.path, error)
-                                : file_require_regular(scan.path, about.st_mode, error);
+                                ? file_failure("read", path, error)
+                                : file_require_regular(path, about.st_mode, error);
     if (!status) {
         scan.size = (uint64_t)about.st_size;
+        report_file_block(&scan);
         status = read_headers(&scan, descriptor, error);
     }
     close(descriptor);
     return status;
+}
+
+/* Several traces may have one companion, as logrotate's copies do. */
+static jitlamp_status scan_companion(trace_files *files, const trace_parts *parts,
+                                     jitlamp_error *error)
+{
+    if (map_get(&files->companions, parts->companion))
+        return JITLAMP_OK;
+    const char *path = arena_copy(&files->arena, parts->path, strlen(parts->path));
+    if (!path || !map_put(&files->companions, parts->companion, 1))
+        return FAIL_NO_MEMORY(error);
+    return scan_file(files, path, error);
+}
+
+static jitlamp_status scan_trace(trace_files *files, const char *path, jitlamp_error *error)
+{
+    trace_parts parts;
+    trace_find_parts(&parts, path);
+    jitlamp_status status =
+        parts.is_found && parts.is_trace_gone ? JITLAMP_OK : scan_file(files, path, error);
+    if (!status && parts.merged && !map_put(&files->companions, parts.merged, 1))
+        return FAIL_NO_MEMORY(error);
+    return status || !parts.is_found ? status : scan_companion(files, &parts, error);
+}
+
+static void report_missing_companion(trace_files *files, const char *path)
+{
+    trace_parts parts;
+    trace_find_parts(&parts, path);
+    if (parts.companion && !map_get(&files->companions, parts.companion))
+        trace_files_report(files, FAULT_NOTE, 1,
+                           "%s lacks the events in its companion, %s, which cannot be read. It was "
+                           "copied or moved before its program had finished",
+                           path, parts.path);
 }
 
 static int compare_positions(const void *first, const void *second)
@@ -284,12 +338,13 @@ static void align_clocks(trace_files *files)
 jitlamp_status trace_files_open(trace_files *files, char *const *paths, size_t count,
                                 jitlamp_error *error)
 {
-    files->paths = paths;
-    for (uint32_t file = 0; file < count; file++) {
-        jitlamp_status status = scan_file(files, file, error);
+    for (size_t at = 0; at < count; at++) {
+        jitlamp_status status = scan_trace(files, paths[at], error);
         if (status)
             return status;
     }
+    for (size_t at = 0; at < count; at++)
+        report_missing_companion(files, paths[at]);
     keep_fullest_blocks(files);
     if (files->processes.count)
         align_clocks(files);
@@ -300,7 +355,9 @@ void trace_files_close(trace_files *files)
 {
     if (files->descriptor)
         close(files->descriptor - 1);
+    free((void *)files->paths.items);
     free(files->processes.items);
+    map_release(&files->companions);
     free((void *)files->sites.items);
     free(files->blocks.items);
     map_release(&files->process_numbers);

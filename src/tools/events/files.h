@@ -1,5 +1,5 @@
 /* Trace files, opened together: their sites, and where each ring's blocks lie. Events are not read
- * here, so the memory is 32 bytes for each block of 8 KiB. */
+ * here, so the memory is 40 bytes for each block of 8 KiB. */
 #ifndef JITLAMP_TOOLS_EVENTS_FILES_H
 #define JITLAMP_TOOLS_EVENTS_FILES_H
 
@@ -41,6 +41,7 @@ typedef struct block_position {
     uint32_t ring;
     uint32_t file;
     uint32_t used;
+    uint32_t check; /* of its header, since a running host may use the place again */
 } block_position;
 
 typedef struct trace_files {
@@ -50,12 +51,13 @@ typedef struct trace_files {
 
     uint64_t faults[FAULT_KINDS];
     uint64_t epoch_time;
-    char *const *paths;
+    VECTOR(const char *) paths; /* those that were given, and then their companions */
     uint32_t open_file;
     int descriptor; /* of that file, plus one */
     VECTOR(trace_process) processes;
     VECTOR(trace_site *) sites;
     VECTOR(block_position) blocks; /* by process, ring and sequence, with no repeats */
+    map companions;                /* the ids of those whose blocks have been read */
     map process_numbers;
     map sites_by_id;
     map sites_by_content;

@@ -1,41 +1,45 @@
 #include "tools/events/recording.h"
 
 #include "base/status.h"
-#include "format/trace_file.h"
+#include "format/trace_companion.h"
+#include "format/trace_environment.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-/* A trace, or an empty file. */
-static bool is_replaceable(const char *path)
+/* Returns 0 for a trace or an empty file. */
+static int look_at(const char *path, int flags, bool *has_blocks)
 {
-    uint64_t magic = 0;
-    struct stat about;
-    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    bool is_trace = file >= 0 && !fstat(file, &about) && S_ISREG(about.st_mode) &&
-                    (!read(file, &magic, sizeof magic) || magic == TRACE_MAGIC);
-    if (file >= 0)
-        close(file);
-    return is_trace;
+    trace_store store;
+    int failure = store_open(&store, path, flags);
+    *has_blocks = store.preamble.header.written > TRACE_BLOCK_BYTES;
+    store_close(&store);
+    return failure;
 }
 
-/* The file is a new one, so a process that still has the old one mapped keeps that. */
-static jitlamp_status replace_trace(const char *path, const char *resolved, jitlamp_error *error)
+void recording_finish(const char *path)
 {
-    if (resolved && !is_replaceable(resolved))
-        return FAIL(error, JITLAMP_ERROR_INVALID, "%s is not a trace file, so it is left alone",
-                    path);
-    int fresh =
-        resolved && unlink(resolved) ? -1 : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (fresh < 0)
-        return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
-    close(fresh);
-    return JITLAMP_OK;
+    char *resolved = realpath(path, NULL);
+    companion_recover(resolved ? resolved : path, &(trace_writer){0});
+    free(resolved);
+}
+
+/* The file is a new one, so a process that still has the old one open keeps that. */
+static int replace_trace(const char *path, bool keeps_earlier)
+{
+    bool has_blocks;
+    char resolved[PATH_MAX];
+    int failure = look_at(path, O_CREAT, &has_blocks);
+    if (failure || !realpath(path, resolved))
+        return failure ? failure : errno;
+    recording_finish(resolved);
+    look_at(resolved, 0, &has_blocks);
+    if (!store_rotate(resolved, keeps_earlier && has_blocks ? TRACE_KEPT_FILES : 1))
+        return errno;
+    return look_at(resolved, O_CREAT, &has_blocks);
 }
 
 static jitlamp_status remove_rotated(const char *path, jitlamp_error *error)
@@ -44,7 +48,7 @@ static jitlamp_status remove_rotated(const char *path, jitlamp_error *error)
         char *older;
         if (asprintf(&older, "%s.%u", path, number) < 0)
             return FAIL_NO_MEMORY(error);
-        goes_on = is_replaceable(older) && !unlink(older);
+        goes_on = !look_at(older, 0, &(bool){0}) && !unlink(older);
         free(older);
     }
     return JITLAMP_OK;
@@ -52,8 +56,8 @@ static jitlamp_status remove_rotated(const char *path, jitlamp_error *error)
 
 jitlamp_status recording_prepare(const char *path, bool rotates, jitlamp_error *error)
 {
-    char *resolved = realpath(path, NULL);
-    jitlamp_status status = replace_trace(path, resolved, error);
-    free(resolved);
-    return status || !rotates ? status : remove_rotated(path, error);
+    int failure = replace_trace(path, !rotates);
+    if (failure)
+        return store_describe_failure(failure, path, error);
+    return rotates ? remove_rotated(path, error) : JITLAMP_OK;
 }

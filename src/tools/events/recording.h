@@ -1,4 +1,4 @@
-/* Clearing the way for a new trace, so that none of an earlier one is read as part of it. */
+/* What the command does to a trace before and after a host writes it. */
 #ifndef JITLAMP_TOOLS_EVENTS_RECORDING_H
 #define JITLAMP_TOOLS_EVENTS_RECORDING_H
 
@@ -6,8 +6,12 @@
 
 #include <stdbool.h>
 
-/* Leaves an empty file at `path`, and with `rotates` removes PATH.1, PATH.2 and so on. It removes
- * nothing but traces and empty files, and fails if anything else is at `path`. */
+/* Leaves an empty file at `path`, so that none of an earlier trace is read as part of the new one.
+ * That one moves to PATH.1; but with `rotates`, those names are the new trace's, and it removes
+ * them. It touches nothing but traces and empty files, and fails if anything else is at `path`. */
 jitlamp_status recording_prepare(const char *path, bool rotates, jitlamp_error *error);
+
+/* Makes the one file whole, if hosts that have gone left its companion. */
+void recording_finish(const char *path);
 
 #endif

@@ -34,7 +34,7 @@ typedef struct history {
 static void take_fault(void *context, trace_fault fault, const char *message)
 {
     history *history = context;
-    const char *path = history->files.paths[0];
+    const char *path = history->files.paths.items[0];
     size_t skipped = strncmp(message, path, strlen(path)) ? 0 : strlen(path);
     if (history->is_second_pass ? fault == FAULT_NOTE
                                 : fault == FAULT_DAMAGE || fault == FAULT_MISSING)

@@ -2,14 +2,13 @@
 
 #include "containers/keyed.h"
 #include "format/trace_landmark.h"
+#include "tools/tracer/ring_file.h"
 
 #include <jitlamp/trace.h>
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -24,10 +23,7 @@ typedef struct gatherer {
     trace_header catalog; /* the pattern for its blocks */
     map seen;             /* lanes, blocks of the catalog, and blocks of events */
     uint64_t bytes_left;  /* that may still be read, so that damage cannot make it endless */
-    const char *mapped;   /* the file behind the rings, as the core names it */
-    const char *path;
-    int file;
-    uint64_t file_size;
+    ring_file file;       /* for the blocks that the core lacks */
     uint64_t lost_rings;
     trace_block block;
 } gatherer;
@@ -67,39 +63,7 @@ static void keep_block(gatherer *gatherer)
                                                sizeof gatherer->block) == sizeof gatherer->block);
 }
 
-static void open_file(gatherer *gatherer, const char *mapped)
-{
-    struct stat about;
-    if (gatherer->file >= 0)
-        close(gatherer->file);
-    gatherer->path =
-        gatherer->moved ? gatherer->moved : process_local_path(gatherer->process, mapped);
-    bool is_regular = !stat(gatherer->path, &about) && S_ISREG(about.st_mode);
-    gatherer->file = is_regular ? open(gatherer->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-    if (is_regular && (uint64_t)about.st_size > gatherer->file_size) {
-        gatherer->bytes_left += (uint64_t)about.st_size - gatherer->file_size;
-        gatherer->file_size = (uint64_t)about.st_size;
-    }
-}
-
-static bool read_block(gatherer *gatherer, uint64_t address)
-{
-    trace_block *block = &gatherer->block;
-    if (process_read(gatherer->process, address, block, sizeof *block))
-        return spend(gatherer, sizeof *block);
-    const mapping *mapping = process_mapping_at(gatherer->process, address);
-    if (!mapping)
-        return false;
-    if (!gatherer->mapped || strcmp(gatherer->mapped, mapping->path) != 0)
-        open_file(gatherer, mapping->path);
-    gatherer->mapped = mapping->path;
-    off_t offset = (off_t)(mapping->offset + address - mapping->start);
-    return gatherer->file >= 0 &&
-           pread(gatherer->file, block, sizeof *block, offset) == sizeof *block &&
-           spend(gatherer, sizeof *block);
-}
-
-static void take_block(gatherer *gatherer, lane *lane, uint64_t address)
+static void take_block(gatherer *gatherer, lane *lane)
 {
     trace_header *header = &gatherer->block.header;
     if (header->magic != TRACE_MAGIC || header->process != lane->header.process ||
@@ -107,24 +71,56 @@ static void take_block(gatherer *gatherer, lane *lane, uint64_t address)
         return;
     /* The lane's sequence is one ahead while it begins a block. */
     lane->has_newest_block |= header->sequence + !lane->block >= lane->header.sequence;
-    if (address == lane->block) {
-        uint64_t used = (lane->at - address - sizeof *header) / 8;
+    if (lane->block && header->sequence == lane->header.sequence) {
+        uint64_t used = (lane->at - lane->block - sizeof *header) / 8;
         header->used = used < (uint16_t)header->used ? TRACE_USED(used) : header->used;
     }
     keep_block(gatherer);
 }
 
-static void read_ring(gatherer *gatherer, lane *lane)
+static void read_ring_from_file(gatherer *gatherer, lane *lane, const char *mapped)
 {
-    uint64_t pieces = lane->address + gatherer->mark.lane.pieces;
+    ring_file *file = &gatherer->file;
+    ring_file_open(
+        file, gatherer->moved ? gatherer->moved : process_local_path(gatherer->process, mapped),
+        lane->header.process);
+    size_t count;
+    const block_position *blocks = ring_file_blocks(file, lane->header.ring, &count);
+    if (!count || !see(gatherer, ~hash_mix(lane->header.process, lane->header.ring)))
+        return;
+    for (size_t at = 0; at < count; at++) {
+        if (!block_load(&file->files, &file->reader, blocks[at]))
+            continue;
+        gatherer->block = file->reader.block;
+        take_block(gatherer, lane);
+    }
+}
+
+/* Returns the address of a block that the core lacks, or 0. */
+static uint64_t read_ring_from_memory(gatherer *gatherer, lane *lane)
+{
+    uint64_t pieces = lane->address + gatherer->mark.lane.pieces, absent = 0;
     uint64_t count = number_at(gatherer, lane->address + gatherer->mark.lane.piece_count, 8);
     for (uint64_t piece = 0; piece < count && piece < MOST_PIECES; piece++) {
         uint64_t address = number_at(gatherer, pieces + 16 * piece, 8);
         for (uint64_t left = number_at(gatherer, pieces + 16 * piece + 8, 8);
-             left && see(gatherer, address) && read_block(gatherer, address);
-             left--, address += TRACE_BLOCK_BYTES)
-            take_block(gatherer, lane, address);
+             left && see(gatherer, address); left--, address += TRACE_BLOCK_BYTES) {
+            if (!process_read(gatherer->process, address, &gatherer->block, TRACE_BLOCK_BYTES))
+                absent = address;
+            if (absent == address || !spend(gatherer, TRACE_BLOCK_BYTES))
+                break;
+            take_block(gatherer, lane);
+        }
     }
+    return absent;
+}
+
+static void read_ring(gatherer *gatherer, lane *lane)
+{
+    uint64_t absent = read_ring_from_memory(gatherer, lane);
+    const mapping *mapping = absent ? process_mapping_at(gatherer->process, absent) : NULL;
+    if (mapping)
+        read_ring_from_file(gatherer, lane, mapping->path);
     gatherer->lost_rings += lane->header.sequence > !lane->block && !lane->has_newest_block;
 }
 
@@ -233,19 +229,19 @@ static void find_tracers(gatherer *gatherer, uint64_t start, uint64_t end)
 static void explain_lost_rings(const gatherer *gatherer)
 {
     process *process = gatherer->process;
-    if (!gatherer->mapped)
+    if (!*gatherer->file.path)
         process_warn(process, "%s lacks the last events of %" PRIu64 " rings",
                      process->backend->noun, gatherer->lost_rings);
     else
-        process_warn(process, "the last events were in %s, which %s", gatherer->path,
-                     gatherer->file < 0 ? "cannot be read; if it has moved, give --trace"
-                                        : "has been overwritten since");
+        process_warn(process, "the last events were in %s, which %s; if it has moved, give --trace",
+                     gatherer->file.path,
+                     gatherer->file.is_readable ? "has been overwritten since" : "cannot be read");
 }
 
 void rings_gather(rings *rings, const modules *modules, const char *moved)
 {
     process *process = modules->loader.process;
-    gatherer gatherer = {rings, process, moved, .bytes_left = 2 * process->memory_size, .file = -1};
+    gatherer gatherer = {rings, process, moved, .bytes_left = 2 * process->memory_size};
     const module *files = modules->files.items;
     for (size_t at = 0, file = 0; at < process->regions.count; at++) {
         const region *region = &process->regions.items[at];
@@ -260,8 +256,7 @@ void rings_gather(rings *rings, const modules *modules, const char *moved)
         explain_lost_rings(&gatherer);
     process_allocated(process,
                       keyed_sort(rings->spans.items, rings->spans.count, sizeof(lane_span)));
-    if (gatherer.file >= 0)
-        close(gatherer.file);
+    ring_file_close(&gatherer.file);
     map_release(&gatherer.seen);
 }
 

@@ -101,8 +101,12 @@ def test_rings_in_the_memory_of_a_stripped_host_that_have_gone_round(tmp_path):
 
 def test_a_file_that_has_moved_or_is_from_another_run(tmp_path):
     core = kernel_core([HOST, "trace"], tmp_path, IN_FILE).rename(tmp_path / "first")
-    moved = (tmp_path / "rings.trace").rename(tmp_path / "moved")
-    for reason in ("give --trace", "overwritten"):
+    kernel_core([HOST, "trace"], tmp_path, IN_FILE)
+    assert_story(report(HOST, core), 16)  # from where the restart has put it
+    moved = (tmp_path / "rings.trace.1").rename(tmp_path / "moved")
+    for name in ("rings.trace", ".rings.trace.rings"):
+        (tmp_path / name).unlink()
+    for reason in ("cannot be read; if it has moved, give --trace", "overwritten"):
         found = report(HOST, core, status=1)
         main = found["threads"][0]
         assert reason in found["missing"][0] and not main["events"] and "outer" in names(main)
@@ -113,7 +117,7 @@ def test_a_file_that_has_moved_or_is_from_another_run(tmp_path):
 
 def test_a_damaged_file_gives_the_events_that_are_whole(tmp_path):
     core = kernel_core([HOST, "trace"], tmp_path, IN_FILE)
-    trace = tmp_path / "rings.trace"
+    trace = tmp_path / ".rings.trace.rings"
     trace.write_bytes(trace.read_bytes().replace(b"bell", b"ball"))
     found = report(HOST, core, status=1)
     assert "are damaged" in found["missing"][0]
