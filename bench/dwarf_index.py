@@ -2,25 +2,16 @@
 import os
 import pty
 import re
-import shutil
 import statistics
 from functools import partial
 from pathlib import Path
 from typing import Callable, Dict, List, Optional, Tuple
 
 import dwarf_inputs
-from dwarf_inputs import FUNCTION, workplace
+from dwarf_inputs import FUNCTION, cache, empty_cache, workplace
 from measure import Failed, Run, best_in_turn, best_of, heading, measure, ratio, row, verdict
 
 LLDB_CACHE = "settings set symbols.enable-lldb-index-cache true"
-
-
-def cache(build: Path) -> Dict[str, str]:
-    return {"XDG_CACHE_HOME": str(workplace(build) / "cache")}
-
-
-def empty_cache(build: Path) -> None:
-    shutil.rmtree(workplace(build) / "cache", ignore_errors=True)
 
 
 def index(build: Path, path: Path, *flags: str, errors: Optional[int] = None) -> Run:
@@ -48,7 +39,7 @@ def cold_and_warm(build: Path) -> None:
                                    [r"function .*OSD\.cc:\d+"], cache(build)))
         row("lldb, to its first breakpoint", peer)
         row("jitlamp index, cold, cache written", cold,
-            ratio(peer.cpu / cold.cpu, "less CPU", 8 * has_targets) + ". " +
+            ratio(peer.cpu / cold.cpu, "less CPU", 10 if has_targets else 7) + ". " +
             ratio(peer.peak_bytes / cold.peak_bytes, "less memory", 3 * has_targets))
         row("jitlamp lookup, warm", warm, ratio(peer.wall / warm.wall, "sooner", 200 * has_targets))
 

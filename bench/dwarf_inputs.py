@@ -1,8 +1,9 @@
 """The programs that the DWARF benchmarks read. They are made once, in the build directory."""
 import re
+import shutil
 import subprocess
 from pathlib import Path
-from typing import List, NamedTuple
+from typing import Dict, List, NamedTuple
 
 CEPH = Path("/usr/bin/ceph-osd")
 FUNCTION = "OSD::handle_osd_map"
@@ -13,12 +14,21 @@ SOURCE_FILES = 10
 class Input(NamedTuple):
     label: str
     path: Path
-    has_targets: bool
+    has_targets: bool  # the decompressed file has one in every row
 
 
 def workplace(build: Path) -> Path:
     (build / "bench").mkdir(exist_ok=True)
     return build / "bench"
+
+
+def cache(build: Path) -> Dict[str, str]:
+    """The environment that keeps a run away from the user's own cache."""
+    return {"XDG_CACHE_HOME": str(workplace(build) / "cache")}
+
+
+def empty_cache(build: Path) -> None:
+    shutil.rmtree(cache(build)["XDG_CACHE_HOME"], ignore_errors=True)
 
 
 def readelf(flag: str) -> str:

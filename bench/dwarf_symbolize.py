@@ -7,11 +7,12 @@ import re
 import subprocess
 from functools import partial
 from pathlib import Path
-from typing import Iterator, List
+from typing import Iterator, List, Optional
 
 import dwarf_inputs
-from dwarf_inputs import CEPH, workplace
-from measure import Command, Failed, best_in_turn, heading, measure, ratio, row, verdict
+from dwarf_inputs import CEPH, cache, empty_cache, workplace
+from measure import (Command, Failed, Run, best_in_turn, heading, in_turn, measure, ratio, row,
+                     verdict)
 
 ADDRESSES = 100_000
 FOUND = [r"\.cc:\d+"]
@@ -29,17 +30,37 @@ def random_addresses(build: Path) -> Path:
     return path
 
 
+def cold(build: Path, path: Path, *addresses: str, source: Optional[Path] = None) -> Run:
+    """With no table and no inflated sections. It pays for writing the sections to the cache."""
+    empty_cache(build)
+    return measure([build / "jitlamp", "symbolize", "-fiCe", path, *addresses], FOUND, cache(build),
+                   source)
+
+
 def batch(build: Path) -> None:
     source = random_addresses(build)
     for label, path, has_targets in dwarf_inputs.both(build):
         heading(f"{ADDRESSES:,} random addresses of ceph-osd, {label}: inlined calls, demangled")
-        peer, ours = best_in_turn(5, *(
-            partial(measure, command, FOUND, source=source)
-            for command in (llvm(path), [build / "jitlamp", "symbolize", "-fiCe", path])))
+        peer, ours = best_in_turn(5, partial(measure, llvm(path), FOUND, source=source),
+                                  partial(cold, build, path, source=source))
         row("llvm-symbolizer", peer)
-        row("jitlamp symbolize", ours,
-            ratio(peer.cpu / ours.cpu, "less CPU", 8 * has_targets) + ". " +
+        row("jitlamp symbolize, cold", ours,
+            ratio(peer.cpu / ours.cpu, "less CPU", 8 if has_targets else 7) + ". " +
             ratio(peer.peak_bytes / ours.peak_bytes, "less memory", 3 * has_targets))
+
+
+def second_run(build: Path) -> None:
+    path, code = dwarf_inputs.shipped(), dwarf_inputs.code()
+    chosen = [f"{address:#x}" for address in random.Random(2).sample(code, 200)]
+    heading("100 random addresses of ceph-osd as shipped, and then 100 others, with no flag")
+    first, second = (min(runs, key=lambda run: run.cpu) for runs in in_turn(
+        5, partial(cold, build, path, *chosen[:100]),
+        partial(measure, [build / "jitlamp", "symbolize", "-fiCe", path, *chosen[100:]], FOUND,
+                cache(build))))
+    kept = sum(file.stat().st_size for file in workplace(build).glob("cache/jitlamp/*"))
+    row("the first run", first, f"it leaves {kept / 1e6:.0f} MB in the cache")
+    row("the second", second, ratio(first.cpu / second.cpu, "less CPU", 5))
+    empty_cache(build)
 
 
 def one_address(build: Path) -> None:
@@ -47,16 +68,16 @@ def one_address(build: Path) -> None:
         heading(f"One address of ceph-osd, {label}")
         row_of_function = subprocess.check_output(
             [build / "jitlamp", "lookup", path, dwarf_inputs.FUNCTION], text=True,
-            env={"XDG_CACHE_HOME": str(workplace(build) / "cache")})
-        commands: List[Command] = [llvm(path), ["addr2line", "-fiCe", path],
-                                   [build / "jitlamp", "symbolize", "-fiCe", path]]
-        first, second, ours = best_in_turn(5, *(
-            partial(measure, [*command, row_of_function.split()[1]], FOUND)
-            for command in commands))
+            env=cache(build))
+        address = row_of_function.split()[1]
+        first, second, ours = best_in_turn(
+            5, partial(measure, [*llvm(path), address], FOUND),
+            partial(measure, ["addr2line", "-fiCe", path, address], FOUND),
+            partial(cold, build, path, address))
         row("llvm-symbolizer", first)
         row("GNU addr2line", second)
-        row("jitlamp symbolize", ours, ratio(min(first.wall, second.wall) / ours.wall,
-                                             "sooner than the quicker", 1 * has_targets))
+        row("jitlamp symbolize, cold", ours, ratio(min(first.wall, second.wall) / ours.wall,
+                                                   "sooner than the quicker", 1 * has_targets))
 
 
 def stacks(command: Command, source: Path) -> Iterator[List[str]]:
@@ -101,9 +122,11 @@ def perf_report(build: Path) -> None:
                        "--sort=srcline"]
     line = [r"\.(cc|h):\d+"]  # so few samples may all be in headers
     stock = measure(report, line, home)
-    ours = measure(report, line, {**home, "PATH": f"{build}/libexec/jitlamp:{os.environ['PATH']}"})
+    empty_cache(build)
+    ours = measure(report, line, {**home, **cache(build),
+                                  "PATH": f"{build}/libexec/jitlamp:{os.environ['PATH']}"})
     expected, found = (collections.Counter({line: int(count) for count, line in re.findall(
         r"% +(\d+) +(\S+)", run.output)}) for run in (stock, ours))
     row("with GNU addr2line", stock)
-    row("with the drop-in", ours, f"{ratio(stock.wall / ours.wall, 'sooner', None)}; "
+    row("with the drop-in, cold", ours, f"{ratio(stock.wall / ours.wall, 'sooner', None)}; "
         f"{(expected & found).total()} of {expected.total()} samples on the same line")

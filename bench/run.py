@@ -1,4 +1,5 @@
 """Runs jitlamp and its peer on the same work. Usage: run.py BUILD_DIRECTORY [NAME[:PART]...]"""
+import os
 import sys
 from pathlib import Path
 from typing import Callable, Dict
@@ -9,6 +10,7 @@ import coverage
 import crash
 import derive
 import dwarf_index
+import dwarf_inputs
 import dwarf_symbolize
 import heap_analyse
 import heap_formats
@@ -42,6 +44,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "dwarf:progress": dwarf_index.progress,
     "dwarf:debuggers": dwarf_index.debuggers,
     "dwarf:batch": dwarf_symbolize.batch,
+    "dwarf:second": dwarf_symbolize.second_run,
     "dwarf:one": dwarf_symbolize.one_address,
     "dwarf:frames": dwarf_symbolize.agreement,
     "dwarf:perf": dwarf_symbolize.perf_report,
@@ -86,8 +89,10 @@ def main(build: str, *names: str) -> int:
             print(f"There is no benchmark {name}. There are: {' '.join(PARTS)}", file=sys.stderr)
             return 2
     print(describe_machine())
+    os.environ.update(dwarf_inputs.cache(Path(build).resolve()))
     for part, run in PARTS.items():
         if not names or {part, part.partition(":")[0]} & set(names):
+            dwarf_inputs.empty_cache(Path(build).resolve())
             try:
                 run(Path(build).resolve())
             except Failed as failure:

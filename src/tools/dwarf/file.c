@@ -173,6 +173,8 @@ static jitlamp_status list_units(dwarf_file *file, section_kind kind, jitlamp_er
     }
     if (kind == SECTION_INFO)
         file->info_unit_count = file->units.count - before;
+    /* Reading a unit's header may have mapped the 2 MiB around it. */
+    contents_forget(section, 0, section->size);
     return JITLAMP_OK;
 }
 

@@ -71,6 +71,7 @@ typedef struct unit_header {
     uint8_t type;    /* DW_UT_; before DWARF 5, only compile or type */
     uint8_t size;    /* of the header */
     bool has_sought_partner;
+    bool was_forgotten; /* by unit_forget_once */
 } unit_header;
 
 typedef struct dwarf_file {

@@ -118,9 +118,6 @@ jitlamp_status scan_program(program *program, unsigned workers, progress_report 
 {
     scan scan = {
         .program = program, .visit = visit, .context = context, .lock = PTHREAD_MUTEX_INITIALIZER};
-    /* Reading a unit's header may have mapped the 2 MiB around it. */
-    const input *input = &program->dwarf->elf->input;
-    input_forget(input, input->data, input->size);
     progress_start(&scan.progress, program, report);
     jitlamp_status status = dwarf_file_require_all(program->dwarf, error);
     status = status ? status : add_units(&scan, program->dwarf, false, error);
@@ -135,6 +132,7 @@ jitlamp_status scan_program(program *program, unsigned workers, progress_report 
         status = run_round(&scan, workers, error);
     }
     progress_stop(&scan.progress, !status);
+    const input *input = &program->dwarf->elf->input;
     input_forget(input, input->data, input->size);
     free((void *)scan.round.items);
     free((void *)scan.pending.items);

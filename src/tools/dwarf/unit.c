@@ -75,3 +75,9 @@ void unit_forget(const unit_header *header)
     contents_forget(&header->file->sections[header->section], header->offset,
                     header->end - header->offset);
 }
+
+void unit_forget_once(unit_header *header)
+{
+    if (!__atomic_exchange_n(&header->was_forgotten, true, __ATOMIC_RELAXED))
+        unit_forget(header);
+}

@@ -8,13 +8,17 @@ static bool is_plain_ascii(const char *string, size_t length)
 {
     typedef uint8_t bytes __attribute__((vector_size(16)));
     bytes chunk, found = {0};
-    size_t at = 0;
-    for (; at + sizeof chunk <= length; at += sizeof chunk) {
-        memcpy(&chunk, string + at, sizeof chunk);
+    if (length < sizeof chunk) {
+        for (size_t at = 0; at < length; at++)
+            if ((uint8_t)(string[at] - ' ') > '~' - ' ')
+                return false;
+        return true;
+    }
+    /* The last chunk overlaps the one before it. */
+    for (size_t at = 0, last = length - sizeof chunk; at < length; at += sizeof chunk) {
+        memcpy(&chunk, string + (at < last ? at : last), sizeof chunk);
         found |= (bytes)(chunk - ' ' > '~' - ' ');
     }
-    for (; at < length; at++)
-        found[0] |= (uint8_t)(string[at] - ' ') > '~' - ' ';
     uint64_t halves[2];
     memcpy(halves, &found, sizeof halves);
     return !(halves[0] | halves[1]);
