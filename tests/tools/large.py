@@ -48,9 +48,9 @@ def meddling(**settings):
 class Server(subprocess.Popen):
     """A reader whose input stays open, as under perf."""
 
-    def __init__(self, *command):
+    def __init__(self, *command, **options):
         super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                         stderr=subprocess.PIPE, text=True)
+                         stderr=subprocess.PIPE, text=True, **options)
 
     def ask(self, request, lines=2):
         print(request, file=self.stdin, flush=True)

@@ -2,6 +2,7 @@
 import fcntl
 import functools
 import os
+import random
 import resource
 import shutil
 import subprocess
@@ -78,6 +79,21 @@ def test_stack_and_crash_inflate_the_c_library_once(cache, inflations, tmp_path)
             first, second = ([line for line in each.output.splitlines() if ".c:" in line]
                              for each in reports)
             assert first == second and any("libc_start" in line for line in first)
+
+
+def test_a_package_is_kept_and_a_dwo_file_is_not(cache, tmp_path):
+    chance = random.Random(1)
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n" + "".join(
+        f"int v{chance.randbytes(300).hex()};\n" for _ in range(1000)))
+    run("clang-19", "-g", "-gz", "-gsplit-dwarf", "a.c", "-o", "program", cwd=tmp_path)
+    program = tmp_path / "program"
+    main = [elf.symbol(program, "main").address]
+    assert symbolize(program, main).startswith("main\n") and not entries(cache)
+    run("llvm-dwp-19", "-e", program, "-o", "plain", cwd=tmp_path)
+    run("llvm-objcopy-19", "--compress-debug-sections", "plain", "program.dwp", cwd=tmp_path)
+    for _ in range(2):
+        assert symbolize(program, main).startswith("main\n")
+        assert list(entries(cache)) == ["debug_str.dwo"]
 
 
 def test_an_index_uses_the_entries_and_adds_none(cache, inflations):

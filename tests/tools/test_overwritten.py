@@ -1,5 +1,6 @@
 """A mapped file that is overwritten during a run gives an error: no signal, and no wrong answer."""
 import os
+import resource
 import shutil
 from pathlib import Path
 
@@ -120,10 +121,12 @@ def test_a_file_that_is_replaced_by_renaming_still_answers(program, tmp_path):
         assert server.ask(LAST).startswith(f"f{len(ADDRESSES) - 1}_")
 
 
-def test_past_the_files_whose_descriptors_are_kept(tmp_path):
+@pytest.mark.parametrize("limit", [32, 1024])
+def test_past_the_files_whose_descriptors_are_kept(limit, tmp_path):
     run("cc", "-g", "-c", "-xc", "-", "-o", tmp_path / "0", input="void f(void) {}")
     os.truncate(tmp_path / "0", 1 << 20)
-    with Server(LLVM_SYMBOLIZER) as server:
+    with Server(LLVM_SYMBOLIZER, preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_NOFILE, (limit, limit))) as server:
         for number in range(1, 200):
             last = shutil.copy(tmp_path / "0", tmp_path / str(number))
             assert server.ask(f"{last} 0", 3).startswith("f\n")

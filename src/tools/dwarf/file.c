@@ -38,16 +38,23 @@ static jitlamp_status drop_unended_string(contents *section, jitlamp_error *erro
     return JITLAMP_OK;
 }
 
+/* A .dwo file is opened only when its unit is needed, and thousands of them would flood the cache.
+ * A search that keeps stamps is for a result that is itself cached, and then serves later runs. */
+static contents_cache cache_for(const dwarf_file *file)
+{
+    bool is_dwo = file->is_split && !elf_find(file->elf, section_names[SECTION_CU_INDEX][true]);
+    return (contents_cache){is_dwo ? "" : file->search->options.cache_directory,
+                            file->search->keeps_stamps};
+}
+
 static jitlamp_status load_section(void *context, unsigned worker, size_t kind,
                                    jitlamp_error *error)
 {
     (void)worker;
     dwarf_file *file = context;
     contents *section = &file->sections[kind];
-    /* A search keeps stamps for a result that is itself cached, and then serves later runs. */
-    contents_cache cache = {file->search->options.cache_directory, file->search->keeps_stamps};
-    jitlamp_status status =
-        contents_load_cached(section, file->elf, section_names[kind][file->is_split], cache, error);
+    jitlamp_status status = contents_load_cached(
+        section, file->elf, section_names[kind][file->is_split], cache_for(file), error);
     if (!status && kind >= SECTIONS_REQUIRED_IN_PARTS)
         status = contents_require(section, 0, section->size, error);
     if (!status && (kind == SECTION_STR || kind == SECTION_LINE_STR))
@@ -139,7 +146,8 @@ static uint64_t recover(dwarf_file *file, section_kind kind, uint64_t offset, co
     return next;
 }
 
-/* An estimate, up to the first length that cannot be right. */
+/* An estimate, up to the first length that cannot be right. Reading a header may map the 2 MiB
+ * around it, so both this pass and the next let go of each large unit. */
 static size_t count_units(const contents *section)
 {
     size_t count = 0;
@@ -148,6 +156,7 @@ static size_t count_units(const contents *section)
         cursor body = cursor_take_table(&rest, &offset_size);
         if (cursor_left(&body) < SHORTEST_HEADER)
             break;
+        contents_forget(section, (uint64_t)(body.at - section->data), cursor_left(&body));
     }
     return count;
 }
@@ -169,11 +178,12 @@ static jitlamp_status list_units(dwarf_file *file, section_kind kind, jitlamp_er
             return FAIL_AT(error, section, 0, "%s", flaw);
         if (!flaw && !VECTOR_PUSH(&file->units, header))
             return FAIL_NO_MEMORY(error);
+        if (!flaw)
+            contents_forget(section, offset, header.end - offset);
         offset = flaw ? recover(file, kind, offset, flaw) : header.end;
     }
     if (kind == SECTION_INFO)
         file->info_unit_count = file->units.count - before;
-    /* Reading a unit's header may have mapped the 2 MiB around it. */
     contents_forget(section, 0, section->size);
     return JITLAMP_OK;
 }

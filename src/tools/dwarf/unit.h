@@ -41,8 +41,8 @@ void unit_warn_of_fault(const unit_header *header, jitlamp_error *fault);
 /* Takes the unit's bytes out of resident memory. */
 void unit_forget(const unit_header *header);
 
-/* unit_forget, the first time alone. The first look at a unit walks over all of it, while later ones
- * read a few pages, which are worth keeping. */
+/* unit_forget, the first time alone. The first look at a unit walks over all of it, while later
+ * ones read a few pages, which are worth keeping. */
 void unit_forget_once(unit_header *header);
 
 #endif

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -94,6 +95,18 @@ static mapped_file *allocate_named(int descriptor, const char *path)
     return self;
 }
 
+/* The lower half of the process's descriptors is all that it may fill. */
+static int keep_descriptor(int descriptor)
+{
+    struct rlimit limit;
+    if (all.descriptor_count >= MOST_DESCRIPTORS || getrlimit(RLIMIT_NOFILE, &limit) ||
+        (rlim_t)descriptor >= limit.rlim_cur / 2)
+        return -1;
+    int copy = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    all.descriptor_count += copy >= 0;
+    return copy;
+}
+
 mapped_file *mapped_file_create(int descriptor, file_stamp stamp, const char *path)
 {
     mapped_file *self = allocate_named(descriptor, path);
@@ -106,9 +119,7 @@ mapped_file *mapped_file_create(int descriptor, file_stamp stamp, const char *pa
     }
     self->stamp = stamp;
     self->sample = sample_of(descriptor, stamp.size);
-    self->descriptor =
-        all.descriptor_count < MOST_DESCRIPTORS ? fcntl(descriptor, F_DUPFD_CLOEXEC, 3) : -1;
-    all.descriptor_count += self->descriptor >= 0;
+    self->descriptor = keep_descriptor(descriptor);
     pthread_mutex_lock(&all.lock);
     self->link = &all.first;
     self->next = all.first;
