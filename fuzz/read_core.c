@@ -86,7 +86,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     report_options options = {.core = path,
                               .program = CRASH_HOST,
                               .sysroot = "/dev/null/",
-                              .files.size = sizeof options.files};
+                              .files = {.size = sizeof options.files, .cache_directory = ""}};
     report report;
     if (!report_open(&report, &options, NULL)) {
         process *process = &report.process;

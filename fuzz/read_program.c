@@ -88,7 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
 
     static const char *const nowhere[] = {NULL};
-    jitlamp_program_options program = {sizeof program, nowhere, take_warning, NULL};
+    jitlamp_program_options program = {sizeof program, nowhere, take_warning, NULL, ""};
     /* Some addresses for when the index finds none: of an object, and of a linked file. */
     findings found = {{0, 0x20, 0x80, 0x1040, 0x1100, 0x1200, UINT64_MAX}, 7};
     look_up(path, &program, &found);

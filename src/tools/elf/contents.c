@@ -170,7 +170,7 @@ jitlamp_status contents_load(contents *contents, const elf_file *file, const cha
 static bool find_origin(const elf_file *file, const char *name, cached_origin *origin)
 {
     const elf_section *section = elf_find(file, name);
-    if (!section || !file->input.mapped || file->type == ET_REL)
+    if (!section || !file->input.mapped || section->relocations)
         return false;
     elf_packed packed = elf_packed_of(file, section);
     *origin = (cached_origin){"jitlamp bytes 1", *mapped_file_stamp(file->input.mapped),
