@@ -87,6 +87,24 @@ def test_folded_instances_of_a_template_have_their_own_calls(tmp_path):
     assert name in inner.function and name in outer.function
 
 
+@pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
+@pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-gdwarf-4 -gsplit-dwarf"])
+def test_the_later_functions_of_a_dropped_section_name_nothing(tmp_path, flags, linker):
+    """gold leaves them at their offsets, which reach past the start of the real code."""
+    dropped = "".join(f"int dropped_{n}(int x) {{ return port = x * {n}; }}\n" for n in range(400))
+    (tmp_path / "a.c").write_text("volatile int port;\nint main(void) { " + "port = 1; " * 20
+                                  + "return 0; }\n" + dropped)
+    run("gcc", "-O2", *flags.split(), f"-fuse-ld={linker}", "-Wl,--gc-sections", "a.c", "-o", "a",
+        cwd=tmp_path)
+    main = elf.symbol(tmp_path / "a", "main")
+    for address, stack in frames(tmp_path / "a", elf.code_addresses(tmp_path / "a")).items():
+        is_in_main = address - main.address in range(main.size)
+        assert (stack[0].function == "main", stack[0].line) == (is_in_main, 2 * is_in_main)
+        assert "dropped" not in stack[0].function
+    for number in (1, 100, 399):
+        ask(JITLAMP, "lookup", tmp_path / "a", f"dropped_{number}", status=1)
+
+
 FIRMWARE = {
     "unused.c": """extern volatile int port;
         void unused(void) { port = 1; port = 2; port = 3; port = 4; port = 5; port = 6; }""",

@@ -10,14 +10,33 @@ enum {
 bool address_zero_survey(dwarf_file *file)
 {
     const elf_file *elf = file->elf;
+    bool is_gold = elf->type != ET_REL && elf_find(elf, ".note.gnu.gold-version");
+    if (!is_gold && !elf->has_code_at_zero)
+        return true;
     elf_symbol symbol;
-    for (uint32_t index = 1; elf->has_code_at_zero && index && elf_symbol_read(elf, index, &symbol);
-         index++)
-        if (symbol.address == elf->shift && elf_symbol_names_an_address(elf, &symbol) &&
-            file->symbols_at_zero.count < MOST_SYMBOLS &&
+    for (uint32_t index = 1; index && elf_symbol_read(elf, index, &symbol); index++) {
+        if (!elf_symbol_names_an_address(elf, &symbol))
+            continue;
+        uint64_t address = symbol.address - elf->shift;
+        if (is_gold && !map_put(&file->kept_by_gold, hash_mix(address, symbol.size), 1))
+            return false;
+        if (!address && file->symbols_at_zero.count < MOST_SYMBOLS &&
             !VECTOR_PUSH(&file->symbols_at_zero, symbol))
             return false;
+    }
     return true;
+}
+
+void address_zero_release(dwarf_file *file)
+{
+    if (file)
+        map_release(&file->kept_by_gold);
+}
+
+bool address_zero_may_be_offset(const unit *unit, uint64_t start, uint64_t end)
+{
+    const map *kept = &unit->linked->kept_by_gold;
+    return kept->count && !map_get(kept, hash_mix(start, end - start));
 }
 
 bool address_zero_holds(const unit *unit, const entry *entry, uint64_t size, jitlamp_error *fault)

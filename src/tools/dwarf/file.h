@@ -85,6 +85,7 @@ typedef struct dwarf_file {
     VECTOR(unit_header) units;          /* those of .debug_info, then those of .debug_types */
     size_t info_unit_count;
     VECTOR(elf_symbol) symbols_at_zero; /* see address_zero.h */
+    map kept_by_gold;                   /* likewise: a hash of the range of each symbol */
     once ids_listed;
     map ids; /* from a signature, or a split unit's id, to its index + 1 */
     _Atomic(struct abbrev_table *) *abbrevs;

@@ -85,6 +85,7 @@ void program_close(program *program)
     close_split(program->package);
     once_release(&program->package_sought);
     dwarf_file_close(program->alternate);
+    address_zero_release(program->dwarf);
     dwarf_file_close(program->dwarf);
     elf_close(program->alternate_elf);
     elf_close(program->debug_elf);

@@ -1,10 +1,10 @@
 #include "tools/dwarf/ranges.h"
 
 #include "tools/dwarf/address_zero.h"
+#include "tools/dwarf/root.h"
 
 typedef struct walk {
     const unit *unit;
-    const entry *entry;
     const contents *section; /* NULL for a single range */
     cursor list;
     uint64_t base;
@@ -33,19 +33,10 @@ static const contents *section_of_ranges(const unit *unit, const entry *entry)
                : &unit->linked->sections[SECTION_RNGLISTS];
 }
 
-/* Where 0 is no tombstone, a function or a label that starts there may still have been dropped. */
-static bool is_dropped_to_zero(const unit *unit, const entry *entry, uint64_t start, uint64_t size,
-                               jitlamp_error *fault)
-{
-    return !start && entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL) &&
-           !address_zero_holds(unit, entry, size, fault);
-}
-
 static void begin(walk *walk, const unit *unit, const entry *entry, bool keeps_dropped,
                   jitlamp_error *fault)
 {
-    *walk = (struct walk){
-        .unit = unit, .entry = entry, .base = unit->base_address, .keeps_dropped = keeps_dropped};
+    *walk = (struct walk){.unit = unit, .base = unit->base_address, .keeps_dropped = keeps_dropped};
     if (!entry_has(entry, SLOT_RANGES)) {
         walk->is_done = !entry_address(unit, entry, SLOT_LOW_PC, &walk->start, fault);
         if (!entry_address(unit, entry, SLOT_HIGH_PC, &walk->end, fault))
@@ -138,33 +129,64 @@ static bool advance(walk *walk, jitlamp_error *fault)
                 return FAULT_AT(fault, walk->section, (uint64_t)(item - walk->section->data),
                                 "the range list is damaged, or has no end");
         }
-        if (walk->start < walk->end && !is_left_out(walk, walk->start) &&
-            (walk->keeps_dropped ||
-             !is_dropped_to_zero(walk->unit, walk->entry, walk->start, walk->end, fault)))
+        if (walk->start < walk->end && !is_left_out(walk, walk->start))
             return !fault->status;
     }
     return false;
 }
 
-static bool append(const unit *unit, const entry *entry, bool keeps_dropped, uint32_t value,
-                   spans *all, jitlamp_error *fault)
+/* Where the longest of the unit's own ranges at 0 ends. */
+static uint64_t end_of_section_at_zero(const unit *own, jitlamp_error *fault)
 {
+    unit unit = *own;
+    entry root;
+    if ((own->file != own->linked && !unit_open(&unit, own->header->partner, fault)) ||
+        !entry_read(&unit, unit.root, &root, fault))
+        return 0;
     walk walk;
-    for (begin(&walk, unit, entry, keeps_dropped, fault); advance(&walk, fault);)
-        if (!VECTOR_PUSH(all, (span){walk.start, walk.end, value, false}))
-            return FAULT_NO_MEMORY(fault);
-    return !fault->status;
+    uint64_t end = 0;
+    for (begin(&walk, &unit, &root, true, fault); advance(&walk, fault);)
+        end = !walk.start && walk.end > end ? walk.end : end;
+    return end;
+}
+
+/* A function or a label may have been dropped, and yet not start at a tombstone. */
+static bool is_dropped(const unit *unit, const entry *entry, uint64_t start, uint64_t end,
+                       jitlamp_error *fault)
+{
+    if (!(entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL)))
+        return false;
+    if (!start)
+        return !address_zero_holds(unit, entry, end, fault);
+    return end && address_zero_may_be_offset(unit, start, end) &&
+           end <= end_of_section_at_zero(unit, fault);
+}
+
+static bool advance_to_kept(walk *walk, const entry *entry, jitlamp_error *fault)
+{
+    while (advance(walk, fault))
+        if (!is_dropped(walk->unit, entry, walk->start, walk->end, fault))
+            return !fault->status;
+    return false;
 }
 
 bool ranges_append(const unit *unit, const entry *entry, uint32_t value, spans *all,
                    jitlamp_error *fault)
 {
-    return append(unit, entry, false, value, all, fault);
+    walk walk;
+    for (begin(&walk, unit, entry, false, fault); advance_to_kept(&walk, entry, fault);)
+        if (!VECTOR_PUSH(all, (span){walk.start, walk.end, value, false}))
+            return FAULT_NO_MEMORY(fault);
+    return !fault->status;
 }
 
 bool ranges_append_stated(const unit *unit, const entry *entry, spans *all, jitlamp_error *fault)
 {
-    return append(unit, entry, true, 0, all, fault);
+    walk walk;
+    for (begin(&walk, unit, entry, true, fault); advance(&walk, fault);)
+        if (!VECTOR_PUSH(all, (span){walk.start, walk.end, 0, false}))
+            return FAULT_NO_MEMORY(fault);
+    return !fault->status;
 }
 
 bool ranges_entry_address(const unit *unit, const entry *entry, uint64_t *address,
@@ -174,10 +196,10 @@ bool ranges_entry_address(const unit *unit, const entry *entry, uint64_t *addres
     if (!entry_has(entry, SLOT_HIGH_PC) && !entry_has(entry, SLOT_RANGES))
         return entry_address(unit, entry, SLOT_LOW_PC, address, fault) &&
                !elf_is_tombstone(unit->linked->elf, *address) &&
-               !is_dropped_to_zero(unit, entry, *address, 0, fault);
+               !is_dropped(unit, entry, *address, 0, fault);
     walk walk;
     begin(&walk, unit, entry, false, fault);
-    if (!advance(&walk, fault))
+    if (!advance_to_kept(&walk, entry, fault))
         return false;
     uint64_t stated;
     *address = walk.start;
