@@ -55,13 +55,34 @@ snapshot *heap_open_summary(const heap_request *request)
                      NULL);
 }
 
+/* `length` less that of the first of `endings` that the name has after its first character. */
+static size_t without_ending(const char *name, size_t length, const char *const *endings)
+{
+    for (; *endings; endings++) {
+        size_t size = strlen(*endings);
+        if (length > size && !memcmp(name + length - size, *endings, size))
+            return length - size;
+    }
+    return length;
+}
+
+static size_t stem_length(const char *path)
+{
+    static const char *const compressions[] = {".gz", ".zst", ".xz", ".lz4", ".bz2", NULL};
+    static const char *const formats[] = {".hprof", ".json", NULL};
+    const char *name = basename(path), *ending = strstr(name, ".heapsnapshot");
+    if (ending)
+        return (size_t)(ending - path);
+    size_t length = without_ending(name, strlen(name), compressions);
+    return (size_t)(name - path) + without_ending(name, length, formats);
+}
+
 char *heap_output_path(const heap_request *request, const char *ending)
 {
     const char *input = request->operands[0];
     if (!strcmp(request->output ? request->output : input, "-"))
         exit(complain("name a file for the output with -o"));
-    const char *old_ending = strstr(basename(input), ".heapsnapshot");
-    int stem = (int)(old_ending ? (size_t)(old_ending - input) : strlen(input));
+    int stem = (int)stem_length(input);
     char *path;
     require_memory((request->output ? asprintf(&path, "%s", request->output)
                                     : asprintf(&path, "%.*s%s", stem, input, ending)) >= 0);

@@ -3,29 +3,9 @@
  * count off the indices of the others, and a last look at the objects that had any writes them. */
 #include "runtime/heap/document.h"
 
-#include "runtime/heap/decimal.h"
+#include "format/heap_file.h"
 #include "runtime/heap/recent_texts.h"
 #include "runtime/heap/weak_entries.h"
-
-enum {
-    NODE_FIELD_COUNT = 6
-};
-
-/* All of V8's, with the parts that stay empty: some readers want them. */
-static const char meta[] =
-    "{\"snapshot\":{\"meta\":{"
-    "\"node_fields\":[\"type\",\"name\",\"id\",\"self_size\",\"edge_count\",\"detachedness\"],"
-    "\"node_types\":[[\"hidden\",\"array\",\"string\",\"object\",\"code\",\"closure\",\"regexp\","
-    "\"number\",\"native\",\"synthetic\",\"concatenated string\",\"sliced string\",\"symbol\","
-    "\"bigint\",\"object shape\"],\"string\",\"number\",\"number\",\"number\",\"number\"],"
-    "\"edge_fields\":[\"type\",\"name_or_index\",\"to_node\"],"
-    "\"edge_types\":[[\"context\",\"element\",\"property\",\"internal\",\"hidden\",\"shortcut\","
-    "\"weak\"],\"string_or_number\",\"node\"],"
-    "\"trace_function_info_fields\":[\"function_id\",\"name\",\"script_name\",\"script_id\","
-    "\"line\",\"column\"],"
-    "\"trace_node_fields\":[\"id\",\"function_info_index\",\"count\",\"size\",\"children\"],"
-    "\"sample_fields\":[\"timestamp_us\",\"last_assigned_id\"],"
-    "\"location_fields\":[\"object_index\",\"script_id\",\"line\",\"column\"]}";
 
 /* Keys that one pass has left for the strings, or that another has written there. */
 typedef struct key_tally {
@@ -60,51 +40,27 @@ static void put_text(writer *writer, const char *text)
 static void write_header(writer *writer)
 {
     const tally *tally = &writer->surveyed;
-    char *out = stpcpy(stpcpy(writer->output.next, meta), ",\"node_count\":");
-    out = decimal_write(out, writer_first_script(writer) + scripts_count(&writer->scripts));
-    out = stpcpy(out, ",\"edge_count\":");
-    out = decimal_write(out,
-                        1 + tally->edges + tally->parts + tally->weak_entries + tally->locations);
-    out = stpcpy(out, ",\"trace_function_count\":0");
-    if (writer->options.resident_bytes)
-        out = decimal_write(stpcpy(out, ",\"resident_bytes\":"), writer->options.resident_bytes);
-    out = stpcpy(out, ",\"jitlamp\":{\"version\":1,\"stable_ids\":");
-    out = stpcpy(out, writer_has_stable_ids(writer) ? "true" : "false");
-    out = stpcpy(stpcpy(out, ",\"strings_omitted\":"), writer->omits_strings ? "true" : "false");
+    heap_file_header header = {
+        .node_count = writer_first_script(writer) + scripts_count(&writer->scripts),
+        .edge_count = 1 + tally->edges + tally->parts + tally->weak_entries + tally->locations,
+        .resident_bytes = writer->options.resident_bytes,
+        .has_stable_ids = writer_has_stable_ids(writer),
+        .omits_strings = writer->omits_strings};
+    char *out = heap_file_begin(writer->output.next, &header);
     const char *note = writer->options.note;
     if (note)
-        out = stpcpy(text_escape(stpcpy(out, ",\"note\":\""), note, strlen(note)), "\"");
-    writer_put(writer, stpcpy(out, "}},\n"));
+        out = stpcpy(text_escape(stpcpy(out, HEAP_FILE_NOTE "\""), note, strlen(note)), "\"");
+    writer_put(writer, out);
 }
 
 /* Nodes. */
 
-static inline char *start_record(char *out, unsigned type)
-{
-    *out++ = ',';
-    *out++ = (char)('0' + type);
-    return out;
-}
-
-static inline char *next_number(char *out, uint64_t value)
-{
-    *out = ',';
-    return decimal_write(out + 1, value);
-}
-
-static inline char *next_small(const document *document, char *out, uint64_t value)
-{
-    *out = ',';
-    return decimal_write_small(&document->decimals, out + 1, value);
-}
-
 static inline void put_node(writer *writer, node_type type, uint64_t name, uint32_t id,
                             uint32_t size, uint64_t edge_count)
 {
-    const document *document = writer->document;
-    char *out = next_small(document, start_record(writer->output.next, type), name);
-    out = next_small(document, next_number(out, id), size);
-    writer_put(writer, mempcpy(next_small(document, out, edge_count), ",0\n", 3));
+    writer_put(writer,
+               heap_file_node(heap_file_comma(writer->output.next), &writer->document->decimals,
+                              type, name, id, size, edge_count));
 }
 
 /* Objects have odd ids, as in V8. Where those are the host's, ours are even: from the bottom for
@@ -175,14 +131,16 @@ static void write_node(writer *writer)
 static void write_nodes(writer *writer)
 {
     static const pass nodes = {.name = number_name, .text = number_text, .finish = write_node};
-    put_text(writer, "\"nodes\":[9,0,1,0,1,0\n"); /* the first, which has one edge */
+    /* The first node has one edge, to the roots. */
+    writer_put(writer,
+               heap_file_node(stpcpy(writer->output.next, HEAP_FILE_NODES),
+                              &writer->document->decimals, NODE_SYNTHETIC, NAME_EMPTY, 1, 0, 1));
     writer_run(writer, &nodes, NULL);
     for (uint32_t part = 0; part < writer->surveyed.parts && !writer->status; part++)
         put_node(writer, NODE_NATIVE, NAME_PART, id_of_part(writer, part), PART_BYTES, 0);
     for (uint32_t at = 0; at < scripts_count(&writer->scripts) && !writer->status; at++)
         put_node(writer, NODE_CODE, scripts_at(&writer->scripts, at)->name,
                  id_of_script(writer, at), 0, 0);
-    put_text(writer, "],\n");
 }
 
 /* Edges. */
@@ -190,10 +148,7 @@ static void write_nodes(writer *writer)
 static inline char *spell_edge(const document *document, char *out, edge_type type, uint64_t name,
                                uint64_t ordinal)
 {
-    out = next_small(document, start_record(out, type), name);
-    out = next_number(out, ordinal * NODE_FIELD_COUNT);
-    *out = '\n';
-    return out + 1;
+    return heap_file_edge(heap_file_comma(out), &document->decimals, type, name, ordinal);
 }
 
 static void write_batch(writer *writer)
@@ -314,10 +269,10 @@ static void write_edges(writer *writer)
                   .weak_entry = write_weak_entry,
                   .location = find_script,
                   .finish = has_implied ? write_implied : NULL};
-    put_text(writer, "\"edges\":[1,1,6\n"); /* from the first node to the roots */
+    writer_put(writer, heap_file_edge(stpcpy(writer->output.next, HEAP_FILE_EDGES),
+                                      &writer->document->decimals, EDGE_ELEMENT, 1, 1));
     writer_run(writer, &edges, NULL);
     write_batch(writer);
-    put_text(writer, "],\n");
 }
 
 /* Locations. */
@@ -328,29 +283,28 @@ static void write_location(writer *writer, const char *file, uint32_t line)
     find_script(writer, file, line);
     if (!line || writer->status)
         return;
-    char *out = stpcpy(writer->output.next, writer->document->has_written_location ? "," : "");
+    char *out = writer->output.next;
+    out = writer->document->has_written_location ? heap_file_comma(out) : out;
     writer->document->has_written_location = true;
-    out = decimal_write(out, (uint64_t)writer->subject.ordinal * NODE_FIELD_COUNT);
-    out = next_number(out, scripts_at(&writer->scripts, writer->subject.script)->id);
-    writer_put(writer, stpcpy(next_number(out, line - 1), ",0\n"));
+    uint32_t script = scripts_at(&writer->scripts, writer->subject.script)->id;
+    writer_put(writer, heap_file_location(out, writer->subject.ordinal, script, line - 1, 0));
 }
 
 static void write_locations(writer *writer)
 {
-    put_text(writer, "\"locations\":[");
+    put_text(writer, HEAP_FILE_LOCATIONS);
     if (writer->surveyed.locations) {
         writer_run(writer, &(pass){.location = write_location}, writer->document->with_location);
         if (writer->tally.locations != writer->surveyed.locations)
             writer_fail_changed(writer);
     }
-    put_text(writer, "],\n");
 }
 
 /* Strings. */
 
 static void write_text(writer *writer, const char *bytes, size_t length)
 {
-    char *out = text_escape(stpcpy(writer->output.next, ",\n\""), bytes, length);
+    char *out = text_escape(stpcpy(writer->output.next, HEAP_FILE_NEXT_STRING "\""), bytes, length);
     *out++ = '"';
     writer_put(writer, out);
 }
@@ -367,10 +321,10 @@ static void write_key(writer *writer, edge_type type, const char *bytes, size_t 
 static void write_strings(writer *writer)
 {
     document *document = writer->document;
-    put_text(writer, "\"strings\":[\"\"");
+    put_text(writer, HEAP_FILE_STRINGS "\"\"");
     for (uint32_t number = NAME_EMPTY + 1; number < names_count(&writer->names); number++) {
         const kept_name *name = names_at(&writer->names, number);
-        char *out = stpcpy(writer->output.next, ",\n\"");
+        char *out = stpcpy(writer->output.next, HEAP_FILE_NEXT_STRING "\"");
         writer_put(writer, stpcpy(text_escape_clean(out, name->text, name->length), "\""));
     }
     if (document->texts->count) {
@@ -386,7 +340,7 @@ static void write_strings(writer *writer)
         if (memcmp(&document->keys, &promised, sizeof promised) != 0)
             writer_fail_changed(writer);
     }
-    put_text(writer, "]}\n");
+    put_text(writer, HEAP_FILE_END);
 }
 
 void document_write(writer *writer)
@@ -409,7 +363,6 @@ void document_write(writer *writer)
     document->first_weak_entry = document->first_text + document->texts->count;
     document->first_key = document->first_weak_entry + writer->surveyed.weak_entries;
     write_edges(writer);
-    put_text(writer, "\"trace_function_infos\":[],\n\"trace_tree\":[],\n\"samples\":[],\n");
     write_locations(writer);
     write_strings(writer);
     writer_report_end(writer);

@@ -1,7 +1,7 @@
 /* The calls that a host makes while it describes. Each is checked, counted, put in the file's
  * terms, and handed to the current pass. */
+#include "base/decimal.h"
 #include "base/status.h"
-#include "runtime/heap/decimal.h"
 #include "runtime/heap/slot_marks.h"
 #include "runtime/heap/writer.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/heap/weak_entries.h"
 
-#include "runtime/heap/decimal.h"
+#include "base/decimal.h"
 
 static void mark_entry(writer *writer, const void *key, const void *value)
 {

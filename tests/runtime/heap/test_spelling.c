@@ -1,5 +1,5 @@
 /* The tuned ways of writing numbers and text, against printf and Jansson. */
-#include "runtime/heap/decimal.h"
+#include "base/decimal.h"
 #include "runtime/heap/text.h"
 #include "support/random.h"
 #include "support/testing.h"

@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from devtools import oracle
-from support import BUILD, JITLAMP, run
+from support import BUILD, JITLAMP, ROOT, run
 from tools.snapshot.dumps import View
 from tools.snapshot.heaps import NODE_FIELDS, Graph, from_node, heap, heap_json, shop
 from tools.snapshot.compare import dump
@@ -100,3 +100,14 @@ def test_a_script_that_a_location_points_to_and_resident_memory(tmp_path):
     heap("shrink", tmp_path / "whole", "-o", tmp_path / "small")
     assert scripts_by_class(tmp_path / "small") == {"Cart": "cart.js"}
     assert json.loads((tmp_path / "small").read_text())["snapshot"]["resident_bytes"] == 5000
+
+
+@pytest.mark.parametrize("name, stem", [
+    ("a.heapsnapshot.gz", "a"), ("a.hprof", "a"), ("a.1.hprof.zst", "a.1"), ("a.json.xz", "a"),
+    ("a.lz4", "a"), ("a.bz2", "a"), ("a.json.old", "a.json.old"), (".json", ".json"),
+    ("in.json/a", "in.json/a")])
+def test_the_outputs_name_drops_the_inputs_endings(name, stem, tmp_path):
+    path = tmp_path / name
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes((ROOT / "tests/tools/snapshot/sample.heapsnapshot").read_bytes())
+    assert heap_json("shrink", path)["output"] == f"{tmp_path}/{stem}.small.heapsnapshot"

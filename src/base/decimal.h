@@ -1,7 +1,7 @@
 /* Numbers as digits, which is most of a snapshot. Eight digits are worked out side by side in one
  * word, so no branch depends on how many there are. */
-#ifndef JITLAMP_HEAP_DECIMAL_H
-#define JITLAMP_HEAP_DECIMAL_H
+#ifndef JITLAMP_BASE_DECIMAL_H
+#define JITLAMP_BASE_DECIMAL_H
 
 #include <stdint.h>
 #include <string.h>
