@@ -28,7 +28,10 @@ static bool find_classes(analysis *analysis)
 
 static bool find_page(analysis *analysis)
 {
-    return analysis->format->find_page(&analysis->snapshot->rules, &analysis->snapshot->graph);
+    snapshot *snapshot = analysis->snapshot;
+    snapshot->rules.has_page = analysis->format->find_page;
+    return !snapshot->rules.has_page ||
+           analysis->format->find_page(&snapshot->rules, &snapshot->graph);
 }
 
 static bool pack_names(analysis *analysis)
@@ -58,19 +61,19 @@ static bool find_dominators(analysis *analysis)
     return dominators_solve(&analysis->dominators);
 }
 
-static void note_distances(void *context, const arrival *arrivals, size_t count)
+static inline void note_distance(snapshot *snapshot, uint32_t node, int64_t distance)
+{
+    classes_note_distance(&snapshot->classes, &snapshot->graph, node, distance);
+    if (snapshot->distances.low)
+        snapshot->distances.low[node] = (uint32_t)(distance - JITLAMP_DISTANCE_NONE);
+}
+
+static void note_level(void *context, const uint32_t *nodes, size_t count, int64_t distance)
 {
     snapshot *snapshot = context;
-    for (size_t at = 0; at < count; at++) {
-        __builtin_prefetch(&snapshot->classes.of_nodes[arrivals[at].node]);
-        wide_prefetch(&snapshot->graph.sizes, arrivals[at].node);
-    }
-    for (const arrival *each = arrivals; each < arrivals + count; each++) {
-        classes_note_distance(&snapshot->classes, &snapshot->graph, each->node, each->distance);
-        if (snapshot->distances.low)
-            snapshot->distances.low[each->node] =
-                (uint32_t)(each->distance - JITLAMP_DISTANCE_NONE);
-    }
+    for (size_t at = 0; at < count; at++)
+        if (nodes[at] != snapshot->graph.root)
+            note_distance(snapshot, nodes[at], distance);
 }
 
 static bool find_sizes_and_distances(analysis *analysis)
@@ -81,9 +84,8 @@ static bool find_sizes_and_distances(analysis *analysis)
         (!analysis->is_summary && (!wide_pack(&graph->sizes, graph->node_count) ||
                                    !wide_create(&snapshot->distances, graph->node_count, false))))
         return false;
-    arrival root = {NO_NODE, NO_EDGE, graph->root, distance_of_root(&snapshot->rules)};
-    note_distances(snapshot, &root, 1);
-    if (!distances_walk(graph, &snapshot->rules, note_distances, snapshot))
+    note_distance(snapshot, graph->root, distance_of_root(&snapshot->rules));
+    if (!distances_walk_levels(graph, &snapshot->rules, note_level, snapshot))
         return false;
     finish_with_edges(analysis);
     return analysis->is_summary || wide_pack(&snapshot->distances, graph->node_count);

@@ -203,6 +203,8 @@ static bool find_namesakes(classes *classes)
 bool classes_measure(classes *classes, const tree *tree)
 {
     for (uint32_t preorder = 0; preorder < tree->count; preorder++) {
+        if (preorder + 2 * LOOK_AHEAD < tree->count)
+            __builtin_prefetch(&classes->of_nodes[tree_node(tree, preorder + 2 * LOOK_AHEAD)]);
         uint64_t size = tree_shallow(tree, preorder);
         if (!size)
             continue;

@@ -18,8 +18,14 @@ typedef struct arrival {
  * of distance. They come many at a time, so that the visitor's loads can overlap. */
 typedef void distance_visitor(void *context, const arrival *arrivals, size_t count);
 
-/* False when memory has run out. */
+/* Is told of the nodes at one distance, in any order. A distance may come once in each walk. */
+typedef void level_visitor(void *context, const uint32_t *nodes, size_t count, int64_t distance);
+
+/* The second is faster, since it need not keep to the order that decides between paths of one
+ * length. It leaves it to the visitor to pass over the root. False when memory has run out. */
 bool distances_walk(const graph *graph, const rules *rules, distance_visitor *visit, void *context);
+bool distances_walk_levels(const graph *graph, const rules *rules, level_visitor *visit,
+                           void *context);
 
 static inline int64_t distance_of_root(const rules *rules)
 {

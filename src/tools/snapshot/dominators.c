@@ -12,8 +12,38 @@
 enum {
     ROOT = 1,
     FEW_EDGES = 8,
+    BATCH = 64,
     HOPS_FETCHED = 5 /* of a path that is about to be compressed */
 };
+
+/* Edges to nodes that already have numbers. The search does not wait for those numbers: it sets
+ * the edges aside, and they are counted together. */
+typedef struct other_edges {
+    size_t count;
+    uint32_t sources[BATCH]; /* numbers */
+    uint32_t targets[BATCH]; /* nodes */
+} other_edges;
+
+static void count_back_edges(dominators *found, other_edges *edges)
+{
+    for (size_t at = 0; at < edges->count; at++)
+        prefetch(&found->labels[found->numbers[edges->targets[at]]], 0);
+    for (size_t at = 0; at < edges->count; at++) {
+        uint32_t target = found->numbers[edges->targets[at]];
+        found->labels[target] += target < edges->sources[at];
+    }
+    edges->count = 0;
+}
+
+static inline void set_aside(dominators *found, other_edges *edges, uint32_t number,
+                             uint32_t target)
+{
+    prefetch(&found->numbers[target], 0);
+    edges->sources[edges->count] = number;
+    edges->targets[edges->count++] = target;
+    if (edges->count == BATCH)
+        count_back_edges(found, edges);
+}
 
 /* On its way back up a deep path, the search resumes the numbers just below `number`, whose rows
  * have long left the cache. */
@@ -27,7 +57,6 @@ static inline void prefetch_resumptions(const dominators *found, const graph *gr
     prefetch(&graph->first_edge[found->links[later]], 0);
     prefetch(&graph->targets[found->semi[later]], 0);
     prefetch(&graph->edge_traits[found->semi[later]], 0);
-    prefetch(&found->numbers[soon], 0);
     prefetch(&graph->first_edge[soon], 0);
 }
 
@@ -35,10 +64,13 @@ static inline void prefetch_resumptions(const dominators *found, const graph *gr
  * its next edge, and `labels` how many edges lead back to it. */
 static void search_from(dominators *found, const graph *graph, const rules *rules, uint32_t node)
 {
-    uint32_t *numbers = found->numbers, *parents = found->parents, *labels = found->labels;
+    uint32_t *numbers = found->numbers, *parents = found->parents;
+    other_edges others;
+    others.count = 0;
     uint32_t last = found->reached, start = ++last, number = start;
     uint32_t edge = graph->first_edge[node], end = graph->first_edge[node + 1];
     numbers[node] = number;
+    bits_add(found->numbered, node);
     parents[number] = ROOT;
     for (;;) {
         if (edge == end) {
@@ -51,27 +83,36 @@ static void search_from(dominators *found, const graph *graph, const rules *rule
             end = graph->first_edge[node + 1];
             continue;
         }
-        uint32_t target = graph->targets[edge], known = numbers[target];
+        uint32_t target = graph->targets[edge];
         if (!rules_retain(rules, graph, node, edge++))
             continue;
-        if (known) {
-            labels[known] += known < number;
+        if (bits_have(found->numbered, target)) {
+            set_aside(found, &others, number, target);
+            bits_add(found->has_other_edges, node);
             continue;
         }
         found->links[number] = node;
         found->semi[number] = edge;
         parents[++last] = number;
         numbers[target] = number = last;
-        node = target;
+        bits_add(found->numbered, node = target);
         edge = graph->first_edge[node];
         end = graph->first_edge[node + 1];
         prefetch(&graph->edge_traits[edge], 0);
-        for (uint32_t ahead = edge; ahead < end && ahead - edge < FEW_EDGES; ahead++) {
-            __builtin_prefetch(&numbers[graph->targets[ahead]]);
+        for (uint32_t ahead = edge; ahead < end && ahead - edge < FEW_EDGES; ahead++)
             __builtin_prefetch(&graph->first_edge[graph->targets[ahead]]);
-        }
     }
+    count_back_edges(found, &others);
     found->reached = last;
+}
+
+/* So that garbage has no bearing on what live objects retain. */
+static void make_page_of_reached(const dominators *found, rules *rules)
+{
+    for (uint32_t node = 0; node < found->count; node++)
+        if (found->numbers[node] > ROOT)
+            bits_add(rules->page, node);
+    rules->has_page = true;
 }
 
 static bool search_from_orphans(dominators *found, const graph *graph, const rules *rules)
@@ -111,6 +152,8 @@ static bool gather_sources(dominators *found, const graph *graph, const rules *r
             found->parents[garbage] = ROOT;
             continue;
         }
+        if (!bits_have(found->has_other_edges, node))
+            continue;
         FOR_EACH_EDGE (edge, graph, node) {
             if (edge + 2 * LOOK_AHEAD < graph->edge_count) {
                 __builtin_prefetch(&numbers[graph->targets[edge + 2 * LOOK_AHEAD]]);
@@ -129,14 +172,17 @@ static bool gather_sources(dominators *found, const graph *graph, const rules *r
     return true;
 }
 
-bool dominators_search(dominators *found, const graph *graph, const rules *rules)
+bool dominators_search(dominators *found, const graph *graph, rules *rules)
 {
     uint32_t count = found->count = graph->node_count;
     if (!COLUMN_CREATE(found->numbers, count) || !COLUMN_CREATE(found->parents, count) ||
         !COLUMN_CREATE(found->semi, count) || !COLUMN_CREATE(found->links, count) ||
-        !COLUMN_CREATE(found->labels, count))
+        !COLUMN_CREATE(found->labels, count) || !COLUMN_CREATE(found->numbered, bits_rows(count)) ||
+        !COLUMN_CREATE(found->has_other_edges, bits_rows(count)))
         return false;
     search_from(found, graph, rules, graph->root);
+    if (!rules->has_page)
+        make_page_of_reached(found, rules);
     if (found->reached < count && !search_from_orphans(found, graph, rules))
         return false;
     COLUMN_RELEASE(found->links, count);
@@ -231,6 +277,8 @@ bool dominators_solve(dominators *found)
 void dominators_release(dominators *found)
 {
     COLUMN_RELEASE(found->numbers, found->count);
+    COLUMN_RELEASE(found->numbered, bits_rows(found->count));
+    COLUMN_RELEASE(found->has_other_edges, bits_rows(found->count));
     COLUMN_RELEASE(found->parents, found->count);
     COLUMN_RELEASE(found->semi, found->count);
     COLUMN_RELEASE(found->links, found->count);

@@ -11,8 +11,10 @@
  * All zeros before the search. */
 typedef struct dominators {
     uint32_t count;
-    uint32_t reached;  /* the numbers above this are the garbage */
-    uint32_t *numbers; /* by node */
+    uint32_t reached;          /* the numbers above this are the garbage */
+    uint32_t *numbers;         /* by node */
+    uint64_t *numbered;        /* the set of nodes that have one, which stays in the cache */
+    uint64_t *has_other_edges; /* the set of nodes with an edge that is not in the search's tree */
     /* The rest are by number. */
     uint32_t *parents; /* in the search; when solved, the immediate dominators */
     uint32_t *semi;
@@ -23,7 +25,7 @@ typedef struct dominators {
 } dominators;
 
 /* The search is all that needs the graph. These are false when memory has run out. */
-bool dominators_search(dominators *dominators, const graph *graph, const rules *rules);
+bool dominators_search(dominators *dominators, const graph *graph, rules *rules);
 bool dominators_solve(dominators *dominators);
 
 void dominators_release(dominators *dominators);

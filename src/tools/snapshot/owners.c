@@ -5,18 +5,22 @@
 #define NO_OWNER 0
 #define SEVERAL_OWNERS UINT32_MAX
 
-static bool is_ownable(const graph *graph, uint32_t node)
+/* Every edge's target is looked up, and a set stays in the cache where the traits do not. */
+static void find_storage(const graph *graph, uint64_t *storage)
 {
-    return graph->node_traits[node] & NODE_OWNABLE;
+    for (uint32_t node = 0; node < graph->node_count; node++)
+        if (graph->node_traits[node] & NODE_OWNABLE)
+            bits_add(storage, node);
 }
 
-static void claim_from(const graph *graph, uint32_t node, uint32_t *owners, uint32_t *pending)
+static void claim_from(const graph *graph, const uint64_t *storage, uint32_t node, uint32_t *owners,
+                       uint32_t *pending)
 {
     size_t count = 0;
     for (uint32_t owner = node + 1;; owner = owners[node]) {
         FOR_EACH_EDGE (edge, graph, node) {
             uint32_t target = graph->targets[edge];
-            if (!is_ownable(graph, target) || owners[target] == SEVERAL_OWNERS ||
+            if (!bits_have(storage, target) || owners[target] == SEVERAL_OWNERS ||
                 owners[target] == owner || edge_kind_of(graph, edge) == EDGE_WEAK)
                 continue;
             owners[target] = owners[target] == NO_OWNER ? owner : SEVERAL_OWNERS;
@@ -48,13 +52,18 @@ bool owners_move_sizes(const graph *graph, const rules *rules)
         return true;
     size_t count = graph->node_count;
     uint32_t *owners = NULL, *pending = NULL;
-    bool has_memory = COLUMN_CREATE(owners, count) && COLUMN_CREATE(pending, 2 * count);
+    uint64_t *storage = NULL;
+    bool has_memory = COLUMN_CREATE(owners, count) && COLUMN_CREATE(pending, 2 * count) &&
+                      COLUMN_CREATE(storage, bits_rows(count));
+    if (has_memory)
+        find_storage(graph, storage);
     for (uint32_t node = 0; node < count && has_memory; node++)
-        if (!is_ownable(graph, node))
-            claim_from(graph, node, owners, pending);
+        if (!bits_have(storage, node))
+            claim_from(graph, storage, node, owners, pending);
     if (has_memory)
         move_sizes(graph, owners);
     COLUMN_RELEASE(owners, count);
     COLUMN_RELEASE(pending, 2 * count);
+    COLUMN_RELEASE(storage, bits_rows(count));
     return has_memory;
 }

@@ -26,6 +26,23 @@ static void lay_out(uint32_t count, const uint32_t *dominators, uint32_t *preord
     }
 }
 
+/* A store to a row that is not in the cache holds up less than a load, so the sizes are
+ * scattered first. */
+static void add_up(const tree *tree, wide_column sizes)
+{
+    wide_column sums = tree->sums;
+    uint32_t count = tree->count;
+    for (uint32_t node = 0; node < count; node++)
+        wide_set(&sums, tree->preorders[node], wide_get(&sizes, node));
+    uint64_t sum = 0;
+    for (uint32_t preorder = 0; preorder < count; preorder++) {
+        uint64_t size = wide_get(&sums, preorder);
+        wide_set(&sums, preorder, sum);
+        sum += size;
+    }
+    wide_set(&sums, count, sum);
+}
+
 bool tree_build(tree *tree, dominators *solved, const graph *graph)
 {
     uint32_t count = tree->count = solved->count;
@@ -49,12 +66,7 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
     tree->sums.low = take(&solved->semi);
     if (graph->size > UINT32_MAX && !COLUMN_CREATE(tree->sums.high, count))
         return false;
-    uint64_t sum = 0;
-    for (uint32_t preorder = 0; preorder < count; preorder++) {
-        wide_set(&tree->sums, preorder, sum);
-        sum += wide_get(&graph->sizes, tree->nodes[preorder]);
-    }
-    wide_set(&tree->sums, count, sum);
+    add_up(tree, graph->sizes);
     return true;
 }
 

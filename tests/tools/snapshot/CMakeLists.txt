@@ -2,7 +2,7 @@ add_executable(snapshot_shapes shapes.c)
 add_executable(snapshot_dump dump.c)
 target_link_libraries(snapshot_dump PRIVATE jitlamp_tools ${JITLAMP_LIB_jansson})
 
-foreach(name column interface numbers)
+foreach(name addresses column interface numbers)
   add_executable(snapshot_test_${name} test_${name}.c)
   target_link_libraries(snapshot_test_${name} PRIVATE jitlamp_tools_objects runtime_support ${JITLAMP_LIB_cmocka})
   add_dependencies(unit_tests snapshot_test_${name})

@@ -1,81 +1,101 @@
 #include "tools/snapshot/formats/addresses.h"
 
-static uint64_t entry_of(uint64_t address, uint32_t object)
+/* A slot is an address without the bits of its alignment. */
+enum {
+    WORD_SLOTS = 32,
+    PAGE_WORDS = 32,
+    PAGE_SLOTS = WORD_SLOTS * PAGE_WORDS
+};
+
+/* The builtin is a call of libgcc, unless the target is known to have an instruction. */
+static inline uint32_t count_bits(uint32_t bits)
 {
-    return (address & ((1 << ADDRESS_PAGE_BITS) - 1)) << 32 | object;
+    bits -= bits >> 1 & 0x55555555;
+    bits = (bits & 0x33333333) + (bits >> 2 & 0x33333333);
+    return ((bits + (bits >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
 }
 
-static bool share_page(uint64_t address, uint64_t other)
+static inline address_word *word_of(const address_index *index, size_t page_end, uint64_t slot)
 {
-    return !((address ^ other) >> ADDRESS_PAGE_BITS);
+    return &index->words.items[page_end - PAGE_WORDS + slot % PAGE_SLOTS / WORD_SLOTS];
 }
 
-/* Leaves in `starts` where each page ends. */
-static bool count_pages(address_index *index, const uint64_t *addresses)
+/* Gives the index after its last word, or 0 when memory has run out. */
+static size_t add_page(address_index *index, uint64_t page)
 {
-    uint64_t number = 0;
+    if (!VECTOR_RESERVE(&index->words, PAGE_WORDS))
+        return 0;
+    memset(index->words.items + index->words.count, 0, PAGE_WORDS * sizeof(address_word));
+    index->words.count += PAGE_WORDS;
+    return map_put(&index->pages, page, index->words.count) ? index->words.count : 0;
+}
+
+static bool mark_slots(address_index *index, const uint64_t *addresses)
+{
+    size_t page_end = 0;
+    uint64_t page = 0;
     for (uint32_t at = 0; at < index->count; at++) {
-        uint64_t page = addresses[at] >> ADDRESS_PAGE_BITS;
-        if (!at || !share_page(addresses[at], addresses[at - 1]))
-            number = map_get(&index->pages, page);
-        if (!number && (!VECTOR_PUSH(&index->starts, 0) ||
-                        !map_put(&index->pages, page, number = index->starts.count)))
-            return false;
-        index->starts.items[number - 1]++;
+        uint64_t slot = addresses[at] >> index->alignment_bits;
+        if (!page_end || slot / PAGE_SLOTS != page) {
+            page = slot / PAGE_SLOTS;
+            if (!(page_end = map_get(&index->pages, page)) && !(page_end = add_page(index, page)))
+                return false;
+        }
+        word_of(index, page_end, slot)->bits |= 1U << slot % WORD_SLOTS;
     }
-    for (size_t page = 1; page < index->starts.count; page++)
-        index->starts.items[page] += index->starts.items[page - 1];
-    return VECTOR_PUSH(&index->starts, index->count);
+    return true;
 }
 
-static int compare_entries(const void *left, const void *right)
+static inline uint32_t rank_in(const address_word *word, uint64_t slot)
 {
-    uint64_t one = *(const uint64_t *)left, other = *(const uint64_t *)right;
-    return (one > other) - (one < other);
+    return word->rank + count_bits(word->bits & ((1U << slot % WORD_SLOTS) - 1));
 }
 
-static void sort_page(uint64_t *entries, size_t count)
+/* Backwards, so that an address that comes twice is left with its first place. */
+static void list_objects(address_index *index, const uint64_t *addresses)
 {
-    size_t at = 1;
-    while (at < count && entries[at - 1] < entries[at])
-        at++;
-    if (at < count)
-        qsort(entries, count, sizeof *entries, compare_entries);
+    size_t page_end = 0;
+    uint64_t page = 0;
+    for (uint32_t at = index->count; at--;) {
+        uint64_t slot = addresses[at] >> index->alignment_bits;
+        if (!page_end || slot / PAGE_SLOTS != page)
+            page_end = map_get(&index->pages, page = slot / PAGE_SLOTS);
+        index->objects[rank_in(word_of(index, page_end, slot), slot)] = at;
+    }
 }
 
 bool address_index_build(address_index *index, const uint64_t *addresses, uint32_t count)
 {
+    uint64_t all_bits = (uint64_t)1 << 63;
+    for (uint32_t at = 0; at < count; at++)
+        all_bits |= addresses[at];
+    index->alignment_bits = (unsigned)__builtin_ctzll(all_bits);
     index->count = count;
-    if (!count_pages(index, addresses) || !COLUMN_CREATE(index->entries, count))
+    if (!mark_slots(index, addresses) || !COLUMN_CREATE(index->objects, count))
         return false;
-    uint32_t *starts = index->starts.items;
-    uint64_t number = 0;
-    for (uint32_t at = count; at--;) {
-        if (!number || !share_page(addresses[at], addresses[at + 1]))
-            number = map_get(&index->pages, addresses[at] >> ADDRESS_PAGE_BITS);
-        index->entries[--starts[number - 1]] = entry_of(addresses[at], at);
+    uint32_t rank = 0;
+    for (size_t at = 0; at < index->words.count; at++) {
+        index->words.items[at].rank = rank;
+        rank += count_bits(index->words.items[at].bits);
     }
-    for (size_t page = 0; page + 1 < index->starts.count; page++)
-        sort_page(index->entries + starts[page], starts[page + 1] - starts[page]);
+    list_objects(index, addresses);
     return true;
 }
 
 uint32_t address_index_find(const address_index *index, uint64_t address)
 {
-    uint64_t number = map_get(&index->pages, address >> ADDRESS_PAGE_BITS);
-    if (!number)
+    uint64_t slot = address >> index->alignment_bits;
+    size_t page_end = map_get(&index->pages, slot / PAGE_SLOTS);
+    if (!page_end || slot << index->alignment_bits != address)
         return NO_NODE;
-    const uint32_t *start = &index->starts.items[number - 1];
-    const uint64_t *entry = index->entries + start[0], key = entry_of(address, 0);
-    for (uint32_t count = start[1] - start[0]; count > 1; count -= count / 2)
-        entry += entry[count / 2 - 1] < key ? count / 2 : 0;
-    return *entry >> 32 == key >> 32 ? (uint32_t)*entry : NO_NODE;
+    const address_word *word = word_of(index, page_end, slot);
+    return word->bits >> slot % WORD_SLOTS & 1 ? index->objects[rank_in(word, slot)] : NO_NODE;
 }
 
 void address_index_release(address_index *index)
 {
     map_release(&index->pages);
-    free(index->starts.items);
-    COLUMN_RELEASE(index->entries, index->count);
+    free(index->words.items);
+    COLUMN_RELEASE(index->objects, index->count);
     *index = (address_index){0};
 }

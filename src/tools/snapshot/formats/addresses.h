@@ -1,21 +1,25 @@
-/* Finds an object by its address. A dump lists neighbours together, and most references are to
- * neighbours, so the objects are grouped by page: a hash table of them all would miss the cache at
- * each reference. */
+/* Finds an object by its address. A hash table of all the objects would miss the cache at each
+ * reference. So only pages are hashed, and a page has a bit for each address at which an object
+ * could begin. Counting the bits before an object's gives its rank. A dump lists
+ * neighbours together, and most references are to neighbours, so few lookups miss the cache. */
 #ifndef JITLAMP_TOOLS_SNAPSHOT_FORMATS_ADDRESSES_H
 #define JITLAMP_TOOLS_SNAPSHOT_FORMATS_ADDRESSES_H
 
 #include "containers/map.h"
 #include "tools/snapshot/graph/graph.h"
 
-enum {
-    ADDRESS_PAGE_BITS = 11
-};
+/* For 32 addresses in a row. */
+typedef struct address_word {
+    uint32_t bits;
+    uint32_t rank; /* of the first that has an object */
+} address_word;
 
 /* All zeros is an empty index. */
 typedef struct address_index {
-    map pages;               /* from a page to its number plus one */
-    VECTOR(uint32_t) starts; /* in `entries`, for each page and then for the end */
-    uint64_t *entries;       /* an offset in the page, and below it 32 bits for the object */
+    unsigned alignment_bits; /* the low bits that are zero in every address */
+    map pages;               /* from a page to the index after its last word */
+    VECTOR(address_word) words;
+    uint32_t *objects; /* by rank */
     uint32_t count;
 } address_index;
 

@@ -106,7 +106,7 @@ uint32_t builder_add_object(builder *builder, uint8_t traits, uint32_t type, uin
     return node;
 }
 
-static void add_edge(builder *builder, edge_kind kind, uint32_t name, uint32_t target)
+static inline void add_edge(builder *builder, edge_kind kind, uint32_t name, uint32_t target)
 {
     graph *graph = builder->graph;
     if (graph->edge_count == graph->edge_room)
@@ -250,16 +250,4 @@ void builder_release(builder *builder)
     free(builder->group_strings.items);
     free(builder->roots.items);
     address_index_release(&builder->addresses);
-}
-
-static bool is_any_edge(const graph *graph, uint32_t edge)
-{
-    (void)graph;
-    (void)edge;
-    return true;
-}
-
-bool builder_find_live(rules *rules, const graph *graph)
-{
-    return rules_find_page(rules, graph, is_any_edge);
 }

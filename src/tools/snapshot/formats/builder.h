@@ -84,7 +84,4 @@ jitlamp_status builder_finish(builder *builder, jitlamp_error *error);
 jitlamp_status builder_fail_cut(builder *builder, const char *where, jitlamp_error *error);
 void builder_release(builder *builder);
 
-/* A format's `find_page`, so that garbage has no bearing on what live objects retain. */
-bool builder_find_live(rules *rules, const graph *graph);
-
 #endif

@@ -13,7 +13,8 @@ typedef struct format {
     /* `graph` and `rules` are all zeros, and the caller releases them in any case. For a summary,
      * strings that can have no bearing on it may be left empty. */
     jitlamp_status (*read)(source *source, graph *graph, rules *rules, jitlamp_error *error);
-    /* Fills in `rules->page` while the classes are found. False when memory has run out. */
+    /* Fills in `rules->page` while the classes are found. False when memory has run out. NULL if
+     * the page is all that the root retains, which the search for dominators finds anyway. */
     bool (*find_page)(rules *rules, const graph *graph);
 } format;
 

@@ -45,20 +45,37 @@ static packed_block measure_wide(const uint32_t *low, const uint32_t *high)
     return block_for_range(least, most);
 }
 
-/* Each row stores a whole word, whose unfinished bytes the next row stores again. */
-static inline void store_block(uint8_t *bits, packed_block block, const uint32_t *low,
-                               const uint32_t *high)
+/* Stores a whole word for each `group` rows, whose unfinished bytes the next group stores again. */
+__attribute__((always_inline)) static inline void store_groups(uint8_t *out, packed_block block,
+                                                               const uint32_t *low,
+                                                               const uint32_t *high, unsigned group)
 {
-    uint8_t *out = bits + (size_t)block.start * (PACKED_ROWS / 8);
     uint64_t word = 0;
-    for (uint32_t at = 0, used = 0; at < PACKED_ROWS; at++) {
-        word |= ((low[at] | (high ? (uint64_t)high[at] << 32 : 0)) - block.least) << used;
+    for (uint32_t first = 0, used = 0; first < PACKED_ROWS; first += group) {
+        uint64_t values = 0;
+#pragma GCC unroll 4
+        for (uint32_t at = first + group; at-- > first;)
+            values = values << block.width % 64 |
+                     ((low[at] | (high ? (uint64_t)high[at] << 32 : 0)) - block.least);
+        word |= values << used;
         memcpy(out, &word, sizeof word);
-        used += block.width;
+        used += group * block.width;
         out += used / 8;
         word = used < 64 ? word >> (used & ~7U) : 0;
         used %= 8;
     }
+}
+
+static void store_block(uint8_t *bits, packed_block block, const uint32_t *low,
+                        const uint32_t *high)
+{
+    uint8_t *out = bits + (size_t)block.start * (PACKED_ROWS / 8);
+    if (high || 2 * block.width > WIDEST_UNALIGNED)
+        store_groups(out, block, low, high, 1);
+    else if (4 * block.width > WIDEST_UNALIGNED)
+        store_groups(out, block, low, NULL, 2);
+    else if (block.width)
+        store_groups(out, block, low, NULL, 4);
 }
 
 bool wide_pack(wide_column *column, size_t rows)
@@ -83,11 +100,8 @@ bool wide_pack(wide_column *column, size_t rows)
     }
     for (size_t at = 0; at <= last; at++) {
         const uint32_t *low = rows_of_block(column->low, rows, at, filled[0]);
-        if (column->high)
-            store_block(packed.bits, packed.blocks[at], low,
-                        rows_of_block(column->high, rows, at, filled[1]));
-        else if (packed.blocks[at].width)
-            store_block(packed.bits, packed.blocks[at], low, NULL);
+        store_block(packed.bits, packed.blocks[at], low,
+                    column->high ? rows_of_block(column->high, rows, at, filled[1]) : NULL);
     }
     wide_release(column, rows);
     *column = packed;

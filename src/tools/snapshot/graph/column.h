@@ -68,14 +68,6 @@ static inline uint32_t narrow_get(const wide_column *column, size_t row)
     return column->blocks ? (uint32_t)wide_get(column, row) : column->low[row];
 }
 
-static inline void wide_prefetch(const wide_column *column, size_t row)
-{
-    if (column->blocks)
-        __builtin_prefetch(&column->blocks[row / PACKED_ROWS]);
-    else
-        __builtin_prefetch(&column->low[row]);
-}
-
 /* It writes no zero over a zero, which would cost the page. */
 static inline void wide_set(const wide_column *column, size_t row, uint64_t value)
 {

@@ -1,5 +1,20 @@
 #include "tools/snapshot/graph/graph.h"
 
+enum {
+    LARGE_LEVEL_SHARE = 256 /* one part in so many of the nodes, which pays for a scan of the set */
+};
+
+void graph_sort_level(const graph *graph, uint32_t *nodes, size_t count, uint64_t *scratch)
+{
+    if (count <= graph->node_count / LARGE_LEVEL_SHARE)
+        return;
+    for (size_t at = 0; at < count; at++)
+        bits_add(scratch, nodes[at]);
+    for (size_t row = 0, at = 0; at < count; scratch[row++] = 0)
+        for (uint64_t bits = scratch[row]; bits; bits &= bits - 1)
+            nodes[at++] = (uint32_t)(row * 64 + (size_t)__builtin_ctzll(bits));
+}
+
 uint32_t graph_source_of(const graph *graph, uint32_t edge)
 {
     uint32_t low = 0, high = graph->node_count;

@@ -115,6 +115,10 @@ static inline void graph_prefetch_queue(const graph *graph, const uint32_t *queu
     prefetch(graph->edge_traits, edge);
 }
 
+/* A walk whose order does not matter reads the columns from start to end if it sorts each large
+ * level. A small one stays as it is. `scratch` is an empty set of nodes, before and after. */
+void graph_sort_level(const graph *graph, uint32_t *nodes, size_t count, uint64_t *scratch);
+
 /* The node that an edge leaves, by a binary search. */
 uint32_t graph_source_of(const graph *graph, uint32_t edge);
 

@@ -22,6 +22,7 @@ typedef struct rules {
     /* The set of nodes that the program reaches: for V8 from its global objects, which DevTools
      * calls the page, and for the other formats from any root. */
     uint64_t *page;
+    bool has_page; /* if not, it is empty until dominators_search fills it in */
 } rules;
 
 typedef bool edge_test(const graph *graph, uint32_t edge);

@@ -22,3 +22,15 @@ bool largest_finish(largest *largest)
     }
     return true;
 }
+
+/* All that a small node retains is smaller still. */
+uint32_t largest_next(const largest *largest, const tree *tree, uint32_t preorder)
+{
+    while (preorder < tree->count && largest->is_full) {
+        uint32_t end = tree_end(tree, preorder);
+        if (tree_sum(tree, preorder, end) > largest->least)
+            break;
+        preorder = end;
+    }
+    return preorder;
+}

@@ -22,4 +22,7 @@ typedef struct largest {
 bool largest_offer(largest *largest, const tree *tree, uint32_t preorder);
 bool largest_finish(largest *largest);
 
+/* The first index from `preorder` on whose node is large enough to be taken, or else the count. */
+uint32_t largest_next(const largest *largest, const tree *tree, uint32_t preorder);
+
 #endif

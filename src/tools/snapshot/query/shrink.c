@@ -201,7 +201,8 @@ static uint64_t find_cut(shrinker *shrinker, size_t most)
 {
     const tree *tree = &shrinker->snapshot->tree;
     largest largest = {.wanted = most + 1};
-    for (uint32_t preorder = 1; preorder < tree->count && shrinker->has_memory; preorder++)
+    for (uint32_t preorder = 1; preorder < tree->count && shrinker->has_memory;
+         preorder = largest_next(&largest, tree, preorder + 1))
         shrinker->has_memory = largest_offer(&largest, tree, preorder);
     shrinker->has_memory &= largest_finish(&largest);
     free(largest.list.items);

@@ -8,7 +8,8 @@ bool top_objects(top_rows *rows, const snapshot *snapshot, const uint64_t *among
     const tree *tree = &snapshot->tree;
     largest largest = {.wanted = count};
     bool has_memory = true;
-    for (uint32_t preorder = 1; preorder < tree->count && has_memory; preorder++) {
+    for (uint32_t preorder = 1; preorder < tree->count && has_memory;
+         preorder = largest_next(&largest, tree, preorder + 1)) {
         uint32_t node = tree_node(tree, preorder);
         if (among ? bits_have(among, node) : node_kind_of(&snapshot->graph, node) != NODE_SYNTHETIC)
             has_memory = largest_offer(&largest, tree, preorder);

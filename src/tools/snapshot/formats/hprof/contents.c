@@ -3,7 +3,8 @@
 enum {
     /* A class file gives a name's length in 16 bits, and an array at most 255 dimensions. */
     LONGEST_NAME = UINT16_MAX,
-    MOST_DIMENSIONS = 255
+    MOST_DIMENSIONS = 255,
+    SMALLEST_OBJECT = 14 /* the record of an empty array, with an id of 4 bytes */
 };
 
 static bool note_record(hprof_contents *contents, map *records, cursor body, unsigned skipped,
@@ -15,10 +16,11 @@ static bool note_record(hprof_contents *contents, map *records, cursor body, uns
     return body.fault || map_put(records, key, offset);
 }
 
-static bool note_object(hprof_contents *contents, const hprof_record *record, uint64_t references)
+static inline void note_object(hprof_contents *contents, const hprof_record *record,
+                               uint64_t references)
 {
     contents->most_references += references;
-    return VECTOR_PUSH(&contents->addresses, record->address);
+    contents->addresses[contents->address_count++] = record->address;
 }
 
 static bool gather_record(hprof_contents *contents, const hprof_record *record)
@@ -27,13 +29,14 @@ static bool gather_record(hprof_contents *contents, const hprof_record *record)
     switch (record->tag) {
     case HPROF_INSTANCE:
     case HPROF_OBJECT_ARRAY: /* each may also refer to its class */
-        return note_object(contents, record,
-                           (cursor_left(&record->body) >> __builtin_ctz(id_size)) + 1);
+        note_object(contents, record, (cursor_left(&record->body) >> __builtin_ctz(id_size)) + 1);
+        return true;
     case HPROF_PRIMITIVE_ARRAY:
-        return note_object(contents, record, 0);
+        note_object(contents, record, 0);
+        return true;
     case HPROF_CLASS:
-        return note_object(contents, record, cursor_left(&record->body) / id_size) &&
-               VECTOR_PUSH(&contents->classes, (class_record){record->address, record->body});
+        note_object(contents, record, cursor_left(&record->body) / id_size);
+        return VECTOR_PUSH(&contents->classes, (class_record){record->address, record->body});
     case HPROF_UTF8:
         return note_record(contents, &contents->strings, record->body, 0, id_size);
     case HPROF_LOAD_CLASS:
@@ -54,10 +57,18 @@ bool hprof_contents_gather(hprof_contents *contents, hprof_walk *walk)
 {
     contents->input = walk->input;
     contents->id_size = walk->id_size;
+    if (!COLUMN_CREATE(contents->addresses, walk->input->size / SMALLEST_OBJECT))
+        return false;
     for (hprof_record record; hprof_walk_next(walk, &record);)
         if (!gather_record(contents, &record))
             return false;
     return true;
+}
+
+void hprof_contents_release_addresses(hprof_contents *contents)
+{
+    if (contents->addresses)
+        COLUMN_RELEASE(contents->addresses, contents->input->size / SMALLEST_OBJECT);
 }
 
 void hprof_contents_release(hprof_contents *contents)
@@ -69,7 +80,7 @@ void hprof_contents_release(hprof_contents *contents)
     map_release(&contents->traces);
     free(contents->classes.items);
     free(contents->roots.items);
-    free(contents->addresses.items);
+    hprof_contents_release_addresses(contents);
     free(contents->name.items);
 }
 

@@ -29,13 +29,15 @@ typedef struct hprof_contents {
     map traces; /* from a serial number */
     VECTOR(class_record) classes;
     VECTOR(root_record) roots;
-    VECTOR(uint64_t) addresses; /* of the classes, instances and arrays, in the file's order */
+    uint64_t *addresses; /* of the classes, instances and arrays, in the file's order */
+    size_t address_count;
     uint64_t most_references;
     text name; /* see hprof_string */
 } hprof_contents;
 
 /* Runs the walk to its end. False when memory has run out. */
 bool hprof_contents_gather(hprof_contents *contents, hprof_walk *walk);
+void hprof_contents_release_addresses(hprof_contents *contents);
 void hprof_contents_release(hprof_contents *contents);
 
 /* The body of the record that one of the maps has for `key`. If there is none, it reads as zeros.

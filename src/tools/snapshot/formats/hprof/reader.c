@@ -37,11 +37,10 @@ static void build_graph(reading *reading, bool wants_text)
     java_classes_read(&heap->classes, contents, builder);
     heap->sizes = java_sizes_find(&heap->classes, contents, builder);
     java_roots_add(&reading->roots, &heap->classes, contents, builder);
-    if (!builder_begin(builder, contents->addresses.items, contents->addresses.count,
+    if (!builder_begin(builder, contents->addresses, contents->address_count,
                        contents->most_references))
         return;
-    free(contents->addresses.items);
-    memset(&contents->addresses, 0, sizeof contents->addresses);
+    hprof_contents_release_addresses(contents);
     if (wants_text)
         java_texts_begin(&heap->texts, &heap->classes, contents, builder);
     hprof_walk walk = begin_pass(reading, 1);
@@ -66,7 +65,7 @@ static jitlamp_status read_input(reading *reading, bool is_summary, jitlamp_erro
                     walk.damage);
     bool is_cut = walk.ending == HPROF_CUT_SHORT || source_is_cut_short(source);
     error_text where = partial_offset(source, reading->input.size);
-    if (is_cut && !reading->heap.contents.addresses.count)
+    if (is_cut && !reading->heap.contents.address_count)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is cut short %s, before its first object",
                     source->path, where.text);
     build_graph(reading, !is_summary && !is_cut);
@@ -97,4 +96,4 @@ static jitlamp_status read_file(source *source, graph *graph, rules *rules, jitl
     return status;
 }
 
-const format hprof_format = {recognises, read_file, builder_find_live};
+const format hprof_format = {recognises, read_file, NULL};

@@ -1,13 +1,10 @@
 #include "tools/snapshot/formats/hprof/records.h"
 
-#include "containers/prefetch.h"
-
 enum {
     HEADER_NAME = sizeof "JAVA PROFILE 1.0.2",
     HEADER = HEADER_NAME + 4 + 8, /* the size of an id, and the time */
     RECORD_HEADER = 1 + 4 + 4,    /* a tag, a time and a length */
     TRACE_SERIAL = 4,             /* after each object's address, and of no use */
-    PREFETCH_BYTES = 1024,
     FORGET_STEP = 8 << 20
 };
 
@@ -29,6 +26,7 @@ static uint64_t offset_of(const hprof_walk *walk, const uint8_t *at)
 static bool end_walk(hprof_walk *walk, hprof_ending ending, const char *damage)
 {
     walk->ending = ending;
+    walk->plain_end = walk->at;
     walk->damage = damage;
     input_forget(walk->input, walk->input->data, walk->input->size);
     return false;
@@ -39,6 +37,7 @@ hprof_walk hprof_walk_begin(const input *input, const source *source, unsigned p
 {
     hprof_walk walk = {.input = input,
                        .at = input->data,
+                       .plain_end = input->data,
                        .record = input->data,
                        .forgotten = input->data,
                        .source = source,
@@ -138,6 +137,13 @@ static uint64_t measure_body(hprof_walk *walk, hprof_record *record, const uint8
     }
 }
 
+static const uint8_t *find_plain_end(const hprof_walk *walk)
+{
+    uint64_t end = offset_of(walk, walk->forgotten) + FORGET_STEP;
+    end = end < walk->segment_end ? end : walk->segment_end;
+    return walk->input->data + (end < walk->input->size ? end : walk->input->size);
+}
+
 static bool next_in_segment(hprof_walk *walk, hprof_record *record)
 {
     const uint8_t *at = walk->at;
@@ -160,6 +166,8 @@ static bool next_in_segment(hprof_walk *walk, hprof_record *record)
         return end_walk(walk, HPROF_CUT_SHORT, NULL);
     record->body = (cursor){at + head, at + size, NULL, true};
     walk->at += size;
+    if (walk->id_size == sizeof(uint64_t))
+        walk->plain_end = find_plain_end(walk);
     return true;
 }
 
@@ -204,14 +212,12 @@ static void forget_pages(hprof_walk *walk)
         source_report_progress(walk->source, done / walk->passes);
 }
 
-bool hprof_walk_next(hprof_walk *walk, hprof_record *record)
+bool hprof_walk_next_checked(hprof_walk *walk, hprof_record *record)
 {
     if (walk->ending)
         return false;
     if (walk->at - walk->forgotten >= FORGET_STEP)
         forget_pages(walk);
-    /* Where a record begins depends on the one before, so each miss would stall the walk. */
-    prefetch(walk->at, PREFETCH_BYTES);
     walk->record = walk->at;
     if (offset_of(walk, walk->at) < walk->segment_end)
         return next_in_segment(walk, record);

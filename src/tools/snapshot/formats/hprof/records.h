@@ -5,6 +5,7 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_FORMATS_HPROF_RECORDS_H
 #define JITLAMP_TOOLS_SNAPSHOT_FORMATS_HPROF_RECORDS_H
 
+#include "containers/prefetch.h"
 #include "tools/snapshot/formats/source.h"
 
 #include <endian.h>
@@ -89,7 +90,8 @@ typedef struct hprof_walk {
     const input *input;
     unsigned id_size;
     const uint8_t *at;
-    const uint8_t *record;    /* the last one that was begun */
+    const uint8_t *plain_end; /* a record that ends by here needs no further checks */
+    const uint8_t *record;    /* the one that gave the walk its ending */
     const uint8_t *forgotten; /* the pages before this have been given back */
     uint64_t segment_end;     /* an offset, which may be past the file's end */
     bool is_last_segment;
@@ -104,8 +106,46 @@ typedef struct hprof_walk {
 /* `input` begins with the format's name. */
 hprof_walk hprof_walk_begin(const input *input, const source *source, unsigned pass,
                             unsigned passes);
-/* False once the walk has an ending. Only a file's first heap is walked. */
-bool hprof_walk_next(hprof_walk *walk, hprof_record *record);
+/* As hprof_walk_next, for any record. */
+bool hprof_walk_next_checked(hprof_walk *walk, hprof_record *record);
+
+/* False once the walk has an ending. Only a file's first heap is walked.
+ *
+ * Nearly every record is an instance or an array of a primitive type, has ids of 8 bytes, and lies
+ * well inside a segment, so those are read here. */
+__attribute__((always_inline)) static inline bool hprof_walk_next(hprof_walk *walk,
+                                                                  hprof_record *record)
+{
+    enum {
+        ID = 8,
+        FIXED = 1 + ID + 4, /* where the fields after the tag, address and trace's serial begin */
+        INSTANCE_HEAD = FIXED + ID + 4,
+        ARRAY_HEAD = FIXED + 4 + 1,
+        PREFETCH_BYTES = 1024
+    };
+    const uint8_t *at = walk->at;
+    ptrdiff_t left = walk->plain_end - at;
+    if (left < INSTANCE_HEAD)
+        return hprof_walk_next_checked(walk, record);
+    /* Where a record begins depends on the one before, so each miss would stall the walk. */
+    prefetch(at, PREFETCH_BYTES);
+    uint64_t head = 0, size = UINT64_MAX;
+    record->tag = HPROF_IN_HEAP | *at;
+    if (record->tag == HPROF_INSTANCE) {
+        record->class_address = hprof_id_at(at + FIXED, ID);
+        size = (head = INSTANCE_HEAD) + hprof_id_at(at + FIXED + ID, 4);
+    } else if (record->tag == HPROF_PRIMITIVE_ARRAY) {
+        record->length = (uint32_t)hprof_id_at(at + FIXED, 4);
+        record->element_type = at[FIXED + 4];
+        uint64_t each = java_type_size(record->element_type, 0);
+        size = each ? (head = ARRAY_HEAD) + record->length * each : size;
+    }
+    if (size > (uint64_t)left)
+        return hprof_walk_next_checked(walk, record);
+    record->address = hprof_id_at(at + 1, ID);
+    record->body = (cursor){at + head, walk->at = at + size, NULL, true};
+    return true;
+}
 
 /* Takes the type of a field from a class's record, and gives 0 and fails the cursor if it is none.
  */

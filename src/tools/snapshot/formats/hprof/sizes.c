@@ -58,14 +58,14 @@ static void guess(java_sizes *sizes, uint64_t span)
 java_sizes java_sizes_find(const java_classes *classes, hprof_contents *contents, builder *builder)
 {
     uint64_t all_bits = MOST_ALIGNMENT, lowest = UINT64_MAX, highest = 0;
-    for (size_t at = 0; at < contents->addresses.count; at++) {
-        uint64_t address = contents->addresses.items[at];
+    for (size_t at = 0; at < contents->address_count; at++) {
+        uint64_t address = contents->addresses[at];
         all_bits |= address;
         lowest = address < lowest ? address : lowest;
         highest = address > highest ? address : highest;
     }
     java_sizes sizes = {.id_size = contents->id_size, .alignment = 1U << __builtin_ctzll(all_bits)};
-    if (sizes.alignment < LEAST_ALIGNMENT || contents->addresses.count < FEWEST_TO_SHOW_ALIGNMENT)
+    if (sizes.alignment < LEAST_ALIGNMENT || contents->address_count < FEWEST_TO_SHOW_ALIGNMENT)
         sizes.alignment = LEAST_ALIGNMENT;
     if (read_unsafe(&sizes, contents, builder,
                     java_class_named(classes, builder, "jdk.internal.misc.Unsafe")) ||

@@ -153,4 +153,4 @@ static jitlamp_status read_file(source *source, graph *graph, rules *rules, jitl
     return status;
 }
 
-const format ruby_format = {recognises, read_file, builder_find_live};
+const format ruby_format = {recognises, read_file, NULL};
