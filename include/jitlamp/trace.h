@@ -144,8 +144,7 @@ enum {
 };
 
 /* All zeros keeps the rings in memory, for snaps. In a path, %p is the process id, and %% is %.
- * A trace file is replaced, unless some thread or process still has it in use: then it is shared.
- */
+ * An earlier trace moves to PATH.1, unless some process still has it in use: then it is shared. */
 typedef struct jitlamp_trace_options {
     size_t size; /* sizeof(jitlamp_trace_options) */
     uint64_t flags;
@@ -159,7 +158,7 @@ typedef struct jitlamp_trace_options {
      * not told of events that happen while it runs. */
     void (*callback)(void *context, const jitlamp_trace_event *event);
     void *context;
-    uint32_t stream_files; /* how many to keep, PATH included, up to 1,000; 0 means 4 */
+    uint32_t stream_files; /* files to keep of each PATH, up to 1,000; 0 means 4 */
     int print_descriptor;  /* 0 means standard error */
 } jitlamp_trace_options;
 

@@ -83,7 +83,7 @@ static int merge_rings(trace_companion *companion, bool is_recovery)
 {
     const trace_preamble *rings = &companion->rings.preamble;
     trace_preamble *trace = &companion->trace.preamble;
-    trace_writer first = {rings->header.process, rings->header.process_id, 0};
+    trace_writer first = {.process = rings->header.process, .process_id = rings->header.process_id};
     int failure = store_lock(&companion->trace, &first);
     if (failure)
         return failure;
@@ -225,11 +225,10 @@ static int join_locked(trace_companion *companion, trace_writer writer)
 {
     bool is_used = has_users(companion), is_abandoned = !is_used && has_contents(companion);
     bool is_own = companion->rings.preamble.header.process_id == writer.process_id;
-    if (is_abandoned && writer.kept_files && !is_own && !open_abandoned_trace(companion, O_CREAT) &&
+    if (is_abandoned && !writer.appends && !is_own && !open_abandoned_trace(companion, O_CREAT) &&
         !merge_rings(companion, true))
         return EAGAIN;
-    if (is_used || is_abandoned)
-        writer.kept_files = 0;
+    writer.appends |= is_used || is_abandoned;
     int failure = link_trace(companion, &writer);
     if (failure)
         companion->failed_path = companion->trace_path;

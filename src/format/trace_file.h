@@ -54,7 +54,7 @@ typedef struct trace_header {
         uint64_t used;        /* see TRACE_USED */
         uint64_t overwritten; /* a file block, since version 2: events of ended processes */
     };
-    uint64_t written; /* a file block: the size that the file has reached */
+    uint64_t written; /* a file block: a size that the file has reached */
     uint64_t lost;    /* a file block: events that could not be written */
 } trace_header;
 

@@ -47,12 +47,16 @@ int store_write(const trace_store *store, const void *bytes, size_t count, uint6
     return 0;
 }
 
-/* Whether it was emptied while a writer had it locked, who then saved the preamble's counts. */
-static bool has_lost_its_start(const trace_header *header, uint64_t size)
+/* Whether it was emptied while a writer had it locked, who then wrote a block or the counts. */
+static bool has_lost_its_start(const trace_store *store, uint64_t size)
 {
     static const trace_header zeros;
-    return !memcmp(header, &zeros, FIRST_CHANGING_BYTE) && header->written >= size &&
-           header->written % TRACE_BLOCK_BYTES == 0;
+    uint64_t magic = 0;
+    return !memcmp(&store->preamble.header, &zeros, FIRST_CHANGING_BYTE) &&
+           (size == sizeof store->preamble ||
+            (size > TRACE_BLOCK_BYTES &&
+             store_read(store, &magic, sizeof magic, size - TRACE_BLOCK_BYTES) &&
+             magic == TRACE_MAGIC));
 }
 
 static int identify(trace_store *store)
@@ -67,10 +71,10 @@ static int identify(trace_store *store)
     if (!S_ISREG(status.st_mode))
         return STORE_IS_FOREIGN;
     ssize_t size = pread(store->descriptor, &preamble, sizeof preamble, 0);
-    bool is_trace =
-        preamble.header.magic == TRACE_MAGIC ||
-        (size == sizeof preamble && has_lost_its_start(&preamble.header, (uint64_t)status.st_size));
     store->preamble = preamble;
+    store->preamble.header.written = (uint64_t)status.st_size;
+    bool is_trace =
+        preamble.header.magic == TRACE_MAGIC || has_lost_its_start(store, (uint64_t)status.st_size);
     return size < 0 ? errno : !size || is_trace ? 0 : STORE_IS_FOREIGN;
 }
 
@@ -186,21 +190,23 @@ static int write_file_block(trace_store *store, const trace_writer *writer)
     return failure && ftruncate(store->descriptor, 0) ? errno : failure;
 }
 
-/* `status` is from before the lock, so a file that seems to have been cut is measured again. */
-static int read_preamble(trace_store *store, const trace_writer *writer, struct stat *status)
+static int read_preamble(trace_store *store, const trace_writer *writer)
 {
+    struct stat status;
     trace_header *header = &store->preamble.header;
     store->preamble = (trace_preamble){0};
     if (pread(store->descriptor, &store->preamble, sizeof store->preamble, 0) < 0 ||
-        ((uint64_t)status->st_size < header->written && fstat(store->descriptor, status)))
+        fstat(store->descriptor, &status))
         return errno;
     if (header->magic && header->magic != TRACE_MAGIC)
         return STORE_IS_FOREIGN;
-    if (!header->magic || status->st_size < TRACE_BLOCK_BYTES)
+    uint64_t size = (uint64_t)status.st_size / TRACE_BLOCK_BYTES * TRACE_BLOCK_BYTES;
+    if (!header->magic || !size)
         return write_file_block(store, writer);
+    bool is_cut = header->version == TRACE_VERSION && size < header->written;
+    header->written = size;
     store->saved = store->preamble;
-    if (header->version == TRACE_VERSION && (uint64_t)status->st_size < header->written) {
-        header->written = (uint64_t)status->st_size / TRACE_BLOCK_BYTES * TRACE_BLOCK_BYTES;
+    if (is_cut) {
         header->unfinished = 0;
         store->preamble.id = new_file_id(writer);
     }
@@ -209,9 +215,8 @@ static int read_preamble(trace_store *store, const trace_writer *writer, struct 
 
 static int lock_any_version(trace_store *store, const trace_writer *writer)
 {
-    struct stat status;
-    int failure = has_descriptor(store, &status) ? wait_for_lock(store) : EBADF;
-    if (!failure && (failure = read_preamble(store, writer, &status)))
+    int failure = has_descriptor(store, &(struct stat){0}) ? wait_for_lock(store) : EBADF;
+    if (!failure && (failure = read_preamble(store, writer)))
         release_lock(store);
     return failure;
 }
@@ -228,6 +233,7 @@ int store_lock(trace_store *store, const trace_writer *writer)
 /* It leaves out the magic, so that the next writer notices if the file has just been emptied. */
 int store_save(trace_store *store)
 {
+    store->saved.header.written = store->preamble.header.written;
     if (!memcmp(&store->saved, &store->preamble, sizeof store->saved))
         return 0;
     store->saved = store->preamble;
@@ -285,7 +291,8 @@ static int make_way(trace_store *store, const char *path, const trace_writer *wr
     const trace_header *header = &store->preamble.header;
     if (!store_is_at(store, path))
         return EAGAIN;
-    if (writer->kept_files && !store_byte_is_locked(store, STORE_LOCK_OF_USERS)) {
+    bool is_current = header->version == TRACE_VERSION;
+    if (!(writer->appends && is_current) && !store_byte_is_locked(store, STORE_LOCK_OF_USERS)) {
         bool is_blank = header->written == TRACE_BLOCK_BYTES && !header->lost;
         bool is_own = header->process == writer->process;
         if (is_blank || is_own)
@@ -293,7 +300,7 @@ static int make_way(trace_store *store, const char *path, const trace_writer *wr
         if (store_rotate(path, writer->kept_files))
             return EAGAIN;
     }
-    return header->version == TRACE_VERSION ? 0 : STORE_IS_FOREIGN;
+    return is_current ? 0 : STORE_IS_FOREIGN;
 }
 
 int store_begin(trace_store *store, const char *path, const trace_writer *writer)

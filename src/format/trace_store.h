@@ -44,7 +44,8 @@ typedef struct trace_store {
 typedef struct trace_writer {
     uint64_t process;
     uint32_t process_id;
-    uint32_t kept_files; /* of one name, the new one included; 0 adds to an earlier trace */
+    uint32_t kept_files; /* of one name, the new one included */
+    bool appends;        /* to an earlier trace, if that is of this version */
 } trace_writer;
 
 /* Opens a trace or an empty file. `flags` are for open(), and may have O_CREAT and O_NOFOLLOW. */
@@ -61,7 +62,7 @@ void store_close(trace_store *store) INTERNAL(store_close);
  * no longer the file's: a daemon closes them all, and its own files take their numbers. */
 int store_lock(trace_store *store, const trace_writer *writer) INTERNAL(store_lock);
 
-/* Writes the preamble if it has changed. Unlocking does that too. */
+/* Writes the preamble if more than the file's size has changed. Unlocking does that too. */
 int store_save(trace_store *store) INTERNAL(store_save);
 int store_unlock(trace_store *store) INTERNAL(store_unlock);
 

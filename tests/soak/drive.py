@@ -6,6 +6,7 @@ import shutil
 import signal
 import struct
 import subprocess
+import time
 from pathlib import Path
 
 from support import BUILD
@@ -38,6 +39,14 @@ class Host:
         self.snapshots = list(words[1 + WORKERS:1 + 2 * WORKERS])
         self.refusals, count = words[1 + 2 * WORKERS:3 + 2 * WORKERS]
         self.pid, *self.children = filter(None, words[3 + 2 * WORKERS:][:count] or [-1])
+
+    def await_ticks(self, count):
+        """Until each worker has taken that many more steps."""
+        self.read_ledger()
+        goals, deadline = [ticks + count for ticks in self.ticks], time.monotonic() + PATIENCE
+        while any(ticks < goal for ticks, goal in zip(self.ticks, goals)):
+            assert not self.has_ended(0.001) and time.monotonic() < deadline
+            self.read_ledger()
 
     def perf_maps(self):
         return [Path(f"/tmp/perf-{pid}.map") for pid in (self.pid, *self.children)]

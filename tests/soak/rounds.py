@@ -1,11 +1,13 @@
 """The kinds of round. Each takes a directory that does not exist yet, and a seed."""
+import contextlib
+import os
 import random
 import re
 import signal
 
 from debugger.drive import COMPLAINTS, OUR_GDB, STOCK_GDB
 from soak.drive import PATIENCE, running
-from soak.truth import check_files
+from soak.truth import check_disturbed_trace, check_files
 from support import ROOT, run
 
 KIB = 1024
@@ -44,6 +46,29 @@ def full_disk(directory, seed, steps, wrapper=(), **disk):
         host.finish()
         assert host.refusals
         check_files(host)
+
+
+def replace(path):
+    """As logrotate's `create` does."""
+    path.rename(path.with_name(f"old-{path.name}"))
+    path.touch()
+
+
+def disturbed(directory, seed, turns):
+    """The files are truncated, rotated and deleted under the host."""
+    chance = random.Random(seed)
+    mishaps = [lambda path: os.truncate(path, 0), replace, os.unlink]
+    with running(directory, seed=seed, ring_bytes=256 * KIB, stream=True,
+                 stream_bytes=chance.choice([0, 200 * KIB])) as host:
+        host.await_ticks(1)
+        for _ in range(turns):
+            with contextlib.suppress(FileNotFoundError):  # the host has yet to make it again
+                chance.choice(mishaps)(host.files / chance.choice(["all.rings", "all.stream"]))
+            host.await_ticks(chance.randrange(20))
+        host.await_ticks(200)
+        host.ask_to_stop()
+        host.finish()
+        check_disturbed_trace(host)
 
 
 def visit(host, debugger, stops):

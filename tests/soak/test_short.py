@@ -13,3 +13,7 @@ def test_kills(tmp_path):
 
 def test_a_full_disk(tmp_path):
     rounds.full_disk(tmp_path / "round", 1, steps=500, file_bytes=1 << 16)
+
+
+def test_files_that_are_disturbed(tmp_path):
+    rounds.disturbed(tmp_path / "round", 1, turns=10)

@@ -41,6 +41,11 @@ def test_a_small_file_system(tmp_path, seed):
                      wrapper=["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"])
 
 
+@seeds(6)
+def test_files_that_are_disturbed(tmp_path, seed):
+    rounds.disturbed(tmp_path / "round", seed, turns=100)
+
+
 @seeds(3)
 def test_debuggers_come_and_go(tmp_path, seed):
     rounds.debugged(tmp_path / "round", seed, visits=6)

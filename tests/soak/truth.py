@@ -68,7 +68,7 @@ def is_unbroken(numbers):
 
 def check_trace(host, with_stacks):
     settings, pid = host.settings, host.pid
-    paths = traces_in(host, "*.rings") + traces_in(host, "*.stream*")
+    paths = traces_in(host, "[!.]*.rings") + traces_in(host, "*.stream*")
     if not paths:
         assert not any(host.ticks)
         return
@@ -90,10 +90,27 @@ def check_trace(host, with_stacks):
         if found or (keeps_all or was_killed(host)) and finished:
             assert found[-1] + 1 - finished in ((0, 1) if was_killed(host) else (0,))
     if not was_killed(host) and not settings.get("stream_bytes"):
-        assert {owner: len(found) for (owner, _), found in ticks.items() if owner != pid} == {
-            child: CHILD_TICKS for child in host.children}
+        # In a file that they share, later children overwrite the rings of the earlier.
+        kept = {owner: len(found) for (owner, _), found in ticks.items() if owner != pid}
+        gone = set() if keeps_all or settings.get("own_files") else set(host.children) - set(kept)
+        assert kept == {child: CHILD_TICKS for child in set(host.children) - gone}
+        assert report["overwritten"] >= CHILD_TICKS * len(gone)
     if with_stacks:
         check_stacks(paths)
+
+
+def check_disturbed_trace(host):
+    """The rings have lost nothing, and the stream's files hold nothing wrong."""
+    rings = [host.files / "all.rings"]
+    assert not list(host.files.glob(".*.rings"))
+    ticks = ticks_in(rings, findings(rings, []))
+    assert all(map(is_unbroken, ticks.values()))
+    assert all(ticks[host.pid, worker][-1] + 1 == finished
+               for worker, finished in enumerate(host.ticks) if ticks[host.pid, worker])
+    assert any(ticks[host.pid, worker] for worker in range(WORKERS))
+    streams = [host.files / "all.stream"]
+    ticks = ticks_in(streams, findings(streams, ["missing", "open"]))
+    assert all(found == sorted(set(found)) for found in ticks.values())
 
 
 def check_snaps(host):

@@ -1,10 +1,11 @@
-/* For LD_PRELOAD. It makes a kill or a fork fall at the worst moment. */
+/* For LD_PRELOAD. It makes a kill, a fork or a suspend fall at the worst moment. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -34,4 +35,13 @@ int stat(const char *path, struct stat *status)
         _exit(0);
     }
     return fstatat(AT_FDCWD, path, status, 0);
+}
+
+/* With IS_SUSPENDED, the monotonic clock stands still, as it does while a machine sleeps. */
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (clock != CLOCK_MONOTONIC || !getenv("IS_SUSPENDED"))
+        return (int)syscall(SYS_clock_gettime, clock, time);
+    *time = (struct timespec){.tv_sec = 1};
+    return 0;
 }

@@ -27,8 +27,7 @@ bool file_expand_path(char path[STORE_PATH_BYTES], const path_pattern *pattern, 
 
 trace_writer file_writer(bool appends)
 {
-    return (trace_writer){tracer.process, tracer.process_id,
-                          appends ? 0 : tracer.options.stream_files};
+    return (trace_writer){tracer.process, tracer.process_id, tracer.options.stream_files, appends};
 }
 
 trace_header file_new_header(trace_block_kind kind)

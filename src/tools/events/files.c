@@ -237,25 +237,18 @@ static jitlamp_status scan_file(trace_files *files, const char *path, jitlamp_er
     jitlamp_status status = fstat(descriptor, &about)
                                 ? file_failure("read", path, error)
                                 : file_require_regular(path, about.st_mode, error);
-    if (!status) {
+    /* Several traces may have one companion, as logrotate's copies do, and it may be given too. */
+    uint64_t companion = scan.preamble.trace_inode ? scan.preamble.id : 0;
+    bool is_new = !companion || !map_get(&files->companions, companion);
+    if (!status && companion && !map_put(&files->companions, companion, 1))
+        status = FAIL_NO_MEMORY(error);
+    if (!status && is_new) {
         scan.size = (uint64_t)about.st_size;
         report_file_block(&scan);
         status = read_headers(&scan, descriptor, error);
     }
     close(descriptor);
     return status;
-}
-
-/* Several traces may have one companion, as logrotate's copies do. */
-static jitlamp_status scan_companion(trace_files *files, const trace_parts *parts,
-                                     jitlamp_error *error)
-{
-    if (map_get(&files->companions, parts->companion))
-        return JITLAMP_OK;
-    const char *path = arena_copy(&files->arena, parts->path, strlen(parts->path));
-    if (!path || !map_put(&files->companions, parts->companion, 1))
-        return FAIL_NO_MEMORY(error);
-    return scan_file(files, path, error);
 }
 
 static jitlamp_status scan_trace(trace_files *files, const char *path, jitlamp_error *error)
@@ -266,14 +259,17 @@ static jitlamp_status scan_trace(trace_files *files, const char *path, jitlamp_e
         parts.is_found && parts.is_trace_gone ? JITLAMP_OK : scan_file(files, path, error);
     if (!status && parts.merged && !map_put(&files->companions, parts.merged, 1))
         return FAIL_NO_MEMORY(error);
-    return status || !parts.is_found ? status : scan_companion(files, &parts, error);
+    if (status || !parts.is_found)
+        return status;
+    const char *companion = arena_copy(&files->arena, parts.path, strlen(parts.path));
+    return companion ? scan_file(files, companion, error) : FAIL_NO_MEMORY(error);
 }
 
 static void report_missing_companion(trace_files *files, const char *path)
 {
     trace_parts parts;
     trace_find_parts(&parts, path);
-    if (parts.companion && !map_get(&files->companions, parts.companion))
+    if (parts.companion && !parts.is_found && !map_get(&files->companions, parts.companion))
         trace_files_report(files, FAULT_NOTE, 1,
                            "%s lacks the events in its companion, %s, which cannot be read. It was "
                            "copied or moved before its program had finished",

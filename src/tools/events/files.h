@@ -51,7 +51,7 @@ typedef struct trace_files {
 
     uint64_t faults[FAULT_KINDS];
     uint64_t epoch_time;
-    VECTOR(const char *) paths; /* those that were given, and then their companions */
+    VECTOR(const char *) paths; /* those that were given, and their companions */
     uint32_t open_file;
     int descriptor; /* of that file, plus one */
     VECTOR(trace_process) processes;
