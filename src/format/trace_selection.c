@@ -3,7 +3,6 @@
 #include "base/status.h"
 #include "format/trace_site.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 
 enum {
@@ -174,18 +173,50 @@ jitlamp_status selection_check(selection text, jitlamp_error *error)
     return JITLAMP_OK;
 }
 
-static bool glob_matches(const char *glob, const char *name)
+/* Steps over one item of a glob, which is no star, and says whether the byte matches it. */
+static bool item_matches(const char **glob, unsigned char byte)
 {
-    return !*glob || (strpbrk(glob, "*?[") ? !fnmatch(glob, name, 0) : !strcmp(glob, name));
+    const unsigned char *at = (const unsigned char *)(*glob)++;
+    if (*at != '[')
+        return *at == '?' || *at == byte;
+    bool is_negated = at[1] == '!' || at[1] == '^', is_in_set = false;
+    for (at += 1 + is_negated; *at != ']'; at++) {
+        unsigned char lowest = *at;
+        at += at[1] == '-' && at[2] != ']' ? 2 : 0;
+        is_in_set |= byte >= lowest && byte <= *at;
+    }
+    *glob = (const char *)at + 1;
+    return is_in_set != is_negated;
+}
+
+/* fnmatch may allocate, which a site cannot. After a mismatch, the last star takes one more byte.
+ */
+static bool glob_matches(const char *glob, const char *name, size_t length)
+{
+    const char *end = name + length, *after_star = NULL, *star_end = NULL;
+    if (!*glob)
+        return true;
+    while (name < end) {
+        if (*glob == '*') {
+            after_star = ++glob;
+            star_end = name;
+        } else if (*glob && item_matches(&glob, (unsigned char)*name)) {
+            name++;
+        } else if (after_star) {
+            glob = after_star;
+            name = ++star_end;
+        } else {
+            return false;
+        }
+    }
+    return !glob[strspn(glob, "*")];
 }
 
 static bool is_in_group(const char *glob, const char *groups)
 {
     for (size_t length; *(groups += strspn(groups, ", ")); groups += length) {
-        char group[GLOB_BYTES];
         length = strcspn(groups, ", ");
-        snprintf(group, sizeof group, "%.*s", (int)length, groups);
-        if (glob_matches(glob, group))
+        if (glob_matches(glob, groups, length))
             return true;
     }
     return !*glob;
@@ -193,7 +224,8 @@ static bool is_in_group(const char *glob, const char *groups)
 
 static bool names_match(const term *term, const jitlamp_site_info *site)
 {
-    return glob_matches(term->component, site->component) && glob_matches(term->name, site->name);
+    return glob_matches(term->component, site->component, strlen(site->component)) &&
+           glob_matches(term->name, site->name, strlen(site->name));
 }
 
 static bool term_matches(const term *term, const jitlamp_site_info *site)

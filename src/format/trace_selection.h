@@ -1,4 +1,5 @@
-/* The language that selects sites. It is read afresh each time, so it needs no memory.
+/* The language that selects sites. It is read afresh each time, so it needs no memory, and
+ * matching is signal-safe.
  *
  *     selection = [term {"," term}]
  *     term      = ["!"] [glob [(":" | ".") glob]] ["{" filter {"," filter} "}"]

@@ -4,6 +4,7 @@
 #include "support/random.h"
 #include "support/testing.h"
 
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -98,6 +99,22 @@ TEST(selections_choose_these_sites)
     }
 }
 
+TEST(random_globs_agree_with_fnmatch)
+{
+    static const char *const items[] = {"a", "b",    "-",    "*",     "*",
+                                        "?", "[ab]", "[!a]", "[a-c]", "[b-]"};
+    uint64_t seed = 1;
+    for (int turn = 0; turn < 20000; turn++) {
+        char glob[32], name[8] = "", *end = glob;
+        for (uint64_t left = 1 + random_below(&seed, 5); left; left--)
+            end = stpcpy(end, PICK(&seed, items));
+        for (uint64_t at = 0, length = 1 + random_below(&seed, 6); at < length; at++)
+            name[at] = "abc-"[random_below(&seed, 4)];
+        jitlamp_site_info site = {.component = name, .name = "", .groups = ""};
+        assert_int_equal(selection_matches(selection_of(glob), &site), !fnmatch(glob, name, 0));
+    }
+}
+
 static void require_message(jitlamp_status status, const jitlamp_error *error, const char *part)
 {
     assert_int_not_equal(status, JITLAMP_OK);
@@ -147,6 +164,7 @@ int main(void)
         cmocka_unit_test(random_formats_agree_with_snprintf),
         cmocka_unit_test(a_hostile_format_is_only_text),
         cmocka_unit_test(selections_choose_these_sites),
+        cmocka_unit_test(random_globs_agree_with_fnmatch),
         cmocka_unit_test(a_mistake_is_refused_with_its_position),
         cmocka_unit_test(a_term_that_matches_nothing_has_near_names)};
     return cmocka_run_group_tests(tests, NULL, NULL);

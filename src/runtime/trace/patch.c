@@ -11,6 +11,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* From <linux/membarrier.h>, which musl's toolchains lack. */
+enum {
+    MEMBARRIER_SYNC_CORE = 1 << 5,
+    MEMBARRIER_REGISTER_SYNC_CORE = 1 << 6
+};
+
 static void close_page(patcher *patcher)
 {
     if (patcher->open_page)
@@ -72,9 +78,20 @@ jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
                     "cannot patch the site at %p: %s; compile with -DJITLAMP_TRACE_FLAG_BUILD, the "
                     "flag build, which patches nothing",
                     (void *)byte, strerror(errno));
-    if (kind != JITLAMP_SWITCH_FLAG)
+    if (kind != JITLAMP_SWITCH_FLAG) {
         cpu_code_has_changed(byte);
+        patcher->has_changed_code = true;
+    }
     return JITLAMP_OK;
+}
+
+/* The kernel refuses the barrier until the process has registered for it. Without the barrier, as
+ * before Linux 4.16, a thread may go on with the old instruction for a little longer. */
+void patch_serialize_threads(void)
+{
+    if (syscall(SYS_membarrier, MEMBARRIER_SYNC_CORE, 0, 0) && errno == EPERM &&
+        !syscall(SYS_membarrier, MEMBARRIER_REGISTER_SYNC_CORE, 0, 0))
+        syscall(SYS_membarrier, MEMBARRIER_SYNC_CORE, 0, 0);
 }
 
 void patcher_finish(patcher *patcher)
@@ -82,4 +99,6 @@ void patcher_finish(patcher *patcher)
     close_page(patcher);
     if (patcher->has_memory_file)
         syscall(SYS_close, patcher->memory_file);
+    if (patcher->has_changed_code)
+        patch_serialize_threads();
 }

@@ -13,6 +13,7 @@ enum {
 /* All zeros to begin. */
 typedef struct patcher {
     uint8_t *open_page;
+    bool has_changed_code;
     bool has_memory_file;
     int memory_file;
     const site *blocked; /* one that a debugger's breakpoint has kept from being switched on */
@@ -22,5 +23,9 @@ typedef struct patcher {
 jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
                            jitlamp_switch_kind kind, jitlamp_error *error) INTERNAL(patcher_set);
 void patcher_finish(patcher *patcher) INTERNAL(patcher_finish);
+
+/* A CPU may have fetched an instruction before it was changed. This makes every thread of the
+ * process fetch afresh. patcher_finish does it if it is needed. */
+void patch_serialize_threads(void) INTERNAL(patch_serialize_threads);
 
 #endif
