@@ -37,20 +37,23 @@ void modules_prepare(void)
     pthread_once(&once, read_paths);
 }
 
-static void find_build_id(loaded_module *found, const Elf64_Phdr *notes)
+const void *module_find_note(uintptr_t bias, const Elf64_Phdr *segment, const char *owner,
+                             uint32_t type, size_t *size)
 {
-    const uint8_t *start = (const uint8_t *)(found->bias + notes->p_vaddr);
-    size_t mask = notes->p_align == 8 ? 7 : 3;
-    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= notes->p_filesz;) {
+    const uint8_t *start = (const uint8_t *)(bias + segment->p_vaddr);
+    size_t mask = segment->p_align == 8 ? 7 : 3;
+    for (size_t at = 0;
+         segment->p_type == PT_NOTE && at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
         const Elf64_Nhdr *note = (const Elf64_Nhdr *)(start + at);
         size_t body = (at + sizeof *note + note->n_namesz + mask) & ~mask;
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
-            body + note->n_descsz <= notes->p_filesz && !memcmp(note + 1, "GNU", 4)) {
-            found->build_id = start + body;
-            found->build_id_size = note->n_descsz;
+        if (note->n_type == type && body + note->n_descsz <= segment->p_filesz &&
+            note->n_namesz == strlen(owner) + 1 && !memcmp(note + 1, owner, note->n_namesz)) {
+            *size = note->n_descsz;
+            return start + body;
         }
         at = (body + note->n_descsz + mask) & ~mask;
     }
+    return NULL;
 }
 
 static void describe(loaded_module *found, const char *path, uintptr_t bias,
@@ -61,9 +64,9 @@ static void describe(loaded_module *found, const char *path, uintptr_t bias,
     *found = (loaded_module){.path = path ? path : "", .bias = bias};
     if (*found->path != '/' && bias != getauxval(AT_SYSINFO_EHDR)) /* the vDSO is no file */
         found->directory = first_directory;
-    for (size_t at = 0; at < count; at++)
-        if (segments[at].p_type == PT_NOTE)
-            find_build_id(found, &segments[at]);
+    for (size_t at = 0; at < count && !found->build_id; at++)
+        found->build_id =
+            module_find_note(bias, &segments[at], "GNU", NT_GNU_BUILD_ID, &found->build_id_size);
 }
 
 #ifdef DLFO_STRUCT_HAS_EH_DBASE

@@ -5,6 +5,7 @@
 
 #include "base/internal.h"
 
+#include <elf.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -23,5 +24,9 @@ typedef struct loaded_module {
 void modules_prepare(void) INTERNAL(modules_prepare);
 
 bool module_find(uintptr_t address, loaded_module *found) INTERNAL(module_find);
+
+/* The data of a note in a loaded segment, of any type; or NULL. */
+const void *module_find_note(uintptr_t bias, const Elf64_Phdr *segment, const char *owner,
+                             uint32_t type, size_t *size) INTERNAL(module_find_note);
 
 #endif

@@ -29,6 +29,10 @@ typedef enum trace_block_kind {
     TRACE_BLOCK_SLOT /* in a companion: which blocks a process owns. Only writers read it */
 } trace_block_kind;
 
+enum {
+    TRACE_FILE_IS_EXCERPT = 1 /* its host ran on after it, so spans may well be open at its end */
+};
+
 typedef struct trace_header {
     uint64_t magic;
     uint16_t version;
@@ -42,8 +46,11 @@ typedef struct trace_header {
     uint32_t ring;
     uint32_t process_id;
     uint32_t thread_id;
-    uint32_t lane;  /* above 0 in a signal handler that interrupted the thread's own tracing */
-    uint64_t depth; /* recorded spans that were open when the block began */
+    uint32_t lane; /* above 0 in a signal handler that interrupted the thread's own tracing */
+    union {
+        uint64_t depth; /* recorded spans that were open when the block began */
+        uint64_t flags; /* a file block's */
+    };
     char thread_name[16];
     /* These change, each by one store. */
     union {
@@ -106,6 +113,11 @@ typedef enum trace_record_type {
     TRACE_COROUTINE_EXIT,
     TRACE_LATE_EXIT /* laid out likewise; for a TRACE_ENTRY that its own ring ends as unwound */
 } trace_record_type;
+
+static inline bool trace_is_exit(trace_record_type type)
+{
+    return type == TRACE_EXIT || type == TRACE_COROUTINE_EXIT || type == TRACE_LATE_EXIT;
+}
 
 /* A string argument is one word, its length and these flags, and then its bytes. */
 enum {

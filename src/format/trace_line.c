@@ -68,3 +68,14 @@ void line_site(trace_line *line, const jitlamp_site_info *site)
     line_string(line, ":");
     line_text(line, site->name, strlen(site->name));
 }
+
+void line_count(trace_line *line, const jitlamp_site_info *site, uint64_t count)
+{
+    line_number(line, count, 12, ' ');
+    line_string(line, "  ");
+    line_site(line, site);
+    line_string(line, "  ");
+    line_text(line, site->file, strlen(site->file));
+    line_string(line, ":");
+    line_number(line, site->line, 0, 0);
+}

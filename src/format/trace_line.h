@@ -52,5 +52,8 @@ void line_address(trace_line *line, uint64_t address) INTERNAL(line_address);
 /* " at FILE:LINE", or nothing if the file is NULL or the line is 0. */
 void line_source(trace_line *line, const char *file, uint32_t number) INTERNAL(line_source);
 void line_site(trace_line *line, const jitlamp_site_info *site) INTERNAL(line_site);
+/* A row of a table of counts. */
+void line_count(trace_line *line, const jitlamp_site_info *site, uint64_t count)
+    INTERNAL(line_count);
 
 #endif

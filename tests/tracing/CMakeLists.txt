@@ -6,6 +6,8 @@ add_executable(trace_scripted_host scripted_host.c)
 target_link_libraries(trace_scripted_host PRIVATE jitlamp_shared Threads::Threads ${CMAKE_DL_LIBS})
 add_library(trace_plugin MODULE plugin.c)
 target_link_libraries(trace_plugin PRIVATE jitlamp_shared)
+add_executable(trace_server server.c)
+target_link_libraries(trace_server PRIVATE jitlamp_shared Threads::Threads ${CMAKE_DL_LIBS})
 add_library(trace_mishaps MODULE mishaps.c)
 
 # The tests and the benchmark compile these in many ways. Here they are built for the linters.
@@ -15,6 +17,7 @@ target_link_libraries(trace_samples PRIVATE jitlamp_static)
 
 add_unit_test(test_calls.c LABELS threads WRAP clock_rate)
 add_unit_test(test_text.c)
+add_python_test(test_attach.py)
 add_python_test(test_commands.py)
 add_python_test(test_compilers.py)
 add_python_test(test_coroutines.py)

@@ -26,6 +26,9 @@ typedef struct trace_input {
 /* Adds the argument of one more -e. Exits on a mistake. */
 void trace_add_selection(text *selection, const char *more);
 
+/* The nanoseconds in an option's seconds. Exits on a mistake, and says what the option takes. */
+uint64_t trace_time_from(const char *option, const char *meaning, const char *argument);
+
 /* One of FILTER_OPTIONS. Exits on a mistake. */
 void trace_input_take_option(trace_input *input, int option, const char *argument);
 

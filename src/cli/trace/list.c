@@ -7,20 +7,23 @@
 #include "format/trace_selection.h"
 #include "format/trace_site.h"
 #include "tools/events/json.h"
-#include "tools/events/program.h"
+#include "tools/tracer/host_sites.h"
 
 #include <stdio.h>
 
 static const char help[] =
-    "Usage: jitlamp trace list PROGRAM... [OPTIONS]\n\n"
+    "Usage: jitlamp trace list PROGRAM... [OPTIONS]\n"
+    "       jitlamp trace list -p PID [OPTIONS]\n\n"
     "Lists the sites that are compiled into executables and libraries, stripped or not, without\n"
     "running them. Name each library too. The exit status is 1 if there are no sites.\n\n"
+    "  -p, --pid PID           those of a running process, with its libraries and generated code\n"
     "  -e, --events SELECTION  only these sites; may be repeated\n"
     "      --json              one JSON object on a line for each site\n"
     "\nExample:\n  jitlamp trace list ./my-vm -e '*{level3}'\n";
 
 static const struct option options[] = {
     {"events", required_argument, NULL, 'e'},
+    {"pid", required_argument, NULL, 'p'},
     JSON_OPTION,
     HELP_OPTION,
     {0},
@@ -28,10 +31,8 @@ static const struct option options[] = {
 
 static const syntax usage = {.name = "trace list",
                              .help = help,
-                             .letters = ":e:h",
+                             .letters = ":e:p:h",
                              .options = options,
-                             .operands = "one or more programs",
-                             .fewest_operands = 1,
                              .most_operands = SIZE_MAX};
 
 enum {
@@ -81,14 +82,8 @@ static void print_table(const json_t *rows)
 
 static int print_sites(const program_sites *list, const char *text, bool is_json)
 {
-    VECTOR(const jitlamp_site_info *) infos = {0};
     jitlamp_error error;
-    for (size_t at = 0; at < list->sites.count; at++)
-        require_memory(VECTOR_PUSH(&infos, &list->sites.items[at].info));
-    jitlamp_status status =
-        selection_require_matches(selection_of(text), infos.items, infos.count, &error);
-    free((void *)infos.items);
-    if (status) {
+    if (program_sites_require_matches(list, text, &error)) {
         complain("%s", list->sites.count ? error.message : "there are no sites");
         return EXIT_FINDING;
     }
@@ -108,19 +103,34 @@ static int print_sites(const program_sites *list, const char *text, bool is_json
     return EXIT_SUCCESS;
 }
 
+static jitlamp_status read_process(program_sites *list, uint32_t id, jitlamp_error *error)
+{
+    host host;
+    jitlamp_status status = host_open(&host, id, print_warning, error);
+    status = status ? status : host_sites_list(&host, list, error);
+    host_close(&host);
+    return status;
+}
+
 int command_trace_list(int argc, char **argv)
 {
     static text selection;
     bool is_json = false;
+    uint32_t process_id = 0;
     for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
         if (option == 'e')
             trace_add_selection(&selection, optarg);
+        else if (option == 'p')
+            process_id = number_from("-p", optarg, 1, INT32_MAX);
         else if (option == OPTION_JSON)
             is_json = true;
     }
+    if ((optind < argc) == (process_id != 0))
+        return complain(
+            "trace list takes one or more programs, or -p; see `jitlamp trace list --help`");
     program_sites list = {0};
     jitlamp_error error;
-    jitlamp_status status = JITLAMP_OK;
+    jitlamp_status status = process_id ? read_process(&list, process_id, &error) : JITLAMP_OK;
     while (!status && optind < argc)
         status = program_sites_read(&list, argv[optind++], &error);
     int result = status ? complain("%s", error.message)

@@ -1,7 +1,9 @@
-/* `jitlamp trace record`: sets the variables that the program's own tracer reads, and waits. */
+/* `jitlamp trace record`: sets the variables that the program's own tracer reads, and waits.
+ * With -p, attach.c does the work. */
 #include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
+#include "cli/trace/attach.h"
 #include "cli/trace/input.h"
 #include "format/trace_environment.h"
 #include "format/trace_triggers.h"
@@ -15,26 +17,33 @@
 #include <unistd.h>
 
 static const char help[] =
-    "Usage: jitlamp trace record [OPTIONS] -- COMMAND...\n\n"
+    "Usage: jitlamp trace record [OPTIONS] -- COMMAND...\n"
+    "       jitlamp trace record [OPTIONS] -p PID\n\n"
     "Runs a program that calls jitlamp_trace_start_from_env(), and records it and its children.\n"
     "Each thread has a ring in FILE that overwrites its oldest events, so the newest outlive a "
     "kill.\n"
     "The exit status is the command's, or 2 if that succeeded and recorded nothing.\n\n"
+    "With -p, it switches sites on in such a program while that runs, and off again at Ctrl-C.\n"
+    "--print and --count then go to standard output, and alone they write no file.\n\n"
+    "  -p, --pid PID           trace this running process, without its children\n"
+    "      --duration SECONDS  with -p, stop after this long\n"
+    "      --force             with -p, trace even a process that has a seccomp filter\n"
     "  -e, --events SELECTION  the sites to record (default: *); may be repeated\n"
     "  -o, --output FILE       the trace (default: jitlamp.trace)\n"
     "      --ring SIZE         the most for each thread, as in 512K or 1G (default: 16M)\n"
     "      --stream            keep every event; a kill loses up to 8 KiB of each thread's newest\n"
     "      --rotate SIZE       stream, and at this size move FILE to FILE.1, and so on\n"
     "      --files N           keep N files when rotating (default: 4)\n"
-    "      --print SELECTION   also print these sites live, on standard error\n"
-    "      --count SELECTION   also count these sites, and print the counts at the end\n"
+    "      --print [SELECTION] also print these sites live, on standard error (default: as -e)\n"
+    "      --count [SELECTION] also count these sites, and print the counts at the end\n"
     "      --stacks SELECTION  record and print these sites with their stacks\n"
     "      --trigger TRIGGER   ACTION[,delay=N][,count=N]@SELECTION; may be repeated. The actions\n"
     "                          are suspend, resume, abort, and snap, which writes FILE.PID.snap.N\n"
     "      --suspended         record nothing until a trigger resumes\n\n"
     "A selection is terms with commas between them, and the last that matches a site decides:\n"
     "  gc  gc:mark*  *:alloc  !gc:sweep  vm{level3}  *{group=memory}  *{kind=span,level>=2}\n"
-    "\nExample:\n  jitlamp trace record -e 'gc,jit{level3}' -o vm.trace -- ./my-vm program.src\n";
+    "\nExample:\n  jitlamp trace record -e 'gc,jit{level3}' -o vm.trace -- ./my-vm program.src\n"
+    "  jitlamp trace record -p 1234 -e gc --duration 10 -o vm.trace\n";
 
 static const struct option options[] = {
     {"events", required_argument, NULL, 'e'},
@@ -43,8 +52,11 @@ static const struct option options[] = {
     {"stream", no_argument, NULL, 's'},
     {"rotate", required_argument, NULL, 'r'},
     {"files", required_argument, NULL, 'f'},
-    {"print", required_argument, NULL, 'p'},
-    {"count", required_argument, NULL, 'c'},
+    {"print", optional_argument, NULL, 'P'},
+    {"count", optional_argument, NULL, 'c'},
+    {"pid", required_argument, NULL, 'p'},
+    {"duration", required_argument, NULL, 'd'},
+    {"force", no_argument, NULL, 'F'},
     {"trigger", required_argument, NULL, 'T'},
     {"suspended", no_argument, NULL, 'S'},
     {"stacks", required_argument, NULL, 'k'},
@@ -54,10 +66,8 @@ static const struct option options[] = {
 
 static const syntax usage = {.name = "trace record",
                              .help = help,
-                             .letters = "+:e:o:h",
+                             .letters = "+:e:o:p:h",
                              .options = options,
-                             .operands = "a command to run",
-                             .fewest_operands = 1,
                              .most_operands = SIZE_MAX};
 
 typedef struct request {
@@ -69,6 +79,11 @@ typedef struct request {
     text stacked;
     text triggers;
     text options;
+    bool prints_events; /* these two were given with no selection */
+    bool counts_events;
+    attach_options attach;
+    const char *for_process; /* an option that needs -p */
+    const char *for_command; /* and one that rules it out */
 } request;
 
 static void append(text *text, const char *string)
@@ -99,15 +114,42 @@ static void add_trigger(request *request, const char *trigger)
         exit(complain("%s", error.message));
 }
 
+/* getopt takes an optional value only after "=". */
+static char *value_of_option(int option, int argc, char **argv)
+{
+    bool is_optional = option == 'P' || option == 'c';
+    return is_optional && !optarg && optind < argc && *argv[optind] != '-' ? argv[optind++]
+                                                                           : optarg;
+}
+
+static void note_mode(request *request, int letter)
+{
+    const struct option *option = options;
+    while (option->val != letter)
+        option++;
+    if (strchr("dF", letter))
+        request->for_process = option->name;
+    if (strchr("rfTS", letter))
+        request->for_command = option->name;
+}
+
 static void take_option(request *request, int option, char *value)
 {
+    note_mode(request, option);
     request->is_stream |= option == 's' || option == 'r';
+    request->prints_events |= option == 'P' && !value;
+    request->counts_events |= option == 'c' && !value;
+    request->attach.is_forced |= option == 'F';
     if (option == 'e')
         trace_add_selection(&request->events, value);
-    else if (option == 'p')
+    else if (option == 'P' && value)
         trace_add_selection(&request->printed, value);
-    else if (option == 'c')
+    else if (option == 'c' && value)
         trace_add_selection(&request->counted, value);
+    else if (option == 'p')
+        request->attach.process_id = number_from("-p", value, 1, INT32_MAX);
+    else if (option == 'd')
+        request->attach.nanoseconds = trace_time_from("--duration", "a number of seconds", value);
     else if (option == 'k')
         trace_add_selection(&request->stacked, value);
     else if (option == 'o')
@@ -122,6 +164,11 @@ static void take_option(request *request, int option, char *value)
         add_option(request, "files", value);
     else if (option == 'S')
         add_option(request, "suspended", NULL);
+}
+
+static const char *events_of(const request *request)
+{
+    return request->events.count ? request->events.items : "*";
 }
 
 static void set_variable(const char *name, const char *value)
@@ -141,7 +188,7 @@ static void set_variables(request *request)
     set_variable(VARIABLE_STREAM, request->is_stream ? pattern.items : NULL);
     append(&pattern, ".%p.snap");
     set_variable(VARIABLE_SNAP, pattern.items);
-    set_variable(VARIABLE_RECORD, request->events.count ? request->events.items : "*");
+    set_variable(VARIABLE_RECORD, events_of(request));
     set_variable(VARIABLE_PRINT, request->printed.items);
     set_variable(VARIABLE_COUNT, request->counted.items);
     set_variable(VARIABLE_STACKS, request->stacked.items);
@@ -189,15 +236,9 @@ static int run(char **command)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static void ignore_fault(__attribute__((unused)) void *context,
-                         __attribute__((unused)) trace_fault fault,
-                         __attribute__((unused)) const char *message)
-{
-}
-
 static int require_sites(char *path, const char *program)
 {
-    trace_files files = {.report = ignore_fault};
+    trace_files files = {.report = trace_ignore_fault};
     bool has_started = !trace_files_open(&files, &path, 1, NULL), has_sites = files.sites.count;
     trace_files_close(&files);
     if (!has_started)
@@ -206,22 +247,65 @@ static int require_sites(char *path, const char *program)
     return has_sites ? EXIT_SUCCESS : complain("nothing was recorded: no site was selected");
 }
 
-int command_trace_record(int argc, char **argv)
+static int record_command(request *request, char **command)
 {
-    static request request = {.path = "jitlamp.trace"};
-    append(&request.options, "append");
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;)
-        take_option(&request, option, optarg);
-    if (!strcmp(request.path, "-"))
-        return complain("the trace cannot go to standard output: name a file with -o");
-    bool rotates = strstr(request.options.items, "rotate");
-    if (!rotates && strstr(request.options.items, "files"))
+    if (request->for_process)
+        return complain("--%s needs -p", request->for_process);
+    bool rotates = strstr(request->options.items, "rotate");
+    if (!rotates && strstr(request->options.items, "files"))
         return complain("--files needs --rotate");
     jitlamp_error error;
-    if (recording_prepare(request.path, rotates, &error))
+    if (recording_prepare(request->path, rotates, &error))
         return complain("%s", error.message);
-    set_variables(&request);
-    int status = run(argv + optind);
-    recording_finish(request.path);
-    return status ? status : require_sites(request.path, argv[optind]);
+    set_variables(request);
+    int status = run(command);
+    recording_finish(request->path);
+    return status ? status : require_sites(request->path, *command);
+}
+
+static int record_process(const request *request, bool has_file)
+{
+    if (request->for_command)
+        return complain("--%s cannot be used with -p", request->for_command);
+    jitlamp_trace_options sizes = {0};
+    trace_options_read(request->options.items, &sizes, NULL);
+    attach_options attach = request->attach;
+    attach.path = request->path;
+    attach.recorded = has_file ? events_of(request) : NULL;
+    attach.printed = request->printed.items;
+    attach.counted = request->counted.items;
+    attach.stacked = request->stacked.items;
+    attach.ring_bytes = sizes.ring_bytes;
+    attach.is_stream = request->is_stream;
+    return trace_attach(&attach);
+}
+
+/* With -p, showing events implies no file: that takes -o, or an -e that is not there to be shown.
+ */
+static bool wants_file(const request *request)
+{
+    return request->path || request->is_stream ||
+           (!request->prints_events && !request->counts_events &&
+            (request->events.count || !(request->printed.count || request->counted.count)));
+}
+
+int command_trace_record(int argc, char **argv)
+{
+    static request request = {.attach.nanoseconds = UINT64_MAX};
+    append(&request.options, "append");
+    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;)
+        take_option(&request, option, value_of_option(option, argc, argv));
+    if ((optind < argc) == (request.attach.process_id != 0))
+        return complain(
+            "trace record takes a command to run, or -p; see `jitlamp trace record --help`");
+    bool has_file = wants_file(&request);
+    request.path = request.path ? request.path : "jitlamp.trace";
+    if (!strcmp(request.path, "-"))
+        return complain("the trace cannot go to standard output: name a file with -o");
+    if (request.prints_events)
+        trace_add_selection(&request.printed, events_of(&request));
+    if (request.counts_events)
+        trace_add_selection(&request.counted, events_of(&request));
+    return request.attach.process_id ? record_process(&request, has_file)
+                                     : record_command(&request, argv + optind);
 }

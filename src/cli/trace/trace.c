@@ -3,8 +3,8 @@
 #include "cli/menu.h"
 
 static const menu_item commands[] = {
-    {"list", "the sites in a program", command_trace_list},
-    {"record", "run a program, and record its sites", command_trace_record},
+    {"list", "the sites in a program, or in a running process", command_trace_list},
+    {"record", "record the sites of a program, or of a running process", command_trace_record},
     {"print", "the events of a trace, or a summary by span", command_trace_print},
     {"export", "a trace for Perfetto, or in CTF", command_trace_export},
     {"check", "a trace for unbalanced spans, lost events and damage", command_trace_check},

@@ -34,7 +34,7 @@ void catalog_note(const char *message)
 
 void catalog_publish(void)
 {
-    if (has_news && output_lock()) {
+    if (has_news && tracer_has_started() && output_lock()) {
         has_news = !outputs_write_catalog();
         output_unlock();
     }

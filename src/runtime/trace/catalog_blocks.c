@@ -1,6 +1,6 @@
 #include "runtime/trace/catalog_blocks.h"
 
-#include "base/memory.h"
+#include "runtime/trace/storage.h"
 
 #include <string.h>
 
@@ -12,7 +12,7 @@ bool catalog_blocks_append(uint32_t id, trace_record_type type, const uint64_t *
 {
     size_t fixed = traits ? 3 : 2, words = fixed + TRACE_WORDS_FOR(size);
     if (!last || last->used + words > TRACE_BLOCK_WORDS) {
-        catalog_block *block = memory_allocate(sizeof *block);
+        catalog_block *block = storage_allocate(sizeof *block);
         if (!block)
             return false;
         memset(block, 0, sizeof *block);
@@ -38,12 +38,12 @@ void catalog_blocks_release(void)
 {
     for (catalog_block *block = first, *next; block; block = next) {
         next = block->next;
-        memory_release(block);
+        storage_release(block);
     }
     first = last = NULL;
 }
 
-int catalog_blocks_write(trace_file *file)
+int catalog_blocks_write_by(block_writer *write_block, trace_file *file)
 {
     static trace_block copy;
     for (const catalog_block *block = file->catalog_block ? file->catalog_block : first, *next;
@@ -60,10 +60,15 @@ int catalog_blocks_write(trace_file *file)
         copy.header.check = trace_header_check(&copy.header);
         copy.header.used = TRACE_USED(used);
         memcpy(copy.words, block->words, used * sizeof *copy.words);
-        int failure = file_write_block(file, &copy, &file->catalog_offset);
+        int failure = write_block(file, &copy, &file->catalog_offset);
         if (failure)
             return failure;
         file->catalog_used = used;
     }
     return 0;
+}
+
+int catalog_blocks_write(trace_file *file)
+{
+    return catalog_blocks_write_by(file_write_block, file);
 }

@@ -14,4 +14,9 @@ void catalog_blocks_release(void) INTERNAL(catalog_blocks_release);
 /* Writes what the file lacks. Under the output lock. Returns 0 or an errno. */
 int catalog_blocks_write(trace_file *file) INTERNAL(catalog_blocks_write);
 
+/* The same, through another function that works as file_write_block does. */
+typedef int block_writer(trace_file *file, const trace_block *block, uint64_t *offset);
+int catalog_blocks_write_by(block_writer *write_block, trace_file *file)
+    INTERNAL(catalog_blocks_write_by);
+
 #endif

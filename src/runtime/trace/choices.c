@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/status.h"
 #include "runtime/trace/catalog.h"
+#include "runtime/trace/mailbox.h"
 #include "runtime/trace/switches.h"
 #include "runtime/trace/tracer.h"
 
@@ -18,6 +19,7 @@ typedef struct choices {
 
 static choices current;
 static size_t settled_sites; /* the rest have arrived since the last change */
+static uint64_t applied_run; /* a command changes its part unannounced */
 
 /* The triggers again, for the threads that hit them. */
 static struct {
@@ -29,26 +31,46 @@ static struct {
 
 bool choices_exist(void)
 {
-    bool any = false;
+    bool any = mailbox.state.run;
     for (size_t at = 0; at < TEXT_COUNT; at++)
         any |= current.texts[at] != NULL;
     return any;
 }
 
-static uint32_t actions_for(const jitlamp_site_info *info)
+static uint32_t chosen_by_host(const jitlamp_site_info *info)
 {
     uint32_t actions = 0;
     for (size_t at = 0; at < SELECTION_COUNT; at++)
         if (current.texts[at] && selection_matches(selection_of(current.texts[at]), info))
             actions |= 1u << at;
-    if (!(actions & (JITLAMP_TRACE_RECORD | JITLAMP_TRACE_PRINT | JITLAMP_TRACE_CALLBACK)))
-        actions &= DESTINATIONS;
-    else if (actions & JITLAMP_TRACE_STACKS || site_of(info)->signature.code_addresses)
-        actions |= ACTION_ADDRESSES;
     for (size_t at = 0; at < current.triggers.count; at++)
         if (selection_matches(current.triggers.items[at].sites, info))
             actions |= 1u << (TRIGGER_SHIFT + at);
     return actions;
+}
+
+static uint32_t chosen_by_command(const jitlamp_site_info *info)
+{
+    static const uint32_t meanings[] = {[REQUEST_RECORD] = JITLAMP_TRACE_RECORD,
+                                        [REQUEST_PRINT] = JITLAMP_TRACE_RECORD,
+                                        [REQUEST_COUNT] = ACTION_COUNT_FOR_COMMAND,
+                                        [REQUEST_STACKS] = JITLAMP_TRACE_STACKS};
+    uint32_t actions = 0;
+    for (size_t at = 0; applied_run && at < REQUEST_SELECTIONS; at++)
+        if (selection_matches(selection_of(mailbox.request.selections[at]), info))
+            actions |= meanings[at];
+    return actions;
+}
+
+static uint32_t actions_for(site *site)
+{
+    uint32_t actions = chosen_by_host(&site->info);
+    site->status.is_chosen = (actions & ~JITLAMP_TRACE_STACKS) != 0;
+    actions |= chosen_by_command(&site->info);
+    if (!(actions & (JITLAMP_TRACE_RECORD | JITLAMP_TRACE_PRINT | JITLAMP_TRACE_CALLBACK)))
+        return actions & ~JITLAMP_TRACE_STACKS;
+    bool has_addresses = actions & JITLAMP_TRACE_STACKS || site->signature.code_addresses;
+    return actions | (has_addresses ? ACTION_ADDRESSES : 0);
 }
 
 /* A site is in the files before it can record, so that a kill leaves no event without its name. */
@@ -56,22 +78,29 @@ jitlamp_status choices_apply_to_new_sites(jitlamp_error *error)
 {
     size_t count;
     const jitlamp_site_info *const *infos = sites_all(&count);
+    uint64_t run = mailbox.state.run;
+    settled_sites = run == applied_run ? settled_sites : 0;
+    applied_run = run;
     for (size_t at = settled_sites; at < count; at++) {
         site *site = site_of(infos[at]);
-        if (!site->is_in_catalog && actions_for(infos[at]) & JITLAMP_TRACE_RECORD &&
-            !catalog_add(site))
+        if (!site->is_in_catalog && actions_for(site) & JITLAMP_TRACE_RECORD && !catalog_add(site))
             return FAIL_NO_MEMORY(error);
     }
     catalog_publish();
     for (; settled_sites < count; settled_sites++)
-        site_of(infos[settled_sites])->actions = actions_for(infos[settled_sites]);
+        site_of(infos[settled_sites])->actions = actions_for(site_of(infos[settled_sites]));
     return JITLAMP_OK;
+}
+
+jitlamp_status choices_apply_to_all_sites(jitlamp_error *error)
+{
+    settled_sites = 0;
+    return choices_apply_to_new_sites(error);
 }
 
 static jitlamp_status apply(jitlamp_error *error)
 {
-    settled_sites = 0;
-    jitlamp_status status = choices_apply_to_new_sites(error);
+    jitlamp_status status = choices_apply_to_all_sites(error);
     return status ? status : switches_set_all(error);
 }
 
@@ -133,7 +162,7 @@ static bool copy_text(char **copy, const char *text)
 
 static jitlamp_status require_matches(selection text, uint64_t flags, jitlamp_error *error)
 {
-    if (!tracer_has_started())
+    if (!tracer_has_started() || tracer.is_for_request)
         return FAIL(error, JITLAMP_ERROR_INVALID, "tracing has not started");
     size_t count;
     jitlamp_status status = switches_read_modules(error);

@@ -1,5 +1,5 @@
-/* The selections and triggers in force, and the actions that they give each site.
- * Under the control lock, but for choices_fire. */
+/* The selections and triggers in force, the host's and a command's, and the actions that they give
+ * each site. Under the control lock, but for choices_fire. */
 #ifndef JITLAMP_RUNTIME_TRACE_CHOICES_H
 #define JITLAMP_RUNTIME_TRACE_CHOICES_H
 
@@ -9,8 +9,10 @@
 bool choices_exist(void) INTERNAL(choices_exist);
 jitlamp_status choices_apply_to_new_sites(jitlamp_error *error)
     INTERNAL(choices_apply_to_new_sites);
+jitlamp_status choices_apply_to_all_sites(jitlamp_error *error)
+    INTERNAL(choices_apply_to_all_sites);
 
-/* Switches everything off. */
+/* Switches off all that the host has chosen. */
 void choices_clear(void) INTERNAL(choices_clear);
 
 /* Counts a hit against the site's triggers. Returns a bit for each trigger_action that is due. */

@@ -1,7 +1,12 @@
-/* Tracing as the environment says. It goes through the public calls, as a host's own would. */
+/* It goes through the public calls, as a host's own would. Each copy has its own tracer, and they
+ * share the files as processes do. */
+#include "runtime/trace/environment.h"
+
 #include "base/descriptor.h"
 #include "format/trace_environment.h"
 #include "format/trace_triggers.h"
+#include "runtime/trace/copies.h"
+#include "runtime/trace/mailbox.h"
 #include "runtime/trace/sites.h"
 #include "runtime/trace/tracer.h"
 
@@ -54,13 +59,7 @@ static void print_count(__attribute__((unused)) void *context, const jitlamp_sit
     trace_line line = {text, text + sizeof text - 1};
     if (!count)
         return;
-    line_number(&line, count, 12, ' ');
-    line_string(&line, "  ");
-    line_site(&line, site);
-    line_string(&line, "  ");
-    line_text(&line, site->file, strlen(site->file));
-    line_string(&line, ":");
-    line_number(&line, site->line, 0, 0);
+    line_count(&line, site, count);
     say_line(text, line);
 }
 
@@ -68,6 +67,7 @@ static void print_totals(void)
 {
     char text[MESSAGE_BYTES];
     trace_line line = {text, text + sizeof text - 1};
+    mailbox.follows_environment = false;
     jitlamp_trace_counts(print_count, NULL, NULL);
     if (!jitlamp_trace_lost())
         return;
@@ -101,7 +101,7 @@ static jitlamp_status check_choices(bool *has_any)
     return JITLAMP_OK;
 }
 
-static jitlamp_status start_as_told(void)
+static jitlamp_status start_as_told(bool is_follower)
 {
     jitlamp_error error;
     jitlamp_trace_options options = {.size = sizeof options,
@@ -114,10 +114,11 @@ static jitlamp_status start_as_told(void)
     const char *text = value_of(VARIABLE_OPTIONS);
     if (text && trace_options_read(text, &options, &error))
         return report_fault(VARIABLE_OPTIONS, &error);
+    options.flags |= is_follower ? JITLAMP_TRACE_APPEND : 0;
     if (jitlamp_trace_start(&options, &error))
         return report_fault("cannot trace", &error);
     for (size_t at = 0; at < SELECTING_COUNT; at++) {
-        jitlamp_status status = choose(at, 0, &error);
+        jitlamp_status status = choose(at, is_follower ? JITLAMP_TRACE_ALLOW_UNMATCHED : 0, &error);
         if (status == JITLAMP_ERROR_NOT_FOUND) { /* a library or a JIT may bring it */
             report_fault("warning", &error);
             status = choose(at, JITLAMP_TRACE_ALLOW_UNMATCHED, &error);
@@ -131,13 +132,34 @@ static jitlamp_status start_as_told(void)
     return JITLAMP_OK;
 }
 
+static jitlamp_status start_this_copy(bool is_follower)
+{
+    bool has_any = false;
+    mailbox_open();
+    jitlamp_status status = check_choices(&has_any);
+    if (!status && has_any && tracer.at_end != print_totals)
+        status = start_as_told(is_follower);
+    mailbox.follows_environment = !status;
+    return status;
+}
+
+void environment_follow(void)
+{
+    if (!mailbox.follows_environment && (!tracer_has_started() || tracer.is_for_request))
+        start_this_copy(true);
+}
+
+static void lead_copy(trace_mailbox *other)
+{
+    other->follow_environment();
+}
+
 jitlamp_status jitlamp_trace_start_from_env(void)
 {
     int saved_errno = errno;
-    bool has_any = false;
-    jitlamp_status status = check_choices(&has_any);
-    if (!status && has_any && tracer.at_end != print_totals)
-        status = start_as_told();
+    jitlamp_status status = start_this_copy(false);
+    if (!status)
+        copies_visit(lead_copy);
     errno = saved_errno;
     return status;
 }

@@ -5,9 +5,10 @@
 #include "format/trace_environment.h"
 #include "runtime/trace/catalog.h"
 #include "runtime/trace/choices.h"
-#include "runtime/trace/cpu.h"
 #include "runtime/trace/hit.h"
+#include "runtime/trace/mailbox.h"
 #include "runtime/trace/outputs.h"
+#include "runtime/trace/shared_rings.h"
 #include "runtime/trace/snap.h"
 
 #include <elf.h>
@@ -140,7 +141,7 @@ static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp
     tracer.print_descriptor = options->print_descriptor ? options->print_descriptor : STDERR_FILENO;
     tracer.print_flat = options->flags & JITLAMP_TRACE_PRINT_FLAT;
     jitlamp_trace_suspend(options->flags & JITLAMP_TRACE_START_SUSPENDED);
-    cpu_prepare();
+    mailbox_open();
     stack_prepare();
     modules_prepare();
     clock_start();
@@ -150,6 +151,56 @@ static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp
     reset_counts();
     tracer.generation++;
     return JITLAMP_OK;
+}
+
+/* Under the output lock. */
+static void close_files(void)
+{
+    if (!tracer_has_started())
+        return;
+    lanes_stream_open_blocks();
+    outputs_finish();
+    tracer.generation++;
+    outputs_close();
+}
+
+static void stop_locked(void)
+{
+    if (!tracer_has_started() || !output_lock())
+        return;
+    close_files();
+    tracer.is_for_request = false;
+    lanes_drop_idle_rings();
+    output_unlock();
+    catalog_clear();
+}
+
+void lifetime_stop_for_request(void)
+{
+    if (tracer.is_for_request)
+        stop_locked();
+}
+
+int lifetime_start_for_request(size_t ring_bytes)
+{
+    jitlamp_trace_options options = {.size = sizeof options, .ring_bytes = ring_bytes};
+    if (tracer_has_started() || !output_lock())
+        return 0;
+    tracer.is_for_request =
+        !trace_options_complete(&options, NULL) && !start_locked(&options, NULL);
+    int failure = tracer.is_for_request ? shared_rings_write_catalog() : EINVAL;
+    output_unlock();
+    return failure;
+}
+
+/* When the host starts or stops during a command's run, the next hit moves the run to the rings
+ * that there are then. */
+static void reopen_request(void)
+{
+    if (!mailbox.state.run)
+        return;
+    mailbox.state.settled_run = UINT64_MAX;
+    tracer.obstacles |= OBSTACLE_REQUEST;
 }
 
 enum {
@@ -170,6 +221,9 @@ jitlamp_status jitlamp_trace_start(const jitlamp_trace_options *given, jitlamp_e
     status = status ? status : trace_options_complete(&options, error);
     if (status || (status = control_lock(error)))
         return status;
+    if (tracer.is_for_request)
+        reopen_request();
+    lifetime_stop_for_request();
     if (output_lock()) {
         status = start_locked(&options, error);
         output_unlock();
@@ -194,32 +248,30 @@ static void run_at_end(void)
         at_end();
 }
 
-/* Under the output lock. */
-static void close_files(void)
-{
-    if (!tracer_has_started())
-        return;
-    lanes_stream_open_blocks();
-    outputs_finish();
-    tracer.generation++;
-    outputs_close();
-}
-
 void jitlamp_trace_stop(void)
 {
     run_at_end();
+    mailbox_call(&mailbox);
     if (control_lock(NULL))
         return;
-    if (tracer_has_started())
+    if (tracer_has_started() && !tracer.is_for_request) {
         choices_clear();
-    if (tracer_has_started() && output_lock()) {
-        close_files();
-        lanes_drop_idle_rings();
-        output_unlock();
-        catalog_clear();
+        stop_locked();
+        reopen_request();
         wait_for_callbacks();
     }
     control_unlock();
+}
+
+/* The copy is about to be unloaded, so a command's run ends too. */
+static void stop_for_good(void)
+{
+    mailbox.state.run = 0;
+    jitlamp_trace_stop();
+    if (!control_lock(NULL)) {
+        lifetime_stop_for_request();
+        control_unlock();
+    }
 }
 
 static void close_files_at_exit(void)
@@ -257,7 +309,7 @@ __attribute__((destructor(101))) static void end_process(void)
         slow_leave_coroutines();
         run_at_end();
         if (!is_in_executable())
-            jitlamp_trace_stop();
+            stop_for_good();
         if (tracer_has_started() && !(is_in_executable() && close_files_later()))
             close_files_at_exit();
     }

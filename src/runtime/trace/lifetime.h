@@ -4,7 +4,14 @@
 
 #include "base/internal.h"
 
+#include <stddef.h>
+
 /* Once in a process, and with no lock held. */
 void lifetime_prepare(void) INTERNAL(lifetime_prepare);
+
+/* For a command's run. Under the control lock, and safe in a site. Neither does anything while the
+ * host traces on its own. The first returns 0 or an errno. */
+int lifetime_start_for_request(size_t ring_bytes) INTERNAL(lifetime_start_for_request);
+void lifetime_stop_for_request(void) INTERNAL(lifetime_stop_for_request);
 
 #endif

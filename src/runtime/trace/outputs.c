@@ -4,6 +4,7 @@
 #include "format/trace_companion.h"
 #include "runtime/trace/catalog_blocks.h"
 #include "runtime/trace/clock.h"
+#include "runtime/trace/shared_rings.h"
 #include "runtime/trace/sweep.h"
 
 #include <errno.h>
@@ -135,6 +136,7 @@ static void close_rings(void)
 
 void outputs_close(void)
 {
+    shared_rings_close();
     close_rings();
     store_close(&stream_store);
 }
@@ -159,6 +161,7 @@ void outputs_prepare_fork(void)
 
 void outputs_enter_child(void)
 {
+    shared_rings_close();
     is_in_child = true;
     forget_output(&rings);
     forget_output(&stream);
@@ -174,6 +177,8 @@ void outputs_enter_child(void)
 
 bool outputs_write_catalog(void)
 {
+    if (tracer.is_for_request)
+        return !shared_rings_write_catalog();
     if (lock_output(&rings))
         return !is_wanted(&rings);
     int failure = catalog_blocks_write(&rings.file);
@@ -183,6 +188,8 @@ bool outputs_write_catalog(void)
 
 trace_block *outputs_map_blocks(size_t *count)
 {
+    if (tracer.is_for_request)
+        return shared_rings_map_blocks(*count);
     if (!stream.file.is_unfinished && !is_finished && !lock_output(&stream)) {
         file_set_unfinished(&stream.file, true);
         unlock_output(&stream);
@@ -287,6 +294,7 @@ void outputs_count_lost(void)
     rings.untold++;
     stream.untold++;
     if (output_lock()) {
+        shared_rings_tell_lost();
         tell_lost(&rings);
         tell_lost(&stream);
         output_unlock();

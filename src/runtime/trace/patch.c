@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "runtime/trace/cpu.h"
+#include "runtime/trace/mailbox.h"
 #include "runtime/trace/tracer.h"
 
 #include <errno.h>
@@ -57,23 +58,30 @@ static bool write_through_file(patcher *patcher, uint8_t *byte, uint8_t value)
            syscall(SYS_pwrite64, patcher->memory_file, &value, 1L, byte) == 1;
 }
 
+/* A command patches through the file, so what it has begun may be finished in the same way. */
+static bool write_instruction(patcher *patcher, uint8_t *byte, uint8_t value)
+{
+    if (tracer.options.flags & JITLAMP_TRACE_PATCH_THROUGH_FILE)
+        return write_through_file(patcher, byte, value);
+    return write_through_page(patcher, byte, value) ||
+           (mailbox.state.has_switched && write_through_file(patcher, byte, value));
+}
+
 jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
                            jitlamp_switch_kind kind, jitlamp_error *error)
 {
-    bool is_on = site->actions;
+    bool is_on = site && site->actions;
     uint8_t now = __atomic_load_n(byte, __ATOMIC_RELAXED);
-    uint8_t wanted = kind == JITLAMP_SWITCH_FLAG ? is_on : is_on ? OPCODE_ON : OPCODE_OFF;
+    uint8_t wanted = site_switch_value(kind, is_on);
     if (now == wanted)
         return JITLAMP_OK;
-    if (kind != JITLAMP_SWITCH_FLAG && now != OPCODE_ON && now != OPCODE_OFF) {
+    if (site_switch_is_blocked(kind, now)) {
         patcher->blocked = is_on ? site : patcher->blocked;
         return JITLAMP_OK;
     }
     if (kind != JITLAMP_SWITCH_CODE)
         __atomic_store_n(byte, wanted, __ATOMIC_RELEASE);
-    else if (!(tracer.options.flags & JITLAMP_TRACE_PATCH_THROUGH_FILE
-                   ? write_through_file
-                   : write_through_page)(patcher, byte, wanted))
+    else if (!write_instruction(patcher, byte, wanted))
         return FAIL(error, JITLAMP_ERROR_SYSTEM,
                     "cannot patch the site at %p: %s; compile with -DJITLAMP_TRACE_FLAG_BUILD, the "
                     "flag build, which patches nothing",

@@ -5,11 +5,6 @@
 
 #include "runtime/trace/sites.h"
 
-enum {
-    OPCODE_OFF = 0xa9, /* test eax, imm32 */
-    OPCODE_ON = 0xe9   /* jmp rel32 */
-};
-
 /* All zeros to begin. */
 typedef struct patcher {
     uint8_t *open_page;
@@ -19,7 +14,7 @@ typedef struct patcher {
     const site *blocked; /* one that a debugger's breakpoint has kept from being switched on */
 } patcher;
 
-/* Makes the byte say whether the site has anything to do. */
+/* Makes the byte say whether the site has anything to do. A NULL site has nothing. */
 jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
                            jitlamp_switch_kind kind, jitlamp_error *error) INTERNAL(patcher_set);
 void patcher_finish(patcher *patcher) INTERNAL(patcher_finish);

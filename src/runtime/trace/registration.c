@@ -4,14 +4,39 @@
 #include "base/status.h"
 #include "runtime/trace/catalog.h"
 #include "runtime/trace/choices.h"
+#include "runtime/trace/copies.h"
 #include "runtime/trace/cpu.h"
+#include "runtime/trace/environment.h"
 #include "runtime/trace/lifetime.h"
-#include "runtime/trace/patch.h"
+#include "runtime/trace/mailbox.h"
+#include "runtime/trace/request.h"
 #include "runtime/trace/switches.h"
 #include "runtime/trace/tracer.h"
 
 #include <errno.h>
 #include <string.h>
+
+static void join_copy(trace_mailbox *other)
+{
+    if (other->follows_environment)
+        environment_follow();
+    if (other->state.is_open) {
+        mailbox_open();
+        mailbox_call(other);
+    }
+}
+
+/* After the first site has arrived, with no lock held. A plug-in with a copy of its own then traces
+ * as the host does, and is known to a command that is tracing the host, before its code runs. */
+static void join_process(void)
+{
+    static atomic_bool has_joined;
+    if (has_joined || atomic_exchange(&has_joined, true))
+        return;
+    mailbox.follow_environment = environment_follow;
+    request_prepare();
+    copies_visit(join_copy);
+}
 
 /* A constructor has nobody to report to, so a failure goes in the trace. */
 static void switch_on_arrival(site_module *module)
@@ -38,6 +63,7 @@ void jitlamp__site_load_module(void *storage, const void *first, const void *end
     if (choices_exist())
         switch_on_arrival(module);
     control_unlock();
+    join_process();
     errno = saved_errno;
 }
 
@@ -126,6 +152,7 @@ jitlamp_status jitlamp_trace_add_site(const jitlamp_site_info *given, void *byte
     else
         *site = copy;
     control_unlock();
+    join_process();
     return status;
 }
 

@@ -1,53 +1,49 @@
 #include "runtime/trace/sites.h"
 
-#include "base/buffer.h"
-#include "base/memory.h"
 #include "base/status.h"
-#include "format/trace_site.h"
+#include "runtime/trace/mailbox.h"
+#include "runtime/trace/storage.h"
 
 site *_Atomic spans_by_line[SPAN_LINE_BUCKETS];
 
-static buffer all; /* of jitlamp_site_info pointers */
+/* One block has both arrays, each with `site_capacity` items. */
+static const jitlamp_site_info **site_infos;
 static site **buckets;
-static size_t bucket_count;
+static size_t site_count, site_capacity;
 
 const jitlamp_site_info *const *sites_all(size_t *count)
 {
-    *count = all.size / sizeof(void *);
-    return BUFFER_ITEMS(&all, const jitlamp_site_info *);
+    *count = site_count;
+    return site_infos;
 }
 
 static void link_site(site *site)
 {
-    struct site **bucket = &buckets[(site->hash >> 32) % bucket_count];
+    struct site **bucket = &buckets[(site->hash >> 32) % site_capacity];
     site->next_in_bucket = *bucket;
     *bucket = site;
 }
 
 static bool make_room_for_site(void)
 {
-    size_t count;
-    all.failed = false;
-    if (!buffer_reserve(&all, sizeof(void *)))
-        return false;
-    const jitlamp_site_info *const *infos = sites_all(&count);
-    if (count < bucket_count)
+    if (site_count < site_capacity)
         return true;
-    size_t more = bucket_count ? 4 * bucket_count : 64;
-    site **grown = memory_allocate(more * sizeof(void *));
+    size_t more = site_capacity ? 2 * site_capacity : 64;
+    const jitlamp_site_info **grown = storage_allocate(2 * more * sizeof(void *));
     if (!grown)
         return false;
-    memory_release(buckets);
-    buckets = memset(grown, 0, more * sizeof(void *));
-    bucket_count = more;
-    for (size_t at = 0; at < count; at++)
-        link_site(site_of(infos[at]));
+    buckets = memset((void *)(grown + more), 0, more * sizeof(void *));
+    site_capacity = more;
+    for (size_t at = 0; at < site_count; at++)
+        link_site(site_of(grown[at] = site_infos[at]));
+    storage_release((void *)site_infos);
+    site_infos = grown;
     return true;
 }
 
 static site *find(uint64_t hash, const jitlamp_site_info *info, const char *text, size_t text_size)
 {
-    site *site = bucket_count ? buckets[(hash >> 32) % bucket_count] : NULL;
+    site *site = site_capacity ? buckets[(hash >> 32) % site_capacity] : NULL;
     while (site && (site->hash != hash || site->info.line != info->line ||
                     site->info.level != info->level || site->info.kind != info->kind ||
                     site->text_size != text_size || memcmp(site->text, text, text_size) != 0))
@@ -63,15 +59,13 @@ jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, siz
         hash = TRACE_MIX(hash, (uint8_t)text[at]);
     if ((*found = find(hash, info, text, text_size)))
         return JITLAMP_OK;
-    size_t count;
-    sites_all(&count);
-    if (count == TRACE_MAX_SITE)
+    if (site_count == TRACE_MAX_SITE)
         return FAIL(error, JITLAMP_ERROR_LIMIT, "a process may have %d different sites",
                     TRACE_MAX_SITE);
-    site *site = make_room_for_site() ? memory_allocate(sizeof *site + text_size) : NULL;
+    site *site = make_room_for_site() ? storage_allocate(sizeof *site + text_size) : NULL;
     if (!site)
         return FAIL_NO_MEMORY(error);
-    *site = (struct site){.id = (uint32_t)count + 1, .info = *info, .hash = hash};
+    *site = (struct site){.id = (uint32_t)site_count + 1, .info = *info, .hash = hash};
     site->info.size = sizeof site->info;
     site->text_size = site_read_text(&site->info, memcpy(site->text, text, text_size), text_size);
     site->head =
@@ -86,7 +80,9 @@ jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, siz
         spans_by_line[info->line % SPAN_LINE_BUCKETS] = site;
     }
     link_site(site);
-    buffer_pointer(&all, &site->info);
+    site_infos[site_count++] = &site->info;
+    site->status.earlier = mailbox.state.newest_site;
+    mailbox.state.newest_site = site;
     *found = site;
     return JITLAMP_OK;
 }

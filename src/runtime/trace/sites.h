@@ -3,6 +3,7 @@
 #ifndef JITLAMP_RUNTIME_TRACE_SITES_H
 #define JITLAMP_RUNTIME_TRACE_SITES_H
 
+#include "format/trace_mailbox.h"
 #include "format/trace_text.h"
 
 #include <stdatomic.h>
@@ -13,6 +14,9 @@ enum {
     SELECTION_COUNT = DESTINATION_COUNT + 1, /* and JITLAMP_TRACE_STACKS */
     SELECTIONS = (1 << SELECTION_COUNT) - 1,
     ACTION_ADDRESSES = 1 << SELECTION_COUNT, /* it has a stack or a code address to look up */
+    ACTION_COUNT_FOR_COMMAND = ACTION_ADDRESSES << 1,
+    ACTION_PLACEHOLDER = ACTION_ADDRESSES << 2, /* it is the mailbox's, and no real site */
+    ACTIONS_FOR_COMMAND = ACTION_COUNT_FOR_COMMAND | ACTION_PLACEHOLDER,
     TRIGGER_SHIFT = 16
 };
 
@@ -24,6 +28,7 @@ typedef struct site {
     trace_signature signature;
     jitlamp_site_info info;
     _Atomic uint64_t count;
+    site_status status;
     struct site *next_in_bucket;
     uint64_t hash;
     size_t text_size;
@@ -33,15 +38,6 @@ typedef struct site {
     struct site *next_of_line; /* see spans_by_line */
     char text[];
 } site;
-
-/* One copy. A compiled hit has only the first field. */
-struct jitlamp_site {
-    site *_Atomic site;
-    struct jitlamp_site *next;
-    struct jitlamp_site **link;
-    uint8_t *byte;
-    jitlamp_switch_kind kind;
-};
 
 /* Finds or makes the site. Its strings are `text`, as site_read_text takes them. */
 jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, size_t text_size,

@@ -5,6 +5,7 @@
 #include "runtime/trace/deliver.h"
 #include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
+#include "runtime/trace/request.h"
 #include "runtime/trace/snap.h"
 
 #include <errno.h>
@@ -138,6 +139,8 @@ static uint64_t trace_hit(const hit *hit)
     uint64_t token = fast_hit(hit);
     if (token)
         return token;
+    if (!request_sees_hit(hit->copy))
+        return TOKEN_EMPTY;
     int saved_errno = errno;
     site *site = hit->copy->site;
     uint32_t actions = site->actions;

@@ -1,16 +1,13 @@
 #include "runtime/trace/switches.h"
 
-#include "base/memory.h"
 #include "base/status.h"
-#include "format/trace_site.h"
 #include "runtime/trace/catalog.h"
+#include "runtime/trace/mailbox.h"
 #include "runtime/trace/patch.h"
+#include "runtime/trace/storage.h"
 #include "runtime/trace/tracer.h"
 
 #include <string.h>
-
-static site_module *modules;
-static jitlamp_site *added;
 
 #define LIST_INSERT(list, node)                                                                    \
     do {                                                                                           \
@@ -35,7 +32,7 @@ static jitlamp_status read_record(const site_record *record, site **site, jitlam
     *site = NULL;
     if (record->role == SITE_ROLE_EXIT)
         return JITLAMP_OK;
-    jitlamp_site_info info = {.line = record->line, .level = record->level, .kind = record->kind};
+    jitlamp_site_info info = site_record_info(record);
     const char *text = target_of(&record->text);
     size_t size = site_read_text(&info, text, TRACE_MAX_SITE_TEXT);
     if (!size)
@@ -55,12 +52,12 @@ jitlamp_status switches_read_module(site_module *module, jitlamp_error *error)
     if (module->sites)
         return JITLAMP_OK;
     size_t count = (size_t)(module->end - module->first);
-    site **sites = memory_allocate((count + 1) * sizeof(void *));
+    site **sites = storage_allocate((count + 1) * sizeof(void *));
     jitlamp_status status = sites ? JITLAMP_OK : FAIL_NO_MEMORY(error);
     for (size_t at = 0; at < count && !status; at++)
         status = read_record(&module->first[at], &sites[at], error);
     if (status)
-        memory_release(sites);
+        storage_release(sites);
     else
         module->sites = sites;
     return status;
@@ -69,20 +66,20 @@ jitlamp_status switches_read_module(site_module *module, jitlamp_error *error)
 jitlamp_status switches_read_modules(jitlamp_error *error)
 {
     jitlamp_status status = JITLAMP_OK;
-    for (site_module *module = modules; module && !status; module = module->next)
+    for (site_module *module = mailbox.modules; module && !status; module = module->next)
         status = switches_read_module(module, error);
     return status;
 }
 
+/* A module that has not been read has no sites to be on for. */
 static jitlamp_status set_module(patcher *patcher, const site_module *module, jitlamp_error *error)
 {
     jitlamp_status status = JITLAMP_OK;
-    for (const site_record *record = module->first;
-         module->sites && record < module->end && !status; record++)
+    for (const site_record *record = module->first; record < module->end && !status; record++)
         if (record->role == SITE_ROLE_FLAG || record->role == SITE_ROLE_CODE)
-            status = patcher_set(
-                patcher, module->sites[record - module->first], target_of(&record->target),
-                record->role == SITE_ROLE_FLAG ? JITLAMP_SWITCH_FLAG : JITLAMP_SWITCH_CODE, error);
+            status =
+                patcher_set(patcher, module->sites ? module->sites[record - module->first] : NULL,
+                            target_of(&record->target), site_record_switch_kind(record), error);
     return status;
 }
 
@@ -103,9 +100,9 @@ jitlamp_status switches_set_all(jitlamp_error *error)
 {
     patcher patcher = {0};
     jitlamp_status status = JITLAMP_OK;
-    for (const site_module *module = modules; module && !status; module = module->next)
+    for (const site_module *module = mailbox.modules; module && !status; module = module->next)
         status = set_module(&patcher, module, error);
-    for (const jitlamp_site *copy = added; copy && !status; copy = copy->next)
+    for (const jitlamp_site *copy = mailbox.added; copy && !status; copy = copy->next)
         status = patcher_set(&patcher, copy->site, copy->byte, copy->kind, error);
     finish_switching(&patcher);
     if (status && error)
@@ -115,7 +112,7 @@ jitlamp_status switches_set_all(jitlamp_error *error)
 
 void switches_add_module(site_module *module)
 {
-    LIST_INSERT(modules, module);
+    LIST_INSERT(mailbox.modules, module);
 }
 
 jitlamp_status switches_set_module(const site_module *module, jitlamp_error *error)
@@ -129,7 +126,7 @@ jitlamp_status switches_set_module(const site_module *module, jitlamp_error *err
 void switches_remove_module(site_module *module)
 {
     LIST_REMOVE(module);
-    memory_release(module->sites);
+    storage_release(module->sites);
     *module = (struct site_module){0};
 }
 
@@ -139,7 +136,7 @@ jitlamp_status switches_add_copy(jitlamp_site *copy, jitlamp_error *error)
     jitlamp_status status = patcher_set(&patcher, copy->site, copy->byte, copy->kind, error);
     finish_switching(&patcher);
     if (!status)
-        LIST_INSERT(added, copy);
+        LIST_INSERT(mailbox.added, copy);
     return status;
 }
 

@@ -1,19 +1,10 @@
-/* Every switch in the process: those of loaded modules, and those that a JIT has added.
- * Until something is selected, loading a module only puts it on a list. Under the control lock. */
+/* Every switch in the process: those of loaded modules, and those that a JIT has added. The
+ * lists are in the mailbox. Until something is selected, loading a module only puts it on a list.
+ * Under the control lock. */
 #ifndef JITLAMP_RUNTIME_TRACE_SWITCHES_H
 #define JITLAMP_RUNTIME_TRACE_SWITCHES_H
 
-#include "format/trace_site.h"
 #include "runtime/trace/sites.h"
-
-/* In 64 bytes that the module itself has. */
-typedef struct site_module {
-    struct site_module *next;
-    struct site_module **link;
-    const site_record *first;
-    const site_record *end;
-    site **sites; /* for each record, once the module has been read */
-} site_module;
 
 /* Finds the sites of the modules that have not been read yet. */
 jitlamp_status switches_read_modules(jitlamp_error *error) INTERNAL(switches_read_modules);

@@ -1,6 +1,7 @@
 #include "runtime/trace/tracer.h"
 
 #include "base/status.h"
+#include "runtime/trace/mailbox.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -12,7 +13,7 @@ static pthread_mutex_t control_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t output_mutex = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL volatile bool wants_control, wants_output, has_blocked_signals;
 
-/* From before the lock was wanted. The kernel has 64 signals, and a sigset_t room for 1,024. */
+/* From before the lock was wanted. */
 static THREAD_LOCAL uint64_t signals_before;
 static THREAD_LOCAL int cancel_state_before;
 
@@ -22,16 +23,30 @@ jitlamp_status control_lock(jitlamp_error *error)
         return FAIL(error, JITLAMP_ERROR_BUSY, "this thread is already in a call to the tracer");
     wants_control = true;
     pthread_mutex_lock(&control_mutex);
+    mailbox_enter();
     return JITLAMP_OK;
+}
+
+bool control_try_lock(void)
+{
+    if (wants_control || wants_output)
+        return false;
+    wants_control = true;
+    if (pthread_mutex_trylock(&control_mutex))
+        wants_control = false;
+    else if (!mailbox_try_enter())
+        control_unlock();
+    return wants_control;
 }
 
 void control_unlock(void)
 {
+    mailbox_leave();
     pthread_mutex_unlock(&control_mutex);
     wants_control = false;
 }
 
-static void block_signals(void)
+uint64_t signals_block(void)
 {
     sigset_t all, signals;
     sigfillset(&all);
@@ -41,13 +56,23 @@ static void block_signals(void)
     sigdelset(&all, SIGSYS);
     sigdelset(&all, SIGTRAP);
     pthread_sigmask(SIG_BLOCK, &all, &signals);
-    memcpy(&signals_before, &signals, sizeof signals_before);
+    uint64_t before;
+    memcpy(&before, &signals, sizeof before);
+    return before;
+}
+
+void signals_restore(uint64_t before)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    memcpy(&signals, &before, sizeof before);
+    pthread_sigmask(SIG_SETMASK, &signals, NULL);
 }
 
 static void want_output(bool blocks_signals)
 {
     if (blocks_signals)
-        block_signals();
+        signals_before = signals_block();
     wants_output = true;
     has_blocked_signals = blocks_signals;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_before);
@@ -60,14 +85,11 @@ void output_forbid(void)
 
 void output_allow(void)
 {
-    sigset_t signals;
     bool unblocks = has_blocked_signals;
-    sigemptyset(&signals);
-    memcpy(&signals, &signals_before, sizeof signals_before);
     pthread_setcancelstate(cancel_state_before, NULL);
     wants_output = false;
     if (unblocks)
-        pthread_sigmask(SIG_SETMASK, &signals, NULL);
+        signals_restore(signals_before);
 }
 
 static bool lock_output_mutex(bool blocks_signals)

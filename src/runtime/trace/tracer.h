@@ -38,6 +38,7 @@ typedef struct tracer_state {
     _Atomic uint32_t obstacles;
     _Atomic int print_descriptor;
     _Atomic bool print_flat;
+    _Atomic bool is_for_request; /* a command has started it, and the host has not */
     _Atomic uint64_t lost;
     jitlamp_trace_options options; /* its paths are below */
     uint64_t process;
@@ -53,7 +54,8 @@ typedef struct tracer_state {
 
 enum {
     OBSTACLE_SUSPENDED = 1,
-    OBSTACLE_SLOW_CLOCK = 2
+    OBSTACLE_SLOW_CLOCK = 2,
+    OBSTACLE_REQUEST = 1 << 24 /* the mailbox's doorbell, which has a byte to itself */
 };
 
 extern tracer_state tracer INTERNAL(tracer) __attribute__((visibility("hidden")));
@@ -66,6 +68,13 @@ static inline bool tracer_has_started(void)
 /* Fails if this thread is already inside a call: in a signal handler, say. */
 jitlamp_status control_lock(jitlamp_error *error) INTERNAL(control_lock);
 void control_unlock(void) INTERNAL(control_unlock);
+
+/* For a site, which cannot wait. It is false too while this thread is kept from the output lock. */
+bool control_try_lock(void) INTERNAL(control_try_lock);
+
+/* Blocks this thread's signals, and returns those that were blocked. The kernel has 64. */
+uint64_t signals_block(void) INTERNAL(signals_block);
+void signals_restore(uint64_t before) INTERNAL(signals_restore);
 
 /* False if this thread holds it: a traced replacement for a function of libc has called back. */
 bool output_lock(void) INTERNAL(output_lock);

@@ -28,6 +28,8 @@ typedef struct file_scan {
 void trace_files_report(trace_files *files, trace_fault fault, uint64_t count, const char *format,
                         ...)
 {
+    if (fault == FAULT_OPEN && files->is_excerpt)
+        return;
     char message[1024];
     va_list arguments;
     va_start(arguments, format);
@@ -117,6 +119,7 @@ static bool read_catalog(file_scan *scan, block_position position)
 static void report_file_block(file_scan *scan)
 {
     const trace_header *header = &scan->preamble.header;
+    scan->files->is_excerpt |= header->flags & TRACE_FILE_IS_EXCERPT;
     if (header->written > scan->size)
         trace_files_report(scan->files, FAULT_DAMAGE, 1,
                            "%s is cut short: %" PRIu64 " of its %" PRIu64 " bytes are missing",
@@ -345,6 +348,30 @@ jitlamp_status trace_files_open(trace_files *files, char *const *paths, size_t c
     if (files->processes.count)
         align_clocks(files);
     return JITLAMP_OK;
+}
+
+jitlamp_status trace_files_open_descriptor(trace_files *files, int descriptor, jitlamp_error *error)
+{
+    char name[32];
+    size_t length = (size_t)snprintf(name, sizeof name, "/proc/self/fd/%d", descriptor);
+    char *path = arena_copy(&files->arena, name, length);
+    return path ? trace_files_open(files, &path, 1, error) : FAIL_NO_MEMORY(error);
+}
+
+void trace_ignore_fault(__attribute__((unused)) void *context,
+                        __attribute__((unused)) trace_fault fault,
+                        __attribute__((unused)) const char *message)
+{
+}
+
+size_t trace_files_ring_end(const trace_files *files, size_t first)
+{
+    const block_position *blocks = files->blocks.items;
+    size_t end = first;
+    while (end < files->blocks.count && blocks[end].process == blocks[first].process &&
+           blocks[end].ring == blocks[first].ring)
+        end++;
+    return end;
 }
 
 void trace_files_close(trace_files *files)

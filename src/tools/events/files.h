@@ -52,6 +52,7 @@ typedef struct trace_files {
     uint64_t faults[FAULT_KINDS];
     uint64_t epoch_time;
     VECTOR(const char *) paths; /* those that were given, and their companions */
+    bool is_excerpt;
     uint32_t open_file;
     int descriptor; /* of that file, plus one */
     VECTOR(trace_process) processes;
@@ -68,7 +69,15 @@ typedef struct trace_files {
 /* Close it after a failure too. */
 jitlamp_status trace_files_open(trace_files *files, char *const *paths, size_t count,
                                 jitlamp_error *error);
+jitlamp_status trace_files_open_descriptor(trace_files *files, int descriptor,
+                                           jitlamp_error *error);
 void trace_files_close(trace_files *files);
+
+/* A `report` that does nothing. */
+void trace_ignore_fault(void *context, trace_fault fault, const char *message);
+
+/* The index after the last block of the ring that has the block at `first`. */
+size_t trace_files_ring_end(const trace_files *files, size_t first);
 
 void trace_files_report(trace_files *files, trace_fault fault, uint64_t count, const char *format,
                         ...) __attribute__((format(printf, 4, 5)));

@@ -207,7 +207,7 @@ static bool visit(event_merge *merge, ring_reader *ring)
     uint64_t head = *ring->record;
     trace_record_type type = TRACE_HEAD_TYPE(head);
     bool is_unwinding = type == TRACE_COROUTINE_EXIT && !TRACE_HEAD_SITE(head);
-    bool is_exit = type == TRACE_EXIT || type == TRACE_COROUTINE_EXIT || type == TRACE_LATE_EXIT;
+    bool is_exit = trace_is_exit(type);
     merged_event merged = {.event = {.type = is_exit ? TRACE_EXIT : type,
                                      .namer = merge->files->namer,
                                      .words = ring->record + 2,
@@ -257,9 +257,7 @@ static bool make_rings(event_merge *merge)
 {
     const block_position *blocks = merge->files->blocks.items;
     for (size_t first = 0, end = 0; first < merge->files->blocks.count; first = end) {
-        while (end < merge->files->blocks.count && blocks[end].process == blocks[first].process &&
-               blocks[end].ring == blocks[first].ring)
-            end++;
+        end = trace_files_ring_end(merge->files, first);
         ring_reader *ring = calloc(1, sizeof *ring);
         if (!ring)
             return false;
@@ -333,17 +331,11 @@ static bool skip_event(__attribute__((unused)) void *context,
     return true;
 }
 
-static void skip_fault(__attribute__((unused)) void *context,
-                       __attribute__((unused)) trace_fault fault,
-                       __attribute__((unused)) const char *message)
-{
-}
-
 /* Merges in silence, until the rules for nesting explain every exit. */
 static bool rehearse(trace_files *files, nesting_rules *rules)
 {
     trace_files before = *files;
-    files->report = skip_fault;
+    files->report = trace_ignore_fault;
     bool has_memory = true, has_learned = true;
     for (int turn = 0; has_memory && has_learned && turn < MOST_REHEARSALS; turn++) {
         nesting_rules lessons = {.is_narrow = rules->is_narrow};

@@ -2,21 +2,27 @@
 
 #include "base/status.h"
 #include "format/trace_file.h"
+#include "format/trace_selection.h"
 #include "format/trace_site.h"
 #include "tools/elf/file.h"
 
 #include <inttypes.h>
 
+bool program_sites_add(program_sites *list, program_site site)
+{
+    size_t size = site_read_text(&site.info, site.info.component, TRACE_MAX_SITE_TEXT);
+    const char *copy = arena_copy(&list->arena, site.info.component, size);
+    if (copy)
+        site_read_text(&site.info, copy, size);
+    return copy && VECTOR_PUSH(&list->sites, site);
+}
+
 static jitlamp_status read_site(program_sites *list, const elf_file *file, uint64_t address,
                                 const site_record *record, jitlamp_error *error)
 {
-    program_site site = {.info = {.size = sizeof site.info,
-                                  .line = record->line,
-                                  .level = record->level,
-                                  .kind = record->kind},
-                         .copies = 1,
+    program_site site = {site_record_info(record), .copies = 1,
                          .is_flag = record->role == SITE_ROLE_FLAG};
-    uint64_t target = address + offsetof(site_record, text) + (uint64_t)(int64_t)record->text;
+    uint64_t target = SITE_RECORD_TARGET(record, address, text);
     const elf_section *section = elf_section_at(file, target);
     size_t size = 0;
     if (section && section->type != SHT_NOBITS) {
@@ -28,10 +34,7 @@ static jitlamp_status read_site(program_sites *list, const elf_file *file, uint6
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
                     "%s: the site at %#" PRIx64 " in " SITE_SECTION " has %s", file->path, address,
                     size ? "over 4,000 bytes of text" : "no text");
-    const char *copy = arena_copy(&list->arena, site.info.component, size);
-    if (copy)
-        site_read_text(&site.info, copy, size);
-    return copy && VECTOR_PUSH(&list->sites, site) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
+    return program_sites_add(list, site) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
 }
 
 static jitlamp_status read_sites(program_sites *list, const elf_file *file, jitlamp_error *error)
@@ -68,6 +71,39 @@ static int compare_sites(const void *first, const void *second)
     return order ? order : (int)one->level - (int)other->level;
 }
 
+void program_sites_merge(program_sites *list)
+{
+    program_site *sites = list->sites.items;
+    if (!sites)
+        return;
+    qsort(sites, list->sites.count, sizeof *sites, compare_sites);
+    size_t kept = 0;
+    for (size_t at = 0; at < list->sites.count; at++) {
+        if (kept && !compare_sites(&sites[kept - 1], &sites[at])) {
+            sites[kept - 1].copies += sites[at].copies;
+            sites[kept - 1].hits += sites[at].hits;
+        } else {
+            sites[kept++] = sites[at];
+        }
+    }
+    list->sites.count = kept;
+}
+
+jitlamp_status program_sites_require_matches(const program_sites *list, const char *text,
+                                             jitlamp_error *error)
+{
+    const jitlamp_site_info **infos =
+        (const jitlamp_site_info **)calloc(list->sites.count + 1, sizeof(void *));
+    if (!infos)
+        return FAIL_NO_MEMORY(error);
+    for (size_t at = 0; at < list->sites.count; at++)
+        infos[at] = &list->sites.items[at].info;
+    jitlamp_status status =
+        selection_require_matches(selection_of(text), infos, list->sites.count, error);
+    free((void *)infos);
+    return status;
+}
+
 jitlamp_status program_sites_read(program_sites *list, const char *path, jitlamp_error *error)
 {
     elf_file *file;
@@ -76,18 +112,7 @@ jitlamp_status program_sites_read(program_sites *list, const char *path, jitlamp
         return status;
     status = read_sites(list, file, error);
     elf_close(file);
-    program_site *sites = list->sites.items;
-    if (!sites)
-        return status;
-    qsort(sites, list->sites.count, sizeof *sites, compare_sites);
-    size_t kept = 0;
-    for (size_t at = 0; at < list->sites.count; at++) {
-        if (kept && !compare_sites(&sites[kept - 1], &sites[at]))
-            sites[kept - 1].copies += sites[at].copies;
-        else
-            sites[kept++] = sites[at];
-    }
-    list->sites.count = kept;
+    program_sites_merge(list);
     return status;
 }
 

@@ -3,7 +3,6 @@
 #include "containers/keyed.h"
 #include "tools/events/namer.h"
 
-#include <stdio.h>
 
 typedef struct thread_history {
     uint64_t events_left;
@@ -194,9 +193,7 @@ static bool read_events(history *history, process *process)
 void history_visit(const rings *rings, process *process, uint64_t last,
                    const history_visitor *visitor)
 {
-    char name[32], *path = name;
-    snprintf(name, sizeof name, "/proc/self/fd/%d", rings->descriptor);
-    if (!rings->is_traced || !file_stamp_of(path).size)
+    if (rings_are_empty(rings))
         return;
     history history = {rings,
                        visitor,
@@ -205,7 +202,7 @@ void history_visit(const rings *rings, process *process, uint64_t last,
                        .files = {.report = take_fault, .context = &history},
                        .header.process_id = process->own_id};
     jitlamp_error error;
-    if (trace_files_open(&history.files, &path, 1, &error))
+    if (trace_files_open_descriptor(&history.files, rings->descriptor, &error))
         process_warn_of(process, &error);
     else
         process_allocated(process, read_events(&history, process));

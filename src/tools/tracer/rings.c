@@ -260,6 +260,11 @@ void rings_gather(rings *rings, const modules *modules, const char *moved)
     map_release(&gatherer.seen);
 }
 
+bool rings_are_empty(const rings *rings)
+{
+    return !rings->is_traced || lseek(rings->descriptor, 0, SEEK_END) <= 0;
+}
+
 void rings_release(rings *rings)
 {
     if (rings->is_traced)

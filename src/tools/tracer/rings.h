@@ -26,6 +26,7 @@ typedef struct rings {
 /* `rings` is all zeros but for its paths. `moved`, unless it is NULL, is where the rings' file is
  * now. */
 void rings_gather(rings *rings, const modules *modules, const char *moved);
+bool rings_are_empty(const rings *rings);
 void rings_release(rings *rings);
 
 #endif

@@ -50,7 +50,8 @@ static jitlamp_status look(live *live, process *process, jitlamp_error *error)
 {
     target *target = &live->target;
     capture_request request = {process, 0, target->threads.items, target->threads.count};
-    jitlamp_status status = maps_read(target, process, &request.main_stack, error);
+    jitlamp_status status = refuse_if_traced(target->task, error);
+    status = status ? status : maps_read(target, process, &request.main_stack, error);
     if (status)
         return status;
     status = capture_threads(&request, &live->memory.records, error);

@@ -130,7 +130,7 @@ static jitlamp_status open_memory(target *target, jitlamp_error *error)
         target->memory = open(path.text, O_RDONLY | O_CLOEXEC);
         int failure = errno;
         if (is_alive(target->task) && target->memory >= 0)
-            return refuse_if_traced(target->task, error);
+            return JITLAMP_OK;
         if (target->memory >= 0)
             close(target->memory);
         target->memory = -1;

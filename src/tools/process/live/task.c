@@ -89,6 +89,8 @@ static void read_status_line(task_status *status, const char *key, const char *v
         status->capabilities = strtoull(value, NULL, 16);
     else if (!strcmp(key, "Seccomp"))
         status->has_seccomp = number;
+    else if (!strcmp(key, "Seccomp_filters"))
+        status->seccomp_filters = (uint32_t)number;
     else if (!strcmp(key, "SigPnd") || !strcmp(key, "ShdPnd"))
         status->pending |= strtoull(value, NULL, 16);
     else if (!strcmp(key, "SigBlk"))

@@ -33,6 +33,7 @@ typedef struct task_status {
     uint32_t effective_user;
     uint64_t capabilities; /* those that it is permitted */
     bool has_seccomp;
+    uint32_t seccomp_filters; /* 0 before Linux 5.9 */
     uint64_t pending;
     uint64_t blocked;
     uint64_t ignored;

@@ -1,0 +1,157 @@
+#include "tools/tracer/host_switches.h"
+
+#include "format/trace_selection.h"
+#include "tools/tracer/host_sites.h"
+
+typedef struct switching {
+    host *host;
+    host_copy *copy;
+    switch_job *job;
+    host_sites list;
+} switching;
+
+static bool is_requested(const trace_request *request, const host_site *site)
+{
+    bool is_selected = false;
+    for (size_t at = 0; at < REQUEST_SELECTIONS; at++)
+        is_selected |= at != REQUEST_STACKS &&
+                       selection_matches(selection_of(request->selections[at]), &site->info);
+    return is_selected;
+}
+
+static bool is_chosen_by_host(const switching *work, const host_site *site)
+{
+    site_status status = {0};
+    if (site->site)
+        host_read(work->host, site->site + work->copy->mailbox.status_offset, &status,
+                  sizeof status);
+    return status.is_chosen;
+}
+
+/* A hit follows its pointer without a check, so that is filled in before any switch goes on. */
+static jitlamp_status fill_hits(switching *work, jitlamp_error *error)
+{
+    jitlamp_status status = JITLAMP_OK;
+    for (size_t at = 0; !status && at < work->list.sites.count; at++) {
+        const host_site *site = &work->list.sites.items[at];
+        uint64_t pointer = 1, placeholder = (uintptr_t)work->copy->mailbox.placeholder;
+        if (site->is_hit && is_requested(work->job->request, site))
+            host_read(work->host, site->target, &pointer, sizeof pointer);
+        if (!pointer)
+            status = host_write(work->host, work->copy, site->target, &placeholder,
+                                sizeof placeholder, error);
+    }
+    return status;
+}
+
+static jitlamp_status set_switch(switching *work, const host_site *site, bool is_running,
+                                 jitlamp_error *error)
+{
+    uint8_t now;
+    if (site->is_hit || !host_read(work->host, site->target, &now, 1))
+        return JITLAMP_OK;
+    bool is_selected = is_requested(work->job->request, site), is_on = is_selected && is_running;
+    uint8_t wanted = site_switch_value(site->kind, is_on);
+    work->job->selected += is_selected;
+    if (site_switch_is_blocked(site->kind, now)) {
+        work->job->blocked += is_on;
+        return JITLAMP_OK;
+    }
+    if (now == wanted || (!is_on && is_chosen_by_host(work, site)))
+        return JITLAMP_OK;
+    return host_write(work->host, work->copy, site->target, &wanted, 1, error);
+}
+
+static jitlamp_status set_switches(switching *work, bool is_running, jitlamp_error *error)
+{
+    jitlamp_status status = JITLAMP_OK;
+    for (size_t at = 0; !status && at < work->list.sites.count; at++)
+        status = set_switch(work, &work->list.sites.items[at], is_running, error);
+    return status;
+}
+
+static void set_doorbell(host *host, host_copy *copy, uint8_t is_ringing)
+{
+    host_post(host, copy, (uintptr_t)copy->mailbox.doorbell, &is_ringing, 1);
+}
+
+static void post_run(host *host, host_copy *copy, uint64_t run)
+{
+    host_post(host, copy, MAILBOX_FIELD(copy, state.run), &run, sizeof run);
+    set_doorbell(host, copy, true);
+}
+
+static void post_has_switched(host *host, host_copy *copy, uint32_t has_switched)
+{
+    host_post(host, copy, MAILBOX_FIELD(copy, state.has_switched), &has_switched,
+              sizeof has_switched);
+}
+
+void host_withdraw_request(host *host, host_copy *copy)
+{
+    post_run(host, copy, 0);
+}
+
+/* A host that never began the run has nothing to hear of. */
+static jitlamp_status undo(switching *work, jitlamp_error *error)
+{
+    jitlamp_status status = set_switches(work, false, error);
+    if (!status && !work->copy->mailbox.state.settled_run)
+        set_doorbell(work->host, work->copy, false);
+    if (!status)
+        post_has_switched(work->host, work->copy, false);
+    return status;
+}
+
+/* In this order, the command may be killed between any two writes. */
+static jitlamp_status begin(switching *work, jitlamp_error *error)
+{
+    host *host = work->host;
+    host_copy *copy = work->copy;
+    uint64_t calls = copy->mailbox.state.calls;
+    host_post(host, copy, MAILBOX_FIELD(copy, state.answered), &calls, sizeof calls);
+    post_has_switched(host, copy, true);
+    jitlamp_status status = host_write(host, copy, MAILBOX_FIELD(copy, request), work->job->request,
+                                       sizeof(trace_request), error);
+    if (status)
+        return status;
+    post_run(host, copy, work->job->run);
+    status = fill_hits(work, error);
+    status = status ? status : set_switches(work, true, error);
+    if (status) {
+        host_withdraw_request(host, copy);
+        undo(work, NULL);
+    }
+    return status;
+}
+
+static jitlamp_status switch_on(host *host, host_copy *copy, void *job, jitlamp_error *error)
+{
+    switching work = {.host = host, .copy = copy, .job = job};
+    jitlamp_status status = host_sites_read(&work.list, host, copy, error);
+    status = status ? status : begin(&work, error);
+    host_sites_release(&work.list);
+    return status;
+}
+
+/* The switches are another command's if it has begun a run since. */
+static jitlamp_status switch_off(host *host, host_copy *copy, void *job, jitlamp_error *error)
+{
+    if (copy->mailbox.state.run)
+        return JITLAMP_OK;
+    switching work = {.host = host, .copy = copy, .job = job};
+    jitlamp_status status = host_sites_read(&work.list, host, copy, error);
+    status = status ? status : undo(&work, error);
+    host_sites_release(&work.list);
+    return status;
+}
+
+jitlamp_status host_switch_on(host *host, host_copy *copy, switch_job *job, jitlamp_error *error)
+{
+    return host_with_claim(host, copy, switch_on, job, error);
+}
+
+jitlamp_status host_switch_off(host *host, host_copy *copy, switch_job *job, jitlamp_error *error)
+{
+    return host_with_claim(host, copy, switch_off, job, error);
+}
