@@ -12,6 +12,7 @@ import derive
 import dwarf_index
 import dwarf_inputs
 import dwarf_symbolize
+import dwarf_table
 import heap_analyse
 import heap_formats
 import heap_leaks
@@ -46,6 +47,9 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "dwarf:batch": dwarf_symbolize.batch,
     "dwarf:second": dwarf_symbolize.second_run,
     "dwarf:one": dwarf_symbolize.one_address,
+    "dwarf:table": dwarf_table.lookups,
+    "dwarf:table-library": dwarf_table.interface,
+    "dwarf:table-building": dwarf_table.building,
     "dwarf:frames": dwarf_symbolize.agreement,
     "dwarf:perf": dwarf_symbolize.perf_report,
     "derive:clients": derive.clients,

@@ -30,6 +30,7 @@ set_target_properties(jitlamp_common PROPERTIES
 add_part(derive SOURCES src/derive/*.c LIBRARIES ${JITLAMP_LIB_Zydis})
 add_part(tools
   SOURCES src/tools/system/*.c src/tools/elf/*.c src/tools/dwarf/*.c src/tools/symbolize/*.c
+    src/tools/symbolize/table/*.c
     src/tools/index/*.c src/tools/snapshot/*.c src/tools/snapshot/graph/*.c
     src/tools/snapshot/formats/*.c src/tools/snapshot/formats/*/*.c
   LIBRARIES ${JITLAMP_LIB_deflate} ${JITLAMP_LIB_zstd} ${JITLAMP_LIB_xxhash} ${JITLAMP_LIB_iberty}

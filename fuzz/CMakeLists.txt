@@ -10,6 +10,7 @@ function(add_fuzzer name)
 endfunction()
 
 add_fuzzer(read_program jitlamp_tools_objects)
+add_fuzzer(read_address_table jitlamp_tools_objects)
 add_fuzzer(read_cfi jitlamp_tools_objects)
 add_fuzzer(derive_code jitlamp_derive_objects jitlamp_static)
 add_fuzzer(read_trace jitlamp_events_objects jitlamp_tools_objects)

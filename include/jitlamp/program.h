@@ -25,8 +25,9 @@ typedef struct jitlamp_program_options {
      * the paths searched. Calls may come from any thread, but never two at once. May be NULL. */
     void (*warn)(void *context, const char *message);
     void *context;
-    /* Where inflated sections are kept for later runs. NULL stands for $XDG_CACHE_HOME/jitlamp, and
-     * "" for nowhere. A thread writes them in the background, and closing the file waits for it. */
+    /* Where address tables are, and where inflated sections are kept for later runs. NULL stands
+     * for $XDG_CACHE_HOME/jitlamp, and "" for nowhere. A thread writes the sections in the
+     * background, and closing the file waits for it. */
     const char *cache_directory;
 } jitlamp_program_options;
 

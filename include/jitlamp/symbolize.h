@@ -34,7 +34,8 @@ enum {
 typedef void jitlamp_frame_visitor(void *context, size_t index, const jitlamp_source_frame *frame);
 
 /* `options` may be NULL. A file without debug info opens with a warning, and is answered from its
- * symbol table. Thread-safe. */
+ * symbol table. If the cache has a table from `jitlamp index --addresses`, the same answers come
+ * from that. Thread-safe. */
 JITLAMP_API jitlamp_status jitlamp_symbolizer_open(const char *path,
                                                    const jitlamp_program_options *options,
                                                    jitlamp_symbolizer **symbolizer,
@@ -48,7 +49,8 @@ JITLAMP_API jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer,
                                              uint64_t flags, jitlamp_frame_visitor *visit,
                                              void *context, jitlamp_error *error);
 
-/* Takes NULL. No other thread may be using the symbolizer. */
+/* Takes NULL. No other thread may be using the symbolizer. If a lookup found the address table
+ * stale or damaged, this builds it again, which takes seconds for a large program. */
 JITLAMP_API void jitlamp_symbolizer_close(jitlamp_symbolizer *symbolizer);
 
 #ifdef __cplusplus

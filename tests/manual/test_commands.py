@@ -65,6 +65,7 @@ EXPECTED = {
     "recipes-5": (PROFILE, r"(?s)Parser::next.*server.cpp:2"),
     "symbolizing-1": ("", r'(?s)parse_request at .*"function": "parse_request"'),
     "symbolizing-2": (PROFILE, r"(?s)server.cpp:2.*in main .*tests.c:2"),
+    "symbolizing-3": ("", r"(?s)indexed the addresses of \d+ functions.*parse_request at "),
     "tracing-1": ("", r"\.trace\n"),
     "tracing-2": ("", r"(?s)Breakpoint 1, .*collect.*sdt_gc:collect"),
     "auditing-$1": ("", r"Compared \d+ functions"),

@@ -4,6 +4,8 @@
 #include <jitlamp/symbolize.h>
 
 #include "support/require.h"
+#include "tools/symbolize/symbolizer.h"
+#include "tools/symbolize/tabulate.h"
 
 #include <ftw.h>
 #include <link.h>
@@ -142,6 +144,25 @@ static void *symbolize_profile(void *context)
     return NULL;
 }
 
+/* Returns whether the threads needed the DWARF. */
+static bool share_a_symbolizer(profile *profile)
+{
+    profile->symbolizer = open_symbolizer();
+    in_threads(symbolize_profile, profile);
+    bool has_read_dwarf = profile->symbolizer->program.dwarf;
+    jitlamp_symbolizer_close(profile->symbolizer);
+    return has_read_dwarf;
+}
+
+static void zero_all_but_the_ends(const table_summary *table)
+{
+    FILE *file = fopen(table->path, "r+");
+    REQUIRE(file && !fseek(file, (long)table->bytes / 8, SEEK_SET));
+    for (uint64_t left = table->bytes / 4 * 3; left; left--)
+        fputc(0, file);
+    REQUIRE(!fclose(file));
+}
+
 TEST(threads_that_share_a_symbolizer_agree_with_one_thread)
 {
     static profile profile;
@@ -154,9 +175,15 @@ TEST(threads_that_share_a_symbolizer_agree_with_one_thread)
                                    digest_frame, profile.digests, &error));
     jitlamp_symbolizer_close(alone);
     assert_true(profile.digests[0]);
-    profile.symbolizer = open_symbolizer();
-    in_threads(symbolize_profile, &profile);
-    jitlamp_symbolizer_close(profile.symbolizer);
+    assert_true(share_a_symbolizer(&profile));
+    table_summary table;
+    assert_false(tabulate(SELF, NULL, 0, &table, &error));
+    assert_false(share_a_symbolizer(&profile));
+    zero_all_but_the_ends(&table);
+    assert_true(share_a_symbolizer(&profile));
+    assert_false(share_a_symbolizer(&profile)); /* Closing has built the table again. */
+    assert_false(remove(table.path));
+    free(table.path);
 }
 
 static bool digest_symbol(void *context, const jitlamp_symbol *symbol)

@@ -10,13 +10,15 @@
 #include "cli/sizes.h"
 #include "cli/syntax.h"
 #include "tools/export/export.h"
+#include "tools/symbolize/tabulate.h"
 
 #include <stdio.h>
 
 static const char help[] =
     "Usage: jitlamp index FILE [OPTIONS]\n\n"
-    "Indexes the names in a file's debug info, for `jitlamp lookup`. With any of the first four\n"
-    "options, it writes indexes for debuggers instead.\n\n"
+    "Indexes the names in a file's debug info, for `jitlamp lookup`. With any of the first five\n"
+    "options, it writes other indexes instead.\n\n"
+    "      --addresses       cache a table of addresses, which makes symbolizing quick\n"
     "      --gdb-index       add a .gdb_index section to the copy\n"
     "      --debug-names     add a .debug_names section, which lldb reads, to the copy\n"
     "      --gdb-cache       fill gdb's index cache, and leave the file alone\n"
@@ -27,6 +29,7 @@ static const char help[] =
     "server.indexed\n";
 
 static const struct option options[] = {
+    {"addresses", no_argument, NULL, 'a'},
     {"gdb-index", no_argument, NULL, 'g'},
     {"debug-names", no_argument, NULL, 'n'},
     {"gdb-cache", no_argument, NULL, 'G'},
@@ -94,12 +97,33 @@ static int index_for_lookup(const export_request *request, bool is_json)
     return status;
 }
 
+static int index_addresses(const export_request *request, bool is_json)
+{
+    table_summary table;
+    jitlamp_error error;
+    if (tabulate(request->path, request->program, request->threads, &table, &error))
+        return complain("%s", error.message);
+    if (is_json) {
+        json_print_line(json_pack("{so sb sI sI}", "path", json_of_text(table.path), "cached",
+                                  !table.is_new, "functions", (json_int_t)table.functions,
+                                  "file_size", (json_int_t)table.bytes));
+    } else {
+        printf("%s the addresses of %" PRIu64 " functions, in %s: ",
+               table.is_new ? "indexed" : "already indexed", table.functions,
+               readable_size_of(table.bytes).text);
+        print_escaped("", table.path, "\n");
+    }
+    free(table.path);
+    return EXIT_SUCCESS;
+}
+
 int command_index(int argc, char **argv)
 {
     export_request request = {.program = directories_options(),
                               .progress.function = meter_if_terminal()};
-    bool is_json = false;
+    bool is_json = false, wants_addresses = false;
     for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+        wants_addresses |= option == 'a';
         request.wants_gdb_index |= option == 'g';
         request.wants_debug_names |= option == 'n';
         request.wants_gdb_cache |= option == 'G';
@@ -118,8 +142,12 @@ int command_index(int argc, char **argv)
         return complain("the copy cannot go to standard output: name a file with -o");
     if (request.output && !wants_section)
         return complain("-o needs --gdb-index or --debug-names");
-    if (!wants_section && !request.wants_gdb_cache && !request.wants_lldb_cache)
+    bool wants_export = wants_section || request.wants_gdb_cache || request.wants_lldb_cache;
+    if (!wants_export && !wants_addresses)
         return index_for_lookup(&request, is_json);
+    int status = wants_addresses ? index_addresses(&request, is_json) : EXIT_SUCCESS;
+    if (status || !wants_export)
+        return status;
     jitlamp_error error;
     return export_indexes(&request, &error) ? complain("%s", error.message) : EXIT_SUCCESS;
 }

@@ -178,16 +178,11 @@ void line_table_release(line_table *table)
     free(table->stretches.items);
 }
 
-/* Leaves the machine at the checkpoint before an address. */
-static inline bool resume(const line_table *table, uint64_t address, machine *machine)
+static inline machine resume(const line_table *table, const line_checkpoint *checkpoint)
 {
-    const span *stretch = spans_find(&table->stretches, address);
-    if (!stretch)
-        return false;
-    const line_checkpoint *checkpoint = &table->checkpoints.items[stretch->value];
-    *machine = (struct machine){table->header.program, checkpoint->row, false};
-    machine->program.at = checkpoint->next;
-    return true;
+    machine machine = {table->header.program, checkpoint->row, false};
+    machine.program.at = checkpoint->next;
+    return machine;
 }
 
 /* False if the next row lies past the address, or in another stretch. */
@@ -199,27 +194,36 @@ static inline __attribute__((always_inline)) bool step_towards(const line_table 
            machine->row.address >= last;
 }
 
-bool line_table_find(const line_table *table, uint64_t address, line_row *row)
+bool line_table_find(line_table *table, uint64_t address, line_row *row, uint64_t *until)
 {
-    machine machine;
-    if (!resume(table, address, &machine))
+    const span *stretch = spans_seek(&table->stretches, address, until);
+    if (!stretch)
         return false;
-    do
-        *row = machine.row;
-    while (step_towards(table, address, &machine));
+    line_checkpoint *found = &table->recent;
+    if (table->recent_from != stretch->value + 1 || found->row.address > address)
+        *found = table->checkpoints.items[stretch->value];
+    table->recent_from = stretch->value + 1;
+    machine machine = resume(table, found);
+    while (step_towards(table, address, &machine))
+        *found = (line_checkpoint){machine.row, machine.program.at};
+    if (machine.row.address > address && machine.row.address < *until)
+        *until = machine.row.address;
+    *row = found->row;
     return true;
 }
 
 size_t line_table_find_all(const line_table *table, uint64_t address, line_row *rows, size_t room)
 {
-    machine machine;
+    const span *stretch = spans_find(&table->stretches, address);
+    if (!stretch)
+        return 0;
+    machine machine = resume(table, &table->checkpoints.items[stretch->value]);
     size_t count = 0;
-    for (bool has_row = resume(table, address, &machine); has_row;
-         has_row = step_towards(table, address, &machine)) {
+    do {
         if (count && rows->address != machine.row.address)
             count = 0;
         if (count < room)
             rows[count++] = machine.row;
-    }
+    } while (step_towards(table, address, &machine));
     return count;
 }

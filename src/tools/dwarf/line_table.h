@@ -22,6 +22,9 @@ typedef struct line_table {
     line_header header;
     VECTOR(line_checkpoint) checkpoints;
     spans stretches; /* to a checkpoint; where code was folded, the earliest */
+    /* The last row found, and the checkpoint + 1 that it was found from. */
+    line_checkpoint recent;
+    uint32_t recent_from;
 } line_table;
 
 /* The code that a unit really has at address 0, where the sequences of dropped code start too. */
@@ -34,7 +37,8 @@ typedef struct code_at_zero {
 bool line_table_build(line_table *table, const unit *unit, code_at_zero zero, jitlamp_error *fault);
 void line_table_release(line_table *table);
 
-bool line_table_find(const line_table *table, uint64_t address, line_row *row);
+/* Lowers `until` to the next address that may have another row. Not thread-safe. */
+bool line_table_find(line_table *table, uint64_t address, line_row *row, uint64_t *until);
 
 /* That row is the last of those with its address. This gives the first `room`, and their count. */
 size_t line_table_find_all(const line_table *table, uint64_t address, line_row *rows, size_t room);

@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <stdio.h>
+#include <xxhash.h>
 
 /* The file that stands in for what was stripped from the program, or NULL. */
 static elf_file *debug_file_of(const program *program)
@@ -25,22 +26,57 @@ static jitlamp_status find_debug_file(program *program, jitlamp_error *error)
     return status;
 }
 
-static jitlamp_status open_dwarf(program *program, unsigned workers, jitlamp_error *error)
+static const elf_file *file_with_dwarf(const program *program)
+{
+    const elf_file *debug = debug_file_of(program);
+    return debug && debug_file_has_dwarf(debug) ? debug : program->elf;
+}
+
+static jitlamp_status find_debug_files(program *program, jitlamp_error *error)
 {
     search *search = &program->search;
     jitlamp_status status = JITLAMP_OK;
     if (!debug_file_has_dwarf(program->elf))
         status = find_debug_file(program, error);
-    if (status)
-        return status;
-    const elf_file *debug = debug_file_of(program);
-    const elf_file *elf = debug && debug_file_has_dwarf(debug) ? debug : program->elf;
+    return status ? status
+                  : debug_file_find_alternate(search, file_with_dwarf(program),
+                                              &program->alternate_elf, error);
+}
+
+jitlamp_status program_find(program *program, const char *path,
+                            const jitlamp_program_options *options, bool keeps_stamps,
+                            jitlamp_error *error)
+{
+    memset(program, 0, sizeof *program);
+    jitlamp_status status = search_init(&program->search, options, error);
+    program->search.keeps_stamps = keeps_stamps;
+    status = status ? status : search_open(&program->search, path, &program->elf, error);
+    return status ? status : find_debug_files(program, error);
+}
+
+jitlamp_status program_adopt(program *program, elf_file *elf,
+                             const jitlamp_program_options *options, jitlamp_error *error)
+{
+    memset(program, 0, sizeof *program);
+    program->elf = elf;
+    jitlamp_status status = search_init(&program->search, options, error);
+    status = status ? status : search_set_root(&program->search, elf->root, error);
+    return status ? status : find_debug_files(program, error);
+}
+
+bool program_has_dwarf(const program *program)
+{
+    return debug_file_has_dwarf(file_with_dwarf(program));
+}
+
+jitlamp_status program_read_dwarf(program *program, unsigned workers, jitlamp_error *error)
+{
+    search *search = &program->search;
+    const elf_file *elf = file_with_dwarf(program);
     bool is_split = !elf_find(elf, ".debug_info") && debug_file_has_dwarf(elf);
-    status = dwarf_file_open(elf, is_split, search, workers, &program->dwarf, error);
+    jitlamp_status status = dwarf_file_open(elf, is_split, search, workers, &program->dwarf, error);
     if (!status && !address_zero_survey(program->dwarf))
         status = FAIL_NO_MEMORY(error);
-    status =
-        status ? status : debug_file_find_alternate(search, elf, &program->alternate_elf, error);
     if (!status && program->alternate_elf)
         status = dwarf_file_open(program->alternate_elf, false, search, workers,
                                  &program->alternate, error);
@@ -53,22 +89,8 @@ jitlamp_status program_open(program *program, const char *path,
                             const jitlamp_program_options *options, bool keeps_stamps,
                             unsigned workers, jitlamp_error *error)
 {
-    memset(program, 0, sizeof *program);
-    jitlamp_status status = search_init(&program->search, options, error);
-    program->search.keeps_stamps = keeps_stamps;
-    status = status ? status : search_open(&program->search, path, &program->elf, error);
-    return status ? status : open_dwarf(program, workers, error);
-}
-
-jitlamp_status program_adopt(program *program, elf_file *elf,
-                             const jitlamp_program_options *options, unsigned workers,
-                             jitlamp_error *error)
-{
-    memset(program, 0, sizeof *program);
-    program->elf = elf;
-    jitlamp_status status = search_init(&program->search, options, error);
-    status = status ? status : search_set_root(&program->search, elf->root, error);
-    return status ? status : open_dwarf(program, workers, error);
+    jitlamp_status status = program_find(program, path, options, keeps_stamps, error);
+    return status ? status : program_read_dwarf(program, workers, error);
 }
 
 static void close_split(split_file split)
@@ -77,7 +99,7 @@ static void close_split(split_file split)
     elf_close(split.elf);
 }
 
-void program_close(program *program)
+void program_release_dwarf(program *program)
 {
     for (size_t at = 0; at < program->splits.count; at++)
         close_split(program->splits.items[at]);
@@ -87,6 +109,15 @@ void program_close(program *program)
     dwarf_file_close(program->alternate);
     address_zero_release(program->dwarf);
     dwarf_file_close(program->dwarf);
+    program->dwarf = program->alternate = NULL;
+    program->package = (split_file){0};
+    program->package_sought = (once){0};
+    memset(&program->splits, 0, sizeof program->splits);
+}
+
+void program_close(program *program)
+{
+    program_release_dwarf(program);
     elf_close(program->alternate_elf);
     elf_close(program->debug_elf);
     elf_close(program->elf);
@@ -95,8 +126,11 @@ void program_close(program *program)
 
 jitlamp_status program_check(program *program, jitlamp_error *error)
 {
-    jitlamp_status status =
-        program->debug_elf ? input_check(&program->elf->input, error) : JITLAMP_OK;
+    const elf_file *files[] = {program->elf, program->debug_elf, program->alternate_elf};
+    jitlamp_status status = JITLAMP_OK;
+    for (size_t at = 0; at < sizeof files / sizeof *files && !status; at++)
+        if (files[at] && (!program->dwarf || files[at] != program->dwarf->elf))
+            status = input_check(&files[at]->input, error);
     status = status ? status : dwarf_file_check(program->dwarf, error);
     status = status ? status : dwarf_file_check(program->alternate, error);
     if (!status && program->package_sought.is_done)
@@ -184,6 +218,43 @@ static void try_packages(file_lookup *lookup, const program *program)
     for (size_t at = 0; at < program->search.directories.count; at++)
         file_lookup_try(lookup, "%s/%s.dwp", program->search.directories.items[at],
                         basename(program->elf->path));
+}
+
+static const char *refuse(void *context, const elf_file *candidate)
+{
+    (void)context, (void)candidate;
+    return "it is only being listed";
+}
+
+static uint64_t mix_stamp(uint64_t hash, file_stamp stamp)
+{
+    return XXH3_64bits_withSeed(&stamp, sizeof stamp, hash);
+}
+
+jitlamp_status program_fingerprint(const program *program, uint64_t *fingerprint,
+                                   jitlamp_error *error)
+{
+    const elf_file *files[] = {program->elf, program->debug_elf, program->alternate_elf};
+    *fingerprint = XXH3_64bits(program->elf->build_id, program->elf->build_id_size);
+    for (size_t at = 0; at < sizeof files / sizeof *files; at++)
+        *fingerprint =
+            mix_stamp(*fingerprint, files[at] ? file_stamp_of(files[at]->path) : (file_stamp){0});
+    search packages;
+    file_lookup lookup = {.search = &packages, .check = refuse};
+    lookup.is_out_of_memory = search_init(&packages, NULL, NULL) != JITLAMP_OK;
+    packages.keeps_stamps = true;
+    try_packages(&lookup, program);
+    /* How many paths lead to one package depends on how the program's path is spelled. */
+    for (size_t at = 0; at < packages.tried.count; at++) {
+        file_stamp stamp = packages.tried.items[at].stamp;
+        bool is_new = stamp.inode;
+        for (size_t earlier = 0; earlier < at; earlier++)
+            is_new &= memcmp(&packages.tried.items[earlier].stamp, &stamp, sizeof stamp) != 0;
+        if (is_new)
+            *fingerprint = mix_stamp(*fingerprint, stamp);
+    }
+    search_release(&packages);
+    return file_lookup_finish(&lookup, NULL, NULL, error);
 }
 
 static jitlamp_status seek_package(void *context, jitlamp_error *error)

@@ -27,19 +27,34 @@ typedef struct program {
     VECTOR(split_file) splits;
 } program;
 
-/* With `keeps_stamps`, the search remembers each path that it tries. `options` may be NULL.
- * The program must not move. Close it whatever the result. */
+/* Opens the program, its debug file and its alternate file, which costs little. With
+ * `keeps_stamps`, the search remembers each path that it tries. `options` may be NULL. The program
+ * must not move. Close it whatever the result. */
+jitlamp_status program_find(program *program, const char *path,
+                            const jitlamp_program_options *options, bool keeps_stamps,
+                            jitlamp_error *error);
+/* Likewise, for a file that is open. It takes the file over. */
+jitlamp_status program_adopt(program *program, elf_file *elf,
+                             const jitlamp_program_options *options, jitlamp_error *error);
+/* Fills in `dwarf` and `alternate`, which may mean inflating them. */
+jitlamp_status program_read_dwarf(program *program, unsigned workers, jitlamp_error *error);
+/* Undoes that, and closes the split files. */
+void program_release_dwarf(program *program);
+/* program_find, and then program_read_dwarf. */
 jitlamp_status program_open(program *program, const char *path,
                             const jitlamp_program_options *options, bool keeps_stamps,
                             unsigned workers, jitlamp_error *error);
-/* Likewise, for a file that is open. It takes the file over. */
-jitlamp_status program_adopt(program *program, elf_file *elf,
-                             const jitlamp_program_options *options, unsigned workers,
-                             jitlamp_error *error);
 void program_close(program *program);
 
 /* Fails if any of its files has been overwritten since it was opened. Thread-safe. */
 jitlamp_status program_check(program *program, jitlamp_error *error);
+
+bool program_has_dwarf(const program *program);
+
+/* A number that differs after any change to the files that program_find opened, and when a package
+ * comes, goes or changes. It leaves out .dwo files, which only the DWARF names. */
+jitlamp_status program_fingerprint(const program *program, uint64_t *fingerprint,
+                                   jitlamp_error *error);
 
 /* The debug file or the MiniDebugInfo, if it has a symbol table; otherwise the program itself. */
 const elf_file *program_fullest_symbols(const program *program);

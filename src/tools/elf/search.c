@@ -72,6 +72,12 @@ void search_release(search *search)
     arena_release(&search->memory);
 }
 
+void search_restart(search *search)
+{
+    search->tried.count = search->warnings.count = 0;
+    map_release(&search->seen);
+}
+
 /* A lasting copy of a string, or NULL if it has been seen before. Call it with the lock held. */
 static const char *keep_if_new(search *search, const char *string)
 {

@@ -40,6 +40,10 @@ void search_release(search *search);
  * then sought under that too. `root` may be NULL, and must outlive the search. */
 jitlamp_status search_set_root(search *search, const char *root, jitlamp_error *error);
 
+/* Forgets the paths and the warnings so far, so that those of the next piece of work can be told
+ * from them. No other thread may be using the search. */
+void search_restart(search *search);
+
 /* A warning is escaped, and passed on only the first time. */
 void search_warn(search *search, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

@@ -55,13 +55,13 @@ static bool may_be_folded(const described_function *function, const alias_survey
 
 const loaded_symbol *function_name_choose(const described_function *function, jitlamp_error *fault)
 {
-    const loaded_symbol *symbol = symbol_table_find(function->symbols, function->address);
+    const loaded_symbol *symbol = function->symbol;
     if (!symbol)
         return NULL;
     alias_survey all = survey(function->symbols, symbol, function->name), usable = all;
     /* Beside a debug file, other tools let only a library's exported names replace the DWARF's. */
     if (function->exported->symbols.count) {
-        symbol = symbol_table_find(function->exported, function->address);
+        symbol = function->exported_symbol;
         if (symbol)
             usable = survey(function->exported, symbol, function->name);
     }

@@ -11,12 +11,14 @@
 /* A function that the DWARF names, and what else is known of an address in it. */
 typedef struct described_function {
     const char *name;
-    uint64_t address; /* as the symbol tables have it */
     unit_code *code;
     bool is_contested; /* another function or unit describes the address too */
     bool linker_folds;
     const symbol_table *symbols;
     const symbol_table *exported; /* empty, unless `symbols` are those of a separate debug file */
+    /* What each of those tables has for the address, or NULL. */
+    const loaded_symbol *symbol;
+    const loaded_symbol *exported_symbol;
 } described_function;
 
 /* The symbol whose name to give, or NULL for the DWARF's. */

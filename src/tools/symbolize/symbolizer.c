@@ -1,14 +1,12 @@
 #include "tools/symbolize/symbolizer.h"
 
 #include "containers/keyed.h"
-#include "tools/dwarf/symbol_extents.h"
-#include "tools/symbolize/function_name.h"
+#include "tools/symbolize/tabulate.h"
 #include "tools/system/workers.h"
 
 enum {
     KNOWN_FLAGS = JITLAMP_SYMBOLIZE_DEMANGLE | JITLAMP_SYMBOLIZE_INNERMOST |
                   JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_LAID_OUT | SYMBOLIZE_DETAILS,
-    NO_UNIT = INT32_MAX,
     /* A batch this large passes through most units, and lets go of each after it. */
     SWEEPING_BATCH = 4096
 };
@@ -17,13 +15,11 @@ enum {
 static jitlamp_status finish_opening(jitlamp_symbolizer *symbolizer, jitlamp_status status,
                                      jitlamp_symbolizer **opened, jitlamp_error *error)
 {
-    program *program = &symbolizer->program;
-    status = status ? status : unit_map_build(&symbolizer->units, program, error);
-    if (!status) {
-        symbolizer->linker_folds = elf_linker_folds(program->dwarf->elf);
-        symbolizer->code = calloc(program->dwarf->info_unit_count + 1, sizeof(unit_code *));
-        status = symbolizer->code ? JITLAMP_OK : FAIL_NO_MEMORY(error);
-    }
+    symbolizer->resolver.program = &symbolizer->program;
+    symbolizer->resolver.workers = workers_for(0);
+    status = status ? status : cached_table_open(&symbolizer->table, &symbolizer->program, error);
+    if (!status && symbolizer->table.state != CACHED_USABLE)
+        status = resolver_read_dwarf(&symbolizer->resolver, error);
     if (status)
         jitlamp_symbolizer_close(symbolizer);
     else
@@ -39,8 +35,7 @@ jitlamp_status jitlamp_symbolizer_open(const char *path, const jitlamp_program_o
     jitlamp_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
     if (!symbolizer)
         return FAIL_NO_MEMORY(error);
-    jitlamp_status status =
-        program_open(&symbolizer->program, path, options, false, workers_for(0), error);
+    jitlamp_status status = program_find(&symbolizer->program, path, options, false, error);
     return finish_opening(symbolizer, status, opened, error);
 }
 
@@ -52,32 +47,23 @@ jitlamp_status symbolizer_adopt(elf_file *elf, const jitlamp_program_options *op
         elf_close(elf);
         return FAIL_NO_MEMORY(error);
     }
-    jitlamp_status status =
-        program_adopt(&symbolizer->program, elf, options, workers_for(0), error);
+    jitlamp_status status = program_adopt(&symbolizer->program, elf, options, error);
     return finish_opening(symbolizer, status, opened, error);
-}
-
-static void discard_code(unit_code **code)
-{
-    if (*code)
-        unit_code_release(*code);
-    free(*code);
-    *code = NULL;
 }
 
 void jitlamp_symbolizer_close(jitlamp_symbolizer *symbolizer)
 {
     if (!symbolizer)
         return;
-    for (size_t at = 0; symbolizer->code && at < symbolizer->program.dwarf->info_unit_count; at++)
-        discard_code(&symbolizer->code[at]);
-    free((void *)symbolizer->code);
-    unit_map_release(&symbolizer->units);
-    once_release(&symbolizer->symbols_built);
-    symbol_table_release(&symbolizer->symbols);
-    symbol_table_release(&symbolizer->exported);
+    program *program = &symbolizer->program;
+    resolver_release(&symbolizer->resolver);
     demangler_release(&symbolizer->demangler);
-    program_close(&symbolizer->program);
+    program_release_dwarf(program);
+    /* Only now, so that no answer waits for it. */
+    if (symbolizer->has_missed_table)
+        tabulate_again(symbolizer->table.path, program->elf->path, program->search.options);
+    cached_table_close(&symbolizer->table);
+    program_close(program);
     free(symbolizer);
 }
 
@@ -92,73 +78,9 @@ uint64_t symbolizer_layout_address(const jitlamp_symbolizer *symbolizer, uint64_
     return UINT64_MAX;
 }
 
-static jitlamp_status build_symbols(void *context, jitlamp_error *error)
-{
-    jitlamp_symbolizer *symbolizer = context;
-    const elf_file *own = symbolizer->program.elf;
-    const elf_file *fullest = program_fullest_symbols(&symbolizer->program);
-    return symbol_table_build_with_extents(&symbolizer->symbols, fullest, own) &&
-                   (fullest != symbolizer->program.debug_elf ||
-                    symbol_table_build_with_extents(&symbolizer->exported, own, own))
-               ? JITLAMP_OK
-               : FAIL_NO_MEMORY(error);
-}
-
 const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_error *fault)
 {
-    return once_run(&symbolizer->symbols_built, build_symbols, symbolizer, fault)
-               ? NULL
-               : &symbolizer->symbols;
-}
-
-static void name_by_symbol(detailed_frame *outermost, const loaded_symbol *symbol)
-{
-    outermost->source.function = symbol->name;
-    outermost->start_address = symbol->address;
-    outermost->has_start_address = true;
-}
-
-/* Call it with the unit's lock held, once the symbols are built. */
-static void add_frames_of(jitlamp_symbolizer *symbolizer, unit_code *code, uint64_t address,
-                          uint64_t flags, frames *frames, jitlamp_error *fault)
-{
-    uint64_t in_dwarf = symbolizer_dwarf_address(symbolizer, address);
-    const span *range = unit_code_frames(code, in_dwarf, flags, frames, fault);
-    if (!range || !frames->items[0].source.function || flags & JITLAMP_SYMBOLIZE_SHORT_NAMES)
-        return;
-    described_function function = {
-        .name = frames->items[0].source.function,
-        .address = address,
-        .code = code,
-        .is_contested =
-            range->is_contested || unit_map_find(&symbolizer->units, in_dwarf, fault)->is_contested,
-        .linker_folds = symbolizer->linker_folds,
-        .symbols = &symbolizer->symbols,
-        .exported = &symbolizer->exported};
-    const loaded_symbol *symbol = function_name_choose(&function, fault);
-    if (symbol)
-        name_by_symbol(&frames->items[0], symbol);
-}
-
-static void add_dwarf_frames(jitlamp_symbolizer *symbolizer, uint32_t index, uint64_t address,
-                             uint64_t flags, frames *frames, jitlamp_error *fault)
-{
-    unit_header *header = &symbolizer->program.dwarf->units.items[index];
-    pthread_mutex_t *lock = &symbolizer->code_locks[index % CODE_LOCK_COUNT];
-    unit_code **code = &symbolizer->code[index];
-    pthread_mutex_lock(lock);
-    if (!*code) {
-        *code = malloc(sizeof **code);
-        if (*code ? !unit_code_load(*code, &symbolizer->program, header, fault)
-                  : !FAULT_NO_MEMORY(fault))
-            unit_warn_of_fault(header, fault);
-        if (fault->status)
-            discard_code(code);
-    }
-    if (*code)
-        add_frames_of(symbolizer, *code, address, flags, frames, fault);
-    pthread_mutex_unlock(lock);
-    unit_warn_of_fault(header, fault);
+    return resolver_symbols(&symbolizer->resolver, fault);
 }
 
 typedef struct query {
@@ -167,52 +89,103 @@ typedef struct query {
     size_t index;
 } query;
 
-static void find_frames(jitlamp_symbolizer *symbolizer, const query *query, uint64_t flags,
-                        frames *frames, jitlamp_error *fault)
+/* One call of jitlamp_symbolize. */
+typedef struct batch {
+    jitlamp_symbolizer *symbolizer;
+    query *queries; /* those without an answer yet, and a spare one */
+    size_t count;
+    uint64_t flags;
+    jitlamp_frame_visitor *visit;
+    void *context;
+    frames frames;
+    jitlamp_error fault;
+} batch;
+
+static void choose_name(detailed_frame *frame, uint64_t flags)
 {
-    frames->count = 0;
-    uint32_t unit = (uint32_t)query->key;
-    const symbol_table *table = symbolizer_symbols(symbolizer, fault);
-    if (table && unit != NO_UNIT)
-        add_dwarf_frames(symbolizer, unit, query->address, flags, frames, fault);
-    const loaded_symbol *symbol = fault->status ? NULL : symbol_table_find(table, query->address);
-    if (!symbol)
-        return;
-    if (!frames->count && !VECTOR_PUSH(frames, (detailed_frame){0})) {
-        (void)FAULT_NO_MEMORY(fault);
-        return;
+    if (flags & JITLAMP_SYMBOLIZE_SHORT_NAMES && frame->short_name) {
+        frame->source.function = frame->short_name;
+    } else if (frame->symbol_name) {
+        frame->source.function = frame->symbol_name;
+        frame->start_address = frame->symbol_address;
+        frame->has_start_address = true;
     }
-    if (!frames->items[0].source.file)
-        frames->items[0].source.file = symbol->source;
-    if (!frames->items[0].source.function)
-        name_by_symbol(&frames->items[0], symbol);
 }
 
-/* Sorts by unit, and within a unit by address. */
-static query *plan(jitlamp_symbolizer *symbolizer, const uint64_t *addresses, size_t count,
-                   uint64_t flags, jitlamp_error *fault)
+static void visit_frames(batch *batch, size_t index)
 {
-    query *queries = calloc(count + 1, sizeof *queries);
-    for (size_t at = 0; queries && at < count; at++) {
-        uint64_t address = flags & SYMBOLIZE_LAID_OUT
-                               ? addresses[at]
-                               : symbolizer_layout_address(symbolizer, addresses[at]);
-        queries[at] = (query){address, address, at};
+    for (size_t left = batch->frames.count; left && !batch->fault.status; left--) {
+        jitlamp_source_frame *frame = &batch->frames.items[left - 1].source;
+        choose_name(&batch->frames.items[left - 1], batch->flags);
+        if (batch->flags & JITLAMP_SYMBOLIZE_DEMANGLE && frame->function) {
+            frame->function = demangle(&batch->symbolizer->demangler, frame->function);
+            if (!frame->function && !FAULT_NO_MEMORY(&batch->fault))
+                break;
+        }
+        frame->size = sizeof *frame;
+        batch->visit(batch->context, index, frame);
+        if (batch->flags & JITLAMP_SYMBOLIZE_INNERMOST)
+            break;
     }
-    bool is_whole = queries && keyed_sort(queries, count, sizeof *queries);
-    const elf_file *elf = symbolizer->program.elf;
-    for (size_t at = 0; is_whole && at < count; at++) {
-        /* perf follows each address with one that is in no section. */
-        const elf_section *section = elf_section_at(elf, queries[at].address);
-        uint64_t in_dwarf = symbolizer_dwarf_address(symbolizer, queries[at].address);
-        const span *unit = section && section->flags & SHF_EXECINSTR
-                               ? unit_map_find(&symbolizer->units, in_dwarf, fault)
-                               : NULL;
-        queries[at].key = unit ? unit->value : NO_UNIT;
+}
+
+static bool sort_queries(batch *batch)
+{
+    return batch->fault.status == JITLAMP_OK &&
+           (keyed_sort(batch->queries, batch->count, sizeof(query)) ||
+            FAULT_NO_MEMORY(&batch->fault));
+}
+
+/* Leaves the queries that the table cannot answer. */
+static void answer_from_table(batch *batch)
+{
+    jitlamp_symbolizer *symbolizer = batch->symbolizer;
+    stored_nodes scratch = {0};
+    size_t left = 0;
+    (void)input_check(&symbolizer->table.table.input, &batch->fault);
+    for (size_t at = 0; at < batch->count && !batch->fault.status; at++) {
+        query query = batch->queries[at];
+        table_result result =
+            cached_table_find(&symbolizer->table, query.address, &scratch, &batch->frames);
+        if (result == TABLE_OK)
+            visit_frames(batch, query.index);
+        else
+            batch->queries[left++] = query;
+        if (result == TABLE_BAD)
+            symbolizer->has_missed_table = true;
     }
-    if (!is_whole || !keyed_sort(queries, count, sizeof *queries))
-        (void)FAULT_NO_MEMORY(fault);
-    return queries;
+    (void)input_check(&symbolizer->table.table.input, &batch->fault);
+    batch->count = left;
+    free(scratch.items);
+}
+
+/* Goes by unit, and within a unit by address. */
+static void answer_from_dwarf(batch *batch)
+{
+    resolver *resolver = &batch->symbolizer->resolver;
+    jitlamp_error *fault = &batch->fault;
+    query *queries = batch->queries;
+    if (!batch->count || fault->status || resolver_read_dwarf(resolver, fault) ||
+        program_check(resolver->program, fault))
+        return;
+    code_run run = {0};
+    for (size_t at = 0; at < batch->count && !fault->status; at++) {
+        if (queries[at].address >= run.until)
+            resolver_locate(resolver, queries[at].address, &run, fault);
+        queries[at].key = run.unit;
+    }
+    sort_queries(batch);
+    for (size_t at = 0; at < batch->count && !fault->status; at++) {
+        if (!at || queries[at].key != run.unit || queries[at].address >= run.until)
+            resolver_locate(resolver, queries[at].address, &run, fault);
+        resolver_find(resolver, &run, queries[at].address, batch->flags & SYMBOLIZE_DETAILS,
+                      &batch->frames, fault);
+        visit_frames(batch, queries[at].index);
+        if (batch->count >= SWEEPING_BATCH && run.unit != NO_UNIT &&
+            queries[at + 1].key != run.unit)
+            unit_forget(&resolver->program->dwarf->units.items[run.unit]);
+    }
+    (void)program_check(resolver->program, fault);
 }
 
 jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t *addresses,
@@ -223,34 +196,22 @@ jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t 
         return FAIL(error, JITLAMP_ERROR_INVALID, "the symbolizer, addresses or visitor is NULL");
     if (status_check_flags(flags, KNOWN_FLAGS, error))
         return JITLAMP_ERROR_INVALID;
-    if (program_check(&symbolizer->program, error))
-        return JITLAMP_ERROR_BAD_FILE;
-    jitlamp_error fault;
-    fault.status = JITLAMP_OK;
-    frames frames = {0};
-    query *queries = plan(symbolizer, addresses, count, flags, &fault);
-    for (size_t at = 0; at < count && !fault.status; at++) {
-        find_frames(symbolizer, &queries[at], flags, &frames, &fault);
-        for (size_t left = frames.count; left && !fault.status; left--) {
-            jitlamp_source_frame *frame = &frames.items[left - 1].source;
-            if (flags & JITLAMP_SYMBOLIZE_DEMANGLE && frame->function) {
-                frame->function = demangle(&symbolizer->demangler, frame->function);
-                if (!frame->function && !FAULT_NO_MEMORY(&fault))
-                    break;
-            }
-            frame->size = sizeof *frame;
-            visit(context, queries[at].index, frame);
-            if (flags & JITLAMP_SYMBOLIZE_INNERMOST)
-                break;
-        }
-        if (count >= SWEEPING_BATCH && queries[at].key != NO_UNIT &&
-            queries[at + 1].key != queries[at].key)
-            unit_forget(&symbolizer->program.dwarf->units.items[queries[at].key]);
+    batch batch = {symbolizer, calloc(count + 1, sizeof(query)), count, flags, visit, context, {0},
+                   {0}};
+    if (!batch.queries)
+        return FAIL_NO_MEMORY(error);
+    for (size_t at = 0; at < count; at++) {
+        uint64_t address = flags & SYMBOLIZE_LAID_OUT
+                               ? addresses[at]
+                               : symbolizer_layout_address(symbolizer, addresses[at]);
+        batch.queries[at] = (query){address, address, at};
     }
-    free(queries);
-    free(frames.items);
-    (void)program_check(&symbolizer->program, &fault);
-    if (fault.status && error)
-        *error = fault;
-    return fault.status;
+    if (sort_queries(&batch) && symbolizer->table.state != CACHED_ABSENT)
+        answer_from_table(&batch);
+    answer_from_dwarf(&batch);
+    free(batch.queries);
+    free(batch.frames.items);
+    if (batch.fault.status && error)
+        *error = batch.fault;
+    return batch.fault.status;
 }

@@ -2,26 +2,22 @@
 #ifndef JITLAMP_TOOLS_SYMBOLIZE_SYMBOLIZER_H
 #define JITLAMP_TOOLS_SYMBOLIZE_SYMBOLIZER_H
 
-#include "tools/elf/symbols.h"
 #include "tools/symbolize/demangle.h"
-#include "tools/symbolize/unit_code.h"
-#include "tools/symbolize/unit_map.h"
+#include "tools/symbolize/resolver.h"
+#include "tools/symbolize/table/cached.h"
 
 enum {
-    CODE_LOCK_COUNT = 256,
+    /* A flag for jitlamp_symbolize: fill in the whole of each detailed_frame. */
+    SYMBOLIZE_DETAILS = 1 << 29,
     /* A flag: the addresses come from symbolizer_layout_address. */
     SYMBOLIZE_LAID_OUT = 1 << 30
 };
 
 struct jitlamp_symbolizer {
-    program program;
-    unit_map units;
-    unit_code **code; /* for each unit, once it is needed */
-    pthread_mutex_t code_locks[CODE_LOCK_COUNT];
-    once symbols_built;
-    symbol_table symbols;
-    symbol_table exported; /* the program's own, if `symbols` are its debug file's */
-    bool linker_folds;
+    program program; /* with a table, its DWARF waits for resolver_read_dwarf */
+    resolver resolver;
+    cached_table table;
+    atomic_bool has_missed_table; /* a lookup found it stale or damaged */
     demangler demangler;
 };
 
@@ -33,13 +29,6 @@ jitlamp_status symbolizer_adopt(elf_file *elf, const jitlamp_program_options *op
  * the first code section that is long enough. The reader lays such sections out one after
  * another, and this gives the address in that layout. */
 uint64_t symbolizer_layout_address(const jitlamp_symbolizer *symbolizer, uint64_t address);
-
-/* The address that the DWARF has for one of the program, which may have been moved since. */
-static inline uint64_t symbolizer_dwarf_address(const jitlamp_symbolizer *symbolizer,
-                                                uint64_t address)
-{
-    return address - symbolizer->program.dwarf->elf->shift;
-}
 
 /* Built on first use. NULL when memory has run out. */
 const symbol_table *symbolizer_symbols(jitlamp_symbolizer *symbolizer, jitlamp_error *fault);

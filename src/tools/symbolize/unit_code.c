@@ -110,6 +110,8 @@ void unit_code_release(unit_code *code)
     unit_paths_release(&code->paths);
     free(code->nodes);
     free(code->functions.items);
+    free(code->open.items);
+    free(code->frames.items);
     free(code->scratch.items);
     map_release(&code->calls);
     compiler_folds_release(&code->folds);
@@ -142,9 +144,9 @@ static const spans *calls_in(unit_code *code, uint32_t node, jitlamp_error *faul
 }
 
 /* Adds a node's frame. The source location of an inlined call belongs to the frame before. */
-static bool push_frame(unit_code *code, uint32_t node, uint64_t flags, frames *frames,
-                       jitlamp_error *fault)
+static bool push_frame(unit_code *code, uint32_t node, jitlamp_error *fault)
 {
+    frames *frames = &code->frames;
     entry entry;
     identity identity;
     if (!read_node(code, node, &entry, fault) ||
@@ -152,10 +154,9 @@ static bool push_frame(unit_code *code, uint32_t node, uint64_t flags, frames *f
         return false;
     detailed_frame frame = {.source.is_inlined = entry.abbrev->roles & ROLE_INLINED,
                             .unit_directory = code->lines.header.unit_directory};
-    bool has_short_name = flags & JITLAMP_SYMBOLIZE_SHORT_NAMES && identity.name;
-    frame.source.function =
-        identity.linkage_name && !has_short_name ? identity.linkage_name : identity.name;
-    if (flags & SYMBOLIZE_DETAILS) {
+    frame.source.function = identity.linkage_name ? identity.linkage_name : identity.name;
+    frame.short_name = identity.name ? identity.name : identity.linkage_name;
+    if (code->has_details) {
         frame.start_file = unit_paths_declaring(&code->paths, &identity, fault);
         frame.start_line = identity.line;
         frame.has_start_address =
@@ -173,40 +174,72 @@ static bool push_frame(unit_code *code, uint32_t node, uint64_t flags, frames *f
     return VECTOR_PUSH(frames, frame) || FAULT_NO_MEMORY(fault);
 }
 
-const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, frames *frames,
-                             jitlamp_error *fault)
+static bool open_within(unit_code *code, const span *within, jitlamp_error *fault)
 {
-    size_t first = frames->count;
-    const span *function = spans_find(&code->functions, address);
-    for (const span *within = function; within;) {
-        uint32_t node = within->value;
-        if (!push_frame(code, node, flags, frames, fault))
-            break;
-        const spans *calls = code->nodes[node].end > node + 1 ? calls_in(code, node, fault) : NULL;
-        within = calls ? spans_find(calls, address) : NULL;
+    uint32_t node = within->value;
+    if (!push_frame(code, node, fault))
+        return false;
+    open_call call = {within->start, within->end, within,
+                      code->nodes[node].end > node + 1 ? calls_in(code, node, fault) : NULL};
+    if (code->open.count) {
+        const open_call *caller = &code->open.items[code->open.count - 1];
+        call.start = call.start > caller->start ? call.start : caller->start;
+        call.end = call.end < caller->end ? call.end : caller->end;
     }
+    return !fault->status && (VECTOR_PUSH(&code->open, call) || FAULT_NO_MEMORY(fault));
+}
+
+/* Closes the calls that do not hold the address, and opens those that do. */
+static bool move_to(unit_code *code, uint64_t address, uint64_t *until, jitlamp_error *fault)
+{
+    for (;;) {
+        const open_call *last = code->open.count ? &code->open.items[code->open.count - 1] : NULL;
+        if (last && (address < last->start || address >= last->end)) {
+            code->open.count--;
+            continue;
+        }
+        code->frames.count = code->open.count;
+        if (last && last->end < *until)
+            *until = last->end;
+        const spans *inner = last ? last->calls : &code->functions;
+        const span *within = inner ? spans_seek(inner, address, until) : NULL;
+        if (!within)
+            return true;
+        if (!open_within(code, within, fault))
+            return false;
+    }
+}
+
+const span *unit_code_frames(unit_code *code, uint64_t address, bool wants_details, frames *frames,
+                             uint64_t *until, jitlamp_error *fault)
+{
+    if (wants_details != code->has_details)
+        code->open.count = 0;
+    code->has_details = wants_details;
+    frames->count = 0;
     /* With a call missing, the line would be given to the wrong function. But a split unit that
      * cannot be read is like one that is missing, which leaves the program's own line table. */
-    if (fault->status) {
-        frames->count = first;
-        function = NULL;
+    if (!move_to(code, address, until, fault)) {
+        code->open.count = code->frames.count = 0;
         if (code->unit.file != code->unit.linked)
             unit_warn_of_fault(code->unit.header, fault);
-        if (fault->status)
-            return NULL;
     }
-    line_row row;
-    if (!line_table_find(&code->lines, address, &row))
-        return function;
-    detailed_frame nameless = {.unit_directory = code->lines.header.unit_directory};
-    if (frames->count == first && !VECTOR_PUSH(frames, nameless)) {
-        (void)FAULT_NO_MEMORY(fault);
+    if (fault->status ||
+        !(VECTOR_RESERVE(frames, code->frames.count + 1) || FAULT_NO_MEMORY(fault)))
         return NULL;
+    for (; frames->count < code->frames.count; frames->count++)
+        frames->items[frames->count] = code->frames.items[frames->count];
+    line_row row = {0};
+    bool has_row = line_table_find(&code->lines, address, &row, until);
+    if (has_row && !frames->count)
+        frames->items[frames->count++] =
+            (detailed_frame){.unit_directory = code->lines.header.unit_directory};
+    if (frames->count) {
+        jitlamp_source_frame *innermost = &frames->items[frames->count - 1].source;
+        innermost->file = has_row ? unit_paths_get(&code->paths, row.file, fault) : NULL;
+        innermost->line = row.line;
+        innermost->column = row.column;
+        innermost->discriminator = row.discriminator;
     }
-    jitlamp_source_frame *innermost = &frames->items[frames->count - 1].source;
-    innermost->file = unit_paths_get(&code->paths, row.file, fault);
-    innermost->line = row.line;
-    innermost->column = row.column;
-    innermost->discriminator = row.discriminator;
-    return function;
+    return code->open.count ? code->open.items[0].within : NULL;
 }

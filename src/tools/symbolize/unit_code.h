@@ -4,33 +4,23 @@
 #define JITLAMP_TOOLS_SYMBOLIZE_UNIT_CODE_H
 
 #include "tools/dwarf/compiler_folds.h"
+#include "tools/dwarf/frames.h"
 #include "tools/dwarf/line_table.h"
 #include "tools/dwarf/program.h"
 #include "tools/symbolize/unit_paths.h"
-
-#include <jitlamp/symbolize.h>
-
-enum {
-    /* A flag for jitlamp_symbolize: fill in the whole of each detailed_frame. */
-    SYMBOLIZE_DETAILS = 1 << 29
-};
-
-/* The frame that jitlamp_symbolize gives its visitor is the first member of one of these. */
-typedef struct detailed_frame {
-    jitlamp_source_frame source;
-    const char *unit_directory; /* where the compiler ran */
-    const char *start_file;     /* where the function is declared */
-    uint32_t start_line;
-    bool has_start_address; /* code in several ranges has none */
-    uint64_t start_address;
-} detailed_frame;
-
-typedef VECTOR(detailed_frame) frames;
 
 typedef struct code_node {
     uint32_t offset; /* from the unit's header */
     uint32_t end;    /* the node after its descendants */
 } code_node;
+
+/* A function or an inlined call that held the last address. */
+typedef struct open_call {
+    uint64_t start; /* it and its callers hold these addresses too */
+    uint64_t end;
+    const span *within;
+    const spans *calls; /* those inlined right into it, or NULL */
+} open_call;
 
 typedef struct unit_code {
     unit unit; /* the split unit, if it has one */
@@ -40,6 +30,10 @@ typedef struct unit_code {
     spans functions;
     compiler_folds folds;
     map calls; /* from a node to the spans of the calls that are inlined right into it */
+    /* Addresses mostly come in order, so the next one shares most of the last one's frames. */
+    VECTOR(open_call) open;
+    frames frames;
+    bool has_details;
     spans scratch;
     arena memory;
 } unit_code;
@@ -48,8 +42,9 @@ typedef struct unit_code {
 bool unit_code_load(unit_code *code, program *program, unit_header *header, jitlamp_error *fault);
 void unit_code_release(unit_code *code);
 
-/* Appends the frames, outermost first. Returns the span of the function, or NULL. */
-const span *unit_code_frames(unit_code *code, uint64_t address, uint64_t flags, frames *frames,
-                             jitlamp_error *fault);
+/* Replaces `frames`, and lowers `until` to the next address that may have others. Returns the span
+ * of the function, or NULL. */
+const span *unit_code_frames(unit_code *code, uint64_t address, bool wants_details, frames *frames,
+                             uint64_t *until, jitlamp_error *fault);
 
 #endif

@@ -161,10 +161,10 @@ static jitlamp_status map_rest(void *context, jitlamp_error *fault)
                                                                    : JITLAMP_OK;
 }
 
-const span *unit_map_find(unit_map *map, uint64_t address, jitlamp_error *fault)
+const span *unit_map_find(unit_map *map, uint64_t address, uint64_t *until, jitlamp_error *fault)
 {
-    const span *found = spans_find(&map->listed, address);
+    const span *found = spans_seek(&map->listed, address, until);
     if (found || once_run(&map->rest_mapped, map_rest, map, fault))
         return found;
-    return spans_find(&map->rest, address);
+    return spans_seek(&map->rest, address, until);
 }

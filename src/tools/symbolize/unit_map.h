@@ -16,7 +16,8 @@ typedef struct unit_map {
 jitlamp_status unit_map_build(unit_map *map, program *program, jitlamp_error *error);
 void unit_map_release(unit_map *map);
 
-/* A span whose value is the unit's index, or NULL. Thread-safe. */
-const span *unit_map_find(unit_map *map, uint64_t address, jitlamp_error *fault);
+/* A span whose value is the unit's index, or NULL. It lowers `until` as spans_seek does.
+ * Thread-safe. */
+const span *unit_map_find(unit_map *map, uint64_t address, uint64_t *until, jitlamp_error *fault);
 
 #endif

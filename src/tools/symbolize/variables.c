@@ -64,12 +64,13 @@ void variables_find_global(variables *variables, jitlamp_symbolizer *symbolizer,
                         .file = symbol->source,
                         .address = symbol->address,
                         .size = symbol->size};
-    if (!variables->has_globals &&
-        scan_program(&symbolizer->program, 1, (progress_report){0}, list_globals, variables, fault))
+    if (!variables->has_globals && (resolver_read_dwarf(&symbolizer->resolver, fault) ||
+                                    scan_program(&symbolizer->program, 1, (progress_report){0},
+                                                 list_globals, variables, fault)))
         return;
     variables->has_globals = true;
-    uint64_t index =
-        map_get(&variables->by_address, symbolizer_dwarf_address(symbolizer, symbol->address));
+    uint64_t index = map_get(&variables->by_address,
+                             resolver_dwarf_address(&symbolizer->resolver, symbol->address));
     if (!index)
         return;
     unit unit = {0};
@@ -163,8 +164,11 @@ void variables_visit_locals(variables *variables, jitlamp_symbolizer *symbolizer
                             void (*visit)(void *context, const variable *local), void *context,
                             jitlamp_error *fault)
 {
-    address = symbolizer_dwarf_address(symbolizer, address);
-    const span *within = unit_map_find(&symbolizer->units, address, fault);
+    if (resolver_read_dwarf(&symbolizer->resolver, fault))
+        return;
+    address = resolver_dwarf_address(&symbolizer->resolver, address);
+    uint64_t until = UINT64_MAX;
+    const span *within = unit_map_find(&symbolizer->resolver.units, address, &until, fault);
     if (!within)
         return;
     unit_header *header = &symbolizer->program.dwarf->units.items[within->value];

@@ -88,3 +88,15 @@ const span *spans_find(const spans *settled, uint64_t address)
     size_t rank = keyed_rank(settled->items, settled->count, sizeof(span), address);
     return rank && address < settled->items[rank - 1].end ? &settled->items[rank - 1] : NULL;
 }
+
+const span *spans_seek(const spans *settled, uint64_t address, uint64_t *until)
+{
+    size_t rank = keyed_rank(settled->items, settled->count, sizeof(span), address);
+    const span *found =
+        rank && address < settled->items[rank - 1].end ? &settled->items[rank - 1] : NULL;
+    uint64_t next = found                   ? found->end
+                    : rank < settled->count ? settled->items[rank].start
+                                            : UINT64_MAX;
+    *until = next < *until ? next : *until;
+    return found;
+}

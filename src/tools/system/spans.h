@@ -25,4 +25,7 @@ bool spans_settle(spans *spans, span_winner winner);
 
 const span *spans_find(const spans *settled, uint64_t address);
 
+/* Like spans_find, but also lowers `until` to the next address that has another result. */
+const span *spans_seek(const spans *settled, uint64_t address, uint64_t *until);
+
 #endif
