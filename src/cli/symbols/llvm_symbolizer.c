@@ -19,7 +19,7 @@ typedef struct llvm_session {
 } llvm_session;
 
 typedef struct llvm_request {
-    char kind; /* the first letter of CODE, DATA or FRAME */
+    int kind; /* the first letter of CODE, DATA or FRAME */
     const char *module;
     bool is_build_id;
     const char *address;

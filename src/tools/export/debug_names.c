@@ -58,7 +58,7 @@ static char *put(const builder *builder, char *at, uint64_t value, unsigned size
 static list list_of(const lldb_unit *unit, const unit_header *listed_skeleton)
 {
     /* lldb finds Objective-C's methods under names that are not made here. */
-    if (!unit->is_whole || unit->is_objective_c)
+    if (!unit->is_whole || unit->is_objective_c || unit->needs_scan)
         return LIST_NONE;
     if (!header_is_of_type(unit->header))
         return LIST_COMPILE;
@@ -234,8 +234,8 @@ static jitlamp_status build(builder *builder, text *names, text *more_strings, j
         return FAIL_NO_MEMORY(error);
     if (!builder->lists[LIST_COMPILE].count)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                    "cannot write .debug_names for %s: each of its units is missing, damaged or "
-                    "in Objective-C",
+                    "cannot write .debug_names for %s: lldb would lose names in each of its units, "
+                    "as it does those of inlined C++ methods; --lldb-cache loses none",
                     path);
     uint64_t wide = builder->offset_size, count = builder->rows.count;
     uint64_t bucket_count = count ? count : 1;
@@ -264,20 +264,23 @@ static jitlamp_status build(builder *builder, text *names, text *more_strings, j
     return JITLAMP_OK;
 }
 
-/* lldb 19 checks each function that .debug_names offers against its linkage name, which it seeks
- * through only one reference. An inlined method's is two away, on the declaration in its class. */
-static void warn_of_loss(const builder *builder)
+static void warn_of_scanning(const builder *builder)
 {
+    uint64_t total = 0, scanned = 0;
     size_t count = 0;
-    for (size_t at = 0; at < builder->found.units.count; at++)
-        if (builder->listings[at].list != LIST_NONE)
-            count += builder->found.units.items[at].distant_count;
+    for (size_t at = 0; at < builder->found.units.count; at++) {
+        const lldb_unit *unit = &builder->found.units.items[at];
+        total += unit->header->end - unit->header->offset;
+        scanned += unit->needs_scan ? unit->header->end - unit->header->offset : 0;
+        count += unit->needs_scan;
+    }
     if (count)
-        search_warn(builder->dwarf->search,
-                    "with any .debug_names, lldb 19 misses breakpoints by name on inlined C++ "
-                    "methods, and on C++ functions after gcc's LTO (up to %zu locations here); "
-                    "--lldb-cache loses none",
-                    count);
+        search_warn(
+            builder->dwarf->search,
+            "lldb will still scan %zu of %zu units (%.0f%% of the debug info), because with "
+            ".debug_names it would lose names in them, as it does those of inlined C++ "
+            "methods; --lldb-cache covers every unit",
+            count, builder->found.units.count, 100.0 * (double)scanned / (double)total);
 }
 
 jitlamp_status debug_names_build(program *program, const export_request *request, text *names,
@@ -295,7 +298,7 @@ jitlamp_status debug_names_build(program *program, const export_request *request
         lldb_names_collect(&builder.found, program, request, LLDB_RULES_STANDARD, error);
     status = status ? status : build(&builder, names, more_strings, error);
     if (!status)
-        warn_of_loss(&builder);
+        warn_of_scanning(&builder);
     lldb_names_release(&builder.found);
     for (list list = 0; list < LIST_COUNT; list++)
         free(builder.lists[list].items);

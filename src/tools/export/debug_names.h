@@ -5,8 +5,8 @@
 #include "tools/export/request.h"
 
 /* Fills two empty texts: `names` with one standard index, and `more_strings` with what must be
- * appended to .debug_str. The caller frees both, whatever the result. Warns of what lldb will
- * lose. */
+ * appended to .debug_str. The caller frees both, whatever the result. Warns of the units that
+ * lldb must still scan. */
 jitlamp_status debug_names_build(program *program, const export_request *request, text *names,
                                  text *more_strings, jitlamp_error *error);
 

@@ -1,4 +1,4 @@
-/* Every section is built before any file is written, so a refusal leaves no copy behind. */
+/* Every index is built before any file is written, so a refusal leaves no copy behind. */
 #include "tools/export/export.h"
 
 #include "tools/export/debug_names.h"
@@ -15,6 +15,7 @@ typedef struct indexes {
     text gdb_index;
     text debug_names;
     text more_strings; /* for the end of .debug_str */
+    lldb_cache lldb_cache;
 } indexes;
 
 static bool is_at(const elf_file *file, const char *path)
@@ -51,6 +52,10 @@ static jitlamp_status check_program(const program *program, const export_request
         return FAIL(error, JITLAMP_ERROR_INVALID,
                     "%s is a relocatable object, whose offsets are not final: link it first",
                     file->path);
+    if (request->wants_lldb_cache && request->output && is_at(file, request->output))
+        return FAIL(error, JITLAMP_ERROR_INVALID,
+                    "lldb's cache would be stale once %s is replaced: run --lldb-cache afterwards",
+                    file->path);
     return request->wants_gdb_cache ? gdb_cache_check(program, error) : JITLAMP_OK;
 }
 
@@ -69,8 +74,11 @@ static jitlamp_status build(program *program, const export_request *request, ind
                             jitlamp_error *error)
 {
     const elf_file *file = program->dwarf->elf;
+    /* These first two take any warning so far for damage, so they come before all advice. */
     jitlamp_status status = JITLAMP_OK;
-    if (request->wants_gdb_index || request->wants_gdb_cache)
+    if (request->wants_lldb_cache)
+        status = lldb_cache_build(&indexes->lldb_cache, program, request, error);
+    if (!status && (request->wants_gdb_index || request->wants_gdb_cache))
         status = gdb_index_build(program, request, &indexes->gdb_index, error);
     if (!status && request->wants_debug_names)
         status = debug_names_build(program, request, &indexes->debug_names, &indexes->more_strings,
@@ -150,10 +158,11 @@ jitlamp_status export_indexes(const export_request *request, jitlamp_error *erro
     if (!status && request->wants_gdb_cache)
         status = gdb_cache_write(&program, request, &indexes.gdb_index, error);
     if (!status && request->wants_lldb_cache)
-        status = lldb_cache_write(&program, request, error);
+        status = lldb_cache_write(&indexes.lldb_cache, &program, request, error);
     free(indexes.gdb_index.items);
     free(indexes.debug_names.items);
     free(indexes.more_strings.items);
+    lldb_cache_release(&indexes.lldb_cache);
     program_close(&program);
     return status;
 }

@@ -172,7 +172,14 @@ jitlamp_status gdb_scan_run(gdb_scan *scan, program *program, const export_reque
     status = status ? status : check_units(scan, error);
     if (!status && !claim_partials(scan))
         status = FAIL_NO_MEMORY(error);
-    return status ? status : workers_run(workers, scan->partials.count, visit_partial, scan, error);
+    status =
+        status ? status : workers_run(workers, scan->partials.count, visit_partial, scan, error);
+    if (!status && program->search.warnings.count)
+        status = FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                      "part of the debug info of %s is damaged or missing, and an index would hide "
+                      "its names from gdb",
+                      program->dwarf->elf->path);
+    return status;
 }
 
 void gdb_scan_release(gdb_scan *scan)

@@ -3,8 +3,8 @@
  * them. lldb does not check these rows as it does those of .debug_names, so none is lost. */
 #include "tools/export/lldb_cache.h"
 
-#include "tools/export/lldb_key.h"
 #include "tools/export/lldb_names.h"
+#include "tools/export/lldb_version.h"
 #include "tools/system/output.h"
 
 #include <unistd.h>
@@ -48,8 +48,10 @@ static uint64_t reference_to(const lldb_unit *unit)
 }
 
 /* lldb takes an entry to be complete, and does not notice when a .dwo file turns up later. */
-static jitlamp_status check_units(const lldb_names *found, const char *path, jitlamp_error *error)
+static jitlamp_status check_units(const lldb_names *found, const program *program,
+                                  jitlamp_error *error)
 {
+    const char *path = program->elf->path;
     for (size_t at = 0; at < found->units.count; at++) {
         const lldb_unit *unit = &found->units.items[at];
         if (unit->lacks_split)
@@ -61,7 +63,10 @@ static jitlamp_status check_units(const lldb_names *found, const char *path, jit
             return FAIL(error, JITLAMP_ERROR_BAD_FILE,
                         "cannot write lldb's cache for %s: Objective-C is not supported", path);
     }
-    return JITLAMP_OK;
+    return program->search.warnings.count
+               ? FAIL(error, JITLAMP_ERROR_BAD_FILE,
+                      "cannot write lldb's cache for %s: part of its debug info is damaged", path)
+               : JITLAMP_OK;
 }
 
 static void write_tables(const lldb_names *found, const uint32_t *string_offsets,
@@ -143,25 +148,44 @@ static jitlamp_status write_entries(const lldb_key *key, const text *bytes,
     return status;
 }
 
-jitlamp_status lldb_cache_write(program *program, const export_request *request,
+jitlamp_status lldb_cache_build(lldb_cache *cache, program *program, const export_request *request,
                                 jitlamp_error *error)
 {
     const char *path = program->elf->path;
-    lldb_key key = {0};
+    jitlamp_status status = lldb_version_find(&cache->version, error);
+    if (status)
+        return status;
+    lldb_key *key = &cache->key;
+    key->rules = cache->version >= 20 ? LLDB_RULES_20 : LLDB_RULES_19;
+    if (key->rules == LLDB_RULES_20 && elf_find(program->dwarf->elf, ".debug_names"))
+        return FAIL(error, JITLAMP_ERROR_INVALID,
+                    "%s has a .debug_names, which lldb %u reads in place of this cache: remove it "
+                    "with `objcopy --remove-section=.debug_names`",
+                    program->dwarf->elf->path, cache->version);
     lldb_names found = {0};
-    text bytes = {0};
     /* The file's time is taken first, so that a change during the scan makes the entry stale. */
-    jitlamp_status status = lldb_key_make(&key, program, error);
-    status = status ? status : lldb_names_collect(&found, program, request, LLDB_RULES_OWN, error);
-    status = status ? status : check_units(&found, path, error);
-    status = status ? status : encode(&found, &key.signature, path, &bytes, error);
-    status = status ? status : write_entries(&key, &bytes, request, error);
+    status = lldb_key_make(key, program, error);
+    status = status ? status : lldb_names_collect(&found, program, request, key->rules, error);
+    status = status ? status : check_units(&found, program, error);
+    status = status ? status : encode(&found, &key->signature, path, &cache->bytes, error);
+    lldb_names_release(&found);
+    return status;
+}
+
+jitlamp_status lldb_cache_write(const lldb_cache *cache, program *program,
+                                const export_request *request, jitlamp_error *error)
+{
+    jitlamp_status status = write_entries(&cache->key, &cache->bytes, request, error);
     if (!status)
         search_warn(&program->search,
-                    "lldb reads its cache only after `settings set symbols.enable-lldb-index-cache "
-                    "true`, which belongs in ~/.lldbinit");
-    free(bytes.items);
-    lldb_names_release(&found);
-    lldb_key_release(&key);
+                    "lldb %u reads its cache only after `settings set "
+                    "symbols.enable-lldb-index-cache true`, which belongs in ~/.lldbinit",
+                    cache->version);
     return status;
+}
+
+void lldb_cache_release(lldb_cache *cache)
+{
+    free(cache->bytes.items);
+    lldb_key_release(&cache->key);
 }

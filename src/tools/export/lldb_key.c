@@ -118,8 +118,9 @@ static bool add_entry(lldb_key *key, const program *program, const char *path,
              says_linux(program->elf) ? "linux" : "");
     bool is_fixed = program->dwarf->elf->type == ET_EXEC;
     const char *kind = debug_path ? "-debug info" : is_fixed ? "-executable" : "-shared library";
-    if (asprintf(&entry, "%s/llvmcache-%s-%s-0x%08" PRIx32 "-dwarf-index-0x%08" PRIx32,
+    if (asprintf(&entry, "%s/llvmcache-%s-%s-0x%08" PRIx32 "-dwarf-index%s-0x%08" PRIx32,
                  key->directory, triple, basename(path), hash_of(triple, "-", path),
+                 key->rules == LLDB_RULES_20 ? "-full" : "",
                  hash_of(debug_path ? debug_path : path, kind, is_fixed ? "-user" : "-unknown")) <
         0)
         return false;
@@ -203,8 +204,7 @@ static bool sign(text *signature, const elf_file *file)
 jitlamp_status lldb_key_make(lldb_key *key, const program *program, jitlamp_error *error)
 {
     if (!cpu_of(program->elf) || program->dwarf->elf->build_id_size > UINT8_MAX)
-        return FAIL(error, JITLAMP_ERROR_BAD_FILE,
-                    "cannot write lldb's cache for %s: its %s; use --debug-names",
+        return FAIL(error, JITLAMP_ERROR_BAD_FILE, "cannot write lldb's cache for %s: its %s",
                     program->elf->path,
                     cpu_of(program->elf) ? "build id is too long" : "CPU is not supported");
     jitlamp_status status = cache_folder_of("lldb", "/IndexCache", &key->directory, error);

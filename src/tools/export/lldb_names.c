@@ -51,7 +51,7 @@ static void visit(scan *scan, void *context, unsigned worker, const unit *unit,
         found.is_whole = !fault->status;
         found.is_objective_c = unit->language == LANGUAGE_OBJECTIVE_C ||
                                unit->language == LANGUAGE_OBJECTIVE_C_PLUS_PLUS;
-        found.distant_count = selector->distant_count;
+        found.needs_scan = selector->needs_scan;
         found.record_count = selector->records.count;
     }
     size_t bytes = found.record_count * sizeof *found.records;
@@ -121,7 +121,7 @@ static const char *obstacle(const dwarf_file *dwarf)
     if (dwarf->elf->type == ET_REL)
         return "it is not linked yet";
     if (elf_find(dwarf->elf, ".gnu_debugaltlink") || elf_find(dwarf->elf, ".debug_sup"))
-        return "dwz has moved part of it to an alternate file, which lldb 19 does not read";
+        return "dwz has moved part of it to an alternate file, which lldb does not read";
     return NULL;
 }
 

@@ -16,8 +16,7 @@ typedef struct lldb_unit {
     bool is_whole; /* false if it is damaged, or its split unit is missing */
     bool lacks_split;
     bool is_objective_c;
-    /* Function entries whose linkage name is two or more references away. */
-    size_t distant_count;
+    bool needs_scan; /* lldb would not find all its entries through .debug_names */
 } lldb_unit;
 
 typedef struct lldb_names {

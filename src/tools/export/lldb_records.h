@@ -7,8 +7,9 @@
 
 /* Which entries are taken, and under which names. */
 typedef enum lldb_rules {
-    LLDB_RULES_OWN,     /* those of the scan that lldb 19 makes when it has no index */
-    LLDB_RULES_STANDARD /* those, and the few more that DWARF 5 asks of .debug_names */
+    LLDB_RULES_19,      /* those of the scan that lldb 19 makes when it has no index */
+    LLDB_RULES_20,      /* the same of lldb 20 and 21 */
+    LLDB_RULES_STANDARD /* lldb 19's, and the few more that DWARF 5 asks of .debug_names */
 } lldb_rules;
 
 /* The tables of lldb's own index, by the numbers that they have in its cache. */

@@ -1,4 +1,4 @@
-/* lldb trusts an index to be complete, so this takes the very entries that lldb 19's scan takes,
+/* lldb trusts an index to be complete, so this takes the very entries that lldb's scan takes,
  * even where another choice would be better. The tests compare the two, record for record. */
 #include "tools/export/lldb_select.h"
 
@@ -17,7 +17,7 @@ typedef struct facts {
     bool has_address;
     bool has_value;
     bool is_method;
-    bool is_distant;
+    bool has_near_names[2]; /* within one reference */
 } facts;
 
 typedef struct unit_methods {
@@ -90,8 +90,9 @@ static bool follows_origin(const unit *unit, const entry *entry, slot slot)
     return step->slot == SLOT_ORIGIN;
 }
 
-/* Where two entries of a chain differ on a name, DWARF means the nearer. lldb reads the farther
- * entry in place of the reference to it, and keeps whichever name it has read last. */
+/* Where two entries of a chain differ on a name, DWARF means the nearer. lldb keeps whichever name
+ * it has read last. lldb 19 reads the farther entry in place of the reference to it, and lldb 20
+ * after the whole of the nearer one. */
 static void absorb(facts *facts, lldb_rules rules, const unit *unit, const entry *entry,
                    jitlamp_error *fault)
 {
@@ -100,7 +101,8 @@ static void absorb(facts *facts, lldb_rules rules, const unit *unit, const entry
         if (facts->is_settled[kind] || !entry_has(entry, slot))
             continue;
         facts->names[kind] = entry_string(unit, entry, slot, fault);
-        facts->is_settled[kind] = rules == LLDB_RULES_STANDARD || follows_origin(unit, entry, slot);
+        facts->is_settled[kind] = rules == LLDB_RULES_STANDARD ||
+                                  (rules == LLDB_RULES_19 && follows_origin(unit, entry, slot));
     }
     facts->has_address |= entry_has(entry, SLOT_LOW_PC) || entry_has(entry, SLOT_HIGH_PC) ||
                           entry_has(entry, SLOT_RANGES) || entry_has(entry, SLOT_ENTRY_PC);
@@ -110,8 +112,8 @@ static void absorb(facts *facts, lldb_rules rules, const unit *unit, const entry
 static bool gather(lldb_selector *selector, const unit *home, const entry *first, facts *facts,
                    jitlamp_error *fault)
 {
-    bool seeks_class =
-        selector->rules == LLDB_RULES_OWN && first->abbrev->roles & (ROLE_FUNCTION | ROLE_INLINED);
+    bool seeks_class = selector->rules != LLDB_RULES_STANDARD &&
+                       first->abbrev->roles & (ROLE_FUNCTION | ROLE_INLINED);
     const unit *unit = home;
     const entry *entry = first;
     struct unit foreign;
@@ -119,10 +121,11 @@ static bool gather(lldb_selector *selector, const unit *home, const entry *first
     foreign.header = NULL;
     for (int links = 0; links < LONGEST_CHAIN; links++) {
         absorb(facts, selector->rules, unit, entry, fault);
+        for (int kind = 0; kind < 2 && links <= 1; kind++)
+            facts->has_near_names[kind] = facts->names[kind];
         entry_position target;
         if (!entry_reference(unit, entry, SLOT_ORIGIN, &target, fault))
             return !fault->status;
-        facts->is_distant |= links == 1 && !facts->names[1];
         entry = &next;
         unit = target.header == home->header ? home : &foreign;
         if (unit == home ? !entry_read(home, target.offset, &next, fault)
@@ -172,6 +175,24 @@ static void add(lldb_selector *selector, lldb_record record, lldb_table table, c
         (void)FAULT_NO_MEMORY(fault);
 }
 
+/* lldb checks each function that .debug_names offers against its linkage name, or else its name,
+ * and seeks those through only one reference. An inlined method's are two away, on the declaration
+ * in its class, and gcc's LTO puts those of other functions as far. */
+static bool is_named_too_far(const facts *facts)
+{
+    return facts->names[1] ? !facts->has_near_names[1]
+                           : facts->names[0] && !facts->has_near_names[0];
+}
+
+/* Before DWARF 5, a static member has the tag of any member. lldb 20 takes one that has a value for
+ * a global, but not from .debug_names. */
+static bool is_static_member(const outline *outline, const unit *unit, uint32_t node)
+{
+    const abbrev *abbrev = outline_abbrev(outline, unit, node);
+    return abbrev->tag == DW_TAG_member && abbrev->roles & ROLE_STORED &&
+           unit->encoding.version < 5 && is_in_class(outline, unit, node);
+}
+
 /* A function's table may yet change. Under the standard's rules, any table but none will do. */
 static lldb_table table_of(const abbrev *abbrev, lldb_rules rules, bool is_global)
 {
@@ -209,7 +230,7 @@ static void select_node(lldb_selector *selector, const unit *unit, uint32_t node
                         jitlamp_error *fault)
 {
     const outline *outline = &selector->outline;
-    bool is_own = selector->rules == LLDB_RULES_OWN;
+    bool is_own = selector->rules != LLDB_RULES_STANDARD;
     entry entry;
     facts facts = {.is_method = is_in_class(outline, unit, node)};
     if (!outline_read(outline, unit, node, &entry, fault) ||
@@ -223,7 +244,7 @@ static void select_node(lldb_selector *selector, const unit *unit, uint32_t node
     if (table == LLDB_TABLE_BASE_NAMES) {
         if (!facts.has_address || (is_own && !name))
             return;
-        selector->distant_count += facts.is_distant && linkage_name;
+        selector->needs_scan |= is_named_too_far(&facts);
         linkage_table = LLDB_TABLE_FULL_NAMES;
         table = facts.is_method ? LLDB_TABLE_METHODS : table;
         if (is_own && !facts.is_method && !linkage_name)
@@ -248,7 +269,8 @@ static void select_node(lldb_selector *selector, const unit *unit, uint32_t node
 void lldb_select(lldb_selector *selector, const unit *unit, jitlamp_error *fault)
 {
     const outline *outline = &selector->outline;
-    selector->records.count = selector->distant_count = 0;
+    selector->records.count = 0;
+    selector->needs_scan = false;
     jitlamp_error damage;
     damage.status = JITLAMP_OK;
     outline_build(&selector->outline, unit, ROLES, &damage);
@@ -264,6 +286,10 @@ void lldb_select(lldb_selector *selector, const unit *unit, jitlamp_error *fault
         is_global[node] = is_global[outline->items[node].parent] &&
                           !(abbrev->roles & (ROLE_FUNCTION | ROLE_INLINED | ROLE_BLOCK));
         lldb_table table = table_of(abbrev, selector->rules, is_global[node]);
+        if (is_global[node] && is_static_member(outline, unit, node)) {
+            selector->needs_scan = true;
+            table = selector->rules == LLDB_RULES_20 ? LLDB_TABLE_GLOBALS : table;
+        }
         /* A declaration in a class is the commonest entry of all, and has no code. */
         if (table && !(abbrev->is_declaration && abbrev->roles == ROLE_FUNCTION &&
                        is_in_class(outline, unit, node)))

@@ -23,7 +23,7 @@ typedef struct lldb_selector {
     VECTOR(lldb_name) names;
     /* Of the latest unit. The records count the selector's own names. */
     VECTOR(lldb_record) records;
-    size_t distant_count;
+    bool needs_scan; /* lldb would not find all of them through .debug_names */
 } lldb_selector;
 
 /* After a fault, the records before it are there. */

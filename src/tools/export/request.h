@@ -6,7 +6,7 @@
 
 typedef struct export_request {
     const char *path;
-    const jitlamp_program_options *program; /* its `warn` is also told what a debugger will lose */
+    const jitlamp_program_options *program; /* its `warn` is also told what a debugger needs */
     unsigned threads;                       /* 0 for every CPU */
     progress_report progress;
     const char *output; /* the copy that gets the sections, or NULL */

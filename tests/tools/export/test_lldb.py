@@ -1,5 +1,6 @@
-"""lldb sets the same breakpoints with our indexes as without, but for one loss that is pinned."""
+"""lldb sets the same breakpoints with our indexes as without."""
 import json
+import os
 import re
 import shutil
 import struct
@@ -39,18 +40,29 @@ def write_answers(questions, path):
 """
 
 
+@pytest.fixture
+def lldb():
+    return "lldb-19"
+
+
+@pytest.fixture(autouse=True)
+def chosen(lldb, monkeypatch):
+    monkeypatch.setenv("JITLAMP_LLDB", str(lldb))
+
+
 def questions_about(program):
     kinds = {"inlined": "function", "thread-local": "variable"}
-    return sorted({(kinds.get(match["kind"], match["kind"]), name)
-                   for match in lookup(program, "*")
-                   for name in (match["name"], match["linkage_name"],
-                                re.sub("<.*>", "", match["name"]).rpartition("::")[2]) if name})
+    return [("variable", "corners"), *sorted(
+        {(kinds.get(match["kind"], match["kind"]), name) for match in lookup(program, "*")
+         for name in (match["name"], match["linkage_name"],
+                      re.sub("<.*>", "", match["name"]).rpartition("::")[2]) if name})]
 
 
 def answers(program, questions, directory, *settings):
     (directory / "asking.py").write_text(SCRIPT)
     (directory / "questions").write_text(json.dumps(questions))
-    output = run("lldb-19", "-x", "-b", *(word for each in settings for word in ("-O", each)),
+    output = run(os.environ["JITLAMP_LLDB"], "-x", "-b",
+                 *(word for each in settings for word in ("-O", each)),
                  "-o", "command script import asking.py", "-o", "script asking.lldb = lldb",
                  "-o", "script asking.write_answers('questions', 'answers')",
                  "-o", "statistics dump", program, cwd=directory)
@@ -73,7 +85,8 @@ def rows_of(path):
     return data[:strings - 8], sorted(rows)
 
 
-@pytest.mark.parametrize("command", BUILDS + ["gcc -gdwarf-4 -fdebug-types-section"])
+@pytest.mark.parametrize("command", BUILDS + ["gcc -gdwarf-4 -fdebug-types-section",
+                                              "clang-19 -gdwarf-4"])
 def test_the_cache_is_lldbs_own_row_for_row(command, tmp_path, cache):
     program, entries = names.build(tmp_path, command), cache.parent / "lldb/IndexCache"
     questions = questions_about(program)
@@ -95,22 +108,29 @@ def test_the_cache_serves_a_separate_debug_file(tmp_path):
     assert '"totalDebugInfoIndexLoadedFromCache": 1' in output
 
 
-@pytest.mark.parametrize("command", BUILDS)
-def test_debug_names_loses_only_inlined_methods_and_says_so(command, tmp_path):
+@pytest.mark.parametrize("command", BUILDS + ["clang-19 -gdwarf-4 -fno-inline"])
+def test_debug_names_loses_nothing_and_says_what_lldb_still_scans(command, tmp_path):
     program, indexed = names.build(tmp_path, command), tmp_path / "indexed"
     warnings = ask(JITLAMP, "index", program, "--debug-names", "-o", indexed).errors
+    assert "lldb will still scan" in warnings and "--lldb-cache" in warnings
     questions = questions_about(program)
     (expected, _), (found, _) = (answers(each, questions, tmp_path) for each in (program, indexed))
-    lost = {question for question in expected if found[question] != expected[question]}
-    assert "function geometry::Shape::quick" in lost
-    assert "inlined C++ methods" in warnings and "--lldb-cache" in warnings
-    assert "LTO" in warnings
-    excused = "^function (?!one|two|leaf)" if "-flto" in command else "^function .*(quick|area)"
-    assert {each for each in lost if not re.search(excused, each)} == set()
+    assert len(found["function geometry::Shape::quick"]) == 2
+    assert {each for each in expected if not set(expected[each]) <= set(found[each])} == set()
+    # After gcc's LTO, lldb's own scan misses a few functions that an index gives it.
+    assert found == expected or "-flto" in command
+
+
+def test_debug_names_is_refused_if_it_could_list_no_unit(tmp_path):
+    names.build(tmp_path)
+    run("gcc", "-shared", "-g", "-O2", "-fPIC", "-w", "four.cpp", "-o", "four.so", cwd=tmp_path)
+    assert "--lldb-cache" in ask(JITLAMP, "index", "four.so", "--debug-names", "-o", "out",
+                                 cwd=tmp_path, status=2).errors
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
-def test_debug_names_is_exact_for_c(compiler, tmp_path):
+def test_debug_names_is_exact_for_c(compiler, lldb, tmp_path):
     names.build(tmp_path, compiler)
     program, indexed = tmp_path / "plain", tmp_path / "indexed"
     run(compiler, "-shared", "-g", "-O2", "-fPIC", "one.c", "two.c", "-o", program, cwd=tmp_path)
@@ -119,7 +139,7 @@ def test_debug_names_is_exact_for_c(compiler, tmp_path):
     questions = questions_about(program)
     (expected, _), (found, _) = (answers(each, questions, tmp_path) for each in (program, indexed))
     assert found == expected
-    assert "Name Index" in run("lldb-19", "-x", "-b", "-o", "image dump symfile", indexed)
+    assert "Name Index" in run(lldb, "-x", "-b", "-o", "image dump symfile", indexed)
 
 
 def test_what_lldb_could_not_use_is_refused(tmp_path):
