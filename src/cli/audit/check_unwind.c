@@ -72,11 +72,13 @@ static void print_json(const code_file *file, const unwind_audit *audit)
     for (size_t at = 0; at < audit->faults.count; at++) {
         const unwind_fault *fault = &audit->faults.items[at];
         json_push(list,
-                  json_pack("{so so so sI ss ss}", "function", json_of_text(name_of(file, fault)),
-                            "entry", json_of_address(elf_own_address(file->elf, fault->entry)),
-                            "address", json_of_address(elf_own_address(file->elf, fault->address)),
+                  json_pack("{so so so sI ss ss ss}", "function",
+                            json_of_text(name_of(file, fault)), "entry",
+                            json_of_address(elf_own_address(file->elf, fault->entry)), "address",
+                            json_of_address(elf_own_address(file->elf, fault->address)),
                             "instructions", (json_int_t)fault->instruction_count, "table",
-                            describe(fault->stated).text, "code", describe(fault->derived).text));
+                            describe(fault->stated).text, "code", describe(fault->derived).text,
+                            "section", fault->is_in_debug_frame ? ".debug_frame" : ".eh_frame"));
     }
     json_print_line(json_pack("{sI sI sI sI sI so}", "functions", (json_int_t)audit->function_count,
                               "without_tables", (json_int_t)audit->tableless_count, "instructions",
@@ -95,10 +97,11 @@ static void print_text(const code_file *file, const unwind_audit *audit)
         require_memory(name);
         print_escaped("", name, "");
         printf(" at 0x%" PRIx64 ": %zu instruction%s, from 0x%" PRIx64
-               "\n  table: %s\n  code:  %s\n",
+               "%s\n  table: %s\n  code:  %s\n",
                elf_own_address(file->elf, fault->entry), fault->instruction_count,
                fault->instruction_count == 1 ? "" : "s", elf_own_address(file->elf, fault->address),
-               describe(fault->stated).text, describe(fault->derived).text);
+               fault->is_in_debug_frame ? ", in .debug_frame" : "", describe(fault->stated).text,
+               describe(fault->derived).text);
     }
     demangler_release(&demangler);
     printf("%zu of %zu functions disagree with their tables.\n"

@@ -138,6 +138,9 @@ int command_coverage(int argc, char **argv)
                                              worst_count, &error);
     if (!status)
         print(&report);
+    bool is_partial = report.program.search.warnings.count;
     coverage_release(&report);
-    return status ? complain("%s", error.message) : EXIT_SUCCESS;
+    return status       ? complain("%s", error.message)
+           : is_partial ? complain("the totals leave out the debug info that is damaged or missing")
+                        : EXIT_SUCCESS;
 }

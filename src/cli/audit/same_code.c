@@ -14,9 +14,9 @@
 static const char help[] =
     "Usage: jitlamp same-code A B [OPTIONS]\n\n"
     "Compares the code and data of two x86-64 objects, executables or shared objects, function by\n"
-    "function, and sees through addresses that merely moved. It shows the first instructions that\n"
-    "differ in each function, with - for A and + for B. The exit status is 1 if anything "
-    "differs.\n\n"
+    "function, and sees through addresses that merely moved. It also compares their unwind and\n"
+    "exception tables, and what they tell the loader. It shows the first instructions that differ\n"
+    "in each function, with - for A and + for B. The exit status is 1 if anything differs.\n\n"
     "      --json            one JSON object\n" DIRECTORY_HELP
     "\nExample:\n  cc -O2 -c a.c -o plain.o && cc -O2 -g -c a.c -o debug.o\n"
     "  jitlamp same-code plain.o debug.o\n";
@@ -36,8 +36,17 @@ static const syntax usage = {.name = "same-code",
                              .fewest_operands = 2,
                              .most_operands = 2};
 
-static const char *const kind_names[] = {
-    [DIFFERENCE_FUNCTION] = "function", [DIFFERENCE_DATA] = "data", [DIFFERENCE_SYMBOL] = "symbol"};
+static const struct {
+    const char *in_json;
+    const char *in_text;
+} kinds[] = {
+    [DIFFERENCE_FUNCTION] = {"function", "function"},
+    [DIFFERENCE_DATA] = {"data", "data"},
+    [DIFFERENCE_SYMBOL] = {"symbol", "symbol"},
+    [DIFFERENCE_UNWIND_TABLE] = {"unwind_table", "the unwind table of"},
+    [DIFFERENCE_EXCEPTION_TABLE] = {"exception_table", "the exception table of"},
+    [DIFFERENCE_PROPERTY] = {"property", "property"},
+};
 
 static const char *path_of(const same_code_report *report, int side)
 {
@@ -47,7 +56,7 @@ static const char *path_of(const same_code_report *report, int side)
 static void print_difference(const same_code_report *report, const difference *difference)
 {
     const difference_side *sides = difference->sides;
-    printf("%s ", kind_names[difference->kind]);
+    printf("%s ", kinds[difference->kind].in_text);
     print_escaped("", difference->name, "");
     if (!sides[0].is_present || !sides[1].is_present) {
         print_escaped(" is only in ", path_of(report, sides[1].is_present), "\n");
@@ -59,7 +68,9 @@ static void print_difference(const same_code_report *report, const difference *d
     putchar('\n');
     for (int side = 0; side < 2; side++) {
         for (size_t at = 0; at < sides[side].line_count; at++) {
-            printf("  %c 0x%04" PRIx64, "-+"[side], sides[side].lines[at].offset);
+            printf("  %c", "-+"[side]);
+            if (difference->kind != DIFFERENCE_PROPERTY)
+                printf(" 0x%04" PRIx64, sides[side].lines[at].offset);
             print_escaped("  ", sides[side].lines[at].text, "\n");
         }
         if (sides[side].data)
@@ -80,8 +91,6 @@ static void print_report(const same_code_report *report)
     printf(" Compared %zu function%s (%s) and %zu data object%s.\n", report->function_count,
            report->function_count == 1 ? "" : "s", readable_size_of(report->code_bytes).text,
            report->data_count, report->data_count == 1 ? "" : "s");
-    if (report->has_exception_tables)
-        puts("Exception tables were not compared, so a change in what is caught may be missed.");
     for (int side = 0; side < 2; side++)
         if (!report->has_symbols[side])
             print_escaped("", path_of(report, side), " has no symbol table.\n");
@@ -108,13 +117,13 @@ static void print_object(const same_code_report *report)
     for (size_t at = 0; at < report->differences.count; at++) {
         const difference *each = &report->differences.items[at];
         json_push(differences,
-                  json_pack("{ss so so so}", "kind", kind_names[each->kind], "name",
+                  json_pack("{ss so so so}", "kind", kinds[each->kind].in_json, "name",
                             json_of_text(each->name), "a", json_of_side(&each->sides[0]), "b",
                             json_of_side(&each->sides[1])));
     }
     json_print_line(json_pack("{sb sb sb sI sI sI so}", "same", !report->differences.count,
                               "by_symbols", report->has_symbols[0] && report->has_symbols[1],
-                              "skipped_exception_tables", report->has_exception_tables, "functions",
+                              "skipped_exception_tables", false, "functions",
                               (json_int_t)report->function_count, "code_bytes",
                               (json_int_t)report->code_bytes, "data_objects",
                               (json_int_t)report->data_count, "differences", differences));

@@ -15,6 +15,9 @@ static jitlamp_status list_fdes(cfi_listing *listing, jitlamp_error *error)
         if (kind == CFI_RECORD_DAMAGED)
             return FAIL_AT(error, &listing->table.contents, offset,
                            "the unwind record is damaged, or is cut short");
+        if (kind == CFI_RECORD_UNSUPPORTED)
+            return FAIL_AT(error, &listing->table.contents, offset,
+                           "the unwind record has an unknown augmentation");
         if (kind == CFI_RECORD_FDE && fde.size && !fde.cie.is_signal &&
             fde.cie.return_column == RETURN_ADDRESS && !VECTOR_PUSH(&listing->fdes, fde))
             return FAIL_NO_MEMORY(error);
@@ -22,7 +25,7 @@ static jitlamp_status list_fdes(cfi_listing *listing, jitlamp_error *error)
     return JITLAMP_OK;
 }
 
-jitlamp_status cfi_list_loaded(cfi_listing *listing, const code_file *file, jitlamp_error *error)
+jitlamp_status cfi_list_eh_frame(cfi_listing *listing, const code_file *file, jitlamp_error *error)
 {
     if (!elf_find(file->elf, ".eh_frame"))
         return JITLAMP_OK;
@@ -30,18 +33,12 @@ jitlamp_status cfi_list_loaded(cfi_listing *listing, const code_file *file, jitl
     return status ? status : list_fdes(listing, error);
 }
 
-jitlamp_status cfi_list(cfi_listing *listing, const code_file *file, jitlamp_error *error)
+jitlamp_status cfi_list_debug_frame(cfi_listing *listing, const code_file *file,
+                                    jitlamp_error *error)
 {
-    const elf_section *eh = elf_find(file->elf, ".eh_frame");
-    jitlamp_status status = cfi_list_loaded(listing, file, error);
-    /* Without unwind tables, a program still has those of the C library's start-up code. */
-    const elf_file *debug = file->program.dwarf->elf;
-    const elf_section *other = elf_find(debug, ".debug_frame");
-    if (status || !other || (eh && other->size < eh->size))
-        return status;
-    listing->fdes.count = 0;
-    cfi_table_close(&listing->table);
-    status = cfi_table_open_debug_frame(&listing->table, debug, error);
+    const elf_file *own = file->elf;
+    jitlamp_status status = cfi_table_open_debug_frame(
+        &listing->table, elf_find(own, ".debug_frame") ? own : file->program.dwarf->elf, error);
     return status ? status : list_fdes(listing, error);
 }
 

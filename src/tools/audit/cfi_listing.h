@@ -1,4 +1,4 @@
-/* Every FDE of a file's .eh_frame or else .debug_frame, and what each states, in the form of the
+/* Every FDE of a file's .eh_frame or .debug_frame, and what each states, in the form of the
  * rules that deriving takes. An audit must see the whole table, so here damage is an error. */
 #ifndef JITLAMP_TOOLS_AUDIT_CFI_LISTING_H
 #define JITLAMP_TOOLS_AUDIT_CFI_LISTING_H
@@ -13,10 +13,11 @@ typedef struct cfi_listing {
     VECTOR(cfi_fde) fdes; /* in the section's order, without those of signal frames */
 } cfi_listing;
 
-/* `listing` is all zeros. Release it whatever the result. */
-jitlamp_status cfi_list(cfi_listing *listing, const code_file *file, jitlamp_error *error);
-/* Only .eh_frame, which neither -g nor strip changes. */
-jitlamp_status cfi_list_loaded(cfi_listing *listing, const code_file *file, jitlamp_error *error);
+/* `listing` is all zeros, and stays empty if the file has no such table. Release it whatever the
+ * result. Neither -g nor strip changes .eh_frame. */
+jitlamp_status cfi_list_eh_frame(cfi_listing *listing, const code_file *file, jitlamp_error *error);
+jitlamp_status cfi_list_debug_frame(cfi_listing *listing, const code_file *file,
+                                    jitlamp_error *error);
 void cfi_listing_release(cfi_listing *listing);
 
 enum {

@@ -15,6 +15,7 @@ enum {
 
 /* FDEs that follow each other in the table, and make one function. */
 typedef struct group {
+    uint64_t entry;
     size_t first;
     size_t count;
     bool begins_as_at_a_call;
@@ -25,9 +26,13 @@ typedef struct group {
 
 typedef struct checker {
     const code_file *file;
-    cfi_listing listing;
     uint8_t **linked; /* for each section of an object */
+    /* Of the table that is being checked. */
+    cfi_listing listing;
     VECTOR(group) groups;
+    /* Of both tables. */
+    VECTOR(group) checked;
+    spans covered;
 } checker;
 
 static const uint8_t *bytes_of(const checker *checker, const cfi_fde *fde)
@@ -103,9 +108,10 @@ static jitlamp_status form_groups(checker *checker, jitlamp_error *fault)
         bool is_as_called = begins_as_at_a_call(checker, start, fault);
         if (joins_last_group(checker, index, is_as_called))
             checker->groups.items[checker->groups.count - 1].count++;
-        else if (!VECTOR_PUSH(
-                     &checker->groups,
-                     (group){.first = index, .count = 1, .begins_as_at_a_call = is_as_called}))
+        else if (!VECTOR_PUSH(&checker->groups, (group){.entry = start.address,
+                                                        .first = index,
+                                                        .count = 1,
+                                                        .begins_as_at_a_call = is_as_called}))
             (void)FAULT_NO_MEMORY(fault);
     }
     return fault->status;
@@ -127,8 +133,10 @@ static void record(const checker *checker, group *group, const jitlamp_range *ra
     const jitlamp_range *range = ranges;
     for (; offset >= range->length; range++)
         offset -= range->length;
-    group->fault = (unwind_fault){range->start + offset, ranges->start, derived->disputed_count,
-                                  derived->disputes->claimed, derived->disputes->derived};
+    group->fault =
+        (unwind_fault){range->start + offset,      ranges->start,
+                       derived->disputed_count,    derived->disputes->claimed,
+                       derived->disputes->derived, checker->listing.table.section.is_debug_frame};
 }
 
 typedef VECTOR(jitlamp_call) calls;
@@ -202,10 +210,52 @@ static jitlamp_status check_group(void *context, unsigned worker, size_t task, j
     return fault->status;
 }
 
+static jitlamp_status check_table(checker *checker, unsigned threads, jitlamp_error *error)
+{
+    jitlamp_status status = form_groups(checker, error);
+    if (!status)
+        status =
+            workers_run(workers_for(threads), checker->groups.count, check_group, checker, error);
+    for (size_t at = 0; !status && at < checker->groups.count; at++)
+        if (!VECTOR_PUSH(&checker->checked, checker->groups.items[at]))
+            status = FAIL_NO_MEMORY(error);
+    for (size_t at = 0; !status && at < checker->listing.fdes.count; at++) {
+        const cfi_fde *fde = &checker->listing.fdes.items[at];
+        if (!VECTOR_PUSH(&checker->covered,
+                         (span){.start = fde->address, .end = fde->address + fde->size}))
+            status = FAIL_NO_MEMORY(error);
+    }
+    return status;
+}
+
+/* The unwinder reads .eh_frame, and a debugger prefers .debug_frame. A program may have some of its
+ * functions in each, or all of them in both. */
+static jitlamp_status check_tables(checker *checker, unsigned threads, jitlamp_error *error)
+{
+    jitlamp_status status = JITLAMP_OK;
+    for (int is_debug = 0; is_debug < 2 && !status; is_debug++) {
+        checker->listing = (cfi_listing){0};
+        checker->groups.count = 0;
+        status = (is_debug ? cfi_list_debug_frame : cfi_list_eh_frame)(&checker->listing,
+                                                                       checker->file, error);
+        status = status ? status : check_table(checker, threads, error);
+        cfi_listing_release(&checker->listing);
+    }
+    return status;
+}
+
+/* A function that both tables have counts once, and by the first that is wrong. */
 static bool sum_up(checker *checker, unwind_audit *audit)
 {
-    for (const group *group = checker->groups.items;
-         group < checker->groups.items + checker->groups.count; group++) {
+    group *all = checker->checked.items;
+    size_t count = checker->checked.count;
+    if (!keyed_sort(all, count, sizeof *all) || !spans_settle(&checker->covered, SPAN_SHORTEST))
+        return false;
+    for (size_t at = 0; at < count;) {
+        const group *group = &all[at];
+        for (; at < count && all[at].entry == group->entry; at++)
+            if (!group->fault.instruction_count && all[at].fault.instruction_count)
+                group = &all[at];
         audit->function_count += group->instruction_count > 0;
         audit->instruction_count += group->instruction_count;
         audit->agreed_count += group->agreed_count;
@@ -213,15 +263,9 @@ static bool sum_up(checker *checker, unwind_audit *audit)
         if (group->fault.instruction_count && !VECTOR_PUSH(&audit->faults, group->fault))
             return false;
     }
-    __auto_type fdes = &checker->listing.fdes;
-    if (!keyed_sort(fdes->items, fdes->count, sizeof(cfi_fde)))
-        return false;
-    for (size_t at = 0; at < checker->file->functions.count; at++) {
-        const code_function *function = &checker->file->functions.items[at];
-        size_t rank = keyed_rank(fdes->items, fdes->count, sizeof(cfi_fde), function->address);
-        audit->tableless_count += !rank || function->address - fdes->items[rank - 1].address >=
-                                               fdes->items[rank - 1].size;
-    }
+    for (size_t at = 0; at < checker->file->functions.count; at++)
+        audit->tableless_count +=
+            !spans_find(&checker->covered, checker->file->functions.items[at].address);
     return keyed_sort(audit->faults.items, audit->faults.count, sizeof(unwind_fault));
 }
 
@@ -243,25 +287,22 @@ jitlamp_status check_unwind(const code_file *file, unsigned threads, unwind_audi
     const elf_file *elf = file->elf;
     checker checker = {.file = file,
                        .linked = (uint8_t **)calloc(elf->section_count, sizeof(uint8_t *))};
-    jitlamp_status status =
-        checker.linked ? cfi_list(&checker.listing, file, error) : FAIL_NO_MEMORY(error);
+    jitlamp_status status = checker.linked ? JITLAMP_OK : FAIL_NO_MEMORY(error);
     for (uint32_t at = 0; !status && elf->type == ET_REL && at < elf->section_count; at++)
         if (section_holds_code(&elf->sections[at]) &&
             !(checker.linked[at] = link_code(elf, &elf->sections[at])))
             status = FAIL_NO_MEMORY(error);
-    status = status ? status : form_groups(&checker, error);
-    if (!status && !checker.groups.count)
+    status = status ? status : check_tables(&checker, threads, error);
+    if (!status && !checker.checked.count)
         status =
             FAIL(error, JITLAMP_ERROR_NOT_FOUND, "%s has no unwind tables for its code", elf->path);
-    status = status ? status
-                    : workers_run(workers_for(threads), checker.groups.count, check_group, &checker,
-                                  error);
     if (!status && !sum_up(&checker, audit))
         status = FAIL_NO_MEMORY(error);
     for (uint32_t at = 0; checker.linked && at < elf->section_count; at++)
         free(checker.linked[at]);
     free((void *)checker.linked);
     free(checker.groups.items);
-    cfi_listing_release(&checker.listing);
+    free(checker.checked.items);
+    free(checker.covered.items);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Checks a file's unwind tables against its instructions. */
+/* Checks a file's unwind tables, both .eh_frame and .debug_frame, against its instructions. */
 #ifndef JITLAMP_TOOLS_AUDIT_CHECK_UNWIND_H
 #define JITLAMP_TOOLS_AUDIT_CHECK_UNWIND_H
 
@@ -13,6 +13,7 @@ typedef struct unwind_fault {
     size_t instruction_count; /* of all its disagreements */
     jitlamp_frame_rule stated;
     jitlamp_frame_rule derived;
+    bool is_in_debug_frame;
 } unwind_fault;
 
 typedef struct unwind_audit {

@@ -152,6 +152,21 @@ static void compare_pair(comparison *comparison, size_t number)
                          stride.offset});
 }
 
+/* Compares the pair, and all that it leads to. */
+static bool pair_differs(comparison *comparison, size_t number)
+{
+    while (comparison->pairs_compared < comparison->pairs.count)
+        compare_pair(comparison, ++comparison->pairs_compared);
+    return comparison->pairs.items[number - 1].differs;
+}
+
+bool comparison_has_same_target(comparison *comparison, const reference *const both[2])
+{
+    size_t pending = 0;
+    return is_same_target(comparison, both, (origin){0}, &pending) &&
+           !(pending && pair_differs(comparison, pending));
+}
+
 static bool is_rust(const image *image, const part *part)
 {
     return name_is_rust(part->name) ||
@@ -166,9 +181,7 @@ bool comparison_find(comparison *comparison, const part *first, uint64_t from, m
     uint64_t field;
     outcome outcome;
     while ((outcome = advance(comparison, &stride, origin, &pending, &field)) == OUTCOME_PENDING) {
-        while (comparison->pairs_compared < comparison->pairs.count)
-            compare_pair(comparison, ++comparison->pairs_compared);
-        if (comparison->pairs.items[pending - 1].differs) {
+        if (pair_differs(comparison, pending)) {
             *mismatch = comparison->pairs.items[pending - 1].mismatch;
             mismatch->offset = field;
             return true;

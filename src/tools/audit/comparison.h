@@ -29,6 +29,9 @@ typedef struct comparison {
 /* Compares a part of the first image with its partner, from an offset on. True if they differ. */
 bool comparison_find(comparison *comparison, const part *first, uint64_t from, mismatch *mismatch);
 
+/* Whether two references that lie in no part lead to the same thing. */
+bool comparison_has_same_target(comparison *comparison, const reference *const both[2]);
+
 /* The next piece that no comparison has led to, as a part; or one whose size is 0. `next` is 0 at
  * first. */
 part comparison_next_unreached(const comparison *comparison, int side, size_t *next);

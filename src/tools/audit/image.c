@@ -2,6 +2,13 @@
 
 #include "containers/keyed.h"
 
+#include <ctype.h>
+#include <xxhash.h>
+
+enum {
+    RUST_HASH_LENGTH = sizeof "17h0123456789abcdefE" - 1
+};
+
 static const uint64_t THREAD_ZEROS = 1ULL << 62;
 
 static bool begins_with(const char *string, const char *prefix)
@@ -18,6 +25,11 @@ bool section_is_plt(const elf_section *section)
 {
     return !strcmp(section->name, ".plt") || begins_with(section->name, ".plt.") ||
            !strcmp(section->name, ".iplt");
+}
+
+bool section_serves_unwinder(const elf_section *section)
+{
+    return !strcmp(section->name, ".eh_frame") || begins_with(section->name, ".gcc_except_table");
 }
 
 bool section_holds_data(const elf_section *section)
@@ -109,6 +121,26 @@ bool name_is_rust(const char *name)
     return hash || begins_with(name, "_RN") || begins_with(name, "_RI");
 }
 
+bool name_is_nameless(const char *name)
+{
+    return !*name || begins_with(name, ".L") || begins_with(name, "anon.");
+}
+
+uint64_t name_hash_of_stem(const char *name)
+{
+    uint64_t hash = 0;
+    for (const char *word = name; *word; word += *word == '.') {
+        size_t length = strcspn(word, "."), kept = length;
+        if (length > RUST_HASH_LENGTH && word[length - 1] == 'E' &&
+            !memcmp(word + length - RUST_HASH_LENGTH, "17h", 3))
+            kept -= RUST_HASH_LENGTH;
+        if (word == name || !(isdigit((unsigned char)*word) || !strncmp(word, "llvm.", 5)))
+            hash = XXH3_64bits_withSeed(word, kept, hash);
+        word += length;
+    }
+    return hash;
+}
+
 target_address reference_target(const reference *reference)
 {
     uint64_t addend = (uint64_t)reference->addend;
@@ -157,6 +189,8 @@ void image_close(image *image)
     free(image->references.items);
     free(image->globals.items);
     free(image->hints.items);
+    free(image->unwind_records.items);
+    free(image->unwind_pointers.items);
     map_release(&image->labels);
     code_file_close(&image->file);
 }

@@ -58,7 +58,18 @@ typedef struct table_hint {
     bool is_added_to_entry; /* the code was seen to do so */
 } table_hint;
 
-/* Parts, pieces and references are in address order. */
+/* An FDE of .eh_frame, in a form that does not depend on where things lie. */
+typedef struct unwind_record {
+    uint64_t address;  /* of its code */
+    uint64_t rules;    /* a hash of how to leave the frame */
+    uint64_t lsda;     /* the address of its exception table, or 0 */
+    uint64_t handlers; /* a hash of the numbers in that table */
+    /* Among the image's unwind_pointers: the personality routine, and the types that are caught. */
+    size_t first_pointer;
+    size_t pointer_count;
+} unwind_record;
+
+/* Parts, pieces, references and unwind records are in address order. */
 typedef struct image {
     code_file file;
     elf_file dynamic; /* a view of the file whose symbols are the dynamic ones; it owns nothing */
@@ -70,6 +81,8 @@ typedef struct image {
     VECTOR(reference) references;
     VECTOR(global_name) globals;
     VECTOR(table_hint) hints;
+    VECTOR(unwind_record) unwind_records;
+    VECTOR(reference) unwind_pointers;
     map labels; /* from the address of an object that states no size to a hash of its name */
 } image;
 
@@ -98,11 +111,16 @@ uint64_t image_thread_address(const image *image, uint64_t offset);
 uint64_t image_symbol_address(const image *image, const elf_symbol *symbol);
 
 bool name_is_rust(const char *name);
+/* Compilers number their constants, and the numbers say nothing. */
+bool name_is_nameless(const char *name);
+/* Leaves out the numbers that compilers add to make a name unique, and Rust's hash. */
+uint64_t name_hash_of_stem(const char *name);
 
 target_address reference_target(const reference *reference);
 
 /* The program's own data, as against tables for the loader, the unwinder or a debugger. */
 bool section_holds_data(const elf_section *section);
+bool section_serves_unwinder(const elf_section *section);
 bool section_is_got(const elf_section *section);
 bool section_is_plt(const elf_section *section);
 

@@ -29,9 +29,12 @@ jitlamp_status image_build(image *image, bool uses_symbols, jitlamp_error *error
         !sort_references(image))
         return FAIL_NO_MEMORY(error);
     image_follow_plt(image);
+    status = image_read_unwinding(image, error);
+    if (status)
+        return status;
     /* A table ends where the next piece begins, and its entries begin more pieces. */
-    bool has_memory = image_cut_pieces(image) && image_read_tables(image) &&
-                      sort_references(image) && image_cut_pieces(image) &&
-                      image_adopt_orphans(image);
+    bool has_memory = sort_references(image) && image_cut_pieces(image) &&
+                      image_read_tables(image) && sort_references(image) &&
+                      image_cut_pieces(image) && image_adopt_orphans(image);
     return has_memory ? JITLAMP_OK : FAIL_NO_MEMORY(error);
 }

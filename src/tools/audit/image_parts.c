@@ -30,12 +30,6 @@ static bool add_functions(image *image)
     return true;
 }
 
-/* Compilers number their constants, and the numbers say nothing. */
-static bool is_nameless(const char *name)
-{
-    return !*name || !strncmp(name, ".L", 2) || !strncmp(name, "anon.", 5);
-}
-
 static bool add_symbols(image *image)
 {
     elf_symbol symbol;
@@ -47,7 +41,7 @@ static bool add_symbols(image *image)
             !map_put(&image->labels, symbol.address,
                      XXH3_64bits(symbol.name, strlen(symbol.name)) | 1))
             return false;
-        if (!symbol.section || !symbol.size || is_nameless(symbol.name))
+        if (!symbol.section || !symbol.size || name_is_nameless(symbol.name))
             continue;
         uint64_t address = image_symbol_address(image, &symbol);
         const elf_section *section = elf_section_at(image->file.elf, address);
@@ -86,7 +80,7 @@ static bool add_arrays(image *image)
 static jitlamp_status add_unwound(image *image, jitlamp_error *error)
 {
     cfi_listing listing = {0};
-    jitlamp_status status = cfi_list_loaded(&listing, &image->file, error);
+    jitlamp_status status = cfi_list_eh_frame(&listing, &image->file, error);
     for (size_t at = 0; !status && at < listing.fdes.count; at++) {
         const cfi_fde *fde = &listing.fdes.items[at];
         const elf_section *section = elf_section_at(image->file.elf, fde->address);
@@ -170,12 +164,25 @@ static bool add_gaps(image *image, const elf_section *section, size_t known)
     return true;
 }
 
-static bool add_entry_point(image *image)
+static bool add_entry(image *image, uint64_t address, const char *name)
+{
+    return !image_part_at(image, address) ||
+           VECTOR_PUSH(&image->globals, (global_name){address, name});
+}
+
+/* The functions that the kernel and the loader call. */
+static bool add_entries(image *image)
 {
     const elf_file *elf = image->file.elf;
-    global_name entry = {elf->header.entry, "the entry point"};
-    return elf->type == ET_REL || !image_part_at(image, entry.address) ||
-           VECTOR_PUSH(&image->globals, entry);
+    const elf_section *dynamic = elf_find(elf, ".dynamic");
+    cursor table = dynamic ? elf_cursor(elf, dynamic) : (cursor){0};
+    for (uint64_t tag; dynamic && (tag = cursor_number(&table, 8));) {
+        uint64_t value = cursor_number(&table, 8);
+        if ((tag == DT_INIT || tag == DT_FINI) &&
+            !add_entry(image, value, tag == DT_INIT ? "DT_INIT" : "DT_FINI"))
+            return false;
+    }
+    return elf->type == ET_REL || add_entry(image, elf->header.entry, "the entry point");
 }
 
 jitlamp_status image_list_parts(image *image, jitlamp_error *error)
@@ -193,6 +200,5 @@ jitlamp_status image_list_parts(image *image, jitlamp_error *error)
     for (uint32_t index = 1; has_memory && index < elf->section_count; index++)
         if (section_holds_code(&elf->sections[index]) && !section_is_plt(&elf->sections[index]))
             has_memory = add_gaps(image, &elf->sections[index], known);
-    return has_memory && settle(image) && add_entry_point(image) ? JITLAMP_OK
-                                                                 : FAIL_NO_MEMORY(error);
+    return has_memory && settle(image) && add_entries(image) ? JITLAMP_OK : FAIL_NO_MEMORY(error);
 }

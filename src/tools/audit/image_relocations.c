@@ -144,7 +144,8 @@ jitlamp_status image_read_relocations(image *image, jitlamp_error *error)
                           "%s: %s has relocations without addends, which x86-64 does not use",
                           elf->path, table->name);
         else if (section->relocations &&
-                 (section_holds_code(section) || section_holds_data(section)))
+                 (section_holds_code(section) || section_holds_data(section) ||
+                  section_serves_unwinder(section)))
             status = read_records(image, table, section, error);
     }
     /* clang's compact relocations would otherwise pass for none at all. */
@@ -179,7 +180,7 @@ bool image_guess_pointers(image *image)
 }
 
 /* The reference in the slot that a stub jumps through, or NULL. */
-static const reference *slot_of_stub(const image *image, uint64_t address)
+static const reference *slot_of_stub(const image *image, size_t sorted_count, uint64_t address)
 {
     part stub = image_rest(image, address);
     cursor code = {stub.bytes, stub.bytes + stub.size, NULL, false};
@@ -190,22 +191,25 @@ static const reference *slot_of_stub(const image *image, uint64_t address)
     bool is_jump = cursor_number(&code, 2) == 0x25ff; /* jmp [rip + distance] */
     int32_t distance = (int32_t)cursor_number(&code, 4);
     uint64_t slot = address + (uint64_t)(code.at - stub.bytes + distance);
-    return is_jump && !code.fault ? image_reference_at(image, image->references.count, slot) : NULL;
+    return is_jump && !code.fault ? image_reference_at(image, sorted_count, slot) : NULL;
+}
+
+void image_follow_stub(const image *image, size_t sorted_count, reference *reference)
+{
+    const elf_file *elf = image->file.elf;
+    const elf_section *section =
+        reference->name || elf->type == ET_REL ? NULL : elf_section_at(elf, reference->target);
+    if (!section || !section_holds_code(section) || !section_is_plt(section))
+        return;
+    const struct reference *slot = slot_of_stub(image, sorted_count, reference->target);
+    if (slot) {
+        reference->name = slot->name;
+        reference->target = slot->target;
+    }
 }
 
 void image_follow_plt(image *image)
 {
-    const elf_file *elf = image->file.elf;
-    for (size_t at = 0; elf->type != ET_REL && at < image->references.count; at++) {
-        reference *reference = &image->references.items[at];
-        const elf_section *section =
-            reference->name ? NULL : elf_section_at(elf, reference->target);
-        if (!section || !section_holds_code(section) || !section_is_plt(section))
-            continue;
-        const struct reference *slot = slot_of_stub(image, reference->target);
-        if (slot) {
-            reference->name = slot->name;
-            reference->target = slot->target;
-        }
-    }
+    for (size_t at = 0; at < image->references.count; at++)
+        image_follow_stub(image, image->references.count, &image->references.items[at]);
 }

@@ -5,7 +5,6 @@
 
 #include "containers/keyed.h"
 
-#include <ctype.h>
 #include <xxhash.h>
 
 enum key {
@@ -17,7 +16,6 @@ enum key {
 };
 
 enum {
-    RUST_HASH_LENGTH = sizeof "17h0123456789abcdefE" - 1,
     PEEK = 32 /* bytes of a piece */
 };
 
@@ -32,22 +30,6 @@ typedef struct side {
     uint64_t *neighbourhood; /* and of what it refers to, and what refers to it */
     VECTOR(partner_candidate) candidates;
 } side;
-
-/* Leaves out the numbers that compilers add to make a name unique, and Rust's hash. */
-static uint64_t hash_of_stem(const char *name)
-{
-    uint64_t hash = 0;
-    for (const char *word = name; *word; word += *word == '.') {
-        size_t length = strcspn(word, "."), kept = length;
-        if (length > RUST_HASH_LENGTH && word[length - 1] == 'E' &&
-            !memcmp(word + length - RUST_HASH_LENGTH, "17h", 3))
-            kept -= RUST_HASH_LENGTH;
-        if (word == name || !(isdigit((unsigned char)*word) || !strncmp(word, "llvm.", 5)))
-            hash = XXH3_64bits_withSeed(word, kept, hash);
-        word += length;
-    }
-    return hash;
-}
 
 static uint64_t hash_of_text(const char *text)
 {
@@ -97,7 +79,7 @@ static void hash_neighbours(side *side)
             continue;
         uint64_t offset = field->address - from->address;
         uint64_t target = field->name ? hash_of_text(field->name)
-                          : to        ? side->shapes[to - parts] + hash_of_stem(to->name)
+                          : to        ? side->shapes[to - parts] + name_hash_of_stem(to->name)
                                       : hash_of_piece(image, address);
         side->neighbourhood[from - parts] += hash_mix(offset, target);
         if (to)
@@ -125,7 +107,7 @@ static bool list_candidates(side *side, unsigned by)
         part *part = &side->image->parts.items[at];
         if (part->partner)
             continue;
-        uint64_t key = by & BY_NAME ? hash_of_text(part->name) : hash_of_stem(part->name);
+        uint64_t key = by & BY_NAME ? hash_of_text(part->name) : name_hash_of_stem(part->name);
         key = hash_mix(key, part->is_code);
         key = hash_mix(key, by & BY_SOURCE ? hash_of_text(part->source) : 0);
         key = hash_mix(key, by & BY_BYTES ? side->shapes[at] : 0);

@@ -1,10 +1,12 @@
 #include "tools/audit/same_code.h"
 
+#include "containers/keyed.h"
 #include "tools/audit/comparison.h"
 #include "tools/audit/excerpt.h"
 #include "tools/audit/image_build.h"
 #include "tools/audit/instruction.h"
 #include "tools/audit/pairing.h"
+#include "tools/audit/properties.h"
 #include "tools/system/workers.h"
 
 #include <xxhash.h>
@@ -111,6 +113,74 @@ static void show_side(audit *audit, int side, const part *part, uint64_t offset,
     }
 }
 
+/* Shows what each side has, in one line. */
+static void add_lines(audit *audit, difference difference, const char *const lines[2])
+{
+    for (int side = 0; side < 2; side++) {
+        difference.sides[side].is_present = lines[side];
+        difference.sides[side].lines[0].text = lines[side];
+        difference.sides[side].line_count = lines[side] != NULL;
+    }
+    add_difference(audit, &difference);
+}
+
+static bool has_same_handlers(audit *audit, const unwind_record *const both[2])
+{
+    const image *images = audit->report->images;
+    bool is_same =
+        both[0]->handlers == both[1]->handlers && both[0]->pointer_count == both[1]->pointer_count;
+    for (size_t at = 0; is_same && at < both[0]->pointer_count; at++)
+        is_same = comparison_has_same_target(
+            &audit->comparison,
+            (const reference *[]){&images[0].unwind_pointers.items[both[0]->first_pointer + at],
+                                  &images[1].unwind_pointers.items[both[1]->first_pointer + at]});
+    return is_same;
+}
+
+/* The record with this number among those that begin in a part, or NULL. */
+static const unwind_record *record_in(const image *image, const part *code, size_t number)
+{
+    const unwind_record *all = image->unwind_records.items;
+    size_t count = image->unwind_records.count;
+    size_t at =
+        number + (code->address ? keyed_rank(all, count, sizeof *all, code->address - 1) : 0);
+    return at < count && all[at].address - code->address < code->size ? &all[at] : NULL;
+}
+
+static void compare_unwinding(audit *audit, const part *code)
+{
+    const image *images = audit->report->images;
+    for (size_t number = 0;; number++) {
+        const unwind_record *both[2] = {record_in(&images[0], code, number),
+                                        record_in(&images[1], code->partner, number)};
+        if (!both[0] && !both[1])
+            return;
+        bool has_same_rules =
+            both[0] && both[1] && both[0]->rules == both[1]->rules &&
+            both[0]->address - code->address == both[1]->address - code->partner->address;
+        if (has_same_rules && has_same_handlers(audit, both))
+            continue;
+        difference difference = difference_of(audit, 0, code);
+        difference.kind = has_same_rules ? DIFFERENCE_EXCEPTION_TABLE : DIFFERENCE_UNWIND_TABLE;
+        for (int side = 0; side < 2; side++)
+            difference.sides[side].is_present = both[side] || number;
+        add_difference(audit, &difference);
+        return;
+    }
+}
+
+static void compare_access(audit *audit, const part *data)
+{
+    const char *access[2];
+    for (int side = 0; side < 2; side++) {
+        const elf_section *section = elf_section_at(audit->report->images[side].file.elf,
+                                                    (side ? data->partner : data)->address);
+        access[side] = !section || section->flags & SHF_WRITE ? "writable" : "read-only";
+    }
+    if (strcmp(access[0], access[1]) != 0)
+        add_lines(audit, difference_of(audit, 0, data), access);
+}
+
 static void compare_part(audit *audit, const part *first)
 {
     same_code_report *report = audit->report;
@@ -118,8 +188,10 @@ static void compare_part(audit *audit, const part *first)
     report->data_count += !first->is_code;
     report->code_bytes += first->is_code ? first->size : 0;
     mismatch mismatch;
-    if (!comparison_find(&audit->comparison, first, 0, &mismatch))
+    if (!comparison_find(&audit->comparison, first, 0, &mismatch)) {
+        (first->is_code ? compare_unwinding : compare_access)(audit, first);
         return;
+    }
     uint64_t offset = first->is_code ? find_instruction(audit, first, &mismatch) : mismatch.offset;
     difference difference = difference_of(audit, 0, first);
     show_side(audit, 0, first, offset, &mismatch, &difference.sides[0]);
@@ -198,6 +270,44 @@ static void compare_unreached(audit *audit)
     }
 }
 
+static void compare_sorted_properties(audit *audit, const properties lists[2])
+{
+    for (size_t next[2] = {0}; next[0] < lists[0].count || next[1] < lists[1].count;) {
+        const property *both[2];
+        for (int side = 0; side < 2; side++)
+            both[side] = next[side] < lists[side].count ? &lists[side].items[next[side]] : NULL;
+        if (both[0] && both[1] && both[0]->key != both[1]->key)
+            both[both[0]->key < both[1]->key] = NULL;
+        const char *values[2], *name = "";
+        for (int side = 0; side < 2; side++) {
+            values[side] = both[side] ? both[side]->value : NULL;
+            name = both[side] ? both[side]->name : name;
+            next[side] += both[side] != NULL;
+        }
+        if (values[0] && values[1] && !strcmp(values[0], values[1]))
+            continue;
+        name = demangle(&audit->report->demangler, name);
+        audit->is_out_of_memory |= !name;
+        add_lines(audit, (difference){.kind = DIFFERENCE_PROPERTY, .name = name}, values);
+    }
+}
+
+/* Code that differs brings its own imports and exports, which would only repeat the finding. */
+static void compare_properties(audit *audit)
+{
+    same_code_report *report = audit->report;
+    if (report->differences.count)
+        return;
+    properties lists[2] = {0};
+    if (properties_list(&report->images[0], &report->strings, &lists[0]) &&
+        properties_list(&report->images[1], &report->strings, &lists[1]))
+        compare_sorted_properties(audit, lists);
+    else
+        audit->is_out_of_memory = true;
+    free(lists[0].items);
+    free(lists[1].items);
+}
+
 static bool compare_images(same_code_report *report)
 {
     image *images = report->images;
@@ -215,6 +325,7 @@ static bool compare_images(same_code_report *report)
         }
     compare_globals(&audit);
     compare_unreached(&audit);
+    compare_properties(&audit);
     comparison_release(&audit.comparison);
     free(audit.excerpts[0].line.items);
     free(audit.excerpts[1].line.items);
@@ -230,16 +341,6 @@ static jitlamp_status build_image(void *context, unsigned worker, size_t side, j
                        error);
 }
 
-static bool has_exception_tables(const elf_file *elf)
-{
-    static const char prefix[] = ".gcc_except_table";
-    for (uint32_t index = 1; index < elf->section_count; index++)
-        if (elf->sections[index].size &&
-            !strncmp(elf->sections[index].name, prefix, sizeof prefix - 1))
-            return true;
-    return false;
-}
-
 jitlamp_status same_code_compare(same_code_report *report, const char *const paths[2],
                                  const jitlamp_program_options *options, jitlamp_error *error)
 {
@@ -250,7 +351,6 @@ jitlamp_status same_code_compare(same_code_report *report, const char *const pat
         if (status)
             return status;
         report->has_symbols[side] = images[side].file.names == NAMES_ALL;
-        report->has_exception_tables |= has_exception_tables(images[side].file.elf);
     }
     bool is_object = images[0].file.elf->type == ET_REL;
     if (is_object != (images[1].file.elf->type == ET_REL))

@@ -1,4 +1,4 @@
-/* Whether two builds have the same code, and the same data for it to use. */
+/* Whether two builds have the same code, and the same data and tables for it to use. */
 #ifndef JITLAMP_TOOLS_AUDIT_SAME_CODE_H
 #define JITLAMP_TOOLS_AUDIT_SAME_CODE_H
 
@@ -26,7 +26,10 @@ typedef struct difference_side {
 typedef enum difference_kind {
     DIFFERENCE_FUNCTION,
     DIFFERENCE_DATA,
-    DIFFERENCE_SYMBOL /* an alias, or the entry point */
+    DIFFERENCE_SYMBOL,       /* an alias, or the entry point */
+    DIFFERENCE_UNWIND_TABLE, /* of a function whose code is the same, as is the next */
+    DIFFERENCE_EXCEPTION_TABLE,
+    DIFFERENCE_PROPERTY /* see properties.h */
 } difference_kind;
 
 /* Its strings are not escaped. */
@@ -38,9 +41,8 @@ typedef struct difference {
 
 typedef struct same_code_report {
     image images[2];
-    bool has_symbols[2];       /* unless both have, only dynamic symbols were used */
-    bool has_exception_tables; /* in either file; they are not compared */
-    size_t function_count;     /* of those that both have */
+    bool has_symbols[2];   /* unless both have, only dynamic symbols were used */
+    size_t function_count; /* of those that both have */
     size_t data_count;
     uint64_t code_bytes;
     VECTOR(difference) differences; /* in the first file's order, and then the second's */

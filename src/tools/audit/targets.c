@@ -173,7 +173,7 @@ static bool is_same_elsewhere(const resolved_target at[2])
     const elf_section *first = at[0].section, *second = at[1].section;
     if (!first || !second)
         return !first && !second && exact(&at[0]) == exact(&at[1]);
-    /* Unwind tables are not compared, so neither is an address in them. */
+    /* Unwind tables are compared function by function, so an address in them says nothing. */
     return is_same_in_section(at) ||
            (!strcmp(first->name, ".eh_frame") && !strcmp(second->name, ".eh_frame"));
 }

@@ -172,3 +172,19 @@ def test_random_damage_never_crashes_it(name, tmp_path):
         (tmp_path / "damaged").write_bytes(data)
         assert subprocess.run([JITLAMP, "check-unwind", tmp_path / "damaged"], capture_output=True,
                               timeout=60).returncode in (0, 1, 2), turn
+
+
+@pytest.mark.parametrize("wrong, sound", [
+    (".eh_frame", ".debug_frame"), (".debug_frame", ".eh_frame"),
+    (".eh_frame, .debug_frame", ".eh_frame, .debug_frame")])
+def test_both_tables_are_checked_and_each_function_counts_once(wrong, sound, tmp_path):
+    bodies = {"wrong.s": (wrong, "function bad; push rbx; nop; pop rbx; ret; end bad\n"),
+              "sound.s": (sound, "".join(f"function f{at}; saved rbx; popped rbx; ret; end f{at}\n"
+                                         for at in range(20)))}
+    for name, (sections, body) in bodies.items():
+        (tmp_path / name).write_text(f"{MACROS}.cfi_sections {sections}\n{body}")
+    run("gcc", "-shared", "-nostdlib", *bodies, "-o", "both", cwd=tmp_path)
+    report = json.loads(ask(JITLAMP, "check-unwind", "--json", tmp_path / "both", status=1).output)
+    assert [(each["function"], each["section"]) for each in report["faults"]] == [
+        ("bad", wrong.split(",")[0])]
+    assert (report["functions"], report["without_tables"]) == (21, 0)

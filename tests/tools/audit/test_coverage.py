@@ -108,8 +108,9 @@ uncovered  covered  variables     address  function
 ])
 def test_a_damaged_list_costs_the_rest_of_its_unit(tmp_path, list_offset, lists, message):
     function = handmade.function("f", 0, 10, f".byte 5, 1\n.byte 4\n.long {list_offset}\n")
-    result = ask(JITLAMP, "coverage", "--json", made(tmp_path / "damaged", function, lists))
-    assert message in result.errors
+    result = ask(JITLAMP, "coverage", "--json", made(tmp_path / "damaged", function, lists),
+                 status=2)
+    assert message in result.errors and "the totals leave out" in result.errors
     assert json.loads(result.output)["all"]["scope_bytes"] == 10
 
 

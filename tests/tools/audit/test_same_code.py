@@ -146,16 +146,6 @@ def test_a_table_that_only_the_debug_build_has_cuts_neither(tmp_path, compiler):
     assert blamed(plain, kind.build(tmp_path / "changed", "-g", IMMEDIATE="12346"))
 
 
-@pytest.mark.parametrize("section, is_skipped", [
-    (".gcc_except_table", True), (".gcc_except_table.f", True), (".comment", False)])
-def test_the_verdict_says_that_exception_tables_were_not_compared(tmp_path, section, is_skipped):
-    paths = [assembled(tmp_path / f"{value}.o", function("f", "ret")
-                       + f".section {section}\n.byte {value}\n") for value in (1, 2)]
-    output = ask(JITLAMP, "same-code", *paths).output
-    assert ("Exception tables were not compared" in output) == is_skipped
-    assert compare(*paths, 0)["skipped_exception_tables"] == is_skipped
-
-
 def test_names_come_from_a_separate_debug_file():
     case = matrix.BY_NAME["gcc-debuglink"]
     report = compare(case.program, case.unpackaged, 0)
