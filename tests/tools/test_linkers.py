@@ -154,6 +154,9 @@ def test_an_image_at_zero_has_nothing_of_the_dropped_code(tmp_path, compiler, li
     if first == "assembly":
         frame, = frames(image, [0])[0]
         assert (frame.function, os.path.basename(frame.file), frame.line) == ("start", "start.s", 2)
+    without_table = frames(image, elf.code_addresses(image))
+    ask(JITLAMP, "index", "--addresses", image)
+    assert frames(image, list(without_table)) == without_table
     for name in ("reset", "vectors"):
         assert [int(each["address"], 16) for each in lookup(image, name)] == [
             symbols[name].address & mask]

@@ -82,6 +82,9 @@ def test_mini_debug_info_may_have_lines(tmp_path):
     embed(library, mini_debug_info(library))
     assert ask(JITLAMP, "symbolize", "-fpse", library, "inner+0").output == "inner at part.c:5\n"
     assert "part.c:3" in ask(JITLAMP, "lookup", library, "inner").output
+    before = library.read_bytes()
+    ask(JITLAMP, "index", library, "--debug-names", "-o", library, status=2)
+    assert library.read_bytes() == before
 
 
 def test_a_debug_file_is_better_than_mini_debug_info(tmp_path):
@@ -123,6 +126,8 @@ def test_a_library_that_was_moved_keeps_its_debug_file(tmp_path):
     stacks = stacks_of(library)
     assert [[frame["line"] for frame in stack[:2]] for stack in stacks] == [[5, 7], [5, 7]]
     assert_unwound_by_table(stacks)
+    ask(JITLAMP, "index", "--addresses", library)
+    assert frames(library, addresses) == frames(whole, addresses)
 
 
 def test_a_debug_file_with_only_symbols_gives_names(tmp_path):

@@ -98,8 +98,9 @@ jitlamp_status cfi_table_open_eh_frame(cfi_table *table, const elf_file *file, j
 jitlamp_status cfi_table_open_debug_frame(cfi_table *table, const elf_file *file,
                                           jitlamp_error *error)
 {
-    if (file->embedded && !elf_find(file, ".debug_frame"))
-        file = file->embedded;
+    const elf_file *other = file->embedded ? file->embedded : file->stripped;
+    if (other && !elf_find(file, ".debug_frame"))
+        file = other;
     jitlamp_status status = open_section(table, file, ".debug_frame", error);
     table->section.is_debug_frame = true;
     table->section.shift = file->shift;

@@ -21,7 +21,8 @@ typedef struct cfi_table {
 } cfi_table;
 
 /* The file must outlive the table. The table is empty if the file has none, and after a failure.
- * Without section headers, .eh_frame is found through the PT_GNU_EH_FRAME segment. */
+ * Without section headers, .eh_frame is found through the PT_GNU_EH_FRAME segment. A file without
+ * .debug_frame takes that of its MiniDebugInfo or, if it is a debug file, of its program. */
 jitlamp_status cfi_table_open_eh_frame(cfi_table *table, const elf_file *file,
                                        jitlamp_error *error);
 jitlamp_status cfi_table_open_debug_frame(cfi_table *table, const elf_file *file,

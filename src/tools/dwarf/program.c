@@ -21,6 +21,11 @@ static jitlamp_status find_debug_file(program *program, jitlamp_error *error)
     jitlamp_status status = debug_file_find(search, program->elf, &program->debug_elf, error);
     if (!status && !program->debug_elf)
         status = mini_debug_info_load(search, program->elf, error);
+    /* With DWARF, it is a debug file like any other, and no export may take it for the program. */
+    if (program->elf->embedded && debug_file_has_dwarf(program->elf->embedded)) {
+        program->debug_elf = program->elf->embedded;
+        program->elf->embedded = NULL;
+    }
     if (debug_file_of(program))
         debug_file_attach(debug_file_of(program), program->elf);
     return status;
@@ -28,7 +33,7 @@ static jitlamp_status find_debug_file(program *program, jitlamp_error *error)
 
 static const elf_file *file_with_dwarf(const program *program)
 {
-    const elf_file *debug = debug_file_of(program);
+    const elf_file *debug = program->debug_elf;
     return debug && debug_file_has_dwarf(debug) ? debug : program->elf;
 }
 

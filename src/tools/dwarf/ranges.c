@@ -21,16 +21,13 @@ static bool is_left_out(const walk *walk, uint64_t address)
            !(walk->keeps_dropped && address <= 1);
 }
 
-/* Before gcc 11, a split unit of DWARF 5 keeps its ranges in the program, as one of DWARF 4 does.
- */
-static const contents *section_of_ranges(const unit *unit, const entry *entry)
+/* See unit_open for a split unit whose file has no ranges. */
+static const contents *section_of_ranges(const unit *unit)
 {
     if (unit->encoding.version < 5)
         return &unit->linked->sections[SECTION_RANGES];
     const contents *own = &unit->file->sections[SECTION_RNGLISTS];
-    return own->size || entry->classes[SLOT_RANGES] == VALUE_LIST_INDEX
-               ? own
-               : &unit->linked->sections[SECTION_RNGLISTS];
+    return own->size ? own : &unit->linked->sections[SECTION_RNGLISTS];
 }
 
 static void begin(walk *walk, const unit *unit, const entry *entry, bool keeps_dropped,
@@ -45,7 +42,7 @@ static void begin(walk *walk, const unit *unit, const entry *entry, bool keeps_d
     }
     walk->is_done = unit->linked->is_split;
     walk->is_base_dropped = walk->base && is_left_out(walk, walk->base);
-    walk->section = section_of_ranges(unit, entry);
+    walk->section = section_of_ranges(unit);
     uint64_t value = entry->values[SLOT_RANGES], offset = unit->ranges_base + value;
     if (entry->classes[SLOT_RANGES] == VALUE_LIST_INDEX) {
         cursor table = contents_cursor(walk->section, unit->rnglists_base);

@@ -52,6 +52,9 @@ bool unit_open(unit *unit, unit_header *header, jitlamp_error *fault)
     unit->directory = skeleton.directory ? skeleton.directory : unit->directory;
     if (header->encoding.version < 5)
         unit->ranges_base = skeleton.split_ranges_base;
+    /* gcc 9 keeps those of DWARF 5 in the program too. Without a base, no list can be found. */
+    else if (!header->file->sections[SECTION_RNGLISTS].size)
+        unit->rnglists_base = entry_number(&root, SLOT_RNGLISTS_BASE, UINT64_MAX);
     return true;
 }
 

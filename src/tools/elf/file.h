@@ -29,6 +29,7 @@ typedef struct elf_file {
     const uint8_t *build_id;
     size_t build_id_size;
     struct elf_file *embedded; /* its MiniDebugInfo, once that is loaded; it is closed with this */
+    bool is_mini_debug_info;
     /* Of a debug file: its program, and how far that was moved after the two were split, as prelink
      * does. Symbols' addresses include the shift. Those of sections and of the DWARF do not. */
     const struct elf_file *stripped;

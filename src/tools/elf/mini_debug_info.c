@@ -58,6 +58,8 @@ jitlamp_status mini_debug_info_load(search *search, elf_file *file, jitlamp_erro
         (void)elf_adopt(name, (input){.data = (uint8_t *)bytes.items, .size = bytes.count},
                         &file->embedded, &fault);
     free(name);
+    if (file->embedded)
+        file->embedded->is_mini_debug_info = true;
     if (fault.status == JITLAMP_ERROR_NO_MEMORY)
         return FAIL_NO_MEMORY(error);
     if (fault.status)

@@ -150,9 +150,8 @@ static bool add_symbols(symbol_table *table, const elf_file *file, uint64_t shif
 bool symbol_table_build(symbol_table *table, const elf_file *file)
 {
     /* MiniDebugInfo leaves out what its program exports. */
-    bool is_partial = file->stripped && file->stripped->embedded == file;
     if (!add_symbols(table, file, file->shift) ||
-        (is_partial && !add_symbols(table, file->stripped, file->shift)))
+        (file->is_mini_debug_info && !add_symbols(table, file->stripped, file->shift)))
         return false;
     if (!keyed_sort(table->symbols.items, table->symbols.count, sizeof(loaded_symbol)))
         return false;

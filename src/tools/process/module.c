@@ -71,8 +71,7 @@ static void warn_briefly(const module *module, const module_loader *loader)
     program *program = &module->symbolizer->program;
     search *search = &program->search;
     search->options.warn = loader->options.warn;
-    if (debug_file_has_dwarf(program->debug_elf ? program->debug_elf : program->dwarf->elf) ||
-        elf_find(program->elf, ".gopclntab")) /* Go's own lines */
+    if (program_has_dwarf(program) || elf_find(program->elf, ".gopclntab")) /* Go's own lines */
         return;
     if (search->other_build)
         search_warn(search,
