@@ -219,15 +219,41 @@ static int link_trace(trace_companion *companion, const trace_writer *writer)
     return store_unlock(trace);
 }
 
+/* In a container each restart has the same process id, but only `exec` keeps the time of the start
+ * too. That is the 20th field after the name, which ends at the last ")". It is 0 if unknown. */
+static uint64_t own_start_time(void)
+{
+    static char text[1024];
+    int descriptor = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return 0;
+    ssize_t size = pread(descriptor, text, sizeof text - 1, 0);
+    close(descriptor);
+    text[size > 0 ? size : 0] = 0;
+    const char *at = strrchr(text, ')');
+    for (int field = 0; at && field < 20; field++)
+        at = strchr(at + 1, ' ');
+    uint64_t time = 0;
+    while (at && *++at >= '0' && *at <= '9')
+        time = 10 * time + (uint64_t)(*at - '0');
+    return time;
+}
+
 /* A companion that nobody uses is from a host that never finished. If that was this process before
  * an `exec`, or if it cannot be merged, then its trace goes on. */
 static int join_locked(trace_companion *companion, trace_writer writer)
 {
     bool is_used = has_users(companion), is_abandoned = !is_used && has_contents(companion);
-    bool is_own = companion->rings.preamble.header.process_id == writer.process_id;
+    trace_preamble *rings = &companion->rings.preamble;
+    uint64_t start_time = is_used ? 0 : own_start_time();
+    bool is_own = rings->process_id == writer.process_id && rings->start_time == start_time;
     if (is_abandoned && !writer.appends && !is_own && !open_abandoned_trace(companion, O_CREAT) &&
         !merge_rings(companion, true))
         return EAGAIN;
+    if (!is_used) {
+        rings->process_id = writer.process_id;
+        rings->start_time = start_time;
+    }
     writer.appends |= is_used || is_abandoned;
     int failure = link_trace(companion, &writer);
     if (failure)

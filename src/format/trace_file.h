@@ -85,6 +85,8 @@ typedef struct trace_preamble {
     uint64_t recovered; /* 1 if another program made that copy, since the host never finished */
     /* The rest are a companion's. */
     uint64_t trace_inode;
+    uint64_t process_id;  /* of the last process that found it unused */
+    uint64_t start_time;  /* of that process, in the kernel's ticks */
     uint64_t newest_slot; /* the offset of the slot that was last claimed */
     uint64_t slot_count;
     uint64_t slots_wanted;

@@ -135,6 +135,11 @@ static void close_descriptors(void)
         close(descriptor);
 }
 
+static void quit(void)
+{
+    _exit(0);
+}
+
 static void run_again(void)
 {
     execv(program[0], program);
@@ -190,12 +195,19 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } steps[] = {{"tick", tick},          {"spin", spin},
-                 {"churn", churn},        {"crowd", crowd},
-                 {"fork", fork_children}, {"detach", detach},
-                 {"exec", run_again},     {"close", close_descriptors},
-                 {"snap", snap},          {"plugin", load_and_unload},
-                 {"confine", confine},    {"stop", jitlamp_trace_stop}};
+    } steps[] = {{"tick", tick},
+                 {"spin", spin},
+                 {"churn", churn},
+                 {"crowd", crowd},
+                 {"fork", fork_children},
+                 {"detach", detach},
+                 {"exec", run_again},
+                 {"close", close_descriptors},
+                 {"snap", snap},
+                 {"plugin", load_and_unload},
+                 {"confine", confine},
+                 {"quit", quit},
+                 {"stop", jitlamp_trace_stop}};
     program = argv;
     if (argc > 1)
         allow_only(argv[1]);

@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 
 import pytest
 
@@ -160,6 +161,13 @@ def test_a_disk_too_full_for_the_merge_leaves_both_files(path):
     assert counts["events"] + counts["overwritten"] == 100_000
 
 
+def test_programs_that_start_and_end_together_lose_nothing(path):
+    script = ('for run in $(seq 20); do for last in quit stop; do '
+              'printf "tick 400\\n$last\\n" | "$0" >/dev/null & done; done; wait')
+    record(path, "sh", "-c", script, SCRIPTED_HOST)
+    assert names_in(path.parent) == ["t"] and check(path) == {"events": 40 * 400}
+
+
 def bytes_in(directory):
     return sum(each.stat().st_size for each in directory.iterdir())
 
@@ -221,6 +229,15 @@ def test_a_restart_keeps_the_last_three_traces(path, end):
         run_steps(path.parent, f"tick {count}", file="t", end=end)
     assert names_in(path.parent) == [".t.rings", "t", "t.1", "t.2", "t.3"][end == "exit":]
     assert [check(each)["events"] for each in sorted(path.parent.glob("t*"))] == [7, 6, 5, 4]
+
+
+def test_a_restart_in_a_container_is_no_exec_though_it_has_the_same_id(path):
+    for count in (1, 2):
+        time.sleep(0.02)  # the kernel keeps a start to a hundredth of a second
+        run("unshare", "--map-root-user", "--pid", "--fork", SCRIPTED_HOST, cwd=path.parent,
+            env={"JITLAMP_TRACE": "*"}, input=f"tick {count}\nexec\ntick 1\nquit\n")
+    assert [ticks_in(path.with_name(f"jitlamp-1.trace{end}")) for end in (".1", "")] == [
+        [0, 0], [0, 1, 0]]
 
 
 @pytest.mark.parametrize("options", ["", "append"])
