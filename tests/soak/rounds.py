@@ -7,8 +7,9 @@ import signal
 
 from debugger.drive import COMPLAINTS, OUR_GDB, STOCK_GDB
 from soak.drive import PATIENCE, running
-from soak.truth import check_disturbed_trace, check_files
+from soak.truth import check_disturbed_trace, check_excerpt, check_files
 from support import ROOT, run
+from tracing.attach import recording
 
 KIB = 1024
 
@@ -55,16 +56,21 @@ def replace(path):
 
 
 def disturbed(directory, seed, turns):
-    """The files are truncated, rotated and deleted under the host."""
+    """The files are truncated, rotated and deleted, while a command switches sites from outside."""
     chance = random.Random(seed)
     mishaps = [lambda path: os.truncate(path, 0), replace, os.unlink]
     with running(directory, seed=seed, ring_bytes=256 * KIB, stream=True,
                  stream_bytes=chance.choice([0, 200 * KIB])) as host:
         host.await_ticks(1)
         for _ in range(turns):
-            with contextlib.suppress(FileNotFoundError):  # the host has yet to make it again
-                chance.choice(mishaps)(host.files / chance.choice(["all.rings", "all.stream"]))
-            host.await_ticks(chance.randrange(20))
+            selection = chance.choice(["*", "soak:tick,plugin", "soak"])
+            with recording(host.process.pid, "-e", selection, "-o", directory / "outside"):
+                for _ in range(5):
+                    name = chance.choice(["all.rings", "all.stream"])
+                    with contextlib.suppress(FileNotFoundError):  # the host has yet to make it
+                        chance.choice(mishaps)(host.files / name)
+                    host.await_ticks(1 + chance.randrange(20))
+            check_excerpt(directory / "outside")
         host.await_ticks(200)
         host.ask_to_stop()
         host.finish()

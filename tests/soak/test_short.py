@@ -16,4 +16,4 @@ def test_a_full_disk(tmp_path):
 
 
 def test_files_that_are_disturbed(tmp_path):
-    rounds.disturbed(tmp_path / "round", 1, turns=10)
+    rounds.disturbed(tmp_path / "round", 1, turns=3)

@@ -6,6 +6,7 @@ import pytest
 
 from soak import rounds
 from soak.drive import FIRST_SEED
+from tracing.attach import switch_a_busy_server
 
 KILLS = 1000
 KILLS_IN_A_TEST = 20
@@ -43,7 +44,11 @@ def test_a_small_file_system(tmp_path, seed):
 
 @seeds(6)
 def test_files_that_are_disturbed(tmp_path, seed):
-    rounds.disturbed(tmp_path / "round", seed, turns=100)
+    rounds.disturbed(tmp_path / "round", seed, turns=20)
+
+
+def test_a_thousand_switchings_from_outside(tmp_path):
+    assert switch_a_busy_server(tmp_path / "t", 1000) > 1000
 
 
 @seeds(3)

@@ -113,6 +113,12 @@ def check_disturbed_trace(host):
     assert all(found == sorted(set(found)) for found in ticks.values())
 
 
+def check_excerpt(path):
+    """A ring may have gone round before the command read it."""
+    ticks = ticks_in([path], findings([path], ["missing"]))
+    assert ticks and all(found == sorted(set(found)) for found in ticks.values())
+
+
 def check_snaps(host):
     """A snap may lack a block that was reused while it was copied, and then says so."""
     for path in traces_in(host, "*.snap*")[:6]:

@@ -198,6 +198,14 @@ def test_under_the_default_name_only_the_first_children_have_files(path, first):
     assert sum(check(*files).values()) == 4 * 300
 
 
+def test_a_child_that_cannot_make_its_own_file_stays_in_its_parents(path):
+    with hosting(path.parent, file="%p") as host:
+        moved = path.parent.rename(path.parent.with_name("moved"))
+        host.do("fork 3 _exit")
+        host.end()
+    assert check(moved / str(host.pid)) == {"events": 4 * 3}
+
+
 def test_threads_that_come_and_go_count_what_they_overwrite(path):
     run_steps(path.parent, "churn 2000", file="t", options="ring=64K")
     assert check(path) == {"events": 4 * 8, "overwritten": 4 * 1992}

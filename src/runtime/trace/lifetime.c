@@ -51,11 +51,8 @@ static void reset_counts(void)
  * child must not write to the parent's ring. */
 static void before_fork(void)
 {
-    int saved_errno = errno;
     fork_has_control = !control_lock(NULL);
-    if (tracer_has_started())
-        outputs_prepare_fork();
-    errno = saved_errno;
+    outputs_prepare_fork();
     output_forbid();
     lanes_in_fork = thread_lane;
     thread_lane = NULL;

@@ -8,6 +8,7 @@
 #include "runtime/trace/sweep.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -29,7 +30,7 @@ typedef struct trace_output {
 static trace_companion companion;
 static trace_store stream_store;
 static char stream_path[STORE_PATH_BYTES];
-static bool is_finished, is_in_child;
+static bool is_finished, is_in_child, wants_own_trace;
 static _Atomic uint64_t children;
 
 static int open_rings(const trace_writer *writer)
@@ -71,9 +72,30 @@ static int open_output(trace_output *output)
     return failure;
 }
 
+static void close_rings(void)
+{
+    trace_writer writer = file_writer(true);
+    companion_leave(&companion, &writer);
+}
+
+/* A child that cannot make its own, having dropped its privileges, stays in its parent's. */
+static void move_to_own_trace(void)
+{
+    static char path[STORE_PATH_BYTES];
+    static trace_store own;
+    wants_own_trace = false;
+    if (!file_expand_path(path, rings.pattern, 0) || store_open(&own, path, O_CREAT))
+        return;
+    store_close(&own);
+    close_rings();
+    name_output(&rings);
+}
+
 /* It opens the file if a child has yet to, or if the host has closed the descriptor. */
 static int lock_output(trace_output *output)
 {
+    if (output == &rings && wants_own_trace)
+        move_to_own_trace();
     int failure = is_wanted(output) ? file_lock(&output->file) : ENOENT;
     if (failure == EBADF && !(failure = open_output(output)))
         failure = file_lock(&output->file);
@@ -117,7 +139,7 @@ jitlamp_status outputs_open(jitlamp_error *error)
 {
     forget_output(&rings);
     forget_output(&stream);
-    is_finished = is_in_child = false;
+    is_finished = is_in_child = wants_own_trace = false;
     children = 0;
     jitlamp_status status = open_both(error);
     trace_writer writer = file_writer(true);
@@ -128,12 +150,6 @@ jitlamp_status outputs_open(jitlamp_error *error)
     return status;
 }
 
-static void close_rings(void)
-{
-    trace_writer writer = file_writer(true);
-    companion_leave(&companion, &writer);
-}
-
 void outputs_close(void)
 {
     shared_rings_close();
@@ -141,21 +157,9 @@ void outputs_close(void)
     store_close(&stream_store);
 }
 
-static bool child_has_own_rings(void)
-{
-    return rings.pattern->has_process_id &&
-           (!rings.pattern->is_default || children <= MOST_DEFAULT_FILES);
-}
-
-/* Children that share a file must find it open, or each would add its rings to it as it left. */
 void outputs_prepare_fork(void)
 {
     children++;
-    if (!companion.presence && is_wanted(&rings) && !child_has_own_rings() && output_lock()) {
-        if (tracer_has_started())
-            open_output(&rings);
-        output_unlock();
-    }
     store_note_fork();
 }
 
@@ -165,10 +169,8 @@ void outputs_enter_child(void)
     is_in_child = true;
     forget_output(&rings);
     forget_output(&stream);
-    if (child_has_own_rings()) {
-        close_rings();
-        name_output(&rings);
-    }
+    wants_own_trace = rings.pattern->has_process_id &&
+                      (!rings.pattern->is_default || children <= MOST_DEFAULT_FILES);
     if (stream.pattern->has_process_id) {
         store_close(&stream_store);
         name_output(&stream);

@@ -5,16 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static void ignore_fault(__attribute__((unused)) void *context,
-                         __attribute__((unused)) trace_fault fault,
-                         __attribute__((unused)) const char *message)
-{
-}
-
 void ring_file_close(ring_file *file)
 {
     trace_files_close(&file->files);
-    file->files = (trace_files){.report = ignore_fault};
+    file->files = (trace_files){.report = trace_ignore_fault};
 }
 
 void ring_file_open(ring_file *file, const char *path, uint64_t process)
