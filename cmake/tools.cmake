@@ -37,7 +37,7 @@ add_part(tools
     ${JITLAMP_LIB_z} ${JITLAMP_LIB_jansson} Threads::Threads ${CMAKE_DL_LIBS})
 add_part(stacks
   SOURCES src/tools/process/*.c src/tools/process/*/*.c src/tools/generated/*.c
-    src/tools/unwind/*.c src/tools/stacks/*.c
+    src/tools/unwind/*.c src/tools/languages/*.c src/tools/languages/*/*.c src/tools/stacks/*.c
   LIBRARIES ${JITLAMP_LIB_Zydis})
 # Only the command and the fuzzers link these.
 add_part(events SOURCES src/tools/events/*.c LIBRARIES ${JITLAMP_LIB_jansson})

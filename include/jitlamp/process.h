@@ -15,6 +15,11 @@ extern "C" {
 
 typedef struct jitlamp_process jitlamp_process;
 
+enum {
+    /* Keeps an interpreter's own native frames, between those of its language. */
+    JITLAMP_PROCESS_RUNTIME_FRAMES = 1 << 0
+};
+
 /* Set `size`, and leave what you do not have zero. */
 typedef struct jitlamp_process_options {
     size_t size; /* sizeof(jitlamp_process_options) */
@@ -22,6 +27,7 @@ typedef struct jitlamp_process_options {
     const jitlamp_program_options *files;
     const char *program; /* the program's file, if it has moved */
     const char *sysroot; /* goes before each path that the process names */
+    uint64_t flags;
 } jitlamp_process_options;
 
 typedef struct jitlamp_thread {
@@ -33,7 +39,8 @@ typedef struct jitlamp_thread {
     int32_t signal; /* the one that ended the process, if this thread got it; otherwise 0 */
 } jitlamp_thread;
 
-/* An inlined call has a frame of its own, with the addresses of the frame that holds it. */
+/* An inlined call has a frame of its own, with the addresses of the frame that holds it. An
+ * interpreted call has none. */
 typedef struct jitlamp_stack_frame {
     size_t size;
     const jitlamp_source_frame *source; /* never NULL; its function is demangled */
@@ -41,8 +48,10 @@ typedef struct jitlamp_stack_frame {
     uint64_t module_address;            /* `address`, as that file has it */
     uint64_t address;                   /* of the instruction, or the return address of its call */
     uint64_t stack_pointer;             /* 0 if it is unknown */
+    const char *language;               /* such as "python"; NULL for native code */
     bool is_generated;
-    bool is_signal;         /* a handler returns here, and the next frame was interrupted */
+    bool is_approximate; /* its line and inlining are those of the nearest recorded instruction */
+    bool is_signal;      /* a handler returns here, and the next frame was interrupted */
     bool is_caller_guessed; /* from the frame pointer, so frames may be missing after this one */
 } jitlamp_stack_frame;
 

@@ -13,5 +13,8 @@ size_t print_escaped(const char *before, const char *string, const char *after)
     fputs(before, stdout);
     fputs(escaped.items, stdout);
     fputs(after, stdout);
-    return escaped.count;
+    size_t characters = 0;
+    for (size_t at = 0; at < escaped.count; at++)
+        characters += (escaped.items[at] & 0xc0) != 0x80;
+    return characters;
 }

@@ -4,7 +4,8 @@
 
 #include <stddef.h>
 
-/* Prints the three to standard output, with `string` escaped. Returns the bytes that it took. */
+/* Prints the three to standard output, with `string` escaped. Returns how many characters it took.
+ */
 size_t print_escaped(const char *before, const char *string, const char *after);
 
 #endif

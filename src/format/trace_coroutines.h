@@ -29,7 +29,8 @@ typedef struct stack_position {
     uint32_t caller; /* the low half of the return address, or 0 if that is unknown */
 } stack_position;
 
-_Static_assert(sizeof(stack_position) == 8 * STACK_POSITION_WORDS, "records end with one");
+_Static_assert(sizeof(stack_position) == sizeof(uint64_t[STACK_POSITION_WORDS]),
+               "records end with one");
 
 typedef struct coroutine_link {
     struct coroutine_link *next;

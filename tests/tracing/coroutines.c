@@ -100,6 +100,7 @@ OUT_OF_LINE static void resume(task *next)
     if (shared_stack)
         memcpy(shared_stack, next->saved_stack, stack_bytes);
     swapcontext(&scheduler, &next->context);
+    next->scheduler = NULL;
     if (shared_stack)
         memcpy(next->saved_stack, shared_stack, stack_bytes);
 }

@@ -32,26 +32,36 @@ static void print_member(const char *before, const char *name, json_t *value)
 
 static json_t *json_of_frame(printer *printer, const backtrace_frame *frame)
 {
-    static const char *const methods[] = {[UNWIND_TABLE] = "table",
-                                          [UNWIND_DERIVED] = "derived",
-                                          [UNWIND_SIGNAL] = "signal",
-                                          [UNWIND_CALL] = "call",
-                                          [UNWIND_FRAME_POINTER] = "frame pointer"};
+    static const char *const methods[] = {
+        [UNWIND_TABLE] = "table",     [UNWIND_DERIVED] = "derived",
+        [UNWIND_SIGNAL] = "signal",   [UNWIND_CALL] = "call",
+        [UNWIND_RUNTIME] = "runtime", [UNWIND_FRAME_POINTER] = "frame pointer"};
     const jitlamp_source_frame *source = frame->source;
-    const module *module = frame->name->file;
-    uint64_t stack_pointer = frame->native->stack_pointer;
+    const module *module = frame->file;
+    uint64_t stack_pointer = frame->stack_pointer;
     const char *line =
         printer->sources ? source_files_line(printer->sources, source->file, source->line) : NULL;
-    return json_pack("{sI so so so so so so sb sb so so so so*}", "number",
-                     (json_int_t)frame->number, "address", json_of_address(frame->native->pc),
-                     "stack_pointer", stack_pointer ? json_of_address(stack_pointer) : json_null(),
-                     "function", json_of_text(source->function), "file", json_of_text(source->file),
-                     "line", json_of_line(source->line), "column", json_of_line(source->column),
-                     "inlined", source->is_inlined, "generated", frame->name->is_generated,
-                     "module", json_of_text(module ? module_name(module) : NULL), "module_address",
-                     module ? json_of_address(frame->native->pc - module->bias) : json_null(),
-                     "unwound_by", json_of_text(methods[frame->native->method]), "source",
-                     printer->sources ? json_of_text(line) : NULL);
+    return json_pack(
+        "{sI ss so so so so so so sb sb sb so so so so*}", "number", (json_int_t)frame->number,
+        "language", frame->language ? frame->language : "native", "address",
+        frame->language && !frame->address ? json_null() : json_of_address(frame->address),
+        "stack_pointer", stack_pointer ? json_of_address(stack_pointer) : json_null(), "function",
+        json_of_text(source->function), "file", json_of_text(source->file), "line",
+        json_of_line(source->line), "column", json_of_line(source->column), "inlined",
+        source->is_inlined, "generated", frame->is_generated, "approximate", frame->is_approximate,
+        "module", json_of_text(module ? module_name(module) : NULL), "module_address",
+        module ? json_of_address(frame->address - module->bias) : json_null(), "unwound_by",
+        json_of_text(methods[frame->method]), "source",
+        printer->sources ? json_of_text(line) : NULL);
+}
+
+static json_t *json_of_notes(const language_stack *stack)
+{
+    json_t *notes = json_array();
+    for (size_t at = 0; at < stack->notes.count; at++)
+        json_push(notes, json_pack("{ss so}", "kind", stack->notes.items[at].kind, "text",
+                                   json_of_text(stack->notes.items[at].text)));
+    return notes;
 }
 
 static void print_array(const char *name, const char *const *values, size_t count)
@@ -68,17 +78,19 @@ static void print_thread(printer *printer, size_t index)
     const thread_trace *trace = &printer->traces[index];
     backtrace frames = backtrace_of(&printer->report, index, printer->most_frames);
     print_member(index ? ", {" : "{", "id", json_integer(thread->id));
-    print_member(", ", "name", json_of_text(*thread->name ? thread->name : NULL));
+    print_member(", ", "name", json_of_text(*thread_name(thread) ? thread_name(thread) : NULL));
     print_member(", ", "group", json_integer(printer->groups.group_of[index]));
     print_member(", ", "kernel_worker", json_boolean(thread->capture == THREAD_KERNEL_WORKER));
     print_member(", ", "got_signal", json_boolean(!index && report_has_signal(&printer->report)));
     print_json_thread_cause(&printer->report, index);
+    print_member(", ", "notes", json_of_notes(frames.language));
     printf(", \"frame_count\": %" PRIu64 ", \"frames\": [", frames.count);
     for (backtrace_frame frame; backtrace_next(&frames, &frame);) {
         fputs(frame.number ? ", " : "", stdout);
         json_print(json_of_frame(printer, &frame));
     }
-    print_member("], ", "stopped", json_of_text(frames.stack->stop));
+    print_member("], ", "stopped",
+                 json_of_text(frames.stack->stop ? frames.stack->stop : frames.language->stop));
     print_array("open_spans", trace->spans, trace->span_count);
     print_array("events", trace->events.items, trace->events.count);
     putchar('}');

@@ -8,6 +8,7 @@
 
 const struct option report_long_options[] = {
     {"frames", required_argument, NULL, 'f'},
+    {"runtime-frames", no_argument, NULL, 'R'},
     {"last", required_argument, NULL, 'l'},
     {"source", no_argument, NULL, 's'},
     {"trace", required_argument, NULL, 't'},
@@ -24,6 +25,8 @@ report_request report_request_read(const syntax *syntax, int argc, char **argv)
     for (int option; (option = syntax_next_option(syntax, argc, argv)) >= 0;) {
         if (option == 'f')
             request.most_frames = count_from("--frames", optarg, 0);
+        else if (option == 'R')
+            request.options.has_runtime_frames = true;
         else if (option == 'l')
             request.last_events = count_from("--last", optarg, 0);
         else if (option == 's')

@@ -9,6 +9,7 @@
     "The exit status is 1 if the report finds a deadlock or says that something is missing, and\n" \
     "2 if there is no report.\n\n"                                                                 \
     "      --frames N        frames from each end of a deep stack (default: 64); 0 for all\n"      \
+    "      --runtime-frames  also show an interpreter's own frames, between its language's\n"      \
     "      --last N          events of each thread (default: 20)\n"                                \
     "      --source          also print each frame's line, from the source file as it is now\n"    \
     "      --trace FILE      the file behind the trace's rings, if it has moved\n"                 \

@@ -40,38 +40,49 @@ static void print_heading(const report *report)
 
 static const char *name_of(const backtrace_frame *frame)
 {
-    if (frame->native->method == UNWIND_SIGNAL)
+    if (frame->method == UNWIND_SIGNAL)
         return "<signal handler called>";
     return frame->source->function ? frame->source->function : "??";
 }
 
 static void print_location(const backtrace_frame *frame)
 {
-    const module *module = frame->name->file;
+    const module *module = frame->file;
     fputs("  ", stdout);
     if (frame->source->file && frame->source->line) {
         print_escaped("", frame->source->file, "");
         printf(":%u", frame->source->line);
+    } else if (frame->language && frame->source->file) {
+        print_escaped("", frame->source->file, "");
     } else if (module) {
         print_escaped("", module_name(module), "");
-        printf("+0x%" PRIx64, frame->native->pc - module->bias);
+        printf("+0x%" PRIx64, frame->address - module->bias);
     } else {
-        fputs(frame->name->is_code ? "??" : "(not code)", stdout);
+        fputs(frame->is_code ? "??" : "(not code)", stdout);
     }
-    bool is_generated = frame->name->is_generated;
-    if (is_generated || frame->source->is_inlined)
-        printf(" (%s%s%s)", is_generated ? "generated" : "",
-               is_generated && frame->source->is_inlined ? ", " : "",
-               frame->source->is_inlined ? "inlined" : "");
+    const char *marks[] = {frame->is_generated ? "generated" : NULL,
+                           frame->source->is_inlined ? "inlined" : NULL,
+                           frame->is_approximate ? "approximate" : NULL};
+    bool has_mark = false;
+    for (size_t at = 0; at < sizeof marks / sizeof *marks; at++) {
+        if (marks[at])
+            printf("%s%s", has_mark ? ", " : " (", marks[at]);
+        has_mark |= marks[at] != NULL;
+    }
+    fputs(has_mark ? ")" : "", stdout);
 }
 
 static void print_frame(printer *printer, const backtrace_frame *frame, int digits, size_t width)
 {
     if (frame->skipped)
         printf("  ... %" PRIu64 " more frames; --frames 0 shows all\n", frame->skipped);
-    printf("  #%-*" PRIu64 " 0x%012" PRIx64 "  ", digits, frame->number, frame->native->pc);
+    printf("  #%-*" PRIu64 " ", digits, frame->number);
+    if (frame->language)
+        printf("%-14s  ", frame->language);
+    else
+        printf("0x%012" PRIx64 "  ", frame->address);
     size_t length = print_escaped("", name_of(frame), "");
-    if (frame->native->method != UNWIND_SIGNAL) {
+    if (frame->method != UNWIND_SIGNAL) {
         printf("%*s", length < width ? (int)(width - length) : 0, "");
         print_location(frame);
     }
@@ -89,9 +100,9 @@ static void print_frame(printer *printer, const backtrace_frame *frame, int digi
 static void mark_guess(backtrace rest, const backtrace_frame *frame, uint64_t *first)
 {
     backtrace_frame next;
-    bool is_guess = frame->native->method == UNWIND_FRAME_POINTER;
+    bool is_guess = frame->method == UNWIND_FRAME_POINTER;
     if (is_guess && backtrace_next(&rest, &next) && !next.skipped &&
-        next.native->method == UNWIND_FRAME_POINTER)
+        next.method == UNWIND_FRAME_POINTER)
         return;
     if (is_guess && *first < frame->number)
         printf("  ... from #%" PRIu64 " on by the frame pointer, which is a guess: frames may be "
@@ -119,6 +130,8 @@ static void print_stack(printer *printer, size_t thread)
     }
     if (frames.stack->stop)
         printf("  The stack stops here: %s.\n", frames.stack->stop);
+    if (frames.language->stop)
+        print_escaped("  ", frames.language->stop, ".\n");
 }
 
 static void print_lines(const char *title, const char *whose, const char *const *lines,
@@ -156,6 +169,8 @@ static void print_group(printer *printer, const thread_group *group)
     if (report->process.threads.items[index].capture == THREAD_KERNEL_WORKER)
         puts("  A worker inside the kernel, such as io_uring's, has no stack in the process.");
     print_thread_cause(report, index);
+    for (size_t at = 0; at < report->language_stacks[index].notes.count; at++)
+        print_escaped("  ", report->language_stacks[index].notes.items[at].text, "\n");
     print_stack(printer, index);
     for (size_t at = 0; at < group->count; at++)
         print_trace(printer, group->threads[at], group->count > 1);

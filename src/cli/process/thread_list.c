@@ -19,7 +19,7 @@ static size_t end_of_run(const process *process, const thread_group *group, size
     const thread *start = member(process, group, first);
     size_t end = first + 1;
     while (end < group->count && member(process, group, end)->id == start->id + (end - first) &&
-           !strcmp(member(process, group, end)->name, start->name))
+           !strcmp(thread_name(member(process, group, end)), thread_name(start)))
         end++;
     return end;
 }
@@ -38,9 +38,10 @@ void print_thread_list(const process *process, const thread_group *group)
         const thread *first = member(process, group, at);
         column += print_ids(first->id, member(process, group, end - 1)->id);
         bool is_last = end == group->count;
-        bool ends_name = is_last || strcmp(member(process, group, end)->name, first->name) != 0;
-        if (ends_name && *first->name)
-            column += print_escaped(" \"", first->name, "\"") + 3;
+        bool ends_name =
+            is_last || strcmp(thread_name(member(process, group, end)), thread_name(first)) != 0;
+        if (ends_name && *thread_name(first))
+            column += print_escaped(" \"", thread_name(first), "\"") + 3;
         if (is_last)
             return;
         printf("%c%s", ends_name ? ';' : ',', column > LAST_START ? "\n    " : " ");

@@ -279,7 +279,8 @@ static bool merge_once(trace_files *files, const merge_visitor *visitor, const n
                        nesting_rules *lessons)
 {
     process_coroutines *processes = calloc(files->processes.count + 1, sizeof *processes);
-    event_merge merge = {files, visitor, .coroutines = {files, visitor, rules, lessons, processes}};
+    event_merge merge = {files, visitor,
+                         .coroutines = {files, visitor, rules, lessons, .processes = processes}};
     for (size_t at = 0; processes && files->faults[FAULT_LOST] && at < files->processes.count; at++)
         processes[at].whole_since = UINT64_MAX;
     bool goes_on = processes && make_rings(&merge);

@@ -1,5 +1,7 @@
 #include "tools/generated/hotspot_layout.h"
 
+#include "tools/process/module_symbols.h"
+
 enum {
     MOST_ROWS = 10000, /* a JDK has about 800 */
     LONGEST_NAME = 48
@@ -99,12 +101,10 @@ static short_name read_name(const tables *tables, uint64_t row, table_variable c
 
 static void read_variables(tables *tables, module *library)
 {
-    const elf_file *elf = module_open(library, &tables->modules->loader);
-    elf_symbol symbol;
-    for (uint32_t index = 1; elf && index && elf_symbol_read(elf, index, &symbol); index++)
-        for (size_t at = 0; symbol.section && *symbol.name == 'g' && at < VARIABLE_COUNT; at++)
-            if (!strcmp(symbol.name, variable_names[at]))
-                tables->values[at] = read_word(tables->modules, symbol.address + library->bias);
+    jitlamp_range found[VARIABLE_COUNT];
+    module_find_symbols(library, &tables->modules->loader, variable_names, VARIABLE_COUNT, found);
+    for (size_t at = 0; at < VARIABLE_COUNT; at++)
+        tables->values[at] = read_word(tables->modules, found[at].start);
 }
 
 static void take_field(hotspot_layout *layout, const tables *tables, uint64_t row)

@@ -51,6 +51,7 @@ typedef struct thread {
     uint32_t id;                  /* as the user's `ps` shows it */
     uint32_t own_id;              /* as gettid gives it, which differs in a PID namespace */
     char name[THREAD_NAME_BYTES]; /* empty if it is unknown */
+    const char *runtime_name;     /* its language's own name for it, or NULL */
     thread_capture capture;
     const char *reason; /* for THREAD_UNSTOPPED and THREAD_UNREAD, a clause that says why */
     registers registers;
@@ -62,6 +63,12 @@ typedef struct thread {
     size_t copy_count;
     const uint8_t *first_copy; /* the bytes of copies[0], which has the stack pointer */
 } thread;
+
+/* Empty if it has none. */
+static inline const char *thread_name(const thread *thread)
+{
+    return thread->runtime_name ? thread->runtime_name : thread->name;
+}
 
 static inline bool thread_has_copy_of(const thread *thread, uint64_t address)
 {
@@ -78,6 +85,15 @@ typedef struct warnings {
 } warnings;
 
 typedef struct process process;
+
+/* Reads memory while a live thread holds still. Whatever it reads is kept, and from that thread's
+ * point of view it then reads the same for good. It runs in the tracer, which may be a fork: it
+ * must be quick, allocate nothing, and use its `process` only to read memory and look up regions.
+ */
+typedef struct thread_reader {
+    void (*read)(const void *context, process *process, const thread *thread);
+    const void *context;
+} thread_reader;
 
 typedef struct process_backend {
     const char *noun; /* for messages: "the core" or "the process" */

@@ -1,5 +1,6 @@
-/* A thread's frames as the user sees them: each native frame has one for each inlined call, and
- * one for itself. A stack may have millions, so they are made one at a time. */
+/* A thread's frames as the user sees them. Each native frame has one for each inlined call, and one
+ * for itself; before those come the language frames that it runs. A stack may have millions, so
+ * they are made one at a time. */
 #ifndef JITLAMP_TOOLS_STACKS_BACKTRACE_H
 #define JITLAMP_TOOLS_STACKS_BACKTRACE_H
 
@@ -8,19 +9,27 @@
 typedef struct backtrace_frame {
     uint64_t number;
     uint64_t skipped; /* frames left out just before it */
-    const native_frame *native;
-    const code_name *name;
     const jitlamp_source_frame *source;
+    const char *language; /* NULL for native code */
+    const module *file;   /* the loaded file that holds the code, or NULL */
+    uint64_t address;     /* 0 for a frame that is only the interpreter's data */
+    uint64_t stack_pointer;
+    unwind_method method;
+    bool is_code;
+    bool is_generated;
+    bool is_approximate;
 } backtrace_frame;
 
 typedef struct backtrace {
     names *names;
     const native_stack *stack;
+    const language_stack *language;
     uint64_t count;
     uint64_t most;
     uint64_t number;
     size_t native;
     size_t source;
+    size_t next_language;
 } backtrace;
 
 /* It gives `most` frames from each end of the stack, or all if that is 0. */

@@ -2,6 +2,8 @@
 
 #include "containers/keyed.h"
 
+#include <xxhash.h>
+
 /* A group, before the groups are put in order. */
 typedef struct draft {
     uint64_t rank;
@@ -24,6 +26,24 @@ typedef struct grouper {
     uint32_t *group_of;
 } grouper;
 
+static uint64_t hash_text(uint64_t hash, const char *text)
+{
+    return hash_mix(hash, text ? XXH3_64bits(text, strlen(text)) : 0);
+}
+
+static uint64_t hash_language(const language_stack *stack)
+{
+    uint64_t hash = hash_text(0, stack->stop);
+    for (size_t at = 0; at < stack->notes.count; at++)
+        hash = hash_text(hash, stack->notes.items[at].text);
+    for (size_t at = 0; at < stack->frames.count; at++) {
+        const language_frame *frame = &stack->frames.items[at];
+        hash = hash_text(hash_text(hash, frame->source.function), frame->source.file);
+        hash = hash_mix(hash_mix(hash, frame->native), frame->source.line);
+    }
+    return hash;
+}
+
 static uint64_t hash_stack(const report *report, size_t thread)
 {
     const native_stack *stack = &report->stacks[thread];
@@ -31,9 +51,7 @@ static uint64_t hash_stack(const report *report, size_t thread)
     hash = hash_mix(hash, cause_thread_key(&report->cause, thread));
     for (size_t at = 0; at < stack->frames.count; at++)
         hash = hash_mix(hash, stack->frames.items[at].pc);
-    for (const char *letter = stack->stop; letter && *letter; letter++)
-        hash = hash_mix(hash, (uint8_t)*letter);
-    return hash;
+    return hash_mix(hash_text(hash, stack->stop), hash_language(&report->language_stacks[thread]));
 }
 
 static bool are_alike(const native_stack *one, const native_stack *other)

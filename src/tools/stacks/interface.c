@@ -13,11 +13,12 @@ static jitlamp_status read_options(const jitlamp_process_options *given, report_
                                    jitlamp_error *error)
 {
     jitlamp_process_options options = {0};
-    jitlamp_status status = given
-                                ? status_copy_sized(&options, sizeof options,
-                                                    SIZE_THROUGH(jitlamp_process_options, sysroot),
-                                                    given, "jitlamp_process_options", error)
-                                : JITLAMP_OK;
+    jitlamp_status status = given ? status_copy_sized(&options, sizeof options,
+                                                      SIZE_THROUGH(jitlamp_process_options, flags),
+                                                      given, "jitlamp_process_options", error)
+                                  : JITLAMP_OK;
+    status =
+        status ? status : status_check_flags(options.flags, JITLAMP_PROCESS_RUNTIME_FRAMES, error);
     if (!status && options.files)
         status = status_copy_sized(&wanted->files, sizeof wanted->files,
                                    SIZE_THROUGH(jitlamp_program_options, context), options.files,
@@ -25,6 +26,7 @@ static jitlamp_status read_options(const jitlamp_process_options *given, report_
     wanted->files.size = sizeof wanted->files;
     wanted->program = options.program;
     wanted->sysroot = options.sysroot;
+    wanted->has_runtime_frames = options.flags & JITLAMP_PROCESS_RUNTIME_FRAMES;
     return status;
 }
 
@@ -105,10 +107,12 @@ void jitlamp_process_visit_threads(const jitlamp_process *process, jitlamp_threa
     bool has_changed = check_files(report, &change);
     for (size_t at = 0; at < report->process.threads.count; at++) {
         const thread *own = &report->process.threads.items[at];
+        const char *stop = report->stacks[at].stop;
+        stop = stop ? stop : report->language_stacks[at].stop;
         jitlamp_thread thread = {
             .size = sizeof thread,
-            .name = *own->name ? own->name : NULL,
-            .early_stop = has_changed ? change.message : report->stacks[at].stop,
+            .name = *thread_name(own) ? thread_name(own) : NULL,
+            .early_stop = has_changed ? change.message : stop,
             .frame_count = has_changed ? 0 : backtrace_of(report, at, 0).count,
             .id = own->id,
             .signal = !at && report_has_signal(report) ? report->process.signal.number : 0};
@@ -124,19 +128,21 @@ void jitlamp_process_visit_frames(const jitlamp_process *process, size_t thread,
         return;
     backtrace frames = backtrace_of(process->report, thread, 0);
     for (backtrace_frame own; backtrace_next(&frames, &own);) {
-        const module *file = own.name->file;
+        const module *file = own.file;
         jitlamp_source_frame source = *own.source;
         source.size = sizeof source;
-        jitlamp_stack_frame frame = {
-            .size = sizeof frame,
-            .source = &source,
-            .module = file ? module_name(file) : NULL,
-            .module_address = file ? own.native->pc - file->bias : 0,
-            .address = own.native->pc,
-            .stack_pointer = own.native->stack_pointer,
-            .is_generated = own.name->is_generated,
-            .is_signal = own.native->method == UNWIND_SIGNAL,
-            .is_caller_guessed = own.native->method == UNWIND_FRAME_POINTER && !source.is_inlined};
+        jitlamp_stack_frame frame = {.size = sizeof frame,
+                                     .source = &source,
+                                     .module = file ? module_name(file) : NULL,
+                                     .module_address = file ? own.address - file->bias : 0,
+                                     .address = own.address,
+                                     .stack_pointer = own.stack_pointer,
+                                     .language = own.language,
+                                     .is_approximate = own.is_approximate,
+                                     .is_generated = own.is_generated,
+                                     .is_signal = own.method == UNWIND_SIGNAL,
+                                     .is_caller_guessed =
+                                         own.method == UNWIND_FRAME_POINTER && !source.is_inlined};
         if (!visit(context, &frame))
             return;
     }

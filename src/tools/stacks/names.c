@@ -84,8 +84,7 @@ static void work_out(generated *generated, uint64_t address, code_name *name)
         use_go_table(generated, address, name);
     if (!has_function(name))
         use_log(generated, address, name);
-    if (!has_function(name) && generated_lies_in_no_file(generated, address))
-        generated_warn_unnamed(generated, address);
+    name->is_unnamed = !has_function(name) && generated_lies_in_no_file(generated, address);
 }
 
 const code_name *names_find(names *names, uint64_t address)

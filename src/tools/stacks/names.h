@@ -10,6 +10,7 @@ typedef struct code_name {
     size_t source_count;                 /* at least one, though it may be all unknown */
     bool is_code;
     bool is_generated;
+    bool is_unnamed; /* it is generated code, of which nothing is known */
 } code_name;
 
 /* All zeros to begin, but for `generated`. */

@@ -3,12 +3,14 @@
 #include "base/status.h"
 #include "tools/process/core/core.h"
 #include "tools/process/live/live.h"
+#include "tools/stacks/folding.h"
 
 #include <signal.h>
+#include <xxhash.h>
 
 /* A running thread changes its stack, so a frame is kept only if its return address was copied
  * while the thread held still. */
-static void keep_copied_frames(const thread *thread, native_stack *stack)
+static void keep_copied_frames(const thread *thread, native_stack *stack, language_stack *language)
 {
     for (size_t at = 1; at < stack->frames.count; at++) {
         const native_frame *callee = &stack->frames.items[at - 1];
@@ -17,6 +19,9 @@ static void keep_copied_frames(const thread *thread, native_stack *stack)
             !thread_has_copy_of(thread, callee->method == UNWIND_SIGNAL ? callee->stack_pointer
                                                                         : top - sizeof top)) {
             stack->frames.count = at;
+            while (language->frames.count &&
+                   language->frames.items[language->frames.count - 1].native >= at)
+                language->frames.count--;
             stack->stop =
                 "the rest was not copied while the thread held still, and may have changed; "
                 "`gcore` and then `jitlamp crash` give it";
@@ -25,39 +30,77 @@ static void keep_copied_frames(const thread *thread, native_stack *stack)
 }
 
 /* Naming a frame can raise a warning, so all are named before the report is read. */
-static void walk_stacks(report *report)
+static void name_frames(report *report, const native_stack *stack)
 {
-    process *process = &report->process;
-    report->stacks = calloc(process->threads.count + 1, sizeof *report->stacks);
-    if (!process_allocated(process, report->stacks))
-        return;
-    for (size_t at = 0; at < process->threads.count; at++) {
-        native_stack *stack = &report->stacks[at];
-        const thread *thread = &process->threads.items[at];
-        process->point_of_view = thread;
-        unwind_thread(&report->unwinder, thread,
-                      process->is_live ? live_system_g(process, thread) : 0, stack);
-        process->point_of_view = NULL;
-        if (process->is_live)
-            keep_copied_frames(thread, stack);
-        for (size_t frame = 0; frame < stack->frames.count; frame++)
-            names_find(&report->names, native_frame_address(&stack->frames.items[frame]));
+    for (size_t at = 0; at < stack->frames.count; at++) {
+        const native_frame *frame = &stack->frames.items[at];
+        uint64_t address = native_frame_address(frame);
+        if (names_find(&report->names, address)->is_unnamed && !frame->is_replaced &&
+            !frame->is_folded)
+            generated_warn_unnamed(&report->generated, address);
     }
 }
 
-/* A failure here is met again by the look itself, which reports it. */
-static void take_baseline(baseline *baseline, const report_options *options)
+static void walk_stacks(report *report, const report_options *options)
 {
-    process process;
-    modules modules = {0};
-    jitlamp_program_options files = options->files;
-    jitlamp_error error;
-    files.warn = NULL;
-    if (!live_open_memory(&process, options->process_id, options->sysroot, &error) &&
-        !modules_open(&modules, &process, options->program, &files, &error))
-        generated_take_baseline(baseline, &modules);
-    modules_close(&modules);
-    process_close(&process);
+    process *process = &report->process;
+    report->stacks = calloc(process->threads.count + 1, sizeof *report->stacks);
+    report->language_stacks = calloc(process->threads.count + 1, sizeof(language_stack));
+    if (!process_allocated(process, report->stacks && report->language_stacks))
+        return;
+    for (size_t at = 0; at < process->threads.count; at++) {
+        native_stack *stack = &report->stacks[at];
+        language_stack *language = &report->language_stacks[at];
+        thread *thread = &process->threads.items[at];
+        process->point_of_view = thread;
+        languages_walk_thread(&report->languages, &report->unwinder, thread,
+                              process->is_live ? live_system_g(process, thread) : 0, stack,
+                              language);
+        process->point_of_view = NULL;
+        thread->runtime_name = language->thread_name;
+        if (process->is_live)
+            keep_copied_frames(thread, stack, language);
+        fold_stack(&report->languages, &report->names, stack, language,
+                   !options->has_runtime_frames);
+        name_frames(report, stack);
+    }
+}
+
+static jitlamp_status open_modules(report *report, const report_options *options,
+                                   jitlamp_error *error)
+{
+    jitlamp_status status =
+        modules_open(&report->modules, &report->process, options->program, &options->files, error);
+    if (!status)
+        languages_open(&report->languages, &report->modules);
+    return status;
+}
+
+static uint64_t hash_mappings(const process *process)
+{
+    uint64_t hash = 0;
+    for (size_t at = 0; at < process->mappings.count; at++) {
+        const mapping *mapping = &process->mappings.items[at];
+        hash = hash_mix(hash, mapping->start) + XXH3_64bits(mapping->path, strlen(mapping->path));
+    }
+    return hash;
+}
+
+/* The modules are needed before the capture, to know what it must copy. They are listed again only
+ * if the process has mapped other files meanwhile. */
+static jitlamp_status capture(report *report, const report_options *options, jitlamp_error *error)
+{
+    process *process = &report->process;
+    uint64_t mappings = hash_mappings(process);
+    generated_take_baseline(&report->baseline, &report->modules);
+    thread_reader reader = languages_thread_reader(&report->languages);
+    jitlamp_status status = live_capture(process, &reader, error);
+    if (status || hash_mappings(process) == mappings)
+        return status;
+    languages_close(&report->languages);
+    modules_close(&report->modules);
+    process->warnings.count = 0;
+    return open_modules(report, options, error);
 }
 
 static jitlamp_status look(report *report, const report_options *options, bool is_again,
@@ -66,18 +109,17 @@ static jitlamp_status look(report *report, const report_options *options, bool i
     *report = (struct report){.names.generated = &report->generated};
     process *process = &report->process;
     report->baseline.wants_symbols = is_again;
-    if (!options->core)
-        take_baseline(&report->baseline, options);
     jitlamp_status status = options->core
                                 ? core_open(process, options->core, options->sysroot, error)
                                 : live_open(process, options->process_id, options->sysroot, error);
-    if (!status)
-        status = modules_open(&report->modules, process, options->program, &options->files, error);
+    status = status ? status : open_modules(report, options, error);
+    if (!status && !options->core)
+        status = capture(report, options, error);
     if (status)
         return status;
     generated_open(&report->generated, &report->modules, options->core ? NULL : &report->baseline);
     unwinder_open(&report->unwinder, &report->generated);
-    walk_stacks(report);
+    walk_stacks(report, options);
     if (!process->is_out_of_memory)
         cause_find(&report->cause,
                    &(evidence){process, &report->modules, &report->names, report->stacks},
@@ -103,7 +145,11 @@ void report_close(report *report)
 {
     for (size_t at = 0; report->stacks && at < report->process.threads.count; at++)
         free(report->stacks[at].frames.items);
+    for (size_t at = 0; report->language_stacks && at < report->process.threads.count; at++)
+        language_stack_release(&report->language_stacks[at]);
     free(report->stacks);
+    free(report->language_stacks);
+    languages_close(&report->languages);
     names_release(&report->names);
     unwinder_close(&report->unwinder);
     generated_close(&report->generated);
@@ -121,6 +167,6 @@ bool report_is_whole(const report *report)
 {
     bool is_whole = !report->process.warnings.count;
     for (size_t at = 0; at < report->process.threads.count; at++)
-        is_whole &= !report->stacks[at].stop;
+        is_whole &= !report->stacks[at].stop && !report->language_stacks[at].stop;
     return is_whole;
 }

@@ -2,13 +2,15 @@
 #ifndef JITLAMP_TOOLS_STACKS_REPORT_H
 #define JITLAMP_TOOLS_STACKS_REPORT_H
 
+#include "tools/languages/languages.h"
 #include "tools/stacks/cause.h"
 
 typedef struct report_options {
-    const char *core;    /* NULL for a live process */
-    uint32_t process_id; /* of the live process */
-    const char *program; /* NULL for the one that the process names */
-    const char *sysroot; /* goes before each path that the process names; may be NULL */
+    const char *core;        /* NULL for a live process */
+    uint32_t process_id;     /* of the live process */
+    const char *program;     /* NULL for the one that the process names */
+    const char *sysroot;     /* goes before each path that the process names; may be NULL */
+    bool has_runtime_frames; /* or else interpreters' own frames are folded away */
     jitlamp_program_options files;
 } report_options;
 
@@ -18,8 +20,10 @@ typedef struct report {
     baseline baseline;
     generated generated;
     unwinder unwinder;
+    languages languages;
     names names;
-    native_stack *stacks; /* one for each of the process's threads */
+    native_stack *stacks;            /* one for each of the process's threads */
+    language_stack *language_stacks; /* likewise */
     cause cause;
 } report;
 

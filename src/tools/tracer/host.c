@@ -159,7 +159,7 @@ jitlamp_status host_with_modules(host *host, void (*use)(void *context, modules 
     process process;
     modules modules = {0};
     jitlamp_program_options options = {.size = sizeof options};
-    jitlamp_status status = live_open_memory(&process, host->process.id, NULL, error);
+    jitlamp_status status = live_open(&process, host->process.id, NULL, error);
     status = status ? status : modules_open(&modules, &process, NULL, &options, error);
     status = status ? status : target_check_unchanged(&host->target, error);
     if (!status)

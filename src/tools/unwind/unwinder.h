@@ -13,6 +13,7 @@ typedef enum unwind_method {
     UNWIND_DERIVED,
     UNWIND_SIGNAL,        /* from the registers that the kernel saved */
     UNWIND_CALL,          /* the call went to no code, so nothing has run since */
+    UNWIND_RUNTIME,       /* from a language runtime's own records */
     UNWIND_FRAME_POINTER, /* a guess, which passes over a function that keeps none */
 } unwind_method;
 

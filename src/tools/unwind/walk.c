@@ -18,6 +18,7 @@ typedef struct walk {
     unwinder *unwinder;
     process *process;
     const thread *thread;
+    const frame_guide *guide;
     registers registers;
     bool is_interrupted;       /* so its pc is no return address */
     const char *why_unstopped; /* NULL if all the thread's registers were known */
@@ -222,16 +223,24 @@ static bool take_frame(walk *walk)
         return false;
     }
     frame_step step = {0};
-    frame.method = find_caller(walk, &frame, code, &step);
-    if (!process_allocated(walk->process, VECTOR_PUSH(&walk->stack->frames, frame)) ||
-        !check_step(walk, &frame, code, &step))
+    guided_frame guided = {&frame, &walk->registers, walk->is_interrupted, code};
+    guide_verdict verdict = walk->guide->visit(walk->guide->context, &guided, &step);
+    if (verdict != GUIDE_IS_LOST)
+        frame.method = verdict ? UNWIND_RUNTIME : find_caller(walk, &frame, code, &step);
+    if (!process_allocated(walk->process, VECTOR_PUSH(&walk->stack->frames, frame)))
+        return false;
+    if (verdict == GUIDE_IS_LOST)
+        return STOP(walk, "its runtime's records of the frame at 0x%" PRIx64 " lead to no caller",
+                    frame.pc);
+    if (!check_step(walk, &frame, code, &step))
         return false;
     walk->registers = step.caller;
     walk->is_interrupted = frame.method == UNWIND_SIGNAL || step.interrupts_caller;
     return true;
 }
 
-void unwind_thread(unwinder *unwinder, const thread *thread, uint64_t system_g, native_stack *stack)
+void unwind_thread(unwinder *unwinder, const thread *thread, uint64_t system_g,
+                   const frame_guide *guide, native_stack *stack)
 {
     if (thread->capture == THREAD_UNREAD)
         stack->stop = thread->reason;
@@ -241,6 +250,7 @@ void unwind_thread(unwinder *unwinder, const thread *thread, uint64_t system_g, 
                  unwinder,
                  unwinder->process,
                  thread,
+                 guide,
                  thread->registers,
                  .is_interrupted = true,
                  .system_g = system_g,

@@ -10,6 +10,9 @@ typedef struct native_frame {
     uint64_t stack_pointer; /* 0 if it is unknown */
     unwind_method method;
     bool is_return_address; /* so the frame's instruction is the call before `pc` */
+    /* A merged stack leaves these out. */
+    bool is_replaced; /* by language frames */
+    bool is_folded;
 } native_frame;
 
 /* An address within the instruction that the frame is running. */
@@ -24,9 +27,29 @@ typedef struct native_stack {
     const char *stop;            /* why it ends early, or NULL */
 } native_stack;
 
+/* A frame that is about to be unwound. */
+typedef struct guided_frame {
+    const native_frame *frame; /* with no method yet */
+    registers *registers;      /* a guide may add those that it knows from elsewhere */
+    bool is_interrupted;       /* so its pc is no return address */
+    const code_rules *code;
+} guided_frame;
+
+typedef enum guide_verdict {
+    GUIDE_PASSES, /* the frame is unwound as usual */
+    GUIDE_STEPS,  /* it has filled in the step */
+    GUIDE_IS_LOST /* the frame is its runtime's, and has no caller that can be believed */
+} guide_verdict;
+
+/* A language runtime knows its own frames better than any table or guess does. */
+typedef struct frame_guide {
+    guide_verdict (*visit)(void *context, const guided_frame *frame, frame_step *step);
+    void *context;
+} frame_guide;
+
 /* A kernel worker has no frames, and its stack is whole all the same. In a live process, Go's
  * switches of stack are followed only with a `system_g`, from live_system_g. */
 void unwind_thread(unwinder *unwinder, const thread *thread, uint64_t system_g,
-                   native_stack *stack);
+                   const frame_guide *guide, native_stack *stack);
 
 #endif

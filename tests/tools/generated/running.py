@@ -74,8 +74,8 @@ def stopped(process_id: int) -> Iterator[None]:
 
 
 def report_of(jitlamp: Path, *arguments: Any, status: Optional[int] = None) -> Any:
-    result = subprocess.run([str(jitlamp), *map(str, arguments), "--json", "--frames=0"],
-                            capture_output=True, timeout=120,
+    result = subprocess.run([str(jitlamp), *map(str, arguments), "--json", "--frames=0",
+                             "--runtime-frames"], capture_output=True, timeout=120,
                             env={**os.environ, "DEBUGINFOD_URLS": ""})
     assert result.returncode in ((0, 1) if status is None else (status,)), \
         (result.stderr + result.stdout[-3000:]).decode(errors="replace")

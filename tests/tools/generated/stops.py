@@ -95,7 +95,8 @@ def is_leaving_subroutine(thread: Any, ours: List[int], theirs: List[int]) -> bo
 
 
 def judge(thread: Any, theirs: List[int], workload: Workload) -> Verdict:
-    ours = [int(frame["address"], 16) for frame in thread["frames"] if not frame["inlined"]]
+    ours = [int(frame["address"], 16) for frame in thread["frames"]
+            if frame["address"] and not frame["inlined"]]
     if ours == theirs:
         return Verdict(SAME)
     if workload.has_subroutines and is_leaving_subroutine(thread, ours, theirs):

@@ -125,7 +125,9 @@ static void look(pid_t id, long times, void (*handler)(int))
     while (times--) {
         process process;
         jitlamp_error error;
-        require(!live_open(&process, (uint32_t)id, NULL, &error), error.message);
+        require(!live_open(&process, (uint32_t)id, NULL, &error) &&
+                    !live_capture(&process, NULL, &error),
+                error.message);
         if (!times)
             print_process(&process);
         process_close(&process);

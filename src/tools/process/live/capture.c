@@ -88,10 +88,12 @@ static void record(capture *capture, entry *entry)
     capture_record made = {.thread = entry->probe.thread,
                            .piece_count = copy->count,
                            .stack_count = copy->stack_count,
-                           .system_g = copy->system_g};
+                           .system_g = copy->system_g,
+                           .held_page_count = copy->held.count};
     memcpy(made.pieces, copy->pieces, sizeof made.pieces);
     put(capture, &made, sizeof made);
     put(capture, copy->bytes, copy->size);
+    put(capture, copy->held.pages, copy->held.count * sizeof(held_page));
     skip_record(capture, entry);
 }
 
@@ -343,7 +345,8 @@ jitlamp_status capture_threads(const capture_request *request, input *records, j
                        .entries = calloc(request->thread_count + 1, sizeof(entry)),
                        .copy = {.process = request->process,
                                 .main_stack = request->main_stack,
-                                .is_go = go_copy_is_needed(request->process)},
+                                .is_go = go_copy_is_needed(request->process),
+                                .held.reader = request->reader},
                        .unrecorded = request->thread_count};
     if (!capture.entries)
         return FAIL_NO_MEMORY(error);

@@ -4,14 +4,15 @@
 
 #include "tools/process/live/stack_copy.h"
 
-/* The tracer writes one of these for each thread, followed by the bytes of its pieces. The last has
- * a thread id of 0. */
+/* The tracer writes one of these for each thread, followed by the bytes of its pieces and by its
+ * held pages. The last has a thread id of 0. */
 typedef struct capture_record {
     thread thread; /* its reason is a literal, which has the same address in a fork */
     address_range pieces[MOST_PIECES];
     size_t piece_count;
     size_t stack_count; /* these two as in stack_copy */
     uint64_t system_g;
+    size_t held_page_count;
     /* Only in the last: */
     int failure;     /* the errno that ended the capture early */
     uint64_t offset; /* of this record, which shows that none before it was cut short */
@@ -22,6 +23,7 @@ typedef struct capture_request {
     uint64_t main_stack;     /* as for stack_copy */
     const uint64_t *threads; /* their ids, in order */
     size_t thread_count;
+    const thread_reader *reader; /* may be NULL */
 } capture_request;
 
 /* Leaves the records in `records`, which the caller closes. A thread that ends first has none. */

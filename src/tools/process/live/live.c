@@ -13,6 +13,7 @@
 typedef struct live {
     target target;
     live_memory memory;
+    uint64_t main_stack;
 } live;
 
 static size_t read_memory(process *process, uint64_t address, void *bytes, size_t count)
@@ -44,16 +45,18 @@ static void release(void *state)
     free(live);
 }
 
-/* The regions are read twice: first to find where stacks end, and again for the libraries and the
- * code that a thread may have reached in between. */
-static jitlamp_status look(live *live, process *process, jitlamp_error *error)
+/* The regions are read again, for the libraries and the code that a thread may have reached since
+ * the process was opened. */
+static jitlamp_status capture(live *live, process *process, const thread_reader *reader,
+                              jitlamp_error *error)
 {
     target *target = &live->target;
-    capture_request request = {process, 0, target->threads.items, target->threads.count};
+    capture_request request = {process, live->main_stack, target->threads.items,
+                               target->threads.count, reader && reader->read ? reader : NULL};
     jitlamp_status status = refuse_if_traced(target->task, error);
-    status = status ? status : maps_read(target, process, &request.main_stack, error);
     if (status)
         return status;
+    live_memory_release(&live->memory);
     status = capture_threads(&request, &live->memory.records, error);
     jitlamp_status change = target_check_unchanged(target, error);
     if (change || status)
@@ -62,11 +65,20 @@ static jitlamp_status look(live *live, process *process, jitlamp_error *error)
         return FAIL_NO_MEMORY(error);
     if (!process->threads.count)
         return refuse_exited(process->id, " during the look", error);
-    return maps_read(target, process, &request.main_stack, error);
+    return maps_read(target, process, &live->main_stack, error);
 }
 
-static jitlamp_status open_process(process *process, uint32_t id, const char *sysroot,
-                                   bool has_threads, jitlamp_error *error)
+jitlamp_status live_capture(process *process, const thread_reader *reader, jitlamp_error *error)
+{
+    /* The tracer would inherit a cancellation, and act on it. */
+    int could_cancel;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &could_cancel);
+    jitlamp_status status = capture(process->state, process, reader, error);
+    pthread_setcancelstate(could_cancel, NULL);
+    return status;
+}
+
+jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error)
 {
     static const process_backend backend = {.noun = "the process",
                                             .read = read_memory,
@@ -81,29 +93,11 @@ static jitlamp_status open_process(process *process, uint32_t id, const char *sy
                                 .signature_bits = native_signature_bits()};
     if (!live)
         return FAIL_NO_MEMORY(error);
-    /* The tracer would inherit a cancellation, and act on it. */
-    int could_cancel;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &could_cancel);
     jitlamp_status status = target_open(&live->target, process, id, error);
-    uint64_t main_stack;
-    if (!status)
-        status = has_threads ? look(live, process, error)
-                             : maps_read(&live->target, process, &main_stack, error);
+    status = status ? status : maps_read(&live->target, process, &live->main_stack, error);
     if (!status)
         process->root = sysroot ? sysroot : live_files_root(&live->target, process);
-    pthread_setcancelstate(could_cancel, NULL);
     return status;
-}
-
-jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error)
-{
-    return open_process(process, id, sysroot, true, error);
-}
-
-jitlamp_status live_open_memory(process *process, uint32_t id, const char *sysroot,
-                                jitlamp_error *error)
-{
-    return open_process(process, id, sysroot, false, error);
 }
 
 uint64_t live_system_g(const process *process, const thread *thread)

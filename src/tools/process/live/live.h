@@ -1,5 +1,5 @@
-/* A running process as a `process`. Opening it takes each thread's registers and stack, and changes
- * nothing that the process does; docs/stacks.md says how. When live_open returns, every thread is
+/* A running process as a `process`. A capture takes each thread's registers and stack, and changes
+ * nothing that the process does; docs/stacks.md says how. When it returns, every thread is
  * running again.
  *
  * It installs no signal handler, and takes neither a SIGCHLD nor an exit status from its caller.
@@ -10,12 +10,13 @@
 #include "tools/process/process.h"
 
 /* `id` may be that of any thread, and the process may be the caller's own. `sysroot`, which may be
- * NULL, takes the place of the process's root. Close the process whatever the result. */
+ * NULL, takes the place of the process's root. No thread is stopped. Close the process whatever the
+ * result. */
 jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error);
 
-/* The same without the threads, none of which is stopped. */
-jitlamp_status live_open_memory(process *process, uint32_t id, const char *sysroot,
-                                jitlamp_error *error);
+/* Gives an open process its threads, once. Memory that was read before is read afresh. `reader` may
+ * be NULL. */
+jitlamp_status live_capture(process *process, const thread_reader *reader, jitlamp_error *error);
 
 /* The address of the g of a Go thread's system stack. 0 unless that, the thread's m, its
  * goroutine's g and that one's stack were copied with the thread, and so are read from its point of

@@ -17,30 +17,32 @@ typedef struct copied_range {
     bool is_guess;
 } copied_range;
 
-/* Goroutines move between threads during a look, so only its own thread may read these copies. */
-typedef struct go_view {
+/* Goroutines and interpreters' frames move between threads during a look, so only its own thread
+ * may read these copies. */
+typedef struct thread_view {
     uint64_t system_g;
     copied_range copies[MOST_PIECES];
     size_t count;
-} go_view;
+    map held_pages; /* from an address to its bytes */
+} thread_view;
 
-static go_view *add_view(live_memory *memory, process *process, const capture_record *record)
+static thread_view *add_view(live_memory *memory, process *process, const capture_record *record)
 {
-    go_view *view = arena_allocate(&process->arena, sizeof *view);
-    if (!view || !map_put(&memory->go_views, record->thread.id, (uintptr_t)view))
+    thread_view *view = arena_allocate(&process->arena, sizeof *view);
+    if (!view || !map_put(&memory->views, record->thread.id, (uintptr_t)view))
         return NULL;
     view->system_g = record->system_g;
     return view;
 }
 
-static const go_view *view_of(const live_memory *memory, const thread *thread)
+static const thread_view *view_of(const live_memory *memory, const thread *thread)
 {
-    return thread ? (const go_view *)map_get(&memory->go_views, thread->id) : NULL;
+    return thread ? (const thread_view *)map_get(&memory->views, thread->id) : NULL;
 }
 
 uint64_t live_memory_system_g(const live_memory *memory, const thread *thread)
 {
-    const go_view *view = view_of(memory, thread);
+    const thread_view *view = view_of(memory, thread);
     return view ? view->system_g : 0;
 }
 
@@ -48,8 +50,9 @@ static bool take_record(live_memory *memory, process *process, const capture_rec
                         cursor *rest)
 {
     thread thread = record->thread;
-    go_view *view = record->system_g ? add_view(memory, process, record) : NULL;
-    if (record->system_g && !view)
+    bool is_go = record->system_g, has_view = is_go || record->held_page_count;
+    thread_view *view = has_view ? add_view(memory, process, record) : NULL;
+    if (has_view && !view)
         return false;
     for (size_t at = 0; at < record->piece_count && at < MOST_PIECES; at++) {
         address_range range = record->pieces[at];
@@ -58,14 +61,21 @@ static bool take_record(live_memory *memory, process *process, const capture_rec
                              .is_guess = at > 0};
         if (bytes.fault)
             break;
-        if (view && at)
+        if (is_go && at)
             view->copies[view->count++] = copy;
         else if (!VECTOR_PUSH(&memory->copies, copy))
             return false;
-        if (!at || (view && at < record->stack_count))
+        if (!at || (is_go && at < record->stack_count))
             thread.copies[thread.copy_count++] = range;
         if (!at)
             thread.first_copy = bytes.at;
+    }
+    for (size_t at = 0; at < record->held_page_count && cursor_left(rest) >= sizeof(held_page);
+         at++) {
+        cursor page = cursor_take(rest, sizeof(held_page));
+        uint64_t address = cursor_number(&page, sizeof address);
+        if (!map_put(&view->held_pages, address, (uintptr_t)page.at))
+            return false;
     }
     return VECTOR_PUSH(&process->threads, thread);
 }
@@ -168,15 +178,19 @@ static cursor bytes_at(live_memory *memory, const target *target, process *proce
     if (address >= own.start && address < own.end)
         return (cursor){.at = viewer->first_copy + (address - own.start),
                         .end = viewer->first_copy + (own.end - own.start)};
-    const go_view *view = view_of(memory, viewer);
+    const thread_view *view = view_of(memory, viewer);
     for (size_t at = 0; view && at < view->count; at++)
         if (address >= view->copies[at].start && address < view->copies[at].end)
             return rest_of_copy(&view->copies[at], address);
+    uint64_t offset = address % SMALLEST_PAGE, size = SMALLEST_PAGE - offset;
+    const uint8_t *held =
+        view ? (const uint8_t *)map_get(&view->held_pages, address - offset) : NULL;
+    if (held)
+        return (cursor){.at = held + offset, .end = held + SMALLEST_PAGE};
     const copied_range *all = memory->copies.items;
     size_t rank = keyed_rank(all, memory->copies.count, sizeof *all, address);
     if (rank && address < all[rank - 1].end)
         return rest_of_copy(&all[rank - 1], address);
-    uint64_t offset = address % SMALLEST_PAGE, size = SMALLEST_PAGE - offset;
     if (rank < memory->copies.count && all[rank].start - address < size)
         size = all[rank].start - address;
     const uint8_t *page = page_at(memory, target, process, address - offset);
@@ -203,5 +217,9 @@ void live_memory_release(live_memory *memory)
     input_close(&memory->records);
     free(memory->copies.items);
     map_release(&memory->pages);
-    map_release(&memory->go_views);
+    for (size_t at = 0; at < memory->views.capacity; at++)
+        if (memory->views.slots[at].value)
+            map_release(&((thread_view *)memory->views.slots[at].value)->held_pages);
+    map_release(&memory->views);
+    *memory = (live_memory){0};
 }

@@ -12,7 +12,7 @@ typedef struct live_memory {
     input records;                      /* from capture_threads */
     VECTOR(struct copied_range) copies; /* by address, with no overlap */
     map pages;                          /* from an address to its bytes */
-    map go_views;                       /* from a Go thread's id to its other copies */
+    map views;                          /* from a thread's id to the copies that are its alone */
     bool has_changed;                   /* the process has exited or called exec */
 } live_memory;
 
@@ -25,6 +25,7 @@ size_t live_memory_read(live_memory *memory, const target *target, process *proc
 /* See live_system_g. */
 uint64_t live_memory_system_g(const live_memory *memory, const thread *thread);
 
+/* Leaves it all zeros. */
 void live_memory_release(live_memory *memory);
 
 #endif

@@ -36,6 +36,7 @@ static probe_verdict take_unstopped(probe *probe, stack_copy *copy, const char *
     seen.registers = registers;
     seen.thread_pointer = descriptor ? native_thread_pointer_near(probe->task, descriptor) : 0;
     go_copy_add(copy, probe->task, &seen);
+    stack_copy_hold_pages(copy, probe->task, seen);
     if (!has_held_still(probe)) {
         probe->failed_copies++;
         return PROBE_LATER;
@@ -182,6 +183,7 @@ bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
     probe->thread.registers = found.registers;
     probe->thread.thread_pointer = found.thread_pointer;
     go_copy_add(copy, probe->task, &probe->thread);
+    stack_copy_hold_pages(copy, probe->task, probe->thread);
     if (is_where_it_was(probe, &found.registers)) {
         if (stop->kind == STOP_INTERRUPT)
             restore_time_left(probe, &saved);

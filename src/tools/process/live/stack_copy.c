@@ -133,6 +133,7 @@ static uint64_t lowest_pointer_into(address_range range, const uint64_t *words, 
 void stack_copy_clear(stack_copy *copy)
 {
     copy->count = copy->stack_count = copy->size = copy->system_g = 0;
+    held_pages_clear(&copy->held);
 }
 
 void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uint64_t descriptor)
@@ -172,8 +173,16 @@ void stack_copy_take(stack_copy *copy, task task, const registers *registers, ui
         add_piece(copy, task, own, descriptor, near.end);
 }
 
+void stack_copy_hold_pages(stack_copy *copy, task task, thread thread)
+{
+    thread.copies[0] = copy->count ? copy->pieces[0] : (address_range){0};
+    thread.first_copy = copy->bytes;
+    held_pages_take(&copy->held, copy->process, task, &thread);
+}
+
 void stack_copy_release(stack_copy *copy)
 {
+    held_pages_release(&copy->held);
     if (copy->bytes)
         munmap(copy->bytes, copy->capacity);
 }

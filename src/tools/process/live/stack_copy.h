@@ -3,13 +3,14 @@
 #ifndef JITLAMP_TOOLS_PROCESS_LIVE_STACK_COPY_H
 #define JITLAMP_TOOLS_PROCESS_LIVE_STACK_COPY_H
 
-#include "tools/process/live/task.h"
+#include "tools/process/live/held_pages.h"
 
 enum {
     MOST_PIECES = MOST_STACK_COPIES + 3 /* Go has three records for a thread */
 };
 
-/* Begin with `process`, `main_stack` and `is_go` set, and use it for one thread after another. */
+/* Begin with `process`, `main_stack`, `is_go` and `held.reader` set, and use it for one thread
+ * after another. */
 typedef struct stack_copy {
     const process *process; /* for its regions */
     uint64_t main_stack;    /* an address near the top of the first thread's stack */
@@ -25,6 +26,7 @@ typedef struct stack_copy {
     size_t size;
     size_t capacity;
     size_t populated;
+    held_pages held;
 } stack_copy;
 
 /* The address of the thread's list of robust mutexes, which the C library keeps in its descriptor
@@ -36,6 +38,9 @@ void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uin
 
 /* `descriptor` is that address. A lack of memory shortens the copy. */
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor);
+
+/* Last of all, lets the reader of `held` follow the thread into other memory. */
+void stack_copy_hold_pages(stack_copy *copy, task task, thread thread);
 
 /* Adds as much of a range as can be read, as one more piece. False if that is nothing. */
 bool stack_copy_append(stack_copy *copy, task task, uint64_t start, uint64_t end);

@@ -1,0 +1,37 @@
+/* The language runtimes in a process, and each thread's frames in them. */
+#ifndef JITLAMP_TOOLS_LANGUAGES_LANGUAGES_H
+#define JITLAMP_TOOLS_LANGUAGES_LANGUAGES_H
+
+#include "tools/languages/reader.h"
+
+typedef struct language_runtime {
+    const language_reader *reader;
+    const module *module;
+    void *state;         /* NULL if it cannot be read, */
+    const char *why_not; /* and then why, until a warning has said so */
+} language_runtime;
+
+typedef struct languages {
+    modules *modules;
+    VECTOR(language_runtime) runtimes;
+    map tried; /* modules */
+} languages;
+
+/* For a live process, before its threads are captured. */
+void languages_open(languages *languages, modules *modules);
+void languages_close(languages *languages);
+
+/* What the capture of a live process must read of each thread. Its `read` is NULL for nothing. */
+thread_reader languages_thread_reader(const languages *languages);
+
+/* Unwinds a thread with the runtimes' help, and reads its frames in them. The caller has made it
+ * the point of view. `system_g` is as for unwind_thread. */
+void languages_walk_thread(languages *languages, unwinder *unwinder, const thread *thread,
+                           uint64_t system_g, native_stack *native, language_stack *stack);
+
+frame_role languages_role_of(const languages *languages, const module *module,
+                             const char *function);
+
+void language_stack_release(language_stack *stack);
+
+#endif

@@ -1,0 +1,23 @@
+#include "tools/languages/reader.h"
+
+bool language_add_frame(language_walk *walk, size_t native, jitlamp_source_frame source,
+                        unsigned flags)
+{
+    source.size = sizeof source;
+    const char *language = flags & LANGUAGE_FRAME_IS_STUB ? NULL : walk->reader->language;
+    return process_allocated(
+        walk->process,
+        VECTOR_PUSH(&walk->stack->frames, (language_frame){native, source, language, flags}));
+}
+
+void language_add_note(language_walk *walk, const char *kind, const char *text)
+{
+    process_allocated(walk->process, VECTOR_PUSH(&walk->stack->notes, (thread_note){kind, text}));
+}
+
+void language_stop(language_walk *walk, const char *why)
+{
+    if (!walk->stack->stop)
+        walk->stack->stop = process_format(walk->process, "Some of its %s frames are missing: %s",
+                                           walk->reader->title, why);
+}

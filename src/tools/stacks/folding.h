@@ -1,0 +1,14 @@
+/* Which native frames a merged stack leaves out. Between two frames of the user's language, an
+ * interpreter has several of its own, which say nothing of the program. */
+#ifndef JITLAMP_TOOLS_STACKS_FOLDING_H
+#define JITLAMP_TOOLS_STACKS_FOLDING_H
+
+#include "tools/languages/languages.h"
+#include "tools/stacks/names.h"
+
+/* Marks the native frames that language frames stand for. With `folds`, it also marks those of the
+ * runtimes that lie next to language frames, and takes out the runtimes' stubs. */
+void fold_stack(const languages *languages, names *names, native_stack *native,
+                language_stack *language, bool folds);
+
+#endif
