@@ -1,3 +1,6 @@
+/* Nearly every object is reached from a module or a thread, so it is certainly alive, and one visit
+ * serves both to count its references and to mark their targets. Only the rest need two: one to
+ * count, and one to mark once the counts have shown which objects are held from C. */
 #include "collector.h"
 
 #include "objects.h"
@@ -38,65 +41,72 @@ static void describe_threads(walk *walk)
         threads_describe(walk, walk->threads.items[at]);
 }
 
-static void open_account(walk *walk, PyObject *object)
-{
-    ledger_open(&walk->ledger, object);
-}
-
-static void enter_references(walk *walk, PyObject *object)
-{
-    objects_describe(walk, object);
-    describe_pending(walk);
-}
-
-static bool find_held(walk *walk)
-{
-    visit_tracked(walk, open_account);
-    describe_threads(walk);
-    visit_tracked(walk, enter_references);
-    settle_all(walk);
-    return !walk->ledger.is_out_of_memory && ledger_list_held(&walk->ledger, &walk->held);
-}
-
 static void sweep(walk *walk, PyObject *object)
 {
     if (ledger_pass(&walk->ledger, object))
-        enter_references(walk, object);
+        objects_describe(walk, object);
+    describe_pending(walk);
 }
 
-static void add_if_garbage(walk *walk, PyObject *object)
+static void count_living(walk *walk)
 {
-    if (ledger_is_marked(&walk->ledger, object))
-        return;
-    if (!list_push(&walk->garbage, object))
-        walk->is_out_of_memory = true;
-    ledger_enter(&walk->ledger, object, true);
+    PyObject *modules = modules_of(PyInterpreterState_Get());
+    if (modules)
+        ledger_mark(&walk->ledger, modules);
+    describe_threads(walk);
+    settle_all(walk);
+    visit_tracked(walk, sweep);
     settle_all(walk);
 }
 
-static void add_unless_dict(walk *walk, PyObject *object)
+/* Leaves in the list only those that have no mark. It grows as untracked objects are met. */
+static void count_doubtful(walk *walk)
 {
-    if (!PyDict_CheckExact(object))
-        add_if_garbage(walk, object);
+    list *doubtful = &walk->ledger.doubtful;
+    size_t kept = 0;
+    walk->ledger.stage = LEDGER_COUNTS;
+    for (size_t at = 0; at < doubtful->count;) {
+        PyObject *object = doubtful->items[at++];
+        if (!ledger_is_marked(&walk->ledger, object))
+            objects_describe(walk, doubtful->items[kept++] = object);
+        if (at == doubtful->count)
+            ledger_settle(&walk->ledger);
+    }
+    doubtful->count = kept;
+}
+
+static void add_garbage(walk *walk, bool takes_dicts)
+{
+    const list *doubtful = &walk->ledger.doubtful;
+    for (size_t at = 0; at < doubtful->count; at++) {
+        PyObject *object = doubtful->items[at];
+        if (ledger_is_marked(&walk->ledger, object) || !is_tracked(object) ||
+            (PyDict_CheckExact(object) && !takes_dicts))
+            continue;
+        if (!list_push(&walk->garbage, object))
+            walk->is_out_of_memory = true;
+        ledger_mark(&walk->ledger, object);
+        settle_all(walk);
+    }
 }
 
 /* Dicts come last, since one that is shown as part of its instance must not be a root as well. */
 static void find_garbage(walk *walk)
 {
-    ledger_begin_marking(&walk->ledger, &walk->held);
-    describe_threads(walk);
+    walk->ledger.stage = LEDGER_MARKS;
+    for (size_t at = 0; at < walk->held.count; at++)
+        ledger_mark(&walk->ledger, walk->held.items[at]);
     settle_all(walk);
-    visit_tracked(walk, sweep);
-    settle_all(walk);
-    if (walk->ledger.unmarked_count)
-        visit_tracked(walk, add_unless_dict);
-    if (walk->ledger.unmarked_count)
-        visit_tracked(walk, add_if_garbage);
+    add_garbage(walk, false);
+    add_garbage(walk, true);
 }
 
 void collector_find_roots(walk *walk)
 {
-    if (find_held(walk) && !walk->is_out_of_memory)
+    count_living(walk);
+    count_doubtful(walk);
+    if (!walk->ledger.is_out_of_memory && !walk->is_out_of_memory &&
+        ledger_list_held(&walk->ledger, &walk->held))
         find_garbage(walk);
     else
         walk->is_out_of_memory = true;

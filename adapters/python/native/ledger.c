@@ -9,8 +9,8 @@ enum {
     IS_MET = 0x80,
     IS_OFFSET = 0x40, /* the object starts in the middle of its cell, as a static one may */
     IS_BEHIND = 0x20, /* no sweep will come to it, or come to it again */
-    /* References not yet accounted for; if all are set, see `wide`. Later, any but 0 is a mark. */
-    BALANCE = 0x1f
+    IS_MARKED = 0x10,
+    BALANCE = 0x0f /* references not yet accounted for; if all are set, see `wide` */
 };
 
 typedef struct page {
@@ -42,15 +42,12 @@ static page *make_page(ledger *ledger, const PyObject *object)
 
 /* What holds an untracked object often does not tell the collector, so its count says little. It
  * is taken as held from C only if the heap has no reference to it. A static type always is. */
-static bool open_account(ledger *ledger, page *page, PyObject *object)
+static bool open_account(page *page, PyObject *object)
 {
     size_t at = cell_of(object), balance = (size_t)Py_REFCNT(object);
     bool is_swept = is_tracked(object);
-    if (!is_swept) {
+    if (!is_swept)
         balance = is_static_type(object) ? SIZE_MAX : 1;
-        if (!list_push(&ledger->pending, object))
-            return false;
-    }
     if (balance >= BALANCE) {
         size_t **wide = &page->wide[at / WIDE_CELLS];
         if (!*wide && !(*wide = calloc(WIDE_CELLS, sizeof **wide)))
@@ -80,13 +77,15 @@ static void subtract(page *page, size_t at)
 
 static void mark(ledger *ledger, uint8_t *cell, PyObject *object)
 {
-    if (!*cell || *cell & BALANCE)
-        return;
-    *cell |= 1;
-    if (!(*cell & IS_BEHIND))
-        return;
-    ledger->unmarked_count -= is_tracked(object);
-    ledger->is_out_of_memory |= !list_push(&ledger->pending, object);
+    if ((*cell & (IS_MARKED | IS_BEHIND)) == IS_BEHIND)
+        ledger->is_out_of_memory |= !list_push(&ledger->pending, object);
+    *cell |= IS_MARKED;
+}
+
+static void doubt_if_unmarked(ledger *ledger, uint8_t cell, PyObject *object)
+{
+    if ((cell & (IS_MARKED | IS_BEHIND)) == IS_BEHIND)
+        ledger->is_out_of_memory |= !list_push(&ledger->doubtful, object);
 }
 
 /* These refer to nothing, and the ledger would learn of one only from a reference to it. */
@@ -97,21 +96,38 @@ static bool is_ignored(PyObject *object)
            type == &PyBytes_Type || type == &PyBool_Type || object == Py_None;
 }
 
-/* Returns the object's page, or NULL if it has no account. */
-static page *meet(ledger *ledger, PyObject *object)
+/* Returns the object's page, or NULL if it has no account. `page` is NULL or that page. */
+static inline page *meet(ledger *ledger, page *page, PyObject *object)
 {
     if (is_ignored(object))
         return NULL;
-    page *page = make_page(ledger, object);
-    if (page && (page->cells[cell_of(object)] || open_account(ledger, page, object)))
+    page = page ? page : make_page(ledger, object);
+    if (page && (page->cells[cell_of(object)] || open_account(page, object)))
         return page;
     ledger->is_out_of_memory = true;
     return NULL;
 }
 
-void ledger_open(ledger *ledger, PyObject *object)
+void ledger_mark(ledger *ledger, PyObject *object)
 {
-    meet(ledger, object);
+    page *page = meet(ledger, NULL, object);
+    if (page)
+        mark(ledger, &page->cells[cell_of(object)], object);
+}
+
+/* An object that has an account is not read. It may lie anywhere, and its cell is nearer. */
+static inline void settle_entry(ledger *ledger, page *page, PyObject *object, bool is_counted)
+{
+    size_t at = cell_of(object);
+    bool is_new = !page || !page->cells[at];
+    if (is_new && (ledger->stage == LEDGER_MARKS || !(page = meet(ledger, page, object))))
+        return;
+    if (is_counted && ledger->stage != LEDGER_MARKS)
+        subtract(page, at);
+    if (is_counted && ledger->stage != LEDGER_COUNTS)
+        mark(ledger, &page->cells[at], object);
+    if (is_new)
+        doubt_if_unmarked(ledger, page->cells[at], object);
 }
 
 static PyObject *object_of(uintptr_t entry)
@@ -119,7 +135,6 @@ static PyObject *object_of(uintptr_t entry)
     return (PyObject *)(entry & ~(uintptr_t)1);
 }
 
-/* An object that has an account is not read. It may lie anywhere, and its cell is nearer. */
 void ledger_settle(ledger *ledger)
 {
     page *pages[LEDGER_BATCH];
@@ -132,15 +147,9 @@ void ledger_settle(ledger *ledger)
     }
     for (size_t at = 0; at < count; at++) {
         PyObject *object = object_of(ledger->waiting[at]);
-        if (ledger->is_marking) {
-            if (pages[at] && ledger->waiting[at] & 1)
-                mark(ledger, &pages[at]->cells[cell_of(object)], object);
-            continue;
-        }
-        page *page =
-            pages[at] && pages[at]->cells[cell_of(object)] ? pages[at] : meet(ledger, object);
-        if (page && ledger->waiting[at] & 1)
-            subtract(page, cell_of(object));
+        /* An earlier entry may have made the page. */
+        page *page = pages[at] ? pages[at] : table_get(&ledger->pages, key_of(object));
+        settle_entry(ledger, page, object, ledger->waiting[at] & 1);
     }
 }
 
@@ -170,31 +179,20 @@ bool ledger_list_held(const ledger *ledger, list *held)
     return true;
 }
 
-/* For an object that has an account. */
-static uint8_t *find_cell(const ledger *ledger, const PyObject *object)
-{
-    return &((page *)table_get(&ledger->pages, key_of(object)))->cells[cell_of(object)];
-}
-
-void ledger_begin_marking(ledger *ledger, const list *held)
-{
-    ledger->is_marking = true;
-    for (size_t at = 0; at < held->count; at++)
-        if (*find_cell(ledger, held->items[at]) & IS_BEHIND)
-            ledger->is_out_of_memory |= !list_push(&ledger->pending, held->items[at]);
-}
-
 bool ledger_pass(ledger *ledger, PyObject *object)
 {
-    uint8_t *cell = find_cell(ledger, object);
-    *cell |= IS_BEHIND;
-    ledger->unmarked_count += !(*cell & BALANCE);
-    return *cell & BALANCE;
+    page *page = meet(ledger, table_get(&ledger->pages, key_of(object)), object);
+    if (!page)
+        return false;
+    uint8_t cell = page->cells[cell_of(object)] |= IS_BEHIND;
+    doubt_if_unmarked(ledger, cell, object);
+    return cell & IS_MARKED;
 }
 
 bool ledger_is_marked(const ledger *ledger, PyObject *object)
 {
-    return *find_cell(ledger, object) & BALANCE;
+    const page *page = table_get(&ledger->pages, key_of(object));
+    return page->cells[cell_of(object)] & IS_MARKED;
 }
 
 void ledger_release(ledger *ledger)
@@ -207,4 +205,5 @@ void ledger_release(ledger *ledger)
     }
     table_release(&ledger->pages);
     list_release(&ledger->pending);
+    list_release(&ledger->doubtful);
 }

@@ -3,8 +3,9 @@
  * The collector does the same sum in each object's header. Here it is in a byte for every 16 of the
  * heap, so that no object is written to, and a snapshot can be taken during a collection.
  *
- * The same bytes then mark what those objects reach. The caller sweeps the collector's lists, whose
- * order is kind to the cache, and goes back only for an object that is marked behind the sweep. */
+ * The same bytes mark the objects that are known to be alive. The caller sweeps the collector's
+ * lists, whose order is kind to the cache, and goes back only for an object that is marked behind
+ * the sweep. */
 #ifndef JITLAMP_PYTHON_LEDGER_H
 #define JITLAMP_PYTHON_LEDGER_H
 
@@ -15,23 +16,29 @@ enum {
     LEDGER_BATCH = 64
 };
 
+/* What a counted reference does to its target. */
+typedef enum ledger_stage {
+    LEDGER_COUNTS_AND_MARKS,
+    LEDGER_COUNTS,
+    LEDGER_MARKS
+} ledger_stage;
+
 /* All zeros is an empty one. */
 typedef struct ledger {
     table pages;
-    /* Objects that the caller's sweep will not come to: they are on no list of the collector's, or
-     * it has passed them. The caller takes each, and enters its references. */
+    ledger_stage stage;
+    /* Marked objects that the caller's sweep will not come to: they are on no list of the
+     * collector's, or it has passed them. The caller takes each, and enters its references. */
     list pending;
-    bool is_marking;
-    size_t unmarked_count; /* of the objects that the sweep has passed */
+    /* The objects that had no mark when the sweep passed them, or when they were first met if they
+     * are on no list. Some have been marked since. */
+    list doubtful;
     bool is_out_of_memory;
     /* Entries wait here so that their cells are fetched together. The low bit marks one that is
      * counted. */
     size_t waiting_count;
     uintptr_t waiting[LEDGER_BATCH];
 } ledger;
-
-/* Enters an object that the collector tracks. It is quicker to do so before any reference. */
-void ledger_open(ledger *ledger, PyObject *object);
 
 /* Deals with the entries that are waiting. */
 void ledger_settle(ledger *ledger);
@@ -47,12 +54,13 @@ static inline void ledger_enter(ledger *ledger, PyObject *object, bool is_counte
 /* Appends the objects that have references left over. */
 bool ledger_list_held(const ledger *ledger, list *held);
 
-/* From now on an entry that is counted marks its object. Those in `held` are marked already. */
-void ledger_begin_marking(ledger *ledger, const list *held);
+/* Marks an object, and leaves its count as it is. */
+void ledger_mark(ledger *ledger, PyObject *object);
 
 /* Tells the ledger that the sweep has come to a tracked object. True if it is marked. */
 bool ledger_pass(ledger *ledger, PyObject *object);
 
+/* For an object that has an account. */
 bool ledger_is_marked(const ledger *ledger, PyObject *object);
 
 void ledger_release(ledger *ledger);

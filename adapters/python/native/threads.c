@@ -116,7 +116,7 @@ static void refer_to_frame(walk *walk, _PyInterpreterFrame *frame, uint64_t dept
         jitlamp_heap_element(walk->writer, JITLAMP_HEAP_PROPERTY, depth,
                              is_generator ? generator : tagged(frame, TAG_FRAME));
     else if (is_generator)
-        refer_in_ledger(walk, generator, walk->ledger.is_marking);
+        ledger_mark(&walk->ledger, generator);
     else
         frames_refer_from_running(walk, frame);
 }

@@ -44,10 +44,10 @@ static inline const void *tagged(const void *address, unsigned tag)
     return (const char *)address + tag;
 }
 
-/* The first pass, in which the ledger counts references, meets each object exactly once. */
+/* While the ledger counts references, each object is described exactly once. */
 static inline bool is_counting(const walk *walk)
 {
-    return !walk->writer && !walk->ledger.is_marking;
+    return !walk->writer && walk->ledger.stage != LEDGER_MARKS;
 }
 
 /* Objects are met mostly in the order of their addresses, and the processor does not fetch ahead
