@@ -22,7 +22,8 @@ static const char help[] =
     "      --gdb-index       add a .gdb_index section to the copy\n"
     "      --debug-names     add a .debug_names section, which lldb reads, to the copy\n"
     "      --gdb-cache       fill gdb's index cache, and leave the file alone\n"
-    "      --lldb-cache      fill lldb's index cache, and leave the file alone\n"
+    "      --lldb-cache      fill the index cache of lldb 19 to 21, and leave the file alone;\n"
+    "                        JITLAMP_LLDB names the lldb, if it is not the one on PATH\n"
     "  -o, --output OUT      where to write the copy\n"
     "      --json            one JSON object on a line for each index\n" THREADS_HELP DIRECTORY_HELP
     "\nExample:\n  jitlamp index ./server\n  jitlamp index ./server --gdb-index -o "

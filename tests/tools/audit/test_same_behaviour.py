@@ -1,7 +1,11 @@
 """`jitlamp same-code` sees the changes that leave every instruction as it was."""
+import random
+import subprocess
+
 import pytest
 
 from support import JITLAMP, run
+from tools import elf
 from tools.answers import ask
 from tools.audit.builds import LLD
 from tools.audit.test_same_code import assembled, compare, function, stripped
@@ -86,6 +90,23 @@ def test_a_change_in_unwinding_is_found(changed, finding, tmp_path):
 def test_an_exception_table_that_cannot_be_read_is_refused(tmp_path):
     path = assembled(tmp_path / "a.o", unwound().replace("1, 4, 0", "1, 90, 0"))
     assert "exception table at 0x0" in ask(JITLAMP, "same-code", path, path, status=2).errors
+
+
+@pytest.mark.parametrize("flag", ["-c", "-shared"])
+def test_damaged_tables_never_crash_it(flag, tmp_path):
+    original, choice, statuses = tmp_path / "original", random.Random(3), set()
+    run("g++", "-O2", "-std=c++14", "-w", "-fPIC", flag, "-DCAUGHT=Near", "-DALLOWED=Known",
+        "-xc++", "-", "-o", original, input=CATCHER)
+    tables = [each for each in elf.sections(original) if each.size and each.name in (
+        ".eh_frame", ".gcc_except_table", ".dynamic", ".gnu.version_r")]
+    for _ in range(100):
+        contents = bytearray(original.read_bytes())
+        for table in choice.choices(tables, k=choice.choice((1, 4))):
+            contents[table.offset + choice.randrange(table.size)] = choice.randrange(256)
+        (tmp_path / "damaged").write_bytes(contents)
+        statuses.add(subprocess.run([JITLAMP, "same-code", tmp_path / "damaged", original],
+                                    capture_output=True, timeout=60).returncode)
+    assert {1, 2} <= statuses <= {0, 1, 2}
 
 
 LIBRARY = """
