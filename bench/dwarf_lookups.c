@@ -1,13 +1,14 @@
-/* Looks up the addresses on standard input through a C interface, one in each call, as a profiler
- * would. It prints only a count of the frames, and the CPU time from opening to the last answer.
+/* Looks up the addresses on standard input through a C interface. It prints only a count of the
+ * frames, and the CPU time from opening to the last answer.
  *
- * Usage: dwarf_lookups PROGRAM              with jitlamp
- *        dwarf_lookups SYMCACHE LIBRARY     with the C interface of Sentry's symbolic */
+ * Usage: dwarf_lookups jitlamp PROGRAM ADDRESSES_IN_EACH_CALL
+ *        dwarf_lookups symbolic SYMCACHE LIBRARY */
 #include <jitlamp/symbolize.h>
 
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -22,14 +23,14 @@ static void count_frame(void *context, size_t index, const jitlamp_source_frame 
     ++*(size_t *)context;
 }
 
-static size_t ask_jitlamp(const char *path, size_t count)
+static size_t ask_jitlamp(const char *path, size_t count, size_t step)
 {
     jitlamp_symbolizer *symbolizer;
     size_t frames = 0;
     if (jitlamp_symbolizer_open(path, NULL, &symbolizer, NULL))
         return 0;
-    for (size_t at = 0; at < count; at++)
-        if (jitlamp_symbolize(symbolizer, &addresses[at], 1, 0, count_frame, &frames, NULL))
+    for (size_t at = 0; step && at + step <= count; at += step)
+        if (jitlamp_symbolize(symbolizer, &addresses[at], step, 0, count_frame, &frames, NULL))
             return 0;
     return frames;
 }
@@ -56,14 +57,18 @@ static size_t ask_symbolic(void *library, const char *path, size_t count)
 
 int main(int argc, char **argv)
 {
-    void *library = argc == 3 ? dlopen(argv[2], RTLD_NOW) : NULL;
-    if (argc != 2 && !library)
+    if (argc != 4)
+        return 2;
+    bool is_peer = !strcmp(argv[1], "symbolic");
+    void *library = is_peer ? dlopen(argv[3], RTLD_NOW) : NULL;
+    if (is_peer && !library)
         return 2;
     size_t count = 0;
     for (char line[64]; count < MOST_ADDRESSES && fgets(line, sizeof line, stdin);)
         addresses[count++] = strtoull(line, NULL, 16);
     clock_t start = clock();
-    size_t frames = library ? ask_symbolic(library, argv[1], count) : ask_jitlamp(argv[1], count);
+    size_t frames = is_peer ? ask_symbolic(library, argv[2], count)
+                            : ask_jitlamp(argv[2], count, strtoul(argv[3], NULL, 10));
     printf("%zu frames in %f s\n", frames, (double)(clock() - start) / CLOCKS_PER_SEC);
     return !frames;
 }

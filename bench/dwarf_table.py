@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from functools import partial
 from pathlib import Path
-from typing import Dict
+from typing import Dict, List
 
 import dwarf_inputs
 from dwarf_inputs import CEPH, workplace
@@ -96,7 +96,7 @@ def timed_inside(build: Path, command: Command) -> Run:
 
 
 def interface(build: Path) -> None:
-    heading(f"{ADDRESSES:,} of ceph-osd's addresses through a library, one in each call")
+    heading(f"{ADDRESSES:,} of ceph-osd's addresses through a library")
     python = from_conda(build, "symbolic", "python", "SYMBOLIC_PYTHON")
     if not python:
         absent("symbolic", "install micromamba, or set SYMBOLIC_PYTHON")
@@ -108,12 +108,15 @@ def interface(build: Path) -> None:
                     f"-L{build}", f"-Wl,-rpath,{os.path.abspath(build)}", "-ljitlamp-tools",
                     "-ldl", "-o", host], check=True)
     tabulate(build)
-    from_python, from_c, ours = best_in_turn(
-        5, partial(timed_inside, build, [python, "-c", ASK_SYMCACHE, symcache]),
-        partial(timed_inside, build, [host, symcache, library.strip()]),
-        partial(timed_inside, build, [host, CEPH]))
+    commands: List[Command] = [[python, "-c", ASK_SYMCACHE, symcache],
+                               [host, "symbolic", symcache, library.strip()],
+                               [host, "jitlamp", CEPH, "1"],
+                               [host, "jitlamp", CEPH, str(ADDRESSES)]]
+    from_python, from_c, singly, at_once = best_in_turn(
+        5, *(partial(timed_inside, build, command) for command in commands))
     row("symcache, from Python", from_python)
     row("symcache, from C", from_c)
-    row("jitlamp_symbolize", ours,
-        ratio(from_python.cpu / ours.cpu, "less CPU than from Python", 3) + ". " +
-        ratio(from_c.cpu / ours.cpu, "less than from C", None))
+    for label, ours in (("one in each call", singly), ("all in one call", at_once)):
+        row(f"jitlamp_symbolize, {label}", ours,
+            ratio(from_python.cpu / ours.cpu, "less CPU than from Python", 3) + ". " +
+            ratio(from_c.cpu / ours.cpu, "less than from C", None))

@@ -1,6 +1,7 @@
 #include "tools/symbolize/table/table.h"
 
 #include "containers/keyed.h"
+#include "containers/prefetch.h"
 
 static const void *directory_of(const address_table *table, record_kind kind)
 {
@@ -223,12 +224,20 @@ static bool read_outermost(const address_table *table, const stored_node *node, 
            read_string(table, node->symbol - 1, &outermost->symbol_name);
 }
 
+/* Each frame's function lies elsewhere in a large file, so they are all fetched at once. */
+static void prefetch_function(const address_table *table, uint32_t number)
+{
+    const uint32_t *offsets = directory_of(table, RECORD_FUNCTION);
+    if (number - 1 < table->header.directories[RECORD_FUNCTION].count)
+        prefetch(table->input.data, offsets[number - 1]);
+}
+
 static table_result read_frames(const address_table *table, const stored_node *nodes,
                                 uint32_t innermost, stored_location location, frames *frames)
 {
     size_t count = 0;
-    for (uint32_t node = innermost; node; node = nodes[node - 1].parent)
-        count++;
+    for (uint32_t node = innermost; node; node = nodes[node - 1].parent, count++)
+        prefetch_function(table, nodes[node - 1].function);
     if (!VECTOR_RESERVE(frames, count))
         return TABLE_NO_MEMORY;
     frames->count = count;
