@@ -73,6 +73,15 @@ def test_a_function_that_gcc_folds_has_its_own_lines(tmp_path, flags):
     assert_names_fit_lines(program, symbols)
 
 
+def test_an_alias_in_assembly_is_not_taken_for_a_folded_function(tmp_path):
+    (tmp_path / "a.s").write_text(""".globl public; .type inner, @function; .type public, @function
+        inner: public: ret
+        .size inner, 1; .size public, 1\n""")
+    run("gcc", "-g", "-shared", "-nostdlib", "a.s", cwd=tmp_path)
+    address = elf.symbol(tmp_path / "a.out", "public").address
+    assert frames(tmp_path / "a.out", [address])[address][0].function == "public"
+
+
 def test_folded_instances_of_a_template_have_their_own_calls(tmp_path):
     (tmp_path / "main.cc").write_text("""volatile int port;
         struct one { static int get() { return port; } };

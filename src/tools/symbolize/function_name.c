@@ -47,7 +47,9 @@ static bool may_be_folded(const described_function *function, const alias_survey
     if (!all->has_others)
         return function->linker_folds && function->is_contested &&
                strncmp(function->name, "operator", strlen("operator")) != 0;
-    return function->linker_folds || (all->match && function->is_contested) ||
+    /* GNU as writes an entry for each alias. */
+    bool is_assembly = function->code->unit.language == DW_LANG_Mips_Assembler;
+    return function->linker_folds || (all->match && function->is_contested && !is_assembly) ||
            (symbol_is_mangled(all->best->name) && symbol_is_mangled(symbol->name)) ||
            compiler_folds_include(&function->code->folds, &function->code->unit, symbol->name,
                                   fault);
