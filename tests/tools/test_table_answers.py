@@ -1,7 +1,9 @@
 """An address table changes no answer, at any address of any build of the matrix."""
+import shutil
+
 import pytest
 
-from support import JITLAMP
+from support import JITLAMP, run
 from tools import elf, handmade, matrix
 from tools.answers import ask, lines_of
 from tools.handmade import BASE, abstract, call, function, unit
@@ -38,6 +40,14 @@ def test_each_section_of_an_object_has_the_same_frames():
         offsets = lines_of(range(section.size + 1))
         with trusted(table):
             assert ask(*command, input=offsets) == ask(*command, input=offsets, env=NO_CACHE)
+
+
+def test_a_program_that_was_moved_after_its_split_has_the_same_frames(tmp_path):
+    original, path = matrix.program("gcc-debuglink"), tmp_path / "program"
+    shutil.copy(original.with_name("program.debug"), tmp_path)
+    run("objcopy", "--change-addresses=0x100000", original, path)
+    with trusted(tabulate(path)):
+        assert "first.c" in compare(path, all_addresses(path)).output
 
 
 def nest(depth):

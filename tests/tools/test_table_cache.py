@@ -2,6 +2,7 @@
 import fcntl
 import os
 import re
+import resource
 import shutil
 
 import pytest
@@ -268,6 +269,23 @@ def test_a_cache_that_cannot_be_written(tmp_path):
                             status=2).errors
         assert "first.c" in ask(JITLAMP, "symbolize", "-e", matrix.program("gcc"), "main",
                                 env=env).output
+
+
+def test_a_table_that_cannot_be_rebuilt_costs_only_speed(tmp_path):
+    path = many_units(tmp_path / "made", 1)
+    table = tabulate(path)
+    many_units(path, 1, "g")
+    with trusted(table):
+        assert "g0" in compare(path, [BASE], preexec_fn=lambda: resource.setrlimit(
+            resource.RLIMIT_FSIZE, (10, 10))).output
+
+
+def test_a_table_that_others_could_have_written_is_rebuilt():
+    path = matrix.program("gcc")
+    table = tabulate(path)
+    table.chmod(0o666)
+    check_rebuilt(table, path)
+    assert not table.stat().st_mode & 0o077
 
 
 def test_tables_count_towards_the_size_of_the_cache(cache):

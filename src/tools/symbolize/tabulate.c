@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* The fingerprint was taken after the files were opened, so it is theirs only if they are as they
@@ -30,9 +31,11 @@ static jitlamp_status build(program *program, const cached_table *cached, unsign
     status = status ? status : cache_create(&output, cached->path, error);
     if (status)
         return status;
-    bool is_settled = is_as_opened(&program->search);
-    status = sweep_program(program, workers_for(threads), &output, fingerprint, header, error);
-    if (!status && (!is_settled || program->search.is_unrepeatable))
+    search *search = &program->search;
+    search->is_unrepeatable |= !is_as_opened(search);
+    if (!search->is_unrepeatable)
+        status = sweep_program(program, workers_for(threads), &output, fingerprint, header, error);
+    if (!status && search->is_unrepeatable)
         status = FAIL(error, JITLAMP_ERROR_SYSTEM,
                       "%s gets no address table yet: one of its files changed just now, or a "
                       "debuginfod server lacks one",
@@ -97,6 +100,10 @@ jitlamp_status tabulate(const char *path, const jitlamp_program_options *options
 
 void tabulate_again(const char *table_path, const char *path, jitlamp_program_options options)
 {
+    /* Writing past a limit on the size of files would kill a process that has asked for no file. */
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) || limit.rlim_cur < UINT32_MAX)
+        return;
     int lock = open(table_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (lock < 0)
         return;

@@ -29,9 +29,8 @@ void table_file_release(table_file *file);
 /* Notes that memory has run out, unless `is_allocated`, which it returns. */
 bool table_file_allocated(table_file *file, bool is_allocated);
 
-/* Each of these returns the record's number, which is 0 for NULL and for an empty list.
- * A function's names must stay where they are, and other strings until table_file_forget_strings.
- */
+/* Each of these returns the record's number, which is 0 for NULL and for an empty list. Strings
+ * are remembered by address: a function's names for good, and others until they are forgotten. */
 uint32_t table_file_string(table_file *file, const char *string);
 uint32_t table_file_function(table_file *file, const detailed_frame *frame);
 uint32_t table_file_sources(table_file *file, const tried_path *paths, size_t count);
