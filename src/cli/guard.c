@@ -12,11 +12,11 @@ static pid_t guarded;
 static struct sigaction previous[NSIG];
 
 /* It may run after a fault, so it neither allocates nor takes stdio's locks. */
-void guard_check(void)
+static void check(mapped_files_scope scope)
 {
     int saved = errno;
     jitlamp_error error;
-    if (mapped_files_check(&error)) {
+    if (mapped_files_check(scope, &error)) {
         for (char *at = error.message; *at; at++)
             if (*at < ' ' || *at > '~')
                 *at = '?';
@@ -26,6 +26,11 @@ void guard_check(void)
         _exit(EXIT_BAD_INPUT);
     }
     errno = saved;
+}
+
+void guard_check(void)
+{
+    check(MAPPED_ALL);
 }
 
 static void handle_fault(int number, siginfo_t *info, void *context)
@@ -46,7 +51,7 @@ static void handle_fault(int number, siginfo_t *info, void *context)
 static ssize_t write_checked(void *context, const char *bytes, size_t count)
 {
     (void)context;
-    guard_check();
+    check(MAPPED_IN_USE);
     size_t done = 0;
     for (ssize_t written; done < count; done += (size_t)written)
         if ((written = TEMP_FAILURE_RETRY(write(STDOUT_FILENO, bytes + done, count - done))) < 0)

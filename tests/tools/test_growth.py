@@ -7,6 +7,8 @@ from support import JITLAMP, run
 from tools import handmade
 from tools.answers import lines_of
 from tools.handmade import BASE, abstract, call, function, unit
+from tools.large import Server
+from tools.stack.looks import status_of
 
 
 def units(count):
@@ -58,3 +60,15 @@ def test_instructions(shape, tmp_path):
             costs[name].append(int(re.search(r"(?m)^summary: (\d+)", profile)[1]))
     for name, (few, many) in costs.items():
         assert 2 * few < many < 13 * few, name
+
+
+def test_a_small_batch_lets_go_of_the_units_that_it_has_walked(tmp_path):
+    """Each unit has 1 MiB of entries, so keeping them would take 64 MiB."""
+    ranges = ".section .debug_ranges\n.quad 0, 1, 0, 0\n"
+    path = handmade.assemble(tmp_path / "made", 64, ranges + "".join(
+        unit(at, 1, ".byte 4\n.fill 1 << 20, 1, 'x'\n.byte 0\n" + handmade.scattered(0))
+        for at in range(64)))
+    with Server(JITLAMP, "symbolize", "-fe", path) as server:
+        answers = server.ask(lines_of(range(BASE, BASE + 64)).strip(), 128)
+        assert answers == "scattered\n/made.c:2\n" * 64
+        assert int(status_of(server.pid)["VmHWM"].split()[0]) < 32 << 10

@@ -135,6 +135,25 @@ def test_past_the_files_whose_descriptors_are_kept(limit, tmp_path):
         assert server.communicate(f"{last} 1") == ("", f"jitlamp: {message(last)}\n")
 
 
+def test_a_request_checks_its_own_dwo_file_and_not_every_one(tmp_path):
+    count = 400
+    run("clang-19", "-g", "-gsplit-dwarf", "-c", "-xc", "-", "-o", "part.o", cwd=tmp_path,
+        input="__attribute__((used)) static void f(void) {}")
+    os.truncate(tmp_path / "part.dwo", 1 << 20)
+    run("ld", "-e0", *["part.o"] * count, "-o", "program", cwd=tmp_path)
+    addresses = [hex(each.address) for each in elf.symbols(tmp_path / "program")
+                 if each.name == "f"]
+    with Server("strace", "-e", "trace=%%stat,write", "-o", tmp_path / "calls",
+                JITLAMP, "symbolize", "-fe", tmp_path / "program") as server:
+        assert server.ask("\n".join(addresses), 2 * count).count("f\n") == count
+        assert server.ask(addresses[-1]).startswith("f\n")
+        os.truncate(tmp_path / "part.dwo", 0)
+        assert server.communicate(addresses[-1])[1] == \
+            f"jitlamp: {message(tmp_path / 'part.dwo')}\n"
+    last_answer = (tmp_path / "calls").read_text().split("write(1,")[-2]
+    assert 0 < last_answer.count("\n") < count / 2
+
+
 @pytest.fixture(scope="module")
 def host(tmp_path_factory):
     """Gives what it prints. Its own handler of SIGBUS, which it raises last, exits with 7."""

@@ -129,7 +129,7 @@ void program_close(program *program)
     search_release(&program->search);
 }
 
-jitlamp_status program_check(program *program, jitlamp_error *error)
+jitlamp_status program_check_shared(const program *program, jitlamp_error *error)
 {
     const elf_file *files[] = {program->elf, program->debug_elf, program->alternate_elf};
     jitlamp_status status = JITLAMP_OK;
@@ -140,6 +140,18 @@ jitlamp_status program_check(program *program, jitlamp_error *error)
     status = status ? status : dwarf_file_check(program->alternate, error);
     if (!status && program->package_sought.is_done)
         status = dwarf_file_check(program->package.dwarf, error);
+    return status;
+}
+
+jitlamp_status program_check_dwo(const unit_header *header, jitlamp_error *error)
+{
+    const unit_header *split = __atomic_load_n(&header->partner, __ATOMIC_ACQUIRE);
+    return split && !split->file->is_package ? dwarf_file_check(split->file, error) : JITLAMP_OK;
+}
+
+jitlamp_status program_check(program *program, jitlamp_error *error)
+{
+    jitlamp_status status = program_check_shared(program, error);
     pthread_mutex_lock(&program->splits_lock);
     for (size_t at = 0; at < program->splits.count && !status; at++)
         status = dwarf_file_check(program->splits.items[at].dwarf, error);
@@ -335,7 +347,7 @@ unit_header *program_split(program *program, const unit *skeleton, jitlamp_error
         split = split ? split : seek_dwo(program, skeleton, fault);
         if (split && !split->partner)
             split->partner = header;
-        header->partner = split;
+        __atomic_store_n(&header->partner, split, __ATOMIC_RELEASE);
         header->has_sought_partner = !fault->status;
     }
     unit_header *split = header->partner;

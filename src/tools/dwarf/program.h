@@ -49,6 +49,11 @@ void program_close(program *program);
 /* Fails if any of its files has been overwritten since it was opened. Thread-safe. */
 jitlamp_status program_check(program *program, jitlamp_error *error);
 
+/* The same in parts, for work on a few units of a program that may have thousands of .dwo files:
+ * the files that all units share, and one unit's own. */
+jitlamp_status program_check_shared(const program *program, jitlamp_error *error);
+jitlamp_status program_check_dwo(const unit_header *header, jitlamp_error *error);
+
 bool program_has_dwarf(const program *program);
 
 /* A number that differs after any change to the files that program_find opened, and when a package

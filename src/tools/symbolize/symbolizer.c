@@ -7,7 +7,7 @@
 enum {
     KNOWN_FLAGS = JITLAMP_SYMBOLIZE_DEMANGLE | JITLAMP_SYMBOLIZE_INNERMOST |
                   JITLAMP_SYMBOLIZE_SHORT_NAMES | SYMBOLIZE_LAID_OUT | SYMBOLIZE_DETAILS,
-    /* A batch this large passes through most units, and lets go of each after it. */
+    /* A batch this large passes through most units, and lets go of each every time. */
     SWEEPING_BATCH = 4096
 };
 
@@ -92,7 +92,7 @@ typedef struct query {
 /* One call of jitlamp_symbolize. */
 typedef struct batch {
     jitlamp_symbolizer *symbolizer;
-    query *queries; /* those without an answer yet, and a spare one */
+    query *queries; /* those without an answer yet */
     size_t count;
     uint64_t flags;
     jitlamp_frame_visitor *visit;
@@ -159,6 +159,34 @@ static void answer_from_table(batch *batch)
     free(scratch.items);
 }
 
+/* Answers the queries that share the unit of the one at `first`, and returns the next. */
+static size_t answer_in_unit(batch *batch, size_t first)
+{
+    resolver *resolver = &batch->symbolizer->resolver;
+    jitlamp_error *fault = &batch->fault;
+    const query *queries = batch->queries;
+    uint64_t unit = queries[first].key;
+    unit_header *header = unit == NO_UNIT ? NULL : &resolver->program->dwarf->units.items[unit];
+    if (header)
+        (void)program_check_dwo(header, fault);
+    code_run run = {0};
+    size_t at = first;
+    for (; at < batch->count && queries[at].key == unit && !fault->status; at++) {
+        if (queries[at].address >= run.until)
+            resolver_locate(resolver, queries[at].address, &run, fault);
+        resolver_find(resolver, &run, queries[at].address, batch->flags & SYMBOLIZE_DETAILS,
+                      &batch->frames, fault);
+        visit_frames(batch, queries[at].index);
+    }
+    if (!header || program_check_dwo(header, fault))
+        return at;
+    if (batch->count >= SWEEPING_BATCH)
+        unit_forget(header);
+    else
+        unit_forget_once(header);
+    return at;
+}
+
 /* Goes by unit, and within a unit by address. */
 static void answer_from_dwarf(batch *batch)
 {
@@ -166,7 +194,7 @@ static void answer_from_dwarf(batch *batch)
     jitlamp_error *fault = &batch->fault;
     query *queries = batch->queries;
     if (!batch->count || fault->status || resolver_read_dwarf(resolver, fault) ||
-        program_check(resolver->program, fault))
+        program_check_shared(resolver->program, fault))
         return;
     code_run run = {0};
     for (size_t at = 0; at < batch->count && !fault->status; at++) {
@@ -175,17 +203,9 @@ static void answer_from_dwarf(batch *batch)
         queries[at].key = run.unit;
     }
     sort_queries(batch);
-    for (size_t at = 0; at < batch->count && !fault->status; at++) {
-        if (!at || queries[at].key != run.unit || queries[at].address >= run.until)
-            resolver_locate(resolver, queries[at].address, &run, fault);
-        resolver_find(resolver, &run, queries[at].address, batch->flags & SYMBOLIZE_DETAILS,
-                      &batch->frames, fault);
-        visit_frames(batch, queries[at].index);
-        if (batch->count >= SWEEPING_BATCH && run.unit != NO_UNIT &&
-            queries[at + 1].key != run.unit)
-            unit_forget(&resolver->program->dwarf->units.items[run.unit]);
-    }
-    (void)program_check(resolver->program, fault);
+    for (size_t first = 0; first < batch->count && !fault->status;)
+        first = answer_in_unit(batch, first);
+    (void)program_check_shared(resolver->program, fault);
 }
 
 jitlamp_status jitlamp_symbolize(jitlamp_symbolizer *symbolizer, const uint64_t *addresses,

@@ -156,6 +156,7 @@ static jitlamp_status map_rest(void *context, jitlamp_error *fault)
         if (!map->is_listed[index] && !header_is_of_type(header) && header->type != DW_UT_partial)
             map_unit(map, header, index, fault);
         unit_warn_of_fault(header, fault);
+        unit_forget(header);
     }
     return fault->status || !spans_settle(&map->rest, SPAN_LOWEST) ? FAIL_NO_MEMORY(fault)
                                                                    : JITLAMP_OK;

@@ -29,6 +29,7 @@ struct mapped_file {
     uint64_t sample;
     int descriptor; /* or -1 */
     atomic_bool has_faulted;
+    atomic_bool is_in_use; /* opened, or checked by its reader, since the last MAPPED_IN_USE */
     char path[];
 };
 
@@ -118,6 +119,7 @@ mapped_file *mapped_file_create(int descriptor, file_stamp stamp, const char *pa
         return NULL;
     }
     self->stamp = stamp;
+    self->is_in_use = true;
     self->sample = sample_of(descriptor, stamp.size);
     self->descriptor = keep_descriptor(descriptor);
     pthread_mutex_lock(&all.lock);
@@ -180,7 +182,7 @@ static bool has_changed(const mapped_file *self)
            (now.changed != then.changed && !has_same_sample(self));
 }
 
-jitlamp_status mapped_file_check(const mapped_file *self, jitlamp_error *error)
+static jitlamp_status check(const mapped_file *self, jitlamp_error *error)
 {
     if (has_changed(self))
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s was overwritten while it was being read",
@@ -192,18 +194,25 @@ jitlamp_status mapped_file_check(const mapped_file *self, jitlamp_error *error)
     return JITLAMP_OK;
 }
 
+jitlamp_status mapped_file_check(mapped_file *self, jitlamp_error *error)
+{
+    atomic_store_explicit(&self->is_in_use, true, memory_order_relaxed);
+    return check(self, error);
+}
+
 void mapped_files_watch(void)
 {
     all.is_watched = true;
 }
 
-jitlamp_status mapped_files_check(jitlamp_error *error)
+jitlamp_status mapped_files_check(mapped_files_scope scope, jitlamp_error *error)
 {
     if (!all.is_watched)
         return JITLAMP_OK;
     pthread_mutex_lock(&all.lock);
-    for (const mapped_file *at = all.first; at && !all.failure.status; at = at->next)
-        (void)mapped_file_check(at, &all.failure);
+    for (mapped_file *at = all.first; at && !all.failure.status; at = at->next)
+        if (scope == MAPPED_ALL || at->descriptor >= 0 || atomic_exchange(&at->is_in_use, false))
+            (void)check(at, &all.failure);
     jitlamp_status status = all.failure.status;
     if (status && error)
         *error = all.failure;
@@ -215,7 +224,7 @@ void mapped_file_retire(mapped_file *self)
 {
     pthread_mutex_lock(&all.lock);
     if (all.is_watched && !all.failure.status)
-        (void)mapped_file_check(self, &all.failure);
+        (void)check(self, &all.failure);
     pthread_mutex_unlock(&all.lock);
     mapped_file_destroy(self);
 }

@@ -37,13 +37,20 @@ const uint8_t *mapped_file_bytes(const mapped_file *mapped);
 const file_stamp *mapped_file_stamp(const mapped_file *mapped);
 
 /* JITLAMP_ERROR_BAD_FILE if the file has changed. Costs one system call. Thread-safe. */
-jitlamp_status mapped_file_check(const mapped_file *mapped, jitlamp_error *error);
+jitlamp_status mapped_file_check(mapped_file *mapped, jitlamp_error *error);
+
+typedef enum mapped_files_scope {
+    MAPPED_ALL,
+    /* For frequent checks, which must not cost a system call for each of thousands of files: the
+     * first hundred or so, and any other that was opened or checked since the last such call. */
+    MAPPED_IN_USE
+} mapped_files_scope;
 
 /* A command has one job, which any changed file spoils. After mapped_files_watch,
  * mapped_files_check covers every mapping of the process, and those passed to mapped_file_retire.
  * Before it, as in a library whose host may have many jobs, mapped_files_check always succeeds. */
 void mapped_files_watch(void);
-jitlamp_status mapped_files_check(jitlamp_error *error);
+jitlamp_status mapped_files_check(mapped_files_scope scope, jitlamp_error *error);
 
 /* mapped_file_destroy, for a file from which results have been taken. */
 void mapped_file_retire(mapped_file *mapped);

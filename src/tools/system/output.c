@@ -68,7 +68,7 @@ jitlamp_status output_write(const output *output, uint64_t offset, const void *b
 
 jitlamp_status output_commit(output *output, jitlamp_error *error)
 {
-    jitlamp_status status = mapped_files_check(error);
+    jitlamp_status status = mapped_files_check(MAPPED_ALL, error);
     if (status)
         return status;
     if (output->draft && rename(output->draft, output->path))
