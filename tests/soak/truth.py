@@ -101,14 +101,15 @@ def check_trace(host, with_stacks):
 
 def check_disturbed_trace(host):
     """The rings have lost nothing, and the stream's files hold nothing wrong."""
-    rings = [host.files / "all.rings"]
+    # A host stays in a file that was renamed, if it never saw another in its place.
+    rings, streams = ([max(host.files.glob(f"*{name}"), key=lambda path: path.name == name)]
+                      for name in ("all.rings", "all.stream"))
     assert not list(host.files.glob(".*.rings"))
     ticks = ticks_in(rings, findings(rings, []))
     assert all(map(is_unbroken, ticks.values()))
     assert all(ticks[host.pid, worker][-1] + 1 == finished
                for worker, finished in enumerate(host.ticks) if ticks[host.pid, worker])
     assert any(ticks[host.pid, worker] for worker in range(WORKERS))
-    streams = [host.files / "all.stream"]
     ticks = ticks_in(streams, findings(streams, ["missing", "open"]))
     assert all(found == sorted(set(found)) for found in ticks.values())
 
