@@ -126,7 +126,7 @@ def test_pid_notices_that_the_process_has_ended(pythons, server, tmp_path):
 
 @pytest.mark.parametrize("server", ["3.13"], indirect=True)
 def test_pid_names_what_it_cannot_do(pythons, server, tmp_path):
-    for version, pid, cause in [("3.14", server.pid, "is no Python 3.14"),
+    for version, pid, cause in [("3.14", server.pid, "runs 'python3.13', which is no Python 3.14"),
                                 ("3.14", 2**31 - 1, "there is no process"),
                                 ("3.13", server.pid, "--pid needs Python 3.14")]:
         assert cause in run(pythons[version], "-B", "-m", "jitlamp", "--pid", pid, cwd=tmp_path,

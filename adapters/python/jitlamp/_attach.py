@@ -44,6 +44,15 @@ def hand_over(folder: str, pid: int) -> None:
             os.chown(path, user, -1, follow_symlinks=False)
 
 
+def explain_refusal(pid: int, reason: str) -> str:
+    """CPython's words are of use only if it found an interpreter that it understands."""
+    if "not enabled" in reason:
+        return f"process {pid} is no Python 3.14 that allows this: {reason}"
+    program = os.path.basename(os.path.realpath(f"/proc/{pid}/exe"))
+    return (f"process {pid} runs {program!r}, which is no Python 3.14 like this one. With another "
+            "version, start the program by `python -m jitlamp`.")
+
+
 def send(script: str, pid: int) -> None:
     try:
         hand_over(os.path.dirname(script), pid)
@@ -54,7 +63,7 @@ def send(script: str, pid: int) -> None:
         raise Failure(f"attaching to process {pid} is not permitted. It takes what a debugger "
                       "needs: the same user and kernel.yama.ptrace_scope 0, or root.") from None
     except RuntimeError as error:
-        raise Failure(f"process {pid} is no Python 3.14 that allows this: {error}") from None
+        raise Failure(explain_refusal(pid, str(error))) from None
 
 
 def await_answer(pipe: int, pid: int, tell: Callable[[str], None]) -> str:

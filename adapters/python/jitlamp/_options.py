@@ -37,6 +37,7 @@ NOT_WITH_PID = {"--signal", "--at-memory", "--no-exit-snapshot", "-m"}
 UNFIT_SIGNALS = {"SIGKILL", "SIGSTOP", "SIGSEGV", "SIGBUS", "SIGILL", "SIGFPE"}
 UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12,
          "ki": 1 << 10, "mi": 1 << 20, "gi": 1 << 30, "ti": 1 << 40}
+LEAST_SIZE = 10**6
 
 
 class UsageError(Exception):
@@ -64,6 +65,9 @@ def parse_size(text: str) -> int:
     size = int(float(number) * unit) if is_number(number.replace(".", "", 1)) else 0
     if not 0 < size < 1 << 62:
         raise UsageError(f"{text} is not a size, such as 800MB or 2GiB")
+    if size < LEAST_SIZE:
+        raise UsageError(f"{text} is {size} bytes, which any process has from its start. "
+                         "Give a size such as 800MB or 2GiB")
     return size
 
 

@@ -1,12 +1,15 @@
 /* `jitlamp heap diff`. */
 #include "tools/snapshot/query/diff.h"
 #include "cli/escaped.h"
+#include "cli/heap/diff_warnings.h"
 #include "cli/heap/path_report.h"
 #include "cli/sizes.h"
 
 enum {
     DEFAULT_TOP = 15,
-    CLASSES_FOR_EACH_PATH = 5
+    CLASSES_FOR_EACH_PATH = 5,
+    MUCH_NATIVE_GROWTH = 10000000,
+    HEAP_SHARE_OF_GROWTH = 4 /* one part in so many */
 };
 
 static const char help[] =
@@ -90,12 +93,30 @@ static void print_order(const diff *diff, char *const *files)
         print_escaped("    ", files[diff->given_at[at]], "\n");
 }
 
-static void print_report(const diff *diff, size_t top)
+/* Where native memory leaks, a few small objects that grow are the only trace of it in the heap. */
+static void print_resident(const snapshot *first, const snapshot *last)
 {
+    uint64_t before = first->graph.origin.resident_size, after = last->graph.origin.resident_size;
+    if (!before || !after)
+        return;
+    printf("Resident memory went from %s to %s (%s).\n", readable_size_of(before).text,
+           readable_size_of(after).text, phrase_of_growth(before, after).text);
+    int64_t growth = (int64_t)(after - before);
+    int64_t in_heap = (int64_t)(snapshot_total_size(last) - snapshot_total_size(first));
+    if (growth > MUCH_NATIVE_GROWTH && growth > HEAP_SHARE_OF_GROWTH * in_heap)
+        puts("Most of that is outside the heap. New objects that look small below may each hold a "
+             "native\nlibrary's memory.");
+}
+
+static void print_report(const diff *diff, const json_t *warnings, size_t top)
+{
+    for (size_t at = 0; at < json_array_size(warnings); at++)
+        printf("Warning: %s\n", json_string_value(json_array_get(warnings, at)));
     const snapshot *last = diff->snapshots[diff->count - 1];
     uint64_t before = snapshot_total_size(diff->snapshots[0]), after = snapshot_total_size(last);
     printf("The heap went from %s to %s (%s).\n", readable_size_of(before).text,
            readable_size_of(after).text, phrase_of_growth(before, after).text);
+    print_resident(diff->snapshots[0], last);
     if (diff->method != DIFF_BY_ID)
         printf("Compared by class and path, %s.\n", reasons[diff->method]);
     print_classes(diff, top);
@@ -114,7 +135,19 @@ static json_t *json_of_amount(const char *name, amount amount)
                      json_of_count(amount.size));
 }
 
-static json_t *json_of_diff(const diff *diff, size_t top)
+/* NULL unless every file has one. */
+static json_t *json_of_resident_sizes(const diff *diff)
+{
+    for (size_t at = 0; at < diff->count; at++)
+        if (!diff->snapshots[at]->graph.origin.resident_size)
+            return NULL;
+    json_t *sizes = json_array();
+    for (size_t at = 0; at < diff->count; at++)
+        json_push(sizes, json_of_count(diff->snapshots[at]->graph.origin.resident_size));
+    return sizes;
+}
+
+static json_t *json_of_diff(const diff *diff, json_t *warnings, size_t top)
 {
     json_t *rows = json_array(), *paths = json_array(), *sizes = json_array();
     for (size_t at = 0; at < diff->rows.count; at++) {
@@ -136,8 +169,10 @@ static json_t *json_of_diff(const diff *diff, size_t top)
     json_t *order = diff->is_reordered ? json_array() : NULL;
     for (size_t at = 0; order && at < diff->count; at++)
         json_push(order, json_of_count(diff->given_at[at]));
-    return json_pack("{ss so* so so so}", "compared_by", diff->method == DIFF_BY_ID ? "id" : "path",
-                     "order", order, "total_sizes", sizes, "classes", rows, "paths", paths);
+    return json_pack("{ss so* sO so so* so so}", "compared_by",
+                     diff->method == DIFF_BY_ID ? "id" : "path", "order", order, "warnings",
+                     warnings, "total_sizes", sizes, "resident_sizes", json_of_resident_sizes(diff),
+                     "classes", rows, "paths", paths);
 }
 
 int command_heap_diff(int argc, char **argv)
@@ -153,10 +188,12 @@ int command_heap_diff(int argc, char **argv)
     require_memory(diff_compare(&diff));
     if (diff.is_reordered && !request.is_json)
         print_order(&diff, request.operands);
+    json_t *warnings = json_of_diff_warnings(&diff, request.operands);
     if (request.is_json)
-        json_print_line(json_of_diff(&diff, request.top));
+        json_print_line(json_of_diff(&diff, warnings, request.top));
     else
-        print_report(&diff, request.top);
+        print_report(&diff, warnings, request.top);
+    json_decref(warnings);
     diff_release(&diff);
     for (size_t at = 0; at <= last; at++)
         jitlamp_snapshot_close(snapshots[at]);

@@ -1,7 +1,9 @@
 /* `jitlamp heap paths`. */
+#include "cli/heap/near_names.h"
 #include "cli/heap/operand.h"
 #include "cli/heap/path_report.h"
 #include "cli/sizes.h"
+#include "tools/snapshot/query/weak_paths.h"
 
 enum {
     DEFAULT_TOP = 5
@@ -31,14 +33,32 @@ static const syntax usage = {.name = "heap paths",
                              .fewest_operands = 2,
                              .most_operands = 2};
 
+static void print_weak_path(const routes *routes, uint32_t node, const char *opening)
+{
+    weak_paths found;
+    path path = {0};
+    bool is_soft = false;
+    require_memory(weak_paths_find(&found, routes) &&
+                   weak_paths_trace(&found, node, &path, &is_soft));
+    if (path.count) {
+        printf("%s held by a %s:\n", opening,
+               is_soft ? "soft reference, until memory runs low" : "weak reference");
+        path_print_steps(stdout, routes, &path, 0);
+    }
+    weak_paths_release(&found);
+    free(path.items);
+}
+
 static void print_object(const routes *routes, const path_groups *groups, uint32_t node)
 {
     const snapshot *snapshot = routes->snapshot;
     printf("%s @%" PRIu64 " retains %s.\n", phrase_of_node(snapshot, node).text,
            wide_get(&snapshot->graph.ids, node),
            readable_size_of(snapshot_retained(snapshot, node)).text);
-    if (!groups->list.count && node != snapshot->graph.root)
-        puts("No strong path leads to it from the roots, so the next collection may free it.");
+    if (groups->list.count || node == snapshot->graph.root)
+        return;
+    puts("No strong path leads to it from the roots, so a collection may free it.");
+    print_weak_path(routes, node, "It is");
 }
 
 static void print_groups(const routes *routes, const path_groups *groups, uint32_t node, size_t top)
@@ -57,6 +77,8 @@ static void print_groups(const routes *routes, const path_groups *groups, uint32
                 phrase_of_members(snapshot, group->example, group->count, group->shares_name).text,
                 readable_size_of(group->retained_size).text);
         path_print(stdout, routes, group);
+        if (node == NO_NODE && group->route == ROUTE_NONE)
+            print_weak_path(routes, group->example, "The largest is");
     }
     if (groups->list.count > top)
         printf("\n... and %s more (--top N)\n", phrase_of_count(groups->list.count - top).text);
@@ -94,6 +116,9 @@ int command_heap_paths(int argc, char **argv)
         json_print_line(json_of_groups(&routes, &groups, node, request.top));
     else
         print_groups(&routes, &groups, node, request.top);
+    phrase others = phrase_of_variants(snapshot, request.operands[1]);
+    if (!request.is_json && *others.text)
+        printf("\nSee also %s.\n", others.text);
     path_groups_release(&groups);
     routes_release(&routes);
     free(chosen);

@@ -55,6 +55,8 @@ snapshot *heap_open_summary(const heap_request *request)
                      NULL);
 }
 
+static const char *const compressions[] = {".gz", ".zst", ".xz", ".lz4", ".bz2", NULL};
+
 /* `length` less that of the first of `endings` that the name has after its first character. */
 static size_t without_ending(const char *name, size_t length, const char *const *endings)
 {
@@ -68,7 +70,6 @@ static size_t without_ending(const char *name, size_t length, const char *const 
 
 static size_t stem_length(const char *path)
 {
-    static const char *const compressions[] = {".gz", ".zst", ".xz", ".lz4", ".bz2", NULL};
     static const char *const formats[] = {".hprof", ".json", NULL};
     const char *name = basename(path), *ending = strstr(name, ".heapsnapshot");
     if (ending)
@@ -82,6 +83,11 @@ char *heap_output_path(const heap_request *request, const char *ending)
     const char *input = request->operands[0];
     if (!strcmp(request->output ? request->output : input, "-"))
         exit(complain("name a file for the output with -o"));
+    size_t length = request->output ? strlen(request->output) : 0;
+    size_t plain = without_ending(request->output, length, compressions);
+    if (plain < length)
+        exit(complain("the output is not compressed, so its name cannot end in %s",
+                      request->output + plain));
     int stem = (int)stem_length(input);
     char *path;
     require_memory((request->output ? asprintf(&path, "%s", request->output)

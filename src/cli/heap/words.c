@@ -63,8 +63,7 @@ phrase phrase_of_distance(int64_t distance)
                                               : phrase_of("system");
 }
 
-/* The end of a long file name says more than its start. */
-static phrase phrase_of_file(const char *file)
+phrase phrase_of_file(const char *file)
 {
     size_t length = strlen(file);
     if (length <= LONGEST_NAME / 2)
@@ -150,6 +149,12 @@ phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
 void print_written(const char *path, uint64_t size, const char *more)
 {
     print_escaped("Wrote ", path, phrase_of(" (%s).%s\n", readable_size_of(size).text, more).text);
+}
+
+const char *heap_reader_note(const snapshot *snapshot)
+{
+    const origin *origin = &snapshot->graph.origin;
+    return origin->format == FORMAT_V8 ? NULL : origin->note.items;
 }
 
 double percent_of_heap(const snapshot *snapshot, uint64_t size)

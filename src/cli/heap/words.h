@@ -11,6 +11,8 @@ typedef struct phrase {
 
 phrase phrase_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
 phrase phrase_of_name(const char *name);
+/* Of a long name it keeps the end, which says more. */
+phrase phrase_of_file(const char *file);
 
 /* "12,345". */
 phrase phrase_of_count(uint64_t count);
@@ -32,6 +34,9 @@ phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any);
 
 /* Tells of a new file, with `more` on the same line. */
 void print_written(const char *path, uint64_t size, const char *more);
+
+/* What the reader of a dump found missing from it, or NULL. */
+const char *heap_reader_note(const snapshot *snapshot);
 
 double percent_of_heap(const snapshot *snapshot, uint64_t size);
 

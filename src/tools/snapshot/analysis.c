@@ -2,6 +2,7 @@
  */
 #include "base/status.h"
 #include "tools/snapshot/distances.h"
+#include "tools/snapshot/families.h"
 #include "tools/snapshot/load.h"
 #include "tools/snapshot/owners.h"
 #include "tools/snapshot/snapshot.h"
@@ -23,7 +24,8 @@ typedef struct analysis {
 static bool find_classes(analysis *analysis)
 {
     snapshot *snapshot = analysis->snapshot;
-    return classes_assign(&snapshot->classes, &snapshot->graph, analysis->borrowed);
+    return classes_assign(&snapshot->classes, &snapshot->graph, analysis->borrowed) &&
+           families_join(&snapshot->classes, &snapshot->graph);
 }
 
 static bool find_page(analysis *analysis)
@@ -118,7 +120,7 @@ static bool analyse(analysis *analysis)
         return false;
     if (!run_both(analysis, find_sizes_and_distances, find_dominators) ||
         !tree_build(&snapshot->tree, &analysis->dominators, graph) ||
-        !classes_measure(&snapshot->classes, &snapshot->tree))
+        !classes_measure(&snapshot->classes, &snapshot->graph, &snapshot->tree))
         return false;
     wide_release(&graph->sizes, graph->node_count);
     if (!analysis->is_summary)

@@ -200,7 +200,17 @@ static bool find_namesakes(classes *classes)
     return true;
 }
 
-bool classes_measure(classes *classes, const tree *tree)
+/* In DevTools one unreachable object takes its whole class's distance away. A node snapshot has
+ * hardly any, but the other runtimes' files have garbage of every common class. */
+static bool has_distance(const class_row *row, const graph *graph)
+{
+    heap_runtime runtime = graph->origin.runtime;
+    if (runtime == RUNTIME_JAVA || runtime == RUNTIME_RUBY || runtime == RUNTIME_OWN_WRITER)
+        return row->reached;
+    return row->reached == row->count;
+}
+
+bool classes_measure(classes *classes, const graph *graph, const tree *tree)
 {
     for (uint32_t preorder = 0; preorder < tree->count; preorder++) {
         if (preorder + 2 * LOOK_AHEAD < tree->count)
@@ -218,7 +228,7 @@ bool classes_measure(classes *classes, const tree *tree)
     }
     for (uint32_t class_id = 0; class_id < classes->rows.count; class_id++) {
         class_row *row = &classes->rows.items[class_id];
-        if (row->reached < row->count)
+        if (!has_distance(row, graph))
             row->distance = JITLAMP_DISTANCE_NONE;
         if (row->count && !VECTOR_PUSH(&classes->ranking, class_id))
             return false;

@@ -56,7 +56,7 @@ static inline void classes_note_distance(classes *classes, const graph *graph, u
         row->distance = distance;
 }
 
-bool classes_measure(classes *classes, const tree *tree);
+bool classes_measure(classes *classes, const graph *graph, const tree *tree);
 
 static inline const char *class_name(const classes *classes, uint32_t class_id)
 {

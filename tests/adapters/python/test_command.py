@@ -141,6 +141,7 @@ def test_the_options_and_a_snapshot_that_fails(tmp_path):
     (["--signal", "KILL", "-m", "this"], "KILL is not a signal that can be handled"),
     (["--at-memory", "5 apples", "-m", "this"], "5 apples is not a size"),
     (["--at-memory=0", "-m", "this"], "0 is not a size"),
+    (["--at-memory=500", "-m", "this"], "500 is 500 bytes"),
     (["--at-memory"], "--at-memory needs a value"),
     (["--omit-strings=yes", "-m", "this"], "there is no option --omit-strings=yes"),
     (["--pid", "me"], "me is not a process id"),

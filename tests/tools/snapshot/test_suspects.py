@@ -121,8 +121,8 @@ def test_a_collection_of_many_classes(tmp_path):
 
 
 @pytest.mark.parametrize("names, suspects", [(range(5), [("collection", "Model", 5, 50_000)]),
-                                             ("abcde", [])])
-def test_a_few_large_items_are_a_collection_but_fields_are_not(names, suspects, tmp_path):
+                                             ("abcde", [("single", "Model", 1, 10_000)] * 5)])
+def test_a_few_large_items_are_one_collection_but_fields_are_each_alone(names, suspects, tmp_path):
     graph = Graph()
     versions = graph.hold(graph.top, "versions", "List", 10)
     for name in names:

@@ -41,7 +41,6 @@ function showSuspect(suspect) {
 }
 
 showHeader();
+if (findings.headline) add(byId("suspects"), "p", findings.headline);
 findings.suspects.forEach(showSuspect);
-if (!findings.suspects.length)
-  add(byId("suspects"), "p", `Nothing piles up: this heap has no suspect of ${size(findings.least_size)} or more.`);
 for (const caveat of findings.caveats) add(byId("suspects"), "p", caveat);

@@ -34,6 +34,7 @@ typedef struct origin {
     id_stability ids;
     uint64_t extra_size;    /* native memory that no node stands for */
     uint64_t resident_size; /* of the process; 0 if the file does not say */
+    uint64_t time;          /* in milliseconds since 1970; 0 if the file does not say */
     bool omits_strings;
     text note; /* no items if there is none */
 } origin;

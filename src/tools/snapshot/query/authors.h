@@ -2,14 +2,19 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_QUERY_AUTHORS_H
 #define JITLAMP_TOOLS_SNAPSHOT_QUERY_AUTHORS_H
 
+#include "tools/snapshot/query/conventions.h"
 #include "tools/snapshot/query/cuts.h"
 
 /* How many steps at the start of a path are the runtime's own. They end before the holder and its
  * field. */
 size_t authors_runtime_steps(const snapshot *snapshot, const path *path, const holder *holder);
 
-/* Whether the holders have the program's text: its modules, or their code and sources. */
-bool authors_is_program(const snapshot *snapshot, const cut *cut);
+/* Who wrote a module, or one of Ruby's classes or methods. */
+authorship authors_of_module(const snapshot *snapshot, uint32_t module);
+
+/* Whether a holder is where the runtime keeps modules, classes or methods that it has loaded. */
+bool authors_holds_modules(const snapshot *snapshot, const holder *holder);
+bool authors_passes_module_table(const snapshot *snapshot, const path *path);
 
 /* Whether a holder is a library's own variable, as against one of the user's. */
 bool authors_is_library_state(const snapshot *snapshot, const cut *cut);

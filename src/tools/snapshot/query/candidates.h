@@ -16,6 +16,7 @@ typedef struct suspect_search {
     piles *piles;
     /* Sets of preorder indices. */
     uint64_t *explained;
+    uint64_t *set_aside;
     uint64_t *members;     /* of the latest candidate, with all that they retain */
     uint64_t *class_sizes; /* scratch, by class */
 } suspect_search;
@@ -28,8 +29,8 @@ void candidate_explain(suspect_search *search);
 /* `count` objects, of which only the example's path is known. */
 path_group candidate_group(const routes *routes, uint32_t example, uint32_t count);
 
-/* Takes over a candidate whose nodes are `members`, and adds it to the list if it is a suspect.
- * False when memory has run out. */
+/* Takes over a candidate whose nodes are `members`, and adds it to the list that its verdict
+ * is for. False when memory has run out. */
 bool candidate_try(suspect_search *search, suspect *suspect, bool *is_explained);
 
 #endif

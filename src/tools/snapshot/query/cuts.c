@@ -4,9 +4,10 @@
 #include "tools/snapshot/query/holders.h"
 
 enum {
-    NEAR_STEPS = 4,     /* from a holder to the field that names it */
-    LEAST_BRANCH = 4,   /* paths have parted where no child has one part in so many */
-    MOST_SURVIVING = 8, /* one part in so many */
+    NEAR_STEPS = 4,       /* from a holder to the field that names it */
+    LEAST_BRANCH = 4,     /* paths have parted where no child has one part in so many */
+    FARTHEST_PARTING = 8, /* in steps from a member that holds the others */
+    MOST_SURVIVING = 8,   /* one part in so many */
 };
 
 typedef struct cut_search {
@@ -21,6 +22,28 @@ typedef struct descent_step {
     uint32_t source;
 } descent_step;
 
+/* One member may have a collection of all the others, as node's main module has `children`. Returns
+ * the edge where the paths part there, or NO_EDGE. */
+static uint32_t parting_inside(const cut_search *search, uint32_t member)
+{
+    const float *weights = search->liveness->weights;
+    if (!search->goal.is_collection || weights[member] < (float)search->goal.size / 2 ||
+        weights[member] < 2 * (float)snapshot_retained(search->snapshot, member))
+        return NO_EDGE;
+    for (uint32_t step = 0, node = member; step < FARTHEST_PARTING; step++) {
+        uint32_t edge = liveness_heaviest(search->liveness, node);
+        if (edge == NO_EDGE)
+            break;
+        uint32_t child = search->snapshot->graph.targets[edge];
+        if (weights[child] < weights[node] / LEAST_BRANCH)
+            return step && routes_is_any_field(search->routes, edge) ? edge : NO_EDGE;
+        if (weights[child] < weights[member] - weights[member] / LEAST_BRANCH)
+            break;
+        node = child;
+    }
+    return NO_EDGE;
+}
+
 /* Follows the heaviest children, and returns the edge that enters the goal, or that leaves the node
  * where the paths part. Steps that repeat while the weight ebbs are a linked list, and then it is
  * the edge to the first link. */
@@ -33,9 +56,12 @@ static uint32_t descend(const cut_search *search)
     uint32_t node = graph->root, edge = liveness_heaviest(liveness, node);
     for (size_t depth = 0; edge != NO_EDGE; depth++) {
         uint32_t child = graph->targets[edge];
-        if (bits_have(search->goal.held, search->snapshot->tree.preorders[child]) ||
-            weights[child] < weights[node] / LEAST_BRANCH)
+        if (weights[child] < weights[node] / LEAST_BRANCH)
             break;
+        if (bits_have(search->goal.held, search->snapshot->tree.preorders[child])) {
+            uint32_t inner = parting_inside(search, child);
+            return inner == NO_EDGE ? edge : inner;
+        }
         uint64_t hash = routes_step(search->routes, edge);
         for (size_t at = 0; at < depth && at < LONGEST_PERIOD; at++) {
             uint32_t earlier = recent[at].source;
@@ -124,6 +150,20 @@ static bool is_mere_container(const cut_search *search, uint32_t node)
            size <= goal + goal / 4;
 }
 
+/* The program knows its HashSet, and not the HashMap inside. */
+static uint32_t outermost_wrapper(const cut_search *search, uint32_t object)
+{
+    const snapshot *snapshot = search->snapshot;
+    const tree *tree = &snapshot->tree;
+    for (;;) {
+        uint32_t outer = tree_node(tree, tree_above(tree, tree->preorders[object]));
+        if (outer == object || outer != search->liveness->parents[object] ||
+            !node_is_listed(snapshot, outer, conventions_of(snapshot)->wrappers))
+            return object;
+        object = outer;
+    }
+}
+
 static holder choose_holder(const cut_search *search, uint32_t next)
 {
     const liveness *liveness = search->liveness;
@@ -143,6 +183,7 @@ static holder choose_holder(const cut_search *search, uint32_t next)
         if (field != NO_EDGE)
             return (holder){CUT_FIELD, object, field, next, {0}};
     }
+    object = outermost_wrapper(search, object);
     return (holder){CUT_CONTENTS, object, field_above(search, object), next, {0}};
 }
 
@@ -169,7 +210,57 @@ static void apply(const cut_search *search, const holder *holder)
         cut_weighty_edges(liveness, graph_source_of(&search->snapshot->graph, holder->next));
     else
         liveness_cut_all(liveness, holder->object);
+}
+
+/* Returns what survives the cuts of all holders but one. */
+static uint64_t try_without(const cut_search *search, const cut *cut, uint32_t omitted)
+{
+    liveness *liveness = search->liveness;
+    liveness_restore(liveness);
+    for (uint32_t at = 0; at < cut->count; at++) {
+        if (at == omitted)
+            continue;
+        if (cut->holders[at].kind == CUT_ROOTS) { /* which goes by the weights */
+            liveness_walk(liveness);
+            liveness_weigh(liveness, search->goal.held);
+        }
+        apply(search, &cut->holders[at]);
+    }
     liveness_walk(liveness);
+    return liveness_weigh(liveness, search->goal.held);
+}
+
+static void remove_holder(cut *cut, uint32_t at)
+{
+    free(cut->holders[at].path.items);
+    memmove(&cut->holders[at], &cut->holders[at + 1], (--cut->count - at) * sizeof(holder));
+}
+
+/* A later cut may make an earlier one needless, by closing the way on from it. The first holder has
+ * the shortest path and the last ended the search, so those two stay. */
+static uint64_t drop_needless(const cut_search *search, cut *cut, uint64_t surviving)
+{
+    if (cut->count <= 2 || surviving > search->goal.size / MOST_SURVIVING)
+        return surviving;
+    for (uint32_t at = cut->count - 2; at; at--) {
+        uint64_t without = try_without(search, cut, at);
+        if (without <= search->goal.size / MOST_SURVIVING) {
+            remove_holder(cut, at);
+            surviving = without;
+        }
+    }
+    return surviving;
+}
+
+/* The writer gives Python's modules roots of their own, to keep paths short. They stand for
+ * `sys.modules`, which a later holder is. */
+static void drop_module_roots(const snapshot *snapshot, cut *cut)
+{
+    if (cut->count > 1 && cut->holders->kind == CUT_ROOTS &&
+        snapshot->graph.origin.runtime == RUNTIME_OWN_WRITER &&
+        node_is_listed(snapshot, snapshot->graph.targets[cut->holders->next],
+                       conventions_of(snapshot)->modules))
+        remove_holder(cut, 0);
 }
 
 bool cut_find(cut *cut, liveness *liveness, const routes *routes, cut_goal goal)
@@ -189,8 +280,11 @@ bool cut_find(cut *cut, liveness *liveness, const routes *routes, cut_goal goal)
                            routes->snapshot->graph.targets[holder->next]))
             return false;
         apply(&search, holder);
+        liveness_walk(liveness);
         surviving = liveness_weigh(liveness, goal.held);
     }
+    surviving = drop_needless(&search, cut, surviving);
+    drop_module_roots(routes->snapshot, cut);
     cut->freed_size = surviving < goal.size ? goal.size - surviving : 0;
     return true;
 }

@@ -39,7 +39,7 @@ typedef struct cut_goal {
     bool is_collection;
 } cut_goal;
 
-/* Leaves the cuts in `liveness`. False when memory has run out. Call cut_release in any case. */
+/* Leaves some cuts in `liveness`. False when memory has run out. Call cut_release in any case. */
 bool cut_find(cut *cut, liveness *liveness, const routes *routes, cut_goal goal);
 void cut_release(cut *cut);
 

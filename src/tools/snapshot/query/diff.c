@@ -71,6 +71,16 @@ static void release_matches(const snapshot *last, uint32_t **matches)
         COLUMN_RELEASE(matches[at], last->graph.node_count);
 }
 
+static bool find_reversal(const diff *diff, const snapshot *first, const snapshot *second,
+                          bool *is_reversed)
+{
+    if (diff->method == DIFF_BY_ID)
+        return ids_show_reversal(first, second, is_reversed);
+    uint64_t time = second->graph.origin.time;
+    *is_reversed = diff->method != DIFF_BY_WISH && time && time < first->graph.origin.time;
+    return true;
+}
+
 /* A shell's glob puts 10 before 8, and then a leak would look like memory that was freed. */
 static bool sort_snapshots(diff *diff)
 {
@@ -78,7 +88,7 @@ static bool sort_snapshots(diff *diff)
         for (size_t at = next; at; at--) {
             const snapshot *first = diff->snapshots[at - 1], *second = diff->snapshots[at];
             bool is_reversed;
-            if (!ids_show_reversal(first, second, &is_reversed))
+            if (!find_reversal(diff, first, second, &is_reversed))
                 return false;
             if (!is_reversed)
                 break;
@@ -91,14 +101,13 @@ static bool sort_snapshots(diff *diff)
     return true;
 }
 
-/* The order can be told only from ids that hold, and a new last snapshot needs new matches. */
+/* Ids show the order only if they hold, and a new last snapshot needs new matches. */
 static bool prepare(diff *diff, uint32_t **matches)
 {
     const snapshot *last = diff->snapshots[diff->count - 1];
     for (size_t at = 0; at < diff->count; at++)
         diff->given_at[at] = at;
-    bool has_memory =
-        choose_method(diff, matches) && (diff->method != DIFF_BY_ID || sort_snapshots(diff));
+    bool has_memory = choose_method(diff, matches) && sort_snapshots(diff);
     if (!diff->is_reordered)
         return has_memory;
     release_matches(last, matches);

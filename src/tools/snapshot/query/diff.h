@@ -41,7 +41,7 @@ typedef struct diff {
     size_t count;
     diff_method method; /* DIFF_BY_ID gives way if the ids will not serve */
 
-    /* `snapshots` are put in the order in which they were taken, if their ids show that. */
+    /* `snapshots` are put in the order in which they were taken, if their ids or times show it. */
     bool is_reordered;
     size_t given_at[MOST_SNAPSHOTS]; /* each one's index before that */
     VECTOR(diff_row) rows;           /* those that changed, by falling growth */

@@ -1,6 +1,7 @@
 #include "tools/snapshot/query/liveness.h"
 
 #include "tools/snapshot/query/conventions.h"
+#include "tools/snapshot/query/python_threads.h"
 
 static bool is_strong(const liveness *liveness, uint32_t edge)
 {
@@ -154,6 +155,8 @@ bool liveness_create(liveness *liveness, const snapshot *snapshot)
         !COLUMN_CREATE(liveness->weights, graph->node_count) ||
         !COLUMN_CREATE(liveness->first_met, snapshot->rules.pairs.edges.count) ||
         !COLUMN_CREATE(liveness->ignored, bits_rows(graph->edge_count)))
+        return false;
+    if (!python_threads_mark_edges(liveness->ignored, snapshot))
         return false;
     ignore_native_lists(liveness);
     ignore_false_roots(liveness);

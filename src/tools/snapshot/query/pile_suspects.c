@@ -5,8 +5,10 @@
 #include "tools/snapshot/query/pile_suspects.h"
 
 #include "containers/keyed.h"
+#include "tools/snapshot/query/authors.h"
 #include "tools/snapshot/query/holders.h"
 #include "tools/snapshot/query/piles.h"
+#include "tools/snapshot/query/series.h"
 
 #include <string.h>
 
@@ -83,17 +85,20 @@ static bool find_cause(suspect_search *search, const pile *pile, suspect *suspec
     const tree *tree = &search->snapshot->tree;
     const graph *graph = &search->snapshot->graph;
     path_groups groups = {0};
+    size_bands bands = {0};
     bool has_memory = true;
     uint32_t first = next_member(search, pile, pile->dominator), largest = first;
     for (uint32_t preorder = first; preorder < tree_end(tree, pile->dominator) && has_memory;
          preorder = next_member(search, pile, preorder + 1)) {
         has_memory = path_groups_add(&groups, search->routes, preorder);
+        size_bands_add(&bands, tree_retained(tree, preorder));
         suspect->shares_name =
             suspect->shares_name &&
             nodes_share_name(graph, tree_node(tree, preorder), tree_node(tree, first));
         largest = tree_retained(tree, preorder) > tree_retained(tree, largest) ? preorder : largest;
     }
     suspect->first = tree_node(tree, largest);
+    suspect->is_series = pile->is_wide && size_bands_show_series(&bands);
     suspect->class_count = count_classes(search, &groups);
     /* A mixed pile may have as many small keys as it has large values. */
     for (size_t at = 0; at < groups.list.count && !pile->is_mixed; at++)
@@ -168,7 +173,9 @@ static bool examine_singles(suspect_search *search, uint64_t least)
     for (uint32_t preorder = 1; preorder < tree->reached; preorder++) {
         uint32_t node = tree_node(tree, preorder), route = route_of(search->routes, node);
         uint64_t size = tree_shallow(tree, preorder);
-        if (size < least || bits_have(search->explained, preorder) || route == ROUTE_NONE)
+        if (size < least || bits_have(search->explained, preorder) || route == ROUTE_NONE ||
+            name_list_has(conventions_of(snapshot)->with_stacks,
+                          snapshot_class_name(snapshot, node)))
             continue;
         suspect suspect = {SUSPECT_SINGLE,
                            1,
@@ -193,6 +200,19 @@ static bool examine_singles(suspect_search *search, uint64_t least)
 
 typedef VECTOR(uint32_t) preorder_list;
 
+/* The roots have Python's modules by name. Those of libraries would hide a series of the user's. */
+static bool is_item(const suspect_search *search, uint32_t collection, uint32_t edge)
+{
+    const snapshot *snapshot = search->snapshot;
+    const conventions *conventions = conventions_of(snapshot);
+    uint32_t node = snapshot->graph.targets[edge];
+    if (node_kind_of(&snapshot->graph, collection) != NODE_SYNTHETIC)
+        return routes_is_any_field(search->routes, edge);
+    return node_is_listed(snapshot, node, conventions->modules) &&
+           !node_is_listed(snapshot, node, conventions->globals) &&
+           authors_of_module(snapshot, node) != AUTHOR_LIBRARY;
+}
+
 /* Lists the children that `preorder` holds by an index or a key, and that have no suspect in them.
  * Leaves none unless they are large enough together, and none of them has most of that. */
 static bool list_items(const suspect_search *search, uint32_t preorder, uint64_t least,
@@ -206,7 +226,8 @@ static bool list_items(const suspect_search *search, uint32_t preorder, uint64_t
     FOR_EACH_CHILD (child, tree, preorder) {
         uint32_t node = tree_node(tree, child), edge = routes_last_edge(routes, node);
         if (bits_have(search->explained, child) || route_of(routes, node) == ROUTE_NONE ||
-            edge < edges[0] || edge >= edges[1] || !routes_is_any_field(routes, edge))
+            edge < edges[0] || edge >= edges[1] ||
+            !is_item(search, tree_node(tree, preorder), edge))
             continue;
         if (!VECTOR_PUSH(items, child))
             return false;
@@ -223,6 +244,7 @@ static bool may_be_collection(const snapshot *snapshot, uint32_t preorder)
 {
     node_kind kind = node_kind_of(&snapshot->graph, tree_node(&snapshot->tree, preorder));
     return kind == NODE_OBJECT || kind == NODE_OTHER ||
+           (kind == NODE_SYNTHETIC && snapshot->graph.origin.runtime == RUNTIME_OWN_WRITER) ||
            (kind == NODE_ARRAY &&
             holder_from(snapshot, preorder) ==
                 tree_node(&snapshot->tree, tree_above(&snapshot->tree, preorder)));

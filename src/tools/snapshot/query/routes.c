@@ -1,6 +1,7 @@
 #include "tools/snapshot/query/routes.h"
 
 #include "tools/snapshot/distances.h"
+#include "tools/snapshot/families.h"
 
 #include <string.h>
 #include <xxhash.h>
@@ -46,7 +47,9 @@ static void mark_keys(routes *routes, uint32_t node)
         bool is_alike =
             class_of(classes, target) == leader &&
             (are_most_alike || (are_all_alike && node_kind_of(graph, target) != NODE_CLOSURE));
-        if (edge_kind_of(graph, edge) == EDGE_PROPERTY && (is_alike || properties >= FEWEST_UNLIKE))
+        if (edge_kind_of(graph, edge) == EDGE_PROPERTY &&
+            (is_alike || properties >= FEWEST_UNLIKE ||
+             class_is_family(classes, class_of(classes, target))))
             bits_add(routes->keys, edge);
     }
 }

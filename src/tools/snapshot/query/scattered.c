@@ -133,8 +133,10 @@ bool scattered_find_owners(scattered *found, liveness *liveness)
 {
     clear(found, &liveness->snapshot->tree);
     liveness_restore(liveness);
-    if (!list_owners(found, liveness) ||
-        (found->members.count >= FEWEST_IN_PILE && !keep_like_owners(found, liveness)))
+    if (!list_owners(found, liveness))
+        return false;
+    found->owner_count = (uint32_t)found->members.count;
+    if (found->members.count >= FEWEST_IN_PILE && !keep_like_owners(found, liveness))
         return false;
     if (found->members.count >= FEWEST_IN_PILE)
         return hold_what_owners_free(found, liveness);

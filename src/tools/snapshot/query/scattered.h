@@ -9,8 +9,9 @@
 typedef struct scattered {
     VECTOR(uint32_t) members; /* nodes; none if nothing was found */
     uint32_t example;
-    uint64_t *held; /* the caller's set of preorder indices, which is overwritten */
-    uint64_t size;  /* of `held` */
+    uint32_t owner_count; /* all threads or contexts, also those that are unlike the members */
+    uint64_t *held;       /* the caller's set of preorder indices, which is overwritten */
+    uint64_t size;        /* of `held` */
 } scattered;
 
 /* These are false when memory has run out. */

@@ -11,6 +11,13 @@ typedef enum suspect_shape {
     SUSPECT_OWNERS  /* threads or contexts */
 } suspect_shape;
 
+typedef enum verdict {
+    VERDICT_SUSPECT,
+    VERDICT_LIBRARY, /* small, and a library's own */
+    VERDICT_PROGRAM, /* modules, or their code */
+    VERDICT_NONE     /* objects with no one cause */
+} verdict;
+
 typedef struct suspect {
     suspect_shape shape;
     uint32_t count;
@@ -29,6 +36,11 @@ typedef struct suspect {
     bool is_alike; /* most members are on a few routes */
     /* Its size is that of all that the members lead to first, which others may need too. */
     bool is_estimated;
+    bool is_series; /* see series.h */
+    verdict verdict;
+    /* What it retains of iframes and DOM nodes that are in no page. */
+    uint32_t detached_frames;
+    uint32_t detached_nodes;
     cut cut;
     path path; /* to the example of `commonest` */
 } suspect;
@@ -39,12 +51,17 @@ static inline void suspect_release(suspect *suspect)
     free(suspect->path.items);
 }
 
+typedef VECTOR(suspect) suspect_vector;
+
 /* All zeros is an empty one. */
 typedef struct suspect_list {
-    VECTOR(suspect) list;      /* the largest first */
-    uint64_t library_size;     /* of the piles that were taken for libraries' own tables */
-    uint64_t program_size;     /* of the largest that was taken for modules or their code */
+    /* Each has the largest first. Those that are set aside have no path. */
+    suspect_vector list;
+    suspect_vector set_aside;
+    bool are_small;            /* no suspect has the least size, but together they are large */
+    uint32_t owner_count;      /* of threads or contexts, unless they are a suspect */
     uint64_t unreachable_size; /* of what only waits for the collector */
+    uint64_t soft_size;        /* of what only soft references hold */
 } suspect_list;
 
 #endif

@@ -5,13 +5,6 @@
 
 #include "tools/snapshot/query/suspect.h"
 
-typedef enum verdict {
-    VERDICT_SUSPECT,
-    VERDICT_LIBRARY, /* small, and a library's own */
-    VERDICT_PROGRAM, /* modules, or their code */
-    VERDICT_NONE     /* objects with no one cause */
-} verdict;
-
 /* The suspect has its cut, and `held` is the set of its preorder indices. */
 verdict verdict_on(const snapshot *snapshot, const suspect *suspect, const uint64_t *held);
 

@@ -84,6 +84,7 @@ static jitlamp_status read_file(source *source, graph *graph, rules *rules, jitl
     jitlamp_status status = source_map(source, &reading.input, error);
     if (status)
         return status;
+    graph->origin.time = hprof_time_of(&reading.input);
     status = read_input(&reading, is_summary, error);
     if (input_check(&reading.input, error))
         status = JITLAMP_ERROR_BAD_FILE;

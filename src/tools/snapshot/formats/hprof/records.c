@@ -54,6 +54,11 @@ hprof_walk hprof_walk_begin(const input *input, const source *source, unsigned p
     return walk;
 }
 
+uint64_t hprof_time_of(const input *input)
+{
+    return input->size < HEADER ? 0 : hprof_id_at(input->data + HEADER_NAME + 4, sizeof(uint64_t));
+}
+
 java_type hprof_take_type(cursor *cursor)
 {
     uint8_t type = cursor_left(cursor) ? *cursor->at : 0;

@@ -153,4 +153,7 @@ java_type hprof_take_type(cursor *cursor);
 /* Leaves the body of a class's record at the count of its static fields. */
 void hprof_skip_to_statics(cursor *body, unsigned id_size);
 
+/* When the dump was taken, in milliseconds since 1970. */
+uint64_t hprof_time_of(const input *input);
+
 #endif
