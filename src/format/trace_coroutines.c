@@ -4,7 +4,7 @@
 
 enum {
     GRANULE_SHIFT = 15, /* coroutines are looked up by the 32 KiB that their spans lie in */
-    FIRST_BUCKET_COUNT = 64
+    FIRST_LINK_BUCKETS = 64
 };
 
 static uint64_t key_of(uint64_t number)
@@ -17,14 +17,14 @@ static uint64_t key_of_address(uint64_t address)
     return key_of(address >> GRANULE_SHIFT);
 }
 
-static coroutine_link **bucket_of(const coroutine_table *table, uint64_t key)
+static coroutine_link **link_bucket(const coroutine_table *table, uint64_t key)
 {
     return &table->buckets[key >> 32 & (table->bucket_count - 1)];
 }
 
 static coroutine_link *first_in_bucket(const coroutine_table *table, uint64_t key)
 {
-    return table->buckets ? *bucket_of(table, key) : NULL;
+    return table->buckets ? *link_bucket(table, key) : NULL;
 }
 
 static void push_link(coroutine_link **list, coroutine_link *link)
@@ -39,7 +39,7 @@ static bool reserve_link(coroutine_set *set, coroutine_table *table)
     if (table->count < table->bucket_count)
         return true;
     coroutine_table old = *table;
-    size_t count = old.bucket_count ? 4 * old.bucket_count : FIRST_BUCKET_COUNT;
+    size_t count = old.bucket_count ? 4 * old.bucket_count : FIRST_LINK_BUCKETS;
     coroutine_link **buckets = set->allocate(set->context, count * sizeof(void *));
     if (!buckets)
         return old.buckets;
@@ -47,7 +47,7 @@ static bool reserve_link(coroutine_set *set, coroutine_table *table)
     for (size_t at = 0; at < old.bucket_count; at++)
         for (coroutine_link *link = old.buckets[at], *next; link; link = next) {
             next = link->next;
-            push_link(bucket_of(table, link->key), link);
+            push_link(link_bucket(table, link->key), link);
         }
     return true;
 }
@@ -55,7 +55,7 @@ static bool reserve_link(coroutine_set *set, coroutine_table *table)
 static void add_link(coroutine_table *table, coroutine_link *link, uint64_t key, void *owner)
 {
     *link = (coroutine_link){.key = key, .owner = owner};
-    push_link(bucket_of(table, key), link);
+    push_link(link_bucket(table, key), link);
     table->count++;
 }
 
@@ -64,7 +64,7 @@ static void remove_link(coroutine_table *table, coroutine_link *link)
 {
     if (!link->owner)
         return;
-    coroutine_link **from = bucket_of(table, link->key);
+    coroutine_link **from = link_bucket(table, link->key);
     while (*from != link)
         from = &(*from)->next;
     *from = link->next;

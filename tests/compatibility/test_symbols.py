@@ -11,7 +11,8 @@ FOR_SITES = {"jitlamp__trampoline"}
 HEADERS = "".join(path.read_text() for path in (ROOT / "include/jitlamp").glob("*.h"))
 DECLARED = set(re.findall(r"(?m)^JITLAMP_API [^(]*?(\w+)\(", HEADERS))
 DERIVE = {name for name in DECLARED if name.startswith("jitlamp_derive")}
-TOOLS = {name for name in DECLARED if re.match("jitlamp_(symbolize|index|snapshot|process)", name)}
+TOOLS = {name for name in DECLARED
+         if re.match("jitlamp_(symbolize|index|snapshot|process|guard)", name)}
 PUBLIC = DECLARED - DERIVE - TOOLS
 
 

@@ -14,28 +14,30 @@ enum {
     OWN_CALLED_BACK = 3 /* likewise */
 };
 
-typedef struct chunk {
-    struct chunk *next;
+typedef struct known_chunk {
+    struct known_chunk *next;
     size_t size;
     size_t used;
-} chunk;
+} known_chunk;
 
 static coroutine_set known;
 static _Atomic uint64_t known_generation;
-static chunk *chunks;
+static known_chunk *known_chunks;
 
 static void *allocate(__attribute__((unused)) void *context, size_t bytes)
 {
-    if (!chunks || chunks->size - chunks->used < bytes) {
-        size_t size = sizeof(chunk) + bytes > CHUNK_BYTES ? sizeof(chunk) + bytes : CHUNK_BYTES;
-        chunk *fresh = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (!known_chunks || known_chunks->size - known_chunks->used < bytes) {
+        size_t size =
+            sizeof(known_chunk) + bytes > CHUNK_BYTES ? sizeof(known_chunk) + bytes : CHUNK_BYTES;
+        known_chunk *fresh =
+            mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (fresh == MAP_FAILED)
             return NULL;
-        *fresh = (chunk){chunks, size, sizeof(chunk)};
-        chunks = fresh;
+        *fresh = (known_chunk){known_chunks, size, sizeof(known_chunk)};
+        known_chunks = fresh;
     }
-    chunks->used += bytes;
-    return (char *)chunks + chunks->used - bytes;
+    known_chunks->used += bytes;
+    return (char *)known_chunks + known_chunks->used - bytes;
 }
 
 /* The spans of an earlier trace are forgotten. False if the lane belongs to one. */
@@ -44,8 +46,8 @@ static bool lock_known(const lane *lane)
     if (!output_lock())
         return false;
     if (known_generation != tracer.generation) {
-        for (chunk *old; (old = chunks); munmap(old, old->size))
-            chunks = old->next;
+        for (known_chunk *old; (old = known_chunks); munmap(old, old->size))
+            known_chunks = old->next;
         known = (coroutine_set){.allocate = allocate, .reach = COROUTINE_WIDE_REACH};
         known_generation = tracer.generation;
     }
@@ -65,8 +67,8 @@ static coroutine_nesting nesting_inside(const coroutine *coroutine)
 
 /* Closes the innermost span, and delivers its exit. A callback must not run under the lock, so this
  * gives the lock up, and is false if it cannot take it again. */
-static bool end_innermost(lane *lane, coroutine *coroutine, uint32_t destinations, uint64_t type,
-                          uint64_t value)
+static bool end_innermost_kept(lane *lane, coroutine *coroutine, uint32_t destinations,
+                               uint64_t type, uint64_t value)
 {
     coroutine_span span = coroutines_close_span(&known, coroutine);
     coroutine_nesting nesting = nesting_inside(coroutine);
@@ -84,7 +86,7 @@ static bool end_innermost(lane *lane, coroutine *coroutine, uint32_t destination
 /* Readers find these for themselves, so the rings do not get them. */
 static bool unwind_innermost(lane *lane, coroutine *coroutine)
 {
-    return end_innermost(lane, coroutine, LIVE, JITLAMP_RESULT_UNWOUND, 0);
+    return end_innermost_kept(lane, coroutine, LIVE, JITLAMP_RESULT_UNWOUND, 0);
 }
 
 /* Returns with the lock held, or else NULL. */
@@ -163,7 +165,7 @@ static bool end_kept_span(lane *lane, const span_exit *exit, site *site, uint64_
     for (uint64_t depth = span ? span->depth : 0;
          span && coroutine->innermost && coroutine->innermost->depth >= depth;)
         if (!(coroutine->innermost == span
-                  ? end_innermost(lane, coroutine, DESTINATIONS, exit->type, exit->value)
+                  ? end_innermost_kept(lane, coroutine, DESTINATIONS, exit->type, exit->value)
                   : unwind_innermost(lane, coroutine)))
             return true;
     output_unlock();

@@ -165,7 +165,7 @@ PIECE uint64_t *write_hit(ring *ring, const site *site, const hit *hit, uint64_t
     return hit_write_arguments(out, site, &arguments);
 }
 
-PIECE bool is_in_coroutine(const lane *lane, uintptr_t stack_pointer)
+PIECE bool is_on_other_stack(const lane *lane, uintptr_t stack_pointer)
 {
     return lane->alternate_stack.was_sought && !stack_holds(&lane->stack, stack_pointer) &&
            !stack_holds(&lane->alternate_stack, stack_pointer);
@@ -224,12 +224,12 @@ PIECE uint64_t try_hit(const hit *hit)
     ptrdiff_t words =
         2 + (is_own ? 0 : STACK_POSITION_WORDS) +
         (ptrdiff_t)site->signature.count * (site->signature.has_strings ? STRING_WORDS : 1);
-    if (UNLIKELY(
-            !can_record(&lane->ring, is_recorded ? words : 0, is_recorded ? now : 0) ||
-            (lane->depth && dead_spans(lane, hit)) ||
-            (is_own ? is_span && lane->depth == lane->room
-                    : (is_span && !hit->has_token) ||
-                          !(hit_is_loose(hit, site) || is_in_coroutine(lane, hit->stack_pointer)))))
+    if (UNLIKELY(!can_record(&lane->ring, is_recorded ? words : 0, is_recorded ? now : 0) ||
+                 (lane->depth && dead_spans(lane, hit)) ||
+                 (is_own ? is_span && lane->depth == lane->room
+                         : (is_span && !hit->has_token) ||
+                               !(hit_is_loose(hit, site) ||
+                                 is_on_other_stack(lane, hit->stack_pointer)))))
         return give_back(lane, 0);
     if (UNLIKELY(actions & JITLAMP_TRACE_COUNT))
         atomic_fetch_add_explicit(&site->count, 1, memory_order_relaxed);
@@ -287,7 +287,7 @@ PIECE bool exit_in_coroutine(ring *ring, const span_exit *exit, uint64_t now)
     return true;
 }
 
-PIECE bool exit_in_lane(lane *lane, const span_exit *exit, uint64_t now)
+PIECE bool end_innermost_in_lane(lane *lane, const span_exit *exit, uint64_t now)
 {
     if (UNLIKELY(!lane->depth))
         return false;
@@ -318,7 +318,7 @@ PIECE bool try_exit(const span_exit *exit)
         return false;
     return give_back(lane, UNLIKELY(exit->token & TOKEN_IN_COROUTINE)
                                ? exit_in_coroutine(&lane->ring, exit, now)
-                               : exit_in_lane(lane, exit, now));
+                               : end_innermost_in_lane(lane, exit, now));
 }
 
 PLAIN_REGISTERS uint64_t fast_hit(const hit *hit)
