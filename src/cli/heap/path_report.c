@@ -85,7 +85,7 @@ json_t *json_of_steps(const routes *routes, const path *path)
         json_t *step = json_merged(
             json_pack("{ss so}", "edge_type", kind == EDGE_OTHER ? "other" : edge_kind_names[kind],
                       "edge",
-                      name ? json_of_text(name) : json_of_count(graph->edge_names[hop.edge])),
+                      name ? json_of_text(name) : json_of_count(edge_label(graph, hop.edge))),
             json_of_node(routes->snapshot, graph->targets[hop.edge]));
         if (hop.period)
             json_merged(step, json_pack("{s{so so}}", "repeat", "steps", json_of_count(hop.period),

@@ -30,7 +30,7 @@ EMBED_PAGE(report_page);
 
 static json_t *json_of_cell(const snapshot *snapshot, const cell *cell)
 {
-    uint32_t class_id = snapshot->classes.of_nodes[cell->node];
+    uint32_t class_id = class_of(&snapshot->classes, cell->node);
     phrase class_label = phrase_of_class(snapshot, class_id);
     phrase name = cell->count == 1 ? phrase_of_node(snapshot, cell->node) : class_label;
     return json_pack("{so ss so so so so sb ss so}", "parent", json_of_count(cell->parent), "name",

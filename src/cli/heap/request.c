@@ -47,6 +47,13 @@ snapshot *heap_open(const heap_request *request, size_t operand, const interface
                      (jitlamp_snapshot_options){.threads = request->threads}, borrowed);
 }
 
+snapshot *heap_open_unpacked(const heap_request *request)
+{
+    return open_with(
+        request->operands[0],
+        (jitlamp_snapshot_options){.threads = request->threads, .flags = SNAPSHOT_UNPACKED}, NULL);
+}
+
 snapshot *heap_open_summary(const heap_request *request)
 {
     return open_with(request->operands[0],

@@ -34,7 +34,7 @@ static const char heading[] = " retained   share    shallow  distance  object";
 
 static void print_line(const snapshot *snapshot, top_row line)
 {
-    uint32_t node = snapshot->tree.nodes[line.preorder];
+    uint32_t node = tree_node(&snapshot->tree, line.preorder);
     uint64_t size = line.others ? line.others_size : snapshot_retained(snapshot, node);
     printf("%9s  %5.1f%%  ", readable_size_of(size).text, percent_of_heap(snapshot, size));
     if (line.others)
@@ -51,7 +51,8 @@ static json_t *json_of_tree_line(const snapshot *snapshot, top_row line)
 {
     json_t *depth = json_pack("{so}", "depth", json_of_count(line.depth));
     if (!line.others)
-        return json_merged(depth, json_of_node(snapshot, snapshot->tree.nodes[line.preorder]));
+        return json_merged(depth,
+                           json_of_node(snapshot, tree_node(&snapshot->tree, line.preorder)));
     return json_merged(depth, json_pack("{so so}", "others", json_of_count(line.others),
                                         "retained_size", json_of_count(line.others_size)));
 }
@@ -59,7 +60,7 @@ static json_t *json_of_tree_line(const snapshot *snapshot, top_row line)
 int command_heap_top(int argc, char **argv)
 {
     heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
-    snapshot *snapshot = heap_open(&request, 0, NULL);
+    snapshot *snapshot = heap_open_unpacked(&request);
     uint32_t node = NO_NODE;
     uint64_t *chosen =
         request.operand_count > 1 ? heap_read_operand(snapshot, request.operands[1], &node) : NULL;
@@ -71,10 +72,10 @@ int command_heap_top(int argc, char **argv)
     if (request.is_json) {
         json_t *rows = json_array();
         for (size_t at = 0; at < lines.count; at++)
-            json_push(rows,
-                      node == NO_NODE
-                          ? json_of_node(snapshot, snapshot->tree.nodes[lines.items[at].preorder])
-                          : json_of_tree_line(snapshot, lines.items[at]));
+            json_push(rows, node == NO_NODE
+                                ? json_of_node(snapshot,
+                                               tree_node(&snapshot->tree, lines.items[at].preorder))
+                                : json_of_tree_line(snapshot, lines.items[at]));
         json_print_line(json_pack("{so}", node == NO_NODE ? "objects" : "tree", rows));
     } else {
         puts(heading);

@@ -121,7 +121,7 @@ phrase phrase_of_members(const snapshot *snapshot, uint32_t example, uint32_t co
     if (share_name && kind != NODE_OBJECT && kind != NODE_STRING &&
         (kind != NODE_OTHER || count > 1))
         return phrase_of_node(snapshot, example);
-    return phrase_of_class(snapshot, snapshot->classes.of_nodes[example]);
+    return phrase_of_class(snapshot, class_of(&snapshot->classes, example));
 }
 
 phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
@@ -136,8 +136,8 @@ phrase phrase_of_edge(const snapshot *snapshot, uint32_t edge, bool is_any)
     phrase label =
         is_any ? phrase_of("*%s", strncmp(purpose, " / ", 3) ? "" : phrase_of_name(purpose).text)
         : name ? phrase_of_name(name)
-        : graph->edge_names[edge] == UINT32_MAX ? phrase_of("?")
-                                                : phrase_of("%" PRIu32, graph->edge_names[edge]);
+        : edge_label(graph, edge) == UINT32_MAX ? phrase_of("?")
+                                                : phrase_of("%" PRIu32, edge_label(graph, edge));
     if (kind == EDGE_ELEMENT || (kind == EDGE_PROPERTY && is_any))
         return phrase_of("[%s]", label.text);
     if (kind == EDGE_CONTEXT)

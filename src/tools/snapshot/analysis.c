@@ -15,6 +15,7 @@ typedef struct analysis {
     const format *format;
     const interfaces *borrowed;
     bool is_summary;
+    bool packs;
     unsigned workers;
     dominators dominators;
     atomic_int edge_readers;
@@ -36,16 +37,22 @@ static bool find_page(analysis *analysis)
            analysis->format->find_page(&snapshot->rules, &snapshot->graph);
 }
 
-static bool pack_names(analysis *analysis)
+static bool pack(const analysis *analysis, wide_column *column)
 {
-    return graph_pack_names(&analysis->snapshot->graph);
+    return !analysis->packs || wide_pack(column, analysis->snapshot->graph.node_count);
 }
 
-static bool sort_locations(analysis *analysis)
+static bool pack_names(analysis *analysis)
+{
+    return !analysis->packs || graph_pack_names(&analysis->snapshot->graph);
+}
+
+static bool pack_classes_and_sort_locations(analysis *analysis)
 {
     graph *graph = &analysis->snapshot->graph;
+    bool is_packed = pack(analysis, &analysis->snapshot->classes.of_nodes);
     locations_sort(graph->locations, graph->location_count);
-    return true;
+    return is_packed;
 }
 
 static void finish_with_edges(analysis *analysis)
@@ -82,15 +89,14 @@ static bool find_sizes_and_distances(analysis *analysis)
 {
     snapshot *snapshot = analysis->snapshot;
     graph *graph = &snapshot->graph;
-    if (!owners_move_sizes(graph, &snapshot->rules) ||
-        (!analysis->is_summary && (!wide_pack(&graph->sizes, graph->node_count) ||
-                                   !wide_create(&snapshot->distances, graph->node_count, false))))
+    if (!owners_move_sizes(graph, &snapshot->rules) || !pack(analysis, &graph->sizes) ||
+        (!analysis->is_summary && !wide_create(&snapshot->distances, graph->node_count, false)))
         return false;
     note_distance(snapshot, graph->root, distance_of_root(&snapshot->rules));
     if (!distances_walk_levels(graph, &snapshot->rules, note_level, snapshot))
         return false;
     finish_with_edges(analysis);
-    return analysis->is_summary || wide_pack(&snapshot->distances, graph->node_count);
+    return pack(analysis, &snapshot->distances);
 }
 
 static jitlamp_status run_stage(void *context, unsigned worker, size_t task, jitlamp_error *error)
@@ -116,7 +122,7 @@ static bool analyse(analysis *analysis)
         return false;
     if (analysis->is_summary)
         graph_release_names(graph);
-    else if (!run_both(analysis, pack_names, sort_locations))
+    else if (!run_both(analysis, pack_names, pack_classes_and_sort_locations))
         return false;
     if (!run_both(analysis, find_sizes_and_distances, find_dominators) ||
         !tree_build(&snapshot->tree, &analysis->dominators, graph) ||
@@ -124,21 +130,23 @@ static bool analyse(analysis *analysis)
         return false;
     wide_release(&graph->sizes, graph->node_count);
     if (!analysis->is_summary)
-        return tree_pack(&snapshot->tree);
+        return !analysis->packs || tree_pack(&snapshot->tree);
     graph_release_columns(graph);
     tree_release(&snapshot->tree);
-    COLUMN_RELEASE(snapshot->classes.of_nodes, graph->node_count);
+    wide_release(&snapshot->classes.of_nodes, graph->node_count);
     return true;
 }
 
 jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *options,
                              const interfaces *borrowed, snapshot **opened, jitlamp_error *error)
 {
-    analysis analysis = {.snapshot = calloc(1, sizeof(snapshot)),
-                         .borrowed = borrowed,
-                         .is_summary = options->flags & JITLAMP_SNAPSHOT_SUMMARY_ONLY,
-                         .workers = workers_for(options->threads),
-                         .edge_readers = 2};
+    analysis analysis = {
+        .snapshot = calloc(1, sizeof(snapshot)),
+        .borrowed = borrowed,
+        .is_summary = options->flags & JITLAMP_SNAPSHOT_SUMMARY_ONLY,
+        .packs = !(options->flags & (JITLAMP_SNAPSHOT_SUMMARY_ONLY | SNAPSHOT_UNPACKED)),
+        .workers = workers_for(options->threads),
+        .edge_readers = 2};
     if (!analysis.snapshot)
         return FAIL_NO_MEMORY(error);
     jitlamp_status status = format_load(path, options, &analysis.snapshot->graph,

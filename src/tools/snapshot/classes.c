@@ -71,7 +71,7 @@ static uint32_t class_for_type(assigner *assigner, uint32_t type)
 static bool assign_by_name(assigner *assigner)
 {
     const graph *graph = assigner->graph;
-    uint32_t *of_nodes = assigner->classes->of_nodes;
+    uint32_t *of_nodes = assigner->classes->of_nodes.low;
     for (uint32_t node = 0; node < graph->node_count; node++) {
         node_kind kind = node_kind_of(graph, node);
         bool is_named = kind == NODE_OBJECT || kind == NODE_NATIVE;
@@ -111,7 +111,7 @@ static bool assign_by_shape(assigner *assigner, const interfaces *borrowed)
     }
     for (size_t word = 0; word <= bits_rows(graph->node_count) && has_memory; word++)
         for (uint64_t bits = assigner->shaped[word]; bits; bits &= bits - 1) {
-            uint32_t *class_id = &classes->of_nodes[word * 64 + (size_t)__builtin_ctzll(bits)];
+            uint32_t *class_id = &classes->of_nodes.low[word * 64 + (size_t)__builtin_ctzll(bits)];
             *class_id = matches[*class_id];
         }
     COLUMN_RELEASE(matches, count);
@@ -126,13 +126,13 @@ static bool assign_by_location(classes *classes, const graph *graph)
         script_location source = graph->locations[at];
         if (node_kind_of(graph, source.node) != NODE_OBJECT)
             continue;
-        class_key key = {classes->rows.items[classes->of_nodes[source.node]].key.name, true,
+        class_key key = {classes->rows.items[classes->of_nodes.low[source.node]].key.name, true,
                          source.script, source.line, source.column};
         if (memcmp(&key, &last, sizeof key) != 0)
             class_id = class_for_key(classes, last = key);
         if (class_id == NO_NAME)
             return false;
-        classes->of_nodes[source.node] = class_id;
+        classes->of_nodes.low[source.node] = class_id;
     }
     return true;
 }
@@ -148,14 +148,14 @@ static bool assign_by_type(classes *classes, const graph *graph)
         has_memory = by_type[type] != NO_NAME;
     }
     for (uint32_t node = 0; node < graph->node_count && has_memory; node++)
-        classes->of_nodes[node] = by_type[classes->of_nodes[node]];
+        classes->of_nodes.low[node] = by_type[classes->of_nodes.low[node]];
     COLUMN_RELEASE(by_type, count);
     return has_memory;
 }
 
 bool classes_assign(classes *classes, graph *graph, const interfaces *borrowed)
 {
-    classes->of_nodes = graph->node_types;
+    classes->of_nodes.low = graph->node_types;
     graph->node_types = NULL;
     if (graph->origin.format != FORMAT_V8)
         return assign_by_type(classes, graph);
@@ -213,8 +213,8 @@ static bool has_distance(const class_row *row, const graph *graph)
 bool classes_measure(classes *classes, const graph *graph, const tree *tree)
 {
     for (uint32_t preorder = 0; preorder < tree->count; preorder++) {
-        if (preorder + 2 * LOOK_AHEAD < tree->count)
-            __builtin_prefetch(&classes->of_nodes[tree_node(tree, preorder + 2 * LOOK_AHEAD)]);
+        if (classes->of_nodes.low && preorder + 2 * LOOK_AHEAD < tree->count)
+            __builtin_prefetch(&classes->of_nodes.low[tree_node(tree, preorder + 2 * LOOK_AHEAD)]);
         uint64_t size = tree_shallow(tree, preorder);
         if (!size)
             continue;
@@ -241,7 +241,7 @@ bool classes_measure(classes *classes, const graph *graph, const tree *tree)
 
 void classes_release(classes *classes, const graph *graph)
 {
-    COLUMN_RELEASE(classes->of_nodes, graph->node_count);
+    wide_release(&classes->of_nodes, graph->node_count);
     free(classes->rows.items);
     free(classes->ranking.items);
     name_set_release(&classes->names);

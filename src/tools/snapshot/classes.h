@@ -30,7 +30,7 @@ typedef struct class_row {
 
 /* All zeros before it is filled in. */
 typedef struct classes {
-    uint32_t *of_nodes;
+    wide_column of_nodes;
     VECTOR(class_row) rows;
     name_set names;
     name_set keys; /* numbered as the rows are */
@@ -44,7 +44,7 @@ bool classes_assign(classes *classes, graph *graph, const interfaces *borrowed);
 
 static inline uint32_t class_of(const classes *classes, uint32_t node)
 {
-    return classes->of_nodes[node];
+    return narrow_get(&classes->of_nodes, node);
 }
 
 /* For each node that has a distance, once the sizes are final. */

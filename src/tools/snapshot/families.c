@@ -86,7 +86,7 @@ static bool join(const family_search *search, classes *classes, const graph *gra
     for (uint32_t node = 0; has_any && node < graph->node_count; node++) {
         uint32_t number = search->of_classes[class_of(classes, node)];
         if (number && search->list.items[number - 1].count >= FEWEST_IN_FAMILY)
-            classes->of_nodes[node] = search->list.items[number - 1].first;
+            classes->of_nodes.low[node] = search->list.items[number - 1].first;
     }
     return true;
 }

@@ -53,14 +53,14 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
     tree->ends.low = take(&solved->labels);
     for (uint32_t number = 1; number <= count; number++)
         tree->ends.low[preorders[number]] = ends[number];
-    tree->above = take(&solved->links);
+    tree->above.low = take(&solved->links);
     for (uint32_t number = 1; number <= count; number++)
-        tree->above[preorders[number]] = preorders[solved->parents[number]];
-    tree->nodes = take(&solved->parents);
+        tree->above.low[preorders[number]] = preorders[solved->parents[number]];
+    tree->nodes.low = take(&solved->parents);
     tree->preorders = take(&solved->numbers);
     for (uint32_t node = 0; node < count; node++) {
         tree->preorders[node] = preorders[tree->preorders[node]];
-        tree->nodes[tree->preorders[node]] = node;
+        tree->nodes.low[tree->preorders[node]] = node;
     }
 
     tree->sums.low = take(&solved->semi);
@@ -72,14 +72,15 @@ bool tree_build(tree *tree, dominators *solved, const graph *graph)
 
 bool tree_pack(tree *tree)
 {
-    return wide_pack(&tree->ends, tree->count) && wide_pack(&tree->sums, tree->count);
+    return wide_pack(&tree->ends, tree->count) && wide_pack(&tree->above, tree->count) &&
+           wide_pack(&tree->nodes, tree->count) && wide_pack(&tree->sums, tree->count);
 }
 
 void tree_release(tree *tree)
 {
     COLUMN_RELEASE(tree->preorders, tree->count);
-    COLUMN_RELEASE(tree->nodes, tree->count);
+    wide_release(&tree->nodes, tree->count);
     wide_release(&tree->ends, tree->count);
-    COLUMN_RELEASE(tree->above, tree->count);
+    wide_release(&tree->above, tree->count);
     wide_release(&tree->sums, tree->count);
 }

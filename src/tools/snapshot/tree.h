@@ -12,10 +12,10 @@ typedef struct tree {
     uint32_t reached;    /* the indices from this one on are garbage */
     uint32_t *preorders; /* by node */
     /* The rest are by preorder index. */
-    uint32_t *nodes;
-    wide_column ends; /* the index after the last that it retains */
-    uint32_t *above;  /* its dominator's index; 0 for the root */
-    wide_column sums; /* of the sizes at all earlier indices */
+    wide_column nodes;
+    wide_column ends;  /* the index after the last that it retains */
+    wide_column above; /* its dominator's index; 0 for the root */
+    wide_column sums;  /* of the sizes at all earlier indices */
 } tree;
 
 #define FOR_EACH_CHILD(child, tree, preorder)                                                      \
@@ -25,12 +25,12 @@ typedef struct tree {
 /* Takes over the columns of `solved`. False when memory has run out. */
 bool tree_build(tree *tree, dominators *solved, const graph *graph);
 
-/* Packs `ends` and `sums`. False when memory has run out. */
+/* Packs the columns by preorder index. False when memory has run out. */
 bool tree_pack(tree *tree);
 
 static inline uint32_t tree_node(const tree *tree, uint32_t preorder)
 {
-    return tree->nodes[preorder];
+    return narrow_get(&tree->nodes, preorder);
 }
 
 static inline uint32_t tree_end(const tree *tree, uint32_t preorder)
@@ -40,7 +40,7 @@ static inline uint32_t tree_end(const tree *tree, uint32_t preorder)
 
 static inline uint32_t tree_above(const tree *tree, uint32_t preorder)
 {
-    return tree->above[preorder];
+    return narrow_get(&tree->above, preorder);
 }
 
 static inline uint64_t tree_sum(const tree *tree, uint32_t preorder, uint32_t end)

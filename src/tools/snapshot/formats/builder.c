@@ -116,7 +116,7 @@ static inline void add_edge(builder *builder, edge_kind kind, uint32_t name, uin
     uint32_t edge = graph->edge_count++;
     graph->edge_traits[edge] =
         kind == EDGE_WEAK ? EDGE_WEAK | EDGE_NOT_RETAINING | EDGE_NOT_FOLLOWED : kind;
-    graph->edge_names[edge] = name;
+    graph->edge_names.low[edge] = name;
     graph->targets[edge] = target;
     graph->first_edge[builder->added] = graph->edge_count;
 }

@@ -38,21 +38,22 @@ bool graph_create_nodes(graph *graph)
 bool graph_create_edges(graph *graph, uint32_t room)
 {
     size_t count = graph->edge_room = room;
-    return COLUMN_CREATE(graph->edge_traits, count) && COLUMN_CREATE(graph->edge_names, count) &&
-           COLUMN_CREATE(graph->targets, count);
+    return COLUMN_CREATE(graph->edge_traits, count) &&
+           wide_create(&graph->edge_names, count, false) && COLUMN_CREATE(graph->targets, count);
 }
 
 bool graph_pack_names(graph *graph)
 {
     return wide_pack(&graph->node_names, graph->node_count) &&
-           wide_pack(&graph->ids, graph->node_count);
+           wide_pack(&graph->ids, graph->node_count) &&
+           wide_pack(&graph->edge_names, graph->edge_room);
 }
 
 void graph_release_names(graph *graph)
 {
     string_table_release(&graph->strings);
     wide_release(&graph->node_names, graph->node_count);
-    COLUMN_RELEASE(graph->edge_names, graph->edge_room);
+    wide_release(&graph->edge_names, graph->edge_room);
     COLUMN_RELEASE(graph->locations, graph->node_count);
     wide_release(&graph->ids, graph->node_count);
 }

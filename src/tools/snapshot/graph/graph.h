@@ -45,7 +45,7 @@ typedef struct graph {
     uint32_t *first_edge; /* the spare row ends the last node's edges */
 
     uint8_t *edge_traits;
-    uint32_t *edge_names; /* a string, or for some kinds an index */
+    wide_column edge_names; /* a string, or for some kinds an index */
     uint32_t *targets;
 
     script_location *locations; /* with room for one a node */
@@ -82,7 +82,7 @@ static inline uint32_t node_string(const graph *graph, uint32_t node)
 /* Its index, or else the number of its name in `strings`. */
 static inline uint32_t edge_label(const graph *graph, uint32_t edge)
 {
-    return graph->edge_names[edge];
+    return narrow_get(&graph->edge_names, edge);
 }
 
 static inline const char *node_name(const graph *graph, uint32_t node)
@@ -126,7 +126,7 @@ uint32_t graph_source_of(const graph *graph, uint32_t edge);
 bool graph_create_nodes(graph *graph);
 bool graph_create_edges(graph *graph, uint32_t room);
 
-/* Packs the nodes' names and ids, which are then final. False when memory has run out. */
+/* Packs the names and ids, which are then final. False when memory has run out. */
 bool graph_pack_names(graph *graph);
 
 /* Each of these may be repeated. The first is for the strings, names, ids and locations. */

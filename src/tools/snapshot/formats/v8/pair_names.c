@@ -50,7 +50,8 @@ uint64_t pairs_table_id(const char *name)
 /* The part of its name that both edges have. */
 static const char *shared_name(const pairs *pairs, const graph *graph, size_t at)
 {
-    return strchr(string_at(&graph->strings, graph->edge_names[pairs->edges.items[at].edge]), ' ');
+    return strchr(string_at(&graph->strings, graph->edge_names.low[pairs->edges.items[at].edge]),
+                  ' ');
 }
 
 /* A name whose hash belongs to another name takes the next free hash. */

@@ -118,8 +118,8 @@ static uint64_t find_name_limit(const graph *graph)
     for (uint32_t node = 0; node < graph->node_count; node++)
         limit = graph->node_names.low[node] >= limit ? graph->node_names.low[node] + 1ULL : limit;
     for (uint32_t edge = 0; edge < graph->edge_count; edge++)
-        if (graph->edge_names[edge] >= limit && !edge_has_index(graph, edge))
-            limit = graph->edge_names[edge] + 1ULL;
+        if (graph->edge_names.low[edge] >= limit && !edge_has_index(graph, edge))
+            limit = graph->edge_names.low[edge] + 1ULL;
     return limit;
 }
 
@@ -135,7 +135,7 @@ static void choose_strings(const reading *reading, uint64_t *wanted)
             bits_add(wanted, graph->node_names.low[node]);
     for (uint32_t edge = 0; edge < graph->edge_count; edge++)
         if (!edge_has_index(graph, edge))
-            bits_add(wanted, graph->edge_names[edge]);
+            bits_add(wanted, graph->edge_names.low[edge]);
     for (uint32_t at = 0; reading->script_nodes && at < graph->location_count; at++)
         bits_add(wanted, graph->node_names.low[reading->script_nodes[at]]);
 }

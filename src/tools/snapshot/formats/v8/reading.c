@@ -94,11 +94,11 @@ jitlamp_status reading_fail_name(reading *reading)
     while (node < graph->node_count && graph->node_names.low[node] < count)
         node++;
     bool is_node = node < graph->node_count;
-    while (!is_node && (edge_has_index(graph, edge) || graph->edge_names[edge] < count))
+    while (!is_node && (edge_has_index(graph, edge) || graph->edge_names.low[edge] < count))
         edge++;
     return FAIL(reading->error, JITLAMP_ERROR_BAD_FILE,
                 "%s: %s %" PRIu32 " is named by string %" PRIu32
                 ", which is out of range: there are %zu",
                 reading->source->path, is_node ? "node" : "edge", is_node ? node : edge,
-                is_node ? graph->node_names.low[node] : graph->edge_names[edge], count);
+                is_node ? graph->node_names.low[node] : graph->edge_names.low[edge], count);
 }

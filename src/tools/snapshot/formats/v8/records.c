@@ -144,7 +144,7 @@ void records_store_edges(void *context, uint64_t first, const uint64_t *numbers,
     store_types(&run, layout->edge.type, &layout->edge_types, graph->edge_traits, NULL);
     store_node_numbers(&run, layout->edge.target, graph->targets, 1);
     /* Julia gives an element that has no index one of 64 bits, all set. */
-    uint32_t *names = graph->edge_names;
+    uint32_t *names = graph->edge_names.low;
     slice slice = slice_of(&run, layout->edge.name);
     FOR_EACH_VALUE (name, slice)
         names[slice.row] = name < UINT32_MAX ? (uint32_t)name : UINT32_MAX;

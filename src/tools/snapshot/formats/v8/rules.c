@@ -40,7 +40,7 @@ static bool mark_pair(marker *marker, uint32_t edge)
     graph *graph = marker->graph;
     while (graph->first_edge[marker->source + 1] <= edge)
         marker->source++;
-    if (pairs_table_id(string_at(&graph->strings, graph->edge_names[edge])) ==
+    if (pairs_table_id(string_at(&graph->strings, graph->edge_names.low[edge])) ==
         wide_get(&graph->ids, marker->source))
         graph->edge_traits[edge] |= EDGE_NOT_RETAINING;
     graph->edge_traits[edge] |= EDGE_PAIRED;
@@ -52,7 +52,7 @@ static void mark_descriptors(graph *graph, uint32_t node)
 {
     FOR_EACH_EDGE (edge, graph, node) {
         const char *name = edge_name(graph, edge);
-        long long index = name ? strtoll(name, NULL, 10) : graph->edge_names[edge];
+        long long index = name ? strtoll(name, NULL, 10) : graph->edge_names.low[edge];
         graph->edge_traits[edge] &= (uint8_t)~EDGE_PAIRED;
         if (index >= 2 && index % 3 == 1)
             graph->edge_traits[edge] |= EDGE_NOT_FOLLOWED;
@@ -75,7 +75,7 @@ static bool mark_edges(marker *marker)
     graph *graph = marker->graph;
     uint8_t *traits = graph->edge_traits;
     const uint8_t *meanings = marker->meanings;
-    const uint32_t *names = graph->edge_names;
+    const uint32_t *names = graph->edge_names.low;
     for (uint32_t edge = 0, count = graph->edge_count; edge < count; edge++) {
         uint8_t kind = traits[edge];
         traits[edge] = kind | marks[kind];
