@@ -46,6 +46,11 @@ def assert_names_fit_lines(program, symbols):
                 line = (program.parent / frame.file).read_text().splitlines()[frame.line - 1]
                 assert f" {name}(int x)" in line, stack
     assert all(stack[-1].line for stack in frames(program, [twins[0].address]).values())
+    for name in ("a_one", "b_two"):
+        if any(each.name == name for each in twins):
+            for match in lookup(program, name):
+                assert not match["line"] or f" {name}(int x)" in (
+                    program.parent / match["file"]).read_text().splitlines()[match["line"] - 1]
 
 
 def split_off(program):
@@ -117,7 +122,7 @@ def test_the_later_functions_of_a_dropped_section_name_nothing(tmp_path, flags, 
 FIRMWARE = {
     "unused.c": """extern volatile int port;
         void unused(void) { port = 1; port = 2; port = 3; port = 4; port = 5; port = 6; }""",
-    "main.c": """volatile int port;
+    "main.c": """volatile int port; int dropped_data = 1;
         static inline __attribute__((always_inline)) void put(int x) { port = x; }
         void same_size(void) { port = 76; }
         void dropped(void) { put(1); put(2); put(3); put(4); put(5); put(6); put(7); put(8); }
@@ -141,8 +146,8 @@ def build_firmware(directory, compiler, linker, first):
     (directory / "script").write_text(
         f"ENTRY(reset) SECTIONS {{ . = 0; .text : {{ {FIRST[first]} KEEP(*(.vectors)) *(.text*) }}"
         " . = 0x20000000; .bss : { *(.bss*) } /DISCARD/ : { *(.eh_frame) *(.ARM.exidx*) } }")
-    run(*compiler.split(), "-g", "-O1", "-ffunction-sections", "-fno-pic", "-c", *FIRMWARE,
-        cwd=directory)
+    run(*compiler.split(), "-g", "-O1", "-ffunction-sections", "-fdata-sections", "-fno-pic", "-c",
+        *FIRMWARE, cwd=directory)
     run(f"ld.{linker}", "-T", "script", "--gc-sections", "unused.o", "main.o", "start.o", "-o",
         "image", cwd=directory)
     return directory / "image"
@@ -169,5 +174,5 @@ def test_an_image_at_zero_has_nothing_of_the_dropped_code(tmp_path, compiler, li
     for name in ("reset", "vectors"):
         assert [int(each["address"], 16) for each in lookup(image, name)] == [
             symbols[name].address & mask]
-    for name in ("unused", "same_size", "dropped", "dropped_later", "put"):
+    for name in ("unused", "same_size", "dropped", "dropped_later", "put", "dropped_data"):
         assert ask(JITLAMP, "lookup", image, name, status=1).output == ""

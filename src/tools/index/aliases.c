@@ -6,6 +6,7 @@ enum {
 
 bool aliases_build(aliases *aliases, const program *program)
 {
+    aliases->linker_folds = elf_linker_folds(program->dwarf->elf);
     if (!symbol_table_build(&aliases->table, program_fullest_symbols(program)))
         return false;
     const loaded_symbol *symbols = aliases->table.symbols.items;
@@ -28,8 +29,9 @@ void aliases_release(aliases *aliases)
     map_release(&aliases->firsts);
 }
 
-void aliases_record(const aliases *aliases, symbol_records *records, found_symbol symbol,
-                    uint64_t layout_address, jitlamp_error *fault)
+void aliases_record(const aliases *aliases, symbol_records *records, compiler_folds *folds,
+                    const unit *unit, found_symbol symbol, uint64_t layout_address,
+                    jitlamp_error *fault)
 {
     size_t first = map_get(&aliases->firsts, layout_address);
     const loaded_symbol *symbols = aliases->table.symbols.items;
@@ -43,6 +45,9 @@ void aliases_record(const aliases *aliases, symbol_records *records, found_symbo
             (symbol.linkage_name && !strcmp(name, symbol.linkage_name)))
             continue;
         found_symbol alias = {symbol.kind, 0, name, NULL, symbol.path, symbol.line};
+        if (symbol.kind == JITLAMP_SYMBOL_FUNCTION &&
+            (aliases->linker_folds || compiler_folds_include(folds, unit, name, fault)))
+            alias = (found_symbol){.kind = symbol.kind, .name = name};
         records_add_instance(
             records, (instance_record){records_add_symbol(records, &alias, fault), address, 0, 0},
             fault);

@@ -3,6 +3,7 @@
 #ifndef JITLAMP_TOOLS_INDEX_ALIASES_H
 #define JITLAMP_TOOLS_INDEX_ALIASES_H
 
+#include "tools/dwarf/compiler_folds.h"
 #include "tools/elf/symbols.h"
 #include "tools/index/symbol_records.h"
 
@@ -10,6 +11,7 @@
 typedef struct aliases {
     symbol_table table;
     map firsts; /* from an address to the index + 1 of its first symbol */
+    bool linker_folds;
 } aliases;
 
 /* False when memory has run out. */
@@ -17,8 +19,9 @@ bool aliases_build(aliases *aliases, const program *program);
 void aliases_release(aliases *aliases);
 
 /* Records each other name at `layout_address`, the reader's address, for the symbol's file and
- * line. */
-void aliases_record(const aliases *aliases, symbol_records *records, found_symbol symbol,
-                    uint64_t layout_address, jitlamp_error *fault);
+ * line. A name that may be another function's, folded into this one, gets neither. */
+void aliases_record(const aliases *aliases, symbol_records *records, compiler_folds *folds,
+                    const unit *unit, found_symbol symbol, uint64_t layout_address,
+                    jitlamp_error *fault);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tools/index/collect.h"
 
 #include "containers/prefetch.h"
+#include "tools/dwarf/address_zero.h"
 #include "tools/dwarf/identity.h"
 #include "tools/dwarf/ranges.h"
 #include "tools/dwarf/scan.h"
@@ -25,6 +26,7 @@ typedef struct symbol_collector {
     found_symbol latest;
     scopes scopes;
     paths paths;
+    compiler_folds folds;
     VECTOR(bool) dropped;
     VECTOR(uint32_t) candidates;
     known_origin origins[ORIGIN_SLOTS];
@@ -84,7 +86,8 @@ static bool add_code(symbol_collector *self, uint32_t node, const entry *entry,
     if (entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL)) {
         instance.symbol = add_symbol(self, node, entry, JITLAMP_SYMBOL_FUNCTION, fault);
         if (instance.symbol)
-            aliases_record(self->aliases, self->records, self->latest, layout_address, fault);
+            aliases_record(self->aliases, self->records, &self->folds, unit, self->latest,
+                           layout_address, fault);
     } else {
         instance.symbol = add_origin(self, node, entry, fault);
         instance.call_line = (uint32_t)entry_number(entry, SLOT_CALL_LINE, 0);
@@ -102,6 +105,8 @@ static void add_variable(symbol_collector *self, uint32_t node, const entry *ent
     const unit *unit = &self->scopes.own.unit;
     uint64_t address;
     storage storage = entry_storage(unit, entry, &address, fault);
+    if (storage == STORAGE_STATIC && !address && !address_zero_holds(unit, entry, 0, fault))
+        storage = STORAGE_DROPPED;
     bool has_address = storage == STORAGE_STATIC || storage == STORAGE_THREAD;
     if (!has_address &&
         (is_local || storage == STORAGE_DROPPED ||
@@ -114,7 +119,8 @@ static void add_variable(symbol_collector *self, uint32_t node, const entry *ent
     if (!symbol || !has_address)
         return;
     if (!is_of_thread)
-        aliases_record(self->aliases, self->records, self->latest, address, fault);
+        aliases_record(self->aliases, self->records, &self->folds, unit, self->latest, address,
+                       fault);
     address = is_of_thread ? address : elf_own_address(unit->linked->elf, address);
     records_add_instance(self->records, (instance_record){.symbol = symbol, .address = address},
                          fault);
@@ -229,6 +235,7 @@ jitlamp_status collect_symbols(program *program, const aliases *aliases, symbol_
             records_finish(&sets[worker], error);
         scopes_release(&all->collectors[worker].scopes);
         paths_release(&all->collectors[worker].paths);
+        compiler_folds_release(&all->collectors[worker].folds);
         free(all->collectors[worker].dropped.items);
         free(all->collectors[worker].candidates.items);
     }
