@@ -25,6 +25,7 @@ import profiling
 import stack
 import stack_derived
 import stack_frames
+import trace_attach
 import trace_costs
 import trace_enabled
 from measure import Failed, describe_machine
@@ -58,6 +59,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "derive:coverage": coverage.coverage,
     "trace:disabled": trace_costs.disabled,
     "trace:enabled": trace_enabled.enabled,
+    "trace:attach": trace_attach.rounds,
     "heap:write": heap_write.against_node,
     "heap:wide": heap_write.after_a_huge_object,
     "heap:write-growth": heap_write.growth,

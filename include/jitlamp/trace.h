@@ -167,8 +167,9 @@ typedef struct jitlamp_trace_options {
 JITLAMP_API jitlamp_status jitlamp_trace_start(const jitlamp_trace_options *options,
                                                jitlamp_error *error);
 
-/* Starts, selects and sets triggers as the JITLAMP_TRACE variables say. It does nothing if none is
- * set, or in a set-user-id program. It reports a fault on standard error too. */
+/* Starts, selects and sets triggers as the JITLAMP_TRACE variables say. It starts nothing if none
+ * is set, or in a set-user-id program. It reports a fault on standard error too. Either way it lets
+ * `jitlamp trace record -p` trace the process later, and acts for plug-ins' copies of jitlamp. */
 JITLAMP_API jitlamp_status jitlamp_trace_start_from_env(void);
 
 /* Switches every site off, finishes the files, and waits for running callbacks. Tracing can then

@@ -62,6 +62,7 @@ typedef struct mailbox_state {
     _Atomic uint32_t has_switched; /* from the command: some sites may be on for it */
     _Atomic uint32_t is_busy;
     _Atomic uint32_t is_open; /* the host has made a call that allows tracing */
+    uint32_t was_suspended;   /* by the host, when the request was carried out */
     int32_t failure;          /* the errno for which `settled_run` is not traced, or 0 */
     /* If the tracer was started for a request, the memfd that holds its rings. Otherwise 0: the
      * host traces on its own, and the request only adds to what it records. */

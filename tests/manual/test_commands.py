@@ -48,9 +48,13 @@ FILES = {
 # What a block needs to have been done before it, and a pattern for its output and its files.
 NODE = "node --heapsnapshot-signal=SIGUSR2 server.js & kill -USR2 $!;"
 PROFILE = "perf record -e cpu-clock ./server;"
+SERVER = """while echo tick 1; do sleep 0.02; done | build/tests/tracing/trace_server >ready &
+    PID=$!; until [ -s ready ]; do sleep 0.05; done
+    jitlamp() { [ "$2" != record ] || set -- "$@" --duration 1; command jitlamp "$@"; };"""
 EXPECTED = {
     "README-2": ("dump ./my-vm; cp FIRST.heapsnapshot server.heapsnapshot;",
                  r"(?s)Breakpoint 1, .*answer.*SIGILL.*script.js:42"),
+    "attaching-1": (SERVER, r"(?s)server:tick +event.*> server:request.*\d  server:tick"),
     "debugging-2": ("", r"price_of .*crash.c"),
     "embedding-1": ("cp shortest.c vm.c;", "a.out"),
     "heaps-1": (NODE + "node() { :; };", "(?i)suspect"),
@@ -63,6 +67,7 @@ EXPECTED = {
     "recipes-3": ("", "(?i)wrote.*python-"),
     "recipes-4": ("", r"(?m)^heap\.html$"),
     "recipes-5": (PROFILE, r"(?s)Parser::next.*server.cpp:2"),
+    "recipes-6": (SERVER, r"(?s)server:request.*slow\.json"),
     "symbolizing-1": ("", r'(?s)parse_request at .*"function": "parse_request"'),
     "symbolizing-2": (PROFILE, r"(?s)server.cpp:2.*in main .*tests.c:2"),
     "symbolizing-3": ("", r"(?s)indexed the addresses of \d+ functions.*parse_request at "),

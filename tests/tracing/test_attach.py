@@ -231,6 +231,13 @@ def test_a_host_that_traces_on_its_own_keeps_its_selection(path):
     assert counts("own.trace") == {"server:request": 2002, "server:tick": 1000}
 
 
+def test_a_host_that_has_suspended_its_tracing_is_named(path):
+    environment = {"JITLAMP_TRACE_COUNT": "heap", "JITLAMP_TRACE_OPTIONS": "suspended"}
+    with serving(env=environment) as server, recording(server.pid, "-o", path) as command:
+        server.ask("tick 1")
+    assert "has suspended its tracing" in command.said and not check(path)
+
+
 def test_a_host_may_start_and_stop_during_the_run(path):
     with serving() as server:
         with recording(server.pid, "-e", "server:tick", "-o", path):

@@ -32,6 +32,7 @@ static int restart_for(uint64_t run)
     if (run && !failure && switches_read_modules(NULL))
         failure = ENOMEM;
     mailbox.state.start_ticks = clock_ticks();
+    mailbox.state.was_suspended = tracer.obstacles & OBSTACLE_SUSPENDED;
     return choices_apply_to_all_sites(NULL) ? ENOMEM : failure;
 }
 

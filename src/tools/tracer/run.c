@@ -173,6 +173,10 @@ static jitlamp_status note_start(trace_run *run, run_copy *each, jitlamp_error *
             "process %u is tracing on its own: its trace gets these events too, and its rings "
             "keep their size",
             run->host->process.id);
+    if (state->was_suspended)
+        HOST_WARN(run->host,
+                  "process %u has suspended its tracing, and records nothing until it resumes",
+                  run->host->process.id);
     each->has_own_rings = !state->rings_file;
     return JITLAMP_OK;
 }
@@ -261,6 +265,9 @@ static void warn_of_losses(trace_run *run, const run_copy *each)
                   "%" PRIu64 " events came while the tracer was locked and could not begin, so "
                   "they are missing",
                   state->missed - each->missed_before);
+    if (state->rings_file && state->settled_run == run->job.run && !run->rings_files.count)
+        HOST_WARN(run->host, "the rings of process %u were gone before they could be opened",
+                  run->host->process.id);
     if (each->has_own_rings && each->copy->is_gone)
         HOST_WARN(run->host,
                   "the rings of process %u went with it, so its last events may be only in its "
