@@ -52,7 +52,7 @@ typedef struct mailbox_state {
     const struct trace_mailbox *_Atomic self;
     _Atomic uint64_t run;         /* from the command: names the request in force, or 0 for none */
     _Atomic uint64_t settled_run; /* the value of `run` that has been carried out */
-    uint64_t start_ticks;         /* when that was */
+    _Atomic uint64_t starts;      /* how often a request has been carried out */
     _Atomic uint64_t missed;      /* hits that found a request which could not be carried out yet */
     /* Before something goes that the command needs, the host counts a call, and waits briefly for
      * the command to copy the number to `answered`. */
@@ -62,11 +62,13 @@ typedef struct mailbox_state {
     _Atomic uint32_t has_switched; /* from the command: some sites may be on for it */
     _Atomic uint32_t is_busy;
     _Atomic uint32_t is_open; /* the host has made a call that allows tracing */
-    uint32_t was_suspended;   /* by the host, when the request was carried out */
     int32_t failure;          /* the errno for which `settled_run` is not traced, or 0 */
-    /* If the tracer was started for a request, the memfd that holds its rings. Otherwise 0: the
-     * host traces on its own, and the request only adds to what it records. */
-    int32_t rings_file;
+    int32_t rings_file; /* if the tracer was started for a request, the memfd of its rings; or 0 */
+    /* If the host traces on its own, a request only adds to what it records. The first hit of such
+     * a run fills these in, even if it cannot carry the request out. */
+    _Atomic uint32_t was_suspended;
+    _Atomic uint64_t start_ticks;
+    _Atomic uint64_t joined_run;
     const struct site *_Atomic newest_site;
 } mailbox_state;
 

@@ -183,8 +183,9 @@ int lifetime_start_for_request(size_t ring_bytes)
     jitlamp_trace_options options = {.size = sizeof options, .ring_bytes = ring_bytes};
     if (tracer_has_started() || !output_lock())
         return 0;
-    tracer.is_for_request =
-        !trace_options_complete(&options, NULL) && !start_locked(&options, NULL);
+    tracer.is_for_request = true;
+    if (trace_options_complete(&options, NULL) || start_locked(&options, NULL))
+        tracer.is_for_request = false;
     int failure = tracer.is_for_request ? shared_rings_write_catalog() : EINVAL;
     output_unlock();
     return failure;

@@ -31,8 +31,6 @@ static int restart_for(uint64_t run)
     int failure = run ? lifetime_start_for_request(mailbox.request.ring_bytes) : 0;
     if (run && !failure && switches_read_modules(NULL))
         failure = ENOMEM;
-    mailbox.state.start_ticks = clock_ticks();
-    mailbox.state.was_suspended = tracer.obstacles & OBSTACLE_SUSPENDED;
     return choices_apply_to_all_sites(NULL) ? ENOMEM : failure;
 }
 
@@ -67,6 +65,7 @@ static void carry_out_request(void)
     control_unlock();
     if (is_new && mailbox.state.run) {
         patch_serialize_threads();
+        mailbox.state.starts++;
         mailbox_call(&mailbox);
     }
     silence_doorbell();
@@ -93,8 +92,20 @@ static void carry_out_or_wait(void)
     errno = saved_errno;
 }
 
+static void note_own_tracing(void)
+{
+    uint64_t run = mailbox.state.run, now = clock_ticks();
+    if (!run || mailbox.state.joined_run == run || !tracer_has_started() || tracer.is_for_request)
+        return;
+    mailbox.state.was_suspended = tracer.obstacles & OBSTACLE_SUSPENDED;
+    mailbox.state.start_ticks = now;
+    mailbox.state.joined_run = run;
+}
+
 bool request_attend(const jitlamp_site *copy)
 {
+    if (tracer.obstacles & OBSTACLE_REQUEST)
+        note_own_tracing();
     if (tracer.obstacles & OBSTACLE_REQUEST && !is_carrying_out && !mailbox.state.claim)
         carry_out_or_wait();
     site *site = copy->site;

@@ -20,7 +20,7 @@ typedef struct run_copy {
     host_copy *copy;
     host_counts counts;
     uint64_t missed_before;
-    uint64_t start_ticks; /* as last seen; they change each time that the request is carried out */
+    uint64_t starts; /* as last seen */
     bool is_switched_on;
     bool has_own_rings;
 } run_copy;
@@ -47,7 +47,7 @@ static jitlamp_status switch_copy_on(trace_run *run, run_copy *each, jitlamp_err
         return JITLAMP_OK;
     }
     each->is_switched_on = true;
-    each->start_ticks = state->start_ticks;
+    each->starts = state->starts;
     jitlamp_status status = read_counts(run, each, error);
     status = status ? status : host_switch_on(run->host, each->copy, &run->job, error);
     each->missed_before = state->missed;
@@ -158,27 +158,38 @@ jitlamp_status run_read(trace_run *run, bool is_last, jitlamp_error *error)
     return status ? status : read_own_rings(run, is_last, error);
 }
 
-static jitlamp_status note_start(trace_run *run, run_copy *each, jitlamp_error *error)
+static void note_own_rings(trace_run *run, run_copy *each)
 {
     const mailbox_state *state = &each->copy->mailbox.state;
-    each->start_ticks = state->start_ticks;
+    uint32_t id = run->host->process.id;
+    if (each->has_own_rings || state->joined_run != run->job.run)
+        return;
+    each->has_own_rings = true;
     if (!run->start_ticks || state->start_ticks < run->start_ticks)
         run->start_ticks = state->start_ticks;
+    HOST_WARN(run->host,
+              "process %u is tracing on its own: its trace gets these events too, and "
+              "its rings keep their size",
+              id);
+    if (state->was_suspended)
+        HOST_WARN(run->host,
+                  "process %u has suspended its tracing, and records nothing until it resumes", id);
+}
+
+static jitlamp_status take_rings_file(trace_run *run, const mailbox_state *state,
+                                      jitlamp_error *error)
+{
+    if (state->settled_run != run->job.run)
+        return JITLAMP_OK;
     if (state->failure)
         return FAIL(error, JITLAMP_ERROR_SYSTEM, "process %u could not begin to trace: %s",
                     run->host->process.id, strerror(state->failure));
-    if (!state->rings_file && !each->has_own_rings)
-        HOST_WARN(
-            run->host,
-            "process %u is tracing on its own: its trace gets these events too, and its rings "
-            "keep their size",
-            run->host->process.id);
-    if (state->was_suspended)
-        HOST_WARN(run->host,
-                  "process %u has suspended its tracing, and records nothing until it resumes",
+    jitlamp_status status =
+        state->rings_file ? hold_rings_file(run, state->rings_file, error) : JITLAMP_OK;
+    if (!status && state->rings_file && !run->rings_files.count)
+        HOST_WARN(run->host, "the rings of process %u were gone before they could be opened",
                   run->host->process.id);
-    each->has_own_rings = !state->rings_file;
-    return JITLAMP_OK;
+    return status;
 }
 
 /* A copy calls when it has begun, which needs only the rings' file and must be quick. Or it calls
@@ -188,15 +199,10 @@ static jitlamp_status answer(trace_run *run, size_t index, jitlamp_error *error)
     run_copy *each = &run->copies.items[index];
     host_copy *copy = each->copy;
     const mailbox_state *state = &copy->mailbox.state;
-    uint64_t calls = state->calls, others = calls - state->answered;
-    jitlamp_status status = JITLAMP_OK;
-    if (state->settled_run == run->job.run && state->start_ticks != each->start_ticks) {
-        others--;
-        status = note_start(run, each, error);
-    }
-    if (!status && state->settled_run == run->job.run && state->rings_file)
-        status = hold_rings_file(run, state->rings_file, error);
-    if (!status && others) {
+    uint64_t calls = state->calls, starts = state->starts - each->starts;
+    each->starts += starts;
+    jitlamp_status status = take_rings_file(run, state, error);
+    if (!status && calls - state->answered > starts) {
         status = read_counts(run, each, error);
         status = status ? status : read_own_rings(run, true, error);
         if (!status && state->run && !host_find_copies(run->host, NULL))
@@ -224,6 +230,7 @@ jitlamp_status run_attend(trace_run *run, jitlamp_error *error)
         if (!each->is_switched_on || !host_refresh(run->host, each->copy))
             continue;
         has_copy = true;
+        note_own_rings(run, each);
         if (state->run && state->run != run->job.run) {
             each->is_switched_on = false;
             run->state = RUN_TAKEN_OVER;
@@ -265,10 +272,7 @@ static void warn_of_losses(trace_run *run, const run_copy *each)
                   "%" PRIu64 " events came while the tracer was locked and could not begin, so "
                   "they are missing",
                   state->missed - each->missed_before);
-    if (state->rings_file && state->settled_run == run->job.run && !run->rings_files.count)
-        HOST_WARN(run->host, "the rings of process %u were gone before they could be opened",
-                  run->host->process.id);
-    if (each->has_own_rings && each->copy->is_gone)
+    if (each->has_own_rings && each->copy->is_gone && !state->rings_file)
         HOST_WARN(run->host,
                   "the rings of process %u went with it, so its last events may be only in its "
                   "own trace",
@@ -295,6 +299,7 @@ jitlamp_status run_end(trace_run *run, jitlamp_error *error)
                 ? host_switch_off(run->host, each->copy, &run->job, status ? NULL : error)
                 : JITLAMP_OK;
         status = status ? status : failure;
+        note_own_rings(run, each);
     }
     return status;
 }

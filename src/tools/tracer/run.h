@@ -35,7 +35,7 @@ typedef struct trace_run {
     switch_job job;
     VECTOR(struct run_copy) copies; /* one for each of the host's */
     VECTOR(int) rings_files;
-    uint64_t start_ticks; /* 0 until a site has been hit */
+    uint64_t start_ticks; /* in a host that traces on its own; 0 until a site has been hit */
     uint64_t deserted_at; /* when the last copy went, in milliseconds */
 } trace_run;
 
