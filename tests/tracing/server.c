@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
@@ -194,6 +195,18 @@ static long trace_on_its_own(long should_start)
     return jitlamp_trace_select("server:request", JITLAMP_TRACE_RECORD, NULL);
 }
 
+static size_t take_stack(uintptr_t *addresses, size_t capacity)
+{
+    return (size_t)backtrace((void **)addresses, (int)capacity);
+}
+
+static long offer_stacks(__attribute__((unused)) long unused)
+{
+    take_stack(&(uintptr_t){0}, 1); /* the first call loads libgcc */
+    jitlamp_trace_set_stack_callback(take_stack);
+    return 0;
+}
+
 static long forbid_call(long number)
 {
     struct sock_filter filter[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
@@ -242,7 +255,7 @@ static const struct {
               {"plugin", run_plugin},   {"own", trace_on_its_own},
               {"forbid", forbid_call},  {"undumpable", be_undumpable},
               {"close", close_all},     {"crash", crash},
-              {"linger", linger}};
+              {"linger", linger},       {"stacks", offer_stacks}};
 
 int main(int argc, char **argv)
 {

@@ -13,7 +13,8 @@ import pytest
 
 from support import BUILD, JITLAMP, run
 from tracing.attach import SERVER, next_line, recording, serving, switch_a_busy_server
-from tracing.drive import HERE, PLUGIN, bare, check, compile_to, counts, lines, record, trace
+from tracing.drive import (HERE, PLUGIN, bare, check, compile_to, counts, lines, printed, record,
+                           trace)
 
 assert platform.machine() == "x86_64", "server.c generates code for x86-64"
 SHARED = ["-x", "none", BUILD / "libjitlamp.so", f"-Wl,-rpath,{BUILD}"]
@@ -189,6 +190,15 @@ def test_each_destination_has_its_own_selection(path):
         command.wait()
     assert lines(path) == ticks(0, 1000) and check(path) == {"events": 1000}
     assert len(bare(command.shown)) == 2000 and "1  heap:release" in command.shown
+
+
+def test_stacks_are_taken_where_they_are_asked_for(path):
+    with serving() as server, recording(server.pid, "-e", "server", "--stacks", "server:tick",
+                                        "-o", path):
+        server.ask("stacks")
+        server.ask("tick 1")
+    assert re.search(r"request 0\n.* server:tick 0\n +#0 tick at \S*server.c:\d+\n",
+                     printed(path)[0])
 
 
 def test_a_stream_keeps_more_than_the_ring_holds(path):

@@ -280,8 +280,7 @@ static int record_process(const request *request, bool has_file)
     return trace_attach(&attach);
 }
 
-/* With -p, showing events implies no file: that takes -o, or an -e that is not there to be shown.
- */
+/* With -p, --print and --count write a file only beside -o, or an -e that they do not use. */
 static bool wants_file(const request *request)
 {
     return request->path || request->is_stream ||

@@ -54,8 +54,7 @@ static void silence_doorbell(void)
         tracer.obstacles |= OBSTACLE_REQUEST;
 }
 
-/* Nothing is recorded until the command holds the rings' file, so that no crash can take it away.
- */
+/* Nothing is recorded until the command holds the rings' file, which a crash would take away. */
 static void carry_out_request(void)
 {
     if (!control_try_lock())

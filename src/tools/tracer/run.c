@@ -8,7 +8,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -25,9 +24,11 @@ typedef struct run_copy {
     bool has_own_rings;
 } run_copy;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name */
 #define FOR_EACH_COPY(each, run)                                                                   \
-    for (run_copy * (each) = (run)->copies.items;                                                  \
-         (run)->copies.count && (each) < (run)->copies.items + (run)->copies.count; (each)++)
+    for (run_copy *each = (run)->copies.items;                                                     \
+         each && each < (run)->copies.items + (run)->copies.count; each++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static jitlamp_status read_counts(trace_run *run, run_copy *each, jitlamp_error *error)
 {
@@ -135,8 +136,8 @@ static void gather(void *rings, modules *modules)
 static jitlamp_status read_own_rings(trace_run *run, bool is_last, jitlamp_error *error)
 {
     bool has_any = false;
-    FOR_EACH_COPY(each, run)
-    has_any |= each->has_own_rings && !each->copy->is_gone;
+    FOR_EACH_COPY (each, run)
+        has_any |= each->has_own_rings && !each->copy->is_gone;
     rings rings = {0};
     jitlamp_status status =
         has_any ? host_with_modules(run->host, gather, &rings, error) : JITLAMP_OK;
@@ -245,8 +246,7 @@ jitlamp_status run_attend(trace_run *run, jitlamp_error *error)
 
 jitlamp_status run_count(trace_run *run, program_sites *list, jitlamp_error *error)
 {
-    FOR_EACH_COPY(each, run)
-    {
+    FOR_EACH_COPY (each, run) {
         jitlamp_status status = read_counts(run, each, error);
         if (status || !counts_list(&each->counts, list))
             return status ? status : FAIL_NO_MEMORY(error);
@@ -257,10 +257,10 @@ jitlamp_status run_count(trace_run *run, program_sites *list, jitlamp_error *err
 
 static bool is_still_tracing(const trace_run *run)
 {
-    FOR_EACH_COPY(each, run)
-    if (each->is_switched_on && host_refresh(run->host, each->copy) &&
-        each->copy->mailbox.state.settled_run)
-        return true;
+    FOR_EACH_COPY (each, run)
+        if (each->is_switched_on && host_refresh(run->host, each->copy) &&
+            each->copy->mailbox.state.settled_run)
+            return true;
     return false;
 }
 
@@ -282,8 +282,7 @@ static void warn_of_losses(trace_run *run, const run_copy *each)
 jitlamp_status run_end(trace_run *run, jitlamp_error *error)
 {
     jitlamp_status status = run_attend(run, error);
-    FOR_EACH_COPY(each, run)
-    {
+    FOR_EACH_COPY (each, run) {
         if (each->is_switched_on) {
             warn_of_losses(run, each);
             host_withdraw_request(run->host, each->copy);
@@ -292,8 +291,7 @@ jitlamp_status run_end(trace_run *run, jitlamp_error *error)
     for (uint64_t start = host_milliseconds();
          is_still_tracing(run) && host_milliseconds() - start < STOP_MILLISECONDS;)
         host_pause();
-    FOR_EACH_COPY(each, run)
-    {
+    FOR_EACH_COPY (each, run) {
         jitlamp_status failure =
             each->is_switched_on
                 ? host_switch_off(run->host, each->copy, &run->job, status ? NULL : error)
@@ -312,8 +310,8 @@ void run_release(trace_run *run)
                   lseek(file, 0, SEEK_END));
         close(file);
     }
-    FOR_EACH_COPY(each, run)
-    counts_release(&each->counts);
+    FOR_EACH_COPY (each, run)
+        counts_release(&each->counts);
     free(run->copies.items);
     free(run->rings_files.items);
 }
