@@ -100,6 +100,16 @@ static void take_signal(__attribute__((unused)) int signal)
     JITLAMP_SPAN(server, signal, "");
 }
 
+/* glibc aborts if a library's fork handlers are removed, as at exit, while another thread forks. */
+static pthread_rwlock_t forking = PTHREAD_RWLOCK_INITIALIZER;
+
+static void fork_unless_exiting(void)
+{
+    pthread_rwlock_rdlock(&forking);
+    REQUIRE(!probe_in_child(0));
+    pthread_rwlock_unlock(&forking);
+}
+
 static void *work(void *counter)
 {
     for (atomic_long *turn = counter;; ++*turn) {
@@ -110,7 +120,7 @@ static void *work(void *counter)
             use_heap(0);
         }
         if (*turn % 500 == 499)
-            REQUIRE(!probe_in_child(0));
+            fork_unless_exiting();
     }
     return NULL;
 }
@@ -272,5 +282,5 @@ int main(int argc, char **argv)
             REQUIRE(++at < sizeof orders / sizeof *orders);
         printf("%ld\n", orders[at].run(strtol(line + length, NULL, 10)));
     }
-    return 0;
+    return pthread_rwlock_wrlock(&forking);
 }
