@@ -28,6 +28,7 @@ import stack_frames
 import trace_attach
 import trace_costs
 import trace_enabled
+import trace_threads
 from measure import Failed, describe_machine
 
 PARTS: Dict[str, Callable[[Path], None]] = {
@@ -57,6 +58,8 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "derive:compilers": derive.against_compilers,
     "derive:speed": derive.speed,
     "derive:coverage": coverage.coverage,
+    "trace:threads": trace_threads.crowd,
+    "trace:coroutines": trace_threads.coroutines,
     "trace:disabled": trace_costs.disabled,
     "trace:enabled": trace_enabled.enabled,
     "trace:attach": trace_attach.rounds,

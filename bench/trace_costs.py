@@ -104,6 +104,10 @@ def disabled(build: Path) -> None:
     for title, shape, most in zip(titles, shapes, (1, 1, 1, 2, 2)):
         best = max(min(extra(build, each, design, shape) for design in OURS) for each in COMPILERS)
         print("  " + verdict(f"{title}, in the best form: {best:g}", f"{most}", best <= most))
+    for each in COMPILERS:
+        both = extra(build, each, "LATCHED", "both")
+        print("  " + verdict(f"a span and an event in one function, under {each}: {both:g}", "3",
+                             both <= 3))
     for title, percent in zip(titles[-2:], percents):
         best = max(min(percent[each][design] for design in OURS) for each in COMPILERS)
         print("  " + verdict(f"{title}, in the best form: {best:.2f}%", "under 0.4%", best < 0.4))

@@ -62,11 +62,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*function)(int, int);
-    } shapes[] = {{"event", with_event},
-                  {"leaf", leaf},
-                  {"sum", sum},
-                  {"tail", tail_call},
-                  {"early", early_return}};
+    } shapes[] = {{"event", with_event}, {"both", with_both}, {"leaf", leaf},
+                  {"sum", sum},          {"tail", tail_call}, {"early", early_return}};
     if (argc < 3 || START())
         return EXIT_FAILURE;
     long count = event_count = strtol(argv[2], NULL, 10);

@@ -11,6 +11,14 @@ int with_event(int a, int b)
     return slots[0];
 }
 
+HEAD(int, with_both, (int a, int b), (a, b), a, b)
+{
+    ENTER(a, b);
+    EVENT(a, b);
+    slots[a & 7] += b;
+    return slots[0];
+}
+
 HEAD(int, leaf, (int a, int b), (a, b), a, b)
 {
     ENTER(a, b);

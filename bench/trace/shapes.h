@@ -11,6 +11,7 @@ typedef struct type {
 } type;
 
 int with_event(int a, int b);
+int with_both(int a, int b);
 int leaf(int a, int b);
 int sum(int a, int b);
 int tail_call(int a, int b);

@@ -35,8 +35,8 @@ static cfi_section section_of(const elf_file *file, cursor bytes, uint64_t addre
 {
     return (cfi_section){.bytes = bytes,
                          .address = address,
-                         .text_base = elf_address_of(file, ".text"),
-                         .data_base = elf_address_of(file, ".got"),
+                         .text_base = elf_range_of(file, ".text").start,
+                         .data_base = elf_range_of(file, ".got").start,
                          .machine = file->machine,
                          .address_size = file->is_64_bit ? 8 : 4};
 }
@@ -86,7 +86,7 @@ jitlamp_status cfi_table_open_eh_frame(cfi_table *table, const elf_file *file, j
     if (status)
         return status;
     /* A separate debug file names the section, and keeps the program headers, but has no bytes. */
-    if (!table->contents.size && !elf_address_of(file, ".eh_frame"))
+    if (!table->contents.size && !elf_range_of(file, ".eh_frame").start)
         open_by_segments(table, file);
     const elf_section *header = elf_find(file, ".eh_frame_hdr");
     if (table->contents.size && header && file->type != ET_REL)

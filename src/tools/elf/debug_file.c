@@ -19,9 +19,11 @@ bool debug_file_has_dwarf(const elf_file *file)
 
 void debug_file_attach(elf_file *debug, const elf_file *stripped)
 {
-    uint64_t before = elf_address_of(debug, ".text"), now = elf_address_of(stripped, ".text");
+    /* A move keeps the size. A file that was rebuilt from memory calls a whole segment .text. */
+    jitlamp_range before = elf_range_of(debug, ".text"), now = elf_range_of(stripped, ".text");
+    bool is_same = before.start && now.start && before.length == now.length;
     debug->stripped = stripped;
-    debug->shift = before && now && stripped->type != ET_REL ? now - before : 0;
+    debug->shift = is_same && stripped->type != ET_REL ? now.start - before.start : 0;
 }
 
 static bool has_id(const wanted *wanted, const uint8_t *id, size_t size)

@@ -287,12 +287,12 @@ const elf_section *elf_find(const elf_file *file, const char *name)
     return NULL;
 }
 
-uint64_t elf_address_of(const elf_file *file, const char *name)
+jitlamp_range elf_range_of(const elf_file *file, const char *name)
 {
     for (uint32_t index = 1; index < file->section_count; index++)
         if (!strcmp(file->sections[index].name, name))
-            return file->sections[index].address;
-    return 0;
+            return (jitlamp_range){file->sections[index].address, file->sections[index].size};
+    return (jitlamp_range){0};
 }
 
 bool elf_linker_folds(const elf_file *file)

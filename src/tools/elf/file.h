@@ -7,6 +7,8 @@
 #include "tools/system/input.h"
 #include "tools/system/spans.h"
 
+#include <jitlamp/code.h>
+
 typedef struct elf_file {
     char *path;
     const char *root; /* of the process that has it mapped, if that is not ours; it is not owned */
@@ -45,8 +47,8 @@ void elf_close(elf_file *file); /* takes NULL */
 const elf_section *elf_find(const elf_file *file, const char *name);
 bool elf_section_is(const elf_section *section, const char *name);
 
-/* The address of a section, which need not have contents, or 0. */
-uint64_t elf_address_of(const elf_file *file, const char *name);
+/* The addresses of a section, which need not have contents; or an empty range at 0. */
+jitlamp_range elf_range_of(const elf_file *file, const char *name);
 
 /* Whether its linker is one that can fold identical functions, which GNU ld cannot. */
 bool elf_linker_folds(const elf_file *file);
