@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from support import run
+from support import BUILD, run
 from tracing.drive import (HERE, HOST, MISHAPS, PLUGIN, bare, check, compile_to, counts, events,
                            lines, printed, record)
 
@@ -306,3 +306,34 @@ def test_a_bad_variable_is_refused_with_its_cause(tmp_path, variable, value, mes
     assert message in run(HOST, "ticks", env={"JITLAMP_TRACE": "*", variable: value}, cwd=tmp_path,
                           status=3)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["words"]
+
+
+@pytest.mark.parametrize("library", ["libjitlamp.a", "libjitlamp.so"])
+def test_an_exit_leaves_the_handlers_that_a_fork_in_another_thread_is_running(tmp_path, library):
+    """The fork waits in a library's handler until the program and libjitlamp are finalized."""
+    (tmp_path / "last.c").write_text("""#include <pthread.h>
+        #include <semaphore.h>
+        #include <unistd.h>
+        int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *);
+        static sem_t forking, finalized;
+        static pthread_t thread;
+        static void wait_in_fork(void) { sem_post(&forking); sem_wait(&finalized); }
+        static void *run(void *unused) { if (!fork()) _exit(0); return unused; }
+        void start_fork(void) {
+            __register_atfork(wait_in_fork, NULL, NULL, NULL);
+            pthread_create(&thread, NULL, run, NULL);
+            sem_wait(&forking);
+        }
+        __attribute__((destructor)) static void end(void) {
+            sem_post(&finalized);
+            pthread_join(thread, NULL);
+        }""")
+    (tmp_path / "host.c").write_text("""#include <jitlamp/trace.h>
+        void start_fork(void);
+        int main(void) { jitlamp_trace_start_from_env(); JITLAMP_EVENT(a, b, ""); start_fork(); }
+        """)
+    last = tmp_path / "liblast.so"
+    compile_to(last, "gcc -shared -fPIC", tmp_path / "last.c", library=None)
+    compile_to(tmp_path / "host", "gcc", tmp_path / "host.c", BUILD / library, last,
+               f"-Wl,-rpath,{BUILD}", library=None)
+    assert run(tmp_path / "host") == ""

@@ -145,8 +145,11 @@ llvm_options llvm_options_read(int argc, char **argv)
     bool shuns_servers = false;
     gather_words(argc, argv);
     for (int option; (option = syntax_next_option(&usage, (int)words.count, words.items)) >= 0;) {
-        if (option == 'v')
-            exit(puts("jitlamp " JITLAMP_VERSION ", compatible with llvm-symbolizer") < 0);
+        if (option == 'v') {
+            puts("jitlamp " JITLAMP_VERSION ", compatible with llvm-symbolizer");
+            flush_output();
+            exit(EXIT_SUCCESS);
+        }
         fallback = option == 'F' ? optarg : fallback;
         shuns_servers = option == 'D' || (shuns_servers && option != 'd');
         if (!take_option(&options, option, optarg ? optarg : ""))

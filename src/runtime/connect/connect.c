@@ -2,6 +2,7 @@
  */
 #include <jitlamp/jit.h>
 
+#include "base/fork_handlers.h"
 #include "runtime/jit/libgcc.h"
 #include "runtime/jit/registry.h"
 #include "runtime/trace/addresses.h"
@@ -85,7 +86,7 @@ static void allow_stacks_in_child(void)
 
 static void watch_forks(void)
 {
-    pthread_atfork(await_stacks, allow_stacks, allow_stacks_in_child);
+    fork_handlers_add(await_stacks, allow_stacks, allow_stacks_in_child);
 }
 
 /* The tracer's lock and the registry's are never held together, since a fork takes both. */

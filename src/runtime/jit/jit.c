@@ -3,6 +3,7 @@
  */
 #include <jitlamp/jit.h>
 
+#include "base/fork_handlers.h"
 #include "base/status.h"
 #include "runtime/code/map.h"
 #include "runtime/code/scopes.h"
@@ -40,7 +41,7 @@ static void unlock_in_child(void)
 
 __attribute__((constructor(101))) static void prepare_for_fork(void)
 {
-    pthread_atfork(registry_lock, registry_unlock, unlock_in_child);
+    fork_handlers_add(registry_lock, registry_unlock, unlock_in_child);
 }
 
 jitlamp_error *registry_pending_error(void)

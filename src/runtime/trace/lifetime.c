@@ -1,5 +1,6 @@
 #include "runtime/trace/lifetime.h"
 
+#include "base/fork_handlers.h"
 #include "base/modules.h"
 #include "base/status.h"
 #include "format/trace_environment.h"
@@ -11,12 +12,10 @@
 #include "runtime/trace/shared_rings.h"
 #include "runtime/trace/snap.h"
 
-#include <elf.h>
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
+#include <time.h>
 #include <unistd.h>
 
 static THREAD_LOCAL bool fork_has_control;
@@ -93,7 +92,7 @@ void lifetime_prepare(void)
     if (is_prepared || atomic_exchange(&is_prepared, true))
         return;
     lanes_watch_threads(end_thread);
-    pthread_atfork(before_fork, after_fork, after_fork_in_child);
+    fork_handlers_add(before_fork, after_fork, after_fork_in_child);
 }
 
 static bool has_process_id(const char *pattern)
@@ -288,13 +287,6 @@ static bool close_files_later(void)
 #else
     return false;
 #endif
-}
-
-static bool is_in_executable(void)
-{
-    extern const Elf64_Ehdr own_header __asm__("__ehdr_start")
-        __attribute__((visibility("hidden")));
-    return (uintptr_t)&own_header + own_header.e_phoff == getauxval(AT_PHDR);
 }
 
 /* At exit, and when a plug-in with its own copy of jitlamp is unloaded. An executable's destructors

@@ -3,6 +3,7 @@
  * command has set the switches, so no code is patched here. */
 #include "runtime/trace/request.h"
 
+#include "base/fork_handlers.h"
 #include "runtime/trace/choices.h"
 #include "runtime/trace/clock.h"
 #include "runtime/trace/lifetime.h"
@@ -138,7 +139,7 @@ static void end_run_in_child(void)
 
 void request_prepare(void)
 {
-    pthread_atfork(NULL, NULL, end_run_in_child);
+    fork_handlers_add(NULL, NULL, end_run_in_child);
     mailbox.doorbell = (char *)&tracer.obstacles + __builtin_ctz(OBSTACLE_REQUEST) / 8;
     mailbox.placeholder = &placeholder_site;
     mailbox.info_offset = offsetof(site, info);
