@@ -78,6 +78,21 @@ def test_a_function_that_gcc_folds_has_its_own_lines(tmp_path, flags):
     assert_names_fit_lines(program, symbols)
 
 
+def test_only_true_variants_of_a_constructor_share_a_line(tmp_path):
+    (tmp_path / "a.cc").write_text("""volatile int port;
+        struct PortC1 { PortC1(); }; struct PortC2 { PortC2(); }; struct Lone { Lone(); };
+        PortC1::PortC1() { port = port * 3 + port; }
+        PortC2::PortC2() { port = port * 3 + port; }
+        Lone::Lone() { port = 1; }
+        int main() {}""")
+    run("g++", "-g", "-O2", "-fuse-ld=bfd", "a.cc", cwd=tmp_path)
+    program = tmp_path / "a.out"
+    kept, folded = "_ZN6PortC1C2Ev", "_ZN6PortC2C2Ev"
+    assert elf.symbol(program, kept).address == elf.symbol(program, folded).address
+    assert [match["line"] for match in lookup(program, "_ZN4LoneC1Ev")] == [5]
+    assert not any(match["line"] for match in lookup(program, folded))
+
+
 def test_an_alias_in_assembly_is_not_taken_for_a_folded_function(tmp_path):
     (tmp_path / "a.s").write_text(""".globl public; .type inner, @function; .type public, @function
         inner: public: ret

@@ -1,5 +1,7 @@
 #include "tools/elf/symbol_match.h"
 
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -38,4 +40,12 @@ symbol_match symbol_match_of(const char *symbol, const char *name)
     if (is_clone(symbol, name))
         return MATCH_CLONE;
     return symbol_is_mangled(symbol) && has_identifier(symbol, name) ? MATCH_MANGLED : MATCH_NONE;
+}
+
+/* A class that is named PortC1 passes for a clone of PortC2, so the names are parsed too. */
+bool symbol_is_variant(const char *symbol, const char *name)
+{
+    return is_clone(symbol, name) && strlen(symbol) <= LONGEST_MANGLED_ON_ANY_STACK &&
+           (is_gnu_v3_mangled_ctor(symbol) != is_gnu_v3_mangled_ctor(name) ||
+            is_gnu_v3_mangled_dtor(symbol) != is_gnu_v3_mangled_dtor(name));
 }

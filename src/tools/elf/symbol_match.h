@@ -5,6 +5,10 @@
 
 #include <stdbool.h>
 
+enum {
+    LONGEST_MANGLED_ON_ANY_STACK = 1024 /* libiberty's use of the stack grows with the name */
+};
+
 /* From the worst match to the best. */
 typedef enum symbol_match {
     MATCH_NONE,
@@ -14,6 +18,9 @@ typedef enum symbol_match {
 } symbol_match;
 
 symbol_match symbol_match_of(const char *symbol, const char *name);
+
+/* Whether two mangled names are surely variants of one constructor or destructor. */
+bool symbol_is_variant(const char *symbol, const char *name);
 
 /* As C++ and Rust do it. */
 bool symbol_is_mangled(const char *symbol);

@@ -1,5 +1,7 @@
 #include "tools/index/aliases.h"
 
+#include "tools/elf/symbol_match.h"
+
 enum {
     MOST_ALIASES = 32 /* more are functions that were folded, which have entries of their own */
 };
@@ -29,6 +31,21 @@ void aliases_release(aliases *aliases)
     map_release(&aliases->firsts);
 }
 
+/* Whether `own`, among the symbols from `first` on, surely names the function at its address. Most
+ * units of C++ have such a symbol that the debug info does not spell, and asking compiler_folds
+ * would walk each of them again. A local symbol shows that no rival has been stripped. */
+static bool is_own_symbol(const symbol_table *table, const loaded_symbol *first,
+                          const loaded_symbol *own, const char *linkage_name)
+{
+    if (linkage_name)
+        return symbol_is_variant(own->name, linkage_name);
+    const loaded_symbol *end = table->symbols.items + table->symbols.count;
+    for (const loaded_symbol *other = first; other < end && other->address == own->address; other++)
+        if (other != own && !symbol_is_variant(other->name, own->name))
+            return false;
+    return own->is_local;
+}
+
 void aliases_record(const aliases *aliases, symbol_records *records, compiler_folds *folds,
                     const unit *unit, found_symbol symbol, uint64_t layout_address,
                     jitlamp_error *fault)
@@ -46,7 +63,9 @@ void aliases_record(const aliases *aliases, symbol_records *records, compiler_fo
             continue;
         found_symbol alias = {symbol.kind, 0, name, NULL, symbol.path, symbol.line};
         if (symbol.kind == JITLAMP_SYMBOL_FUNCTION &&
-            (aliases->linker_folds || compiler_folds_include(folds, unit, name, fault)))
+            (aliases->linker_folds || (!is_own_symbol(&aliases->table, &symbols[first - 1],
+                                                      &symbols[at], symbol.linkage_name) &&
+                                       compiler_folds_include(folds, unit, name, fault))))
             alias = (found_symbol){.kind = symbol.kind, .name = name};
         records_add_instance(
             records, (instance_record){records_add_symbol(records, &alias, fault), address, 0, 0},

@@ -1,14 +1,15 @@
 #include "tools/symbolize/demangle.h"
 
+#include "tools/elf/symbol_match.h"
+
 #define HAVE_DECL_BASENAME 1
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
 
 enum {
-    /* libiberty's use of the stack grows with the name, so it declines longer ones unless told that
-     * there is room. Those get a thread with a large stack. */
-    LONGEST_ON_ANY_STACK = 1024,
+    /* libiberty declines a name past LONGEST_MANGLED_ON_ANY_STACK unless told that there is room.
+     * Those get a thread with a large stack. */
     LONGEST_NAME = 64 << 10,
     LARGE_STACK = 64 << 20,
     /* Back references can double the result with every few bytes. */
@@ -53,7 +54,7 @@ static bool work_out(const char *name, int options, text *result)
     demangle_job job = {.name = bare ? bare : name, .options = options, .result = result};
     pthread_attr_t attributes;
     pthread_t thread;
-    if (length <= LONGEST_ON_ANY_STACK) {
+    if (length <= LONGEST_MANGLED_ON_ANY_STACK) {
         run(&job);
     } else if (length <= LONGEST_NAME && !pthread_attr_init(&attributes)) {
         job.options |= DMGL_NO_RECURSE_LIMIT;
