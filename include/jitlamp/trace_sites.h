@@ -141,6 +141,14 @@ JITLAMP__INLINE uint64_t jitlamp__bits(double value)
 
 #else
 
+/* clang-format off */
+/* A record, as src/format/trace_site.h reads it. It follows its code into a COMDAT group. */
+#define JITLAMP__RECORD(target, text, line, role, traits, count, registers)                         \
+    ".pushsection jitlamp_sites1,\"aR?\",%%progbits\n.balign 8\n"                                  \
+    "7780: .long " target "-.\n.long " text "-.\n.long " line "\n.short " traits "\n"               \
+    ".byte " role "," count "\n.quad " registers "\n.popsection\n"
+/* clang-format on */
+
 #if defined(__x86_64__)
 #include <jitlamp/trace_x86_64.h>
 #elif defined(__aarch64__)
@@ -150,11 +158,6 @@ JITLAMP__INLINE uint64_t jitlamp__bits(double value)
 #endif
 
 /* clang-format off */
-/* A record, as src/format/trace_site.h reads it. It follows its code into a COMDAT group. */
-#define JITLAMP__RECORD(target, text, line, role, traits, count, registers)                         \
-    ".pushsection jitlamp_sites1,\"aR?\",%%progbits\n.balign 8\n"                                  \
-    "7780: .long " target "-.\n.long " text "-.\n.long " line "\n.short " traits "\n"               \
-    ".byte " role "," count "\n.quad " registers "\n.popsection\n"
 #define JITLAMP__SITE_RECORD(target, role, count, registers)                                        \
     JITLAMP__RECORD(target, "%c[text]", "%c[line]", role, "%c[traits]", count, registers)
 #define JITLAMP__SITE_TEXT(site, ...) JITLAMP__NAMES site __FILE__ "\0" JITLAMP__FIRST(__VA_ARGS__, )
@@ -221,66 +224,92 @@ template <typename T> JITLAMP__INLINE uint64_t jitlamp__word(T it, int &type)
 #else
 #define JITLAMP__IF_KEPT(site, value) (JITLAMP__IS_KEPT site && (value))
 #endif
-#define JITLAMP__IS_ON(site, ...)                                                                  \
-    JITLAMP__IF_KEPT(site, __builtin_expect(JITLAMP__SWITCH(site, __VA_ARGS__), 0) != 0)
+#define JITLAMP__IS_ON(its_switch, site, ...)                                                      \
+    JITLAMP__IF_KEPT(site, __builtin_expect(its_switch(site, __VA_ARGS__), 0) != 0)
 
 #define JITLAMP__EVENT(site, condition, ...)                                                       \
     do {                                                                                           \
         JITLAMP__CHECK(__VA_ARGS__)                                                                \
-        if (JITLAMP__IS_ON(site, __VA_ARGS__) && (condition))                                      \
+        if (JITLAMP__IS_ON(JITLAMP__SWITCH, site, __VA_ARGS__) && (condition))                     \
             JITLAMP__HIT(site, JITLAMP__MOMENT, __VA_ARGS__);                                      \
     } while (0)
 
 /* An exit must be traced exactly if its entry was, and be paired with that entry wherever a
- * coroutine has taken it since. So the entry returns a token, which is never 0, and the span keeps
- * that in its latch. The other fields are constants until the exit, and need no register. */
+ * coroutine has taken it since. So the entry returns a token, which has its top bit set, and the
+ * span keeps that in its latch. The other fields need no register. */
 typedef struct jitlamp__latch {
-    uint64_t token; /* 0 if the entry was not traced */
+    uint64_t token;
     struct jitlamp__latch *volatile *slot;
+    /* Each is a constant in one case alone, and so tells whether that has code of its own. */
+    uint64_t constant_if_traced;
+    uint64_t constant_if_not;
     const char *text;
     uint64_t line;
     uint64_t type;
     uint64_t value;
 } jitlamp__latch;
 
+#define JITLAMP__IS_TOKEN(word) ((int64_t)(word) < 0)
+
 /* gcc mostly gives the traced case code of its own, but one prologue serves both. A register for
  * the token would be saved in every call, so there it goes in a slot on the stack. clang mostly
  * keeps a register to tell the cases apart, which can as well hold the token. */
 #ifdef __clang__
-#define JITLAMP__KEEP(slot, token) (token) ? (token) : (__builtin_unreachable(), 0)
+#define JITLAMP__KEEP(slot, token) JITLAMP__IS_TOKEN(token) ? (token) : (__builtin_unreachable(), 0)
 #define JITLAMP__KEPT(latch) (latch)->token
 #else
-#define JITLAMP__KEEP(slot, token) ((slot) = (jitlamp__latch *)(token), 1)
+#define JITLAMP__KEEP(slot, token) ((slot) = (jitlamp__latch *)(token), UINT64_MAX)
 #define JITLAMP__KEPT(latch) (uint64_t)*(latch)->slot
+#endif
+
+#ifdef JITLAMP__SPAN_SWITCH
+JITLAMP__INLINE bool jitlamp__is_traced(jitlamp__latch *latch)
+{
+    if (__builtin_expect(JITLAMP__IS_TOKEN(latch->token), 0)) {
+        if (__builtin_constant_p(latch->constant_if_traced))
+            return true;
+    } else if (__builtin_constant_p(latch->constant_if_not)) {
+        return false;
+    }
+    if (__builtin_expect(!jitlamp__exit_is_on(latch->line), 1))
+        return false;
+    __asm__ __volatile__("" : "+r"(latch->token)); /* or else the test above would be kept */
+    return JITLAMP__IS_TOKEN(latch->token);
+}
+#else
+#define JITLAMP__SPAN_SWITCH JITLAMP__SWITCH
+#define jitlamp__is_traced(latch) __builtin_expect(JITLAMP__IS_TOKEN((latch)->token), 0)
 #endif
 
 JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
 {
-    if (__builtin_expect(latch->token != 0, 0))
+    if (jitlamp__is_traced(latch))
         JITLAMP__EXIT(JITLAMP__KEPT(latch), latch->text, latch->line, latch->type, latch->value);
 }
 
 /* The slot has a pointer's type only so that the two make one declaration. */
 #define JITLAMP__LATCH(latch, is_on, site, ...)                                                    \
     jitlamp__latch *volatile latch##_slot,                                                         \
-        latch __attribute__((cleanup(jitlamp__end), unused)) = {                                   \
-            __extension__({                                                                        \
-                JITLAMP__CHECK(__VA_ARGS__)                                                        \
-                uint64_t jitlamp__token = 0;                                                       \
-                if (JITLAMP__IS_KEPT site && (is_on)) {                                            \
-                    JITLAMP__HIT(site, JITLAMP__ENTRY, __VA_ARGS__);                               \
-                    jitlamp__token = JITLAMP__KEEP(latch##_slot, jitlamp__token);                  \
-                }                                                                                  \
-                jitlamp__token;                                                                    \
-            }),                                                                                    \
-            &latch##_slot,                                                                         \
-            JITLAMP__SITE_TEXT(site, __VA_ARGS__),                                                 \
-            __LINE__,                                                                              \
-            0,                                                                                     \
-            0}
+        latch __attribute__((cleanup(jitlamp__end), unused)) = __extension__({                     \
+            JITLAMP__CHECK(__VA_ARGS__)                                                            \
+            jitlamp__latch jitlamp__new = {                                                        \
+                0, &latch##_slot, 0, 0, JITLAMP__SITE_TEXT(site, __VA_ARGS__), __LINE__, 0, 0};    \
+            uint64_t jitlamp__token = 0;                                                           \
+            if (JITLAMP__IS_KEPT site && (is_on)) {                                                \
+                JITLAMP__HIT(site, JITLAMP__ENTRY, __VA_ARGS__);                                   \
+                jitlamp__new.token = JITLAMP__KEEP(latch##_slot, jitlamp__token);                  \
+                jitlamp__new.constant_if_not = jitlamp__token;                                     \
+            } else {                                                                               \
+                if (JITLAMP__IS_TOKEN(jitlamp__token))                                             \
+                    __builtin_unreachable();                                                       \
+                jitlamp__new.token = jitlamp__new.constant_if_traced = jitlamp__token;             \
+            }                                                                                      \
+            jitlamp__new;                                                                          \
+        })
 
 #define JITLAMP__SPAN(latch, site, ...)                                                            \
-    JITLAMP__LATCH(latch, JITLAMP__IS_ON(site, __VA_ARGS__), site, __VA_ARGS__)
+    JITLAMP__LATCH(latch, JITLAMP__IS_ON(JITLAMP__SPAN_SWITCH, site, __VA_ARGS__), site,           \
+                   __VA_ARGS__)
 
 #define JITLAMP__RESULT(latch, result)                                                             \
     __extension__({                                                                                \
@@ -302,7 +331,7 @@ JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
     }                                                                                              \
     __extension__ type function parameters                                                         \
     {                                                                                              \
-        if (JITLAMP__IS_ON(site, __VA_ARGS__))                                                     \
+        if (JITLAMP__IS_ON(JITLAMP__SWITCH, site, __VA_ARGS__))                                    \
             return function##_traced arguments;                                                    \
         return function##_body arguments;                                                          \
     }                                                                                              \

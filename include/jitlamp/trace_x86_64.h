@@ -16,6 +16,14 @@
     ".Ljitlamp_unload: endbr64\n.byte 0x48,0x8d,0x3d\n.long .Ljitlamp_module-.-4\n"                \
     "jmp jitlamp__site_unload_module@PLT\n"
 
+/* A register's number is its index among those that the trampoline saves. */
+#define JITLAMP__NUMBER_REGISTERS                                                                  \
+    ".ifndef .Ljitlamp_rax\n.set .Ljitlamp_rax,0\n.set .Ljitlamp_rcx,1\n.set .Ljitlamp_rdx,2\n"    \
+    ".set .Ljitlamp_rsi,3\n.set .Ljitlamp_rdi,4\n.set .Ljitlamp_r8,5\n.set .Ljitlamp_r9,6\n"       \
+    ".set .Ljitlamp_r10,7\n.set .Ljitlamp_rbx,8\n.set .Ljitlamp_rbp,9\n.set .Ljitlamp_r12,10\n"    \
+    ".set .Ljitlamp_r13,11\n.set .Ljitlamp_r14,12\n.set .Ljitlamp_r15,13\n"                        \
+    ".set .Ljitlamp_rsp,14\n.endif\n"
+
 /* Before version 17, clang refuses an `asm goto` in a function that has another scope to clean. */
 #if (defined(JITLAMP_TRACE_FLAG_BUILD) && 1 - JITLAMP_TRACE_FLAG_BUILD - 1) || (defined(__clang__) && __clang_major__ < 17)
 #define JITLAMP__SWITCH(site, ...)                                                                 \
@@ -35,25 +43,51 @@
 #endif
 /* clang allows no `asm goto` in a coroutine itself. */
 #if defined(__clang__) && defined(__cplusplus)
-#define JITLAMP__SWITCH(...)                                                                       \
-    []() __attribute__((always_inline)) { return JITLAMP__BRANCH(__VA_ARGS__); }()
+#define JITLAMP__APART(...) [&]() __attribute__((always_inline)) { return __VA_ARGS__; }()
 #else
-#define JITLAMP__SWITCH JITLAMP__BRANCH
+#define JITLAMP__APART(...) __VA_ARGS__
 #endif
-#define JITLAMP__BRANCH(site, ...)                                                                 \
-    __extension__({                                                                                \
+#define JITLAMP__BRANCH(prefix, opcode, output, clobbered, site, ...)                              \
+    JITLAMP__APART(__extension__({                                                                 \
         __label__ jitlamp__on;                                                                     \
         bool jitlamp__is_on = false;                                                               \
         __asm__ __inline__ goto(                                                                   \
-            "7784: .byte 0xa9\n.long %l[jitlamp__on]-.-4\n" JITLAMP__MODULE                        \
-            JITLAMP__SITE_RECORD("7784b", "1", "0", "0") JITLAMP__USDT("7784b", site, "", "")      \
-            : : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__) : "cc" : jitlamp__on);                   \
+            "7784: " prefix "7785: .byte " opcode "\n.long %l[jitlamp__on]-.-4\n" JITLAMP__MODULE  \
+            JITLAMP__SITE_RECORD("7785b", "1", opcode, "0") JITLAMP__USDT("7784b", site, "", "")   \
+            : output : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__) : clobbered : jitlamp__on);       \
         if (0) {                                                                                   \
         jitlamp__on: JITLAMP__COLD_LABEL;                                                          \
             jitlamp__is_on = true;                                                                 \
         }                                                                                          \
         jitlamp__is_on;                                                                            \
-    })
+    }))
+#define JITLAMP__SWITCH(...) JITLAMP__BRANCH("", "0xa9", , "cc", __VA_ARGS__)
+
+/* clang cannot give a span's traced case code of its own if that would copy another switch. It would
+ * then clear the latch at the entry and test it at the exit, in three more instructions. So a span's
+ * switch is `mov reg, imm32`, which also gives the latch a value that is no token. And where the
+ * cases share their code, the exit has a switch too, which is on while such a span may be open. */
+#if defined(__clang__) && defined(__OPTIMIZE__)
+#define JITLAMP__ENCODING "(0xfedc53a9876210>>(4*.Ljitlamp_%V0))" /* of the register, in 4 bits */
+#define JITLAMP__NOT_FOR_LATCH "r11", "rax" /* a hit takes the one, and a result the other */
+#define JITLAMP__SPAN_SWITCH(...)                                                                  \
+    JITLAMP__BRANCH(JITLAMP__NUMBER_REGISTERS ".byte 0x40|((" JITLAMP__ENCODING ">>3)&1)\n",       \
+                    "0xb8|(" JITLAMP__ENCODING "&7)", "=r"(jitlamp__token),\
+                    JITLAMP__NOT_FOR_LATCH, __VA_ARGS__)
+
+JITLAMP__INLINE bool jitlamp__exit_is_on(uint64_t line)
+{
+    if (!__builtin_constant_p(line))
+        return true;
+    __asm__ __inline__ goto(
+        "7784: .byte 0xa9\n.long %l[jitlamp__on]-.-4\n"
+        JITLAMP__RECORD("7784b", ".", "%c0", "4", "0", "0xa9", "0")
+        : : "i"(line) : "cc" : jitlamp__on);
+    return false;
+jitlamp__on:
+    return true;
+}
+#endif
 #endif
 
 /* The address of the return address, without a frame pointer. */
@@ -70,13 +104,9 @@ void *jitlamp__frame_address(void) __asm__("llvm.addressofreturnaddress.p0");
 #define JITLAMP__MOMENT(...) : __VA_ARGS__
 
 /* `lea r11, [rip + 6]`; a jump that no lazy binding can disturb; and a nop that points at the
- * record. A register's number is its index among those that the trampoline saves. */
+ * record. */
 #define JITLAMP__JUMP                                                                              \
-    ".ifndef .Ljitlamp_rax\n.set .Ljitlamp_rax,0\n.set .Ljitlamp_rcx,1\n.set .Ljitlamp_rdx,2\n"    \
-    ".set .Ljitlamp_rsi,3\n.set .Ljitlamp_rdi,4\n.set .Ljitlamp_r8,5\n.set .Ljitlamp_r9,6\n"       \
-    ".set .Ljitlamp_r10,7\n.set .Ljitlamp_rbx,8\n.set .Ljitlamp_rbp,9\n.set .Ljitlamp_r12,10\n"    \
-    ".set .Ljitlamp_r13,11\n.set .Ljitlamp_r14,12\n.set .Ljitlamp_r15,13\n"                        \
-    ".set .Ljitlamp_rsp,14\n.endif\n.byte 0x4c,0x8d,0x1d,6,0,0,0\n"                                \
+    JITLAMP__NUMBER_REGISTERS ".byte 0x4c,0x8d,0x1d,6,0,0,0\n"                                     \
     "jmp {*jitlamp__trampoline@GOTPCREL(%%rip)|"                                                   \
     "qword ptr [rip+jitlamp__trampoline@GOTPCREL]}\n"                                              \
     "7784: .byte 0x0f,0x1f,0x05\n.long 7780f-.-4\n"

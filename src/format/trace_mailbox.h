@@ -44,6 +44,7 @@ typedef struct site_status {
     const struct site *earlier; /* the site that was made before this one */
     _Atomic uint64_t count;     /* of its hits, in all the runs that have counted it */
     uint8_t is_chosen;          /* by the host itself, so it stays on after a run */
+    uint8_t may_be_open;        /* a span of it, in the host's own trace; so its exits stay on */
 } site_status;
 
 /* Where the host's tracer stands. The command reads it again and again. */

@@ -13,7 +13,10 @@ typedef enum site_role {
     SITE_ROLE_FLAG, /* `target` is a flag */
     SITE_ROLE_CODE, /* `target` is the instruction to patch */
     SITE_ROLE_HIT,  /* `target` is a pointer for jitlamp to fill in */
-    SITE_ROLE_EXIT  /* the end of any span */
+    SITE_ROLE_EXIT, /* the end of any span */
+    /* `target` is the instruction to patch before an exit, and there is no text. It must be on
+     * before any span of its line begins, and stay on for as long as one may be open. */
+    SITE_ROLE_EXIT_SWITCH
 } site_role;
 
 typedef struct site_record {
@@ -23,7 +26,10 @@ typedef struct site_record {
     uint8_t kind;
     uint8_t level;
     uint8_t role;
-    uint8_t argument_count;
+    union {
+        uint8_t argument_count;
+        uint8_t off_opcode; /* of an instruction to patch */
+    };
     uint64_t registers; /* x86-64: four bits for each argument */
 } site_record;
 
@@ -40,12 +46,8 @@ static inline jitlamp_site_info site_record_info(const site_record *record)
                                .kind = record->kind};
 }
 
-static inline jitlamp_switch_kind site_record_switch_kind(const site_record *record)
-{
-    return record->role == SITE_ROLE_FLAG ? JITLAMP_SWITCH_FLAG : JITLAMP_SWITCH_CODE;
-}
-
-/* A switch that is an instruction has one of these as its first byte. */
+/* A switch that is an instruction has one of these as its opcode, unless its record says otherwise.
+ */
 enum {
     OPCODE_OFF = 0xa9, /* test eax, imm32 */
     OPCODE_ON = 0xe9   /* jmp rel32 */
@@ -69,16 +71,30 @@ struct jitlamp_site {
     jitlamp_switch_kind kind;
 };
 
-/* The value of a switch's byte. */
-static inline uint8_t site_switch_value(jitlamp_switch_kind kind, bool is_on)
+/* The two values of a switch's byte. */
+typedef struct switch_form {
+    jitlamp_switch_kind kind;
+    uint8_t off;
+    uint8_t on;
+} switch_form;
+
+static inline switch_form switch_form_of(jitlamp_switch_kind kind)
 {
-    return kind == JITLAMP_SWITCH_FLAG ? is_on : is_on ? OPCODE_ON : OPCODE_OFF;
+    return kind == JITLAMP_SWITCH_FLAG ? (switch_form){kind, 0, 1}
+                                       : (switch_form){kind, OPCODE_OFF, OPCODE_ON};
+}
+
+static inline switch_form site_record_switch_form(const site_record *record)
+{
+    return record->role == SITE_ROLE_FLAG
+               ? switch_form_of(JITLAMP_SWITCH_FLAG)
+               : (switch_form){JITLAMP_SWITCH_CODE, record->off_opcode, OPCODE_ON};
 }
 
 /* Whether a breakpoint or a probe has replaced the instruction, which must then be left alone. */
-static inline bool site_switch_is_blocked(jitlamp_switch_kind kind, uint8_t value)
+static inline bool switch_is_blocked(switch_form form, uint8_t value)
 {
-    return kind != JITLAMP_SWITCH_FLAG && value != OPCODE_ON && value != OPCODE_OFF;
+    return form.kind != JITLAMP_SWITCH_FLAG && value != form.on && value != form.off;
 }
 
 /* Points `info` at five strings in a row. Returns their size, or 0 if they do not end in time. */

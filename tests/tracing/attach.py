@@ -90,11 +90,11 @@ def recording(pid, *options, status=0, **more):
             run.wait(status)
 
 
-def switch_a_busy_server(path, rounds):
+def switch_a_busy_server(path, rounds, program=SERVER):
     """Returns how many events the rounds had in all."""
     selections = ["*", "server", "heap,server:probe", "*{kind=span}", "server:signal,server:turn"]
     total = 0
-    with serving() as server:
+    with serving(program) as server:
         server.ask("busy")
         for turn in range(rounds):
             options = ["-e", selections[turn % len(selections)], "--ring", "64K", "-o", path]

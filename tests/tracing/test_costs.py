@@ -20,6 +20,11 @@ def test_a_disabled_site(compiler, design, shape, cost):
     assert extra(BUILD, compiler, design, shape) == cost
 
 
+@each_compiler
+def test_a_span_and_an_event_together(compiler):
+    assert 2 <= extra(BUILD, compiler, "LATCHED", "both") <= 3
+
+
 def test_start_up_does_no_work_for_each_site():
     assert start_up(BUILD, "gcc", 1000) <= start_up(BUILD, "gcc", 1) + 200
 

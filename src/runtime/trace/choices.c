@@ -67,6 +67,7 @@ static uint32_t actions_for(site *site)
     uint32_t actions = chosen_by_host(&site->info);
     site->status.is_chosen = (actions & ~JITLAMP_TRACE_STACKS) != 0;
     actions |= chosen_by_command(&site->info);
+    site->status.may_be_open |= actions && tracer_has_started() && !tracer.is_for_request;
     if (!(actions & (JITLAMP_TRACE_RECORD | JITLAMP_TRACE_PRINT | JITLAMP_TRACE_CALLBACK)))
         return actions & ~JITLAMP_TRACE_STACKS;
     bool has_addresses = actions & JITLAMP_TRACE_STACKS || site->signature.code_addresses;
@@ -148,6 +149,10 @@ void choices_clear(void)
 {
     release_others(&current, &(choices){0});
     current = (choices){0};
+    size_t count;
+    const jitlamp_site_info *const *infos = sites_all(&count);
+    for (size_t at = 0; at < count; at++)
+        site_of(infos[at])->status.may_be_open = false;
     apply(NULL); /* a site that stays patched has no actions */
 }
 

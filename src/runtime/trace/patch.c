@@ -67,18 +67,13 @@ static bool write_instruction(patcher *patcher, uint8_t *byte, uint8_t value)
            (mailbox.state.has_switched && write_through_file(patcher, byte, value));
 }
 
-jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
-                           jitlamp_switch_kind kind, jitlamp_error *error)
+jitlamp_status patcher_set(patcher *patcher, uint8_t *byte, switch_form form, bool is_on,
+                           jitlamp_error *error)
 {
-    bool is_on = site && site->actions;
-    uint8_t now = __atomic_load_n(byte, __ATOMIC_RELAXED);
-    uint8_t wanted = site_switch_value(kind, is_on);
-    if (now == wanted)
+    jitlamp_switch_kind kind = form.kind;
+    uint8_t now = __atomic_load_n(byte, __ATOMIC_RELAXED), wanted = is_on ? form.on : form.off;
+    if (now == wanted || switch_is_blocked(form, now))
         return JITLAMP_OK;
-    if (site_switch_is_blocked(kind, now)) {
-        patcher->blocked = is_on ? site : patcher->blocked;
-        return JITLAMP_OK;
-    }
     if (kind != JITLAMP_SWITCH_CODE)
         __atomic_store_n(byte, wanted, __ATOMIC_RELEASE);
     else if (!write_instruction(patcher, byte, wanted))
@@ -102,11 +97,17 @@ void patch_serialize_threads(void)
         syscall(SYS_membarrier, MEMBARRIER_SYNC_CORE, 0, 0);
 }
 
+void patcher_serialize(patcher *patcher)
+{
+    if (patcher->has_changed_code)
+        patch_serialize_threads();
+    patcher->has_changed_code = false;
+}
+
 void patcher_finish(patcher *patcher)
 {
     close_page(patcher);
     if (patcher->has_memory_file)
         syscall(SYS_close, patcher->memory_file);
-    if (patcher->has_changed_code)
-        patch_serialize_threads();
+    patcher_serialize(patcher);
 }

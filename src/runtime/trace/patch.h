@@ -14,9 +14,12 @@ typedef struct patcher {
     const site *blocked; /* one that a debugger's breakpoint has kept from being switched on */
 } patcher;
 
-/* Makes the byte say whether the site has anything to do. A NULL site has nothing. */
-jitlamp_status patcher_set(patcher *patcher, const site *site, uint8_t *byte,
-                           jitlamp_switch_kind kind, jitlamp_error *error) INTERNAL(patcher_set);
+/* Leaves a byte alone if switch_is_blocked. */
+jitlamp_status patcher_set(patcher *patcher, uint8_t *byte, switch_form form, bool is_on,
+                           jitlamp_error *error) INTERNAL(patcher_set);
+
+/* Makes every thread see what it has changed so far. Finishing does that too. */
+void patcher_serialize(patcher *patcher) INTERNAL(patcher_serialize);
 void patcher_finish(patcher *patcher) INTERNAL(patcher_finish);
 
 /* A CPU may have fetched an instruction before it was changed. This makes every thread of the

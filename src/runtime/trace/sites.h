@@ -33,6 +33,7 @@ typedef struct site {
     uint64_t hash;
     size_t text_size;
     bool is_in_catalog;
+    bool has_blocked_exit; /* in the module that is being switched */
     /* One of its spans has outlived its frame, as when coroutines share a stack. */
     _Atomic bool is_loose;
     struct site *next_of_line; /* see spans_by_line */

@@ -30,7 +30,7 @@ static void *target_of(const int32_t *offset)
 static jitlamp_status read_record(const site_record *record, site **site, jitlamp_error *error)
 {
     *site = NULL;
-    if (record->role == SITE_ROLE_EXIT)
+    if (record->role >= SITE_ROLE_EXIT)
         return JITLAMP_OK;
     jitlamp_site_info info = site_record_info(record);
     const char *text = target_of(&record->text);
@@ -71,15 +71,58 @@ jitlamp_status switches_read_modules(jitlamp_error *error)
     return status;
 }
 
+/* A NULL site has nothing to be on for. */
+static jitlamp_status set_site(patcher *patcher, const site *site, uint8_t *byte, switch_form form,
+                               jitlamp_error *error)
+{
+    bool is_on = site && site->actions;
+    if (is_on && (site->has_blocked_exit ||
+                  switch_is_blocked(form, __atomic_load_n(byte, __ATOMIC_RELAXED)))) {
+        patcher->blocked = site;
+        is_on = false;
+    }
+    return patcher_set(patcher, byte, form, is_on, error);
+}
+
+static jitlamp_status set_exit(patcher *patcher, const site_record *record, jitlamp_error *error)
+{
+    uint8_t *byte = target_of(&record->target);
+    switch_form form = site_record_switch_form(record);
+    bool is_on = false;
+    for (site *site = spans_by_line[record->line % SPAN_LINE_BUCKETS]; site;
+         site = site->next_of_line)
+        if (site->info.line == record->line) {
+            is_on |= site->actions || site->status.may_be_open;
+            if (switch_is_blocked(form, __atomic_load_n(byte, __ATOMIC_RELAXED)))
+                site->has_blocked_exit = true;
+        }
+    return patcher_set(patcher, byte, form, is_on, error);
+}
+
+static jitlamp_status set_exits(patcher *patcher, const site_module *module, jitlamp_error *error)
+{
+    jitlamp_status status = JITLAMP_OK;
+    for (const site_record *record = module->first; module->sites && record < module->end;
+         record++) {
+        site *site = module->sites[record - module->first];
+        if (site && site->has_blocked_exit) /* so that a child copies no page for it */
+            site->has_blocked_exit = false;
+    }
+    for (const site_record *record = module->first; record < module->end && !status; record++)
+        if (record->role == SITE_ROLE_EXIT_SWITCH)
+            status = set_exit(patcher, record, error);
+    patcher_serialize(patcher);
+    return status;
+}
+
 /* A module that has not been read has no sites to be on for. */
 static jitlamp_status set_module(patcher *patcher, const site_module *module, jitlamp_error *error)
 {
-    jitlamp_status status = JITLAMP_OK;
+    jitlamp_status status = set_exits(patcher, module, error);
     for (const site_record *record = module->first; record < module->end && !status; record++)
         if (record->role == SITE_ROLE_FLAG || record->role == SITE_ROLE_CODE)
-            status =
-                patcher_set(patcher, module->sites ? module->sites[record - module->first] : NULL,
-                            target_of(&record->target), site_record_switch_kind(record), error);
+            status = set_site(patcher, module->sites ? module->sites[record - module->first] : NULL,
+                              target_of(&record->target), site_record_switch_form(record), error);
     return status;
 }
 
@@ -103,7 +146,7 @@ jitlamp_status switches_set_all(jitlamp_error *error)
     for (const site_module *module = mailbox.modules; module && !status; module = module->next)
         status = set_module(&patcher, module, error);
     for (const jitlamp_site *copy = mailbox.added; copy && !status; copy = copy->next)
-        status = patcher_set(&patcher, copy->site, copy->byte, copy->kind, error);
+        status = set_site(&patcher, copy->site, copy->byte, switch_form_of(copy->kind), error);
     finish_switching(&patcher);
     if (status && error)
         catalog_note(error->message);
@@ -133,7 +176,8 @@ void switches_remove_module(site_module *module)
 jitlamp_status switches_add_copy(jitlamp_site *copy, jitlamp_error *error)
 {
     patcher patcher = {0};
-    jitlamp_status status = patcher_set(&patcher, copy->site, copy->byte, copy->kind, error);
+    jitlamp_status status =
+        set_site(&patcher, copy->site, copy->byte, switch_form_of(copy->kind), error);
     finish_switching(&patcher);
     if (!status)
         LIST_INSERT(mailbox.added, copy);

@@ -71,12 +71,14 @@ static jitlamp_status read_record(site_walk *walk, const site_module *module, ui
     site_record record;
     uint64_t address = (uintptr_t)module->first + index * sizeof record;
     jitlamp_status status = read_all(walk->host, address, &record, sizeof record, walk->error);
-    if (status || record.role > SITE_ROLE_HIT)
+    if (status || record.role == SITE_ROLE_EXIT || record.role > SITE_ROLE_EXIT_SWITCH)
         return status;
     host_site site = {.info = site_record_info(&record),
                       .target = SITE_RECORD_TARGET(&record, address, target),
-                      .kind = site_record_switch_kind(&record),
+                      .form = site_record_switch_form(&record),
                       .is_hit = record.role == SITE_ROLE_HIT};
+    if (record.role == SITE_ROLE_EXIT_SWITCH)
+        return VECTOR_PUSH(&walk->list->exits, site) ? JITLAMP_OK : FAIL_NO_MEMORY(walk->error);
     if (module->sites)
         status = read_all(walk->host, (uintptr_t)module->sites + index * sizeof site.site,
                           &site.site, sizeof site.site, walk->error);
@@ -103,8 +105,9 @@ static jitlamp_status read_added(site_walk *walk)
     jitlamp_status status = JITLAMP_OK;
     for (jitlamp_site added = {.next = walk->copy->mailbox.added}; !status && added.next;) {
         status = read_node(walk, (uintptr_t)added.next, &added, sizeof added);
-        host_site site = {
-            .target = (uintptr_t)added.byte, .site = (uintptr_t)added.site, .kind = added.kind};
+        host_site site = {.target = (uintptr_t)added.byte,
+                          .site = (uintptr_t)added.site,
+                          .form = switch_form_of(added.kind)};
         status = status ? status
                         : host_sites_describe(walk->list, walk->host, walk->copy, site.site,
                                               &site.info, walk->error);
@@ -127,6 +130,7 @@ jitlamp_status host_sites_read(host_sites *list, const host *host, const host_co
 void host_sites_release(host_sites *list)
 {
     free(list->sites.items);
+    free(list->exits.items);
     map_release(&list->texts);
     arena_release(&list->arena);
 }
@@ -138,7 +142,7 @@ static jitlamp_status list_copy(host *host, host_copy *copy, void *list, jitlamp
     for (size_t at = 0; !status && at < found.sites.count; at++) {
         const host_site *site = &found.sites.items[at];
         program_site listed = {site->info, .copies = 1,
-                               .is_flag = site->kind == JITLAMP_SWITCH_FLAG};
+                               .is_flag = site->form.kind == JITLAMP_SWITCH_FLAG};
         if (!site->is_hit && !program_sites_add(list, listed))
             status = FAIL_NO_MEMORY(error);
     }

@@ -11,14 +11,15 @@ typedef struct host_site {
     jitlamp_site_info info;
     uint64_t target; /* the switch's byte, or the hit's pointer to its site */
     uint64_t site;   /* the host's own record of it, or 0 if it has made none yet */
-    jitlamp_switch_kind kind;
+    switch_form form;
     bool is_hit;
 } host_site;
 
 /* All zeros to begin. */
 typedef struct host_sites {
     VECTOR(host_site) sites;
-    map texts; /* from an address in the host to a copy */
+    VECTOR(host_site) exits; /* the switches of spans' exits, which have only a line */
+    map texts;               /* from an address in the host to a copy */
     arena arena;
 } host_sites;
 

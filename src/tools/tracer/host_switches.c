@@ -1,5 +1,6 @@
 #include "tools/tracer/host_switches.h"
 
+#include "base/status.h"
 #include "format/trace_selection.h"
 #include "tools/tracer/host_sites.h"
 
@@ -8,7 +9,13 @@ typedef struct switching {
     host_copy *copy;
     switch_job *job;
     host_sites list;
+    map lines; /* of spans, with the flags below */
 } switching;
+
+enum {
+    LINE_KEEPS_EXITS_ON = 1,
+    LINE_HAS_BLOCKED_EXIT = 2
+};
 
 static bool is_requested(const trace_request *request, const host_site *site)
 {
@@ -19,13 +26,13 @@ static bool is_requested(const trace_request *request, const host_site *site)
     return is_selected;
 }
 
-static bool is_chosen_by_host(const switching *work, const host_site *site)
+static site_status status_of(const switching *work, const host_site *site)
 {
     site_status status = {0};
     if (site->site)
         host_read(work->host, site->site + work->copy->mailbox.status_offset, &status,
                   sizeof status);
-    return status.is_chosen;
+    return status;
 }
 
 /* A hit follows its pointer without a check, so that is filled in before any switch goes on. */
@@ -44,6 +51,36 @@ static jitlamp_status fill_hits(switching *work, jitlamp_error *error)
     return status;
 }
 
+static jitlamp_status mark_line(switching *work, const host_site *site, uint64_t flag,
+                                jitlamp_error *error)
+{
+    return map_put(&work->lines, site->info.line, map_get(&work->lines, site->info.line) | flag)
+               ? JITLAMP_OK
+               : FAIL_NO_MEMORY(error);
+}
+
+static jitlamp_status set_exits(switching *work, bool is_running, jitlamp_error *error)
+{
+    jitlamp_status status = JITLAMP_OK;
+    for (size_t at = 0; !status && work->list.exits.count && at < work->list.sites.count; at++) {
+        const host_site *site = &work->list.sites.items[at];
+        if (!site->is_hit && site->info.kind == JITLAMP_SITE_SPAN &&
+            ((is_running && is_requested(work->job->request, site)) ||
+             status_of(work, site).may_be_open))
+            status = mark_line(work, site, LINE_KEEPS_EXITS_ON, error);
+    }
+    for (size_t at = 0; !status && at < work->list.exits.count; at++) {
+        const host_site *exit = &work->list.exits.items[at];
+        bool is_on = map_get(&work->lines, exit->info.line) & LINE_KEEPS_EXITS_ON;
+        uint8_t now, wanted = is_on ? exit->form.on : exit->form.off;
+        if (!host_read(work->host, exit->target, &now, 1) || switch_is_blocked(exit->form, now))
+            status = mark_line(work, exit, LINE_HAS_BLOCKED_EXIT, error);
+        else if (now != wanted)
+            status = host_write(work->host, work->copy, exit->target, &wanted, 1, error);
+    }
+    return status;
+}
+
 static jitlamp_status set_switch(switching *work, const host_site *site, bool is_running,
                                  jitlamp_error *error)
 {
@@ -51,22 +88,28 @@ static jitlamp_status set_switch(switching *work, const host_site *site, bool is
     if (site->is_hit || !host_read(work->host, site->target, &now, 1))
         return JITLAMP_OK;
     bool is_selected = is_requested(work->job->request, site), is_on = is_selected && is_running;
-    uint8_t wanted = site_switch_value(site->kind, is_on);
+    bool has_blocked_exit = site->info.kind == JITLAMP_SITE_SPAN &&
+                            map_get(&work->lines, site->info.line) & LINE_HAS_BLOCKED_EXIT;
+    uint8_t wanted = is_on ? site->form.on : site->form.off;
     work->job->selected += is_selected;
-    if (site_switch_is_blocked(site->kind, now)) {
+    if (switch_is_blocked(site->form, now) || (is_on && has_blocked_exit)) {
         work->job->blocked += is_on;
         return JITLAMP_OK;
     }
-    if (now == wanted || (!is_on && is_chosen_by_host(work, site)))
+    if (now == wanted || (!is_on && status_of(work, site).is_chosen))
         return JITLAMP_OK;
     return host_write(work->host, work->copy, site->target, &wanted, 1, error);
 }
 
+/* Exits go on before their spans, and off after them. */
 static jitlamp_status set_switches(switching *work, bool is_running, jitlamp_error *error)
 {
-    jitlamp_status status = JITLAMP_OK;
+    jitlamp_status status = is_running ? set_exits(work, true, error) : JITLAMP_OK;
     for (size_t at = 0; !status && at < work->list.sites.count; at++)
         status = set_switch(work, &work->list.sites.items[at], is_running, error);
+    if (!status && !is_running)
+        status = set_exits(work, false, error);
+    map_release(&work->lines);
     return status;
 }
 
