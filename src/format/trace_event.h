@@ -45,6 +45,21 @@ static inline jitlamp_result_kind trace_result_kind(const trace_event *event)
     return has_one ? (jitlamp_result_kind)event->words[1] : JITLAMP_RESULT_NONE;
 }
 
+/* The value of an exit that is JITLAMP_RESULT_UNWOUND. */
+typedef enum unwinding_time {
+    UNWOUND_ON_TIME,
+    /* Its frame was found to have gone. When a longjmp skipped it is unknown; or it may belong to a
+     * coroutine that has been copied away, and not have ended at all. */
+    UNWOUND_NOTICED_LATER
+} unwinding_time;
+
+/* Whether an exit's duration is only the time until it was noticed. */
+static inline bool trace_is_untimed(const trace_event *event)
+{
+    return trace_result_kind(event) == JITLAMP_RESULT_UNWOUND &&
+           event->words[2] == UNWOUND_NOTICED_LATER;
+}
+
 /* Takes the next argument. A string's bytes are `*string`. False if the event has no more. */
 static inline bool trace_take_argument(const trace_event *event, size_t *at, argument_type type,
                                        uint64_t *word, const char **string)

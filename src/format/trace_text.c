@@ -207,7 +207,7 @@ void line_event(trace_line *line, const trace_event *event, bool is_flat)
     if (put_message(line, event) < event->word_count)
         line_stack(line, event, indent);
     if (is_exit) {
-        line_string(line, " (");
+        line_string(line, trace_is_untimed(event) ? " (noticed after " : " (");
         line_duration(line, event->duration);
         line_string(line, ")");
     }

@@ -28,7 +28,7 @@ def printed(*arguments):
 
 def bare(text):
     """Lines of events, without their times, threads and durations."""
-    return [re.sub(r" \([\d.]+ [num]?s\)$", "", line)
+    return [re.sub(r" \((noticed after )?[\d.]+ [num]?s\)$", "", line)
             for line in re.findall(r"(?m)^ *\d+\.\d{9} +\d+ (.*)", text)]
 
 

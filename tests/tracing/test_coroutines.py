@@ -124,6 +124,14 @@ def test_spans_that_longjmp_skips_end_on_any_stack(tmp_path, scene, prefix):
     assert lines(tmp_path / "t") == expected
     *_, far_exit, next_entry, _, _ = events(tmp_path / "t")
     assert next_entry["time"] - far_exit["time"] >= 99_000_000  # it ended before the sleep
+    assert [(event["site"], event.get("untimed")) for event in events(tmp_path / "t")
+            if event["text"] == "unwound"] == [
+        ("web:thrower", True), ("web:thrower", None), ("web:far", None), ("web:thrower", True)]
+    assert trace("print", tmp_path / "t").count("unwound (noticed after ") == 2
+    rows = {row["site"]: row for row in events("--summary", tmp_path / "t")}
+    assert (rows["web:thrower"]["count"], rows["web:thrower"]["untimed"]) == (3, 2)
+    assert rows["web:thrower"]["total"] == rows["web:thrower"]["mean"] < far_exit["duration"]
+    assert rows["web:catcher"]["self"] == rows["web:catcher"]["total"] - far_exit["duration"]
 
 
 @pytest.mark.parametrize("compiler", ["g++ -O0", "g++ -O2", "clang++-19 -O2"])

@@ -84,9 +84,9 @@ static bool end_innermost_kept(lane *lane, coroutine *coroutine, uint32_t destin
 }
 
 /* Readers find these for themselves, so the rings do not get them. */
-static bool unwind_innermost(lane *lane, coroutine *coroutine)
+static bool unwind_innermost(lane *lane, coroutine *coroutine, unwinding_time time)
 {
-    return end_innermost_kept(lane, coroutine, LIVE, JITLAMP_RESULT_UNWOUND, 0);
+    return end_innermost_kept(lane, coroutine, LIVE, JITLAMP_RESULT_UNWOUND, time);
 }
 
 /* Returns with the lock held, or else NULL. */
@@ -98,7 +98,7 @@ static coroutine *enter_coroutine(lane *lane, stack_position position, const sit
     if (!coroutine)
         output_unlock();
     while (coroutine && coroutine_has_left_span(coroutine, position, span_site))
-        if (!unwind_innermost(lane, coroutine))
+        if (!unwind_innermost(lane, coroutine, UNWOUND_NOTICED_LATER))
             return NULL;
     return coroutine;
 }
@@ -166,7 +166,7 @@ static bool end_kept_span(lane *lane, const span_exit *exit, site *site, uint64_
          span && coroutine->innermost && coroutine->innermost->depth >= depth;)
         if (!(coroutine->innermost == span
                   ? end_innermost_kept(lane, coroutine, DESTINATIONS, exit->type, exit->value)
-                  : unwind_innermost(lane, coroutine)))
+                  : unwind_innermost(lane, coroutine, UNWOUND_NOTICED_LATER)))
             return true;
     output_unlock();
     return span;
@@ -202,7 +202,7 @@ bool coroutines_were_traced(void)
 static bool unwind_since(lane *lane, coroutine *coroutine, uint64_t ticks)
 {
     while (coroutine->innermost && coroutine->innermost->ticks >= ticks)
-        if (!unwind_innermost(lane, coroutine))
+        if (!unwind_innermost(lane, coroutine, UNWOUND_ON_TIME))
             return false;
     return true;
 }

@@ -25,17 +25,17 @@ static void end_innermost(lane *lane, uint64_t type, uint64_t value)
     deliver_exit(lane, &lane->spans[--lane->depth], type, value, NULL);
 }
 
-static void unwind_to(lane *lane, uint64_t depth)
+static void unwind_to(lane *lane, uint64_t depth, unwinding_time time)
 {
     while (lane->depth > depth)
-        end_innermost(lane, JITLAMP_RESULT_UNWOUND, 0);
+        end_innermost(lane, JITLAMP_RESULT_UNWOUND, time);
 }
 
 static void end_dead_spans(lane *lane, const hit *hit)
 {
     uint32_t dead = hit_dead_spans(lane, hit);
     if (dead && !stack_is_alternate())
-        unwind_to(lane, lane->depth - dead);
+        unwind_to(lane, lane->depth - dead, UNWOUND_NOTICED_LATER);
 }
 
 void slow_leave_lanes(lane *outermost)
@@ -50,7 +50,8 @@ void slow_leave_lanes(lane *outermost)
     while (count--) {
         if (lanes[count]->was_abandoned)
             lane_repair(lanes[count]);
-        unwind_to(lanes[count], 0);
+        end_dead_spans(lanes[count], &(hit){.stack_pointer = STACK_POINTER()});
+        unwind_to(lanes[count], 0, lanes[count]->number ? UNWOUND_NOTICED_LATER : UNWOUND_ON_TIME);
         lane_give_back(lanes[count]);
     }
 }
@@ -175,7 +176,7 @@ static bool exit_in_lane(lane *lane, const span_exit *exit)
     }
     for (uint32_t depth = lane->depth; depth; depth--)
         if (exit_is_of(exit, &lane->spans[depth - 1])) {
-            unwind_to(lane, depth);
+            unwind_to(lane, depth, UNWOUND_NOTICED_LATER);
             end_innermost(lane, exit->type, exit->value);
             return true;
         }
@@ -297,7 +298,7 @@ void jitlamp_trace_unwind(uint64_t mark)
         uint64_t now = clock_ticks();
         coroutine_unwind(lane, STACK_POINTER(), mark ? TOKEN_FULL_TICKS(mark, now) : 0);
     } else if (lane) {
-        unwind_to(lane, mark);
+        unwind_to(lane, mark, UNWOUND_ON_TIME);
         if (mark - lane->depth < lane->excess)
             lane->excess = (uint32_t)(mark - lane->depth);
     }

@@ -74,6 +74,8 @@ static json_t *json_of_chrome_event(const merged_event *merged, json_t *details)
 
 static bool add_result(json_t *details, const trace_event *event)
 {
+    if (trace_is_untimed(event) && json_object_set_new(details, "untimed", json_true()))
+        return false;
     return !trace_result_kind(event) ||
            !json_object_set_new(details, "result", json_of_message(event));
 }

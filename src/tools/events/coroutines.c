@@ -65,18 +65,18 @@ static bool end_innermost(coroutine_reader *reader, merged_event *exit, coroutin
     paired.kept = &kept;
     paired.inner_time = span.own[OWN_INNER_TIME];
     if (span.outer)
-        span.outer->own[OWN_INNER_TIME] += paired.event.duration;
+        span.outer->own[OWN_INNER_TIME] += merge_timed_part(&paired);
     return tell(reader, &paired, coroutine, span.depth);
 }
 
 /* Gives the innermost span the exit that it would have had on a thread's own stack. */
 static bool unwind_innermost(coroutine_reader *reader, const merged_event *now,
-                             coroutine *coroutine)
+                             coroutine *coroutine, unwinding_time time)
 {
     const coroutine_span *span = coroutine->innermost;
     if (!span->position.top || may_have_ended(reader, now->process, span->ticks))
         return abandon_innermost(reader, now->process, coroutine, FAULT_KINDS);
-    const uint64_t words[] = {span->ticks, JITLAMP_RESULT_UNWOUND, 0};
+    const uint64_t words[] = {span->ticks, JITLAMP_RESULT_UNWOUND, time};
     merged_event exit = *now;
     exit.site = span->site;
     exit.event = (trace_event){.site = &exit.site->info,
@@ -100,7 +100,7 @@ bool coroutine_reader_hit(coroutine_reader *reader, merged_event *hit, uint64_t 
     if (!coroutine)
         return false;
     while (coroutine_has_left_span(coroutine, position, span_site))
-        if (!unwind_innermost(reader, hit, coroutine))
+        if (!unwind_innermost(reader, hit, coroutine, UNWOUND_NOTICED_LATER))
             return false;
     if (!span_site)
         return tell(reader, hit, coroutine,
@@ -135,7 +135,7 @@ bool coroutine_reader_exit(coroutine_reader *reader, merged_event *exit, uint64_
     const coroutine_span *span = coroutines_find_span(set, exit->site, entered, stack_pointer);
     if (span) {
         while (span->coroutine->innermost != span)
-            if (!unwind_innermost(reader, exit, span->coroutine))
+            if (!unwind_innermost(reader, exit, span->coroutine, UNWOUND_NOTICED_LATER))
                 return false;
         return end_innermost(reader, exit, span->coroutine);
     }
@@ -156,7 +156,7 @@ bool coroutine_reader_unwind(coroutine_reader *reader, const merged_event *now)
                                         : set->first;
          coroutine; coroutine = address ? NULL : coroutine->next)
         while (coroutine->innermost && coroutine->innermost->ticks >= since)
-            if (!unwind_innermost(reader, now, coroutine))
+            if (!unwind_innermost(reader, now, coroutine, UNWOUND_ON_TIME))
                 return false;
     return true;
 }

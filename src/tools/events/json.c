@@ -67,11 +67,12 @@ json_t *json_of_event(const merged_event *merged)
                        : event->type == TRACE_ENTRY ? "entry"
                                                     : site_kind_name(site->kind);
     json_t *object = json_pack(
-        "{sI sI sI so* sI ss so so so so so*}", "time", (json_int_t)event->time, "process",
+        "{sI sI sI so* sI ss so so so so so* so*}", "time", (json_int_t)event->time, "process",
         (json_int_t)merged->header->process_id, "thread", (json_int_t)event->thread_id, "coroutine",
         event->coroutine ? json_integer(event->coroutine) : NULL, "depth", (json_int_t)event->depth,
         "type", type, "site", json_of_site_name(site), "text", json_of_message(event), "file",
         json_of_site_file(site), "line", json_of_line(site->line), "duration",
-        is_exit ? json_integer((json_int_t)event->duration) : NULL);
+        is_exit ? json_integer((json_int_t)event->duration) : NULL, "untimed",
+        trace_is_untimed(event) ? json_true() : NULL);
     return json_with_stack(object, event);
 }

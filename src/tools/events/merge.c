@@ -184,7 +184,7 @@ static bool visit_nested(event_merge *merge, ring_reader *ring, merged_event *me
         return trace_result_kind(event) == JITLAMP_RESULT_UNWOUND ||
                coroutine_reader_exit(&merge->coroutines, merged, 0, false);
     if (event->type == TRACE_EXIT && ring->spans.count)
-        ring->spans.items[ring->spans.count - 1].inner_time += event->duration;
+        ring->spans.items[ring->spans.count - 1].inner_time += merge_timed_part(merged);
     return merge->visitor->event(merge->visitor->context, merged);
 }
 

@@ -40,6 +40,12 @@ static inline void merge_set_duration(const trace_files *files, merged_event *ex
     exit->event.duration = exit->event.time > start ? exit->event.time - start : 0;
 }
 
+/* What an exit adds to the time that is inside the span around it. */
+static inline uint64_t merge_timed_part(const merged_event *exit)
+{
+    return trace_is_untimed(&exit->event) ? exit->inner_time : exit->event.duration;
+}
+
 /* Reports an entry that has no exit, and returns what the visitor does. `fault` is FAULT_KINDS
  * where a gap or damage has been reported, which explains it. */
 bool merge_abandon(trace_files *files, const merge_visitor *visitor, const merged_event *entry,

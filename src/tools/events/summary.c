@@ -29,6 +29,9 @@ static bool add_hit(site_summaries *rows, const merged_event *merged, bool is_ou
     site_summary *row = &rows->items[merged->site->index];
     row->site = event->site;
     row->count++;
+    row->untimed += trace_is_untimed(event);
+    if (trace_is_untimed(event))
+        return true;
     row->sum += event->duration;
     row->total += is_outermost ? event->duration : 0;
     row->self += event->duration > merged->inner_time ? event->duration - merged->inner_time : 0;

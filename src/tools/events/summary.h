@@ -9,6 +9,7 @@
 typedef struct site_summary {
     const jitlamp_site_info *site;
     uint64_t count;
+    uint64_t untimed; /* among those, the spans whose ends are unknown; the times leave them out */
     uint64_t sum;
     uint64_t total; /* as `sum`, but a span inside itself counts once */
     uint64_t self;  /* without the spans inside */
