@@ -93,6 +93,18 @@ def test_only_true_variants_of_a_constructor_share_a_line(tmp_path):
     assert not any(match["line"] for match in lookup(program, folded))
 
 
+def test_a_static_cxx_function_that_gcc_folds_has_no_others_line(tmp_path):
+    (tmp_path / "a.cc").write_text("""volatile int port;
+        __attribute__((noinline)) static int kept() { return port * 3 + port; }
+        __attribute__((noinline)) static int twin() { return port * 3 + port; }
+        int main() { return kept() + twin(); }""")
+    run("g++", "-g", "-O2", "-fuse-ld=bfd", "a.cc", cwd=tmp_path)
+    program = tmp_path / "a.out"
+    assert elf.symbol(program, "_ZL4keptv").address == elf.symbol(program, "_ZL4twinv").address
+    assert [[match["line"] for match in lookup(program, name)]
+            for name in ("_ZL4keptv", "_ZL4twinv")] == [[2], [None]]
+
+
 def test_an_alias_in_assembly_is_not_taken_for_a_folded_function(tmp_path):
     (tmp_path / "a.s").write_text(""".globl public; .type inner, @function; .type public, @function
         inner: public: ret

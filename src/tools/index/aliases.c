@@ -46,6 +46,14 @@ static bool is_own_symbol(const symbol_table *table, const loaded_symbol *first,
     return own->is_local;
 }
 
+/* The entry of a local C++ function has no mangled name, so compiler_folds cannot find it by one.
+ */
+static bool is_local_rival(const char *name, const found_symbol *function)
+{
+    return symbol_is_mangled(name) && !function->linkage_name &&
+           !symbol_match_of(name, function->name);
+}
+
 void aliases_record(const aliases *aliases, symbol_records *records, compiler_folds *folds,
                     const unit *unit, found_symbol symbol, uint64_t layout_address,
                     jitlamp_error *fault)
@@ -63,9 +71,10 @@ void aliases_record(const aliases *aliases, symbol_records *records, compiler_fo
             continue;
         found_symbol alias = {symbol.kind, 0, name, NULL, symbol.path, symbol.line};
         if (symbol.kind == JITLAMP_SYMBOL_FUNCTION &&
-            (aliases->linker_folds || (!is_own_symbol(&aliases->table, &symbols[first - 1],
-                                                      &symbols[at], symbol.linkage_name) &&
-                                       compiler_folds_include(folds, unit, name, fault))))
+            (aliases->linker_folds ||
+             (!is_own_symbol(&aliases->table, &symbols[first - 1], &symbols[at],
+                             symbol.linkage_name) &&
+              (is_local_rival(name, &symbol) || compiler_folds_include(folds, unit, name, fault)))))
             alias = (found_symbol){.kind = symbol.kind, .name = name};
         records_add_instance(
             records, (instance_record){records_add_symbol(records, &alias, fault), address, 0, 0},
