@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import resource
 import shutil
 import subprocess
 
@@ -86,6 +87,16 @@ def test_with_nowhere_to_cache_a_lookup_still_answers(tmp_path):
     result = ask(JITLAMP, "lookup", matrix.program("gcc"), "main", env=env)
     assert "first.c" in result.output and "not cached" in result.errors
     assert str(tmp_path) in ask(JITLAMP, "index", matrix.program("gcc"), env=env, status=2).errors
+
+
+def test_a_limit_on_the_size_of_files_kills_no_command(cache):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (512, 512))
+
+    program = matrix.program("gcc")
+    for command in (["lookup", program, "main"], ["index", "--addresses", program]):
+        assert "too large" in ask(JITLAMP, *command, preexec_fn=limit, status=2).errors
+    assert not list(cache.glob("*"))
 
 
 def test_the_files_used_longest_ago_make_room(cache):

@@ -105,6 +105,18 @@ def test_a_static_cxx_function_that_gcc_folds_has_no_others_line(tmp_path):
             for name in ("_ZL4keptv", "_ZL4twinv")] == [[2], [None]]
 
 
+def test_a_function_in_parts_is_found_at_its_entry(tmp_path):
+    (tmp_path / "a.c").write_text("""volatile int port;
+        int work(int n) { while (n--) { if (port) port = n; else return 1; } return 0; }
+        int main(int count, char **words) { return count > 2 ? work(count) : port; }""")
+    run("clang-19", "-g", "-O1", "-fno-inline", "-fbasic-block-sections=all", "a.c", cwd=tmp_path)
+    program = tmp_path / "a.out"
+    assert "work.__part." in run("nm", program)
+    for name in ("work", "main"):
+        assert [int(match["address"], 16) for match in lookup(program, name)] == [
+            elf.symbol(program, name).address]
+
+
 def test_an_alias_in_assembly_is_not_taken_for_a_folded_function(tmp_path):
     (tmp_path / "a.s").write_text(""".globl public; .type inner, @function; .type public, @function
         inner: public: ret

@@ -1,5 +1,7 @@
 #include "tools/index/aliases.h"
 
+#include "containers/keyed.h"
+#include "tools/dwarf/ranges.h"
 #include "tools/elf/symbol_match.h"
 
 enum {
@@ -29,6 +31,29 @@ void aliases_release(aliases *aliases)
 {
     symbol_table_release(&aliases->table);
     map_release(&aliases->firsts);
+}
+
+static bool is_later_part(const aliases *aliases, uint64_t address)
+{
+    const loaded_symbol *symbols = aliases->table.symbols.items;
+    size_t rank = keyed_rank(symbols, aliases->table.symbols.count, sizeof *symbols, address);
+    const char *name = rank && symbols[rank - 1].address == address ? symbols[rank - 1].name : "";
+    const char *suffix = strchr(name, '.');
+    return suffix && (strstr(suffix, ".__part.") || strstr(suffix, ".cold") ||
+                      !strcmp(strrchr(suffix, '.'), ".eh"));
+}
+
+uint64_t aliases_find_entry_point(const aliases *aliases, const unit *unit, const entry *function,
+                                  uint64_t first, jitlamp_error *fault)
+{
+    if (!entry_has(function, SLOT_RANGES) || !is_later_part(aliases, first))
+        return first;
+    spans ranges = {0};
+    ranges_append(unit, function, 0, &ranges, fault);
+    for (size_t at = ranges.count; at--;)
+        first = is_later_part(aliases, ranges.items[at].start) ? first : ranges.items[at].start;
+    free(ranges.items);
+    return first;
 }
 
 /* Whether `own`, among the symbols from `first` on, surely names the function at its address. Most

@@ -82,6 +82,9 @@ static bool add_code(symbol_collector *self, uint32_t node, const entry *entry,
     uint64_t layout_address;
     if (!ranges_entry_address(unit, entry, &layout_address, fault))
         return false;
+    if (entry->abbrev->roles & ROLE_FUNCTION)
+        layout_address =
+            aliases_find_entry_point(self->aliases, unit, entry, layout_address, fault);
     instance.address = elf_own_address(unit->linked->elf, layout_address);
     if (entry->abbrev->roles & (ROLE_FUNCTION | ROLE_LABEL)) {
         instance.symbol = add_symbol(self, node, entry, JITLAMP_SYMBOL_FUNCTION, fault);

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -56,6 +57,11 @@ jitlamp_status output_create_in_memory(output *output, jitlamp_error *error)
 jitlamp_status output_write(const output *output, uint64_t offset, const void *bytes, size_t count,
                             jitlamp_error *error)
 {
+    struct rlimit limit; /* a write past it would raise SIGXFSZ */
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && offset + count > limit.rlim_cur) {
+        errno = EFBIG;
+        return file_failure("write", output->path, error);
+    }
     for (size_t done = 0; done < count;) {
         ssize_t written = pwrite(output->descriptor, (const char *)bytes + done, count - done,
                                  (off_t)(offset + done));
