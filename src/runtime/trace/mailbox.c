@@ -41,7 +41,8 @@ bool mailbox_pause(uint64_t *since, uint64_t milliseconds)
     *since = *since ? *since : now;
     bool has_time = has_clock && now - *since < milliseconds;
     if (has_time)
-        syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = 200000}, NULL);
+        syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, &(struct timespec){.tv_nsec = 200000},
+                NULL);
     errno = saved_errno;
     return has_time;
 }

@@ -3,7 +3,6 @@
 #include "containers/keyed.h"
 #include "tools/events/namer.h"
 
-
 typedef struct thread_history {
     uint64_t events_left;
     size_t first_span;
