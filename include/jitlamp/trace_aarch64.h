@@ -13,9 +13,9 @@
 
 #define JITLAMP__SWITCH(site, ...)                                                                 \
     __extension__({                                                                                \
-        uint64_t jitlamp__flag;                                                                    \
+        uint32_t jitlamp__flag;                                                                    \
         __asm__ __inline__ __volatile__(                                                           \
-            JITLAMP__SLOT "7784: adrp %0,7781b\nldrb %w0,[%0,:lo12:7781b]\n" JITLAMP__MODULE       \
+            JITLAMP__SLOT "7784: adrp %x0,7781b\nldrb %w0,[%x0,:lo12:7781b]\n" JITLAMP__MODULE     \
             JITLAMP__SITE_RECORD("7781b", "0", "0", "0") JITLAMP__USDT("7784b", site, "", "")      \
             : "=r"(jitlamp__flag) : JITLAMP__SITE_OPERANDS(site, __VA_ARGS__));                    \
         jitlamp__flag != 0;                                                                        \

@@ -289,15 +289,21 @@ JITLAMP__INLINE void jitlamp__end(jitlamp__latch *latch)
 
 /* The slot has a pointer's type only so that the two make one declaration. */
 #define JITLAMP__LATCH(latch, is_on, site, ...)                                                    \
-    jitlamp__latch *volatile latch##_slot,                                                         \
+    jitlamp__latch *volatile jitlamp__slot_##latch,                                                \
         latch __attribute__((cleanup(jitlamp__end), unused)) = __extension__({                     \
             JITLAMP__CHECK(__VA_ARGS__)                                                            \
-            jitlamp__latch jitlamp__new = {                                                        \
-                0, &latch##_slot, 0, 0, JITLAMP__SITE_TEXT(site, __VA_ARGS__), __LINE__, 0, 0};    \
+            jitlamp__latch jitlamp__new = {0,                                                      \
+                                           &jitlamp__slot_##latch,                                 \
+                                           0,                                                      \
+                                           0,                                                      \
+                                           JITLAMP__SITE_TEXT(site, __VA_ARGS__),                  \
+                                           __LINE__,                                               \
+                                           0,                                                      \
+                                           0};                                                     \
             uint64_t jitlamp__token = 0;                                                           \
             if (JITLAMP__IS_KEPT site && (is_on)) {                                                \
                 JITLAMP__HIT(site, JITLAMP__ENTRY, __VA_ARGS__);                                   \
-                jitlamp__new.token = JITLAMP__KEEP(latch##_slot, jitlamp__token);                  \
+                jitlamp__new.token = JITLAMP__KEEP(jitlamp__slot_##latch, jitlamp__token);         \
                 jitlamp__new.constant_if_not = jitlamp__token;                                     \
             } else {                                                                               \
                 if (JITLAMP__IS_TOKEN(jitlamp__token))                                             \
