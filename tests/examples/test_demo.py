@@ -43,7 +43,8 @@ def test_both_backtraces_with_times_and_commands_that_can_be_repeated(demo, tmp_
     assert re.search(r"(?si)jitlamp.? stack \d+\n.*deadlock.*ledger_lock.* audit +\S*bank.c:\d+",
                      variables)
     assert re.findall(r"docs/recipes.md#(.*)", variables) == [
-        "julia-or-llvm", "luajit", "python", "node", "a-large-c-program", "a-jits-author"]
+        "julia-or-llvm", "luajit", "python", "node", "a-large-c-program", "a-jits-author",
+        "a-server-that-is-slow-right-now"]
     sections = [(lli, "crash.c", ["price_of", "total_price", "main"])]
     if HAS_TOY:
         sections.append((toy, "crash.toy", ["read_field", "price_of", "total_price", "main"]))

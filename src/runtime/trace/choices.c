@@ -149,11 +149,16 @@ void choices_clear(void)
 {
     release_others(&current, &(choices){0});
     current = (choices){0};
+    apply(NULL); /* a site that stays patched has no actions */
+}
+
+void choices_forget_open_spans(void)
+{
     size_t count;
     const jitlamp_site_info *const *infos = sites_all(&count);
     for (size_t at = 0; at < count; at++)
         site_of(infos[at])->status.may_be_open = false;
-    apply(NULL); /* a site that stays patched has no actions */
+    switches_set_all(NULL);
 }
 
 static bool copy_text(char **copy, const char *text)

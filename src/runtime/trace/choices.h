@@ -15,6 +15,10 @@ jitlamp_status choices_apply_to_all_sites(jitlamp_error *error)
 /* Switches off all that the host has chosen. */
 void choices_clear(void) INTERNAL(choices_clear);
 
+/* Lets the switches of exits go off. Any sooner than the trace's end, an inner span could lose its
+ * exit while the one around it still had its own. */
+void choices_forget_open_spans(void) INTERNAL(choices_forget_open_spans);
+
 /* Counts a hit against the site's triggers. Returns a bit for each trigger_action that is due. */
 unsigned choices_fire(uint32_t actions) INTERNAL(choices_fire);
 

@@ -254,6 +254,7 @@ void jitlamp_trace_stop(void)
     if (tracer_has_started() && !tracer.is_for_request) {
         choices_clear();
         stop_locked();
+        choices_forget_open_spans();
         reopen_request();
         wait_for_callbacks();
     }

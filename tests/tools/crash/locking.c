@@ -300,9 +300,12 @@ int main(int count, char **arguments)
     close(gate[1]);
     while (blocking < role_count)
         usleep(1000);
-    for (int at = 0; at < role_count; at++)
-        while (!is_blocked(&roles[at]))
-            usleep(1000);
+    /* An emulator has locks of its own, in which a thread may wait for a moment. */
+    for (int still_rounds = 0; still_rounds < 3; usleep(1000)) {
+        still_rounds++;
+        for (int at = 0; at < role_count; at++)
+            still_rounds = is_blocked(&roles[at]) ? still_rounds : 0;
+    }
     if (count > 2)
         abort();
     dprintf(1, "ready\n");
