@@ -43,9 +43,14 @@ static bool has_users(const trace_companion *companion)
     return store_byte_is_locked(&companion->rings, STORE_LOCK_OF_USERS);
 }
 
+static uint64_t count_lost(const trace_store *rings)
+{
+    return rings->preamble.header.lost + store_read_tally(rings->descriptor);
+}
+
 static bool has_contents(const trace_companion *companion)
 {
-    return companion->rings.preamble.slot_count || companion->rings.preamble.header.lost;
+    return companion->rings.preamble.slot_count || count_lost(&companion->rings);
 }
 
 /* A thread may be finishing its last event, and may begin the block anew while it is read. */
@@ -90,7 +95,7 @@ static int merge_rings(trace_companion *companion, bool is_recovery)
     trace->companion = rings->id;
     if (trace->merged != rings->id &&
         !(failure = copy_rings(&companion->rings, &companion->trace))) {
-        trace->header.lost += rings->header.lost;
+        trace->header.lost += count_lost(&companion->rings);
         trace->header.overwritten += rings->header.overwritten;
         trace->merged = rings->id;
         trace->recovered = is_recovery;

@@ -75,7 +75,7 @@ _Static_assert(sizeof(trace_block) == TRACE_BLOCK_BYTES, "the header has 128 byt
 /* How the file block begins. Version 1 has zeros after the header.
  *
  * A store to a mapped file that someone has truncated raises SIGBUS, so the file that the user
- * names is never mapped. While a host runs, its rings are in a hidden companion, itself a trace
+ * names never holds rings. While a host runs, its rings are in a hidden companion, itself a trace
  * file. */
 typedef struct trace_preamble {
     trace_header header;
@@ -91,10 +91,26 @@ typedef struct trace_preamble {
     uint64_t slot_count;
     uint64_t slots_wanted;
     uint64_t slots_end; /* of the last block that belongs to a slot */
+    /* And these are a stream's. */
+    uint64_t restarts; /* how often it was emptied because it was full and could not be rotated */
+    /* The id that the file had before it was last emptied, which a copy may still have; and how
+     * many of the processes that were unfinished there have gone on here. */
+    uint64_t earlier_id;
+    int64_t carried_over;
 } trace_preamble;
 
+/* More lost events, from processes that could not lock the file. They add to it at any time, by
+ * 32-bit operations, so it lies apart from the preamble. */
+typedef struct trace_tally {
+    uint32_t batches;
+    int32_t rest;
+} trace_tally;
+
 enum {
-    TRACE_COMPANION_PATH_AT = 4096 /* in the file block: where the companion was made */
+    TRACE_TALLY_BATCH = 1024,
+    /* In the file block. */
+    TRACE_TALLY_AT = 2048,
+    TRACE_COMPANION_PATH_AT = 4096 /* where the companion was made */
 };
 
 /* The companion of DIRECTORY/NAME is DIRECTORY/.NAME.rings, which no glob for NAME matches. */

@@ -36,6 +36,10 @@ typedef enum request_selection {
 
 typedef struct trace_request {
     uint64_t ring_bytes;
+    /* When the host ends the run itself, in case the command has been killed or stopped; or 0. It
+     * is in nanoseconds of CLOCK_REALTIME, the one clock that is the same in every time namespace.
+     */
+    uint64_t deadline;
     char selections[REQUEST_SELECTIONS][MAILBOX_SELECTION_BYTES];
 } trace_request;
 
@@ -55,6 +59,10 @@ typedef struct mailbox_state {
     _Atomic uint64_t settled_run; /* the value of `run` that has been carried out */
     _Atomic uint64_t starts;      /* how often a request has been carried out */
     _Atomic uint64_t missed;      /* hits that found a request which could not be carried out yet */
+    _Atomic uint64_t expired_run; /* the last that reached its deadline */
+    _Atomic uint64_t forking_run; /* the last during which the host forked */
+    _Atomic uint64_t
+        stackless_run; /* the last in which a stack was wanted, and there was no way to take one */
     /* Before something goes that the command needs, the host counts a call, and waits briefly for
      * the command to copy the number to `answered`. */
     _Atomic uint64_t calls;
@@ -62,8 +70,9 @@ typedef struct mailbox_state {
     _Atomic uint64_t claim; /* from the command. The host clears one that stands for too long. */
     _Atomic uint32_t has_switched; /* from the command: some sites may be on for it */
     _Atomic uint32_t is_busy;
-    _Atomic uint32_t is_open; /* the host has made a call that allows tracing */
-    int32_t failure;          /* the errno for which `settled_run` is not traced, or 0 */
+    _Atomic uint32_t is_open;    /* the host has made a call that allows tracing */
+    _Atomic uint32_t is_closing; /* its next call is its last */
+    int32_t failure;             /* the errno for which `settled_run` is not traced, or 0 */
     int32_t rings_file; /* if the tracer was started for a request, the memfd of its rings; or 0 */
     /* If the host traces on its own, a request only adds to what it records. The first hit of such
      * a run fills these in, even if it cannot carry the request out. */

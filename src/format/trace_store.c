@@ -32,6 +32,15 @@ bool store_read(const trace_store *store, void *bytes, size_t count, uint64_t of
     return pread(store->descriptor, bytes, count, (off_t)offset) == (ssize_t)count;
 }
 
+uint64_t store_read_tally(int descriptor)
+{
+    trace_tally tally;
+    if (pread(descriptor, &tally, sizeof tally, TRACE_TALLY_AT) != sizeof tally)
+        return 0;
+    int64_t events = (int64_t)tally.batches * TRACE_TALLY_BATCH + tally.rest;
+    return events > 0 ? (uint64_t)events : 0;
+}
+
 int store_write(const trace_store *store, const void *bytes, size_t count, uint64_t offset)
 {
     for (size_t done = 0; done < count;) {
@@ -198,6 +207,7 @@ static int read_preamble(trace_store *store, const trace_writer *writer)
     if (pread(store->descriptor, &store->preamble, sizeof store->preamble, 0) < 0 ||
         fstat(store->descriptor, &status))
         return errno;
+    store->is_deleted = !status.st_nlink;
     if (header->magic && header->magic != TRACE_MAGIC)
         return STORE_IS_FOREIGN;
     uint64_t size = (uint64_t)status.st_size / TRACE_BLOCK_BYTES * TRACE_BLOCK_BYTES;
@@ -256,6 +266,16 @@ int store_append(trace_store *store, const trace_block *block)
     return failure;
 }
 
+int store_restart(trace_store *store, const trace_writer *writer)
+{
+    uint64_t lost = store->preamble.header.lost + store_read_tally(store->descriptor);
+    uint64_t restarts = store->preamble.restarts;
+    int failure = write_file_block(store, writer);
+    store->preamble.header.lost = lost;
+    store->preamble.restarts = restarts + 1;
+    return failure;
+}
+
 static bool may_be_replaced(const char *path)
 {
     static trace_store other;
@@ -293,7 +313,8 @@ static int make_way(trace_store *store, const char *path, const trace_writer *wr
         return EAGAIN;
     bool is_current = header->version == TRACE_VERSION;
     if (!(writer->appends && is_current) && !store_byte_is_locked(store, STORE_LOCK_OF_USERS)) {
-        bool is_blank = header->written == TRACE_BLOCK_BYTES && !header->lost;
+        bool is_blank = header->written == TRACE_BLOCK_BYTES && !header->lost &&
+                        !store_read_tally(store->descriptor);
         bool is_own = header->process == writer->process;
         if (is_blank || is_own)
             return is_blank && is_own ? 0 : write_file_block(store, writer);

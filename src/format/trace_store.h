@@ -30,6 +30,7 @@ enum {
 typedef struct trace_store {
     bool is_open;
     bool is_stalled; /* the last wait for the lock timed out */
+    bool is_deleted; /* as it was when it was last locked */
     int descriptor;
     int lock_command;
     uint64_t forks_before;
@@ -66,6 +67,9 @@ int store_lock(trace_store *store, const trace_writer *writer) INTERNAL(store_lo
 int store_save(trace_store *store) INTERNAL(store_save);
 int store_unlock(trace_store *store) INTERNAL(store_unlock);
 
+/* The lost events in a file's trace_tally, which its header does not count. */
+uint64_t store_read_tally(int descriptor) INTERNAL(store_read_tally);
+
 /* Call it before the process forks. */
 void store_note_fork(void) INTERNAL(store_note_fork);
 
@@ -90,6 +94,9 @@ int store_write(const trace_store *store, const void *bytes, size_t count, uint6
 
 /* Readers pass over a part of a block at the end, so a kill or a full disk leaves no damage. */
 int store_append(trace_store *store, const trace_block *block) INTERNAL(store_append);
+
+/* Empties the file, but for its count of lost events, and counts a restart. */
+int store_restart(trace_store *store, const trace_writer *writer) INTERNAL(store_restart);
 
 /* Moves PATH.1 to PATH.2 and so on, and then PATH to PATH.1, so that `kept` names are in use.
  * It passes over a name whose file is not a trace. False, with an errno, if PATH is still there. */

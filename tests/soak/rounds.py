@@ -64,13 +64,14 @@ def disturbed(directory, seed, turns):
         host.await_ticks(1)
         for _ in range(turns):
             selection = chance.choice(["*", "soak:tick,plugin", "soak"])
-            with recording(host.process.pid, "-e", selection, "-o", directory / "outside"):
+            with recording(host.process.pid, "-e", selection, "-o",
+                           directory / "outside") as command:
                 for _ in range(5):
                     name = chance.choice(["all.rings", "all.stream"])
                     with contextlib.suppress(FileNotFoundError):  # the host has yet to make it
                         chance.choice(mishaps)(host.files / name)
                     host.await_ticks(1 + chance.randrange(20))
-            check_excerpt(directory / "outside")
+            check_excerpt(directory / "outside", command.said)
         host.await_ticks(200)
         host.ask_to_stop()
         host.finish()

@@ -6,6 +6,7 @@ import struct
 
 from soak.drive import WORKERS
 from support import JITLAMP, run
+from tracing.attach import missed_in
 from tracing.drive import counts, events, printed, trace
 
 BLOCK_BYTES = 8192
@@ -114,9 +115,11 @@ def check_disturbed_trace(host):
     assert all(found == sorted(set(found)) for found in ticks.values())
 
 
-def check_excerpt(path):
+def check_excerpt(path, said):
     """A ring may have gone round before the command read it."""
-    ticks = ticks_in([path], findings([path], ["missing"]))
+    report = findings([path], ["missing", "cut_off", "lost"])
+    assert report["lost"] == missed_in(said)
+    ticks = ticks_in([path], report)
     assert ticks and all(found == sorted(set(found)) for found in ticks.values())
 
 

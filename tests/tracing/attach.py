@@ -1,6 +1,7 @@
 """Runs server.c, and traces it from outside."""
 import contextlib
 import os
+import re
 import select
 import signal
 import subprocess
@@ -90,6 +91,11 @@ def recording(pid, *options, status=0, **more):
             run.wait(status)
 
 
+def missed_in(said):
+    """How many events the command has warned that the host passed over."""
+    return sum(map(int, re.findall(r"(\d+) events came while the tracer", said)))
+
+
 def switch_a_busy_server(path, rounds, program=SERVER):
     """Returns how many events the rounds had in all."""
     selections = ["*", "server", "heap,server:probe", "*{kind=span}", "server:signal,server:turn"]
@@ -99,12 +105,16 @@ def switch_a_busy_server(path, rounds, program=SERVER):
         for turn in range(rounds):
             options = ["-e", selections[turn % len(selections)], "--ring", "64K", "-o", path]
             if turn % 2:
-                trace("record", "-p", server.pid, "--duration", turn % 7 / 500, *options)
+                said = trace("record", "-p", server.pid, "--duration", turn % 7 / 500, *options)
             else:
-                with recording(server.pid, *options):
+                with recording(server.pid, *options) as run:
                     server.ask("turns")
-            report = check(path)
-            assert set(report) <= {"events", "overwritten"} and (turn % 2 or report["events"])
+                said = run.said
+            missed = missed_in(said)
+            report = check(path, status=1 if missed else 0)
+            assert report.pop("lost", 0) == missed
+            assert set(report) <= {"events", "overwritten", "cut_off"}
+            assert turn % 2 or report["events"]
             assert not server.ask("probe")
             total += report.get("events", 0)
         server.ask("turns")

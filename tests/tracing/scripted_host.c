@@ -7,6 +7,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -135,6 +136,18 @@ static void close_descriptors(void)
         close(descriptor);
 }
 
+/* Anyone but root needs a namespace for it. */
+static void change_root(void)
+{
+    REQUIRE((!geteuid() || !unshare(CLONE_NEWUSER)) && !chroot(argument) && !chdir("/"));
+}
+
+/* It is for a directory that has lost its permissions, which would not stop root. */
+static void drop_privileges(void)
+{
+    REQUIRE(geteuid() || !setuid(65534));
+}
+
 static void quit(void)
 {
     _exit(0);
@@ -206,6 +219,8 @@ int main(int argc, char **argv)
                  {"snap", snap},
                  {"plugin", load_and_unload},
                  {"confine", confine},
+                 {"chroot", change_root},
+                 {"drop", drop_privileges},
                  {"quit", quit},
                  {"stop", jitlamp_trace_stop}};
     program = argv;

@@ -7,12 +7,13 @@ import resource
 import signal
 import stat
 import sys
+import time
 from pathlib import Path
 
 import pytest
 
 from support import BUILD, JITLAMP, run
-from tracing.attach import SERVER, next_line, recording, serving, switch_a_busy_server
+from tracing.attach import PATIENCE, SERVER, next_line, recording, serving, switch_a_busy_server
 from tracing.drive import (HERE, PLUGIN, bare, check, compile_to, counts, lines, printed, record,
                            trace)
 
@@ -104,12 +105,15 @@ def test_spans_that_cross_an_end_of_the_run_are_no_fault(path):
             with recording(server.pid, "-o", path):
                 server.ask("tick 0")
                 server.ask("linger")
-            assert lines(path) == ["> server:linger"] and check(path) == {"events": 1}
+            assert lines(path) == ["> server:linger"]
+            assert check(path) == {"events": 1, "cut_off": 1}
 
 
 def test_a_child_is_switched_off_and_its_parent_is_not(path):
-    with serving() as server, recording(server.pid, "-e", "server:probe", "-o", path):
+    with serving() as server, recording(server.pid, "-e", "server:probe",
+                                        "-o", path) as command:
         assert [server.ask(order) for order in ("fork", "probe", "fork", "probe")] == [0, 1, 0, 1]
+    assert "forked during the run" in command.said
     assert check(path) == {"events": 2}
 
 
@@ -190,6 +194,7 @@ def test_each_destination_has_its_own_selection(path):
         command.wait()
     assert lines(path) == ticks(0, 1000) and check(path) == {"events": 1000}
     assert len(bare(command.shown)) == 2000 and "1  heap:release" in command.shown
+    assert "final counts" not in command.said and "forked" not in command.said
 
 
 def test_stacks_are_taken_where_they_are_asked_for(path):
@@ -265,7 +270,8 @@ def test_the_next_run_takes_over_from_one_that_was_killed(path):
             command.kill()
         assert server.ask("tick 100000") and server.ask("probe") and not server.ask("fork")
         assert sum(os.stat(file).st_size for file in server.rings_files()) <= 96 << 10
-        with recording(server.pid, "-e", "server:tick", "-o", path):
+        with recording(server.pid, "-e", "server:tick", "-o", path) as command:
+            assert "taking over from an earlier run" in command.said
             assert not server.ask("probe") and server.ask("tick 2")
         server.exit()
     assert lines(path) == ticks(100_000, 100_002)
@@ -343,7 +349,7 @@ def test_a_host_that_cannot_make_its_rings_says_why(path):
         with recording(server.pid, "-o", path) as command:
             server.ask("tick 5")
             command.wait(2)
-        assert "could not begin to trace: File too large" in command.said
+        assert "could not begin to trace: File too large" in command.said and not path.exists()
         assert not server.ask("probe")
         server.exit()
 
@@ -371,12 +377,56 @@ def test_a_file_that_cannot_be_written_leaves_the_sites_off(path):
                                                "--duration", 0, status=2)
 
 
+def await_truth(condition):
+    for _ in range(PATIENCE * 50):
+        if condition():
+            return
+        time.sleep(0.02)
+    assert False, "it never came true"
+
+
+@pytest.mark.parametrize("options", [["-e", "server:tick"], ["--count", "server:tick"]])
+def test_the_host_ends_a_run_whose_command_is_stopped(path, options):
+    with serving() as server, recording(server.pid, "--duration", 2, *options) as command:
+        server.ask("tick 1")
+        assert server.rings_files()
+        command.process.send_signal(signal.SIGSTOP)
+        await_truth(lambda: server.ask("tick 1") and not server.rings_files())
+        command.process.send_signal(signal.SIGCONT)
+        command.wait()
+        assert "stopped recording by itself" in command.said and not server.ask("probe")
+
+
+def test_a_stalled_pipe_does_not_keep_the_sites_on(path):
+    with serving() as server:
+        with recording(server.pid, "--print", "server:tick,server:probe") as command:
+            server.ask("tick 20000")
+            assert bare(next_line(command.process.stdout)) == ticks(0, 1)
+            command.process.send_signal(signal.SIGINT)
+            await_truth(lambda: not server.ask("probe"))
+            command.wait()
+    assert bare(command.shown)[:19_999] == ticks(1, 20_000)
+
+
+def test_counts_that_went_with_the_host_are_said_to_be_missing(path):
+    with serving() as server, recording(server.pid, "--count") as command:
+        server.tell("crash 5")
+        command.wait()
+    assert "without giving its final counts" in command.said
+
+
+def test_a_host_that_gives_no_stacks_is_named_once(path):
+    with serving() as server, recording(server.pid, "--stacks", "server", "-o", path) as command:
+        server.ask("tick 5")
+    assert command.said.count("gives no stacks") == 1
+
+
 def test_a_closed_pipe_ends_the_run(path):
     with serving() as server:
         with recording(server.pid, "--print") as command:
             command.process.stdout.close()
             server.ask("tick 1")
-            command.process.wait(60)
+            assert command.process.wait(60) == 0 and b"cannot" not in command.process.stderr.read()
         assert not server.ask("probe")
 
 

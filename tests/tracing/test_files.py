@@ -281,3 +281,74 @@ def test_companions_of_traces_that_are_gone_do_not_pile_up(path, tmp_path):
         path.with_name(str(pid)).rename(tmp_path / "moved")
     run_steps(path.parent, "tick 2", file="%p")
     assert len(list(path.parent.glob(".*"))) == 2 and ticks_in(tmp_path / "moved") == [0]
+
+
+def shut_out(host, path, how):
+    """Afterwards the host can neither open nor rename the trace."""
+    if how == "chroot":
+        return host.do(f"chroot 0 {path.parent}")
+    path.parent.chmod(0o500)
+    path.chmod(0o400)
+    host.do("drop")
+
+
+@ENDS
+@pytest.mark.parametrize("how", ["chroot", "drop"])
+@pytest.mark.parametrize("steps", [["close"], ["detach", "close"], ["tick 1", "detach", "close"]])
+@pytest.mark.parametrize("output", ["file", "stream"])
+def test_a_daemon_that_cannot_open_its_trace_again_counts_its_losses(path, output, steps, how, end):
+    with hosting(path.parent, **{output: "t"}) as host:
+        host.do(*steps)
+        shut_out(host, path, how)
+        host.do("tick 5000")
+        host.end(end)
+    path.parent.chmod(0o700)
+    path.chmod(0o600)
+    lost = 5000 // 336 * 336 if (output, end) == ("stream", "kill") else 5000
+    assert check(path, status=1)["lost"] == lost
+    run_steps(path.parent, "tick 1", **{output: "t"})
+    assert check(path.with_name("t.1"), status=1)["lost"] == lost
+
+
+def test_counting_losses_in_a_stream_that_was_emptied_is_harmless(path):
+    with hosting(path.parent, stream="t") as host:
+        host.do("close")
+        shut_out(host, path, "chroot")
+        os.truncate(path, 0)
+        host.do("tick 5000")
+        host.end()
+
+
+@pytest.mark.parametrize("how", ["chroot", "drop"])
+def test_a_stream_that_cannot_rotate_stays_bounded_and_says_so(path, how):
+    with hosting(path.parent, stream="t", options="rotate=64K,files=2") as host:
+        shut_out(host, path, how)
+        host.do("tick 100000")
+        host.end()
+    path.parent.chmod(0o700)
+    kept = ticks_in(path)
+    assert path.stat().st_size <= 64 << 10 and kept == list(range(kept[0], 100_000))
+    assert check(path, status=1) == {"events": len(kept), "overwritten": kept[0], "warnings": 1}
+    assert "could not be rotated" in printed(path)[1]
+
+
+def test_a_stream_and_its_copies_are_whole_together(path):
+    with hosting(path.parent, stream="t") as host:
+        for number in (2, 1):
+            host.do("tick 1000")
+            shutil.copy(path, path.with_name(f"t.{number}"))
+            os.truncate(path, 0)
+        host.do("tick 1000")
+        host.end()
+    assert check(*path.parent.glob("t*")) == {"events": 3000}
+    assert check(*path.parent.glob("t.*"), status=1)["warnings"] == 1
+
+
+def test_what_logrotate_leaves_beside_a_trace(path):
+    run_steps(path.parent, "tick 3", file="t")
+    empty = path.with_name("t.1")
+    empty.touch()
+    assert check(path, empty) == check(empty, path) == {"events": 3}
+    assert "t.1 is empty" in run(JITLAMP, "trace", "check", empty, empty, status=2)
+    run("gzip", path)
+    assert "t.gz is compressed" in run(JITLAMP, "trace", "check", f"{path}.gz", status=2)

@@ -207,9 +207,10 @@ def disk_of(blocks, spare=100):
 @pytest.mark.parametrize("blocks", [1, 2, 7])
 @pytest.mark.parametrize("spare", [100, 4096])
 def test_a_full_disk_costs_only_events_and_each_is_counted(path, options, blocks, spare):
-    record(path, HOST, "ticks", 10_000, options=options, preexec_fn=disk_of(blocks, spare),
-           status=None)
+    said = record(path, HOST, "ticks", 10_000, options=options, preexec_fn=disk_of(blocks, spare),
+                  status=None)
     report = check(path, status=None)
+    assert "lost" not in report or f"jitlamp: {report['lost']} events were lost" in said
     assert sum(report.values()) == 10_000 and set(report) <= {"events", "lost", "overwritten"}
     assert report.get("events", 0) >= (1000 if blocks == 7 else 0)
     if blocks == 7 and not options:

@@ -7,12 +7,16 @@
 #include "tools/tracer/run.h"
 #include "tools/tracer/sandbox.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
+    START_MILLISECONDS = 100,
     READ_MILLISECONDS = 50,
     COUNT_MILLISECONDS = 1000
 };
@@ -24,6 +28,8 @@ typedef struct attachment {
     excerpt file;
     excerpt printed;
     uint64_t hits; /* in the counts that were last printed */
+    uint64_t end;  /* of the run, in milliseconds */
+    bool is_switched_off;
 } attachment;
 
 static volatile sig_atomic_t is_interrupted;
@@ -117,33 +123,48 @@ static jitlamp_status read_events(attachment *attachment, bool is_last, jitlamp_
     return status || !options->printed ? status : live_events_print(&attachment->printed, error);
 }
 
-static jitlamp_status print_counts(attachment *attachment, jitlamp_error *error)
+/* They are read more often than they are printed, since a host that is killed takes them along. */
+static jitlamp_status read_counts(attachment *attachment, bool prints, jitlamp_error *error)
 {
     program_sites list = {0};
     jitlamp_status status = run_count(&attachment->run, &list, error);
-    if (!status)
+    if (!status && prints)
         live_counts_print(&list, &attachment->hits);
     program_sites_release(&list);
     return status;
 }
 
+static bool is_over(const attachment *attachment)
+{
+    return is_interrupted || host_milliseconds() >= attachment->end;
+}
+
+/* Printing lasts as long as its reader likes. If this fails, run_end tries again and says why. */
+static void switch_off_on_time(void *context)
+{
+    attachment *attachment = context;
+    if (attachment->is_switched_off || !is_over(attachment))
+        return;
+    attachment->is_switched_off = true;
+    run_switch_off(&attachment->run, NULL);
+}
+
 /* Reading takes at most half of the time, however large the rings are. */
 static jitlamp_status follow(attachment *attachment, jitlamp_error *error)
 {
-    uint64_t now = host_milliseconds(), end = now + attachment->options->nanoseconds / 1000000;
+    uint64_t now = host_milliseconds();
     uint64_t next_read = now + READ_MILLISECONDS, next_count = now + COUNT_MILLISECONDS;
     jitlamp_status status = JITLAMP_OK;
-    while (!status && !is_interrupted && !attachment->run.state && !ferror(stdout) && now < end) {
+    while (!status && !is_over(attachment) && !attachment->run.state && !live_failure()) {
         host_pause();
         status = run_attend(&attachment->run, error);
         if (!status && now >= next_read) {
+            bool prints_counts = now >= next_count;
+            next_count = prints_counts ? now + COUNT_MILLISECONDS : next_count;
             status = read_events(attachment, false, error);
+            status = status ? status : read_counts(attachment, prints_counts, error);
             uint64_t spent = host_milliseconds() - now;
             next_read = now + (spent < READ_MILLISECONDS / 2 ? READ_MILLISECONDS : 2 * spent);
-        }
-        if (!status && now >= next_count) {
-            status = print_counts(attachment, error);
-            next_count = now + COUNT_MILLISECONDS;
         }
         now = host_milliseconds();
     }
@@ -153,17 +174,44 @@ static jitlamp_status follow(attachment *attachment, jitlamp_error *error)
 static jitlamp_status finish_outputs(attachment *attachment, jitlamp_error *error)
 {
     jitlamp_status status = read_events(attachment, true, error);
-    status = status ? status : print_counts(attachment, error);
+    status = status ? status : read_counts(attachment, true, error);
     if (status || !attachment->options->recorded)
         return status;
+    attachment->file.lost += attachment->run.missed;
+    attachment->file.lacks_newest = attachment->run.has_lost_rings;
     return excerpt_finish(&attachment->file, attachment->run.state != RUN_HOST_ENDED, error);
+}
+
+/* The time counts from when the sites are on, however long it took to switch them. */
+static jitlamp_status begin(attachment *attachment, jitlamp_error *error)
+{
+    uint64_t nanoseconds = attachment->options->nanoseconds, milliseconds = nanoseconds / 1000000;
+    run_limit(&attachment->run, nanoseconds);
+    jitlamp_status status = run_begin(&attachment->run, error);
+    if (status)
+        return status;
+    run_limit(&attachment->run, nanoseconds);
+    attachment->end = host_milliseconds() + milliseconds;
+    live_while_writing(switch_off_on_time, attachment);
+    return run_await_start(&attachment->run,
+                           milliseconds < START_MILLISECONDS ? milliseconds : START_MILLISECONDS,
+                           error);
+}
+
+/* It would only say that its process had not finished. */
+static void remove_blank_trace(const attachment *attachment)
+{
+    char path[PATH_MAX];
+    if (attachment->options->recorded && !attachment->file.events &&
+        realpath(attachment->options->path, path))
+        unlink(path);
 }
 
 /* An earlier trace is replaced only once the process has proved to be one that can be traced. */
 static jitlamp_status trace(attachment *attachment, jitlamp_error *error)
 {
     const attach_options *options = attachment->options;
-    jitlamp_status status = run_begin(&attachment->run, error);
+    jitlamp_status status = begin(attachment, error);
     status = status ? status : open_outputs(attachment, error);
     if (status) {
         run_end(&attachment->run, NULL);
@@ -174,6 +222,9 @@ static jitlamp_status trace(attachment *attachment, jitlamp_error *error)
     status = follow(attachment, error);
     jitlamp_error of_end;
     jitlamp_status ending = run_end(&attachment->run, &of_end);
+    attachment->is_switched_off = true;
+    if (status)
+        remove_blank_trace(attachment);
     if (ending)
         complain("some sites may still be on, until the next run: %s", of_end.message);
     status = status ? status : finish_outputs(attachment, error);
@@ -192,12 +243,18 @@ static void warn_of_gaps(const excerpt *excerpt, const char *verb)
 
 static int report(const attachment *attachment)
 {
-    static const char *const endings[] = {[RUN_HOST_ENDED] = "has exited, or called exec",
-                                          [RUN_UNLOADED] = "has unloaded libjitlamp",
-                                          [RUN_TAKEN_OVER] = "is now traced by another command"};
+    static const char *const endings[] = {
+        [RUN_HOST_ENDED] = "has exited, or called exec",
+        [RUN_EXPIRED] = "has stopped recording by itself, since the time was up",
+        [RUN_UNLOADED] = "has unloaded libjitlamp",
+        [RUN_TAKEN_OVER] = "is now traced by another command"};
     const trace_run *run = &attachment->run;
     if (run->state)
         complain("process %u %s", attachment->host.process.id, endings[run->state]);
+    if (run->has_forked)
+        complain("process %u forked during the run, and its children were not traced; to trace "
+                 "one, give its own id",
+                 attachment->host.process.id);
     if (attachment->options->is_stream)
         warn_of_gaps(&attachment->file, "saved");
     warn_of_gaps(&attachment->printed, "printed");
@@ -207,7 +264,9 @@ static int report(const attachment *attachment)
     if (attachment->options->recorded)
         complain("wrote %" PRIu64 " events to %s", attachment->file.events,
                  attachment->options->path);
-    return EXIT_SUCCESS;
+    bool has_failed = live_failure() && live_failure() != EPIPE; /* a reader may have seen enough */
+    return has_failed ? complain("cannot write the output: %s", strerror(live_failure()))
+                      : EXIT_SUCCESS;
 }
 
 int trace_attach(const attach_options *options)

@@ -13,7 +13,7 @@ static const char help[] =
     "Reads every event, and reports damage, events that are lost or missing, spans that are\n"
     "unbalanced or were still open at the end, and the program's own warnings. The exit status\n"
     "is 1 if there are any. Events that a full ring has overwritten are counted, and are no\n"
-    "finding.\n\n"
+    "finding. Nor are spans that were open when a run of `record -p` ended.\n\n"
     "      --json              one JSON object\n"
     "\nExample:\n  jitlamp trace check vm.trace\n";
 
@@ -63,10 +63,14 @@ static void print_report(const trace_checker *checker, bool has_findings)
 
 static void print_object(const trace_checker *checker)
 {
-    static const char *const keys[FAULT_KINDS] = {
-        [FAULT_DAMAGE] = "damaged",         [FAULT_LOST] = "lost", [FAULT_MISSING] = "missing",
-        [FAULT_UNBALANCED] = "unbalanced",  [FAULT_OPEN] = "open", [FAULT_NOTE] = "warnings",
-        [FAULT_OVERWRITTEN] = "overwritten"};
+    static const char *const keys[FAULT_KINDS] = {[FAULT_DAMAGE] = "damaged",
+                                                  [FAULT_LOST] = "lost",
+                                                  [FAULT_MISSING] = "missing",
+                                                  [FAULT_UNBALANCED] = "unbalanced",
+                                                  [FAULT_OPEN] = "open",
+                                                  [FAULT_NOTE] = "warnings",
+                                                  [FAULT_OVERWRITTEN] = "overwritten",
+                                                  [FAULT_CUT_OFF] = "cut_off"};
     json_t *report = json_pack("{sI}", "events", (json_int_t)checker->events);
     for (size_t fault = 0; fault < FAULT_KINDS; fault++)
         require_memory(!json_object_set_new(
@@ -86,7 +90,7 @@ int command_trace_check(int argc, char **argv)
     require_memory(
         trace_merge(&checker.input.files, &(merge_visitor){count_event, NULL, &checker}));
     for (size_t fault = 0; fault < FAULT_KINDS; fault++)
-        has_findings |= fault != FAULT_OVERWRITTEN && checker.input.files.faults[fault];
+        has_findings |= fault < FAULT_OVERWRITTEN && checker.input.files.faults[fault];
     if (is_json)
         print_object(&checker);
     else

@@ -18,7 +18,9 @@ const char *const trace_fault_names[FAULT_KINDS] = {[FAULT_DAMAGE] = "damaged pl
                                                     [FAULT_UNBALANCED] = "unbalanced spans",
                                                     [FAULT_OPEN] = "open spans",
                                                     [FAULT_NOTE] = "warnings",
-                                                    [FAULT_OVERWRITTEN] = "overwritten events"};
+                                                    [FAULT_OVERWRITTEN] = "overwritten events",
+                                                    [FAULT_CUT_OFF] =
+                                                        "spans open when the run ended"};
 
 void trace_add_selection(text *selection, const char *more)
 {

@@ -15,4 +15,10 @@ jitlamp_status live_events_print(excerpt *events, jitlamp_error *error);
 /* Prints a table, unless its total is still `*total`, which it updates. */
 void live_counts_print(const program_sites *list, uint64_t *total);
 
+/* Has `attend` called again and again while it writes to standard output, or waits for that. */
+void live_while_writing(void (*attend)(void *context), void *context);
+
+/* The errno with which standard output has failed, or 0. Nothing is written after that. */
+int live_failure(void);
+
 #endif

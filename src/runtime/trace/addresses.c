@@ -2,6 +2,7 @@
 
 #include "base/modules.h"
 #include "format/trace_frames.h"
+#include "runtime/trace/mailbox.h"
 
 #include <string.h>
 
@@ -153,6 +154,8 @@ void addresses_append(lane *lane, const site *site, trace_event *event, uintptr_
         .words = lane->record + 2, .first = event->word_count, .count = event->word_count};
     add_arguments(&out, site, event);
     out.owner = FRAME_OF_STACK;
+    if (caller && !stack_callback)
+        mailbox.state.stackless_run = mailbox.state.run;
     /* In an inner lane, the interrupted event may be taking its own stack, under a lock. */
     jitlamp_stack_callback *take_stack = lane->number ? NULL : stack_callback;
     if (caller && (!take_stack || !add_stack(&out, take_stack, caller)))

@@ -6,6 +6,7 @@
 #include "format/trace_environment.h"
 #include "format/trace_triggers.h"
 #include "runtime/trace/copies.h"
+#include "runtime/trace/lane.h"
 #include "runtime/trace/mailbox.h"
 #include "runtime/trace/sites.h"
 #include "runtime/trace/tracer.h"
@@ -69,6 +70,10 @@ static void print_totals(void)
     trace_line line = {text, text + sizeof text - 1};
     mailbox.follows_environment = false;
     jitlamp_trace_counts(print_count, NULL, NULL);
+    if (output_lock()) { /* the last blocks may be lost too */
+        lanes_stream_open_blocks();
+        output_unlock();
+    }
     if (!jitlamp_trace_lost())
         return;
     line_string(&line, "jitlamp: ");

@@ -41,15 +41,25 @@ trace_header file_new_header(trace_block_kind kind)
                           .process_id = tracer.process_id};
 }
 
+/* A copy that was made before the file was emptied will for ever call this process unfinished. */
+static void carry_over(const trace_file *file)
+{
+    trace_preamble *preamble = &file->store->preamble;
+    preamble->carried_over = preamble->earlier_id == file->id ? preamble->carried_over + 1 : 1;
+    preamble->earlier_id = file->id;
+}
+
 int file_lock(trace_file *file)
 {
     trace_writer writer = file_writer(true);
     int failure = store_lock(file->store, &writer);
-    if (!failure && file->id != file->store->preamble.id)
-        *file = (trace_file){.store = file->store,
-                             .is_companion = file->is_companion,
-                             .id = file->store->preamble.id};
-    return failure;
+    if (failure || file->id == file->store->preamble.id)
+        return failure;
+    if (file->is_unfinished)
+        carry_over(file);
+    *file = (trace_file){
+        .store = file->store, .is_companion = file->is_companion, .id = file->store->preamble.id};
+    return 0;
 }
 
 /* It is saved at once, since it has to outlive a kill in the next write. */

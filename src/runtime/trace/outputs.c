@@ -6,6 +6,7 @@
 #include "runtime/trace/clock.h"
 #include "runtime/trace/shared_rings.h"
 #include "runtime/trace/sweep.h"
+#include "runtime/trace/tally.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,7 @@ typedef struct trace_output {
     int (*open)(const trace_writer *writer);
     bool appends;            /* when the file is next opened */
     _Atomic uint64_t untold; /* lost events that the file does not count yet */
+    mapped_tally tally;
 } trace_output;
 
 static trace_companion companion;
@@ -69,12 +71,15 @@ static int open_output(trace_output *output)
     trace_writer writer = file_writer(output->appends);
     int failure = output->open(&writer);
     output->appends |= !failure;
+    if (!failure)
+        tally_map(&output->tally, output->file.store);
     return failure;
 }
 
 static void close_rings(void)
 {
     trace_writer writer = file_writer(true);
+    tally_unmap(&rings.tally);
     companion_leave(&companion, &writer);
 }
 
@@ -108,9 +113,15 @@ static void unlock_output(trace_output *output)
     store_unlock(output->file.store);
 }
 
+/* For a file that cannot be locked. */
+static void tally_lost(trace_output *output)
+{
+    output->untold += tally_add(&output->tally, atomic_exchange(&output->untold, 0));
+}
+
 static void forget_output(trace_output *output)
 {
-    output->untold = 0;
+    output->untold = output->tally.added = 0;
     output->file.id = 0;
     output->file.is_unfinished = false;
 }
@@ -154,6 +165,7 @@ void outputs_close(void)
 {
     shared_rings_close();
     close_rings();
+    tally_unmap(&stream.tally);
     store_close(&stream_store);
 }
 
@@ -217,10 +229,24 @@ static bool stream_is_superseded(void)
 {
     static uint64_t last_look;
     uint64_t now = clock_monotonic();
-    if (now - last_look < RENAME_CHECK_INTERVAL)
+    if (!stream_store.is_deleted && now - last_look < RENAME_CHECK_INTERVAL)
         return false;
     last_look = now;
     return store_is_superseded(&stream_store, stream_path);
+}
+
+/* Whether a full stream can go on in another file. A host that has dropped its privileges may not
+ * rename this one, and one that has changed its root no longer finds the directory. */
+static bool make_way_for_stream(void)
+{
+    static trace_store next;
+    if (store_is_at(&stream_store, stream_path))
+        return store_rotate(stream_path, tracer.options.stream_files);
+    if (store_is_superseded(&stream_store, stream_path))
+        return true;
+    int failure = store_open(&next, stream_path, O_CREAT);
+    store_close(&next);
+    return failure != ENOENT && failure != EACCES;
 }
 
 static int lock_stream_with_room(void)
@@ -230,12 +256,15 @@ static int lock_stream_with_room(void)
         bool is_full = stream_is_full();
         if (!is_full && !stream_is_superseded())
             break;
-        if (is_full && store_is_at(&stream_store, stream_path) &&
-            !store_rotate(stream_path, tracer.options.stream_files))
-            break;
+        bool moves = !is_full || make_way_for_stream();
         file_set_unfinished(&stream.file, false);
+        if (!moves) {
+            trace_writer writer = file_writer(true);
+            store_restart(&stream_store, &writer);
+        }
         store_unlock(&stream_store);
-        store_close(&stream_store);
+        if (moves)
+            store_close(&stream_store);
         failure = lock_output(&stream);
     }
     return failure;
@@ -255,8 +284,7 @@ void outputs_stream(const trace_block *block, uint64_t *streamed)
         tracer.lost += end - start;
         stream.untold += end - start;
     }
-    if (is_locked)
-        unlock_output(&stream);
+    (is_locked ? unlock_output : tally_lost)(&stream);
 }
 
 /* A child that has traced nothing leaves the files alone. */
@@ -286,8 +314,8 @@ void outputs_finish(void)
 
 static void tell_lost(trace_output *output)
 {
-    if (output->untold && !file_lock(&output->file))
-        unlock_output(output);
+    if (output->untold)
+        (file_lock(&output->file) ? tally_lost : unlock_output)(output);
 }
 
 void outputs_count_lost(void)

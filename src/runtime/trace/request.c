@@ -113,9 +113,16 @@ bool request_attend(const jitlamp_site *copy)
     if (actions & ACTION_COUNT_FOR_COMMAND)
         site->status.count++;
     bool has_tracer = tracer_has_started() && !(actions & ACTION_PLACEHOLDER);
-    if (mailbox.state.settled_run != mailbox.state.run && !(has_tracer && actions))
+    uint64_t run = mailbox.state.run;
+    if (run && mailbox.state.settled_run != run && !(has_tracer && actions))
         mailbox.state.missed++;
     return has_tracer;
+}
+
+static void note_fork(void)
+{
+    if (mailbox.state.run)
+        mailbox.state.forking_run = mailbox.state.run;
 }
 
 /* No command knows of the child, so none would ever switch it off. */
@@ -139,7 +146,7 @@ static void end_run_in_child(void)
 
 void request_prepare(void)
 {
-    fork_handlers_add(NULL, NULL, end_run_in_child);
+    fork_handlers_add(note_fork, NULL, end_run_in_child);
     mailbox.doorbell = (char *)&tracer.obstacles + __builtin_ctz(OBSTACLE_REQUEST) / 8;
     mailbox.placeholder = &placeholder_site;
     mailbox.info_offset = offsetof(site, info);
@@ -151,6 +158,7 @@ void request_prepare(void)
  * memory may be anything. */
 __attribute__((destructor(102))) static void close_mailbox(void)
 {
+    mailbox.state.is_closing = true;
     mailbox_call(&mailbox);
     bool is_locked = mailbox.state.self && !control_lock(NULL);
     mailbox.state.self = NULL;

@@ -2,6 +2,7 @@
 #ifndef JITLAMP_RUNTIME_TRACE_REQUEST_H
 #define JITLAMP_RUNTIME_TRACE_REQUEST_H
 
+#include "runtime/trace/deadline.h"
 #include "runtime/trace/sites.h"
 #include "runtime/trace/tracer.h"
 
@@ -14,6 +15,7 @@ bool request_attend(const jitlamp_site *copy) INTERNAL(request_attend);
 /* For every hit on the slow path, before it reads its site. */
 static inline bool request_sees_hit(const jitlamp_site *copy)
 {
+    deadline_watch();
     return !(tracer.obstacles & OBSTACLE_REQUEST || copy->site->actions & ACTIONS_FOR_COMMAND) ||
            request_attend(copy);
 }

@@ -1,6 +1,7 @@
 #include "runtime/trace/ring.h"
 
 #include "runtime/trace/cpu.h"
+#include "runtime/trace/deadline.h"
 #include "runtime/trace/outputs.h"
 
 #include <sys/prctl.h>
@@ -8,7 +9,8 @@
 
 enum {
     FIRST_BLOCKS = 2,
-    RETRY_DELAY = 1024
+    RETRY_DELAY = 1024,
+    WATCH_NANOSECONDS = 10000000
 };
 
 void ring_reset(ring *ring)
@@ -162,6 +164,16 @@ uint64_t ring_repair(ring *ring, uint64_t *entry_ticks)
     return depth;
 }
 
+/* The fast path reads no clock but the counter, so it has to come back here now and then. */
+static void watch_run(ring *ring, uint64_t now)
+{
+    uint64_t rate = ring->next.rate & TRACE_RATE_BITS;
+    if (!deadline_watch() || !rate)
+        return;
+    uint64_t soon = now + ((uint64_t)WATCH_NANOSECONDS << TRACE_RATE_SHIFT) / rate;
+    ring->deadline = soon < ring->deadline ? soon : ring->deadline;
+}
+
 bool ring_make_room(ring *ring, size_t words, uint64_t now, uint32_t lane, uint64_t depth)
 {
     if (now >= ring->deadline) {
@@ -170,5 +182,6 @@ bool ring_make_room(ring *ring, size_t words, uint64_t now, uint32_t lane, uint6
         if (ring->block)
             __atomic_store_n(&ring->block->header.rate, ring->next.rate, __ATOMIC_RELAXED);
     }
+    watch_run(ring, now);
     return ring->limit - ring->at >= (ptrdiff_t)words || begin_block(ring, lane, depth);
 }

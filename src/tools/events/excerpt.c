@@ -53,7 +53,7 @@ jitlamp_status excerpt_restart(excerpt *excerpt, jitlamp_error *error)
 
 jitlamp_status excerpt_finish(excerpt *excerpt, bool goes_on, jitlamp_error *error)
 {
-    return write_first(excerpt, goes_on ? TRACE_FILE_IS_EXCERPT : 0, true, error);
+    return write_first(excerpt, goes_on ? TRACE_FILE_IS_EXCERPT : 0, !excerpt->lacks_newest, error);
 }
 
 static jitlamp_status append_block(extraction *work)

@@ -20,6 +20,7 @@ typedef struct excerpt {
     uint64_t events;
     uint64_t overwritten; /* before they could be taken */
     uint64_t lost;        /* by the host */
+    bool lacks_newest;    /* some of the host's rings could not be read to their end */
     map rings;            /* to their positions */
     map catalog;          /* from each of its blocks to the words that have been copied */
     arena arena;

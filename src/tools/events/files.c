@@ -2,7 +2,9 @@
 
 #include "base/status.h"
 #include "format/trace_site.h"
+#include "format/trace_store.h"
 #include "tools/events/parts.h"
+#include "tools/system/decompress.h"
 #include "tools/system/input.h"
 
 #include <fcntl.h>
@@ -28,8 +30,10 @@ typedef struct file_scan {
 void trace_files_report(trace_files *files, trace_fault fault, uint64_t count, const char *format,
                         ...)
 {
-    if (fault == FAULT_OPEN && files->is_excerpt)
+    if (fault == FAULT_OPEN && files->is_excerpt) {
+        files->faults[FAULT_CUT_OFF] += count;
         return;
+    }
     char message[1024];
     va_list arguments;
     va_start(arguments, format);
@@ -116,7 +120,7 @@ static bool read_catalog(file_scan *scan, block_position position)
     return has_memory;
 }
 
-static void report_file_block(file_scan *scan)
+static void report_file_block(file_scan *scan, int descriptor)
 {
     const trace_header *header = &scan->preamble.header;
     scan->files->is_excerpt |= header->flags & TRACE_FILE_IS_EXCERPT;
@@ -124,15 +128,23 @@ static void report_file_block(file_scan *scan)
         trace_files_report(scan->files, FAULT_DAMAGE, 1,
                            "%s is cut short: %" PRIu64 " of its %" PRIu64 " bytes are missing",
                            scan->path, header->written - scan->size, header->written);
-    if (header->unfinished > 0)
+    int64_t gone_on = (int64_t)map_get(&scan->files->carried_over, scan->preamble.id);
+    if (header->unfinished > gone_on)
         trace_files_report(scan->files, FAULT_NOTE, 1,
                            "%s lacks the newest events of %" PRId64 " of its processes, which are "
                            "still running or did not exit normally",
-                           scan->path, header->unfinished);
-    if (header->lost)
-        trace_files_report(scan->files, FAULT_LOST, header->lost,
-                           "%s: the program lost %" PRIu64 " events, as it does on a full disk",
-                           scan->path, header->lost);
+                           scan->path, header->unfinished - gone_on);
+    uint64_t lost = header->lost + (header->magic ? store_read_tally(descriptor) : 0);
+    if (lost)
+        trace_files_report(scan->files, FAULT_LOST, lost,
+                           "%s: the program lost %" PRIu64 " events; common causes are a full "
+                           "disk, and a daemon that may not open its trace again",
+                           scan->path, lost);
+    if (scan->preamble.restarts)
+        trace_files_report(scan->files, FAULT_NOTE, 1,
+                           "%s could not be rotated, as happens after setuid or chroot, so it was "
+                           "emptied %" PRIu64 " times to keep it within its size",
+                           scan->path, scan->preamble.restarts);
     if (header->version > 1 && header->overwritten)
         trace_files_report(scan->files, FAULT_OVERWRITTEN, header->overwritten,
                            "%s: %" PRIu64 " events of processes that had ended were overwritten",
@@ -182,6 +194,15 @@ static bool is_unfinished_write(const file_scan *scan, uint64_t offset)
            scan->size - offset < TRACE_BLOCK_BYTES;
 }
 
+static const char *describe_other_file(int descriptor)
+{
+    uint8_t start[COMPRESSION_MAGIC_BYTES];
+    ssize_t size = pread(descriptor, start, sizeof start, 0);
+    return size <= 0                             ? "empty"
+           : compression_of(start, (size_t)size) ? "compressed; decompress it first"
+                                                 : "not a jitlamp trace";
+}
+
 static jitlamp_status read_headers(file_scan *scan, int descriptor, jitlamp_error *error)
 {
     enum {
@@ -218,7 +239,7 @@ static jitlamp_status read_headers(file_scan *scan, int descriptor, jitlamp_erro
     }
     if (!scan->good_blocks)
         return FAIL(error, JITLAMP_ERROR_BAD_FILE, "%s is %s", scan->path,
-                    scan->size ? "not a jitlamp trace" : "empty");
+                    describe_other_file(descriptor));
     if (scan->bad_blocks)
         trace_files_report(scan->files, FAULT_DAMAGE, scan->bad_blocks,
                            "%s: damaged block headers: %" PRIu64 ", the first at offset %" PRIu64,
@@ -247,19 +268,36 @@ static jitlamp_status scan_file(trace_files *files, const char *path, jitlamp_er
         status = FAIL_NO_MEMORY(error);
     if (!status && is_new) {
         scan.size = (uint64_t)about.st_size;
-        report_file_block(&scan);
+        report_file_block(&scan, descriptor);
         status = read_headers(&scan, descriptor, error);
     }
     close(descriptor);
     return status;
 }
 
-static jitlamp_status scan_trace(trace_files *files, const char *path, jitlamp_error *error)
+static bool is_empty_file(const char *path)
+{
+    struct stat about;
+    return !stat(path, &about) && S_ISREG(about.st_mode) && !about.st_size;
+}
+
+/* False when memory has run out. */
+static bool note_carried_over(trace_files *files, const char *path)
 {
     trace_parts parts;
     trace_find_parts(&parts, path);
-    jitlamp_status status =
-        parts.is_found && parts.is_trace_gone ? JITLAMP_OK : scan_file(files, path, error);
+    return parts.carried_over <= 0 ||
+           map_put(&files->carried_over, parts.earlier_id, (uint64_t)parts.carried_over);
+}
+
+static jitlamp_status scan_trace(trace_files *files, const char *path, bool may_be_empty,
+                                 jitlamp_error *error)
+{
+    trace_parts parts;
+    trace_find_parts(&parts, path);
+    bool is_passed_over =
+        parts.is_found ? parts.is_trace_gone : may_be_empty && is_empty_file(path);
+    jitlamp_status status = is_passed_over ? JITLAMP_OK : scan_file(files, path, error);
     if (!status && parts.merged && !map_put(&files->companions, parts.merged, 1))
         return FAIL_NO_MEMORY(error);
     if (status || !parts.is_found)
@@ -337,8 +375,13 @@ static void align_clocks(trace_files *files)
 jitlamp_status trace_files_open(trace_files *files, char *const *paths, size_t count,
                                 jitlamp_error *error)
 {
+    for (size_t at = 0; at < count; at++)
+        if (!note_carried_over(files, paths[at]))
+            return FAIL_NO_MEMORY(error);
     for (size_t at = 0; at < count; at++) {
-        jitlamp_status status = scan_trace(files, paths[at], error);
+        /* logrotate leaves empty files, which are an error only if there is nothing else. */
+        bool may_be_empty = files->paths.count || at + 1 < count;
+        jitlamp_status status = scan_trace(files, paths[at], may_be_empty, error);
         if (status)
             return status;
     }
@@ -381,6 +424,7 @@ void trace_files_close(trace_files *files)
     free((void *)files->paths.items);
     free(files->processes.items);
     map_release(&files->companions);
+    map_release(&files->carried_over);
     free((void *)files->sites.items);
     free(files->blocks.items);
     map_release(&files->process_numbers);

@@ -16,6 +16,7 @@ typedef enum trace_fault {
     FAULT_OPEN,        /* counts spans that had not ended when the trace did */
     FAULT_NOTE,        /* counts the host's own warnings */
     FAULT_OVERWRITTEN, /* counts events before a ring's oldest, which is no fault of the trace */
+    FAULT_CUT_OFF, /* counts spans that were open when a run from outside ended: no fault either */
     FAULT_KINDS
 } trace_fault;
 
@@ -59,6 +60,7 @@ typedef struct trace_files {
     VECTOR(trace_site *) sites;
     VECTOR(block_position) blocks; /* by process, ring and sequence, with no repeats */
     map companions;                /* the ids of those whose blocks have been read */
+    map carried_over; /* from a stream's id to the processes that went on in a later file */
     map process_numbers;
     map sites_by_id;
     map sites_by_content;

@@ -65,6 +65,8 @@ static void read_link_to_companion(trace_parts *parts, const char *trace_path)
         return;
     trace_preamble preamble = trace_read_preamble(descriptor);
     parts->merged = preamble.merged;
+    parts->earlier_id = preamble.earlier_id;
+    parts->carried_over = preamble.carried_over;
     parts->companion = preamble.companion == preamble.merged ? 0 : preamble.companion;
     if (parts->companion &&
         pread(descriptor, parts->path, TRACE_BLOCK_BYTES - TRACE_COMPANION_PATH_AT,

@@ -11,6 +11,9 @@ typedef struct trace_parts {
     bool is_found;
     bool is_trace_gone;          /* it is empty, or not there */
     char path[STORE_PATH_BYTES]; /* where the companion is, or else where it was made */
+    /* As in the trace's preamble. */
+    uint64_t earlier_id;
+    int64_t carried_over;
 } trace_parts;
 
 void trace_find_parts(trace_parts *parts, const char *trace_path);

@@ -8,11 +8,13 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
     STOP_MILLISECONDS = 100, /* for a busy host to stop its tracer; an idle one does so later */
-    EXIT_MILLISECONDS = 1000 /* from a copy's destructor to the end of its process */
+    GRACE_NANOSECONDS = 200000000, /* in which the command can end the run before the host does */
+    EXIT_MILLISECONDS = 1000       /* from a copy's destructor to the end of its process */
 };
 
 typedef struct run_copy {
@@ -22,6 +24,7 @@ typedef struct run_copy {
     uint64_t starts; /* as last seen */
     bool is_switched_on;
     bool has_own_rings;
+    bool has_last_counts;
 } run_copy;
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `each` is a name */
@@ -47,6 +50,11 @@ static jitlamp_status switch_copy_on(trace_run *run, run_copy *each, jitlamp_err
                   each->copy->path);
         return JITLAMP_OK;
     }
+    if (host_refresh(run->host, each->copy) && state->has_switched)
+        HOST_WARN(run->host,
+                  "taking over from an earlier run in process %u, whose command did not finish; "
+                  "the events that it had not saved are gone",
+                  run->host->process.id);
     each->is_switched_on = true;
     each->starts = state->starts;
     jitlamp_status status = read_counts(run, each, error);
@@ -83,6 +91,41 @@ jitlamp_status run_begin(trace_run *run, jitlamp_error *error)
         HOST_WARN(run->host, "a breakpoint or a probe keeps %" PRIu64 " of the switches off",
                   run->job.blocked);
     return status;
+}
+
+void run_limit(trace_run *run, uint64_t nanoseconds)
+{
+    struct timespec now;
+    uint64_t *deadline = &run->request.deadline;
+    if (clock_gettime(CLOCK_REALTIME, &now) ||
+        __builtin_add_overflow((uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec +
+                                   GRACE_NANOSECONDS,
+                               nanoseconds, deadline))
+        *deadline = 0;
+    FOR_EACH_COPY (each, run)
+        if (each->is_switched_on)
+            host_post(run->host, each->copy, MAILBOX_FIELD(each->copy, request.deadline), deadline,
+                      sizeof *deadline);
+}
+
+static jitlamp_status check_start(const trace_run *run, const mailbox_state *state,
+                                  jitlamp_error *error)
+{
+    return state->failure
+               ? FAIL(error, JITLAMP_ERROR_SYSTEM, "process %u could not begin to trace: %s",
+                      run->host->process.id, strerror(state->failure))
+               : JITLAMP_OK;
+}
+
+jitlamp_status run_await_start(trace_run *run, uint64_t milliseconds, jitlamp_error *error)
+{
+    for (uint64_t start = host_milliseconds(); host_milliseconds() - start < milliseconds;
+         host_pause())
+        FOR_EACH_COPY (each, run)
+            if (host_refresh(run->host, each->copy) &&
+                each->copy->mailbox.state.settled_run == run->job.run)
+                return check_start(run, &each->copy->mailbox.state, error);
+    return JITLAMP_OK;
 }
 
 typedef struct descriptor_path {
@@ -177,19 +220,19 @@ static void note_own_rings(trace_run *run, run_copy *each)
                   "process %u has suspended its tracing, and records nothing until it resumes", id);
 }
 
-static jitlamp_status take_rings_file(trace_run *run, const mailbox_state *state,
-                                      jitlamp_error *error)
+static jitlamp_status take_rings_file(trace_run *run, const run_copy *each, jitlamp_error *error)
 {
-    if (state->settled_run != run->job.run)
-        return JITLAMP_OK;
-    if (state->failure)
-        return FAIL(error, JITLAMP_ERROR_SYSTEM, "process %u could not begin to trace: %s",
-                    run->host->process.id, strerror(state->failure));
-    jitlamp_status status =
-        state->rings_file ? hold_rings_file(run, state->rings_file, error) : JITLAMP_OK;
-    if (!status && state->rings_file && !run->rings_files.count)
+    const mailbox_state *state = &each->copy->mailbox.state;
+    bool had_file = state->expired_run == run->job.run && !each->has_own_rings;
+    jitlamp_status status = JITLAMP_OK;
+    if (state->settled_run == run->job.run && !(status = check_start(run, state, error)) &&
+        (had_file = state->rings_file))
+        status = hold_rings_file(run, state->rings_file, error);
+    if (!status && had_file && !run->rings_files.count) {
+        run->has_lost_rings = true;
         HOST_WARN(run->host, "the rings of process %u were gone before they could be opened",
                   run->host->process.id);
+    }
     return status;
 }
 
@@ -202,9 +245,11 @@ static jitlamp_status answer(trace_run *run, size_t index, jitlamp_error *error)
     const mailbox_state *state = &copy->mailbox.state;
     uint64_t calls = state->calls, starts = state->starts - each->starts;
     each->starts += starts;
-    jitlamp_status status = take_rings_file(run, state, error);
+    jitlamp_status status = take_rings_file(run, each, error);
     if (!status && calls - state->answered > starts) {
+        bool is_closing = state->is_closing;
         status = read_counts(run, each, error);
+        each->has_last_counts = is_closing && !copy->is_gone;
         status = status ? status : read_own_rings(run, true, error);
         if (!status && state->run && !host_find_copies(run->host, NULL))
             status = switch_new_copies_on(run, error);
@@ -221,6 +266,20 @@ static run_state state_without_copies(trace_run *run)
                                                                         : RUN_GOES_ON;
 }
 
+static void note_news(trace_run *run, const mailbox_state *state)
+{
+    run->has_forked |= state->forking_run == run->job.run;
+    if (state->expired_run == run->job.run)
+        run->state = RUN_EXPIRED;
+    if (state->stackless_run != run->job.run || run->lacks_stacks)
+        return;
+    run->lacks_stacks = true;
+    HOST_WARN(run->host,
+              "process %u gives no stacks: it needs JITLAMP_JIT_UNWINDER, or a call to "
+              "jitlamp_trace_set_stack_callback()",
+              run->host->process.id);
+}
+
 jitlamp_status run_attend(trace_run *run, jitlamp_error *error)
 {
     jitlamp_status status = JITLAMP_OK;
@@ -232,6 +291,7 @@ jitlamp_status run_attend(trace_run *run, jitlamp_error *error)
             continue;
         has_copy = true;
         note_own_rings(run, each);
+        note_news(run, state);
         if (state->run && state->run != run->job.run) {
             each->is_switched_on = false;
             run->state = RUN_TAKEN_OVER;
@@ -267,27 +327,32 @@ static bool is_still_tracing(const trace_run *run)
 static void warn_of_losses(trace_run *run, const run_copy *each)
 {
     const mailbox_state *state = &each->copy->mailbox.state;
-    if (state->missed > each->missed_before)
+    uint64_t missed = state->missed > each->missed_before ? state->missed - each->missed_before : 0;
+    run->missed += missed;
+    if (missed)
         HOST_WARN(run->host,
                   "%" PRIu64 " events came while the tracer was locked and could not begin, so "
                   "they are missing",
-                  state->missed - each->missed_before);
-    if (each->has_own_rings && each->copy->is_gone && !state->rings_file)
+                  missed);
+    if (*run->request.selections[REQUEST_COUNT] && each->copy->is_gone && !each->has_last_counts)
+        HOST_WARN(run->host,
+                  "process %u went without giving its final counts, so its last hits are missing",
+                  run->host->process.id);
+    if (each->has_own_rings && each->copy->is_gone && !state->rings_file) {
+        run->has_lost_rings = true;
         HOST_WARN(run->host,
                   "the rings of process %u went with it, so its last events may be only in its "
                   "own trace",
                   run->host->process.id);
+    }
 }
 
-jitlamp_status run_end(trace_run *run, jitlamp_error *error)
+jitlamp_status run_switch_off(trace_run *run, jitlamp_error *error)
 {
-    jitlamp_status status = run_attend(run, error);
-    FOR_EACH_COPY (each, run) {
-        if (each->is_switched_on) {
-            warn_of_losses(run, each);
+    jitlamp_status status = JITLAMP_OK;
+    FOR_EACH_COPY (each, run)
+        if (each->is_switched_on)
             host_withdraw_request(run->host, each->copy);
-        }
-    }
     for (uint64_t start = host_milliseconds();
          is_still_tracing(run) && host_milliseconds() - start < STOP_MILLISECONDS;)
         host_pause();
@@ -300,6 +365,16 @@ jitlamp_status run_end(trace_run *run, jitlamp_error *error)
         note_own_rings(run, each);
     }
     return status;
+}
+
+jitlamp_status run_end(trace_run *run, jitlamp_error *error)
+{
+    jitlamp_status status = run_attend(run, error);
+    FOR_EACH_COPY (each, run)
+        if (each->is_switched_on)
+            warn_of_losses(run, each);
+    jitlamp_status failure = run_switch_off(run, status ? NULL : error);
+    return status ? status : failure;
 }
 
 void run_release(trace_run *run)
