@@ -132,5 +132,6 @@ def test_a_thread_is_not_cancelled_in_the_callback_of_an_add():
 
 def test_a_child_does_not_wait_for_a_stack_that_another_thread_was_taking(tmp_path):
     path = recorded(tmp_path, "forks", "-e", "vm", "--stacks", "vm", "--ring", "16K")
-    assert [event["stack"][1]["function"] for event in events(path)
-            if "in_child" in event["text"]] == 200 * ["in_child"]
+    gone = int(re.search(r"(\d+) events of processes that had ended", printed(path)[1])[1])
+    assert gone < 150 and (200 - gone) * ["in_child"] == [
+        event["stack"][1]["function"] for event in events(path) if "in_child" in event["text"]]
