@@ -151,12 +151,14 @@ static trace_event begin_event(lane *lane, const site *site, trace_record_type t
 open_span deliver_hit(lane *lane, const site *site, const hit *hit, uint32_t destinations,
                       const coroutine_nesting *nesting)
 {
-    uint32_t actions = destinations ? site->actions : 0;
+    /* The site may have been switched off since the hit began, which must not cost it its names. */
+    bool is_shown = destinations & ~JITLAMP_TRACE_COUNT;
+    bool has_stack = is_shown && site->actions & JITLAMP_TRACE_STACKS;
     bool is_span = site->info.kind == JITLAMP_SITE_SPAN;
     trace_event event = begin_event(lane, site, is_span ? TRACE_ENTRY : TRACE_EVENT, destinations);
     event.word_count = (size_t)(hit_write_arguments(lane->record + 2, site, hit) - event.words);
-    if (actions & ACTION_ADDRESSES)
-        addresses_append(lane, site, &event, actions & JITLAMP_TRACE_STACKS ? hit->caller : 0);
+    if (has_stack || (is_shown && site->signature.code_addresses))
+        addresses_append(lane, site, &event, has_stack ? hit->caller : 0);
     open_span span = {.site = site, .copy = hit->copy, .time = event.time};
     if (is_span && !nesting) {
         if (stack_holds(&lane->stack, hit->frame))
