@@ -47,11 +47,12 @@ snapshot *heap_open(const heap_request *request, size_t operand, const interface
                      (jitlamp_snapshot_options){.threads = request->threads}, borrowed);
 }
 
-snapshot *heap_open_unpacked(const heap_request *request)
+snapshot *heap_open_without_edges(const heap_request *request)
 {
     return open_with(
         request->operands[0],
-        (jitlamp_snapshot_options){.threads = request->threads, .flags = SNAPSHOT_UNPACKED}, NULL);
+        (jitlamp_snapshot_options){.threads = request->threads, .flags = SNAPSHOT_WITHOUT_EDGES},
+        NULL);
 }
 
 snapshot *heap_open_summary(const heap_request *request)

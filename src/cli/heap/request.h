@@ -35,7 +35,7 @@ heap_request heap_request_read(const syntax *syntax, size_t default_top, int arg
 
 /* `borrowed` may be NULL: see classes_assign. */
 snapshot *heap_open(const heap_request *request, size_t operand, const interfaces *borrowed);
-snapshot *heap_open_unpacked(const heap_request *request);
+snapshot *heap_open_without_edges(const heap_request *request);
 snapshot *heap_open_summary(const heap_request *request);
 
 /* The request's output, or else its snapshot's name with another ending. The caller frees it. */

@@ -60,7 +60,7 @@ static json_t *json_of_tree_line(const snapshot *snapshot, top_row line)
 int command_heap_top(int argc, char **argv)
 {
     heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
-    snapshot *snapshot = heap_open_unpacked(&request);
+    snapshot *snapshot = heap_open_without_edges(&request);
     uint32_t node = NO_NODE;
     uint64_t *chosen =
         request.operand_count > 1 ? heap_read_operand(snapshot, request.operands[1], &node) : NULL;

@@ -15,7 +15,7 @@ typedef struct analysis {
     const format *format;
     const interfaces *borrowed;
     bool is_summary;
-    bool packs;
+    bool keeps_edges; /* and so packs what is final */
     unsigned workers;
     dominators dominators;
     atomic_int edge_readers;
@@ -39,12 +39,12 @@ static bool find_page(analysis *analysis)
 
 static bool pack(const analysis *analysis, wide_column *column)
 {
-    return !analysis->packs || wide_pack(column, analysis->snapshot->graph.node_count);
+    return !analysis->keeps_edges || wide_pack(column, analysis->snapshot->graph.node_count);
 }
 
 static bool pack_names(analysis *analysis)
 {
-    return !analysis->packs || graph_pack_names(&analysis->snapshot->graph);
+    return !analysis->keeps_edges || graph_pack_names(&analysis->snapshot->graph);
 }
 
 static bool pack_classes_and_sort_locations(analysis *analysis)
@@ -57,7 +57,7 @@ static bool pack_classes_and_sort_locations(analysis *analysis)
 
 static void finish_with_edges(analysis *analysis)
 {
-    if (atomic_fetch_sub(&analysis->edge_readers, 1) == 1 && analysis->is_summary)
+    if (atomic_fetch_sub(&analysis->edge_readers, 1) == 1 && !analysis->keeps_edges)
         graph_release_edges(&analysis->snapshot->graph);
 }
 
@@ -124,13 +124,15 @@ static bool analyse(analysis *analysis)
         graph_release_names(graph);
     else if (!run_both(analysis, pack_names, pack_classes_and_sort_locations))
         return false;
+    if (!analysis->keeps_edges)
+        wide_release(&graph->edge_names, graph->edge_room);
     if (!run_both(analysis, find_sizes_and_distances, find_dominators) ||
         !tree_build(&snapshot->tree, &analysis->dominators, graph) ||
         !classes_measure(&snapshot->classes, &snapshot->graph, &snapshot->tree))
         return false;
     wide_release(&graph->sizes, graph->node_count);
     if (!analysis->is_summary)
-        return !analysis->packs || tree_pack(&snapshot->tree);
+        return !analysis->keeps_edges || tree_pack(&snapshot->tree);
     graph_release_columns(graph);
     tree_release(&snapshot->tree);
     wide_release(&snapshot->classes.of_nodes, graph->node_count);
@@ -144,7 +146,7 @@ jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *o
         .snapshot = calloc(1, sizeof(snapshot)),
         .borrowed = borrowed,
         .is_summary = options->flags & JITLAMP_SNAPSHOT_SUMMARY_ONLY,
-        .packs = !(options->flags & (JITLAMP_SNAPSHOT_SUMMARY_ONLY | SNAPSHOT_UNPACKED)),
+        .keeps_edges = !(options->flags & (JITLAMP_SNAPSHOT_SUMMARY_ONLY | SNAPSHOT_WITHOUT_EDGES)),
         .workers = workers_for(options->threads),
         .edge_readers = 2};
     if (!analysis.snapshot)

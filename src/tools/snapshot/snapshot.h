@@ -13,9 +13,9 @@ typedef struct jitlamp_snapshot {
     wide_column distances; /* by node: see snapshot_distance */
 } snapshot;
 
-/* A flag for snapshot_open alone. Packing takes time, and is of little use to a question that needs
- * no memory of its own. */
-#define SNAPSHOT_UNPACKED (1U << 30)
+/* A flag for snapshot_open alone, for a question about the nodes and the tree. The edges are given
+ * back after their last use, which saves as much memory as packing would, and takes no time. */
+#define SNAPSHOT_WITHOUT_EDGES (1U << 30)
 
 /* As jitlamp_snapshot_open, with options that have been checked. See classes_assign. */
 jitlamp_status snapshot_open(const char *path, const jitlamp_snapshot_options *options,
