@@ -183,21 +183,26 @@ PIECE uint64_t record_in_coroutine(ring *ring, const site *site, const hit *hit,
            (position.top ? 0 : TOKEN_IS_LOOSE);
 }
 
+PIECE void fill_span(open_span *span, const site *site, const jitlamp_site *copy,
+                     const uintptr_t *frame, uint64_t now, uint32_t destinations)
+{
+    span->site = site;
+    span->copy = copy;
+    span->frame = frame;
+    if (frame)
+        PEEK(frame, span->return_address);
+    span->ticks = now;
+    span->destinations = destinations;
+}
+
 PIECE uint64_t record_in_lane(lane *lane, const site *site, const hit *hit, uint64_t now,
                               bool is_recorded)
 {
     /* A span that no destination gets is kept only so that an exit with no token finds it. */
     bool opens = site->info.kind == JITLAMP_SITE_SPAN && (is_recorded || !hit->has_token);
-    if (opens) {
-        open_span *span = &lane->spans[lane->depth];
-        span->site = site;
-        span->copy = hit->copy;
-        span->frame = stack_holds(&lane->stack, hit->frame) ? hit->frame : NULL;
-        if (span->frame)
-            PEEK(span->frame, span->return_address);
-        span->ticks = now;
-        span->destinations = is_recorded;
-    }
+    if (opens)
+        fill_span(&lane->spans[lane->depth], site, hit->copy,
+                  stack_holds(&lane->stack, hit->frame) ? hit->frame : NULL, now, is_recorded);
     if (is_recorded)
         commit(&lane->ring, site->head, write_hit(&lane->ring, site, hit, now));
     if (opens) {
@@ -248,16 +253,13 @@ PIECE bool has_text(const site *site, const volatile char *text)
 }
 
 /* The site is in the list, since its entry was traced. So the last of its line needs no check. */
-PLAIN_REGISTERS __attribute__((noinline)) site *exit_site(const span_exit *exit)
+PLAIN_REGISTERS __attribute__((noinline)) site *find_span_site(uint64_t line, const char *text)
 {
-    if (exit->site)
-        return exit->site;
     site *found = NULL;
-    for (site *site = spans_by_line[exit->line % SPAN_LINE_BUCKETS]; site;
-         site = site->next_of_line) {
-        if (site->info.line != exit->line)
+    for (site *site = spans_by_line[line % SPAN_LINE_BUCKETS]; site; site = site->next_of_line) {
+        if (site->info.line != line)
             continue;
-        if (found && has_text(found, exit->text))
+        if (found && has_text(found, text))
             break;
         found = site;
     }
@@ -342,48 +344,61 @@ PIECE const jitlamp_site *copy_of(const site_record *record)
     return (const jitlamp_site *)((uintptr_t)&record->target + record->target);
 }
 
-PIECE bool decode(const uint64_t *saved, const uint8_t *way_back, hit *hit, span_exit *exit)
+PIECE span_exit decode_exit(const uint64_t *saved, const site_record *record)
 {
-    const site_record *record = record_of(way_back);
     uint64_t word_indices = record->registers;
-    if (record->role == SITE_ROLE_EXIT) {
-        exit->site = NULL;
-        exit->token = saved[word_indices & 15];
-        exit->text = (const char *)saved[word_indices >> 4 & 15];
-        exit->line = saved[word_indices >> 8 & 15];
-        exit->type = saved[word_indices >> 12 & 15];
-        exit->value = saved[word_indices >> 16 & 15];
-        exit->stack_pointer = saved[SAVED_STACK_POINTER];
-        return true;
-    }
-    hit->copy = copy_of(record);
-    hit->words = saved;
-    hit->word_indices = word_indices;
-    hit->has_token = record->kind == JITLAMP_SITE_SPAN;
-    hit->frame = hit->has_token ? (const uintptr_t *)saved[SAVED_TOKEN] : NULL;
-    hit->caller = (uintptr_t)way_back;
-    hit->stack_pointer = saved[SAVED_STACK_POINTER];
-    hit->frame_end = 0;
-    return false;
+    span_exit exit;
+    exit.site = NULL;
+    exit.token = saved[word_indices & 15];
+    exit.text = (const char *)saved[word_indices >> 4 & 15];
+    exit.line = saved[word_indices >> 8 & 15];
+    exit.type = saved[word_indices >> 12 & 15];
+    exit.value = saved[word_indices >> 16 & 15];
+    exit.stack_pointer = saved[SAVED_STACK_POINTER];
+    return exit;
+}
+
+PIECE hit decode_hit(const uint64_t *saved, const site_record *record)
+{
+    hit hit;
+    hit.copy = copy_of(record);
+    hit.words = saved;
+    hit.word_indices = record->registers;
+    hit.has_token = record->kind == JITLAMP_SITE_SPAN;
+    hit.frame = hit.has_token ? (const uintptr_t *)saved[SAVED_TOKEN] : NULL;
+    hit.stack_pointer = saved[SAVED_STACK_POINTER];
+    hit.frame_end = hit.caller = 0;
+    return hit;
 }
 
 PLAIN_REGISTERS bool hit_decode(const uint64_t *saved, const uint8_t *way_back, hit *hit,
                                 span_exit *exit)
 {
-    return decode(saved, way_back, hit, exit);
+    const site_record *record = record_of(way_back);
+    if (record->role == SITE_ROLE_EXIT) {
+        *exit = decode_exit(saved, record);
+        return true;
+    }
+    *hit = decode_hit(saved, record);
+    hit->caller = (uintptr_t)way_back;
+    return false;
 }
 
-PLAIN_REGISTERS __attribute__((noinline)) static bool try_any(uint64_t *saved,
-                                                              const uint8_t *way_back)
+#define APART PLAIN_REGISTERS __attribute__((noinline)) static
+
+APART bool try_any_hit(uint64_t *saved, const site_record *record)
 {
-    hit hit;
-    span_exit exit;
-    if (decode(saved, way_back, &hit, &exit))
-        return try_exit(&exit);
+    hit hit = decode_hit(saved, record);
     uint64_t token = try_hit(&hit);
     if (token && hit.has_token)
         saved[SAVED_TOKEN] = token;
     return token;
+}
+
+APART bool try_compiled_exit(const uint64_t *saved, const site_record *record)
+{
+    span_exit exit = decode_exit(saved, record);
+    return try_exit(&exit);
 }
 
 PIECE bool innermost_is_alive(const lane *lane, uintptr_t stack_pointer)
@@ -396,32 +411,67 @@ PIECE bool innermost_is_alive(const lane *lane, uintptr_t stack_pointer)
     return word == span->return_address && (uintptr_t)span->frame >= stack_pointer;
 }
 
-/* The commonest hit, an event of numbers that is only recorded, in half the instructions. */
+/* Records a hit whose arguments are all numbers. There is room for it. */
+PIECE void record_numbers(ring *ring, const site *site, const uint64_t *saved,
+                          const site_record *record, uint64_t now)
+{
+    uint64_t *start = ring->at, *end = start + 2 + site->signature.count;
+    uint64_t hash = TRACE_MIX(ring->salt, start[1] = now), word_indices = record->registers;
+    for (uint64_t *out = start + 2; out < end; word_indices >>= 4)
+        hash = TRACE_MIX(hash, *out++ = saved[word_indices & 15]);
+    publish(ring, site->head | TRACE_HEAD(0, 0, end - start), hash, end);
+}
+
+/* The commonest hits have only numbers, are only recorded, and are on the thread's own stack. These
+ * two do that in half the instructions, and leave all else to try_any_hit. */
+APART bool try_plain_event(uint64_t *saved, const site_record *record, const site *site)
+{
+    uint64_t now = CPU_TICKS(), stack_pointer = saved[SAVED_STACK_POINTER];
+    lane *lane = take_lane(stack_pointer);
+    if (UNLIKELY(!lane))
+        return false;
+    if (UNLIKELY(!stack_holds(&lane->stack, stack_pointer) ||
+                 !can_record(&lane->ring, 2 + (ptrdiff_t)site->signature.count, now) ||
+                 (lane->depth && !innermost_is_alive(lane, stack_pointer)))) {
+        give_back(lane, false);
+        return try_any_hit(saved, record);
+    }
+    record_numbers(&lane->ring, site, saved, record, now);
+    return give_back(lane, true);
+}
+
+APART bool try_plain_entry(uint64_t *saved, const site_record *record, const site *site)
+{
+    uint64_t now = CPU_TICKS(), stack_pointer = saved[SAVED_STACK_POINTER];
+    const uintptr_t *frame = (const uintptr_t *)saved[SAVED_TOKEN];
+    lane *lane = take_lane(stack_pointer);
+    if (UNLIKELY(!lane))
+        return false;
+    if (UNLIKELY(!stack_holds(&lane->stack, stack_pointer) || !stack_holds(&lane->stack, frame) ||
+                 RELAXED(site->is_loose) || lane->depth == lane->room ||
+                 !can_record(&lane->ring, 2 + (ptrdiff_t)site->signature.count, now) ||
+                 (lane->depth && !innermost_is_alive(lane, (uintptr_t)(frame + 1))))) {
+        give_back(lane, false);
+        return try_any_hit(saved, record);
+    }
+    fill_span(&lane->spans[lane->depth], site, copy_of(record), frame, now, JITLAMP_TRACE_RECORD);
+    record_numbers(&lane->ring, site, saved, record, now);
+    atomic_signal_fence(memory_order_seq_cst);
+    lane->depths[RECORDED]++;
+    lane->depth++;
+    saved[SAVED_TOKEN] = TOKEN_OF(now, JITLAMP_TRACE_RECORD);
+    return give_back(lane, true);
+}
+
 PLAIN_REGISTERS __attribute__((used)) bool fast_from_trampoline(uint64_t *saved,
                                                                 const uint8_t *way_back)
 {
     const site_record *record = record_of(way_back);
     if (record->role != SITE_ROLE_HIT)
-        return try_any(saved, way_back);
+        return try_compiled_exit(saved, record);
     const site *site = atomic_load_explicit(&copy_of(record)->site, memory_order_acquire);
     if (atomic_load_explicit(&site->actions, memory_order_acquire) != site->plain_actions)
-        return try_any(saved, way_back);
-    uint64_t now = CPU_TICKS(), head = site->head;
-    lane *lane = take_lane(saved[SAVED_STACK_POINTER]);
-    if (UNLIKELY(!lane))
-        return false;
-    ring *ring = &lane->ring;
-    if (UNLIKELY(!stack_holds(&lane->stack, saved[SAVED_STACK_POINTER]))) {
-        give_back(lane, false);
-        return try_any(saved, way_back);
-    }
-    if (UNLIKELY(!can_record(ring, 2 + (ptrdiff_t)site->signature.count, now) ||
-                 (lane->depth && !innermost_is_alive(lane, saved[SAVED_STACK_POINTER]))))
-        return give_back(lane, false);
-    uint64_t *start = ring->at, *end = start + 2 + site->signature.count;
-    uint64_t hash = TRACE_MIX(ring->salt, start[1] = now), word_indices = record->registers;
-    for (uint64_t *out = start + 2; out < end; word_indices >>= 4)
-        hash = TRACE_MIX(hash, *out++ = saved[word_indices & 15]);
-    publish(ring, head | TRACE_HEAD(0, 0, end - start), hash, end);
-    return give_back(lane, true);
+        return try_any_hit(saved, record);
+    return record->kind == JITLAMP_SITE_SPAN ? try_plain_entry(saved, record, site)
+                                             : try_plain_event(saved, record, site);
 }

@@ -74,7 +74,9 @@ stack_position hit_position(const hit *hit, const site *site) INTERNAL(hit_posit
      (!(exit)->token || TOKEN_HAS_TICKS((exit)->token, (span)->ticks)))
 
 /* NULL if the process has had no such site. */
-site *exit_site(const span_exit *exit) INTERNAL(exit_site);
+site *find_span_site(uint64_t line, const char *text) INTERNAL(find_span_site);
+
+#define exit_site(exit) ((exit)->site ? (exit)->site : find_span_site((exit)->line, (exit)->text))
 
 /* Returns the end of what it wrote. */
 uint64_t *hit_write_arguments(uint64_t *out, const site *site, const hit *hit)

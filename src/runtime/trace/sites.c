@@ -73,8 +73,7 @@ jitlamp_status sites_intern(const jitlamp_site_info *info, const char *text, siz
     site->signature = trace_signature_of(site->info.format);
     if (site->signature.count > JITLAMP_TRACE_MAX_ARGUMENTS)
         site->signature.count = JITLAMP_TRACE_MAX_ARGUMENTS;
-    bool is_plain = info->kind != JITLAMP_SITE_SPAN && !site->signature.has_strings;
-    site->plain_actions = is_plain ? JITLAMP_TRACE_RECORD : UINT32_MAX;
+    site->plain_actions = site->signature.has_strings ? UINT32_MAX : JITLAMP_TRACE_RECORD;
     if (info->kind == JITLAMP_SITE_SPAN) {
         site->next_of_line = spans_by_line[info->line % SPAN_LINE_BUCKETS];
         spans_by_line[info->line % SPAN_LINE_BUCKETS] = site;
