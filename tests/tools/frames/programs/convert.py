@@ -13,7 +13,8 @@ TEXT = docutils.parsers.rst.states.__doc__ * 3
 def judged(_, frame):
     frames = []
     while frame:
-        frames.append([frame.f_code.co_name, frame.f_code.co_filename, frame.f_lineno])
+        line = frame.f_lineno or None  # a module's first instruction has line 0
+        frames.append([frame.f_code.co_name, frame.f_code.co_filename, line])
         frame = frame.f_back
     print(json.dumps(frames), flush=True)
     if not os.read(0, 1):
