@@ -66,7 +66,7 @@ static lane *take_free_lane(uintptr_t stack_pointer, bool may_create)
     return lane;
 }
 
-static void count_lost(uint32_t actions)
+static void count_lost_hit(uint32_t actions)
 {
     if (actions & JITLAMP_TRACE_RECORD)
         outputs_count_lost();
@@ -94,7 +94,7 @@ static uint64_t trace_in_lane(lane *lane, const site *site, const hit *hit, uint
         return coroutine_hit(lane, site, hit, destinations);
     if (is_span && !lane_reserve_span(lane)) {
         lane->excess += !hit->has_token;
-        count_lost(destinations);
+        count_lost_hit(destinations);
         return TOKEN_EMPTY;
     }
     open_span span = deliver_hit(lane, site, hit, destinations, NULL);
@@ -156,7 +156,7 @@ static uint64_t trace_hit(const hit *hit)
         token = trace_in_lane(lane, site, hit, destinations);
         lane_give_back(lane);
     } else {
-        count_lost(destinations);
+        count_lost_hit(destinations);
     }
     run_triggers(site, due);
     errno = saved_errno;
@@ -194,7 +194,7 @@ static void trace_exit(const span_exit *exit)
             coroutine_exit(lane, exit);
         lane_give_back(lane);
     } else {
-        count_lost(TOKEN_DESTINATIONS(exit->token));
+        count_lost_hit(TOKEN_DESTINATIONS(exit->token));
     }
     errno = saved_errno;
 }

@@ -213,7 +213,7 @@ static bool has_distance(const class_row *row, const graph *graph)
 bool classes_measure(classes *classes, const graph *graph, const tree *tree)
 {
     for (uint32_t preorder = 0; preorder < tree->count; preorder++) {
-        if (classes->of_nodes.low && preorder + 2 * LOOK_AHEAD < tree->count)
+        if (!classes->of_nodes.blocks && preorder + 2 * LOOK_AHEAD < tree->count)
             __builtin_prefetch(&classes->of_nodes.low[tree_node(tree, preorder + 2 * LOOK_AHEAD)]);
         uint64_t size = tree_shallow(tree, preorder);
         if (!size)
