@@ -23,10 +23,13 @@ def all_addresses(path):
 @pytest.mark.parametrize("case", matrix.CASES, ids=str)
 def test_every_address_has_the_same_frames(case):
     addresses, table = all_addresses(case.program), tabulate(case.program)
+    # With -g1, clang writes no DW_AT_decl_line.
+    undeclared = case.name.startswith("clang") and case.name.endswith("lines-only")
+    known = "first.c" if undeclared else "Function start line"
     for flags in (["--no-demangle"], ["--functions=short", "--relativenames"]):
         with trusted(table):
             found = compare(case.program, addresses, *flags)
-        assert "Function start line" in found.output or not case.is_sample
+        assert known in found.output or not case.is_sample
         assert not found.errors
 
 
