@@ -180,9 +180,11 @@ def show_variables(build: Path) -> None:
 def name_recipes() -> None:
     page = EXAMPLES.parent / "docs" / "recipes.md"
     print("\n== Next: a short recipe for each kind of user\n")
-    for title in re.findall(r"(?m)^## (.*)", page.read_text()):
+    titles = re.findall(r"(?m)^## (.*)", page.read_text())
+    width = max(map(len, titles))
+    for title in titles:
         anchor = re.sub(r"[^\w ]", "", title.lower()).replace(" ", "-")
-        print(f"  {title:22}{short(page)}#{anchor}")
+        print(f"  {title:{width}}  {short(page)}#{anchor}")
 
 
 def parse_options() -> argparse.Namespace:

@@ -42,7 +42,7 @@ def test_both_backtraces_with_times_and_commands_that_can_be_repeated(demo, tmp_
     assert not HAS_TOY or re.search(r"(?s)identical.*#0 +square \(side=11\).*area = 121", variables)
     assert re.search(r"(?si)jitlamp.? stack \d+\n.*deadlock.*ledger_lock.* audit +\S*bank.c:\d+",
                      variables)
-    assert re.findall(r"docs/recipes.md#(.*)", variables) == [
+    assert re.findall(r"  \S*docs/recipes.md#(.*)", variables) == [
         "julia-or-llvm", "luajit", "python", "node", "a-large-c-program", "a-jits-author",
         "a-server-that-is-slow-right-now"]
     sections = [(lli, "crash.c", ["price_of", "total_price", "main"])]
