@@ -42,6 +42,7 @@ add_part(stacks
 # Only the command and the fuzzers link these.
 add_part(events SOURCES src/tools/events/*.c LIBRARIES ${JITLAMP_LIB_jansson})
 add_part(tracer SOURCES src/tools/tracer/*.c)
+add_part(profile SOURCES src/tools/profile/*.c)
 add_part(query SOURCES src/tools/snapshot/query/*.c
   LIBRARIES ${JITLAMP_LIB_jansson} ${JITLAMP_LIB_xxhash})
 
@@ -58,7 +59,8 @@ file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
 add_executable(jitlamp ${command_sources})
 target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
-  jitlamp_events_objects jitlamp_tracer_objects jitlamp_stacks_objects jitlamp_query_objects)
+  jitlamp_events_objects jitlamp_tracer_objects jitlamp_stacks_objects jitlamp_query_objects
+  jitlamp_profile_objects)
 
 # Joins an HTML page into one file, which `source` embeds with EMBED_PAGE of src/cli/page.h.
 function(add_page source markup)
