@@ -127,7 +127,8 @@ static uint32_t find_thread(call_tree *tree, const thread_description *given, bo
                             size_t most)
 {
     bool may_add = tree->threads.count < most;
-    profile_thread thread = {is_merged ? 0 : given->process_id, is_merged ? 0 : given->id};
+    profile_thread thread = {.process_id = is_merged ? 0 : given->process_id,
+                             .id = is_merged ? 0 : given->id};
     const char *names[] = {given->process_name, given->name};
     uint32_t *numbers[] = {&thread.process_name, &thread.name};
     for (size_t at = 0; at < 2; at++) {
@@ -163,7 +164,7 @@ static uint32_t child_of(call_tree *tree, uint32_t parent, uint32_t frame)
         if (!check(tree, child != CALL_TREE_NONE && VECTOR_RESERVE(&tree->nodes, 1)) ||
             !check(tree, map_put(&tree->children, key, child)))
             return 0;
-        tree->nodes.items[tree->nodes.count++] = (call_node){parent, frame};
+        tree->nodes.items[tree->nodes.count++] = (call_node){parent, frame, 0};
     }
     return tree->nodes.items[parent].recent_child = child;
 }
@@ -173,7 +174,8 @@ static uint32_t base_of(call_tree *tree, const profile_sample *sample)
 {
     if (!sample->stop && sample->frame_count)
         return 0;
-    profile_function function = {intern_name(tree, sample->stop ? "[cut short]" : "[no frames]")};
+    profile_function function = {
+        .name = intern_name(tree, sample->stop ? "[cut short]" : "[no frames]")};
     return child_of(tree, 0, intern_frame(tree, function, 0, FRAME_UNKNOWN));
 }
 
@@ -182,7 +184,7 @@ uint32_t call_tree_add(call_tree *tree, const profile_sample *sample)
     if (!check(tree, tree->nodes.count ||
                          VECTOR_PUSH(&tree->nodes, (call_node){.frame = CALL_TREE_NONE})))
         return CALL_TREE_NONE;
-    profile_stack stack = {base_of(tree, sample)};
+    profile_stack stack = {.node = base_of(tree, sample)};
     for (size_t at = sample->frame_count; at--;)
         stack.node = child_of(tree, stack.node, sample->frames[at]);
     stack.thread = intern_thread(tree, &sample->thread);
