@@ -51,7 +51,7 @@ lint: develop
 bench:
 	@scripts/ensure-packages bench
 	@$(MAKE) develop >/dev/null
-	@$(PYTHON) bench/run.py "$(BUILD)" $(BENCH)
+	@JITLAMP_BUILD="$(BUILD)" $(PYTHON) bench/run.py "$(BUILD)" $(BENCH)
 
 soak:
 	@$(MAKE) develop >/dev/null

@@ -25,6 +25,7 @@ import profiling
 import stack
 import stack_derived
 import stack_frames
+import stack_python
 import trace_attach
 import trace_costs
 import trace_enabled
@@ -84,6 +85,8 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:growth": stack.growth,
     "stack:frames": stack_frames.against_gdb,
     "stack:derived": stack_derived.reaching_main,
+    "stack:python": stack_python.frames,
+    "stack:python-cost": stack_python.cost,
     "adapters:python": adapters_python.snapshots,
     "adapters:luajit-unwatched": adapters_lua.unwatched,
     "adapters:luajit-steps": adapters_lua.steps,

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Callable, Iterator, List
 
 from jit import gdb_programs
-from measure import (ROOT, Failed, Run, best_in_turn, heading, in_turn, measure, ratio, row,
-                     verdict, version_of)
+from measure import (ROOT, Command, Failed, Run, best_in_turn, heading, in_turn, measure, ratio,
+                     row, verdict, version_of)
 
 # A function that is only ever inlined, and a line of the server's own.
 WITH_LINES = [r"\bpop\b", r"stack_server\.cpp:\d+"]
@@ -48,8 +48,8 @@ def allow_many_files() -> None:
 
 
 @contextlib.contextmanager
-def running(program: Path, threads: int) -> Iterator[Server]:
-    with subprocess.Popen([program, str(threads)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+def running(command: Command, threads: int) -> Iterator[Server]:
+    with subprocess.Popen([*command, str(threads)], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True, preexec_fn=allow_many_files) as process:
         server = Server(process)
         if server.answers.readline() != "ready\n":
@@ -80,7 +80,7 @@ def least_cpu(runs: List[Run]) -> Run:
 
 def cost(build: Path, threads: int = 50) -> None:
     heading(f"Every stack of a running C++ server with {threads} threads")
-    with compiled() as program, running(program, threads) as server:
+    with compiled() as program, running([program], threads) as server:
         check_whole(build, server, threads)
 
         def compare(label: str, peer: Callable[[], Run], target: float) -> None:
@@ -97,7 +97,7 @@ def cost(build: Path, threads: int = 50) -> None:
 
 def pause(build: Path, threads: int = 50) -> None:
     print("\nThe longest pause of a busy thread in that server, as the median of 9 looks")
-    with compiled() as program, running(program, threads) as server:
+    with compiled() as program, running([program], threads) as server:
         for gdb in gdb_programs(build):
             theirs, ours = (statistics.median(pauses) for pauses in in_turn(
                 9, lambda: server.pause_during(lambda: backtrace_by_gdb(gdb, server)),
@@ -109,7 +109,8 @@ def pause(build: Path, threads: int = 50) -> None:
 
 def growth(build: Path) -> None:
     heading("Every stack as the threads grow")
-    with compiled() as program, running(program, 500) as small, running(program, 5000) as large:
+    with compiled() as program, running([program], 500) as small, \
+            running([program], 5000) as large:
         check_whole(build, large, 5000)
         few, many = best_in_turn(5, lambda: look(build, small), lambda: look(build, large))
     row("500 threads", few)
