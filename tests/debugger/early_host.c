@@ -6,13 +6,15 @@
  * WAY is how the code gets there: store, alias, pwrite or mprotect. These words may follow it:
  *     bare     the objects do not show their code
  *     stale    the arena holds other code at first
- *     thread   another thread, which is spinning already, runs the code */
+ *     thread   another thread, which is spinning already, runs the code
+ *     alarm    a signal comes while the debugger has the host stopped at its pwrite */
 #include "format/jit_interface.h"
 #include "host.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -93,6 +95,8 @@ static void install_code(const object *object)
     size_t size = object->text.sh_size;
     if (strstr(way, "pwrite")) {
         int memory = open("/proc/self/mem", O_RDWR);
+        if (strstr(way, "alarm"))
+            ualarm(300, 0);
         must(pwrite(memory, code, size, (off_t)object->text.sh_addr) == (ssize_t)size);
         return;
     }
@@ -118,6 +122,11 @@ static void *call_when_ready(void *unused)
     return unused;
 }
 
+static void on_alarm(int signal)
+{
+    (void)signal;
+}
+
 static void announced(void)
 {
     __asm__ volatile("");
@@ -129,6 +138,7 @@ int main(int argc, char **argv)
     must(argc > 2 && argc - 2 <= MOST_OBJECTS);
     way = argv[1];
     count = argc - 2;
+    signal(SIGALRM, on_alarm);
     map_arena();
     pthread_t thread = 0;
     must(!strstr(way, "thread") || !pthread_create(&thread, NULL, call_when_ready, NULL));

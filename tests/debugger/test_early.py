@@ -45,6 +45,10 @@ def test_more_objects_than_debug_registers(objects, way):
     check(objects, way, MOST)
 
 
+def test_a_signal_at_a_hidden_breakpoint_leaves_the_registers_alone(objects):
+    check(objects, "pwrite alarm", 2)
+
+
 def test_by_line(objects):
     check(objects, "store", 2, location="e{}.c:2")
 

@@ -186,6 +186,18 @@ def uses_debug_registers() -> bool:
     return bool(re.search(r"^\d+ +(hw|read|acc) ", ask("info breakpoints"), re.MULTILINE))
 
 
+def make_safe_to_step_over(address: int) -> None:
+    """To pass a breakpoint, gdb runs a copy of its instruction elsewhere. If the instruction is
+    relative to rip, the copy borrows a register, and gdb 13 does not give it back when a signal or
+    another thread's stop comes first. Stepping in place is slower, but borrows nothing."""
+    if not (re.match(r"\D*13\.", gdb.VERSION) and is_x86_64()):
+        return
+    with contextlib.suppress(gdb.error, UnicodeDecodeError):
+        if "rip" not in gdb.selected_inferior().architecture().disassemble(address)[0]["asm"]:
+            return
+    run("set displaced-stepping off")
+
+
 # Symbol files.
 
 def is_x86_64() -> bool:

@@ -4,7 +4,7 @@ from typing import Callable, Dict, List, Set
 
 import gdb
 
-from .internals import ask
+from .internals import ask, make_safe_to_step_over
 
 OnHit = Callable[[], bool]  # the program stops if it returns true
 
@@ -51,6 +51,7 @@ class _Hidden(gdb.Breakpoint):
 class Trap(_Hidden):
     def __init__(self, address: int, on_hit: OnHit) -> None:
         _addresses.setdefault(gdb.current_progspace(), set()).add(address)
+        make_safe_to_step_over(address)
         super().__init__(f"*$_jitlamp_address({address})", gdb.BP_BREAKPOINT, on_hit)
 
 
