@@ -1,0 +1,52 @@
+/* Sampling a running process or a new command, with its threads and its children, into a call tree.
+ * docs/sampling.md says how, and what it costs. */
+#ifndef JITLAMP_TOOLS_PROFILE_SAMPLER_H
+#define JITLAMP_TOOLS_PROFILE_SAMPLER_H
+
+#include "tools/profile/call_tree.h"
+
+#include <jitlamp/program.h>
+
+enum {
+    SAMPLER_MOST_RATE = 10000
+};
+
+typedef struct sampler_request {
+    uint32_t process_id;
+    char *const *command; /* ends with NULL; or is NULL, to sample `process_id` */
+    unsigned rate;        /* ticks in a second, from 1 to SAMPLER_MOST_RATE */
+    uint64_t duration;    /* in nanoseconds; 0 for no limit */
+    bool is_wall;         /* waiting counts too */
+    bool has_runtime_frames;
+    const char *sysroot;           /* may be NULL */
+    jitlamp_program_options files; /* its `warn` is not called: the result has the warnings */
+    /* Called a few times a second, with the nanoseconds since the start. May be NULL. */
+    void (*progress)(void *context, const call_tree *tree, uint64_t elapsed);
+    void *context;
+} sampler_request;
+
+typedef struct sampler_result {
+    uint64_t elapsed;        /* the nanoseconds for which it sampled */
+    double rate;             /* the ticks in a second that it achieved */
+    const char *command;     /* the target's arguments, with spaces between them; not escaped */
+    VECTOR(char *) warnings; /* not escaped; one of them says so if the rate was not kept */
+    int start_failure;       /* the errno with which a command could not be run, or 0 */
+
+    /* For sampler_wait. */
+    int status_pipe;
+    int sampler_id;
+} sampler_result;
+
+/* Samples until the target ends, the duration is over, or a SIGINT or a SIGTERM comes. It takes
+ * those two signals itself meanwhile, and passes them on to a command unless the terminal sent
+ * them. The caller must have no other threads. Release the result whatever the status. */
+jitlamp_status sampler_run(const sampler_request *request, call_tree *tree, sampler_result *result,
+                           jitlamp_error *error);
+
+/* After a command has been sampled: waits until it has ended, and returns its status in the form
+ * that waitpid gives. It may outlive the sampling, so give the report first. */
+int sampler_wait(sampler_result *result);
+
+void sampler_result_release(sampler_result *result);
+
+#endif
