@@ -38,7 +38,7 @@ static void find_runtimes(generated *generated)
         return;
     generated->has_runtimes = true;
     for (size_t at = 0; at < modules->files.count; at++) {
-        module *file = &modules->files.items[at];
+        module *file = modules->files.items[at];
         loaded_runtime found = {runtime_in(file, &modules->loader), file};
         if (found.runtime)
             process_allocated(modules->loader.process, VECTOR_PUSH(&generated->runtimes, found));
@@ -194,8 +194,8 @@ bool generated_lies_in_no_file(generated *generated, uint64_t address)
 static void warn_of_unread_files(modules *modules)
 {
     for (size_t at = 0; at < modules->files.count; at++)
-        if (modules->files.items[at].failure)
-            module_read(&modules->files.items[at], &modules->loader);
+        if (modules->files.items[at]->failure)
+            module_read(modules->files.items[at], &modules->loader);
 }
 
 static void warn_of_logs(const generated *generated, process *process)

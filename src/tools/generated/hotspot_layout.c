@@ -138,7 +138,7 @@ bool hotspot_layout_read(hotspot_layout *layout, modules *modules)
 {
     tables tables = {.modules = modules};
     for (size_t at = 0; at < modules->files.count && !tables.values[FIELDS]; at++) {
-        module *file = &modules->files.items[at];
+        module *file = modules->files.items[at];
         if (file->path && strstr(file->path, "/libjvm.so"))
             read_variables(&tables, file);
     }

@@ -159,7 +159,7 @@ static void read_lists(jit_lists *lists, modules *modules, baseline *taken)
     bool is_whole = true, may_search = modules_have_other_code(modules);
     for (size_t at = 0; at < modules->files.count; at++) {
         jit_interface found =
-            jit_interface_of(&modules->files.items[at], &modules->loader, may_search);
+            jit_interface_of(modules->files.items[at], &modules->loader, may_search);
         if (found.descriptor)
             is_whole &= read_list(&reader, found.descriptor);
         if (found.state)

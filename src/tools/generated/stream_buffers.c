@@ -23,7 +23,7 @@ static uint64_t find_first_stream(modules *modules)
 {
     uint64_t first = 0;
     for (size_t at = 0; at < modules->files.count && !first; at++) {
-        module *file = &modules->files.items[at];
+        module *file = modules->files.items[at];
         const elf_file *elf = file->path && strstr(file->path, "/libc.so")
                                   ? module_open(file, &modules->loader)
                                   : NULL;

@@ -72,8 +72,8 @@ void languages_open(languages *languages, modules *modules)
 {
     *languages = (struct languages){.modules = modules};
     for (size_t at = 0; at < modules->files.count; at++)
-        if (is_tried_at_once(modules->loader.process, &modules->files.items[at]))
-            try_module(languages, &modules->files.items[at]);
+        if (is_tried_at_once(modules->loader.process, modules->files.items[at]))
+            try_module(languages, modules->files.items[at]);
 }
 
 void languages_close(languages *languages)

@@ -39,7 +39,7 @@ const char *read_text(process *process, uint64_t address, uint64_t count, unsign
         }
         out = put_code_point(out, point);
     }
-    const char *kept = arena_copy(&process->arena, text, (size_t)(out - text));
+    const char *kept = arena_copy(&process->look_arena, text, (size_t)(out - text));
     process_allocated(process, kept);
     return kept;
 }

@@ -23,8 +23,9 @@ static inline uint64_t read_pointer(process *process, uint64_t address)
 /* For a `hold`: has these bytes kept. */
 void touch_memory(process *process, uint64_t address, uint64_t size);
 
-/* Text as UTF-8, in the arena; NULL if it cannot be read. Its code units have 1 byte for Latin-1, 2
- * for UTF-16 or 4. A lone surrogate from U+DC80 up stands for a byte, as in Python's paths. */
+/* Text as UTF-8, in the arena of the look; NULL if it cannot be read. Its code units have 1 byte
+ * for Latin-1, 2 for UTF-16 or 4. A lone surrogate from U+DC80 up stands for a byte, as in Python's
+ * paths. */
 const char *read_text(process *process, uint64_t address, uint64_t count, unsigned unit_bytes);
 
 /* Finds a cycle in a linked list, in no memory. All zeros to begin. */

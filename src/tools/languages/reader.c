@@ -18,6 +18,6 @@ void language_add_note(language_walk *walk, const char *kind, const char *text)
 void language_stop(language_walk *walk, const char *why)
 {
     if (!walk->stack->stop)
-        walk->stack->stop = process_format(walk->process, "Some of its %s frames are missing: %s",
-                                           walk->reader->title, why);
+        walk->stack->stop = process_format_for_look(
+            walk->process, "Some of its %s frames are missing: %s", walk->reader->title, why);
 }

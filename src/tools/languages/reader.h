@@ -4,7 +4,11 @@
  * of the user's own program. It reads memory only through `process`, so it serves a core and a live
  * process alike. That memory may be damaged or half written: every walk must be bounded, and a
  * frame that cannot be checked must be left unknown. To add a runtime, give it a folder here and a
- * line in languages.c. */
+ * line in languages.c.
+ *
+ * A profiler opens a reader once, and then walks threads without end while the runtime changes. So
+ * a walk allocates from `process->look_arena`, which is emptied after each sample, and what `open`
+ * made must not point into that arena, nor keep facts that the runtime may change. */
 #ifndef JITLAMP_TOOLS_LANGUAGES_READER_H
 #define JITLAMP_TOOLS_LANGUAGES_READER_H
 
@@ -23,7 +27,7 @@ typedef struct language_frame {
     /* The index of the native frame that runs it, just before which it is shown. Past the last, if
      * the native stack does not reach so far. */
     size_t native;
-    jitlamp_source_frame source; /* what is unknown is NULL or 0; the strings are in the arena */
+    jitlamp_source_frame source; /* what is unknown is NULL or 0; the strings last for the look */
     const char *language;
     unsigned flags;
 } language_frame;
@@ -86,7 +90,8 @@ typedef struct language_reader {
     /* Once the native stack is whole, or has stopped. */
     void (*finish_thread)(language_walk *walk);
 
-    /* `module` and `function` are NULL if they are unknown. */
+    /* `module` and `function` are NULL if they are unknown. A profiler calls it on another thread,
+     * so it may read only what `open` has set for good. */
     frame_role (*role_of)(const void *runtime, const module *module, const char *function);
 
     void (*close)(void *runtime);

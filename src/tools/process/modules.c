@@ -9,12 +9,12 @@ static module *find_in(const module_list *list, uint64_t address)
     size_t low = 0;
     for (size_t high = list->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (list->items[middle].start <= address)
+        if (list->items[middle]->start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address < list->items[low - 1].end ? &list->items[low - 1] : NULL;
+    return low && address < list->items[low - 1]->end ? list->items[low - 1] : NULL;
 }
 
 static module *file_at(const modules *modules, uint64_t address)
@@ -56,14 +56,16 @@ static module module_at(process *process, module_kind kind, const char *path, ui
     return file;
 }
 
-static void add_file(modules *modules, module file)
+static void add(modules *modules, module_list *list, module new)
 {
-    process_allocated(modules->loader.process, VECTOR_PUSH(&modules->files, file));
+    process *process = modules->loader.process;
+    module *kept = arena_copy(&process->arena, &new, sizeof new);
+    process_allocated(process, kept && VECTOR_PUSH(list, kept));
 }
 
 static int compare_starts(const void *first, const void *second)
 {
-    const module *one = first, *other = second;
+    const module *one = *(module *const *)first, *other = *(module *const *)second;
     return (one->start > other->start) - (one->start < other->start);
 }
 
@@ -82,8 +84,7 @@ static void list_mapped_files(modules *modules)
     process *process = modules->loader.process;
     for (size_t at = 0; at < process->mappings.count; at++) {
         const mapping *mapping = &process->mappings.items[at];
-        if (modules->files.count &&
-            extend(&modules->files.items[modules->files.count - 1], mapping))
+        if (modules->files.count && extend(modules->files.items[modules->files.count - 1], mapping))
             continue;
         if (mapping->offset)
             continue;
@@ -91,7 +92,7 @@ static void list_mapped_files(modules *modules)
             module_at(process, MODULE_LIBRARY, mapping->path, mapping->start, mapping->end);
         if (file.has_headers ? loaded_headers_are_laid_out(&file.headers, process, mapping)
                              : may_begin_library(process, mapping))
-            add_file(modules, file);
+            add(modules, &modules->files, file);
     }
 }
 
@@ -111,7 +112,7 @@ static void add_copy(modules *modules, module *file, const mapping *mapping)
                    .end = mapping->end,
                    .bias = mapping->start - address,
                    .original = file};
-    process_allocated(modules->loader.process, VECTOR_PUSH(&modules->copies, copy));
+    add(modules, &modules->copies, copy);
 }
 
 /* A program may map a part of its code a second time, as V8 does to have its builtins within reach
@@ -121,7 +122,7 @@ static void list_copies(modules *modules)
     process *process = modules->loader.process;
     map by_path = {0};
     for (size_t at = 0; at < modules->files.count; at++) {
-        const module *file = &modules->files.items[at];
+        const module *file = modules->files.items[at];
         if (file->path && file->has_headers && !is_shared_memory(file->path))
             process_allocated(process, map_put(&by_path, hash_path(file->path), at + 1));
     }
@@ -130,7 +131,7 @@ static void list_copies(modules *modules)
         const region *region = process_region_at(process, mapping->start);
         uint64_t number = map_get(&by_path, hash_path(mapping->path));
         if (number && (!region || region->flags & PF_X) && !file_at(modules, mapping->start))
-            add_copy(modules, &modules->files.items[number - 1], mapping);
+            add_copy(modules, modules->files.items[number - 1], mapping);
     }
     map_release(&by_path);
 }
@@ -143,14 +144,15 @@ static void list_files(modules *modules)
     uint64_t first_page = process->program_headers & -(uint64_t)SMALLEST_PAGE;
     if (first_page && !file_at(modules, process->entry)) {
         const char *name = process_read_string(process, process->program_name, SMALLEST_PAGE);
-        add_file(modules, module_at(process, MODULE_PROGRAM, name ? name : "", first_page,
-                                    process->entry + 1));
+        add(modules, &modules->files,
+            module_at(process, MODULE_PROGRAM, name ? name : "", first_page, process->entry + 1));
     }
     const region *vdso = process->vdso ? process_region_at(process, process->vdso) : NULL;
     if (vdso)
-        add_file(modules, module_at(process, MODULE_VDSO, NULL, process->vdso, vdso->end));
+        add(modules, &modules->files,
+            module_at(process, MODULE_VDSO, NULL, process->vdso, vdso->end));
     if (modules->files.count)
-        qsort(modules->files.items, modules->files.count, sizeof(module), compare_starts);
+        qsort((void *)modules->files.items, modules->files.count, sizeof(module *), compare_starts);
 }
 
 /* If the program was an argument of the dynamic loader, the entry point is the loader's. */
@@ -159,7 +161,7 @@ static module *find_program(modules *modules, const elf_file *program)
     process *process = modules->loader.process;
     module *entered = file_at(modules, process->entry);
     for (size_t at = 0; program->build_id && at < modules->files.count; at++) {
-        module *file = &modules->files.items[at];
+        module *file = modules->files.items[at];
         if (file->path && elf_find(program, ".interp") && file->has_headers &&
             loaded_headers_match(&file->headers, process, program, NULL))
             return file;
@@ -234,9 +236,9 @@ jitlamp_status modules_open(modules *modules, process *process, const char *prog
 void modules_close(modules *modules)
 {
     for (size_t at = 0; at < modules->files.count; at++)
-        module_close(&modules->files.items[at]);
-    free(modules->files.items);
-    free(modules->copies.items);
+        module_close(modules->files.items[at]);
+    free((void *)modules->files.items);
+    free((void *)modules->copies.items);
 }
 
 module_address modules_find(modules *modules, uint64_t address)

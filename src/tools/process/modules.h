@@ -4,11 +4,11 @@
 
 #include "tools/process/module.h"
 
-typedef VECTOR(module) module_list;
+typedef VECTOR(module *) module_list;
 
 typedef struct modules {
     module_loader loader;
-    module_list files;  /* by address; they do not move once they are listed */
+    module_list files;  /* by address */
     module_list copies; /* second mappings of their code, likewise */
 } modules;
 

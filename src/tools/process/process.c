@@ -13,6 +13,7 @@ void process_close(process *process)
     free(process->mappings.items);
     free(process->threads.items);
     arena_release(&process->arena);
+    arena_release(&process->look_arena);
 }
 
 bool process_read_auxiliary_vector(process *process, cursor vector)
@@ -63,14 +64,14 @@ const char *process_local_path(process *process, const char *path)
     return process_format(process, "%s%.*s", process->root ? process->root : "", (int)length, path);
 }
 
-__attribute__((format(printf, 2, 0))) static const char *keep(process *process, const char *format,
-                                                              va_list arguments)
+__attribute__((format(printf, 3, 0))) static const char *keep(process *process, arena *arena,
+                                                              const char *format, va_list arguments)
 {
     char *made;
     int length = vasprintf(&made, format, arguments);
     if (!process_allocated(process, length >= 0))
         return "";
-    const char *kept = arena_copy(&process->arena, made, (size_t)length);
+    const char *kept = arena_copy(arena, made, (size_t)length);
     free(made);
     return process_allocated(process, kept) ? kept : "";
 }
@@ -81,7 +82,7 @@ void process_warn(process *process, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     if (warnings->count < MOST_WARNINGS)
-        warnings->messages[warnings->count] = keep(process, format, arguments);
+        warnings->messages[warnings->count] = keep(process, &process->arena, format, arguments);
     warnings->count++;
     va_end(arguments);
 }
@@ -96,7 +97,16 @@ const char *process_format(process *process, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    const char *kept = keep(process, format, arguments);
+    const char *kept = keep(process, &process->arena, format, arguments);
+    va_end(arguments);
+    return kept;
+}
+
+const char *process_format_for_look(process *process, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *kept = keep(process, &process->look_arena, format, arguments);
     va_end(arguments);
     return kept;
 }

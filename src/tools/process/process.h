@@ -142,6 +142,8 @@ struct process {
     uint64_t signature_bits; /* in a return address, with pointer authentication */
 
     arena arena; /* for whatever lasts as long as the process is open */
+    /* For what describes one look at its threads. A profiler empties it after each sample. */
+    arena look_arena;
     warnings warnings;
     bool is_out_of_memory;
 };
@@ -192,6 +194,10 @@ void process_warn_of(process *process, const jitlamp_error *error);
 
 /* A string in the arena. Empty when memory has run out. */
 const char *process_format(process *process, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* The same in the arena of the look. */
+const char *process_format_for_look(process *process, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Passes on whether an allocation succeeded, and remembers a failure. */

@@ -30,12 +30,12 @@ static module *module_before(const modules *modules, uint64_t address)
     size_t low = 0;
     for (size_t high = modules->files.count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (modules->files.items[middle].start <= address)
+        if (modules->files.items[middle]->start <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? &modules->files.items[low - 1] : NULL;
+    return low ? modules->files.items[low - 1] : NULL;
 }
 
 static bool is_in_segment(const module *module, uint64_t address)

@@ -52,7 +52,7 @@ static jitlamp_status check_files(const report *report, jitlamp_error *error)
     jitlamp_status status =
         report->process.core ? input_check(report->process.core, error) : JITLAMP_OK;
     for (size_t at = 0; at < report->modules.files.count && !status; at++) {
-        const module *file = &report->modules.files.items[at];
+        const module *file = report->modules.files.items[at];
         if (file->symbolizer)
             status = program_check(&file->symbolizer->program, error);
         else if (file->elf)

@@ -143,14 +143,14 @@ static void search_modules(void *context, modules *modules)
 {
     copy_search *search = context;
     for (size_t at = 0; at < modules->files.count; at++) {
-        const module *file = &modules->files.items[at];
+        const module *file = modules->files.items[at];
         if (file->has_headers && !read_notes(search, file) && file->path &&
             strstr(file->path, "/libjitlamp.so"))
             note_incompatible(search->host, file);
     }
     for (size_t at = 0; !search->has_library && at < modules->files.count; at++)
-        if (has_first_sites(modules, &modules->files.items[at]))
-            note_incompatible(search->host, &modules->files.items[at]);
+        if (has_first_sites(modules, modules->files.items[at]))
+            note_incompatible(search->host, modules->files.items[at]);
 }
 
 jitlamp_status host_with_modules(host *host, void (*use)(void *context, modules *modules),

@@ -242,15 +242,15 @@ void rings_gather(rings *rings, const modules *modules, const char *moved)
 {
     process *process = modules->loader.process;
     gatherer gatherer = {rings, process, moved, .bytes_left = 2 * process->memory_size};
-    const module *files = modules->files.items;
+    module *const *files = modules->files.items;
     for (size_t at = 0, file = 0; at < process->regions.count; at++) {
         const region *region = &process->regions.items[at];
-        while (file < modules->files.count && files[file].end <= region->start)
+        while (file < modules->files.count && files[file]->end <= region->start)
             file++;
-        if (file < modules->files.count && files[file].start <= region->start &&
+        if (file < modules->files.count && files[file]->start <= region->start &&
             region->flags & PF_W)
             find_tracers(&gatherer, region->start,
-                         files[file].end < region->end ? files[file].end : region->end);
+                         files[file]->end < region->end ? files[file]->end : region->end);
     }
     if (gatherer.lost_rings)
         explain_lost_rings(&gatherer);

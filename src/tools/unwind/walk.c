@@ -28,7 +28,8 @@ typedef struct walk {
 } walk;
 
 /* Ends the walk with a reason, and is false. */
-#define STOP(walk, ...) ((walk)->stack->stop = process_format((walk)->process, __VA_ARGS__), false)
+#define STOP(walk, ...)                                                                            \
+    ((walk)->stack->stop = process_format_for_look((walk)->process, __VA_ARGS__), false)
 
 static frame_step leave_handler(walk *walk)
 {

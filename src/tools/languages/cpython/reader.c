@@ -77,7 +77,7 @@ static void add_frame(language_walk *walk, uint64_t frame)
     uint64_t key = hash_mix(position.code, (uint64_t)position.instruction);
     description *found = (description *)map_get(&own->descriptions, key);
     if (!found) {
-        found = arena_allocate(&process->arena, sizeof *found);
+        found = arena_allocate(&process->look_arena, sizeof *found);
         if (!process_allocated(process,
                                found && map_put(&own->descriptions, key, (uintptr_t)found)))
             return;
