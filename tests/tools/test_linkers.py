@@ -69,6 +69,27 @@ def test_a_function_that_the_linker_folds_has_its_own_lines(tmp_path, compiler, 
     assert_names_fit_lines(program, symbols)
 
 
+@pytest.mark.parametrize("linker", ["gold", "lld", "mold"])
+def test_a_folded_function_with_no_entry_has_no_others_line(tmp_path, linker):
+    for unit in "ab":
+        (tmp_path / f"{unit}.c").write_text("extern volatile int port;\n" + "".join(
+            f"{scope} __attribute__((noinline)) int {unit}_{name}(int x) {{ return port * x; }}\n"
+            for scope, name in (("static", "local"), ("", "one"), ("", "two")))
+            + f"int {unit}_use(int x) {{ return {unit}_local(x) + {unit}_one(x) + {unit}_two(x)"
+            f" + '{unit}'; }}\n")
+    (tmp_path / "main.c").write_text("volatile int port; int a_use(int), b_use(int);\n"
+                                     "int main(void) { return a_use(port) + b_use(port); }\n")
+    run("clang-19", "-O1", "-gline-tables-only", "-ffunction-sections", f"-fuse-ld={linker}",
+        "-Wl,--icf=all", "a.c", "b.c", "main.c", cwd=tmp_path)
+    program = tmp_path / "a.out"
+    folded, twin, alone = (elf.symbol(program, name).address
+                           for name in ("a_one", "b_two", "b_use"))
+    assert folded == twin
+    (frame,), (other,) = frames(program, [folded, alone]).values()
+    assert re.fullmatch("[ab]_(local|one|two)", frame.function) and not frame.line
+    assert (other.function, other.line) == ("b_use", 5)
+
+
 @pytest.mark.parametrize("flags", ["-O2", "-O2 -flto"])
 def test_a_function_that_gcc_folds_has_its_own_lines(tmp_path, flags):
     program = build_twins(tmp_path, "gcc", f"{flags} -fuse-ld=bfd")
@@ -215,3 +236,15 @@ def test_an_image_at_zero_has_nothing_of_the_dropped_code(tmp_path, compiler, li
             symbols[name].address & mask]
     for name in ("unused", "same_size", "dropped", "dropped_later", "put", "dropped_data"):
         assert ask(JITLAMP, "lookup", image, name, status=1).output == ""
+
+
+@pytest.mark.parametrize("first", FIRST)
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+def test_nor_has_it_when_it_has_no_symbols(tmp_path, linker, first):
+    image = build_firmware(tmp_path, "gcc", linker, first)
+    tick = elf.symbol(image, "tick").address
+    run("objcopy", "--strip-all", "--keep-section=.debug_*", image)
+    found = frames(image, range(tick + 1))
+    assert {(frame.function, frame.line) for stack in found.values() for frame in stack} <= {
+        ("??", 0), ("reset", 5), ("tick", 7)}
+    assert found[tick][0].function == "tick"

@@ -42,10 +42,8 @@ bool address_zero_may_be_offset(const unit *unit, uint64_t start, uint64_t end)
 bool address_zero_holds(const unit *unit, const entry *entry, uint64_t size, jitlamp_error *fault)
 {
     const dwarf_file *file = unit->linked;
-    if (!file->elf->has_code_at_zero || !file->elf->symbol_table)
-        return file->elf->has_code_at_zero;
     identity identity;
-    if (!identity_resolve(unit, entry, &identity, fault))
+    if (!file->elf->has_code_at_zero || !identity_resolve(unit, entry, &identity, fault))
         return false;
     const char *name = identity.linkage_name ? identity.linkage_name : identity.name;
     for (size_t at = 0; name && at < file->symbols_at_zero.count; at++) {
@@ -65,5 +63,5 @@ bool address_zero_may_hold_assembly(const unit *unit)
     for (size_t at = 0; at < file->symbols_at_zero.count; at++)
         if (file->symbols_at_zero.items[at].size)
             return false;
-    return file->elf->has_code_at_zero;
+    return file->elf->has_code_at_zero && file->elf->symbol_table;
 }

@@ -1,5 +1,6 @@
 /* A linker leaves address 0 in the debug info of all that it drops. In an image that starts at 0,
- * as firmware does, one function or variable is really there. The symbol table tells which.
+ * as firmware does, one function or variable is really there. The symbol table tells which, and
+ * without one, what is at 0 is unknown.
  *
  * gold moves a whole section to 0, so the later functions of a dropped section keep their offsets.
  * In a position-independent program, those may be the addresses of real code. */

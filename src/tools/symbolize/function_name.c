@@ -39,6 +39,11 @@ static alias_survey survey(const symbol_table *table, const loaded_symbol *last,
     return found;
 }
 
+bool function_name_has_rivals(const symbol_table *symbols, const loaded_symbol *symbol)
+{
+    return survey(symbols, symbol, symbol->name).has_others;
+}
+
 /* Whether `symbol`, which does not match the function's name, may be another function. */
 static bool may_be_folded(const described_function *function, const alias_survey *all,
                           const loaded_symbol *symbol, jitlamp_error *fault)

@@ -24,4 +24,7 @@ typedef struct described_function {
 /* The symbol whose name to give, or NULL for the DWARF's. */
 const loaded_symbol *function_name_choose(const described_function *function, jitlamp_error *fault);
 
+/* Whether a symbol of another name starts at the same address. */
+bool function_name_has_rivals(const symbol_table *symbols, const loaded_symbol *symbol);
+
 #endif

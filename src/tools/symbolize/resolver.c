@@ -141,6 +141,15 @@ static unit_code *code_of(resolver *resolver, uint32_t unit, jitlamp_error *faul
     return *code;
 }
 
+/* clang's -gline-tables-only gives most functions no entry, and a .dwo file may be missing. If such
+ * functions were folded, nothing says which of their symbols the lines belong to. */
+static bool may_be_anothers_line(const resolver *resolver, const code_run *run,
+                                 const unit_code *code)
+{
+    return resolver->linker_folds && run->symbol && code->unit.language != DW_LANG_Mips_Assembler &&
+           function_name_has_rivals(&resolver->symbols, run->symbol);
+}
+
 /* Returns where they end, as the DWARF has it. */
 static uint64_t find_dwarf_frames(resolver *resolver, code_run *run, uint64_t address,
                                   bool wants_details, frames *frames, jitlamp_error *fault)
@@ -153,6 +162,8 @@ static uint64_t find_dwarf_frames(resolver *resolver, code_run *run, uint64_t ad
         code ? unit_code_frames(code, in_dwarf, wants_details, frames, &end, fault) : NULL;
     if (range && frames->items[0].source.function)
         name_function(resolver, run, range, frames->items, fault);
+    else if (code && !range && may_be_anothers_line(resolver, run, code))
+        frames->count = 0;
     pthread_mutex_unlock(lock);
     unit_warn_of_fault(&resolver->program->dwarf->units.items[run->unit], fault);
     return end;
