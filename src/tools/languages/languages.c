@@ -48,8 +48,9 @@ static void try_module(languages *languages, module *module)
         symbols[at] = readers[at]->symbol;
     module_find_symbols(module, loader, symbols, READER_COUNT, found);
     for (size_t at = 0; at < READER_COUNT && languages->runtimes.count < MOST_RUNTIMES; at++) {
-        if ((!found[at].start && !has_name_of(readers[at], process, module)) ||
-            !process_allocated(process, VECTOR_RESERVE(&languages->runtimes, 1)))
+        bool is_tried = found[at].start || has_name_of(readers[at], process, module) ||
+                        (readers[at]->tries_every_program && module->kind == MODULE_PROGRAM);
+        if (!is_tried || !process_allocated(process, VECTOR_RESERVE(&languages->runtimes, 1)))
             continue;
         language_runtime runtime = {.reader = readers[at], .module = module};
         runtime.state = readers[at]->open(languages->modules, module, &runtime.why_not);

@@ -71,6 +71,7 @@ typedef struct language_reader {
     /* A module is tried if its file's name matches one of these patterns, or it has the symbol. */
     const char *files[4];
     const char *symbol;
+    bool tries_every_program; /* since one may have the runtime linked in, and be stripped */
     size_t walk_bytes;
 
     /* NULL if the module does not hold this runtime; or if it holds one whose layout cannot be
