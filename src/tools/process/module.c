@@ -85,11 +85,28 @@ static void warn_briefly(const module *module, const module_loader *loader)
                     module->path);
 }
 
+/* The file stays open after a failure, since its unwind table is in use. */
+static jitlamp_symbolizer *read_symbols(module *module, module_loader *loader)
+{
+    jitlamp_symbolizer *symbolizer = calloc(1, sizeof *symbolizer);
+    if (!process_allocated(loader->process, symbolizer))
+        return NULL;
+    symbolizer->resolver.program = &symbolizer->program;
+    module->elf->root = loader->process->root;
+    if (!program_adopt(&symbolizer->program, module->elf, &loader->options, NULL))
+        return module->symbolizer = symbolizer;
+    symbolizer->program.elf = NULL;
+    jitlamp_symbolizer_close(symbolizer);
+    return NULL;
+}
+
 static jitlamp_symbolizer *read_original(module *module, module_loader *loader)
 {
     if (module->was_read)
         return module->symbolizer;
     module->was_read = true;
+    if (module_is_named_elsewhere(module, loader) && open_original(module, loader))
+        return read_symbols(module, loader);
     if (open_original(module, loader)) {
         jitlamp_program_options options = loader->options;
         bool is_program = module->kind == MODULE_PROGRAM;

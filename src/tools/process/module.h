@@ -44,7 +44,16 @@ typedef struct module_loader {
     process *process;
     jitlamp_program_options options;
     uint64_t bytes_copied;
+    /* A sampler cannot wait for a file's debug info, and has another thread read that. Here a
+     * file's symbolizer then has only symbols, and is made only if its own unwind table will not
+     * do. */
+    bool leaves_naming;
 } module_loader;
+
+static inline bool module_is_named_elsewhere(const module *module, const module_loader *loader)
+{
+    return loader->leaves_naming && module->kind != MODULE_GENERATED;
+}
 
 /* What a report calls a module that is not a JIT's object. */
 static inline const char *module_name(const module *module)

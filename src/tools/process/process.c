@@ -13,6 +13,7 @@ void process_close(process *process)
     free(process->mappings.items);
     free(process->threads.items);
     arena_release(&process->arena);
+    arena_release(&process->code_arena);
     arena_release(&process->look_arena);
 }
 
@@ -98,6 +99,15 @@ const char *process_format(process *process, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     const char *kept = keep(process, &process->arena, format, arguments);
+    va_end(arguments);
+    return kept;
+}
+
+const char *process_format_for_code(process *process, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    const char *kept = keep(process, &process->code_arena, format, arguments);
     va_end(arguments);
     return kept;
 }

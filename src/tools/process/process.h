@@ -142,6 +142,8 @@ struct process {
     uint64_t signature_bits; /* in a return address, with pointer authentication */
 
     arena arena; /* for whatever lasts as long as the process is open */
+    /* For what has been worked out about its code. A profiler empties it when that changes. */
+    arena code_arena;
     /* For what describes one look at its threads. A profiler empties it after each sample. */
     arena look_arena;
     warnings warnings;
@@ -196,7 +198,9 @@ void process_warn_of(process *process, const jitlamp_error *error);
 const char *process_format(process *process, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* The same in the arena of the look. */
+/* The same in the other two arenas. */
+const char *process_format_for_code(process *process, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 const char *process_format_for_look(process *process, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 

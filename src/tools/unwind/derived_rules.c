@@ -59,7 +59,7 @@ static const part_list *list_parts(deriver *deriver, process *process, const sym
     if (list)
         return list;
     size_t count = table->symbols.count;
-    list = arena_allocate(&process->arena, sizeof *list + count * sizeof(code_part));
+    list = arena_allocate(&process->code_arena, sizeof *list + count * sizeof(code_part));
     if (!list)
         return NULL;
     for (; list->count < count; list->count++) {

@@ -155,7 +155,7 @@ static const char *direct_callee(const go_frame *frame)
 static register_rule expression(const go_frame *frame, const uint8_t *code, size_t size)
 {
     process *process = frame->modules->loader.process;
-    const uint8_t *kept = arena_copy(&process->arena, code, size);
+    const uint8_t *kept = arena_copy(&process->code_arena, code, size);
     if (!process_allocated(process, kept))
         return (register_rule){.kind = RULE_UNSPECIFIED};
     return (register_rule){RULE_EXPRESSION, .expression_size = (uint32_t)size, .expression = kept};

@@ -25,7 +25,7 @@ typedef struct candidates {
 
 static void add(unwinder *unwinder, candidates *all, const frame_rules *rules, candidate new)
 {
-    new.rules = arena_copy(&unwinder->process->arena, rules, sizeof *rules);
+    new.rules = arena_copy(&unwinder->process->code_arena, rules, sizeof *rules);
     if (process_allocated(unwinder->process, new.rules) && all->count < MOST_CANDIDATES)
         all->list[all->count++] = new;
 }
@@ -248,7 +248,7 @@ static const candidates *find_candidates(unwinder *unwinder, const unwinding_fra
     candidates *found = (candidates *)map_get(known, frame->registers->pc);
     if (found)
         return found;
-    found = arena_allocate(&process->arena, sizeof *found);
+    found = arena_allocate(&process->code_arena, sizeof *found);
     if (!process_allocated(process,
                            found && map_put(known, frame->registers->pc, (uintptr_t)found)))
         return NULL;

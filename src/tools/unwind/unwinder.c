@@ -31,7 +31,7 @@ static unwind_table *tables_of(unwinder *unwinder, const module *module)
     unwind_table *tables = (unwind_table *)map_get(&unwinder->tables, (uintptr_t)module);
     if (tables)
         return tables;
-    tables = arena_allocate(&unwinder->process->arena, UNWIND_TABLE_KINDS * sizeof *tables);
+    tables = arena_allocate(&unwinder->process->code_arena, UNWIND_TABLE_KINDS * sizeof *tables);
     return process_allocated(unwinder->process,
                              tables &&
                                  map_put(&unwinder->tables, (uintptr_t)module, (uintptr_t)tables))
@@ -39,13 +39,26 @@ static unwind_table *tables_of(unwinder *unwinder, const module *module)
                : NULL;
 }
 
+/* NULL if it cannot be read. */
+static const elf_file *file_with_table(module *module, module_loader *loader,
+                                       unwind_table_kind kind)
+{
+    if (kind == UNWIND_EH_FRAME && module_is_named_elsewhere(module, loader))
+        return module_open(module, loader);
+    if (!module_read(module, loader))
+        return NULL;
+    const elf_file *debug = module->symbolizer->program.debug_elf;
+    return kind == UNWIND_DEBUG_FRAME && debug ? debug : module->elf;
+}
+
 static bool find_in_tables(unwinder *unwinder, module_address code, frame_rules *rules,
                            jitlamp_range *function)
 {
     unwind_table *tables = tables_of(unwinder, code.module);
-    const elf_file *debug = code.module->symbolizer->program.debug_elf;
     for (unsigned kind = 0; tables && kind < UNWIND_TABLE_KINDS; kind++) {
-        const elf_file *file = kind == UNWIND_DEBUG_FRAME && debug ? debug : code.module->elf;
+        const elf_file *file = file_with_table(code.module, &unwinder->modules->loader, kind);
+        if (!file)
+            return false;
         unwind_table_open(&tables[kind], kind, file, unwinder->process);
         if (unwind_table_find(&tables[kind], unwinder->process, code.address, rules, function))
             return true;
@@ -66,7 +79,7 @@ static bool correct(unwinder *unwinder, uint64_t address, module_address code, f
 static bool keep_rules(unwinder *unwinder, const frame_rules *rules, unwind_method method,
                        code_rules *found)
 {
-    found->rules = arena_copy(&unwinder->process->arena, rules, sizeof *rules);
+    found->rules = arena_copy(&unwinder->process->code_arena, rules, sizeof *rules);
     found->why_no_rules = NULL;
     if (process_allocated(unwinder->process, found->rules))
         found->method = method;
@@ -77,8 +90,7 @@ static bool use_table(unwinder *unwinder, uint64_t address, module_address code,
 {
     frame_rules rules = {0};
     jitlamp_range function;
-    if (!code.module || !module_read(code.module, &unwinder->modules->loader) ||
-        !find_in_tables(unwinder, code, &rules, &function) ||
+    if (!code.module || !find_in_tables(unwinder, code, &rules, &function) ||
         !correct(unwinder, address, code, &rules))
         return false;
     rules.bias = address - code.address;
@@ -169,7 +181,7 @@ const code_rules *unwinder_find_rules(unwinder *unwinder, uint64_t address)
     code_rules *found = (code_rules *)map_get(&unwinder->by_address, address);
     if (found)
         return found;
-    found = arena_allocate(&process->arena, sizeof *found);
+    found = arena_allocate(&process->code_arena, sizeof *found);
     if (!process_allocated(process,
                            found && map_put(&unwinder->by_address, address, (uintptr_t)found)))
         return NULL;

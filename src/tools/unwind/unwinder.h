@@ -45,7 +45,7 @@ typedef struct unwinder {
 void unwinder_open(unwinder *unwinder, generated *generated);
 void unwinder_close(unwinder *unwinder);
 
-/* They last as long as the process is open. NULL when memory has run out. */
+/* They are in the process's arena for code. NULL when memory has run out. */
 const code_rules *unwinder_find_rules(unwinder *unwinder, uint64_t address);
 
 #endif
