@@ -74,6 +74,7 @@ function(add_page source markup)
     OBJECT_DEPENDS ${joined} COMPILE_DEFINITIONS JOINED_PAGE="${joined}")
 endfunction()
 add_page(src/cli/heap/report.c src/cli/heap/page/report.html)
+add_page(src/cli/profile/flame_graph.c src/cli/profile/page/flame_graph.html)
 
 # The command finds the debugger extensions relative to itself.
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)

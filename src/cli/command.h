@@ -25,6 +25,7 @@ int command_heap(int argc, char **argv);
 int command_index(int argc, char **argv);
 int command_lldb(int argc, char **argv);
 int command_lookup(int argc, char **argv);
+int command_profile(int argc, char **argv);
 int command_same_code(int argc, char **argv);
 int command_stack(int argc, char **argv);
 int command_symbolize(int argc, char **argv);

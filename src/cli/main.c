@@ -23,6 +23,7 @@ static const menu_item commands[] = {
     {"heap", "analyse heap snapshots, and find leaks", command_heap},
     {"crash", "report a core's signal, stacks and last events", command_crash},
     {"stack", "print the stacks of a running process", command_stack},
+    {"profile", "find where a program's time goes, and draw a flame graph", command_profile},
     {0},
 };
 

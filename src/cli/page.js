@@ -21,6 +21,11 @@ function addText(parent, text) {
   });
 }
 
+function setText(element, text) {
+  element.replaceChildren();
+  addText(element, text);
+}
+
 function add(parent, tag, text = "", className = "") {
   const child = parent.appendChild(document.createElement(tag));
   addText(child, text);
@@ -48,21 +53,38 @@ function size(bytes) {
   return bytes.toFixed(unit ? 1 : 0) + " " + ["B", "kB", "MB", "GB", "TB", "PB", "EB"][unit];
 }
 
-function colorOf(name) {
-  const hue = [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
-  return `hsl(${hue} 50% var(--light))`;
+const hashOf = name => [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 7);
+const colorOf = name => `hsl(${hashOf(name)} 50% var(--light))`;
+
+function focusOnSlash(input) {
+  addEventListener("keydown", event => {
+    if (event.key !== "/" || event.target === input || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    input.focus();
+  });
 }
 
-// The number of the box that a chart is zoomed to is in the address, so Back and reload keep it.
-const zoomedNumber = () => Number(/^#box-(\d+)$/.exec(location.hash)?.[1] ?? 0);
+// What a page is showing is in its address, as in "#box-12&thread-3", so Back and reload keep it.
+const addressNumbers = () =>
+  Object.fromEntries([...location.hash.matchAll(/([a-z]+)-(\d+)/g)].map(([, name, number]) => [name, Number(number)]));
+const addressNumber = name => addressNumbers()[name] ?? 0;
 
-// Calls `draw` now and whenever the zoom changes. Returns a function that zooms to a box's number.
-function followZoom(draw) {
+// Calls `draw` now and whenever the address changes. Returns a function that changes some of its numbers.
+function followAddress(draw) {
   addEventListener("popstate", draw);
   draw();
-  return number => {
-    if (number === zoomedNumber()) return;
-    history.pushState(null, "", `#box-${number}`);
+  return changes => {
+    if (Object.keys(changes).every(name => changes[name] === addressNumber(name))) return;
+    const numbers = Object.entries({...addressNumbers(), ...changes}).filter(([, number]) => number);
+    history.pushState(null, "", "#" + numbers.map(pair => pair.join("-")).join("&"));
     draw();
   };
+}
+
+// For a chart whose only state is the number of the box that it is zoomed to.
+const zoomedNumber = () => addressNumber("box");
+
+function followZoom(draw) {
+  const goTo = followAddress(draw);
+  return box => goTo({box});
 }

@@ -19,7 +19,7 @@ USES = {
     "heap diff": "SNAPSHOT SNAPSHOT", "heap suspects": "SNAPSHOT",
     "heap shrink": "SNAPSHOT -o out", "heap report": "SNAPSHOT -o out"}
 READERS = {**USES, "trace list": "PROGRAM", "crash": "PROGRAM CORE"}
-LEAVES = [*READERS, "trace record", "stack"]
+LEAVES = [*READERS, "trace record", "stack", "profile"]
 MENUS = ["", "trace", "heap"]
 
 

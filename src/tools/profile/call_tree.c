@@ -203,6 +203,13 @@ void call_tree_add_again(call_tree *tree, uint32_t stack, profile_weight weight)
     profile_weight_add(&tree->total, weight);
 }
 
+const char *frame_kind_name(frame_kind kind)
+{
+    static const char *const names[FRAME_KIND_COUNT] = {"native", "language", "generated",
+                                                        "inlined", "unknown"};
+    return names[kind];
+}
+
 void call_tree_release(call_tree *tree)
 {
     free(tree->functions.items);

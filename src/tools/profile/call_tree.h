@@ -126,11 +126,19 @@ static inline const char *call_tree_text(const call_tree *tree, uint32_t name)
     return name ? name_set_at(&tree->names, name - 1) : "";
 }
 
+static inline size_t call_tree_name_count(const call_tree *tree)
+{
+    return (size_t)name_set_count(&tree->names) + 1;
+}
+
 static inline void profile_weight_add(profile_weight *sum, profile_weight more)
 {
     sum->nanoseconds += more.nanoseconds;
     sum->samples += more.samples;
 }
+
+/* "native", "language" and so on. */
+const char *frame_kind_name(frame_kind kind);
 
 void call_tree_release(call_tree *tree);
 

@@ -1,0 +1,197 @@
+#include "cli/profile/text.h"
+
+#include "cli/messages.h"
+#include "tools/system/escape.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    WIDEST_NAME = 40, /* a longer one pushes its own line out, and no other */
+    MOST_EQUALS = 2   /* rows with the same total */
+};
+
+typedef struct printer {
+    FILE *out;
+    const call_tree *tree;
+    size_t top;
+} printer;
+
+typedef struct readable_time {
+    char text[24];
+} readable_time;
+
+static readable_time readable_time_of(uint64_t nanoseconds)
+{
+    readable_time time;
+    double seconds = (double)nanoseconds / 1e9;
+    if (seconds < 0.9995)
+        snprintf(time.text, sizeof time.text, "%.0f ms", seconds * 1e3);
+    else
+        snprintf(time.text, sizeof time.text, "%.*f s", seconds < 99.995 ? 2 : 0, seconds);
+    return time;
+}
+
+static double percent(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+static const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static size_t width_of(const char *name)
+{
+    size_t width = 0;
+    for (; *name; name++)
+        width += (*name & 0xc0) != 0x80;
+    return width;
+}
+
+/* For text that is not from the tree, whose names are escaped already. */
+static void print_line(const printer *printer, const char *before, const char *string)
+{
+    text escaped = {0};
+    require_memory(escape_append(&escaped, string));
+    fprintf(printer->out, "%s%s\n", before, escaped.items);
+    free(escaped.items);
+}
+
+static void print_time(const printer *printer, profile_weight weight)
+{
+    fprintf(printer->out, "%6.1f%% %8s ",
+            percent(weight.nanoseconds, printer->tree->total.nanoseconds),
+            readable_time_of(weight.nanoseconds).text);
+}
+
+static const char *name_of(const printer *printer, const hot_spot *spot)
+{
+    return call_tree_text(printer->tree, printer->tree->functions.items[spot->function].name);
+}
+
+static void print_spot(const printer *printer, const hot_spot *spot, size_t column)
+{
+    const profile_function *function = &printer->tree->functions.items[spot->function];
+    const char *name = name_of(printer, spot);
+    const char *file =
+        call_tree_text(printer->tree, function->file ? function->file : function->module);
+    print_time(printer, spot->own);
+    print_time(printer, spot->total);
+    fprintf(printer->out, " %s", name);
+    if (*file || spot->line)
+        fprintf(printer->out, "%*s  %s",
+                width_of(name) < column ? (int)(column - width_of(name)) : 0, "",
+                *file ? file : "??");
+    if (spot->line)
+        fprintf(printer->out, ":%u", spot->line);
+    fputc('\n', printer->out);
+}
+
+/* The way from a thread's entry to its work is many functions with the same total, which would fill
+ * the table. So only the innermost get rows. This counts those that are left out from `at` on. */
+static size_t count_left_out(const hot_spots *spots, size_t at)
+{
+    size_t end = at;
+    while (at >= MOST_EQUALS && end < spots->count && !spots->items[end].own.nanoseconds &&
+           spots->items[end].total.nanoseconds == spots->items[at - MOST_EQUALS].total.nanoseconds)
+        end++;
+    return end - at > 1 ? end - at : 0;
+}
+
+static void print_spots(const printer *printer, const char *title, hot_spots *spots,
+                        bool is_by_total)
+{
+    hot_spots_sort(spots, is_by_total);
+    VECTOR(size_t) rows = {0};
+    size_t column = 0;
+    for (size_t at = 0; at < spots->count && rows.count < printer->top &&
+                        (is_by_total || spots->items[at].own.nanoseconds);
+         at++, at += count_left_out(spots, at)) {
+        size_t width = width_of(name_of(printer, &spots->items[at]));
+        column = width > column && width <= WIDEST_NAME ? width : column;
+        require_memory(VECTOR_PUSH(&rows, at));
+    }
+    if (rows.count)
+        fprintf(printer->out, "\n%16s %16s  %s, by %s time\n", "own", "total", title,
+                is_by_total ? "total" : "own");
+    for (size_t at = 0; at < rows.count; at++) {
+        size_t left_out = is_by_total ? count_left_out(spots, rows.items[at] + 1) : 0;
+        print_spot(printer, &spots->items[rows.items[at]], column);
+        if (left_out)
+            fprintf(printer->out, "%35s... and %zu more with that total\n", "", left_out);
+    }
+    free(rows.items);
+}
+
+static void print_thread(const printer *printer, const stack_group *group)
+{
+    const profile_thread *thread = &printer->tree->threads.items[group->number];
+    const char *name = call_tree_text(printer->tree, thread->name);
+    const char *process = call_tree_text(printer->tree, thread->process_name);
+    print_time(printer, group->weight);
+    if (thread->id)
+        fprintf(printer->out, " %s (%u), in %s (%u)\n", name, thread->id, process,
+                thread->process_id);
+    else
+        fprintf(printer->out, " later threads named %s, in %s\n", name, process);
+}
+
+static void print_threads(const printer *printer, const stack_groups *threads)
+{
+    if (threads->count < 2 || !printer->top)
+        return;
+    fprintf(printer->out, "\n%16s  Threads\n", "time");
+    for (size_t at = 0; at < threads->count && at < printer->top; at++)
+        print_thread(printer, &threads->items[at]);
+    if (threads->count > printer->top)
+        fprintf(printer->out, "%18s... and %zu more\n", "", threads->count - printer->top);
+}
+
+static void print_stops(const printer *printer, const stack_groups *stops)
+{
+    uint64_t cut = 0, all = printer->tree->total.samples;
+    for (size_t at = 0; at < stops->count; at++)
+        cut += stops->items[at].weight.samples;
+    if (!stops->count)
+        fputs("\nNo stack was cut short.\n", printer->out);
+    else
+        fprintf(printer->out,
+                "\n%.1f%% of the stacks were cut short (%" PRIu64 " of %" PRIu64 "):\n",
+                percent(cut, all), cut, all);
+    for (size_t at = 0; at < stops->count; at++)
+        fprintf(printer->out, "%6.1f%%  %s\n", percent(stops->items[at].weight.samples, all),
+                call_tree_text(printer->tree, stops->items[at].number));
+}
+
+static void print_heading(const printer *printer, const profile_summary *summary)
+{
+    const sampler_request *request = summary->request;
+    profile_weight total = printer->tree->total;
+    print_line(printer, "Profile of ", summary->result->command ? summary->result->command : "??");
+    fprintf(printer->out, "%s of %s time in %s, from %" PRIu64 " sample%s at %u Hz\n",
+            readable_time_of(total.nanoseconds).text, request->is_wall ? "wall" : "CPU",
+            readable_time_of(summary->result->elapsed).text, total.samples, plural(total.samples),
+            request->rate);
+    if (!total.samples)
+        fputs(request->is_wall ? "\nIt ended before the first sample.\n"
+                               : "\nNo sample found it on a CPU. If it is slow while it waits, "
+                                 "try --wall.\n",
+              printer->out);
+}
+
+void print_profile(FILE *out, profile_summary *summary, size_t top)
+{
+    printer printer = {out, summary->tree, top};
+    print_heading(&printer, summary);
+    print_spots(&printer, "Functions", &summary->functions, false);
+    print_spots(&printer, "Functions", &summary->functions, true);
+    print_spots(&printer, "Lines", &summary->lines, false);
+    print_spots(&printer, "Lines", &summary->lines, true);
+    print_threads(&printer, &summary->threads);
+    if (summary->tree->total.samples)
+        print_stops(&printer, &summary->stops);
+    for (size_t at = 0; at < summary->result->warnings.count; at++)
+        print_line(&printer, at ? "  " : "\nWarnings:\n  ", summary->result->warnings.items[at]);
+}

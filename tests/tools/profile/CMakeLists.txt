@@ -1,0 +1,13 @@
+# The command's reports, with replay.c in place of the sampler.
+set(cli ${PROJECT_SOURCE_DIR}/src/cli)
+file(GLOB report_sources CONFIGURE_DEPENDS ${cli}/profile/*.c)
+set(formats call_tree.c folded.c hot_spots.c pprof.c writer.c)
+set(plumbing directories.c guard.c json.c messages.c page.c syntax.c)
+list(TRANSFORM formats PREPEND ${PROJECT_SOURCE_DIR}/src/tools/profile/)
+list(TRANSFORM plumbing PREPEND ${cli}/)
+add_executable(profile_replay replay.c ${report_sources} ${formats} ${plumbing})
+target_link_libraries(profile_replay PRIVATE jitlamp_tools_objects)
+set(page ${PROJECT_BINARY_DIR}/pages/flame_graph.html)
+set_source_files_properties(${cli}/profile/flame_graph.c PROPERTIES
+  OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS JOINED_PAGE="${page}")
+add_dependencies(profile_replay jitlamp) # which joins the page

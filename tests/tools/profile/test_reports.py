@@ -1,0 +1,123 @@
+"""The call tree, as the terminal and JSON report it."""
+import re
+
+import pytest
+
+from tools.profile.replays import (MS, ODD_NAME, ODD_NAME_SHOWN, Frame, Sample, own_and_total,
+                                   replay, summary, tangle)
+
+
+def table(report, title):
+    return [line.split() for line in report.split(f"{title}\n")[1].split("\n\n")[0].splitlines()]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_times_agree_with_a_plain_model_that_counts_recursion_once(seed):
+    samples = tangle(seed)
+    report = summary(samples)
+    assert {row["function"]: (row["own"], row["total"]) for row in report["functions"]} == (
+        own_and_total(samples, lambda frame: frame.function))
+    assert {(row["function"], row["line"]): (row["own"], row["total"])
+            for row in report["lines"]} == own_and_total(samples, lambda frame: frame[0:3:2])
+    owns = [row["own"] for row in report["functions"]]
+    assert owns == sorted(owns, reverse=True) and sum(owns) == report["time"]
+    assert [thread["samples"] for thread in report["threads"]] == [100] * 3
+
+
+def test_the_tables():
+    main, parse = Frame("main", "app.c", 3), Frame("parse", "app.c", 20)
+    report = replay([Sample([main, parse, parse], 1500 * MS), Sample([main], 100 * MS),
+                     Sample([main._replace(line=4), Frame("", module="/lib/libz.so")], 400 * MS,
+                            thread=8, thread_name="zipper")])
+    assert "2.00 s of CPU time in 2.00 s, from 3 samples at 99 Hz" in report
+    assert table(report, "Functions, by own time") == [
+        "75.0% 1.50 s 75.0% 1.50 s parse app.c".split(),
+        "20.0% 400 ms 20.0% 400 ms [libz.so] /lib/libz.so".split(),
+        "5.0% 100 ms 100.0% 2.00 s main app.c".split()]
+    assert [row[6] for row in table(report, "Functions, by total time")] == [
+        "main", "parse", "[libz.so]"]
+    assert [row[-1] for row in table(report, "Lines, by own time")] == ["app.c:20", "app.c:3"]
+    assert [row[-1] for row in table(report, "Lines, by total time")] == [
+        "app.c:3", "app.c:20", "app.c:4"]
+    assert table(report, "Threads")[1] == "20.0% 400 ms zipper (8), in app (7)".split()
+    assert report.endswith("No stack was cut short.\n")
+
+
+def test_the_way_from_the_entry_does_not_fill_the_table():
+    way = " ".join(f"start{number}" for number in range(30))
+    samples = [Sample(f"{way} main work{number}", (9 - number) * MS) for number in range(9)]
+    rows = table(replay(samples, "--top", 4, "-p", 7), "Functions, by total time")
+    assert [row[-1] for row in rows] == ["main", "start29", "total", "work0", "work1"]
+    assert " ".join(rows[2]) == "... and 29 more with that total"
+
+
+def test_functions_are_told_apart_by_where_they_are_and_not_by_how_they_ran():
+    script = Frame("step", "a.js", 1, language="javascript")
+    frames = [script, script._replace(module="/bin/node"), script._replace(is_generated=1),
+              script._replace(is_generated=1, is_inlined=1), script._replace(file="b.js"),
+              Frame("step", module="/lib/a.so"), Frame("step", module="/lib/b.so"),
+              Frame("", is_generated=1), Frame("", module="[vdso]"), Frame("")]
+    rows = summary([Sample([frame]) for frame in frames] + [Sample([])])["functions"]
+    assert [(row["function"], row["file"] or row["module"], *row["kinds"]) for row in rows] == [
+        ("step", "a.js", "language", "generated", "inlined"), ("step", "b.js", "language"),
+        ("step", "/lib/a.so", "native"), ("step", "/lib/b.so", "native"),
+        ("[generated code]", None, "unknown"), ("[vdso]", "[vdso]", "unknown"),
+        ("[unknown]", None, "unknown"), ("[no frames]", None, "unknown")]
+
+
+def test_stacks_that_were_cut_short_are_counted_by_reason_whatever_the_address():
+    samples = [Sample("leaf", stop=f"the code at {address:#x} has no frame rules")
+               for address in range(0xfe, 0x101)]
+    samples += [Sample("leaf", stop="it is damaged"), *[Sample("main leaf")] * 4]
+    assert replay(samples, warnings=["it was slow"]).endswith(
+        "50.0% of the stacks were cut short (4 of 8):\n"
+        "  37.5%  the code at * has no frame rules\n"
+        "  12.5%  it is damaged\n\nWarnings:\n  it was slow\n")
+    totals = {row["function"]: row["total_samples"] for row in summary(samples)["functions"]}
+    assert totals == {"leaf": 8, "main": 4, "[cut short]": 4}
+
+
+def test_names_stay_text():
+    samples = [Sample([Frame(ODD_NAME, ODD_NAME, 1)], process_name=ODD_NAME, thread=thread,
+                      thread_name=ODD_NAME, stop=ODD_NAME) for thread in (7, 8)]
+    report = replay(samples, "--", ODD_NAME, warnings=[ODD_NAME])
+    assert not re.search("[\0-\t\v-\x1f]", report)
+    assert report.count("a;b") == report.count(ODD_NAME_SHOWN) == 15
+    found = summary(samples, warnings=[ODD_NAME])
+    assert {found["lines"][0]["function"], found["lines"][0]["file"], found["threads"][0]["name"],
+            found["cut_short"][0]["reason"], *found["warnings"]} == {ODD_NAME_SHOWN}
+
+
+def test_a_profile_with_no_samples_suggests_why():
+    assert "try --wall" in replay([])
+    assert summary([])["functions"] == []
+
+
+def many_threads(count):
+    """Each has a name of its own, half of them by a number and half by letters."""
+    def letters(number):
+        return "".join(chr(ord("a") + int(digit)) for digit in str(number))
+
+    return [Sample("start work", MS, number, "child", number,
+                   f"worker-{number}" if number % 2 else letters(number))
+            for number in range(1, count + 1)]
+
+
+def test_threads_without_end_are_merged_and_lose_no_time():
+    threads = summary(many_threads(5000) + many_threads(1))["threads"]
+    assert sum(thread["time"] for thread in threads) == 5001 * MS
+    assert [(thread["id"], thread["name"], thread["samples"]) for thread in threads[:3]] == [
+        (None, "worker-*", 2372), (None, "*", 2372 - 255), (1, "worker-1", 2)]
+    assert len(threads) == 513 and sum(bool(thread["id"]) for thread in threads) == 256
+
+
+def test_memory_does_not_grow_with_samples_threads_or_addresses(tmp_path):
+    def peak_bytes(count):
+        samples = [sample._replace(stop=f"lost at {sample.thread:#x}")
+                   for sample in many_threads(count)]
+        log = tmp_path / "massif"
+        replay(samples, under=["valgrind", "-q", "--tool=massif", "--peak-inaccuracy=0",
+                               f"--massif-out-file={log}"])
+        return max(map(int, re.findall(r"mem_heap_B=(\d+)", log.read_text())))
+
+    assert peak_bytes(20_000) <= peak_bytes(2000) * 1.02
