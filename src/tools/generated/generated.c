@@ -42,8 +42,9 @@ static void find_runtimes(generated *generated)
         loaded_runtime found = {runtime_in(file, &modules->loader), file};
         if (found.runtime)
             process_allocated(modules->loader.process, VECTOR_PUSH(&generated->runtimes, found));
+        if (!generated->is_hotspot && file->path && strstr(file->path, "/libjvm.so"))
+            generated->is_hotspot = hotspot_layout_read(&generated->hotspot, modules, file);
     }
-    generated->is_hotspot = hotspot_layout_read(&generated->hotspot, modules);
 }
 
 /* With a `file`, only a runtime in that file counts. */

@@ -13,13 +13,13 @@ enum {
 static uint64_t find_in_heap(const hotspot_layout *layout, process *process, uint64_t heap,
                              uint64_t address)
 {
-    uint64_t memory = heap + layout->fields[HEAP_MEMORY].offset;
+    uint64_t memory = heap + layout->fields[HEAP_MEMORY].value;
     uint64_t low = hotspot_read_field(layout, process, memory, SPACE_LOW);
     if (address < low || address >= hotspot_read_field(layout, process, memory, SPACE_HIGH))
         return 0;
     uint64_t shift = hotspot_read_field(layout, process, heap, HEAP_SEGMENT_SHIFT) % 64;
     uint64_t map = hotspot_read_field(layout, process,
-                                      heap + layout->fields[HEAP_SEGMENT_MAP].offset, SPACE_LOW);
+                                      heap + layout->fields[HEAP_SEGMENT_MAP].value, SPACE_LOW);
     uint64_t segment = (address - low) >> shift;
     uint8_t back = FREE_SEGMENT;
     for (size_t hops = 0; back; hops++, segment -= back)
@@ -28,7 +28,7 @@ static uint64_t find_in_heap(const hotspot_layout *layout, process *process, uin
             return 0;
     uint64_t block = low + (segment << shift);
     return hotspot_read_field(layout, process, block, BLOCK_IS_USED)
-               ? block + layout->block_header_size
+               ? block + layout->fields[SIZE_OF_BLOCK].value
                : 0;
 }
 
@@ -43,13 +43,6 @@ static uint64_t find_in_heaps(const hotspot_layout *layout, process *process, ui
     return blob;
 }
 
-static bool is_string(modules *modules, uint64_t address, const char *string)
-{
-    char bytes[32];
-    return modules_read_code(modules, address, bytes, strlen(string) + 1) &&
-           !memcmp(bytes, string, strlen(string) + 1);
-}
-
 bool hotspot_find_blob(const hotspot_layout *layout, modules *modules, uint64_t address,
                        hotspot_blob *blob)
 {
@@ -57,7 +50,6 @@ bool hotspot_find_blob(const hotspot_layout *layout, modules *modules, uint64_t 
     uint64_t at = find_in_heaps(layout, process, address);
     if (!at)
         return false;
-    uint64_t name = hotspot_read_field(layout, process, at, BLOB_NAME);
     uint64_t words = hotspot_read_field(layout, process, at, BLOB_FRAME_WORDS);
     *blob = (hotspot_blob){
         .address = at,
@@ -66,9 +58,10 @@ bool hotspot_find_blob(const hotspot_layout *layout, modules *modules, uint64_t 
                           : at + hotspot_read_field(layout, process, at, BLOB_CODE_START_OFFSET),
         .code_end = at + hotspot_read_field(layout, process, at, BLOB_CODE_END_OFFSET),
         .frame_size = words < LARGEST_FRAME_WORDS ? words * sizeof(uint64_t) : 0,
-        .is_interpreter = is_string(modules, name, "Interpreter"),
-        .is_method =
-            is_string(modules, name, "nmethod") || is_string(modules, name, "native nmethod")};
+        .name = hotspot_read_name(modules, hotspot_read_field(layout, process, at, BLOB_NAME))};
+    blob->is_interpreter = !strcmp(blob->name.text, "Interpreter");
+    blob->is_native_method = !strcmp(blob->name.text, "native nmethod");
+    blob->is_method = blob->is_native_method || !strcmp(blob->name.text, "nmethod");
     /* It is -1 for a frame that is complete only at calls, which then lies past the code. */
     uint64_t complete = hotspot_read_field(layout, process, at, BLOB_FRAME_COMPLETE);
     blob->frame_start = complete == UINT16_MAX ? blob->code_end : blob->code_start + complete;
@@ -81,7 +74,7 @@ static bool append_symbol(const hotspot_layout *layout, process *process, uint64
 {
     size_t length = hotspot_read_field(layout, process, symbol, SYMBOL_LENGTH);
     if (!length || length > LONGEST_SYMBOL ||
-        !process_read(process, symbol + layout->fields[SYMBOL_BODY].offset, *end, length))
+        !process_read(process, symbol + layout->fields[SYMBOL_BODY].value, *end, length))
         return false;
     for (; length; length--, ++*end)
         **end = (char)(**end == '/' ? '.' : **end == '+' ? '/' : **end);
@@ -102,8 +95,8 @@ static bool names_method(const hotspot_layout *layout, process *process, uint64_
                        &end))
         return false;
     *end++ = '.';
-    if (!process_read_word(process, pool + layout->pool_header_size + index * sizeof symbol,
-                           &symbol) ||
+    if (!process_read_word(
+            process, pool + layout->fields[SIZE_OF_POOL].value + index * sizeof symbol, &symbol) ||
         !append_symbol(layout, process, symbol, &end))
         return false;
     *end = '(';

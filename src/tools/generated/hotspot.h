@@ -14,8 +14,10 @@ typedef struct hotspot_blob {
     uint64_t code_end;
     uint64_t frame_size;  /* with the return address; 0 if it has no frame of one size */
     uint64_t frame_start; /* the first instruction at which that frame is complete */
+    hotspot_name name;
     bool is_interpreter;
     bool is_method;
+    bool is_native_method; /* so the code only calls it, and has no records of lines */
 } hotspot_blob;
 
 /* False if the address is in no blob. */

@@ -7,7 +7,8 @@
 
 /* clang-format off */
 #define EACH_READER(apply) \
-    apply(cpython_reader)
+    apply(cpython_reader) \
+    apply(hotspot_reader)
 /* clang-format on */
 
 #define DECLARE(name) extern const language_reader name;

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from support import JITLAMP, run
 from tools.crash.cores import allow_cores, dumped_in
+from tools.frames.java import misstate_version
 from tools.generated.running import PROGRAMS, let_run, report_of, running, stopped
 
 FIRST_FRAMES = ("_start", "clone", "normal_exit")
@@ -38,7 +39,8 @@ def check_names(command, pattern, directory, prepare=None):
         let_run(process.pid)
         with stopped(process.pid):
             report = report_of(JITLAMP, "stack", process.pid)
-            found = not report["missing"] and find_thread(report, pattern)
+            found = all("Java frames" in line for line in report["missing"]) and find_thread(
+                report, pattern)
             if found:
                 ctypes.CDLL(None).tgkill(process.pid, found["id"], signal.SIGXCPU)
         return found
@@ -87,9 +89,14 @@ def java(folder, *options):
 
 
 def check_java(folder, directory, *options):
+    """A JVM needs a map only if its version is unknown, so that its own records are not read."""
+    def map_unknown_java(process_id):
+        run(folder / "jcmd", process_id, "Compiler.perfmap")
+        misstate_version(process_id, 99)
+
     run(folder / "javac", "-d", directory, PROGRAMS / "Busy.java")
     check_names(java(folder, *options), r"Busy.inner\(int\) < .*Busy.outer\(\) < Interpreter",
-                directory, lambda process_id: run(folder / "jcmd", process_id, "Compiler.perfmap"))
+                directory, map_unknown_java)
 
 
 def check_outdated_java_map(folder, directory):
@@ -99,9 +106,10 @@ def check_outdated_java_map(folder, directory):
         run(folder / "jcmd", process.pid, "Compiler.perfmap")
         path = Path(f"/tmp/perf-{process.pid}.map")
         path.write_text(path.read_text().replace("Busy.outer", "Busy.freed"))
+        misstate_version(process.pid, 99)
         report = report_of(JITLAMP, "stack", process.pid, status=1)
     assert "Busy.freed" not in str(report)
-    assert f"`jcmd {process.pid} Compiler.perfmap`" in report["missing"][0]
+    assert f"`jcmd {process.pid} Compiler.perfmap`" in report["missing"][-1]
     assert any("JavaMain" in functions(thread) and "??" in functions(thread)
                for thread in report["threads"])
 
