@@ -25,6 +25,7 @@ import profiling
 import stack
 import stack_derived
 import stack_frames
+import stack_lua
 import stack_python
 import trace_attach
 import trace_costs
@@ -85,6 +86,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:growth": stack.growth,
     "stack:frames": stack_frames.against_gdb,
     "stack:derived": stack_derived.reaching_main,
+    "stack:lua": stack_lua.frames,
     "stack:python": stack_python.frames,
     "stack:python-cost": stack_python.cost,
     "adapters:python": adapters_python.snapshots,

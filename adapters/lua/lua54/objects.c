@@ -59,16 +59,18 @@ void cdata_name(const vm *vm, const void *cdata, char *name, size_t room)
 static size_t prototype_size(const prototype *prototype)
 {
     return sizeof *prototype + (size_t)prototype->upvalue_count * sizeof(upvalue_info) +
-           (size_t)prototype->constant_count * sizeof(slot) + (size_t)prototype->code_count * 4 +
-           (size_t)prototype->line_step_count + (size_t)prototype->line_mark_count * 8 +
+           (size_t)prototype->constant_count * sizeof(lua_slot) +
+           (size_t)prototype->code_count * 4 + (size_t)prototype->line_step_count +
+           (size_t)prototype->line_mark_count * 8 +
            (size_t)prototype->child_count * sizeof(void *) +
            (size_t)prototype->local_count * sizeof(local_info);
 }
 
 static size_t userdata_size(const userdata *block)
 {
-    return block->length + (block->value_count ? sizeof *block + block->value_count * sizeof(slot)
-                                               : offsetof(userdata, gray));
+    return block->length + (block->value_count
+                                ? sizeof *block + block->value_count * sizeof(lua_slot)
+                                : offsetof(userdata, gray));
 }
 
 size_t object_size(const vm *vm, const void *object)
@@ -76,13 +78,13 @@ size_t object_size(const vm *vm, const void *object)
     (void)vm;
     switch (tag_of(object)) {
     case TAG_TABLE:
-        return sizeof(table) + table_array_slots(object) * sizeof(slot) +
+        return sizeof(table) + table_array_slots(object) * sizeof(lua_slot) +
                table_hash_slots(object) * sizeof(node);
     case TAG_LUA_FUNCTION:
         return sizeof(lua_function) +
                ((const lua_function *)object)->upvalue_count * sizeof(void *);
     case TAG_C_FUNCTION:
-        return sizeof(c_function) + ((const c_function *)object)->upvalue_count * sizeof(slot);
+        return sizeof(c_function) + ((const c_function *)object)->upvalue_count * sizeof(lua_slot);
     case TAG_USERDATA:
         return userdata_size(object);
     case TAG_THREAD:

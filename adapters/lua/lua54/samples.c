@@ -24,7 +24,7 @@ static const char source[] = "local inspect, captured = ...\n"
 
 static const global *global_of(lua_State *state)
 {
-    return ((const thread *)state)->global;
+    return ((const lua_thread *)state)->global;
 }
 
 static const void *push_string(lua_State *state, const char *text)
@@ -49,7 +49,7 @@ static bool registry_index_is_as_known(lua_State *state)
 
 static bool state_is_as_known(lua_State *state)
 {
-    const thread *fresh = (const thread *)lua_newthread(state);
+    const lua_thread *fresh = (const lua_thread *)lua_newthread(state);
     if (fresh->tag != TAG_THREAD || fresh->current_call != &fresh->first_call ||
         fresh->first_call.function != fresh->stack || fresh->top != fresh->stack + 1 ||
         fresh->global != global_of(state))
@@ -57,7 +57,7 @@ static bool state_is_as_known(lua_State *state)
     const global *global = fresh->global;
     return global->allocate == lua_getallocf(state, NULL) &&
            slot_object(&global->registry) == lua_topointer(state, LUA_REGISTRYINDEX) &&
-           global->main_thread + 1 == (const thread *)global &&
+           global->main_thread + 1 == (const lua_thread *)global &&
            global->objects == (const header *)fresh && (fresh->mark & MARK_WHITES) &&
            (fresh->mark & MARK_WHITES) == (global->current_white & MARK_WHITES);
 }
@@ -126,8 +126,8 @@ static bool function_is_as_known(lua_State *state)
         !is_object(state, inner->upvalues[0], TAG_UPVALUE))
         return false;
     const prototype *code = inner->prototype;
-    const slot *captured = inner->upvalues[0]->value;
-    const thread *self = (const thread *)state;
+    const lua_slot *captured = inner->upvalues[0]->value;
+    const lua_thread *self = (const lua_thread *)state;
     return captured > self->stack && captured < self->top &&
            slot_object(captured) == lua_topointer(state, 2) && code->first_line == 2 &&
            code->last_line == 4 && code->upvalue_count == 1 && code->constant_count == 1 &&
@@ -139,7 +139,7 @@ static bool function_is_as_known(lua_State *state)
 /* The sample's main function has called this C function. */
 static bool calls_are_as_known(lua_State *state)
 {
-    const thread *self = (const thread *)state;
+    const lua_thread *self = (const lua_thread *)state;
     const call *own = self->current_call, *first = self->first_call.callee;
     if (!(own->status & CALL_IS_C) || !first || !own->caller || own->caller != first->callee)
         return false;

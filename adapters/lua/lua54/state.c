@@ -12,7 +12,7 @@ vm *vm_open(lua_State *state)
 {
     vm *vm = malloc(sizeof *vm);
     if (vm)
-        vm->global = ((const thread *)state)->global;
+        vm->global = ((const lua_thread *)state)->global;
     return vm;
 }
 
@@ -32,7 +32,7 @@ const void *vm_globals(const vm *vm)
     const table *registry = vm_registry(vm);
     if (table_array_slots(registry) < LUA_RIDX_GLOBALS)
         return NULL;
-    const slot *globals = &registry->array[LUA_RIDX_GLOBALS - 1];
+    const lua_slot *globals = &registry->array[LUA_RIDX_GLOBALS - 1];
     return globals->tag == (TAG_TABLE | TAG_IS_OBJECT) ? slot_object(globals) : NULL;
 }
 

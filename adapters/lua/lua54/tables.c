@@ -40,7 +40,7 @@ bool table_next(const void *object, size_t *slot, table_entry *entry)
     const table *table = object;
     size_t array_slots = table_array_slots(table);
     while (*slot < array_slots) {
-        const struct slot *element = &table->array[(*slot)++];
+        const struct lua_slot *element = &table->array[(*slot)++];
         if (element->tag & TAG_TYPE_BITS) {
             *entry = (table_entry){{.kind = VALUE_INTEGER, .integer = (int64_t)*slot},
                                    slot_object(element)};

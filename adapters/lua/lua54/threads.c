@@ -2,20 +2,21 @@
  * has one. */
 #include "lua54/layout.h"
 
-size_t thread_size(const thread *thread)
+size_t thread_size(const lua_thread *thread)
 {
     size_t size = LUA_EXTRASPACE + sizeof *thread;
     if (!thread->stack)
         return size;
     for (const call *call = thread->first_call.callee; call; call = call->callee)
         size += sizeof *call;
-    return size + (size_t)(thread->stack_limit - thread->stack + SPARE_STACK_SLOTS) * sizeof(slot);
+    return size +
+           (size_t)(thread->stack_limit - thread->stack + SPARE_STACK_SLOTS) * sizeof(lua_slot);
 }
 
 /* It is the first thing on the stack, whether or not it has begun. */
 const void *thread_body(const void *object)
 {
-    const thread *thread = object;
+    const lua_thread *thread = object;
     const header *first =
         thread->stack && thread->top > thread->stack + 1 ? slot_object(thread->stack + 1) : NULL;
     return first && object_kind_of(first) == OBJECT_FUNCTION ? first : NULL;
@@ -23,8 +24,8 @@ const void *thread_body(const void *object)
 
 /* The locals that are in scope fill the slots from `next` on, in the order of their declarations.
  * Returns the slot after them. */
-static const slot *report_locals(const call *call, const slot *next, const slot *end,
-                                 visitor *visitor)
+static const lua_slot *report_locals(const call *call, const lua_slot *next, const lua_slot *end,
+                                     visitor *visitor)
 {
     if (call->status & CALL_IS_C || call->function->tag != (TAG_LUA_FUNCTION | TAG_IS_OBJECT))
         return next;
@@ -40,16 +41,17 @@ static const slot *report_locals(const call *call, const slot *next, const slot 
     return next;
 }
 
-void thread_references(const thread *thread, visitor *visitor)
+void thread_references(const lua_thread *thread, visitor *visitor)
 {
     if (!thread->stack)
         return;
-    const slot *end = thread->top;
+    const lua_slot *end = thread->top;
     for (const call *call = thread->current_call; call; call = call->caller) {
         if (call->function >= end)
             continue;
         visit_internal(visitor, "function", slot_object(call->function));
-        for (const slot *rest = report_locals(call, call->function + 1, end, visitor); rest < end;)
+        for (const lua_slot *rest = report_locals(call, call->function + 1, end, visitor);
+             rest < end;)
             visit_internal(visitor, "temporary", slot_object(rest++));
         end = call->function;
     }

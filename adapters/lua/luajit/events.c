@@ -132,7 +132,7 @@ void events_attach(lua_State *state, const char *release)
     lua_getfield(state, LUA_REGISTRYINDEX, WATCHER_KEY);
     if (!HOST_IS_X86_64 || !lua_isnil(state, -1))
         return;
-    if (!x86_64_interpreter_is_as_known((const thread *)state))
+    if (!x86_64_interpreter_is_as_known((const lua_thread *)state))
         luaL_error(state, "jitlamp: this build of %s has frames that are not known", release);
     /* Traces from before now are compiled again, and then get their names. */
     lua_getfield(state, jit, "flush");

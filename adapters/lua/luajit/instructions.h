@@ -6,18 +6,6 @@
 
 #include <string.h>
 
-enum {
-    OPCODE_LAST_COMPARISON = 9,
-    OPCODE_LOOP = 17,
-    OPCODE_OBJECT = 24, /* constants from here to OPCODE_INT64 take two slots, but for NULL */
-    OPCODE_NULL = 27,
-    OPCODE_INT64 = 29,
-    OPCODE_C_LOAD = 70,
-    OPCODE_C_STORE = 78,
-    OPCODE_C_CALL = 99,
-    TYPE_IS_GUARD = 0x80
-};
-
 static inline uintptr_t constant_bits(const trace *trace, uint32_t index)
 {
     uintptr_t bits;

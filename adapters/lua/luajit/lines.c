@@ -1,7 +1,7 @@
 /* Each stretch is a row. An inlined call's scope stays open for as long as stretches are in it. */
 #include "luajit/lines.h"
 
-#include "luajit/bytecode.h"
+#include "format/luajit_bytecode.h"
 
 static uint32_t line_of(const bytecode_location *location)
 {

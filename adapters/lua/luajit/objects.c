@@ -47,7 +47,7 @@ static size_t table_size(const table *table)
     size_t slots = (size_t)(table->inner_slots & INT8_MAX);
     if (table->inner_slots <= 0)
         slots += table->array_slots;
-    return sizeof *table + slots * sizeof(slot) + table_hash_slots(table) * sizeof(node);
+    return sizeof *table + slots * sizeof(lua_slot) + table_hash_slots(table) * sizeof(node);
 }
 
 static const buffer *buffer_in(const userdata *block)
@@ -66,7 +66,8 @@ static size_t userdata_size(const userdata *block)
 
 static size_t function_size(const function *function)
 {
-    return sizeof *function + (function->upvalue_count + (function->builtin != 0)) * sizeof(slot);
+    return sizeof *function +
+           (function->upvalue_count + (function->builtin != 0)) * sizeof(lua_slot);
 }
 
 static size_t trace_size(const trace *trace)
@@ -84,7 +85,7 @@ size_t object_size(const vm *vm, const void *object)
     case TAG_UPVALUE:
         return sizeof(upvalue);
     case TAG_THREAD:
-        return sizeof(thread) + ((const thread *)object)->stack_slots * sizeof(slot);
+        return sizeof(lua_thread) + ((const lua_thread *)object)->stack_slots * sizeof(lua_slot);
     case TAG_PROTOTYPE:
         return ((const prototype *)object)->size;
     case TAG_FUNCTION:

@@ -24,7 +24,7 @@ const global_tail *global_tail_of(const global *global)
 
 static const void *top_object(lua_State *state)
 {
-    return slot_object(((const thread *)state)->top[-1]);
+    return slot_object(((const lua_thread *)state)->top[-1]);
 }
 
 static bool find_tail(lua_State *state)
@@ -45,7 +45,7 @@ static bool find_tail(lua_State *state)
 /* It compares before it follows a pointer. */
 static bool state_is_as_known(lua_State *state)
 {
-    const thread *self = (const thread *)state;
+    const lua_thread *self = (const lua_thread *)state;
     if (self->tag != TAG_THREAD || self->environment != lua_topointer(state, LUA_GLOBALSINDEX) ||
         self->top - self->base != lua_gettop(state))
         return false;

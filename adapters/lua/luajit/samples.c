@@ -3,7 +3,7 @@
  * have been compared. */
 #include "luajit/samples.h"
 
-#include "luajit/bytecode.h"
+#include "format/luajit_bytecode.h"
 #include "luajit/cdata.h"
 #include "luajit/instructions.h"
 
@@ -32,7 +32,7 @@ static const char source[] =
 static const void *object_named(lua_State *state, const char *name)
 {
     lua_getglobal(state, name);
-    const void *object = slot_object(((const thread *)state)->top[-1]);
+    const void *object = slot_object(((const lua_thread *)state)->top[-1]);
     lua_pop(state, 1);
     return object;
 }

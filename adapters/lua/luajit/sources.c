@@ -2,7 +2,7 @@
  * that it enters or returns to, and a side trace's ancestors keep those that it starts in. */
 #include "luajit/sources.h"
 
-#include "luajit/bytecode.h"
+#include "format/luajit_bytecode.h"
 #include "luajit/instructions.h"
 
 #include <unistd.h>

@@ -23,7 +23,7 @@ static size_t list_size(const vm *vm, const header *first)
          object = object->next == first ? NULL : object->next) {
         size += object_size(vm, object);
         const header *box =
-            object->tag == TAG_THREAD ? ((const thread *)object)->open_upvalues : NULL;
+            object->tag == TAG_THREAD ? ((const lua_thread *)object)->open_upvalues : NULL;
         for (; box; box = box->next)
             size += sizeof(upvalue);
     }

@@ -6,12 +6,10 @@
  * not go, so the branch is found by reading on from the stretch before. */
 #include "luajit/stretches.h"
 
-#include "luajit/bytecode.h"
+#include "format/luajit_bytecode.h"
 #include "luajit/instructions.h"
 
 enum {
-    ENTRY_IS_LINK = 0x30000, /* of a frame or a continuation; the low half is its constant */
-    LINK_NOT_LUA = 3,
     MAX_SEARCH = 200 /* bytecodes, which keeps the work linear */
 };
 
@@ -145,26 +143,15 @@ static const bytecode *undo_branch(const sources *sources, bytecode_location *ow
     return exit == test + 2 ? bytecode_target(test + 1) : test + 2;
 }
 
-static bool can_become(bytecode code, uint8_t c_opcode)
-{
-    uint8_t opcode = bytecode_opcode(code);
-    if (c_opcode == OPCODE_C_CALL)
-        return opcode >= BYTECODE_FIRST_CALL && opcode <= BYTECODE_LAST_CALL;
-    if (c_opcode == OPCODE_C_STORE)
-        return opcode >= BYTECODE_FIRST_SET && opcode < BYTECODE_FIRST_CALL;
-    return opcode >= BYTECODE_FIRST_GET && opcode < BYTECODE_FIRST_SET;
-}
-
 /* The first bytecode that can have become this use of C, if control runs straight to it. A call
  * may be where the use is. */
 static const bytecode *find_c_use(const source *source, const bytecode *from, uint8_t c_opcode)
 {
     for (const bytecode *next = from, *end = search_end(source, from); next < end; next++) {
-        uint8_t opcode = bytecode_opcode(*next);
-        if (can_become(*next, c_opcode) || can_become(*next, OPCODE_C_CALL))
+
+        if (bytecode_can_become(*next, c_opcode) || bytecode_can_become(*next, OPCODE_C_CALL))
             return next;
-        if (opcode <= BYTECODE_LAST_TEST || opcode == BYTECODE_CLOSE_AND_JUMP ||
-            (opcode > BYTECODE_LAST_CALL && opcode != BYTECODE_VARARG))
+        if (bytecode_may_jump(*next))
             break;
     }
     return NULL;
@@ -217,7 +204,8 @@ static bool move_to_last_bytecode(stretch *current, sources *sources, const trac
     if (!locate(&after, sources, trace, number + 1, examine(trace, number + 1)))
         return false;
     bytecode_location *own = &after.calls[after.depth - 1];
-    if (own->position == own->source->prototype->code || !can_become(*--own->position, c_opcode))
+    if (own->position == own->source->prototype->code ||
+        !bytecode_can_become(*--own->position, c_opcode))
         return false;
     *current = after;
     return true;

@@ -14,7 +14,7 @@ size_t table_hash_slots(const void *object)
     return mask ? mask + 1 : 0;
 }
 
-static value number_of(slot key)
+static value number_of(lua_slot key)
 {
     double number;
     memcpy(&number, &key, sizeof number);
@@ -23,7 +23,7 @@ static value number_of(slot key)
     return (value){.kind = VALUE_FLOAT, .number = number};
 }
 
-static value key_of(slot key)
+static value key_of(lua_slot key)
 {
     if (slot_object(key))
         return (value){.kind = VALUE_OBJECT, .object = slot_object(key)};

@@ -1,21 +1,9 @@
 /* LuaJIT's stacks. Every slot that the collector marks is reported, by its variable's name if it
- * has one. Below a frame's base lie its function and a link to its caller. */
-#include "luajit/bytecode.h"
+ * has one. */
+#include "format/luajit_bytecode.h"
 #include "luajit/x86_64.h"
 
 #include <string.h>
-
-enum {
-    FRAME_SLOTS = 2,
-    /* A link is the return address in a Lua caller, or a distance with a kind in three bits. */
-    LINK_NOT_LUA = 3,
-    LINK_FROM_C = 1,
-    LINK_KIND = 7,
-    LINK_CONTINUATION = 2, /* as for a metamethod; the return address lies below the function */
-    CONTINUATION_OF_CALLBACK = 1,
-    /* A local's name is a number up to this for the hidden ones of a loop. */
-    LAST_HIDDEN_NAME = 6
-};
 
 static uint32_t read_number(const uint8_t **cursor)
 {
@@ -28,7 +16,7 @@ static uint32_t read_number(const uint8_t **cursor)
     }
 }
 
-static const void *function_in(slot slot)
+static const void *function_in(lua_slot slot)
 {
     const void *object = slot_object(slot);
     return object && tag_of(object) == TAG_FUNCTION ? object : NULL;
@@ -37,7 +25,7 @@ static const void *function_in(slot slot)
 /* It is the first thing on the stack, whether or not it has begun. */
 const void *thread_body(const void *object)
 {
-    const thread *thread = object;
+    const lua_thread *thread = object;
     return thread->stack && thread->top > thread->stack + FRAME_SLOTS
                ? function_in(thread->stack[FRAME_SLOTS])
                : NULL;
@@ -45,8 +33,8 @@ const void *thread_body(const void *object)
 
 /* The locals that are in scope fill the slots from `base` on, in the order of their declarations.
  * Returns the slot after them. */
-static const slot *report_locals(const slot *base, const slot *end, const bytecode *resume,
-                                 visitor *visitor)
+static const lua_slot *report_locals(const lua_slot *base, const lua_slot *end,
+                                     const bytecode *resume, visitor *visitor)
 {
     const void *function = function_in(base[-FRAME_SLOTS]);
     const prototype *prototype = function ? function_prototype(function) : NULL;
@@ -67,46 +55,46 @@ static const slot *report_locals(const slot *base, const slot *end, const byteco
 }
 
 /* Where the caller goes on, if it is Lua code and the stack says. */
-static const bytecode *return_address(const slot *base)
+static const bytecode *return_address(const lua_slot *base)
 {
-    slot link = base[-1];
+    lua_slot link = base[-1];
     if ((link & LINK_KIND) == LINK_CONTINUATION)
         return (const bytecode *)(uintptr_t)base[-FRAME_SLOTS - 1];
     return link & LINK_NOT_LUA ? NULL : (const bytecode *)(uintptr_t)link;
 }
 
 /* As a hook, a finalizer, an error handler and an FFI callback are. */
-static bool is_called_from_c(const slot *base)
+static bool is_called_from_c(const lua_slot *base)
 {
-    slot link = base[-1];
+    lua_slot link = base[-1];
     return (link & LINK_NOT_LUA) == LINK_FROM_C ||
            ((link & LINK_KIND) == LINK_CONTINUATION &&
             base[-FRAME_SLOTS - 2] == CONTINUATION_OF_CALLBACK);
 }
 
-static const slot *caller_base(const slot *base)
+static const lua_slot *caller_base(const lua_slot *base)
 {
-    slot link = base[-1];
+    lua_slot link = base[-1];
     if (link & LINK_NOT_LUA)
-        return base - link / sizeof(slot);
+        return base - link / sizeof(lua_slot);
     return base - FRAME_SLOTS - bytecode_first_operand(return_address(base)[-1]);
 }
 
-static void report_temporaries(const slot *next, const slot *end, visitor *visitor)
+static void report_temporaries(const lua_slot *next, const lua_slot *end, visitor *visitor)
 {
     for (; next < end; next++)
         visit_internal(visitor, "temporary", slot_object(*next));
 }
 
-void thread_references(const thread *thread, visitor *visitor)
+void thread_references(const lua_thread *thread, visitor *visitor)
 {
     if (!thread->stack)
         return;
     visit_internal(visitor, "environment", thread->environment);
-    const slot *bottom = thread->stack + FRAME_SLOTS, *end = thread->top;
+    const lua_slot *bottom = thread->stack + FRAME_SLOTS, *end = thread->top;
     const bytecode *resume = NULL;
     uintptr_t c_frame = thread->c_frame;
-    for (const slot *base = thread->base; base > bottom; base = caller_base(base)) {
+    for (const lua_slot *base = thread->base; base > bottom; base = caller_base(base)) {
         report_temporaries(report_locals(base, end, resume, visitor), end, visitor);
         if (base - FRAME_SLOTS < end) {
             end = base - FRAME_SLOTS;

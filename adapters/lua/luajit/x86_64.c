@@ -10,22 +10,10 @@
 #include <unwind.h>
 
 enum {
-    INTERPRETER_FRAME = 80,
-    TRACE_FRAME = INTERPRETER_FRAME + 16,
-    C_FRAME_FLAGS = 3,
     MAX_ADJUSTMENT_BYTES = 7,
     JUMP_BYTES = 5,
     SET_STATE_BYTES = 11
 };
-
-/* The bottom of the interpreter's frame. */
-typedef struct c_frame {
-    uint64_t unread;
-    int32_t result_count; /* negative if the frame only protects C code */
-    const thread *thread;
-    const bytecode *position;
-    uintptr_t previous;
-} c_frame;
 
 static const c_frame *interpreter_frame(uintptr_t address)
 {
@@ -55,7 +43,7 @@ static _Unwind_Reason_Code find_frame_top(struct _Unwind_Context *frame, void *c
     return search->top > search->bottom ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
-bool x86_64_interpreter_is_as_known(const thread *running)
+bool x86_64_interpreter_is_as_known(const lua_thread *running)
 {
     frame_search search = {running->c_frame & ~(uintptr_t)C_FRAME_FLAGS, 0};
     _Unwind_Backtrace(find_frame_top, &search);

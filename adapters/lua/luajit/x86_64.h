@@ -17,7 +17,7 @@ enum {
 };
 
 /* For a C function that the interpreter has called in `running`. */
-bool x86_64_interpreter_is_as_known(const thread *running);
+bool x86_64_interpreter_is_as_known(const lua_thread *running);
 
 /* Steps `*address`, which begins as a thread's c_frame, out of one call from C into Lua. Returns
  * where the interpreter had left off before that call, or NULL. */

@@ -8,7 +8,8 @@
 /* clang-format off */
 #define EACH_READER(apply) \
     apply(cpython_reader) \
-    apply(hotspot_reader)
+    apply(hotspot_reader) \
+    apply(lua_reader)
 /* clang-format on */
 
 #define DECLARE(name) extern const language_reader name;

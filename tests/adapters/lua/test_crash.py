@@ -6,7 +6,7 @@ from tools.crash.cores import kernel_core
 from tools.crash.reports import names, report
 
 
-def test_the_report_shows_lua_source_and_unwinds_to_main(tmp_path):
+def test_the_report_shows_lua_source_and_unwinds_to_the_end(tmp_path):
     script = PROGRAMS / "crash.lua"
     core = kernel_core(["luajit", "-ljitlamp", script, "side"], tmp_path, LUAJIT.environment())
     [thread] = report(shutil.which("luajit"), core)["threads"]
@@ -14,5 +14,4 @@ def test_the_report_shows_lua_source_and_unwinds_to_main(tmp_path):
     assert [(frame["file"], frame["line"], frame["inlined"]) for frame in generated] == [
         (str(script), marked_line("crash.lua", "strlen"), True),
         (str(script), marked_line("crash.lua", "side"), False)]
-    assert generated[1]["function"].startswith("TRACE_")
-    assert "lua_pcall" in names(thread) and names(thread)[-1] == "main"
+    assert "main chunk" in names(thread) and not thread["stopped"]

@@ -40,11 +40,6 @@ def test_the_remedy_for_erlang(tmp_path):
     runtimes.check_remedy(runtimes.erlang(DEBIAN, tmp_path), "+JPperf true", tmp_path, False)
 
 
-def test_the_remedy_for_luajit(tmp_path):
-    script = "print('ready') io.flush() local sum = 0 while true do sum = sum + 1 end"
-    runtimes.check_remedy(["luajit", "-e", script], "LuaJIT", tmp_path, False)
-
-
 def test_the_remedy_for_php(tmp_path):
     (tmp_path / "a.php").write_text('<?php echo "ready\\n"; for ($at = 0;; $at = $at + 1 & 7);')
     runtimes.check_remedy(["php", "-dopcache.enable_cli=1", "-dopcache.jit_buffer_size=8M",

@@ -1,0 +1,19 @@
+"""The frames of conda-forge's Lua 5.4, and of OpenResty's LuaJIT."""
+import pytest
+
+from support import from_conda
+from tools.frames.lua import Lua, LuaChecks, LuaJitChecks
+
+
+class TestOpenResty(LuaJitChecks):
+    @pytest.fixture(scope="class")
+    def lua(self):
+        prefix = from_conda("luajit-openresty=2.1_20260415")
+        return Lua(prefix / "bin/luajit", prefix / "lib/libluajit-5.1.so", "luajit")
+
+
+class TestLua54(LuaChecks):
+    @pytest.fixture(scope="class")
+    def lua(self):
+        prefix = from_conda("lua=5.4.8")
+        return Lua(prefix / "bin/lua", prefix / "lib/liblua.so", "lua54")
