@@ -2,6 +2,7 @@
 from support import from_conda
 from tools.crash.cores import kernel_core
 from tools.crash.reports import report
+from tools.generated.runtimes import undescribed_node
 
 SCRIPT = """
 function leaf(n) { if (n == 7) process.kill(process.pid, "SIGABRT"); return n + 1; }
@@ -16,11 +17,11 @@ middle(7);
 
 
 def test_node(tmp_path):
-    node = from_conda("nodejs=26") / "bin" / "node"
+    node = undescribed_node(from_conda("nodejs=26") / "bin" / "node", tmp_path)
     (tmp_path / "a.js").write_text(SCRIPT)
-    core = kernel_core([node, "--allow-natives-syntax", "--gdbjit", "--gdbjit-full", "a.js"],
+    core = kernel_core([*node, "--allow-natives-syntax", "--gdbjit", "--gdbjit-full", "a.js"],
                        tmp_path)
-    frames = report(node, core)["threads"][0]["frames"]
+    frames = report(node[-1], core)["threads"][0]["frames"]
     core.unlink()
     middle, = [frame for frame in frames if "middle" in (frame["function"] or "")]
     assert middle["unwound_by"] == "table"

@@ -9,7 +9,8 @@
 #define EACH_READER(apply) \
     apply(cpython_reader) \
     apply(hotspot_reader) \
-    apply(lua_reader)
+    apply(lua_reader) \
+    apply(v8_reader)
 /* clang-format on */
 
 #define DECLARE(name) extern const language_reader name;

@@ -2,6 +2,7 @@
 import ctypes
 import os
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -76,8 +77,30 @@ def check_remedy(command, remedy, directory, is_whole=True):
     assert len(report["missing"]) == 1 and remedy in report["missing"][0]
 
 
+def changed_node(node, directory, change):
+    """A command that runs a copy of node, which is called "server". `change` is given the path of
+    the copy's V8, which may be in a library."""
+    node = shutil.which(node)
+    library = re.search(r"=> (\S*/libnode\.so\S*)", run("ldd", node))
+    copy = Path(shutil.copy(library[1] if library else node,
+                            directory / (Path(library[1]).name if library else "server")))
+    change(copy)
+    if not library:
+        return [copy]
+    (directory / "server").symlink_to(node)
+    return ["env", f"LD_PRELOAD={copy}", f"LD_LIBRARY_PATH={Path(library[1]).parent}",
+            directory / "server"]
+
+
+def undescribed_node(node, directory):
+    """A V8 that does not describe itself, as Deno's and Chromium's do not."""
+    return changed_node(node, directory, lambda path: path.write_bytes(
+        path.read_bytes().replace(b"v8dbg_", b"v8xxx_")))
+
+
 def check_node(node, flag, directory):
-    thread = check_names([node, flag, PROGRAMS / "busy.js"], r"busy.js:.* < .*outer", directory)
+    thread = check_names([*undescribed_node(node, directory), flag, PROGRAMS / "busy.js"],
+                         r"busy.js:.* < .*outer", directory)
     lines = {frame["line"] for frame in thread["frames"] if "outer" in (frame["function"] or "")}
     assert lines <= ({None, 9, 10, 11, 12} if flag == "--perf-prof" else {None})
 

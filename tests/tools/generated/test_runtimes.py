@@ -1,5 +1,4 @@
 """Debian's runtimes. tests/current/test_generated.py has the newest."""
-import shutil
 from pathlib import Path
 
 import pytest
@@ -30,10 +29,8 @@ def test_erlang(tmp_path):
 
 
 def test_the_remedy_for_node_under_another_name(tmp_path):
-    (tmp_path / "server").write_bytes(Path(shutil.which("node")).read_bytes())
-    (tmp_path / "server").chmod(0o755)
-    runtimes.check_remedy(["./server", PROGRAMS / "busy.js"], "--perf-basic-prof", tmp_path)
-    (tmp_path / "server").unlink()
+    runtimes.check_remedy([*runtimes.undescribed_node("node", tmp_path), PROGRAMS / "busy.js"],
+                          "--perf-basic-prof", tmp_path)
 
 
 def test_the_remedy_for_erlang(tmp_path):

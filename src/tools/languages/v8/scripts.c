@@ -1,0 +1,127 @@
+#include "tools/languages/v8/scripts.h"
+
+#include "containers/keyed.h"
+#include "containers/map.h"
+#include "tools/languages/v8/strings.h"
+
+enum {
+    LINE_OFFSET_FIELD = 24,
+    COLUMN_OFFSET_FIELD = 32,
+    ID_FIELD = 64,
+    IS_EVAL = 1,
+    LARGEST_MOVING_OBJECT = 128 * 1024,
+    CHUNK_BYTES = 16 * 1024
+};
+
+typedef struct line_scan {
+    VECTOR(uint64_t) starts;
+    uint64_t position;
+    bool follows_return;
+} line_scan;
+
+uint64_t v8_script_key(const v8_heap *heap, uint64_t script)
+{
+    const thread *thread = heap->process->point_of_view;
+    uint32_t length = v8_string_length(heap, v8_field(heap, script, V8_SCRIPT_SOURCE));
+    return hash_mix(hash_mix(thread ? thread->id : 0, v8_word(heap, script, ID_FIELD)), length);
+}
+
+/* What a comment `//# sourceURL=` names, which follows the flags. */
+static uint64_t source_url_of(const v8_heap *heap, uint64_t script)
+{
+    uint64_t url = v8_word(heap, script, v8_value(heap, V8_SCRIPT_FLAGS) + V8_WORD);
+    return v8_string_length(heap, url) ? url : 0;
+}
+
+static uint64_t name_of(const v8_heap *heap, uint64_t script)
+{
+    uint64_t url = source_url_of(heap, script);
+    return url ? url : v8_field(heap, script, V8_SCRIPT_NAME);
+}
+
+void v8_script_touch(const v8_heap *heap, uint64_t script)
+{
+    v8_pieces source;
+    v8_string_hash(heap, name_of(heap, script));
+    if (!v8_string_pieces(heap, v8_field(heap, script, V8_SCRIPT_SOURCE), &source))
+        return;
+    for (const v8_piece *piece = source.items; piece < source.items + source.count; piece++) {
+        uint64_t size = (uint64_t)piece->length * piece->unit_bytes;
+        if (size <= LARGEST_MOVING_OBJECT && !piece->is_external)
+            touch_memory(heap->process, piece->address, size);
+    }
+}
+
+/* A line ends with any of four characters, or with a carriage return and then a line feed. */
+static bool scan_units(line_scan *scan, const uint8_t *bytes, size_t count, unsigned unit_bytes)
+{
+    for (size_t at = 0; at < count; at++) {
+        unsigned unit = unit_bytes == 1 ? bytes[at] : bytes[2 * at] | bytes[2 * at + 1] << 8U;
+        if (unit > '\r' && (unit | 1) != 0x2029)
+            continue;
+        uint64_t next = scan->position + at + 1,
+                 *last = &scan->starts.items[scan->starts.count - 1];
+        if (unit == '\n' && scan->follows_return && *last == next - 1)
+            *last = next;
+        else if ((unit == '\n' || unit >= '\r') && !VECTOR_PUSH(&scan->starts, next))
+            return false;
+        scan->follows_return = unit == '\r';
+    }
+    scan->position += count;
+    return true;
+}
+
+static bool scan_piece(process *process, line_scan *scan, v8_piece piece)
+{
+    uint8_t bytes[CHUNK_BYTES];
+    for (uint64_t done = 0, count; done < piece.length; done += count) {
+        count = sizeof bytes / piece.unit_bytes;
+        count = count < piece.length - done ? count : piece.length - done;
+        if (!process_read(process, piece.address + done * piece.unit_bytes, bytes,
+                          count * piece.unit_bytes) ||
+            !process_allocated(process, scan_units(scan, bytes, count, piece.unit_bytes)))
+            return false;
+    }
+    return true;
+}
+
+static void find_lines(const v8_heap *heap, uint64_t source, v8_script *script)
+{
+    v8_pieces pieces;
+    line_scan scan = {0};
+    bool is_whole = v8_string_pieces(heap, source, &pieces) &&
+                    process_allocated(heap->process, VECTOR_PUSH(&scan.starts, 0));
+    for (size_t at = 0; is_whole && at < pieces.count; at++)
+        is_whole = scan_piece(heap->process, &scan, pieces.items[at]);
+    if (!is_whole) {
+        free(scan.starts.items);
+        return;
+    }
+    script->line_starts = scan.starts.items;
+    script->line_count = scan.starts.count;
+}
+
+v8_script v8_script_read(const v8_heap *heap, uint64_t script)
+{
+    v8_script found = {v8_string_text(heap, name_of(heap, script)),
+                       .is_eval = v8_smi(v8_field(heap, script, V8_SCRIPT_FLAGS)) & IS_EVAL};
+    if (!source_url_of(heap, script)) {
+        found.line_offset = v8_smi(v8_word(heap, script, LINE_OFFSET_FIELD));
+        found.column_offset = v8_smi(v8_word(heap, script, COLUMN_OFFSET_FIELD));
+    }
+    find_lines(heap, v8_field(heap, script, V8_SCRIPT_SOURCE), &found);
+    return found;
+}
+
+void v8_script_locate(const v8_script *script, int32_t position, jitlamp_source_frame *frame)
+{
+    if (!script->line_starts || position < 0)
+        return;
+    size_t rank =
+        keyed_rank(script->line_starts, script->line_count, sizeof(uint64_t), (uint64_t)position);
+    int64_t line = (int64_t)rank + script->line_offset;
+    int64_t column = position - (int64_t)script->line_starts[rank - 1] + 1 +
+                     (rank == 1 ? script->column_offset : 0);
+    frame->line = line > 0 ? (uint32_t)line : 0;
+    frame->column = line > 0 && column > 0 ? (uint32_t)column : 0;
+}
