@@ -202,11 +202,11 @@ static int write_file_block(trace_store *store, const trace_writer *writer)
 static int read_preamble(trace_store *store, const trace_writer *writer)
 {
     struct stat status;
-    trace_header *header = &store->preamble.header;
-    store->preamble = (trace_preamble){0};
-    if (pread(store->descriptor, &store->preamble, sizeof store->preamble, 0) < 0 ||
-        fstat(store->descriptor, &status))
+    trace_preamble found = {0};
+    if (pread(store->descriptor, &found, sizeof found, 0) < 0 || fstat(store->descriptor, &status))
         return errno;
+    store->preamble = found;
+    trace_header *header = &store->preamble.header;
     store->is_deleted = !status.st_nlink;
     if (header->magic && header->magic != TRACE_MAGIC)
         return STORE_IS_FOREIGN;
