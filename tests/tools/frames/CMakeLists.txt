@@ -30,3 +30,6 @@ endfunction()
 
 add_lua_frames(luajit luajit-5.1)
 add_lua_frames(lua54 lua5.4)
+
+add_library(frames_node MODULE programs/node/addon.c)
+target_compile_options(frames_node PRIVATE -O1 -g -fno-optimize-sibling-calls)
