@@ -125,7 +125,7 @@ static bool is_first_frame(walk *walk, const native_frame *frame, const code_rul
         return !walk->is_interrupted && code_switches_stacks(walk->unwinder, code) &&
                registers_get(&walk->registers, cpu->frame_pointer, &pointer) && !pointer;
     if (!walk->is_interrupted && code->function.length && code->function.start == frame->pc &&
-        !frame->is_return_address)
+        !frame->is_return_address && frame->method != UNWIND_RUNTIME)
         return !is_plausible(walk->unwinder->generated, step);
     return !step->result && !step->caller.pc &&
            may_begin_stack(walk->process, walk->thread, step->address);
