@@ -70,21 +70,21 @@ v8_code v8_code_at(const v8_heap *heap, uint64_t address)
     return (v8_code){0};
 }
 
-static uint64_t shared_in(const v8_heap *heap, uint64_t word)
+uint64_t v8_shared_in(const v8_heap *heap, uint64_t word)
 {
     uint64_t wrapper = v8_expect(heap, word, V8_TYPE_SHARED_WRAPPER);
     return v8_expect(heap, wrapper ? v8_word(heap, wrapper, V8_WORD) : word, V8_TYPE_SHARED);
 }
 
-uint64_t v8_code_literal(const v8_heap *heap, const v8_code *code, uint32_t index)
+uint64_t v8_code_literal(const v8_heap *heap, const v8_code *code, int32_t index)
 {
     uint64_t literals = v8_element(heap, code->data, v8_value(heap, V8_DEOPT_LITERALS_INDEX));
-    return shared_in(heap, v8_element(heap, v8_follow(heap, literals).address, index));
+    return v8_element(heap, v8_follow(heap, literals).address, (uint32_t)index);
 }
 
 /* It comes just before the positions of the inlined calls. */
 uint64_t v8_code_function(const v8_heap *heap, const v8_code *code)
 {
-    return shared_in(heap,
-                     v8_element(heap, code->data, v8_value(heap, V8_DEOPT_INLININGS_INDEX) - 1));
+    return v8_shared_in(heap,
+                        v8_element(heap, code->data, v8_value(heap, V8_DEOPT_INLININGS_INDEX) - 1));
 }

@@ -48,8 +48,11 @@ bool v8_may_be_code(const process *process, uint64_t address);
 /* All zeros if none holds the address. */
 v8_code v8_code_at(const v8_heap *heap, uint64_t address);
 
-/* The `shared` among the literals of optimised code, or 0. */
-uint64_t v8_code_literal(const v8_heap *heap, const v8_code *code, uint32_t index);
+/* The word of a constant in the deoptimisation data of optimised code, or 0. */
+uint64_t v8_code_literal(const v8_heap *heap, const v8_code *code, int32_t index);
+
+/* The `shared` that such a word points to, or 0. */
+uint64_t v8_shared_in(const v8_heap *heap, uint64_t word);
 
 /* The function that optimised code was made from. 0 if the code keeps no record of that. */
 uint64_t v8_code_function(const v8_heap *heap, const v8_code *code);

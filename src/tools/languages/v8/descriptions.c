@@ -76,6 +76,7 @@ static const char *find_name(v8_descriptions *known, const v8_heap *heap, uint64
 {
     uint64_t key = script->line_starts ? v8_site_key(heap, shared, 0) : 0;
     const char *name = (const char *)map_get(&known->names, key);
+    name = name ? name : v8_initializer_name(heap, shared);
     if (name)
         return name;
     uint64_t string = v8_shared_name(heap, shared);
@@ -91,13 +92,24 @@ static jitlamp_source_frame describe_call(v8_descriptions *known, const v8_heap 
 {
     uint64_t object = v8_script_of(heap, call.shared);
     v8_script script = object ? find_script(known, heap, object) : (v8_script){0};
-    jitlamp_source_frame frame = {.function = find_name(known, heap, call.shared, &script),
+    jitlamp_source_frame frame = {.function = call.name
+                                                  ? v8_string_text(heap, call.name)
+                                                  : find_name(known, heap, call.shared, &script),
                                   .file = script.name && *script.name ? script.name : NULL};
     v8_script_locate(&script, call.position, &frame);
     return frame;
 }
 
-/* A frame with a line has a script that is remembered, and so are its strings. */
+/* A frame with a line has a script that is remembered, and so is that script's name. */
+static void remember(v8_descriptions *known, process *process, const v8_description *made,
+                     size_t size, uint64_t key)
+{
+    v8_description *kept = keep(known, process, made, size);
+    for (size_t at = 0; kept && at < kept->count; at++)
+        kept->frames[at].function = keep_text(known, process, kept->frames[at].function);
+    process_allocated(process, kept && map_put(&known->sites, key, (uintptr_t)kept));
+}
+
 const v8_description *v8_describe(v8_descriptions *known, const v8_heap *heap,
                                   const v8_calls *calls, uint64_t key)
 {
@@ -109,16 +121,14 @@ const v8_description *v8_describe(v8_descriptions *known, const v8_heap *heap,
     *made = (v8_description){calls->count, calls->is_approximate, calls->is_partial};
     bool is_whole = !calls->is_partial;
     for (size_t at = 0; at < calls->count; at++) {
-        made->frames[at] = describe_call(known, heap, calls->items[at]);
-        made->frames[at].is_inlined = at + 1 < calls->count;
-        bool has_source = v8_script_of(heap, calls->items[at].shared);
-        is_whole &= made->frames[at].function && (made->frames[at].line || !has_source);
-        if (key && !has_source)
-            made->frames[at].function = keep_text(known, process, made->frames[at].function);
+        jitlamp_source_frame *frame = &made->frames[at];
+        *frame = describe_call(known, heap, calls->items[at]);
+        frame->is_inlined = at + 1 < calls->count;
+        is_whole &= frame->function &&
+                    (frame->line || v8_builtin_id_of(heap, calls->items[at].shared) >= 0);
     }
-    const v8_description *kept = key && is_whole ? keep(known, process, made, size) : NULL;
-    if (kept)
-        process_allocated(process, map_put(&known->sites, key, (uintptr_t)kept));
+    if (key && is_whole)
+        remember(known, process, made, size, key);
     return made;
 }
 

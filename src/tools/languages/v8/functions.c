@@ -4,6 +4,8 @@
 
 enum {
     DEBUG_INFO_SCRIPT = 24,
+    FUNCTION_KIND_MASK = 31,
+    FIRST_INITIALIZER_KIND = 24,
     SCOPE_LOCAL_COUNT = 24,
     FEWEST_HASHED_LOCALS = 75, /* from so many on, their names are in one hash table */
     OBJECT_PROPERTIES = 8,
@@ -101,6 +103,16 @@ uint64_t v8_shared_name(const v8_heap *heap, uint64_t shared)
     if (!scope)
         return name;
     return v8_literal_id(heap, shared) ? name_in_scope(heap, scope) : 0;
+}
+
+/* The kinds for an instance's fields are followed by as many for static ones. */
+const char *v8_initializer_name(const v8_heap *heap, uint64_t shared)
+{
+    uint32_t kind = v8_uint32(heap, shared, v8_value(heap, V8_SHARED_FLAGS)) & FUNCTION_KIND_MASK;
+    uint32_t group = (kind - FIRST_INITIALIZER_KIND) / v8_value(heap, V8_INITIALIZER_KIND_COUNT);
+    return group == 0   ? "<instance_members_initializer>"
+           : group == 1 ? "<static_initializer>"
+                        : NULL;
 }
 
 /* The details come first, since they rule out nearly all properties with no further read. */

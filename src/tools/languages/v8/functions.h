@@ -28,6 +28,9 @@ int32_t v8_builtin_id_of(const v8_heap *heap, uint64_t shared);
 uint64_t v8_shared_name(const v8_heap *heap, uint64_t shared);
 uint64_t v8_closure_name(const v8_heap *heap, v8_object closure);
 
+/* What the code that initialises the fields of a class is called. NULL for any other function. */
+const char *v8_initializer_name(const v8_heap *heap, uint64_t shared);
+
 /* A number that tells a function from the others of its script. */
 uint32_t v8_literal_id(const v8_heap *heap, uint64_t shared);
 

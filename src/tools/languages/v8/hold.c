@@ -44,8 +44,10 @@ static void hold_site(const holding *holding, uint64_t pointer, uint64_t pc, boo
         v8_calls_in_interpreter(heap, &frame, (uint64_t)v8_smi(frame.bytecode_offset), &calls);
     hold_function(holding, frame.shared);
     hold_function(holding, v8_shared_of(heap, v8_builtin_closure(heap, &frame)));
-    for (size_t at = 0; at < calls.count; at++)
+    for (size_t at = 0; at < calls.count; at++) {
         hold_function(holding, calls.items[at].shared);
+        v8_string_hash(heap, calls.items[at].name);
+    }
 }
 
 static void hold_frame(const holding *holding, uint64_t pointer, uint64_t pc,

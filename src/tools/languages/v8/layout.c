@@ -57,6 +57,7 @@ static const constant_source sources[V8_CONSTANT_COUNT] = {
     [V8_SAFEPOINT_COUNT] = {.unpublished = {0, 0, 0, 4, 4}, .may_be_absent = true},
     [V8_POSITION_FLAG_BITS] = {.unpublished = {1, 1, 1, 1, 2}},
     [V8_BUILTIN_RECORD_SIZE] = {.unpublished = {28, 32, 12, 12, 12}},
+    [V8_INITIALIZER_KIND_COUNT] = {.unpublished = {1, 1, 1, 1, 2}},
     [V8_KIND_REGEXP] = {.unpublished = {3, 3, 3, 3, 4}},
     [V8_KIND_BASELINE] = {.symbols = {"v8dbg_CodeKindBaseline"}},
     [V8_FRAME_BUILTIN_EXIT] = {.symbols = {"v8dbg_frametype_BuiltinExitFrame"}},

@@ -45,7 +45,7 @@ static void add_call(v8_calls *calls, uint64_t shared, int32_t position)
 {
     calls->is_partial |= !shared || calls->count == V8_MOST_CALLS;
     if (shared && calls->count < V8_MOST_CALLS)
-        calls->items[calls->count++] = (v8_call){shared, position};
+        calls->items[calls->count++] = (v8_call){shared, .position = position};
 }
 
 void v8_calls_in_bytecode(const v8_heap *heap, uint64_t shared, uint64_t bytecode, int64_t offset,
@@ -104,8 +104,9 @@ static void add_inlined_calls(const v8_heap *heap, uint64_t shared, const v8_cod
             position = 0;
             break;
         }
-        uint32_t literal = v8_uint32(heap, record, V8_WORD);
-        add_call(calls, literal == UINT32_MAX ? shared : v8_code_literal(heap, code, literal),
+        int32_t literal = (int32_t)v8_uint32(heap, record, V8_WORD);
+        add_call(calls,
+                 literal < 0 ? shared : v8_shared_in(heap, v8_code_literal(heap, code, literal)),
                  script_offset_of(position));
         position = v8_word(heap, record, 0);
     }
@@ -122,6 +123,8 @@ static bool add_translated_calls(const v8_heap *heap, uint64_t shared, const v8_
         v8_translated_frame frame = translation.frames[--translation.count];
         v8_calls_in_bytecode(heap, frame.shared, v8_bytecode_of(heap, frame.shared),
                              frame.bytecode_offset, calls);
+        if (translation.count)
+            calls->items[calls->count - 1].name = v8_closure_name(heap, frame.closure);
     }
     return true;
 }

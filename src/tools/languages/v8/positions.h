@@ -11,6 +11,7 @@ enum {
 
 typedef struct v8_call {
     uint64_t shared;
+    uint64_t name;    /* the word of an inlined closure's own name, or 0 */
     int32_t position; /* in its script's source; -1 if it is unknown */
 } v8_call;
 

@@ -1,5 +1,7 @@
 #include "tools/languages/v8/translations.h"
 
+#include "tools/languages/v8/functions.h"
+
 /* The last four fields before the points, counted from the positions of the inlined calls. */
 enum {
     EXITS_AFTER_INLININGS = 1,
@@ -18,19 +20,22 @@ enum {
 
 typedef struct instruction_set {
     const char *operand_counts; /* a digit for each opcode */
-    uint8_t first_frame;        /* the opcodes that begin a JavaScript frame are in one range */
+    /* Four kinds of frame are JavaScript's, or three in node 18. Their opcodes are in one range,
+     * and the last two are for a builtin that has called back. */
+    uint8_t first_frame;
     uint8_t last_frame;
+    uint8_t literal;
     /* An instruction may stand for a run of those of an earlier translation, its basis. Without
      * that, an opcode is a signed number like any operand. */
     bool has_basis;
 } instruction_set;
 
 static const instruction_set instruction_sets[V8_VERSION_COUNT] = {
-    {"2103113131111111115334111112", 18, 20, false},
-    {"103311313111112111111115333401111121", 23, 26, true},
-    {"5333213432103311111111111111111101111121", 0, 3, true},
-    {"643321343331003311101111111111111111101111121", 0, 3, true},
-    {"643321343331003311101111111111111111101111121", 0, 3, true}};
+    {"2103113131111111115334111112", 18, 20, 22, false},
+    {"103311313111112111111115333401111121", 23, 26, 29, true},
+    {"5333213432103311111111111111111101111121", 0, 3, 33, true},
+    {"643321343331003311101111111111111111101111121", 0, 3, 38, true},
+    {"643321343331003311101111111111111111101111121", 0, 3, 38, true}};
 
 typedef struct instruction {
     size_t opcode;
@@ -163,6 +168,22 @@ static instruction next_instruction(translation_reader *reader)
     return read_instruction(reader, &reader->basis);
 }
 
+/* A frame's first value is its closure. For a builtin, Maglev gives the caller's `shared`, so only
+ * the closure will do. */
+static v8_translated_frame read_frame(const v8_heap *heap, const v8_code *code,
+                                      translation_reader *reader, instruction begin)
+{
+    v8_translated_frame frame = {.bytecode_offset = to_signed(begin.operands[0])};
+    instruction value = next_instruction(reader);
+    if (value.opcode == reader->set->literal)
+        frame.closure = v8_closure(heap, v8_code_literal(heap, code, to_signed(value.operands[0])));
+    frame.shared =
+        begin.opcode + 1 >= reader->set->last_frame
+            ? v8_shared_of(heap, frame.closure)
+            : v8_shared_in(heap, v8_code_literal(heap, code, to_signed(begin.operands[1])));
+    return frame;
+}
+
 bool v8_translate(const v8_heap *heap, const v8_code *code, int64_t point,
                   v8_translation *translation)
 {
@@ -184,11 +205,10 @@ bool v8_translate(const v8_heap *heap, const v8_code *code, int64_t point,
             return false;
         if (next.opcode < set->first_frame || next.opcode > set->last_frame)
             continue;
-        uint64_t shared = v8_code_literal(heap, code, (uint32_t)to_signed(next.operands[1]));
-        if (!shared)
+        v8_translated_frame frame = read_frame(heap, code, &reader, next);
+        if (!frame.shared)
             return false;
-        translation->frames[translation->count++] =
-            (v8_translated_frame){shared, to_signed(next.operands[0])};
+        translation->frames[translation->count++] = frame;
     }
     return translation->count > 0;
 }

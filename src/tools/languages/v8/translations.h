@@ -12,6 +12,7 @@ enum {
 
 typedef struct v8_translated_frame {
     uint64_t shared;
+    v8_object closure; /* all zeros unless it is a constant */
     int32_t bytecode_offset;
 } v8_translated_frame;
 

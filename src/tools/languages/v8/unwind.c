@@ -60,7 +60,7 @@ static void show_calls(const visit *visit, const v8_calls *calls, uint64_t key)
 static void show_builtin(const visit *visit, v8_object closure)
 {
     uint64_t shared = v8_shared_of(&visit->heap, closure);
-    v8_calls calls = {{{shared, -1}}, .count = 1};
+    v8_calls calls = {{{shared, .position = -1}}, .count = 1};
     if (v8_string_length(&visit->heap, v8_shared_name(&visit->heap, shared)))
         show(visit, v8_describe(visit->known, &visit->heap, &calls, 0), closure);
     else

@@ -8,6 +8,7 @@ const judged = require('./judged.js');
 // Each of these makes fresh functions, which V8 can inline into the first, and which call `leaf`.
 const SHAPES = [
   `function inner(n) { return leaf(n) + 1; }
+   Object.defineProperty(inner, 'name', {value: 'renamed'});
    const arrow = (n) => 2 *
      inner(n);
    function outer(n) {
@@ -98,10 +99,12 @@ const table = {};
 table.inferred = function() { judged(); };
 stops.push(
   table.inferred,
-  {[long.slice(2, 6)]() { judged(); }}.name,
+  {[long.slice(2, 6) + 'd']() { judged(); }}.named,
   named(long.slice(2, 30)),
   named(long.slice(0, 20) + `${count} größe 変数 𐐷`),
   () => new class Fields { field = judged(); }(),
+  () => class Statics { field = 1; static field = judged(); },
+  () => class Block { static { judged(); } },
   () => JSON.stringify({toJSON: judged}),
   () => 'abc'.replace(/b/, function replacer() { judged(); }),
   () => [2, 1].sort(() => judged()),
