@@ -151,6 +151,17 @@ static guide_verdict guide_frame(void *context, const guided_frame *frame, frame
     return verdict;
 }
 
+static bool claim_frame(void *context, const registers *frame)
+{
+    thread_walk *thread = context;
+    for (size_t at = 0; at < thread->languages->runtimes.count; at++) {
+        language_walk *walk = walk_of(thread, at);
+        if (walk && walk->reader->claims_frame && walk->reader->claims_frame(walk, frame))
+            return true;
+    }
+    return false;
+}
+
 void languages_walk_thread(languages *languages, unwinder *unwinder, const thread *thread,
                            uint64_t system_g, native_stack *native, language_stack *stack)
 {
@@ -159,7 +170,8 @@ void languages_walk_thread(languages *languages, unwinder *unwinder, const threa
                                                 .thread = thread,
                                                 .native = native,
                                                 .stack = stack}};
-    unwind_thread(unwinder, thread, system_g, &(frame_guide){guide_frame, &walks}, native);
+    unwind_thread(unwinder, thread, system_g, &(frame_guide){guide_frame, claim_frame, &walks},
+                  native);
     for (size_t at = 0; at < languages->runtimes.count; at++) {
         language_walk *walk = native->frames.count ? walk_of(&walks, at) : NULL;
         if (walk && walk->reader->finish_thread)
