@@ -7,7 +7,7 @@
 
 #include "tools/process/modules.h"
 
-/* What such a log says of the code at one address. It lasts as long as the process is open. */
+/* What such a log says of the code at one address. It is in the process's arena for code. */
 typedef struct logged_code {
     uint64_t start;
     uint64_t size;
@@ -31,7 +31,8 @@ typedef struct log_entry {
 /* All zeros to begin, but for `late_offset`. */
 typedef struct code_log {
     VECTOR(log_entry) entries; /* oldest first */
-    spans ranges;              /* from an address to its entry, counted back from the newest */
+    size_t indexed;            /* the entries after these are searched one by one */
+    spans ranges; /* from an address to its entry, counted back from the last of those */
     /* Entries from this offset on may be later than the stacks. Where one of them has a rival, it
      * is unknown which of the two a thread was in. */
     uint64_t late_offset;
@@ -40,7 +41,7 @@ typedef struct code_log {
 /* False, and nothing is added, if the range is empty or absurd, or memory has run out. */
 bool code_log_add(code_log *log, process *process, uint64_t start, uint64_t size, uint64_t offset);
 
-/* Call this after the last entry, and before the first search. */
+/* Call this after adding entries, and before the next search. */
 void code_log_index(code_log *log, process *process);
 
 /* The live entry at an address, or NULL. */

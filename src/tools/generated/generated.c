@@ -28,6 +28,7 @@ void generated_close(generated *generated)
     perf_map_close(&generated->map);
     map_release(&generated->logged);
     map_release(&generated->go_tables);
+    map_release(&generated->interfaces);
     free(generated->runtimes.items);
 }
 
@@ -101,7 +102,7 @@ module_address generated_find_module(generated *generated, uint64_t address)
     return found.module ? found : modules_find(modules, address);
 }
 
-static void read_dump(generated *generated, process *process)
+void generated_read_dump(generated *generated, process *process)
 {
     jitdump *dump = &generated->dump;
     generated->has_dump = true;
@@ -112,7 +113,7 @@ static void read_dump(generated *generated, process *process)
                                            : UINT64_MAX);
 }
 
-static void read_map(generated *generated, process *process)
+void generated_read_map(generated *generated, process *process)
 {
     perf_map *map = &generated->map;
     generated->has_map = true;
@@ -127,11 +128,11 @@ static bool find_in_logs(generated *generated, uint64_t address, logged_code *co
 {
     modules *modules = generated->modules;
     if (!generated->has_dump)
-        read_dump(generated, modules->loader.process);
+        generated_read_dump(generated, modules->loader.process);
     if (jitdump_find(&generated->dump, modules, address, code))
         return true;
     if (!generated->has_map)
-        read_map(generated, modules->loader.process);
+        generated_read_map(generated, modules->loader.process);
     return perf_map_find(&generated->map, modules, address, code);
 }
 
@@ -173,7 +174,7 @@ const logged_code *generated_find_logged(generated *generated, uint64_t address)
     process *process = generated->modules->loader.process;
     logged_code *code = (logged_code *)map_get(&generated->logged, address);
     if (!code) {
-        code = arena_allocate(&process->arena, sizeof *code);
+        code = arena_allocate(&process->code_arena, sizeof *code);
         if (!process_allocated(process,
                                code && map_put(&generated->logged, address, (uintptr_t)code)))
             return NULL;

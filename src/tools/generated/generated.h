@@ -33,6 +33,10 @@ typedef struct generated {
     map logged;    /* from an address to its logged_code, which has no name if there is none */
     map go_tables; /* by module */
     bool has_unnamed_code;
+
+    /* For updates.h. */
+    map interfaces;    /* as in jit_lists */
+    uint64_t rewrites; /* how often a log has been written anew */
 } generated;
 
 /* For a live process, before its threads are read. `baseline` is all zeros, but for
@@ -42,6 +46,10 @@ void generated_take_baseline(baseline *baseline, modules *modules);
 /* `baseline` is NULL for a core, and otherwise must outlive `generated`. */
 void generated_open(generated *generated, modules *modules, const baseline *baseline);
 void generated_close(generated *generated);
+
+/* Each opens its log, which is all zeros, and reads it, if the process has one. */
+void generated_read_dump(generated *generated, process *process);
+void generated_read_map(generated *generated, process *process);
 
 /* The JIT's object that describes an address, or else the file that holds it. */
 module_address generated_find_module(generated *generated, uint64_t address);

@@ -51,18 +51,23 @@ static uint64_t search_data(const elf_file *elf, uint64_t bias, process *process
     return 0;
 }
 
-jit_interface jit_interface_of(module *file, module_loader *loader, bool may_search)
+jit_interface jit_interface_of(module *file, module_loader *loader)
 {
     const elf_file *elf = file->path ? module_open(file, loader) : NULL;
     jit_interface found = find_interface(elf, file->bias);
     /* The program's debug file is worth opening, since it will have frames. */
-    if (!found.descriptor && file->kind == MODULE_PROGRAM && module_read(file, loader) &&
+    if (!found.descriptor && file->kind == MODULE_PROGRAM &&
+        !module_is_named_elsewhere(file, loader) && module_read(file, loader) &&
         file->symbolizer->program.debug_elf)
         found = find_interface(program_fullest_symbols(&file->symbolizer->program), file->bias);
     const jit_runtime *runtime = found.descriptor ? runtime_in(file, loader) : NULL;
     if (runtime && runtime->traits & RUNTIME_HAS_OWN_FORMAT)
-        return (jit_interface){0};
-    if (!found.descriptor && may_search && file->elf)
-        found.descriptor = search_data(file->elf, file->bias, loader->process);
+        return (jit_interface){.is_foreign = true};
     return found;
+}
+
+void jit_interface_search(jit_interface *found, const module *file, process *process)
+{
+    if (!found->descriptor && !found->is_foreign && file->elf)
+        found->descriptor = search_data(file->elf, file->bias, process);
 }

@@ -7,10 +7,14 @@
 /* Each is an address in the process, or 0. */
 typedef struct jit_interface {
     uint64_t descriptor;
-    uint64_t state; /* jitlamp's jit_extension_state */
+    uint64_t state;  /* jitlamp's jit_extension_state */
+    bool is_foreign; /* its objects are not ELF, so it has neither */
 } jit_interface;
 
-/* With `may_search`, a stripped library's data is searched for a descriptor that has no symbol. */
-jit_interface jit_interface_of(module *file, module_loader *loader, bool may_search);
+/* By its symbols. */
+jit_interface jit_interface_of(module *file, module_loader *loader);
+
+/* If that found none, this searches the file's data for a descriptor that has no symbol. */
+void jit_interface_search(jit_interface *found, const module *file, process *process);
 
 #endif

@@ -23,6 +23,8 @@ typedef struct list_reader {
 /* In a live process, a flaw is damage only if it was there both times. */
 static void note_flaw(list_reader *reader, const char *message)
 {
+    if (reader->lists->interfaces)
+        return;
     const baseline *before = reader->lists->baseline;
     uint64_t key = XXH3_64bits(message, strlen(message));
     if (reader->taken)
@@ -33,7 +35,7 @@ static void note_flaw(list_reader *reader, const char *message)
         process_warn(reader->process, "%s", message);
 }
 
-#define WARN(reader, ...) note_flaw(reader, process_format((reader)->process, __VA_ARGS__))
+#define WARN(reader, ...) note_flaw(reader, process_format_for_look((reader)->process, __VA_ARGS__))
 
 /* False if it has been seen before. */
 static bool see(list_reader *reader, uint64_t address)
@@ -91,9 +93,36 @@ static const char *read_object(list_reader *reader, listed_object object)
     return NULL;
 }
 
-static void read_entry(list_reader *reader, const jit_code_entry *entry)
+/* `from_each_end` is a number of bytes. The hash is never 0. */
+static uint64_t hash_object(process *process, const listed_object *object, uint64_t from_each_end)
 {
-    listed_object object = {(uintptr_t)entry->symfile_addr, entry->symfile_size, NULL, false};
+    uint8_t room[SMALLEST_PAGE];
+    uint64_t hash = object->size;
+    for (uint64_t at = 0; at < object->size; at += sizeof room) {
+        if (at == from_each_end && object->size - at > from_each_end)
+            at = object->size - from_each_end;
+        size_t count = object->size - at < sizeof room ? object->size - at : sizeof room;
+        cursor bytes = process_read_some(process, object->start + at, room, count);
+        hash = XXH3_64bits_withSeed(room, cursor_left(&bytes), hash);
+    }
+    return hash | 1;
+}
+
+/* It is checked at every sample, so it covers only the object's ends, which have its headers and
+ * its strings. jitlamp gives the entry a new revision at any change. Other JITs have some constant
+ * in that word, and never change an object. */
+static uint64_t stamp_object(process *process, const listed_object *object)
+{
+    uint64_t revision = 0;
+    process_read_word(process, object->entry + offsetof(jit_listed_entry, revision), &revision);
+    return hash_mix(hash_object(process, object, SMALLEST_PAGE) + revision, object->start) | 1;
+}
+
+static void read_entry(list_reader *reader, uint64_t address, const jit_code_entry *entry)
+{
+    listed_object object = {(uintptr_t)entry->symfile_addr, entry->symfile_size, .entry = address};
+    if (reader->lists->interfaces)
+        object.stamp = stamp_object(reader->process, &object);
     const char *flaw = read_object(reader, object);
     if (flaw)
         WARN(reader, "the JIT's object at 0x%" PRIx64 " %s, so its code has no names", object.start,
@@ -116,7 +145,7 @@ static bool walk_forward(list_reader *reader, uint64_t address)
                  count, address, flaw);
             return false;
         }
-        read_entry(reader, &entry);
+        read_entry(reader, address, &entry);
     }
     return true;
 }
@@ -131,7 +160,7 @@ static void walk_back(list_reader *reader, uint64_t state, bool is_explained)
     for (jit_code_entry entry; process_read(reader->process, address, &entry, sizeof entry) &&
                                entry.symfile_addr && see(reader, address);
          address = (uintptr_t)entry.prev_entry, count++)
-        read_entry(reader, &entry);
+        read_entry(reader, address, &entry);
     if (count)
         WARN(reader, "%s%zu more entries were found from the end of the list",
              is_explained ? "" : "the list of generated code ends early; ", count);
@@ -150,6 +179,26 @@ static bool read_list(list_reader *reader, uint64_t address)
     return walk_forward(reader, (uintptr_t)descriptor.first_entry);
 }
 
+/* A hidden descriptor can be found only while its list has an entry, so that search is repeated. */
+static jit_interface find_interface(jit_lists *lists, module *file, module_loader *loader,
+                                    bool may_search)
+{
+    process *process = loader->process;
+    jit_interface once, *found = &once;
+    if (!lists->interfaces) {
+        once = jit_interface_of(file, loader);
+    } else if (!(found = (jit_interface *)map_get(lists->interfaces, (uintptr_t)file))) {
+        once = jit_interface_of(file, loader);
+        found = arena_copy(&process->arena, &once, sizeof once);
+        if (!process_allocated(
+                process, found && map_put(lists->interfaces, (uintptr_t)file, (uintptr_t)found)))
+            return once;
+    }
+    if (may_search)
+        jit_interface_search(found, file, process);
+    return *found;
+}
+
 static void read_lists(jit_lists *lists, modules *modules, baseline *taken)
 {
     process *process = modules->loader.process;
@@ -159,7 +208,7 @@ static void read_lists(jit_lists *lists, modules *modules, baseline *taken)
     bool is_whole = true, may_search = modules_have_other_code(modules);
     for (size_t at = 0; at < modules->files.count; at++) {
         jit_interface found =
-            jit_interface_of(modules->files.items[at], &modules->loader, may_search);
+            find_interface(lists, modules->files.items[at], &modules->loader, may_search);
         if (found.descriptor)
             is_whole &= read_list(&reader, found.descriptor);
         if (found.state)
@@ -178,21 +227,6 @@ void jit_lists_read(jit_lists *lists, modules *modules, const baseline *baseline
     lists->baseline = baseline;
     read_lists(lists, modules, NULL);
     process_allocated(modules->loader.process, spans_settle(&lists->ranges, SPAN_SHORTEST));
-}
-
-/* It is never 0. */
-static uint64_t hash_object(process *process, const listed_object *object)
-{
-    uint8_t room[SMALLEST_PAGE];
-    uint64_t hash = object->size;
-    for (uint64_t at = 0; at < object->size; at += sizeof room) {
-        if (at == HASHED_BYTES && object->size - at > HASHED_BYTES)
-            at = object->size - HASHED_BYTES;
-        size_t count = object->size - at < sizeof room ? object->size - at : sizeof room;
-        cursor bytes = process_read_some(process, object->start + at, room, count);
-        hash = XXH3_64bits_withSeed(room, cursor_left(&bytes), hash);
-    }
-    return hash | 1;
 }
 
 static module module_of(const listed_object *object)
@@ -229,8 +263,8 @@ void jit_lists_take_baseline(baseline *baseline, modules *modules)
     read_lists(&lists, modules, baseline);
     for (size_t at = 0; at < lists.objects.count; at++) {
         const listed_object *object = &lists.objects.items[at];
-        process_allocated(process,
-                          map_put(&baseline->objects, object->start, hash_object(process, object)));
+        process_allocated(process, map_put(&baseline->objects, object->start,
+                                           hash_object(process, object, HASHED_BYTES)));
         if (baseline->wants_symbols)
             note_symbols(baseline, modules, object);
     }
@@ -240,11 +274,13 @@ void jit_lists_take_baseline(baseline *baseline, modules *modules)
 /* Code that lies in a file is never replaced. */
 static bool has_changed(jit_lists *lists, modules *modules, listed_object *object, uint64_t address)
 {
-    if (!lists->baseline || object->module || modules_find(modules, address).module)
+    if (!lists->baseline)
+        return object->has_changed;
+    if (object->module || modules_find(modules, address).module)
         return false;
     object->has_changed =
         object->has_changed || map_get(&lists->baseline->objects, object->start) !=
-                                   hash_object(modules->loader.process, object);
+                                   hash_object(modules->loader.process, object, HASHED_BYTES);
     lists->was_changing |= object->has_changed;
     return object->has_changed;
 }
@@ -252,11 +288,81 @@ static bool has_changed(jit_lists *lists, modules *modules, listed_object *objec
 void jit_lists_release(jit_lists *lists)
 {
     for (size_t at = 0; at < lists->objects.count; at++)
-        if (lists->objects.items[at].module)
+        if (lists->objects.items[at].module) {
             module_close(lists->objects.items[at].module);
+            free(lists->objects.items[at].module);
+        }
     free(lists->objects.items);
     free(lists->code.items);
     free(lists->ranges.items);
+}
+
+static bool are_same(const jit_lists *one, const jit_lists *other)
+{
+    bool is_same = one->objects.count == other->objects.count;
+    for (size_t at = 0; is_same && at < one->objects.count; at++)
+        is_same = !one->objects.items[at].has_changed &&
+                  one->objects.items[at].entry == other->objects.items[at].entry &&
+                  one->objects.items[at].stamp == other->objects.items[at].stamp;
+    return is_same;
+}
+
+bool jit_lists_follow(jit_lists *lists, modules *modules, map *interfaces)
+{
+    jit_lists now = {.interfaces = interfaces};
+    jit_lists_read(&now, modules, NULL);
+    bool is_same = are_same(lists, &now);
+    jit_lists_release(is_same ? &now : lists);
+    if (is_same)
+        return false;
+    *lists = now;
+    modules->loader.bytes_copied = 0;
+    return true;
+}
+
+static listed_object *object_at(const jit_lists *lists, uint64_t address)
+{
+    const span *range = spans_find(&lists->ranges, address);
+    return range ? &lists->objects.items[lists->code.items[range->value].object] : NULL;
+}
+
+uint64_t jit_lists_stamp_at(const jit_lists *lists, uint64_t address)
+{
+    const listed_object *object = object_at(lists, address);
+    return object && !object->has_changed ? object->stamp : 0;
+}
+
+static bool heads_a_list(const jit_lists *lists, process *process, uint64_t entry)
+{
+    for (size_t at = 0; at < lists->interfaces->capacity; at++) {
+        const jit_interface *found = (const jit_interface *)lists->interfaces->slots[at].value;
+        uint64_t first;
+        if (found && found->descriptor &&
+            process_read_word(process, found->descriptor + offsetof(jit_descriptor, first_entry),
+                              &first) &&
+            first == entry)
+            return true;
+    }
+    return false;
+}
+
+static bool is_listed(const jit_lists *lists, process *process, const listed_object *object)
+{
+    jit_code_entry entry, before;
+    if (!process_read(process, object->entry, &entry, sizeof entry) ||
+        (uintptr_t)entry.symfile_addr != object->start || entry.symfile_size != object->size)
+        return false;
+    return (process_read(process, (uintptr_t)entry.prev_entry, &before, sizeof before) &&
+            (uintptr_t)before.next_entry == object->entry) ||
+           heads_a_list(lists, process, object->entry);
+}
+
+void jit_lists_check(jit_lists *lists, process *process, uint64_t address)
+{
+    listed_object *object = object_at(lists, address);
+    if (object && !object->has_changed)
+        object->has_changed =
+            !is_listed(lists, process, object) || stamp_object(process, object) != object->stamp;
 }
 
 /* LLVM's objects are relocatable ones with the sections' addresses filled in, and the reader lays
@@ -272,7 +378,7 @@ module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t addre
     if (has_changed(lists, modules, object, address))
         return (module_address){0};
     if (!object->module) {
-        object->module = arena_allocate(&process->arena, sizeof(module));
+        object->module = malloc(sizeof(module));
         if (!process_allocated(process, object->module))
             return (module_address){0};
         *object->module = module_of(object);
@@ -286,10 +392,10 @@ module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t addre
 /* The copy may be torn, so nothing but the symbol is taken from it. */
 bool jit_lists_find_lasting(jit_lists *lists, modules *modules, uint64_t address, logged_code *code)
 {
-    const span *range = spans_find(&lists->ranges, address);
-    if (!range || !lists->baseline || !lists->baseline->symbols.count)
+    const listed_object *object = object_at(lists, address);
+    if (!object || !lists->baseline || !lists->baseline->symbols.count)
         return false;
-    module copy = module_of(&lists->objects.items[lists->code.items[range->value].object]);
+    module copy = module_of(object);
     module_loader loader = modules->loader; /* the copy is not kept, so it is not counted */
     const elf_file *elf = module_open(&copy, &loader);
     elf_symbol symbol;

@@ -41,10 +41,6 @@ typedef struct load {
 typedef struct dump_reader {
     jitdump *dump;
     process *process;
-    load_details next; /* for the load that follows */
-    map by_number;     /* from a load's number to its latest entry, plus one */
-    size_t numbered;   /* the entries in that map, which is filled only if code moves */
-    VECTOR(uint64_t) numbers;
 } dump_reader;
 
 static record read_record(perf_file *file, uint64_t offset, size_t wanted)
@@ -72,11 +68,11 @@ static log_entry *add_entry(dump_reader *reader, load load, uint64_t offset, loa
 {
     jitdump *dump = reader->dump;
     if (!process_allocated(reader->process, VECTOR_RESERVE(&dump->details, 1) &&
-                                                VECTOR_RESERVE(&reader->numbers, 1)) ||
+                                                VECTOR_RESERVE(&dump->numbers, 1)) ||
         !code_log_add(&dump->log, reader->process, load.address, load.size, offset))
         return NULL;
     dump->details.items[dump->details.count++] = details;
-    reader->numbers.items[reader->numbers.count++] = load.number;
+    dump->numbers.items[dump->numbers.count++] = load.number;
     return &dump->log.entries.items[dump->log.entries.count - 1];
 }
 
@@ -85,10 +81,11 @@ static bool take_load(dump_reader *reader, record *record, bool is_whole)
 {
     load load = read_load(&record->body);
     bool is_sound = !record->body.fault && load.size < record->size - LOAD_BYTES;
-    log_entry *entry = is_sound ? add_entry(reader, load, record->offset, reader->next) : NULL;
+    log_entry *entry =
+        is_sound ? add_entry(reader, load, record->offset, reader->dump->next) : NULL;
     if (entry)
         entry->is_dead = !is_whole;
-    reader->next = (load_details){0};
+    reader->dump->next = (load_details){0};
     return is_sound;
 }
 
@@ -101,12 +98,13 @@ static bool take_move(dump_reader *reader, record *record)
     load moved = {.address = cursor_number(body, 8)};
     moved.size = cursor_number(body, 8);
     moved.number = cursor_number(body, 8);
-    for (; reader->numbered < reader->numbers.count; reader->numbered++)
+    for (; reader->dump->numbered < reader->dump->numbers.count; reader->dump->numbered++)
         if (!process_allocated(reader->process,
-                               map_put(&reader->by_number, reader->numbers.items[reader->numbered],
-                                       reader->numbered + 1)))
+                               map_put(&reader->dump->by_number,
+                                       reader->dump->numbers.items[reader->dump->numbered],
+                                       reader->dump->numbered + 1)))
             return true;
-    uint64_t index = map_get(&reader->by_number, moved.number);
+    uint64_t index = map_get(&reader->dump->by_number, moved.number);
     log_entry *old = index ? &log->entries.items[index - 1] : NULL;
     if (body->fault || !old || old->start != from || old->size != moved.size)
         return false;
@@ -121,9 +119,9 @@ static bool take_move(dump_reader *reader, record *record)
 static bool take_record(dump_reader *reader, record *record)
 {
     if (record->kind == RECORD_LINES)
-        reader->next.lines = record->offset;
+        reader->dump->next.lines = record->offset;
     else if (record->kind == RECORD_UNWINDING)
-        reader->next.unwinding = record->offset;
+        reader->dump->next.unwinding = record->offset;
     else if (record->kind == RECORD_LOAD)
         return take_load(reader, record, true);
     else if (record->kind == RECORD_MOVE)
@@ -143,20 +141,30 @@ static uint64_t skip_records(perf_file *file, uint64_t offset)
 }
 
 /* The dump's own stream is the one whose bytes complete its last record, and end with a record. */
-static void find_unflushed(perf_file *file, modules *modules, uint64_t first_record)
+static void find_unflushed(jitdump *dump, modules *modules, uint64_t first_record)
 {
+    perf_file *file = &dump->file;
+    perf_file_set_tail(file, (cursor){0});
     cursor buffers[MOST_STREAM_BUFFERS];
     size_t count = file->is_held && !file->is_newer ? stream_buffers_copy(modules, buffers) : 0;
     uint64_t last_record = count ? skip_records(file, first_record) : 0;
     for (size_t at = 0; at < count; at++) {
         perf_file_set_tail(file, buffers[at]);
-        if (skip_records(file, last_record) == file->size)
-            return;
+        dump->unflushed.count = 0;
+        size_t size = cursor_left(&buffers[at]);
+        if (skip_records(file, last_record) != file->size ||
+            !process_allocated(modules->loader.process,
+                               text_append(&dump->unflushed, (const char *)buffers[at].at, size)))
+            continue;
+        const uint8_t *kept = (const uint8_t *)dump->unflushed.items;
+        perf_file_set_tail(file, (cursor){kept, kept + size, NULL, false});
+        return;
     }
     perf_file_set_tail(file, (cursor){0});
 }
 
-static void read_records(dump_reader *reader, uint64_t offset)
+/* Returns the offset of the first that is not whole. */
+static uint64_t read_records(dump_reader *reader, uint64_t offset)
 {
     jitdump *dump = reader->dump;
     for (record record; offset < dump->file.size; offset += record.size) {
@@ -165,13 +173,14 @@ static void read_records(dump_reader *reader, uint64_t offset)
         if (is_cut && record.kind == RECORD_LOAD)
             take_load(reader, &record, false);
         if (is_cut)
-            return;
+            break;
         bool has_size = record.size >= RECORD_PREFIX_BYTES;
         if (!(has_size && take_record(reader, &record)) && !dump->damage)
             dump->damage = offset;
         if (!has_size)
-            return;
+            break;
     }
+    return offset;
 }
 
 void jitdump_read(jitdump *dump, modules *modules, uint64_t late_offset)
@@ -191,11 +200,9 @@ void jitdump_read(jitdump *dump, modules *modules, uint64_t late_offset)
     } else if (writer != process->own_id) {
         perf_file_refuse(&dump->file, "was written by another process");
     } else {
-        dump_reader reader = {.dump = dump, .process = process};
-        find_unflushed(&dump->file, modules, size);
-        read_records(&reader, size);
-        map_release(&reader.by_number);
-        free(reader.numbers.items);
+        uint64_t start = dump->file.read_end ? dump->file.read_end : size;
+        find_unflushed(dump, modules, start);
+        perf_file_set_read_end(&dump->file, read_records(&(dump_reader){dump, process}, start));
         code_log_index(&dump->log, process);
     }
 }
@@ -215,17 +222,17 @@ static bool open_in_usual_places(perf_file *file, process *process, const char *
 {
     char directory[PATH_MAX] = "";
     if (process->is_live &&
-        readlink(process_format(process, "/proc/%u/cwd", process->id), directory,
+        readlink(process_format_for_look(process, "/proc/%u/cwd", process->id), directory,
                  sizeof directory - 1) > 0 &&
-        perf_file_open(file, process, process_format(process, "%s/%s", directory, name)))
+        perf_file_open(file, process, process_format_for_look(process, "%s/%s", directory, name)))
         return true;
-    return perf_file_open(file, process, process_format(process, "/tmp/%s", name)) ||
+    return perf_file_open(file, process, process_format_for_look(process, "/tmp/%s", name)) ||
            perf_file_open_beside_core(file, process, name);
 }
 
 bool jitdump_open_file(perf_file *file, process *process)
 {
-    const char *name = process_format(process, "jit-%u.dump", process->own_id);
+    const char *name = process_format_for_look(process, "jit-%u.dump", process->own_id);
     return perf_file_open_held(file, process, name) || open_mapped(file, process, name) ||
            open_in_usual_places(file, process, name);
 }
@@ -294,7 +301,7 @@ static const char *keep_string(perf_file *file, process *process, uint64_t offse
 {
     cursor bytes = perf_file_read(file, offset, PERF_FILE_WINDOW);
     const char *string = cursor_string(&bytes);
-    return process_format(process, "%s", string);
+    return process_format_for_code(process, "%s", string);
 }
 
 /* The data is an .eh_frame and then its header, though the specification has them the other way
@@ -306,7 +313,7 @@ static void find_unwinding(jitdump *dump, process *process, uint64_t offset, log
     cursor_skip(&body, 8); /* how much of it is in memory */
     if (size > cursor_left(&body) || header_size >= size)
         return;
-    const uint8_t *copy = arena_copy(&process->arena, body.at, size - header_size);
+    const uint8_t *copy = arena_copy(&process->code_arena, body.at, size - header_size);
     if (process_allocated(process, copy))
         code->eh_frame = (cursor){copy, copy + size - header_size, NULL, false};
     code->eh_frame_address = code->start + ((code->size + 7) & ~(uint64_t)7);
@@ -342,4 +349,7 @@ void jitdump_close(jitdump *dump)
     perf_file_close(&dump->file);
     code_log_release(&dump->log);
     free(dump->details.items);
+    map_release(&dump->by_number);
+    free(dump->numbers.items);
+    free(dump->unflushed.items);
 }

@@ -9,10 +9,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum {
     /* In nanoseconds. A file's times lag by up to a tick of the kernel's clock. */
-    CLOCK_SLACK = 10 * 1000 * 1000
+    CLOCK_SLACK = 10 * 1000 * 1000,
+    LAST_BYTES = 64
 };
 
 void perf_file_close(perf_file *file)
@@ -45,7 +47,7 @@ bool perf_file_adopt(perf_file *file, process *process, const char *path, int de
 
 static const char *proc_path(process *process, const char *name)
 {
-    return process_format(process, "/proc/%u/%s", process->id, name);
+    return process_format_for_look(process, "/proc/%u/%s", process->id, name);
 }
 
 /* Root may have made the file before the process gave up its privileges. A live process's folder in
@@ -92,11 +94,13 @@ static const char *find_flaw(perf_file *file, process *process, const struct sta
 static bool open_checked(perf_file *file, process *process, const char *path, int handle)
 {
     struct stat about;
+    path = process_format(process, "%s", path);
     perf_file checked = {.path = path};
     const char *flaw =
         fstat(handle, &about) ? "cannot be read" : find_flaw(&checked, process, &about);
-    int descriptor =
-        flaw ? -1 : open(process_format(process, "/proc/self/fd/%d", handle), O_RDONLY | O_CLOEXEC);
+    int descriptor = flaw ? -1
+                          : open(process_format_for_look(process, "/proc/self/fd/%d", handle),
+                                 O_RDONLY | O_CLOEXEC);
     if (descriptor < 0 && !flaw)
         flaw = process_format(process, "cannot be read (%m)");
     close(handle);
@@ -149,7 +153,7 @@ static const char *written_path(process *process, int folder, const char *number
         (last[strlen(name)] && strcmp(last + strlen(name), " (deleted)") != 0) ||
         fstatat(folder, number, &link, AT_SYMLINK_NOFOLLOW) || !(link.st_mode & S_IWUSR))
         return NULL;
-    return process_format(process, "%s", target);
+    return process_format_for_look(process, "%s", target);
 }
 
 bool perf_file_open_held(perf_file *file, process *process, const char *name)
@@ -166,6 +170,34 @@ bool perf_file_open_held(perf_file *file, process *process, const char *name)
     if (folder)
         closedir(folder);
     return file->window;
+}
+
+/* Of those that the file itself has. */
+static uint64_t hash_last_bytes(const perf_file *file)
+{
+    uint8_t bytes[LAST_BYTES];
+    uint64_t end = file->size - cursor_left(&file->tail);
+    size_t wanted = end < sizeof bytes ? end : sizeof bytes;
+    ssize_t count = pread(file->descriptor, bytes, wanted, (off_t)(end - wanted));
+    return XXH3_64bits(bytes, count > 0 ? (size_t)count : 0);
+}
+
+void perf_file_set_read_end(perf_file *file, uint64_t offset)
+{
+    file->read_end = offset;
+    file->last_bytes = hash_last_bytes(file);
+}
+
+file_change perf_file_measure(perf_file *file)
+{
+    off_t size = lseek(file->descriptor, 0, SEEK_END);
+    if (hash_last_bytes(file) != file->last_bytes)
+        return FILE_IS_REWRITTEN;
+    if (size <= (off_t)(file->size - cursor_left(&file->tail)))
+        return FILE_IS_SAME;
+    perf_file_set_tail(file, (cursor){0});
+    file->size = (uint64_t)size;
+    return FILE_HAS_GROWN;
 }
 
 void perf_file_set_tail(perf_file *file, cursor tail)

@@ -19,9 +19,11 @@ typedef struct perf_file {
     bool is_held;        /* the process has it open or mapped */
     bool is_newer;       /* than the core, so it also describes code that came later */
     int descriptor;
-    uint64_t size;   /* with the tail */
-    cursor tail;     /* what its writer has not yet flushed */
-    uint8_t *window; /* NULL unless it is open */
+    uint64_t size;       /* with the tail */
+    cursor tail;         /* what its writer has not yet flushed */
+    uint64_t read_end;   /* where its reader is to go on, once it has grown */
+    uint64_t last_bytes; /* a hash of the last that it had then */
+    uint8_t *window;     /* NULL unless it is open */
     uint64_t window_offset;
     size_t window_size;
 } perf_file;
@@ -42,6 +44,18 @@ bool perf_file_adopt(perf_file *file, process *process, const char *path, int de
 /* Closes the file, keeps the reason, and is false. */
 bool perf_file_refuse(perf_file *file, const char *reason);
 void perf_file_close(perf_file *file);
+
+/* Notes how far it has been read. */
+void perf_file_set_read_end(perf_file *file, uint64_t offset);
+
+typedef enum file_change {
+    FILE_IS_SAME,
+    FILE_HAS_GROWN, /* and has lost its tail */
+    FILE_IS_REWRITTEN
+} file_change;
+
+/* Takes its present size. */
+file_change perf_file_measure(perf_file *file);
 
 /* Makes these bytes its tail, in the place of any other. */
 void perf_file_set_tail(perf_file *file, cursor tail);

@@ -82,7 +82,8 @@ void perf_map_read(perf_map *map, process *process, uint64_t late_offset)
         LONGEST_NUMBERS = 256
     };
     map->log.late_offset = late_offset;
-    for (uint64_t offset = 0, end = 1; end; offset = end) {
+    bool is_known = map->log.indexed;
+    for (uint64_t offset = map->file.read_end, end = 1; end; offset = end) {
         end = end_of_line(&map->file, offset);
         cursor line = perf_file_read(&map->file, offset, LONGEST_NUMBERS);
         size_t count = map->log.entries.count, damaged = map->damaged_lines;
@@ -91,10 +92,12 @@ void perf_map_read(perf_map *map, process *process, uint64_t late_offset)
         read_line(map, process, line, offset);
         if (!end && map->log.entries.count > count)
             map->log.entries.items[count].is_dead = true;
-        if (!end)
+        if (!end) {
             map->damaged_lines = damaged;
+            perf_file_set_read_end(&map->file, offset);
+        }
     }
-    if (map->file.is_held || fits_memory(&map->log, process))
+    if (is_known || map->file.is_held || fits_memory(&map->log, process))
         code_log_index(&map->log, process);
     else
         perf_file_refuse(&map->file, "describes memory that the process does not have");
@@ -102,7 +105,7 @@ void perf_map_read(perf_map *map, process *process, uint64_t late_offset)
 
 bool perf_map_open_file(perf_file *file, process *process, bool must_be_held)
 {
-    const char *path = process_format(process, "/tmp/perf-%u.map", process->own_id);
+    const char *path = process_format_for_look(process, "/tmp/perf-%u.map", process->own_id);
     if (!perf_file_open_held(file, process, basename(path)) &&
         !perf_file_open_beside_core(file, process, basename(path)) &&
         !perf_file_open(file, process, path))
@@ -121,10 +124,10 @@ bool perf_map_find(perf_map *map, modules *modules, uint64_t address, logged_cod
     name.end = newline ? newline : name.end;
     if (cursor_left(&name) && name.end[-1] == '\r')
         name.end--;
-    *code = (logged_code){
-        .start = entry->start,
-        .size = entry->size,
-        .name = process_format(modules->loader.process, "%.*s", (int)cursor_left(&name), name.at)};
+    *code = (logged_code){.start = entry->start,
+                          .size = entry->size,
+                          .name = process_format_for_code(modules->loader.process, "%.*s",
+                                                          (int)cursor_left(&name), name.at)};
     return *code->name;
 }
 

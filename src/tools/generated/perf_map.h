@@ -17,7 +17,7 @@ typedef struct perf_map {
  * open. */
 bool perf_map_open_file(perf_file *file, process *process, bool must_be_held);
 
-/* Reads `file`, which is open. `late_offset` is as in a code_log. */
+/* Reads `file`, which is open, or what it has gained. `late_offset` is as in a code_log. */
 void perf_map_read(perf_map *map, process *process, uint64_t late_offset);
 
 bool perf_map_find(perf_map *map, modules *modules, uint64_t address, logged_code *code);

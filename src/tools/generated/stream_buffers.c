@@ -46,7 +46,7 @@ size_t stream_buffers_copy(modules *modules, cursor copies[MOST_STREAM_BUFFERS])
         uint64_t size = stream.write_next - stream.write_start;
         if (stream.descriptor <= STDERR_FILENO || !size || size > LARGEST_BUFFER)
             continue;
-        uint8_t *bytes = arena_allocate(&process->arena, size);
+        uint8_t *bytes = arena_allocate(&process->look_arena, size);
         if (process_allocated(process, bytes) &&
             process_read(process, stream.write_start, bytes, size))
             copies[count++] = (cursor){bytes, bytes + size, NULL, false};

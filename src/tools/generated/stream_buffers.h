@@ -10,7 +10,7 @@ enum {
 };
 
 /* Copies the bytes that wait in each stream but the standard three, and returns the number of
- * copies. They last as long as the process is open. */
+ * copies. They are in the arena of the look. */
 size_t stream_buffers_copy(modules *modules, cursor copies[MOST_STREAM_BUFFERS]);
 
 #endif

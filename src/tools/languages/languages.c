@@ -23,6 +23,8 @@ enum {
     MOST_RUNTIMES = 16
 };
 
+static const uint64_t was_tried = (uint64_t)1 << READER_COUNT;
+
 typedef struct thread_walk {
     languages *languages;
     language_walk pattern;
@@ -38,29 +40,54 @@ static bool has_name_of(const language_reader *reader, process *process, const m
     return false;
 }
 
-static void try_module(languages *languages, module *module)
+/* It takes the place of an earlier try's runtime that could not be read. */
+static bool open_runtime(languages *languages, const language_reader *reader, module *module)
+{
+    size_t at = 0;
+    while (at < languages->runtimes.count && (languages->runtimes.items[at].module != module ||
+                                              languages->runtimes.items[at].reader != reader))
+        at++;
+    if (at == MOST_RUNTIMES || !process_allocated(languages->modules->loader.process,
+                                                  VECTOR_RESERVE(&languages->runtimes, 1)))
+        return false;
+    language_runtime runtime = {.reader = reader, .module = module};
+    runtime.state = reader->open(languages->modules, module, &runtime.why_not);
+    module->has_language_frames |= runtime.state != NULL;
+    if (runtime.state || runtime.why_not) {
+        languages->runtimes.items[at] = runtime;
+        languages->runtimes.count += at == languages->runtimes.count;
+    }
+    return runtime.state;
+}
+
+/* `wanted` has a bit for each reader. Returns whether any of them opened the module. */
+static bool try_readers(languages *languages, module *module, uint64_t wanted)
+{
+    uint64_t failed = 0;
+    for (size_t at = 0; at < READER_COUNT; at++)
+        if (wanted >> at & 1 && !open_runtime(languages, readers[at], module))
+            failed |= (uint64_t)1 << at;
+    process_allocated(languages->modules->loader.process,
+                      map_put(&languages->tried, (uintptr_t)module, failed | was_tried));
+    return failed != wanted;
+}
+
+static bool try_module(languages *languages, module *module)
 {
     module_loader *loader = &languages->modules->loader;
-    process *process = loader->process;
-    if (!module->path || map_get(&languages->tried, (uintptr_t)module) ||
-        !process_allocated(process, map_put(&languages->tried, (uintptr_t)module, 1)))
-        return;
+    if (!module->path || module->original || map_get(&languages->tried, (uintptr_t)module))
+        return false;
     const char *symbols[READER_COUNT];
     jitlamp_range found[READER_COUNT];
     for (size_t at = 0; at < READER_COUNT; at++)
         symbols[at] = readers[at]->symbol;
     module_find_symbols(module, loader, symbols, READER_COUNT, found);
-    for (size_t at = 0; at < READER_COUNT && languages->runtimes.count < MOST_RUNTIMES; at++) {
-        bool is_tried = found[at].start || has_name_of(readers[at], process, module) ||
-                        (readers[at]->tries_every_program && module->kind == MODULE_PROGRAM);
-        if (!is_tried || !process_allocated(process, VECTOR_RESERVE(&languages->runtimes, 1)))
-            continue;
-        language_runtime runtime = {.reader = readers[at], .module = module};
-        runtime.state = readers[at]->open(languages->modules, module, &runtime.why_not);
-        module->has_language_frames |= runtime.state != NULL;
-        if (runtime.state || runtime.why_not)
-            languages->runtimes.items[languages->runtimes.count++] = runtime;
-    }
+    uint64_t wanted = 0;
+    for (size_t at = 0; at < READER_COUNT; at++)
+        if (found[at].start || has_name_of(readers[at], loader->process, module) ||
+            (readers[at]->tries_every_program && module->kind == MODULE_PROGRAM))
+            wanted |= (uint64_t)1 << at;
+    return try_readers(languages, module, wanted);
 }
 
 /* A core's files may have to be downloaded, so any other is tried only once a frame lies in it. */
@@ -80,14 +107,52 @@ void languages_open(languages *languages, modules *modules)
             try_module(languages, modules->files.items[at]);
 }
 
+void languages_drop_unloaded(languages *languages)
+{
+    modules *modules = languages->modules;
+    size_t kept = 0;
+    for (size_t at = 0; at < languages->runtimes.count; at++) {
+        language_runtime runtime = languages->runtimes.items[at];
+        if (runtime.module->is_unloaded)
+            process_allocated(modules->loader.process, VECTOR_PUSH(&languages->unloaded, runtime));
+        else
+            languages->runtimes.items[kept++] = runtime;
+    }
+    languages->runtimes.count = kept;
+}
+
+bool languages_update(languages *languages)
+{
+    modules *modules = languages->modules;
+    bool has_opened = false;
+    for (size_t at = 0; at < modules->files.count; at++)
+        has_opened |= try_module(languages, modules->files.items[at]);
+    return has_opened;
+}
+
+bool languages_retry(languages *languages)
+{
+    bool has_opened = false;
+    for (size_t at = 0; at < languages->modules->files.count; at++) {
+        module *module = languages->modules->files.items[at];
+        uint64_t failed = map_get(&languages->tried, (uintptr_t)module) & ~was_tried;
+        has_opened |= failed && try_readers(languages, module, failed);
+    }
+    return has_opened;
+}
+
+static void close_runtimes(language_runtime *runtimes, size_t count)
+{
+    for (size_t at = 0; at < count; at++)
+        if (runtimes[at].state && runtimes[at].reader->close)
+            runtimes[at].reader->close(runtimes[at].state);
+    free(runtimes);
+}
+
 void languages_close(languages *languages)
 {
-    for (size_t at = 0; at < languages->runtimes.count; at++) {
-        const language_runtime *runtime = &languages->runtimes.items[at];
-        if (runtime->state && runtime->reader->close)
-            runtime->reader->close(runtime->state);
-    }
-    free(languages->runtimes.items);
+    close_runtimes(languages->runtimes.items, languages->runtimes.count);
+    close_runtimes(languages->unloaded.items, languages->unloaded.count);
     map_release(&languages->tried);
     *languages = (struct languages){0};
 }

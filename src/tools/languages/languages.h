@@ -14,12 +14,22 @@ typedef struct language_runtime {
 typedef struct languages {
     modules *modules;
     VECTOR(language_runtime) runtimes;
-    map tried; /* modules */
+    map tried; /* from a module to the readers that were tried on it and have not opened it */
+    VECTOR(language_runtime) unloaded; /* their states stay open, for languages_role_of */
 } languages;
 
 /* For a live process, before its threads are captured. */
 void languages_open(languages *languages, modules *modules);
 void languages_close(languages *languages);
+
+/* For a sampler, once the modules have changed. The second tries the new ones, and returns whether
+ * a runtime has been opened. */
+void languages_drop_unloaded(languages *languages);
+bool languages_update(languages *languages);
+
+/* Tries the readers again that could not open a module, whose runtime may not have started then.
+ * Returns whether one now has. */
+bool languages_retry(languages *languages);
 
 /* What the capture of a live process must read of each thread. Its `read` is NULL for nothing. */
 thread_reader languages_thread_reader(const languages *languages);

@@ -5,6 +5,7 @@
 #include "tools/process/module_file.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 static jitlamp_status open_file(module *module, process *process, jitlamp_error *error)
 {
@@ -22,10 +23,10 @@ static jitlamp_status open_file(module *module, process *process, jitlamp_error 
 
 static jitlamp_status copy_from_memory(module *module, module_loader *loader, jitlamp_error *error)
 {
-    const char *name =
-        module->kind == MODULE_VDSO
-            ? "the vDSO"
-            : process_format(loader->process, "the JIT's object at 0x%" PRIx64, module->start);
+    const char *name = module->kind == MODULE_VDSO
+                           ? "the vDSO"
+                           : process_format_for_look(
+                                 loader->process, "the JIT's object at 0x%" PRIx64, module->start);
     /* Objects do not overlap, so together they are smaller than the process's memory. */
     uint64_t size = module->end - module->start;
     if (size > loader->process->memory_size - loader->bytes_copied)
@@ -146,6 +147,20 @@ jitlamp_symbolizer *module_read(module *module, module_loader *loader)
     module->symbolizer = read_original(module->original, loader);
     module->elf = module->original->elf;
     return module->symbolizer;
+}
+
+uint64_t module_hash_first_page(process *process, uint64_t start)
+{
+    uint8_t page[SMALLEST_PAGE];
+    const region *region = process_region_at(process, start);
+    return region && !(region->flags & PF_W) && process_read(process, start, page, sizeof page)
+               ? XXH3_64bits(page, sizeof page)
+               : 0;
+}
+
+bool module_is_in_place(const module *module, process *process)
+{
+    return module_hash_first_page(process, module->start) == module->first_page;
 }
 
 void module_close(module *module)

@@ -21,6 +21,8 @@ typedef struct module {
     uint64_t bias;
     bool has_headers; /* in memory; they gave `end` and `bias` */
     loaded_headers headers;
+    uint64_t first_page; /* a hash of it, which tells this file from one that takes its place */
+    bool is_unloaded;
     /* For a second mapping of a file's code, the module whose file it shares; otherwise NULL. */
     struct module *original;
     bool has_language_frames; /* it holds a runtime that can be read, and so needs no debug info */
@@ -66,6 +68,12 @@ const elf_file *module_open(module *module, module_loader *loader);
 
 /* Its symbolizer, or NULL with a warning the first time. */
 jitlamp_symbolizer *module_read(module *module, module_loader *loader);
+
+/* For a live process: false if something else now lies at its address. */
+bool module_is_in_place(const module *module, process *process);
+
+/* For its `first_page`. It is 0 for a page that may change, or cannot be read. */
+uint64_t module_hash_first_page(process *process, uint64_t start);
 
 void module_close(module *module);
 

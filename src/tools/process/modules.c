@@ -47,6 +47,7 @@ static module module_at(process *process, module_kind kind, const char *path, ui
                         uint64_t end)
 {
     module file = {.kind = kind, .path = path, .start = start, .end = end};
+    file.first_page = process->is_live ? module_hash_first_page(process, start) : 0;
     file.has_headers = loaded_headers_copy(process, start, &file.headers);
     if (file.has_headers) {
         file.bias = start - file.headers.first_address;
@@ -59,8 +60,22 @@ static module module_at(process *process, module_kind kind, const char *path, ui
 static void add(modules *modules, module_list *list, module new)
 {
     process *process = modules->loader.process;
+    new.path = new.path ? process_format(process, "%s", new.path) : NULL;
     module *kept = arena_copy(&process->arena, &new, sizeof new);
     process_allocated(process, kept && VECTOR_PUSH(list, kept));
+}
+
+/* Moves a module from the old list to the new, if the mapping is still its first. */
+static bool keep(modules *modules, const module_list *old, module_list *new, const mapping *mapping)
+{
+    module *file = find_in(old, mapping->start);
+    process *process = modules->loader.process;
+    if (!file || file->start != mapping->start || !file->path ||
+        strcmp(file->path, mapping->path) != 0 ||
+        (file->original ? file->original->is_unloaded : !module_is_in_place(file, process)))
+        return false;
+    file->is_unloaded = false;
+    return process_allocated(process, VECTOR_PUSH(new, file));
 }
 
 static int compare_starts(const void *first, const void *second)
@@ -79,14 +94,14 @@ static bool extend(module *file, const mapping *mapping)
     return true;
 }
 
-static void list_mapped_files(modules *modules)
+static void list_mapped_files(modules *modules, const module_list *old)
 {
     process *process = modules->loader.process;
     for (size_t at = 0; at < process->mappings.count; at++) {
         const mapping *mapping = &process->mappings.items[at];
         if (modules->files.count && extend(modules->files.items[modules->files.count - 1], mapping))
             continue;
-        if (mapping->offset)
+        if (mapping->offset || keep(modules, old, &modules->files, mapping))
             continue;
         module file =
             module_at(process, MODULE_LIBRARY, mapping->path, mapping->start, mapping->end);
@@ -117,7 +132,7 @@ static void add_copy(modules *modules, module *file, const mapping *mapping)
 
 /* A program may map a part of its code a second time, as V8 does to have its builtins within reach
  * of a short call. */
-static void list_copies(modules *modules)
+static void list_copies(modules *modules, const module_list *old)
 {
     process *process = modules->loader.process;
     map by_path = {0};
@@ -130,16 +145,23 @@ static void list_copies(modules *modules)
         const mapping *mapping = &process->mappings.items[at];
         const region *region = process_region_at(process, mapping->start);
         uint64_t number = map_get(&by_path, hash_path(mapping->path));
-        if (number && (!region || region->flags & PF_X) && !file_at(modules, mapping->start))
+        if (number && (!region || region->flags & PF_X) && !file_at(modules, mapping->start) &&
+            !keep(modules, old, &modules->copies, mapping))
             add_copy(modules, modules->files.items[number - 1], mapping);
     }
     map_release(&by_path);
 }
 
+static void sort(module_list *list)
+{
+    if (list->count)
+        qsort((void *)list->items, list->count, sizeof(module *), compare_starts);
+}
+
 static void list_files(modules *modules)
 {
     process *process = modules->loader.process;
-    list_mapped_files(modules);
+    list_mapped_files(modules, &(module_list){0});
     /* qemu lists no files, nor does the kernel if the list is too long. */
     uint64_t first_page = process->program_headers & -(uint64_t)SMALLEST_PAGE;
     if (first_page && !file_at(modules, process->entry)) {
@@ -151,8 +173,7 @@ static void list_files(modules *modules)
     if (vdso)
         add(modules, &modules->files,
             module_at(process, MODULE_VDSO, NULL, process->vdso, vdso->end));
-    if (modules->files.count)
-        qsort((void *)modules->files.items, modules->files.count, sizeof(module *), compare_starts);
+    sort(&modules->files);
 }
 
 /* If the program was an argument of the dynamic loader, the entry point is the loader's. */
@@ -224,7 +245,7 @@ jitlamp_status modules_open(modules *modules, process *process, const char *prog
 {
     *modules = (struct modules){.loader = {.process = process, .options = *options}};
     list_files(modules);
-    list_copies(modules);
+    list_copies(modules, &(module_list){0});
     if (program)
         return adopt_program(modules, program, error);
     module *entered = file_at(modules, process->entry);
@@ -233,12 +254,70 @@ jitlamp_status modules_open(modules *modules, process *process, const char *prog
     return JITLAMP_OK;
 }
 
+static void mark_unloaded(const module_list *list)
+{
+    for (size_t at = 0; at < list->count; at++)
+        list->items[at]->is_unloaded = true;
+}
+
+/* Returns whether the new list is another. */
+static bool retire(modules *modules, module_list *old, const module_list *new)
+{
+    bool has_changed = old->count != new->count;
+    for (size_t at = 0; at < old->count; at++) {
+        module *file = old->items[at];
+        if (!file->is_unloaded)
+            continue;
+        has_changed = true;
+        if (!file->original)
+            module_close(file);
+        file->elf = NULL;
+        file->symbolizer = NULL;
+        process_allocated(modules->loader.process, VECTOR_PUSH(&modules->unloaded, file));
+    }
+    free((void *)old->items);
+    return has_changed;
+}
+
+/* The program and the vDSO stay, whatever becomes of their mappings and their paths. */
+static void keep_fixed(modules *modules, const module_list *old)
+{
+    for (size_t at = 0; at < old->count; at++) {
+        module *file = old->items[at];
+        if (file->kind == MODULE_LIBRARY || !file->is_unloaded)
+            continue;
+        file->is_unloaded = false;
+        size_t same = 0;
+        while (same < modules->files.count && modules->files.items[same]->start != file->start)
+            same++;
+        if (same < modules->files.count)
+            modules->files.items[same] = file;
+        else
+            process_allocated(modules->loader.process, VECTOR_PUSH(&modules->files, file));
+    }
+}
+
+bool modules_update(modules *modules)
+{
+    module_list files = modules->files, copies = modules->copies;
+    modules->files = modules->copies = (module_list){0};
+    mark_unloaded(&files);
+    mark_unloaded(&copies);
+    list_mapped_files(modules, &files);
+    keep_fixed(modules, &files);
+    sort(&modules->files);
+    list_copies(modules, &copies);
+    bool has_changed = retire(modules, &files, &modules->files);
+    return retire(modules, &copies, &modules->copies) || has_changed;
+}
+
 void modules_close(modules *modules)
 {
     for (size_t at = 0; at < modules->files.count; at++)
         module_close(modules->files.items[at]);
     free((void *)modules->files.items);
     free((void *)modules->copies.items);
+    free((void *)modules->unloaded.items);
 }
 
 module_address modules_find(modules *modules, uint64_t address)

@@ -10,6 +10,7 @@ typedef struct modules {
     module_loader loader;
     module_list files;  /* by address */
     module_list copies; /* second mappings of their code, likewise */
+    module_list unloaded;
 } modules;
 
 /* `program` is the path of the program's file, or NULL for the one that the process names. A
@@ -17,6 +18,11 @@ typedef struct modules {
 jitlamp_status modules_open(modules *modules, process *process, const char *program,
                             const jitlamp_program_options *options, jitlamp_error *error);
 void modules_close(modules *modules);
+
+/* For a live process whose mappings have been read again. A module that is still there stays as it
+ * is. One that has gone is closed, but for its address and its path. Returns whether any came or
+ * went. */
+bool modules_update(modules *modules);
 
 /* It opens the module's file. */
 module_address modules_find(modules *modules, uint64_t address);

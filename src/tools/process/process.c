@@ -62,7 +62,8 @@ const char *process_local_path(process *process, const char *path)
     size_t length = strlen(path), mark_length = strlen(mark);
     if (length > mark_length && !strcmp(path + length - mark_length, mark))
         length -= mark_length;
-    return process_format(process, "%s%.*s", process->root ? process->root : "", (int)length, path);
+    return process_format_for_look(process, "%s%.*s", process->root ? process->root : "",
+                                   (int)length, path);
 }
 
 __attribute__((format(printf, 3, 0))) static const char *keep(process *process, arena *arena,

@@ -36,7 +36,7 @@ typedef struct mapping {
     uint64_t start;
     uint64_t end;
     uint64_t offset;
-    const char *path; /* as the kernel gives it, perhaps with " (deleted)" */
+    const char *path; /* as the kernel gives it, perhaps with " (deleted)"; it goes with the list */
 } mapping;
 
 /* How much is known of a thread. */
@@ -188,7 +188,7 @@ static inline const char *process_explain_absence(const process *process, uint64
     return process->backend->explain_absence(process, address);
 }
 
-/* Where a path in the process leads on this machine. */
+/* Where a path in the process leads on this machine. It is in the arena of the look. */
 const char *process_local_path(process *process, const char *path);
 
 void process_warn(process *process, const char *format, ...) __attribute__((format(printf, 2, 3)));

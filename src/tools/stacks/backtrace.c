@@ -62,8 +62,8 @@ static bool take_frame(backtrace *backtrace, backtrace_frame *frame)
 
 backtrace backtrace_of(report *report, size_t thread, uint64_t most)
 {
-    backtrace made = {&report->names, &report->stacks[thread],
-                      .language = &report->language_stacks[thread]};
+    backtrace made = backtrace_of_stack(&report->names, &report->stacks[thread],
+                                        &report->language_stacks[thread]);
     backtrace_frame frame;
     for (backtrace ahead = made; take_frame(&ahead, &frame);)
         made.count++;

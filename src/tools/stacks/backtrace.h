@@ -34,6 +34,14 @@ typedef struct backtrace {
 
 /* It gives `most` frames from each end of the stack, or all if that is 0. */
 backtrace backtrace_of(report *report, size_t thread, uint64_t most);
+
+/* It gives all the frames, which it does not count first. */
+static inline backtrace backtrace_of_stack(names *names, const native_stack *native,
+                                           const language_stack *language)
+{
+    return (backtrace){names, native, language, .most = UINT64_MAX};
+}
+
 bool backtrace_next(backtrace *backtrace, backtrace_frame *frame);
 
 #endif

@@ -59,11 +59,6 @@ static void remove_folded_stubs(const native_stack *native, language_stack *lang
 void fold_stack(const languages *languages, names *names, native_stack *native,
                 language_stack *language, bool folds)
 {
-    for (size_t at = 0; at < language->frames.count; at++) {
-        const language_frame *frame = &language->frames.items[at];
-        if (frame->flags & LANGUAGE_FRAME_IS_NATIVE && frame->native < native->frames.count)
-            native->frames.items[frame->native].is_replaced = true;
-    }
     if (!folds || !language->frames.count)
         return;
     folding folding = {languages, names, native, language, 0};

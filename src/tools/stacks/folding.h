@@ -6,8 +6,8 @@
 #include "tools/languages/languages.h"
 #include "tools/stacks/names.h"
 
-/* Marks the native frames that language frames stand for. With `folds`, it also marks those of the
- * runtimes that lie next to language frames, and takes out the runtimes' stubs. */
+/* With `folds`, it marks the native frames of the runtimes that lie next to language frames, and
+ * takes out the runtimes' stubs. */
 void fold_stack(const languages *languages, names *names, native_stack *native,
                 language_stack *language, bool folds);
 

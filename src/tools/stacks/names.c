@@ -15,8 +15,11 @@ static void collect(void *context, size_t index, const jitlamp_source_frame *fra
     process_allocated(collector->process, VECTOR_PUSH(&collector->frames, *frame));
 }
 
-static void find_sources(process *process, module_address code, code_name *name)
+void names_symbolize(module_loader *loader, module_address code, code_name *name)
 {
+    process *process = loader->process;
+    if (!module_read(code.module, loader))
+        return;
     collector collector = {.process = process};
     jitlamp_error error;
     if (jitlamp_symbolize(code.module->symbolizer, &code.address, 1,
@@ -25,7 +28,8 @@ static void find_sources(process *process, module_address code, code_name *name)
         process_warn_of(process, &error);
     size_t count = collector.frames.count;
     const jitlamp_source_frame *kept =
-        count ? arena_copy(&process->arena, collector.frames.items, count * sizeof *kept) : NULL;
+        count ? arena_copy(&process->code_arena, collector.frames.items, count * sizeof *kept)
+              : NULL;
     if (count && process_allocated(process, kept)) {
         name->sources = kept;
         name->source_count = count;
@@ -40,7 +44,7 @@ static void use_log(generated *generated, uint64_t address, code_name *name)
     if (!code)
         return;
     jitlamp_source_frame source = {sizeof source, code->name, code->file, code->line, 0, 0, false};
-    const jitlamp_source_frame *kept = arena_copy(&process->arena, &source, sizeof source);
+    const jitlamp_source_frame *kept = arena_copy(&process->code_arena, &source, sizeof source);
     if (process_allocated(process, kept))
         *name =
             (code_name){.sources = kept, .source_count = 1, .is_code = true, .is_generated = true};
@@ -58,7 +62,8 @@ static void use_go_table(generated *generated, uint64_t address, code_name *name
         return;
     jitlamp_source_frame sources[MOST_INLINED];
     size_t count = go_table_sources(table, &function, address, sources, MOST_INLINED);
-    const jitlamp_source_frame *kept = arena_copy(&process->arena, sources, count * sizeof *kept);
+    const jitlamp_source_frame *kept =
+        arena_copy(&process->code_arena, sources, count * sizeof *kept);
     if (process_allocated(process, kept)) {
         name->sources = kept;
         name->source_count = count;
@@ -78,8 +83,8 @@ static void work_out(generated *generated, uint64_t address, code_name *name)
     name->is_code = generated_is_code(generated, address);
     name->is_generated = code.module && code.module->kind == MODULE_GENERATED;
     name->file = name->is_generated ? NULL : code.module;
-    if (code.module && module_read(code.module, loader))
-        find_sources(loader->process, code, name);
+    if (code.module && !module_is_named_elsewhere(code.module, loader))
+        names_symbolize(loader, code, name);
     if (!name->sources->line)
         use_go_table(generated, address, name);
     if (!has_function(name))
@@ -89,11 +94,11 @@ static void work_out(generated *generated, uint64_t address, code_name *name)
 
 const code_name *names_find(names *names, uint64_t address)
 {
-    process *process = names->generated->modules->loader.process;
     code_name *found = (code_name *)map_get(&names->by_address, address);
-    if (found)
-        return found;
-    found = arena_allocate(&process->arena, sizeof *found);
+    if (found || !names->generated)
+        return found ? found : &unknown_name;
+    process *process = names->generated->modules->loader.process;
+    found = arena_allocate(&process->code_arena, sizeof *found);
     if (!process_allocated(process,
                            found && map_put(&names->by_address, address, (uintptr_t)found)))
         return &unknown_name;

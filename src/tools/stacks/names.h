@@ -13,14 +13,18 @@ typedef struct code_name {
     bool is_unnamed; /* it is generated code, of which nothing is known */
 } code_name;
 
-/* All zeros to begin, but for `generated`. */
+/* All zeros to begin, but for `generated`. Without that, it has only the names that are put in it.
+ */
 typedef struct names {
     generated *generated;
-    map by_address;
+    map by_address; /* to a code_name */
 } names;
 
-/* It lasts as long as the process is open. When memory has run out, all of it is unknown. */
+/* It is in the process's arena for code. When memory has run out, all of it is unknown. */
 const code_name *names_find(names *names, uint64_t address);
 void names_release(names *names);
+
+/* Gives `name` the sources that the debug info or the symbols of the module have, if any. */
+void names_symbolize(module_loader *loader, module_address code, code_name *name);
 
 #endif

@@ -4,30 +4,10 @@
 #include "tools/process/core/core.h"
 #include "tools/process/live/live.h"
 #include "tools/stacks/folding.h"
+#include "tools/stacks/thread_stack.h"
 
 #include <signal.h>
 #include <xxhash.h>
-
-/* A running thread changes its stack, so a frame is kept only if its return address was copied
- * while the thread held still. */
-static void keep_copied_frames(const thread *thread, native_stack *stack, language_stack *language)
-{
-    for (size_t at = 1; at < stack->frames.count; at++) {
-        const native_frame *callee = &stack->frames.items[at - 1];
-        uint64_t top = stack->frames.items[at].stack_pointer;
-        if (top && top != callee->stack_pointer &&
-            !thread_has_copy_of(thread, callee->method == UNWIND_SIGNAL ? callee->stack_pointer
-                                                                        : top - sizeof top)) {
-            stack->frames.count = at;
-            while (language->frames.count &&
-                   language->frames.items[language->frames.count - 1].native >= at)
-                language->frames.count--;
-            stack->stop =
-                "the rest was not copied while the thread held still, and may have changed; "
-                "`gcore` and then `jitlamp crash` give it";
-        }
-    }
-}
 
 /* Naming a frame can raise a warning, so all are named before the report is read. */
 static void name_frames(report *report, const native_stack *stack)
@@ -52,14 +32,8 @@ static void walk_stacks(report *report, const report_options *options)
         native_stack *stack = &report->stacks[at];
         language_stack *language = &report->language_stacks[at];
         thread *thread = &process->threads.items[at];
-        process->point_of_view = thread;
-        languages_walk_thread(&report->languages, &report->unwinder, thread,
-                              process->is_live ? live_system_g(process, thread) : 0, stack,
-                              language);
-        process->point_of_view = NULL;
+        thread_stack_walk(&report->languages, &report->unwinder, thread, stack, language);
         thread->runtime_name = language->thread_name;
-        if (process->is_live)
-            keep_copied_frames(thread, stack, language);
         fold_stack(&report->languages, &report->names, stack, language,
                    !options->has_runtime_frames);
         name_frames(report, stack);

@@ -11,3 +11,11 @@ set(page ${PROJECT_BINARY_DIR}/pages/flame_graph.html)
 set_source_files_properties(${cli}/profile/flame_graph.c PROPERTIES
   OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS JOINED_PAGE="${page}")
 add_dependencies(profile_replay jitlamp) # which joins the page
+
+# What the tests of the sampler run. None of it keeps a frame pointer.
+foreach(name work replacing)
+  add_executable(profile_${name} programs/${name}.c)
+  target_compile_options(profile_${name} PRIVATE -O2 -g -fomit-frame-pointer
+    -fno-optimize-sibling-calls)
+  target_link_libraries(profile_${name} PRIVATE jitlamp_static Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()

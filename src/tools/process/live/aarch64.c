@@ -35,6 +35,12 @@ void native_repeat_call(native_registers *saved, const system_call *call)
     (void)saved, (void)call;
 }
 
+bool native_make_call(native_registers *saved, task task, uint64_t vdso, const system_call *call)
+{
+    (void)saved, (void)task, (void)vdso, (void)call;
+    return false;
+}
+
 uint64_t native_stopped_thread_pointer(task task, const native_registers *saved)
 {
     (void)saved;

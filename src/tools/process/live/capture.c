@@ -5,8 +5,8 @@
 
 #include "base/status.h"
 #include "containers/keyed.h"
-#include "tools/process/live/go_copy.h"
 #include "tools/process/live/probe.h"
+#include "tools/process/live/traced_exec.h"
 #include "tools/process/live/tracer.h"
 
 #include <errno.h>
@@ -36,8 +36,9 @@ typedef struct entry {
     probe probe;
     phase phase;
     bool is_recorded; /* or needs no record */
-    bool is_overdue;  /* nobody waits for it any longer */
-    int64_t since;    /* when its phase began */
+    bool was_seized;
+    bool is_overdue; /* nobody waits for it any longer */
+    int64_t since;   /* when its phase began */
     const char *not_to_stop;
 } entry;
 
@@ -80,17 +81,23 @@ static void skip_record(capture *capture, entry *entry)
     entry->is_recorded = true;
 }
 
-static void record(capture *capture, entry *entry)
+capture_record capture_record_of(const thread *thread, const stack_copy *copy)
 {
-    const stack_copy *copy = &capture->copy;
-    if (entry->is_recorded)
-        return;
-    capture_record made = {.thread = entry->probe.thread,
+    capture_record made = {.thread = *thread,
                            .piece_count = copy->count,
                            .stack_count = copy->stack_count,
                            .system_g = copy->system_g,
                            .held_page_count = copy->held.count};
     memcpy(made.pieces, copy->pieces, sizeof made.pieces);
+    return made;
+}
+
+static void record(capture *capture, entry *entry)
+{
+    const stack_copy *copy = &capture->copy;
+    if (entry->is_recorded)
+        return;
+    capture_record made = capture_record_of(&entry->probe.thread, copy);
     put(capture, &made, sizeof made);
     put(capture, copy->bytes, copy->size);
     put(capture, copy->held.pages, copy->held.count * sizeof(held_page));
@@ -145,7 +152,7 @@ static bool serve_stop(capture *capture, entry *entry, tracee_stop *stop)
         is_in_repair =
             repair_continue(&entry->probe.repair, entry->probe.task, stop, entry->is_overdue);
     if (!is_in_repair)
-        tracee_release(stop);
+        release_after_any_exec(stop);
     return is_in_repair;
 }
 
@@ -172,10 +179,31 @@ static void serve_stops(capture *capture)
     }
 }
 
+static void reap_threads(const void *context)
+{
+    const capture *capture = context;
+    for (size_t at = 0; at < capture->request->thread_count; at++)
+        if (capture->entries[at].was_seized)
+            tracee_reap_if_ended(capture->entries[at].probe.task.thread);
+}
+
+/* A thread that an exec kills at its stop cannot be released, and the exec waits until it is
+ * reaped. A tracer that is a thread could not reap it during the next PTRACE_SEIZE. */
+static bool must_reap_first(const capture *capture)
+{
+    task_status status;
+    const entry *latest = capture->latest;
+    return !capture->tracer->is_process && latest && latest->phase == PHASE_DONE &&
+           latest->probe.task.thread != latest->probe.task.process &&
+           task_read_status(latest->probe.task, &status) && status.tracer == (uint32_t)gettid();
+}
+
 static void interrupt(capture *capture, entry *entry, int64_t now)
 {
     const probe *probe = &entry->probe;
-    int failure = tracer_interrupt(capture->tracer, probe->task.thread);
+    if (must_reap_first(capture))
+        return;
+    int failure = tracer_interrupt(capture->tracer, probe->task.thread, reap_threads, capture);
     if (failure) {
         bool is_own = capture->request->process->id == (uint32_t)getpid();
         if (is_own || now - entry->since > WAIT_FOR_OTHER_TRACER)
@@ -184,6 +212,7 @@ static void interrupt(capture *capture, entry *entry, int64_t now)
         return;
     }
     enter(capture, entry, PHASE_INTERRUPTED);
+    entry->was_seized = true;
     capture->latest = entry;
     for (serve_stops(capture);
          entry->phase == PHASE_INTERRUPTED && time_now() - entry->since < WAIT_FOR_STOP;
@@ -251,10 +280,9 @@ static void await_stop(capture *capture, entry *entry, int64_t now)
 /* A thread of the caller's cannot stay on, so it ends a long repair with the count so far. */
 static void await_repair(capture *capture, entry *entry, int64_t now)
 {
-    task_status status;
     if (now - entry->since < LONGEST_WAIT)
         return;
-    if (!task_read_status(entry->probe.task, &status) || task_has_ended(&status)) {
+    if (probe_has_ended(&entry->probe)) {
         enter(capture, entry, PHASE_DONE);
     } else if (!capture->tracer->is_process && has_waited_too_long(capture, entry, now)) {
         entry->is_overdue = true;
@@ -343,10 +371,7 @@ jitlamp_status capture_threads(const capture_request *request, input *records, j
     uint32_t id = request->process->id;
     capture capture = {.request = request,
                        .entries = calloc(request->thread_count + 1, sizeof(entry)),
-                       .copy = {.process = request->process,
-                                .main_stack = request->main_stack,
-                                .is_go = go_copy_is_needed(request->process),
-                                .held.reader = request->reader},
+                       .copy = request->copy,
                        .unrecorded = request->thread_count};
     if (!capture.entries)
         return FAIL_NO_MEMORY(error);

@@ -18,12 +18,13 @@ typedef struct capture_record {
     uint64_t offset; /* of this record, which shows that none before it was cut short */
 } capture_record;
 
+capture_record capture_record_of(const thread *thread, const stack_copy *copy);
+
 typedef struct capture_request {
     const process *process;  /* with its id and its regions */
-    uint64_t main_stack;     /* as for stack_copy */
     const uint64_t *threads; /* their ids, in order */
     size_t thread_count;
-    const thread_reader *reader; /* may be NULL */
+    stack_copy copy; /* as it is to begin */
 } capture_request;
 
 /* Leaves the records in `records`, which the caller closes. A thread that ends first has none. */

@@ -3,17 +3,22 @@
 #include "base/status.h"
 #include "tools/process/live/capture.h"
 #include "tools/process/live/files.h"
+#include "tools/process/live/go_copy.h"
 #include "tools/process/live/maps.h"
 #include "tools/process/live/memory.h"
 #include "tools/process/live/native.h"
 #include "tools/process/live/refusal.h"
 
+#include <limits.h>
 #include <pthread.h>
+#include <unistd.h>
 
 typedef struct live {
     target target;
     live_memory memory;
     uint64_t main_stack;
+    bool is_go;
+    bool is_fork;
 } live;
 
 static size_t read_memory(process *process, uint64_t address, void *bytes, size_t count)
@@ -51,8 +56,8 @@ static jitlamp_status capture(live *live, process *process, const thread_reader 
                               jitlamp_error *error)
 {
     target *target = &live->target;
-    capture_request request = {process, live->main_stack, target->threads.items,
-                               target->threads.count, reader && reader->read ? reader : NULL};
+    capture_request request = {process, target->threads.items, target->threads.count, .copy = {0}};
+    live_aim_copy(process, reader, &request.copy);
     jitlamp_status status = refuse_if_traced(target->task, error);
     if (status)
         return status;
@@ -78,6 +83,13 @@ jitlamp_status live_capture(process *process, const thread_reader *reader, jitla
     return status;
 }
 
+static bool is_fork(uint32_t id)
+{
+    task_identity identity;
+    return task_read_identity((task){id, id}, &identity) && identity.is_fork &&
+           identity.exit_signal >= 0;
+}
+
 jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error)
 {
     static const process_backend backend = {.noun = "the process",
@@ -93,15 +105,97 @@ jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jit
                                 .signature_bits = native_signature_bits()};
     if (!live)
         return FAIL_NO_MEMORY(error);
+    live->is_fork = is_fork(id);
     jitlamp_status status = target_open(&live->target, process, id, error);
     status = status ? status : maps_read(&live->target, process, &live->main_stack, error);
-    if (!status)
-        process->root = sysroot ? sysroot : live_files_root(&live->target, process);
-    return status;
+    if (status)
+        return status;
+    process->root = sysroot ? sysroot : live_files_root(&live->target, process);
+    live->is_go = go_copy_is_needed(process);
+    return JITLAMP_OK;
 }
 
 uint64_t live_system_g(const process *process, const thread *thread)
 {
     const live *live = process->state;
     return live_memory_system_g(&live->memory, thread);
+}
+
+void live_forget(process *process)
+{
+    live *live = process->state;
+    live_memory_release(&live->memory);
+    live->memory.expects_change = true;
+    arena_release(&process->look_arena);
+    process->threads.count = 0;
+    process->point_of_view = NULL;
+}
+
+/* After a vfork, the old program's memory lives on in the parent, and so can still be read. */
+bool live_is_unchanged(const process *process)
+{
+    const live *live = process->state;
+    return target_is_unchanged(&live->target) && (!live->is_fork || is_fork(process->id));
+}
+
+/* `statm` has the sizes of all memory, of what is resident and shared, of the program's code, an
+ * unused one, and that of writable memory. */
+uint64_t live_sum_of_regions(const process *process)
+{
+    const live *live = process->state;
+    char line[160], *at = line;
+    task_read(live->target.task, "statm", line, sizeof line);
+    uint64_t sizes[6];
+    for (size_t field = 0; field < 6; field++)
+        sizes[field] = strtoull(at, &at, 10);
+    return hash_mix(sizes[0], sizes[5]);
+}
+
+bool live_read_regions(process *process)
+{
+    live *live = process->state;
+    return !maps_read(&live->target, process, &live->main_stack, NULL);
+}
+
+bool live_has_mapping(const process *process, const mapping *mapping)
+{
+    const live *live = process->state;
+    char path[PATH_MAX];
+    ssize_t length = readlink(maps_link_to(&live->target, mapping).text, path, sizeof path);
+    return length == (ssize_t)strlen(mapping->path) && !memcmp(path, mapping->path, (size_t)length);
+}
+
+void live_aim_copy(const process *process, const thread_reader *reader, stack_copy *copy)
+{
+    const live *live = process->state;
+    copy->process = process;
+    copy->main_stack = live->main_stack;
+    copy->is_go = live->is_go;
+    copy->held.reader = reader && reader->read ? reader : NULL;
+}
+
+input live_pack(const thread *thread, const stack_copy *copy)
+{
+    capture_record record = capture_record_of(thread, copy);
+    size_t held = copy->held.count * sizeof(held_page), size = sizeof record + copy->size + held;
+    uint8_t *bytes = malloc(size);
+    if (!bytes)
+        return (input){0};
+    memcpy(bytes, &record, sizeof record);
+    if (copy->size)
+        memcpy(bytes + sizeof record, copy->bytes, copy->size);
+    if (held)
+        memcpy(bytes + size - held, copy->held.pages, held);
+    return (input){bytes, size, NULL};
+}
+
+thread *live_unpack(process *process, input packed)
+{
+    live *live = process->state;
+    live_forget(process);
+    live->memory.records = packed;
+    return process_allocated(process,
+                             packed.data && live_memory_take_records(&live->memory, process))
+               ? process->threads.items
+               : NULL;
 }

@@ -7,7 +7,8 @@
 #ifndef JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
 #define JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
 
-#include "tools/process/process.h"
+#include "tools/process/live/stack_copy.h"
+#include "tools/system/input.h"
 
 /* `id` may be that of any thread, and the process may be the caller's own. `sysroot`, which may be
  * NULL, takes the place of the process's root. No thread is stopped. Close the process whatever the
@@ -22,5 +23,32 @@ jitlamp_status live_capture(process *process, const thread_reader *reader, jitla
  * goroutine's g and that one's stack were copied with the thread, and so are read from its point of
  * view. */
 uint64_t live_system_g(const process *process, const thread *thread);
+
+/* The rest is for a sampler, which takes one thread at a time with a probe of its own. */
+
+/* Ends the last look: the process has no threads, and its memory is read afresh. */
+void live_forget(process *process);
+
+/* Whether the process still runs the program with which it was opened. */
+bool live_is_unchanged(const process *process);
+
+/* A number that changes with the sizes of the process's regions, and is far quicker to read. */
+uint64_t live_sum_of_regions(const process *process);
+
+/* Reads the regions and the mappings again. False if the process has gone. */
+bool live_read_regions(process *process);
+
+/* Whether a mapping's addresses still hold the file of that path. */
+bool live_has_mapping(const process *process, const mapping *mapping);
+
+/* Makes a copy ready for the threads of this process. `reader` may be NULL. */
+void live_aim_copy(const process *process, const thread_reader *reader, stack_copy *copy);
+
+/* What a copy holds of a thread, as one block. Its data is NULL when memory has run out. */
+input live_pack(const thread *thread, const stack_copy *copy);
+
+/* Begins a look that has only the thread in that block, which it takes over. NULL when memory has
+ * run out. */
+thread *live_unpack(process *process, input packed);
 
 #endif

@@ -17,7 +17,7 @@ task_path maps_link_to(const target *target, const mapping *mapping)
 
 /* The list spells a newline as \012, and leaves a backslash as it is. The link has the true name.
  */
-static const char *keep_path(const target *target, process *process, const mapping *mapping)
+static const char *keep_path(target *target, process *process, const mapping *mapping)
 {
     char name[PATH_MAX];
     const struct mapping *last =
@@ -25,11 +25,11 @@ static const char *keep_path(const target *target, process *process, const mappi
     ssize_t length = strstr(mapping->path, "\\012")
                          ? readlink(maps_link_to(target, mapping).text, name, sizeof name)
                          : 0;
-    if (length > 0)
-        return process_format(process, "%.*s", (int)length, name);
-    return last && !strcmp(last->path, mapping->path)
-               ? last->path
-               : process_format(process, "%s", mapping->path);
+    const char *kept = length > 0 ? arena_copy(&target->paths, name, (size_t)length)
+                       : last && !strcmp(last->path, mapping->path)
+                           ? last->path
+                           : arena_copy(&target->paths, mapping->path, strlen(mapping->path));
+    return process_allocated(process, kept) ? kept : "";
 }
 
 static char *after_field(char *at)
@@ -39,7 +39,7 @@ static char *after_field(char *at)
 }
 
 /* A line is: start-end rwxp offset device inode path. */
-static void read_line(const target *target, process *process, char *at, uint64_t *main_stack)
+static void read_line(target *target, process *process, char *at, uint64_t *main_stack)
 {
     region region = {.start = strtoull(at, &at, 16)};
     region.end = *at ? strtoull(at + 1, &at, 16) : 0;
@@ -75,8 +75,11 @@ jitlamp_status maps_read(target *target, process *process, uint64_t *main_stack,
 {
     text list = {0};
     jitlamp_status status = target_read(target, "maps", &list, error);
-    process->regions.count = process->mappings.count = 0;
-    process->memory_size = *main_stack = 0;
+    if (!status) {
+        process->regions.count = process->mappings.count = 0;
+        process->memory_size = *main_stack = 0;
+        arena_release(&target->paths);
+    }
     for (char *line = list.items, *end; !status && (end = strchr(line, '\n')); line = end + 1) {
         *end = 0;
         read_line(target, process, line, main_stack);

@@ -4,8 +4,8 @@
 
 #include "tools/process/live/target.h"
 
-/* Replaces the process's regions, mappings and memory size. `main_stack` gets the last word of the
- * first thread's stack, or 0. */
+/* Replaces the process's regions, mappings and memory size, unless it fails. `main_stack` gets the
+ * last word of the first thread's stack, or 0. */
 jitlamp_status maps_read(target *target, process *process, uint64_t *main_stack,
                          jitlamp_error *error);
 

@@ -28,7 +28,7 @@ typedef struct thread_view {
 
 static thread_view *add_view(live_memory *memory, process *process, const capture_record *record)
 {
-    thread_view *view = arena_allocate(&process->arena, sizeof *view);
+    thread_view *view = arena_allocate(&process->look_arena, sizeof *view);
     if (!view || !map_put(&memory->views, record->thread.id, (uintptr_t)view))
         return NULL;
     view->system_g = record->system_g;
@@ -142,7 +142,7 @@ static bool may_read(const process *process, uint64_t address)
 static void note_change(live_memory *memory, const target *target, process *process)
 {
     jitlamp_error error;
-    if (!memory->has_changed && target_check_unchanged(target, &error))
+    if (!memory->has_changed && !memory->expects_change && target_check_unchanged(target, &error))
         process_warn_of(process, &error);
     memory->has_changed = true;
 }
@@ -157,7 +157,7 @@ static const uint8_t *page_at(live_memory *memory, const target *target, process
     ssize_t count = pread(target->memory, room, sizeof room, (off_t)address);
     if (!count)
         note_change(memory, target, process);
-    kept = count == sizeof room ? (uintptr_t)arena_copy(&process->arena, room, sizeof room)
+    kept = count == sizeof room ? (uintptr_t)arena_copy(&process->look_arena, room, sizeof room)
                                 : UNREADABLE;
     process_allocated(process, kept && map_put(&memory->pages, address, kept));
     return kept > UNREADABLE ? (const uint8_t *)kept : NULL;

@@ -14,6 +14,7 @@ typedef struct live_memory {
     map pages;                          /* from an address to its bytes */
     map views;                          /* from a thread's id to the copies that are its alone */
     bool has_changed;                   /* the process has exited or called exec */
+    bool expects_change;                /* so that is no cause for a warning */
 } live_memory;
 
 /* Makes the process's threads, and the copies, from `records`. False when memory has run out. */

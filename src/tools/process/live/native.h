@@ -26,6 +26,10 @@ bool native_call_result(const native_registers *saved, int64_t *result);
 void native_set_call_result(native_registers *saved, int64_t result);
 void native_repeat_call(native_registers *saved, const system_call *call);
 
+/* Turns a stopped thread towards a call from which it does not return. It borrows the instruction
+ * from the vDSO, and is false if that has none. */
+bool native_make_call(native_registers *saved, task task, uint64_t vdso, const system_call *call);
+
 uint64_t native_stopped_thread_pointer(task task, const native_registers *saved);
 
 /* From the address of the thread's list of robust mutexes. 0 if it cannot be found. */

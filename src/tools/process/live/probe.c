@@ -8,7 +8,9 @@
 
 enum {
     MOST_FAILED_COPIES = 8,
-    LONG_RUN = 20000000 /* nanoseconds; longer than any tick of the kernel's clock */
+    /* In nanoseconds. */
+    SHORT_SLEEP = 1000000,
+    LONG_RUN = 20000000 /* longer than any tick of the kernel's clock */
 };
 
 static probe_verdict verdict_on_errno(void)
@@ -61,19 +63,20 @@ static void note_running(probe *probe, task_schedule schedule, int64_t now)
  * still inside its call, perhaps near the end of a long timeout that a restart would begin again.
  * So a thread is stopped only once it has been seen to run. It is on a CPU now if it has arrived on
  * one more often than it has left. Where no call can be repaired, it must also have gone for long
- * without a sleep. */
+ * without a sleep. What a repeated probe saw long ago counts only if there was no sleep since. */
 static bool is_ready_to_stop(probe *probe, int64_t now)
 {
-    task_schedule schedule = task_read_schedule(probe->task);
+    task_schedule schedule = probe->schedule = task_read_schedule(probe->task);
     if (!task_read_status(probe->task, &probe->status) || probe->status.state != 'R')
         return false;
     const task_status *status = &probe->status;
     bool has_slept = status->sleeps != probe->first_running.sleeps;
-    if (!probe->has_been_running || (has_slept && !native.can_repeat_calls))
+    bool is_stale = probe->is_repeated && now - probe->first_running.time > SHORT_SLEEP;
+    if (!probe->has_been_running || (has_slept && (is_stale || !native.can_repeat_calls)))
         note_running(probe, schedule, now);
     bool is_long = now - probe->first_running.time >= LONG_RUN;
-    bool has_run = schedule.arrivals > status->switches ||
-                   schedule.nanoseconds != probe->first_running.nanoseconds ||
+    probe->is_on_cpu = schedule.arrivals > status->switches;
+    bool has_run = probe->is_on_cpu || schedule.nanoseconds != probe->first_running.nanoseconds ||
                    status->switches != probe->first_running.switches ||
                    (!schedule.arrivals && !schedule.nanoseconds && is_long);
     return has_run && (native.can_repeat_calls || is_long);
@@ -122,8 +125,9 @@ static probe_verdict take_worker(probe *probe, stack_copy *copy)
 probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now)
 {
     task_identity identity;
-    if (!task_read_identity(probe->task, &identity) ||
-        !task_read_status(probe->task, &probe->status))
+    if (!task_read_identity(probe->task, &identity))
+        return verdict_on_errno();
+    if (!task_read_status(probe->task, &probe->status))
         return verdict_on_errno();
     if (identity.is_exiting || task_has_ended(&probe->status))
         return PROBE_GONE;
@@ -139,6 +143,11 @@ probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_s
     probe->is_at_risk |= probe->position.is_running && takes_any_signal(&probe->status);
     if (probe->position.is_running)
         return !not_to_stop && is_ready_to_stop(probe, now) ? PROBE_INTERRUPT : PROBE_LATER;
+    if (probe->sleepers == SLEEPERS_SKIPPED)
+        return PROBE_ASLEEP;
+    probe->is_on_cpu = false;
+    if (probe->sleepers == SLEEPERS_READ && !not_to_stop)
+        not_to_stop = "it was asleep";
     /* The kernel clears both for its own workers, such as vhost's, and a thread that has ended. */
     if (!probe->position.pc && !probe->position.stack_pointer)
         return task_read_identity(probe->task, &identity) && !identity.is_exiting
@@ -194,7 +203,27 @@ bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
         repair_begin(&probe->repair, probe->task, stop, &saved, probe->status.has_seccomp);
     if (!*is_in_repair)
         tracee_release(stop);
+    /* To the kernel, the stop was a sleep. */
+    probe->first_running.sleeps++;
+    probe->first_running.switches = probe->status.switches + 1;
     probe->thread.capture = THREAD_STOPPED;
     probe->thread.call = found.call;
     return true;
+}
+
+bool probe_pass_stopped(probe *probe, const tracee_stop *stop)
+{
+    native_registers saved;
+    bool is_in_repair =
+        tracee_get_registers(stop->thread, &saved) &&
+        repair_begin(&probe->repair, probe->task, stop, &saved, probe->status.has_seccomp);
+    if (!is_in_repair)
+        tracee_release(stop);
+    return is_in_repair;
+}
+
+bool probe_has_ended(const probe *probe)
+{
+    task_status status;
+    return !task_read_status(probe->task, &status) || task_has_ended(&status);
 }

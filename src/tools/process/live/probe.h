@@ -15,17 +15,28 @@ typedef enum sibling_risk {
     SIBLINGS_AT_RISK
 } sibling_risk;
 
+/* What is done with a thread that is not running. */
+typedef enum sleeper_policy {
+    SLEEPERS_STOPPED, /* where that changes nothing, and otherwise read without a stop */
+    SLEEPERS_READ,    /* without a stop */
+    SLEEPERS_SKIPPED
+} sleeper_policy;
+
 /* Begin with `task` set, and the rest zero. */
 typedef struct probe {
     task task;
-    sibling_risk siblings; /* for the caller to set, once it has examined every thread */
-    bool is_at_risk;       /* as a sibling */
+    sibling_risk siblings;   /* for the caller to set, once it has examined every thread */
+    bool is_repeated;        /* likewise: it is taken again and again */
+    sleeper_policy sleepers; /* likewise */
+    bool is_at_risk;         /* as a sibling */
     thread thread; /* the result; its stack is in the stack_copy of the call that finished it */
 
     unsigned failed_copies;
     task_status status;     /* the latest */
     task_position position; /* likewise */
     uint64_t descriptor;    /* for stack_copy_take */
+    task_schedule schedule; /* the latest of a thread that was running */
+    bool is_on_cpu;         /* as of that */
     bool has_been_running;
     struct {
         int64_t time;
@@ -42,6 +53,7 @@ typedef enum probe_verdict {
     PROBE_TAKEN,     /* with no stop */
     PROBE_INTERRUPT, /* it, at once, and pass its stop to probe_take_stopped */
     PROBE_LATER,
+    PROBE_ASLEEP, /* only with SLEEPERS_SKIPPED */
     PROBE_GONE,
     PROBE_REFUSED /* errno says why */
 } probe_verdict;
@@ -52,5 +64,11 @@ probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_s
 /* False if the thread has been killed. Otherwise it has been released, unless `is_in_repair`. */
 bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
                         bool *is_in_repair);
+
+/* The same for a stop at which nothing is to be copied. Returns whether it is in a repair. */
+bool probe_pass_stopped(probe *probe, const tracee_stop *stop);
+
+/* Whether the thread has ended. No stop need tell of that. */
+bool probe_has_ended(const probe *probe);
 
 #endif

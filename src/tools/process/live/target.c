@@ -50,10 +50,15 @@ static bool choose_thread(target *target)
     return true;
 }
 
-jitlamp_status target_check_unchanged(const target *target, jitlamp_error *error)
+bool target_is_unchanged(const target *target)
 {
     char byte;
-    if (target->memory >= 0 && pread(target->memory, &byte, 1, 0))
+    return target->memory >= 0 && pread(target->memory, &byte, 1, 0);
+}
+
+jitlamp_status target_check_unchanged(const target *target, jitlamp_error *error)
+{
+    if (target_is_unchanged(target))
         return JITLAMP_OK;
     uint32_t id = target->task.process;
     task_identity identity;
@@ -89,7 +94,7 @@ jitlamp_status target_read(target *target, const char *name, text *contents, jit
             return status;
         if (is_alive(target->task))
             return (errno = failure) ? file_failure("read", path.text, error) : JITLAMP_OK;
-        if (!choose_thread(target))
+        if (!choose_thread(target) && (list_threads(target, NULL) || !choose_thread(target)))
             return refuse_exited(target->task.process, " during the look", error);
     }
 }
@@ -193,4 +198,5 @@ void target_close(target *target)
     if (target->memory >= 0)
         close(target->memory);
     free(target->threads.items);
+    arena_release(&target->paths);
 }

@@ -12,6 +12,7 @@ typedef struct target {
     /* Its `mem` file, which stays with the program that it was running: after an exit or an exec,
      * that reads as empty. */
     int memory;
+    arena paths; /* of its mappings, as they were last read */
 } target;
 
 /* `id` may be that of any of its threads. It fills in the process's ids, user, start time, command
@@ -19,7 +20,10 @@ typedef struct target {
 jitlamp_status target_open(target *target, process *process, uint32_t id, jitlamp_error *error);
 void target_close(target *target);
 
-/* Fails if the process has exited or called exec since it was opened. */
+/* Whether the process has neither exited nor called exec since it was opened. */
+bool target_is_unchanged(const target *target);
+
+/* The same as a status. */
 jitlamp_status target_check_unchanged(const target *target, jitlamp_error *error);
 
 /* Appends the whole of one of its files in /proc, through another thread if `task` has ended. */

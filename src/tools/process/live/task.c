@@ -12,9 +12,11 @@
 enum {
     PF_EXITING = 0x4,
     PF_IO_WORKER = 0x10,
+    PF_FORKNOEXEC = 0x40,
     PF_KTHREAD = 0x200000,
     FLAGS_FIELD = 9,
-    START_FIELD = 22
+    START_FIELD = 22,
+    EXIT_SIGNAL_FIELD = 38
 };
 
 enum {
@@ -57,9 +59,12 @@ bool task_read_identity(task task, task_identity *identity)
     if (!start || !end)
         return false;
     uint64_t flags = field_after_name(end, FLAGS_FIELD);
-    *identity = (task_identity){.is_kernel_thread = flags & PF_KTHREAD,
+    *identity = (task_identity){.state = end[2],
+                                .is_kernel_thread = flags & PF_KTHREAD,
                                 .is_kernel_worker = flags & PF_IO_WORKER,
                                 .is_exiting = flags & PF_EXITING,
+                                .is_fork = flags & PF_FORKNOEXEC,
+                                .exit_signal = (int)field_after_name(end, EXIT_SIGNAL_FIELD),
                                 .start_ticks = field_after_name(end, START_FIELD)};
     size_t length = (size_t)(end - start - 1);
     memcpy(identity->name, start + 1, length < THREAD_NAME_BYTES ? length : THREAD_NAME_BYTES - 1);
@@ -156,12 +161,20 @@ bool task_read_position(task task, task_position *position)
     return true;
 }
 
+task_schedule task_parse_schedule(const char *line)
+{
+    char *rest;
+    task_schedule schedule = {.nanoseconds = strtoull(line, &rest, 10)};
+    schedule.waited = strtoull(rest, &rest, 10);
+    schedule.arrivals = strtoull(rest, NULL, 10);
+    return schedule;
+}
+
 task_schedule task_read_schedule(task task)
 {
     char line[96];
     task_read(task, "schedstat", line, sizeof line);
-    const char *last = strrchr(line, ' ');
-    return (task_schedule){strtoull(line, NULL, 10), last ? strtoull(last, NULL, 10) : 0};
+    return task_parse_schedule(line);
 }
 
 static bool is_among(const char *name, const char *const *names)

@@ -15,9 +15,12 @@ typedef struct task {
 /* From `stat`. */
 typedef struct task_identity {
     char name[THREAD_NAME_BYTES];
+    char state; /* the letter that ps shows */
     bool is_kernel_thread;
     bool is_kernel_worker; /* a thread that the kernel runs inside a process */
     bool is_exiting;
+    bool is_fork;         /* it has not called exec since it was made */
+    int exit_signal;      /* that its parent will get; 0 for none, and -1 for a later thread */
     uint64_t start_ticks; /* since the boot */
 } task_identity;
 
@@ -53,6 +56,7 @@ typedef struct task_position {
 /* From `schedstat`. */
 typedef struct task_schedule {
     uint64_t nanoseconds; /* on a CPU, as of the last tick or switch */
+    uint64_t waited;      /* nanoseconds in which it was ready to run, as of its last arrival */
     uint64_t arrivals;    /* on a CPU; 0 if the kernel does not count */
 } task_schedule;
 
@@ -82,6 +86,7 @@ bool task_read_position(task task, task_position *position);
 bool task_read_file(task task, uint64_t descriptor, task_file *file);
 
 task_schedule task_read_schedule(task task);
+task_schedule task_parse_schedule(const char *line);
 
 /* Returns how many bytes it could read, from the first on. It never touches a device's memory. */
 size_t task_read_memory(task task, uint64_t address, void *bytes, size_t count);

@@ -37,10 +37,11 @@ static tracee_stop stop_from_code(uint32_t thread, int code)
                                : (tracee_stop){thread, STOP_SIGNAL, signal};
 }
 
+/* A tracee's stops are reported without WSTOPPED, which would add those of an untraced child. */
 bool tracee_find_stop(tracee_stop *stop)
 {
     siginfo_t info = {0};
-    if (waitid(P_ALL, 0, &info, ONLY_OURS | WSTOPPED | WNOWAIT) || !info.si_pid)
+    if (waitid(P_ALL, 0, &info, ONLY_OURS | WNOWAIT) || !info.si_pid)
         return false;
     uint32_t thread = (uint32_t)info.si_pid;
     *stop = info.si_code == CLD_TRAPPED ? stop_from_code(thread, info.si_status)
@@ -91,6 +92,14 @@ void tracee_release(const tracee_stop *stop)
     if (stop->kind == STOP_EXEC)
         tracee_reap(stop->thread);
     ptrace(PTRACE_DETACH, stop->thread, NULL, (void *)(uintptr_t)stop->signal);
+}
+
+void tracee_reap_if_ended(uint32_t thread)
+{
+    siginfo_t info = {0};
+    if (!waitid(P_PID, thread, &info, ONLY_OURS | WNOWAIT) && info.si_pid &&
+        info.si_code != CLD_TRAPPED)
+        tracee_reap(thread);
 }
 
 void tracee_reap(uint32_t thread)

@@ -45,6 +45,9 @@ void tracee_run_to_call(uint32_t thread);
 /* It goes on to take its signal, with the signal's details, or returns to its group's stop. */
 void tracee_release(const tracee_stop *stop);
 
+/* Reaps a thread only if it is a tracee that has ended. Signal-safe. */
+void tracee_reap_if_ended(uint32_t thread);
+
 /* After STOP_EXIT. For a process's last thread, this passes the exit status on to its parent. */
 void tracee_reap(uint32_t thread);
 

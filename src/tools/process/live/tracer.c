@@ -36,8 +36,7 @@ static int wait_for(pid_t child)
     return WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 }
 
-/* A pipe or a socket of the caller's must close when the caller closes it. */
-static void close_all_but(int kept)
+void close_all_but(int kept)
 {
     for (int descriptor = 0; descriptor < kept; descriptor++)
         close(descriptor);
@@ -46,20 +45,33 @@ static void close_all_but(int kept)
             close((int)descriptor);
 }
 
+/* Only a tracer that is a process uses it. */
+static volatile struct {
+    thread_reaper *reap;
+    const void *context;
+} seizing;
+
 /* An exec waits until the other threads are reaped, and PTRACE_SEIZE waits until the exec is over.
  * So a tracer that holds one thread while it seizes another must be able to reap meanwhile. */
 static void reap_during_seize(int signal)
 {
     (void)signal;
     int saved = errno;
-    for (tracee_stop stop; tracee_find_stop(&stop) && stop.kind == STOP_EXIT;)
-        tracee_reap(stop.thread);
+    seizing.reap(seizing.context);
     errno = saved;
+}
+
+tracer tracer_become(int kept)
+{
+    setsid();
+    prctl(PR_SET_NAME, TRACER_NAME);
+    close_all_but(kept);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_during_seize}, NULL);
+    return (tracer){true, -1};
 }
 
 static _Noreturn void be_tracer(const job *job, int caller)
 {
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = reap_during_seize}, NULL);
     job->work(&(tracer){true, caller}, job->context);
     _exit(0);
 }
@@ -68,9 +80,7 @@ static _Noreturn void be_tracer(const job *job, int caller)
  * reap at once. If the tracer stays on, init inherits it. */
 static _Noreturn void be_parent_of_tracer(const job *job, int kept)
 {
-    setsid();
-    prctl(PR_SET_NAME, TRACER_NAME);
-    close_all_but(kept);
+    tracer_become(kept);
     int ends[2];
     pid_t child = chdir("/") || pipe(ends) ? -1 : fork_quietly();
     if (child < 0)
@@ -135,10 +145,13 @@ static sigset_t child_signal(void)
     return set;
 }
 
-int tracer_interrupt(const tracer *tracer, uint32_t thread)
+int tracer_interrupt(const tracer *tracer, uint32_t thread, thread_reaper *reap,
+                     const void *context)
 {
     if (!tracer->is_process)
         return tracee_interrupt(thread);
+    seizing.reap = reap;
+    seizing.context = context;
     sigset_t set = child_signal();
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     int failure = tracee_interrupt(thread);

@@ -28,11 +28,22 @@ typedef void tracer_work(tracer *tracer, void *context);
 int tracer_run_in_process(tracer_work *work, void *context, int kept);
 int tracer_run_in_thread(tracer_work *work, void *context);
 
+/* Makes a fork into a tracer, for work that goes on for long. It has blocked its signals, and of
+ * its descriptors only `kept` stays open. */
+tracer tracer_become(int kept);
+
+/* A pipe or a socket of the caller's must close when the caller closes it. */
+void close_all_but(int kept);
+
 /* For the work of a process. */
 void tracer_dismiss_caller(tracer *tracer);
 
+/* Calls tracee_reap_if_ended for each thread of one process, in a signal handler. */
+typedef void thread_reaper(const void *context);
+
 /* tracee_interrupt, for a tracer that may hold other threads of the same process. */
-int tracer_interrupt(const tracer *tracer, uint32_t thread);
+int tracer_interrupt(const tracer *tracer, uint32_t thread, thread_reaper *reap,
+                     const void *context);
 
 /* Returns early if a tracee stops. */
 void tracer_wait(const tracer *tracer, int64_t nanoseconds);

@@ -49,6 +49,18 @@ void native_repeat_call(native_registers *saved, const system_call *call)
     saved->r9 = call->arguments[5];
 }
 
+bool native_make_call(native_registers *saved, task task, uint64_t vdso, const system_call *call)
+{
+    uint8_t code[2 * SMALLEST_PAGE];
+    const uint8_t *found =
+        memmem(code, task_read_memory(task, vdso, code, sizeof code), "\x0f\x05", SYSCALL_BYTES);
+    if (!found)
+        return false;
+    saved->rip = vdso + (uint64_t)(found - code) + SYSCALL_BYTES;
+    native_repeat_call(saved, call);
+    return true;
+}
+
 uint64_t native_stopped_thread_pointer(task task, const native_registers *saved)
 {
     (void)task;

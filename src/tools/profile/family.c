@@ -1,0 +1,242 @@
+#include "tools/profile/family.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool check(family *family, bool has_memory)
+{
+    family->is_out_of_memory |= !has_memory;
+    return has_memory;
+}
+
+/* An open file stays with its thread, even when the id is given to another. */
+task_schedule followed_thread_read_schedule(followed_thread *thread)
+{
+    char line[96];
+    ssize_t length = thread->schedule_file >= 0
+                         ? pread(thread->schedule_file, line, sizeof line - 1, 0)
+                         : task_read(thread->probe.task, "schedstat", line, sizeof line);
+    if (length > 0) {
+        line[length] = 0;
+        return task_parse_schedule(line);
+    }
+    /* A kernel may lack the file. */
+    thread->is_gone =
+        thread->schedule_file >= 0 || access(task_path_of(thread->probe.task, "").text, F_OK);
+    return thread->schedule;
+}
+
+static void add_thread(family *family, followed_process *process, uint32_t id)
+{
+    followed_thread *thread = calloc(1, sizeof *thread);
+    if (!check(family, thread && VECTOR_RESERVE(&process->threads, 1) &&
+                           map_put(&family->thread_ids, id, (uintptr_t)thread))) {
+        free(thread);
+        return;
+    }
+    process->threads.items[process->threads.count++] = thread;
+    thread->process = process;
+    thread->probe.task = (task){process->id, id};
+    thread->slot = family->free_slots.count ? family->free_slots.items[--family->free_slots.count]
+                                            : family->slot_count++;
+    thread->schedule_file =
+        family->open_files < family->most_open_files
+            ? open(task_path_of(thread->probe.task, "schedstat").text, O_RDONLY | O_CLOEXEC)
+            : -1;
+    family->open_files += thread->schedule_file >= 0;
+    thread->schedule = followed_thread_read_schedule(thread);
+}
+
+static void end_thread(family *family, followed_thread *thread)
+{
+    family->hooks.end_thread(family->hooks.context, thread);
+    check(family, VECTOR_PUSH(&family->free_slots, thread->slot));
+    if (thread->schedule_file >= 0) {
+        close(thread->schedule_file);
+        family->open_files--;
+    }
+    free(thread);
+}
+
+/* The folder has a link for each thread, besides its usual two. */
+static void find_threads(family *family, followed_process *process)
+{
+    char path[32];
+    struct stat about;
+    snprintf(path, sizeof path, "/proc/%u/task", process->id);
+    DIR *folder =
+        !stat(path, &about) && about.st_nlink != process->threads.count + 2 ? opendir(path) : NULL;
+    if (!folder)
+        return;
+    for (const struct dirent *found; (found = readdir(folder));) {
+        uint32_t id = (uint32_t)strtoul(found->d_name, NULL, 10);
+        if (id && !family_find_thread(family, id))
+            add_thread(family, process, id);
+    }
+    closedir(folder);
+}
+
+followed_process *family_add(family *family, uint32_t id)
+{
+    task_identity identity;
+    if (id == family->profiler || map_get(&family->process_ids, id) ||
+        !task_read_identity((task){id, id}, &identity))
+        return NULL;
+    followed_process *process = calloc(1, sizeof *process);
+    if (!check(family, process && VECTOR_RESERVE(&family->processes, 1) &&
+                           map_put(&family->process_ids, id, (uintptr_t)process))) {
+        free(process);
+        return NULL;
+    }
+    family->processes.items[family->processes.count++] = process;
+    process->id = id;
+    process->is_helper = identity.is_fork && !identity.exit_signal;
+    memcpy(process->name, identity.name, sizeof process->name);
+    return process;
+}
+
+static void add_child(family *family, followed_process *parent, uint32_t id)
+{
+    followed_process *child = family_add(family, id);
+    if (child && child->is_helper && parent) {
+        child->helped = parent;
+        parent->helper_count++;
+    }
+}
+
+/* The file has each id, and a space after it. */
+static void find_children(family *family, followed_process *parent, task task)
+{
+    int file = open(task_path_of(task, "children").text, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    char part[SMALLEST_PAGE];
+    uint32_t id = 0;
+    for (ssize_t count; (count = read(file, part, sizeof part)) > 0;)
+        for (ssize_t at = 0; at < count; at++) {
+            if (part[at] == ' ')
+                add_child(family, parent, id);
+            id = part[at] == ' ' ? 0 : 10 * id + (uint32_t)(part[at] - '0');
+        }
+    close(file);
+}
+
+void family_find_children(family *family, const followed_thread *thread)
+{
+    find_children(family, thread->process, thread->probe.task);
+}
+
+/* Returns whether any has ended. */
+static bool update_threads(family *family, followed_process *process)
+{
+    size_t kept = 0, count = process->threads.count;
+    for (size_t at = 0; at < count; at++) {
+        followed_thread *thread = process->threads.items[at];
+        task_schedule now = followed_thread_read_schedule(thread);
+        bool has_run = now.nanoseconds != thread->schedule.nanoseconds ||
+                       now.arrivals != thread->schedule.arrivals || !now.arrivals;
+        thread->schedule = now;
+        thread->quiet_ticks = has_run ? 0 : thread->quiet_ticks + (thread->quiet_ticks < UINT_MAX);
+        if (thread->is_gone && !followed_thread_is_held(thread))
+            end_thread(family, thread);
+        else
+            process->threads.items[kept++] = thread;
+    }
+    process->threads.count = kept;
+    return kept != count;
+}
+
+/* A map has no way to take a key out, and few ticks see an end. */
+static void index_again(family *family)
+{
+    map_clear(&family->process_ids);
+    map_clear(&family->thread_ids);
+    for (size_t at = 0; at < family->processes.count; at++) {
+        followed_process *process = family->processes.items[at];
+        check(family, map_put(&family->process_ids, process->id, (uintptr_t)process));
+        for (size_t each = 0; each < process->threads.count; each++) {
+            followed_thread *thread = process->threads.items[each];
+            check(family,
+                  map_put(&family->thread_ids, thread->probe.task.thread, (uintptr_t)thread));
+        }
+    }
+}
+
+/* The children of a thread that ends pass to another. */
+static void find_offspring(family *family, followed_process *process)
+{
+    bool has_run = !process->threads.count || process->has_lost_thread;
+    for (size_t at = 0; !has_run && at < process->threads.count; at++)
+        has_run = !process->threads.items[at]->quiet_ticks;
+    if (has_run)
+        find_threads(family, process);
+    task_identity first;
+    if (has_run && process->threads.count == 1)
+        process->has_exited =
+            task_read_identity((task){process->id, process->id}, &first) && first.state == 'Z';
+    for (size_t at = 0; at < process->threads.count; at++)
+        if (process->has_lost_thread || !process->threads.items[at]->quiet_ticks)
+            family_find_children(family, process->threads.items[at]);
+}
+
+static void end_process(family *family, followed_process *process)
+{
+    if (process->helped)
+        process->helped->helper_count--;
+    for (size_t at = 0; process->helper_count && at < family->processes.count; at++)
+        if (family->processes.items[at] && family->processes.items[at]->helped == process)
+            family->processes.items[at]->helped = NULL;
+    family->hooks.end_process(family->hooks.context, process);
+    free((void *)process->threads.items);
+    free(process);
+}
+
+static bool end_empty_processes(family *family)
+{
+    size_t kept = 0, count = family->processes.count;
+    for (size_t at = 0; at < count; at++) {
+        followed_process *process = family->processes.items[at];
+        family->processes.items[at] = NULL;
+        if (process->threads.count)
+            family->processes.items[kept++] = process;
+        else
+            end_process(family, process);
+    }
+    family->processes.count = kept;
+    return kept != count;
+}
+
+void family_update(family *family)
+{
+    bool has_lost_thread = false;
+    for (size_t at = 0; at < family->processes.count; at++) {
+        followed_process *process = family->processes.items[at];
+        has_lost_thread |= process->has_lost_thread = update_threads(family, process);
+    }
+    if (has_lost_thread)
+        index_again(family);
+    if (family->keeper)
+        find_children(family, NULL, (task){family->keeper, family->keeper});
+    for (size_t at = 0; at < family->processes.count; at++)
+        find_offspring(family, family->processes.items[at]);
+    if (end_empty_processes(family))
+        index_again(family);
+}
+
+void family_release(family *family)
+{
+    for (size_t at = 0; at < family->processes.count; at++) {
+        followed_process *process = family->processes.items[at];
+        while (process->threads.count)
+            end_thread(family, process->threads.items[--process->threads.count]);
+    }
+    end_empty_processes(family);
+    free((void *)family->processes.items);
+    free(family->free_slots.items);
+    map_release(&family->process_ids);
+    map_release(&family->thread_ids);
+}

@@ -1,0 +1,104 @@
+/* The processes and the threads that are being sampled. None of them is traced between two samples,
+ * so no event tells of a new one, and they are found in /proc. Only a thread that has run can have
+ * made another, so a process that sleeps costs one short read for each thread. */
+#ifndef JITLAMP_TOOLS_PROFILE_FAMILY_H
+#define JITLAMP_TOOLS_PROFILE_FAMILY_H
+
+#include "tools/process/live/probe.h"
+#include "tools/profile/sampled_program.h"
+#include "tools/profile/weights.h"
+
+typedef enum sample_phase {
+    SAMPLE_IDLE,
+    SAMPLE_DUE, /* at `due_at` */
+    SAMPLE_INTERRUPTED,
+    SAMPLE_COPIED
+} sample_phase;
+
+typedef struct followed_thread {
+    struct followed_process *process;
+    probe probe; /* has its ids */
+    uint32_t slot;
+    int schedule_file;      /* its `schedstat`, or -1 if that is opened each time */
+    task_schedule schedule; /* at the last tick */
+    unsigned quiet_ticks;   /* since the last at which it was seen to have run */
+    bool is_gone;
+
+    /* For the sampling of it. */
+    thread_weight weight;
+    sample_phase phase;
+    bool is_in_repair;
+    bool has_sample;
+    int64_t due_at;
+    unsigned tries;   /* in this tick, to find it ready for a stop */
+    unsigned retakes; /* likewise, because a sample was not to be believed */
+    bool needs_stop;  /* even while it sleeps, since its stack is cut short without one */
+    input packed;     /* for SAMPLE_COPIED */
+    uint64_t revision;
+    uint64_t program_number;
+} followed_thread;
+
+/* Whether it is traced. */
+static inline bool followed_thread_is_held(const followed_thread *thread)
+{
+    return thread->phase == SAMPLE_INTERRUPTED || thread->is_in_repair;
+}
+
+typedef struct followed_process {
+    uint32_t id;
+    VECTOR(followed_thread *) threads;
+    char name[THREAD_NAME_BYTES];
+    /* It is a child that may be about to trace its parent, as LeakSanitizer's is. */
+    bool is_helper;
+    struct followed_process *helped; /* that parent, if it is followed */
+    unsigned helper_count;
+    bool has_exited;      /* and is a zombie */
+    bool has_lost_thread; /* at the last update */
+
+    /* For the sampling of it. */
+    sampled_program *program; /* NULL until a thread is to be sampled */
+    uint64_t program_number;  /* it grows with each program */
+    bool has_been_refused;
+} followed_process;
+
+typedef struct family_hooks {
+    void (*end_thread)(void *context, followed_thread *thread);
+    void (*end_process)(void *context, followed_process *process);
+    void *context;
+} family_hooks;
+
+/* All zeros to begin, but for the hooks and the keeper. */
+typedef struct family {
+    family_hooks hooks;
+    uint32_t keeper;   /* whose children are followed, but not itself; or 0 */
+    uint32_t profiler; /* which is never followed, though it may be a descendant */
+    VECTOR(followed_process *) processes;
+    map process_ids; /* to a followed_process */
+    map thread_ids;  /* to a followed_thread */
+    VECTOR(uint32_t) free_slots;
+    uint32_t slot_count;
+    size_t open_files;
+    size_t most_open_files;
+    bool is_out_of_memory;
+} family;
+
+/* Follows a process. NULL if it is not to be followed, or memory has run out. */
+followed_process *family_add(family *family, uint32_t id);
+
+/* Finds what has begun and what has ended, and reads each thread's schedule. A thread that the
+ * sampler holds stays until it is let go. */
+void family_update(family *family);
+
+/* Finds the children of one thread now. */
+void family_find_children(family *family, const followed_thread *thread);
+
+task_schedule followed_thread_read_schedule(followed_thread *thread);
+
+static inline followed_thread *family_find_thread(const family *family, uint32_t id)
+{
+    return (followed_thread *)map_get(&family->thread_ids, id);
+}
+
+void family_release(family *family);
+
+#endif

@@ -1,0 +1,61 @@
+#include "tools/profile/launch.h"
+
+#include "tools/process/live/tracer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Returns when the command has called exec. */
+static launch_report start(char *const *command, const sigset_t *mask)
+{
+    struct sigaction inherited;
+    int ends[2];
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
+    launch_report report = {.command = pipe2(ends, O_CLOEXEC) ? -1 : fork()};
+    if (report.command < 0)
+        return (launch_report){.failure = errno};
+    if (!report.command) {
+        sigaction(SIGCHLD, &inherited, NULL);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+        execvp(*command, command);
+        _exit(write(ends[1], &errno, sizeof errno) < 0);
+    }
+    close(ends[1]);
+    if (read(ends[0], &report.failure, sizeof report.failure) != sizeof report.failure)
+        report.failure = 0;
+    return report;
+}
+
+static _Noreturn void be_keeper(char *const *command, const sigset_t *mask, int status_pipe)
+{
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    launch_report report = start(command, mask);
+    setsid();
+    prctl(PR_SET_NAME, "profile-keeper");
+    bool is_heard = write(status_pipe, &report, sizeof report) == sizeof report;
+    close_all_but(status_pipe);
+    int status = 0;
+    for (pid_t ended = 0; ended >= 0 && ended != report.command;)
+        ended = waitpid(-1, &status, __WALL);
+    _exit(!is_heard || write(status_pipe, &status, sizeof status) != sizeof status);
+}
+
+pid_t launch_command(char *const *command, const sigset_t *mask, int status_pipe)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return -1;
+    pid_t keeper = fork();
+    if (!keeper)
+        be_keeper(command, mask, status_pipe);
+    int failure = errno;
+    char nothing;
+    close(ends[1]);
+    (void)!read(ends[0], &nothing, 1); /* until the keeper closes its descriptors */
+    close(ends[0]);
+    errno = failure;
+    return keeper;
+}

@@ -1,0 +1,227 @@
+#include "tools/profile/ticks.h"
+
+#include "base/status.h"
+#include "tools/process/live/refusal.h"
+#include "tools/profile/launch.h"
+#include "tools/profile/sampling.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    SHORTEST_SLICE = 100 * MICROSECOND,
+    WAIT_FOR_LAST_STOPS = 20 * MILLISECOND
+};
+
+static const int64_t longest_stay = 60 * (int64_t)SECOND; /* for a thread that has not stopped */
+
+typedef struct ticker {
+    sampling sampling;
+    int socket;
+    int stops;       /* a signalfd for SIGCHLD */
+    uint32_t target; /* 0 for a command */
+    uint64_t random;
+    run_summary summary;
+} ticker;
+
+/* The start of the kernel's sched_attr. */
+typedef struct scheduling {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime;
+    uint64_t deadline;
+    uint64_t period;
+} scheduling;
+
+/* A tick that had to wait until the target left its CPU would miss short bursts of work. From Linux
+ * 6.12 on, a thread that asks for a short slice gets the CPU as soon as it wakes. */
+static void ask_for_prompt_wakeups(void)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    scheduling wanted = {.size = sizeof wanted,
+                         .policy = SCHED_OTHER,
+                         .nice = getpriority(PRIO_PROCESS, 0),
+                         .runtime = SHORTEST_SLICE};
+    if (sched_getscheduler(0) == SCHED_OTHER)
+        syscall(SYS_sched_setattr, 0, &wanted, 0);
+}
+
+/* Returns early if a tracee stops. False if the socket has been shut. */
+static bool wait_until(ticker *ticker, int64_t time, int socket)
+{
+    int64_t left = time - clock_now();
+    left = left > 0 ? left : 0;
+    struct pollfd files[] = {{.fd = ticker->stops, .events = POLLIN},
+                             {.fd = socket, .events = POLLIN}};
+    struct signalfd_siginfo signal;
+    ppoll(files, 2, &(struct timespec){left / SECOND, left % SECOND}, NULL);
+    if (files[0].revents)
+        (void)!read(ticker->stops, &signal, sizeof signal);
+    return !files[1].revents;
+}
+
+/* Work that repeats at the rate of the ticks would always be caught at the same point. An interval
+ * that is spread evenly over one period leaves no trace of the last tick's phase. */
+static int64_t draw_interval(ticker *ticker)
+{
+    uint64_t period = ticker->sampling.period;
+    return (int64_t)(period / 2 + hash_mix(0, ticker->random++) % period);
+}
+
+static bool has_target_ended(const ticker *ticker)
+{
+    if (!ticker->target)
+        return ticker->sampling.has_keeper_ended;
+    const followed_process *process =
+        (const followed_process *)map_get(&ticker->sampling.family.process_ids, ticker->target);
+    return !process || process->has_exited;
+}
+
+static void tick_until_end(ticker *ticker)
+{
+    sampling *sampling = &ticker->sampling;
+    int64_t start = clock_now(), last = start, next = start + draw_interval(ticker);
+    uint64_t duration = sampling->request->duration;
+    int64_t end = duration && duration < (uint64_t)(INT64_MAX - start) ? start + (int64_t)duration
+                                                                       : INT64_MAX;
+    for (int64_t due = next; wait_until(ticker, due < end ? due : end, ticker->socket);) {
+        int64_t now = clock_now();
+        if (now >= end)
+            break;
+        if (now >= next) {
+            if (namer_hand_over(sampling->namer)) {
+                sampling_begin_tick(sampling, (uint64_t)(now - last));
+                ticker->summary.ticks++;
+                last = now;
+            }
+            /* Ticks that were missed are not made up for. */
+            int64_t interval = draw_interval(ticker);
+            next = next + interval > now ? next + interval : now + interval;
+        }
+        due = sampling_work(sampling);
+        due = due < next ? due : next;
+        if (has_target_ended(ticker) || sampling->family.is_out_of_memory)
+            break;
+    }
+    ticker->summary.elapsed = (uint64_t)(clock_now() - start);
+}
+
+/* What its threads did before now is not to be counted. */
+static void start_counting(family *family)
+{
+    family_update(family);
+    for (size_t at = 0; at < family->processes.count; at++)
+        for (size_t each = 0; each < family->processes.items[at]->threads.count; each++) {
+            followed_thread *thread = family->processes.items[at]->threads.items[each];
+            thread->weight.paid = thread->schedule;
+        }
+}
+
+static jitlamp_status attach(ticker *ticker, uint32_t id, jitlamp_error *error)
+{
+    sampling *sampling = &ticker->sampling;
+    followed_process first = {.id = id};
+    jitlamp_status status = sampling_open_program(sampling, &first, error);
+    if (status)
+        return status;
+    id = ticker->target = first.program->process.id;
+    status = refuse_if_traced((task){id, id}, error);
+    followed_process *process = status ? NULL : family_add(&sampling->family, id);
+    if (!process) {
+        sampled_program_close(first.program);
+        return status ? status : refuse_exited(id, "", error);
+    }
+    process->program = first.program;
+    process->is_helper = false;
+    namer_add_text(sampling->namer, MESSAGE_START, process->program->process.command);
+    sampled_program_warm_up(process->program);
+    start_counting(&sampling->family);
+    return JITLAMP_OK;
+}
+
+static void warn_if_children_are_hidden(namer *namer)
+{
+    if (access("/proc/thread-self/children", F_OK))
+        namer_add_text(namer, MESSAGE_WARNING,
+                       "this kernel was built without CONFIG_PROC_CHILDREN, so no child process "
+                       "can be found and sampled");
+}
+
+/* The tracer's end would let go of any thread, but would not repair its call. */
+static void await_stops(ticker *ticker, int64_t end, bool ends_repairs)
+{
+    for (;;) {
+        bool has_repair = sampling_release_stopped(&ticker->sampling);
+        int64_t now = clock_now();
+        if (!ticker->sampling.held || (now >= end && !(has_repair && ends_repairs)))
+            return;
+        wait_until(ticker, now < end && end < now + SECOND ? end : now + SECOND, -1);
+    }
+}
+
+static void sample(ticker *ticker, pid_t keeper, uint32_t profiler)
+{
+    sampling *sampling = &ticker->sampling;
+    namer *namer = sampling->namer;
+    jitlamp_error *failure = &ticker->summary.failure;
+    sampling_open(sampling);
+    sampling->family.keeper = (uint32_t)keeper;
+    sampling->family.profiler = profiler;
+    warn_if_children_are_hidden(namer);
+    ask_for_prompt_wakeups();
+    if (!(keeper ? refuse_if_proc_is_foreign(failure)
+                 : attach(ticker, sampling->request->process_id, failure)))
+        tick_until_end(ticker);
+    if (sampling->family.is_out_of_memory)
+        (void)FAIL_NO_MEMORY(failure);
+    sampling_finish(sampling);
+    await_stops(ticker, clock_now() + WAIT_FOR_LAST_STOPS, false);
+    ticker->summary.is_staying = sampling->held;
+    namer_finish(namer, ticker->summary);
+    await_stops(ticker, clock_now() + longest_stay, true);
+    namer_join(namer);
+    sampling_close(sampling);
+}
+
+/* A file that is opened later must not take the place of standard error. */
+static void open_standard_files(void)
+{
+    for (int file = 0; file >= 0 && file <= STDERR_FILENO;)
+        file = open("/dev/null", O_RDWR);
+}
+
+void ticks_run(const sampler_request *request, int socket, const sigset_t *mask, int status_pipe)
+{
+    uint32_t profiler = (uint32_t)getppid();
+    pid_t keeper = request->command ? launch_command(request->command, mask, status_pipe) : 0;
+    if (keeper < 0)
+        return;
+    ticker ticker = {.sampling = {.request = request,
+                                  .period = SECOND / request->rate,
+                                  .tracer = tracer_become(socket)},
+                     .socket = socket,
+                     .random = (uint64_t)clock_now()};
+    open_standard_files();
+    /* A library that is overwritten must not kill this process while it holds a thread. */
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGBUS);
+    if (!jitlamp_guard_mapped_files(NULL))
+        sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    ticker.stops = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    ticker.sampling.namer = ticker.stops < 0 ? NULL : namer_start(request, socket);
+    if (ticker.sampling.namer)
+        sample(&ticker, keeper, profiler);
+}
