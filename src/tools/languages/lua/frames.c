@@ -140,8 +140,10 @@ static jitlamp_source_frame describe(lua_reading *reading, const lua_frame *fram
     if (!source.function && !caller->is_damaged)
         source.function =
             read_bytes(reading, dialect->name(reading, frame, caller), LONGEST_LANGUAGE_TEXT);
-    if (!frame->prototype)
+    if (!frame->prototype) {
+        source.file = "[C]";
         return source;
+    }
     lua_location location = dialect->locate(reading, frame);
     source.file = read_file_name(reading, &location);
     source.line = location.line;

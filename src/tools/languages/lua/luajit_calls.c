@@ -187,12 +187,13 @@ static bool report_state(state_reading *own, const activation *frame)
     return add_trace_frames(own, frame, base) || add_frames_of_unknown_trace(own, frame, base);
 }
 
-/* Code may have been mapped since the regions were listed. */
-static bool may_be_trace(const process *process, uint64_t address)
+/* The regions do not tell, since LuaJIT maps code and changes its protection all the time. */
+static bool may_return_to_trace(process *process, uint64_t address)
 {
-    const region *region = process_region_at(process, address);
-    return region ? region->flags & PF_X && !process_mapping_at(process, address)
-                  : address >= SMALLEST_PAGE && !(address >> ADDRESS_BITS);
+    uint8_t code[LONGEST_CALL];
+    return address >= SMALLEST_PAGE && !(address >> ADDRESS_BITS) &&
+           !process_mapping_at(process, address) &&
+           READ_OBJECT(process, address - sizeof code, &code) && process->cpu->ends_with_call(code);
 }
 
 /* The thread is in a trace, or its return address lies below the C frame and the trace's spills. */
@@ -200,15 +201,16 @@ static void hold_trace(state_reading *own, activation frame, uint64_t base)
 {
     process *process = own->stack.process;
     frame.kind = IN_TRACE;
-    if (may_be_trace(process, frame.registers.pc) && add_trace_frames(own, &frame, base))
+    if (!process_mapping_at(process, frame.registers.pc) && add_trace_frames(own, &frame, base))
         return;
     frame.is_interrupted = false;
-    for (uint64_t distance = TRACE_FRAME - INTERPRETER_FRAME + 8;
-         distance < MOST_TRACE_STACK_BYTES &&
-         lua_is_on_stack(own->reading, frame.c_frame - distance);
-         distance += 16) {
-        frame.registers.pc = read_pointer(process, frame.c_frame - distance);
-        if (may_be_trace(process, frame.registers.pc) && add_trace_frames(own, &frame, base))
+    for (uint64_t bottom = frame.c_frame - (TRACE_FRAME - INTERPRETER_FRAME);
+         frame.c_frame - bottom < MOST_TRACE_STACK_BYTES &&
+         lua_is_on_stack(own->reading, bottom - 8);
+         bottom -= 16) {
+        frame.registers.pc = read_pointer(process, bottom - 8);
+        registers_set(&frame.registers, JITLAMP_X86_64_RSP, bottom);
+        if (may_return_to_trace(process, frame.registers.pc) && add_trace_frames(own, &frame, base))
             return;
     }
     add_frames_of_unknown_trace(own, &frame, base);
@@ -218,8 +220,9 @@ static void hold_trace(state_reading *own, activation frame, uint64_t base)
 static void hold_from(state_reading *own, uint64_t base, uint8_t *held)
 {
     stack_walk *stack = &own->stack;
-    if (base <= stack->bottom || base > stack->end || !stack_walk_enter(stack, base))
+    if (base <= stack->bottom || base > stack->end)
         return;
+    stack_walk_enter(stack, base); /* its function may have given way to a result */
     for (bool is_linked = true; is_linked && stack->base > stack->bottom;) {
         uint64_t index = (stack->base - stack->bottom) / sizeof(lua_slot);
         bool was_held = held[index / 8] >> index % 8 & 1;

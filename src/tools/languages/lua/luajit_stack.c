@@ -153,12 +153,16 @@ bool stack_walk_find_top(stack_walk *walk, const luajit_vm *vm, const activation
         (is_between_frames(walk, base, next) || is_at_link(walk, base, next) ||
          runs_at(walk, base, next + sizeof(bytecode))))
         return true;
-    if (runs_at(walk, spare, next) || runs_at(walk, saved_base, next))
+    if (runs_at(walk, spare, next) || runs_at(walk, saved_base, next) ||
+        is_between_frames(walk, spare, next))
         return true;
-    /* Some built-ins use the position's register for other things. */
+    /* Some code uses the position's register for other things. The state's record is then believed
+     * only if no register has another base. */
     if (is_base(walk, base))
         return stack_walk_enter(walk, base) && (!walk->frame.prototype || base == saved_base) &&
                has_sound_callers(*walk);
+    if (!is_base(walk, saved_base) || (is_base(walk, spare) && spare != saved_base))
+        return false;
     bool is_sound = stack_walk_enter(walk, saved_base);
-    return frame->is_interrupted ? is_sound && has_sound_callers(*walk) : is_base(walk, saved_base);
+    return !frame->is_interrupted || (is_sound && has_sound_callers(*walk));
 }

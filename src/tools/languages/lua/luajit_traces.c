@@ -55,13 +55,16 @@ static uint64_t search_code(lua_reading *reading, const luajit_vm *vm, uint64_t 
     return 0;
 }
 
+/* The stack pointer in a trace's body. */
+static uint64_t bottom_of(const trace *trace, const activation *frame)
+{
+    return frame->c_frame - (TRACE_FRAME - INTERPRETER_FRAME) - trace->spill_bytes;
+}
+
 /* An exit stub pushes the two bytes of its snapshot's number. -1 if the frame is in no stub. */
 static int exit_number(process *process, const trace *trace, const activation *frame)
 {
-    uint64_t own = frame->c_frame - (TRACE_FRAME - INTERPRETER_FRAME) - trace->spill_bytes, pointer;
-    if (!frame->is_interrupted || has_code(trace, frame->registers.pc) ||
-        !registers_get(&frame->registers, process->cpu->stack_pointer, &pointer))
-        return -1;
+    uint64_t own = bottom_of(trace, frame), pointer = frame->registers.values[JITLAMP_X86_64_RSP];
     if (pointer == own - 8 || pointer == own - 16)
         return (int)read_number(process, own - 8, 1);
     uint64_t code = read_number(process, frame->registers.pc, 3);
@@ -86,17 +89,23 @@ static uint64_t find_trace(lua_reading *reading, const luajit_vm *vm, const acti
     int32_t state = (int32_t)read_number(reading->process, reading->global + vm->vm_state, 4);
     uint64_t found = trace_numbered(reading, vm, state, copy);
     *exit = -1;
+    if (!frame->is_interrupted) {
+        if (state < 0)
+            found = search_code(reading, vm, address, -1, copy);
+        return found && has_code(copy, address) &&
+                       bottom_of(copy, frame) == frame->registers.values[JITLAMP_X86_64_RSP]
+                   ? found
+                   : 0;
+    }
     if (found && has_code(copy, address))
         return found;
     trace other;
-    uint64_t beginning = frame->is_interrupted ? search_code(reading, vm, address, 1, &other) : 0;
+    uint64_t beginning = search_code(reading, vm, address, 1, &other);
     if (beginning) {
         *copy = other;
         return beginning;
     }
-    if (found)
-        return (*exit = exit_number(reading->process, copy, frame)) < 0 ? 0 : found;
-    return frame->is_interrupted ? 0 : search_code(reading, vm, address, -1, copy);
+    return found && (*exit = exit_number(reading->process, copy, frame)) >= 0 ? found : 0;
 }
 
 uint64_t luajit_find_trace(lua_reading *reading, const luajit_vm *vm, const activation *frame)

@@ -255,6 +255,13 @@ static bool find_frame_above(language_walk *walk, activation *found, uint64_t po
            luajit_find_trace(&reading, vm, found);
 }
 
+bool luajit_is_trace_frame(language_walk *walk, const registers *frame)
+{
+    uint64_t pointer;
+    return registers_get(frame, JITLAMP_X86_64_RSP, &pointer) &&
+           find_frame_above(walk, &(activation){.kind = IN_TRACE, .registers = *frame}, pointer);
+}
+
 bool luajit_visit_frame(language_walk *walk, const guided_frame *frame, activation *found,
                         frame_step *step, guide_verdict *verdict)
 {

@@ -23,6 +23,9 @@ bool luajit_is_fetching(const luajit_vm *vm, uint64_t pc);
 uint64_t luajit_find_c_frame(lua_reading *reading, address_range range, unsigned depth,
                              uint64_t *state);
 
+/* Whether a frame that has called out is that of a trace. */
+bool luajit_is_trace_frame(language_walk *walk, const registers *frame);
+
 /* Unwinds the frames for which LuaJIT's own table is wrong or missing. True if the frame runs Lua
  * code, and then it completes `found`. */
 bool luajit_visit_frame(language_walk *walk, const guided_frame *frame, activation *found,

@@ -127,6 +127,11 @@ static guide_verdict visit_lua(language_walk *walk, const guided_frame *frame, f
     return verdict;
 }
 
+static bool claim_for_lua(language_walk *walk, const registers *frame)
+{
+    return ((const lua_runtime *)walk->runtime)->is_luajit && luajit_is_trace_frame(walk, frame);
+}
+
 static void finish_lua(language_walk *walk)
 {
     lua_walk *own = walk->own;
@@ -158,6 +163,7 @@ const language_reader lua_reader = {.language = "lua",
                                     .open = open_lua,
                                     .hold = hold_lua,
                                     .visit_frame = visit_lua,
+                                    .claims_frame = claim_for_lua,
                                     .finish_thread = finish_lua,
                                     .role_of = role_in_lua,
                                     .close = close_lua};

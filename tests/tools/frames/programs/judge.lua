@@ -29,7 +29,7 @@ local function describe(frames, thread, level)
         end
         if name then
             frames[#frames + 1] = ("[%s, %s, %s]"):format(
-                quoted(name), quoted(file), info.currentline > 0 and info.currentline or "null")
+                quoted(name), quoted(file or "[C]"), info.currentline > 0 and info.currentline or "null")
         end
     end
 end
