@@ -26,6 +26,7 @@ import stack
 import stack_derived
 import stack_frames
 import stack_lua
+import stack_node
 import stack_python
 import trace_attach
 import trace_costs
@@ -87,6 +88,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:frames": stack_frames.against_gdb,
     "stack:derived": stack_derived.reaching_main,
     "stack:lua": stack_lua.frames,
+    "stack:node": stack_node.frames,
     "stack:python": stack_python.frames,
     "stack:python-cost": stack_python.cost,
     "adapters:python": adapters_python.snapshots,

@@ -1,4 +1,6 @@
 """The installed node. tests/current/test_node_frames.py has the oldest and the newest."""
+import struct
+
 import pytest
 
 from support import JITLAMP, run
@@ -6,7 +8,7 @@ from tools.crash.cores import GDB
 from tools.frames.judge import frames_in, merged
 from tools.frames.node import (ADDON, WAITING, NodeChecks, crashed_thread, look_at, own_frames,
                                own_functions, place_of, waiting_thread)
-from tools.stack.looks import Target, look, wait_until
+from tools.stack.looks import Target, functions_of, look, wait_until
 
 
 @pytest.fixture
@@ -32,6 +34,20 @@ def test_a_deep_stack_is_whole(node):
     assert own_functions(look_at(node, "deep")) == ["wait", *["deep"] * 5001, "<anonymous>"]
 
 
+@pytest.mark.parametrize("word", [0, 0x1001, 2**64 - 7])
+def test_a_damaged_closure_costs_only_its_own_frame(node, word):
+    with Target(node, WAITING, "callback", ADDON) as target:
+        before = waiting_thread(target)
+        caller, = (frame for frame in before["frames"] if frame["function"] == "calledBack")
+        with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
+            memory.seek(int(caller["stack_pointer"], 16) - 32)
+            memory.write(struct.pack("Q", word))
+        after = look(target.pid, status=1)["threads"][0]
+    assert functions_of(after) == [None if function == "wait" else function
+                                   for function in functions_of(before)]
+    assert "JavaScript frames are missing" in after["stopped"]
+
+
 def test_names_stay_text(node):
     with Target(node, WAITING, "names") as target:
         assert ("<anonymous>", r"\x1b[2J.js", 1) in frames_in(waiting_thread(target), "javascript")
@@ -42,6 +58,8 @@ def test_a_crash_in_an_addon_shows_the_line_that_called_it(node, tmp_path):
     thread = crashed_thread([node, WAITING, "crash", ADDON], tmp_path)
     assert ("native", "store") in merged(thread)
     assert own_frames(thread)[0] == ("crash", *place_of(".store("))
+    crash, = (frame for frame in thread["frames"] if frame["function"] == "crash")
+    assert WAITING.read_text().splitlines()[crash["line"] - 1][crash["column"] - 1:][:5] == "store"
 
 
 def test_a_version_that_cannot_be_verified_gets_native_frames_and_the_reason(node):

@@ -14,14 +14,16 @@ void v8_descriptions_release(v8_descriptions *known)
         if (known->scripts.slots[at].value)
             free(((v8_script *)known->scripts.slots[at].value)->line_starts);
     map_release(&known->scripts);
+    map_release(&known->unreadable_scripts);
     map_release(&known->names);
     map_release(&known->sites);
     arena_release(&known->arena);
     *known = (v8_descriptions){0};
 }
 
-void v8_descriptions_trim(v8_descriptions *known)
+void v8_descriptions_renew(v8_descriptions *known)
 {
+    map_release(&known->unreadable_scripts);
     if (known->bytes > MOST_KEPT_BYTES)
         v8_descriptions_release(known);
 }
@@ -52,16 +54,19 @@ const v8_description *v8_description_find(const v8_descriptions *known, uint64_t
     return (const v8_description *)map_get(&known->sites, key);
 }
 
-/* A script whose source cannot be read is not remembered, since it may only have moved. */
+/* A script whose source cannot be read is tried again in the next walk, since it may only have
+ * moved. */
 static v8_script find_script(v8_descriptions *known, const v8_heap *heap, uint64_t object)
 {
     uint64_t key = v8_script_key(heap, object);
     const v8_script *kept = (const v8_script *)map_get(&known->scripts, key);
     if (kept)
         return *kept;
-    v8_script script = v8_script_read(heap, object);
-    if (!script.line_starts)
+    v8_script script = v8_script_read(heap, object, !map_get(&known->unreadable_scripts, key));
+    if (!script.line_starts) {
+        process_allocated(heap->process, map_put(&known->unreadable_scripts, key, 1));
         return script;
+    }
     script.name = keep_text(known, heap->process, script.name);
     kept = keep(known, heap->process, &script, sizeof script);
     known->bytes += script.line_count * sizeof *script.line_starts;

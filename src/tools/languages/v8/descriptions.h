@@ -18,6 +18,7 @@ typedef struct v8_description {
 /* All zeros to begin. */
 typedef struct v8_descriptions {
     map scripts;
+    map unreadable_scripts;
     map names;
     map sites;
     arena arena;
@@ -26,8 +27,8 @@ typedef struct v8_descriptions {
 
 void v8_descriptions_release(v8_descriptions *known);
 
-/* Forgets everything if it has grown large. No description lasts past this. */
-void v8_descriptions_trim(v8_descriptions *known);
+/* For the start of a walk. Forgets what could not be read, and everything if it has grown large. */
+void v8_descriptions_renew(v8_descriptions *known);
 
 /* A key for one place in a function. 0 if the function has no script. */
 uint64_t v8_site_key(const v8_heap *heap, uint64_t shared, uint64_t place);

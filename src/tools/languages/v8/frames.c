@@ -25,6 +25,7 @@ v8_frame v8_frame_read(const v8_heap *heap, uint64_t pointer, uint64_t stack_poi
         return frame;
     frame.closure = v8_closure(heap, slot_at(heap, pointer, stack_pointer, V8_CLOSURE_SLOT));
     frame.shared = v8_shared_of(heap, frame.closure);
+    frame.is_damaged = !frame.shared && !frame.is_unfinished;
     frame.bytecode = slot_at(heap, pointer, stack_pointer, V8_BYTECODE_SLOT);
     frame.bytecode_offset = slot_at(heap, pointer, stack_pointer, V8_BYTECODE_OFFSET_SLOT);
     return frame;
@@ -44,11 +45,17 @@ v8_object v8_builtin_closure(const v8_heap *heap, const v8_frame *frame)
     return v8_builtin_id_of(heap, v8_shared_of(heap, closure)) >= 0 ? closure : (v8_object){0};
 }
 
+/* Its calls of JavaScript have the next type. */
+static bool is_webassembly(const v8_heap *heap, const v8_frame *frame)
+{
+    return frame->type - v8_value(heap, V8_FRAME_WASM) < 2;
+}
+
 /* WebAssembly's code has no header, so a search for one would be long and in vain. */
 v8_place v8_place_at(const v8_heap *heap, const v8_frame *frame, uint64_t address)
 {
     v8_place place = {.builtin = v8_builtin_at(heap->builtins, heap->process, address)};
-    if (!place.builtin && frame->type != v8_value(heap, V8_FRAME_WASM))
+    if (!place.builtin && !is_webassembly(heap, frame))
         place.code = v8_code_at(heap, address);
     return place;
 }
@@ -76,9 +83,10 @@ bool v8_owns_frame(const v8_heap *heap, const v8_place *place, const v8_frame *f
     if (v8_is_javascript(&place->code))
         return is_code_of(heap, &place->code, frame->shared);
     if (!place->builtin && !place->code.kind)
-        return frame->type == v8_value(heap, V8_FRAME_WASM);
-    if (!frame->shared)
-        return !place->builtin || place->builtin->role != V8_BUILTIN_TRAMPOLINE;
+        return is_webassembly(heap, frame);
+    if (!frame->shared) /* in node 18, a regular expression's frame has no type */
+        return !place->builtin ||
+               (!frame->is_damaged && place->builtin->role != V8_BUILTIN_TRAMPOLINE);
     /* With --interpreted-frames-native-stack, each function has a copy of the trampoline. */
     if (v8_is_interpreter(place) || place->code.kind == V8_CODE_STUB)
         return v8_is_interpreted(heap, frame);

@@ -21,6 +21,7 @@ typedef struct v8_frame {
     uint64_t pointer;
     uint32_t type;      /* 0 if it has none */
     bool is_unfinished; /* its first slots have yet to be written, or have been given up */
+    bool is_damaged;    /* it has a context, but no function that can be read */
     v8_object closure;
     uint64_t shared;
     /* These two are words that only an interpreted frame is sure to have; 0 if it is too small. */

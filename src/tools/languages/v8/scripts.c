@@ -101,7 +101,7 @@ static void find_lines(const v8_heap *heap, uint64_t source, v8_script *script)
     script->line_count = scan.starts.count;
 }
 
-v8_script v8_script_read(const v8_heap *heap, uint64_t script)
+v8_script v8_script_read(const v8_heap *heap, uint64_t script, bool with_lines)
 {
     v8_script found = {v8_string_text(heap, name_of(heap, script)),
                        .is_eval = v8_smi(v8_field(heap, script, V8_SCRIPT_FLAGS)) & IS_EVAL};
@@ -109,7 +109,8 @@ v8_script v8_script_read(const v8_heap *heap, uint64_t script)
         found.line_offset = v8_smi(v8_word(heap, script, LINE_OFFSET_FIELD));
         found.column_offset = v8_smi(v8_word(heap, script, COLUMN_OFFSET_FIELD));
     }
-    find_lines(heap, v8_field(heap, script, V8_SCRIPT_SOURCE), &found);
+    if (with_lines)
+        find_lines(heap, v8_field(heap, script, V8_SCRIPT_SOURCE), &found);
     return found;
 }
 

@@ -22,7 +22,7 @@ uint64_t v8_script_key(const v8_heap *heap, uint64_t script);
 void v8_script_touch(const v8_heap *heap, uint64_t script);
 
 /* The name is in the arena of the look. The caller frees `line_starts`. */
-v8_script v8_script_read(const v8_heap *heap, uint64_t script);
+v8_script v8_script_read(const v8_heap *heap, uint64_t script, bool with_lines);
 
 /* Sets the line and the column, if they are known. */
 void v8_script_locate(const v8_script *script, int32_t position, jitlamp_source_frame *frame);

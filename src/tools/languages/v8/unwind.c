@@ -214,16 +214,21 @@ static bool find_return(const visit *visit, frame_step *step)
     return find_return_on_stack(visit, 2, MOST_PUSHED_WORDS, step);
 }
 
+static bool runs_function(const v8_place *place)
+{
+    return v8_is_javascript(&place->code) ||
+           (place->builtin && place->builtin->role == V8_BUILTIN_TRAMPOLINE);
+}
+
 /* In a prologue or an epilogue, the caller's frame may be of a kind that this code builds too, as
  * in any recursion. A return address on top of the stack may also be a leftover in a spill slot, so
  * the instructions decide. */
 static bool is_outside_own_frame(const visit *visit, frame_step *step)
 {
     const v8_place *place = &visit->place;
-    bool is_trampoline = place->builtin && place->builtin->role == V8_BUILTIN_TRAMPOLINE;
+
     frame_rules rules;
-    if (!visit->is_interrupted || (!is_trampoline && !v8_is_javascript(&place->code)) ||
-        !find_return_on_stack(visit, 0, 2, step))
+    if (!visit->is_interrupted || !runs_function(place) || !find_return_on_stack(visit, 0, 2, step))
         return false;
     if (!v8_is_optimised(&place->code)) /* the others leave no slot unwritten */
         return true;
@@ -235,22 +240,30 @@ static bool is_outside_own_frame(const visit *visit, frame_step *step)
     return false;
 }
 
+static void show_damaged(const visit *visit)
+{
+    language_walk *walk = visit->walk;
+    language_stop(walk, "the function of one is damaged, or was being moved");
+    language_add_frame(walk, walk->native->frames.count, (jitlamp_source_frame){0},
+                       LANGUAGE_FRAME_IS_NATIVE);
+}
+
+/* A function that has made a call has a frame, so if the two do not fit, one of them is damaged. */
 static guide_verdict step_without_frame(const visit *visit, frame_step *step)
 {
     const v8_frame *frame = &visit->frame;
-    bool is_known = visit->place.builtin || visit->place.code.kind;
-    bool has_caller = !frame->is_unfinished && find_return(visit, step);
-    if (!is_known && !has_caller && !frame->shared)
-        return GUIDE_PASSES;
-    bool is_own = !visit->is_interrupted && v8_is_javascript(&visit->place.code);
-    if (!has_caller && !frame->shared && !frame->is_unfinished && !frame->type)
-        language_stop(visit->walk, "the function of one is damaged, or was being moved");
-    if (has_caller || !is_own)
+    const v8_place *place = &visit->place;
+    if (!place->builtin && !place->code.kind && !frame->shared)
+        return GUIDE_PASSES; /* it may be another JIT's */
+    if (visit->is_interrupted || !runs_function(place)) {
         show_code(visit);
-    if (has_caller)
-        return GUIDE_STEPS;
+        if (!frame->is_unfinished && !frame->is_damaged && find_return(visit, step))
+            return GUIDE_STEPS;
+    }
     if (frame->shared)
         show_frame_alone(visit);
+    else if (frame->is_damaged || (!visit->is_interrupted && runs_function(place)))
+        show_damaged(visit);
     return leave_frame(visit, step);
 }
 
@@ -308,7 +321,8 @@ guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, fr
         return GUIDE_PASSES;
     if (pointer < visit.stack_pointer || (own->is_deoptimising && visit.is_interrupted))
         return give_up(&visit);
-    v8_descriptions_trim(visit.known);
+    if (!own->has_javascript)
+        v8_descriptions_renew(visit.known);
     visit.frame = v8_frame_read(&visit.heap, pointer, visit.stack_pointer);
     return step_from(&visit, step);
 }
