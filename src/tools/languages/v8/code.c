@@ -49,9 +49,8 @@ static v8_code read_code(const v8_heap *heap, uint64_t object, uint64_t start)
 /* An instruction may hold a pointer to a map too, but a header is at a fixed alignment. */
 v8_code v8_code_at(const v8_heap *heap, uint64_t address)
 {
-    if (!v8_may_be_code(heap->process, address))
-        return (v8_code){0};
-    uint64_t lowest = process_region_at(heap->process, address)->start;
+    const region *region = process_region_at(heap->process, address);
+    uint64_t lowest = region && region->flags & PF_X ? region->start : 0;
     uint64_t header_size = v8_value(heap, V8_CODE_HEADER_SIZE);
     uint64_t words[SMALLEST_PAGE / V8_WORD], page = 0;
     for (uint64_t header = address - address % CODE_ALIGNMENT - header_size;

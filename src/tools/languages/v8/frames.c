@@ -45,6 +45,12 @@ v8_object v8_builtin_closure(const v8_heap *heap, const v8_frame *frame)
     return v8_builtin_id_of(heap, v8_shared_of(heap, closure)) >= 0 ? closure : (v8_object){0};
 }
 
+bool v8_may_be_code_of(const process *process, const v8_frame *frame, uint64_t address)
+{
+    return v8_may_be_code(process, address) ||
+           (process->is_live && frame->shared && !process_mapping_at(process, address));
+}
+
 /* Its calls of JavaScript have the next type. */
 static bool is_webassembly(const v8_heap *heap, const v8_frame *frame)
 {
@@ -55,7 +61,8 @@ static bool is_webassembly(const v8_heap *heap, const v8_frame *frame)
 v8_place v8_place_at(const v8_heap *heap, const v8_frame *frame, uint64_t address)
 {
     v8_place place = {.builtin = v8_builtin_at(heap->builtins, heap->process, address)};
-    if (!place.builtin && !is_webassembly(heap, frame))
+    if (!place.builtin && !is_webassembly(heap, frame) &&
+        v8_may_be_code_of(heap->process, frame, address))
         place.code = v8_code_at(heap, address);
     return place;
 }

@@ -40,6 +40,10 @@ v8_frame v8_frame_read(const v8_heap *heap, uint64_t pointer, uint64_t stack_poi
 /* The closure of a builtin function whose frame has a type; or all zeros. */
 v8_object v8_builtin_closure(const v8_heap *heap, const v8_frame *frame);
 
+/* Whether an address may be in the compiled code of a frame's function. A live V8 may have mapped
+ * that code, or made it executable again, since the regions were listed. */
+bool v8_may_be_code_of(const process *process, const v8_frame *frame, uint64_t address);
+
 v8_place v8_place_at(const v8_heap *heap, const v8_frame *frame, uint64_t address);
 
 static inline bool v8_is_interpreter(const v8_place *place)

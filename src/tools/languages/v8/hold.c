@@ -56,7 +56,7 @@ static void hold_frame(const holding *holding, uint64_t pointer, uint64_t pc,
     const v8_heap *heap = holding->heap;
     process *process = heap->process;
     bool is_builtin = v8_builtin_at(heap->builtins, process, pc);
-    if (!is_builtin && !v8_may_be_code(process, pc))
+    if (!is_builtin && process_mapping_at(process, pc))
         return;
     uint64_t marker = read_pointer(process, pointer - V8_CONTEXT_SLOT), shared = 0, offset = 0;
     if (marker % 2) {
@@ -65,7 +65,8 @@ static void hold_frame(const holding *holding, uint64_t pointer, uint64_t pc,
         shared = v8_field(heap, closure.address, V8_FUNCTION_SHARED);
         offset = is_builtin ? read_pointer(process, pointer - V8_BYTECODE_OFFSET_SLOT) : 0;
     }
-    if (is_new(holding, hash_mix(pc, shared), v8_is_smi(offset) ? offset : 0))
+    if ((is_builtin || v8_may_be_code(process, pc)) &&
+        is_new(holding, hash_mix(pc, shared), v8_is_smi(offset) ? offset : 0))
         hold_site(holding, pointer, pc, is_return_address);
 }
 

@@ -155,7 +155,7 @@ static void show_frame_alone(const visit *visit)
         show_builtin(visit, frame->closure);
     else if (v8_is_interpreted(&visit->heap, frame))
         show_interpreted(visit, true);
-    else
+    else if (v8_bytecode_of(&visit->heap, frame->shared)) /* else it leads into WebAssembly */
         show_entry(visit, frame->shared, frame->closure, visit->before.has_javascript);
 }
 
@@ -316,7 +316,7 @@ guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, fr
     const v8_builtin *builtin = visit.place.builtin;
     own->is_guess = false;
     own->is_deoptimising = builtin && builtin->role == V8_BUILTIN_DEOPTIMIZER;
-    if ((!builtin && !v8_may_be_code(process, pc)) || !visit.stack_pointer ||
+    if ((!builtin && process_mapping_at(process, pc)) || !visit.stack_pointer ||
         !registers_get(guided->registers, process->cpu->frame_pointer, &pointer))
         return GUIDE_PASSES;
     if (pointer < visit.stack_pointer || (own->is_deoptimising && visit.is_interrupted))
@@ -324,5 +324,17 @@ guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, fr
     if (!own->has_javascript)
         v8_descriptions_renew(visit.known);
     visit.frame = v8_frame_read(&visit.heap, pointer, visit.stack_pointer);
-    return step_from(&visit, step);
+    return builtin || v8_may_be_code_of(process, &visit.frame, pc) ? step_from(&visit, step)
+                                                                   : GUIDE_PASSES;
+}
+
+bool v8_claims_frame(language_walk *walk, const registers *caller)
+{
+    v8_heap heap = v8_heap_of(walk->runtime, walk->process);
+    uint64_t pointer, top;
+    if (!registers_get(caller, walk->process->cpu->frame_pointer, &pointer) ||
+        !registers_get(caller, walk->process->cpu->stack_pointer, &top) || pointer < top)
+        return false;
+    v8_frame frame = v8_frame_read(&heap, pointer, top);
+    return v8_may_be_code_of(walk->process, &frame, caller->pc);
 }
