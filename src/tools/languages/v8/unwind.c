@@ -8,9 +8,15 @@
 
 #include <xxhash.h>
 
+/* By their numbers in DWARF: rdi, r9 and r12. */
 enum {
+    CLOSURE_REGISTER = 5,
     BYTECODE_OFFSET_REGISTER = 9,
-    BYTECODE_REGISTER = 12,
+    BYTECODE_REGISTER = 12
+};
+
+enum {
+    FEWEST_SAVED_WORDS = 32, /* by the deoptimiser */
     MOST_PUSHED_WORDS = 128, /* by code that has no frame */
     HASHED_CODE_BYTES = 32
 };
@@ -136,13 +142,22 @@ static void show_entry(const visit *visit, uint64_t shared, v8_object closure, b
     show(visit, v8_describe(visit->known, &visit->heap, &calls, 0), closure);
 }
 
-/* For code that is outside its frame, or has none. */
+/* For code that is outside its frame, or has none. Baseline code does not say whose it is, but it
+ * is entered with its closure in a register. */
 static void show_code(const visit *visit)
 {
+    const v8_heap *heap = &visit->heap;
     const v8_code *code = &visit->place.code;
-    uint64_t shared = v8_is_optimised(code) ? v8_code_function(&visit->heap, code) : 0;
+    uint64_t word, shared = v8_is_optimised(code) ? v8_code_function(heap, code) : 0;
+    v8_object closure = {0};
+    if (code->kind == V8_CODE_BASELINE &&
+        registers_get(visit->registers, CLOSURE_REGISTER, &word)) {
+        closure = v8_closure(heap, word);
+        shared = v8_shared_of(heap, closure);
+        shared = v8_runs_bytecode(heap, shared, code->data) ? shared : 0;
+    }
     if (shared)
-        show_entry(visit, shared, (v8_object){0}, false);
+        show_entry(visit, shared, closure, false);
     else
         show_stub(visit);
 }
@@ -279,6 +294,16 @@ static guide_verdict give_up(const visit *visit)
     return GUIDE_IS_LOST;
 }
 
+/* Until it takes the frame off, its return address is under the registers that it has saved. */
+static guide_verdict leave_deoptimizer(const visit *visit, frame_step *step)
+{
+    if (visit->is_interrupted || !visit->frame.shared ||
+        !find_return_on_stack(visit, FEWEST_SAVED_WORDS, MOST_PUSHED_WORDS, step))
+        return give_up(visit);
+    show_stub(visit);
+    return GUIDE_STEPS;
+}
+
 static guide_verdict step_from(visit *visit, frame_step *step)
 {
     uint64_t key = key_of_call(visit);
@@ -319,11 +344,13 @@ guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, fr
     if ((!builtin && process_mapping_at(process, pc)) || !visit.stack_pointer ||
         !registers_get(guided->registers, process->cpu->frame_pointer, &pointer))
         return GUIDE_PASSES;
-    if (pointer < visit.stack_pointer || (own->is_deoptimising && visit.is_interrupted))
+    if (pointer < visit.stack_pointer)
         return give_up(&visit);
     if (!own->has_javascript)
         v8_descriptions_renew(visit.known);
     visit.frame = v8_frame_read(&visit.heap, pointer, visit.stack_pointer);
+    if (own->is_deoptimising)
+        return leave_deoptimizer(&visit, step);
     return builtin || v8_may_be_code_of(process, &visit.frame, pc) ? step_from(&visit, step)
                                                                    : GUIDE_PASSES;
 }
