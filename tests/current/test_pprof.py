@@ -1,4 +1,4 @@
-"""Today's pprof, which asks llvm-symbolizer for JSON."""
+"""Today's pprof, which asks llvm-symbolizer for JSON, and reads what `jitlamp profile` writes."""
 import shutil
 
 import pytest
@@ -6,6 +6,7 @@ import pytest
 from support import BUILD, from_conda, run
 from tools import elf, matrix, profiles
 from tools.answers import LLVM_SYMBOLIZER, ask
+from tools.profile.pprof_checks import assert_pprof_agrees
 
 MAIN = """\
 package main
@@ -41,3 +42,7 @@ def test_pprof_gets_the_same_names_lines_and_starts(pprof, case, tmp_path):
                    for folder in (LLVM_SYMBOLIZER.parent, "/usr/lib/llvm-19/bin"))
     assert ours == stock
     assert "geometry::Circle::scale" in ours.output and "shapes.cpp:" in ours.output
+
+
+def test_pprof_reads_a_profile(pprof, tmp_path):
+    assert_pprof_agrees([pprof], tmp_path)

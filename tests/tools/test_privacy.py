@@ -74,6 +74,11 @@ def test_perf_maps_and_jitdumps(writes):
     assert_private(modes, fewest=2)
 
 
+def test_profiles(writes):
+    assert_private(writes(JITLAMP, "profile", "-o", "p.html", "-o", "p.folded", "-o", "p.pb.gz",
+                          "--", "true"), fewest=3)
+
+
 @pytest.fixture
 def program(tmp_path):
     run("cc", "-g", "-xc", "-", "-o", tmp_path / "program", input="int main(void) {}")

@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/page.h"
 #include "cli/profile/json.h"
+#include "cli/profile/short_name.h"
 
 #include <inttypes.h>
 
@@ -65,8 +66,11 @@ jitlamp_status flame_graph_save(const char *path, const profile_summary *summary
     json_t *kinds = json_array(), *functions = json_array(), *threads = json_array();
     for (frame_kind kind = 0; kind < FRAME_KIND_COUNT; kind++)
         json_push(kinds, json_string(frame_kind_name(kind)));
-    for (uint32_t at = 0; at < tree->functions.count; at++)
-        json_push(functions, json_of_profile_function(tree, at));
+    for (uint32_t at = 0; at < tree->functions.count; at++) {
+        const char *name = call_tree_text(tree, tree->functions.items[at].name);
+        json_push(functions, json_merged(json_of_profile_function(tree, at),
+                                         json_pack("{ss}", "short_name", short_name_of(name))));
+    }
     for (size_t at = 0; at < summary->threads.count; at++) {
         const stack_group *thread = &summary->threads.items[at];
         json_push(threads, json_merged(json_of_profile_thread(tree, thread),

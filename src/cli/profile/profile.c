@@ -10,12 +10,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#pragma weak sampler_run
-#pragma weak sampler_wait
-#pragma weak sampler_result_release
 
 static const char help[] =
     "Usage: jitlamp profile [OPTIONS] -- COMMAND...\n"
@@ -170,9 +167,12 @@ static int run(request *request, call_tree *tree, sampler_result *result)
                : result->start_failure == ENOENT ? EXIT_NOT_FOUND
                                                  : EXIT_NOT_RUN;
     }
+    /* A second Ctrl-C must not cost the report. A command gets its own from the terminal. */
+    sighandler_t before = signal(SIGINT, SIG_IGN);
     int own_status = report(request, tree, result);
     char *const *command = request->sampling.command;
     int status = command ? wait_for_command(*command, result) : EXIT_SUCCESS;
+    signal(SIGINT, before);
     return status ? status : own_status;
 }
 
@@ -187,8 +187,6 @@ int command_profile(int argc, char **argv)
     request.sampling.files = *directories_options();
     for (size_t at = 0; at < request.files.count; at++)
         profile_file_check(request.files.items[at]);
-    if (!sampler_run)
-        return complain("this build cannot sample yet");
     call_tree tree = {0};
     sampler_result result = {0};
     int status = run(&request, &tree, &result);

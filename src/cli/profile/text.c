@@ -1,13 +1,14 @@
 #include "cli/profile/text.h"
 
 #include "cli/messages.h"
+#include "cli/profile/short_name.h"
 #include "tools/system/escape.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-    WIDEST_NAME = 40, /* a longer one pushes its own line out, and no other */
+    WIDEST_NAME = 56, /* a longer one is shortened, and may still push its own line out */
     MOST_EQUALS = 2   /* rows with the same total */
 };
 
@@ -68,7 +69,9 @@ static void print_time(const printer *printer, profile_weight weight)
 
 static const char *name_of(const printer *printer, const hot_spot *spot)
 {
-    return call_tree_text(printer->tree, printer->tree->functions.items[spot->function].name);
+    const char *name =
+        call_tree_text(printer->tree, printer->tree->functions.items[spot->function].name);
+    return width_of(name) > WIDEST_NAME ? short_name_of(name) : name;
 }
 
 static void print_spot(const printer *printer, const hot_spot *spot, size_t column)

@@ -11,6 +11,20 @@ REPLAY = BUILD / "tests/tools/profile/profile_replay"
 MS = 1_000_000
 ODD_NAME = "a;b\n\033[2J</script><!--<img src=x onerror=ran=1>&amp;\"\udcff é FINDINGS 12"
 ODD_NAME_SHOWN = r'a;b\x0a\x1b[2J</script><!--<img src=x onerror=ran=1>&amp;"\xff é FINDINGS 12'
+# A name, as the terminal shortens it, and as a box does.
+LONG_NAMES = [
+    ("Handle<String> v8::internal::StringTable::LookupKey<Key<char>, Isolate>(Isolate*, int)",
+     "Handle<...> v8::internal::StringTable::LookupKey<...>(...)", "StringTable::LookupKey"),
+    ("void node::Visit<std::function<void (node::Environment*)> >(int) [clone .cold]",
+     "void node::Visit<...>(int) [clone .cold]", "node::Visit"),
+    ("std::basic_ostream<char, std::char_traits<char> >::operator<<(unsigned long)",
+     "std::basic_ostream<...>::operator<<(...)", "basic_ostream::operator<<"),
+    ("(anonymous namespace)::Comparison::operator()(Entry const&, Entry const&) const",
+     "(...)::Comparison::operator()(...) const", "Comparison::operator()"),
+    ("<alloc::string::String as core::fmt::Write>::write_with::<fn(usize) -> bool>",
+     "<alloc::string::String as core::fmt::Write>::write_with::<...>",
+     "<alloc::string::String as core::fmt::Write>::write_with::<fn(usize) -> bool>"),
+    ("a name whose brackets (as this one's do not <match is left as it stands",) * 3]
 
 
 class Frame(NamedTuple):

@@ -3,8 +3,8 @@ import re
 
 import pytest
 
-from tools.profile.replays import (MS, ODD_NAME, ODD_NAME_SHOWN, Frame, Sample, own_and_total,
-                                   replay, summary, tangle)
+from tools.profile.replays import (LONG_NAMES, MS, ODD_NAME, ODD_NAME_SHOWN, Frame, Sample,
+                                   own_and_total, replay, summary, tangle)
 
 
 def table(report, title):
@@ -75,6 +75,12 @@ def test_stacks_that_were_cut_short_are_counted_by_reason_whatever_the_address()
         "  12.5%  it is damaged\n\nWarnings:\n  it was slow\n")
     totals = {row["function"]: row["total_samples"] for row in summary(samples)["functions"]}
     assert totals == {"leaf": 8, "main": 4, "[cut short]": 4}
+
+
+@pytest.mark.parametrize("name, short, _", LONG_NAMES)
+def test_a_long_name_is_shortened_only_for_the_terminal(name, short, _):
+    assert f"10 ms  {short}\n" in replay([Sample([name])])
+    assert summary([Sample([name])])["functions"][0]["function"] == name
 
 
 def test_names_stay_text():

@@ -74,3 +74,14 @@ class Boxes {
 
 const nameOf = box => box.function === NO_FUNCTION ? "All" : functions[box.function].function;
 const fileOf = number => functions[number].file ?? functions[number].module ?? "";
+const baseNameOf = number => fileOf(number).split("/").pop();
+
+// A box shows the start of its label, so that has to tell it from its neighbours. A name from C++ or Rust loses its result's
+// type and all but its innermost scope, and a name such as "<module>" gains its file.
+function labelOf(box) {
+  const name = nameOf(box), {short_name: short, language} = functions[box.function] ?? {};
+  if (/^<\w+>$/.test(name)) return `${name} ${baseNameOf(box.function)}`;
+  if (language !== "native" || !name.includes("::") || name.startsWith("<")) return name;
+  const bare = short.replace(/(::)?<[^<>]{0,3}>|(?<!operator)\([^()]{0,3}\)( const)?| \[clone [^\]]*\]/g, "");
+  return bare.split("::").filter(Boolean).slice(-2).join("::").replace(/^.* (?=\S+::)/, "") || name;
+}

@@ -13,10 +13,10 @@ function showTrail() {
   trail.replaceChildren();
   addLink(trail, "All", () => showFunction(NO_FUNCTION));
   if (boxes.top.function !== NO_FUNCTION)
-    addLink(trail, `${boxes.isTowardCallers ? "Callers" : "Callees"} of ${nameOf(boxes.top)}`, () => zoomTo(boxes.top));
+    addLink(trail, `${boxes.isTowardCallers ? "Callers" : "Callees"} of ${labelOf(boxes.top)}`, () => zoomTo(boxes.top));
   if (zoomed.depth > steps.length)
     addLink(trail, `${count(zoomed.depth - steps.length)} more`, () => zoomTo(steps[0].parent));
-  for (const box of steps) addLink(trail, nameOf(box), () => zoomTo(box));
+  for (const box of steps) addLink(trail, labelOf(box), () => zoomTo(box));
 }
 
 function describeTime(box) {
@@ -30,7 +30,7 @@ function describeTime(box) {
 function addLines(panel, box) {
   const lines = graph.boxes.split(box, frame => frameLine[frame]).filter(([line]) => line);
   if (!lines.length) return;
-  const list = add(panel, "dl"), file = fileOf(box.function).split("/").pop();
+  const list = add(panel, "dl"), file = baseNameOf(box.function);
   for (const [line, time] of lines.slice(0, MOST_LINES)) {
     add(list, "dt", shareOf(time));
     add(list, "dd", `${file}:${line}`);

@@ -41,7 +41,7 @@ const cellOf = box => box && rowOf(box).find(cell => cell.box === box);
 const shareOf = time => percent(time, graph.boxes.times.total[0]);
 
 function describeCell({box, hidden}) {
-  if (hidden) return `${count(hidden.length)} more, with no room here. Zoom in on ${nameOf(box)} to see them.`;
+  if (hidden) return `${count(hidden.length)} more, with no room here. Zoom in, or look in the table below.`;
   return `${shareOf(box.time)}, ${duration(box.time)} · ${nameOf(box)}` +
     (box.function === NO_FUNCTION || !fileOf(box.function) ? "" : ` · ${fileOf(box.function)}`);
 }
@@ -49,7 +49,7 @@ function describeCell({box, hidden}) {
 function drawCell(parent, cell, row) {
   const {box, hidden, x, width} = cell, name = nameOf(box);
   const kind = hidden ? "rest" : box.function === NO_FUNCTION ? "whole" : graph.boxes.kindsOf(box)[0][0];
-  const element = add(parent, "div", hidden || width < LEAST_NAMED_WIDTH ? "" : name, `box ${kind}`);
+  const element = add(parent, "div", hidden || width < LEAST_NAMED_WIDTH ? "" : labelOf(box), `box ${kind}`);
   element.style.cssText = `left: ${x}px; top: ${row * ROW_HEIGHT}px; width: ${width}px; --shade: ${hashOf(name) % 5 / 2 - 1}`;
   if (graph.matches && (hidden ?? [box]).some(each => graph.matches[each.function])) element.classList.add("match");
   if (box === graph.chosen && !hidden) {

@@ -4,6 +4,8 @@
 //   box, depth        the box that it is zoomed to, as Boxes.find takes it
 "use strict";
 
+const FEW_WARNINGS = 2;
+
 function showHeading() {
   const {command, time, clock, elapsed, samples, rate, cut_short: stops, warnings} = findings;
   addText(byId("command"), command ?? "Profile");
@@ -18,6 +20,7 @@ function showHeading() {
   }
   if (warnings.length) {
     const list = add(byId("caveats"), "details");
+    list.open = warnings.length <= FEW_WARNINGS;
     add(list, "summary", `${count(warnings.length)} warning${warnings.length > 1 ? "s" : ""}`);
     for (const warning of warnings) add(list, "p", warning);
   }
