@@ -1,6 +1,6 @@
 """Crashes two JITs inside generated code, and times the way to a backtrace in gdb. Then
-stops inside a third and shows its variables, prints a trace and a crash report of the first,
-finds a deadlock in a running program, and finds a leak in a node server.
+stops inside a third and shows its variables, prints a trace, a crash report and a profile of the
+first, finds a deadlock in a running program, and finds a leak in a node server.
 
 Exits 1 if a program does not crash or a backtrace lacks its frames, and 2 for bad input.
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 from demo_crash import show_crash
 from demo_hang import show_hang
 from demo_leak import show_leak
+from demo_profile import show_profile
 from demo_steps import PATIENCE_SECONDS, fail, run, short
 
 EXAMPLES = Path(__file__).resolve().parent
@@ -222,6 +223,7 @@ def main() -> None:
     show_variables(options.build)
     show_trace(options.build, directory, options.toy_source.resolve())
     show_crash(options.build, directory, options.toy_source.resolve())
+    show_profile(options.build, directory, EXAMPLES / "toy" / "slow.toy")
     show_hang(options.build)
     show_leak(options.build, directory)
     name_recipes()

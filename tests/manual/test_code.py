@@ -90,7 +90,7 @@ PROGRAMS = {
     "embedding-1": (in_main("enum { ret_offset = 12 };", """
         function.frame = JITLAMP_FRAME_RULES, function.rules = rules, function.rule_count = 4;
         """ + ADD), "./host", "^$"),
-    "profiling-1": (in_main("", ADD), "./host && grep -c outer jit-*.dump", "^[1-9]"),
+    "perf-1": (in_main("", ADD), "./host && grep -c outer jit-*.dump", "^[1-9]"),
     "recipes-1": (in_main("bool profiling = true;", ADD),
                   "JITLAMP_TRACE_PRINT=jitlamp ./host && ls jit-*.dump", "code_added outer"),
     "stacks-1": (str, "./host $$; true", r"(?s)^Thread \d+\n.*wait.*__libc_start_main"),

@@ -38,6 +38,8 @@ FILES = {
         return 0; } void http_get() {} void get_item_locked() {} }
         int main() { return parse_request(); }""",
     "tests.c": "#include <stdlib.h>\nint main(void) { char *p = malloc(1); free(p); return *p; }",
+    "busy.c": """#include <time.h>
+        int main(void) { while (clock() < 400000) for (volatile int n = 0; n < 1e6;) n++; }""",
     "addresses.txt": "parse_request+0x4\n",
     "script.lua": "local sum = 0\nfor index = 1, 1e8 do sum = sum + index % 7 end\n",
     "server.py": "import time\nopen('ready', 'w')\ntime.sleep(300)\n",
@@ -51,6 +53,8 @@ PROFILE = "perf record -e cpu-clock ./server;"
 SERVER = """while echo tick 1; do sleep 0.02; done | build/tests/tracing/trace_server >ready &
     PID=$!; until [ -s ready ]; do sleep 0.05; done
     jitlamp() { [ "$2" != record ] || set -- "$@" --duration 1; command jitlamp "$@"; };"""
+BUSY = "cc -g busy.c -o server;"
+SLEEPER = "sleep 300 & PID=$!;"
 EXPECTED = {
     "README-2": ("dump ./my-vm; cp FIRST.heapsnapshot server.heapsnapshot;",
                  r"(?s)Breakpoint 1, .*answer.*SIGILL.*script.js:42"),
@@ -60,14 +64,17 @@ EXPECTED = {
     "heaps-1": (NODE + "node() { :; };", "(?i)suspect"),
     "indexing-1": ("", r"(?s)Parser::next.*http_get.*get_item_locked"),
     "lua-1": ("", r"TRACE_1.*script.lua"),
-    "profiling-1": ("", r"(?s)main +program.toy:3.*Disassembly"),
+    "perf-1": ("", r"(?s)main +program.toy:3.*Disassembly"),
+    "profiling-1": (SLEEPER, r"(?s)is_prime +\S*slow.toy:\d+.*of wall time.*sleep.*flame.html"),
+    "profiling-2": (BUSY, r"(?s)flat%.*main \S*busy.c:2.*server.folded"),
     "python-1": ("", "(?i)wrote.*python-"),
     "recipes-1": ("dump lli-19 program.bc;", r"(?s)price_of .*SIGSEGV.*price_of"),
     "recipes-2": ("", r"TRACE_1"),
     "recipes-3": ("", "(?i)wrote.*python-"),
     "recipes-4": ("", r"(?m)^heap\.html$"),
     "recipes-5": (PROFILE, r"(?s)Parser::next.*server.cpp:2"),
-    "recipes-6": (SERVER, r"(?s)server:request.*slow\.json"),
+    "recipes-6": (BUSY + SLEEPER, r"(?s)main +\S*busy.c:2.*of wall time.*flame.html"),
+    "recipes-7": (SERVER, r"(?s)server:request.*slow\.json"),
     "symbolizing-1": ("", r'(?s)parse_request at .*"function": "parse_request"'),
     "symbolizing-2": (PROFILE, r"(?s)server.cpp:2.*in main .*tests.c:2"),
     "symbolizing-3": ("", r"(?s)indexed the addresses of \d+ functions.*parse_request at "),
