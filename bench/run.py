@@ -25,6 +25,7 @@ import profiling
 import stack
 import stack_derived
 import stack_frames
+import stack_java
 import stack_lua
 import stack_node
 import stack_python
@@ -87,6 +88,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:growth": stack.growth,
     "stack:frames": stack_frames.against_gdb,
     "stack:derived": stack_derived.reaching_main,
+    "stack:java": stack_java.frames,
     "stack:lua": stack_lua.frames,
     "stack:node": stack_node.frames,
     "stack:python": stack_python.frames,

@@ -40,6 +40,7 @@ static const struct {
     {"nmethod::_deopt_handler_offset", NMETHOD_DEOPT_HANDLER, 4},
     {"nmethod::_deopt_mh_handler_offset", NMETHOD_HANDLE_DEOPT_HANDLER, 4},
     {"nmethod::_scopes_data_offset", NMETHOD_SCOPES, 4},
+    {"nmethod::_compile_id", NMETHOD_ID, 4},
     {"nmethod::_stub_offset", NMETHOD_STUBS_OFFSET, 4},
     {"nmethod::_exception_offset", NMETHOD_HANDLERS_OFFSET, 4},
     {"nmethod::_orig_pc_offset", NMETHOD_ORIGINAL_PC_OFFSET, 4},

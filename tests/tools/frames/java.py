@@ -20,7 +20,9 @@ SMALL = ["-Xmx64m", "-XX:-UsePerfData", "-XX:CompressedClassSpaceSize=32m",
          "-XX:ReservedCodeCacheSize=48m"]
 # They make the scene "compiled" the same each time.
 COMPILING = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Waiting$Gate::pass"]
-CALLS = {f"Calls{caller}": {name if "java" in name else f"Calls{name}" for name in callees}
+# The JVM may load a class in any method.
+CALLS = {f"Calls{caller}": {"java.lang.ClassLoader.loadClass",
+                            *(name if "java" in name else f"Calls{name}" for name in callees)}
          for caller, callees in {
              ".main": [".turn", "java.io.PrintStream.println"],
              ".turn": ["$Square.area", "$Line.area", "$Ring.area", ".doubled", ".copy", ".pass"],
@@ -38,10 +40,10 @@ MODES = {"interpreted": ["-Xint"], "compiled": [],
 
 
 class Jdk:
-    def __init__(self, home, directory):
+    def __init__(self, home, directory, *more_sources):
         self.home, self.directory = Path(home), directory
         run(self.home / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8", "-d",
-            directory, *SOURCES)
+            directory, *SOURCES, *more_sources)
 
     def command(self, *words):
         return [self.home / "bin/java", *SMALL, "-Dfile.encoding=UTF-8", "-cp", self.directory,
@@ -60,7 +62,8 @@ def waiting(java, scene, *options):
         yield target
 
 
-def look_at(java, scene, *options, status=0):
+def look_at(java, scene, *options, status=None):
+    """The status is left open, since the JVM's other threads may be anywhere."""
     with waiting(java, scene, *options) as target:
         return look(target.pid, status=status)
 
@@ -120,7 +123,7 @@ class JavaChecks:
 
     def test_a_frame_that_awaits_deoptimization(self, java):
         with waiting(java, "deoptimized", *COMPILING, "-XX:TieredStopAtLevel=1") as target:
-            before = thread_named(look(target.pid), "main")
+            before = thread_named(look(target.pid, status=None), "main")
             print(file=target.process.stdin, flush=True)
             assert target.read_line() == "loaded\n"
             after = thread_named(look(target.pid, status=None), "main")
@@ -130,7 +133,7 @@ class JavaChecks:
 
     def test_frames_that_java_hides_are_folded_and_an_option_shows_them(self, java):
         with waiting(java, "hidden") as target:
-            folded, whole = (thread_named(look(target.pid, *options), "main")
+            folded, whole = (thread_named(look(target.pid, *options, status=None), "main")
                              for options in ([], ["--runtime-frames"]))
         assert frames_in(folded, "java") == frames_in(whole, "java")
         assert frames_in(folded, "java")[2:] == [*LAYERS, at(".hidden", ".invoke(action)"),
@@ -155,6 +158,12 @@ class JavaChecks:
         thread = thread_named(look_at(java, "forgetful", status=1), "main")
         assert thread["stopped"] and java_functions(thread) == [
             "Waiting.block", "Waiting.calledBack", "Waiting.callBackAndForget", "Waiting.main"]
+
+    def test_a_bad_method_costs_only_its_own_frame(self, java):
+        thread = thread_named(look_at(java, "damaged", status=1), "main")
+        assert frames_in(thread, "java")[1:] == [(None, None, None), *LAYERS,
+                                                 at(".main", '"damaged"')]
+        assert "is damaged" in str(thread) and "JavaMain" in functions_of(thread)
 
     @pytest.mark.parametrize("options", [
         "-XX:+UseSerialGC", "-XX:+UseG1GC", "-XX:+UseShenandoahGC", "-XX:+UseZGC",

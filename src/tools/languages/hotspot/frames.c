@@ -7,6 +7,7 @@
 #include "tools/unwind/frame_rules.h"
 
 enum {
+    STRETCH = 8, /* instructions; no epilogue runs so long with the stack pointer unchanged */
     METHOD_BUDGET = 192,
     STUB_BUDGET = 4096,
     LARGEST_CONTINUATION_ENTRY = 16 /* words */
@@ -51,11 +52,11 @@ static bool awaits_method(const jvm *jvm, const hotspot_blob *blob, uint64_t pc)
 /* A stub may also be called from code that has no record there, and from HotSpot's C++. */
 static bool may_return_to(const jvm *jvm, const java_frame *frame, uint64_t pc, hotspot_blob *blob)
 {
-    bool is_method = frame->kind == FRAME_INTERPRETED || frame->kind == FRAME_COMPILED;
     if (!jvm_find_blob(jvm, pc, blob))
         *blob = (hotspot_blob){0};
     return (blob->address && awaits_method(jvm, blob, pc)) ||
-           (!is_method && modules_is_code(jvm->modules, pc) && code_follows_call(jvm->modules, pc));
+           (!java_frame_is_method(frame) && modules_is_code(jvm->modules, pc) &&
+            code_follows_call(jvm->modules, pc));
 }
 
 /* Only a compiled caller needs its exact stack pointer. An adapter may have lowered another's. */
@@ -95,14 +96,15 @@ static bool return_plainly(const jvm *jvm, java_frame *frame, const lookahead *a
 static bool pass_exception(const jvm *jvm, java_frame *frame, const lookahead *ahead)
 {
     const registers *now = &ahead->registers;
-    return ahead->has_popped_exception_pc &&
-           set_caller(jvm, frame, register_of(now, EXCEPTION_PC_REGISTER), top_of(now),
-                      register_of(now, FRAME_POINTER));
+    return ahead->exception_pc && set_caller(jvm, frame, ahead->exception_pc, top_of(now),
+                                             register_of(now, FRAME_POINTER));
 }
 
-static bool leave_by_size(const jvm *jvm, java_frame *frame, const lookahead *ahead)
+/* `own_top` is the stack pointer of the complete frame. */
+static bool leave_by_size(const jvm *jvm, java_frame *frame, const lookahead *ahead,
+                          uint64_t own_top)
 {
-    uint64_t top = top_of(&ahead->registers) + frame->blob.frame_size;
+    uint64_t top = own_top + frame->blob.frame_size;
     return frame->blob.frame_size && set_caller(jvm, frame, lookahead_read(ahead, top - WORD), top,
                                                 lookahead_read(ahead, top - 2 * (uint64_t)WORD));
 }
@@ -152,20 +154,28 @@ static bool unwind_interpreter(jvm *jvm, java_frame *frame, lookahead *ahead)
     return sender > base && leave_by_pointer(jvm, frame, sender);
 }
 
-/* The frame is complete at each instruction that has a record, and wherever the code runs on
- * without taking it down. A jump to other code leaves the return address on top. */
+/* The frame is complete at each call that has a record, and gone at a return or a jump to other
+ * code. If none of those comes soon, it is complete at the highest stack pointer that lasts for a
+ * stretch, since the body pushes registers only for a while. */
 static bool unwind_between_records(const jvm *jvm, java_frame *frame, lookahead *ahead)
 {
-    for (;;) {
-        lookahead_event event = lookahead_run(ahead);
-        if (event == EVENT_RETURN || event == EVENT_JUMP ||
-            (event == EVENT_JUMP_INDIRECT && frame->blob.is_native_method))
+    const hotspot_blob *blob = &frame->blob;
+    const registers *now = &ahead->registers;
+    uint64_t highest = 0;
+    for (unsigned spent = 0; spent < METHOD_BUDGET; spent += STRETCH) {
+        uint64_t before = now->pc >= blob->frame_start ? top_of(now) : 0;
+        lookahead_event event;
+        for (ahead->budget = STRETCH; (event = lookahead_run(ahead)) < EVENT_RETURN;)
+            if (event == EVENT_CALL && nmethod_find_record(jvm, blob, now->pc).is_exact)
+                return leave_by_size(jvm, frame, ahead, top_of(now));
+        if (event == EVENT_JUMP_INDIRECT && !blob->is_native_method) /* through a switch's table */
+            return leave_by_size(jvm, frame, ahead, top_of(now));
+        if (event != EVENT_GIVES_UP)
             return return_plainly(jvm, frame, ahead);
-        if (event > EVENT_RETURN ||
-            (event == EVENT_CALL &&
-             nmethod_find_record(jvm, &frame->blob, ahead->registers.pc).is_exact))
-            return leave_by_size(jvm, frame, ahead);
+        if (before == top_of(now) && before > highest)
+            highest = before;
     }
+    return highest && leave_by_size(jvm, frame, ahead, highest);
 }
 
 /* After a method's body come stubs that it calls, and then handlers that run in its frame. */
@@ -184,7 +194,7 @@ static bool unwind_compiled(const jvm *jvm, java_frame *frame, lookahead *ahead)
     bool is_complete = frame->is_anchored || frame->follows_method || is_past_body ||
                        (frame->record.is_exact && !frame->is_interrupted);
     frame->record.is_exact &= !frame->is_interrupted;
-    return is_complete ? leave_by_size(jvm, frame, ahead)
+    return is_complete ? leave_by_size(jvm, frame, ahead, top_of(&frame->registers))
                        : unwind_between_records(jvm, frame, ahead);
 }
 
@@ -204,7 +214,7 @@ static bool leave_adapter(const jvm *jvm, java_frame *frame, const lookahead *ah
 static bool unwind_stub(const jvm *jvm, java_frame *frame, lookahead *ahead)
 {
     if (frame->is_anchored && frame->blob.frame_size)
-        return leave_by_size(jvm, frame, ahead);
+        return leave_by_size(jvm, frame, ahead, top_of(&frame->registers));
     lookahead_event event;
     bool has_entered = false;
     for (ahead->budget = STUB_BUDGET; (event = lookahead_run(ahead)) < EVENT_RETURN;)
@@ -223,7 +233,7 @@ static bool unwind_stub(const jvm *jvm, java_frame *frame, lookahead *ahead)
 static bool unwind_deoptimization(const jvm *jvm, java_frame *frame, const lookahead *ahead)
 {
     return frame->is_anchored && !jvm_read(jvm, frame->thread, THREAD_DEOPTIMIZED_FRAMES) &&
-           leave_by_size(jvm, frame, ahead);
+           leave_by_size(jvm, frame, ahead, top_of(&frame->registers));
 }
 
 static bool unwind_entry(const jvm *jvm, java_frame *frame, bool is_upcall)

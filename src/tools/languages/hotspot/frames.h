@@ -35,6 +35,11 @@ typedef struct java_frame {
     registers caller;
 } java_frame;
 
+static inline bool java_frame_is_method(const java_frame *frame)
+{
+    return frame->kind == FRAME_INTERPRETED || frame->kind == FRAME_COMPILED;
+}
+
 /* False if there is no caller that can be believed. The kind is then found all the same. */
 bool java_frame_unwind(jvm *jvm, java_frame *frame);
 

@@ -23,7 +23,7 @@ static uint64_t find_codelet(const jvm *jvm, uint64_t pc)
 }
 
 /* Reads the codelet from its start. One that enters a method has no frame until it makes one, and
- * any that takes a frame down has none from there to its next jump. */
+ * any that takes a frame down has none from there until it jumps out. */
 static interpreter_stage work_out_stage(const jvm *jvm, uint64_t pc)
 {
     uint64_t codelet = find_codelet(jvm, pc), alignment = jvm->options.code_alignment;
@@ -37,7 +37,8 @@ static interpreter_stage work_out_stage(const jvm *jvm, uint64_t pc)
         lookahead_event event = lookahead_classify(jvm->process, &at);
         if (event == EVENT_LEAVE)
             stage = STAGE_LEAVING;
-        else if (event == EVENT_ENTER || (event >= EVENT_RETURN && stage == STAGE_LEAVING))
+        else if (event == EVENT_ENTER ||
+                 (event >= EVENT_RETURN && event != EVENT_JUMP && stage == STAGE_LEAVING))
             stage = STAGE_RUNNING;
     }
     return at == pc ? stage : STAGE_UNKNOWN;

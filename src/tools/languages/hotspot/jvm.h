@@ -1,5 +1,5 @@
-/* What is known of one JVM, and the small reads that all parts of its reader need. Nothing here
- * changes once the JVM has started, so it may be kept while code and classes come and go. */
+/* What is known of one JVM, and the small reads that all parts of its reader need. All of it
+ * stays true while code and classes come and go, so a profiler may keep it. */
 #ifndef JITLAMP_TOOLS_LANGUAGES_HOTSPOT_JVM_H
 #define JITLAMP_TOOLS_LANGUAGES_HOTSPOT_JVM_H
 
@@ -8,7 +8,8 @@
 #include "tools/languages/memory.h"
 
 enum {
-    WORD = 8
+    WORD = 8,
+    UNLISTED_THREAD_SLOTS = 128
 };
 
 typedef enum java_class {
@@ -80,7 +81,11 @@ typedef struct jvm {
     uint64_t call_stub_return; /* to which a Java method returns if native code called it */
     jvm_options options;
     heap_layout heap;
+
+    /* These only save work. */
     map interpreter_stages; /* by pc, since the interpreter is generated only once */
+    struct call_site **sites;
+    uint64_t unlisted_threads[UNLISTED_THREAD_SLOTS]; /* such as the collector's, by a hash */
 } jvm;
 
 static inline bool jvm_has(const jvm *jvm, hotspot_field field)

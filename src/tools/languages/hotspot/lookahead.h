@@ -11,7 +11,6 @@
 
 /* DWARF's numbers for the registers that HotSpot gives a role. */
 enum {
-    EXCEPTION_PC_REGISTER = JITLAMP_X86_64_RDX,
     FRAME_POINTER = JITLAMP_X86_64_RBP,
     STACK_POINTER = JITLAMP_X86_64_RSP,
     /* In the interpreter it points to the bytecode. During a call, it has the caller's stack
@@ -48,8 +47,8 @@ typedef struct lookahead {
     address_range code;
     unsigned budget; /* of instructions */
     registers registers;
-    uint64_t target; /* of a jump through a register; otherwise 0 */
-    bool has_popped_exception_pc;
+    uint64_t target;       /* of a jump through a register; otherwise 0 */
+    uint64_t exception_pc; /* what it last popped into rdx, where a handler expects that; or 0 */
     size_t write_count;
     size_t branch_count;
     written_word writes[MOST_WRITES];

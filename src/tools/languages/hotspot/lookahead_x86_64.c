@@ -75,7 +75,7 @@ static void store(lookahead *lookahead, word address, word content)
     while (at < lookahead->write_count && lookahead->writes[at].address != address.value)
         at++;
     if (at == MOST_WRITES) {
-        lookahead->budget = 0;
+        lookahead->registers.known = 0;
         return;
     }
     lookahead->writes[at] = (written_word){address.value, content.value, content.is_known};
@@ -139,6 +139,11 @@ static word calculate(ZydisMnemonic mnemonic, word one, word other)
                   one.is_known && other.is_known};
 }
 
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == reg;
+}
+
 static void execute(lookahead *lookahead, const instruction *instruction)
 {
     const ZydisDecodedOperand *first = &instruction->operands[0], *second = first + 1;
@@ -161,8 +166,8 @@ static void execute(lookahead *lookahead, const instruction *instruction)
         break;
     case ZYDIS_MNEMONIC_POP:
         put(lookahead, first, pop(lookahead));
-        lookahead->has_popped_exception_pc |=
-            first->type == ZYDIS_OPERAND_TYPE_REGISTER && first->reg.value == ZYDIS_REGISTER_RDX;
+        if (is_register(first, ZYDIS_REGISTER_RDX))
+            registers_get(&lookahead->registers, JITLAMP_X86_64_RDX, &lookahead->exception_pc);
         break;
     case ZYDIS_MNEMONIC_POPFQ:
         pop(lookahead);
@@ -176,11 +181,6 @@ static void execute(lookahead *lookahead, const instruction *instruction)
             if (first[at].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
                 put(lookahead, &first[at], (word){0});
     }
-}
-
-static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister reg)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER && operand->reg.value == reg;
 }
 
 static lookahead_event event_of(const instruction *instruction)

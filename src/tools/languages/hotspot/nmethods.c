@@ -1,5 +1,7 @@
 #include "tools/languages/hotspot/nmethods.h"
 
+#include "tools/languages/hotspot/sites.h"
+
 /* In older JDKs the tables follow the code, and some fields are addresses and not offsets. */
 static uint64_t address_in(const jvm *jvm, const hotspot_blob *nmethod, uint64_t base,
                            hotspot_field field)
@@ -27,6 +29,9 @@ static uint64_t metadata_address(const jvm *jvm, const hotspot_blob *nmethod)
 /* The records are in order of pc, between some that only mark the ends and have no scope. */
 pc_record nmethod_find_record(const jvm *jvm, const hotspot_blob *nmethod, uint64_t pc)
 {
+    const call_site *known = call_site_find(jvm, nmethod, pc);
+    if (known)
+        return (pc_record){known->scope, true, pc};
     uint64_t start = table_address(jvm, nmethod, NMETHOD_RECORDS_OFFSET);
     uint64_t end = table_address(jvm, nmethod,
                                  jvm_has(jvm, NMETHOD_IMMUTABLE_DATA) ? NMETHOD_SCOPES
@@ -45,8 +50,9 @@ pc_record nmethod_find_record(const jvm *jvm, const hotspot_blob *nmethod, uint6
     uint64_t record = start + low * size;
     uint32_t scope = (uint32_t)jvm_read(jvm, record, RECORD_SCOPE_OFFSET);
     if (!scope && low)
-        return (pc_record){(uint32_t)jvm_read(jvm, record - size, RECORD_SCOPE_OFFSET), false};
-    return (pc_record){scope, scope && (int32_t)jvm_read(jvm, record, RECORD_PC_OFFSET) == wanted};
+        return (pc_record){(uint32_t)jvm_read(jvm, record - size, RECORD_SCOPE_OFFSET), false, 0};
+    return (pc_record){scope, scope && (int32_t)jvm_read(jvm, record, RECORD_PC_OFFSET) == wanted,
+                       pc};
 }
 
 /* A method is given by its place in a table, from 1, and a bytecode by its index plus 1. An index

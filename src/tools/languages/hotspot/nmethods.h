@@ -9,6 +9,7 @@
 typedef struct pc_record {
     uint32_t scope; /* the offset of the innermost; 0 if there is none */
     bool is_exact;
+    uint64_t pc; /* that it is the record of, if it is exact */
 } pc_record;
 
 typedef struct scope {

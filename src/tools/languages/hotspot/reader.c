@@ -4,11 +4,11 @@
 #include "tools/languages/reader.h"
 
 #include "tools/languages/hotspot/chunks.h"
-#include "tools/languages/hotspot/interpreter.h"
 #include "tools/languages/hotspot/lookahead.h"
+#include "tools/languages/hotspot/methods.h"
+#include "tools/languages/hotspot/sites.h"
+#include "tools/languages/hotspot/sources.h"
 #include "tools/languages/hotspot/threads.h"
-
-#include <fnmatch.h>
 
 typedef struct java_walk {
     bool has_begun;
@@ -35,7 +35,9 @@ static void *open_java(modules *modules, module *module, const char **why_not)
 
 static void close_java(void *runtime)
 {
-    map_release(&((jvm *)runtime)->interpreter_stages);
+    jvm *jvm = runtime;
+    map_release(&jvm->interpreter_stages);
+    call_sites_release(jvm);
 }
 
 /* Methods and their code outlast the frames that run them by at least a collection, and each frame
@@ -53,76 +55,11 @@ static void hold_java(const void *runtime, process *process, const thread *threa
         chunks_hold(&view, mounted);
 }
 
-static void add_method(language_walk *walk, const java_method *method, uint32_t index,
-                       unsigned flags)
+static bool is_yield(const jvm *jvm, const hotspot_blob *nmethod)
 {
-    const jvm *jvm = walk->runtime;
-    jitlamp_source_frame source =
-        method ? method_describe(jvm, method, index) : (jitlamp_source_frame){0};
-    if (!source.function)
-        language_stop(walk, "the method of one is damaged, or has been unloaded");
-    else if (method_is_hidden(jvm, method))
-        flags |= LANGUAGE_FRAME_IS_STUB;
-    else if (method->is_native && method_is_named(jvm, method, "doYield"))
-        ((java_walk *)walk->own)->is_yielding = true;
-    language_add_frame(walk, walk->native->frames.count, source, flags);
-}
-
-/* A hidden method may be folded away, so a call counts as inlined only into one that is shown. */
-static void mark_inlined(language_stack *stack, size_t first)
-{
-    bool has_caller = false;
-    for (size_t at = stack->frames.count; at-- > first;) {
-        stack->frames.items[at].source.is_inlined = has_caller;
-        has_caller |= stack->frames.items[at].language != NULL;
-    }
-}
-
-static void add_compiled(language_walk *walk, const java_frame *frame, unsigned flags)
-{
-    const jvm *jvm = walk->runtime;
-    const hotspot_blob *blob = &frame->blob;
-    size_t first = walk->stack->frames.count;
-    scope scope = {.method = jvm_read(jvm, blob->address, NMETHOD_METHOD),
-                   .caller = frame->record.scope};
-    if (!frame->record.is_exact && !blob->is_native_method)
-        flags |= LANGUAGE_FRAME_IS_APPROXIMATE;
-    do {
-        java_method method;
-        if (scope.caller && !nmethod_read_scope(jvm, blob, scope.caller, &scope))
-            scope = (struct scope){0};
-        add_method(walk, method_read(jvm, scope.method, &method) ? &method : NULL,
-                   scope.bytecode_index, flags);
-    } while (scope.caller);
-    mark_inlined(walk->stack, first);
-}
-
-static void add_interpreted(language_walk *walk, const java_frame *frame, unsigned flags)
-{
-    uint64_t base, bytecode;
     java_method method;
-    uint32_t index = 0;
-    registers_get(&frame->registers, FRAME_POINTER, &base);
-    registers_get(&frame->registers, BYTECODE_REGISTER, &bytecode);
-    bool is_whole = interpreter_read_frame(walk->runtime, base, bytecode, &method, &index);
-    add_method(walk, is_whole ? &method : NULL, index, flags);
-}
-
-static void add_stub(language_walk *walk, const hotspot_blob *blob)
-{
-    const char *name = process_format_for_look(walk->process, "%s", blob->name.text);
-    language_add_frame(walk, walk->native->frames.count,
-                       (jitlamp_source_frame){.function = *name && !blob->is_method ? name : NULL},
-                       LANGUAGE_FRAME_IS_NATIVE | LANGUAGE_FRAME_IS_STUB);
-}
-
-static bool add_methods(language_walk *walk, const java_frame *frame, unsigned flags)
-{
-    if (frame->kind == FRAME_INTERPRETED)
-        add_interpreted(walk, frame, flags);
-    else if (frame->kind == FRAME_COMPILED)
-        add_compiled(walk, frame, flags);
-    return frame->kind == FRAME_INTERPRETED || frame->kind == FRAME_COMPILED;
+    return method_read(jvm, jvm_read(jvm, nmethod->address, NMETHOD_METHOD), &method) &&
+           method_is_named(jvm, &method, "doYield");
 }
 
 /* HotSpot moves frames into a chunk when a thread yields, or is preempted inside the VM. */
@@ -136,7 +73,7 @@ static void add_chunk_frames(language_walk *walk)
         jvm_read(jvm, own->record, THREAD_STATE) == jvm_value(jvm, THREAD_STATE_IN_VM);
     for (java_frame frame;
          !walk->process->is_out_of_memory && chunk_walk_next(jvm, &chunks, &frame);)
-        add_methods(walk, &frame, 0);
+        java_frame_add(walk, &frame, false);
     if (chunks.is_broken)
         language_stop(walk, "its virtual thread keeps them on the heap, where they may be moving");
 }
@@ -156,7 +93,7 @@ static void take_anchor(const jvm *jvm, java_walk *own, java_frame *frame)
 
 /* In a live process, code that was freed since the look may have given its room to another method.
  * So a compiled frame is named only if it leads to a caller. */
-static bool take_frame(language_walk *walk, java_frame *frame)
+static bool take_frame(language_walk *walk, java_frame *frame, bool is_native)
 {
     java_walk *own = walk->own;
     frame->thread = own->is_record_held ? own->record : 0;
@@ -167,9 +104,9 @@ static bool take_frame(language_walk *walk, java_frame *frame)
         frame->kind = FRAME_STUB;
     if (frame->kind == FRAME_BARRIER)
         add_chunk_frames(walk);
-    bool is_method = add_methods(walk, frame, LANGUAGE_FRAME_IS_NATIVE);
-    if (!is_method)
-        add_stub(walk, &frame->blob);
+    java_frame_add(walk, frame, is_native);
+    bool is_method = java_frame_is_method(frame);
+    own->is_yielding |= frame->blob.is_native_method && is_yield(walk->runtime, &frame->blob);
     own->follows_method = is_method || frame->kind == FRAME_BARRIER;
     if (is_method || frame->is_anchored || frame->kind == FRAME_ENTRY)
         own->anchor = frame->anchor;
@@ -220,7 +157,7 @@ static guide_verdict visit_java_frame(language_walk *walk, const guided_frame *g
         own->follows_method = false;
         return GUIDE_PASSES;
     }
-    if (!take_frame(walk, &frame))
+    if (!take_frame(walk, &frame, true))
         return GUIDE_IS_LOST;
     step->caller = frame.caller;
     return GUIDE_STEPS;
@@ -234,7 +171,7 @@ static void follow_anchor(language_walk *walk)
     uint64_t top = own->anchor.stack_pointer;
     own->follows_method = false;
     while (jvm_find_blob(walk->runtime, frame.registers.pc, &frame.blob) &&
-           take_frame(walk, &frame) && frame.kind != FRAME_ENTRY &&
+           take_frame(walk, &frame, false) && frame.kind != FRAME_ENTRY &&
            frame.caller.values[STACK_POINTER] > top && !walk->process->is_out_of_memory) {
         top = frame.caller.values[STACK_POINTER];
         frame = (java_frame){.registers = frame.caller};
@@ -266,7 +203,7 @@ static frame_role role_in_java(const void *runtime, const module *module, const 
 {
     if (module != ((const jvm *)runtime)->module)
         return ROLE_FOREIGN;
-    return function && !fnmatch("JavaCalls::*", function, 0) ? ROLE_PLUMBING : ROLE_BUILTIN;
+    return function && strstr(function, "JavaCalls::") ? ROLE_PLUMBING : ROLE_BUILTIN;
 }
 
 const language_reader hotspot_reader = {.language = "java",

@@ -47,8 +47,14 @@ uint64_t java_thread_from_stack(const jvm *jvm, const thread *thread)
     return 0;
 }
 
-uint64_t java_thread_from_list(const jvm *jvm, const thread *thread)
+/* The search reads a page for each thread, so a failure is remembered. A thread that joins later
+ * runs Java to do so, and is then found from its stack. */
+uint64_t java_thread_from_list(jvm *jvm, const thread *thread)
 {
+    uint64_t key = hash_mix(thread->id, thread->copies[0].end);
+    uint64_t *unlisted = &jvm->unlisted_threads[key % UNLISTED_THREAD_SLOTS];
+    if (*unlisted == key)
+        return 0;
     uint64_t list = jvm_read(jvm, 0, THREAD_LIST), count = jvm_read(jvm, list, THREAD_LIST_LENGTH);
     uint64_t records = jvm_read(jvm, list, THREAD_LIST_DATA), record;
     for (uint64_t at = 0; at < count && at < MOST_THREADS &&
@@ -56,6 +62,7 @@ uint64_t java_thread_from_list(const jvm *jvm, const thread *thread)
          at++)
         if (java_thread_has_address(jvm, record, top_of(thread)))
             return record;
+    *unlisted = jvm->process->is_live ? key : 0;
     return 0;
 }
 

@@ -9,7 +9,7 @@
 uint64_t java_thread_from_stack(const jvm *jvm, const thread *thread);
 
 /* Finds it in the list of all threads, or returns 0. */
-uint64_t java_thread_from_list(const jvm *jvm, const thread *thread);
+uint64_t java_thread_from_list(jvm *jvm, const thread *thread);
 
 /* Whether an address is in the stack of the thread with this record. */
 bool java_thread_has_address(const jvm *jvm, uint64_t record, uint64_t address);

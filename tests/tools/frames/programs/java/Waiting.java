@@ -8,6 +8,7 @@ public class Waiting {
     static native void callBack();
     static native void callBackInThread();
     static native void callBackAndForget();
+    static native void damageCaller();
     static native void store();
 
     static void calledBack() {
@@ -122,6 +123,7 @@ public class Waiting {
         case "callback" -> callBack();
         case "foreign_thread" -> callBackInThread();
         case "forgetful" -> callBackAndForget();
+        case "damaged" -> outer(() -> damageCaller());
         case "crash" -> outer(Waiting::store);
         default -> outer(Waiting::block);
         }

@@ -8,6 +8,7 @@ void Java_Waiting_block(JNIEnv *env, jclass class);
 void Java_Waiting_callBack(JNIEnv *env, jclass class);
 void Java_Waiting_callBackInThread(JNIEnv *env, jclass class);
 void Java_Waiting_callBackAndForget(JNIEnv *env, jclass class);
+void Java_Waiting_damageCaller(JNIEnv *env, jclass class);
 void Java_Waiting_store(JNIEnv *env, jclass class);
 
 static JavaVM *machine;
@@ -52,6 +53,16 @@ JNIEXPORT void Java_Waiting_callBackAndForget(JNIEnv *env, jclass class)
 {
     ((void *volatile *)__builtin_frame_address(0))[1] = (void *)1;
     Java_Waiting_callBack(env, class);
+}
+
+/* Follows frame pointers to the interpreted frame that called the native method, and makes the slot
+ * for its method point at the stack. */
+JNIEXPORT void Java_Waiting_damageCaller(JNIEnv *env, jclass class)
+{
+    void *volatile **own = __builtin_frame_address(0);
+    void *volatile *caller = own[0][0];
+    caller[-3] = (void *)own;
+    Java_Waiting_block(env, class);
 }
 
 JNIEXPORT void Java_Waiting_store(JNIEnv *env, jclass class)
