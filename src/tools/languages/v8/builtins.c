@@ -122,20 +122,21 @@ static const char *string_at(section_bytes data, uint64_t address)
  * in. Either has one of them in every 24 bytes, and a relocation has no others between. */
 static bool take_names(v8_builtins *builtins, section_bytes data, cursor pointers, uint64_t first)
 {
-    pointers.at = find_bytes(pointers, &first, sizeof first);
-    for (size_t id = 0; pointers.at && id < builtins->count; id++) {
+    while (cursor_left(&pointers) >= sizeof first && memcmp(pointers.at, &first, sizeof first) != 0)
+pointers.at += sizeof first;
+    for (size_t id = 0; id < builtins->count; id++) {
         cursor record = cursor_take(&pointers, NAME_RECORD_BYTES);
         builtins->list[id].name = string_at(data, cursor_number(&record, sizeof first));
         if (!builtins->list[id].name)
             return false;
     }
-    return pointers.at && strstr(builtins->list[builtins->count - 1].name, "Handler");
+    return strstr(builtins->list[builtins->count - 1].name, "Handler");
 }
 
 static bool find_names(v8_builtins *builtins, const elf_file *elf, section_bytes data)
 {
     static const char first[] = "DeoptimizationEntry_Eager";
-    static const char *const holders[] = {".data.rel.ro", ".rodata", ".rela.dyn"};
+    static const char *const holders[] = {".data.rel.ro", ".rela.dyn", ".rodata"};
     cursor rest = data.bytes;
     for (size_t tries = 0;
          tries < MOST_NAME_COPIES && (rest.at = find_bytes(rest, first, sizeof first)); tries++) {

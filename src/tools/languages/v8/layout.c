@@ -1,6 +1,6 @@
 #include "tools/languages/v8/layout.h"
 
-#include "tools/process/module_symbols.h"
+
 
 enum {
 
@@ -82,37 +82,46 @@ static const constant_source sources[V8_CONSTANT_COUNT] = {
                                .may_be_absent = true},
 };
 
-/* The indexes of the symbols that follow those of the constants. */
-enum {
-    MAJOR_SYMBOL = V8_CONSTANT_COUNT * SPELLING_COUNT,
-    MINOR_SYMBOL,
-    SYMBOL_COUNT
-};
+/* What a file's symbols hold; 0 for one that is absent. */
+typedef struct published {
+    uint32_t major;
+    uint32_t minor;
+    uint32_t values[V8_CONSTANT_COUNT];
+} published;
 
-/* 0 for a symbol that is absent. */
-static void read_symbols(modules *modules, module *module, uint32_t values[SYMBOL_COUNT])
+/* NULL if the symbol is of no use. Most are ruled out by their first letters. */
+static uint32_t *field_for(published *all, const char *symbol)
 {
-    const char *names[SYMBOL_COUNT] = {[MAJOR_SYMBOL] = "_ZN2v88internal7Version6major_E",
-                                       [MINOR_SYMBOL] = "_ZN2v88internal7Version6minor_E"};
-    for (size_t at = 0; at < MAJOR_SYMBOL; at++) {
-        const char *name = sources[at / SPELLING_COUNT].symbols[at % SPELLING_COUNT];
-        names[at] = name ? name : "-";
-    }
-    jitlamp_range found[SYMBOL_COUNT];
-    module_find_symbols(module, &modules->loader, names, SYMBOL_COUNT, found);
-    for (size_t at = 0; at < SYMBOL_COUNT; at++)
-        if (!found[at].start ||
-            !modules_read_code(modules, found[at].start, &values[at], sizeof *values))
-            values[at] = 0;
+    if (*symbol == '_')
+        return !strcmp(symbol, "_ZN2v88internal7Version6major_E")   ? &all->major
+               : !strcmp(symbol, "_ZN2v88internal7Version6minor_E") ? &all->minor
+                                                                    : NULL;
+    if (strncmp(symbol, "v8dbg_", strlen("v8dbg_")) != 0)
+        return NULL;
+    for (size_t at = 0; at < V8_CONSTANT_COUNT; at++)
+        for (size_t spelling = 0; spelling < SPELLING_COUNT; spelling++)
+            if (sources[at].symbols[spelling] && !strcmp(sources[at].symbols[spelling], symbol))
+                return &all->values[at];
+    return NULL;
 }
 
-static bool take_values(v8_layout *layout, const uint32_t *published)
+static published read_symbols(modules *modules, module *module)
+{
+    published all = {0};
+    const elf_file *elf = module_open(module, &modules->loader);
+    elf_symbol symbol;
+    for (uint64_t index = 1; elf && elf_symbol_read(elf, index, &symbol); index++) {
+        uint32_t value, *field = symbol.section ? field_for(&all, symbol.name) : NULL;
+        if (field && modules_read_code(modules, module->bias + symbol.address, &value, sizeof value))
+            *field = value;
+    }
+    return all;
+}
+
+static bool take_values(v8_layout *layout, const published *own)
 {
     for (size_t at = 0; at < V8_CONSTANT_COUNT; at++) {
-        const uint32_t *own = published + at * SPELLING_COUNT;
-        uint32_t value = own[0]   ? own[0]
-                         : own[1] ? own[1]
-                                  : sources[at].unpublished[layout->version];
+        uint32_t value = own->values[at] ? own->values[at] : sources[at].unpublished[layout->version];
         if (value > LARGEST_VALUE || (!value && !sources[at].may_be_absent))
             return false;
         layout->values[at] = value;
@@ -123,14 +132,11 @@ static bool take_values(v8_layout *layout, const uint32_t *published)
 bool v8_layout_read(v8_layout *layout, modules *modules, module *module, const char **why_not)
 {
     process *process = modules->loader.process;
-    uint32_t published[SYMBOL_COUNT];
-    read_symbols(modules, module, published);
-    uint32_t major = published[MAJOR_SYMBOL], minor = published[MINOR_SYMBOL];
-    if (!published[(size_t)V8_TAGGED_SIZE * SPELLING_COUNT])
+    published own = read_symbols(modules, module);
+    if (!own.values[V8_TAGGED_SIZE])
         return false;
-
     size_t version = 0;
-    while (version < V8_VERSION_COUNT && versions[version] != major * 100 + minor)
+    while (version < V8_VERSION_COUNT && versions[version] != own.major * 100 + own.minor)
         version++;
     layout->version = version;
     if (process->cpu != &cpu_x86_64)
@@ -139,8 +145,8 @@ bool v8_layout_read(v8_layout *layout, modules *modules, module *module, const c
         *why_not = process_format(process,
                                   "only the V8 of node 18, 20, 22, 24 and 26 can be read, and it "
                                   "is V8 %u.%u",
-                                  major, minor);
-    else if (!take_values(layout, published))
+                                  own.major, own.minor);
+    else if (!take_values(layout, &own))
         *why_not = "its v8dbg_ symbols are missing or damaged";
     else if (layout->values[V8_TAGGED_SIZE] != 8 || layout->values[V8_SMI_SHIFT] != 31)
         *why_not = "its V8 was built with pointer compression";

@@ -52,18 +52,28 @@ void v8_script_touch(const v8_heap *heap, uint64_t script)
     }
 }
 
+/* Nearly every source has one byte for each character, and one kind of line end. */
+static size_t find_line_feed(const uint8_t *bytes, size_t at, size_t count)
+{
+    const uint8_t *found = memchr(bytes + at, '\n', count - at);
+    return found ? (size_t)(found - bytes) : count - 1;
+}
+
 /* A line ends with any of four characters, or with a carriage return and then a line feed. */
 static bool scan_units(line_scan *scan, const uint8_t *bytes, size_t count, unsigned unit_bytes)
 {
+    bool is_plain = unit_bytes == 1 && !memchr(bytes, '\r', count);
     for (size_t at = 0; at < count; at++) {
+        if (is_plain)
+            at = find_line_feed(bytes, at, count);
         unsigned unit = unit_bytes == 1 ? bytes[at] : bytes[2 * at] | bytes[2 * at + 1] << 8U;
-        if (unit > '\r' && (unit | 1) != 0x2029)
+        if (unit != '\n' && unit != '\r' && unit != 0x2028 && unit != 0x2029)
             continue;
-        uint64_t next = scan->position + at + 1,
-                 *last = &scan->starts.items[scan->starts.count - 1];
+        uint64_t next = scan->position + at + 1;
+        uint64_t *last = &scan->starts.items[scan->starts.count - 1];
         if (unit == '\n' && scan->follows_return && *last == next - 1)
             *last = next;
-        else if ((unit == '\n' || unit >= '\r') && !VECTOR_PUSH(&scan->starts, next))
+        else if (!VECTOR_PUSH(&scan->starts, next))
             return false;
         scan->follows_return = unit == '\r';
     }

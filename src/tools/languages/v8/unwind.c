@@ -162,16 +162,20 @@ static void show_code(const visit *visit)
         show_stub(visit);
 }
 
-/* For a frame whose own pc is unknown. Only an interpreted one still says where it is. */
+/* For a frame whose own pc is unknown. Only an interpreted one still says where it is. A builtin
+ * runs a function of WebAssembly in a frame that has a script, and no bytecode. */
 static void show_frame_alone(const visit *visit)
 {
+    const v8_heap *heap = &visit->heap;
     const v8_frame *frame = &visit->frame;
-    if (!v8_script_of(&visit->heap, frame->shared))
+    bool is_in_call =
+        visit->before.has_javascript || (!visit->is_interrupted && !visit->place.builtin);
+    if (!v8_script_of(heap, frame->shared))
         show_builtin(visit, frame->closure);
-    else if (v8_is_interpreted(&visit->heap, frame))
+    else if (v8_is_interpreted(heap, frame))
         show_interpreted(visit, true);
-    else if (v8_bytecode_of(&visit->heap, frame->shared)) /* else it leads into WebAssembly */
-        show_entry(visit, frame->shared, frame->closure, visit->before.has_javascript);
+    else if (!visit->place.builtin || v8_bytecode_of(heap, frame->shared))
+        show_entry(visit, frame->shared, frame->closure, is_in_call);
 }
 
 static guide_verdict leave_frame(const visit *visit, frame_step *step)
