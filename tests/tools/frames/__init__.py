@@ -1,3 +1,4 @@
 import pytest
 
 pytest.register_assert_rewrite("tools.frames.python")
+pytest.register_assert_rewrite("tools.frames.lua")

@@ -2,6 +2,8 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from support import BUILD, JITLAMP, run
 from tools.crash.cores import kernel_core
 from tools.crash.reports import report
@@ -121,6 +123,30 @@ class LuaChecks:
             assert (r"größe\xff\x1b[2J", r"dir\xff/\x1b[2J.lua", 1) in frames_in(
                 look(target.pid)["threads"][0], "lua")
             assert "\x1b" not in run(JITLAMP, "stack", target.pid)
+
+    @pytest.mark.parametrize("byte", [b"\0", b"\x10", b"\xff"])
+    def test_a_damaged_function_costs_only_its_own_frame(self, lua, byte):
+        with Target(*lua.scene("addresses")) as target:
+            target.await_calls()
+            before = frames_in(look(target.pid)["threads"][0], "lua")
+            with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
+                memory.seek(int(target.words[1], 16) + 16)
+                memory.write(byte * 24)  # which has the way to its prototype
+            thread, = look(target.pid, status=1)["threads"]
+        after = frames_in(thread, "lua")
+        assert before[2][0] == "called_back" and after[2] == (None, None, None)
+        assert after[1][1:] == before[1][1:] and after[3:] == before[3:]
+        assert "Lua frames are missing" in thread["stopped"]
+
+    def test_a_damaged_state_leaves_the_native_frames_and_says_so(self, lua):
+        with Target(*lua.scene("addresses")) as target:
+            target.await_calls()
+            with open(f"/proc/{target.pid}/mem", "r+b", buffering=0) as memory:
+                memory.seek(int(target.words[3], 16))
+                memory.write(bytes(64))
+            thread, = look(target.pid, status=1)["threads"]
+        assert not frames_in(thread, "lua") and "__libc_start_main" in functions_of(thread)
+        assert "Lua frames are missing" in thread["stopped"]
 
     def test_a_deep_stack_is_whole(self, lua):
         thread, = look_at(lua.scene("deep"))

@@ -7,7 +7,10 @@
 #include "tools/languages/lua/lua54_code.h"
 
 enum {
-    SMALLEST_INTERPRETER = 4096, /* bytes of code; no other function of Lua's calls is as large */
+    /* Bytes of code. No other function that takes part in calls is as large as the first, and none
+     * at all as the second. */
+    SMALLEST_INTERPRETER = 4 << 10,
+    CERTAIN_INTERPRETER = 12 << 10,
     LARGEST_INTERPRETER_FRAME = 4096,
     SAVED_WORDS = 12, /* a function saves its caller's registers this near its return address */
     SEEN_WORD_COUNT = 256,
@@ -304,29 +307,50 @@ static bool read_state(lua_reading *reading, uint64_t address)
     return true;
 }
 
-void lua54_read_thread(lua_reading *reading, const module *module)
+/* Whether the thread surely runs Lua code, if all the module's code is Lua's. */
+static bool has_calling_interpreter(const language_walk *walk)
 {
-    state_search search = {.reading = reading};
+    const lua_walk *own = walk->own;
+    for (size_t at = 0; at < own->activations.count; at++) {
+        const activation *frame = &own->activations.items[at];
+        const code_rules *code = unwinder_find_rules(walk->unwinder, frame->registers.pc - 1);
+        if (!frame->is_interrupted && code && code->function.length >= CERTAIN_INTERPRETER)
+            return true;
+    }
+    return false;
+}
+
+static void find_states(state_search *search, const module *module)
+{
+    const lua_reading *reading = search->reading;
+    const registers *now = &reading->thread->registers;
     uint64_t value;
     for (unsigned number = 0; number < MOST_REGISTERS; number++)
-        if (reading->process->cpu->preserved >> number & 1 &&
-            registers_get(&reading->thread->registers, number, &value) &&
-            reading->thread->registers.pc - module->start < module->end - module->start)
-            consider(&search, value);
+        if (now->pc >= module->start && now->pc < module->end &&
+            reading->process->cpu->preserved >> number & 1 && registers_get(now, number, &value))
+            consider(search, value);
     for (size_t at = 0; at < reading->stack_count; at++)
-        search_stack(&search, module, reading->stacks[at]);
-    uint64_t running = 0, lowest_jump = UINT64_MAX;
+        search_stack(search, module, reading->stacks[at]);
+}
+
+void lua54_read_thread(lua_reading *reading, const lua_runtime *lua)
+{
+    state_search search = {.reading = reading};
+    find_states(&search, lua->module);
+    if (reading->walk && !search.count && lua->is_whole_file &&
+        has_calling_interpreter(reading->walk))
+        lua_stop(reading, "their state is damaged");
+    uint64_t coroutine = 0, lowest_jump = UINT64_MAX;
     for (size_t at = 0; at < search.count; at++) {
         uint64_t state = search.states[at];
         uint64_t jump = read_pointer(reading->process, state + offsetof(lua_thread, error_jump));
         if (!read_state(reading, state) || !jump || jump > lowest_jump)
             continue;
         lowest_jump = jump;
-        running =
-            read_pointer(reading->process, reading->global + offsetof(global, main_thread)) == state
-                ? 0
-                : state;
+        uint64_t first =
+            read_pointer(reading->process, reading->global + offsetof(global, main_thread));
+        coroutine = state == first ? 0 : state;
     }
-    if (running)
-        lua_note_coroutine(reading, running);
+    if (coroutine)
+        lua_note_coroutine(reading, coroutine);
 }

@@ -6,6 +6,6 @@
 
 bool lua54_may_be_interpreter(const module *module, const code_rules *code);
 
-void lua54_read_thread(lua_reading *reading, const module *module);
+void lua54_read_thread(lua_reading *reading, const lua_runtime *lua);
 
 #endif

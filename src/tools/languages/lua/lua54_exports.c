@@ -7,7 +7,9 @@
 #include "tools/languages/lua/lua54_code.h"
 
 enum {
-    USES_BETWEEN_SEARCHES = 4096, /* after which new modules are noticed */
+    FEWEST_USES_BETWEEN_SEARCHES = 64,
+    MOST_USES_BETWEEN_SEARCHES = 4096,
+    NO_LONGER_THERE = 1, /* in place of an entry's address */
     MOST_SEARCHED_NODES = 1 << 18,
     LONGEST_KEY = 256
 };
@@ -100,9 +102,10 @@ static void search_modules(lua54_exports *exports, process *process, uint64_t gl
     }
 }
 
-static const char *read_name(process *process, uint64_t function, uint64_t field_address,
-                             uint64_t module_address)
+static const char *read_name(const lua54_exports *exports, process *process, uint64_t function)
 {
+    uint64_t field_address = map_get(&exports->nodes, function);
+    uint64_t module_address = map_get(&exports->modules, function);
     node module, field;
     char module_key[LONGEST_KEY], field_key[LONGEST_KEY];
     if (!read_named_node(process, field_address, &field) || !holds_function(&field) ||
@@ -129,19 +132,30 @@ static bool is_same_function(process *process, const lua_frame *frame)
     return !frame->prototype || now == frame->prototype;
 }
 
+/* A program loads most of its modules early, so searches begin often and then thin out. */
+static bool is_search_due(lua54_exports *exports, process *process, uint64_t global)
+{
+    uint64_t uses = map_get(&exports->uses, global);
+    process_allocated(process, map_put(&exports->uses, global, uses + 1));
+    return uses % MOST_USES_BETWEEN_SEARCHES == 0 ||
+           (uses >= FEWEST_USES_BETWEEN_SEARCHES && !(uses & (uses - 1)));
+}
+
 const char *lua54_exported_name(lua_reading *reading, const lua_frame *frame)
 {
     lua54_exports *exports = &((lua_runtime *)reading->walk->runtime)->exports;
     process *process = reading->process;
-    uint64_t uses = map_get(&exports->uses, reading->global);
-    if (uses % USES_BETWEEN_SEARCHES == 0)
+    if (is_search_due(exports, process, reading->global))
         search_modules(exports, process, reading->global);
-    process_allocated(process, map_put(&exports->uses, reading->global, uses + 1));
-    uint64_t field = map_get(&exports->nodes, frame->function);
-    return field && is_same_function(process, frame)
-               ? read_name(process, frame->function, field,
-                           map_get(&exports->modules, frame->function))
-               : NULL;
+    if (map_get(&exports->nodes, frame->function) <= NO_LONGER_THERE ||
+        !is_same_function(process, frame))
+        return NULL;
+    const char *name = read_name(exports, process, frame->function);
+    if (name ||
+        !process_allocated(process, map_put(&exports->nodes, frame->function, NO_LONGER_THERE)))
+        return name;
+    search_modules(exports, process, reading->global); /* a table that grows moves its entries */
+    return read_name(exports, process, frame->function);
 }
 
 void lua54_exports_release(lua54_exports *exports)

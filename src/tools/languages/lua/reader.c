@@ -103,7 +103,7 @@ static void read_thread(const lua_runtime *lua, process *process, const thread *
     if (lua->is_luajit)
         luajit_read_thread(&reading, &lua->vm);
     else
-        lua54_read_thread(&reading, lua->module);
+        lua54_read_thread(&reading, lua);
 }
 
 static void hold_lua(const void *runtime, process *process, const thread *thread)

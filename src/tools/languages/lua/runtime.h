@@ -26,7 +26,7 @@ typedef struct luajit_vm {
 typedef struct lua54_exports {
     map nodes;   /* by function, the table entry that holds it */
     map modules; /* by function, its module's entry in package.loaded */
-    map uses;    /* by global state, since it was last searched */
+    map uses;    /* by global state, how many names have been asked for */
 } lua54_exports;
 
 typedef struct lua_runtime {

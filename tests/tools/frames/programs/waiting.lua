@@ -52,6 +52,11 @@ function scenes.coroutine()
     coroutine.resume(thread)
 end
 
+function scenes.addresses()
+    io.write("ready ", tostring(called_back), " ", tostring(native.main), " ")
+    called_back()
+end
+
 function scenes.names()
     local chunk = "local wait = ... local t = {} t['größe\\255\\27[2J'] = function() wait() end "
         .. "t['größe\\255\\27[2J']()"
