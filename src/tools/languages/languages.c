@@ -60,15 +60,16 @@ static bool open_runtime(languages *languages, const language_reader *reader, mo
     return runtime.state;
 }
 
-/* `wanted` has a bit for each reader. Returns whether any of them opened the module. */
-static bool try_readers(languages *languages, module *module, uint64_t wanted)
+/* Each set has a bit for each reader. Only the likely ones are worth another try. Returns whether
+ * any of them opened the module. */
+static bool try_readers(languages *languages, module *module, uint64_t wanted, uint64_t likely)
 {
     uint64_t failed = 0;
     for (size_t at = 0; at < READER_COUNT; at++)
         if (wanted >> at & 1 && !open_runtime(languages, readers[at], module))
             failed |= (uint64_t)1 << at;
     process_allocated(languages->modules->loader.process,
-                      map_put(&languages->tried, (uintptr_t)module, failed | was_tried));
+                      map_put(&languages->tried, (uintptr_t)module, (failed & likely) | was_tried));
     return failed != wanted;
 }
 
@@ -82,12 +83,14 @@ static bool try_module(languages *languages, module *module)
     for (size_t at = 0; at < READER_COUNT; at++)
         symbols[at] = readers[at]->symbol;
     module_find_symbols(module, loader, symbols, READER_COUNT, found);
-    uint64_t wanted = 0;
-    for (size_t at = 0; at < READER_COUNT; at++)
-        if (found[at].start || has_name_of(readers[at], loader->process, module) ||
-            (readers[at]->tries_every_program && module->kind == MODULE_PROGRAM))
-            wanted |= (uint64_t)1 << at;
-    return try_readers(languages, module, wanted);
+    uint64_t likely = 0, possible = 0;
+    for (size_t at = 0; at < READER_COUNT; at++) {
+        if (found[at].start || has_name_of(readers[at], loader->process, module))
+            likely |= (uint64_t)1 << at;
+        if (readers[at]->tries_every_program && module->kind == MODULE_PROGRAM)
+            possible |= (uint64_t)1 << at;
+    }
+    return try_readers(languages, module, likely | possible, likely);
 }
 
 /* A core's files may have to be downloaded, so any other is tried only once a frame lies in it. */
@@ -136,7 +139,7 @@ bool languages_retry(languages *languages)
     for (size_t at = 0; at < languages->modules->files.count; at++) {
         module *module = languages->modules->files.items[at];
         uint64_t failed = map_get(&languages->tried, (uintptr_t)module) & ~was_tried;
-        has_opened |= failed && try_readers(languages, module, failed);
+        has_opened |= failed && try_readers(languages, module, failed, failed);
     }
     return has_opened;
 }

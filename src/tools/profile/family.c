@@ -174,10 +174,6 @@ static void find_offspring(family *family, followed_process *process)
         has_run = !process->threads.items[at]->quiet_ticks;
     if (has_run)
         find_threads(family, process);
-    task_identity first;
-    if (has_run && process->threads.count == 1)
-        process->has_exited =
-            task_read_identity((task){process->id, process->id}, &first) && first.state == 'Z';
     for (size_t at = 0; at < process->threads.count; at++)
         if (process->has_lost_thread || !process->threads.items[at]->quiet_ticks)
             family_find_children(family, process->threads.items[at]);

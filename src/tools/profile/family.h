@@ -52,13 +52,13 @@ typedef struct followed_process {
     bool is_helper;
     struct followed_process *helped; /* that parent, if it is followed */
     unsigned helper_count;
-    bool has_exited;      /* and is a zombie */
     bool has_lost_thread; /* at the last update */
 
     /* For the sampling of it. */
     sampled_program *program; /* NULL until a thread is to be sampled */
     uint64_t program_number;  /* it grows with each program */
     bool has_been_refused;
+    bool has_exited; /* and is a zombie */
 } followed_process;
 
 typedef struct family_hooks {

@@ -23,6 +23,7 @@ typedef struct keeper {
     arena *arena;
     map strings; /* from a string to its copy, since a deep stack has few different ones */
     map addresses;
+    uint64_t unnamed; /* an address in generated code that has no name, or 0 */
     bool has_failed;
 } keeper;
 
@@ -71,7 +72,7 @@ static raw_name find_name(keeper *keeper, sampled_program *program, file_names *
     found.name = keep_name(keeper, *names_find(&program->names, found.address));
     found.name.is_generated |= found.name.is_unnamed;
     if (found.name.is_unnamed)
-        generated_warn_unnamed(&program->generated, found.address);
+        keeper->unnamed = found.address;
     if (code.module &&
         generated_find_module(&program->generated, found.address).module == code.module) {
         found.file = file_names_open(files, program, code.module);
@@ -109,6 +110,7 @@ raw_stack *raw_stack_keep(arena *arena, sampled_program *program, file_names *fi
     for (size_t at = 0; !keeper.has_failed && at < stack.language.frames.count; at++)
         keep_strings(&keeper, &stack.language.frames.items[at].source);
     keep_names(&keeper, &stack, program, files);
+    sampled_program_count(program, keeper.unnamed);
     raw_stack *kept = keep(&keeper, &stack, sizeof stack);
     map_release(&keeper.strings);
     map_release(&keeper.addresses);

@@ -11,7 +11,9 @@ enum {
     /* With these the memory is bounded, however much code comes and goes. */
     MOST_CACHED_ADDRESSES = 2048,
     MOST_UNLOADED_MODULES = 256,
-    MOST_WALKS = 3 /* of one sample */
+    MOST_WALKS = 3, /* of one sample */
+    FEW_UNNAMED = 3,
+    UNNAMED_PART = 20
 };
 
 static void forget_code(sampled_program *program)
@@ -65,14 +67,13 @@ static bool update_modules(sampled_program *program)
     map before = {0};
     for (size_t at = 0; at < files->count; at++)
         process_allocated(&program->process, map_put(&before, (uintptr_t)files->items[at], 1));
-    size_t unloaded = program->modules.unloaded.count;
     bool has_changed = modules_update(&program->modules);
     if (has_changed) {
         note_replaceable(program, &before);
         generated_forget_runtimes(&program->generated);
         languages_drop_unloaded(&program->languages);
         program->has_new_modules = true;
-        program->revision += program->modules.unloaded.count != unloaded;
+        program->revision++;
     }
     map_release(&before);
     return has_changed;
@@ -109,15 +110,18 @@ static bool read_regions_in_budget(sampled_program *program)
     return has_changed;
 }
 
-/* Two libraries with no build id may well have the same first page. */
+/* Two libraries with no build id may well have the same first page. And one that was replaced while
+ * it was being listed has the path of one, and the first page of the other. */
 static bool is_in_place(sampled_program *program, const module *file)
 {
     process *process = &program->process;
     if (file->kind != MODULE_LIBRARY || file->original)
         return true;
     const mapping *first = process_mapping_at(process, file->start);
+    bool is_path_sure =
+        cursor_left(&file->headers.build_id) && !map_get(&program->replaceable, (uintptr_t)file);
     return module_is_in_place(file, process) &&
-           (cursor_left(&file->headers.build_id) || !first || live_has_mapping(process, first));
+           (is_path_sure || !first || live_has_mapping(process, first));
 }
 
 jitlamp_status sampled_program_open(uint32_t id, const char *sysroot,
@@ -221,6 +225,14 @@ static void walk(sampled_program *program, const thread *thread)
     thread_stack_walk(&program->languages, &program->unwinder, thread, native, language);
 }
 
+/* A library that was unloaded while it was being listed has no module, and may be back by now. */
+static bool may_be_missed_library(sampled_program *program, uint64_t address)
+{
+    const mapping *mapping = process_mapping_at(&program->process, address);
+    return mapping && strstr(mapping->path, ".so") && !map_get(&program->changes.stamps, address) &&
+           read_regions(program, true);
+}
+
 /* Lists the generated code in the stack. False if one of its libraries has gone. */
 static bool survey_frames(sampled_program *program)
 {
@@ -238,6 +250,8 @@ static bool survey_frames(sampled_program *program)
             continue;
         if (file)
             is_whole = is_in_place(program, file);
+        else if (may_be_missed_library(program, address))
+            is_whole = false;
         else
             process_allocated(process,
                               VECTOR_PUSH(&program->changes.uses,
@@ -286,4 +300,11 @@ walk_outcome sampled_program_walk(sampled_program *program, input packed, uint64
         open_readers(program);
     }
     return WALK_IS_STALE;
+}
+
+void sampled_program_count(sampled_program *program, uint64_t unnamed)
+{
+    program->samples++;
+    if (unnamed && ++program->unnamed_samples > FEW_UNNAMED + program->samples / UNNAMED_PART)
+        generated_warn_unnamed(&program->generated, unnamed);
 }

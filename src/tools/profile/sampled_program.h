@@ -30,7 +30,9 @@ typedef struct sampled_program {
     time_budget for_regions;
     map replaceable;      /* the libraries that were loaded after one had been unloaded */
     bool has_new_modules; /* which the readers have not seen */
-    uint64_t walks;
+    uint64_t walks;       /* since they did */
+    uint64_t samples;
+    uint64_t unnamed_samples;
 
     /* The last walk. Its strings last until the next call here. */
     native_stack native;
@@ -57,5 +59,9 @@ typedef enum walk_outcome {
 
 /* `packed` is from live_pack, and is taken over. `revision` is that at which it was taken. */
 walk_outcome sampled_program_walk(sampled_program *program, input packed, uint64_t revision);
+
+/* Counts a sample that is kept. `unnamed` is an address of generated code in it that has no name,
+ * or 0. Most JITs have a few stubs with none, so it warns only once such samples are common. */
+void sampled_program_count(sampled_program *program, uint64_t unnamed);
 
 #endif

@@ -246,22 +246,23 @@ static void interrupt(sampling *sampling, followed_thread *thread, int64_t now)
     while (thread->phase == SAMPLE_INTERRUPTED && clock_now() < end);
 }
 
-/* This is asked first, so that no program is opened or prepared for a thread that sleeps. */
-static bool is_running(followed_thread *thread)
+/* Whether this tick counts for the thread. An exit has no stack, and does not. */
+static bool is_counted(const sampling *sampling, followed_thread *thread, task_identity *identity)
 {
-    task_identity identity;
-    if (!task_read_identity(thread->probe.task, &identity))
+    if (!task_read_identity(thread->probe.task, identity))
         return false;
-    memcpy(thread->probe.thread.name, identity.name, sizeof identity.name);
-    return identity.state == 'R';
+    memcpy(thread->probe.thread.name, identity->name, sizeof identity->name);
+    thread->process->has_exited = identity->state == 'Z' && thread->process->threads.count == 1;
+    return !identity->is_exiting && (sampling->request->is_wall || identity->state == 'R');
 }
 
 static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
 {
     probe *probe = &thread->probe;
     bool is_wall = sampling->request->is_wall;
+    task_identity identity;
     thread->phase = SAMPLE_IDLE;
-    if (!is_wall && !is_running(thread))
+    if (!is_counted(sampling, thread, &identity))
         return;
     weight_accept_tick(&thread->weight);
     if (!prepare_program(sampling, thread, now))
@@ -269,14 +270,13 @@ static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
     aim_copy(sampling, thread);
     thread->revision = thread->process->program->revision;
     thread->program_number = thread->process->program_number;
-    probe->is_repeated = true;
     probe->siblings = SIBLINGS_AT_RISK;
     probe->sleepers = !is_wall             ? SLEEPERS_SKIPPED
                       : thread->needs_stop ? SLEEPERS_STOPPED
                                            : SLEEPERS_READ;
-    if (is_wall)
-        thread->weight.copied = followed_thread_read_schedule(thread);
-    probe_verdict verdict = probe_examine(probe, &sampling->copy, NULL, now);
+    thread->weight.copied = followed_thread_read_schedule(thread);
+    probe_verdict verdict =
+        probe_examine_again(probe, &sampling->copy, &identity, thread->weight.copied, now);
     if (verdict == PROBE_INTERRUPT)
         interrupt(sampling, thread, now);
     else if (verdict == PROBE_TAKEN)
@@ -285,8 +285,6 @@ static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
         retry(thread, now);
     else if (verdict == PROBE_REFUSED)
         add_frameless_sample(sampling, thread, "its process cannot be read");
-    else if (verdict == PROBE_GONE && is_wall)
-        weight_take_wall_time(&thread->weight);
 }
 
 static void retake(followed_thread *thread)
@@ -360,13 +358,15 @@ static void begin_tick(sampling *sampling, followed_thread *thread, uint64_t int
     bool is_wall = sampling->request->is_wall;
     thread->weight.offered = interval;
     if (followed_thread_is_held(thread)) {
-        if (is_wall || is_running(thread))
+        if (is_counted(sampling, thread, &(task_identity){0}))
             weight_accept_tick(&thread->weight);
         if (thread->is_gone || probe_has_ended(&thread->probe))
             let_go(sampling, thread);
         return;
     }
-    if (is_wall ? goes_on_resting(sampling, thread) : thread->quiet_ticks > WATCHED_TICKS)
+    /* A first thread that has ended stays, and shows when the process has. */
+    bool is_watched = thread->quiet_ticks <= WATCHED_TICKS || thread->process->has_lost_thread;
+    if (is_wall ? goes_on_resting(sampling, thread) : !is_watched)
         return;
     thread->phase = SAMPLE_DUE;
     thread->due_at = thread->tries = thread->retakes = 0;

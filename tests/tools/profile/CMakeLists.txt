@@ -13,7 +13,7 @@ set_source_files_properties(${cli}/profile/flame_graph.c PROPERTIES
 add_dependencies(profile_replay jitlamp) # which joins the page
 
 # What the tests of the sampler run. None of it keeps a frame pointer.
-foreach(name work replacing)
+foreach(name manners replacing work)
   add_executable(profile_${name} programs/${name}.c)
   target_compile_options(profile_${name} PRIVATE -O2 -g -fomit-frame-pointer
     -fno-optimize-sibling-calls)

@@ -2,15 +2,18 @@
 import json
 import math
 import os
+import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
-from support import BUILD, JITLAMP
+from support import BUILD, JITLAMP, run
+from tools.stack.looks import status_of, wait_until
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
-WORK, REPLACING = (BUILD / "tests/tools/profile" / f"profile_{name}"
-                   for name in ("work", "replacing"))
+MANNERS, REPLACING, WORK = (BUILD / "tests/tools/profile" / f"profile_{name}"
+                            for name in ("manners", "replacing", "work"))
 ENVIRONMENT = {**os.environ, "DEBUGINFOD_URLS": ""}
 FIRST_FRAMES = ("_start", "clone")
 
@@ -33,18 +36,24 @@ class Profile:
         return self.weight(test) / self.weight(lambda _: True)
 
     def within(self, name):
-        return self.weight(lambda stack: name in stack)
+        """A runtime may put a class before a function's name, and a report its file after it."""
+        pattern = re.compile(rf"(^|\.|julia_){name}($| |\(|_\d)")
+        return self.weight(lambda stack: any(map(pattern.search, stack)))
 
     def whole_share(self):
         """Of the time, that in stacks which reach their thread's entry and lack nothing."""
         return self.share(lambda stack: any(first in stack[0] for first in FIRST_FRAMES))
 
-    def split(self, first, second):
+    def split(self, first="light", second="heavy"):
         """The first's share of the two, and its standard deviation if that is a quarter. A loaded
         machine gives a thread a slice of a few milliseconds, and so often one sample for each."""
         count = min(self.report["samples"], self.report["time"] / 4e6)
         return (self.within(first) / (self.within(first) + self.within(second)),
                 math.sqrt(0.25 * 0.75 / count))
+
+    def check_split(self, *names):
+        share, deviation = self.split(*names)
+        assert abs(share - 0.25) < 5 * deviation < 0.25, (share, deviation)
 
 
 class Profiler:
@@ -74,3 +83,21 @@ class Profiler:
 
 def profile(*arguments, status=0, **options):
     return Profiler(*arguments, **options).finish(status)
+
+
+def await_samples(pid, count=20):
+    """Each stop counts as a sleep, and the program has no others."""
+    before = int(status_of(pid)["voluntary_ctxt_switches"])
+    wait_until(lambda: int(status_of(pid)["voluntary_ctxt_switches"]) > before + count, "samples")
+
+
+def split_commands(folder):
+    """The same work in each language. Each command lacks its last argument: the milliseconds."""
+    run("javac", "-d", folder, PROGRAMS / "Split.java")
+    run("g++", "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-o", folder / "split",
+        PROGRAMS / "split.cpp")
+    return {"C++": [folder / "split"],
+            "node": ["node", PROGRAMS / "split.js"],
+            "Java": ["java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", folder, "Split"],
+            "Python": [sys.executable, "-B", PROGRAMS / "split.py"],
+            "LuaJIT": ["luajit", PROGRAMS / "split.lua"]}

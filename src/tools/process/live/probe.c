@@ -63,16 +63,12 @@ static void note_running(probe *probe, task_schedule schedule, int64_t now)
  * still inside its call, perhaps near the end of a long timeout that a restart would begin again.
  * So a thread is stopped only once it has been seen to run. It is on a CPU now if it has arrived on
  * one more often than it has left. Where no call can be repaired, it must also have gone for long
- * without a sleep. What a repeated probe saw long ago counts only if there was no sleep since. */
-static bool is_ready_to_stop(probe *probe, int64_t now)
+ * without a sleep. */
+static bool is_ready_to_stop(probe *probe, task_schedule schedule, int64_t now)
 {
-    task_schedule schedule = probe->schedule = task_read_schedule(probe->task);
-    if (!task_read_status(probe->task, &probe->status) || probe->status.state != 'R')
-        return false;
     const task_status *status = &probe->status;
     bool has_slept = status->sleeps != probe->first_running.sleeps;
-    bool is_stale = probe->is_repeated && now - probe->first_running.time > SHORT_SLEEP;
-    if (!probe->has_been_running || (has_slept && (is_stale || !native.can_repeat_calls)))
+    if (!probe->has_been_running || (has_slept && !native.can_repeat_calls))
         note_running(probe, schedule, now);
     bool is_long = now - probe->first_running.time >= LONG_RUN;
     probe->is_on_cpu = schedule.arrivals > status->switches;
@@ -122,32 +118,40 @@ static probe_verdict take_worker(probe *probe, stack_copy *copy)
     return PROBE_TAKEN;
 }
 
-probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now)
+/* False, with the verdict, if there is nothing more to examine. */
+static bool identify(probe *probe, stack_copy *copy, const task_identity *identity,
+                     probe_verdict *verdict)
 {
-    task_identity identity;
-    if (!task_read_identity(probe->task, &identity))
-        return verdict_on_errno();
-    if (!task_read_status(probe->task, &probe->status))
-        return verdict_on_errno();
-    if (identity.is_exiting || task_has_ended(&probe->status))
-        return PROBE_GONE;
+    bool has_status = task_read_status(probe->task, &probe->status);
+    *verdict = has_status ? PROBE_GONE : verdict_on_errno();
+    if (!has_status || identity->is_exiting || task_has_ended(&probe->status))
+        return false;
     probe->thread.id = probe->task.thread;
     probe->thread.own_id = probe->status.own_thread;
-    memcpy(probe->thread.name, identity.name, sizeof identity.name);
-    if (identity.is_kernel_worker)
-        return take_worker(probe, copy);
+    memcpy(probe->thread.name, identity->name, sizeof identity->name);
+    if (identity->is_kernel_worker) {
+        *verdict = take_worker(probe, copy);
+        return false;
+    }
     probe->descriptor = stack_copy_find_descriptor(probe->task);
+    probe->has_time_left = probe->is_on_cpu = false;
+    return true;
+}
+
+static probe_verdict examine_position(probe *probe, stack_copy *copy, const char *not_to_stop,
+                                      int64_t now)
+{
+    task_identity identity;
     if (!task_read_position(probe->task, &probe->position))
         return verdict_on_errno();
-    probe->has_time_left = false;
     probe->is_at_risk |= probe->position.is_running && takes_any_signal(&probe->status);
-    if (probe->position.is_running)
-        return !not_to_stop && is_ready_to_stop(probe, now) ? PROBE_INTERRUPT : PROBE_LATER;
-    if (probe->sleepers == SLEEPERS_SKIPPED)
-        return PROBE_ASLEEP;
-    probe->is_on_cpu = false;
-    if (probe->sleepers == SLEEPERS_READ && !not_to_stop)
-        not_to_stop = "it was asleep";
+    if (probe->position.is_running) {
+        task_schedule schedule = task_read_schedule(probe->task);
+        return !not_to_stop && task_read_status(probe->task, &probe->status) &&
+                       probe->status.state == 'R' && is_ready_to_stop(probe, schedule, now)
+                   ? PROBE_INTERRUPT
+                   : PROBE_LATER;
+    }
     /* The kernel clears both for its own workers, such as vhost's, and a thread that has ended. */
     if (!probe->position.pc && !probe->position.stack_pointer)
         return task_read_identity(probe->task, &identity) && !identity.is_exiting
@@ -156,6 +160,37 @@ probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_s
     if (probe->status.state == 'T' && !not_to_stop)
         return PROBE_INTERRUPT;
     return examine_blocked(probe, copy, not_to_stop);
+}
+
+probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now)
+{
+    task_identity identity;
+    probe_verdict verdict;
+    if (!task_read_identity(probe->task, &identity))
+        return verdict_on_errno();
+    return identify(probe, copy, &identity, &verdict)
+               ? examine_position(probe, copy, not_to_stop, now)
+               : verdict;
+}
+
+/* That a thread was seen to run long ago counts only if it has not slept since. */
+probe_verdict probe_examine_again(probe *probe, stack_copy *copy, const task_identity *identity,
+                                  task_schedule schedule, int64_t now)
+{
+    probe_verdict verdict;
+    if (!identify(probe, copy, identity, &verdict))
+        return verdict;
+    if (probe->status.sleeps != probe->first_running.sleeps &&
+        now - probe->first_running.time > SHORT_SLEEP)
+        probe->has_been_running = false;
+    if (probe->status.state == 'R') {
+        probe->position = (task_position){.is_running = true};
+        return is_ready_to_stop(probe, schedule, now) ? PROBE_INTERRUPT : PROBE_LATER;
+    }
+    if (probe->sleepers == SLEEPERS_SKIPPED)
+        return PROBE_ASLEEP;
+    return examine_position(probe, copy, probe->sleepers == SLEEPERS_READ ? "it was asleep" : NULL,
+                            now);
 }
 
 /* The first argument is left out, since a result may have taken its register. */

@@ -26,7 +26,6 @@ typedef enum sleeper_policy {
 typedef struct probe {
     task task;
     sibling_risk siblings;   /* for the caller to set, once it has examined every thread */
-    bool is_repeated;        /* likewise: it is taken again and again */
     sleeper_policy sleepers; /* likewise */
     bool is_at_risk;         /* as a sibling */
     thread thread; /* the result; its stack is in the stack_copy of the call that finished it */
@@ -35,8 +34,7 @@ typedef struct probe {
     task_status status;     /* the latest */
     task_position position; /* likewise */
     uint64_t descriptor;    /* for stack_copy_take */
-    task_schedule schedule; /* the latest of a thread that was running */
-    bool is_on_cpu;         /* as of that */
+    bool is_on_cpu;
     bool has_been_running;
     struct {
         int64_t time;
@@ -60,6 +58,11 @@ typedef enum probe_verdict {
 
 /* If there is a reason `not_to_stop`, the verdict is never PROBE_INTERRUPT. */
 probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now);
+
+/* The same for a thread that is taken again and again. The caller has just read its identity and
+ * its schedule. */
+probe_verdict probe_examine_again(probe *probe, stack_copy *copy, const task_identity *identity,
+                                  task_schedule schedule, int64_t now);
 
 /* False if the thread has been killed. Otherwise it has been released, unless `is_in_repair`. */
 bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,

@@ -1,0 +1,24 @@
+-- `light` takes a third of the time of `heavy`. Usage: split.lua MILLISECONDS, of CPU time.
+local function light(value)
+  for _ = 1, 20000 do value = value * 0.5 + 1 end
+  return value
+end
+
+local function heavy(value)
+  for _ = 1, 60000 do value = value * 0.5 + 1 end
+  return value
+end
+
+local function mixed(round)
+  local words = {}
+  for at = 1, 40 do words[at] = "w" .. at * round end
+  table.sort(words, function(one, other) return #one < #other end)
+  return #table.concat(words, " "):gsub("%d+", "")
+end
+
+local value, round, stop = 3, 0, os.clock() + arg[1] / 1000
+while os.clock() < stop do
+  round = round + 1
+  value = light(value) + heavy(value) + mixed(round)
+end
+print(round .. " rounds")

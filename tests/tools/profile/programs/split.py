@@ -1,0 +1,34 @@
+"""`light` takes a third of the time of `heavy`. Usage: split.py MILLISECONDS, of CPU time."""
+import json
+import re
+import sys
+import time
+import zlib
+
+
+def light():
+    for _ in range(5000):
+        pass
+
+
+def heavy():
+    for _ in range(5000):
+        pass
+    for _ in range(5000):
+        pass
+    for _ in range(5000):
+        pass
+
+
+def mixed():
+    words = json.loads(json.dumps([f"w{at}" for at in range(100)]))
+    zlib.compress(re.sub(r"\d+", lambda _: "", " ".join(sorted(words, key=len))).encode())
+
+
+rounds, end = 0, time.process_time() + int(sys.argv[1]) / 1000
+while time.process_time() < end:
+    light()
+    heavy()
+    mixed()
+    rounds += 1
+print(rounds, "rounds")

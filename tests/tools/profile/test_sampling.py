@@ -1,0 +1,153 @@
+"""What the sampler counts, whom it follows, and how a run ends."""
+import http.server
+import os
+import signal
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from support import JITLAMP, run
+from tools.profile.samples import WORK, Profiler, await_samples, profile
+from tools.stack.looks import Target, statuses_of, wait_until
+
+FAST = ("--rate", 499)
+
+
+def ticks_run_by(pid):
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11])
+
+
+@pytest.mark.parametrize("mode", ["turns", "periodic", "bursts", "threads", "orphan", "exec",
+                                  "outlived"])
+def test_shares_are_right(mode):
+    found = profile(*FAST, "--", WORK, mode, 700)
+    found.check_split()
+    assert not found.report["cut_short"]
+    assert 0.6 < found.report["time"] / 700e6 < 1.4
+    assert not found.within("sleep_for_ever")
+
+
+def test_inlined_functions_have_their_own_shares():
+    profile(*FAST, "--", WORK, "inlined", 700).check_split("inlined_light", "inlined_heavy")
+
+
+def test_threads_that_are_shorter_than_a_tick_count_in_full():
+    """Each lives for a fifth of a tick. The time since its start would give them 3% in all."""
+    found = profile("--", WORK, "brief", 2500)
+    assert 0.1 < 1 - found.share(lambda stack: "main" in stack) < 0.45
+
+
+def test_threads_that_wait_for_a_cpu_count_for_what_they_ran():
+    """The two threads are both ready to run for half of the time, and only one for the rest."""
+    cpu = min(os.sched_getaffinity(0))
+    found = profile(*FAST, "--", "taskset", "-c", cpu, WORK, "threads", 700)
+    assert 0.2 < found.split()[0] < 0.3
+
+
+def test_a_rate_that_cannot_be_kept_and_a_deep_stack():
+    found = profile("--rate", 10000, "--", WORK, "deep", 700)
+    assert any("could not keep up" in warning for warning in found.report["warnings"])
+    assert found.report["achieved_rate"] < 8000
+    assert 0.6 < found.report["time"] / 700e6 < 1.4
+    found.check_split()
+    assert {stack.count("descend") for stack in found.stacks if "heavy" in stack} == {5000}
+    assert not found.report["cut_short"]
+
+
+def test_slow_debug_info_costs_no_samples(tmp_path):
+    """The server gives the debug file only once the program has ended."""
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            if build_id not in self.path:
+                return self.send_error(404)
+            wait_until((tmp_path / "ended").exists, "the program's end")
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(WORK.read_bytes())
+
+        def log_message(self, *_):
+            pass
+
+    build_id = run("readelf", "-n", WORK).partition("Build ID: ")[2].split()[0]
+    run("strip", "-o", tmp_path / "work", WORK)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        found = profile(*FAST, "--", "sh", "-c", "./work phases 700; touch ended", cwd=tmp_path,
+                        env={"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
+                             "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
+                             "no_proxy": "127.0.0.1"})
+        server.shutdown()
+    found.check_split()
+
+
+def test_wall_time_counts_sleepers_without_waking_them():
+    with Target(WORK, "endless") as target:
+        def sleeps():
+            return {thread: status["voluntary_ctxt_switches"]
+                    for thread, status in statuses_of(target.pid).items() if thread != target.pid}
+        wait_until(lambda: [status["State"][0] for status in statuses_of(target.pid).values()]
+                   .count("S") == 2, "the sleepers")
+        before = sleeps()
+        profiler = Profiler("--wall", *FAST, "-p", target.pid)
+        await_samples(target.pid, 100)
+        profiler.process.send_signal(signal.SIGINT)
+        found = profiler.finish()
+        assert sleeps() == before
+    assert found.within("sleep_for_ever") == found.within("read_to_end")
+    assert 0.95 < found.within("in_turns") / found.within("read_to_end") < 1.05
+    assert found.whole_share() == 1
+
+
+def test_wall_time_follows_a_thread_from_one_wait_to_the_next():
+    found = profile("--wall", *FAST, "--", WORK, "bursts", 200)
+    assert found.within("usleep") and found.within("light") and found.within("heavy")
+    assert 0.8 < found.report["time"] / found.report["elapsed"] <= 1
+
+
+def test_a_short_command_that_is_killed_has_a_report():
+    found = profile(*FAST, "--", WORK, "crash", 100, status=128 + signal.SIGKILL)
+    assert found.within("heavy") and not found.report["warnings"][1:]
+
+
+def test_the_exit_status_is_passed_on():
+    assert profile("--", "sh", "-c", "echo spoken; exit 7", status=7).output == "spoken\n"
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_an_interrupt_ends_the_command_and_gives_a_report(send):
+    profiler = Profiler(*FAST, "--", WORK, "endless", stdin=subprocess.PIPE, start_new_session=True,
+                        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    await_samples(int(profiler.process.stderr.readline().split()[1]))
+    send(profiler.process.pid, signal.SIGINT)
+    profiler.process.wait(120)
+    assert profiler.finish(128 + signal.SIGINT).within("in_turns")
+
+
+@pytest.mark.parametrize("is_reaped", [True, False])
+def test_the_end_of_a_process_ends_the_run(is_reaped):
+    with Target(WORK, "endless") as target:
+        profiler = Profiler(*FAST, "-p", target.pid)
+        await_samples(target.pid)
+        target.process.kill()
+        if is_reaped:
+            target.process.wait()
+        assert profiler.finish().within("in_turns")
+
+
+def test_only_the_time_of_the_run_counts():
+    with Target(WORK, "endless") as target:
+        wait_until(lambda: ticks_run_by(target.pid) > 40, "some work")
+        found = profile(*FAST, "--duration", 0.2, "-p", target.pid)
+        target.finish()
+    assert 0.2e9 <= found.report["elapsed"] and found.report["time"] <= 1.1 * found.report["elapsed"]
+
+
+def test_refusals(tmp_path):
+    assert "there is no process" in run(JITLAMP, "profile", "-p", 2 ** 31 - 1, status=2)
+    assert "No such file" in run(JITLAMP, "profile", "--", tmp_path / "absent", status=127)
+    assert "Permission denied" in run(JITLAMP, "profile", "--", tmp_path, status=126)
+    with Target("strace", "-o", os.devnull, WORK, "endless") as target:
+        assert "already traced by strace" in run(JITLAMP, "profile", "-p", target.words[0], status=2)
+        target.finish()

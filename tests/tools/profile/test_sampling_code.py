@@ -1,0 +1,61 @@
+"""Samples of real runtimes, and of code that is replaced while it is sampled."""
+import pytest
+
+from support import run
+from tools.profile.samples import PROGRAMS, REPLACING, WORK, profile, split_commands
+
+FAST = ("--rate", 499)
+LANGUAGES = {"C++": "native", "node": "javascript", "Java": "java", "Python": "python",
+             "LuaJIT": "lua"}
+BRIEF, LASTING = 20_000, 20_000_000  # steps: far shorter and far longer than a tick
+
+
+@pytest.fixture(scope="module")
+def commands(tmp_path_factory):
+    return split_commands(tmp_path_factory.mktemp("split"))
+
+
+@pytest.mark.parametrize("runtime", LANGUAGES)
+def test_runtimes(commands, runtime):
+    found = profile(*FAST, "--", *commands[runtime], 900)
+    found.check_split()
+    assert {row["language"] for row in found.report["functions"]
+            if "heavy" in row["function"]} == {LANGUAGES[runtime]}
+    assert sum(stop["time"] for stop in found.report["cut_short"]) < 0.1 * found.report["time"]
+
+
+def callees_of(found, caller, depth):
+    return {stack[stack.index(caller) + depth].partition("_")[0] for stack in found.stacks
+            if caller in stack[:-depth]}
+
+
+@pytest.mark.parametrize("steps", [BRIEF, LASTING])
+@pytest.mark.parametrize("source", ["list", "map", "dump"])
+def test_replaced_code_has_the_name_that_it_had(source, steps):
+    """Code that lasts for less time than a sample takes may have no name, but never another's."""
+    found = profile(*FAST, "--", REPLACING, source, 300, steps)
+    for kind in "even", "odd":
+        names = callees_of(found, f"call_{kind}", 1)
+        assert names <= {kind, "[generated code]"} and (kind in names or steps == BRIEF)
+    assert steps == BRIEF or found.share(lambda stack: "[generated code]" in stack) < 0.3
+
+
+def test_code_with_no_name_has_a_remedy():
+    found = profile(*FAST, "--", REPLACING, "none", 200, BRIEF)
+    assert any("write a jitdump or a perf map" in warning for warning in found.report["warnings"])
+    assert callees_of(found, "call_odd", 1) == {"[generated code]"}
+
+
+@pytest.mark.parametrize("steps", [10 * BRIEF, LASTING])
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_a_library_that_takes_the_place_of_another(build_id, steps, tmp_path):
+    libraries = [tmp_path / f"{name}.so" for name in ("even_work", "odd__work")]
+    for library in libraries:
+        run("gcc", "-O2", "-g", "-shared", "-fPIC", f"-Wl,--build-id={build_id}",
+            f"-DNAME={library.stem}", "-o", library, PROGRAMS / "library.c")
+    found = profile(*FAST, "--", WORK, "libraries", 300, *libraries, steps)
+    for caller, own, other in ("call_even", "even", "odd"), ("call_uneven", "odd", "even"):
+        names = callees_of(found, caller, 2)
+        assert other not in names and (own in names or steps != LASTING)
+    assert all(row["function"] in row["module"] for row in found.report["functions"]
+               if row["function"].endswith("_work"))
