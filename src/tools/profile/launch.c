@@ -8,18 +8,22 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* What the command must get back. A process that ignores SIGCHLD cannot wait for a child. */
+typedef struct inheritance {
+    sigset_t mask;
+    struct sigaction child_action;
+} inheritance;
+
 /* Returns when the command has called exec. */
-static launch_report start(char *const *command, const sigset_t *mask)
+static launch_report start(char *const *command, const inheritance *inherited)
 {
-    struct sigaction inherited;
     int ends[2];
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
     launch_report report = {.command = pipe2(ends, O_CLOEXEC) ? -1 : fork()};
     if (report.command < 0)
         return (launch_report){.failure = errno};
     if (!report.command) {
-        sigaction(SIGCHLD, &inherited, NULL);
-        sigprocmask(SIG_SETMASK, mask, NULL);
+        sigaction(SIGCHLD, &inherited->child_action, NULL);
+        sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
         execvp(*command, command);
         _exit(write(ends[1], &errno, sizeof errno) < 0);
     }
@@ -29,10 +33,10 @@ static launch_report start(char *const *command, const sigset_t *mask)
     return report;
 }
 
-static _Noreturn void be_keeper(char *const *command, const sigset_t *mask, int status_pipe)
+static _Noreturn void be_keeper(char *const *command, const inheritance *inherited, int status_pipe)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    launch_report report = start(command, mask);
+    launch_report report = start(command, inherited);
     setsid();
     prctl(PR_SET_NAME, "profile-keeper");
     bool is_heard = write(status_pipe, &report, sizeof report) == sizeof report;
@@ -48,9 +52,11 @@ pid_t launch_command(char *const *command, const sigset_t *mask, int status_pipe
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
         return -1;
+    inheritance inherited = {.mask = *mask};
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
     pid_t keeper = fork();
     if (!keeper)
-        be_keeper(command, mask, status_pipe);
+        be_keeper(command, &inherited, status_pipe);
     int failure = errno;
     char nothing;
     close(ends[1]);
