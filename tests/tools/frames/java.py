@@ -1,6 +1,7 @@
 """The checks of HotSpot's frames. A test module gives them the fixture `java`, which is a Jdk."""
 import contextlib
 import os
+import re
 import struct
 import subprocess
 from pathlib import Path
@@ -176,6 +177,14 @@ class JavaChecks:
         thread = thread_named(found, "a name of more than fifteen bytes")
         assert java_functions(thread)[1] == "Waiting.größe_変数_𐐷"
         assert thread_named(found, r"größe 変数 𐐷 \x1b[2J")
+
+    def test_a_profile_stays_right_as_code_is_freed_and_classes_are_unloaded(self, java, tmp_path):
+        run(JITLAMP, "profile", "--rate", 500, "-o", tmp_path / "stacks.folded", "--",
+            *java.command("-XX:+UseSerialGC", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:-Inline",
+                          "-XX:CompileCommand=compileonly,Reloading$*::*", "Reloading"))
+        assert set(re.findall(r"Reloading.run(\w+);Reloading.(\w+).run;Reloading.(\w+).call;",
+                              (tmp_path / "stacks.folded").read_text())) == {
+            ("First",) * 3, ("Second",) * 3}
 
     def test_a_deep_stack_is_whole(self, java):
         assert java_functions(thread_named(look_at(java, "deep", "-Xss16m"), "main")) == [

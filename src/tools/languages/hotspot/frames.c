@@ -117,6 +117,12 @@ static bool leave_by_pointer(const jvm *jvm, java_frame *frame, uint64_t top)
                       top ? top : base + 2 * (uint64_t)WORD, jvm_word(jvm, base, 0));
 }
 
+static void begin_frame(java_frame *frame, const registers *now)
+{
+    frame->method = register_of(now, METHOD_REGISTER);
+    frame->kind = frame->method ? FRAME_BEGUN : FRAME_STUB;
+}
+
 /* A method's entry either makes a frame or, for an intrinsic, returns with none. */
 static bool unwind_frameless_interpreter(const jvm *jvm, java_frame *frame, lookahead *ahead,
                                          bool is_entering)
@@ -126,9 +132,11 @@ static bool unwind_frameless_interpreter(const jvm *jvm, java_frame *frame, look
     while (event == EVENT_CALL)
         event = lookahead_run(ahead);
     uint64_t top = top_of(now), sender = register_of(now, BYTECODE_REGISTER);
-    if (event == EVENT_ENTER)
+    if (event == EVENT_ENTER) {
+        begin_frame(frame, now);
         return set_caller(jvm, frame, lookahead_read(ahead, top + WORD), sender,
                           lookahead_read(ahead, top));
+    }
     if (event < EVENT_RETURN || event == EVENT_GIVES_UP)
         return false;
     return pass_exception(jvm, frame, ahead) ||
@@ -149,6 +157,8 @@ static bool unwind_interpreter(jvm *jvm, java_frame *frame, lookahead *ahead)
         return false;
     if (base - top >= (uint64_t)FIXED_SLOT_COUNT * WORD)
         frame->kind = FRAME_INTERPRETED;
+    else if (frame->is_interrupted)
+        begin_frame(frame, own);
     uint64_t sender =
         base == top ? register_of(own, BYTECODE_REGISTER) : jvm_word(jvm, base, SLOT_SENDER);
     return sender > base && leave_by_pointer(jvm, frame, sender);

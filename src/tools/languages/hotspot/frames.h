@@ -13,6 +13,7 @@ typedef struct frame_anchor {
 
 typedef enum frame_kind {
     FRAME_STUB,
+    FRAME_BEGUN, /* the interpreter is making it */
     FRAME_INTERPRETED,
     FRAME_COMPILED,
     FRAME_ENTRY,  /* through which native code called Java */
@@ -30,6 +31,7 @@ typedef struct java_frame {
 
     /* These are found. */
     frame_kind kind;
+    uint64_t method;     /* of FRAME_BEGUN */
     pc_record record;    /* of FRAME_COMPILED */
     frame_anchor anchor; /* of FRAME_ENTRY */
     registers caller;
@@ -37,7 +39,8 @@ typedef struct java_frame {
 
 static inline bool java_frame_is_method(const java_frame *frame)
 {
-    return frame->kind == FRAME_INTERPRETED || frame->kind == FRAME_COMPILED;
+    return frame->kind == FRAME_BEGUN || frame->kind == FRAME_INTERPRETED ||
+           frame->kind == FRAME_COMPILED;
 }
 
 /* False if there is no caller that can be believed. The kind is then found all the same. */

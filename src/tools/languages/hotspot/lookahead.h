@@ -11,6 +11,7 @@
 
 /* DWARF's numbers for the registers that HotSpot gives a role. */
 enum {
+    METHOD_REGISTER = 3, /* while the interpreter makes a frame */
     FRAME_POINTER = JITLAMP_X86_64_RBP,
     STACK_POINTER = JITLAMP_X86_64_RSP,
     /* In the interpreter it points to the bytecode. During a call, it has the caller's stack

@@ -106,7 +106,10 @@ void java_frame_add(language_walk *walk, const java_frame *frame, bool is_native
 {
     size_t first = walk->stack->frames.count;
     const char *name = frame->blob.name.text;
-    if (frame->kind == FRAME_INTERPRETED)
+    java_method method;
+    if (frame->kind == FRAME_BEGUN && method_read(walk->runtime, frame->method, &method))
+        add_method(walk, &method, 0, 0);
+    else if (frame->kind == FRAME_INTERPRETED)
         add_interpreted(walk, frame);
     else if (frame->kind == FRAME_COMPILED)
         add_compiled(walk, frame);
