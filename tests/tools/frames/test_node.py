@@ -1,4 +1,5 @@
 """The installed node. tests/current/test_node_frames.py has the oldest and the newest."""
+import re
 import struct
 
 import pytest
@@ -6,8 +7,8 @@ import pytest
 from support import JITLAMP, run
 from tools.crash.cores import GDB
 from tools.frames.judge import frames_in, merged
-from tools.frames.node import (ADDON, WAITING, NodeChecks, crashed_thread, look_at, own_frames,
-                               own_functions, place_of, waiting_thread)
+from tools.frames.node import (ADDON, PROGRAMS, WAITING, NodeChecks, crashed_thread, look_at,
+                               own_frames, own_functions, place_of, waiting_thread)
 from tools.stack.looks import Target, functions_of, look, wait_until
 
 
@@ -28,6 +29,16 @@ def test_a_line_between_two_records_is_approximate(node):
     with Target(node, WAITING, "spin") as target:
         frame = wait_until(find, "the loop")
     assert (frame["file"], frame["line"]) == place_of("count === 1e8") and frame["approximate"]
+
+
+def test_a_profile_keeps_apart_scripts_that_take_each_others_places(node, tmp_path):
+    run(JITLAMP, "profile", "--rate", 499, "-o", tmp_path / "a.folded", "--", node, "--expose-gc",
+        PROGRAMS / "replacing.js")
+    stacks = [re.findall(r";(outer|inner)(\d+)", line)
+              for line in (tmp_path / "a.folded").read_text().splitlines()]
+    pairs = {tuple(stack) for stack in stacks if len(stack) > 1}
+    assert len(pairs) > 3
+    assert pairs == {(("outer", pair[0][1]), ("inner", pair[0][1])) for pair in pairs}
 
 
 def test_a_deep_stack_is_whole(node):

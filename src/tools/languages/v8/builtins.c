@@ -4,6 +4,7 @@
 
 enum {
     CODE_ALIGNMENT = 32,
+    ARRAY_ALIGNMENT = 16,
     PADDING = 0xcc, /* at least one follows each builtin */
     LONGEST_BUILTIN = 1 << 20,
     LARGEST_BLOCK = 1 << 24,
@@ -40,6 +41,13 @@ static section_bytes section_named(const elf_file *elf, const char *name)
 static const uint8_t *find_bytes(cursor bytes, const void *wanted, size_t size)
 {
     return cursor_left(&bytes) ? memmem(bytes.at, cursor_left(&bytes), wanted, size) : NULL;
+}
+
+/* Passes over bytes until it is at these 8, which lie at a multiple of `step`. */
+static void skip_to_word(cursor *bytes, const void *word, size_t step)
+{
+    while (cursor_left(bytes) >= step && memcmp(bytes->at, word, sizeof(uint64_t)) != 0)
+        bytes->at += step;
 }
 
 static placement placement_at(const uint8_t *record)
@@ -122,8 +130,7 @@ static const char *string_at(section_bytes data, uint64_t address)
  * in. Either has one of them in every 24 bytes, and a relocation has no others between. */
 static bool take_names(v8_builtins *builtins, section_bytes data, cursor pointers, uint64_t first)
 {
-    while (cursor_left(&pointers) >= sizeof first && memcmp(pointers.at, &first, sizeof first) != 0)
-pointers.at += sizeof first;
+    skip_to_word(&pointers, &first, sizeof first);
     for (size_t id = 0; id < builtins->count; id++) {
         cursor record = cursor_take(&pointers, NAME_RECORD_BYTES);
         builtins->list[id].name = string_at(data, cursor_number(&record, sizeof first));
@@ -171,6 +178,7 @@ static bool find_bytecode_sizes(v8_builtins *builtins, cursor data)
                                          {1, 1, 1, 1, 1, 3, 5, 7, 9, 7, 9},
                                          {1, 1, 1, 1, 1, 5, 9, 13, 17, 11, 15}};
     const uint8_t *rows[3];
+    skip_to_word(&data, starts[0], ARRAY_ALIGNMENT);
     for (size_t row = 0; row < 3; row++)
         if (!(data.at = rows[row] = find_bytes(data, starts[row], sizeof *starts)))
             return false;

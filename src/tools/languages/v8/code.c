@@ -52,7 +52,7 @@ v8_code v8_code_at(const v8_heap *heap, uint64_t address)
     const region *region = process_region_at(heap->process, address);
     uint64_t lowest = region && region->flags & PF_X ? region->start : 0;
     uint64_t header_size = v8_value(heap, V8_CODE_HEADER_SIZE);
-    uint64_t words[SMALLEST_PAGE / V8_WORD], page = 0;
+    uint64_t words[SMALLEST_PAGE / V8_WORD], page = UINT64_MAX / 2; /* none has been read */
     for (uint64_t header = address - address % CODE_ALIGNMENT - header_size;
          header >= lowest && address - header < LONGEST_CODE; header -= CODE_ALIGNMENT) {
         if (header - page >= SMALLEST_PAGE &&

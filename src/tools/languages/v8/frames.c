@@ -92,7 +92,7 @@ bool v8_owns_frame(const v8_heap *heap, const v8_place *place, const v8_frame *f
     if (!place->builtin && !place->code.kind)
         return is_webassembly(heap, frame);
     if (!frame->shared) /* in node 18, a regular expression's frame has no type */
-        return !place->builtin || frame->type || (!frame->is_damaged && !v8_is_interpreter(place));
+        return !place->builtin || frame->type;
     /* With --interpreted-frames-native-stack, each function has a copy of the trampoline. */
     if (v8_is_interpreter(place) || place->code.kind == V8_CODE_STUB)
         return v8_is_interpreted(heap, frame);

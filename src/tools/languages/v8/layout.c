@@ -1,7 +1,5 @@
 #include "tools/languages/v8/layout.h"
 
-
-
 enum {
 
     SPELLING_COUNT = 2,
@@ -110,9 +108,11 @@ static published read_symbols(modules *modules, module *module)
     published all = {0};
     const elf_file *elf = module_open(module, &modules->loader);
     elf_symbol symbol;
-    for (uint64_t index = 1; elf && elf_symbol_read(elf, index, &symbol); index++) {
+    uint64_t first_global = elf && elf->symbol_table ? elf->sections[elf->symbol_table].info : 0;
+    for (uint64_t index = first_global; elf && elf_symbol_read(elf, index, &symbol); index++) {
         uint32_t value, *field = symbol.section ? field_for(&all, symbol.name) : NULL;
-        if (field && modules_read_code(modules, module->bias + symbol.address, &value, sizeof value))
+        if (field &&
+            modules_read_code(modules, module->bias + symbol.address, &value, sizeof value))
             *field = value;
     }
     return all;
@@ -121,7 +121,8 @@ static published read_symbols(modules *modules, module *module)
 static bool take_values(v8_layout *layout, const published *own)
 {
     for (size_t at = 0; at < V8_CONSTANT_COUNT; at++) {
-        uint32_t value = own->values[at] ? own->values[at] : sources[at].unpublished[layout->version];
+        uint32_t value =
+            own->values[at] ? own->values[at] : sources[at].unpublished[layout->version];
         if (value > LARGEST_VALUE || (!value && !sources[at].may_be_absent))
             return false;
         layout->values[at] = value;

@@ -109,6 +109,7 @@ static void find_lines(const v8_heap *heap, uint64_t source, v8_script *script)
     }
     script->line_starts = scan.starts.items;
     script->line_count = scan.starts.count;
+    script->length = scan.position;
 }
 
 v8_script v8_script_read(const v8_heap *heap, uint64_t script, bool with_lines)
@@ -126,7 +127,7 @@ v8_script v8_script_read(const v8_heap *heap, uint64_t script, bool with_lines)
 
 void v8_script_locate(const v8_script *script, int32_t position, jitlamp_source_frame *frame)
 {
-    if (!script->line_starts || position < 0)
+    if (!script->line_starts || position < 0 || (uint64_t)position > script->length)
         return;
     size_t rank =
         keyed_rank(script->line_starts, script->line_count, sizeof(uint64_t), (uint64_t)position);

@@ -12,6 +12,7 @@ typedef struct v8_script {
     int32_t column_offset;
     uint64_t *line_starts; /* NULL if the source cannot be read */
     size_t line_count;
+    uint64_t length;
 } v8_script;
 
 /* A number that stays the same when the script moves, and that no other script of its thread has.

@@ -86,11 +86,11 @@ static uint64_t find_bytecode_offset(const visit *visit)
     return is_in_register ? offset : (uint64_t)v8_smi(frame->bytecode_offset);
 }
 
-static void show_interpreted(const visit *visit, bool is_approximate)
+static void show_interpreted(const visit *visit, bool is_approximate, uint64_t key)
 {
     v8_calls calls = {.is_approximate = is_approximate};
     v8_calls_in_interpreter(&visit->heap, &visit->frame, find_bytecode_offset(visit), &calls);
-    show_calls(visit, &calls, 0);
+    show_calls(visit, &calls, key);
 }
 
 /* Code may be freed, and other code for the same function be put in its place. So the key of a
@@ -117,10 +117,10 @@ static void show_own_frame(const visit *visit, uint64_t key)
     const v8_heap *heap = &visit->heap;
     const v8_frame *frame = &visit->frame;
     const v8_place *place = &visit->place;
-    v8_calls calls = {0};
     if (!frame->shared) {
         show_builtin(visit, v8_builtin_closure(heap, frame));
     } else if (v8_is_javascript(&place->code)) {
+        v8_calls calls = {0};
         v8_site site = {&place->code, visit->pc, !visit->is_interrupted,
                         visit->before.is_deoptimising};
         v8_calls_in_code(heap, frame->shared, &site, &calls);
@@ -128,9 +128,7 @@ static void show_own_frame(const visit *visit, uint64_t key)
     } else if (place->builtin && !v8_is_interpreter(place)) {
         show_builtin(visit, frame->closure);
     } else {
-        calls.is_approximate = visit->is_interrupted;
-        v8_calls_in_interpreter(heap, frame, find_bytecode_offset(visit), &calls);
-        show_calls(visit, &calls, place->builtin ? key : 0);
+        show_interpreted(visit, visit->is_interrupted, place->builtin ? key : 0);
     }
 }
 
@@ -173,7 +171,7 @@ static void show_frame_alone(const visit *visit)
     if (!v8_script_of(heap, frame->shared))
         show_builtin(visit, frame->closure);
     else if (v8_is_interpreted(heap, frame))
-        show_interpreted(visit, true);
+        show_interpreted(visit, true, 0);
     else if (!visit->place.builtin || v8_bytecode_of(heap, frame->shared))
         show_entry(visit, frame->shared, frame->closure, is_in_call);
 }
@@ -206,7 +204,7 @@ static bool return_to(const visit *visit, uint64_t pc, uint64_t slot, frame_step
     step->caller.pc = pc;
     if (slot)
         registers_set(&step->caller, visit->heap.process->cpu->stack_pointer, slot + V8_WORD);
-    ((v8_walk *)visit->walk->own)->is_guess = slot != visit->stack_pointer;
+
     return true;
 }
 
@@ -245,18 +243,14 @@ static bool runs_function(const v8_place *place)
 static bool is_outside_own_frame(const visit *visit, frame_step *step)
 {
     const v8_place *place = &visit->place;
-
     frame_rules rules;
     if (!visit->is_interrupted || !runs_function(place) || !find_return_on_stack(visit, 0, 2, step))
         return false;
     if (!v8_is_optimised(&place->code)) /* the others leave no slot unwritten */
         return true;
     path_start start = {visit->pc, false, place->code.start + place->code.size};
-    if (return_path_find(visit->walk->unwinder->modules, start, &rules) &&
-        rules.cfa.reg == visit->heap.process->cpu->stack_pointer)
-        return true;
-    ((v8_walk *)visit->walk->own)->is_guess = false;
-    return false;
+    return return_path_find(visit->walk->unwinder->modules, start, &rules) &&
+           rules.cfa.reg == visit->heap.process->cpu->stack_pointer;
 }
 
 static void show_damaged(const visit *visit)
@@ -283,6 +277,8 @@ static guide_verdict step_without_frame(const visit *visit, frame_step *step)
         show_frame_alone(visit);
     else if (frame->is_damaged || (!visit->is_interrupted && runs_function(place)))
         show_damaged(visit);
+    else if (!frame->type && !frame->is_unfinished)
+        return GUIDE_PASSES; /* it is being entered from native code, whose frame pointer that is */
     return leave_frame(visit, step);
 }
 
@@ -353,10 +349,13 @@ guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, fr
     if (!own->has_javascript)
         v8_descriptions_renew(visit.known);
     visit.frame = v8_frame_read(&visit.heap, pointer, visit.stack_pointer);
-    if (own->is_deoptimising)
-        return leave_deoptimizer(&visit, step);
-    return builtin || v8_may_be_code_of(process, &visit.frame, pc) ? step_from(&visit, step)
-                                                                   : GUIDE_PASSES;
+    if (!builtin && !v8_may_be_code_of(process, &visit.frame, pc))
+        return GUIDE_PASSES;
+    guide_verdict verdict =
+        own->is_deoptimising ? leave_deoptimizer(&visit, step) : step_from(&visit, step);
+    own->is_guess = verdict == GUIDE_STEPS && step->address != visit.stack_pointer &&
+                    step->address != pointer + V8_WORD;
+    return verdict;
 }
 
 bool v8_claims_frame(language_walk *walk, const registers *caller)
