@@ -149,8 +149,11 @@ void v8_description_show(const v8_description *description, const v8_heap *heap,
 {
     flags |= LANGUAGE_FRAME_IS_NATIVE |
              (description->is_approximate ? LANGUAGE_FRAME_IS_APPROXIMATE : 0);
-    if (description->is_partial)
+    if (description->is_partial) {
         language_stop(walk, "the record of what one has inlined cannot be read");
+        language_add_frame(walk, walk->native->frames.count,
+                           (jitlamp_source_frame){.is_inlined = true}, flags);
+    }
     for (size_t at = 0; at < description->count; at++) {
         jitlamp_source_frame frame = description->frames[at];
         const char *own =

@@ -166,8 +166,8 @@ static void show_frame_alone(const visit *visit)
 {
     const v8_heap *heap = &visit->heap;
     const v8_frame *frame = &visit->frame;
-    bool is_in_call =
-        visit->before.has_javascript || (!visit->is_interrupted && !visit->place.builtin);
+    bool is_in_call = ((const v8_walk *)visit->walk->own)->has_javascript ||
+                      (!visit->is_interrupted && !visit->place.builtin);
     if (!v8_script_of(heap, frame->shared))
         show_builtin(visit, frame->closure);
     else if (v8_is_interpreted(heap, frame))
