@@ -2,7 +2,7 @@
 import pytest
 
 from support import from_conda
-from tools.frames.lua import Lua, LuaChecks, LuaJitChecks
+from tools.frames.lua import Lua, LuaChecks, LuaJitChecks, check_refusal
 
 
 class TestOpenResty(LuaJitChecks):
@@ -17,3 +17,7 @@ class TestLua54(LuaChecks):
     def lua(self):
         prefix = from_conda("lua=5.4.8")
         return Lua(prefix / "bin/lua", prefix / "lib/liblua.so", "lua54")
+
+
+def test_the_next_series_gets_native_frames_and_the_reason():
+    check_refusal(from_conda("lua=5.5") / "bin/lua", "5.5")

@@ -69,6 +69,16 @@ def lua_functions(thread):
     return [function for function, _ in in_script(thread)]
 
 
+def check_refusal(program, version):
+    with Target(program, WAITING, "wait") as target:
+        target.await_calls()
+        report = look(target.pid, status=1)
+    thread, = report["threads"]
+    assert not frames_in(thread, "lua") and not thread["stopped"]
+    message, = report["missing"]
+    assert "Lua frames" in message and f"Lua {version}" in message
+
+
 class LuaChecks:
     def test_its_own_traceback_agrees_on_luacheck(self, lua):
         for own, ours in judged_stops([lua.program, PROGRAMS / "check.lua"], "lua", 20):

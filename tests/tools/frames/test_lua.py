@@ -1,9 +1,9 @@
 """Debian's LuaJIT and Lua 5.4, which are stripped."""
 import pytest
 
-from tools.frames.judge import frames_in, is_in_order, merged
-from tools.frames.lua import BUILT, WAITING, Lua, LuaChecks, LuaJitChecks, look_at, lua_functions
-from tools.stack.looks import Target, look
+from tools.frames.judge import is_in_order, merged
+from tools.frames.lua import (BUILT, WAITING, Lua, LuaChecks, LuaJitChecks, check_refusal, look_at,
+                              lua_functions)
 
 LUAJIT = Lua("/usr/bin/luajit", "libluajit-5.1.so.2", "luajit")
 LUA54 = Lua("/usr/bin/lua5.4", "liblua5.4.so.0", "lua54")
@@ -35,10 +35,4 @@ def test_a_host_with_a_state_in_each_thread(kind, host):
 
 @pytest.mark.parametrize("version", ["5.1", "5.3"])
 def test_a_version_that_cannot_be_verified_gets_native_frames_and_the_reason(version):
-    with Target(f"lua{version}", WAITING, "wait") as target:
-        target.await_calls()
-        report = look(target.pid, status=1)
-    thread, = report["threads"]
-    assert not frames_in(thread, "lua") and not thread["stopped"]
-    message, = report["missing"]
-    assert "Lua frames" in message and f"Lua {version}" in message
+    check_refusal(f"lua{version}", version)
