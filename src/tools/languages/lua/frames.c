@@ -57,7 +57,7 @@ void lua_reading_begin(lua_reading *reading)
 bool lua_is_on_stack(const lua_reading *reading, uint64_t address)
 {
     for (size_t at = 0; at < reading->stack_count; at++)
-        if (address >= reading->stacks[at].start && address < reading->stacks[at].end)
+        if (is_within(reading->stacks[at], address))
             return true;
     return false;
 }

@@ -21,6 +21,11 @@ static inline uint64_t remote(const void *pointer)
     return (uintptr_t)pointer;
 }
 
+static inline bool is_within(address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
+
 #define READ_OBJECT(process, address, copy) process_read(process, address, copy, sizeof *(copy))
 
 /* Bytes in the process, or else a string of our own. All zeros is no text. */

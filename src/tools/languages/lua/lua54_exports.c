@@ -115,7 +115,7 @@ static const char *read_name(const lua54_exports *exports, process *process, uin
         return NULL;
     address_range fields = nodes_of(process, module.value, module.value_tag);
     bool is_module = field_address == module_address;
-    if (!is_module && (field_address < fields.start || field_address >= fields.end))
+    if (!is_module && !is_within(fields, field_address))
         return NULL;
     return is_module || !strcmp(module_key, "_G")
                ? process_format_for_look(process, "%s", field_key)

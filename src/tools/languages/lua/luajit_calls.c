@@ -240,7 +240,7 @@ static void hold_state(state_reading *own, bool is_innermost)
     const luajit_vm *vm = own->vm;
     activation frame = {own->c_frame, .is_interrupted = true, .registers = *now};
     uint64_t base = trace_base(own), pointer, spare;
-    if (is_innermost && now->pc >= vm->code.start && now->pc < vm->code.end)
+    if (is_innermost && is_within(vm->code, now->pc))
         add_interpreted_frames(own, &frame);
     own->c_frame = frame.c_frame;
     int32_t vm_state = (int32_t)read_number(process, own->reading->global + vm->vm_state, 4);

@@ -34,6 +34,8 @@ typedef struct pattern {
 #define EPILOGUE PATTERN("\x48\x83\xc4\x28\x41\x5e\x41\x5f\x5b\x5d")
 /* sub rsp, 16; mov [rsp + 16], r12; mov [rsp + 8], r13; jmp rax */
 #define TRACE_ENTRY PATTERN("\x48\x83\xec\x10\x4c\x89\x64\x24\x10\x4c\x89\x6c\x24\x08\xff\xe0")
+/* push rbp; mov rbp, rsp; push rbx */
+#define FFI_CALL PATTERN("\x55\x48\x89\xe5\x53")
 /* mov eax, [rbx]; movzx ecx, ah; movzx ebp, al; add rbx, 4 */
 #define FETCH PATTERN("\x8b\x03\x0f\xb6\xcc\x0f\xb6\xe8\x48\x83\xc3\x04")
 
@@ -127,6 +129,12 @@ bool luajit_vm_find(luajit_vm *vm, process *process, const module *module)
     if (text.fault)
         return false;
     vm->code = (address_range){module->bias + fde.address, module->bias + fde.address + fde.size};
+    const uint8_t *after = text.at;
+    if (cursor_left(&text) > FFI_CALL.size && !memcmp(after, FFI_CALL.bytes, FFI_CALL.size)) {
+        skip_past(&text, PATTERN("\xf8\xc9\xc3")); /* mov rbx, [rbp - 8]; leave; ret */
+        vm->ffi_call = (address_range){
+            vm->code.end, vm->code.end + (text.fault ? 0 : (uint64_t)(text.at - after))};
+    }
     vm->bytes = arena_copy(&process->arena, code.at, fde.size);
     return process_allocated(process, vm->bytes) && read_offsets(vm);
 }
@@ -199,8 +207,8 @@ uint64_t luajit_find_c_frame(lua_reading *reading, address_range range, unsigned
     return 0;
 }
 
-/* Leaves a frame whose return address is `size` bytes above `bottom`, less its own eight. The first
- * `saved` of the interpreter's four registers lie below that. */
+/* Leaves a frame of `size` bytes, which end with the return address. The first `saved` of the
+ * interpreter's four registers lie below that. */
 static frame_step leave(process *process, const registers *own, uint64_t bottom, uint64_t size,
                         unsigned saved)
 {
@@ -232,7 +240,13 @@ static int count_pushed(const luajit_vm *vm, uint64_t pc)
 {
     static const int in_prologue[] = {1, 2, -1, 3, -1, 4, -1, -1, -1, -1};
     static const int in_epilogue[] = {-1, -1, -1, -1, 4, -1, 3, -1, 2, 1, 0};
-    if (pc >= vm->helpers.start && pc < vm->helpers.end)
+    if (is_within(vm->ffi_call, pc))
+        return pc == vm->ffi_call.start || pc + 1 == vm->ffi_call.end ? 0
+               : pc < vm->ffi_call.start + FFI_CALL.size              ? 1
+                                                                      : -1;
+    if (!is_within(vm->code, pc))
+        return -1;
+    if (is_within(vm->helpers, pc))
         return 0;
     if (vm->bytes[pc - vm->code.start] == 0x55 && offset_in(vm, pc + 1, PROLOGUE) == 0)
         return 0;
@@ -262,45 +276,53 @@ bool luajit_is_trace_frame(language_walk *walk, const registers *frame)
            find_frame_above(walk, &(activation){.kind = IN_TRACE, .registers = *frame}, pointer);
 }
 
+/* For the interpreter's code outside the exit handler. Its C frame is at the stack pointer, but for
+ * a few instructions. */
+static guide_verdict visit_interpreter(process *process, const luajit_vm *vm, activation *found,
+                                       frame_step *step)
+{
+    uint64_t pointer = found->c_frame = found->registers.values[JITLAMP_X86_64_RSP];
+    int entry = offset_in(vm, found->registers.pc, TRACE_ENTRY);
+    if (found->is_interrupted && entry > 0 && entry < (int)TRACE_ENTRY.size)
+        found->c_frame += TRACE_FRAME - INTERPRETER_FRAME;
+    else if (found->is_interrupted && pointer % 16) /* a call within the interpreter */
+        found->c_frame += 8;
+    else
+        return GUIDE_PASSES;
+    *step = leave(process, &found->registers, found->c_frame, INTERPRETER_FRAME, 4);
+    return GUIDE_STEPS;
+}
+
 bool luajit_visit_frame(language_walk *walk, const guided_frame *frame, activation *found,
                         frame_step *step, guide_verdict *verdict)
 {
     const luajit_vm *vm = &((const lua_runtime *)walk->runtime)->vm;
     uint64_t pc = native_frame_address(frame->frame), pointer = frame->frame->stack_pointer;
-    bool is_in_vm = pc >= vm->code.start && pc < vm->code.end;
-    if (!pointer || (!is_in_vm && frame->code->module && frame->code->module->path))
-        return false;
-    if (!is_in_vm || (pc >= vm->exit_handler.start && pc < vm->exit_handler.end)) {
-        found->kind = !is_in_vm                      ? IN_TRACE
-                      : pc < vm->exit_to_interpreter ? IN_EXIT_HANDLER
-                                                     : IN_INTERPRETER;
-        if (!find_frame_above(walk, found, pointer)) {
-            *verdict = is_in_vm ? GUIDE_IS_LOST : GUIDE_PASSES;
-            return false;
-        }
-        *step = leave_trace(walk->process, found);
-        *verdict = GUIDE_STEPS;
-        return true;
-    }
-    int pushed = frame->is_interrupted ? count_pushed(vm, pc) : -1;
+    bool is_in_vm = is_within(vm->code, pc);
+    int pushed = pointer && frame->is_interrupted ? count_pushed(vm, pc) : -1;
     if (pushed >= 0) {
         *step = leave(walk->process, frame->registers, pointer, 8 + 8 * (uint64_t)pushed,
                       (unsigned)pushed);
         /* The interpreter knows that the helpers that it calls leave this alone. */
-        if (pc >= vm->helpers.start && pc < vm->helpers.end)
+        if (is_within(vm->helpers, pc))
             registers_set(&step->caller, BASE_REGISTER, frame->registers->values[BASE_REGISTER]);
         *verdict = GUIDE_STEPS;
         return false;
     }
-    int entry = frame->is_interrupted ? offset_in(vm, pc, TRACE_ENTRY) : -1;
-    found->c_frame = pointer;
-    if (entry > 0 && entry < (int)TRACE_ENTRY.size)
-        found->c_frame += TRACE_FRAME - INTERPRETER_FRAME;
-    else if (frame->is_interrupted && pointer % 16) /* a call within the interpreter */
-        found->c_frame += 8;
-    if (found->c_frame != pointer) {
-        *step = leave(walk->process, frame->registers, found->c_frame, INTERPRETER_FRAME, 4);
-        *verdict = GUIDE_STEPS;
+    if (!pointer || (!is_in_vm && frame->code->module && frame->code->module->path))
+        return false;
+    if (is_in_vm && !is_within(vm->exit_handler, pc)) {
+        *verdict = visit_interpreter(walk->process, vm, found, step);
+        return true;
     }
+    found->kind = !is_in_vm                      ? IN_TRACE
+                  : pc < vm->exit_to_interpreter ? IN_EXIT_HANDLER
+                                                 : IN_INTERPRETER;
+    if (!find_frame_above(walk, found, pointer)) {
+        *verdict = is_in_vm ? GUIDE_IS_LOST : GUIDE_PASSES;
+        return false;
+    }
+    *step = leave_trace(walk->process, found);
+    *verdict = GUIDE_STEPS;
     return true;
 }

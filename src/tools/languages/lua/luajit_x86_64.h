@@ -6,7 +6,7 @@
 
 enum {
     /* The interpreter's registers. It saves the base in the third while it calls some helpers. */
-    BASE_REGISTER = 1,
+    BASE_REGISTER = 1, /* rdx */
     BYTECODE_REGISTER = JITLAMP_X86_64_RBX,
     SAVED_BASE_REGISTER = JITLAMP_X86_64_RBP,
     MOST_TRACE_STACK_BYTES = 2048 /* below the C frame: a trace's spills, and an exit's registers */

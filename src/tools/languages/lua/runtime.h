@@ -12,8 +12,9 @@ typedef struct luajit_vm {
     uint64_t
         exit_is_recorded; /* from here in the handler on, `exit_trace` and `exit_number` hold */
     uint64_t exit_to_interpreter;
-    address_range helpers; /* small functions that keep no frame */
-    /* Offsets from the global state, which differ between releases. */
+    address_range helpers;  /* small functions that keep no frame */
+    address_range ffi_call; /* the function after the interpreter; empty without the FFI */
+                            /* Offsets from the global state, which differ between releases. */
     uint64_t dispatch;
     uint64_t vm_state; /* a trace's number, or negative */
     uint64_t trace_base;
