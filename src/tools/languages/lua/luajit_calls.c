@@ -175,12 +175,21 @@ static uint64_t trace_base(const state_reading *own)
     return base >= own->stack.bottom && base <= own->stack.end ? base : 0;
 }
 
-static bool report_state(state_reading *own, const activation *frame)
+static int32_t vm_state_of(const state_reading *own)
+{
+    return (int32_t)read_number(own->stack.process, own->reading->global + own->vm->vm_state, 4);
+}
+
+/* Where the native stack does not reach, only what the state has saved is known. That is out of
+ * date while the state is in the interpreter. */
+static bool report_state(state_reading *own, const activation *frame, bool is_innermost)
 {
     uint64_t base = trace_base(own);
-    /* Where the native stack does not reach, only what the state has saved is known. */
-    const activation unknown = {.kind = base ? IN_EXIT_HANDLER : IN_INTERPRETER};
-    frame = frame ? frame : &unknown;
+    if (!frame && base)
+        return add_frames_of_unknown_trace(own, &(activation){0}, base);
+    if (!frame)
+        return !(is_innermost && vm_state_of(own) == STATE_IS_INTERPRETING) &&
+               add_interpreted_frames(own, &(activation){0});
     if (frame->kind == IN_INTERPRETER)
         return add_interpreted_frames(own, frame);
     base = base ? base : remote(own->state.base);
@@ -243,7 +252,7 @@ static void hold_state(state_reading *own, bool is_innermost)
     if (is_innermost && is_within(vm->code, now->pc))
         add_interpreted_frames(own, &frame);
     own->c_frame = frame.c_frame;
-    int32_t vm_state = (int32_t)read_number(process, own->reading->global + vm->vm_state, 4);
+    int32_t vm_state = vm_state_of(own);
     /* An exit may go on to collect garbage, or to compile. */
     if (is_innermost && vm_state < STATE_IS_IN_C)
         add_trace_frames(
@@ -290,8 +299,9 @@ static bool read_state(lua_reading *reading, const luajit_vm *vm, uint64_t addre
     bool is_open = open_state(&own, address);
     if (is_open && !reading->walk)
         hold_state(&own, is_innermost);
-    else if (!is_open || !report_state(&own, frame))
-        lua_stop(reading, "a call or a return was half done, or their stack is damaged");
+    else if (!is_open || !report_state(&own, frame, is_innermost))
+        lua_stop(reading, frame ? "a call or a return was half done, or their stack is damaged"
+                                : "the native stack does not reach their interpreter");
     return true;
 }
 
