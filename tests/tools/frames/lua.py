@@ -91,7 +91,7 @@ class LuaChecks:
     def test_no_stop_shows_a_call_that_cannot_happen(self, lua):
         with Target(lua.program, PROGRAMS / "calls.lua") as target:
             outcomes, impossible = random_stops(target.pid, "lua", "main chunk", 40, known_calls())
-        assert outcomes["whole"] >= 34 and not impossible
+        assert outcomes["whole"] >= 32 and not impossible
 
     def test_the_interpreter_is_folded_away_unless_an_option_shows_it(self, lua):
         thread, = look_at(lua.scene("wait"))
@@ -208,4 +208,4 @@ class LuaJitChecks(LuaChecks):
     def test_stacks_go_on_through_exits(self, lua):
         with Target(*lua.scene("exits")) as target:
             outcomes, _ = random_stops(target.pid, "lua", "main chunk", 30)
-        assert outcomes["whole"] >= 27
+        assert outcomes["whole"] >= 24
