@@ -21,6 +21,7 @@ import jit
 import jit_breakpoints
 import jit_pauses
 import julia
+import profile
 import profiling
 import stack
 import stack_derived
@@ -93,6 +94,12 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:node": stack_node.frames,
     "stack:python": stack_python.frames,
     "stack:python-cost": stack_python.cost,
+    "profile:slowdown": profile.slowdown,
+    "profile:perf": profile.against_perf,
+    "profile:runtimes": profile.runtimes,
+    "profile:splits": profile.splits,
+    "profile:py-spy": profile.against_py_spy,
+    "profile:memory": profile.memory,
     "adapters:python": adapters_python.snapshots,
     "adapters:luajit-unwatched": adapters_lua.unwatched,
     "adapters:luajit-steps": adapters_lua.steps,

@@ -49,12 +49,12 @@ typedef struct module_loader {
     /* A sampler cannot wait for a file's debug info, and has another thread read that. Here a
      * file's symbolizer then has only symbols, and is made only if its own unwind table will not
      * do. */
-    bool leaves_naming;
+    bool is_sampling;
 } module_loader;
 
 static inline bool module_is_named_elsewhere(const module *module, const module_loader *loader)
 {
-    return loader->leaves_naming && module->kind != MODULE_GENERATED;
+    return loader->is_sampling && module->kind != MODULE_GENERATED;
 }
 
 /* What a report calls a module that is not a JIT's object. */

@@ -354,10 +354,8 @@ bool modules_have_other_code(const modules *modules)
     return false;
 }
 
-bool modules_read_code(modules *modules, uint64_t address, void *bytes, size_t count)
+static bool read_from_file(modules *modules, uint64_t address, void *bytes, size_t count)
 {
-    if (process_read(modules->loader.process, address, bytes, count))
-        return true;
     module_address found = modules_find(modules, address);
     const elf_file *elf = found.module ? found.module->elf : NULL;
     const elf_section *section = elf ? elf_section_at(elf, found.address) : NULL;
@@ -369,4 +367,18 @@ bool modules_read_code(modules *modules, uint64_t address, void *bytes, size_t c
         return false;
     memcpy(bytes, from.at, count);
     return true;
+}
+
+/* A sampler reads a few bytes at each return address, and a page from the process for each of them
+ * would be most of its work. A file's code that cannot be written is as the file has it, but for
+ * breakpoints and tracepoints. */
+bool modules_read_code(modules *modules, uint64_t address, void *bytes, size_t count)
+{
+    process *process = modules->loader.process;
+    const region *region = modules->loader.is_sampling ? process_region_at(process, address) : NULL;
+    bool prefers_file =
+        region && (region->flags & (PF_X | PF_W)) == PF_X && process_mapping_at(process, address);
+    return (prefers_file && read_from_file(modules, address, bytes, count)) ||
+           process_read(process, address, bytes, count) ||
+           read_from_file(modules, address, bytes, count);
 }

@@ -33,13 +33,15 @@ static launch_report start(char *const *command, const inheritance *inherited)
     return report;
 }
 
-static _Noreturn void be_keeper(char *const *command, const inheritance *inherited, int status_pipe)
+static _Noreturn void be_keeper(char *const *command, const inheritance *inherited, int status_pipe,
+                                int start_pipe)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     launch_report report = start(command, inherited);
     setsid();
     prctl(PR_SET_NAME, "profile-keeper");
     bool is_heard = write(status_pipe, &report, sizeof report) == sizeof report;
+    (void)!write(start_pipe, &report.command, sizeof report.command);
     close_all_but(status_pipe);
     int status = 0;
     for (pid_t ended = 0; ended >= 0 && ended != report.command;)
@@ -47,7 +49,7 @@ static _Noreturn void be_keeper(char *const *command, const inheritance *inherit
     _exit(!is_heard || write(status_pipe, &status, sizeof status) != sizeof status);
 }
 
-pid_t launch_command(char *const *command, const sigset_t *mask, int status_pipe)
+pid_t launch_command(char *const *command, const sigset_t *mask, int status_pipe, pid_t *started)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
@@ -56,12 +58,10 @@ pid_t launch_command(char *const *command, const sigset_t *mask, int status_pipe
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.child_action);
     pid_t keeper = fork();
     if (!keeper)
-        be_keeper(command, &inherited, status_pipe);
-    int failure = errno;
-    char nothing;
+        be_keeper(command, &inherited, status_pipe, ends[1]);
     close(ends[1]);
-    (void)!read(ends[0], &nothing, 1); /* until the keeper closes its descriptors */
+    if (read(ends[0], started, sizeof *started) != sizeof *started)
+        *started = 0;
     close(ends[0]);
-    errno = failure;
     return keeper;
 }

@@ -18,7 +18,8 @@ typedef struct launch_report {
 } launch_report;
 
 /* The caller has blocked its signals, and `mask` is for the command. Returns the keeper's id once
- * the command has called exec, or -1 with errno set. `status_pipe` is closed on exec. */
-pid_t launch_command(char *const *command, const sigset_t *mask, int status_pipe);
+ * the command has called exec, and gives the command's in `started`. Returns -1 if it cannot fork.
+ * `status_pipe` is closed on exec. */
+pid_t launch_command(char *const *command, const sigset_t *mask, int status_pipe, pid_t *started);
 
 #endif

@@ -142,7 +142,7 @@ jitlamp_status sampled_program_open(uint32_t id, const char *sysroot,
         *opened = NULL;
         return status;
     }
-    program->modules.loader.leaves_naming = true;
+    program->modules.loader.is_sampling = true;
     generated_open_unread(&program->generated, &program->modules);
     unwinder_open(&program->unwinder, &program->generated);
     program->languages.modules = &program->modules;

@@ -169,7 +169,7 @@ static void await_stops(ticker *ticker, int64_t end, bool ends_repairs)
     }
 }
 
-static void sample(ticker *ticker, pid_t keeper, uint32_t profiler)
+static void sample(ticker *ticker, pid_t keeper, pid_t command, uint32_t profiler)
 {
     sampling *sampling = &ticker->sampling;
     namer *namer = sampling->namer;
@@ -177,6 +177,8 @@ static void sample(ticker *ticker, pid_t keeper, uint32_t profiler)
     sampling_open(sampling);
     sampling->family.keeper = (uint32_t)keeper;
     sampling->family.profiler = profiler;
+    if (command)
+        family_add(&sampling->family, (uint32_t)command);
     warn_if_children_are_hidden(namer);
     ask_for_prompt_wakeups();
     if (!(keeper ? refuse_if_proc_is_foreign(failure)
@@ -203,7 +205,9 @@ static void open_standard_files(void)
 void ticks_run(const sampler_request *request, int socket, const sigset_t *mask, int status_pipe)
 {
     uint32_t profiler = (uint32_t)getppid();
-    pid_t keeper = request->command ? launch_command(request->command, mask, status_pipe) : 0;
+    pid_t command = 0;
+    pid_t keeper =
+        request->command ? launch_command(request->command, mask, status_pipe, &command) : 0;
     if (keeper < 0)
         return;
     ticker ticker = {.sampling = {.request = request,
@@ -223,5 +227,5 @@ void ticks_run(const sampler_request *request, int socket, const sigset_t *mask,
     ticker.stops = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     ticker.sampling.namer = ticker.stops < 0 ? NULL : namer_start(request, socket);
     if (ticker.sampling.namer)
-        sample(&ticker, keeper, profiler);
+        sample(&ticker, keeper, command, profiler);
 }

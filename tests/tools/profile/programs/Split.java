@@ -29,9 +29,10 @@ public class Split {
     public static void main(String[] arguments) {
         var threads = java.lang.management.ManagementFactory.getThreadMXBean();
         long end = threads.getCurrentThreadCpuTime() + Long.parseLong(arguments[0]) * 1000000;
+        long start = System.nanoTime();
         int round = 0;
         for (; threads.getCurrentThreadCpuTime() < end; round++)
             sink = heavy(light(sink)) + mixed(round);
-        System.out.println(round + " rounds");
+        System.out.println(round + " rounds in " + (System.nanoTime() - start) / 1e9 + " s");
     }
 }

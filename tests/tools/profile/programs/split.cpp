@@ -38,12 +38,14 @@ static std::size_t mixed(unsigned round)
 int main(int, char **words)
 {
     std::thread([words] {
+        int64_t start = read_clock(CLOCK_MONOTONIC);
         unsigned round = 0;
         for (; cpu_time() < std::stol(words[1]) * MILLISECOND; round++) {
             light();
             heavy();
             mixed(round);
         }
-        std::printf("%u rounds\n", round);
+        std::printf("%u rounds in %f s\n", round,
+                    double(read_clock(CLOCK_MONOTONIC) - start) / SECOND);
     }).join();
 }

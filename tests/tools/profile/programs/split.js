@@ -16,7 +16,8 @@ function mixed(round) {
 
 let value = 3;
 const end = process.cpuUsage().user + 1000 * process.argv[2];
+const start = performance.now();
 let round = 0;
 for (; round % 16 || process.cpuUsage().user < end; round++)
   value = light(value) + heavy(value) + mixed(round) | 0;
-console.log(`${round} rounds`);
+console.log(`${round} rounds in ${(performance.now() - start) / 1000} s`);

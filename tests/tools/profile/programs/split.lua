@@ -16,9 +16,19 @@ local function mixed(round)
   return #table.concat(words, " "):gsub("%d+", "")
 end
 
+local ffi = require("ffi")
+ffi.cdef("int clock_gettime(int clock, long time[2]);")
+
+local function now()
+  local time = ffi.new("long[2]")
+  ffi.C.clock_gettime(1, time)
+  return tonumber(time[0]) + tonumber(time[1]) / 1e9
+end
+
+local start = now()
 local value, round, stop = 3, 0, os.clock() + arg[1] / 1000
 while os.clock() < stop do
   round = round + 1
   value = light(value) + heavy(value) + mixed(round)
 end
-print(round .. " rounds")
+print(round .. " rounds in " .. now() - start .. " s")

@@ -26,9 +26,10 @@ def mixed():
 
 
 rounds, end = 0, time.process_time() + int(sys.argv[1]) / 1000
+start = time.monotonic()
 while time.process_time() < end:
     light()
     heavy()
     mixed()
     rounds += 1
-print(rounds, "rounds")
+print(rounds, "rounds in", time.monotonic() - start, "s")
