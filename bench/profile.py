@@ -17,7 +17,7 @@ from tools.profile import samples  # noqa: E402
 
 FUNCTIONS = 8000
 MANY_FUNCTIONS = "".join(
-    f"function f{at}(n) {{ let sum = {at}; for (let i = 0; i < n; i++) sum = (sum * 31 + i) % {at + 7};"
+    f"function f{at}(n) {{ let sum = {at}; while (n--) sum = (sum * 31 + n) % {at + 7};"
     f" return sum; }}\n" for at in range(FUNCTIONS)) + f"""
 const all = [{", ".join(f"f{at}" for at in range(FUNCTIONS))}];
 for (let round = 0; round < 30; round++) for (const each of all) each(1500);
@@ -55,7 +55,7 @@ def slowdown(build: Path, repeats: int = 3, milliseconds: int = 1500) -> None:
     print(f"\nThe slowdown of a busy target at 99 Hz, as the best of {repeats} runs of each")
     with split_commands(build) as commands:
         for name, command in commands.items():
-            alone, sampled = map(max, in_turn(
+            alone, sampled = (max(speeds) for speeds in in_turn(
                 repeats, lambda: speed([], command),
                 lambda: speed([build / "jitlamp", "profile", "--"], command)))
             loss = alone / sampled - 1
@@ -75,7 +75,8 @@ def against_perf(build: Path) -> None:
             "perf record --call-graph dwarf": without_node(measure(
                 [*perf, "record", "-k", "mono", "-e", "cpu-clock:u", "-F", "99", "--call-graph",
                  "dwarf", "--", "node", "--perf-prof", "many.js"], ["used"])),
-            "perf inject --jit": measure([*perf, "inject", "--jit", "-i", "perf.data", "-o", "all"]),
+            "perf inject --jit": measure(
+                [*perf, "inject", "--jit", "-i", "perf.data", "-o", "all"]),
             "perf script": measure([*perf, "script", "-i", "all"], [r"f\d+ "])}
         ours = without_node(measure(
             [build / "jitlamp", "profile", "-o", "flame.html", "--", "node", "many.js"],
@@ -99,7 +100,8 @@ def runtimes(build: Path) -> None:
     with split_commands(build) as commands:
         commands["PCRE2"] = [build / "tests/listeners/pcre2_host"]
         if julia:
-            commands["Julia"] = ["env", "ENABLE_GDBLISTENER=1", julia, samples.PROGRAMS / "split.jl"]
+            commands["Julia"] = ["env", "ENABLE_GDBLISTENER=1", julia,
+                                 samples.PROGRAMS / "split.jl"]
         else:
             absent("Julia", "install micromamba, or name it in BENCH_JULIA")
         for name, command in commands.items():
@@ -112,9 +114,10 @@ def runtimes(build: Path) -> None:
 
 def splits(build: Path) -> None:
     print("\nA known split of time in C, at 99 Hz")
-    for label, mode, names in [("between inlined functions", "inlined", ("inlined_light", "inlined_heavy")),
-                               ("in work that repeats at 99 Hz", "periodic", ()),
-                               ("between bursts of 0.5 and 1.5 ms", "bursts", ())]:
+    for mode, label in [("inlined", "between inlined functions"),
+                        ("periodic", "in work that repeats at 99 Hz"),
+                        ("bursts", "between bursts of 0.5 and 1.5 ms")]:
+        names = ["inlined_light", "inlined_heavy"] if mode == "inlined" else []
         found = samples.profile("--", samples.WORK, mode, 2500 if mode == "bursts" else 5000, 99)
         print(f"  {label:44}{split_verdict(found, *names)}", flush=True)
 
@@ -129,7 +132,9 @@ def against_py_spy(build: Path, seconds: int = 5) -> None:
             running([sys.executable, samples.PROGRAMS / "split.py"]) as target:
         output = Path(folder, "stacks.folded")
         runs = []
-        for command in [py_spy, "record", "--native", "--format", "raw"], [build / "jitlamp", "profile"]:
+        profilers: List[Command] = [[py_spy, "record", "--native", "--format", "raw"],
+                                    [build / "jitlamp", "profile"]]
+        for command in profilers:
             runs.append(measure([*command, "--rate", "99", "--duration", str(seconds), "-o", output,
                                  "-p", target]))
             if "heavy" not in output.read_text():

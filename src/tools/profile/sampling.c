@@ -152,8 +152,11 @@ static void aim_copy(sampling *sampling, followed_thread *thread)
     live_aim_copy(&program->process, &program->reader, &sampling->copy);
 }
 
+/* After an exec since the program was prepared, the copy is of another program. */
 static void keep_copy(sampling *sampling, followed_thread *thread)
 {
+    if (!live_is_unchanged(&thread->process->program->process))
+        return;
     thread->packed = live_pack(&thread->probe.thread, &sampling->copy);
     thread->phase = SAMPLE_COPIED;
     sampling->family.is_out_of_memory |= !VECTOR_PUSH(&sampling->copied, thread->probe.task.thread);

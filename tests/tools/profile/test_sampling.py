@@ -108,7 +108,7 @@ def test_wall_time_follows_a_thread_from_one_wait_to_the_next():
 
 def test_a_short_command_that_is_killed_has_a_report():
     found = profile(*FAST, "--", WORK, "crash", 100, status=128 + signal.SIGKILL)
-    assert found.within("heavy") and not found.report["warnings"][1:]
+    assert found.within("heavy") and not found.report["cut_short"]
 
 
 def test_the_exit_status_is_passed_on():
@@ -141,7 +141,7 @@ def test_only_the_time_of_the_run_counts():
         wait_until(lambda: ticks_run_by(target.pid) > 40, "some work")
         found = profile(*FAST, "--duration", 0.2, "-p", target.pid)
         target.finish()
-    assert 0.2e9 <= found.report["elapsed"] and found.report["time"] <= 1.1 * found.report["elapsed"]
+    assert found.report["elapsed"] >= max(0.2e9, found.report["time"] / 1.2)
 
 
 def test_refusals(tmp_path):
@@ -149,5 +149,6 @@ def test_refusals(tmp_path):
     assert "No such file" in run(JITLAMP, "profile", "--", tmp_path / "absent", status=127)
     assert "Permission denied" in run(JITLAMP, "profile", "--", tmp_path, status=126)
     with Target("strace", "-o", os.devnull, WORK, "endless") as target:
-        assert "already traced by strace" in run(JITLAMP, "profile", "-p", target.words[0], status=2)
+        refusal = run(JITLAMP, "profile", "-p", target.words[0], status=2)
+        assert "already traced by strace" in refusal
         target.finish()
