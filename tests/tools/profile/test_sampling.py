@@ -22,35 +22,35 @@ def ticks_run_by(pid):
 @pytest.mark.parametrize("mode", ["turns", "periodic", "bursts", "threads", "orphan", "exec",
                                   "outlived"])
 def test_shares_are_right(mode):
-    found = profile(*FAST, "--", WORK, mode, 700)
+    found = profile(*FAST, "--", WORK, mode, 500)
     found.check_split()
     assert not found.report["cut_short"]
-    assert 0.6 < found.report["time"] / 700e6 < 1.4
+    assert 0.6 < found.report["time"] / 500e6 < 1.4
     assert not found.within("sleep_for_ever")
 
 
 def test_inlined_functions_have_their_own_shares():
-    profile(*FAST, "--", WORK, "inlined", 700).check_split("inlined_light", "inlined_heavy")
+    profile(*FAST, "--", WORK, "inlined", 500).check_split("inlined_light", "inlined_heavy")
 
 
 def test_threads_that_are_shorter_than_a_tick_count_in_full():
-    """Each lives for a fifth of a tick. The time since its start would give them 3% in all."""
-    found = profile("--", WORK, "brief", 2500)
+    """Each lives for two fifths of a tick. The time since its start would give them 6% in all."""
+    found = profile("--rate", 199, "--", WORK, "brief", 1200)
     assert 0.1 < 1 - found.share(lambda stack: "main" in stack) < 0.45
 
 
 def test_threads_that_wait_for_a_cpu_count_for_what_they_ran():
     """The two threads are both ready to run for half of the time, and only one for the rest."""
     cpu = min(os.sched_getaffinity(0))
-    found = profile(*FAST, "--", "taskset", "-c", cpu, WORK, "threads", 700)
+    found = profile(*FAST, "--", "taskset", "-c", cpu, WORK, "threads", 500)
     assert 0.2 < found.split()[0] < 0.3
 
 
 def test_a_rate_that_cannot_be_kept_and_a_deep_stack():
-    found = profile("--rate", 10000, "--", WORK, "deep", 700)
+    found = profile("--rate", 10000, "--", WORK, "deep", 500)
     assert any("could not keep up" in warning for warning in found.report["warnings"])
     assert found.report["achieved_rate"] < 8000
-    assert 0.6 < found.report["time"] / 700e6 < 1.4
+    assert 0.6 < found.report["time"] / 500e6 < 1.4
     found.check_split()
     assert {stack.count("descend") for stack in found.stacks if "heavy" in stack} == {5000}
     assert not found.report["cut_short"]
@@ -74,7 +74,7 @@ def test_slow_debug_info_costs_no_samples(tmp_path):
     run("strip", "-o", tmp_path / "work", WORK)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        found = profile(*FAST, "--", "sh", "-c", "./work phases 700; touch ended", cwd=tmp_path,
+        found = profile(*FAST, "--", "sh", "-c", "./work phases 500; touch ended", cwd=tmp_path,
                         env={"DEBUGINFOD_URLS": f"http://127.0.0.1:{server.server_port}",
                              "DEBUGINFOD_CACHE_PATH": str(tmp_path / "cache"),
                              "no_proxy": "127.0.0.1"})

@@ -17,7 +17,7 @@ def commands(tmp_path_factory):
 
 @pytest.mark.parametrize("runtime", LANGUAGES)
 def test_runtimes(commands, runtime):
-    found = profile(*FAST, "--", *commands[runtime], 900)
+    found = profile(*FAST, "--", *commands[runtime], 600)
     found.check_split()
     assert {row["language"] for row in found.report["functions"]
             if "heavy" in row["function"]} == {LANGUAGES[runtime]}
@@ -33,7 +33,7 @@ def callees_of(found, caller, depth):
 @pytest.mark.parametrize("source", ["list", "map", "dump"])
 def test_replaced_code_has_the_name_that_it_had(source, steps):
     """Code that lasts for less time than a sample takes may have no name, but never another's."""
-    found = profile(*FAST, "--", REPLACING, source, 300, steps)
+    found = profile(*FAST, "--", REPLACING, source, 200, steps)
     for kind in "even", "odd":
         names = callees_of(found, f"call_{kind}", 1)
         assert names <= {kind, "[generated code]"} and (kind in names or steps == BRIEF)
@@ -53,7 +53,7 @@ def test_a_library_that_takes_the_place_of_another(build_id, steps, tmp_path):
     for library in libraries:
         run("gcc", "-O2", "-g", "-shared", "-fPIC", f"-Wl,--build-id={build_id}",
             f"-DNAME={library.stem}", "-o", library, PROGRAMS / "library.c")
-    found = profile(*FAST, "--", WORK, "libraries", 300, *libraries, steps)
+    found = profile(*FAST, "--", WORK, "libraries", 200, *libraries, steps)
     for caller, own, other in ("call_even", "even", "odd"), ("call_uneven", "odd", "even"):
         names = callees_of(found, caller, 2)
         assert other not in names and (own in names or steps != LASTING)
