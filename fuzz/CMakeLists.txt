@@ -26,3 +26,6 @@ add_fuzzer(read_perf_logs jitlamp_stacks_objects jitlamp_tracer_objects
   jitlamp_events_objects jitlamp_tools_objects
   jitlamp_derive_objects)
 add_fuzzer(read_image jitlamp_stacks_objects jitlamp_tools_objects jitlamp_derive_objects)
+add_fuzzer(read_languages jitlamp_stacks_objects jitlamp_tools_objects jitlamp_derive_objects)
+target_compile_definitions(fuzz_read_languages_objects PRIVATE
+  LANGUAGE_CORES="${PROJECT_BINARY_DIR}/language-cores")
