@@ -1,6 +1,6 @@
 """Crashes two JITs inside generated code, and times the way to a backtrace in gdb. Then
 stops inside a third and shows its variables, prints a trace, a crash report and a profile of the
-first, finds a deadlock in a running program, and finds a leak in a node server.
+first, finds a deadlock in a running program, and finds a hang and a leak in node servers.
 
 Exits 1 if a program does not crash or a backtrace lacks its frames, and 2 for bad input.
 """
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from demo_crash import show_crash
-from demo_hang import show_hang
+from demo_hang import show_hang, show_stuck_node
 from demo_leak import show_leak
 from demo_profile import show_profile
 from demo_steps import PATIENCE_SECONDS, fail, run, short
@@ -180,7 +180,7 @@ def show_variables(build: Path) -> None:
 
 def name_recipes() -> None:
     page = EXAMPLES.parent / "docs" / "recipes.md"
-    print("\n== Next: a short recipe for each kind of user\n")
+    print("\n== Next: a short recipe for each problem\n")
     titles = re.findall(r"(?m)^## (.*)", page.read_text())
     width = max(map(len, titles))
     for title in titles:
@@ -225,6 +225,7 @@ def main() -> None:
     show_crash(options.build, directory, options.toy_source.resolve())
     show_profile(options.build, directory, EXAMPLES / "toy" / "slow.toy")
     show_hang(options.build)
+    show_stuck_node(options.build)
     show_leak(options.build, directory)
     name_recipes()
 

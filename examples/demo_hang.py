@@ -1,4 +1,5 @@
-"""A step of the demo: finds the deadlock in a program that hangs, while it runs."""
+"""Two steps of the demo, on programs that hang: finds the deadlock in one, and the JavaScript line
+at which the other is stuck."""
 import shlex
 import subprocess
 import time
@@ -36,3 +37,26 @@ def show_hang(build: Path) -> None:
     if report.status != 1 or "deadlock" not in report.output.lower():
         fail(1, "the report does not find the deadlock:", report.output)
     print(f"{report.output}\n  reported in {report.seconds:.2f} s, with no debugger", flush=True)
+
+
+def show_stuck_node(build: Path) -> None:
+    source = short(Path(__file__).with_name("hang") / "routes.js")
+    print(f"\n== Where unmodified node is stuck\n\n$ node {shlex.quote(source)} &", flush=True)
+    with subprocess.Popen(["node", source], stdout=subprocess.PIPE, text=True) as process:
+        command = [short(build / "jitlamp"), "stack", str(process.pid)]
+        try:
+            assert process.stdout
+            print(process.stdout.readline(), f"$ {shlex.join(command)}", sep="", flush=True)
+            # It may be some time yet before node has entered the loop.
+            for _ in range(PATIENCE_SECONDS):
+                time.sleep(0.2)
+                report = run(command, patience=PATIENCE_SECONDS)
+                if "resolvePath" in report.output and not report.status:
+                    break
+            else:
+                fail(1, "the report does not show the loop:", report.output)
+        finally:
+            process.kill()
+    heading, first_thread, *_ = report.output.split("\n\n")
+    print(f"{heading}\n\n{first_thread}\n  (and node's own threads)\n\n"
+          f"  reported in {report.seconds:.2f} s, with no flag and no restart", flush=True)

@@ -42,11 +42,13 @@ def test_both_backtraces_with_times_and_commands_that_can_be_repeated(demo, tmp_
     assert not HAS_TOY or re.search(r"(?s)identical.*#0 +square \(side=11\).*area = 121", variables)
     assert re.search(r"(?si)jitlamp.? stack \d+\n.*deadlock.*ledger_lock.* audit +\S*bank.c:\d+",
                      variables)
+    assert re.search(r"resolvePath +\S*routes.js:[67]\b.*\n.* handleRequest +\S*routes.js:13",
+                     variables)
     assert not HAS_TOY or re.search(r"(?s)Lines, by own time\n[^\n]*slow.toy:\d+.*flame.html",
                                     variables)
     assert re.findall(r"  \S*docs/recipes.md#(.*)", variables) == [
-        "julia-or-llvm", "luajit", "python", "node", "a-large-c-program", "a-jits-author",
-        "it-is-slow", "a-server-that-is-slow-right-now"]
+        "it-hangs", "it-crashed", "it-is-slow", "it-leaks", "gdb-cannot-see-into-generated-code",
+        "debug-info-takes-too-long-to-load", "you-write-a-jit"]
     sections = [(lli, "crash.c", ["price_of", "total_price", "main"])]
     if HAS_TOY:
         sections.append((toy, "crash.toy", ["read_field", "price_of", "total_price", "main"]))
