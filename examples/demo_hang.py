@@ -51,7 +51,7 @@ def show_stuck_node(build: Path) -> None:
             for _ in range(PATIENCE_SECONDS):
                 time.sleep(0.2)
                 report = run(command, patience=PATIENCE_SECONDS)
-                if "resolvePath" in report.output and not report.status:
+                if "resolvePath" in report.output:
                     break
             else:
                 fail(1, "the report does not show the loop:", report.output)

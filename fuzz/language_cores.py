@@ -55,7 +55,7 @@ def main(cores: Path, corpus: Path) -> None:
                 ("java", java.command("-Xint", "Calls"))]
     for number, (language, command) in enumerate(programs):
         dump_while_busy(command, language, cores / f"{number}.core")
-        (corpus / str(number)).write_bytes(bytes([number]) + bytes(range(12)))
+        (corpus / str(number)).write_bytes(bytes([number, 0]) + bytes(range(12)))
 
 
 if __name__ == "__main__":

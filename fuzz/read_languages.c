@@ -11,7 +11,10 @@ enum {
     MOST_CORES = 16,
     MOST_DAMAGE = 16,
     MOST_LISTED_BYTES = 512, /* of one read */
-    INPUTS_FOR_EACH_OPENING = 2000
+    INPUTS_FOR_EACH_OPENING = 20000,
+    /* Two of the 256 values of an input's second byte. Mutations seldom make them. */
+    OPEN_READERS = 0xa5,
+    DAMAGE_LAYOUT = 0xa6
 };
 
 typedef VECTOR(uint64_t) addresses;
@@ -170,17 +173,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require(!glob(LANGUAGE_CORES "/*.core", 0, NULL, &cores) && cores.gl_pathc <= MOST_CORES &&
                 !atexit(close_subjects));
     cursor input = {data, data + size, NULL, false};
-    uint64_t choice = cursor_number(&input, 1);
-    subject *subject = &subjects[choice % cores.gl_pathc];
+    subject *subject = &subjects[cursor_number(&input, 1) % cores.gl_pathc];
+    uint64_t mode = cursor_number(&input, 1);
     if (!subject->inputs_left)
         open_subject(subject, cores.gl_pathv[subject - subjects]);
     subject->inputs_left--;
-    bool opens_readers = choice >= 0xe0;
     const addresses *words = &subject->frame_words;
-    if (choice >= 0xf0 && subject->layout_words.count)
+    if (mode == DAMAGE_LAYOUT && subject->layout_words.count)
         words = &subject->layout_words;
     while (cursor_left(&input) && current.damage_count < MOST_DAMAGE)
         current.damage[current.damage_count++] = next_damage(subject, words, &input);
-    read_frames(subject, opens_readers, false);
+    read_frames(subject, mode == OPEN_READERS || mode == DAMAGE_LAYOUT, false);
     return 0;
 }
