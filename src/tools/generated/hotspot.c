@@ -43,10 +43,9 @@ static uint64_t find_in_heaps(const hotspot_layout *layout, process *process, ui
     return blob;
 }
 
-bool hotspot_find_blob(const hotspot_layout *layout, modules *modules, uint64_t address,
-                       hotspot_blob *blob)
+bool hotspot_locate_blob(const hotspot_layout *layout, process *process, uint64_t address,
+                         hotspot_blob *blob)
 {
-    process *process = modules->loader.process;
     uint64_t at = find_in_heaps(layout, process, address);
     if (!at)
         return false;
@@ -57,15 +56,25 @@ bool hotspot_find_blob(const hotspot_layout *layout, modules *modules, uint64_t 
                           ? hotspot_read_field(layout, process, at, BLOB_CODE_START)
                           : at + hotspot_read_field(layout, process, at, BLOB_CODE_START_OFFSET),
         .code_end = at + hotspot_read_field(layout, process, at, BLOB_CODE_END_OFFSET),
-        .frame_size = words < LARGEST_FRAME_WORDS ? words * sizeof(uint64_t) : 0,
-        .name = hotspot_read_name(modules, hotspot_read_field(layout, process, at, BLOB_NAME))};
-    blob->is_interpreter = !strcmp(blob->name.text, "Interpreter");
-    blob->is_native_method = !strcmp(blob->name.text, "native nmethod");
-    blob->is_method = blob->is_native_method || !strcmp(blob->name.text, "nmethod");
+        .frame_size = words < LARGEST_FRAME_WORDS ? words * sizeof(uint64_t) : 0};
     /* It is -1 for a frame that is complete only at calls, which then lies past the code. */
     uint64_t complete = hotspot_read_field(layout, process, at, BLOB_FRAME_COMPLETE);
     blob->frame_start = complete == UINT16_MAX ? blob->code_end : blob->code_start + complete;
     return address >= blob->code_start && address < blob->code_end;
+}
+
+bool hotspot_find_blob(const hotspot_layout *layout, modules *modules, uint64_t address,
+                       hotspot_blob *blob)
+{
+    process *process = modules->loader.process;
+    if (!hotspot_locate_blob(layout, process, address, blob))
+        return false;
+    blob->name =
+        hotspot_read_name(modules, hotspot_read_field(layout, process, blob->address, BLOB_NAME));
+    blob->is_interpreter = !strcmp(blob->name.text, "Interpreter");
+    blob->is_native_method = !strcmp(blob->name.text, "native nmethod");
+    blob->is_method = blob->is_native_method || !strcmp(blob->name.text, "nmethod");
+    return true;
 }
 
 /* Appends a symbol, with a class's name spelled as in Java. False if it cannot be read. */

@@ -24,6 +24,10 @@ typedef struct hotspot_blob {
 bool hotspot_find_blob(const hotspot_layout *layout, modules *modules, uint64_t address,
                        hotspot_blob *blob);
 
+/* The same without its name and its kind, so that it reads only through `process`. */
+bool hotspot_locate_blob(const hotspot_layout *layout, process *process, uint64_t address,
+                         hotspot_blob *blob);
+
 /* Whether an entry of a log still describes the code of this blob. */
 bool hotspot_confirms(const hotspot_layout *layout, process *process, const hotspot_blob *blob,
                       const logged_code *code);

@@ -13,6 +13,8 @@ static const struct {
     uint8_t size;
 } known_fields[] = {
     {"CodeCache::_heaps", CODE_CACHE_HEAPS, 8},
+    {"CodeCache::_low_bound", CODE_CACHE_LOW, 8},
+    {"CodeCache::_high_bound", CODE_CACHE_HIGH, 8},
     {"GrowableArrayBase::_len", ARRAY_LENGTH, 4},
     {"GenericGrowableArray::_len", ARRAY_LENGTH, 4},
     {"GrowableArray<int>::_data", ARRAY_DATA, 8},
@@ -54,6 +56,7 @@ static const struct {
     {"StubRoutines::_call_stub_return_address", CALL_STUB_RETURN, 8},
     {"AbstractInterpreter::_code", INTERPRETER_CODELETS, 8},
     {"StubQueue::_stub_buffer", QUEUE_BUFFER, 8},
+    {"StubQueue::_buffer_limit", QUEUE_SIZE, 4},
     {"InterpreterCodelet::_size", CODELET_SIZE, 4},
     {"InterpreterCodelet::_description", CODELET_DESCRIPTION, 8},
     {"InterpreterCodelet", SIZE_OF_CODELET, 8},
@@ -82,6 +85,9 @@ static const struct {
     {"ConstantPool", SIZE_OF_POOL, 8},
     {"Klass::_name", CLASS_NAME, 8},
     {"Klass::_layout_helper", CLASS_LAYOUT, 4},
+    {"Klass::_class_loader_data", CLASS_LOADER_DATA, 8},
+    {"ClassLoaderData::_class_loader", LOADER_OBJECT, 8},
+    {"ClassLoaderData::_has_class_mirror_holder", LOADER_IS_FOR_ONE_CLASS, 1},
     {"InstanceKlass::_constants", CLASS_POOL, 8},
     {"InstanceKlass::_fields", CLASS_FIELDS, 8},
     {"InstanceKlass::_fieldinfo_stream", CLASS_FIELDS, 8},

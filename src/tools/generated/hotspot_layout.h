@@ -36,6 +36,8 @@ typedef enum hotspot_field {
 
     /* Java's frames need these too. */
     MAJOR_VERSION = CODE_CACHE_FIELD_COUNT,
+    CODE_CACHE_LOW,
+    CODE_CACHE_HIGH,
     CALL_STUB_RETURN,
     ENTRY_FRAME_WRAPPER_SLOT,
     WRAPPER_ANCHOR,
@@ -44,6 +46,7 @@ typedef enum hotspot_field {
     ANCHOR_PC,
     INTERPRETER_CODELETS,
     QUEUE_BUFFER,
+    QUEUE_SIZE,
     CODELET_SIZE,
     CODELET_DESCRIPTION,
     SIZE_OF_CODELET,
@@ -70,6 +73,9 @@ typedef enum hotspot_field {
     CLASS_POOL,
     CLASS_FIELDS,
     CLASS_LAYOUT,
+    CLASS_LOADER_DATA,
+    LOADER_OBJECT,
+    LOADER_IS_FOR_ONE_CLASS,
     BYTE_ARRAY_DATA,
     KNOWN_CLASSES,
     THREAD_LIST,

@@ -21,6 +21,9 @@ SMALL = ["-Xmx64m", "-XX:-UsePerfData", "-XX:CompressedClassSpaceSize=32m",
          "-XX:ReservedCodeCacheSize=48m"]
 # They make the scene "compiled" the same each time.
 COMPILING = ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Waiting$Gate::pass"]
+RELOADING = ["-XX:+UseSerialGC", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:-Inline",
+             "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,Reloading$*::*",
+             "Reloading"]
 # The JVM may load a class in any method.
 CALLS = {f"Calls{caller}": {"java.lang.ClassLoader.loadClass",
                             *(name if "java" in name else f"Calls{name}" for name in callees)}
@@ -178,10 +181,16 @@ class JavaChecks:
         assert java_functions(thread)[1] == "Waiting.größe_変数_𐐷"
         assert thread_named(found, r"größe 変数 𐐷 \x1b[2J")
 
+    def test_a_class_is_unloaded_just_after_a_look(self, java):
+        with Target(*java.command(*RELOADING, -1)) as target:
+            for _ in range(10):
+                thread = thread_named(look(target.pid, status=None), "main")
+                assert len(set(re.findall("First|Second", str(java_functions(thread))))) <= 1
+                assert None not in java_functions(thread)
+
     def test_a_profile_stays_right_as_code_is_freed_and_classes_are_unloaded(self, java, tmp_path):
         run(JITLAMP, "profile", "--rate", 500, "-o", tmp_path / "stacks.folded", "--",
-            *java.command("-XX:+UseSerialGC", "-Xbatch", "-XX:TieredStopAtLevel=1", "-XX:-Inline",
-                          "-XX:CompileCommand=compileonly,Reloading$*::*", "Reloading"))
+            *java.command(*RELOADING, 30))
         assert set(re.findall(r"Reloading.run(\w+);Reloading.(\w+).run;Reloading.(\w+).call;",
                               (tmp_path / "stacks.folded").read_text())) == {
             ("First",) * 3, ("Second",) * 3}

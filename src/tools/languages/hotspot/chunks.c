@@ -83,10 +83,9 @@ bool chunk_walk_next(const jvm *jvm, chunk_walk *walk, java_frame *frame)
     return !walk->is_broken;
 }
 
-void chunks_hold(const jvm *jvm, object virtual_thread)
+bool chunk_walk_next_chunk(const jvm *jvm, chunk_walk *walk, address_range *memory)
 {
-    for (chunk_walk walk = chunk_walk_of(jvm, virtual_thread); take_chunk(jvm, &walk);)
-        if (walk.frames.start < walk.frames.end)
-            touch_memory(jvm->process, walk.link - LINK_BYTES,
-                         walk.frames.end - walk.link + 2 * (uint64_t)LINK_BYTES);
+    bool is_found = take_chunk(jvm, walk);
+    *memory = (address_range){walk->frames.start - LINK_BYTES, walk->frames.end + LINK_BYTES};
+    return is_found;
 }

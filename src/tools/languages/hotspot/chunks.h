@@ -20,7 +20,7 @@ chunk_walk chunk_walk_of(const jvm *jvm, object virtual_thread);
 /* Finds the next frame's blob, kind, record and frame pointer. False at the end, or at damage. */
 bool chunk_walk_next(const jvm *jvm, chunk_walk *walk, java_frame *frame);
 
-/* For a `hold`: has the chunks kept. */
-void chunks_hold(const jvm *jvm, object virtual_thread);
+/* For a `hold`, in place of that: finds all the memory that the next chunk's frames take. */
+bool chunk_walk_next_chunk(const jvm *jvm, chunk_walk *walk, address_range *memory);
 
 #endif

@@ -10,7 +10,7 @@ enum {
 /* The interpreter is a series of codelets, each with a header. Returns 0 if none has the pc. */
 static uint64_t find_codelet(const jvm *jvm, uint64_t pc)
 {
-    uint64_t codelet = jvm_read(jvm, jvm_read(jvm, 0, INTERPRETER_CODELETS), QUEUE_BUFFER);
+    uint64_t codelet = jvm->interpreter.start;
     for (size_t count = 0; count < MOST_CODELETS; count++) {
         uint64_t size = jvm_read(jvm, codelet, CODELET_SIZE);
         if (!size || size > LARGEST_CODELET)
@@ -52,19 +52,14 @@ interpreter_stage interpreter_stage_at(jvm *jvm, uint64_t pc)
     return stage;
 }
 
-static bool holds(address_range range, uint64_t address)
-{
-    return address >= range.start && address < range.end;
-}
-
 bool interpreter_read_frame(const jvm *jvm, uint64_t frame, uint64_t bytecode, java_method *method,
                             uint32_t *index)
 {
     if (!method_read(jvm, jvm_word(jvm, frame, SLOT_METHOD), method) ||
         jvm_word(jvm, frame, SLOT_CACHE) != jvm_read(jvm, method->pool, POOL_CACHE))
         return false;
-    if (!holds(method->bytecodes, bytecode))
+    if (!range_holds(method->bytecodes, bytecode))
         bytecode = jvm_word(jvm, frame, SLOT_BYTECODE);
     *index = (uint32_t)(bytecode - method->bytecodes.start);
-    return method->is_native || holds(method->bytecodes, bytecode);
+    return method->is_native || range_holds(method->bytecodes, bytecode);
 }

@@ -55,20 +55,32 @@ static const char *find_objection(const jvm *jvm)
     return NULL;
 }
 
+static bool has_interpreter(const jvm *jvm)
+{
+    return !jvm_has(jvm, INTERPRETER_CODELETS) || jvm_read(jvm, 0, INTERPRETER_CODELETS);
+}
+
 /* The tables themselves are filled in only when the library's constructors run. */
 const char *jvm_verify(jvm *jvm)
 {
     if (!jvm_has(jvm, CALL_STUB_RETURN) || hotspot_layout_lacks(&jvm->layout, JAVA_FIELD_COUNT))
         hotspot_layout_read(&jvm->layout, jvm->modules, jvm->module);
     jvm->call_stub_return = jvm_read(jvm, 0, CALL_STUB_RETURN);
-    if (!jvm->call_stub_return || (jvm_has(jvm, KNOWN_CLASSES) && !jvm_read(jvm, 0, KNOWN_CLASSES)))
+    if (!jvm->call_stub_return || !has_interpreter(jvm) ||
+        (jvm_has(jvm, KNOWN_CLASSES) && !jvm_read(jvm, 0, KNOWN_CLASSES)))
         return NULL;
     jvm->version = (unsigned)jvm_read(jvm, 0, MAJOR_VERSION);
     const char *objection = find_objection(jvm);
     jvm->state = objection ? JVM_REFUSED : JVM_VERIFIED;
-    if (!objection)
-        read_options(jvm);
-    return objection;
+    if (objection)
+        return objection;
+    uint64_t queue = jvm_read(jvm, 0, INTERPRETER_CODELETS);
+    uint64_t codelets = jvm_read(jvm, queue, QUEUE_BUFFER);
+    jvm->interpreter = (address_range){codelets, codelets + jvm_read(jvm, queue, QUEUE_SIZE)};
+    jvm->code_cache =
+        (address_range){jvm_read(jvm, 0, CODE_CACHE_LOW), jvm_read(jvm, 0, CODE_CACHE_HIGH)};
+    read_options(jvm);
+    return NULL;
 }
 
 uint64_t jvm_pool_symbol(const jvm *jvm, uint64_t pool, uint64_t index)

@@ -76,17 +76,26 @@ typedef struct jvm {
     modules *modules;
     module *module;
     jvm_state state;
+    bool has_walked; /* so any further hold is a profiler's */
     hotspot_layout layout;
     unsigned version;
     uint64_t call_stub_return; /* to which a Java method returns if native code called it */
+    address_range code_cache;
+    address_range interpreter;
     jvm_options options;
     heap_layout heap;
 
     /* These only save work. */
     map interpreter_stages; /* by pc, since the interpreter is generated only once */
     struct call_site **sites;
+    struct hold_history *history;
     uint64_t unlisted_threads[UNLISTED_THREAD_SLOTS]; /* such as the collector's, by a hash */
 } jvm;
+
+static inline bool range_holds(address_range range, uint64_t address)
+{
+    return address >= range.start && address < range.end;
+}
 
 static inline bool jvm_has(const jvm *jvm, hotspot_field field)
 {

@@ -6,7 +6,7 @@ enum {
     CONSTANT_FLAG_HIDDEN = 1 << 12, /* since JDK 21, whose tables do not give it */
     LONG_LINE_ENTRY = 0xff,
     LONGEST_LINE_ENTRY = 11,
-    LARGEST_LINE_TABLE = 1 << 20
+    LARGEST_CONSTANT_PART = 1 << 20
 };
 
 bool method_read(const jvm *jvm, uint64_t address, java_method *method)
@@ -26,6 +26,33 @@ static uint64_t name_of(const jvm *jvm, const java_method *method)
 {
     return jvm_pool_symbol(jvm, method->pool,
                            jvm_read(jvm, method->constant_part, METHOD_NAME_INDEX));
+}
+
+static uint64_t class_name_of(const jvm *jvm, const java_method *method)
+{
+    return jvm_read(jvm, jvm_read(jvm, method->pool, POOL_CLASS), CLASS_NAME);
+}
+
+static uint64_t file_of(const jvm *jvm, const java_method *method)
+{
+    return jvm_pool_symbol(jvm, method->pool, jvm_read(jvm, method->pool, POOL_FILE_INDEX));
+}
+
+static uint64_t constant_size_of(const jvm *jvm, const java_method *method)
+{
+    uint64_t size = jvm_read(jvm, method->constant_part, METHOD_CONSTANT_WORDS) * WORD;
+    return size < LARGEST_CONSTANT_PART ? size : LARGEST_CONSTANT_PART;
+}
+
+void method_hold(const jvm *jvm, const java_method *method)
+{
+    uint64_t symbols[] = {name_of(jvm, method), class_name_of(jvm, method), file_of(jvm, method)};
+    for (size_t at = 0; at < sizeof symbols / sizeof *symbols; at++)
+        touch_memory(jvm->process, symbols[at] + jvm_value(jvm, SYMBOL_BODY),
+                     jvm_read(jvm, symbols[at], SYMBOL_LENGTH));
+    touch_memory(jvm->process, method->constant_part, constant_size_of(jvm, method));
+    touch_memory(jvm->process, method->pool, jvm_value(jvm, SIZE_OF_POOL));
+    method_is_hidden(jvm, method);
 }
 
 bool method_is_named(const jvm *jvm, const java_method *method, const char *name)
@@ -90,8 +117,7 @@ static const char *keep(const jvm *jvm, const char *start, const char *end)
 static const char *function_of(const jvm *jvm, const java_method *method)
 {
     char text[2 * LONGEST_LANGUAGE_TEXT + 1];
-    uint64_t class = jvm_read(jvm, method->pool, POOL_CLASS);
-    char *end = append_symbol(jvm, text, jvm_read(jvm, class, CLASS_NAME));
+    char *end = append_symbol(jvm, text, class_name_of(jvm, method));
     if (!end)
         return NULL;
     for (char *at = text; at < end; at++)
@@ -117,8 +143,7 @@ static uint32_t line_of(const jvm *jvm, const java_method *method, uint32_t want
         !(jvm_read(jvm, method->constant_part, METHOD_CONSTANT_FLAGS) &
           jvm_value(jvm, METHOD_HAS_LINES)))
         return 0;
-    uint64_t size = jvm_read(jvm, method->constant_part, METHOD_CONSTANT_WORDS) * WORD;
-    uint64_t end = method->constant_part + (size < LARGEST_LINE_TABLE ? size : LARGEST_LINE_TABLE);
+    uint64_t end = method->constant_part + constant_size_of(jvm, method);
     uint32_t index = 0, line = 0, best_index = 0, best_line = 0;
     for (uint64_t at = method->bytecodes.end; at < end;) {
         uint8_t room[LONGEST_LINE_ENTRY];
@@ -144,12 +169,11 @@ static uint32_t line_of(const jvm *jvm, const java_method *method, uint32_t want
 jitlamp_source_frame method_describe(const jvm *jvm, const java_method *method, uint32_t index)
 {
     char text[LONGEST_LANGUAGE_TEXT];
-    uint64_t file =
-        jvm_pool_symbol(jvm, method->pool, jvm_read(jvm, method->pool, POOL_FILE_INDEX));
     const char *function = function_of(jvm, method);
     if (!function)
         return (jitlamp_source_frame){0};
-    return (jitlamp_source_frame){.function = function,
-                                  .file = keep(jvm, text, append_symbol(jvm, text, file)),
-                                  .line = line_of(jvm, method, index)};
+    return (jitlamp_source_frame){
+        .function = function,
+        .file = keep(jvm, text, append_symbol(jvm, text, file_of(jvm, method))),
+        .line = line_of(jvm, method, index)};
 }

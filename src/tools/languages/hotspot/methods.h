@@ -22,6 +22,9 @@ bool method_is_named(const jvm *jvm, const java_method *method, const char *name
 /* Whether Java's own trace leaves it out, as it does the plumbing of lambdas and method handles. */
 bool method_is_hidden(const jvm *jvm, const java_method *method);
 
+/* For a `hold`: has all that the other functions here read kept. */
+void method_hold(const jvm *jvm, const java_method *method);
+
 /* At the bytecode with this index. What cannot be read is unknown. */
 jitlamp_source_frame method_describe(const jvm *jvm, const java_method *method, uint32_t index);
 

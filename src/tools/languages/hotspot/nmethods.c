@@ -27,11 +27,8 @@ static uint64_t metadata_address(const jvm *jvm, const hotspot_blob *nmethod)
 }
 
 /* The records are in order of pc, between some that only mark the ends and have no scope. */
-pc_record nmethod_find_record(const jvm *jvm, const hotspot_blob *nmethod, uint64_t pc)
+pc_record nmethod_search_records(const jvm *jvm, const hotspot_blob *nmethod, uint64_t pc)
 {
-    const call_site *known = call_site_find(jvm, nmethod, pc);
-    if (known)
-        return (pc_record){known->scope, true, pc};
     uint64_t start = table_address(jvm, nmethod, NMETHOD_RECORDS_OFFSET);
     uint64_t end = table_address(jvm, nmethod,
                                  jvm_has(jvm, NMETHOD_IMMUTABLE_DATA) ? NMETHOD_SCOPES
@@ -53,6 +50,12 @@ pc_record nmethod_find_record(const jvm *jvm, const hotspot_blob *nmethod, uint6
         return (pc_record){(uint32_t)jvm_read(jvm, record - size, RECORD_SCOPE_OFFSET), false, 0};
     return (pc_record){scope, scope && (int32_t)jvm_read(jvm, record, RECORD_PC_OFFSET) == wanted,
                        pc};
+}
+
+pc_record nmethod_find_record(const jvm *jvm, const hotspot_blob *nmethod, uint64_t pc)
+{
+    const call_site *known = call_site_find(jvm, nmethod, pc);
+    return known ? (pc_record){known->scope, true, pc} : nmethod_search_records(jvm, nmethod, pc);
 }
 
 /* A method is given by its place in a table, from 1, and a bytecode by its index plus 1. An index

@@ -21,6 +21,9 @@ typedef struct scope {
 /* The record at a pc, or else the next, or else the last. */
 pc_record nmethod_find_record(const jvm *jvm, const hotspot_blob *nmethod, uint64_t pc);
 
+/* The same with no use of the call sites that walks remember. */
+pc_record nmethod_search_records(const jvm *jvm, const hotspot_blob *nmethod, uint64_t pc);
+
 /* False if it is damaged. A caller's offset is always the lower, so a chain of them ends. */
 bool nmethod_read_scope(const jvm *jvm, const hotspot_blob *nmethod, uint32_t offset, scope *scope);
 

@@ -170,6 +170,11 @@ static uint64_t class_of(const jvm *jvm, object object)
     return size == WORD || !class ? class : jvm->heap.class_base + (class << jvm->heap.class_shift);
 }
 
+uint64_t object_class_name(const jvm *jvm, object object)
+{
+    return object.address ? jvm_read(jvm, class_of(jvm, object), CLASS_NAME) : 0;
+}
+
 bool object_is(const jvm *jvm, object object, java_class class)
 {
     return object.address && class_of(jvm, object) == jvm->heap.classes[class];

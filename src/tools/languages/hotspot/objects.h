@@ -22,6 +22,9 @@ object object_follow(const jvm *jvm, object from, member field);
 /* A field that is not a reference. */
 uint64_t object_number(const jvm *jvm, object from, member field, unsigned size);
 
+/* The symbol that names its class. */
+uint64_t object_class_name(const jvm *jvm, object object);
+
 /* A subclass does not count. */
 bool object_is(const jvm *jvm, object object, java_class class);
 

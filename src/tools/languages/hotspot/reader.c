@@ -4,6 +4,7 @@
 #include "tools/languages/reader.h"
 
 #include "tools/languages/hotspot/chunks.h"
+#include "tools/languages/hotspot/hold.h"
 #include "tools/languages/hotspot/lookahead.h"
 #include "tools/languages/hotspot/methods.h"
 #include "tools/languages/hotspot/sites.h"
@@ -23,9 +24,11 @@ static void *open_java(modules *modules, module *module, const char **why_not)
 {
     process *process = modules->loader.process;
     jvm *jvm = arena_allocate(&process->arena, sizeof *jvm);
-    if (!process_allocated(process, jvm))
+    hold_history *history = arena_allocate(&process->arena, sizeof *history);
+    if (!process_allocated(process, jvm && history))
         return NULL;
-    *jvm = (struct jvm){.process = process, .modules = modules, .module = module};
+    *jvm =
+        (struct jvm){.process = process, .modules = modules, .module = module, .history = history};
     if ((*why_not = jvm_verify(jvm)))
         return NULL;
     if (jvm->state == JVM_VERIFIED)
@@ -38,21 +41,6 @@ static void close_java(void *runtime)
     jvm *jvm = runtime;
     map_release(&jvm->interpreter_stages);
     call_sites_release(jvm);
-}
-
-/* Methods and their code outlast the frames that run them by at least a collection, and each frame
- * is checked against them. So only the thread's own state is kept. */
-static void hold_java(const void *runtime, process *process, const thread *thread)
-{
-    jvm view = *(const jvm *)runtime;
-    view.process = process;
-    uint64_t record = view.state == JVM_VERIFIED ? java_thread_from_stack(&view, thread) : 0;
-    if (!record)
-        return;
-    touch_memory(process, record, jvm_value(&view, SIZE_OF_THREAD));
-    object mounted = java_thread_mounted(&view, record);
-    if (mounted.address)
-        chunks_hold(&view, mounted);
 }
 
 static bool is_yield(const jvm *jvm, const hotspot_blob *nmethod)
@@ -117,7 +105,7 @@ static void begin_walk(language_walk *walk)
 {
     jvm *jvm = walk->runtime;
     java_walk *own = walk->own;
-    own->has_begun = true;
+    own->has_begun = jvm->has_walked = true;
     const char *objection = jvm->state == JVM_STARTING ? jvm_verify(jvm) : NULL;
     if (objection)
         process_warn(walk->process, "the Java frames in %s are not shown: %s", jvm->module->path,
@@ -212,7 +200,7 @@ const language_reader hotspot_reader = {.language = "java",
                                         .symbol = "gHotSpotVMStructs",
                                         .walk_bytes = sizeof(java_walk),
                                         .open = open_java,
-                                        .hold = hold_java,
+                                        .hold = java_hold,
                                         .visit_frame = visit_java_frame,
                                         .finish_thread = finish_java,
                                         .role_of = role_in_java,

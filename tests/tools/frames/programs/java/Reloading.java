@@ -56,7 +56,8 @@ public class Reloading extends ClassLoader {
     }
 
     public static void main(String[] arguments) throws Exception {
-        for (int round = 0; round < 30; round++) {
+        System.out.println("ready");
+        for (int round = 0; round != Integer.parseInt(arguments[0]); round++) {
             if (round % 2 == 0)
                 runFirst();
             else
