@@ -49,7 +49,6 @@ static void add_sample(sampling *sampling, followed_thread *thread, sampled_prog
 /* So that the shares of the other threads stay right. */
 static void add_frameless_sample(sampling *sampling, followed_thread *thread, const char *stop)
 {
-    thread->phase = SAMPLE_IDLE;
     thread->weight.copied = thread->schedule;
     if (thread->weight.owed.samples)
         add_sample(sampling, thread, NULL, stop);
