@@ -9,7 +9,7 @@ import gdb
 from ..elf import Damaged
 from ..mirror import remove_files
 from ..objects import DESCRIPTOR
-from . import commands, internals, modules
+from . import commands, internals, luajit, modules
 from .access import SymbolFiles, is_known, is_stopped, same_selection
 from .console import say, say_once
 from .hooks import define_hooks
@@ -321,4 +321,5 @@ def install() -> None:
     if gdb.parameter("breakpoint pending") is None:
         gdb.execute("set breakpoint pending on")
     _have_julia_announce()
+    luajit.install()
     extension.handler(extension.find_jits)()

@@ -57,6 +57,12 @@ def test_every_single_step_reaches_main_with_the_callers_registers(tmp_path):
     assert found["sizes"][-1] > 96 + 128
 
 
+def test_every_single_step_through_exits_and_helpers_reaches_the_caller():
+    output = debug(OUR_GDB, [f"source {HERE / 'exits.py'}"], "exits.lua")
+    found = json.loads(output.splitlines()[-1])
+    assert found["steps"] > 1000 and found["in_stubs"] >= 2 and found["wrong"] == []
+
+
 @pytest.mark.parametrize("workload, count", [("json", 300), ("parse", 2)])
 def test_a_real_programs_traces_have_only_lines_that_ran(workload, count):
     ran, described = (set(LUAJIT.run("-ljitlamp", PROGRAMS / "lines.lua", workload, count,
