@@ -40,6 +40,17 @@ static bool has_name_of(const language_reader *reader, process *process, const m
     return false;
 }
 
+/* Nobody misses the debug info of a runtime that can be read, or of its launcher. */
+static void mark_as_read(modules *modules, const language_reader *reader, module *runtime)
+{
+    runtime->has_language_frames = true;
+    for (size_t at = 0; reader->launcher && at < modules->files.count; at++) {
+        module *file = modules->files.items[at];
+        file->has_language_frames |= file->kind == MODULE_PROGRAM && file->path &&
+                                     !fnmatch(reader->launcher, basename(file->path), 0);
+    }
+}
+
 /* It takes the place of an earlier try's runtime that could not be read. */
 static bool open_runtime(languages *languages, const language_reader *reader, module *module)
 {
@@ -52,7 +63,8 @@ static bool open_runtime(languages *languages, const language_reader *reader, mo
         return false;
     language_runtime runtime = {.reader = reader, .module = module};
     runtime.state = reader->open(languages->modules, module, &runtime.why_not);
-    module->has_language_frames |= runtime.state != NULL;
+    if (runtime.state)
+        mark_as_read(languages->modules, reader, module);
     if (runtime.state || runtime.why_not) {
         languages->runtimes.items[at] = runtime;
         languages->runtimes.count += at == languages->runtimes.count;

@@ -71,6 +71,7 @@ typedef struct language_reader {
     /* A module is tried if its file's name matches one of these patterns, or it has the symbol. */
     const char *files[4];
     const char *symbol;
+    const char *launcher; /* a pattern for the name of a program that only starts such a module */
     bool tries_every_program; /* since one may have the runtime linked in, and be stripped */
     size_t walk_bytes;
 

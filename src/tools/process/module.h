@@ -25,7 +25,8 @@ typedef struct module {
     bool is_unloaded;
     /* For a second mapping of a file's code, the module whose file it shares; otherwise NULL. */
     struct module *original;
-    bool has_language_frames; /* it holds a runtime that can be read, and so needs no debug info */
+    bool has_language_frames; /* it is or starts a runtime that can be read, and needs no debug info
+                               */
 
     /* The rest is filled in when it is first needed. */
     bool was_opened;

@@ -7,6 +7,7 @@
 #include <xxhash.h>
 
 enum {
+    NAMES_AHEAD = 16,
     LONGEST_NAME = 4096, /* of those bytes that tell functions apart */
     ROWS_BETWEEN_MARKS = 256,
     FARTHEST_PROLOGUE = 16 << 10, /* before an address in code that has no symbol */
@@ -42,7 +43,10 @@ typedef struct derived_function {
 /* gcc, clang and jitlamp all name a function's other ranges NAME.cold, perhaps with a number. */
 static const char *cold_suffix(const char *name)
 {
-    const char *suffix = memmem(name, strnlen(name, LONGEST_NAME), ".cold", strlen(".cold"));
+    size_t length = strnlen(name, LONGEST_NAME);
+    const char *dot = memchr(name, '.', length); /* which most names lack */
+    const char *suffix =
+        dot ? memmem(dot, length - (size_t)(dot - name), ".cold", strlen(".cold")) : NULL;
     return suffix && (!suffix[strlen(".cold")] || suffix[strlen(".cold")] == '.') ? suffix : NULL;
 }
 
@@ -64,6 +68,8 @@ static const part_list *list_parts(deriver *deriver, process *process, const sym
         return NULL;
     for (; list->count < count; list->count++) {
         const loaded_symbol *symbol = &table->symbols.items[list->count];
+        /* The symbols are in address order, and their names in none. */
+        prefetch_text(symbol[list->count + NAMES_AHEAD < count ? NAMES_AHEAD : 0].name);
         list->parts[list->count] = (code_part){key_of(symbol->name), symbol};
     }
     return keyed_sort(list->parts, count, sizeof(code_part)) &&

@@ -47,8 +47,10 @@ static frame_role role_in_v8(const void *runtime, const module *module, const ch
                                            "*v8*internal*FunctionCallbackArguments*", NULL};
     static const char *const own_files[] = {"node", "nodejs", "libnode.so*", NULL};
     static const char *const own_functions[] = {"v8::*", "node::*", "_ZN2v8*", "_ZN4node*", NULL};
-    if (module != ((const v8_runtime *)runtime)->module)
-        return ROLE_FOREIGN;
+    if (module != ((const v8_runtime *)runtime)->module) /* distributions unbundle the event loop */
+        return module && module->path && !fnmatch("libuv.so*", basename(module->path), 0)
+                   ? ROLE_BUILTIN
+                   : ROLE_FOREIGN;
     if (function && matches_any(plumbing, function))
         return ROLE_PLUMBING;
     /* A file that has V8 linked into it has functions of its own too. */
@@ -62,6 +64,7 @@ const language_reader v8_reader = {.language = "javascript",
                                    .title = "JavaScript",
                                    .files = {"libnode.so*"},
                                    .symbol = "v8dbg_TaggedSize",
+                                   .launcher = "node",
                                    .walk_bytes = sizeof(v8_walk),
                                    .open = open_v8,
                                    .hold = hold_v8,
