@@ -362,7 +362,7 @@ static void begin_tick(sampling *sampling, followed_thread *thread, uint64_t int
     if (followed_thread_is_held(thread)) {
         if (is_counted(sampling, thread, &(task_identity){0}))
             weight_accept_tick(&thread->weight);
-        if (thread->is_gone || probe_has_ended(&thread->probe))
+        if (thread->is_gone || probe_is_lost(&thread->probe))
             let_go(sampling, thread);
         return;
     }
@@ -429,7 +429,7 @@ bool sampling_release_stopped(sampling *sampling)
     for (size_t at = 0; sampling->held && at < family->processes.count; at++)
         for (size_t each = 0; each < family->processes.items[at]->threads.count; each++) {
             followed_thread *thread = family->processes.items[at]->threads.items[each];
-            if (followed_thread_is_held(thread) && probe_has_ended(&thread->probe))
+            if (followed_thread_is_held(thread) && probe_is_lost(&thread->probe))
                 let_go(sampling, thread);
             has_repair |= thread->is_in_repair;
         }

@@ -282,7 +282,7 @@ static void await_repair(capture *capture, entry *entry, int64_t now)
 {
     if (now - entry->since < LONGEST_WAIT)
         return;
-    if (probe_has_ended(&entry->probe)) {
+    if (probe_is_lost(&entry->probe)) {
         enter(capture, entry, PHASE_DONE);
     } else if (!capture->tracer->is_process && has_waited_too_long(capture, entry, now)) {
         entry->is_overdue = true;

@@ -257,8 +257,8 @@ bool probe_pass_stopped(probe *probe, const tracee_stop *stop)
     return is_in_repair;
 }
 
-bool probe_has_ended(const probe *probe)
+bool probe_is_lost(const probe *probe)
 {
     task_status status;
-    return !task_read_status(probe->task, &status) || task_has_ended(&status);
+    return !task_read_status(probe->task, &status) || task_has_ended(&status) || !status.tracer;
 }

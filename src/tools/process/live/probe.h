@@ -71,7 +71,8 @@ bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,
 /* The same for a stop at which nothing is to be copied. Returns whether it is in a repair. */
 bool probe_pass_stopped(probe *probe, const tracee_stop *stop);
 
-/* Whether the thread has ended. No stop need tell of that. */
-bool probe_has_ended(const probe *probe);
+/* Whether a thread that was traced has ended. No stop need tell of that, and a thread that calls
+ * exec may have taken over its id. */
+bool probe_is_lost(const probe *probe);
 
 #endif
