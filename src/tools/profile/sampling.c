@@ -231,7 +231,7 @@ static void interrupt(sampling *sampling, followed_thread *thread, int64_t now)
     family_find_children(&sampling->family, thread);
     if (thread->process->helper_count)
         return;
-    if (tracer_interrupt(&sampling->tracer, probe->task.thread, reap_threads, thread->process)) {
+    if (tracer_interrupt(&sampling->tracer, probe->task, reap_threads, thread->process)) {
         if (probe->status.tracer)
             add_frameless_sample(sampling, thread, "another program was tracing it");
         else if (thread->tries < MOST_TRIES)

@@ -203,7 +203,7 @@ static void interrupt(capture *capture, entry *entry, int64_t now)
     const probe *probe = &entry->probe;
     if (must_reap_first(capture))
         return;
-    int failure = tracer_interrupt(capture->tracer, probe->task.thread, reap_threads, capture);
+    int failure = tracer_interrupt(capture->tracer, probe->task, reap_threads, capture);
     if (failure) {
         bool is_own = capture->request->process->id == (uint32_t)getpid();
         if (is_own || now - entry->since > WAIT_FOR_OTHER_TRACER)

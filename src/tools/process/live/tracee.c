@@ -11,12 +11,14 @@ enum {
     ONLY_OURS = WEXITED | WNOHANG | __WALL | __WNOTHREAD
 };
 
-int tracee_interrupt(uint32_t thread)
+/* PTRACE_SEIZE waits for an exec, after which the thread has the id of its process. */
+int tracee_interrupt(task task)
 {
     const uintptr_t options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEEXEC;
-    if (ptrace(PTRACE_SEIZE, thread, NULL, (void *)options))
+    if (ptrace(PTRACE_SEIZE, task.thread, NULL, (void *)options))
         return errno;
-    tracee_interrupt_again(thread);
+    if (ptrace(PTRACE_INTERRUPT, task.thread, NULL, NULL))
+        tracee_interrupt_again(task.process);
     return 0;
 }
 

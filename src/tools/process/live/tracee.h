@@ -24,7 +24,7 @@ typedef struct tracee_stop {
 } tracee_stop;
 
 /* Attaches to a thread and asks it to stop. Returns 0 or an errno. */
-int tracee_interrupt(uint32_t thread);
+int tracee_interrupt(task task);
 void tracee_interrupt_again(uint32_t thread);
 
 /* Finds a tracee of the calling thread that has stopped or ended. It does not wait. */

@@ -145,16 +145,15 @@ static sigset_t child_signal(void)
     return set;
 }
 
-int tracer_interrupt(const tracer *tracer, uint32_t thread, thread_reaper *reap,
-                     const void *context)
+int tracer_interrupt(const tracer *tracer, task task, thread_reaper *reap, const void *context)
 {
     if (!tracer->is_process)
-        return tracee_interrupt(thread);
+        return tracee_interrupt(task);
     seizing.reap = reap;
     seizing.context = context;
     sigset_t set = child_signal();
     sigprocmask(SIG_UNBLOCK, &set, NULL);
-    int failure = tracee_interrupt(thread);
+    int failure = tracee_interrupt(task);
     sigprocmask(SIG_BLOCK, &set, NULL);
     return failure;
 }

@@ -9,8 +9,7 @@
 #ifndef JITLAMP_TOOLS_PROCESS_LIVE_TRACER_H
 #define JITLAMP_TOOLS_PROCESS_LIVE_TRACER_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "tools/process/live/task.h"
 
 /* As ps shows it. It lacks the command's name, so that `pkill jitlamp` spares it. */
 #define TRACER_NAME "stack-tracer"
@@ -42,8 +41,7 @@ void tracer_dismiss_caller(tracer *tracer);
 typedef void thread_reaper(const void *context);
 
 /* tracee_interrupt, for a tracer that may hold other threads of the same process. */
-int tracer_interrupt(const tracer *tracer, uint32_t thread, thread_reaper *reap,
-                     const void *context);
+int tracer_interrupt(const tracer *tracer, task task, thread_reaper *reap, const void *context);
 
 /* Returns early if a tracee stops. */
 void tracer_wait(const tracer *tracer, int64_t nanoseconds);

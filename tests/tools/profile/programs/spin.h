@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#define APART __attribute__((noinline, noclone))
+#define APART __attribute__((noinline))
 #define INLINED static inline __attribute__((always_inline))
 
 enum {
