@@ -20,6 +20,15 @@ static uint64_t key_of(const module *file)
                                     : file->first_page + (file->elf ? file->elf->input.size : 0));
 }
 
+/* A file with no build id is opened through its mapping, which another may have taken by now. */
+static bool is_another(const sampled_program *program, const module *original, const elf_file *elf)
+{
+    return !cursor_left(&original->headers.build_id) && original->kind == MODULE_LIBRARY &&
+           original->first_page && program->modules.unloaded.count &&
+           elf->input.size >= SMALLEST_PAGE &&
+           XXH3_64bits(elf->input.data, SMALLEST_PAGE) != original->first_page;
+}
+
 /* A symbolizer takes its ELF file over, so the file is opened a second time. */
 static named_file *open_again(const file_names *names, sampled_program *program,
                               const module *original)
@@ -41,6 +50,12 @@ static named_file *open_again(const file_names *names, sampled_program *program,
                  .has_language_frames = original->has_language_frames};
     if (!module_open(&file->module, &(module_loader){.process = process}))
         file->module.failure = process_format(owner, "%s", file->module.failure);
+    if (file->module.elf && is_another(program, original, file->module.elf)) {
+        elf_close(file->module.elf);
+        file->module.elf = NULL;
+        file->module.failure =
+            process_format(owner, "%s was unloaded before it could be read", original->path);
+    }
     file->module.headers = (loaded_headers){0};
     return file;
 }

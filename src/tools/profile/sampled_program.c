@@ -124,6 +124,23 @@ static bool is_in_place(sampled_program *program, const module *file)
            (is_path_sure || !first || live_has_mapping(process, first));
 }
 
+/* One library may give way to another, and be back soon after the stop. So the first page is kept
+ * of the one that the thread is in, and of those that have taken another's place. */
+static void hold_thread(const void *context, process *process, const thread *thread)
+{
+    const sampled_program *program = context;
+    for (size_t at = 0; at < program->modules.files.count; at++) {
+        const module *file = program->modules.files.items[at];
+        if (file->kind == MODULE_LIBRARY &&
+            (thread->registers.pc - file->start < file->end - file->start ||
+             map_get(&program->replaceable, (uintptr_t)file)))
+            process_read(process, file->start, &(char){0}, 1);
+    }
+    thread_reader languages = languages_thread_reader(&program->languages);
+    if (languages.read)
+        languages.read(languages.context, process, thread);
+}
+
 jitlamp_status sampled_program_open(uint32_t id, const char *sysroot,
                                     const jitlamp_program_options *options,
                                     sampled_program **opened, jitlamp_error *error)
@@ -147,6 +164,7 @@ jitlamp_status sampled_program_open(uint32_t id, const char *sysroot,
     unwinder_open(&program->unwinder, &program->generated);
     program->languages.modules = &program->modules;
     program->names.generated = &program->generated;
+    program->reader = (thread_reader){hold_thread, program};
     program->has_new_modules = true;
     program->files_hash = hash_code_files(process);
     return JITLAMP_OK;
@@ -180,7 +198,6 @@ static void open_readers(sampled_program *program)
     program->walks = program->has_new_modules ? 0 : program->walks;
     program->has_new_modules = false;
     program->revision += has_opened;
-    program->reader = languages_thread_reader(&program->languages);
 }
 
 void sampled_program_warm_up(sampled_program *program)
@@ -225,6 +242,14 @@ static void walk(sampled_program *program, const thread *thread)
     thread_stack_walk(&program->languages, &program->unwinder, thread, native, language);
 }
 
+static bool was_in_place(sampled_program *program, const module *file)
+{
+    program->process.point_of_view = program->process.threads.items;
+    bool is_there = is_in_place(program, file);
+    program->process.point_of_view = NULL;
+    return is_there;
+}
+
 /* A library that was unloaded while it was being listed has no module, and may be back by now. */
 static bool may_be_missed_library(sampled_program *program, uint64_t address)
 {
@@ -249,7 +274,7 @@ static bool survey_frames(sampled_program *program)
             map_get(&seen, key) || !process_allocated(process, map_put(&seen, key, 1)))
             continue;
         if (file)
-            is_whole = is_in_place(program, file);
+            is_whole = was_in_place(program, file);
         else if (may_be_missed_library(program, address))
             is_whole = false;
         else
