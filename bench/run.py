@@ -21,8 +21,8 @@ import jit
 import jit_breakpoints
 import jit_pauses
 import julia
-import profile
 import profiling
+import sampling
 import stack
 import stack_derived
 import stack_frames
@@ -94,12 +94,12 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:node": stack_node.frames,
     "stack:python": stack_python.frames,
     "stack:python-cost": stack_python.cost,
-    "profile:slowdown": profile.slowdown,
-    "profile:perf": profile.against_perf,
-    "profile:runtimes": profile.runtimes,
-    "profile:splits": profile.splits,
-    "profile:py-spy": profile.against_py_spy,
-    "profile:memory": profile.memory,
+    "profile:slowdown": sampling.slowdown,
+    "profile:perf": sampling.against_perf,
+    "profile:runtimes": sampling.runtimes,
+    "profile:splits": sampling.splits,
+    "profile:py-spy": sampling.against_py_spy,
+    "profile:memory": sampling.memory,
     "adapters:python": adapters_python.snapshots,
     "adapters:luajit-unwatched": adapters_lua.unwatched,
     "adapters:luajit-steps": adapters_lua.steps,

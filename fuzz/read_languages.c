@@ -82,7 +82,7 @@ static size_t read_thread(report *report, languages *languages, const thread *th
     if (holder.read)
         holder.read(holder.context, &report->process, thread);
     languages_walk_thread(languages, &report->unwinder, thread, 0, &native, &stack);
-    fold_stack(languages, &report->names, &native, &stack, true);
+    fold_stack(languages, &report->names, &native, &stack, FOLD_FOR_STACK);
     size_t count = stack.frames.count;
     for (const language_frame *frame = stack.frames.items;
          frame && frame < stack.frames.items + count; frame++)

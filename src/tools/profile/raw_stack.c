@@ -156,7 +156,8 @@ void raw_stack_write(raw_stack *stack, bool folds, message_writer *writer)
         writer->is_out_of_memory |=
             (raw->file && !complete(raw)) ||
             !map_put(&names.by_address, raw->address, (uintptr_t)&raw->name);
-    fold_stack(&stack->languages, &names, &stack->native, &stack->language, folds);
+    fold_stack(&stack->languages, &names, &stack->native, &stack->language,
+               folds ? FOLD_FOR_PROFILE : FOLD_NOTHING);
     backtrace frames = backtrace_of_stack(&names, &stack->native, &stack->language);
     for (backtrace_frame frame; backtrace_next(&frames, &frame);) {
         frame_description description = describe(&frame);

@@ -5,8 +5,19 @@ typedef struct folding {
     names *names;
     native_stack *native;
     language_stack *language;
+    fold_mode mode;
     size_t next; /* the first language frame that has not been passed */
 } folding;
+
+static const code_name *name_at(const folding *folding, size_t index)
+{
+    return names_find(folding->names, native_frame_address(&folding->native->frames.items[index]));
+}
+
+static const char *function_of(const code_name *name)
+{
+    return name->sources[name->source_count - 1].function;
+}
 
 static frame_role role_at(const folding *folding, size_t index)
 {
@@ -15,9 +26,8 @@ static frame_role role_at(const folding *folding, size_t index)
         return ROLE_PLUMBING;
     if (frame->method == UNWIND_SIGNAL)
         return ROLE_FOREIGN;
-    const code_name *name = names_find(folding->names, native_frame_address(frame));
-    return languages_role_of(folding->languages, name->file,
-                             name->sources[name->source_count - 1].function);
+    const code_name *name = name_at(folding, index);
+    return languages_role_of(folding->languages, name->file, function_of(name));
 }
 
 /* The first native frame before `end` that runs one of the user's own, or else `end`. */
@@ -36,12 +46,21 @@ static size_t find_first_anchor(folding *folding, size_t end)
 }
 
 /* Above the innermost language frame, the runtime's functions are what the thread is doing. So
- * those stay, but for the plumbing; and the frame at which the thread stands always stays. */
+ * those stay, but for the plumbing. */
+static bool shows_work(const folding *folding, size_t index)
+{
+    const native_frame *frame = &folding->native->frames.items[index];
+    if (!index && (folding->mode == FOLD_FOR_STACK || frame->is_replaced))
+        return true;
+    return role_at(folding, index) != ROLE_PLUMBING &&
+           (folding->mode == FOLD_FOR_STACK || function_of(name_at(folding, index)));
+}
+
 static void fold_run(folding *folding, size_t start, size_t end, size_t anchor, bool is_innermost)
 {
     for (size_t at = start; at < end; at++)
         folding->native->frames.items[at].is_folded =
-            at >= anchor || (at && (!is_innermost || role_at(folding, at) == ROLE_PLUMBING));
+            at >= anchor || !is_innermost || !shows_work(folding, at);
 }
 
 static void remove_folded_stubs(const native_stack *native, language_stack *language)
@@ -57,11 +76,11 @@ static void remove_folded_stubs(const native_stack *native, language_stack *lang
 }
 
 void fold_stack(const languages *languages, names *names, native_stack *native,
-                language_stack *language, bool folds)
+                language_stack *language, fold_mode mode)
 {
-    if (!folds || !language->frames.count)
+    if (mode == FOLD_NOTHING || !language->frames.count)
         return;
-    folding folding = {languages, names, native, language, 0};
+    folding folding = {languages, names, native, language, mode, 0};
     bool is_innermost = true;
     for (size_t start = 0, end; start < native->frames.count; start = end + 1) {
         for (end = start; end < native->frames.count && role_at(&folding, end);)

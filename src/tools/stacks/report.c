@@ -35,7 +35,7 @@ static void walk_stacks(report *report, const report_options *options)
         thread_stack_walk(&report->languages, &report->unwinder, thread, stack, language);
         thread->runtime_name = language->thread_name;
         fold_stack(&report->languages, &report->names, stack, language,
-                   !options->has_runtime_frames);
+                   options->has_runtime_frames ? FOLD_NOTHING : FOLD_FOR_STACK);
         name_frames(report, stack);
     }
 }

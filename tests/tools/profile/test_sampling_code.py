@@ -24,6 +24,12 @@ def test_runtimes(commands, runtime):
     assert sum(stop["time"] for stop in found.report["cut_short"]) < 0.1 * found.report["time"]
 
 
+def test_a_stripped_interpreters_time_is_that_of_the_function_that_it_runs():
+    found = profile(*FAST, "--", "lua5.4", PROGRAMS / "split.lua", 400)
+    assert found.within("heavy") and not any("heavy" in stack and stack[-1] == "[lua5.4]"
+                                             for stack in found.stacks)
+
+
 def callees_of(found, caller, depth):
     return {stack[stack.index(caller) + depth].partition("_")[0] for stack in found.stacks
             if caller in stack[:-depth]}

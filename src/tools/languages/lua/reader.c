@@ -69,7 +69,9 @@ static bool recognise(lua_runtime *lua, modules *modules, module *module, const 
                                   version);
         return false;
     }
-    lua->is_luajit = after_text(constants, "luaJIT_BC_%s").at;
+    /* In two parts, or jitlamp itself would have the text. */
+    cursor rest = after_text(constants, "luaJIT_BC_");
+    lua->is_luajit = cursor_left(&rest) && !strcmp(cursor_string(&rest), "%s");
     if (lua->is_luajit && !luajit_vm_find(&lua->vm, modules->loader.process, module))
         *why_not = "its interpreter is not that of LuaJIT 2.1 for x86-64, with 64-bit references "
                    "and its compiler";
