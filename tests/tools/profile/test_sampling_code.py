@@ -25,9 +25,11 @@ def test_runtimes(commands, runtime):
 
 
 def test_a_stripped_interpreters_time_is_that_of_the_function_that_it_runs():
-    found = profile(*FAST, "--", "lua5.4", PROGRAMS / "split.lua", 400)
-    assert found.within("heavy") and not any("heavy" in stack and stack[-1] == "[lua5.4]"
-                                             for stack in found.stacks)
+    found = profile(*FAST, "--", "lua5.4", "-e",
+                    "local function work() for _ = 1, 1e4 do local _ = {} end end "
+                    "while os.clock() < 0.3 do work() end")
+    leaves = {stack[-1] for stack in found.stacks if "work" in stack}
+    assert "work" in leaves and "[lua5.4]" not in leaves
 
 
 def callees_of(found, caller, depth):
