@@ -32,6 +32,13 @@ def test_a_stripped_interpreters_time_is_that_of_the_function_that_it_runs():
     assert "work" in leaves and "[lua5.4]" not in leaves
 
 
+def test_a_runtime_whose_heap_grows_faster_than_its_regions_are_listed(commands):
+    """The JVM's layout is checked once, as it starts, in memory that it has only just mapped."""
+    for _ in range(4):
+        found = profile("--rate", 999, "--", *commands["Java"], 1)
+        assert found.share(lambda stack: stack == ("[cut short]", "Interpreter")) < 0.04
+
+
 def callees_of(found, caller, depth):
     return {stack[stack.index(caller) + depth].partition("_")[0] for stack in found.stacks
             if caller in stack[:-depth]}

@@ -127,16 +127,14 @@ bool live_memory_take_records(live_memory *memory, process *process)
     return true;
 }
 
-/* `mem` would also read a guard, and a device's registers, where a read can have effects. */
-static bool may_read(const process *process, uint64_t address)
+/* A read of a device's registers can have effects. */
+static bool is_device(const process *process, uint64_t address)
 {
-    const region *region = process_region_at(process, address);
     const mapping *mapping = process_mapping_at(process, address);
     const char *path = mapping ? mapping->path : "";
-    bool is_device = !strncmp(path, "/sys/", 5) ||
-                     (!strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9) != 0 &&
-                      strncmp(path, "/dev/zero", 9) != 0 && strncmp(path, "/dev/huge", 9) != 0);
-    return region && region->flags && !is_device;
+    return !strncmp(path, "/sys/", 5) ||
+           (!strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9) != 0 &&
+            strncmp(path, "/dev/zero", 9) != 0 && strncmp(path, "/dev/huge", 9) != 0);
 }
 
 static void note_change(live_memory *memory, const target *target, process *process)
@@ -147,14 +145,27 @@ static void note_change(live_memory *memory, const target *target, process *proc
     memory->has_changed = true;
 }
 
+/* `mem` belongs to the program that was opened, but would also read a guard. So it is used only in
+ * a listed region. A heap may have grown since the list was made, and for that the kernel judges.
+ * 0 if the program has gone. */
+static ssize_t read_page(const target *target, const process *process, uint64_t address, void *room)
+{
+    const region *region = process_region_at(process, address);
+    if (region && region->flags)
+        return pread(target->memory, room, SMALLEST_PAGE, (off_t)address);
+    if (task_read_memory(target->task, address, room, SMALLEST_PAGE) != SMALLEST_PAGE)
+        return -1;
+    return target_is_unchanged(target) ? SMALLEST_PAGE : 0;
+}
+
 static const uint8_t *page_at(live_memory *memory, const target *target, process *process,
                               uint64_t address)
 {
     uint64_t kept = map_get(&memory->pages, address);
-    if (kept || !may_read(process, address))
+    if (kept || is_device(process, address))
         return kept > UNREADABLE ? (const uint8_t *)kept : NULL;
     uint8_t room[SMALLEST_PAGE];
-    ssize_t count = pread(target->memory, room, sizeof room, (off_t)address);
+    ssize_t count = read_page(target, process, address, room);
     if (!count)
         note_change(memory, target, process);
     kept = count == sizeof room ? (uintptr_t)arena_copy(&process->look_arena, room, sizeof room)
