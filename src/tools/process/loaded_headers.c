@@ -52,13 +52,36 @@ static bool keep(process *process, cursor *bytes)
     return process_allocated(process, copy || !size);
 }
 
+static bool keep_all(process *process, loaded_headers *headers)
+{
+    return keep(process, &headers->segments) && keep(process, &headers->build_id) &&
+           keep(process, &headers->go_build_id);
+}
+
 bool loaded_headers_copy(process *process, uint64_t address, loaded_headers *headers)
 {
     uint8_t room[MOST_HEADER_BYTES];
     return process_read(process, address, room, SELFMAG) && !memcmp(room, ELFMAG, SELFMAG) &&
            loaded_headers_read(process_read_some(process, address, room, sizeof room), headers) &&
-           keep(process, &headers->segments) && keep(process, &headers->build_id) &&
-           keep(process, &headers->go_build_id);
+           keep_all(process, headers);
+}
+
+bool loaded_headers_copy_from_file(process *process, uint64_t address, loaded_headers *headers)
+{
+    uint8_t page[SMALLEST_PAGE];
+    const mapping *first = process_mapping_at(process, address);
+    elf_header header;
+    elf_file *file = NULL;
+    if (!first || !process_read(process, address, page, sizeof page) ||
+        elf_header_read((cursor){.at = page, .end = page + sizeof page}, &header) ||
+        header.segments.offset <= sizeof(Elf64_Ehdr) ||
+        process->backend->open_file(process, first, &file, &(jitlamp_error){0}))
+        return false;
+    cursor bytes = input_cursor(&file->input);
+    bool has_headers = cursor_left(&bytes) >= sizeof page && !memcmp(bytes.at, page, sizeof page) &&
+                       loaded_headers_read(bytes, headers) && keep_all(process, headers);
+    elf_close(file);
+    return has_headers;
 }
 
 bool loaded_headers_are_laid_out(const loaded_headers *headers, const process *process,

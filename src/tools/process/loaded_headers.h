@@ -21,6 +21,10 @@ bool loaded_headers_read(cursor bytes, loaded_headers *headers);
 /* From the ELF header at an address. What they point to lasts as long as the process is open. */
 bool loaded_headers_copy(process *process, uint64_t address, loaded_headers *headers);
 
+/* BOLT and patchelf move the program headers to the end of a file, and no core has that part. This
+ * takes them from the file, if its first page is the one at that address. */
+bool loaded_headers_copy_from_file(process *process, uint64_t address, loaded_headers *headers);
+
 /* Whether the segments lie where the headers in `first` put them. They do not where a program has
  * mapped a file only to read it, as one that prints its own backtraces does. */
 bool loaded_headers_are_laid_out(const loaded_headers *headers, const process *process,

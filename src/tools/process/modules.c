@@ -48,7 +48,8 @@ static module module_at(process *process, module_kind kind, const char *path, ui
 {
     module file = {.kind = kind, .path = path, .start = start, .end = end};
     file.first_page = process->is_live ? module_hash_first_page(process, start) : 0;
-    file.has_headers = loaded_headers_copy(process, start, &file.headers);
+    file.has_headers = loaded_headers_copy(process, start, &file.headers) ||
+                       loaded_headers_copy_from_file(process, start, &file.headers);
     if (file.has_headers) {
         file.bias = start - file.headers.first_address;
         if (kind != MODULE_VDSO && start + file.headers.extent > end)

@@ -2,10 +2,14 @@
 import os
 import re
 import shutil
+import signal
+import struct
 
 import pytest
 
 from support import JITLAMP, run
+from tools.crash.cores import allow_cores, dumped_in
+from tools.crash.reports import report
 from tools.stack.looks import ORDINARY, Target, functions_of, look
 
 LIBRARY = r"""
@@ -141,3 +145,20 @@ def test_a_chroot(public_folder, user, own_frames, identity, namespace):
     with Target(*user, "unshare", "--map-root-user", *namespace, program,
                 public_folder / "jail") as target:
         assert functions_of(own_frames(target)) == WHOLE
+
+
+def test_program_headers_at_the_end_of_a_file(tmp_path):
+    """BOLT and patchelf put them there."""
+    program, library = build(tmp_path), tmp_path / "libpart.so"
+    image = bytearray(library.read_bytes().ljust(1 << 16, b"\0"))
+    offset, size, count = struct.unpack_from("<Q14xHH", image, 32)
+    struct.pack_into("<Q", image, 32, len(image))
+    library.write_bytes(image + image[offset:offset + size * count])
+    with Target(program, cwd=tmp_path, preexec_fn=allow_cores) as target:
+        target.await_calls()
+        running, = look(target.pid)["threads"]
+        target.process.send_signal(signal.SIGABRT)
+        target.process.wait()
+    dead, = report(program, dumped_in(tmp_path))["threads"]
+    for thread in running, dead:
+        assert [name for name in functions_of(thread) if name in WHOLE] == WHOLE
