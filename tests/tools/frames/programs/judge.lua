@@ -18,18 +18,21 @@ end
 local function describe(frames, thread, level)
     local is_own = thread == coroutine.running()
     for at = level, math.huge do
-        local info = thread and debug.getinfo(thread, at, "Snl") or not thread and debug.getinfo(at, "Snl")
+        local info = thread and debug.getinfo(thread, at, "Snl")
+            or not thread and debug.getinfo(at, "Snl")
         if not info then
             return
         end
-        local name = jit and name_in_luajit(info) or not jit and name_in_lua(thread, is_own and at + 1 or at)
+        local name = jit and name_in_luajit(info)
+            or not jit and name_in_lua(thread, is_own and at + 1 or at)
         local file = info.what ~= "C" and (info.source:match("^[@=](.*)") or info.short_src)
         if not name or name == "?" then
             name = file and ("function <%s:%d>"):format(info.short_src, info.linedefined)
         end
         if name then
             frames[#frames + 1] = ("[%s, %s, %s]"):format(
-                quoted(name), quoted(file or "[C]"), info.currentline > 0 and info.currentline or "null")
+                quoted(name), quoted(file or "[C]"),
+                info.currentline > 0 and info.currentline or "null")
         end
     end
 end

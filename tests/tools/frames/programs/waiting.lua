@@ -92,8 +92,8 @@ function scenes.judged()
     local function tail() return stop() end
     local function spread(...) stop() return ... end
     local meta = {}
-    for _, event in ipairs({"index", "newindex", "call", "add", "sub", "mod", "pow", "unm", "concat",
-                            "lt", "le", "eq"}) do
+    for _, event in ipairs({"index", "newindex", "call", "add", "sub", "mod", "pow", "unm",
+                            "concat", "lt", "le", "eq"}) do
         meta["__" .. event] = stop
     end
     local object, other = setmetatable({method = stop}, meta), setmetatable({}, meta)
@@ -104,7 +104,8 @@ function scenes.judged()
         function() object[key]() end, function() alias() end, function() exported() end,
         function() pcall(spread, 1) end, function() xpcall(error, stop) end,
         function() xpcall(function() return nil + 1 end, stop) end,
-        function() for _ in stop do break end end, function() ("a"):gsub(".", stop) end,
+        function() for _ in stop do break end end, -- luacheck: ignore 512
+        function() ("a"):gsub(".", stop) end,
         function() (key and stop or tail)() end, function() load("judged()\nreturn")() end,
         function() return object.absent end, function() object.absent = 1 end,
         function() object() end, function() return object + 1 end, function() return 1 - object end,
@@ -115,7 +116,7 @@ function scenes.judged()
         function()
             local finalized = jit and newproxy(true) or setmetatable({}, {__gc = stop})
             getmetatable(finalized).__gc = stop
-            finalized = nil
+            finalized = nil -- luacheck: ignore 311
             collectgarbage()
         end,
         function()
