@@ -20,7 +20,9 @@ enum {
     /* Its line and its inlined calls are those of the nearest instruction that has a record. */
     LANGUAGE_FRAME_IS_APPROXIMATE = 1 << 1,
     /* It only names a stub of the runtime's own, which is folded away like the interpreter. */
-    LANGUAGE_FRAME_IS_STUB = 1 << 2
+    LANGUAGE_FRAME_IS_STUB = 1 << 2,
+    /* Its native frame is generated code, but that code is an interpreter. */
+    LANGUAGE_FRAME_IS_INTERPRETED = 1 << 3
 };
 
 typedef struct language_frame {

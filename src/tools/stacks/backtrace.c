@@ -16,7 +16,8 @@ static backtrace_frame take_language_frame(backtrace *backtrace, const native_fr
     backtrace_frame frame = {.is_code = true};
     if (native && own->flags & LANGUAGE_FRAME_IS_NATIVE) {
         frame = frame_at(native, names_find(backtrace->names, native_frame_address(native)));
-        frame.is_generated |= !frame.file;
+        frame.is_generated =
+            (frame.is_generated || !frame.file) && !(own->flags & LANGUAGE_FRAME_IS_INTERPRETED);
     }
     frame.source = &own->source;
     frame.language = own->language;

@@ -115,6 +115,11 @@ class JavaChecks:
         for own, ours in judged_stops(java.javac(11), "java", 15):
             assert ours == own
 
+    def test_an_interpreted_frame_is_not_marked_as_generated(self, java):
+        frames = thread_named(look_at(java, "wait", "-Xint"), "main")["frames"]
+        assert [frame["generated"] for frame in frames
+                if frame["function"] == "Waiting.main"] == [False]
+
     @pytest.mark.parametrize("mode", MODES)
     def test_no_stop_shows_a_call_that_cannot_happen(self, java, mode):
         with Target(*java.command("-XX:+UseSerialGC", *MODES[mode], "Calls")) as target:

@@ -38,7 +38,7 @@ static void add_interpreted(language_walk *walk, const java_frame *frame)
     registers_get(&frame->registers, FRAME_POINTER, &base);
     registers_get(&frame->registers, BYTECODE_REGISTER, &bytecode);
     bool is_whole = interpreter_read_frame(walk->runtime, base, bytecode, &method, &index);
-    add_method(walk, is_whole ? &method : NULL, index, 0);
+    add_method(walk, is_whole ? &method : NULL, index, LANGUAGE_FRAME_IS_INTERPRETED);
 }
 
 /* A hidden method may be folded away, so a call counts as inlined only into one that is shown. */
