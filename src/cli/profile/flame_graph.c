@@ -78,9 +78,10 @@ jitlamp_status flame_graph_save(const char *path, const profile_summary *summary
     }
     json_t *findings =
         json_merged(json_of_profile_run(summary),
-                    json_pack("{so so so so so so}", "kinds", kinds, "functions", functions,
-                              "threads", threads, "frames", json_of_frames(tree), "nodes",
-                              json_of_nodes(tree), "stacks", json_of_stacks(tree)));
+                    json_pack("{ss? so so so so so so}", "why_empty",
+                              profile_summary_why_empty(summary), "kinds", kinds, "functions",
+                              functions, "threads", threads, "frames", json_of_frames(tree),
+                              "nodes", json_of_nodes(tree), "stacks", json_of_stacks(tree)));
     size_t size;
     return page_save(path, flame_graph_page, findings, &size, error);
 }

@@ -67,8 +67,8 @@ json_t *json_of_profile_run(const profile_summary *summary)
                              json_pack("{so}", "reason", json_of_name(summary->tree, stop->number)),
                              json_of_weight(stop->weight)));
     }
-    for (size_t at = 0; at < result->warnings.count; at++)
-        json_push(warnings, json_of_text(result->warnings.items[at]));
+    for (size_t at = 0; at < summary->warnings.count; at++)
+        json_push(warnings, json_string(summary->warnings.items[at]));
     json_t *run = json_pack("{so ss so si sf}", "command", json_of_text(result->command), "clock",
                             summary->request->is_wall ? "wall" : "cpu", "elapsed",
                             json_of_count(result->elapsed), "rate", (int)summary->request->rate,

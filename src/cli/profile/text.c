@@ -2,6 +2,7 @@
 
 #include "cli/messages.h"
 #include "cli/profile/short_name.h"
+#include "cli/profile/thread_rows.h"
 #include "tools/system/escape.h"
 
 #include <inttypes.h>
@@ -9,7 +10,8 @@
 
 enum {
     WIDEST_NAME = 56, /* a longer one is shortened, and may still push its own line out */
-    MOST_EQUALS = 2   /* rows with the same total */
+    MOST_NATIVE_ROWS = 5,
+    MOST_EQUALS = 2 /* rows with the same total */
 };
 
 typedef struct printer {
@@ -49,15 +51,6 @@ static size_t width_of(const char *name)
     for (; *name; name++)
         width += (*name & 0xc0) != 0x80;
     return width;
-}
-
-/* For text that is not from the tree, whose names are escaped already. */
-static void print_line(const printer *printer, const char *before, const char *string)
-{
-    text escaped = {0};
-    require_memory(escape_append(&escaped, string));
-    fprintf(printer->out, "%s%s\n", before, escaped.items);
-    free(escaped.items);
 }
 
 static void print_time(const printer *printer, profile_weight weight)
@@ -100,7 +93,7 @@ static size_t count_left_out(const hot_spots *spots, size_t at)
     while (at >= MOST_EQUALS && end < spots->count && !spots->items[end].own.nanoseconds &&
            spots->items[end].total.nanoseconds == spots->items[at - MOST_EQUALS].total.nanoseconds)
         end++;
-    return end - at > 1 ? end - at : 0;
+    return end - at;
 }
 
 static void print_spots(const printer *printer, const char *title, hot_spots *spots,
@@ -128,28 +121,108 @@ static void print_spots(const printer *printer, const char *title, hot_spots *sp
     free(rows.items);
 }
 
-static void print_thread(const printer *printer, const stack_group *group)
+static void print_tables(const printer *printer, hot_spots *functions, hot_spots *lines)
 {
-    const profile_thread *thread = &printer->tree->threads.items[group->number];
-    const char *name = call_tree_text(printer->tree, thread->name);
-    const char *process = call_tree_text(printer->tree, thread->process_name);
-    print_time(printer, group->weight);
-    if (thread->id)
-        fprintf(printer->out, " %s (%u), in %s (%u)\n", name, thread->id, process,
-                thread->process_id);
-    else
-        fprintf(printer->out, " later threads named %s, in %s\n", name, process);
+    print_spots(printer, "Functions", functions, false);
+    print_spots(printer, "Functions", functions, true);
+    print_spots(printer, "Lines", lines, false);
+    print_spots(printer, "Lines", lines, true);
 }
 
-static void print_threads(const printer *printer, const stack_groups *threads)
+static bool is_no_frames(const printer *printer, const hot_spot *spot)
 {
-    if (threads->count < 2 || !printer->top)
+    return spot->kinds == 1U << FRAME_UNKNOWN &&
+           !strcmp(name_of(printer, spot), CALL_TREE_NO_FRAMES);
+}
+
+static void print_native_functions(printer printer, const hot_spots *functions)
+{
+    hot_spots native = {0};
+    for (size_t at = 0; at < functions->count; at++) {
+        const hot_spot *spot = &functions->items[at];
+        if (!profile_function_is_of_language(&printer.tree->functions.items[spot->function]) &&
+            !is_no_frames(&printer, spot))
+            require_memory(VECTOR_PUSH(&native, *spot));
+    }
+    printer.top = printer.top < MOST_NATIVE_ROWS ? printer.top : MOST_NATIVE_ROWS;
+    print_spots(&printer, "Native functions", &native, false);
+    free(native.items);
+}
+
+/* A runtime's own functions would fill the tables, and hide which of the user's is slow. So if most
+ * of the time is under language frames, the tables are of those. Returns whether it is. */
+static bool print_language_tables(const printer *printer, const profile_summary *summary)
+{
+    hot_spots functions = {0}, lines = {0};
+    require_memory(hot_spots_of_functions(&functions, printer->tree, COUNT_LANGUAGE_FRAMES));
+    uint64_t time = 0, all = printer->tree->total.nanoseconds;
+    for (size_t at = 0; at < functions.count; at++)
+        time += functions.items[at].own.nanoseconds;
+    bool is_most = time > all / 2;
+    if (is_most) {
+        require_memory(hot_spots_of_lines(&lines, printer->tree, COUNT_LANGUAGE_FRAMES));
+        fprintf(printer->out,
+                "%.1f%% of it is under language frames, whose own time includes the native code "
+                "that they call.\n",
+                percent(time, all));
+        print_tables(printer, &functions, &lines);
+        print_native_functions(*printer, &summary->functions);
+    }
+    free(functions.items);
+    free(lines.items);
+    return is_most;
+}
+
+static void print_thread(const printer *printer, const thread_row *row)
+{
+    const profile_thread *thread = &printer->tree->threads.items[row->group.number];
+    const char *name = call_tree_text(printer->tree, thread->name);
+    const char *process = call_tree_text(printer->tree, thread->process_name);
+    bool has_own_name = thread->name != thread->process_name;
+    print_time(printer, row->group.weight);
+    if (row->process_count > 1)
+        fprintf(printer->out, " %s%s%s (%zu%s processes)\n", has_own_name ? name : "",
+                has_own_name ? ", in " : "", process, row->process_count,
+                row->has_uncounted ? " or more" : "");
+    else if (!thread->id)
+        fprintf(printer->out, " later threads named %s, in %s\n", name, process);
+    else if (has_own_name)
+        fprintf(printer->out, " %s (%u), in %s (%u)\n", name, thread->id, process,
+                thread->process_id);
+    else if (thread->id != thread->process_id)
+        fprintf(printer->out, " thread %u, in %s (%u)\n", thread->id, process, thread->process_id);
+    else
+        fprintf(printer->out, " %s (%u)\n", process, thread->process_id);
+}
+
+static void print_threads(const printer *printer, const profile_summary *summary)
+{
+    if (summary->threads.count < 2 || !printer->top)
         return;
+    thread_rows rows = thread_rows_of(summary);
     fprintf(printer->out, "\n%16s  Threads\n", "time");
-    for (size_t at = 0; at < threads->count && at < printer->top; at++)
-        print_thread(printer, &threads->items[at]);
-    if (threads->count > printer->top)
-        fprintf(printer->out, "%18s... and %zu more\n", "", threads->count - printer->top);
+    for (size_t at = 0; at < rows.count && at < printer->top; at++)
+        print_thread(printer, &rows.items[at]);
+    if (rows.count > printer->top)
+        fprintf(printer->out, "%18s... and %zu more\n", "", rows.count - printer->top);
+    free(rows.items);
+}
+
+/* Returns whether there was enough of it to explain. */
+static bool explain_no_frames(const printer *printer, const profile_summary *summary)
+{
+    for (size_t at = 0; at < summary->functions.count; at++) {
+        const hot_spot *spot = &summary->functions.items[at];
+        if (!is_no_frames(printer, spot) || !profile_summary_is_large(summary, spot->own))
+            continue;
+        fprintf(printer->out,
+                "\n%.1f%% of the time is " CALL_TREE_NO_FRAMES ": that of threads and processes "
+                "which ended before their first sample,\nor could not be read. A higher --rate "
+                "catches more of the short ones.\n",
+                percent(spot->own.nanoseconds, printer->tree->total.nanoseconds));
+        return true;
+    }
+    return false;
 }
 
 static void print_stops(const printer *printer, const stack_groups *stops)
@@ -157,12 +230,8 @@ static void print_stops(const printer *printer, const stack_groups *stops)
     uint64_t cut = 0, all = printer->tree->total.samples;
     for (size_t at = 0; at < stops->count; at++)
         cut += stops->items[at].weight.samples;
-    if (!stops->count)
-        fputs("\nNo stack was cut short.\n", printer->out);
-    else
-        fprintf(printer->out,
-                "\n%.1f%% of the stacks were cut short (%" PRIu64 " of %" PRIu64 "):\n",
-                percent(cut, all), cut, all);
+    fprintf(printer->out, "\n%.1f%% of the stacks were cut short (%" PRIu64 " of %" PRIu64 "):\n",
+            percent(cut, all), cut, all);
     for (size_t at = 0; at < stops->count; at++)
         fprintf(printer->out, "%6.1f%%  %s\n", percent(stops->items[at].weight.samples, all),
                 call_tree_text(printer->tree, stops->items[at].number));
@@ -172,29 +241,32 @@ static void print_heading(const printer *printer, const profile_summary *summary
 {
     const sampler_request *request = summary->request;
     profile_weight total = printer->tree->total;
-    print_line(printer, "Profile of ", summary->result->command ? summary->result->command : "??");
+    text command = {0};
+    require_memory(
+        escape_append(&command, summary->result->command ? summary->result->command : "??"));
+    fprintf(printer->out, "Profile of %s\n", command.items);
+    free(command.items);
     fprintf(printer->out, "%s of %s time in %s, from %" PRIu64 " sample%s at %u Hz\n",
             readable_time_of(total.nanoseconds).text, request->is_wall ? "wall" : "CPU",
             readable_time_of(summary->result->elapsed).text, total.samples, plural(total.samples),
             request->rate);
-    if (!total.samples)
-        fputs(request->is_wall ? "\nIt ended before the first sample.\n"
-                               : "\nNo sample found it on a CPU. If it is slow while it waits, "
-                                 "try --wall.\n",
-              printer->out);
+    const char *why_empty = profile_summary_why_empty(summary);
+    if (why_empty)
+        fprintf(printer->out, "\n%s\n", why_empty);
 }
 
 void print_profile(FILE *out, profile_summary *summary, size_t top)
 {
     printer printer = {out, summary->tree, top};
     print_heading(&printer, summary);
-    print_spots(&printer, "Functions", &summary->functions, false);
-    print_spots(&printer, "Functions", &summary->functions, true);
-    print_spots(&printer, "Lines", &summary->lines, false);
-    print_spots(&printer, "Lines", &summary->lines, true);
-    print_threads(&printer, &summary->threads);
-    if (summary->tree->total.samples)
+    if (summary->request->has_runtime_frames || !print_language_tables(&printer, summary))
+        print_tables(&printer, &summary->functions, &summary->lines);
+    print_threads(&printer, summary);
+    bool lacks_frames = explain_no_frames(&printer, summary);
+    if (summary->stops.count)
         print_stops(&printer, &summary->stops);
-    for (size_t at = 0; at < summary->result->warnings.count; at++)
-        print_line(&printer, at ? "  " : "\nWarnings:\n  ", summary->result->warnings.items[at]);
+    else if (summary->tree->total.samples && !lacks_frames)
+        fputs("\nNo stack was cut short.\n", out);
+    for (size_t at = 0; at < summary->warnings.count; at++)
+        fprintf(out, "%s  %s\n", at ? "" : "\nWarnings:\n", summary->warnings.items[at]);
 }

@@ -175,7 +175,7 @@ static uint32_t base_of(call_tree *tree, const profile_sample *sample)
     if (!sample->stop && sample->frame_count)
         return 0;
     profile_function function = {
-        .name = intern_name(tree, sample->stop ? "[cut short]" : "[no frames]")};
+        .name = intern_name(tree, sample->stop ? "[cut short]" : CALL_TREE_NO_FRAMES)};
     return child_of(tree, 0, intern_frame(tree, function, 0, FRAME_UNKNOWN));
 }
 

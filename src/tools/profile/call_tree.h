@@ -10,6 +10,9 @@
 
 #define CALL_TREE_NONE UINT32_MAX
 
+/* The name of the one frame that a sample gets if it has none. */
+#define CALL_TREE_NO_FRAMES "[no frames]"
+
 enum {
     /* A program may start threads without end. This many are kept apart. Later ones are merged by
      * name, under as many names again, and the rest into one. */
@@ -129,6 +132,12 @@ static inline const char *call_tree_text(const call_tree *tree, uint32_t name)
 static inline size_t call_tree_name_count(const call_tree *tree)
 {
     return (size_t)name_set_count(&tree->names) + 1;
+}
+
+/* Whether it was written in a runtime's language. A runtime's built-in functions have no file. */
+static inline bool profile_function_is_of_language(const profile_function *function)
+{
+    return function->language && function->file;
 }
 
 static inline void profile_weight_add(profile_weight *sum, profile_weight more)

@@ -40,6 +40,8 @@ static named_file *open_again(const file_names *names, sampled_program *program,
     *owner = (struct process){.backend = process->backend, .is_live = true};
     owner->root = process->root ? process_format(owner, "%s", process->root) : NULL;
     file->loader = (module_loader){.process = owner, .options = names->options};
+    /* The loader would ask for a program's debug info unless it has language frames. A profile's
+     * summary asks instead, since it knows in which files the time went. */
     file->module =
         (module){.kind = original->kind,
                  .path = original->path ? process_format(owner, "%s", original->path) : NULL,
@@ -47,7 +49,7 @@ static named_file *open_again(const file_names *names, sampled_program *program,
                  .end = original->end,
                  .has_headers = original->has_headers,
                  .headers = original->headers,
-                 .has_language_frames = original->has_language_frames};
+                 .has_language_frames = true};
     if (!module_open(&file->module, &(module_loader){.process = process}))
         file->module.failure = process_format(owner, "%s", file->module.failure);
     if (file->module.elf && is_another(program, original, file->module.elf)) {

@@ -4,12 +4,14 @@
 
 typedef struct node_sums {
     profile_weight total;
+    uint32_t owner;       /* the nearest node that is counted, from this one outwards, or 0 */
     uint32_t first_child; /* these two are 0 for none */
     uint32_t next_sibling;
 } node_sums;
 
 typedef struct tally {
     const call_tree *tree;
+    counted_frames counted;
     hot_spots *spots;
     uint32_t *spot_of_frame;
     uint32_t *open_calls; /* for each spot */
@@ -39,13 +41,27 @@ static uint32_t spot_of(const tally *tally, uint32_t node)
     return tally->spot_of_frame[tally->tree->nodes.items[node].frame];
 }
 
+static bool is_counted(const tally *tally, uint32_t function)
+{
+    return tally->counted == COUNT_ALL_FRAMES ||
+           profile_function_is_of_language(&tally->tree->functions.items[function]);
+}
+
 static void sum_nodes(tally *tally)
 {
     const call_tree *tree = tally->tree;
+    for (uint32_t at = 1; at < tree->nodes.count; at++) {
+        const call_node *node = &tree->nodes.items[at];
+        tally->nodes[at].owner = is_counted(tally, tree->frames.items[node->frame].function)
+                                     ? at
+                                     : tally->nodes[node->parent].owner;
+    }
     for (size_t at = 0; at < tree->stacks.count; at++) {
         const profile_stack *stack = &tree->stacks.items[at];
         profile_weight_add(&tally->nodes[stack->node].total, stack->weight);
-        profile_weight_add(&tally->spots->items[spot_of(tally, stack->node)].own, stack->weight);
+        uint32_t owner = tally->nodes[stack->node].owner;
+        if (owner)
+            profile_weight_add(&tally->spots->items[spot_of(tally, owner)].own, stack->weight);
     }
     for (size_t node = tree->nodes.count; node-- > 1;) {
         node_sums *parent = &tally->nodes[tree->nodes.items[node].parent];
@@ -89,17 +105,19 @@ static void sum_spots(tally *tally, bool is_by_line)
     hot_spots *spots = tally->spots;
     size_t kept = 0;
     for (size_t at = 0; at < spots->count; at++)
-        if (spots->items[at].kinds && (spots->items[at].line || !is_by_line))
+        if (spots->items[at].kinds && (spots->items[at].line || !is_by_line) &&
+            is_counted(tally, spots->items[at].function))
             spots->items[kept++] = spots->items[at];
     spots->count = kept;
     hot_spots_sort(spots, false);
 }
 
-static bool find(hot_spots *spots, const call_tree *tree, bool is_by_line)
+static bool find(hot_spots *spots, const call_tree *tree, counted_frames counted, bool is_by_line)
 {
     if (!tree->stacks.count)
         return true;
     tally tally = {tree,
+                   counted,
                    spots,
                    calloc(tree->frames.count, sizeof *tally.spot_of_frame),
                    calloc(tree->frames.count, sizeof *tally.open_calls),
@@ -115,14 +133,14 @@ static bool find(hot_spots *spots, const call_tree *tree, bool is_by_line)
     return has_memory;
 }
 
-bool hot_spots_of_functions(hot_spots *spots, const call_tree *tree)
+bool hot_spots_of_functions(hot_spots *spots, const call_tree *tree, counted_frames counted)
 {
-    return find(spots, tree, false);
+    return find(spots, tree, counted, false);
 }
 
-bool hot_spots_of_lines(hot_spots *spots, const call_tree *tree)
+bool hot_spots_of_lines(hot_spots *spots, const call_tree *tree, counted_frames counted)
 {
-    return find(spots, tree, true);
+    return find(spots, tree, counted, true);
 }
 
 static int compare_spots(const void *left, const void *right, void *is_by_total)

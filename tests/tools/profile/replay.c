@@ -81,7 +81,7 @@ jitlamp_status sampler_run(const sampler_request *request, call_tree *tree, samp
     }
     free(frames.items);
     result->command = request->command ? *request->command : "replayed";
-    result->elapsed = tree->total.nanoseconds;
+    result->elapsed = request->duration ? request->duration : tree->total.nanoseconds;
     result->rate = request->rate;
     return JITLAMP_OK;
 }

@@ -218,7 +218,7 @@ def test_names_stay_text_and_fit_a_narrow_window(browser, page):
 
 def test_a_profile_with_no_samples(page):
     page.show([])
-    assert "try --wall" in page.text("#totals") and not page.boxes()
+    assert "ended before the first sample" in page.text("#totals") and not page.boxes()
 
 
 def test_many_stacks_draw_few_elements(browser, page):

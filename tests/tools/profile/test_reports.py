@@ -40,7 +40,7 @@ def test_the_tables():
     assert [row[-1] for row in table(report, "Lines, by total time")] == [
         "app.c:3", "app.c:20", "app.c:4"]
     assert table(report, "Threads")[1] == "20.0% 400 ms zipper (8), in app (7)".split()
-    assert report.endswith("No stack was cut short.\n")
+    assert "\nNo stack was cut short.\n\nWarnings:\n  20.0% of the time is in code of" in report
 
 
 def test_the_way_from_the_entry_does_not_fill_the_table():
@@ -49,6 +49,74 @@ def test_the_way_from_the_entry_does_not_fill_the_table():
     rows = table(replay(samples, "--top", 4, "-p", 7), "Functions, by total time")
     assert [row[-1] for row in rows] == ["main", "start29", "total", "work0", "work1"]
     assert " ".join(rows[2]) == "... and 29 more with that total"
+
+
+def test_a_chain_of_three_shows_two():
+    rows = table(replay([Sample("_start main work")]), "Functions, by total time")
+    assert [row[-1] for row in rows] == ["work", "main", "total"]
+
+
+def script_samples(compiler_time):
+    top, lex = (Frame(name, "a.py", line, language="python")
+                for name, line in [("top", 1), ("lex", 5)])
+    built_in, malloc = Frame("sorted", language="python"), Frame("malloc", "malloc.c", 9)
+    return [Sample(["_start", top, "call", lex, built_in, malloc], 50 * MS),
+            Sample(["_start", top, "call", lex, lex._replace(line=6, is_generated=1)], 20 * MS),
+            Sample(["_start", top, built_in], 10 * MS), Sample("clone compile", compiler_time)]
+
+
+def test_the_tables_are_of_the_language_that_has_most_of_the_time():
+    samples = script_samples(20 * MS)
+    report = replay(samples)
+    assert "80.0% of it is under language frames" in report
+    lex = "70.0% 70 ms 70.0% 70 ms lex a.py".split()
+    top = "10.0% 10 ms 80.0% 80 ms top a.py".split()
+    assert table(report, "Functions, by own time") == [lex, top]
+    assert table(report, "Functions, by total time") == [top, lex]
+    assert [(row[0], row[3], row[-1]) for row in table(report, "Lines, by own time")] == [
+        ("50.0%", "70.0%", "a.py:5"), ("20.0%", "20.0%", "a.py:6"), ("10.0%", "80.0%", "a.py:1")]
+    assert [(row[0], row[6]) for row in table(report, "Native functions, by own time")] == [
+        ("50.0%", "malloc"), ("20.0%", "compile"), ("10.0%", "sorted")]
+    assert {row["function"]: (row["own"], row["total"])
+            for row in summary(samples)["functions"]} == own_and_total(samples, lambda it: it[0])
+
+
+@pytest.mark.parametrize("time, options", [(80 * MS, []), (MS, ["--runtime-frames"])])
+def test_the_tables_are_otherwise_of_all_frames(time, options):
+    report = replay(script_samples(time), *options, "-p", 7)
+    assert "malloc" in [row[6] for row in table(report, "Functions, by own time")]
+    assert "language frames" not in report and "Native functions" not in report
+
+
+def test_processes_of_one_name_are_added_up():
+    def thread_rows(children):
+        samples = [Sample("main", (9 - at) * MS, process, name, thread, thread_name)
+                   for at, (process, name, thread, thread_name) in enumerate([
+                       (1, "xz", 1, "xz"), (1, "xz", 2, "xz"),
+                       (3, "go", 4, "gc"), (3, "go", 5, "gc"), (6, "go", 7, "gc")])]
+        samples += [Sample([], MS, child, "true", child, "true")
+                    for child in range(100, 100 + children)]
+        return [" ".join(row[1:]) for row in table(replay(samples), "Threads")]
+
+    others = ["18 ms gc, in go (2 processes)", "9 ms xz (1)", "8 ms thread 2, in xz (1)"]
+    assert thread_rows(200) == ["200 ms true (200 processes)", *others]
+    assert thread_rows(500) == ["500 ms true (251 or more processes)", *others]
+
+
+def test_much_time_with_no_frames_is_explained():
+    report = replay([Sample("main"), Sample([], 30 * MS)])
+    assert "75.0% of the time is [no frames]: " in report and "cut short" not in report
+    assert "of the time is" not in replay([Sample("main"), Sample([], MS)])
+
+
+def test_debug_info_is_asked_for_where_unnamed_code_takes_the_time():
+    program, library = Frame("", module="/bin/ruby"), Frame("", module="/lib/libruby.so")
+    samples = [Sample([program, library], 55 * MS), Sample([program], 5 * MS),
+               Sample([program, Frame("", module="[vdso]")], 20 * MS),
+               Sample([program, Frame("read", module="/lib/libc.so")], 20 * MS)]
+    [hint] = summary(samples)["warnings"]
+    assert hint.startswith("55.0% of the time is in code of /lib/libruby.so that has no names; ")
+    assert replay(samples).endswith(f"Warnings:\n  {hint}\n")
 
 
 def test_functions_are_told_apart_by_where_they_are_and_not_by_how_they_ran():
@@ -84,7 +152,7 @@ def test_a_long_name_is_shortened_only_for_the_terminal(name, short, _):
 
 
 def test_names_stay_text():
-    samples = [Sample([Frame(ODD_NAME, ODD_NAME, 1)], process_name=ODD_NAME, thread=thread,
+    samples = [Sample([Frame(ODD_NAME, ODD_NAME, 1)], process_name=ODD_NAME + "!", thread=thread,
                       thread_name=ODD_NAME, stop=ODD_NAME) for thread in (7, 8)]
     report = replay(samples, "--", ODD_NAME, warnings=[ODD_NAME])
     assert not re.search("[\0-\t\v-\x1f]", report)
@@ -95,7 +163,8 @@ def test_names_stay_text():
 
 
 def test_a_profile_with_no_samples_suggests_why():
-    assert "try --wall" in replay([])
+    assert "try --wall" in replay([], "--duration", 1, "-p", 7)
+    assert replay([]).endswith("\nIt ended before the first sample.\n")
     assert summary([])["functions"] == []
 
 

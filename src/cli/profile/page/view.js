@@ -12,7 +12,7 @@ function showHeading() {
   document.title = `${spellControls(command ?? "Profile")} · flame graph`;
   byId("totals").textContent = `${duration(time)} of ${clock === "cpu" ? "CPU" : "wall"} time in ${duration(elapsed)}, ` +
     `from ${count(samples)} sample${samples === 1 ? "" : "s"} at ${count(rate)} Hz.` +
-    (samples || clock !== "cpu" ? "" : " If it is slow while it waits, try --wall.");
+    (findings.why_empty ? ` ${findings.why_empty}` : "");
   if (stops.length) {
     const list = add(byId("caveats"), "details"), cut = stops.reduce((sum, stop) => sum + stop.samples, 0);
     add(list, "summary", `${percent(cut, samples)} of the stacks were cut short, and are under [cut short]`);
