@@ -6,6 +6,7 @@
 #include "tools/profile/launch.h"
 #include "tools/profile/messages.h"
 #include "tools/profile/ticks.h"
+#include "tools/profile/warning_kind.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,7 +56,7 @@ static void add_warning(receiver *receiver, const char *message)
 {
     sampler_result *result = receiver->result;
     for (size_t at = 0; at < result->warnings.count; at++)
-        if (!strcmp(result->warnings.items[at], message))
+        if (warnings_are_of_one_kind(result->warnings.items[at], message))
             return;
     char *copy = strdup(message);
     if (!check(receiver, copy && VECTOR_PUSH(&result->warnings, copy)))

@@ -5,6 +5,7 @@ import pytest
 
 from tools.profile.replays import (LONG_NAMES, MS, ODD_NAME, ODD_NAME_SHOWN, Frame, Sample,
                                    own_and_total, replay, summary, tangle)
+from tools.profile.samples import REPLACING, profile
 
 
 def table(report, title):
@@ -166,6 +167,12 @@ def test_a_profile_with_no_samples_suggests_why():
     assert "try --wall" in replay([], "--duration", 1, "-p", 7)
     assert replay([]).endswith("\nIt ended before the first sample.\n")
     assert summary([])["functions"] == []
+
+
+def test_unnamed_generated_code_gets_one_warning_for_all_processes():
+    found = profile("--rate", 999, "--", "sh", "-c", '"$0" "$@"; "$0" "$@"',
+                    REPLACING, "none", 300, 1_000_000)
+    assert sum("the generated code at" in warning for warning in found.report["warnings"]) == 1
 
 
 def many_threads(count):
