@@ -13,16 +13,36 @@ typedef struct source_file {
     VECTOR(size_t) ends; /* of the lines that have been passed so far */
 } source_file;
 
-static source_file *file_named(source_files *files, const char *path)
+/* node names an ES module by a URL, which may have percent escapes, a query and a fragment. The
+ * caller frees the path. */
+static char *path_of(const char *name)
 {
-    uint64_t key = XXH3_64bits(path, strlen(path));
+    static const char scheme[] = "file://";
+    char *path = strdup(name), *out = path;
+    require_memory(path);
+    if (strncmp(name, scheme, strlen(scheme)) != 0 || name[strlen(scheme)] != '/')
+        return path;
+    for (const char *at = name + strlen(scheme); *at && *at != '?' && *at != '#';) {
+        bool is_escape = *at == '%' && isxdigit((uint8_t)at[1]) && isxdigit((uint8_t)at[2]);
+        long byte = is_escape ? strtol((char[]){at[1], at[2], 0}, NULL, 16) : 0;
+        *out++ = (char)(byte ? byte : *at);
+        at += byte ? 3 : 1;
+    }
+    *out = 0;
+    return path;
+}
+
+static source_file *file_named(source_files *files, const char *name)
+{
+    uint64_t key = XXH3_64bits(name, strlen(name));
     if (!map_get(&files->numbers, key)) {
         source_file file = {0};
-        char *inside = NULL;
+        char *path = path_of(name), *inside = NULL;
         require_memory(!files->root || asprintf(&inside, "%s/%s", files->root, path) >= 0);
         if (!inside || input_open(&file.input, inside, NULL))
             input_open(&file.input, path, NULL);
         free(inside);
+        free(path);
         require_memory(VECTOR_PUSH(&files->files, file) &&
                        map_put(&files->numbers, key, files->files.count));
     }
@@ -46,9 +66,9 @@ static bool reach(source_file *file, uint32_t line)
     return true;
 }
 
-const char *source_files_line(source_files *files, const char *path, uint32_t line)
+const char *source_files_line(source_files *files, const char *name, uint32_t line)
 {
-    source_file *file = path && line ? file_named(files, path) : NULL;
+    source_file *file = name && line ? file_named(files, name) : NULL;
     if (!file || !reach(file, line))
         return NULL;
     size_t start = start_of(file, line - 1), size = file->ends.items[line - 1] - start, count = 0;

@@ -8,7 +8,8 @@
 #include <stdio.h>
 
 enum {
-    WIDEST_NAME = 32 /* a longer one pushes its own line out, and no other */
+    WIDEST_NAME = 32,         /* a longer one pushes its own line out, and no other */
+    LAST_UNSHOWN_COLUMN = 200 /* beyond it the code is minified, and a line says little */
 };
 
 const char *text_of_trace_event(printer *printer, const merged_event *merged)
@@ -45,21 +46,45 @@ static const char *name_of(const backtrace_frame *frame)
     return frame->source->function ? frame->source->function : "??";
 }
 
+static bool is_javascript(const backtrace_frame *frame)
+{
+    return frame->language && !strcmp(frame->language, "javascript");
+}
+
+/* A script may have no name, as that of an `eval` has none. Error.stack then has this one. */
+static const char *file_of(const backtrace_frame *frame)
+{
+    const jitlamp_source_frame *source = frame->source;
+    return !source->file && source->line && is_javascript(frame) ? "<anonymous>" : source->file;
+}
+
+/* The address of a builtin function may be that of a stub which many share. */
+static bool has_location(const backtrace_frame *frame)
+{
+    return !is_javascript(frame) || file_of(frame) || !frame->source->function;
+}
+
 static void print_location(const backtrace_frame *frame)
 {
     const module *module = frame->file;
-    fputs("  ", stdout);
-    if (frame->source->file && frame->source->line) {
-        print_escaped("", frame->source->file, "");
+    const char *file = file_of(frame);
+    if (file && frame->source->line) {
+        print_escaped("", file, "");
         printf(":%u", frame->source->line);
-    } else if (frame->language && frame->source->file) {
-        print_escaped("", frame->source->file, "");
+        if (is_javascript(frame) && frame->source->column > LAST_UNSHOWN_COLUMN)
+            printf(":%u", frame->source->column);
+    } else if (frame->language && file) {
+        print_escaped("", file, "");
     } else if (module) {
         print_escaped("", module_name(module), "");
         printf("+0x%" PRIx64, frame->address - module->bias);
     } else {
         fputs(frame->is_code ? "??" : "(not code)", stdout);
     }
+}
+
+static void print_marks(const backtrace_frame *frame)
+{
     const char *marks[] = {frame->is_generated ? "generated" : NULL,
                            frame->source->is_inlined ? "inlined" : NULL,
                            frame->is_approximate ? "approximate" : NULL};
@@ -83,8 +108,11 @@ static void print_frame(printer *printer, const backtrace_frame *frame, int digi
         printf("0x%012" PRIx64 "  ", frame->address);
     size_t length = print_escaped("", name_of(frame), "");
     if (frame->method != UNWIND_SIGNAL) {
-        printf("%*s", length < width ? (int)(width - length) : 0, "");
-        print_location(frame);
+        if (has_location(frame)) {
+            printf("%*s  ", length < width ? (int)(width - length) : 0, "");
+            print_location(frame);
+        }
+        print_marks(frame);
     }
     putchar('\n');
     const char *line = printer->sources ? source_files_line(printer->sources, frame->source->file,

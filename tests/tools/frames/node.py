@@ -101,6 +101,36 @@ class NodeChecks:
         assert is_in_order(["wait", "Builtins_JSEntryTrampoline", "Builtins_JSEntry"],
                            functions_of(thread))
 
+    def test_its_own_modules_have_the_same_lines_in_a_core(self, node, tmp_path):
+        def internal_frames(thread):
+            return [frame for frame in frames_in(thread, "javascript")
+                    if (frame[1] or "").startswith("node:internal/modules/")]
+        live = internal_frames(look_at(node, "wait"))
+        assert live and all(line for _, _, line in live)
+        assert internal_frames(crashed_thread([node, WAITING, "abort"], tmp_path)) == live
+
+    def test_the_text_of_a_builtin_of_evaluated_code_and_of_a_long_line(self, node):
+        with Target(node, WAITING, "evaluated") as target:
+            waiting_thread(target)
+            text = run("sh", "-c", f"{JITLAMP} stack {target.pid}; true")
+        rows = [line.split()[2:] for line in text.splitlines() if " javascript " in line]
+        first = rows.index(["wait", "{}:{}".format(*place_of("fs.readSync"))])
+        assert rows[first + 1:first + 4] == [["far", "<anonymous>:3:301"], ["map"],
+                                             ["eval", "<anonymous>:4"]]
+
+    def test_an_es_module_has_its_source(self, node, tmp_path):
+        line = "fs.writeSync(1, 'ready\\n'); fs.readSync(0, Buffer.alloc(1));"
+        module = tmp_path / "é 100%41#?.mjs"
+        module.write_text(f"import fs from 'fs';\n{line}\n")
+        url = module.as_uri() + "?version=2#part"
+
+        def find():
+            frames = look(target.pid, "--source", status=None)["threads"][0]["frames"]
+            return [frame["source"] for frame in frames if frame["file"] == url]
+
+        with Target(node, "-e", f"import('{url}')") as target:
+            assert wait_until(find, "the module") == [line]
+
     def test_the_abort_when_memory_runs_out_shows_the_line(self, node, tmp_path):
         thread = crashed_thread([node, "--max-old-space-size=16", WAITING, "leak"], tmp_path)
         assert own_frames(thread)[0] == ("leak", *place_of("kept.push"))

@@ -18,6 +18,7 @@ typedef struct v8_heap {
     process *process;
     const v8_layout *layout;
     const v8_builtins *builtins;
+    modules *modules; /* not for a `hold`, since it may load a file */
 } v8_heap;
 
 typedef struct v8_object {

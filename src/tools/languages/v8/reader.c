@@ -8,7 +8,7 @@
 static void *open_v8(modules *modules, module *module, const char **why_not)
 {
     process *process = modules->loader.process;
-    v8_runtime found = {.module = module};
+    v8_runtime found = {.modules = modules, .module = module};
     if (!v8_layout_read(&found.layout, modules, module, why_not))
         return NULL;
     if (!v8_builtins_find(&found.builtins, &found.layout, process, module)) {

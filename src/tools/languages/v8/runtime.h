@@ -6,6 +6,7 @@
 #include "tools/languages/v8/hold.h"
 
 typedef struct v8_runtime {
+    modules *modules;
     const module *module;
     v8_layout layout;
     v8_builtins builtins;
@@ -15,7 +16,7 @@ typedef struct v8_runtime {
 
 static inline v8_heap v8_heap_of(const v8_runtime *runtime, process *process)
 {
-    return (v8_heap){process, &runtime->layout, &runtime->builtins};
+    return (v8_heap){process, &runtime->layout, &runtime->builtins, runtime->modules};
 }
 
 #endif

@@ -81,15 +81,25 @@ static bool scan_units(line_scan *scan, const uint8_t *bytes, size_t count, unsi
     return true;
 }
 
-static bool scan_piece(process *process, line_scan *scan, v8_piece piece)
+/* The source of node's own modules is among its constants, which a core leaves out. Of writable
+ * memory, the file has only the first value. */
+static bool read_source(const v8_heap *heap, uint64_t address, void *bytes, size_t count)
+{
+    const region *region = process_region_at(heap->process, address);
+    return region && !(region->flags & PF_W)
+               ? modules_read_code(heap->modules, address, bytes, count)
+               : process_read(heap->process, address, bytes, count);
+}
+
+static bool scan_piece(const v8_heap *heap, line_scan *scan, v8_piece piece)
 {
     uint8_t bytes[CHUNK_BYTES];
     for (uint64_t done = 0, count; done < piece.length; done += count) {
         count = sizeof bytes / piece.unit_bytes;
         count = count < piece.length - done ? count : piece.length - done;
-        if (!process_read(process, piece.address + done * piece.unit_bytes, bytes,
-                          count * piece.unit_bytes) ||
-            !process_allocated(process, scan_units(scan, bytes, count, piece.unit_bytes)))
+        if (!read_source(heap, piece.address + done * piece.unit_bytes, bytes,
+                         count * piece.unit_bytes) ||
+            !process_allocated(heap->process, scan_units(scan, bytes, count, piece.unit_bytes)))
             return false;
     }
     return true;
@@ -102,7 +112,7 @@ static void find_lines(const v8_heap *heap, uint64_t source, v8_script *script)
     bool is_whole = v8_string_pieces(heap, source, &pieces) &&
                     process_allocated(heap->process, VECTOR_PUSH(&scan.starts, 0));
     for (size_t at = 0; is_whole && at < pieces.count; at++)
-        is_whole = scan_piece(heap->process, &scan, pieces.items[at]);
+        is_whole = scan_piece(heap, &scan, pieces.items[at]);
     if (!is_whole) {
         free(scan.starts.items);
         return;

@@ -31,6 +31,10 @@ const scenes = {
   names() {
     require('vm').runInThisContext('(function(wait) { wait(); })', '\x1b[2J.js')(wait);
   },
+  evaluated() {
+    new Function('wait', 'function far() {'.padEnd(300) + 'wait(); }\n[1].map(far);')(wait);
+  },
+  abort() { process.abort(); },
   spin() {
     for (let count = 0; ; count++) if (count === 1e8) fs.writeSync(1, 'ready\n');
   },
