@@ -50,7 +50,19 @@ static void hold_site(const holding *holding, uint64_t pointer, uint64_t pc, boo
     }
 }
 
-static void hold_frame(const holding *holding, uint64_t pointer, uint64_t pc,
+/* node 18 makes a page of code writable, and not executable, while it compiles into it. So the list
+ * of regions may deny that an address is code, and the walk believes it all the same if the frame
+ * is a function's. The search for its header is long if that is wrong, so here the pc must also be
+ * the thread's own, or a return address in one of V8's frames. `callee` is that frame, or 0. */
+static bool may_be_unlisted_code(const holding *holding, uint64_t callee, bool is_return_address)
+{
+    if (!callee)
+        return !is_return_address;
+    v8_frame frame = v8_frame_read(holding->heap, callee, holding->stack_pointer);
+    return frame.type || frame.shared;
+}
+
+static void hold_frame(const holding *holding, uint64_t pointer, uint64_t callee, uint64_t pc,
                        bool is_return_address)
 {
     const v8_heap *heap = holding->heap;
@@ -65,8 +77,9 @@ static void hold_frame(const holding *holding, uint64_t pointer, uint64_t pc,
         shared = v8_field(heap, closure.address, V8_FUNCTION_SHARED);
         offset = is_builtin ? read_pointer(process, pointer - V8_BYTECODE_OFFSET_SLOT) : 0;
     }
-    if ((is_builtin || v8_may_be_code(process, pc)) &&
-        is_new(holding, hash_mix(pc, shared), v8_is_smi(offset) ? offset : 0))
+    bool is_code = is_builtin || v8_may_be_code(process, pc) ||
+                   (shared && may_be_unlisted_code(holding, callee, is_return_address));
+    if (is_code && is_new(holding, hash_mix(pc, shared), v8_is_smi(offset) ? offset : 0))
         hold_site(holding, pointer, pc, is_return_address);
 }
 
@@ -85,13 +98,13 @@ void v8_hold(const v8_heap *heap, v8_held *held, const thread *thread)
         return;
     if (registers_get(&thread->registers, cpu->frame_pointer, &top) &&
         top >= holding.stack_pointer && top < stack.end) {
-        hold_frame(&holding, top, thread->registers.pc, false);
-        hold_frame(&holding, top, read_pointer(heap->process, holding.stack_pointer), true);
+        hold_frame(&holding, top, 0, thread->registers.pc, false);
+        hold_frame(&holding, top, 0, read_pointer(heap->process, holding.stack_pointer), true);
     }
     for (uint64_t at = holding.stack_pointer; at < stack.end && stack.end - at >= sizeof record;
          at += V8_WORD) {
         memcpy(record, thread->first_copy + (at - stack.start), sizeof record);
         if (record[0] > at && record[0] < stack.end && record[0] % V8_WORD == 0)
-            hold_frame(&holding, record[0], record[1], true);
+            hold_frame(&holding, record[0], at, record[1], true);
     }
 }
