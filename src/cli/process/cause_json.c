@@ -34,7 +34,9 @@ static json_t *json_of_message(const report *report)
                                         [MESSAGE_EXCEPTION] = "exception",
                                         [MESSAGE_TERMINATE] = "terminate",
                                         [MESSAGE_PANIC] = "panic",
-                                        [MESSAGE_GO_PANIC] = "go panic"};
+                                        [MESSAGE_GO_PANIC] = "go panic",
+                                        [MESSAGE_OUT_OF_MEMORY] = "out of memory",
+                                        [MESSAGE_JAVASCRIPT_EXCEPTION] = "javascript exception"};
     const last_message *message = &report->cause.message;
     if (!message->kind)
         return json_null();

@@ -62,19 +62,22 @@ static void print_signals(const report *report)
 
 static void print_message(const report *report)
 {
+    static const char *const titles[] = {[MESSAGE_LIBC] = "Message",
+                                         [MESSAGE_EXCEPTION] = "Uncaught C++ exception",
+                                         [MESSAGE_TERMINATE] = "std::terminate was called",
+                                         [MESSAGE_PANIC] = "Rust panic",
+                                         [MESSAGE_GO_PANIC] = "Go panic",
+                                         [MESSAGE_OUT_OF_MEMORY] = "Out of memory",
+                                         [MESSAGE_JAVASCRIPT_EXCEPTION] =
+                                             "Uncaught JavaScript exception"};
     const last_message *message = &report->cause.message;
     if (!report_has_signal(report) && !message->is_thread_unknown)
         printf("In thread %u: ", report->process.threads.items[message->thread].id);
-    if (message->kind == MESSAGE_LIBC)
-        fputs(message->is_thread_unknown ? "Message, from one of the threads that aborted"
-                                         : "Message",
-              stdout);
-    else if (message->kind == MESSAGE_EXCEPTION)
-        fputs("Uncaught C++ exception", stdout);
-    else if (message->kind == MESSAGE_TERMINATE)
-        printf("std::terminate was called%s", message->type ? " during a C++ exception" : "");
-    else
-        fputs(message->kind == MESSAGE_GO_PANIC ? "Go panic" : "Rust panic", stdout);
+    fputs(titles[message->kind], stdout);
+    if (message->is_thread_unknown)
+        fputs(", from one of the threads that aborted", stdout);
+    if (message->kind == MESSAGE_TERMINATE && message->type)
+        fputs(" during a C++ exception", stdout);
     if (message->type)
         print_escaped(" of type ", message->type, "");
     if (message->file) {

@@ -6,6 +6,7 @@
 #include "tools/stacks/libc_abort.h"
 #include "tools/stacks/overflow.h"
 #include "tools/stacks/rust_panic.h"
+#include "tools/stacks/v8_abort.h"
 
 #include <signal.h>
 
@@ -42,6 +43,8 @@ static last_message find_message(const evidence *evidence, size_t thread)
         message = cxx_exception_find(evidence, thread);
     if (!message.kind)
         message = libc_abort_find(evidence, thread);
+    if (!message.kind)
+        message = v8_abort_find(evidence, thread);
     message.thread = thread;
     return message;
 }

@@ -10,7 +10,9 @@ typedef enum message_kind {
     MESSAGE_EXCEPTION, /* a C++ exception that nothing caught, or that left a noexcept function */
     MESSAGE_TERMINATE, /* a call of std::terminate, perhaps while an exception was being handled */
     MESSAGE_PANIC,     /* Rust's */
-    MESSAGE_GO_PANIC
+    MESSAGE_GO_PANIC,
+    MESSAGE_OUT_OF_MEMORY, /* in V8 */
+    MESSAGE_JAVASCRIPT_EXCEPTION
 } message_kind;
 
 /* Each string is NULL if it is unknown. */

@@ -48,12 +48,16 @@ def look_at(node, scene, *options):
         return waiting_thread(target, *options)
 
 
-def crashed_thread(command, directory):
+def crash_report(command, directory):
     core = kernel_core(command, directory)
     try:
-        return report_of(JITLAMP, "crash", core)["threads"][0]
+        return report_of(JITLAMP, "crash", core)
     finally:
         core.unlink()
+
+
+def crashed_thread(command, directory):
+    return crash_report(command, directory)["threads"][0]
 
 
 class NodeChecks:
@@ -107,7 +111,13 @@ class NodeChecks:
                     if (frame[1] or "").startswith("node:internal/modules/")]
         live = internal_frames(look_at(node, "wait"))
         assert live and all(line for _, _, line in live)
-        assert internal_frames(crashed_thread([node, WAITING, "abort"], tmp_path)) == live
+        report = crash_report([node, WAITING, "abort"], tmp_path)
+        assert internal_frames(report["threads"][0]) == live and not report["message"]
+
+    def test_the_abort_for_an_uncaught_exception_says_so(self, node, tmp_path):
+        report = crash_report([node, "--abort-on-uncaught-exception", WAITING, "fail"], tmp_path)
+        assert report["message"]["kind"] == "javascript exception"
+        assert own_frames(report["threads"][0])[0] == ("fail", *place_of("null.price"))
 
     def test_the_text_of_a_builtin_of_evaluated_code_and_of_a_long_line(self, node):
         with Target(node, WAITING, "evaluated") as target:
@@ -132,6 +142,9 @@ class NodeChecks:
             assert wait_until(find, "the module") == [line]
 
     def test_the_abort_when_memory_runs_out_shows_the_line(self, node, tmp_path):
-        thread = crashed_thread([node, "--max-old-space-size=16", WAITING, "leak"], tmp_path)
+        report = crash_report([node, "--max-old-space-size=16", WAITING, "leak"], tmp_path)
+        assert report["message"]["kind"] == "out of memory"
+        assert report["message"]["text"] == "the JavaScript heap ran out"
+        thread = report["threads"][0]
         assert own_frames(thread)[0] == ("leak", *place_of("kept.push"))
         assert not thread["stopped"]

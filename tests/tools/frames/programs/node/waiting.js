@@ -35,6 +35,7 @@ const scenes = {
     new Function('wait', 'function far() {'.padEnd(300) + 'wait(); }\n[1].map(far);')(wait);
   },
   abort() { process.abort(); },
+  fail() { return null.price; },
   spin() {
     for (let count = 0; ; count++) if (count === 1e8) fs.writeSync(1, 'ready\n');
   },
