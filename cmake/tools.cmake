@@ -67,7 +67,7 @@ function(add_page source markup)
   get_filename_component(name ${markup} NAME)
   set(joined ${PROJECT_BINARY_DIR}/pages/${name})
   set(script ${PROJECT_SOURCE_DIR}/cmake/join_page.cmake)
-  file(GLOB_RECURSE parts CONFIGURE_DEPENDS src/cli/*.css src/cli/*.js)
+  file(GLOB_RECURSE parts CONFIGURE_DEPENDS src/cli/*.css src/cli/*.html src/cli/*.js)
   add_custom_command(OUTPUT ${joined} DEPENDS ${markup} ${parts} ${script} VERBATIM
     COMMAND ${CMAKE_COMMAND} -DMARKUP=${PROJECT_SOURCE_DIR}/${markup} -DOUTPUT=${joined} -P ${script})
   set_source_files_properties(${source} PROPERTIES

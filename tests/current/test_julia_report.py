@@ -27,4 +27,4 @@ def test_a_file_from_julia(tmp_path):
         example = heap_json("paths", snapshot, page.text("#details code"))["object"]
         assert example["name"] == "Main.Order"
         assert "-> Main.Order" in page.paths_of(example["class"])
-        page.assert_clean()
+        browser.assert_clean(page.path)

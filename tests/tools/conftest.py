@@ -1,5 +1,8 @@
-"""Keeps every test away from the user's caches and debuginfod servers."""
+"""Keeps every test away from the user's caches and debuginfod servers, and has the fixtures that
+several parts share."""
 import pytest
+
+from tools.snapshot.browser import Browser
 
 
 @pytest.fixture(autouse=True)
@@ -11,3 +14,9 @@ def cache(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_URLS", "")
     monkeypatch.setenv("JITLAMP_WARNINGS", "1")
     return home / "jitlamp"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with Browser(tmp_path_factory.mktemp("browser")) as opened:
+        yield opened

@@ -8,7 +8,6 @@ import pytest
 from support import BUILD, ROOT
 from tools.profile.replays import (LONG_NAMES, MS, ODD_NAME, ODD_NAME_SHOWN, Frame, Sample,
                                    by_stack, own_and_total, tangle, write)
-from tools.snapshot.browser import Browser
 from tools.snapshot.report_page import find
 
 SHOP = [Sample("main serve parse read", 400 * MS), Sample("main serve render", 300 * MS),
@@ -59,20 +58,11 @@ class FlameGraph:
             threads.dispatchEvent(new Event('change'))""")
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("browser")) as opened:
-        yield opened
-
-
 @pytest.fixture
 def page(browser, tmp_path):
-    """It has to run without an error, and fetch nothing."""
     page = FlameGraph(browser, tmp_path)
     yield page
-    assert browser.heard("Runtime.exceptionThrown") == browser.heard("Log.entryAdded") == []
-    assert {each["request"]["url"] for each in browser.heard("Network.requestWillBeSent")} == {
-        page.path.as_uri()}
+    browser.assert_clean(page.path)
 
 
 def test_widths_are_times_and_a_zoom_lasts(browser, page):

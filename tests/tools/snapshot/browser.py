@@ -67,6 +67,12 @@ class Browser:
     def heard(self, method):
         return [event["params"] for event in self.events if event["method"] == method]
 
+    def assert_clean(self, path):
+        """The page ran without an error, and fetched nothing."""
+        assert self.heard("Runtime.exceptionThrown") == self.heard("Log.entryAdded") == []
+        assert {each["request"]["url"] for each in self.heard("Network.requestWillBeSent")} == {
+            path.as_uri()}
+
     def open(self, path):
         """In a new tab, which takes the place of the last."""
         self.session, last = {}, self.target

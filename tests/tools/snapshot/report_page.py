@@ -45,10 +45,3 @@ class ReportPage:
             f"{row['count']:,}" for row in classes[:200]]
         assert self.browser.evaluate("document.querySelectorAll('.suspect').length") == len(
             heap_json("suspects", self.snapshot)["suspects"])
-
-    def assert_clean(self):
-        """It ran without an error, and fetched nothing."""
-        heard = self.browser.heard
-        assert heard("Runtime.exceptionThrown") == heard("Log.entryAdded") == []
-        assert {each["request"]["url"] for each in heard("Network.requestWillBeSent")} == {
-            self.path.as_uri()}

@@ -6,7 +6,6 @@ import pytest
 
 from runtime.heap.ffi import write
 from support import BUILD, JITLAMP, ROOT, run
-from tools.snapshot.browser import Browser
 from tools.snapshot.heaps import PROGRAMS, Graph, from_node, heap_json, shop
 from tools.snapshot.report_page import ROWS, ReportPage, find
 from tools.snapshot.test_written import server
@@ -16,17 +15,11 @@ CELLS = """[...treemap.children].map(cell => [cell.textContent, cell.offsetLeft,
 FOCUSED = "document.activeElement.textContent"
 
 
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    with Browser(tmp_path_factory.mktemp("browser")) as opened:
-        yield opened
-
-
 @pytest.fixture
 def page(browser, tmp_path):
     page = ReportPage(browser, tmp_path)
     yield page
-    page.assert_clean()
+    browser.assert_clean(page.path)
 
 
 def chain(classes):

@@ -64,8 +64,7 @@ function filterClasses() {
   const typed = byId("filter").value.trim(), wanted = spellControls(typed).toLowerCase();
   view.matching = view.sorted.filter(row => row.searched.includes(wanted));
   view.shown = 0;
-  byId("matches").replaceChildren();
-  addText(byId("matches"), typed && !view.matching.length
+  setText(byId("matches"), typed && !view.matching.length
     ? `No class has "${typed}" in its name.`
     : `${count(view.matching.length)} of ${count(view.sorted.length)} classes. Click one to see why its objects are alive.`);
   byId("classes").replaceChildren();
@@ -92,9 +91,5 @@ for (const column of columns) {
 byId("filter").oninput = filterClasses;
 byId("more").onclick = showBatch;
 byId("find").onclick = () => byId("filter").focus();
-addEventListener("keydown", event => {
-  if (event.key !== "/" || event.target === byId("filter") || event.ctrlKey || event.metaKey) return;
-  event.preventDefault();
-  byId("filter").focus();
-});
+focusOnSlash(byId("filter"));
 sortClasses();
