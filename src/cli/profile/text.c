@@ -149,8 +149,9 @@ static void print_native_functions(printer printer, const hot_spots *functions)
     free(native.items);
 }
 
-/* A runtime's own functions would fill the tables, and hide which of the user's is slow. So if most
- * of the time is under language frames, the tables are of those. Returns whether it is. */
+/* A runtime's own functions would fill the tables, and hide which of the user's is slow. So if over
+ * a quarter of the time is under language frames, the tables are of those. Half would be too much
+ * to ask, since the threads of a JIT and a collector can take that. Returns whether it printed. */
 static bool print_language_tables(const printer *printer, const profile_summary *summary)
 {
     hot_spots functions = {0}, lines = {0};
@@ -158,8 +159,8 @@ static bool print_language_tables(const printer *printer, const profile_summary 
     uint64_t time = 0, all = printer->tree->total.nanoseconds;
     for (size_t at = 0; at < functions.count; at++)
         time += functions.items[at].own.nanoseconds;
-    bool is_most = time > all / 2;
-    if (is_most) {
+    bool is_enough = time > all / 4;
+    if (is_enough) {
         require_memory(hot_spots_of_lines(&lines, printer->tree, COUNT_LANGUAGE_FRAMES));
         fprintf(printer->out,
                 "%.1f%% of it is under language frames, whose own time includes the native code "
@@ -170,7 +171,7 @@ static bool print_language_tables(const printer *printer, const profile_summary 
     }
     free(functions.items);
     free(lines.items);
-    return is_most;
+    return is_enough;
 }
 
 static void print_thread(const printer *printer, const thread_row *row)

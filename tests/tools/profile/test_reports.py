@@ -82,7 +82,11 @@ def test_the_tables_are_of_the_language_that_has_most_of_the_time():
             for row in summary(samples)["functions"]} == own_and_total(samples, lambda it: it[0])
 
 
-@pytest.mark.parametrize("time, options", [(80 * MS, []), (MS, ["--runtime-frames"])])
+def test_a_busy_jit_does_not_hide_the_language():
+    assert table(replay(script_samples(200 * MS)), "Functions, by own time")[0][6] == "lex"
+
+
+@pytest.mark.parametrize("time, options", [(240 * MS, []), (MS, ["--runtime-frames"])])
 def test_the_tables_are_otherwise_of_all_frames(time, options):
     report = replay(script_samples(time), *options, "-p", 7)
     assert "malloc" in [row[6] for row in table(report, "Functions, by own time")]
