@@ -6,18 +6,19 @@ import time
 import zlib
 
 
-def light():
+def spin():
     for _ in range(5000):
         pass
+
+
+def light():
+    spin()
 
 
 def heavy():
-    for _ in range(5000):
-        pass
-    for _ in range(5000):
-        pass
-    for _ in range(5000):
-        pass
+    spin()
+    spin()
+    spin()
 
 
 def mixed():
