@@ -43,11 +43,11 @@ static bool has_name_of(const language_reader *reader, process *process, const m
 /* Nobody misses the debug info of a runtime that can be read, or of its launcher. */
 static void mark_as_read(modules *modules, const language_reader *reader, module *runtime)
 {
-    runtime->has_language_frames = true;
+    runtime->omits_debug_hint = true;
     for (size_t at = 0; reader->launcher && at < modules->files.count; at++) {
         module *file = modules->files.items[at];
-        file->has_language_frames |= file->kind == MODULE_PROGRAM && file->path &&
-                                     !fnmatch(reader->launcher, basename(file->path), 0);
+        file->omits_debug_hint |= file->kind == MODULE_PROGRAM && file->path &&
+                                  !fnmatch(reader->launcher, basename(file->path), 0);
     }
 }
 

@@ -79,7 +79,7 @@ static void warn_briefly(const module *module, const module_loader *loader)
                     "%s has no debug info, so its frames have no lines; %s was found, but it is "
                     "from another build",
                     module->path, search->other_build);
-    else if (module->kind == MODULE_PROGRAM && !module->has_language_frames)
+    else if (module->kind == MODULE_PROGRAM && !module->omits_debug_hint)
         search_warn(search,
                     "%s has no debug info, so its frames have no lines; install its debug package, "
                     "or give --debug-file-directory or DEBUGINFOD_URLS",

@@ -25,8 +25,9 @@ typedef struct module {
     bool is_unloaded;
     /* For a second mapping of a file's code, the module whose file it shares; otherwise NULL. */
     struct module *original;
-    bool has_language_frames; /* it is or starts a runtime that can be read, and needs no debug info
-                               */
+    /* No warning says that it has no debug info: it is or starts a runtime that can be read, or a
+     * profile gives its own hint. */
+    bool omits_debug_hint;
 
     /* The rest is filled in when it is first needed. */
     bool was_opened;

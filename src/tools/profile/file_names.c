@@ -49,7 +49,7 @@ static named_file *open_again(const file_names *names, sampled_program *program,
                  .end = original->end,
                  .has_headers = original->has_headers,
                  .headers = original->headers,
-                 .has_language_frames = true};
+                 .omits_debug_hint = true};
     if (!module_open(&file->module, &(module_loader){.process = process}))
         file->module.failure = process_format(owner, "%s", file->module.failure);
     if (file->module.elf && is_another(program, original, file->module.elf)) {
