@@ -12,7 +12,7 @@ PROGRAMS = Path(__file__).resolve().parent / "programs/node"
 WAITING = PROGRAMS / "waiting.js"
 ADDON = BUILD / "tests/tools/frames/libframes_node.so"
 CALLS = {"turn": {"Item", "outer", "descend", "map", "key", "match", "fresh", "produce", "next",
-                  "fail"},
+                  "fail", "[Symbol.iterator]"},
          "map": {"key"}, "next": {"produce"}, "match": {"test"}, "Item": {"leaf"},
          "outer": {"inner"}, "inner": {"leaf"}, "key": {"leaf"}, "descend": {"descend", "leaf"},
          "fresh": {"leaf"}, "produce": {"leaf"}, "leaf": set(), "fail": set(),
@@ -72,7 +72,7 @@ class NodeChecks:
     def test_no_stop_shows_a_call_that_cannot_happen(self, node):
         with Target(node, PROGRAMS / "calls.js") as target:
             outcomes, impossible = random_stops(target.pid, "javascript", "main", 20, CALLS)
-        assert outcomes["whole"] >= 15 and not impossible
+        assert outcomes["whole"] >= 15 and not impossible, (outcomes, impossible)
 
     def test_calls_through_an_addon_stand_in_their_order(self, node):
         thread = look_at(node, "callback")
