@@ -70,6 +70,7 @@ typedef struct request {
     VECTOR(const char *) files;
     size_t top;
     bool is_json;
+    bool is_interrupted; /* the command died of SIGINT */
 } request;
 
 static uint64_t duration_from(const char *value)
@@ -150,9 +151,11 @@ static int report(const request *request, const call_tree *tree, const sampler_r
     return status;
 }
 
-static int wait_for_command(const char *program, sampler_result *result)
+static int wait_for_command(request *request, sampler_result *result)
 {
+    const char *program = *request->sampling.command;
     int status = sampler_wait(result);
+    request->is_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
     if (WIFSIGNALED(status))
         complain("%s was ended by a signal: %s", program, strsignal(WTERMSIG(status)));
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
@@ -170,8 +173,7 @@ static int run(request *request, call_tree *tree, sampler_result *result)
     /* A second Ctrl-C must not cost the report. A command gets its own from the terminal. */
     sighandler_t before = signal(SIGINT, SIG_IGN);
     int own_status = report(request, tree, result);
-    char *const *command = request->sampling.command;
-    int status = command ? wait_for_command(*command, result) : EXIT_SUCCESS;
+    int status = request->sampling.command ? wait_for_command(request, result) : EXIT_SUCCESS;
     signal(SIGINT, before);
     return status ? status : own_status;
 }
@@ -192,5 +194,10 @@ int command_profile(int argc, char **argv)
     int status = run(&request, &tree, &result);
     sampler_result_release(&result);
     call_tree_release(&tree);
+    /* A shell stops its script at Ctrl-C only if the program that it waits for dies of it. */
+    if (request.is_interrupted) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
     return status;
 }

@@ -38,6 +38,7 @@ static _Noreturn void be_keeper(char *const *command, const inheritance *inherit
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     launch_report report = start(command, inherited);
+    report.keeper = getpid();
     setsid();
     prctl(PR_SET_NAME, "profile-keeper");
     bool is_heard = write(status_pipe, &report, sizeof report) == sizeof report;

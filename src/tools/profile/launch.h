@@ -13,6 +13,7 @@
 
 /* The keeper writes this to its pipe, and later an int with the status that waitpid gave it. */
 typedef struct launch_report {
+    pid_t keeper;
     pid_t command;
     int failure; /* an errno if it could not be run */
 } launch_report;

@@ -8,12 +8,15 @@
 #include "tools/profile/ticks.h"
 #include "tools/profile/warning_kind.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -177,6 +180,24 @@ static void receive_all(receiver *receiver)
     }
 }
 
+/* The other end of a pipe learns that the command has closed it only if no copy is left. */
+static void give_up_inherited_pipes(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return;
+    int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (const struct dirent *found; (found = readdir(folder));) {
+        int file = (int)strtol(found->d_name, NULL, 10);
+        struct stat about;
+        if (*found->d_name != '.' && file != STDERR_FILENO && !fcntl(file, F_GETFD) &&
+            !fstat(file, &about) && (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode)))
+            dup2(nothing, file);
+    }
+    close(nothing);
+    closedir(folder);
+}
+
 static jitlamp_status await_command(receiver *receiver, jitlamp_error *error)
 {
     char *const *command = receiver->request->command;
@@ -189,6 +210,8 @@ static jitlamp_status await_command(receiver *receiver, jitlamp_error *error)
                     report.failure == ENOENT ? JITLAMP_ERROR_NOT_FOUND : JITLAMP_ERROR_SYSTEM,
                     "cannot run %s: %m", *command);
     receiver->command = report.command;
+    receiver->result->keeper_id = report.keeper;
+    give_up_inherited_pipes();
     text line = {0};
     for (char *const *at = command; *at; at++)
         check(receiver,
@@ -200,6 +223,10 @@ static jitlamp_status await_command(receiver *receiver, jitlamp_error *error)
 static jitlamp_status start(receiver *receiver, const sigset_t *mask, jitlamp_error *error)
 {
     int sockets[2], status[2];
+    /* A command's CPU time reaches our caller only through a wait for the keeper, which may outlive
+     * the sampling process. So this process adopts it. */
+    if (receiver->request->command)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
         return FAIL(error, JITLAMP_ERROR_SYSTEM, "cannot start sampling: %m");
     pid_t sampler = pipe2(status, O_CLOEXEC) ? status[0] = status[1] = -1 : fork();
@@ -296,6 +323,7 @@ int sampler_wait(sampler_result *result)
 {
     int status;
     ssize_t count = TEMP_FAILURE_RETRY(read(result->status_pipe, &status, sizeof status));
+    result->has_command_ended = true;
     return count == sizeof status ? status : W_EXITCODE(0, SIGKILL); /* as the keeper was */
 }
 
@@ -303,6 +331,8 @@ void sampler_result_release(sampler_result *result)
 {
     if (result->sampler_id)
         TEMP_FAILURE_RETRY(waitpid(result->sampler_id, NULL, 0));
+    if (result->has_command_ended)
+        TEMP_FAILURE_RETRY(waitpid(result->keeper_id, NULL, 0));
     if (result->status_pipe > 0)
         close(result->status_pipe);
     for (size_t at = 0; at < result->warnings.count; at++)

@@ -15,11 +15,15 @@ typedef struct sampler_result {
     /* For sampler_wait. */
     int status_pipe;
     int sampler_id;
+    int keeper_id;
+    bool has_command_ended;
 } sampler_result;
 
 /* Samples until the target ends, the duration is over, or a SIGINT or a SIGTERM comes. It takes
  * those two signals itself meanwhile, and passes them on to a command unless the terminal sent
- * them. The caller must have no other threads. Release the result whatever the status. */
+ * them. A command takes over the pipes and sockets that it inherits, other than standard error: the
+ * caller is left with /dev/null in their place. The caller must have no other threads. Release the
+ * result whatever the status. */
 jitlamp_status sampler_run(const sampler_request *request, call_tree *tree, sampler_result *result,
                            jitlamp_error *error);
 

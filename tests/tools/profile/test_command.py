@@ -109,6 +109,27 @@ def test_the_report_does_not_wait_for_a_command_that_outlives_the_duration(spinn
     assert process.returncode == 0
 
 
+def test_the_caller_gets_the_cpu_time_of_a_command_that_outlives_the_duration(spinner):
+    before = os.times()
+    assert profile("--duration", 0.01, spinner, 600).returncode == 0
+    after = os.times()
+    assert (after.children_user + after.children_system
+            > before.children_user + before.children_system + 0.55)
+
+
+def test_a_pipe_ends_when_the_command_closes_it():
+    reader, writer = os.pipe()
+    with subprocess.Popen([JITLAMP, "profile", "bash", "-c", f"exec >&- {writer}>&-; read || :"],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          pass_fds=[writer]) as process:
+        os.close(writer)
+        for pipe in (process.stdout.fileno(), reader):
+            assert select.select([pipe], [], [], PATIENCE_SECONDS)[0] and not os.read(pipe, 1)
+        assert process.poll() is None
+    os.close(reader)
+    assert process.returncode == 0
+
+
 @pytest.mark.parametrize("is_attached", [False, True])
 def test_a_terminal_shows_progress_and_ctrl_c_gives_a_full_report(spinner, running, is_attached):
     target = ["-p", str(running.pid)] if is_attached else [spinner]
@@ -123,7 +144,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_gives_a_full_report(spinner, runni
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     finally:
         os.close(terminal)
-    assert status == (0 if is_attached else 128 + signal.SIGINT)
+    assert status == (0 if is_attached else -signal.SIGINT)
     assert re.search(rb"(?s)\033\[K\r\nProfile of .*Functions, by own time.* spin ", report)
     assert ";main;spin " in open("p.folded").read()
 

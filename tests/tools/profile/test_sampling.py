@@ -122,7 +122,7 @@ def test_an_interrupt_ends_the_command_and_gives_a_report(send):
     await_samples(int(profiler.process.stderr.readline().split()[1]))
     send(profiler.process.pid, signal.SIGINT)
     profiler.process.wait(120)
-    assert profiler.finish(128 + signal.SIGINT).within("in_turns")
+    assert profiler.finish(-signal.SIGINT).within("in_turns")
 
 
 @pytest.mark.parametrize("is_reaped", [True, False])
