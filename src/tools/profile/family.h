@@ -5,6 +5,7 @@
 #define JITLAMP_TOOLS_PROFILE_FAMILY_H
 
 #include "tools/process/live/probe.h"
+#include "tools/profile/on_cpu.h"
 #include "tools/profile/sampled_program.h"
 #include "tools/profile/weights.h"
 
@@ -30,10 +31,15 @@ typedef struct followed_thread {
     bool is_in_repair;
     bool has_sample;
     int64_t due_at;
-    unsigned tries;   /* in this tick, to find it ready for a stop */
-    unsigned retakes; /* likewise, because a sample was not to be believed */
-    bool needs_stop;  /* even while it sleeps, since its stack is cut short without one */
-    input packed;     /* for SAMPLE_COPIED */
+    unsigned tries;           /* in this tick, to find it ready for a stop */
+    unsigned retakes;         /* likewise, because a sample was not to be believed */
+    bool needs_stop;          /* even while it sleeps, since its stack is cut short without one */
+    cpu_use use;              /* at the last tick that found it ready to run */
+    uint64_t judged_arrivals; /* and its count of arrivals then */
+    /* Its count of arrivals at a stop that finds it where it was running. With more, it has been
+     * off its CPU in between. 0 if any stop will do. */
+    uint64_t true_arrivals;
+    input packed; /* for SAMPLE_COPIED */
     uint64_t revision;
     uint64_t program_number;
 } followed_thread;

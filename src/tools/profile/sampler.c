@@ -187,14 +187,15 @@ static void give_up_inherited_pipes(void)
     if (!folder)
         return;
     int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
-    for (const struct dirent *found; (found = readdir(folder));) {
+    for (const struct dirent *found; nothing >= 0 && (found = readdir(folder));) {
         int file = (int)strtol(found->d_name, NULL, 10);
         struct stat about;
         if (*found->d_name != '.' && file != STDERR_FILENO && !fcntl(file, F_GETFD) &&
             !fstat(file, &about) && (S_ISFIFO(about.st_mode) || S_ISSOCK(about.st_mode)))
             dup2(nothing, file);
     }
-    close(nothing);
+    if (nothing >= 0)
+        close(nothing);
     closedir(folder);
 }
 

@@ -12,7 +12,7 @@ typedef struct sampler_result {
     VECTOR(char *) warnings; /* not escaped; one of them says so if the rate was not kept */
     int start_failure;       /* the errno with which a command could not be run, or 0 */
 
-    /* For sampler_wait. */
+    /* For sampler_wait and sampler_result_release. */
     int status_pipe;
     int sampler_id;
     int keeper_id;

@@ -15,7 +15,11 @@ enum {
     MOST_RETAKES = 2,
     /* A thread that is on a CPU stops sooner than this one could sleep and be woken. */
     LONGEST_SPIN = 60 * MICROSECOND,
-    TICKS_PER_REPEAT = 16
+    TICKS_PER_REPEAT = 16,
+    /* A thread that has run for this long with no sample is tried at ticks that are less likely to
+     * give a true one. The second is for bursts that are too short to be seen in /proc. */
+    PERIODS_UNTIL_LATE_TICKS = 2,
+    PERIODS_UNTIL_ANY_TICK = 16
 };
 
 static sample_header header_of(const followed_thread *thread, profile_weight weight)
@@ -31,8 +35,8 @@ static profile_weight take_weight(const sampling *sampling, followed_thread *thr
 }
 
 /* Its frames are those of the last walk of `program`, which may be NULL. */
-static void add_sample(sampling *sampling, followed_thread *thread, sampled_program *program,
-                       const char *stop)
+static void add_sample(sampling *sampling, followed_thread *thread, profile_weight weight,
+                       sampled_program *program, const char *stop)
 {
     followed_process *process = thread->process;
     const char *name = thread->probe.thread.name;
@@ -40,8 +44,8 @@ static void add_sample(sampling *sampling, followed_thread *thread, sampled_prog
         memcpy(process->name, name, sizeof process->name);
     if (program && program->language.thread_name)
         name = program->language.thread_name;
-    raw_sample sample = {header_of(thread, take_weight(sampling, thread)), process->name,
-                         *name ? name : process->name, stop};
+    raw_sample sample = {header_of(thread, weight), process->name, *name ? name : process->name,
+                         stop};
     namer_add_sample(sampling->namer, &sample, program);
     thread->has_sample = true;
 }
@@ -51,7 +55,7 @@ static void add_frameless_sample(sampling *sampling, followed_thread *thread, co
 {
     thread->weight.copied = thread->schedule;
     if (thread->weight.owed.samples)
-        add_sample(sampling, thread, NULL, stop);
+        add_sample(sampling, thread, take_weight(sampling, thread), NULL, stop);
 }
 
 static void add_repeat(sampling *sampling, followed_thread *thread)
@@ -65,12 +69,17 @@ static void add_repeat(sampling *sampling, followed_thread *thread)
 static void settle(sampling *sampling, followed_thread *thread)
 {
     thread->weight.copied = thread->schedule;
-    if (thread->weight.resting_arrivals)
+    if (thread->weight.resting_arrivals) {
         add_repeat(sampling, thread);
-    else if (!thread->has_sample)
-        add_frameless_sample(sampling, thread, NULL);
-    else if (thread->weight.owed.samples)
-        namer_add_repeat(sampling->namer, header_of(thread, take_weight(sampling, thread)));
+        return;
+    }
+    profile_weight rest = sampling->request->is_wall
+                              ? take_weight(sampling, thread)
+                              : weight_take_last_cpu_time(&thread->weight, sampling->period);
+    if (rest.nanoseconds && thread->has_sample)
+        namer_add_repeat(sampling->namer, header_of(thread, rest));
+    else if (rest.nanoseconds)
+        add_sample(sampling, thread, rest, NULL, NULL);
 }
 
 static void end_thread(void *context, followed_thread *thread)
@@ -101,6 +110,7 @@ void sampling_open(sampling *sampling)
     getrlimit(RLIMIT_NOFILE, &limit);
     sampling->family = (family){.hooks = {end_thread, retire_program, sampling},
                                 .most_open_files = limit.rlim_cur / 4};
+    sampling->wakeup = wakeup_open();
 }
 
 jitlamp_status sampling_open_program(sampling *sampling, followed_process *process,
@@ -133,7 +143,6 @@ static bool prepare_program(sampling *sampling, followed_thread *thread, int64_t
     jitlamp_status status = sampling_open_program(sampling, process, &error);
     if (!status)
         return true;
-    weight_accept_tick(&thread->weight);
     if (status == JITLAMP_ERROR_BUSY || status == JITLAMP_ERROR_NOT_FOUND) {
         retry(thread, now);
         return false;
@@ -169,14 +178,17 @@ static bool has_same_program(const followed_thread *thread)
 /* A stop that comes too late for a sample may still need a repair. */
 static void take_stop(sampling *sampling, followed_thread *thread, const tracee_stop *stop)
 {
-    bool is_wanted = sampling->namer && has_same_program(thread);
+    thread->weight.copied = followed_thread_read_schedule(thread);
+    bool is_true =
+        !thread->true_arrivals || thread->weight.copied.arrivals <= thread->true_arrivals;
     thread->phase = SAMPLE_IDLE;
-    if (!is_wanted) {
+    if (!is_true || !sampling->namer || !has_same_program(thread)) {
         thread->is_in_repair = probe_pass_stopped(&thread->probe, stop);
+        if (!is_true && !thread->is_in_repair)
+            retry(thread, clock_now());
         return;
     }
     aim_copy(sampling, thread);
-    thread->weight.copied = followed_thread_read_schedule(thread);
     if (probe_take_stopped(&thread->probe, &sampling->copy, stop, &thread->is_in_repair))
         keep_copy(sampling, thread);
 }
@@ -223,6 +235,17 @@ static void reap_threads(const void *context)
         tracee_reap_if_ended(process->threads.items[at]->probe.task.thread);
 }
 
+/* A thread stops only on a CPU. So one that has not arrived on another since just before its
+ * interrupt was running then. One that has waited since the sampler took its CPU arrives once. */
+static uint64_t arrivals_at_true_stop(followed_thread *thread)
+{
+    if (thread->use == CPU_UNKNOWN || thread->retakes)
+        return 0;
+    uint64_t arrivals = followed_thread_read_schedule(thread).arrivals;
+    return thread->use == CPU_TAKEN_BY_SAMPLER && arrivals == thread->judged_arrivals ? 0
+                                                                                      : arrivals;
+}
+
 /* A thread can have only one tracer, and LeakSanitizer fails if its own cannot attach. */
 static void interrupt(sampling *sampling, followed_thread *thread, int64_t now)
 {
@@ -231,6 +254,7 @@ static void interrupt(sampling *sampling, followed_thread *thread, int64_t now)
     family_find_children(&sampling->family, thread);
     if (thread->process->helper_count)
         return;
+    thread->true_arrivals = arrivals_at_true_stop(thread);
     if (tracer_interrupt(&sampling->tracer, probe->task, reap_threads, thread->process)) {
         if (probe->status.tracer)
             add_frameless_sample(sampling, thread, "another program was tracing it");
@@ -258,21 +282,40 @@ static bool is_counted(const sampling *sampling, followed_thread *thread, task_i
     return !identity->is_exiting && (sampling->request->is_wall || identity->state == 'R');
 }
 
+/* Counts the tick if the thread was at work. Returns whether its stack is wanted now. */
+static bool judge_tick(sampling *sampling, followed_thread *thread)
+{
+    task_schedule schedule = followed_thread_read_schedule(thread);
+    thread->judged_arrivals = schedule.arrivals;
+    thread->use = sampling->request->is_wall
+                      ? CPU_UNKNOWN
+                      : cpu_use_of(thread->probe.task, schedule, &sampling->wakeup);
+    if (thread->use != CPU_AWAITED)
+        weight_accept_tick(&thread->weight);
+    uint64_t unseen = weight_unseen_time(&thread->weight, schedule) / sampling->period;
+    if (thread->use == CPU_TAKEN_BY_SAMPLER)
+        return !sampling->wakeup.is_late || unseen >= PERIODS_UNTIL_LATE_TICKS;
+    return thread->use != CPU_AWAITED || unseen >= PERIODS_UNTIL_ANY_TICK;
+}
+
 static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
 {
     probe *probe = &thread->probe;
     bool is_wall = sampling->request->is_wall;
     task_identity identity;
     thread->phase = SAMPLE_IDLE;
-    if (!is_counted(sampling, thread, &identity))
+    bool is_first = !thread->tries && !thread->retakes;
+    if (!is_counted(sampling, thread, &identity) || (is_first && !judge_tick(sampling, thread)))
         return;
-    weight_accept_tick(&thread->weight);
     if (!prepare_program(sampling, thread, now))
         return;
     aim_copy(sampling, thread);
     thread->revision = thread->process->program->revision;
     thread->program_number = thread->process->program_number;
     probe->siblings = SIBLINGS_AT_RISK;
+    /* Opening a program takes long enough for the thread to have slept since. */
+    probe->was_running = is_first && clock_now() - now < MILLISECOND &&
+                         (thread->use == CPU_IN_USE || thread->use == CPU_TAKEN_BY_SAMPLER);
     probe->sleepers = !is_wall             ? SLEEPERS_SKIPPED
                       : thread->needs_stop ? SLEEPERS_STOPPED
                                            : SLEEPERS_READ;
@@ -324,7 +367,7 @@ static void walk(sampling *sampling, followed_thread *thread)
         retake(thread);
         return;
     }
-    add_sample(sampling, thread, program, stop);
+    add_sample(sampling, thread, take_weight(sampling, thread), program, stop);
     thread->needs_stop = false;
     thread->weight.resting_arrivals = sampling->request->is_wall ? arrivals_at_rest(thread) : 0;
 }
@@ -358,10 +401,13 @@ static bool goes_on_resting(sampling *sampling, followed_thread *thread)
 static void begin_tick(sampling *sampling, followed_thread *thread, uint64_t interval)
 {
     bool is_wall = sampling->request->is_wall;
-    thread->weight.offered = interval;
+    bool may_be_another =
+        thread->process->has_lost_thread && thread->probe.task.thread == thread->process->id;
+    weight_offer_tick(&thread->weight, interval, thread->schedule, may_be_another);
     if (followed_thread_is_held(thread)) {
-        if (is_counted(sampling, thread, &(task_identity){0}))
-            weight_accept_tick(&thread->weight);
+        if (is_counted(sampling, thread, &(task_identity){0}) && judge_tick(sampling, thread) &&
+            thread->use == CPU_IN_USE)
+            thread->true_arrivals = 0; /* it is at work in a long call */
         if (thread->is_gone || probe_is_lost(&thread->probe))
             let_go(sampling, thread);
         return;
@@ -439,6 +485,7 @@ bool sampling_release_stopped(sampling *sampling)
 void sampling_close(sampling *sampling)
 {
     family_release(&sampling->family);
+    wakeup_close(&sampling->wakeup);
     stack_copy_release(&sampling->copy);
     free(sampling->copied.items);
 }

@@ -6,11 +6,13 @@
 #include "tools/process/live/tracer.h"
 #include "tools/profile/family.h"
 #include "tools/profile/namer.h"
+#include "tools/profile/on_cpu.h"
 
 typedef struct sampling {
     const sampler_request *request;
     uint64_t period; /* the mean time between ticks */
     tracer tracer;
+    wakeup wakeup; /* for the last tick */
     family family;
     namer *namer; /* NULL once the run is over, and threads are only let go */
     stack_copy copy;

@@ -64,6 +64,7 @@ static bool wait_until(ticker *ticker, int64_t time, int socket)
     struct pollfd files[] = {{.fd = ticker->stops, .events = POLLIN},
                              {.fd = socket, .events = POLLIN}};
     struct signalfd_siginfo signal;
+    wakeup_prepare(&ticker->sampling.wakeup);
     ppoll(files, 2, &(struct timespec){left / SECOND, left % SECOND}, NULL);
     if (files[0].revents)
         (void)!read(ticker->stops, &signal, sizeof signal);
@@ -99,6 +100,7 @@ static void tick_until_end(ticker *ticker)
         if (now >= end)
             break;
         if (now >= next) {
+            wakeup_note(&sampling->wakeup);
             if (namer_hand_over(sampling->namer)) {
                 sampling_begin_tick(sampling, (uint64_t)(now - last));
                 ticker->summary.ticks++;

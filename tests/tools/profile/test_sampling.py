@@ -1,6 +1,7 @@
 """What the sampler counts, whom it follows, and how a run ends."""
 import http.server
 import os
+import re
 import signal
 import subprocess
 import threading
@@ -44,6 +45,26 @@ def test_threads_that_wait_for_a_cpu_count_for_what_they_ran():
     cpu = min(os.sched_getaffinity(0))
     found = profile(*FAST, "--", "taskset", "-c", cpu, WORK, "threads", 500)
     assert 0.2 < found.split()[0] < 0.3
+
+
+@pytest.mark.parametrize("pick", [min, max])
+def test_threads_that_wake_each_other_are_sampled_where_they_run(pick):
+    """They share a CPU, with the sampler or without. One of them is nearly always waiting for it in
+    a system call, though those take only a few percent of their time."""
+    cpus = os.sched_getaffinity(0)
+    found = profile(*FAST, "--", "taskset", "-c", pick(cpus), WORK, "ping-pong", 800,
+                    before=("taskset", "-c", min(cpus)))
+    assert found.share(lambda stack: "light_for" in stack) > 0.75
+    assert 0.85 < found.report["time"] / 800e6 < 1.15
+
+
+def test_short_children_count_for_no_more_than_they_ran():
+    """On one CPU, each is found waiting for it more often than running."""
+    script = "for job in 1 2 3 4; do for i in {1..250}; do /bin/true; done & done; wait; times"
+    cpu = max(os.sched_getaffinity(0))
+    found = profile(*FAST, "--", "taskset", "-c", cpu, "bash", "-c", script)
+    truth = 1e9 * sum(map(float, re.findall(r"m([\d.]+)s", found.output)))
+    assert 0.2 < found.report["time"] / truth < 1.3
 
 
 def test_a_rate_that_cannot_be_kept_and_a_deep_stack():

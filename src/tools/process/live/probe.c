@@ -72,7 +72,8 @@ static bool is_ready_to_stop(probe *probe, task_schedule schedule, int64_t now)
         note_running(probe, schedule, now);
     bool is_long = now - probe->first_running.time >= LONG_RUN;
     probe->is_on_cpu = schedule.arrivals > status->switches;
-    bool has_run = probe->is_on_cpu || schedule.nanoseconds != probe->first_running.nanoseconds ||
+    bool has_run = probe->is_on_cpu || probe->was_running ||
+                   schedule.nanoseconds != probe->first_running.nanoseconds ||
                    status->switches != probe->first_running.switches ||
                    (!schedule.arrivals && !schedule.nanoseconds && is_long);
     return has_run && (native.can_repeat_calls || is_long);

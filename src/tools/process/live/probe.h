@@ -27,6 +27,7 @@ typedef struct probe {
     task task;
     sibling_risk siblings;   /* for the caller to set, once it has examined every thread */
     sleeper_policy sleepers; /* likewise */
+    bool was_running;        /* likewise, if it has just seen the thread on a CPU */
     bool is_at_risk;         /* as a sibling */
     thread thread; /* the result; its stack is in the stack_copy of the call that finished it */
 

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -124,6 +125,23 @@ static void on_brief_threads(void)
         pthread_create(&worker, NULL, run_light, (void *)((intptr_t)2 * MILLISECOND));
         pthread_join(worker, NULL);
         heavy_for((int64_t)6 * MILLISECOND);
+    }
+}
+
+/* Each of two processes works briefly, wakes the other, and sleeps. */
+static void ping_pong(void)
+{
+    int ends[2];
+    char ball = 0;
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends))
+        exit(2);
+    int side = !fork();
+    close(ends[!side]);
+    while (cpu_time() < total / 2 && (side || send(ends[side], &ball, 1, MSG_NOSIGNAL) == 1) &&
+           read(ends[side], &ball, 1) == 1) {
+        light_for(MILLISECOND / 2);
+        if (side && send(ends[side], &ball, 1, MSG_NOSIGNAL) != 1)
+            break;
     }
 }
 
@@ -255,6 +273,7 @@ int main(int count, char **arguments)
                  {"bursts", in_bursts},
                  {"threads", on_threads},
                  {"brief", on_brief_threads},
+                 {"ping-pong", ping_pong},
                  {"light", only_light},
                  {"orphan", in_orphan},
                  {"exec", across_exec},
