@@ -1,5 +1,7 @@
 """`jitlamp profile`: what it costs, against perf and py-spy, and how right it is."""
 import contextlib
+import ctypes
+import os
 import re
 import subprocess
 import sys
@@ -15,6 +17,7 @@ from measure import (ROOT, Command, Failed, Run, absent, from_conda, heading, in
 sys.path.append(str(ROOT / "tests"))
 from tools.profile import samples  # noqa: E402
 
+PR_SET_CHILD_SUBREAPER = 36
 FUNCTIONS = 8000
 MANY_FUNCTIONS = "".join(
     f"function f{at}(n) {{ let sum = {at}; while (n--) sum = (sum * 31 + n) % {at + 7};"
@@ -66,6 +69,19 @@ def without_node(run: Run) -> Run:
     return run._replace(cpu=run.cpu - int(re.findall(r"used (\d+)", run.output)[0]) / 1e6)
 
 
+def with_orphans(command: Command, expect: List[str]) -> Run:
+    """perf script has addr2line do most of its work, and does not wait for it to exit."""
+    prctl = ctypes.CDLL(None).prctl
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    run = measure(command, expect)
+    prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            usage = os.wait3(0)[2]
+            run = run._replace(cpu=run.cpu + usage.ru_utime + usage.ru_stime)
+    return run
+
+
 def against_perf(build: Path) -> None:
     heading(f"The tools' own CPU up to a report, on node with {FUNCTIONS:,} functions, at 99 Hz")
     with tempfile.TemporaryDirectory(dir=build) as folder, contextlib.chdir(folder):
@@ -77,8 +93,8 @@ def against_perf(build: Path) -> None:
                  "dwarf", "--", "node", "--perf-prof", "many.js"], ["used"])),
             "perf inject --jit": measure(
                 [*perf, "inject", "--jit", "-i", "perf.data", "-o", "all"]),
-            "perf script": measure([*perf, "script", "-i", "all"], [r"f\d+ "])}
-        ours = without_node(measure(
+            "perf script": with_orphans([*perf, "script", "-i", "all"], [r"f\d+ "])}
+        ours = without_node(with_orphans(
             [build / "jitlamp", "profile", "-o", "flame.html", "--", "node", "many.js"],
             ["used", r" f\d+ .*many\.js"]))
     for label, step in steps.items():

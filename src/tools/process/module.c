@@ -165,6 +165,8 @@ bool module_is_in_place(const module *module, process *process)
 
 void module_close(module *module)
 {
+    free(module->parts);
+    module->parts = NULL;
     if (module->symbolizer)
         jitlamp_symbolizer_close(module->symbolizer);
     else

@@ -35,6 +35,7 @@ typedef struct module {
     elf_file *elf;                  /* NULL if it cannot be had */
     const char *failure;            /* and why */
     jitlamp_symbolizer *symbolizer; /* owns `elf`, once it exists */
+    struct part_list *parts; /* the unwinder's index of its symbols, as one block from malloc */
 } module;
 
 /* An address in a process, as its module has it. */

@@ -57,13 +57,12 @@ static uint64_t key_of(const char *name)
 }
 
 /* NULL when memory has run out. */
-static const part_list *list_parts(deriver *deriver, process *process, const symbol_table *table)
+static const part_list *list_parts(module *module, const symbol_table *table)
 {
-    part_list *list = (part_list *)map_get(&deriver->part_lists, (uintptr_t)table);
-    if (list)
-        return list;
+    if (module->parts)
+        return module->parts;
     size_t count = table->symbols.count;
-    list = arena_allocate(&process->code_arena, sizeof *list + count * sizeof(code_part));
+    part_list *list = calloc(1, sizeof *list + count * sizeof(code_part));
     if (!list)
         return NULL;
     for (; list->count < count; list->count++) {
@@ -72,10 +71,10 @@ static const part_list *list_parts(deriver *deriver, process *process, const sym
         prefetch_text(symbol[list->count + NAMES_AHEAD < count ? NAMES_AHEAD : 0].name);
         list->parts[list->count] = (code_part){key_of(symbol->name), symbol};
     }
-    return keyed_sort(list->parts, count, sizeof(code_part)) &&
-                   map_put(&deriver->part_lists, (uintptr_t)table, (uintptr_t)list)
-               ? list
-               : NULL;
+    if (keyed_sort(list->parts, count, sizeof(code_part)))
+        return module->parts = list;
+    free(list);
+    return NULL;
 }
 
 /* The entry point's range comes first. Where functions share a name, their cold parts cannot be
@@ -211,7 +210,8 @@ static derived_function *function_at(deriver *deriver, modules *modules, uint64_
     const symbol_table *table = symbolizer_symbols(code.module->symbolizer, &fault);
     const loaded_symbol *own =
         process_allocated(process, table) ? symbol_table_find(table, code.address) : NULL;
-    const part_list *list = own ? list_parts(deriver, process, table) : NULL;
+    module *file = code.module->original ? code.module->original : code.module;
+    const part_list *list = own ? list_parts(file, table) : NULL;
     if (!own || !process_allocated(process, list))
         return NULL;
     const loaded_symbol *parts[JITLAMP_MAX_RANGES];
@@ -349,5 +349,4 @@ void deriver_release(deriver *deriver)
     }
     free(deriver->functions.items);
     map_release(&deriver->numbers);
-    map_release(&deriver->part_lists);
 }

@@ -9,7 +9,6 @@
 typedef struct deriver {
     map numbers; /* from a function's entry point and size to its index, plus one */
     VECTOR(struct derived_function) functions;
-    map part_lists; /* from a symbol table to the list of its functions' parts */
     uint64_t bytes_analysed;
 } deriver;
 
