@@ -12,10 +12,11 @@ set_source_files_properties(${cli}/profile/flame_graph.c PROPERTIES
   OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS JOINED_PAGE="${page}")
 add_dependencies(profile_replay jitlamp) # which joins the page
 
-# What the tests of the sampler run. None of it keeps a frame pointer.
+# What the tests of the sampler run. None of it keeps a frame pointer. A loop that crosses a cache
+# line may be slower than its twin, which would spoil a known split of time.
 foreach(name manners replacing work)
   add_executable(profile_${name} programs/${name}.c)
   target_compile_options(profile_${name} PRIVATE -O2 -g -fomit-frame-pointer
-    -fno-optimize-sibling-calls)
+    -fno-optimize-sibling-calls -falign-loops=64)
   target_link_libraries(profile_${name} PRIVATE jitlamp_static Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()

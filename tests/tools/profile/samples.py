@@ -94,8 +94,8 @@ def await_samples(pid, count=20):
 def split_commands(folder):
     """The same work in each language. Each command lacks its last argument: the milliseconds."""
     run("javac", "-d", folder, PROGRAMS / "Split.java")
-    run("g++", "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-o", folder / "split",
-        PROGRAMS / "split.cpp")
+    run("g++", "-O2", "-g", "-fomit-frame-pointer", "-falign-loops=64", "-pthread", "-o",
+        folder / "split", PROGRAMS / "split.cpp")
     return {"C++": [folder / "split"],
             "node": ["node", PROGRAMS / "split.js"],
             "Java": ["java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", folder, "Split"],
