@@ -219,7 +219,16 @@ static bool has_replaced_library(sampled_program *program)
     return false;
 }
 
-bool sampled_program_prepare(sampled_program *program)
+static void update_regions(sampled_program *program)
+{
+    process *process = &program->process;
+    if (live_sum_of_regions(process) != program->sum_of_regions && live_is_unchanged(process))
+        read_regions_in_budget(program);
+}
+
+/* Work before a stop that depends on what the target is doing would shift those samples to a later
+ * part of its work. So the regions are otherwise brought up to date after the stop. */
+bool sampled_program_prepare(sampled_program *program, bool needs_regions)
 {
     process *process = &program->process;
     live_forget(process);
@@ -227,8 +236,8 @@ bool sampled_program_prepare(sampled_program *program)
         return false;
     if (has_replaced_library(program))
         read_regions(program, true);
-    else if (live_sum_of_regions(process) != program->sum_of_regions)
-        read_regions_in_budget(program);
+    else if (needs_regions)
+        update_regions(program);
     return true;
 }
 
@@ -309,6 +318,7 @@ static walk_outcome check_walk(sampled_program *program, bool *is_settled)
 
 walk_outcome sampled_program_walk(sampled_program *program, input packed, uint64_t revision)
 {
+    update_regions(program);
     const thread *thread = live_unpack(&program->process, packed);
     program->walks++;
     open_readers(program);

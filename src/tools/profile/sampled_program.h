@@ -48,8 +48,9 @@ void sampled_program_close(sampled_program *program);
 /* Does ahead of time the slow work that the first samples would need. */
 void sampled_program_warm_up(sampled_program *program);
 
-/* Call this just before a thread is taken. False if the program must be opened again. */
-bool sampled_program_prepare(sampled_program *program);
+/* Call this just before a thread is taken. `needs_regions` if its stack may be newly mapped. False
+ * if the program must be opened again. */
+bool sampled_program_prepare(sampled_program *program, bool needs_regions);
 
 typedef enum walk_outcome {
     WALK_IS_TRUE,

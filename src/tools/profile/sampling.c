@@ -137,7 +137,8 @@ static void retry(followed_thread *thread, int64_t now)
 static bool prepare_program(sampling *sampling, followed_thread *thread, int64_t now)
 {
     followed_process *process = thread->process;
-    if (process->program && !sampled_program_prepare(process->program))
+    bool has_new_stack = !thread->has_sample;
+    if (process->program && !sampled_program_prepare(process->program, has_new_stack))
         retire_program(sampling, process);
     jitlamp_error error;
     jitlamp_status status = sampling_open_program(sampling, process, &error);
