@@ -49,7 +49,7 @@ def running(command: Command) -> Iterator[str]:
             process.kill()
 
 
-def slowdown(build: Path, repeats: int = 7, milliseconds: int = 1500) -> None:
+def slowdown(build: Path, repeats: int = 5, milliseconds: int = 1500) -> None:
     def speed(before: Command, command: Command) -> float:
         output = measure([*before, *command, str(milliseconds)], [r"\d+ rounds"]).output
         rounds, seconds = re.findall(r"(\d+) rounds in ([\d.]+) s", output)[0]
