@@ -1,5 +1,7 @@
 #include "tools/languages/reader.h"
 
+#include <fnmatch.h>
+
 bool language_add_frame(language_walk *walk, size_t native, jitlamp_source_frame source,
                         unsigned flags)
 {
@@ -20,4 +22,11 @@ void language_stop(language_walk *walk, const char *why)
     if (!walk->stack->stop)
         walk->stack->stop = process_format_for_look(
             walk->process, "Some of its %s frames are missing: %s", walk->reader->title, why);
+}
+
+bool matches_any(const char *const *patterns, const char *name)
+{
+    while (*patterns && fnmatch(*patterns, name, 0))
+        patterns++;
+    return *patterns;
 }

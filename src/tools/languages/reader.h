@@ -114,4 +114,7 @@ void language_add_note(language_walk *walk, const char *kind, const char *text);
 /* Says that frames are missing. `why` is a clause. The first reason is kept. */
 void language_stop(language_walk *walk, const char *why);
 
+/* For a `role_of`. `patterns` are the shell's, and end with NULL. */
+bool matches_any(const char *const *patterns, const char *name);
+
 #endif

@@ -5,8 +5,6 @@
 
 #include "tools/languages/cpython/code.h"
 
-#include <fnmatch.h>
-
 enum {
     RECENT_CODE_COUNT = 64
 };
@@ -137,14 +135,18 @@ static void finish_python(language_walk *walk)
 
 static bool is_plumbing(const char *function)
 {
-    static const char *const patterns[] = {
-        "_PyEval_Eval*",        "_PyEval_Vector*",  "PyEval_Eval*", "_TAIL_CALL_*",
-        "*[Vv]ector[Cc]all*",   "*PyObject_*Call*", "cfunction_*",  "do_call_core*",
-        "trace_call_function*", "_Py*Call*"};
-    for (size_t at = 0; at < sizeof patterns / sizeof *patterns; at++)
-        if (!fnmatch(patterns[at], function, 0))
-            return true;
-    return false;
+    static const char *const patterns[] = {"_PyEval_Eval*",
+                                           "_PyEval_Vector*",
+                                           "PyEval_Eval*",
+                                           "_TAIL_CALL_*",
+                                           "*[Vv]ector[Cc]all*",
+                                           "*PyObject_*Call*",
+                                           "cfunction_*",
+                                           "do_call_core*",
+                                           "trace_call_function*",
+                                           "_Py*Call*",
+                                           NULL};
+    return matches_any(patterns, function);
 }
 
 static frame_role role_in_python(const void *runtime, const module *module, const char *function)

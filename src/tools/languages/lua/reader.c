@@ -8,20 +8,11 @@
 #include "tools/languages/lua/luajit_x86_64.h"
 #include "tools/process/module_symbols.h"
 
-#include <fnmatch.h>
-
 enum {
     /* Every program is searched for Lua, which must cost little where there is none. */
     MOST_CONSTANTS_OF_STRIPPED_HOST = 4 << 20,
     OLDEST_RELEASE = 3 /* of Lua 5.4 */
 };
-
-static bool matches(const char *name, const char *const *patterns)
-{
-    while (*patterns && fnmatch(*patterns, name, 0))
-        patterns++;
-    return *patterns;
-}
 
 static bool defines(modules *modules, module *module, const char *symbol)
 {
@@ -82,7 +73,7 @@ static void *open_lua(modules *modules, module *module, const char **why_not)
 {
     static const char *const own_files[] = {"lua", "lua[0-9]*", "luajit*", "liblua*", NULL};
     process *process = modules->loader.process;
-    lua_runtime lua = {module, .is_whole_file = matches(basename(module->path), own_files)};
+    lua_runtime lua = {module, .is_whole_file = matches_any(own_files, basename(module->path))};
     if (!recognise(&lua, modules, module, why_not))
         return NULL;
     void *kept = arena_copy(&process->arena, &lua, sizeof lua);
@@ -150,10 +141,10 @@ static frame_role role_in_lua(const void *runtime, const module *module, const c
     const lua_runtime *lua = runtime;
     if (module != lua->module)
         return ROLE_FOREIGN;
-    if (function ? matches(function, plumbing) : lua->is_whole_file)
+    if (function ? matches_any(plumbing, function) : lua->is_whole_file)
         return ROLE_PLUMBING;
-    return lua->is_whole_file || (function && matches(function, builtins)) ? ROLE_BUILTIN
-                                                                           : ROLE_FOREIGN;
+    return lua->is_whole_file || (function && matches_any(builtins, function)) ? ROLE_BUILTIN
+                                                                               : ROLE_FOREIGN;
 }
 
 const language_reader lua_reader = {.language = "lua",

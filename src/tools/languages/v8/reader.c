@@ -32,14 +32,6 @@ static void hold_v8(const void *runtime, process *process, const thread *thread)
     v8_hold(&heap, ((const v8_runtime *)runtime)->held, thread);
 }
 
-static bool matches_any(const char *const *patterns, const char *text)
-{
-    for (; *patterns; patterns++)
-        if (!fnmatch(*patterns, text, 0))
-            return true;
-    return false;
-}
-
 /* A function's name may be mangled or not. */
 static frame_role role_in_v8(const void *runtime, const module *module, const char *function)
 {
