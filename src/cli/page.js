@@ -88,3 +88,12 @@ function followZoom(draw) {
   const goTo = followAddress(draw);
   return box => goTo({box});
 }
+
+// A long table grows by a batch of rows at each press of the button "more". Returns how many are now shown.
+function addBatch(rows, shown, size, addRow) {
+  rows.slice(shown, shown + size).forEach(addRow);
+  const left = rows.length - shown - size;
+  byId("more").hidden = left <= 0;
+  byId("more").textContent = `Show ${left > size ? `${size} more of ` : ""}the other ${count(left)}`;
+  return shown + size;
+}

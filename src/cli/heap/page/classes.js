@@ -53,11 +53,7 @@ function addRow(row) {
 }
 
 function showBatch() {
-  view.matching.slice(view.shown, view.shown + BATCH).forEach(addRow);
-  view.shown += BATCH;
-  const left = view.matching.length - view.shown;
-  byId("more").hidden = left <= 0;
-  byId("more").textContent = `Show ${left > BATCH ? `${BATCH} more of ` : ""}the other ${count(left)}`;
+  view.shown = addBatch(view.matching, view.shown, BATCH, addRow);
 }
 
 function filterClasses() {

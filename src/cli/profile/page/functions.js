@@ -27,11 +27,7 @@ function addFunctionRow({number, own, total, kinds}) {
 }
 
 function showBatch() {
-  table.rows.slice(table.shown, table.shown + BATCH).forEach(addFunctionRow);
-  table.shown += BATCH;
-  const left = table.rows.length - table.shown;
-  byId("more").hidden = left <= 0;
-  byId("more").textContent = `Show ${left > BATCH ? `${BATCH} more of ` : ""}the other ${count(left)}`;
+  table.shown = addBatch(table.rows, table.shown, BATCH, addFunctionRow);
 }
 
 function showTable() {
