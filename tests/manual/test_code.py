@@ -37,6 +37,11 @@ __attribute__((constructor)) static void place_code(void)
 """
 GDB = "gdb -nx -batch ./host -ex run"
 ADD = "assert(!jitlamp_jit_add(&function, NULL));"
+# The listing in deriving.md, and a stop before it is called.
+DERIVED_CODE = r"""range.length = 16;
+    memcpy((void *)range.start, "\x53\x48\x89\xfb\x48\x01\xf7\x48\x89\xf8\x48\x0f\xaf\xc3\x5b\xc3",
+           range.length);"""
+RUN_DERIVED = "raise(SIGTRAP); assert(((long (*)(long, long))range.start)(3, 4) == 21);"
 VM = """
 typedef struct heap { unsigned long live; } heap;
 #define count_roots(heap) 12
@@ -71,15 +76,18 @@ PROGRAMS = {
         assert(!jitlamp_aot_create(&options, &aot, NULL));
         assert(!jitlamp_aot_add(aot, &function, &linkage, NULL) && !jitlamp_aot_finish(aot, NULL));
         """), "./host && readelf -r code.o", r"R_X86_64_PLT32 .* allocate - 4"),
-    "deriving-1": (in_main("""
-        enum { A, B, TOTAL };
+    "deriving-1": (in_main(DERIVED_CODE, RUN_DERIVED),
+                   "gdb -nx -batch ./host -ex run -ex 'break *0x1000000a' -ex continue -ex bt",
+                   r"#0 .* outer .*\n#1 .* main "),
+    "deriving-2": (in_main(DERIVED_CODE, """
         jitlamp_type type = {.kind = JITLAMP_TYPE_SIGNED, .name = "long", .byte_size = 8};
         jitlamp_variable variables[] = {{"a", .type = 1}, {"b", .type = 1}, {"total", .type = 1}};
-        range.length = 13;
         function.types = &type, function.type_count = 1;
         function.variables = variables, function.variable_count = 3;
-        """, "assert(!error.status); raise(SIGTRAP);"), f"{GDB} -ex 'info scope *0x1000000c'",
-                   r"(?s)Symbol total .*\$rax"),
+        assert(!jitlamp_derive_later(&code, &function.deferred, NULL));
+        """ + ADD + RUN_DERIVED), f"{GDB} -ex 'info scope *0x10000007'",
+                   r"Symbol a .*\n.*Range 0x10000000-0x10000007: .*\$rdi"
+                   r"\s+Range 0x10000007-0x1000000f: .*\$rbx\s+, length"),
     "describing-1": (in_main("", """
         function.types = types, function.type_count = 1;
         function.scopes = scopes, function.scope_count = 1;
@@ -87,7 +95,9 @@ PROGRAMS = {
         function.locations = locations, function.location_count = 2;
         """ + ADD + "raise(SIGTRAP);"), f"{GDB} -ex 'info scope *0x1000000a'",
                      r"(?s)Symbol x .*\$rbx"),
-    "embedding-1": (in_main("enum { ret_offset = 12 };", """
+    "embedding-1": (in_main("uintptr_t code = range.start; size_t length = 1;",
+                            "assert(jitlamp_jit_lookup(code, NULL, NULL));"), "./host", "^$"),
+    "embedding-2": (in_main("enum { ret_offset = 12 };", """
         function.frame = JITLAMP_FRAME_RULES, function.rules = rules, function.rule_count = 4;
         """ + ADD), "./host", "^$"),
     "perf-1": (in_main("", ADD), "./host && grep -c outer jit-*.dump", "^[1-9]"),

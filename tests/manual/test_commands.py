@@ -87,6 +87,7 @@ EXPECTED = {
     "auditing-$1": ("", r"Compared \d+ functions"),
     "auditing-$3": ("", "functions disagree with their tables"),
     "crashes-$1": ("", r"(?s)#0 .*read_field .*Open spans"),
+    "embedding-$1": ("", r"#0 +answer \(\) at script.js:42\n#1 .* in main"),
     "stacks-$1": ("jitlamp() { until command jitlamp \"$@\" | grep -A99 deadlock; do :; done; };",
                   r"(?s)deadlock of 2 threads.*16 threads"),
     "tracing-$1": ("", r"< gc:collect = 4096"),
