@@ -1,5 +1,5 @@
 /* The jitlamp command: finds the subcommand and runs it. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/guard.h"
 #include "cli/menu.h"
 #include "cli/messages.h"
@@ -10,40 +10,41 @@
 #include <stdio.h>
 #include <string.h>
 
-static const menu_item commands[] = {
-    {"gdb", "debug a JIT in gdb, in linear time", command_gdb},
-    {"lldb", "debug a JIT that embeds jitlamp in lldb", command_lldb},
-    {"symbolize", "turn addresses into functions, inlined calls and lines", command_symbolize},
-    {"index", "index debug info, for lookup or for a debugger", command_index},
-    {"lookup", "find functions, variables and types by name", command_lookup},
-    {"check-unwind", "find unwind tables that disagree with their code", command_check_unwind},
-    {"same-code", "check that two builds have the same code and data", command_same_code},
-    {"coverage", "measure how much of each variable's scope has a location", command_coverage},
-    {"trace", "list tracepoints; record, print, export and check traces", command_trace},
-    {"heap", "analyse heap snapshots, and find leaks", command_heap},
-    {"crash", "report a core's signal, stacks and last events", command_crash},
-    {"stack", "print the stacks of a running process", command_stack},
-    {"profile", "find where a program's time goes, and draw a flame graph", command_profile},
+/* With its other lines, the help fills a screen of 24. */
+static const menu_item menu[] = {
+    {.command = &command_stack, .problem = "It hangs"},
+    {.command = &command_crash, .problem = "It crashed"},
+    {.command = &command_profile, .problem = "It is slow"},
+    {.command = &command_trace},
+    {.command = &command_heap, .problem = "It leaks"},
+    {.command = &command_gdb, .problem = "Debug a JIT"},
+    {.command = &command_lldb},
+    {.command = &command_symbolize, .problem = "Read debug info"},
+    {.command = &command_lookup},
+    {.command = &command_index},
+    {.command = &command_same_code, .problem = "Check a build"},
+    {.command = &command_coverage},
+    {.command = &command_check_unwind},
+    {.command = &command_help, .problem = "Find your way"},
     {0},
 };
 
-static const menu main_menu = {
-    .name = "jitlamp",
-    .opening = "Usage: jitlamp COMMAND [ARGUMENTS...]\n",
-    .items = commands,
-    .closing =
-        "`jitlamp COMMAND --help` describes one, and `jitlamp --version` prints the version.\n"
-        "\nExample:\n  jitlamp gdb -ex run -ex bt --args ./my-vm program.src\n"};
+const command command_jitlamp = {
+    .name = "",
+    .forms = STRINGS("COMMAND [ARGUMENTS...]"),
+    .examples = STRINGS("jitlamp profile -o flame.html -- python3 script.py"),
+    .menu = menu,
+};
 
 static int run(int argc, char **argv)
 {
     const char *called = argc ? basename(argv[0]) : "";
     if (strstr(called, "addr2line"))
-        return command_addr2line(argc, argv);
+        return addr2line_main(argc, argv);
     if (strstr(called, "llvm-symbolizer"))
-        return command_llvm_symbolizer(argc, argv);
+        return llvm_symbolizer_main(argc, argv);
     if (argc < 2 || strcmp(argv[1], "--version") != 0)
-        return menu_run(&main_menu, argc, argv);
+        return menu_run(&command_jitlamp, argc, argv);
     puts("jitlamp " JITLAMP_VERSION);
     return EXIT_SUCCESS;
 }

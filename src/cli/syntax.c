@@ -1,67 +1,182 @@
 #include "cli/syntax.h"
 
 #include "cli/directories.h"
+#include "cli/help.h"
 #include "cli/messages.h"
+#include "containers/vector.h"
 #include "tools/system/workers.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdarg.h>
 
-static _Noreturn void refuse(const syntax *syntax, const char *subject, const char *verb,
-                             const char *object)
+static _Noreturn void refuse(const command *command, const char *meant, const char *format,
+                             va_list arguments)
 {
-    exit(complain("%s %s %s; see `%s%s --help`", subject, verb, object,
-                  syntax->is_llvms ? "" : "jitlamp ", syntax->name));
+    char *mistake;
+    require_memory(vasprintf(&mistake, format, arguments) >= 0);
+    if (*meant)
+        complain("%s; did you mean %s?", mistake, meant);
+    else
+        complain("%s; see `%s%s --help`", mistake, command_prefix(command), command->name);
+    free(mistake);
+    exit(EXIT_BAD_INPUT);
 }
 
-/* `word` is the argument that getopt has just finished, or "" if it is in the middle of one. It
- * leaves a letter in optopt for a long option too, if it knows that option. */
-static _Noreturn void refuse_option(const syntax *syntax, const char *word)
+void syntax_refuse(const command *command, const char *format, ...)
 {
-    if (!optopt)
-        refuse(syntax, syntax->name, "has no option", word);
-    if (!strncmp(word, "--", 2))
-        refuse(syntax, strndupa(word, strcspn(word, "=")), "takes", "no value");
-    refuse(syntax, syntax->name, "has no option", (char[]){'-', (char)optopt, 0});
+    va_list arguments;
+    va_start(arguments, format);
+    refuse(command, "", format, arguments);
+}
+
+void syntax_refuse_near(const command *command, const suggestion *meant, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    refuse(command, meant->text, format, arguments);
+}
+
+static _Noreturn void refuse_name(const command *command, const char *word)
+{
+    const char *typed = strndupa(word, strcspn(word, "="));
+    suggestion meant = {.typed = typed + strspn(typed, "-")};
+    FOR_EACH_OPTION (option, command)
+        if (option->help)
+            suggestion_offer(&meant, "--", option->name);
+    syntax_refuse_near(command, &meant, "%s has no option %s", command->name, typed);
 }
 
 /* An abbreviation would stop working on the day that another option began the same way. */
-static void require_whole_name(const syntax *syntax, const struct option *option, char **argv)
+static void require_whole_name(const command *command, const char *word)
 {
-    const char *word = argv[optind - (optarg == argv[optind - 1] ? 2 : 1)];
-    size_t length = strcspn(word, "=");
-    if (!syntax->is_drop_in && length != strlen("--") + strlen(option->name))
-        refuse(syntax, syntax->name, "has no option", strndupa(word, length));
+    if (!command->is_drop_in && !strncmp(word, "--", 2) && !command_option_named(command, word + 2))
+        refuse_name(command, word);
 }
 
-int syntax_next_option(const syntax *syntax, int argc, char **argv)
+/* `word` is the argument that getopt could not read. It leaves a letter in optopt for a long option
+ * too, if it knows that option. */
+static _Noreturn void refuse_option(const command *command, const char *word)
 {
-    int option, start;
-    do {
-        int index = -1;
-        start = optind;
-        option = (syntax->is_llvms ? getopt_long_only : getopt_long)(argc, argv, syntax->letters,
-                                                                     syntax->options, &index);
-        if (index >= 0)
-            require_whole_name(syntax, &syntax->options[index], argv);
-        if (option == OPTION_DIRECTORY)
-            directories_add(optarg);
-    } while (option == OPTION_DIRECTORY);
-    if (option == 'h') {
-        fputs(syntax->help, stdout);
-        flush_output();
-        exit(EXIT_SUCCESS);
+    require_whole_name(command, word);
+    if (!optopt || command_option_named(command, word + 1)) /* the second is as in -json */
+        refuse_name(command, word);
+    if (!strncmp(word, "--", 2))
+        syntax_refuse(command, "%.*s takes no value", (int)strcspn(word, "="), word);
+    syntax_refuse(command, "%s has no option -%c", command->name, optopt);
+}
+
+static void append(text *text, const char *string)
+{
+    require_memory(text_append(text, string, strlen(string)));
+}
+
+/* `dashes` and `name` say what takes the value. */
+static void require_choice(const command *command, const char *dashes, const char *name,
+                           const char *const *choices, const char *value)
+{
+    for (const char *const *choice = choices; *choice; choice++)
+        if (!strcmp(*choice, value))
+            return;
+    static text list;
+    suggestion meant = {.typed = value};
+    for (const char *const *choice = choices; *choice; choice++) {
+        suggestion_offer(&meant, "", *choice);
+        append(&list, choice == choices ? "" : choice[1] ? ", " : " or ");
+        append(&list, *choice);
     }
-    if (option == ':')
-        refuse(syntax, argv[optind - 1], "takes", "a value");
-    if (option == '?')
-        refuse_option(syntax, optind > start ? argv[optind - 1] : "");
-    size_t left = (size_t)(argc - optind);
-    if (option < 0 && (left < syntax->fewest_operands || left > syntax->most_operands))
-        refuse(syntax, syntax->name, "takes", syntax->operands);
-    return option;
+    syntax_refuse_near(command, &meant, "%s%s takes %s, not \"%s\"", dashes, name, list.items,
+                       value);
+}
+
+/* A command's options as getopt takes them. */
+typedef struct getopt_tables {
+    text letters;
+    VECTOR(struct option) names;
+} getopt_tables;
+
+static getopt_tables getopt_tables_of(const command *command)
+{
+    getopt_tables tables = {0};
+    append(&tables.letters, command->operands.first == ARGUMENT_PROGRAM ? "+:" : ":");
+    FOR_EACH_OPTION (option, command) {
+        int has_value = !option_takes_value(option)      ? no_argument
+                        : option->rule == VALUE_REQUIRED ? required_argument
+                                                         : optional_argument;
+        if (option->letter)
+            append(&tables.letters,
+                   (char[]){option->letter, has_value == required_argument ? ':' : 0, 0});
+        struct option named = {option->name, has_value, NULL, option_key(option)};
+        require_memory(!option->name || VECTOR_PUSH(&tables.names, named));
+    }
+    require_memory(VECTOR_PUSH(&tables.names, (struct option){0}));
+    return tables;
+}
+
+/* The word that getopt is about to read. It passes over operands, and moves them later. */
+static const char *next_option_word(int argc, char **argv)
+{
+    for (int at = optind; at < argc; at++)
+        if (argv[at][0] == '-' && argv[at][1])
+            return argv[at];
+    return "";
+}
+
+/* NULL after the last. */
+static const command_option *read_option(const command *command, int argc, char **argv)
+{
+    const char *word = next_option_word(argc, argv);
+    getopt_tables tables = getopt_tables_of(command);
+    int index = -1;
+    int key = (command->is_llvms ? getopt_long_only : getopt_long)(argc, argv, tables.letters.items,
+                                                                   tables.names.items, &index);
+    const char *name = index < 0 ? NULL : tables.names.items[index].name;
+    free(tables.letters.items);
+    free(tables.names.items);
+    if (key < 0)
+        return NULL;
+    if (key == '?')
+        refuse_option(command, word);
+    require_whole_name(command, word);
+    if (key == ':')
+        syntax_refuse(command, "%s takes a value", word);
+    return name ? command_option_named(command, name)
+                : command_option_of_letter(command, (char)key);
+}
+
+static void read_value(const command *command, const command_option *option, int argc, char **argv)
+{
+    /* getopt takes an optional value only after "=". */
+    if (option->rule == VALUE_OPTIONAL && !optarg && optind < argc && *argv[optind] != '-')
+        optarg = argv[optind++];
+    if (option->choices && optarg)
+        require_choice(command, "--", option->name, option->choices, optarg);
+}
+
+static void check_operands(const command *command, char **words, size_t count)
+{
+    const command_operands *operands = &command->operands;
+    if (count < operands->fewest || count > operands->most)
+        syntax_refuse(command, "%s takes %s", command->name, operands->wanted);
+    if (operands->choices && count)
+        require_choice(command, "", command->name, operands->choices, *words);
+}
+
+int syntax_next_option(const command *command, int argc, char **argv)
+{
+    for (const command_option *option; (option = read_option(command, argc, argv));) {
+        int key = option_key(option);
+        read_value(command, option, argc, argv);
+        if (key == 'h') {
+            help_print(stdout, command);
+            flush_output();
+            exit(EXIT_SUCCESS);
+        }
+        if (key != OPTION_DIRECTORY)
+            return key;
+        directories_add(optarg);
+    }
+    check_operands(command, argv + optind, (size_t)(argc - optind));
+    return -1;
 }
 
 bool syntax_read_decimal(const char *digits, uint64_t *number)
@@ -90,4 +205,22 @@ uint32_t count_from(const char *option, const char *value, uint32_t least)
 unsigned threads_from(const char *value)
 {
     return number_from("--threads", value, 1, MOST_WORKERS);
+}
+
+uint32_t process_id_from(const char *value)
+{
+    uint64_t id;
+    if (!syntax_read_decimal(value, &id) || !id || id > INT32_MAX)
+        exit(complain("\"%s\" is not the id of a process, which is one number from 1 up", value));
+    return (uint32_t)id;
+}
+
+uint64_t nanoseconds_from(const char *option, const char *value, bool may_be_zero)
+{
+    char *end;
+    double seconds = strtod(value, &end);
+    if (end == value || *end || !(seconds >= (may_be_zero ? 0 : 1e-9) && seconds < 1e10))
+        exit(complain("%s takes a number of seconds%s, not \"%s\"", option,
+                      may_be_zero ? "" : " above 0", value));
+    return (uint64_t)(seconds * 1e9 + 0.5);
 }

@@ -3,43 +3,45 @@
 #ifndef JITLAMP_CLI_SYNTAX_H
 #define JITLAMP_CLI_SYNTAX_H
 
+#include "cli/command.h"
+#include "cli/spelling.h"
+
 #include <getopt.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 enum {
     OPTION_DIRECTORY = 0x1000,
+    OPTION_JSON,
+    OPTION_SYSROOT,
     OPTION_THREADS,
-    OPTION_JSON
+    OPTION_TOP
 };
 
-#define HELP_OPTION {"help", no_argument, NULL, 'h'}
-#define JSON_OPTION {"json", no_argument, NULL, OPTION_JSON}
+/* The options that several commands have are made here, so that all spell them alike. */
+/* clang-format off */
+#define HELP_OPTION {.letter = 'h', .name = "help", .help = "print this help"}
+#define JSON_OPTION(text) {.name = "json", .key = OPTION_JSON, .help = (text)}
+#define OUTPUT_OPTION(text) {.letter = 'o', .name = "output", .value = "OUT", .help = (text)}
+#define PID_OPTION(text) {.letter = 'p', .name = "pid", .value = "PID", .help = (text)}
+#define TOP_OPTION(text) {.name = "top", .value = "N", .key = OPTION_TOP, .help = (text)}
+#define THREADS_OPTION {.name = "threads", .value = "N", .key = OPTION_THREADS,                    \
+    .help = "use N threads (default: one for each CPU)"}
+#define SYSROOT_OPTION {.name = "sysroot", .value = "DIR", .key = OPTION_SYSROOT,                  \
+    .help = "look under DIR for the files that the process names"}
+#define DIRECTORY_OPTION {.name = "debug-file-directory", .value = "DIR", .key = OPTION_DIRECTORY, \
+    .help = "look for debug files here, not in /usr/lib/debug; may be repeated"}
+/* clang-format on */
 
-#define THREADS_OPTION {"threads", required_argument, NULL, OPTION_THREADS}
-#define THREADS_HELP "      --threads N       use N threads (default: one for each CPU)\n"
+/* The key of the next option, with its value in optarg. At the end it gives -1, with the operands
+ * from optind on. It deals with HELP_OPTION and DIRECTORY_OPTION itself. */
+int syntax_next_option(const command *command, int argc, char **argv);
 
-#define DIRECTORY_OPTION {"debug-file-directory", required_argument, NULL, OPTION_DIRECTORY}
-#define DIRECTORY_HELP                                                                             \
-    "      --debug-file-directory DIR\n"                                                           \
-    "                        look for debug files here, not in /usr/lib/debug; may be repeated\n"
+/* Complains, points to the command's help, and exits. */
+_Noreturn void syntax_refuse(const command *command, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
-typedef struct syntax {
-    const char *name; /* what follows `jitlamp` */
-    const char *help;
-    const char *letters; /* the short options, as getopt takes them but with ":" or "+:" first */
-    const struct option *options;
-    const char *operands; /* for a complaint, as in "one file" */
-    size_t fewest_operands;
-    size_t most_operands;
-    bool is_drop_in; /* its long options may be abbreviated, as the original's may */
-    bool is_llvms;   /* it is run by its own name, and one dash will do for a long option */
-} syntax;
-
-/* The next option, with its value in optarg. At the end it gives -1, with the operands from optind
- * on. It deals with HELP_OPTION and DIRECTORY_OPTION itself. */
-int syntax_next_option(const syntax *syntax, int argc, char **argv);
+/* Likewise, but if a word is near to what was typed, it suggests that in place of the help. */
+_Noreturn void syntax_refuse_near(const command *command, const suggestion *meant,
+                                  const char *format, ...) __attribute__((format(printf, 3, 4)));
 
 /* False unless it is all digits, and fits. */
 bool syntax_read_decimal(const char *digits, uint64_t *number);
@@ -48,5 +50,8 @@ bool syntax_read_decimal(const char *digits, uint64_t *number);
 uint32_t number_from(const char *option, const char *value, uint32_t least, uint32_t most);
 uint32_t count_from(const char *option, const char *value, uint32_t least);
 unsigned threads_from(const char *value);
+uint32_t process_id_from(const char *value);
+/* The value is in seconds. */
+uint64_t nanoseconds_from(const char *option, const char *value, bool may_be_zero);
 
 #endif

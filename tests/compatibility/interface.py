@@ -59,10 +59,10 @@ def command_interface(*words):
     text = run(JITLAMP, *words, "--help")
     name = " ".join(["jitlamp", *words])
     lines = {name}
-    for spellings in re.findall(r"(?m)^ +(-\S.*?)(?:  |$)", text):
+    for spellings in re.findall(r"(?m)^ {2,6}(-\S.*?)(?:  |$)", text):
         lines |= {f"{name} {option}" for option in re.findall(r"(?<![\w-])--?\w[\w-]*", spellings)}
     menu = re.search(r"(?ms)^Commands:\n(.*?)\n\n", text)
-    for word in re.findall(r"(?m)^  ([a-z-]+) ", menu[1]) if menu else []:
+    for word in re.findall(r"  ([a-z-]+)  ", menu[1]) if menu else []:
         lines |= command_interface(*words, word)
     return lines
 

@@ -52,8 +52,8 @@ def test_these_are_all_the_commands():
     listed = set()
     for menu in MENUS:
         names = run(JITLAMP, *menu.split(), "--help").split("Commands:\n")[1].split("\n\n")[0]
-        listed |= {f"{menu} {line.split()[0]}".strip() for line in names.splitlines()}
-    assert listed == {*LEAVES, "trace", "heap", "gdb", "lldb"}
+        listed |= {f"{menu} {word}".strip() for word in re.findall("  ([a-z-]+)  ", names)}
+    assert listed == {*LEAVES, "trace", "heap", "gdb", "lldb", "help"}
 
 
 @pytest.mark.parametrize("command", [*LEAVES, *MENUS, "gdb", "lldb"])
@@ -74,7 +74,7 @@ def test_help(command):
 @pytest.mark.parametrize("command", LEAVES)
 def test_a_mistake_among_the_arguments(command):
     hint = f"; see `jitlamp {command} --help`"
-    for mistake, message in (("--fast", f"{command} has no option --fast"),
+    for mistake, message in (("--quickly", f"{command} has no option --quickly"),
                              ("-Zh", f"{command} has no option -Z"),
                              ("--\033[2J", rf"{command} has no option --\x1b[2J"),
                              ("--help=me", "--help takes no value")):

@@ -1,7 +1,7 @@
 /* `jitlamp check-unwind`. */
 #include "tools/audit/check_unwind.h"
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
 #include "cli/json.h"
@@ -11,24 +11,24 @@
 
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp check-unwind FILE [OPTIONS]\n\n"
-    "Lists the functions whose unwind tables disagree with their x86-64 instructions, with the\n"
-    "first such address and both rules. The exit status is 1 if there are any.\n\n"
-    "      --json            one JSON object\n" THREADS_HELP DIRECTORY_HELP
-    "\nExample:\n  jitlamp check-unwind libcrypto.so\n";
-
-static const struct option options[] = {
-    JSON_OPTION, HELP_OPTION, THREADS_OPTION, DIRECTORY_OPTION, {0},
+static const command_option options[] = {
+    JSON_OPTION("one JSON object"), THREADS_OPTION, DIRECTORY_OPTION, HELP_OPTION, {0},
 };
 
-static const syntax usage = {.name = "check-unwind",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "one file",
-                             .fewest_operands = 1,
-                             .most_operands = 1};
+static command_function run_command;
+
+const command command_check_unwind = {
+    .name = "check-unwind",
+    .summary = "find unwind tables that disagree with the code",
+    .forms = STRINGS("FILE [OPTIONS]"),
+    .description =
+        "Lists the functions whose unwind tables disagree with their x86-64 instructions, with the "
+        "first such address and both rules. The exit status is 1 if there are any.",
+    .examples = STRINGS("jitlamp check-unwind libcrypto.so"),
+    .options = options,
+    .operands = {.wanted = "one file", .fewest = 1, .most = 1},
+    .run = run_command,
+};
 
 typedef struct sentence {
     char text[80];
@@ -115,11 +115,11 @@ static void print_text(const code_file *file, const unwind_audit *audit)
         puts("The file has no symbol table, so its functions were taken from its unwind tables.");
 }
 
-int command_check_unwind(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     bool is_json = false;
     unsigned threads = 0;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         is_json |= option == OPTION_JSON;
         if (option == OPTION_THREADS)
             threads = threads_from(optarg);

@@ -1,7 +1,7 @@
 /* `jitlamp coverage`. */
 #include "tools/audit/coverage.h"
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
 #include "cli/json.h"
@@ -11,32 +11,30 @@
 
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp coverage FILE [OPTIONS]\n\n"
-    "Measures how much of each variable's scope has a location: the bytes of code at which a\n"
-    "debugger can show it. It prints the totals, which for a linked file are those of\n"
-    "llvm-dwarfdump --statistics, and the functions with the most bytes of scope that lack a\n"
-    "location.\n\n"
-    "      --top N           list N functions (default: 10)\n"
-    "      --json            one JSON object, with exact numbers\n" THREADS_HELP DIRECTORY_HELP
-    "\nExample:\n  jitlamp coverage ./server --top 20\n";
-
-static const struct option options[] = {
-    {"top", required_argument, NULL, 't'},
-    JSON_OPTION,
-    HELP_OPTION,
+static const command_option options[] = {
+    TOP_OPTION("list N functions (default: 10)"),
+    JSON_OPTION("one JSON object, with exact numbers"),
     THREADS_OPTION,
     DIRECTORY_OPTION,
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "coverage",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "one file",
-                             .fewest_operands = 1,
-                             .most_operands = 1};
+static command_function run_command;
+
+const command command_coverage = {
+    .name = "coverage",
+    .summary = "measure where a debugger can show variables",
+    .forms = STRINGS("FILE [OPTIONS]"),
+    .description = "Measures how much of each variable's scope has a location: the bytes of code "
+                   "at which a debugger can show it. It prints the totals, which for a linked file "
+                   "are those of llvm-dwarfdump --statistics, and the functions with the most "
+                   "bytes of scope that lack a location.",
+    .examples = STRINGS("jitlamp coverage ./server --top 20"),
+    .options = options,
+    .operands = {.wanted = "one file", .fewest = 1, .most = 1},
+    .run = run_command,
+};
 
 static double percent(uint64_t part, uint64_t whole)
 {
@@ -119,15 +117,15 @@ static void print_object(const coverage_report *report)
         "inlined_bytes", (json_int_t)totals->inlined_bytes, "worst", worst));
 }
 
-int command_coverage(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     unsigned threads = 0;
     size_t worst_count = 10;
     void (*print)(const coverage_report *) = print_tables;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         if (option == OPTION_JSON)
             print = print_object;
-        else if (option == 't')
+        else if (option == OPTION_TOP)
             worst_count = count_from("--top", optarg, 0);
         else if (option == OPTION_THREADS)
             threads = threads_from(optarg);

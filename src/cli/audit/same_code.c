@@ -1,7 +1,7 @@
 /* `jitlamp same-code`. */
 #include "tools/audit/same_code.h"
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
 #include "cli/json.h"
@@ -11,30 +11,30 @@
 
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp same-code A B [OPTIONS]\n\n"
-    "Compares the code and data of two x86-64 objects, executables or shared objects, function by\n"
-    "function, and sees through addresses that merely moved. It also compares their unwind and\n"
-    "exception tables, and what they tell the loader. It shows the first instructions that differ\n"
-    "in each function, with - for A and + for B. The exit status is 1 if anything differs.\n\n"
-    "      --json            one JSON object\n" DIRECTORY_HELP
-    "\nExample:\n  cc -O2 -c a.c -o plain.o && cc -O2 -g -c a.c -o debug.o\n"
-    "  jitlamp same-code plain.o debug.o\n";
-
-static const struct option options[] = {
-    JSON_OPTION,
-    HELP_OPTION,
+static const command_option options[] = {
+    JSON_OPTION("one JSON object"),
     DIRECTORY_OPTION,
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "same-code",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "two files",
-                             .fewest_operands = 2,
-                             .most_operands = 2};
+static command_function run_command;
+
+const command command_same_code = {
+    .name = "same-code",
+    .summary = "check that two builds have the same code",
+    .forms = STRINGS("A B [OPTIONS]"),
+    .description = "Compares the code and data of two x86-64 objects, executables or shared "
+                   "objects, function by function, and sees through addresses that merely moved. "
+                   "It also compares their unwind and exception tables, and what they tell the "
+                   "loader. It shows the first instructions that differ in each function, with - "
+                   "for A and + for B. The exit status is 1 if anything differs.",
+    .examples = STRINGS("cc -O2 -c a.c -o plain.o && cc -O2 -g -c a.c -o debug.o",
+                        "jitlamp same-code plain.o debug.o"),
+    .options = options,
+    .operands = {.wanted = "two files", .fewest = 2, .most = 2},
+    .run = run_command,
+};
 
 static const struct {
     const char *in_json;
@@ -129,10 +129,10 @@ static void print_object(const same_code_report *report)
                               (json_int_t)report->data_count, "differences", differences));
 }
 
-int command_same_code(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     void (*print)(const same_code_report *) = print_report;
-    while (syntax_next_option(&usage, argc, argv) == OPTION_JSON)
+    while (syntax_next_option(self, argc, argv) == OPTION_JSON)
         print = print_object;
     same_code_report report;
     jitlamp_error error;

@@ -89,10 +89,6 @@ static const char *find_debugger(const debugger *debugger)
 
 int launch_debugger(const debugger *debugger, int argc, char **argv)
 {
-    if (argc == 2 && command_is_help(argv[1])) {
-        fputs(debugger->help, stdout);
-        return EXIT_SUCCESS;
-    }
     char extension[PATH_MAX];
     const char *program = find_debugger(debugger);
     if (!program || !find_extension(debugger->extension, extension))

@@ -7,7 +7,6 @@
 #define PYTHON_CHECK "import os; os._exit(73)"
 
 typedef struct debugger {
-    const char *help;
     const char *variable;     /* in the environment; it may name the program */
     const char *const *names; /* to try on PATH otherwise; NULL ends this list and the next */
     const char *const *python_check; /* arguments that run PYTHON_CHECK */
@@ -17,8 +16,7 @@ typedef struct debugger {
     char *(*load_argument)(const char *path); /* allocated; NULL, with errno set, on a failure */
 } debugger;
 
-/* Becomes the debugger, with argv[1] and on as its arguments. Returns only on a failure, or after
- * the help if that is all that they ask for. */
+/* Becomes the debugger, with argv[1] and on as its arguments. Returns only on a failure. */
 int launch_debugger(const debugger *debugger, int argc, char **argv);
 
 #endif

@@ -1,6 +1,7 @@
 /* `jitlamp lldb`. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/debuggers/launch.h"
+#include "cli/syntax.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -11,18 +12,24 @@ enum {
     NAME_BYTES = sizeof "lldb-99"
 };
 
-static const char help[] =
-    "Usage: jitlamp lldb [LLDB ARGS...]\n"
-    "\n"
-    "Runs lldb with jitlamp's extension, and passes every argument on. In a host that embeds\n"
-    "jitlamp, generated code has names, lines and breakpoints, at a cost that grows only with its\n"
-    "size.\n"
-    "\n"
-    "JITLAMP_LLDB names the lldb to run; it needs Python. The default is the first on PATH that\n"
-    "has Python: lldb, and then lldb-VERSION from the newest down.\n"
-    "\n"
-    "Example:\n"
-    "  jitlamp lldb -o 'breakpoint set --name fib' -o run -o bt -- ./my-vm fib.src\n";
+static command_function run_command;
+
+const command command_lldb = {
+    .name = "lldb",
+    .summary = "run lldb, on a JIT that embeds jitlamp",
+    .forms = STRINGS("[LLDB ARGS...]"),
+    .description = "Runs lldb with jitlamp's extension, and passes every argument on. In a host "
+                   "that embeds jitlamp, generated code has names, lines and breakpoints, at a "
+                   "cost that grows only with its size.\n\n"
+                   "JITLAMP_LLDB names the lldb to run; it needs Python. The default is the first "
+                   "on PATH that has Python: lldb, and then lldb-VERSION from the newest down.",
+    .examples =
+        STRINGS("jitlamp lldb -o 'breakpoint set --name fib' -o run -o bt -- ./my-vm fib.src"),
+    .operands = {.most = SIZE_MAX},
+    .options = (const command_option[]){PID_OPTION(NULL), {0}}, /* for completion */
+    .program_follows = "--",
+    .run = run_command,
+};
 
 /* lldb has only a command for this, so the path is quoted for its interpreter. */
 static char *import_command(const char *path)
@@ -58,10 +65,10 @@ static const char *const *program_names(void)
     return names;
 }
 
-int command_lldb(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
+    (void)self;
     const debugger lldb = {
-        .help = help,
         .variable = "JITLAMP_LLDB",
         .names = program_names(),
         .python_check = (const char *const[]){"-x", "-b", "-o", ("script " PYTHON_CHECK), NULL},

@@ -12,29 +12,34 @@ enum {
     HEAP_SHARE_OF_GROWTH = 4 /* one part in so many */
 };
 
-static const char help[] =
-    "Usage: jitlamp heap diff BEFORE AFTER [LATER] [OPTIONS]\n\n"
-    "Shows which classes grew between two snapshots, and the paths that hold their new objects.\n"
-    "With a third, it shows what was made between the first two and is still alive: repeat an\n"
-    "action that should leave nothing behind, and take a snapshot after each round.\n\n"
-    "Objects are matched by id. Where ids do not hold, it compares by class and path, and says "
-    "so.\n\n"
-    "      --by-path         compare by class and path, as for snapshots of two processes\n"
-    "      --top N           list N classes, and a path for every five (default: 15)\n"
-    "      --json            one JSON object, with every class and exact numbers\n" THREADS_HELP
-    "\nExample:\n  jitlamp heap diff 1.heapsnapshot 2.heapsnapshot 3.heapsnapshot\n";
-
-static const struct option options[] = {
-    TOP_OPTION, BY_PATH_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+static const command_option options[] = {
+    {.name = "by-path",
+     .key = 'p',
+     .help = "compare by class and path, as for snapshots of two processes"},
+    TOP_OPTION("list N classes, and a path for every five (default: 15)"),
+    JSON_OPTION("one JSON object, with every class and exact numbers"),
+    THREADS_OPTION,
+    HELP_OPTION,
+    {0},
 };
 
-static const syntax usage = {.name = "heap diff",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "two or three files",
-                             .fewest_operands = 2,
-                             .most_operands = MOST_SNAPSHOTS};
+static command_function run_command;
+
+const command command_heap_diff = {
+    .name = "heap diff",
+    .summary = "what grew between snapshots, and what holds it",
+    .forms = STRINGS("BEFORE AFTER [LATER] [OPTIONS]"),
+    .description = "Shows which classes grew between two snapshots, and the paths that hold their "
+                   "new objects. With a third, it shows what was made between the first two and is "
+                   "still alive: repeat an action that should leave nothing behind, and take a "
+                   "snapshot after each round.\n\n"
+                   "Objects are matched by id. Where ids do not hold, it compares by class and "
+                   "path, and says so.",
+    .examples = STRINGS("jitlamp heap diff 1.heapsnapshot 2.heapsnapshot 3.heapsnapshot"),
+    .options = options,
+    .operands = {.wanted = "two or three files", .fewest = 2, .most = MOST_SNAPSHOTS},
+    .run = run_command,
+};
 
 static const char *const reasons[] = {
     [DIFF_BY_WISH] = "as asked",
@@ -175,9 +180,9 @@ static json_t *json_of_diff(const diff *diff, json_t *warnings, size_t top)
                      "classes", rows, "paths", paths);
 }
 
-int command_heap_diff(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
-    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    heap_request request = heap_request_read(self, DEFAULT_TOP, argc, argv);
     size_t last = request.operand_count - 1;
     snapshot *snapshots[MOST_SNAPSHOTS] = {0};
     diff diff = {.count = last + 1, .method = request.is_by_path ? DIFF_BY_WISH : DIFF_BY_ID};

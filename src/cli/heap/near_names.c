@@ -2,13 +2,12 @@
  * part is a slip or two of the fingers away; or if it contains the wanted one. Case is ignored. */
 #include "cli/heap/near_names.h"
 
-#include <ctype.h>
+#include "cli/spelling.h"
 
 enum {
     MOST_NAMES = 3,
-    LONGEST_COMPARED = 64,
+    LONGEST_NAME = 64,
     LETTERS_FOR_EACH_SLIP = 4,
-    MOST_SLIPS = 2,
     CONTAINS = MOST_SLIPS + 1, /* the ranks after the numbers of slips */
     FAR
 };
@@ -21,44 +20,11 @@ static const char *last_part(const char *name)
     return part;
 }
 
-static bool is_same(char one, char other)
-{
-    return tolower((unsigned char)one) == tolower((unsigned char)other);
-}
-
-static size_t least_of(size_t one, size_t other)
-{
-    return one < other ? one : other;
-}
-
-/* The edit distance, in which swapping two neighbours is one edit. */
-static size_t slips_between(const char *one, const char *other)
-{
-    size_t rows = strlen(one), columns = strlen(other);
-    if (rows >= LONGEST_COMPARED || columns >= LONGEST_COMPARED || rows > columns + MOST_SLIPS ||
-        columns > rows + MOST_SLIPS)
-        return FAR;
-    uint8_t costs[LONGEST_COMPARED][LONGEST_COMPARED];
-    for (size_t row = 0; row <= rows; row++)
-        for (size_t column = 0; column <= columns; column++) {
-            size_t cost = row + column;
-            if (row && column)
-                cost = least_of(least_of(costs[row - 1][column], costs[row][column - 1]) + 1,
-                                costs[row - 1][column - 1] +
-                                    (size_t)!is_same(one[row - 1], other[column - 1]));
-            if (row > 1 && column > 1 && is_same(one[row - 1], other[column - 2]) &&
-                is_same(one[row - 2], other[column - 1]))
-                cost = least_of(cost, costs[row - 2][column - 2] + 1U);
-            costs[row][column] = (uint8_t)cost;
-        }
-    return costs[rows][columns];
-}
-
 static size_t rank_of(const char *name, const char *wanted)
 {
     const char *part = last_part(wanted);
     size_t slips = *part ? slips_between(last_part(name), part) : FAR;
-    if (slips <= least_of(strlen(part) / LETTERS_FOR_EACH_SLIP, MOST_SLIPS))
+    if (slips <= MOST_SLIPS && slips <= strlen(part) / LETTERS_FOR_EACH_SLIP)
         return slips;
     return strlen(wanted) > 2 && strcasestr(name, wanted) ? CONTAINS : FAR;
 }
@@ -77,7 +43,7 @@ static phrase phrase_as_in_source(const char *wanted)
                                      : phrase_of("%.*s", (int)strcspn(rest, ";"), rest);
     for (char *slash; (slash = strchr(name.text, '/'));)
         *slash = '.';
-    for (; depth && strlen(name.text) < LONGEST_COMPARED; depth--)
+    for (; depth && strlen(name.text) < LONGEST_NAME; depth--)
         name = phrase_of("%s[]", name.text);
     return name;
 }

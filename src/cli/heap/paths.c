@@ -9,29 +9,33 @@ enum {
     DEFAULT_TOP = 5
 };
 
-static const char help[] =
-    "Usage: jitlamp heap paths FILE CLASS | NAME | @ID [OPTIONS]\n\n"
-    "Shows why objects are alive. For a class, or a name such as 'onData()', it groups the "
-    "objects\n"
-    "whose shortest paths from the roots are alike, and prints an example of each. For one\n"
-    "object, it prints a path for each reference to it, the shortest first. A star is an index or\n"
-    "key that may differ in a group. The exit status is 1 if there is no such class, name or\n"
-    "object.\n\n"
-    "      --top N           print N paths (default: 5)\n"
-    "      --json            one JSON object, with exact numbers\n" THREADS_HELP
-    "\nExample:\n  jitlamp heap paths server.heapsnapshot Session\n";
-
-static const struct option options[] = {
-    TOP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+static const command_option options[] = {
+    TOP_OPTION("print N paths (default: 5)"),
+    JSON_OPTION("one JSON object, with exact numbers"),
+    THREADS_OPTION,
+    HELP_OPTION,
+    {0},
 };
 
-static const syntax usage = {.name = "heap paths",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "a file, and a class or an @ID",
-                             .fewest_operands = 2,
-                             .most_operands = 2};
+static command_function run_command;
+
+const command command_heap_paths = {
+    .name = "heap paths",
+    .summary = "why an object or a class is alive",
+    .forms = STRINGS("FILE CLASS | NAME | @ID [OPTIONS]"),
+    .description = "Shows why objects are alive. For a class, or a name such as 'onData()', it "
+                   "groups the objects whose shortest paths from the roots are alike, and prints "
+                   "an example of each. For one object, it prints a path for each reference to it, "
+                   "the shortest first. A star is an index or key that may differ in a group. The "
+                   "exit status is 1 if there is no such class, name or object.",
+    .examples = STRINGS("jitlamp heap paths server.heapsnapshot Session"),
+    .options = options,
+    .operands = {.wanted = "a file, and a class or an @ID",
+                 .fewest = 2,
+                 .most = 2,
+                 .others = ARGUMENT_TEXT},
+    .run = run_command,
+};
 
 static void print_weak_path(const routes *routes, uint32_t node, const char *opening)
 {
@@ -99,9 +103,9 @@ static json_t *json_of_groups(const routes *routes, const path_groups *groups, u
                      json_of_count(groups->list.count), "paths", rows);
 }
 
-int command_heap_paths(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
-    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    heap_request request = heap_request_read(self, DEFAULT_TOP, argc, argv);
     snapshot *snapshot = heap_open(&request, 0, NULL);
     uint32_t node;
     uint64_t *chosen = heap_read_operand(snapshot, request.operands[1], &node);

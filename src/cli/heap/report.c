@@ -6,25 +6,28 @@
 #include "tools/snapshot/query/cells.h"
 #include "tools/snapshot/query/class_paths.h"
 
-static const char help[] =
-    "Usage: jitlamp heap report FILE [OPTIONS]\n\n"
-    "Writes one HTML page that needs no network: the suspects, a treemap of the dominators, and a\n"
-    "table of the classes, with the paths that keep their objects alive.\n\n"
-    "  -o, --output OUT      where to write (default: FILE, ending in .html)\n"
-    "      --json            say what was written in one JSON object\n" THREADS_HELP
-    "\nExample:\n  jitlamp heap report server.heapsnapshot -o server.html\n";
-
-static const struct option options[] = {
-    OUTPUT_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+static const command_option options[] = {
+    OUTPUT_OPTION("where to write (default: FILE, ending in .html)"),
+    JSON_OPTION("say what was written in one JSON object"),
+    THREADS_OPTION,
+    HELP_OPTION,
+    {0},
 };
 
-static const syntax usage = {.name = "heap report",
-                             .help = help,
-                             .letters = ":o:h",
-                             .options = options,
-                             .operands = "one file",
-                             .fewest_operands = 1,
-                             .most_operands = 1};
+static command_function run_command;
+
+const command command_heap_report = {
+    .name = "heap report",
+    .summary = "one HTML page with the suspects, a treemap and the classes",
+    .forms = STRINGS("FILE [OPTIONS]"),
+    .description =
+        "Writes one HTML page that needs no network: the suspects, a treemap of the dominators, "
+        "and a table of the classes, with the paths that keep their objects alive.",
+    .examples = STRINGS("jitlamp heap report server.heapsnapshot -o server.html"),
+    .options = options,
+    .operands = {.wanted = "one file", .fewest = 1, .most = 1},
+    .run = run_command,
+};
 
 EMBED_PAGE(report_page);
 
@@ -92,9 +95,9 @@ static json_t *json_of_findings(const snapshot *snapshot, const char *file)
                                            json_of_cells(snapshot), "map_depth", CELLS_DEEPEST));
 }
 
-int command_heap_report(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
-    heap_request request = heap_request_read(&usage, 0, argc, argv);
+    heap_request request = heap_request_read(self, 0, argc, argv);
     char *path = heap_output_path(&request, ".html");
     snapshot *snapshot = heap_open(&request, 0, NULL);
     json_t *findings = json_of_findings(snapshot, basename(request.operands[0]));

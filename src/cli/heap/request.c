@@ -7,15 +7,15 @@ enum {
     DEFAULT_DEPTH = 3
 };
 
-heap_request heap_request_read(const syntax *syntax, size_t default_top, int argc, char **argv)
+heap_request heap_request_read(const command *command, size_t default_top, int argc, char **argv)
 {
     heap_request request = {.top = default_top, .depth = DEFAULT_DEPTH};
-    for (int option; (option = syntax_next_option(syntax, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(command, argc, argv)) >= 0;) {
         request.is_json |= option == OPTION_JSON;
         request.is_by_path |= option == 'p';
         if (option == OPTION_THREADS)
             request.threads = threads_from(optarg);
-        else if (option == 't')
+        else if (option == OPTION_TOP)
             request.top = count_from("--top", optarg, 0);
         else if (option == 'd')
             request.depth = count_from("--depth", optarg, 1);

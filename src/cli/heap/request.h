@@ -2,7 +2,7 @@
 #ifndef JITLAMP_CLI_HEAP_REQUEST_H
 #define JITLAMP_CLI_HEAP_REQUEST_H
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
@@ -10,12 +10,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-
-#define TOP_OPTION {"top", required_argument, NULL, 't'}
-#define DEPTH_OPTION {"depth", required_argument, NULL, 'd'}
-#define KEEP_OPTION {"keep", required_argument, NULL, 'k'}
-#define OUTPUT_OPTION {"output", required_argument, NULL, 'o'}
-#define BY_PATH_OPTION {"by-path", no_argument, NULL, 'p'}
 
 typedef struct heap_request {
     char **operands; /* the first is a snapshot */
@@ -31,7 +25,7 @@ typedef struct heap_request {
 
 /* These exit on a failure. */
 
-heap_request heap_request_read(const syntax *syntax, size_t default_top, int argc, char **argv);
+heap_request heap_request_read(const command *command, size_t default_top, int argc, char **argv);
 
 /* `borrowed` may be NULL: see classes_assign. */
 snapshot *heap_open(const heap_request *request, size_t operand, const interfaces *borrowed);

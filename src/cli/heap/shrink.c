@@ -9,29 +9,32 @@ enum {
     FEWEST_BY_DEFAULT = 100
 };
 
-static const char help[] =
-    "Usage: jitlamp heap shrink FILE [OPTIONS]\n\n"
-    "Writes a snapshot that is small enough for Chrome DevTools. The objects that retain most "
-    "keep\n"
-    "their ids, dominators and retained sizes. Nodes named (more: CLASS) stand for the rest, so "
-    "the\n"
-    "total size is the same.\n\n"
-    "  -o, --output OUT      where to write (default: FILE, ending in .small.heapsnapshot)\n"
-    "      --keep N          keep at most N objects (default: a tenth, and at most 50,000)\n"
-    "      --json            say what was written in one JSON object\n" THREADS_HELP
-    "\nExample:\n  jitlamp heap shrink huge.heapsnapshot -o small.heapsnapshot\n";
-
-static const struct option options[] = {
-    OUTPUT_OPTION, KEEP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+static const command_option options[] = {
+    OUTPUT_OPTION("where to write (default: FILE, ending in .small.heapsnapshot)"),
+    {.name = "keep",
+     .value = "N",
+     .key = 'k',
+     .help = "keep at most N objects (default: a tenth, and at most 50,000)"},
+    JSON_OPTION("say what was written in one JSON object"),
+    THREADS_OPTION,
+    HELP_OPTION,
+    {0},
 };
 
-static const syntax usage = {.name = "heap shrink",
-                             .help = help,
-                             .letters = ":o:h",
-                             .options = options,
-                             .operands = "one file",
-                             .fewest_operands = 1,
-                             .most_operands = 1};
+static command_function run_command;
+
+const command command_heap_shrink = {
+    .name = "heap shrink",
+    .summary = "a smaller snapshot that DevTools can open",
+    .forms = STRINGS("FILE [OPTIONS]"),
+    .description = "Writes a snapshot that is small enough for Chrome DevTools. The objects that "
+                   "retain most keep their ids, dominators and retained sizes. Nodes named (more: "
+                   "CLASS) stand for the rest, so the total size is the same.",
+    .examples = STRINGS("jitlamp heap shrink huge.heapsnapshot -o small.heapsnapshot"),
+    .options = options,
+    .operands = {.wanted = "one file", .fewest = 1, .most = 1},
+    .run = run_command,
+};
 
 static size_t default_keep(const snapshot *snapshot)
 {
@@ -41,9 +44,9 @@ static size_t default_keep(const snapshot *snapshot)
                                        : share;
 }
 
-int command_heap_shrink(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
-    heap_request request = heap_request_read(&usage, 0, argc, argv);
+    heap_request request = heap_request_read(self, 0, argc, argv);
     char *path = heap_output_path(&request, ".small.heapsnapshot");
     snapshot *snapshot = heap_open(&request, 0, NULL);
     draft draft = {0};

@@ -9,27 +9,28 @@ enum {
     DEFAULT_TOP = 20
 };
 
-static const char help[] =
-    "Usage: jitlamp heap summary FILE [OPTIONS]\n\n"
-    "Lists the classes that retain most. Shallow is the size of their objects, and retained is "
-    "what\n"
-    "would be freed with them. Distance is the fewest references from the program's roots to "
-    "one.\n\n"
-    "      --top N           list N classes (default: 20)\n"
-    "      --json            one JSON object, with every class and exact numbers\n" THREADS_HELP
-    "\nExample:\n  jitlamp heap summary server.heapsnapshot --top 40\n";
-
-static const struct option options[] = {
-    TOP_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+static const command_option options[] = {
+    TOP_OPTION("list N classes (default: 20)"),
+    JSON_OPTION("one JSON object, with every class and exact numbers"),
+    THREADS_OPTION,
+    HELP_OPTION,
+    {0},
 };
 
-static const syntax usage = {.name = "heap summary",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "one file",
-                             .fewest_operands = 1,
-                             .most_operands = 1};
+static command_function run_command;
+
+const command command_heap_summary = {
+    .name = "heap summary",
+    .summary = "the classes that retain most",
+    .forms = STRINGS("FILE [OPTIONS]"),
+    .description = "Lists the classes that retain most. Shallow is the size of their objects, and "
+                   "retained is what would be freed with them. Distance is the fewest references "
+                   "from the program's roots to one.",
+    .examples = STRINGS("jitlamp heap summary server.heapsnapshot --top 40"),
+    .options = options,
+    .operands = {.wanted = "one file", .fewest = 1, .most = 1},
+    .run = run_command,
+};
 
 json_t *json_of_summary(const snapshot *snapshot)
 {
@@ -73,9 +74,9 @@ static void print_table(const snapshot *snapshot, size_t top)
         printf("... and %s more (--top N)\n", phrase_of_count(classes->ranking.count - top).text);
 }
 
-int command_heap_summary(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
-    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    heap_request request = heap_request_read(self, DEFAULT_TOP, argc, argv);
     snapshot *snapshot = heap_open_summary(&request);
     if (request.is_json)
         json_print_line(json_of_summary(snapshot));

@@ -4,29 +4,28 @@
 #include "cli/heap/caveats.h"
 #include "cli/heap/suspect_report.h"
 
-static const char help[] =
-    "Usage: jitlamp heap suspects FILE [OPTIONS]\n\n"
-    "Says what piles up in a heap, how much it holds, and the path that keeps it alive. It finds\n"
-    "collections, chains and single objects of at least a twentieth of the heap. One snapshot\n"
-    "cannot tell a leak from a cache that is meant: `jitlamp heap diff` shows what goes on "
-    "growing.\n\n"
-    "      --json            one JSON object, with exact numbers\n" THREADS_HELP
-    "\nExample:\n  jitlamp heap suspects server.heapsnapshot\n";
-
-static const struct option options[] = {
-    JSON_OPTION,
-    HELP_OPTION,
+static const command_option options[] = {
+    JSON_OPTION("one JSON object, with exact numbers"),
     THREADS_OPTION,
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "heap suspects",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "one file",
-                             .fewest_operands = 1,
-                             .most_operands = 1};
+static command_function run_command;
+
+const command command_heap_suspects = {
+    .name = "heap suspects",
+    .summary = "what piles up, and the path that holds it",
+    .forms = STRINGS("FILE [OPTIONS]"),
+    .description = "Says what piles up in a heap, how much it holds, and the path that keeps it "
+                   "alive. It finds collections, chains and single objects of at least a twentieth "
+                   "of the heap. One snapshot cannot tell a leak from a cache that is meant: "
+                   "`jitlamp heap diff` shows what goes on growing.",
+    .examples = STRINGS("jitlamp heap suspects server.heapsnapshot"),
+    .options = options,
+    .operands = {.wanted = "one file", .fewest = 1, .most = 1},
+    .run = run_command,
+};
 
 json_t *json_of_suspects(const snapshot *snapshot)
 {
@@ -64,9 +63,9 @@ static void print_all(json_t *found)
     json_decref(found);
 }
 
-int command_heap_suspects(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
-    heap_request request = heap_request_read(&usage, 0, argc, argv);
+    heap_request request = heap_request_read(self, 0, argc, argv);
     snapshot *snapshot = heap_open(&request, 0, NULL);
     if (request.is_json)
         json_print_line(json_of_suspects(snapshot));

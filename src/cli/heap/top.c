@@ -8,27 +8,33 @@ enum {
     DEFAULT_TOP = 10
 };
 
-static const char help[] =
-    "Usage: jitlamp heap top FILE [CLASS | NAME | @ID] [OPTIONS]\n\n"
-    "Lists the objects that retain most, of all, or of one class or name. Given an object, it\n"
-    "prints the dominator tree under it: what would be freed with it, and with each of those.\n"
-    "The exit status is 1 if there is no such class, name or object.\n\n"
-    "      --top N           list N objects, or N under each in a tree (default: 10)\n"
-    "      --depth N         go N levels down a tree (default: 3)\n"
-    "      --json            one JSON object, with exact numbers\n" THREADS_HELP
-    "\nExample:\n  jitlamp heap top server.heapsnapshot @48213 --depth 2\n";
-
-static const struct option options[] = {
-    TOP_OPTION, DEPTH_OPTION, JSON_OPTION, HELP_OPTION, THREADS_OPTION, {0},
+static const command_option options[] = {
+    TOP_OPTION("list N objects, or N under each in a tree (default: 10)"),
+    {.name = "depth", .value = "N", .key = 'd', .help = "go N levels down a tree (default: 3)"},
+    JSON_OPTION("one JSON object, with exact numbers"),
+    THREADS_OPTION,
+    HELP_OPTION,
+    {0},
 };
 
-static const syntax usage = {.name = "heap top",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "a file, and perhaps a class or an @ID",
-                             .fewest_operands = 1,
-                             .most_operands = 2};
+static command_function run_command;
+
+const command command_heap_top = {
+    .name = "heap top",
+    .summary = "the objects that retain most, and the tree under one",
+    .forms = STRINGS("FILE [CLASS | NAME | @ID] [OPTIONS]"),
+    .description =
+        "Lists the objects that retain most, of all, or of one class or name. Given an object, it "
+        "prints the dominator tree under it: what would be freed with it, and with each of those. "
+        "The exit status is 1 if there is no such class, name or object.",
+    .examples = STRINGS("jitlamp heap top server.heapsnapshot @48213 --depth 2"),
+    .options = options,
+    .operands = {.wanted = "a file, and perhaps a class or an @ID",
+                 .fewest = 1,
+                 .most = 2,
+                 .others = ARGUMENT_TEXT},
+    .run = run_command,
+};
 
 static const char heading[] = " retained   share    shallow  distance  object";
 
@@ -57,9 +63,9 @@ static json_t *json_of_tree_line(const snapshot *snapshot, top_row line)
                                         "retained_size", json_of_count(line.others_size)));
 }
 
-int command_heap_top(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
-    heap_request request = heap_request_read(&usage, DEFAULT_TOP, argc, argv);
+    heap_request request = heap_request_read(self, DEFAULT_TOP, argc, argv);
     snapshot *snapshot = heap_open_without_edges(&request);
     uint32_t node = NO_NODE;
     uint64_t *chosen =

@@ -6,23 +6,10 @@
 #include "cli/process/json.h"
 #include "cli/process/text.h"
 
-const struct option report_long_options[] = {
-    {"frames", required_argument, NULL, 'f'},
-    {"runtime-frames", no_argument, NULL, 'R'},
-    {"last", required_argument, NULL, 'l'},
-    {"source", no_argument, NULL, 's'},
-    {"trace", required_argument, NULL, 't'},
-    {"sysroot", required_argument, NULL, 'r'},
-    JSON_OPTION,
-    HELP_OPTION,
-    DIRECTORY_OPTION,
-    {0},
-};
-
-report_request report_request_read(const syntax *syntax, int argc, char **argv)
+report_request report_request_read(const command *command, int argc, char **argv)
 {
     report_request request = {.most_frames = 64, .last_events = 20};
-    for (int option; (option = syntax_next_option(syntax, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(command, argc, argv)) >= 0;) {
         if (option == 'f')
             request.most_frames = count_from("--frames", optarg, 0);
         else if (option == 'R')
@@ -33,7 +20,9 @@ report_request report_request_read(const syntax *syntax, int argc, char **argv)
             request.wants_source = true;
         else if (option == 't')
             request.trace = optarg;
-        else if (option == 'r')
+        else if (option == 'p')
+            request.options.process_id = process_id_from(optarg);
+        else if (option == OPTION_SYSROOT)
             request.options.sysroot = optarg;
         else if (option == OPTION_JSON)
             request.is_json = true;

@@ -5,18 +5,25 @@
 #include "cli/syntax.h"
 #include "tools/stacks/report.h"
 
-#define REPORT_OPTIONS_HELP                                                                        \
-    "The exit status is 1 if the report finds a deadlock or says that something is missing, and\n" \
-    "2 if there is no report.\n\n"                                                                 \
-    "      --frames N        frames from each end of a deep stack (default: 64); 0 for all\n"      \
-    "      --runtime-frames  also show an interpreter's own frames, between its language's\n"      \
-    "      --last N          events of each thread (default: 20)\n"                                \
-    "      --source          also print each frame's line, from the source file as it is now\n"    \
-    "      --trace FILE      the file behind the trace's rings, if it has moved\n"                 \
-    "      --sysroot DIR     look here for the files that the process names\n"                     \
-    "      --json            one JSON object\n" DIRECTORY_HELP
+#define REPORT_STATUS_HELP                                                                         \
+    "\n\nThe exit status is 1 if the report finds a deadlock or says that something is missing, "  \
+    "and 2 if there is no report."
 
-extern const struct option report_long_options[];
+/* clang-format off */
+#define REPORT_OPTIONS                                                                             \
+    {.name = "frames", .value = "N", .key = 'f',                                                   \
+     .help = "frames from each end of a deep stack (default: 64); 0 for all"},                     \
+    {.name = "runtime-frames", .key = 'R',                                                         \
+     .help = "also show an interpreter's own frames, between its language's"},                     \
+    {.name = "last", .value = "N", .key = 'l', .help = "events of each thread (default: 20)"},     \
+    {.name = "source", .key = 's',                                                                 \
+     .help = "also print each frame's line, from the source file as it is now"},                   \
+    {.name = "trace", .value = "FILE", .key = 't',                                                 \
+     .help = "the file behind the trace's rings, if it has moved"},                                \
+    JSON_OPTION("one JSON object"),                                                                \
+    SYSROOT_OPTION,                                                                                \
+    DIRECTORY_OPTION
+/* clang-format on */
 
 typedef struct report_request {
     report_options options;
@@ -28,7 +35,7 @@ typedef struct report_request {
 } report_request;
 
 /* Leaves the operands from optind on, for the caller to put in `options`. */
-report_request report_request_read(const syntax *syntax, int argc, char **argv);
+report_request report_request_read(const command *command, int argc, char **argv);
 
 /* Prints the report, and returns the exit status. */
 int report_request_run(const report_request *request);

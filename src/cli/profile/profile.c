@@ -1,5 +1,6 @@
 /* `jitlamp profile`: reads the options, has the target sampled, and gives the reports. */
-#include "cli/command.h"
+#include "cli/child.h"
+#include "cli/commands.h"
 #include "cli/directories.h"
 #include "cli/messages.h"
 #include "cli/profile/files.h"
@@ -8,61 +9,49 @@
 #include "cli/profile/text.h"
 #include "cli/syntax.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-static const char help[] =
-    "Usage: jitlamp profile [OPTIONS] -- COMMAND...\n"
-    "       jitlamp profile [OPTIONS] -p PID\n\n"
-    "Samples the stacks of a program, its threads and its children, through native code, "
-    "generated\n"
-    "code and interpreters. When it ends, or at Ctrl-C, prints the hottest functions and lines.\n\n"
-    "A command keeps its standard output, so the report goes to standard error, and the exit "
-    "status\n"
-    "is the command's. With -p, the report goes to standard output.\n\n"
-    "  -p, --pid PID         sample this running process, and leave it running\n"
-    "  -o, --output FILE     also write a flame graph (.html), folded stacks (.folded) or a "
-    "profile\n"
-    "                        for pprof (.pb.gz); may be repeated\n"
-    "      --duration SECONDS\n"
-    "                        stop sampling after this long; a command goes on\n"
-    "      --rate HZ         take this many samples a second (default: 99)\n"
-    "      --wall            count waiting too, and not only time on the CPU\n"
-    "      --runtime-frames  keep an interpreter's own native frames\n"
-    "      --top N           print N rows of each table (default: 10)\n"
-    "      --json            print all rows as one JSON object on standard output, and send a\n"
-    "                        command's own output to standard error\n"
-    "      --sysroot DIR     look for the process's files under DIR\n" DIRECTORY_HELP
-    "\nExample:\n  jitlamp profile -o flame.html -- ./my-vm program.src\n"
-    "  jitlamp profile -p 1234 --duration 10 --wall\n";
-
-static const struct option options[] = {
-    {"pid", required_argument, NULL, 'p'},
-    {"output", required_argument, NULL, 'o'},
-    {"duration", required_argument, NULL, 'd'},
-    {"rate", required_argument, NULL, 'r'},
-    {"wall", no_argument, NULL, 'w'},
-    {"runtime-frames", no_argument, NULL, 'R'},
-    {"top", required_argument, NULL, 't'},
-    {"sysroot", required_argument, NULL, 's'},
-    JSON_OPTION,
-    HELP_OPTION,
+static const command_option options[] = {
+    PID_OPTION("sample this running process, and leave it running"),
+    OUTPUT_OPTION("also write a flame graph (.html), folded stacks (.folded) or a profile for "
+                  "pprof (.pb.gz); may be repeated"),
+    {.name = "duration",
+     .value = "SECONDS",
+     .key = 'd',
+     .help = "stop sampling after this long; a command goes on"},
+    {.name = "rate",
+     .value = "HZ",
+     .key = 'r',
+     .help = "take this many samples a second (default: 99)"},
+    {.name = "wall", .key = 'w', .help = "count waiting too, and not only time on the CPU"},
+    {.name = "runtime-frames", .key = 'R', .help = "keep an interpreter's own native frames"},
+    TOP_OPTION("print N rows of each table (default: 10)"),
+    JSON_OPTION("print all rows as one JSON object on standard output, and send a command's own "
+                "output to standard error"),
+    SYSROOT_OPTION,
     DIRECTORY_OPTION,
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "profile",
-                             .help = help,
-                             .letters = "+:p:o:h",
-                             .options = options,
-                             .most_operands = SIZE_MAX};
+static command_function run_command;
 
-enum {
-    EXIT_NOT_RUN = 126,
-    EXIT_NOT_FOUND = 127
+const command command_profile = {
+    .name = "profile",
+    .summary = "find where the time goes; draw a flame graph",
+    .forms = STRINGS("[OPTIONS] -- COMMAND...", "[OPTIONS] -p PID"),
+    .description = "Samples the stacks of a program, its threads and its children, through native "
+                   "code, generated code and interpreters. When it ends, or at Ctrl-C, prints the "
+                   "hottest functions and lines.\n\n"
+                   "A command keeps its standard output, so the report goes to standard error, and "
+                   "the exit status is the command's. With -p, the report goes to standard output.",
+    .examples = STRINGS("jitlamp profile -o flame.html -- ./my-vm program.src",
+                        "jitlamp profile -p 1234 --duration 10 --wall"),
+    .options = options,
+    .operands = {.most = SIZE_MAX, .first = ARGUMENT_PROGRAM},
+    .run = run_command,
 };
 
 typedef struct request {
@@ -70,17 +59,7 @@ typedef struct request {
     VECTOR(const char *) files;
     size_t top;
     bool is_json;
-    bool is_interrupted; /* the command died of SIGINT */
 } request;
-
-static uint64_t duration_from(const char *value)
-{
-    char *end;
-    double seconds = strtod(value, &end);
-    if (*end || !(seconds >= 1e-9 && seconds < 1e9))
-        exit(complain("--duration takes a number of seconds above 0, not \"%s\"", value));
-    return (uint64_t)(seconds * 1e9 + 0.5);
-}
 
 static void take_option(request *request, int option)
 {
@@ -89,16 +68,16 @@ static void take_option(request *request, int option)
     sampling->has_runtime_frames |= option == 'R';
     request->is_json |= option == OPTION_JSON;
     if (option == 'p')
-        sampling->process_id = number_from("-p", optarg, 1, INT32_MAX);
+        sampling->process_id = process_id_from(optarg);
     else if (option == 'o')
         require_memory(VECTOR_PUSH(&request->files, optarg));
     else if (option == 'd')
-        sampling->duration = duration_from(optarg);
+        sampling->duration = nanoseconds_from("--duration", optarg, false);
     else if (option == 'r')
         sampling->rate = number_from("--rate", optarg, 1, SAMPLER_MOST_RATE);
-    else if (option == 't')
+    else if (option == OPTION_TOP)
         request->top = count_from("--top", optarg, 0);
-    else if (option == 's')
+    else if (option == OPTION_SYSROOT)
         sampling->sysroot = optarg;
 }
 
@@ -151,40 +130,30 @@ static int report(const request *request, const call_tree *tree, const sampler_r
     return status;
 }
 
-static int wait_for_command(request *request, sampler_result *result)
-{
-    const char *program = *request->sampling.command;
-    int status = sampler_wait(result);
-    request->is_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
-    if (WIFSIGNALED(status))
-        complain("%s was ended by a signal: %s", program, strsignal(WTERMSIG(status)));
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
-
 static int run(request *request, call_tree *tree, sampler_result *result)
 {
     jitlamp_error error;
     if (sample(request, tree, result, &error)) {
         complain("%s", error.message);
-        return !result->start_failure            ? EXIT_BAD_INPUT
-               : result->start_failure == ENOENT ? EXIT_NOT_FOUND
-                                                 : EXIT_NOT_RUN;
+        return result->start_failure ? child_start_status(result->start_failure) : EXIT_BAD_INPUT;
     }
     /* A second Ctrl-C must not cost the report. A command gets its own from the terminal. */
     sighandler_t before = signal(SIGINT, SIG_IGN);
     int own_status = report(request, tree, result);
-    int status = request->sampling.command ? wait_for_command(request, result) : EXIT_SUCCESS;
+    int status = request->sampling.command
+                     ? child_exit_status(*request->sampling.command, sampler_wait(result))
+                     : EXIT_SUCCESS;
     signal(SIGINT, before);
     return status ? status : own_status;
 }
 
-int command_profile(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     static request request = {.sampling.rate = 99, .top = 10};
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;)
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;)
         take_option(&request, option);
     if ((optind < argc) == (request.sampling.process_id != 0))
-        return complain("profile takes a command to run, or -p; see `jitlamp profile --help`");
+        syntax_refuse(self, "profile takes a command to run, or -p");
     request.sampling.command = optind < argc ? argv + optind : NULL;
     request.sampling.files = *directories_options();
     for (size_t at = 0; at < request.files.count; at++)
@@ -194,10 +163,6 @@ int command_profile(int argc, char **argv)
     int status = run(&request, &tree, &result);
     sampler_result_release(&result);
     call_tree_release(&tree);
-    /* A shell stops its script at Ctrl-C only if the program that it waits for dies of it. */
-    if (request.is_interrupted) {
-        signal(SIGINT, SIG_DFL);
-        raise(SIGINT);
-    }
+    child_pass_on_interrupt();
     return status;
 }

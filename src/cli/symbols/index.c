@@ -1,7 +1,7 @@
 /* `jitlamp index`. */
 #include "tools/index/index.h"
 
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
 #include "cli/json.h"
@@ -14,42 +14,41 @@
 
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp index FILE [OPTIONS]\n\n"
-    "Indexes the names in a file's debug info, for `jitlamp lookup`. With any of the first five\n"
-    "options, it writes other indexes instead.\n\n"
-    "      --addresses       cache a table of addresses, which makes symbolizing quick\n"
-    "      --gdb-index       add a .gdb_index section to the copy\n"
-    "      --debug-names     add a .debug_names section, which lldb reads, to the copy\n"
-    "      --gdb-cache       fill gdb's index cache, and leave the file alone\n"
-    "      --lldb-cache      fill the index cache of lldb 19 to 21, and leave the file alone;\n"
-    "                        JITLAMP_LLDB names the lldb, if it is not the one on PATH\n"
-    "  -o, --output OUT      where to write the copy\n"
-    "      --json            one JSON object on a line for each index\n" THREADS_HELP DIRECTORY_HELP
-    "\nExample:\n  jitlamp index ./server\n  jitlamp index ./server --gdb-index -o "
-    "server.indexed\n";
-
-static const struct option options[] = {
-    {"addresses", no_argument, NULL, 'a'},
-    {"gdb-index", no_argument, NULL, 'g'},
-    {"debug-names", no_argument, NULL, 'n'},
-    {"gdb-cache", no_argument, NULL, 'G'},
-    {"lldb-cache", no_argument, NULL, 'L'},
-    {"output", required_argument, NULL, 'o'},
-    JSON_OPTION,
-    HELP_OPTION,
+static const command_option options[] = {
+    {.name = "addresses",
+     .key = 'a',
+     .help = "cache a table of addresses, which makes symbolizing quick"},
+    {.name = "gdb-index", .key = 'g', .help = "add a .gdb_index section to the copy"},
+    {.name = "debug-names",
+     .key = 'n',
+     .help = "add a .debug_names section, which lldb reads, to the copy"},
+    {.name = "gdb-cache", .key = 'G', .help = "fill gdb's index cache, and leave the file alone"},
+    {.name = "lldb-cache",
+     .key = 'L',
+     .help = "fill the index cache of lldb 19 to 21, and leave the file alone; JITLAMP_LLDB names "
+             "the lldb, if it is not the one on PATH"},
+    OUTPUT_OPTION("where to write the copy"),
+    JSON_OPTION("one JSON object on a line for each index"),
     THREADS_OPTION,
     DIRECTORY_OPTION,
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "index",
-                             .help = help,
-                             .letters = ":o:h",
-                             .options = options,
-                             .operands = "one file",
-                             .fewest_operands = 1,
-                             .most_operands = 1};
+static command_function run_command;
+
+const command command_index = {
+    .name = "index",
+    .summary = "index debug info, for lookup or for a debugger",
+    .forms = STRINGS("FILE [OPTIONS]"),
+    .description = "Indexes the names in a file's debug info, for `jitlamp lookup`. With any of "
+                   "the first five options, it writes other indexes instead.",
+    .examples =
+        STRINGS("jitlamp index ./server", "jitlamp index ./server --gdb-index -o server.indexed"),
+    .options = options,
+    .operands = {.wanted = "one file", .fewest = 1, .most = 1},
+    .run = run_command,
+};
 
 static void print_written(const char *what, const char *path)
 {
@@ -118,12 +117,12 @@ static int index_addresses(const export_request *request, bool is_json)
     return EXIT_SUCCESS;
 }
 
-int command_index(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     export_request request = {.program = directories_options(),
                               .progress.function = meter_if_terminal()};
     bool is_json = false, wants_addresses = false;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         wants_addresses |= option == 'a';
         request.wants_gdb_index |= option == 'g';
         request.wants_debug_names |= option == 'n';

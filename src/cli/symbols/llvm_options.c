@@ -8,72 +8,65 @@
 #include <libiberty/libiberty.h>
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: llvm-symbolizer [OPTIONS] [REQUEST...]\n\n"
-    "jitlamp's drop-in for LLVM's tool. A request, from the arguments or from standard\n"
-    "input, is [CODE|DATA|FRAME] [FILE|BUILDID:ID] ADDRESS. Options also come from\n"
-    "LLVM_SYMBOLIZER_OPTS and from @FILE.\n\n"
-    "  -e, --obj FILE        the file for requests that name none\n"
-    "      --build-id ID     the same, found by its build id\n"
-    "  -a, --addresses       print each address before its answer\n"
-    "      --functions=none|short|linkage\n"
-    "      --no-inlines, --no-demangle\n"
-    "  -p, --pretty-print    one line for each frame, or indented JSON\n"
-    "      --verbose         also print where each function starts\n"
-    "  -s, --basenames       leave out directories\n"
-    "      --relativenames   leave out the directory in which the compiler ran\n"
-    "      --output-style=LLVM|GNU|JSON\n"
-    "      --adjust-vma N    subtract N from each address\n"
-    "      --no-debuginfod   ignore DEBUGINFOD_URLS\n" DIRECTORY_HELP
-    "      --fallback-debug-path DIR\n"
-    "                        look here last\n"
-    "\nExample:\n  ASAN_SYMBOLIZER_PATH=PREFIX/libexec/jitlamp/llvm-symbolizer ./tests\n";
-
-static const struct option known_options[] = {
-    {"obj", required_argument, NULL, 'e'},
-    {"exe", required_argument, NULL, 'e'},
-    {"e", required_argument, NULL, 'e'},
-    {"build-id", required_argument, NULL, 'B'},
-    {"addresses", no_argument, NULL, 'a'},
-    {"print-address", no_argument, NULL, 'a'},
-    {"functions", optional_argument, NULL, 'f'},
-    {"f", optional_argument, NULL, 'f'},
-    {"inlines", optional_argument, NULL, 'i'},
-    {"inlining", optional_argument, NULL, 'i'},
-    {"no-inlines", no_argument, NULL, 'I'},
-    {"demangle", optional_argument, NULL, 'C'},
-    {"no-demangle", no_argument, NULL, 'M'},
-    {"pretty-print", no_argument, NULL, 'p'},
-    {"verbose", no_argument, NULL, 'V'},
-    {"basenames", no_argument, NULL, 's'},
-    {"relativenames", no_argument, NULL, 'r'},
-    {"output-style", required_argument, NULL, 'O'},
-    {"adjust-vma", required_argument, NULL, 'A'},
-    {"debuginfod", no_argument, NULL, 'd'},
-    {"no-debuginfod", no_argument, NULL, 'D'},
-    {"fallback-debug-path", required_argument, NULL, 'F'},
-    /* These mean nothing for ELF, or without --filter-markup, or state what is done anyway. */
-    {"default-arch", required_argument, NULL, 0},
-    {"dsym-hint", required_argument, NULL, 0},
-    {"dia", no_argument, NULL, 0},
-    {"relative-address", no_argument, NULL, 0},
-    {"color", optional_argument, NULL, 0},
-    {"cache-size", required_argument, NULL, 0},
-    {"use-symbol-table", optional_argument, NULL, 0},
-    {"no-untag-addresses", no_argument, NULL, 0},
-    HELP_OPTION,
-    {"version", no_argument, NULL, 'v'},
+static const command_option known_options[] = {
+    {.letter = 'e', .name = "obj", .value = "FILE", .help = "the file for requests that name none"},
+    {.name = "build-id", .value = "ID", .key = 'B', .help = "the same, found by its build id"},
+    {.letter = 'a', .name = "addresses", .help = "print each address before its answer"},
+    {.letter = 'f',
+     .name = "functions",
+     .value = "none|short|linkage",
+     .rule = VALUE_AFTER_EQUALS,
+     .help = "which names to print"},
+    {.name = "no-inlines", .key = 'I', .help = "leave out the callers of inlined code"},
+    {.name = "no-demangle", .key = 'M', .help = "leave names mangled"},
+    {.letter = 'p', .name = "pretty-print", .help = "one line for each frame, or indented JSON"},
+    {.name = "verbose", .key = 'V', .help = "also print where each function starts"},
+    {.letter = 's', .name = "basenames", .help = "leave out directories"},
+    {.name = "relativenames",
+     .key = 'r',
+     .help = "leave out the directory in which the compiler ran"},
+    {.name = "output-style",
+     .choices = STRINGS("LLVM", "GNU", "JSON"),
+     .key = 'O',
+     .help = "the layout of the answers"},
+    {.name = "adjust-vma", .value = "N", .key = 'A', .help = "subtract N from each address"},
+    {.name = "no-debuginfod", .key = 'D', .help = "ignore DEBUGINFOD_URLS"},
     DIRECTORY_OPTION,
+    {.name = "fallback-debug-path", .value = "DIR", .key = 'F', .help = "look here last"},
+    {.name = "exe", .value = "FILE", .key = 'e'},
+    {.name = "e", .value = "FILE", .key = 'e'},
+    {.name = "print-address", .key = 'a'},
+    {.name = "f", .value = "KIND", .rule = VALUE_AFTER_EQUALS, .key = 'f'},
+    {.letter = 'i', .name = "inlines", .value = "BOOL", .rule = VALUE_AFTER_EQUALS},
+    {.name = "inlining", .value = "BOOL", .rule = VALUE_AFTER_EQUALS, .key = 'i'},
+    {.letter = 'C', .name = "demangle", .value = "BOOL", .rule = VALUE_AFTER_EQUALS},
+    {.name = "debuginfod", .key = 'd'},
+    {.letter = 'v', .name = "version"},
+    /* These mean nothing for ELF, or without --filter-markup, or state what is done anyway. */
+    {.name = "default-arch", .value = "NAME"},
+    {.name = "dsym-hint", .value = "FILE"},
+    {.name = "dia"},
+    {.name = "relative-address"},
+    {.name = "color", .value = "WHEN", .rule = VALUE_AFTER_EQUALS},
+    {.name = "cache-size", .value = "N"},
+    {.name = "use-symbol-table", .value = "BOOL", .rule = VALUE_AFTER_EQUALS},
+    {.name = "no-untag-addresses"},
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "llvm-symbolizer",
-                             .help = help,
-                             .letters = ":e:afiCpshv",
-                             .options = known_options,
-                             .most_operands = SIZE_MAX,
-                             .is_drop_in = true,
-                             .is_llvms = true};
+static const command llvm_symbolizer = {
+    .name = "llvm-symbolizer",
+    .forms = STRINGS("[OPTIONS] [REQUEST...]"),
+    .description = "jitlamp's drop-in for LLVM's tool. A request, from the arguments or from "
+                   "standard input, is [CODE|DATA|FRAME] [FILE|BUILDID:ID] ADDRESS. Options also "
+                   "come from LLVM_SYMBOLIZER_OPTS and from @FILE.",
+    .examples = STRINGS("ASAN_SYMBOLIZER_PATH=PREFIX/libexec/jitlamp/llvm-symbolizer ./tests"),
+    .options = known_options,
+    .operands = {.most = SIZE_MAX},
+    .is_drop_in = true,
+    .is_llvms = true,
+};
 
 static VECTOR(char *) words;
 
@@ -102,16 +95,14 @@ static void set_flag(answer_style *style, unsigned flag, bool is_set)
     style->flags = is_set ? style->flags | flag : style->flags & ~flag;
 }
 
-static bool take_layout(answer_style *style, const char *value)
+static void take_layout(answer_style *style, const char *value)
 {
     style->layout = !strcmp(value, "GNU")    ? LAYOUT_LLVM_AS_GNU
                     : !strcmp(value, "JSON") ? LAYOUT_LLVM_JSON
                                              : LAYOUT_LLVM;
-    return style->layout != LAYOUT_LLVM || !strcmp(value, "LLVM");
 }
 
-/* False for a value that it does not know. */
-static bool take_option(llvm_options *options, int option, const char *value)
+static void take_option(llvm_options *options, int option, const char *value)
 {
     answer_style *style = &options->style;
     bool is_off = !strcmp(value, "false") || !strcmp(value, "0");
@@ -132,9 +123,10 @@ static bool take_option(llvm_options *options, int option, const char *value)
         style->shows_functions = strcmp(value, "none") != 0;
         set_flag(style, JITLAMP_SYMBOLIZE_SHORT_NAMES, !strcmp(value, "short"));
     }
-    return option == 'O'   ? take_layout(style, value)
-           : option == 'A' ? request_number(value, 0, &options->adjustment)
-                           : true;
+    if (option == 'O')
+        take_layout(style, value);
+    if (option == 'A' && !request_number(value, 0, &options->adjustment))
+        exit(complain("--adjust-vma takes a number, not \"%s\"", value));
 }
 
 llvm_options llvm_options_read(int argc, char **argv)
@@ -144,7 +136,8 @@ llvm_options llvm_options_read(int argc, char **argv)
     const char *fallback = NULL;
     bool shuns_servers = false;
     gather_words(argc, argv);
-    for (int option; (option = syntax_next_option(&usage, (int)words.count, words.items)) >= 0;) {
+    for (int option;
+         (option = syntax_next_option(&llvm_symbolizer, (int)words.count, words.items)) >= 0;) {
         if (option == 'v') {
             puts("jitlamp " JITLAMP_VERSION ", compatible with llvm-symbolizer");
             flush_output();
@@ -152,8 +145,7 @@ llvm_options llvm_options_read(int argc, char **argv)
         }
         fallback = option == 'F' ? optarg : fallback;
         shuns_servers = option == 'D' || (shuns_servers && option != 'd');
-        if (!take_option(&options, option, optarg ? optarg : ""))
-            exit(complain("\"%s\" is not a value that `llvm-symbolizer --help` lists", optarg));
+        take_option(&options, option, optarg ? optarg : "");
     }
     if (shuns_servers)
         unsetenv("DEBUGINFOD_URLS");

@@ -1,6 +1,6 @@
 /* The drop-in for llvm-symbolizer, which the sanitizers and pprof talk to. Such callers wait for
  * one answer to each request, so even a request that makes no sense gets one. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/escaped.h"
 #include "cli/json.h"
 #include "cli/messages.h"
@@ -229,7 +229,7 @@ static int serve(llvm_session *session)
     return EXIT_SUCCESS;
 }
 
-int command_llvm_symbolizer(int argc, char **argv)
+int llvm_symbolizer_main(int argc, char **argv)
 {
     llvm_session session = {.options = llvm_options_read(argc, argv)};
     int status = serve(&session);

@@ -1,5 +1,5 @@
 /* `jitlamp lookup`. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/directories.h"
 #include "cli/escaped.h"
 #include "cli/json.h"
@@ -12,35 +12,35 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp lookup FILE NAME [OPTIONS]\n\n"
-    "Finds functions, their inlined instances, variables and types, and prints the kind, the\n"
-    "address, the name and the file:line of each. It indexes the file first if it must.\n\n"
-    "NAME is a plain, qualified or linkage name. Template arguments and outer scopes may be left\n"
-    "out. If nothing has that name, it is taken as a shell pattern. The exit status is 1 if\n"
-    "nothing is found.\n\n"
-    "      --glob            NAME is a shell pattern, even if something has that name\n"
-    "      --regex           NAME is an extended regular expression\n"
-    "      --json            one JSON object on a line for each match\n" THREADS_HELP DIRECTORY_HELP
-    "\nExample:\n  jitlamp lookup ./server Parser::next\n  jitlamp lookup ./server 'http_*'\n";
-
-static const struct option options[] = {
-    {"glob", no_argument, NULL, 'g'},
-    {"regex", no_argument, NULL, 'r'},
-    JSON_OPTION,
-    HELP_OPTION,
+static const command_option options[] = {
+    {.name = "glob",
+     .key = 'g',
+     .help = "NAME is a shell pattern, even if something has that name"},
+    {.name = "regex", .key = 'r', .help = "NAME is an extended regular expression"},
+    JSON_OPTION("one JSON object on a line for each match"),
     THREADS_OPTION,
     DIRECTORY_OPTION,
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "lookup",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "a file and a name",
-                             .fewest_operands = 2,
-                             .most_operands = 2};
+static command_function run_command;
+
+const command command_lookup = {
+    .name = "lookup",
+    .summary = "find functions, variables and types by name",
+    .forms = STRINGS("FILE NAME [OPTIONS]"),
+    .description =
+        "Finds functions, their inlined instances, variables and types, and prints the kind, the "
+        "address, the name and the file:line of each. It indexes the file first if it must.\n\n"
+        "NAME is a plain, qualified or linkage name. Template arguments and outer scopes may be "
+        "left out. If nothing has that name, it is taken as a shell pattern. The exit status is 1 "
+        "if nothing is found.",
+    .examples = STRINGS("jitlamp lookup ./server Parser::next", "jitlamp lookup ./server 'http_*'"),
+    .options = options,
+    .operands = {.wanted = "a file and a name", .fewest = 2, .most = 2, .others = ARGUMENT_TEXT},
+    .run = run_command,
+};
 
 static const char *const kind_names[] = {
     [JITLAMP_SYMBOL_FUNCTION] = "function", [JITLAMP_SYMBOL_INLINED] = "inlined",
@@ -108,13 +108,13 @@ static int look_up(const char *path, const char *name, const jitlamp_index_optio
     return count ? EXIT_SUCCESS : EXIT_FINDING;
 }
 
-int command_lookup(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     jitlamp_index_options settings = {
         .size = sizeof settings, .program = directories_options(), .progress = meter_if_terminal()};
     jitlamp_match_kind match = JITLAMP_MATCH_NAME;
     jitlamp_symbol_visitor *print = print_row;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         if (match == (option == 'g' ? JITLAMP_MATCH_REGEX : JITLAMP_MATCH_GLOB) &&
             (option == 'g' || option == 'r'))
             return complain("give --glob or --regex, and not both");

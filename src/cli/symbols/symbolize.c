@@ -1,5 +1,5 @@
 /* `jitlamp symbolize`, and the drop-in for GNU addr2line. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/directories.h"
 #include "cli/messages.h"
 #include "cli/symbols/answers.h"
@@ -10,45 +10,52 @@
 #include <ctype.h>
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp symbolize -e FILE [OPTIONS] [ADDRESS...]\n\n"
-    "Prints the source line of each address, from the arguments or from standard input.\n"
-    "An address is hexadecimal, or SYMBOL+OFFSET. The layout is GNU addr2line's.\n\n"
-    "  -e, --exe FILE        the program, library or object (default: a.out)\n"
-    "  -a, --addresses       print each address before its answer\n"
-    "  -f, --functions       print function names\n"
-    "  -i, --inlines         also print the callers of inlined code\n"
-    "  -C, --demangle        demangle C++ and Rust names\n"
-    "  -p, --pretty-print    one line for each frame\n"
-    "  -s, --basenames       leave out directories\n"
-    "  -j, --section NAME    addresses are offsets in this section\n"
-    "      --json            one JSON object on a line for each address\n" DIRECTORY_HELP
-    "\nExample:\n  jitlamp symbolize -e ./server -fipC 0x401136\n";
-
-static const struct option options[] = {
-    {"exe", required_argument, NULL, 'e'},
-    {"addresses", no_argument, NULL, 'a'},
-    {"functions", no_argument, NULL, 'f'},
-    {"inlines", no_argument, NULL, 'i'},
-    {"demangle", optional_argument, NULL, 'C'},
-    {"pretty-print", no_argument, NULL, 'p'},
-    {"basenames", no_argument, NULL, 's'},
-    {"section", required_argument, NULL, 'j'},
-    {"target", required_argument, NULL, 'b'},
-    {"recurse-limit", no_argument, NULL, 'R'},
-    {"no-recurse-limit", no_argument, NULL, 'r'},
-    JSON_OPTION,
-    HELP_OPTION,
-    {"version", no_argument, NULL, 'V'},
+static const command_option options[] = {
+    {.letter = 'e',
+     .name = "exe",
+     .value = "FILE",
+     .help = "the program, library or object (default: a.out)"},
+    {.letter = 'a', .name = "addresses", .help = "print each address before its answer"},
+    {.letter = 'f', .name = "functions", .help = "print function names"},
+    {.letter = 'i', .name = "inlines", .help = "also print the callers of inlined code"},
+    {.letter = 'C',
+     .name = "demangle",
+     .choices = STRINGS("auto", "gnu-v3", "rust", "none"),
+     .rule = VALUE_AFTER_EQUALS,
+     .help = "demangle C++ and Rust names"},
+    {.letter = 'p', .name = "pretty-print", .help = "one line for each frame"},
+    {.letter = 's', .name = "basenames", .help = "leave out directories"},
+    {.letter = 'j',
+     .name = "section",
+     .value = "NAME",
+     .help = "addresses are offsets in this section"},
+    JSON_OPTION("one JSON object on a line for each address"),
     DIRECTORY_OPTION,
+    /* GNU addr2line has these too. */
+    {.letter = 'b', .name = "target", .value = "NAME"},
+    {.letter = 'R', .name = "recurse-limit"},
+    {.letter = 'r', .name = "no-recurse-limit"},
+    {.letter = 'V', .name = "version"},
+    {.letter = 'v', .key = 'V'},
+    {.letter = 'H', .key = 'h'},
+    HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "symbolize",
-                             .help = help,
-                             .letters = ":e:afiCpsj:b:rRhHvV",
-                             .options = options,
-                             .most_operands = SIZE_MAX};
+static command_function run_command;
+
+const command command_symbolize = {
+    .name = "symbolize",
+    .summary = "turn addresses into functions and lines",
+    .forms = STRINGS("-e FILE [OPTIONS] [ADDRESS...]"),
+    .description =
+        "Prints the source line of each address, from the arguments or from standard input. An "
+        "address is hexadecimal, or SYMBOL+OFFSET. The layout is GNU addr2line's.",
+    .examples = STRINGS("jitlamp symbolize -e ./server -fipC 0x401136"),
+    .options = options,
+    .operands = {.most = SIZE_MAX, .first = ARGUMENT_TEXT, .others = ARGUMENT_TEXT},
+    .run = run_command,
+};
 
 static const char usual_path[] = "a.out";
 
@@ -151,24 +158,13 @@ static int serve(addr2line_session *session, const char *path, const char *secti
     return session->status;
 }
 
-static unsigned demangling_flag(const char *style)
-{
-    if (!style || !strcmp(style, "auto") || !strcmp(style, "gnu-v3") || !strcmp(style, "rust"))
-        return JITLAMP_SYMBOLIZE_DEMANGLE;
-    if (strcmp(style, "none") != 0)
-        exit(complain("--demangle takes auto, gnu-v3, rust or none, not \"%s\"", style));
-    return 0;
-}
-
-static int run(int argc, char **argv, bool is_drop_in)
+static int run_command(const command *self, int argc, char **argv)
 {
     addr2line_session session = {.style.flags = JITLAMP_SYMBOLIZE_INNERMOST,
-                                 .is_drop_in = is_drop_in};
+                                 .is_drop_in = self->is_drop_in};
     answer_style *style = &session.style;
     const char *path = usual_path, *section = NULL;
-    syntax own = usage;
-    own.is_drop_in = is_drop_in;
-    for (int option; (option = syntax_next_option(&own, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         path = option == 'e' ? optarg : path;
         section = option == 'j' ? optarg : section;
         style->shows_addresses |= option == 'a';
@@ -178,11 +174,9 @@ static int run(int argc, char **argv, bool is_drop_in)
         style->layout = option == OPTION_JSON ? LAYOUT_JSON : style->layout;
         if (option == 'i')
             style->flags &= ~(unsigned)JITLAMP_SYMBOLIZE_INNERMOST;
-        else if (option == 'C')
-            style->flags |= demangling_flag(optarg);
-        else if (option == 'H')
-            return fputs(help, stdout) < 0;
-        else if (option == 'v' || option == 'V')
+        else if (option == 'C' && (!optarg || strcmp(optarg, "none") != 0))
+            style->flags |= JITLAMP_SYMBOLIZE_DEMANGLE;
+        else if (option == 'V')
             return puts("jitlamp " JITLAMP_VERSION ", compatible with GNU addr2line") < 0;
     }
     if (!style->shows_functions && style->layout != LAYOUT_JSON)
@@ -190,13 +184,10 @@ static int run(int argc, char **argv, bool is_drop_in)
     return serve(&session, path, section, argv + optind, (size_t)(argc - optind));
 }
 
-int command_symbolize(int argc, char **argv)
-{
-    return run(argc, argv, false);
-}
-
-int command_addr2line(int argc, char **argv)
+int addr2line_main(int argc, char **argv)
 {
     argv = requests_expand_files(&argc, argv);
-    return run(argc, argv, true);
+    command drop_in = command_symbolize;
+    drop_in.is_drop_in = true;
+    return run_command(&drop_in, argc, argv);
 }

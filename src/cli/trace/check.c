@@ -1,5 +1,5 @@
 /* `jitlamp trace check`. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
@@ -8,28 +8,28 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp trace check FILE... [OPTIONS]\n\n"
-    "Reads every event, and reports damage, events that are lost or missing, spans that are\n"
-    "unbalanced or were still open at the end, and the program's own warnings. The exit status\n"
-    "is 1 if there are any. Events that a full ring has overwritten are counted, and are no\n"
-    "finding. Nor are spans that were open when a run of `record -p` ended.\n\n"
-    "      --json              one JSON object\n"
-    "\nExample:\n  jitlamp trace check vm.trace\n";
-
-static const struct option options[] = {
-    JSON_OPTION,
+static const command_option options[] = {
+    JSON_OPTION("one JSON object"),
     HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "trace check",
-                             .help = help,
-                             .letters = ":h",
-                             .options = options,
-                             .operands = "one or more traces",
-                             .fewest_operands = 1,
-                             .most_operands = SIZE_MAX};
+static command_function run_command;
+
+const command command_trace_check = {
+    .name = "trace check",
+    .summary = "a trace for unbalanced spans, lost events and damage",
+    .forms = STRINGS("FILE... [OPTIONS]"),
+    .description =
+        "Reads every event, and reports damage, events that are lost or missing, spans that are "
+        "unbalanced or were still open at the end, and the program's own warnings. The exit status "
+        "is 1 if there are any. Events that a full ring has overwritten are counted, and are no "
+        "finding. Nor are spans that were open when a run of `record -p` ended.",
+    .examples = STRINGS("jitlamp trace check vm.trace"),
+    .options = options,
+    .operands = {.wanted = "one or more traces", .fewest = 1, .most = SIZE_MAX},
+    .run = run_command,
+};
 
 typedef struct trace_checker {
     trace_input input;
@@ -79,10 +79,10 @@ static void print_object(const trace_checker *checker)
     json_print_line(report);
 }
 
-int command_trace_check(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     bool is_json = false, has_findings = false;
-    while (syntax_next_option(&usage, argc, argv) == OPTION_JSON)
+    while (syntax_next_option(self, argc, argv) == OPTION_JSON)
         is_json = true;
     trace_checker checker = {.input.files = {.report = keep_message, .context = &checker},
                              .messages = json_array()};

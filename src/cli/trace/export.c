@@ -1,39 +1,39 @@
 /* `jitlamp trace export`. */
 #include "tools/events/export.h"
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
 #include "cli/trace/input.h"
 #include "tools/events/chrome.h"
 #include "tools/system/input.h"
 
-static const char help[] =
-    "Usage: jitlamp trace export FILE... [OPTIONS]\n\n"
-    "Converts a trace to Chrome's JSON, which Perfetto, DevTools and speedscope open, or to the\n"
-    "Common Trace Format, which babeltrace2 and Trace Compass do.\n\n"
-    "      --format FORMAT     chrome, the default, or ctf\n"
-    "      --chrome, --ctf     short for those\n"
-    "  -o, --output OUT        the JSON file (default: standard output), or the CTF "
-    "directory\n" FILTER_HELP "\nExample:\n  jitlamp trace export vm.trace -o vm.json\n"
-    "  jitlamp trace export vm.trace --ctf -o vm.ctf && babeltrace2 vm.ctf\n";
-
-static const struct option options[] = {
+static const command_option options[] = {
+    {.name = "format",
+     .choices = STRINGS("chrome", "ctf"),
+     .key = 'f',
+     .help = "the format to write (default: chrome)"},
+    {.name = "chrome", .key = 'c', .help = "short for --format chrome"},
+    {.name = "ctf", .key = 'C', .help = "short for --format ctf"},
+    OUTPUT_OPTION("the JSON file (default: standard output), or the CTF directory"),
     FILTER_OPTIONS,
-    {"format", required_argument, NULL, 'f'},
-    {"chrome", no_argument, NULL, 'c'},
-    {"ctf", no_argument, NULL, 'C'},
-    {"output", required_argument, NULL, 'o'},
     HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "trace export",
-                             .help = help,
-                             .letters = ":o:h" FILTER_SHORT_OPTIONS,
-                             .options = options,
-                             .operands = "one or more traces",
-                             .fewest_operands = 1,
-                             .most_operands = SIZE_MAX};
+static command_function run_command;
+
+const command command_trace_export = {
+    .name = "trace export",
+    .summary = "a trace for Perfetto, or in CTF",
+    .forms = STRINGS("FILE... [OPTIONS]"),
+    .description = "Converts a trace to Chrome's JSON, which Perfetto, DevTools and speedscope "
+                   "open, or to the Common Trace Format, which babeltrace2 and Trace Compass do.",
+    .examples = STRINGS("jitlamp trace export vm.trace -o vm.json",
+                        "jitlamp trace export vm.trace --ctf -o vm.ctf && babeltrace2 vm.ctf"),
+    .options = options,
+    .operands = {.wanted = "one or more traces", .fewest = 1, .most = SIZE_MAX},
+    .run = run_command,
+};
 
 /* `target` is NULL for standard output. */
 static int export_to(trace_input *input, const char *target, bool is_ctf)
@@ -49,11 +49,11 @@ static int export_to(trace_input *input, const char *target, bool is_ctf)
     return status ? complain("%s", error.message) : EXIT_SUCCESS;
 }
 
-int command_trace_export(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     static trace_input input;
     const char *format = NULL, *target = NULL;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         const char *named = option == 'c'   ? "chrome"
                             : option == 'C' ? "ctf"
                             : option == 'f' ? optarg
@@ -68,8 +68,6 @@ int command_trace_export(int argc, char **argv)
             trace_input_take_option(&input, option, optarg);
     }
     bool is_ctf = format && !strcmp(format, "ctf");
-    if (format && !is_ctf && strcmp(format, "chrome") != 0)
-        return complain("--format takes chrome or ctf, not \"%s\"", format);
     if (is_ctf && !target)
         return complain("CTF is a directory: name one with -o");
     for (int at = optind; target && at < argc; at++)

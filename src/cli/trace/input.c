@@ -34,27 +34,17 @@ void trace_add_selection(text *selection, const char *more)
                    text_append(selection, more, strlen(more)));
 }
 
-uint64_t trace_time_from(const char *option, const char *meaning, const char *argument)
-{
-    char *end;
-    double seconds = strtod(argument, &end);
-    if (end == argument || *end || !(seconds >= 0 && seconds < 1e10))
-        exit(complain("%s takes %s, not \"%s\"", option, meaning, argument));
-    return (uint64_t)(seconds * 1e9 + 0.5);
-}
-
 void trace_input_take_option(trace_input *input, int option, const char *argument)
 {
-    static const char meaning[] = "seconds from the start of the trace";
     if (option == 'e')
         trace_add_selection(&input->filter.selection, argument);
     else if (option == 't')
         require_memory(
             VECTOR_PUSH(&input->filter.threads, number_from("--thread", argument, 0, INT32_MAX)));
     else if (option == 'S')
-        input->filter.since = trace_time_from("--since", meaning, argument);
+        input->filter.since = nanoseconds_from("--since", argument, true);
     else
-        input->filter.until = trace_time_from("--until", meaning, argument) + 1;
+        input->filter.until = nanoseconds_from("--until", argument, true) + 1;
 }
 
 bool trace_input_has_room(trace_input *input, trace_fault fault)

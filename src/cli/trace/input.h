@@ -4,17 +4,14 @@
 
 #include "tools/events/filter.h"
 
-#define FILTER_SHORT_OPTIONS "e:t:"
 /* clang-format off */
+#define EVENTS_OPTION(text) {.letter = 'e', .name = "events", .value = "SELECTION", .help = (text)}
 #define FILTER_OPTIONS                                                                             \
-    {"events", required_argument, NULL, 'e'}, {"thread", required_argument, NULL, 't'},            \
-    {"since", required_argument, NULL, 'S'}, {"until", required_argument, NULL, 'U'}
+    EVENTS_OPTION("only these sites; may be repeated"),                                            \
+    {.letter = 't', .name = "thread", .value = "ID", .help = "only this thread; may be repeated"}, \
+    {.name = "since", .value = "SECONDS", .key = 'S', .help = "only from this time on"},           \
+    {.name = "until", .value = "SECONDS", .key = 'U', .help = "only up to this time"}
 /* clang-format on */
-#define FILTER_HELP                                                                                \
-    "  -e, --events SELECTION  only these sites; may be repeated\n"                                \
-    "  -t, --thread ID         only this thread; may be repeated\n"                                \
-    "      --since SECONDS     only from this time on\n"                                           \
-    "      --until SECONDS     only up to this time\n"
 
 /* All zeros to begin. */
 typedef struct trace_input {
@@ -25,9 +22,6 @@ typedef struct trace_input {
 
 /* Adds the argument of one more -e. Exits on a mistake. */
 void trace_add_selection(text *selection, const char *more);
-
-/* The nanoseconds in an option's seconds. Exits on a mistake, and says what the option takes. */
-uint64_t trace_time_from(const char *option, const char *meaning, const char *argument);
 
 /* One of FILTER_OPTIONS. Exits on a mistake. */
 void trace_input_take_option(trace_input *input, int option, const char *argument);

@@ -1,5 +1,5 @@
 /* `jitlamp trace list`. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
@@ -11,29 +11,28 @@
 
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp trace list PROGRAM... [OPTIONS]\n"
-    "       jitlamp trace list -p PID [OPTIONS]\n\n"
-    "Lists the sites that are compiled into executables and libraries, stripped or not, without\n"
-    "running them. Name each library too. The exit status is 1 if there are no sites.\n\n"
-    "  -p, --pid PID           those of a running process, with its libraries and generated code\n"
-    "  -e, --events SELECTION  only these sites; may be repeated\n"
-    "      --json              one JSON object on a line for each site\n"
-    "\nExample:\n  jitlamp trace list ./my-vm -e '*{level3}'\n";
-
-static const struct option options[] = {
-    {"events", required_argument, NULL, 'e'},
-    {"pid", required_argument, NULL, 'p'},
-    JSON_OPTION,
+static const command_option options[] = {
+    PID_OPTION("those of a running process, with its libraries and generated code"),
+    EVENTS_OPTION("only these sites; may be repeated"),
+    JSON_OPTION("one JSON object on a line for each site"),
     HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "trace list",
-                             .help = help,
-                             .letters = ":e:p:h",
-                             .options = options,
-                             .most_operands = SIZE_MAX};
+static command_function run_command;
+
+const command command_trace_list = {
+    .name = "trace list",
+    .summary = "the sites in a program, or in a running process",
+    .forms = STRINGS("PROGRAM... [OPTIONS]", "-p PID [OPTIONS]"),
+    .description =
+        "Lists the sites that are compiled into executables and libraries, stripped or not, "
+        "without running them. Name each library too. The exit status is 1 if there are no sites.",
+    .examples = STRINGS("jitlamp trace list ./my-vm -e '*{level3}'"),
+    .options = options,
+    .operands = {.most = SIZE_MAX},
+    .run = run_command,
+};
 
 enum {
     COLUMNS = 6,
@@ -112,22 +111,21 @@ static jitlamp_status read_process(program_sites *list, uint32_t id, jitlamp_err
     return status;
 }
 
-int command_trace_list(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     static text selection;
     bool is_json = false;
     uint32_t process_id = 0;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         if (option == 'e')
             trace_add_selection(&selection, optarg);
         else if (option == 'p')
-            process_id = number_from("-p", optarg, 1, INT32_MAX);
+            process_id = process_id_from(optarg);
         else if (option == OPTION_JSON)
             is_json = true;
     }
     if ((optind < argc) == (process_id != 0))
-        return complain(
-            "trace list takes one or more programs, or -p; see `jitlamp trace list --help`");
+        syntax_refuse(self, "trace list takes one or more programs, or -p");
     program_sites list = {0};
     jitlamp_error error;
     jitlamp_status status = process_id ? read_process(&list, process_id, &error) : JITLAMP_OK;

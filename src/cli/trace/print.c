@@ -1,5 +1,5 @@
 /* `jitlamp trace print`. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
@@ -9,33 +9,32 @@
 
 #include <stdio.h>
 
-static const char help[] =
-    "Usage: jitlamp trace print FILE... [OPTIONS]\n\n"
-    "Prints the events of all threads in the order of time: seconds from the start, the thread's\n"
-    "id, and then > for an entry, < for an exit with its duration, - for an event or ! for a "
-    "failed\n"
-    "assertion. Give all the files of a stream together. What is missing goes to standard "
-    "error.\n\n" FILTER_HELP "      --flat              do not indent spans\n"
-    "      --summary           a table by site instead: counts, and the times of spans\n"
-    "      --json              one JSON object on a line for each, with times in nanoseconds\n"
-    "\nExample:\n  jitlamp trace print vm.trace -e gc --since 1.5\n";
-
-static const struct option options[] = {
+static const command_option options[] = {
     FILTER_OPTIONS,
-    {"flat", no_argument, NULL, 'F'},
-    {"summary", no_argument, NULL, 's'},
-    JSON_OPTION,
+    {.name = "flat", .key = 'F', .help = "do not indent spans"},
+    {.name = "summary",
+     .key = 's',
+     .help = "a table by site instead: counts, and the times of spans"},
+    JSON_OPTION("one JSON object on a line for each, with times in nanoseconds"),
     HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "trace print",
-                             .help = help,
-                             .letters = ":h" FILTER_SHORT_OPTIONS,
-                             .options = options,
-                             .operands = "one or more traces",
-                             .fewest_operands = 1,
-                             .most_operands = SIZE_MAX};
+static command_function run_command;
+
+const command command_trace_print = {
+    .name = "trace print",
+    .summary = "the events of a trace, or a summary by span",
+    .forms = STRINGS("FILE... [OPTIONS]"),
+    .description = "Prints the events of all threads in the order of time: seconds from the start, "
+                   "the thread's id, and then > for an entry, < for an exit with its duration, - "
+                   "for an event or ! for a failed assertion. Give all the files of a stream "
+                   "together. What is missing goes to standard error.",
+    .examples = STRINGS("jitlamp trace print vm.trace -e gc --since 1.5"),
+    .options = options,
+    .operands = {.wanted = "one or more traces", .fewest = 1, .most = SIZE_MAX},
+    .run = run_command,
+};
 
 typedef struct event_printer {
     trace_input input;
@@ -80,11 +79,11 @@ static bool print_object(void *context, const merged_event *merged)
     return true;
 }
 
-int command_trace_print(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     static event_printer printer;
     bool is_json = false, is_summary = false;
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;) {
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;) {
         if (option == 'F')
             printer.is_flat = true;
         else if (option == 's')

@@ -1,6 +1,7 @@
 /* `jitlamp trace record`: sets the variables that the program's own tracer reads, and waits.
  * With -p, attach.c does the work. */
-#include "cli/command.h"
+#include "cli/child.h"
+#include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
 #include "cli/trace/attach.h"
@@ -16,59 +17,74 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const char help[] =
-    "Usage: jitlamp trace record [OPTIONS] -- COMMAND...\n"
-    "       jitlamp trace record [OPTIONS] -p PID\n\n"
-    "Runs a program that calls jitlamp_trace_start_from_env(), and records it and its children.\n"
-    "Each thread has a ring in FILE that overwrites its oldest events, so the newest outlive a "
-    "kill.\n"
-    "The exit status is the command's, or 2 if that succeeded and recorded nothing.\n\n"
-    "With -p, it switches sites on in such a program while that runs, and off again at Ctrl-C.\n"
-    "--print and --count then go to standard output, and alone they write no file.\n\n"
-    "  -p, --pid PID           trace this running process, without its children\n"
-    "      --duration SECONDS  with -p, stop after this long\n"
-    "      --force             with -p, trace even a process that has a seccomp filter\n"
-    "  -e, --events SELECTION  the sites to record (default: *); may be repeated\n"
-    "  -o, --output FILE       the trace (default: jitlamp.trace)\n"
-    "      --ring SIZE         the most for each thread, as in 512K or 1G (default: 16M)\n"
-    "      --stream            keep every event; a kill loses up to 8 KiB of each thread's newest\n"
-    "      --rotate SIZE       stream, and at this size move FILE to FILE.1, and so on\n"
-    "      --files N           keep N files when rotating (default: 4)\n"
-    "      --print [SELECTION] also print these sites live, on standard error (default: as -e)\n"
-    "      --count [SELECTION] also count these sites, and print the counts at the end\n"
-    "      --stacks SELECTION  record and print these sites with their stacks\n"
-    "      --trigger TRIGGER   ACTION[,delay=N][,count=N]@SELECTION; may be repeated. The actions\n"
-    "                          are suspend, resume, abort, and snap, which writes FILE.PID.snap.N\n"
-    "      --suspended         record nothing until a trigger resumes\n\n"
-    "A selection is terms with commas between them, and the last that matches a site decides:\n"
-    "  gc  gc:mark*  *:alloc  !gc:sweep  vm{level3}  *{group=memory}  *{kind=span,level>=2}\n"
-    "\nExample:\n  jitlamp trace record -e 'gc,jit{level3}' -o vm.trace -- ./my-vm program.src\n"
-    "  jitlamp trace record -p 1234 -e gc --duration 10 -o vm.trace\n";
-
-static const struct option options[] = {
-    {"events", required_argument, NULL, 'e'},
-    {"output", required_argument, NULL, 'o'},
-    {"ring", required_argument, NULL, 'z'},
-    {"stream", no_argument, NULL, 's'},
-    {"rotate", required_argument, NULL, 'r'},
-    {"files", required_argument, NULL, 'f'},
-    {"print", optional_argument, NULL, 'P'},
-    {"count", optional_argument, NULL, 'c'},
-    {"pid", required_argument, NULL, 'p'},
-    {"duration", required_argument, NULL, 'd'},
-    {"force", no_argument, NULL, 'F'},
-    {"trigger", required_argument, NULL, 'T'},
-    {"suspended", no_argument, NULL, 'S'},
-    {"stacks", required_argument, NULL, 'k'},
+static const command_option options[] = {
+    PID_OPTION("trace this running process, without its children"),
+    {.name = "duration", .value = "SECONDS", .key = 'd', .help = "with -p, stop after this long"},
+    {.name = "force",
+     .key = 'F',
+     .help = "with -p, trace even a process that has a seccomp filter"},
+    EVENTS_OPTION("the sites to record (default: *); may be repeated"),
+    OUTPUT_OPTION("the trace (default: jitlamp.trace)"),
+    {.name = "ring",
+     .value = "SIZE",
+     .key = 'z',
+     .help = "the most for each thread, as in 512K or 1G (default: 16M)"},
+    {.name = "stream",
+     .key = 's',
+     .help = "keep every event; a kill loses up to 8 KiB of each thread's newest"},
+    {.name = "rotate",
+     .value = "SIZE",
+     .key = 'r',
+     .help = "stream, and at this size move OUT to OUT.1, and so on"},
+    {.name = "files", .value = "N", .key = 'f', .help = "keep N files when rotating (default: 4)"},
+    {.name = "print",
+     .value = "SELECTION",
+     .rule = VALUE_OPTIONAL,
+     .key = 'P',
+     .help = "also print these sites live, on standard error (default: as -e)"},
+    {.name = "count",
+     .value = "SELECTION",
+     .rule = VALUE_OPTIONAL,
+     .key = 'c',
+     .help = "also count these sites, and print the counts at the end"},
+    {.name = "stacks",
+     .value = "SELECTION",
+     .key = 'k',
+     .help = "record and print these sites with their stacks"},
+    {.name = "trigger",
+     .value = "TRIGGER",
+     .key = 'T',
+     .help = "ACTION[,delay=N][,count=N]@SELECTION; may be repeated. The actions are suspend, "
+             "resume, abort, and snap, which writes OUT.PID.snap.N"},
+    {.name = "suspended", .key = 'S', .help = "record nothing until a trigger resumes"},
     HELP_OPTION,
     {0},
 };
 
-static const syntax usage = {.name = "trace record",
-                             .help = help,
-                             .letters = "+:e:o:p:h",
-                             .options = options,
-                             .most_operands = SIZE_MAX};
+static command_function run_command;
+
+const command command_trace_record = {
+    .name = "trace record",
+    .summary = "record the sites of a program, or of a running process",
+    .forms = STRINGS("[OPTIONS] -- COMMAND...", "[OPTIONS] -p PID"),
+    .description =
+        "Runs a program that calls jitlamp_trace_start_from_env(), and records it and its "
+        "children. Each thread has a ring in OUT that overwrites its oldest events, so the newest "
+        "outlive a kill. The exit status is the command's, or 2 if that succeeded and recorded "
+        "nothing.\n\n"
+        "With -p, it switches sites on in such a program while that runs, and off again at Ctrl-C. "
+        "--print and --count then go to standard output, and alone they write no file."
+        "\n\nA selection is terms with commas between them, and the last that matches a site "
+        "decides:\n"
+        "  gc  gc:mark*  *:alloc  !gc:sweep  vm{level3}\n"
+        "  *{group=memory}  *{kind=span,level>=2}",
+    .examples =
+        STRINGS("jitlamp trace record -e 'gc,jit{level3}' -o vm.trace -- ./my-vm program.src",
+                "jitlamp trace record -p 1234 -e gc --duration 10 -o vm.trace"),
+    .options = options,
+    .operands = {.most = SIZE_MAX, .first = ARGUMENT_PROGRAM},
+    .run = run_command,
+};
 
 typedef struct request {
     char *path;
@@ -114,18 +130,10 @@ static void add_trigger(request *request, const char *trigger)
         exit(complain("%s", error.message));
 }
 
-/* getopt takes an optional value only after "=". */
-static char *value_of_option(int option, int argc, char **argv)
-{
-    bool is_optional = option == 'P' || option == 'c';
-    return is_optional && !optarg && optind < argc && *argv[optind] != '-' ? argv[optind++]
-                                                                           : optarg;
-}
-
 static void note_mode(request *request, int letter)
 {
-    const struct option *option = options;
-    while (option->val != letter)
+    const command_option *option = options;
+    while (option_key(option) != letter)
         option++;
     if (strchr("dF", letter))
         request->for_process = option->name;
@@ -147,9 +155,9 @@ static void take_option(request *request, int option, char *value)
     else if (option == 'c' && value)
         trace_add_selection(&request->counted, value);
     else if (option == 'p')
-        request->attach.process_id = number_from("-p", value, 1, INT32_MAX);
+        request->attach.process_id = process_id_from(value);
     else if (option == 'd')
-        request->attach.nanoseconds = trace_time_from("--duration", "a number of seconds", value);
+        request->attach.nanoseconds = nanoseconds_from("--duration", value, true);
     else if (option == 'k')
         trace_add_selection(&request->stacked, value);
     else if (option == 'o')
@@ -209,17 +217,13 @@ static void pass_on(int signal, siginfo_t *info, __attribute__((unused)) void *c
 
 static int run(char **command)
 {
-    enum {
-        EXIT_NOT_RUN = 126,
-        EXIT_NOT_FOUND = 127
-    };
     pid_t parent = getpid();
     if ((child = fork()) < 0)
         return complain("cannot run %s: %s", *command, strerror(errno));
     if (!child) {
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() == parent)
             execvp(*command, command);
-        int status = errno == ENOENT ? EXIT_NOT_FOUND : EXIT_NOT_RUN;
+        int status = child_start_status(errno);
         complain("cannot run %s: %s", *command, strerror(errno));
         _exit(status);
     }
@@ -231,9 +235,7 @@ static int run(char **command)
     int status;
     if (waitpid(child, &status, 0) < 0)
         return complain("cannot wait for %s: %s", *command, strerror(errno));
-    if (WIFSIGNALED(status))
-        complain("%s was ended by a signal: %s", *command, strsignal(WTERMSIG(status)));
-    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    return child_exit_status(*command, status);
 }
 
 static int require_sites(char *path, const char *program)
@@ -260,6 +262,7 @@ static int record_command(request *request, char **command)
     set_variables(request);
     int status = run(command);
     recording_finish(request->path);
+    child_pass_on_interrupt();
     return status ? status : require_sites(request->path, *command);
 }
 
@@ -288,15 +291,14 @@ static bool wants_file(const request *request)
             (request->events.count || !(request->printed.count || request->counted.count)));
 }
 
-int command_trace_record(int argc, char **argv)
+static int run_command(const command *self, int argc, char **argv)
 {
     static request request = {.attach.nanoseconds = UINT64_MAX};
     append(&request.options, "append");
-    for (int option; (option = syntax_next_option(&usage, argc, argv)) >= 0;)
-        take_option(&request, option, value_of_option(option, argc, argv));
+    for (int option; (option = syntax_next_option(self, argc, argv)) >= 0;)
+        take_option(&request, option, optarg);
     if ((optind < argc) == (request.attach.process_id != 0))
-        return complain(
-            "trace record takes a command to run, or -p; see `jitlamp trace record --help`");
+        syntax_refuse(self, "trace record takes a command to run, or -p");
     bool has_file = wants_file(&request);
     request.path = request.path ? request.path : "jitlamp.trace";
     if (!strcmp(request.path, "-"))

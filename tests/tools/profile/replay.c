@@ -1,7 +1,7 @@
 /* `jitlamp profile`, with samples from standard input in place of a process. The reports can then
  * be checked to the nanosecond, and on trees that would take hours to sample. replays.py writes the
  * input, which is fields that each end with a zero byte. */
-#include "cli/command.h"
+#include "cli/commands.h"
 #include "cli/messages.h"
 #include "tools/profile/sampler.h"
 
@@ -101,5 +101,5 @@ void sampler_result_release(sampler_result *result)
 
 int main(int argc, char **argv)
 {
-    return command_profile(argc, argv);
+    return command_profile.run(&command_profile, argc, argv);
 }
