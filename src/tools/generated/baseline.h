@@ -10,8 +10,8 @@
 
 /* All zeros is that of a process with no generated code. */
 typedef struct baseline {
-    map objects; /* from the address of a JIT's object to a hash of its bytes */
-    map flaws;   /* the hashes of the warnings that its lists gave */
+    map objects;   /* from the address of a JIT's object to a hash of its bytes */
+    uint64_t walk; /* a hash of the entries and flaws that a walk of the lists met */
     /* A JIT that merges its objects rewrites those of code that stays. Hashes of the symbols tell
      * such code from new code, but take longer, so they are noted only on request. */
     bool wants_symbols;
@@ -23,7 +23,6 @@ typedef struct baseline {
 static inline void baseline_release(baseline *baseline)
 {
     map_release(&baseline->objects);
-    map_release(&baseline->flaws);
     map_release(&baseline->symbols);
 }
 

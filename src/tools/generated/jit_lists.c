@@ -15,27 +15,35 @@ enum {
 typedef struct list_reader {
     jit_lists *lists;
     process *process;
-    baseline *taken;       /* the one that is being taken, or NULL */
+    uint64_t walk; /* a hash of the entries and flaws so far */
+    VECTOR(const char *) flaws;
     map seen;              /* descriptors and entries */
     uint64_t headers_left; /* objects do not overlap, so the size of memory bounds their sections */
 } list_reader;
 
-/* In a live process, a flaw is damage only if it was there both times. */
 static void note_flaw(list_reader *reader, const char *message)
 {
     if (reader->lists->interfaces)
         return;
-    const baseline *before = reader->lists->baseline;
-    uint64_t key = XXH3_64bits(message, strlen(message));
-    if (reader->taken)
-        process_allocated(reader->process, map_put(&reader->taken->flaws, key, 1));
-    else if (before && !map_get(&before->flaws, key))
-        reader->lists->was_changing = true;
-    else
-        process_warn(reader->process, "%s", message);
+    reader->walk = XXH3_64bits_withSeed(message, strlen(message), reader->walk);
+    process_allocated(reader->process, VECTOR_PUSH(&reader->flaws, message));
 }
 
 #define WARN(reader, ...) note_flaw(reader, process_format_for_look((reader)->process, __VA_ARGS__))
+
+/* A walk of a list that is changing meets entries that have just been freed. So in a live process
+ * the flaws are damage only if the whole walk went the same way both times. */
+static void report_flaws(list_reader *reader)
+{
+    jit_lists *lists = reader->lists;
+    const baseline *before = lists->baseline;
+    if (before && before->walk != reader->walk) {
+        lists->was_changing |= reader->flaws.count || lists->objects.count != before->objects.count;
+        return;
+    }
+    for (size_t at = 0; at < reader->flaws.count; at++)
+        process_warn(reader->process, "%s", reader->flaws.items[at]);
+}
 
 /* False if it has been seen before. */
 static bool see(list_reader *reader, uint64_t address)
@@ -121,6 +129,7 @@ static uint64_t stamp_object(process *process, const listed_object *object)
 static void read_entry(list_reader *reader, uint64_t address, const jit_code_entry *entry)
 {
     listed_object object = {(uintptr_t)entry->symfile_addr, entry->symfile_size, .entry = address};
+    reader->walk = hash_mix(hash_mix(reader->walk, address), object.start);
     if (reader->lists->interfaces)
         object.stamp = stamp_object(reader->process, &object);
     const char *flaw = read_object(reader, object);
@@ -202,7 +211,7 @@ static jit_interface find_interface(jit_lists *lists, module *file, module_loade
 static void read_lists(jit_lists *lists, modules *modules, baseline *taken)
 {
     process *process = modules->loader.process;
-    list_reader reader = {lists, process, taken,
+    list_reader reader = {lists, process,
                           .headers_left = process->memory_size / sizeof(Elf64_Shdr)};
     VECTOR(uint64_t) states = {0};
     bool is_whole = true, may_search = modules_have_other_code(modules);
@@ -217,8 +226,11 @@ static void read_lists(jit_lists *lists, modules *modules, baseline *taken)
     for (size_t at = 0; at < states.count; at++)
         walk_back(&reader, states.items[at], !is_whole);
     free(states.items);
-    if (lists->baseline)
-        lists->was_changing |= lists->objects.count != lists->baseline->objects.count;
+    if (taken)
+        taken->walk = reader.walk;
+    else
+        report_flaws(&reader);
+    free(reader.flaws.items);
     map_release(&reader.seen);
 }
 
@@ -271,16 +283,13 @@ void jit_lists_take_baseline(baseline *baseline, modules *modules)
     jit_lists_release(&lists);
 }
 
-/* Code that lies in a file is never replaced. */
-static bool has_changed(jit_lists *lists, modules *modules, listed_object *object, uint64_t address)
+/* What is left of an object that was freed during the walk can claim any address, a file's too. */
+static bool has_changed(jit_lists *lists, modules *modules, listed_object *object)
 {
-    if (!lists->baseline)
+    if (!lists->baseline || object->module || object->has_changed)
         return object->has_changed;
-    if (object->module || modules_find(modules, address).module)
-        return false;
-    object->has_changed =
-        object->has_changed || map_get(&lists->baseline->objects, object->start) !=
-                                   hash_object(modules->loader.process, object, HASHED_BYTES);
+    object->has_changed = map_get(&lists->baseline->objects, object->start) !=
+                          hash_object(modules->loader.process, object, HASHED_BYTES);
     lists->was_changing |= object->has_changed;
     return object->has_changed;
 }
@@ -375,7 +384,7 @@ module_address jit_lists_find(jit_lists *lists, modules *modules, uint64_t addre
     const listed_code *code = &lists->code.items[range->value];
     listed_object *object = &lists->objects.items[code->object];
     process *process = modules->loader.process;
-    if (has_changed(lists, modules, object, address))
+    if (has_changed(lists, modules, object))
         return (module_address){0};
     if (!object->module) {
         object->module = malloc(sizeof(module));

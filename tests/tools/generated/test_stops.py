@@ -1,4 +1,6 @@
 """A few of the benchmark's random stops, and looks at a JIT that keeps changing its list."""
+import re
+
 import pytest
 
 from support import BUILD, JITLAMP
@@ -18,13 +20,16 @@ def test_frames_at_random_stops(workloads, name, count, tmp_path):
     assert sum(verdict.kind in (stops.SAME, stops.CONFIRMED) for verdict in found) > count / 2
 
 
-@pytest.mark.parametrize("spins", [300_000, 30_000_000])
+@pytest.mark.parametrize("spins", [0, 300_000, 30_000_000])
 def test_a_list_that_changes_gives_no_wrong_name_and_no_damage(spins, tmp_path):
     parked = 0
     with running([BUILD / "tests/tools/generated/churning_host", str(spins)], tmp_path) as process:
         for _ in range(20):
             report = report_of(JITLAMP, "stack", process.pid, "--debug-file-directory", tmp_path)
-            assert all("has no name" in message for message in report["missing"])
+            for message in report["missing"]:
+                assert re.match(r"the generated code at \w+ has no name", message)
+            frames = [frame for thread in report["threads"] for frame in thread["frames"]]
+            assert "park" in [frame["function"] for frame in frames]
             for thread in report["threads"]:
                 names = [frame["function"] or "" for frame in thread["frames"]]
                 parked += "parked" in names
