@@ -3,7 +3,9 @@ import re
 
 from support import ROOT
 
-PAGES = {path.stem: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {"README": (ROOT / "README.md").read_text(),
+         **{str(path.relative_to(ROOT / "docs").with_suffix("")): path.read_text()
+            for path in ROOT.glob("docs/**/*.md")}}
 
 
 def blocks(language):

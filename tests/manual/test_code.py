@@ -140,4 +140,17 @@ def test_scripts(language, command, env, tmp_path):
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
     assert dead_links(ROOT, page) == []
-    assert page == "README" or f"(docs/{page}.md)" in PAGES["README"]
+    if page.startswith("design/"):
+        assert f"({page}.md)" in PAGES["architecture"]
+    else:
+        assert page == "README" or f"(docs/{page}.md)" in PAGES["README"]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if re.match("architecture|design/", page)])
+def test_source_paths_exist(page):
+    """NAME and CPU stand for what the reader is about to add."""
+    paths = re.findall(r"`((?:src|include|tests|scripts|fuzz|bench|docs|debugger|examples)/\S+)`",
+                       PAGES[page])
+    assert paths
+    assert [path for path in paths
+            if not re.search("NAME|CPU", path) and not (ROOT / path).exists()] == []
