@@ -31,6 +31,16 @@ if(JITLAMP_TOOLS)
   install(DIRECTORY debugger/ DESTINATION ${CMAKE_INSTALL_DATADIR}/jitlamp
     PATTERN __pycache__ EXCLUDE)
   install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${completion}/jitlamp.bash RENAME jitlamp
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+  # Under /usr, Debian's zsh looks in a folder of its own. The prefix is known only when installing.
+  install(CODE [[
+    set(zsh_folder site-functions)
+    if(CMAKE_INSTALL_PREFIX MATCHES "/usr$" AND EXISTS /etc/debian_version)
+      set(zsh_folder vendor-completions)
+    endif()]])
+  install(FILES ${completion}/jitlamp.zsh RENAME _jitlamp
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/\${zsh_folder})
 endif()
 
 set(package_directory ${CMAKE_INSTALL_LIBDIR}/cmake/jitlamp)

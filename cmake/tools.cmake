@@ -76,6 +76,11 @@ endfunction()
 add_page(src/cli/heap/report.c src/cli/heap/page/report.html)
 add_page(src/cli/profile/flame_graph.c src/cli/profile/page/flame_graph.html)
 
+set(completion ${PROJECT_SOURCE_DIR}/src/cli/completion)
+set_source_files_properties(${completion}/completion.c PROPERTIES
+  OBJECT_DEPENDS "${completion}/jitlamp.bash;${completion}/jitlamp.zsh"
+  COMPILE_DEFINITIONS SCRIPT_DIRECTORY="${completion}")
+
 # The command finds the debugger extensions relative to itself.
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
 set_source_files_properties(src/cli/debuggers/launch.c PROPERTIES

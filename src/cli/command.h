@@ -39,10 +39,9 @@ typedef enum argument_kind {
     ARGUMENT_FILE,
     ARGUMENT_DIRECTORY,
     ARGUMENT_PID,
-    ARGUMENT_TEXT,      /* nothing can be offered for it */
-    ARGUMENT_CHOICE,    /* one of a fixed set */
-    ARGUMENT_PROGRAM,   /* a program to run; all that follows it is that program's */
-    ARGUMENT_SUBCOMMAND /* one of jitlamp's own commands */
+    ARGUMENT_TEXT,   /* nothing can be offered for it */
+    ARGUMENT_CHOICE, /* one of a fixed set */
+    ARGUMENT_PROGRAM /* a program to run; all that follows it is that program's */
 } argument_kind;
 
 typedef struct command_operands {
@@ -84,11 +83,11 @@ struct command {
 };
 
 #define FOR_EACH_OPTION(option, command)                                                           \
-    for (const command_option *option = (command)->options;                                        \
+    for (const command_option *(option) = (command)->options;                                      \
          (option) && ((option)->name || (option)->letter); (option)++)
 
 #define FOR_EACH_ITEM(item, parent)                                                                \
-    for (const menu_item *item = (parent)->menu; (item) && (item)->command; (item)++)
+    for (const menu_item *(item) = (parent)->menu; (item) && (item)->command; (item)++)
 
 static inline int option_key(const command_option *option)
 {

@@ -26,6 +26,7 @@ static const menu_item menu[] = {
     {.command = &command_coverage},
     {.command = &command_check_unwind},
     {.command = &command_help, .problem = "Find your way"},
+    {.command = &command_completion},
     {0},
 };
 

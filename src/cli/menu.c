@@ -8,15 +8,14 @@
 
 static command_function run_help;
 
-const command command_help = {
-    .name = "help",
-    .summary = "describe a command, with an example",
-    .forms = STRINGS("[COMMAND [SUBCOMMAND]]"),
-    .description = "Prints what `jitlamp COMMAND --help` does.",
-    .examples = STRINGS("jitlamp help heap diff"),
-    .options = (const command_option[]){HELP_OPTION, {0}},
-    .operands = {.most = SIZE_MAX, .first = ARGUMENT_SUBCOMMAND, .others = ARGUMENT_SUBCOMMAND},
-    .run = run_help};
+const command command_help = {.name = "help",
+                              .summary = "describe a command, with an example",
+                              .forms = STRINGS("[COMMAND [SUBCOMMAND]]"),
+                              .description = "Prints what `jitlamp COMMAND --help` does.",
+                              .examples = STRINGS("jitlamp help heap diff"),
+                              .options = (const command_option[]){HELP_OPTION, {0}},
+                              .operands = {.most = SIZE_MAX},
+                              .run = run_help};
 
 /* It looks one menu further down too, since `jitlamp suspects` is an easy mistake to make. */
 static void offer_commands(suggestion *meant, const command *parent)

@@ -2,11 +2,11 @@
 
 #include "cli/command.h"
 #include "cli/guard.h"
+#include "cli/terminal.h"
 #include "tools/system/escape.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 int complain(const char *format, ...)
 {
@@ -18,7 +18,8 @@ int complain(const char *format, ...)
     va_end(arguments);
     text escaped = {0};
     require_memory(length >= 0 && escape_append(&escaped, raw));
-    fprintf(stderr, "jitlamp: %s\n", escaped.items);
+    const palette *colours = palette_of(stderr);
+    fprintf(stderr, "%sjitlamp:%s %s\n", colours->bad, colours->end, escaped.items);
     free(escaped.items);
     free(raw);
     return EXIT_BAD_INPUT;
@@ -29,7 +30,21 @@ void print_warning(void *context, const char *message)
     (void)context;
     guard_check();
     /* On a terminal, the line may hold the progress report. */
-    fprintf(stderr, "%sjitlamp: warning: %s\n", isatty(STDERR_FILENO) ? "\r\033[K" : "", message);
+    const char *erase = terminal_takes_escapes(stderr) ? "\r\033[K" : "";
+    const palette *colours = palette_of(stderr);
+    fprintf(stderr, "%s%sjitlamp: warning:%s %s\n", erase, colours->warning, colours->end, message);
+}
+
+void warn_that(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *message;
+    int length = vasprintf(&message, format, arguments);
+    va_end(arguments);
+    require_memory(length >= 0);
+    print_warning(NULL, message);
+    free(message);
 }
 
 void run_out_of_memory(void)

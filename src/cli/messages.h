@@ -7,7 +7,10 @@
 /* Prints "jitlamp: ..." with control characters escaped, and returns EXIT_BAD_INPUT. */
 int complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* For jitlamp_program_options. */
+/* Prints "jitlamp: warning: ...". Names in it must be escaped already. */
+void warn_that(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, for jitlamp_program_options. */
 void print_warning(void *context, const char *message);
 
 _Noreturn void run_out_of_memory(void);

@@ -1,9 +1,9 @@
 #include "cli/meter.h"
 
 #include "cli/sizes.h"
+#include "cli/terminal.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static void draw(void *context, uint64_t done, uint64_t total)
 {
@@ -16,5 +16,5 @@ static void draw(void *context, uint64_t done, uint64_t total)
 
 meter_function *meter_if_terminal(void)
 {
-    return isatty(STDERR_FILENO) ? draw : NULL;
+    return terminal_takes_escapes(stderr) ? draw : NULL;
 }

@@ -4,15 +4,13 @@
 #ifndef JITLAMP_CLI_PAGE_H
 #define JITLAMP_CLI_PAGE_H
 
+#include "cli/embed.h"
+
 #include <jansson.h>
 #include <jitlamp/base.h>
 
 /* Defines `name` as the text of the page that add_page has joined for this source file. */
-#define EMBED_PAGE(name)                                                                           \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" JOINED_PAGE "\"\n"                       \
-            ".byte 0\n"                                                                            \
-            ".popsection");                                                                        \
-    extern const char(name)[] __attribute__((visibility("hidden")))
+#define EMBED_PAGE(name) EMBED_FILE(name, JOINED_PAGE)
 
 /* Writes the page to a file that only its owner may read, with `findings` in place of the word
  * FINDINGS. It takes over `findings`, and gives the file's size. */

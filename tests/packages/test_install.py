@@ -50,6 +50,15 @@ def test_everything_is_there(prefix, libraries):
     assert run(prefix / "bin/jitlamp", "--version") == f"jitlamp {version}\n"
 
 
+def test_completion_is_where_the_shells_look(prefix):
+    folder = "vendor-completions" if prefix.name == "usr" else "site-functions"
+    assert f"/share/zsh/{folder}\n" in run("zsh", "-fc", "print -l $fpath")
+    for shell, path in (("bash", "bash-completion/completions/jitlamp"),
+                        ("zsh", f"zsh/{folder}/_jitlamp")):
+        script = run(prefix / "bin/jitlamp", "completion", shell)
+        assert (prefix / "share" / path).read_text() == script
+
+
 def test_the_manuals_links_lead_somewhere(prefix):
     assert [link for page in PAGES for link in dead_links(prefix / "share/doc/jitlamp", page)] == []
 

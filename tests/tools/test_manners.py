@@ -1,6 +1,7 @@
 """Every command meets the same mistake in the same way."""
 import os
 import re
+import signal
 import subprocess
 
 import pytest
@@ -53,22 +54,85 @@ def test_these_are_all_the_commands():
     for menu in MENUS:
         names = run(JITLAMP, *menu.split(), "--help").split("Commands:\n")[1].split("\n\n")[0]
         listed |= {f"{menu} {word}".strip() for word in re.findall("  ([a-z-]+)  ", names)}
-    assert listed == {*LEAVES, "trace", "heap", "gdb", "lldb", "help"}
+    assert listed == {*LEAVES, "trace", "heap", "gdb", "lldb", "help", "completion"}
 
 
-@pytest.mark.parametrize("command", [*LEAVES, *MENUS, "gdb", "lldb"])
+@pytest.mark.parametrize("command", [*LEAVES, *MENUS, "gdb", "lldb", "help", "completion"])
 def test_help(command):
     shown = run(JITLAMP, *command.split(), "--help")
     assert shown.startswith(f"Usage: jitlamp {command}")
     assert re.search(r"\n\nExample:\n(  .*\n)+\Z", shown)
     assert max(map(len, shown.splitlines())) <= 100
+    assert max(map(len, shown.split("Example:")[0].splitlines())) <= 80
     assert run(JITLAMP, *command.split(), "-h") == shown
+    assert run(JITLAMP, "help", *command.split()) == shown
     if command in READERS:
         assert run(JITLAMP, *use(command, {}), "--help") == shown
     if command in MENUS:
         assert run(JITLAMP, *command.split(), "--help", "more") == shown
     with open("/dev/full", "w") as full:
         assert "No space left" in complaint(*command.split(), "--help", stdout=full)
+
+
+def test_the_first_help_fits_a_screen_and_starts_from_problems():
+    shown = run(JITLAMP, "help")
+    assert len(shown.splitlines()) < 24 and max(map(len, shown.splitlines())) <= 80
+    for problem, command in (("It hangs", "stack"), ("It crashed", "crash"), ("It leaks", "heap"),
+                             ("It is slow", "profile"), ("Debug a JIT", "gdb")):
+        assert re.search(f"(?m)^  {problem} +{command}  ", shown)
+    assert run(JITLAMP, "heap", "help", "top") == run(JITLAMP, "heap", "top", "--help")
+
+
+def test_like_options_are_spelled_alike():
+    spellings = {}
+    for command in LEAVES:
+        shown = run(JITLAMP, "help", *command.split())
+        for whole, name in re.findall(r"(?m)^  ((?:-\w,|   ) --([\w-]+).*?)(?:  |$)", shown):
+            spellings.setdefault(name, set()).add(whole)
+    assert spellings["output"] == {"-o, --output OUT"}
+    # The letter is addr2line's, and `index --addresses` is another thing.
+    assert [name for name in spellings if len(spellings[name]) > 1] == ["addresses"]
+
+
+@pytest.mark.parametrize("words, meant", [
+    ("stak", "stack"), ("porfile", "profile"), ("Heap", "heap"), ("sym", "symbolize"),
+    ("symbolise", "symbolize"), ("check_unwind", "check-unwind"), ("suspects", "heap suspects"),
+    ("heap sumary", "summary"), ("help heap dif", "diff"), ("help crsh", "crash"),
+    ("--verison", "--version"), ("version", "--version"), ("trace --hlep", "--help"),
+    ("stack --frame 3", "--frames"), ("stack --fra", "--frames"), ("stack -json", "--json"),
+    ("stack --jso=1", "--json"), ("profile --duratoin=3", "--duration"),
+    ("index --gdb", "--gdb-index or --gdb-cache"), ("trace export --format=CTF", "ctf"),
+    ("trace export --format chorme", "chrome"), ("symbolize --demangle=rsut", "rust"),
+    ("completion bsah", "bash"),
+    ("frobnicate", None), ("x", None), ("heap --json", None), ("stack --zzz", None),
+    ("symbolize --targe=x", None), ("trace export --format=xml", None), ("completion fish", None),
+    ("help stack more", None), ("a" * 5000, None)], ids=lambda value: str(value)[:40])
+def test_a_suggestion(words, meant):
+    ending = complaint(*words.split()).rsplit("; ", 1)[1]
+    assert ending == f"did you mean {meant}?" if meant else ending.startswith("see `jitlamp ")
+
+
+@pytest.mark.parametrize("command", ["stack", "profile", "trace list", "trace record"])
+def test_every_command_on_a_process_takes_p(command):
+    assert complaint(*command.split(), "-p", "node").startswith('"node" is not the id of a process')
+    assert str(2**31 - 1) in complaint(*command.split(), "--pid", str(2**31 - 1))
+
+
+def test_a_stack_is_of_one_process():
+    for words in (["1", "2"], ["-p", "1", "2"]):
+        assert complaint("stack", *words).startswith("stack takes the id of one process")
+
+
+@pytest.mark.parametrize("command", ["profile", "trace record"])
+def test_the_status_of_a_program_is_the_shells(command, tmp_path):
+    def status_of(*program):
+        return subprocess.run([JITLAMP, *command.split(), "--", *program], capture_output=True,
+                              preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                              timeout=120).returncode
+    (tmp_path / "text").touch()
+    assert [status_of("./absent"), status_of("./text")] == [127, 126]
+    assert [status_of("sh", "-c", script) for script in ("exit 7", "kill $$", "kill -INT $$")] == [
+        7, 128 + signal.SIGTERM, -signal.SIGINT]
 
 
 @pytest.mark.parametrize("command", LEAVES)

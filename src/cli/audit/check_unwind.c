@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
+#include "cli/terminal.h"
 #include "tools/symbolize/demangle.h"
 
 #include <stdio.h>
@@ -104,10 +105,12 @@ static void print_text(const code_file *file, const unwind_audit *audit)
                describe(fault->derived).text);
     }
     demangler_release(&demangler);
-    printf("%zu of %zu functions disagree with their tables.\n"
-           "Of %zu instructions, %zu agree, %zu disagree, and %zu are undecided.\n",
-           audit->faults.count, audit->function_count, audit->instruction_count,
-           audit->agreed_count, audit->disputed_count,
+    const palette *colours = palette_of(stdout);
+    print_in(audit->faults.count ? colours->bad : colours->good,
+             "%zu of %zu functions disagree with their tables.", audit->faults.count,
+             audit->function_count);
+    printf("\nOf %zu instructions, %zu agree, %zu disagree, and %zu are undecided.\n",
+           audit->instruction_count, audit->agreed_count, audit->disputed_count,
            audit->instruction_count - audit->agreed_count - audit->disputed_count);
     if (audit->tableless_count)
         printf("Functions with no table: %zu.\n", audit->tableless_count);

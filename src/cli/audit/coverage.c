@@ -8,6 +8,7 @@
 #include "cli/messages.h"
 #include "cli/sizes.h"
 #include "cli/syntax.h"
+#include "cli/terminal.h"
 
 #include <stdio.h>
 
@@ -75,7 +76,7 @@ static void print_tables(const coverage_report *report)
         puts("The debug info describes no parameters or locals.");
         return;
     }
-    puts(
+    print_heading_line(
         "            covered  entry values      scope  variables      fully     partly      never");
     print_total("parameters", &totals->parameters);
     print_total("locals", &totals->locals);
@@ -87,7 +88,7 @@ static void print_tables(const coverage_report *report)
                percent(totals->all.covered_bytes - totals->codeless.covered_bytes,
                        totals->all.scope_bytes - totals->codeless.scope_bytes));
     if (report->worst.count)
-        puts("\nuncovered  covered  variables     address  function");
+        print_heading_line("\nuncovered  covered  variables     address  function");
     for (size_t at = 0; at < report->worst.count; at++)
         print_function(&report->worst.items[at]);
 }

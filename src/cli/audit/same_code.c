@@ -8,6 +8,7 @@
 #include "cli/messages.h"
 #include "cli/sizes.h"
 #include "cli/syntax.h"
+#include "cli/terminal.h"
 
 #include <stdio.h>
 
@@ -85,9 +86,9 @@ static void print_report(const same_code_report *report)
     for (size_t at = 0; at < count && !ferror(stdout); at++)
         print_difference(report, &report->differences.items[at]);
     if (count)
-        printf("\n%zu difference%s.", count, count == 1 ? "" : "s");
+        print_in(palette_of(stdout)->bad, "\n%zu difference%s.", count, count == 1 ? "" : "s");
     else
-        fputs("The code is the same.", stdout);
+        print_in(palette_of(stdout)->good, "The code is the same.");
     printf(" Compared %zu function%s (%s) and %zu data object%s.\n", report->function_count,
            report->function_count == 1 ? "" : "s", readable_size_of(report->code_bytes).text,
            report->data_count, report->data_count == 1 ? "" : "s");

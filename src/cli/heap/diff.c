@@ -4,6 +4,7 @@
 #include "cli/heap/diff_warnings.h"
 #include "cli/heap/path_report.h"
 #include "cli/sizes.h"
+#include "cli/terminal.h"
 
 enum {
     DEFAULT_TOP = 15,
@@ -63,9 +64,10 @@ static void print_classes(const diff *diff, size_t top)
         puts(is_pair ? "\nNo class changed."
                      : "\nNothing that was made between the first two is in the third.");
     else if (top)
-        puts(is_pair ? "\n    growth          new      deleted    count now  class"
-                     : "\nMade between the first two, and still alive in the third:\n\n   shallow  "
-                       "      count  class");
+        print_heading_line(
+            is_pair ? "\n    growth          new      deleted    count now  class"
+                    : "\nMade between the first two, and still alive in the third:\n\n   shallow  "
+                      "      count  class");
     for (size_t at = 0; at < diff->rows.count && at < top; at++) {
         const diff_row *row = &diff->rows.items[at];
         if (is_pair)
@@ -116,7 +118,8 @@ static void print_resident(const snapshot *first, const snapshot *last)
 static void print_report(const diff *diff, const json_t *warnings, size_t top)
 {
     for (size_t at = 0; at < json_array_size(warnings); at++)
-        printf("Warning: %s\n", json_string_value(json_array_get(warnings, at)));
+        printf("%sWarning:%s %s\n", palette_of(stdout)->warning, palette_of(stdout)->end,
+               json_string_value(json_array_get(warnings, at)));
     const snapshot *last = diff->snapshots[diff->count - 1];
     uint64_t before = snapshot_total_size(diff->snapshots[0]), after = snapshot_total_size(last);
     printf("The heap went from %s to %s (%s).\n", readable_size_of(before).text,
@@ -127,9 +130,10 @@ static void print_report(const diff *diff, const json_t *warnings, size_t top)
     print_classes(diff, top);
     for (size_t at = 0; at < paths_shown(diff, top); at++) {
         const path_group *group = &diff->groups.list.items[at];
-        printf("\n%s of %s, new, retaining %s:\n", phrase_of_objects(group->count).text,
-               phrase_of_members(last, group->example, group->count, group->shares_name).text,
-               readable_size_of(group->retained_size).text);
+        print_in(palette_of(stdout)->heading, "\n%s of %s, new, retaining %s:\n",
+                 phrase_of_objects(group->count).text,
+                 phrase_of_members(last, group->example, group->count, group->shares_name).text,
+                 readable_size_of(group->retained_size).text);
         path_print(stdout, &diff->routes, group);
     }
 }

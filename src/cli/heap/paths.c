@@ -3,6 +3,7 @@
 #include "cli/heap/operand.h"
 #include "cli/heap/path_report.h"
 #include "cli/sizes.h"
+#include "cli/terminal.h"
 #include "tools/snapshot/query/weak_paths.h"
 
 enum {
@@ -73,11 +74,12 @@ static void print_groups(const routes *routes, const path_groups *groups, uint32
     for (size_t at = 0; at < groups->list.count && at < top; at++) {
         const path_group *group = &groups->list.items[at];
         if (node != NO_NODE)
-            printf("\n%s reference%s:\n", phrase_of_count(group->count).text,
-                   group->count == 1 ? "" : "s, alike");
+            print_in(palette_of(stdout)->heading, "\n%s reference%s:\n",
+                     phrase_of_count(group->count).text, group->count == 1 ? "" : "s, alike");
         else
-            printf(
-                "%s%s of %s, retaining %s:\n", at ? "\n" : "", phrase_of_objects(group->count).text,
+            print_in(
+                palette_of(stdout)->heading, "%s%s of %s, retaining %s:\n", at ? "\n" : "",
+                phrase_of_objects(group->count).text,
                 phrase_of_members(snapshot, group->example, group->count, group->shares_name).text,
                 readable_size_of(group->retained_size).text);
         path_print(stdout, routes, group);

@@ -4,6 +4,7 @@
 #include "cli/escaped.h"
 #include "cli/heap/words.h"
 #include "cli/sizes.h"
+#include "cli/terminal.h"
 
 enum {
     DEFAULT_TOP = 20
@@ -61,7 +62,7 @@ static void print_table(const snapshot *snapshot, size_t top)
     if (snapshot->graph.origin.note.items)
         print_escaped("The runtime notes: ", snapshot->graph.origin.note.items, "\n");
     if (top && classes->ranking.count)
-        puts("\n retained   share    shallow        count  distance  class");
+        print_heading_line("\n retained   share    shallow        count  distance  class");
     for (size_t at = 0; at < classes->ranking.count && at < top; at++) {
         uint32_t class_id = classes->ranking.items[at];
         const class_row *row = &classes->rows.items[class_id];

@@ -3,6 +3,7 @@
 
 #include "cli/heap/caveats.h"
 #include "cli/heap/suspect_report.h"
+#include "cli/terminal.h"
 
 static const command_option options[] = {
     JSON_OPTION("one JSON object, with exact numbers"),
@@ -54,9 +55,10 @@ static void print_all(json_t *found)
     const char *headline = json_string_value(json_object_get(found, "headline"));
     if (headline)
         puts(headline);
-    for (size_t at = 0; at < json_array_size(rows); at++)
-        printf("%sSuspect %zu: %s", at || headline ? "\n" : "", at + 1,
-               json_string_value(json_object_get(json_array_get(rows, at), "text")));
+    for (size_t at = 0; at < json_array_size(rows); at++) {
+        print_in(palette_of(stdout)->bad, "%sSuspect %zu:", at || headline ? "\n" : "", at + 1);
+        printf(" %s", json_string_value(json_object_get(json_array_get(rows, at), "text")));
+    }
     const json_t *caveats = json_object_get(found, "caveats");
     for (size_t at = 0; at < json_array_size(caveats); at++)
         printf("%s%s\n", at ? "" : "\n", json_string_value(json_array_get(caveats, at)));

@@ -3,6 +3,7 @@
 #include "cli/heap/operand.h"
 #include "cli/heap/words.h"
 #include "cli/sizes.h"
+#include "cli/terminal.h"
 
 enum {
     DEFAULT_TOP = 10
@@ -84,7 +85,7 @@ static int run_command(const command *self, int argc, char **argv)
                                 : json_of_tree_line(snapshot, lines.items[at]));
         json_print_line(json_pack("{so}", node == NO_NODE ? "objects" : "tree", rows));
     } else {
-        puts(heading);
+        print_heading_line(heading);
         for (size_t at = 0; at < lines.count; at++)
             print_line(snapshot, lines.items[at]);
     }

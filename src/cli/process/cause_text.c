@@ -2,6 +2,7 @@
 
 #include "cli/escaped.h"
 #include "cli/sizes.h"
+#include "cli/terminal.h"
 #include "tools/stacks/signals.h"
 
 #include <inttypes.h>
@@ -10,7 +11,8 @@
 static void print_signal(const char *before, const signal_info *info, signal_meaning meaning,
                          uint32_t process_id)
 {
-    printf("%s%s", before, meaning.name);
+    fputs(before, stdout);
+    print_in(palette_of(stdout)->bad, "%s", meaning.name);
     if (meaning.has_address)
         printf(" at address 0x%" PRIx64, info->address);
     if (meaning.cause)
@@ -39,7 +41,7 @@ static void print_last_signal(const char *before, const report *report)
 
 static void print_overflow(const cause *cause)
 {
-    fputs("The cause is a stack overflow", stdout);
+    print_in(palette_of(stdout)->bad, "The cause is a stack overflow");
     if (cause->stack_used)
         printf(": the thread's frames take %s", readable_size_of(cause->stack_used).text);
     putchar('\n');
@@ -73,7 +75,7 @@ static void print_message(const report *report)
     const last_message *message = &report->cause.message;
     if (!report_has_signal(report) && !message->is_thread_unknown)
         printf("In thread %u: ", report->process.threads.items[message->thread].id);
-    fputs(titles[message->kind], stdout);
+    print_in(palette_of(stdout)->bad, "%s", titles[message->kind]);
     if (message->is_thread_unknown)
         fputs(", from one of the threads that aborted", stdout);
     if (message->kind == MESSAGE_TERMINATE && message->type)
@@ -129,7 +131,8 @@ static void print_wait(const thread_wait *wait, size_t thread)
 
 static void print_deadlock(const report *report, const deadlock *deadlock)
 {
-    printf("\nA deadlock of %zu thread%s:\n", deadlock->count, deadlock->count == 1 ? "" : "s");
+    print_in(palette_of(stdout)->bad, "\nA deadlock of %zu thread%s:\n", deadlock->count,
+             deadlock->count == 1 ? "" : "s");
     for (size_t at = 0; at < deadlock->count; at++) {
         size_t thread = deadlock->threads[at];
         printf("  Thread %u ", report->process.threads.items[thread].id);

@@ -1,8 +1,10 @@
 #include "cli/process/text.h"
 
 #include "cli/escaped.h"
+#include "cli/own_code.h"
 #include "cli/process/cause_text.h"
 #include "cli/process/thread_list.h"
+#include "cli/terminal.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -97,6 +99,14 @@ static void print_marks(const backtrace_frame *frame)
     fputs(has_mark ? ")" : "", stdout);
 }
 
+static const char *colour_of(const backtrace_frame *frame)
+{
+    const char *module = frame->file && !frame->language ? frame->file->path : NULL;
+    return is_own_code(frame->source->function, frame->source->file, module)
+               ? palette_of(stdout)->own
+               : "";
+}
+
 static void print_frame(printer *printer, const backtrace_frame *frame, int digits, size_t width)
 {
     if (frame->skipped)
@@ -106,7 +116,9 @@ static void print_frame(printer *printer, const backtrace_frame *frame, int digi
         printf("%-14s  ", frame->language);
     else
         printf("0x%012" PRIx64 "  ", frame->address);
-    size_t length = print_escaped("", name_of(frame), "");
+    const char *colour = colour_of(frame);
+    size_t length = print_escaped(colour, name_of(frame), "");
+    end_colour(colour);
     if (frame->method != UNWIND_SIGNAL) {
         if (has_location(frame)) {
             printf("%*s  ", length < width ? (int)(width - length) : 0, "");
@@ -192,8 +204,11 @@ static void print_group(printer *printer, const thread_group *group)
     const report *report = &printer->report;
     size_t index = group->threads[0];
     putchar('\n');
+    const palette *colours = palette_of(stdout);
+    fputs(colours->heading, stdout);
     print_thread_list(&report->process, group);
-    puts(!index && report_has_signal(report) ? ", which got the signal" : "");
+    printf("%s%s\n", !index && report_has_signal(report) ? ", which got the signal" : "",
+           colours->end);
     if (report->process.threads.items[index].capture == THREAD_KERNEL_WORKER)
         puts("  A worker inside the kernel, such as io_uring's, has no stack in the process.");
     print_thread_cause(report, index);
@@ -211,7 +226,7 @@ void print_text_report(printer *printer)
     for (size_t at = 0; at < printer->groups.count; at++)
         print_group(printer, &printer->groups.groups[at]);
     if (warnings->count)
-        puts("\nWhat is missing:");
+        print_in(palette_of(stdout)->warning, "\nWhat is missing:\n");
     for (size_t at = 0; at < warnings->count && at < MOST_WARNINGS; at++)
         print_escaped("  ", warnings->messages[at], "\n");
     if (warnings->count > MOST_WARNINGS)

@@ -101,13 +101,14 @@ static jitlamp_status sample(request *request, call_tree *tree, sampler_result *
 /* It goes out in one piece, since a command that outlives the sampling may still be printing. */
 static void print_text(const request *request, profile_summary *summary)
 {
+    FILE *target = request->sampling.command ? stderr : stdout;
     char *printed;
     size_t length;
     FILE *out = open_memstream(&printed, &length);
     require_memory(out);
-    print_profile(out, summary, request->top);
+    print_profile(out, palette_of(target), summary, request->top);
     require_memory(!fclose(out));
-    fwrite(printed, 1, length, request->sampling.command ? stderr : stdout);
+    fwrite(printed, 1, length, target);
     free(printed);
 }
 

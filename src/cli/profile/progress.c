@@ -2,6 +2,8 @@
  * cursor is always put back, and beside a command the progress keeps to the right margin. */
 #include "cli/profile/progress.h"
 
+#include "cli/terminal.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -34,7 +36,7 @@ static void draw(void *context, const call_tree *tree, uint64_t elapsed)
 
 void profile_progress_start(sampler_request *request)
 {
-    request->progress = isatty(STDERR_FILENO) ? draw : NULL;
+    request->progress = terminal_takes_escapes(stderr) ? draw : NULL;
     request->context = request;
 }
 

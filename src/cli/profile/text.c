@@ -1,6 +1,7 @@
 #include "cli/profile/text.h"
 
 #include "cli/messages.h"
+#include "cli/own_code.h"
 #include "cli/profile/short_name.h"
 #include "cli/profile/thread_rows.h"
 #include "tools/system/escape.h"
@@ -16,6 +17,7 @@ enum {
 
 typedef struct printer {
     FILE *out;
+    const palette *colours;
     const call_tree *tree;
     size_t top;
 } printer;
@@ -71,11 +73,14 @@ static void print_spot(const printer *printer, const hot_spot *spot, size_t colu
 {
     const profile_function *function = &printer->tree->functions.items[spot->function];
     const char *name = name_of(printer, spot);
-    const char *file =
-        call_tree_text(printer->tree, function->file ? function->file : function->module);
+    const char *source = call_tree_text(printer->tree, function->file);
+    const char *module = call_tree_text(printer->tree, function->module);
+    const char *file = function->file ? source : module;
+    bool is_own = is_own_code(name, source, module);
     print_time(printer, spot->own);
     print_time(printer, spot->total);
-    fprintf(printer->out, " %s", name);
+    fprintf(printer->out, " %s%s%s", is_own ? printer->colours->own : "", name,
+            is_own ? printer->colours->end : "");
     if (*file || spot->line)
         fprintf(printer->out, "%*s  %s",
                 width_of(name) < column ? (int)(column - width_of(name)) : 0, "",
@@ -110,8 +115,8 @@ static void print_spots(const printer *printer, const char *title, hot_spots *sp
         require_memory(VECTOR_PUSH(&rows, at));
     }
     if (rows.count)
-        fprintf(printer->out, "\n%16s %16s  %s, by %s time\n", "own", "total", title,
-                is_by_total ? "total" : "own");
+        fprintf(printer->out, "\n%s%16s %16s  %s, by %s time%s\n", printer->colours->heading, "own",
+                "total", title, is_by_total ? "total" : "own", printer->colours->end);
     for (size_t at = 0; at < rows.count; at++) {
         size_t left_out = is_by_total ? count_left_out(spots, rows.items[at] + 1) : 0;
         print_spot(printer, &spots->items[rows.items[at]], column);
@@ -201,7 +206,8 @@ static void print_threads(const printer *printer, const profile_summary *summary
     if (summary->threads.count < 2 || !printer->top)
         return;
     thread_rows rows = thread_rows_of(summary);
-    fprintf(printer->out, "\n%16s  Threads\n", "time");
+    fprintf(printer->out, "\n%s%16s  Threads%s\n", printer->colours->heading, "time",
+            printer->colours->end);
     for (size_t at = 0; at < rows.count && at < printer->top; at++)
         print_thread(printer, &rows.items[at]);
     if (rows.count > printer->top)
@@ -256,9 +262,9 @@ static void print_heading(const printer *printer, const profile_summary *summary
         fprintf(printer->out, "\n%s\n", why_empty);
 }
 
-void print_profile(FILE *out, profile_summary *summary, size_t top)
+void print_profile(FILE *out, const palette *colours, profile_summary *summary, size_t top)
 {
-    printer printer = {out, summary->tree, top};
+    printer printer = {out, colours, summary->tree, top};
     print_heading(&printer, summary);
     if (summary->request->has_runtime_frames || !print_language_tables(&printer, summary))
         print_tables(&printer, &summary->functions, &summary->lines);
@@ -268,6 +274,8 @@ void print_profile(FILE *out, profile_summary *summary, size_t top)
         print_stops(&printer, &summary->stops);
     else if (summary->tree->total.samples && !lacks_frames)
         fputs("\nNo stack was cut short.\n", out);
+    if (summary->warnings.count)
+        fprintf(out, "\n%sWarnings:%s\n", colours->warning, colours->end);
     for (size_t at = 0; at < summary->warnings.count; at++)
-        fprintf(out, "%s  %s\n", at ? "" : "\nWarnings:\n", summary->warnings.items[at]);
+        fprintf(out, "  %s\n", summary->warnings.items[at]);
 }

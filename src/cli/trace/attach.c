@@ -236,9 +236,9 @@ static jitlamp_status trace(attachment *attachment, jitlamp_error *error)
 static void warn_of_gaps(const excerpt *excerpt, const char *verb)
 {
     if (excerpt->overwritten)
-        complain("warning: up to %" PRIu64 " events were overwritten before they could be %s; "
-                 "select fewer sites, or give a larger --ring",
-                 excerpt->overwritten, verb);
+        warn_that("up to %" PRIu64 " events were overwritten before they could be %s; "
+                  "select fewer sites, or give a larger --ring",
+                  excerpt->overwritten, verb);
 }
 
 static int report(const attachment *attachment)

@@ -3,6 +3,7 @@
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
+#include "cli/terminal.h"
 #include "cli/trace/input.h"
 
 #include <inttypes.h>
@@ -54,7 +55,9 @@ static void print_report(const trace_checker *checker, bool has_findings)
 {
     for (size_t at = 0; at < json_array_size(checker->messages); at++)
         puts(json_string_value(json_array_get(checker->messages, at)));
-    printf("%s: %" PRIu64 " events", has_findings ? "Not whole" : "OK", checker->events);
+    const palette *colours = palette_of(stdout);
+    print_in(has_findings ? colours->bad : colours->good, has_findings ? "Not whole" : "OK");
+    printf(": %" PRIu64 " events", checker->events);
     for (size_t fault = 0; fault < FAULT_KINDS; fault++)
         if (checker->input.files.faults[fault])
             printf("; %s: %" PRIu64, trace_fault_names[fault], checker->input.files.faults[fault]);

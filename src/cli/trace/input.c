@@ -76,8 +76,8 @@ void trace_input_close(trace_input *input)
 {
     for (size_t fault = 0; input->files.report == warn && fault < FAULT_KINDS; fault++)
         if (input->messages[fault] > MOST_MESSAGES)
-            complain("warning: %" PRIu64 " %s in all", input->files.faults[fault],
-                     trace_fault_names[fault]);
+            warn_that("%" PRIu64 " %s in all", input->files.faults[fault],
+                      trace_fault_names[fault]);
     namer_detach(&input->files);
     trace_files_close(&input->files);
     trace_filter_release(&input->filter);

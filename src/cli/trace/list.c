@@ -3,6 +3,7 @@
 #include "cli/json.h"
 #include "cli/messages.h"
 #include "cli/syntax.h"
+#include "cli/terminal.h"
 #include "cli/trace/input.h"
 #include "format/trace_selection.h"
 #include "format/trace_site.h"
@@ -69,10 +70,11 @@ static void print_table(const json_t *rows)
             size_t column = at % COLUMNS;
             const json_t *cell = json_array_get(json_array_get(rows, at / COLUMNS), column);
             int length = (int)json_string_length(cell);
+            const char *colour = at < COLUMNS ? palette_of(stdout)->heading : "";
             if (is_printing && column == COLUMNS - 1)
-                puts(json_string_value(cell));
+                print_in(colour, "%s\n", json_string_value(cell));
             else if (is_printing)
-                printf("%-*s  ", widths[column], json_string_value(cell));
+                print_in(colour, "%-*s  ", widths[column], json_string_value(cell));
             else if (length > widths[column] && length <= WIDEST)
                 widths[column] = length;
         }

@@ -2,6 +2,7 @@
 
 #include "cli/json.h"
 #include "cli/messages.h"
+#include "cli/terminal.h"
 #include "format/trace_site.h"
 #include "tools/events/json.h"
 #include "tools/events/summary.h"
@@ -51,7 +52,7 @@ void trace_print_summary(trace_input *input, bool is_json)
     site_summaries rows = {0};
     require_memory(trace_summarize(&rows, &input->files, &input->filter));
     if (!is_json)
-        puts("     count        total         self         mean      longest  site");
+        print_heading_line("     count        total         self         mean      longest  site");
     for (size_t at = 0; at < rows.count; at++)
         (is_json ? print_object : print_row)(&rows.items[at]);
     free(rows.items);

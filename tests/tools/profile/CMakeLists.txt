@@ -2,8 +2,8 @@
 set(cli ${PROJECT_SOURCE_DIR}/src/cli)
 file(GLOB report_sources CONFIGURE_DEPENDS ${cli}/profile/*.c)
 set(formats call_tree.c folded.c hot_spots.c pprof.c writer.c)
-set(plumbing child.c command.c directories.c guard.c help.c json.c messages.c page.c spelling.c
-  syntax.c terminal.c)
+set(plumbing child.c command.c directories.c guard.c help.c json.c messages.c own_code.c page.c
+  spelling.c syntax.c terminal.c)
 list(TRANSFORM formats PREPEND ${PROJECT_SOURCE_DIR}/src/tools/profile/)
 list(TRANSFORM plumbing PREPEND ${cli}/)
 add_executable(profile_replay replay.c ${report_sources} ${formats} ${plumbing})

@@ -136,7 +136,8 @@ def test_a_terminal_shows_progress_and_ctrl_c_gives_a_full_report(spinner, runni
     child, terminal = pty.fork()
     if not child:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
-        os.execv(JITLAMP, [JITLAMP, "profile", "-o", "p.folded", *target])
+        os.execve(JITLAMP, [JITLAMP, "profile", "-o", "p.folded", *target],
+                  {**os.environ, "TERM": "xterm", "NO_COLOR": "1"})
     try:
         read_until(terminal, rb"profiling: \d+ s, \d\d+ samples")
         os.write(terminal, b"\3")
