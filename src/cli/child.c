@@ -3,9 +3,13 @@
 #include "cli/messages.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     EXIT_NOT_RUN = 126,
@@ -14,6 +18,26 @@ enum {
 };
 
 static bool was_interrupted;
+
+int child_find(const char *program)
+{
+    if (strchr(program, '/'))
+        return access(program, X_OK) ? errno : 0;
+    const char *folder = getenv("PATH");
+    if (!folder)
+        return 0; /* libc then has a list of its own */
+    for (int failure = ENOENT;; folder++) {
+        char path[PATH_MAX];
+        int length = (int)strcspn(folder, ":");
+        snprintf(path, sizeof path, "%.*s%s%s", length, folder, length ? "/" : "", program);
+        if (!access(path, X_OK))
+            return 0;
+        failure = errno == EACCES ? EACCES : failure;
+        folder += length;
+        if (!*folder)
+            return failure;
+    }
+}
 
 int child_start_status(int failure)
 {

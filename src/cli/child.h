@@ -2,6 +2,9 @@
 #ifndef JITLAMP_CLI_CHILD_H
 #define JITLAMP_CLI_CHILD_H
 
+/* The errno with which execvp would fail to find the program, or 0. */
+int child_find(const char *program);
+
 /* For a program that could not be started, with that errno. */
 int child_start_status(int failure);
 

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 static _Noreturn void refuse(const command *command, const char *meant, const char *format,
                              va_list arguments)
@@ -152,11 +153,22 @@ static void read_value(const command *command, const command_option *option, int
         require_choice(command, "--", option->name, option->choices, optarg);
 }
 
+/* `stack` takes the id of a process as its operand, and the others only after -p. */
+static bool is_stray_process_id(const command *command, char **words)
+{
+    uint64_t number;
+    return command_option_named(command, "pid") && command->operands.first != ARGUMENT_PID &&
+           syntax_read_decimal(*words, &number) && strcmp(words[-1], "--") != 0 &&
+           access(*words, F_OK);
+}
+
 static void check_operands(const command *command, char **words, size_t count)
 {
     const command_operands *operands = &command->operands;
     if (count < operands->fewest || count > operands->most)
         syntax_refuse(command, "%s takes %s", command->name, operands->wanted);
+    if (count && is_stray_process_id(command, words))
+        exit(complain("there is no file %s; did you mean -p %s?", *words, *words));
     if (operands->choices && count)
         require_choice(command, "", command->name, operands->choices, *words);
 }

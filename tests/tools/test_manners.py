@@ -118,6 +118,21 @@ def test_every_command_on_a_process_takes_p(command):
     assert str(2**31 - 1) in complaint(*command.split(), "--pid", str(2**31 - 1))
 
 
+@pytest.mark.parametrize("command", ["profile", "trace list", "trace record"])
+def test_an_id_without_p(command):
+    assert complaint(*command.split(), "1234").endswith("; did you mean -p 1234?")
+    assert "did you mean" not in run(JITLAMP, *command.split(), "--", "1234", status=None)
+
+
+@pytest.mark.parametrize("program, status", [("absent", 127), ("./absent", 127), ("text", 126),
+                                             ("./text", 126)])
+def test_a_program_that_cannot_run_leaves_the_last_trace_alone(program, status, tmp_path):
+    (tmp_path / "text").touch()
+    (tmp_path / "jitlamp.trace").write_bytes(TRACE.read_bytes())
+    run(JITLAMP, "trace", "record", program, status=status, env={"PATH": "/bin::/usr/bin"})
+    assert (tmp_path / "jitlamp.trace").read_bytes() == TRACE.read_bytes()
+
+
 def test_a_stack_is_of_one_process():
     for words in (["1", "2"], ["-p", "1", "2"]):
         assert complaint("stack", *words).startswith("stack takes the id of one process")

@@ -82,7 +82,7 @@ def test_the_file_is_a_out_unless_one_is_named(program, tmp_path):
 @pytest.mark.parametrize("spelling", [
     "{:x}\n", "{:X}\n", "0x{:x}\n", "0X{:X}\n", "{:016x}\n", "{:x}\r\n", "{:x}", " \t{:x} \n",
     "\n\r\n{:x}\n\n \n", "\ufeff{:x}\r\n", "{:x}\r", "twin_one\n", "twin_one+0x1\n",
-    "twin_one + 1\n"])
+    "twin_one + 1\n", "+0x{:x}\n"])
 def test_every_spelling_of_an_address_is_read(program, spelling):
     text = spelling.format(elf.symbol(program, "twin_one").address)
     assert symbolize(program, "-fps", input=text) == "twin_one at first.c:18\n"

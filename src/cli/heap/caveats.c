@@ -7,6 +7,7 @@
 enum {
     MUCH_OF_HEAP = 10, /* one part in so many */
     MANY_THREADS = 64,
+    MANY_DIRECT_BUFFERS = 64,
     /* The code of large libraries takes some tens of megabytes. */
     MUCH_NATIVE_MEMORY = 50000000,
     MUCH_NATIVE_TIMES = 3 /* the heap */
@@ -63,6 +64,34 @@ static void add_native_memory(caveats *caveats)
             json_sprintf("The file counts %s of native memory that belongs to no object, so it can "
                          "be in no suspect.",
                          readable_size_of(origin->extra_size).text));
+}
+
+static uint64_t count_of_class(const snapshot *snapshot, const char *name)
+{
+    const classes *classes = &snapshot->classes;
+    uint64_t count = 0;
+    for (size_t at = 0; at < classes->ranking.count; at++)
+        if (!strcmp(class_name(classes, classes->ranking.items[at]), name))
+            count += classes->rows.items[classes->ranking.items[at]].count;
+    return count;
+}
+
+/* Small objects that stand for memory which the file does not measure. */
+static void add_handles(caveats *caveats)
+{
+    /* Only a buffer that owns its memory has one of these; a slice has none. */
+    uint64_t buffers = count_of_class(caveats->snapshot, "java.nio.DirectByteBuffer$Deallocator");
+    if (buffers >= MANY_DIRECT_BUFFERS)
+        add(caveats, "there are many direct buffers",
+            json_sprintf("There are %s direct buffers, whose memory is outside the heap and is not "
+                         "counted. `jitlamp heap paths FILE java.nio.DirectByteBuffer` shows what "
+                         "holds them.",
+                         phrase_of_count(buffers).text));
+    /* node has objects of the class Worker before any is started, but none of this one. */
+    if (count_of_class(caveats->snapshot, "ReadableWorkerStdio"))
+        add(caveats, "its worker threads are not in the file",
+            json_string("Each worker thread has a heap of its own, which is not in this file. "
+                        "`worker.getHeapSnapshot()` gives a snapshot of it."));
 }
 
 static void add_threads(caveats *caveats, uint32_t count)
@@ -124,9 +153,14 @@ static json_t *json_of_headline(const caveats *caveats, const suspect_list *susp
     if (caveats->doubt)
         return json_sprintf("Not settled: this heap of %s has no suspect of %s or more, but %s.",
                             heap.text, least.text, caveats->doubt);
-    return json_sprintf("Nothing piles up: this heap of %s has no suspect of %s or more.\n"
-                        "For a slow leak, compare snapshots with `jitlamp heap diff`.",
-                        heap.text, least.text);
+    return json_sprintf(
+        "Nothing piles up: this heap of %s has no suspect of %s or more.\n"
+        "For a slow leak, compare snapshots with `jitlamp heap diff`.%s",
+        heap.text, least.text,
+        caveats->snapshot->graph.origin.resident_size
+            ? ""
+            : "\nThe file does not give the size of the process. If that is far above the heap's, "
+              "look for a leak in native memory.");
 }
 
 json_t *json_of_caveats(const snapshot *snapshot, const suspect_list *suspects)
@@ -135,6 +169,7 @@ json_t *json_of_caveats(const snapshot *snapshot, const suspect_list *suspects)
     add_state_of_file(&caveats);
     add_threads(&caveats, suspects->owner_count);
     add_native_memory(&caveats);
+    add_handles(&caveats);
     uint64_t library_size = add_set_aside(&caveats, &suspects->set_aside);
     add_part_of_heap(&caveats, suspects->soft_size,
                      "is held only by soft references, which are cleared when memory runs low. "

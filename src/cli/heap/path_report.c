@@ -20,11 +20,12 @@ static phrase field_of(const routes *routes, hop hop)
     return phrase_of_edge(routes->snapshot, hop.edge, is_any && hop.may_differ);
 }
 
-/* A function's name is often empty, or not its alone. */
+/* A function's name is often empty, or not its alone. Lua's has the source in it already. */
 static phrase source_of(const snapshot *snapshot, uint32_t node)
 {
     phrase source = phrase_of_source(snapshot, node);
-    bool is_wanted = *source.text && node_kind_of(&snapshot->graph, node) == NODE_CLOSURE;
+    bool is_wanted = *source.text && node_kind_of(&snapshot->graph, node) == NODE_CLOSURE &&
+                     !strstr(node_name(&snapshot->graph, node), basename(source.text));
     return is_wanted ? phrase_of(" (%s)", source.text) : phrase_of("%s", "");
 }
 

@@ -12,7 +12,8 @@
 enum {
     WIDEST_NAME = 56, /* a longer one is shortened, and may still push its own line out */
     MOST_NATIVE_ROWS = 5,
-    MOST_EQUALS = 2 /* rows with the same total */
+    FEW_SAMPLES = 25, /* with fewer, chance alone often moves a share by ten points */
+    MOST_EQUALS = 2   /* rows with the same total */
 };
 
 typedef struct printer {
@@ -257,6 +258,11 @@ static void print_heading(const printer *printer, const profile_summary *summary
             readable_time_of(total.nanoseconds).text, request->is_wall ? "wall" : "CPU",
             readable_time_of(summary->result->elapsed).text, total.samples, plural(total.samples),
             request->rate);
+    if (total.samples && total.samples < FEW_SAMPLES)
+        fprintf(printer->out,
+                "%sThat is too few samples to trust the shares.%s Sample for longer, or at a "
+                "higher --rate.\n",
+                printer->colours->warning, printer->colours->end);
     const char *why_empty = profile_summary_why_empty(summary);
     if (why_empty)
         fprintf(printer->out, "\n%s\n", why_empty);

@@ -101,7 +101,7 @@ static int look_up(const char *path, const char *name, const jitlamp_index_optio
     if (status)
         return complain("%s", error.message);
     if (!count)
-        complain("nothing in %s matches \"%s\"%s", path, name,
+        complain("nothing in the debug info of %s matches \"%s\"%s", path, name,
                  match == JITLAMP_MATCH_NAME && strchr(name, '(')
                      ? "; a function's name goes without its parameters"
                      : "");

@@ -92,23 +92,23 @@ static bool read_symbol(addr2line_session *session, const char *line, question *
     return true;
 }
 
-/* GNU ignores what follows a number, and a plus before it, as in glibc's "program(+0x1139)". */
-static char *isolate_number(char *line)
+/* GNU ignores what follows a number. */
+static void cut_after_number(char *line)
 {
-    char *digits = line + (*line == '+'), *end;
-    if (!isdigit((unsigned char)*digits))
-        return line;
-    (void)strtoull(digits, &end, 16);
+    char *end;
+    if (!isdigit((unsigned char)*line))
+        return;
+    (void)strtoull(line, &end, 16);
     *end = 0;
-    return digits;
 }
 
 static bool read_question(addr2line_session *session, char *line, question *question)
 {
     uint64_t number = 0;
     const elf_section *section = session->section;
+    line += *line == '+' && isdigit((unsigned char)line[1]); /* as in glibc's "program(+0x1139)" */
     if (session->is_drop_in)
-        line = isolate_number(line);
+        cut_after_number(line);
     if (!request_number(line, 16, &number))
         return read_symbol(session, line, question);
     question->shown = number;

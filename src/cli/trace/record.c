@@ -215,6 +215,12 @@ static void pass_on(int signal, siginfo_t *info, __attribute__((unused)) void *c
         kill(child, signal);
 }
 
+static int refuse_program(const char *program, int failure)
+{
+    complain("cannot run %s: %s", program, strerror(failure));
+    return child_start_status(failure);
+}
+
 static int run(char **command)
 {
     pid_t parent = getpid();
@@ -223,9 +229,7 @@ static int run(char **command)
     if (!child) {
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) || getppid() == parent)
             execvp(*command, command);
-        int status = child_start_status(errno);
-        complain("cannot run %s: %s", *command, strerror(errno));
-        _exit(status);
+        _exit(refuse_program(*command, errno));
     }
     static const int signals[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     for (size_t at = 0; at < sizeof signals / sizeof *signals; at++)
@@ -256,6 +260,10 @@ static int record_command(request *request, char **command)
     bool rotates = strstr(request->options.items, "rotate");
     if (!rotates && strstr(request->options.items, "files"))
         return complain("--files needs --rotate");
+    /* A mistyped name must not cost the trace of an earlier run. */
+    int failure = child_find(*command);
+    if (failure)
+        return refuse_program(*command, failure);
     jitlamp_error error;
     if (recording_prepare(request->path, rotates, &error))
         return complain("%s", error.message);

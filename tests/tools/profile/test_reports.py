@@ -167,6 +167,12 @@ def test_names_stay_text():
             found["cut_short"][0]["reason"], *found["warnings"]} == {ODD_NAME_SHOWN}
 
 
+def test_a_profile_of_few_samples_says_so():
+    sample = Sample([Frame("main", "app.c", 3)], 10 * MS)
+    assert ["too few samples" in replay([sample] * count) for count in (0, 1, 24, 25)] == [
+        False, True, True, False]
+
+
 def test_a_profile_with_no_samples_suggests_why():
     assert "try --wall" in replay([], "--duration", 1, "-p", 7)
     assert replay([]).endswith("\nIt ended before the first sample.\n")

@@ -178,6 +178,17 @@ def test_memory_outside_the_heap(tmp_path):
     assert "Most of that is outside the heap" in heap("diff", "a", "b", cwd=tmp_path)
 
 
+def test_node_workers_have_heaps_of_their_own(tmp_path):
+    run("node", "-e", """const {Worker} = require('worker_threads'), v8 = require('v8');
+        v8.writeHeapSnapshot('a');
+        new Worker('setInterval(() => {}, 1000)', {eval: true}).on('online', () => {
+            v8.writeHeapSnapshot('b');
+            process.exit();
+        });""", cwd=tmp_path)
+    assert re.match("(?s)Nothing piles up.*native memory", heap("suspects", tmp_path / "a"))
+    assert re.match("(?s)Not settled.*heap of its own", heap("suspects", tmp_path / "b"))
+
+
 def from_ruby(directory, source):
     (directory / "app.rb").write_text(f"""require "objspace"
         {source}
@@ -276,6 +287,15 @@ def test_a_healthy_lua_program(runtime, functions, tmp_path):
     assert found["suspects"] == [] and found["is_clear"] == (not functions)
 
 
+def test_a_lua_function_in_a_path_has_its_source_once(tmp_path):
+    (tmp_path / "main.lua").write_text(f"""do local seen = {{}} function forget() seen = nil end
+        for at = 1, 500 do seen[at] = ('x'):rep(1000) .. at end end
+        collectgarbage() require('jitlamp').heap_snapshot('{tmp_path}/heap')""")
+    LUA.run(tmp_path / "main.lua")
+    text = sole_suspect(tmp_path / "heap")["text"]
+    assert re.search(r"(?m)\.forget +-> forget .*\(\) @\d+$", text), text
+
+
 def test_a_lua_path_begins_at_the_module(tmp_path):
     (tmp_path / "main.lua").write_text(f"""package.loaded.shop = {{orders = {{}}}}
         for at = 1, 500 do package.loaded.shop.orders[at] = ('x'):rep(1000) .. at end
@@ -296,6 +316,12 @@ def from_java(tmp_path_factory):
         run("java", *QUICK_START, "-cp", classes, "Hoards", kind, *paths)
         return paths
     return dump
+
+
+def test_direct_buffers_are_outside_the_heap(from_java):
+    found = heap_json("suspects", *from_java("direct"))
+    assert not found["is_clear"]
+    assert re.search(r"There are 10\d direct buffers", " ".join(found["caveats"]))
 
 
 def test_a_table_of_the_jdks_is_named(from_java):

@@ -2,6 +2,7 @@ import com.sun.management.HotSpotDiagnosticMXBean;
 import java.io.File;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.SoftReference;
+import java.nio.ByteBuffer;
 import java.util.*;
 import java.util.concurrent.Executors;
 
@@ -12,6 +13,7 @@ public class Hoards {
     static class Hook extends Thread { byte[] state = new byte[4000]; }
 
     static final Set<Ticket> open = Collections.synchronizedSet(new HashSet<>());
+    static final List<ByteBuffer> buffers = new ArrayList<>();
     static final ThreadLocal<Object> scratch = new ThreadLocal<>();
 
     static void leak(String kind) throws Exception {
@@ -24,6 +26,8 @@ public class Hoards {
             Runtime.getRuntime().addShutdownHook(new Hook());
         for (int at = 0; at < 2000 && kind.equals("files"); at++)
             new File("absent-" + "x".repeat(1000) + at).deleteOnExit();
+        for (int at = 0; at < 100 && kind.equals("direct"); at++)
+            buffers.add(ByteBuffer.allocateDirect(10_000));
     }
 
     public static void main(String[] arguments) throws Exception {
