@@ -65,8 +65,8 @@ enum {
     /* Never merge the objects that a stock debugger has loaded, even where that is safe. Its time
      * then grows with the square of the functions. */
     JITLAMP_JIT_ANNOUNCE_EACH = 1 << 0,
-    /* Act as if a stock debugger were attached. For the ones that leave no breakpoint in the
-     * program's memory, such as rr, valgrind and qemu-user. Set it before the first add. */
+    /* Act as if a stock debugger were attached. For one that the library cannot notice, such as a
+     * virtual machine's stub or a hardware probe. Set it before the first add. */
     JITLAMP_JIT_ASSUME_DEBUGGER = 1 << 1,
     /* Write /tmp/perf-PID.map, which gives perf names with no further step. */
     JITLAMP_JIT_PERF_MAP = 1 << 2,

@@ -9,6 +9,7 @@
 
 #include "base/status.h"
 #include "runtime/jit/breakpoint.h"
+#include "runtime/jit/platform.h"
 #include "runtime/jit/probe.h"
 
 static jit_descriptor own_descriptor = {.version = 1};
@@ -38,6 +39,7 @@ __attribute__((constructor(101))) void list_open(void)
 {
     if (list_first_anchor.next_entry)
         return;
+    platform_identify();
     probe_write(&list_first_anchor);
     probe_write_empty(&list_last_anchor);
     list_last_anchor.prev_entry = &list_first_anchor;

@@ -11,6 +11,7 @@
 
 #include "runtime/emit/writer.h"
 #include "runtime/jit/breakpoint.h"
+#include "runtime/jit/platform.h"
 
 typedef struct probe_strings {
     char none[1];
@@ -110,10 +111,10 @@ void probe_write_empty(jit_code_entry *entry)
 
 bool probe_sees_gdb(void)
 {
-    return breakpoint_is_at((uintptr_t)&marks.loaded);
+    return host_platform != PLATFORM_RR && breakpoint_is_at((uintptr_t)&marks.loaded);
 }
 
 bool probe_sees_command(void)
 {
-    return breakpoint_is_at((uintptr_t)&marks.in_command);
+    return probe_sees_gdb() && breakpoint_is_at((uintptr_t)&marks.in_command);
 }

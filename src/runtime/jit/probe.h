@@ -11,7 +11,8 @@
 void probe_write(jit_code_entry *entry) INTERNAL(probe_write);
 void probe_write_empty(jit_code_entry *entry) INTERNAL(probe_write_empty);
 
-/* Has a gdb loaded the probe? No other debugger gives a sign, nor does `jitlamp gdb`. */
+/* Has a gdb loaded the probe? No other debugger gives a sign, nor does `jitlamp gdb`, nor a gdb
+ * whose breakpoints the platform keeps for it. */
 bool probe_sees_gdb(void) INTERNAL(probe_sees_gdb);
 
 /* Is that gdb in a `finish`, `next`, `step`, `until`, `advance` or function call, on any thread? */

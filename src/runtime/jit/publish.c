@@ -220,6 +220,8 @@ static void merge_group(unsigned index)
         if (keeps_loaded || groups_count_functions() <= FEW_FUNCTIONS)
             return;
         now = stock_survey();
+        if (!now.is_alone) /* none can be merged, and the group only grows */
+            return;
     }
     change change = {0};
     size_t count = 0;

@@ -17,6 +17,7 @@
 
 enum {
     STOPS_IN_NOTIFICATION = 2, /* at the breakpoint, and after stepping over it */
+    SWITCHES_IN_A_ROW = 5,     /* more than chance gives within a few instructions */
     MOST_SCANNED_BYTES = 64 << 20,
     ADDRESS_BITS = 48 /* a signed return address has its code above them */
 };
@@ -43,6 +44,22 @@ static void notify_stock(jit_action action, jit_code_entry *entry)
     look_for_user_stop(0);
     list_notify(action, entry);
     look_for_user_stop(STOPS_IN_NOTIFICATION);
+}
+
+/* A thread that waits for a debugger loses the CPU, so its count of context switches grows. */
+bool stock_has_stopped_at_hook(void)
+{
+    static bool has_stopped;
+    static long switches;
+    for (unsigned calls = 0; !has_stopped && calls < SWITCHES_IN_A_ROW; calls++) {
+        list_notify(JIT_NOACTION, NULL);
+        struct rusage usage;
+        if (getrusage(RUSAGE_THREAD, &usage) || usage.ru_nvcsw + usage.ru_nivcsw == switches)
+            return false;
+        switches = usage.ru_nvcsw + usage.ru_nivcsw;
+    }
+    has_stopped = true;
+    return true;
 }
 
 void stock_arrive(void)

@@ -1,5 +1,5 @@
 /* Telling a stock debugger of objects, and knowing when it is safe to take one away again.
- * Callers hold the registry's lock, and have seen such a debugger. */
+ * Callers hold the registry's lock. */
 #ifndef JITLAMP_JIT_STOCK_H
 #define JITLAMP_JIT_STOCK_H
 
@@ -7,7 +7,12 @@
 
 #include <signal.h>
 
-/* It has just come, and has loaded what is listed. */
+/* Finds a debugger whose breakpoint is not in memory, by calling the hook. That takes a system
+ * call. Once true it stays so, since to ask again would cost the debugger more stops. */
+bool stock_has_stopped_at_hook(void) INTERNAL(stock_has_stopped_at_hook);
+
+/* The rest is for when such a debugger has been seen. It has just come, and has loaded what is
+ * listed. */
 void stock_arrive(void) INTERNAL(stock_arrive);
 
 void stock_load(jit_object *object) INTERNAL(stock_load);

@@ -4,6 +4,7 @@
 #include "runtime/jit/groups.h"
 #include "runtime/jit/list.h"
 #include "runtime/jit/placeholder.h"
+#include "runtime/jit/platform.h"
 #include "runtime/jit/probe.h"
 #include "runtime/jit/stock.h"
 
@@ -19,10 +20,15 @@ void watcher_assume_stock(bool assume)
 /* An extension that was killed leaves its marks behind, but never loads the probe. */
 static watcher present(void)
 {
+    if (host_platform == PLATFORM_RR)
+        return WATCHER_STOCK;
     bool is_watched = list_is_watched();
     if (!(is_watched && probe_sees_gdb()) && extension_is_present(is_watched))
         return WATCHER_EXTENSION;
-    return assumes_stock || is_watched ? WATCHER_STOCK : WATCHER_NONE;
+    if (assumes_stock || is_watched)
+        return WATCHER_STOCK;
+    return host_platform == PLATFORM_EMULATOR && stock_has_stopped_at_hook() ? WATCHER_STOCK
+                                                                             : WATCHER_NONE;
 }
 
 /* True if a debugger has come or gone. One that came has loaded the whole list. */

@@ -76,10 +76,9 @@ __attribute__((noinline)) static void generated(void)
 
 int main(void)
 {
-    jitlamp_jit_options options = {.size = sizeof options, .flags = JITLAMP_JIT_ASSUME_DEBUGGER};
     code = mmap(NULL, sizeof program, PROT_READ | PROT_WRITE | PROT_EXEC,
                 MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (code == MAP_FAILED || jitlamp_jit_configure(&options, NULL))
+    if (code == MAP_FAILED)
         return 1;
     memcpy(code, program, sizeof program);
     describe("outer", 0, 7, JITLAMP_FRAME_POINTER);

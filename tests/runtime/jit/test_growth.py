@@ -35,6 +35,22 @@ def test_instructions(pattern, count, tmp_path):
     assert 9 * few < many < MOST * few
 
 
+def test_instructions_when_nothing_may_be_merged():
+    """The model of the debugger is itself quadratic, so only the library is counted."""
+    def in_library(count):
+        output = run("valgrind", "--tool=callgrind", "--toggle-collect=jitlamp_jit_add",
+                     "--toggle-collect=__jit_debug_register_code", "--callgrind-out-file=/dev/null",
+                     WORKLOAD, "rising", count, "lldb")
+        return int(re.search(r"Collected : (\d+)", output)[1])
+
+    assert in_library(2000) < 12 * in_library(200)
+
+
+def test_an_emulator_with_no_debugger_merges_as_linux_does():
+    emulated = json.loads(run("valgrind", "-q", "--tool=none", WORKLOAD, "rising", 2000, "none"))
+    assert emulated == measure("rising", 2000, "none")
+
+
 @pytest.mark.parametrize("shape, count, most", [("one", 5000, 11), ("many", 300, MOST)])
 def test_instructions_with_scopes_and_deferred_work(shape, count, most, tmp_path):
     few, many = (instructions(tmp_path, BUILD / "tests/runtime/runtime_large", shape, size)

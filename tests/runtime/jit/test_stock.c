@@ -1,5 +1,6 @@
 /* What the library takes away from a stock debugger, and when. The model checks after each call
  * that the debugger has every live function and no freed one. */
+#include "runtime/jit/platform.h"
 #include "support/testing.h"
 
 enum {
@@ -33,6 +34,20 @@ TEST(gdb_holds_few_objects)
     debugger_attach(0);
     add_slots(0, MANY);
     assert_in_range(debugger_object_count(), 1, 24);
+}
+
+/* A recording has no breakpoints in its memory, and its replay has gdb's. */
+TEST(under_rr_every_function_is_announced_whatever_is_in_memory)
+{
+    host_platform = PLATFORM_RR;
+    for (int is_replay = 0; is_replay < 2; is_replay++) {
+        debugger.is_lldb = !is_replay;
+        debugger_load_list();
+        add_slots(0, MANY);
+        assert_int_equal(debugger_object_count(), MANY);
+        model_clear();
+    }
+    platform_identify();
 }
 
 TEST(nothing_is_merged_for_lldb_for_threads_or_on_request)
@@ -111,6 +126,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         REGISTRY_TEST(gdb_holds_few_objects),
+        REGISTRY_TEST(under_rr_every_function_is_announced_whatever_is_in_memory),
         REGISTRY_TEST(nothing_is_merged_for_lldb_for_threads_or_on_request),
         REGISTRY_TEST(a_command_keeps_what_was_loaded_when_it_began),
         REGISTRY_TEST(a_freed_name_goes_once_the_command_that_uses_its_object_ends),

@@ -1,7 +1,7 @@
 /* Adds COUNT functions in one pattern, and prints what that cost as JSON. With `checked`, walks
  * every pattern against the model, which is for machines that have no cmocka.
  *
- * Usage: workload PATTERN COUNT none|debugger
+ * Usage: workload PATTERN COUNT none|debugger|lldb
  *        workload checked */
 #include "support/allocator.h"
 #include "support/model.h"
@@ -30,10 +30,11 @@ static void churn(size_t count)
     }
 }
 
-static void measure(pattern pattern, size_t count, bool has_debugger)
+static void measure(pattern pattern, size_t count, const char *company)
 {
     allocator_install();
-    if (has_debugger)
+    debugger.is_lldb = !strcmp(company, "lldb");
+    if (strcmp(company, "none") != 0)
         debugger_attach(0);
     allocator.on_release = NULL;
     for (size_t index = 0; index < count; index++) {
@@ -68,9 +69,9 @@ int main(int count, char **arguments)
     }
     for (pattern pattern = 0; count == 4 && pattern < PATTERN_COUNT; pattern++)
         if (!strcmp(arguments[1], pattern_names[pattern])) {
-            measure(pattern, strtoul(arguments[2], NULL, 10), !strcmp(arguments[3], "debugger"));
+            measure(pattern, strtoul(arguments[2], NULL, 10), arguments[3]);
             return 0;
         }
-    fputs("usage: workload PATTERN COUNT none|debugger\n       workload checked\n", stderr);
+    fputs("usage: workload PATTERN COUNT none|debugger|lldb\n       workload checked\n", stderr);
     return 2;
 }

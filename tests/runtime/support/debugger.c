@@ -113,6 +113,8 @@ static void on_unregister(const jit_code_entry *entry)
 void __jit_debug_register_code(void);
 void __jit_debug_register_code(void)
 {
+    if (__jit_debug_descriptor.action_flag == JIT_NOACTION) /* under valgrind or qemu-user */
+        return;
     REQUIRE(debugger.is_attached);
     if (__jit_debug_descriptor.action_flag == JIT_REGISTER) {
         on_register(__jit_debug_descriptor.relevant_entry);
