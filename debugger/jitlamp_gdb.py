@@ -2,7 +2,8 @@
 import os
 import sys
 
-sys.path.insert(0, os.path.dirname(os.path.realpath(__file__)))
+# gdb leaves `__file__` as it is while another Python script is running.
+sys.path.insert(0, os.path.dirname(os.path.realpath(sys._getframe().f_code.co_filename)))
 try:
     __import__("jitlamp_debugger.in_gdb.extension", fromlist=["install"]).install()
 finally:

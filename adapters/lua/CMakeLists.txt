@@ -46,6 +46,11 @@ function(add_lua_module runtime abi package header version)
   set_target_properties(jitlamp_${runtime} PROPERTIES PREFIX "" OUTPUT_NAME jitlamp
     C_VISIBILITY_PRESET hidden LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/lua/${abi})
   install(TARGETS jitlamp_${runtime} DESTINATION ${CMAKE_INSTALL_LIBDIR}/lua/${abi})
+  # gdb trusts only its own share/gdb, so this takes effect where the prefix is /usr.
+  if(runtime STREQUAL "luajit" AND JITLAMP_TOOLS)
+    install(FILES luajit/jitlamp.so-gdb.py
+      DESTINATION ${CMAKE_INSTALL_DATADIR}/gdb/auto-load/usr/${CMAKE_INSTALL_LIBDIR}/lua/${abi})
+  endif()
 endfunction()
 
 add_lua_module(luajit 5.1 libluajit-5.1-dev luajit.h "LuaJIT 2[.]1" luajit-2.1)

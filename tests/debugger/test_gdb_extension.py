@@ -295,6 +295,11 @@ def test_a_program_with_no_jit_hears_nothing():
     assert ours == stock
 
 
+def test_sourcing_from_another_python_script(tmp_path):
+    (tmp_path / "own.py").write_text(f"gdb.execute('source {ROOT}/debugger/jitlamp_gdb.py')\n")
+    assert "jitlamp status" in STOCK_GDB.run(f"source {tmp_path}/own.py", "help jitlamp")
+
+
 @pytest.mark.parametrize("debugger", [STOCK_GDB, OUR_GDB], ids=str)
 def test_sourcing_from_a_gdbinit(debugger, tmp_path):
     (tmp_path / ".gdbinit").write_text(f"source {ROOT}/debugger/jitlamp_gdb.py\n")

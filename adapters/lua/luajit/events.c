@@ -3,6 +3,7 @@
  * and the program's own handler is called after ours. */
 #include "luajit/events.h"
 
+#include "luajit/profiling.h"
 #include "luajit/traces.h"
 #include "luajit/x86_64.h"
 
@@ -44,7 +45,7 @@ static int on_trace_event(lua_State *state)
     } else if (watcher->traces && event && !strncmp(event, "sto", 3)) {
         const trace *newest = (const trace *)global_of(state)->objects;
         if (newest->tag == TAG_TRACE && newest->number == lua_tointeger(state, 2))
-            traces_add(watcher->traces, newest);
+            traces_add(watcher->traces, global_of(state), newest);
     }
     if (watcher->has_other_handler) {
         push_other_handler(state);
@@ -102,7 +103,7 @@ static int on_close(lua_State *state)
     return 0;
 }
 
-static void push_watcher(lua_State *state)
+static void push_watcher(lua_State *state, const interpreter *interpreter)
 {
     watcher *watcher = lua_newuserdata(state, sizeof *watcher);
     *watcher = (struct watcher){NULL, false};
@@ -112,7 +113,7 @@ static void push_watcher(lua_State *state)
     lua_pushcfunction(state, on_close);
     lua_setfield(state, -2, "__gc");
     lua_setmetatable(state, -2);
-    watcher->traces = traces_create();
+    watcher->traces = traces_create(interpreter);
     if (!watcher->traces)
         luaL_error(state, "jitlamp: not enough memory");
 }
@@ -132,13 +133,15 @@ void events_attach(lua_State *state, const char *release)
     lua_getfield(state, LUA_REGISTRYINDEX, WATCHER_KEY);
     if (!HOST_IS_X86_64 || !lua_isnil(state, -1))
         return;
-    if (!x86_64_interpreter_is_as_known((const lua_thread *)state))
+    interpreter interpreter;
+    if (!interpreter_find(&interpreter, (const lua_thread *)state))
         luaL_error(state, "jitlamp: this build of %s has frames that are not known", release);
     /* Traces from before now are compiled again, and then get their names. */
     lua_getfield(state, jit, "flush");
     lua_call(state, 0, 0);
 
-    push_watcher(state);
+    profiling_describe(&interpreter);
+    push_watcher(state, &interpreter);
     push_current_handler(state);
     keep_other_handler(state, watcher);
     lua_pushvalue(state, watcher);

@@ -3,8 +3,12 @@
 
 #include <jitlamp/jit.h>
 #include <lauxlib.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+static atomic_bool is_dumping;
 
 void profiling_start(lua_State *state)
 {
@@ -23,4 +27,13 @@ void profiling_start(lua_State *state)
     jitlamp_error error;
     if (jitlamp_jit_configure(&options, &error))
         luaL_error(state, "jitlamp: %s", error.message);
+    is_dumping = options.flags == JITLAMP_JIT_PERF_DUMP;
+}
+
+void profiling_describe(const interpreter *interpreter)
+{
+    static _Atomic pid_t described_in;
+    pid_t process = is_dumping ? getpid() : 0;
+    if (process && atomic_exchange(&described_in, process) != process)
+        interpreter_describe_to_perf(interpreter);
 }

@@ -6,8 +6,9 @@
  * LuaJIT registers there for errors in traces. */
 #include "luajit/x86_64.h"
 
+#include "format/frame_rules.h"
+
 #include <string.h>
-#include <unwind.h>
 
 enum {
     MAX_ADJUSTMENT_BYTES = 7,
@@ -29,25 +30,6 @@ const bytecode *x86_64_leave_call(uintptr_t *address)
     const c_frame *outer = inner ? interpreter_frame(inner->previous) : NULL;
     *address = (uintptr_t)outer;
     return outer ? outer->position : NULL;
-}
-
-typedef struct frame_search {
-    uintptr_t bottom;
-    uintptr_t top;
-} frame_search;
-
-static _Unwind_Reason_Code find_frame_top(struct _Unwind_Context *frame, void *context)
-{
-    frame_search *search = context;
-    search->top = _Unwind_GetCFA(frame);
-    return search->top > search->bottom ? _URC_END_OF_STACK : _URC_NO_REASON;
-}
-
-bool x86_64_interpreter_is_as_known(const lua_thread *running)
-{
-    frame_search search = {running->c_frame & ~(uintptr_t)C_FRAME_FLAGS, 0};
-    _Unwind_Backtrace(find_frame_top, &search);
-    return search.top == search.bottom + INTERPRETER_FRAME;
 }
 
 /* add rsp, amount */
@@ -92,6 +74,14 @@ static uint32_t find_release(const trace *trace)
                                                                   : 0;
 }
 
+/* The interpreter saves four registers on entry, and r12 and r13 when it enters a trace. */
+static const jitlamp_frame_rule saved[] = {{0, JITLAMP_RULE_SAVED, JITLAMP_X86_64_RBP, -16},
+                                           {0, JITLAMP_RULE_SAVED, JITLAMP_X86_64_RBX, -24},
+                                           {0, JITLAMP_RULE_SAVED, 15, -32},
+                                           {0, JITLAMP_RULE_SAVED, 14, -40},
+                                           {0, JITLAMP_RULE_SAVED, 12, -80},
+                                           {0, JITLAMP_RULE_SAVED, 13, -88}};
+
 static jitlamp_frame_rule with_spills(uint32_t offset, int32_t bytes)
 {
     return (jitlamp_frame_rule){offset, JITLAMP_RULE_CFA, JITLAMP_X86_64_RSP, TRACE_FRAME + bytes};
@@ -100,13 +90,6 @@ static jitlamp_frame_rule with_spills(uint32_t offset, int32_t bytes)
 size_t x86_64_frame_rules(const trace *trace, const struct trace *parent,
                           jitlamp_frame_rule rules[X86_64_MAX_RULES])
 {
-    /* The interpreter saves four registers on entry, and r12 and r13 when it enters a trace. */
-    static const jitlamp_frame_rule saved[] = {{0, JITLAMP_RULE_SAVED, JITLAMP_X86_64_RBP, -16},
-                                               {0, JITLAMP_RULE_SAVED, JITLAMP_X86_64_RBX, -24},
-                                               {0, JITLAMP_RULE_SAVED, 15, -32},
-                                               {0, JITLAMP_RULE_SAVED, 14, -40},
-                                               {0, JITLAMP_RULE_SAVED, 12, -80},
-                                               {0, JITLAMP_RULE_SAVED, 13, -88}};
     int32_t inherited = parent ? parent->spill_bytes : 0;
     bool grows = trace->spill_bytes != inherited;
     bool releases = trace->spill_bytes && !trace->loop_offset;
@@ -123,5 +106,19 @@ size_t x86_64_frame_rules(const trace *trace, const struct trace *parent,
         rules[count++] = with_spills(grown, trace->spill_bytes);
     if (releases)
         rules[count++] = with_spills(released, 0);
+    return count;
+}
+
+/* A stub runs in the frame of whichever trace is leaving, so the stack pointer says nothing. But
+ * the running thread points to the interpreter's frame. */
+size_t x86_64_stub_rules(const interpreter *interpreter, jitlamp_frame_rule rules[X86_64_MAX_RULES])
+{
+    size_t count = sizeof saved / sizeof *saved;
+    memcpy(rules, saved, sizeof saved);
+    rules[count++] = (jitlamp_frame_rule){0, JITLAMP_RULE_CFA, 14, interpreter->running_thread};
+    rules[count++] = (jitlamp_frame_rule){0, JITLAMP_RULE_CFA, REGISTER_POINTER_AT_CFA,
+                                          offsetof(lua_thread, c_frame)};
+    rules[count++] =
+        (jitlamp_frame_rule){0, JITLAMP_RULE_CFA, REGISTER_POINTER_AT_CFA, INTERPRETER_FRAME};
     return count;
 }

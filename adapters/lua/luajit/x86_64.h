@@ -2,7 +2,7 @@
 #ifndef JITLAMP_LUA_LUAJIT_X86_64_H
 #define JITLAMP_LUA_LUAJIT_X86_64_H
 
-#include "luajit/layout.h"
+#include "luajit/interpreter.h"
 
 #include <jitlamp/code.h>
 
@@ -16,9 +16,6 @@ enum {
     X86_64_MAX_RULES = 9
 };
 
-/* For a C function that the interpreter has called in `running`. */
-bool x86_64_interpreter_is_as_known(const lua_thread *running);
-
 /* Steps `*address`, which begins as a thread's c_frame, out of one call from C into Lua. Returns
  * where the interpreter had left off before that call, or NULL. */
 const bytecode *x86_64_leave_call(uintptr_t *address);
@@ -26,5 +23,9 @@ const bytecode *x86_64_leave_call(uintptr_t *address);
 /* `parent` is NULL for a root trace. Returns the number of rules. */
 size_t x86_64_frame_rules(const trace *trace, const struct trace *parent,
                           jitlamp_frame_rule rules[X86_64_MAX_RULES]);
+
+/* The same for a group of exit stubs. */
+size_t x86_64_stub_rules(const interpreter *interpreter,
+                         jitlamp_frame_rule rules[X86_64_MAX_RULES]);
 
 #endif

@@ -1,11 +1,9 @@
-"""Unwinds the frames of LuaJIT on x86-64 for which its own table is wrong or missing.
+"""Unwinds the frames of LuaJIT on x86-64 for which its own table is wrong.
 
 The table has one row for the whole interpreter. That does not fit its exit handler, its helpers, or
-the ends of its frame's life, and exit stubs have no table. No object that a JIT registers can mend
-that, since gdb asks the program's table first, and since an exit's frame has the size of whichever
-trace is leaving. So such code is known by its instructions, as in src/tools/languages/lua."""
-import os
-import re
+the ends of its frame's life. No object that a JIT registers can mend that, since gdb asks the
+program's table first. So such code is known by the instructions in src/format/luajit_x86_64.h."""
+import functools
 import struct
 from typing import Any, Dict, NamedTuple, Optional
 
@@ -14,6 +12,7 @@ import gdb.unwinder
 
 from ..elf import Damaged
 from .access import InferiorMemory
+from .modules import has_symbol
 
 EXIT_HANDLER = bytes.fromhex("4155 4154 4153 4152 4151 4150 57 56 55 488d6c2458")
 GIVES_STACK_BACK = bytes.fromhex("4889cc")
@@ -23,8 +22,6 @@ PROLOGUE = bytes.fromhex("53 4157 4156 4883ec28")
 EPILOGUE = bytes.fromhex("4883c428 415e 415f 5b 5d")
 FFI_CALL = bytes.fromhex("55 4889e5 53 4889fb")
 TRACE_ENTRY = bytes.fromhex("4883ec10 4c89642410 4c896c2408 ffe0")
-# From any of a group's stubs to its end, where it jumps to the handler.
-EXIT_STUB = re.compile(rb"(?:\x6a.|\xeb.)*\xe9(....)", re.DOTALL)
 
 # By an instruction's offset in each of these, how many of SAVED are on the stack.
 PUSHED = {b"\x55" + PROLOGUE: {0: 0}, PROLOGUE: {0: 1, 1: 2, 3: 3, 5: 4},
@@ -33,7 +30,7 @@ SAVED = ["rbp", "rbx", "r15", "r14"]
 REGISTERS = ["rip", "rsp", "r12", "r13", *SAVED]
 INTERPRETER_FRAME = 80
 STATE_C_FRAME, C_FRAME_PREVIOUS = 0x50, 0x20
-LONGEST_STUB_GROUP, HANDLER_AND_HELPERS, MOST_C_FRAMES = 140, 1280, 256
+HANDLER_AND_HELPERS, MOST_C_FRAMES = 1280, 256
 
 
 class FrameId(NamedTuple):
@@ -67,14 +64,6 @@ def _leave_trace(handler: bytes, own: Dict[str, int]) -> Optional[Dict[str, int]
     return None
 
 
-def _leave_stub(own: Dict[str, int]) -> Optional[Dict[str, int]]:
-    stub = EXIT_STUB.match(_read(own["rip"], LONGEST_STUB_GROUP))
-    if not stub:
-        return None
-    handler = _read(own["rip"] + stub.end() + struct.unpack("<i", stub[1])[0], HANDLER_AND_HELPERS)
-    return _leave_trace(handler, own) if handler.startswith(EXIT_HANDLER) else None
-
-
 def _leave_interpreter(own: Dict[str, int], is_newest: bool) -> Optional[Dict[str, int]]:
     here = HANDLER_AND_HELPERS
     code = _read(own["rip"] - here, here + HANDLER_AND_HELPERS // 4)
@@ -105,8 +94,7 @@ class LuaJitUnwinder(gdb.unwinder.Unwinder):
         values = {name: pending.read_register(name) for name in REGISTERS}
         try:
             own = {name: int(value) % 2**64 for name, value in values.items()}
-            caller = (_leave_stub(own) if pending.level() == 0 else None) or _leave_interpreter(
-                own, pending.level() == 0)
+            caller = _leave_interpreter(own, pending.level() == 0)
         except (gdb.error, Damaged, ValueError):
             return None
         if not caller:
@@ -121,10 +109,12 @@ class LuaJitUnwinder(gdb.unwinder.Unwinder):
 
 def _watch(objfile: gdb.Objfile) -> None:
     """An unwinder is asked about every frame, so only a process with LuaJIT gets this one."""
-    if "luajit" in os.path.basename(objfile.filename or "") and objfile.owner is None:
+    if (objfile.owner is None and objfile.is_file and
+            has_symbol(objfile.filename or "", "luaJIT_setmode")):
         objfile.frame_unwinders.append(LuaJitUnwinder())
 
 
+@functools.lru_cache(maxsize=None)  # the extension and the module's script may both ask
 def install() -> None:
     for objfile in gdb.objfiles():
         _watch(objfile)

@@ -46,6 +46,10 @@ def scan(name: str) -> Optional[Dict[str, int]]:
     return offsets if offsets.keys() & {DESCRIPTOR_SYMBOL, STATE_SYMBOL} else None
 
 
+def has_symbol(name: str, symbol: str) -> bool:
+    return symbol in _offsets(name, [os.fsencode(symbol)])
+
+
 def locate(name: str, offsets: Dict[str, int]) -> Optional[Module]:
     """Where gdb now takes the module to be. An executable moves once more as it starts."""
     for path, address in text_addresses().items():

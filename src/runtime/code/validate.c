@@ -1,6 +1,7 @@
 #include "runtime/code/validate.h"
 
 #include "base/status.h"
+#include "format/frame_rules.h"
 #include "runtime/code/check.h"
 #include "runtime/code/scopes.h"
 
@@ -178,6 +179,20 @@ static const char *fault_of_rule(const jitlamp_frame_rule *rule, bool remembered
     return "its kind is unknown";
 }
 
+/* Those with REGISTER_POINTER_AT_CFA, where it is allowed. Anywhere else it is no register. */
+static size_t count_pointer_rules(const jitlamp_function *function)
+{
+    size_t count = 0;
+    while (function->range_count == 1 && count < function->rule_count &&
+           count < MOST_POINTERS_TO_CFA) {
+        const jitlamp_frame_rule *rule = &function->rules[function->rule_count - 1 - count];
+        if (rule->kind != JITLAMP_RULE_CFA || rule->reg != REGISTER_POINTER_AT_CFA)
+            break;
+        count++;
+    }
+    return count;
+}
+
 static bool check_rules(check *check)
 {
     const jitlamp_function *function = check->function;
@@ -190,11 +205,12 @@ static bool check_rules(check *check)
     if (function->rule_count && function->frame != JITLAMP_FRAME_RULES)
         return check_refuse(check, JITLAMP_ERROR_INVALID, "rules need JITLAMP_FRAME_RULES");
     bool remembered = false;
+    size_t plain_count = function->rule_count - count_pointer_rules(function);
     for (size_t index = 0; index < function->rule_count; index++) {
         if (!check_offset(check, "rules", index, rules[index].offset,
                           index ? rules[index - 1].offset : 0))
             return false;
-        const char *fault = fault_of_rule(&rules[index], remembered);
+        const char *fault = index < plain_count ? fault_of_rule(&rules[index], remembered) : NULL;
         if (fault)
             return check_refuse(check, JITLAMP_ERROR_INVALID, "rules[%zu]: %s", index, fault);
         remembered |= rules[index].kind == JITLAMP_RULE_REMEMBER;

@@ -10,7 +10,7 @@ enum {
     DATA_ALIGNMENT = -4,
     CIE_VERSION = 1,
     INLINE_OPERAND_LIMIT = 64,
-    MOST_RULE_BYTES = 24 /* with an advance before it */
+    MOST_RULE_BYTES = 40 /* with an advance before it */
 };
 
 static uint8_t *put_cfa(uint8_t *out, uint32_t reg, int32_t offset)
@@ -28,6 +28,23 @@ static uint8_t *put_cfa_change(uint8_t *out, const frame_state *from, uint32_t r
     if (offset == from->cfa_offset)
         return put_operation(out, DW_CFA_def_cfa_register, reg);
     return put_cfa(out, reg, offset);
+}
+
+/* The CFA as an expression, which follows pointers from the state's register and offset. */
+static uint8_t *put_cfa_through_pointers(uint8_t *out, const frame_writer *writer)
+{
+    static const uint8_t load[] = {DW_OP_deref, DW_OP_const1s, (uint8_t)~3, DW_OP_and,
+                                   DW_OP_consts};
+    uint8_t *next = put_sleb(put_operation(out + 2, DW_OP_bregx, writer->state.cfa_register),
+                             writer->state.cfa_offset);
+    for (unsigned index = 0; index < writer->pointer_count; index++) {
+        memcpy(next, load, sizeof load);
+        next = put_sleb(next + sizeof load, writer->pointer_offsets[index]);
+        *next++ = DW_OP_plus;
+    }
+    out[0] = DW_CFA_def_cfa_expression;
+    out[1] = (uint8_t)(next - out - 2);
+    return next;
 }
 
 static uint8_t *put_saved(uint8_t *out, uint32_t reg, int32_t offset)
@@ -151,6 +168,7 @@ void frames_begin(frame_writer *writer, buffer *out, const target_cpu *cpu,
     writer->preset = cpu->prologue;
     writer->preset_offset = 0;
     writer->rule.offset = 0;
+    writer->pointer_count = 0;
     reset_state(&writer->state, cpu);
     fetch_rule(writer);
 }
@@ -165,7 +183,10 @@ static void apply_rule(frame_writer *writer, uint32_t distance)
         out = put_advance(out, distance);
     frame_state *state = &writer->state;
     jitlamp_frame_rule rule = writer->rule;
-    if (rule.kind == JITLAMP_RULE_CFA) {
+    if (rule.reg == REGISTER_POINTER_AT_CFA) {
+        writer->pointer_offsets[writer->pointer_count++] = rule.value;
+        out = put_cfa_through_pointers(out, writer);
+    } else if (rule.kind == JITLAMP_RULE_CFA) {
         out = put_cfa_change(out, state, rule.reg, rule.value);
         state->cfa_register = rule.reg;
         state->cfa_offset = rule.value;

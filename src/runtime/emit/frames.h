@@ -2,6 +2,7 @@
 #ifndef JITLAMP_EMIT_FRAMES_H
 #define JITLAMP_EMIT_FRAMES_H
 
+#include "format/frame_rules.h"
 #include "runtime/code/function.h"
 #include "runtime/emit/cpu.h"
 
@@ -24,6 +25,8 @@ typedef struct frame_writer {
     jitlamp_frame_rule rule;          /* the next to apply; of kind 0 after the last */
     frame_state state;
     frame_state remembered;
+    unsigned pointer_count; /* rules with REGISTER_POINTER_AT_CFA so far */
+    int32_t pointer_offsets[MOST_POINTERS_TO_CFA];
 } frame_writer;
 
 enum {

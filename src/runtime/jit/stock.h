@@ -11,8 +11,9 @@
  * call. Once true it stays so, since to ask again would cost the debugger more stops. */
 bool stock_has_stopped_at_hook(void) INTERNAL(stock_has_stopped_at_hook);
 
-/* The rest is for when such a debugger has been seen. It has just come, and has loaded what is
- * listed. */
+/* The rest is for a debugger that has been seen. */
+
+/* It has just come, and has loaded what is listed. */
 void stock_arrive(void) INTERNAL(stock_arrive);
 
 void stock_load(jit_object *object) INTERNAL(stock_load);

@@ -56,6 +56,17 @@ def classes(snapshot):
     return {each["name"]: each for each in heap("summary", snapshot)["classes"]}
 
 
+def callers_of_an_exit(runtime, gdb):
+    """The frame above an exit stub's last push, and the one above the exit handler after it."""
+    caller = "python print('caller', gdb.newest_frame().older().name())"
+    commands = ["tbreak getppid", "run", "break *(char *)lj_exit_stubs + 126", "continue", caller,
+                "stepi 9", caller]
+    output = run(*gdb, "-nx", "-batch", *(word for each in commands for word in ("-ex", each)),
+                 "--args", runtime.program, "-ljitlamp", PROGRAMS / "exits.lua",
+                 env=runtime.environment())
+    return re.findall(r"(?m)^caller (.*)", output)
+
+
 def marked_line(program, marker):
     lines = (PROGRAMS / program).read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"-- {marker}"))

@@ -25,7 +25,7 @@ def main():
         steps += 1
         if callers() != truth:
             wrong.append(gdb.execute("x/i $pc", to_string=True))
-        in_stubs += bytes(gdb.selected_inferior().read_memory(frame.pc(), 1)) == b"\x6a"
+        in_stubs += frame.name() == "lj_exit_stubs"
         gdb.execute("stepi", to_string=True)
     print(json.dumps({"steps": steps, "in_stubs": in_stubs, "wrong": wrong}))
 

@@ -1,21 +1,22 @@
 """LuaJIT's traces under real gdb and perf."""
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
-from adapters.lua.drive import HERE, LUAJIT, PROGRAMS, marked_line
+from adapters.lua.drive import HERE, LUAJIT, PROGRAMS, callers_of_an_exit, marked_line
 from listeners.profiles import inject, is_generated, perf, reaches_main, record, stacks
-from support import BUILD, JITLAMP, run
+from support import BUILD, JITLAMP, ROOT, run
 
 STOCK_GDB = ["gdb", "-ex", "set breakpoint pending on"]
 OUR_GDB = [JITLAMP, "gdb"]
 
 
-def debug(debugger, commands, *arguments, **variables):
+def debug(debugger, commands, *arguments, program="luajit", **variables):
     return run(*debugger, "-nx", "-batch", *(word for each in commands for word in ("-ex", each)),
-               "--args", "luajit", "-ljitlamp", *arguments, cwd=PROGRAMS,
+               "--args", program, "-ljitlamp", *arguments, cwd=PROGRAMS,
                env=LUAJIT.environment(**variables))
 
 
@@ -57,10 +58,37 @@ def test_every_single_step_reaches_main_with_the_callers_registers(tmp_path):
     assert found["sizes"][-1] > 96 + 128
 
 
-def test_every_single_step_through_exits_and_helpers_reaches_the_caller():
-    output = debug(OUR_GDB, [f"source {HERE / 'exits.py'}"], "exits.lua")
+def test_every_single_step_through_exits_and_helpers_reaches_the_caller(tmp_path):
+    """Whatever the program is called."""
+    host = shutil.copy(shutil.which("luajit"), tmp_path / "server")
+    output = debug(OUR_GDB, [f"source {HERE / 'exits.py'}"], "exits.lua", program=host)
     found = json.loads(output.splitlines()[-1])
     assert found["steps"] > 1000 and found["in_stubs"] >= 2 and found["wrong"] == []
+
+
+def test_a_stock_gdb_unwinds_from_an_exit_stub():
+    assert callers_of_an_exit(LUAJIT, STOCK_GDB)[0] == "lua_pcall"
+
+
+def test_with_the_modules_script_it_unwinds_from_the_exit_handler_too(tmp_path):
+    run("cmake", "--install", BUILD / "adapters/lua", "--prefix", tmp_path)
+    (tmp_path / "share/jitlamp").symlink_to(ROOT / "debugger")
+    scripts = tmp_path / "share/gdb/auto-load"
+    # The script is installed for a module under /usr, and this one is in the build.
+    script, = scripts.rglob("jitlamp.so-gdb.py")
+    found_at = scripts / (BUILD / "lib/lua/5.1").resolve().relative_to("/")
+    found_at.mkdir(parents=True)
+    script.rename(found_at / script.name)
+    gdb = [*STOCK_GDB, "-iex", f"add-auto-load-scripts-directory {scripts}",
+           "-iex", f"add-auto-load-safe-path {scripts}"]
+    assert callers_of_an_exit(LUAJIT, gdb) == ["lua_pcall", "lua_pcall"]
+
+
+def test_lldb_unwinds_from_traces_and_their_exit_stubs():
+    output = run("lldb-19", "-x", "-b", "-o", f"command script import {HERE / 'exits_lldb.py'}",
+                 "--", "luajit", "-ljitlamp", "exits.lua", cwd=PROGRAMS, env=LUAJIT.environment())
+    found = json.loads(output.splitlines()[-1])
+    assert found["in_stubs"] >= 2 and found["wrong"] == []
 
 
 @pytest.mark.parametrize("workload, count", [("json", 300), ("parse", 2)])
@@ -149,8 +177,8 @@ for _ = 1, 100 do spill(3000) end
 """
 
 
-def profile(directory, mode, monkeypatch):
-    (directory / "hot.lua").write_text(HOT)
+def profile(directory, mode, monkeypatch, source=HOT):
+    (directory / "hot.lua").write_text(source)
     for name, value in LUAJIT.environment(JITLAMP_PERF=mode).items():
         monkeypatch.setenv(name, value)
     record(directory, ["luajit", "-ljitlamp", "hot.lua"])
@@ -165,6 +193,18 @@ def test_perf_shows_lua_source_and_unwinds_to_main(tmp_path, monkeypatch):
     report = perf(tmp_path, "report", "--stdio", "--no-children", "--no-inline", "-g", "none",
                   "--sort", "sym,srcline", "-w", "9,40,40", "--symbols", "TRACE_1@hot.lua:3")
     assert "hot.lua:4" in report, report
+
+
+def test_perf_reaches_main_from_luajits_assembly_or_stops_at_an_exit(tmp_path, monkeypatch):
+    profile(tmp_path, "dump", monkeypatch, (PROGRAMS / "leaving.lua").read_text())
+    inject(tmp_path)
+    found = stacks(tmp_path)
+    exits = {"lj_exit_stubs", "lj_vm_exit_handler"}
+    leaving = [stack for stack in found if any(frame.symbol in exits for frame in stack)]
+    assert len(leaving) > 20 and all(stack[-1].symbol in exits for stack in leaving)
+    around_traces = [stack for stack in found if stack not in leaving and stack[0].symbol in (
+        "lj_vm_helpers", "lj_vm_enter_trace", "lj_vm_exit_interp")]
+    assert around_traces and all(map(reaches_main, around_traces))
 
 
 def test_perfs_map_gives_names_with_no_further_step(tmp_path, monkeypatch):

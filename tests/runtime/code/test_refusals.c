@@ -1,4 +1,5 @@
 /* Every refusal has its status, names its cause in one printable line, and changes nothing. */
+#include "format/frame_rules.h"
 #include "support/testing.h"
 
 #define INVALID JITLAMP_ERROR_INVALID
@@ -132,6 +133,10 @@ TEST(bad_frames)
     RULES_REFUSED("rules[0] has offset 16", {16, JITLAMP_RULE_CFA, 7, 8});
     RULES_REFUSED("out of order", {4, JITLAMP_RULE_CFA, 7, 8}, {0, JITLAMP_RULE_CFA, 7, 8});
     RULES_REFUSED("rules[0]: its register number is too high", {0, JITLAMP_RULE_CFA, 96, 8});
+    const jitlamp_frame_rule pointer = {0, JITLAMP_RULE_CFA, REGISTER_POINTER_AT_CFA, 8};
+    RULES_REFUSED("rules[0]: its register number is too high", pointer, pointer, pointer);
+    RULES_REFUSED("rules[0]: its register number is too high", pointer,
+                  {0, JITLAMP_RULE_CFA, 7, 8});
     RULES_REFUSED("negative value must be a multiple of 4", {0, JITLAMP_RULE_CFA, 7, -2});
     RULES_REFUSED("slot must be at a multiple of 4", {0, JITLAMP_RULE_SAVED, 3, -6});
     RULES_REFUSED("its value is no register", {0, JITLAMP_RULE_IN_REGISTER, 3, 96});
