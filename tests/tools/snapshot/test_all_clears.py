@@ -126,16 +126,18 @@ def test_one_small_pile_is_no_suspect(tmp_path):
     assert heap_json("suspects", path)["is_clear"]
 
 
-def test_threads_own_their_arguments(tmp_path):
-    suspect = sole_suspect(from_python(tmp_path, """
+@pytest.mark.parametrize("passed", ["args=[buffer]", "args=(buffer,)", "kwargs={'buffer': buffer}"])
+def test_threads_own_their_arguments(passed, tmp_path):
+    suspect = sole_suspect(from_python(tmp_path, f"""
         import threading
         started = threading.Barrier(21)
         def watch(buffer):
             started.wait()
             threading.Event().wait()
         for at in range(20):
-            threading.Thread(target=watch, args=[bytes(200_000 if at % 2 else 10_000)],
-                             daemon=True).start()
+            buffer = [bytes(200_000 if at % 2 else 10_000)]
+            threading.Thread(target=watch, {passed}, daemon=True).start()
+        del buffer
         started.wait()
         snapshot()"""))
     assert re.search(r"(?s)20 threads hold.*Each is a root.*running watch", suspect["text"])

@@ -8,6 +8,7 @@ typedef struct thread_search {
     /* Sets of nodes. */
     uint64_t *in_frames;
     uint64_t *threads;
+    uint64_t *arguments;
 } thread_search;
 
 /* The target of a node's edge of that name. The node and the result may be NO_NODE. */
@@ -30,6 +31,39 @@ static void add_variables(thread_search *search, uint32_t thread)
                 bits_add(search->in_frames, graph->targets[variable]);
 }
 
+static bool is_item(const graph *graph, uint32_t edge)
+{
+    return edge_kind_of(graph, edge) == EDGE_ELEMENT || edge_kind_of(graph, edge) == EDGE_PROPERTY;
+}
+
+static void add_arguments(thread_search *search, uint32_t collection)
+{
+    const graph *graph = search->graph;
+    if (collection == NO_NODE)
+        return;
+    FOR_EACH_EDGE (edge, graph, collection)
+        if (is_item(graph, edge))
+            bits_add(search->arguments, graph->targets[edge]);
+}
+
+/* The call `target(*args, **kwargs)` copies those into a tuple, a dict and an array, which C
+ * holds. */
+static bool is_held_by_call(const thread_search *search, uint32_t node)
+{
+    const graph *graph = search->graph;
+    bool has_items = false;
+    if (bits_have(search->arguments, node))
+        return true;
+    if (!name_list_has((name_list){"tuple", "dict"}, node_name(graph, node)))
+        return false;
+    FOR_EACH_EDGE (edge, graph, node) {
+        if (is_item(graph, edge) && !bits_have(search->arguments, graph->targets[edge]))
+            return false;
+        has_items |= is_item(graph, edge);
+    }
+    return has_items;
+}
+
 static void mark_table(thread_search *search, uint32_t table)
 {
     const graph *graph = search->graph;
@@ -37,6 +71,8 @@ static void mark_table(thread_search *search, uint32_t table)
         if (bits_have(search->in_frames, graph->targets[edge]) &&
             edge_kind_of(graph, edge) == EDGE_PROPERTY) {
             bits_add(search->threads, graph->targets[edge]);
+            add_arguments(search, field_of(graph, graph->targets[edge], "_args"));
+            add_arguments(search, field_of(graph, graph->targets[edge], "_kwargs"));
             bits_add(search->edges, edge);
         }
 }
@@ -46,7 +82,8 @@ static void mark_native_roots(thread_search *search, uint32_t roots)
     const graph *graph = search->graph;
     FOR_EACH_EDGE (edge, graph, roots) {
         uint32_t bound = field_of(graph, graph->targets[edge], "__self__");
-        if (bits_have(search->threads, bound == NO_NODE ? graph->targets[edge] : bound))
+        if (bits_have(search->threads, bound == NO_NODE ? graph->targets[edge] : bound) ||
+            is_held_by_call(search, graph->targets[edge]))
             bits_add(search->edges, edge);
     }
 }
@@ -64,7 +101,8 @@ bool python_threads_mark_edges(uint64_t *edges, const snapshot *snapshot)
     thread_search search = {.graph = graph};
     search.edges = edges;
     bool has_memory = COLUMN_CREATE(search.in_frames, bits_rows(graph->node_count)) &&
-                      COLUMN_CREATE(search.threads, bits_rows(graph->node_count));
+                      COLUMN_CREATE(search.threads, bits_rows(graph->node_count)) &&
+                      COLUMN_CREATE(search.arguments, bits_rows(graph->node_count));
     if (has_memory) {
         const name_list thread = {conventions_of(snapshot)->owner};
         FOR_EACH_EDGE (edge, graph, roots)
@@ -75,5 +113,6 @@ bool python_threads_mark_edges(uint64_t *edges, const snapshot *snapshot)
     }
     COLUMN_RELEASE(search.in_frames, bits_rows(graph->node_count));
     COLUMN_RELEASE(search.threads, bits_rows(graph->node_count));
+    COLUMN_RELEASE(search.arguments, bits_rows(graph->node_count));
     return has_memory;
 }
