@@ -2,8 +2,9 @@
 
 Usage: single_file.py DIRECTORY
 
-Each header takes the place of its first #include. That is right because a header within an #if is
-for one CPU, and has that one includer. Names at file scope are unique across the library.
+Each header takes the place of its first #include. A file that is named after a CPU is compiled only
+for that CPU, so the headers that it brings in are written again for the next file that needs them;
+their guards make that harmless. Names at file scope are unique across the library.
 """
 import re
 import sys
@@ -12,6 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 HEADERS = ["jit", "aot", "trace", "heap"]
 SOURCES = ["src/base/*.c", "src/format/*.c", "src/runtime/*/*.c"]
+CPUS = ("x86_64", "aarch64")
 INCLUDE = re.compile(r'^#include (?:"(.*)"|<(jitlamp/.*)>).*\n', re.M)
 
 PROLOGUE = """\
@@ -33,6 +35,8 @@ def expand(path: Path, seen: set[Path]) -> str:
     if path in seen:
         return ""
     seen.add(path)
+    if path.stem.endswith(CPUS):
+        seen = set(seen)
     return f"\n/* {path.relative_to(ROOT)} */\n" + INCLUDE.sub(included, path.read_text("utf-8"))
 
 

@@ -1,11 +1,12 @@
 """The two ways to take the embedded library as source."""
+import re
 import shutil
 
 import pytest
 
 from manual.pages import blocks
 from packages.drive import SHORTEST, build_project, check_main_job, copy_sources, make, needed_by
-from support import ROOT, run
+from support import JITLAMP, ROOT, run
 from tracing.drive import lines
 
 SITES = """
@@ -16,6 +17,15 @@ int main(void)
     jitlamp_trace_start_from_env();
     JITLAMP_SPAN(vm, run, "%d", 7);
     return 0;
+}
+"""
+LOADER = """
+#include <dlfcn.h>
+
+int main(void)
+{
+    void *plugin = dlopen(PLUGIN, RTLD_LAZY);
+    return ((int (*)(void))dlsym(plugin, "main"))() || dlclose(plugin);
 }
 """
 
@@ -58,6 +68,25 @@ def test_the_single_file_does_the_main_job_and_traces(single, compiler, tmp_path
         run(*compile_here, "-o", name, "jitlamp.o", "-xc", "-", input=text, cwd=tmp_path)
     assert needed_by(tmp_path / "shortest") == {"libc.so.6"}
     check_main_job(tmp_path / "shortest")
+    run(tmp_path / "sites", env={"JITLAMP_TRACE": "*", "JITLAMP_TRACE_FILE": f"{tmp_path}/trace"})
+    assert lines(tmp_path / "trace") == ["> vm:run 7", "< vm:run"]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang-19"])
+def test_the_single_file_works_in_a_shared_object_with_no_other_flag(single, compiler, tmp_path):
+    shutil.copytree(single, tmp_path, dirs_exist_ok=True)
+    run(compiler, "-fPIC", "-c", "jitlamp.c", cwd=tmp_path, timeout=600)
+    shortest = SHORTEST.read_text().replace("<jitlamp/jit.h>", '"jitlamp.h"')
+    for name, text in (("shortest", shortest), ("sites", SITES)):
+        plugin = tmp_path / f"{name}.so"
+        assert run(compiler, "-shared", "-fPIC", "-o", plugin, "jitlamp.o", "-xc", "-", input=text,
+                   cwd=tmp_path) == ""
+        run(compiler, f'-DPLUGIN="{plugin}"', "-o", tmp_path / name, "-xc", "-", input=LOADER)
+    public = re.findall(r"(?m)^ +(\w+);", (ROOT / "src/runtime/libjitlamp.map").read_text())
+    exported = run("nm", "-D", "--defined-only", "--just-symbols", tmp_path / "shortest.so")
+    assert set(exported.split()) == {"main", *public}
+    check_main_job(tmp_path / "shortest")
+    check_main_job(tmp_path / "shortest", JITLAMP)
     run(tmp_path / "sites", env={"JITLAMP_TRACE": "*", "JITLAMP_TRACE_FILE": f"{tmp_path}/trace"})
     assert lines(tmp_path / "trace") == ["> vm:run 7", "< vm:run"]
 
