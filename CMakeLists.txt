@@ -43,6 +43,7 @@ endif()
 
 if(JITLAMP_TOOLS)
   include(cmake/deb.cmake)
+  include(cmake/portable.cmake)
   add_subdirectory(adapters/lua)
 endif()
 # Only the asmjit example and some tests are C++.

@@ -14,7 +14,7 @@ require = command -v $(1) >/dev/null || \
 	{ echo "$(1) is missing. On Debian, run as root: apt-get install $(2)" >&2; exit 1; }
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all develop demo test test-rest test-all lint bench soak fuzz install deb single clean
+.PHONY: all develop demo test test-rest test-all lint bench soak fuzz install deb portable single clean
 .NOTPARALLEL:
 
 all:
@@ -71,6 +71,13 @@ deb:
 	@$(configure) >/dev/null
 	@$(compile) >/dev/null
 	@cd "$(BUILD)" && umask 022 && cpack
+
+portable:
+	@scripts/ensure-packages portable
+	@$(configure) >/dev/null
+	@$(compile) --target jitlamp_portable >/dev/null
+	@echo "$(BUILD)/portable/jitlamp needs glibc $$(readelf -V "$(BUILD)/portable/jitlamp" | \
+		sed -n 's/.*Name: GLIBC_\([0-9.]*\) .*/\1/p' | sort -V | tail -n 1) or later, and nothing else."
 
 single:
 	@$(call require,$(PYTHON),python3)

@@ -50,3 +50,12 @@ install(EXPORT jitlamp-targets NAMESPACE jitlamp:: DESTINATION ${package_directo
 write_basic_package_version_file(jitlamp-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/jitlamp-config.cmake ${PROJECT_BINARY_DIR}/jitlamp-config-version.cmake
   DESTINATION ${package_directory})
+
+# These come last, where they are seen. adapters/lua adds its own.
+if(NOT JITLAMP_TOOLS)
+  report_left_out("the command, the Lua modules and two libraries, since JITLAMP_TOOLS is off")
+elseif(NOT man_page)
+  report_left_out("the man page, since a cross build cannot run the command to make it")
+endif()
+report_left_out("the Python module, which belongs in each virtual environment: \
+pip install ./adapters/python")

@@ -14,3 +14,8 @@ function(require_library name header package)
     report_missing("<${header}>" ${package})
   endif()
 endfunction()
+
+# Makes the install step say that it lacks a part, and why.
+function(report_left_out what)
+  install(CODE "message(STATUS [[Left out: ${what}]])")
+endfunction()

@@ -55,12 +55,29 @@ foreach(part derive tools)
 endforeach()
 target_link_libraries(jitlamp_tools PRIVATE jitlamp_stacks_objects jitlamp_derive_objects)
 
+# The portable command, in portable.cmake, is linked from these same objects.
 file(GLOB_RECURSE command_sources CONFIGURE_DEPENDS
   src/cli/*.c src/tools/export/*.c src/tools/audit/*.c)
-add_executable(jitlamp ${command_sources})
-target_link_libraries(jitlamp PRIVATE jitlamp_tools_objects jitlamp_derive_objects
-  jitlamp_events_objects jitlamp_tracer_objects jitlamp_stacks_objects jitlamp_query_objects
-  jitlamp_profile_objects)
+list(FILTER command_sources EXCLUDE REGEX "/src/cli/portable/[^/]*$")
+add_library(jitlamp_command_objects OBJECT ${command_sources})
+target_link_libraries(jitlamp_command_objects PRIVATE jitlamp_common)
+set(command_parts command tools derive events tracer stacks query profile)
+list(TRANSFORM command_parts REPLACE ".+" "jitlamp_\\0_objects")
+add_executable(jitlamp)
+target_link_libraries(jitlamp PRIVATE ${command_parts})
+
+# Gives a command the text that `jitlamp --licences` prints, for the libraries that it holds.
+function(add_licences command)
+  set(text ${PROJECT_BINARY_DIR}/${command}_licences.txt)
+  set(source ${PROJECT_BINARY_DIR}/${command}_licences.c)
+  set(script ${PROJECT_SOURCE_DIR}/scripts/licences)
+  add_custom_command(OUTPUT ${text} DEPENDS ${script} ${PROJECT_SOURCE_DIR}/LICENSE ${ARGN} VERBATIM
+    COMMAND ${script} ${text} ${ARGN})
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/licences.c.in ${source} @ONLY)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${text})
+  target_sources(${command} PRIVATE ${source})
+endfunction()
+add_licences(jitlamp ${JITLAMP_LIB_iberty})
 
 # Joins an HTML page into one file, which `source` embeds with EMBED_PAGE of src/cli/page.h.
 function(add_page source markup)
@@ -83,7 +100,7 @@ set_source_files_properties(${completion}/completion.c PROPERTIES
 
 # The command finds the debugger extensions relative to itself.
 file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/jitlamp)
-set_source_files_properties(src/cli/debuggers/launch.c PROPERTIES
+set_source_files_properties(src/cli/debuggers/extension.c PROPERTIES
   COMPILE_DEFINITIONS JITLAMP_BIN_TO_DATA="${bin_to_data}")
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share)
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/debugger ${PROJECT_BINARY_DIR}/share/jitlamp SYMBOLIC)

@@ -1,6 +1,7 @@
 /* The jitlamp command: finds the subcommand and runs it. */
 #include "cli/commands.h"
 #include "cli/guard.h"
+#include "cli/licences.h"
 #include "cli/menu.h"
 #include "cli/messages.h"
 
@@ -44,6 +45,8 @@ static int run(int argc, char **argv)
         return addr2line_main(argc, argv);
     if (strstr(called, "llvm-symbolizer"))
         return llvm_symbolizer_main(argc, argv);
+    if (argc > 1 && !strcmp(argv[1], "--licences"))
+        return fputs(licences_text, stdout) < 0 ? EXIT_BAD_INPUT : EXIT_SUCCESS;
     if (argc < 2 || strcmp(argv[1], "--version") != 0)
         return menu_run(&command_jitlamp, argc, argv);
     puts("jitlamp " JITLAMP_VERSION);

@@ -32,8 +32,10 @@ static void offer_commands(suggestion *meant, const command *parent)
 static _Noreturn void refuse_word(const command *parent, const char *word)
 {
     suggestion meant = {.typed = word + strspn(word, "-")};
-    if (parent == &command_jitlamp)
+    if (parent == &command_jitlamp) {
         suggestion_offer(&meant, "--", "version");
+        suggestion_offer(&meant, "--", "licences");
+    }
     if (*word == '-')
         suggestion_offer(&meant, "--", "help");
     else

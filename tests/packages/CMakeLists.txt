@@ -1,3 +1,3 @@
-foreach(name embedding install missing)
+foreach(name embedding install missing portable)
   add_python_test(test_${name}.py)
 endforeach()

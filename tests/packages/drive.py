@@ -3,7 +3,7 @@ import re
 import shlex
 import shutil
 
-from support import ROOT, run
+from support import BUILD, ROOT, run
 
 SOURCES = ["CMakeLists.txt", "LICENSE", "Makefile", "README.md", "adapters", "cmake", "debugger",
            "docs", "examples", "include", "scripts", "src"]
@@ -20,6 +20,13 @@ def copy_sources(directory):
         else:
             shutil.copy(ROOT / name, directory)
     return directory
+
+
+def copy_examples(directory):
+    """Those that scripts/main-jobs works on."""
+    for path in (BUILD / "examples/toy", BUILD / "examples/heap/leaky",
+                 ROOT / "examples/toy/crash.toy"):
+        shutil.copy(path, directory)
 
 
 def make(directory, *arguments, env=None, **options):

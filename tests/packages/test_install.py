@@ -1,26 +1,43 @@
-"""`make install` and `make deb`. The sources and the build are gone before anything is tried."""
+"""`make install`, `make deb` and `make portable`. The sources and the build are gone before
+anything is tried."""
 import re
 import shutil
 
 import pytest
 
 from manual.pages import PAGES, blocks, dead_links
-from packages.drive import (SHORTEST, STRICT, build_project, check_main_job, copy_sources, make,
-                            needed_by, pkg_config)
-from support import ROOT, run
+from packages.drive import (SHORTEST, STRICT, build_project, check_main_job, copy_examples,
+                            copy_sources, make, needed_by, pkg_config)
+from support import BUILD, ROOT, run
 
 HEADERS = sorted(path.name for path in (ROOT / "include/jitlamp").iterdir())
 FOR_DEBUGGERS = ["__jit_debug_descriptor", "__jit_debug_register_code", "jitlamp_debugger_hook",
                  "jitlamp_debugger_state"]
 
 
+def install_without_lua(source, prefix):
+    """The build is shown headers of no known version, and then made to forget them."""
+    headers = source / "other_lua"
+    headers.mkdir()
+    for name in ("lua.h", "luajit.h"):
+        (headers / name).touch()
+    run("cmake", source / "build", f"-DJITLAMP_INCLUDE_luajit={headers}",
+        f"-DJITLAMP_INCLUDE_lua54={headers}")
+    output = make(source, "--no-print-directory", "install", f"PREFIX={prefix}")
+    run("cmake", source / "build", "-UJITLAMP_INCLUDE_lua*")
+    return output
+
+
 @pytest.fixture(scope="module")
 def top(tmp_path_factory):
     top = tmp_path_factory.mktemp("packages")
     source = copy_sources(top / "source")
-    make(source, "install", f"PREFIX={top}/in place")
+    (top / "whole.log").write_text(make(source, "install", f"PREFIX={top}/in place"))
     make(source, "install", "PREFIX=/opt/jitlamp", f"DESTDIR={top}/stage")
     (top / "stage/opt/jitlamp").rename(top / "moved with a space")
+    (top / "portable.log").write_text(make(source, "portable"))
+    (source / "build/portable/jitlamp").rename(top / "portable")
+    (top / "without Lua.log").write_text(install_without_lua(source, top / "without Lua"))
     make(source, "deb")
     package, = source.glob("build/*.deb")
     package.rename(top / "jitlamp.deb")
@@ -57,6 +74,27 @@ def test_completion_is_where_the_shells_look(prefix):
                         ("zsh", f"zsh/{folder}/_jitlamp")):
         script = run(prefix / "bin/jitlamp", "completion", shell)
         assert (prefix / "share" / path).read_text() == script
+
+
+def test_install_ends_with_what_it_left_out(top):
+    python, luajit, lua54 = (top / "without Lua.log").read_text().splitlines()[-3:]
+    assert not (top / "without Lua/lib/lua").exists()
+    assert re.search("Left out: .* LuaJIT, .*apt-get install libluajit-5.1-dev$", luajit)
+    assert re.search("Left out: .* Lua 5.4, .*apt-get install liblua5.4-dev$", lua54)
+    assert re.search("Left out: the Python module.*pip install ./adapters/python$", python)
+    assert re.findall(".*Left out.*", (top / "whole.log").read_text()) == [python]
+
+
+def test_the_portable_command_needs_the_glibc_that_the_manual_names(top):
+    oldest = re.search(r"needs (glibc \S+ or later)", (top / "portable.log").read_text())[1]
+    assert oldest in PAGES["installing"]
+    check_main_job(BUILD / "examples/shortest", top / "portable")
+
+
+def test_the_debs_command_does_the_main_jobs(top, tmp_path):
+    copy_examples(tmp_path)
+    output = run(ROOT / "scripts/main-jobs", top / "deb/usr/bin/jitlamp", cwd=tmp_path)
+    assert output.endswith("The main jobs work.\n")
 
 
 def test_the_manuals_links_lead_somewhere(prefix):

@@ -31,9 +31,13 @@ static int run_command(const command *self, int argc, char **argv)
         .python_check =
             (const char *const[]){"-nx", "-batch", "-ex", ("python " PYTHON_CHECK), NULL},
         .packages = "gdb",
-        .extension = "jitlamp_gdb.py",
-        .load_option = "-ix", /* before the program or a core is read */
-        .load_argument = strdup,
+        /* Both options act before the program or a core is read. */
+        .extension = {.file = "jitlamp_gdb.py",
+                      .file_option = "-ix",
+                      .file_argument = strdup,
+                      .command_option = "-iex",
+                      .python_command = "python",
+                      .import_command = "python import jitlamp_gdb"},
     };
     return launch_debugger(&gdb, argc, argv);
 }

@@ -1,12 +1,11 @@
 #include "cli/debuggers/launch.h"
 
 #include "cli/command.h"
+#include "cli/debuggers/extension.h"
 #include "cli/messages.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <limits.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
@@ -15,27 +14,6 @@
 enum {
     MAX_CHECK_ARGUMENTS = 16
 };
-
-/* Relative to this program, so that an installed tree can move. */
-static bool find_extension(const char *name, char path[PATH_MAX])
-{
-    static const char *const directories[] = {JITLAMP_BIN_TO_DATA,
-                                              "share/jitlamp" /* a build tree */};
-    char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program)) {
-        complain("cannot find itself in /proc/self/exe: %m");
-        return false;
-    }
-    const char *directory = dirname(program);
-    for (size_t index = 0; index < sizeof directories / sizeof *directories; index++) {
-        char candidate[2 * PATH_MAX];
-        snprintf(candidate, sizeof candidate, "%s/%s/%s", directory, directories[index], name);
-        if (realpath(candidate, path))
-            return true;
-    }
-    complain("%s/%s/%s is missing: install jitlamp again", directory, directories[0], name);
-    return false;
-}
 
 /* Returns an errno if the program cannot be run, and otherwise 0. */
 static int check_python(const debugger *debugger, const char *program, bool *has_python)
@@ -89,23 +67,23 @@ static const char *find_debugger(const debugger *debugger)
 
 int launch_debugger(const debugger *debugger, int argc, char **argv)
 {
-    char extension[PATH_MAX];
     const char *program = find_debugger(debugger);
-    if (!program || !find_extension(debugger->extension, extension))
+    const char *load[MAX_LOAD_ARGUMENTS];
+    size_t load_count = program ? extension_arguments(&debugger->extension, load) : 0;
+    if (!load_count)
         return EXIT_BAD_INPUT;
 
-    char *load = debugger->load_argument(extension);
-    const char **arguments = (const char **)calloc((size_t)argc + 3, sizeof *arguments);
-    if (load && arguments) {
-        arguments[0] = program;
-        arguments[1] = debugger->load_option;
-        arguments[2] = load;
-        for (int index = 1; index < argc; index++)
-            arguments[index + 2] = argv[index];
-        execvp(program, (char *const *)arguments);
-    }
-    complain("cannot run %s with %s: %m", program, extension);
-    free(load);
+    const char **arguments =
+        (const char **)calloc(load_count + (size_t)argc + 1, sizeof *arguments);
+    require_memory(arguments);
+    size_t count = 0;
+    arguments[count++] = program;
+    for (size_t index = 0; index < load_count; index++)
+        arguments[count++] = load[index];
+    for (int index = 1; index < argc; index++)
+        arguments[count++] = argv[index];
+    execvp(program, (char *const *)arguments);
+    complain("cannot run %s: %m", program);
     free((void *)arguments);
     return EXIT_BAD_INPUT;
 }

@@ -73,9 +73,13 @@ static int run_command(const command *self, int argc, char **argv)
         .names = program_names(),
         .python_check = (const char *const[]){"-x", "-b", "-o", ("script " PYTHON_CHECK), NULL},
         .packages = "lldb-19 python3-lldb-19",
-        .extension = "jitlamp_lldb.py",
-        .load_option = "-O", /* before the target is made */
-        .load_argument = import_command,
+        /* -O acts before the target is made. */
+        .extension = {.file = "jitlamp_lldb.py",
+                      .file_option = "-O",
+                      .file_argument = import_command,
+                      .command_option = "-O",
+                      .python_command = "script",
+                      .import_command = "command script import jitlamp_lldb"},
     };
     return launch_debugger(&lldb, argc, argv);
 }

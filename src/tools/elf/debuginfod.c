@@ -22,7 +22,11 @@ char *debuginfod_fetch(debuginfod_file kind, const uint8_t *id, size_t size, jit
 {
     void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY | RTLD_NODELETE);
     if (!library) {
-        status_describe(error, JITLAMP_ERROR_NOT_FOUND, "install libdebuginfod1: %s", dlerror());
+        status_describe(
+            error, JITLAMP_ERROR_NOT_FOUND,
+            "DEBUGINFOD_URLS is set, but no server was asked, since libdebuginfod cannot "
+            "be loaded (on Debian: apt-get install libdebuginfod1): %s",
+            dlerror());
         return NULL;
     }
     char *path = NULL;

@@ -1,11 +1,8 @@
-/* libarchive is loaded on demand: it brings libxml2 and ICU with it, whose start-up would cost each
- * command more than a warm lookup does. */
 #include "tools/system/decompress.h"
 
 #include "base/status.h"
+#include "tools/system/libarchive.h"
 
-#include <archive.h>
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -13,9 +10,6 @@
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
-
-#define FIND(decompressor, function)                                                               \
-    ((__typeof__(function) *)dlsym((decompressor)->library, #function))
 
 enum {
     BLOCK = 128 << 10,
@@ -35,7 +29,7 @@ struct decompressor {
 
     z_stream gzip;
     ZSTD_DStream *zstd;
-    void *library;
+    libarchive library;
     struct archive *archive;
     bool is_archive_over;
     uint8_t block[BLOCK];
@@ -130,7 +124,7 @@ static void end_archive(decompressor *self, la_ssize_t result)
         return;
     self->is_inside_frame = self->has_read_all;
     if (!self->has_read_all)
-        fail(self, false, FIND(self, archive_error_string)(self->archive));
+        fail(self, false, self->library.error_string(self->archive));
 }
 
 static size_t read_archive(decompressor *self, uint8_t *bytes, size_t count)
@@ -138,8 +132,7 @@ static size_t read_archive(decompressor *self, uint8_t *bytes, size_t count)
     if (self->is_archive_over)
         return 0;
     /* A read that fails loses what it had gathered, so none is longer than a block. */
-    la_ssize_t got =
-        FIND(self, archive_read_data)(self->archive, bytes, count < BLOCK ? count : BLOCK);
+    la_ssize_t got = self->library.read_data(self->archive, bytes, count < BLOCK ? count : BLOCK);
     if (got <= 0)
         end_archive(self, got);
     return got > 0 ? (size_t)got : 0;
@@ -148,24 +141,24 @@ static size_t read_archive(decompressor *self, uint8_t *bytes, size_t count)
 /* Only the one filter is allowed, since some of libarchive's others would run a program. */
 static bool open_archive(decompressor *self)
 {
-    self->library = dlopen("libarchive.so.13", RTLD_LAZY | RTLD_NODELETE);
-    if (!self->library)
+    const char *fault = libarchive_load(&self->library);
+    if (fault)
         return !FAIL(self->failure, JITLAMP_ERROR_NOT_FOUND,
-                     "to unpack %s, install libarchive13: %s", self->name, dlerror());
-    struct archive *archive = self->archive = FIND(self, archive_read_new)();
+                     "to unpack %s, install libarchive13: %s", self->name, fault);
+    struct archive *archive = self->archive = self->library.read_new();
     if (!archive)
         return false;
     if (self->compression == COMPRESSION_XZ)
-        FIND(self, archive_read_support_filter_xz)(archive);
+        self->library.read_support_filter_xz(archive);
     else if (self->compression == COMPRESSION_LZ4)
-        FIND(self, archive_read_support_filter_lz4)(archive);
+        self->library.read_support_filter_lz4(archive);
     else
-        FIND(self, archive_read_support_filter_bzip2)(archive);
-    FIND(self, archive_read_support_format_raw)(archive);
-    FIND(self, archive_read_support_format_empty)(archive);
+        self->library.read_support_filter_bzip2(archive);
+    self->library.read_support_format_raw(archive);
+    self->library.read_support_format_empty(archive);
     struct archive_entry *entry;
-    int result = FIND(self, archive_read_open)(archive, self, NULL, feed_archive, NULL);
-    result = result ? result : FIND(self, archive_read_next_header)(archive, &entry);
+    int result = self->library.read_open(archive, self, NULL, feed_archive, NULL);
+    result = result ? result : self->library.read_next_header(archive, &entry);
     if (result)
         end_archive(self, result);
     return true;
@@ -210,9 +203,7 @@ void decompressor_destroy(decompressor *self)
         inflateEnd(&self->gzip);
     ZSTD_freeDStream(self->zstd);
     if (self->archive)
-        FIND(self, archive_read_free)(self->archive);
-    if (self->library)
-        dlclose(self->library);
+        self->library.read_free(self->archive);
     free(self);
 }
 
