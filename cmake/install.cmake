@@ -9,6 +9,19 @@ function(install_pkg_config name description more)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
+# The Python module is compiled for one version of Python, so it is installed as sources.
+function(install_python_package)
+  set(package ${PROJECT_BINARY_DIR}/jitlamp-python.tar.gz)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/python_package.cmake)
+  file(GLOB sources CONFIGURE_DEPENDS adapters/python/*.py adapters/python/*.toml
+    adapters/python/jitlamp/*.py* adapters/python/native/* include/jitlamp/* src/base/*
+    src/format/* src/runtime/heap/*)
+  add_custom_command(OUTPUT ${package} DEPENDS ${script} ${sources} VERBATIM
+    COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=${package} -P ${script})
+  add_custom_target(jitlamp_python_package ALL DEPENDS ${package})
+  install(FILES ${package} DESTINATION ${CMAKE_INSTALL_DATADIR}/jitlamp)
+endfunction()
+
 set(libraries jitlamp_static jitlamp_shared)
 install_pkg_config(jitlamp "${PROJECT_DESCRIPTION}"
   "Libs.private: -pthread -ldl ${JITLAMP_EXPORT_FLAG}")
@@ -30,6 +43,7 @@ if(JITLAMP_TOOLS)
   install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION ${CMAKE_INSTALL_LIBEXECDIR}/jitlamp)
   install(DIRECTORY debugger/ DESTINATION ${CMAKE_INSTALL_DATADIR}/jitlamp
     PATTERN __pycache__ EXCLUDE)
+  install_python_package()
   install(FILES ${man_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${completion}/jitlamp.bash RENAME jitlamp
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
@@ -53,9 +67,11 @@ install(FILES cmake/jitlamp-config.cmake ${PROJECT_BINARY_DIR}/jitlamp-config-ve
 
 # These come last, where they are seen. adapters/lua adds its own.
 if(NOT JITLAMP_TOOLS)
-  report_left_out("the command, the Lua modules and two libraries, since JITLAMP_TOOLS is off")
-elseif(NOT man_page)
+  report_left_out("all but the embedded library, since JITLAMP_TOOLS is off")
+  return()
+endif()
+if(NOT man_page)
   report_left_out("the man page, since a cross build cannot run the command to make it")
 endif()
-report_left_out("the Python module, which belongs in each virtual environment: \
-pip install ./adapters/python")
+report_left_out("the Python module, which pip builds for each Python: \
+pip install \${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_DATADIR}/jitlamp/jitlamp-python.tar.gz")

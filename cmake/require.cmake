@@ -17,5 +17,5 @@ endfunction()
 
 # Makes the install step say that it lacks a part, and why.
 function(report_left_out what)
-  install(CODE "message(STATUS [[Left out: ${what}]])")
+  install(CODE "message(STATUS \"Left out: ${what}\")")
 endfunction()

@@ -8,7 +8,8 @@ from pathlib import Path
 from setuptools import Extension, setup
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parent.parent
+# The package that `make install` leaves has the library's sources beside this file.
+ROOT = HERE if (HERE / "src").exists() else HERE.parent.parent
 # In 3.11.0 a frame stays on its thread while it is cleared. 3.12.0 does not mark static strings.
 FIRST_RELEASES = [(3, 11, 1, "final"), (3, 12, 1, "final"), (3, 13, 0, "final"),
                   (3, 14, 0, "final")]
@@ -30,13 +31,14 @@ def refuse_unknown_layout() -> None:
                  "64-bit builds of CPython 3.11 to 3.14, other than 3.11.0 and 3.12.0, on Linux.")
 
 
-def files(*patterns: str) -> "list[str]":
-    return sorted(str(path) for pattern in patterns for path in ROOT.glob(pattern))
+def sources_in(*directories: Path) -> "list[str]":
+    return sorted(str(path) for directory in directories for path in directory.glob("*.c"))
 
 
 refuse_unknown_layout()
 if not (ROOT / "include/jitlamp/heap.h").exists():
-    sys.exit("jitlamp's Python package builds only inside a whole checkout, or from a git URL.")
+    sys.exit("jitlamp's Python package builds only inside a whole checkout, from a git URL, or "
+             "from the installed share/jitlamp/jitlamp-python.tar.gz.")
 
 setup(
     version=re.findall(r'JITLAMP_VERSION "(.*)"', (ROOT / "include/jitlamp/base.h").read_text())[0],
@@ -44,7 +46,7 @@ setup(
     options={"build_ext": {"force": True}},
     ext_modules=[Extension(
         "jitlamp._heap",
-        sources=files("adapters/python/native/*.c", "src/base/*.c", "src/runtime/heap/*.c"),
+        sources=sources_in(HERE / "native", ROOT / "src/base", ROOT / "src/runtime/heap"),
         include_dirs=[str(ROOT / "include"), str(ROOT / "src")],
         define_macros=[("_GNU_SOURCE", "1"), ("NDEBUG", "1")],
         extra_compile_args=["-std=gnu11", "-fvisibility=hidden", *SPEED],

@@ -2,6 +2,7 @@
 anything is tried."""
 import re
 import shutil
+import sys
 
 import pytest
 
@@ -11,6 +12,7 @@ from packages.drive import (SHORTEST, STRICT, build_project, check_main_job, cop
 from support import BUILD, ROOT, run
 
 HEADERS = sorted(path.name for path in (ROOT / "include/jitlamp").iterdir())
+PYTHON_PACKAGE = "share/jitlamp/jitlamp-python.tar.gz"
 FOR_DEBUGGERS = ["__jit_debug_descriptor", "__jit_debug_register_code", "jitlamp_debugger_hook",
                  "jitlamp_debugger_state"]
 
@@ -81,8 +83,19 @@ def test_install_ends_with_what_it_left_out(top):
     assert not (top / "without Lua/lib/lua").exists()
     assert re.search("Left out: .* LuaJIT, .*apt-get install libluajit-5.1-dev$", luajit)
     assert re.search("Left out: .* Lua 5.4, .*apt-get install liblua5.4-dev$", lua54)
-    assert re.search("Left out: the Python module.*pip install ./adapters/python$", python)
-    assert re.findall(".*Left out.*", (top / "whole.log").read_text()) == [python]
+    assert "Left out: the Python module" in python
+    assert python.endswith(f"pip install {top}/without Lua/{PYTHON_PACKAGE}")
+    assert (top / "whole.log").read_text().count("Left out") == 1
+
+
+def test_pip_installs_the_python_module_from_the_deb(top, tmp_path):
+    """Optimising would take most of the time, and tests/adapters covers that."""
+    (tmp_path / "cc").write_text('exec cc "$@" -O0 -g0 -fno-lto')
+    run(sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation",
+        "--no-cache-dir", "--target", tmp_path, top / "deb/usr" / PYTHON_PACKAGE,
+        env={"CC": f"sh {tmp_path}/cc"}, timeout=600)
+    run(sys.executable, "-c", "import jitlamp; jitlamp.heap_snapshot('heap')", cwd=tmp_path)
+    assert "dict" in run(top / "deb/usr/bin/jitlamp", "heap", "summary", tmp_path / "heap")
 
 
 def test_the_portable_command_needs_the_glibc_that_the_manual_names(top):
