@@ -105,8 +105,7 @@ static void print_menu(FILE *out, const command *command)
         print_wrapped(out, item->command->summary, GAP + problems + words);
     }
     fprintf(out, "\n`jitlamp help %s%sCOMMAND` describes one%s.\n", command->name,
-            *command->name ? " " : "",
-            *command->name ? "" : ", and `jitlamp --version` gives the version");
+            *command->name ? " " : "", *command->name ? "" : ". See also --version and --licences");
 }
 
 void help_print(FILE *out, const command *command)

@@ -4,6 +4,7 @@
 #include "cli/licences.h"
 #include "cli/menu.h"
 #include "cli/messages.h"
+#include "tools/elf/debuginfod.h"
 
 #include <jitlamp/base.h>
 
@@ -38,6 +39,17 @@ const command command_jitlamp = {
     .menu = menu,
 };
 
+/* Most reports do not list where they looked for each file, so a missing library would go unseen.
+ */
+static int run_command(int argc, char **argv)
+{
+    int status = menu_run(&command_jitlamp, argc, argv);
+    if (debuginfod_was_missing())
+        print_warning(NULL, "DEBUGINFOD_URLS is set, but no server was asked, since libdebuginfod "
+                            "cannot be loaded; on Debian: apt-get install libdebuginfod1");
+    return status;
+}
+
 static int run(int argc, char **argv)
 {
     const char *called = argc ? basename(argv[0]) : "";
@@ -48,7 +60,7 @@ static int run(int argc, char **argv)
     if (argc > 1 && !strcmp(argv[1], "--licences"))
         return fputs(licences_text, stdout) < 0 ? EXIT_BAD_INPUT : EXIT_SUCCESS;
     if (argc < 2 || strcmp(argv[1], "--version") != 0)
-        return menu_run(&command_jitlamp, argc, argv);
+        return run_command(argc, argv);
     puts("jitlamp " JITLAMP_VERSION);
     return EXIT_SUCCESS;
 }

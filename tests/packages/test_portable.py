@@ -82,9 +82,11 @@ def test_it_uses_libdebuginfod_or_says_that_it_is_missing(root):
     (root / "server/buildid" / build_id).mkdir(parents=True)
     shutil.copy(root / "toy", root / "server/buildid" / build_id / "debuginfo")
     env = {"DEBUGINFOD_URLS": f"file://{root}/server", "DEBUGINFOD_CACHE_PATH": f"{root}/fetched"}
-    output = with_own_mounts(root, f"{INSIDE} symbolize -e stripped main", env)
-    assert "DEBUGINFOD_URLS is set, but" in output and "install libdebuginfod1" in output
-    assert "main.c:" not in output
+    run("sh", "-c", "ulimit -c unlimited; ./stripped crash.toy", cwd=root, status=None)
+    for command in ("symbolize -e stripped main", "crash stripped core*"):
+        output = with_own_mounts(root, f"{INSIDE} {command}", env)
+        assert output.count("DEBUGINFOD_URLS is set, but no server was asked") == 1
+        assert "install libdebuginfod1" in output and "main.c:" not in output
     assert "main.c:" in with_own_mounts(root, "./jitlamp symbolize -e stripped main", env)
 
 

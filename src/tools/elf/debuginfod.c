@@ -7,10 +7,18 @@
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #define FIND(library, function) ((__typeof__(function) *)dlsym(library, #function))
+
+static atomic_bool was_missing;
+
+bool debuginfod_was_missing(void)
+{
+    return was_missing;
+}
 
 const char *debuginfod_servers(void)
 {
@@ -22,11 +30,8 @@ char *debuginfod_fetch(debuginfod_file kind, const uint8_t *id, size_t size, jit
 {
     void *library = dlopen(DEBUGINFOD_SONAME, RTLD_LAZY | RTLD_NODELETE);
     if (!library) {
-        status_describe(
-            error, JITLAMP_ERROR_NOT_FOUND,
-            "DEBUGINFOD_URLS is set, but no server was asked, since libdebuginfod cannot "
-            "be loaded (on Debian: apt-get install libdebuginfod1): %s",
-            dlerror());
+        was_missing = true;
+        status_describe(error, JITLAMP_ERROR_NOT_FOUND, "install libdebuginfod1: %s", dlerror());
         return NULL;
     }
     char *path = NULL;

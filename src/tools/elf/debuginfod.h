@@ -15,4 +15,7 @@ const char *debuginfod_servers(void);
 /* The path of a local copy, for the caller to free; or NULL. */
 char *debuginfod_fetch(debuginfod_file kind, const uint8_t *id, size_t size, jitlamp_error *error);
 
+/* Whether a fetch has failed because the library could not be loaded. */
+bool debuginfod_was_missing(void);
+
 #endif
