@@ -27,7 +27,7 @@ typedef struct jitlamp_range {
 } jitlamp_range;
 
 /* The source of the code from `offset` up to the next row's. Give the prologue one row of its own:
- * debuggers put a breakpoint on the function at the second row. */
+ * debuggers put a breakpoint on the function at the second row, which may be at offset 0 too. */
 typedef struct jitlamp_line {
     uint32_t offset;
     uint32_t line;    /* from 1; 0 for code that has no source */

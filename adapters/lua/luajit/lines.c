@@ -52,6 +52,8 @@ static void add_row(lines *lines, const stretch *stretch, uint32_t offset)
     jitlamp_line row = {offset, location ? line_of(location) : 0, 0,
                         location ? location->source->file : NULL};
     const jitlamp_line *last = lines->row_count ? &lines->rows[lines->row_count - 1] : NULL;
+    if (!last) /* an empty prologue, or a breakpoint on this line would move to the next */
+        lines->rows[lines->row_count++] = row;
     if (!last || last->line != row.line || last->file != row.file)
         lines->rows[lines->row_count++] = row;
 }

@@ -20,7 +20,7 @@ typedef struct lines {
         const source *callee;
         const bytecode *site;
     } open[MAX_CALL_DEPTH];
-    jitlamp_line rows[MAX_SNAPSHOTS];
+    jitlamp_line rows[1 + MAX_SNAPSHOTS];
     jitlamp_scope scopes[MAX_SCOPES];
     jitlamp_stretch stretches[MAX_SCOPES];
 } lines;

@@ -14,7 +14,7 @@ enum {
 typedef struct sequence {
     line_table_writer *table;
     uint64_t start;
-    bool lacks_prologue;
+    bool ends_prologue; /* at the next row that has a line */
     bool is_open;
     uint32_t offset;
     uint32_t line;
@@ -56,9 +56,11 @@ static void write_row(sequence *sequence, const code_line_row *row, uint32_t off
         _Static_assert(sizeof set_address == SEQUENCE_ADDRESS_AT, "erasing relies on this");
         out = put_bytes(out, set_address, sizeof set_address);
         out = put_bytes(out, &sequence->start, sizeof sequence->start);
-        if (sequence->lacks_prologue)
-            *out++ = DW_LNS_set_prologue_end;
         sequence->is_open = true;
+    }
+    if (sequence->ends_prologue && row->line) {
+        *out++ = DW_LNS_set_prologue_end;
+        sequence->ends_prologue = false;
     }
     if (file != sequence->file)
         out = put_operation(out, DW_LNS_set_file, file);
@@ -88,7 +90,7 @@ void lines_write_range(line_table_writer *table, line_writer *writer, const rang
                        uint32_t offset, bool lacks_prologue)
 {
     sequence sequence = {.table = table,
-                         .lacks_prologue = lacks_prologue,
+                         .ends_prologue = lacks_prologue,
                          .start = range->start,
                          .line = 1,
                          .file = 1};
@@ -96,6 +98,8 @@ void lines_write_range(line_table_writer *table, line_writer *writer, const rang
     line_reader reader = writer->reader;
     code_line_row row = writer->current;
     bool has_next = writer->has_next;
+    /* Left to itself, gdb knows only a prologue that sets up a frame pointer. */
+    unsigned rows_to_body = offset ? 0 : 2;
     for (uint32_t at = 0;; at = row.offset - offset) {
         /* Debuggers disagree on which of several rows at one address holds. The last does. */
         if (!has_next || reader.row.offset != offset + at)
@@ -103,6 +107,8 @@ void lines_write_range(line_table_writer *table, line_writer *writer, const rang
         if (!has_next || reader.row.offset - offset >= range->length)
             break;
         row = reader.row;
+        if (rows_to_body && !--rows_to_body)
+            sequence.ends_prologue = true;
         has_next = line_reader_next(&reader);
     }
     *writer = (line_writer){reader, has_next, row};

@@ -48,6 +48,11 @@ def test_a_breakpoint_stops_in_a_side_trace_before_and_after_a_flush():
     assert 801 + 301 + 401 - 200 < hits <= 801 + 301 + 401, output
 
 
+def test_a_breakpoint_on_a_traces_first_line_stops_at_its_first_instruction():
+    output = debug(STOCK_GDB, ["break exits.lua:8", "run", "info symbol $pc"], "exits.lua")
+    assert "\nTRACE_1@exits.lua:7 in section" in output, output
+
+
 def test_every_single_step_reaches_main_with_the_callers_registers(tmp_path):
     output = debug(STOCK_GDB, [f"source {HERE / 'steps.py'}"], "steps.lua", "spills", 6,
                    TRACES=str(tmp_path / "traces"))
