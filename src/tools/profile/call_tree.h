@@ -6,7 +6,7 @@
 #ifndef JITLAMP_TOOLS_PROFILE_CALL_TREE_H
 #define JITLAMP_TOOLS_PROFILE_CALL_TREE_H
 
-#include "tools/snapshot/graph/name_set.h"
+#include "tools/system/name_set.h"
 
 #define CALL_TREE_NONE UINT32_MAX
 

@@ -5,7 +5,7 @@
 #define JITLAMP_TOOLS_SNAPSHOT_INTERFACES_H
 
 #include "tools/snapshot/graph/graph.h"
-#include "tools/snapshot/graph/name_set.h"
+#include "tools/system/name_set.h"
 
 /* The exact lists of properties that a graph's plain objects have. All zeros is an empty one. */
 typedef struct shapes {

@@ -3,7 +3,7 @@
 #define JITLAMP_TOOLS_SNAPSHOT_FORMATS_JSON_STRINGS_H
 
 #include "tools/snapshot/formats/scan.h"
-#include "tools/snapshot/graph/string_table.h"
+#include "tools/snapshot/graph/strings.h"
 
 /* Reads an array through its closing bracket. If `wanted` is not NULL, it is a set of indexes below
  * `limit`, and the other strings are kept as empty ones. */

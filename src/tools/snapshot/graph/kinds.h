@@ -2,7 +2,7 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_KINDS_H
 #define JITLAMP_TOOLS_SNAPSHOT_GRAPH_KINDS_H
 
-#include "tools/snapshot/graph/string_table.h"
+#include "tools/snapshot/graph/strings.h"
 
 /* In V8's order. A file numbers its types as it likes, and may add others. */
 typedef enum node_kind {

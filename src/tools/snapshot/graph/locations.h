@@ -3,7 +3,7 @@
 #ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_LOCATIONS_H
 #define JITLAMP_TOOLS_SNAPSHOT_GRAPH_LOCATIONS_H
 
-#include "tools/snapshot/graph/name_set.h"
+#include "tools/system/name_set.h"
 
 typedef struct script_location {
     uint32_t node;

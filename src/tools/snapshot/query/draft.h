@@ -3,7 +3,7 @@
 #define JITLAMP_TOOLS_SNAPSHOT_QUERY_DRAFT_H
 
 #include "tools/snapshot/graph/graph.h"
-#include "tools/snapshot/graph/name_set.h"
+#include "tools/system/name_set.h"
 
 #include <jitlamp/base.h>
 

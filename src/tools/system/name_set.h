@@ -1,10 +1,10 @@
 /* Numbers for runs of bytes: equal runs get the same one, and they count from 0 in order of
  * arrival. */
-#ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_NAME_SET_H
-#define JITLAMP_TOOLS_SNAPSHOT_GRAPH_NAME_SET_H
+#ifndef JITLAMP_TOOLS_SYSTEM_NAME_SET_H
+#define JITLAMP_TOOLS_SYSTEM_NAME_SET_H
 
 #include "containers/map.h"
-#include "tools/snapshot/graph/string_table.h"
+#include "tools/system/string_table.h"
 
 #define NO_NAME UINT32_MAX
 

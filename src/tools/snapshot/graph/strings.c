@@ -1,4 +1,4 @@
-#include "tools/snapshot/graph/string_table.h"
+#include "tools/snapshot/graph/strings.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -39,22 +39,6 @@ void string_put_code_unit(text *into, size_t start, uint32_t point)
     into->items[into->count++] = (char)(leads[more] | point >> 6 * more);
     while (more--)
         into->items[into->count++] = (char)(0x80 | (point >> 6 * more & 0x3f));
-}
-
-bool string_table_add(string_table *table, const char *string, size_t length)
-{
-    size_t start = table->bytes.count;
-    if (!text_append(&table->bytes, string, length))
-        return false;
-    table->bytes.count++;
-    return VECTOR_PUSH(&table->starts, start);
-}
-
-void string_table_release(string_table *table)
-{
-    free(table->bytes.items);
-    free(table->starts.items);
-    *table = (string_table){0};
 }
 
 bool string_quote(text *into, const char *string)

@@ -2,26 +2,10 @@
  *
  * They are kept as C strings. A zero becomes the four characters \x00, half of a surrogate pair
  * becomes the three bytes that UTF-8 would give it, and bad UTF-8 stays as it is. */
-#ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_STRING_TABLE_H
-#define JITLAMP_TOOLS_SNAPSHOT_GRAPH_STRING_TABLE_H
+#ifndef JITLAMP_TOOLS_SNAPSHOT_GRAPH_STRINGS_H
+#define JITLAMP_TOOLS_SNAPSHOT_GRAPH_STRINGS_H
 
-#include "containers/vector.h"
-
-#include <stdint.h>
-
-/* All zeros is an empty table. */
-typedef struct string_table {
-    text bytes;
-    VECTOR(uint64_t) starts;
-} string_table;
-
-static inline const char *string_at(const string_table *table, size_t index)
-{
-    return table->bytes.items + table->starts.items[index];
-}
-
-/* False when memory has run out. `string` may not lie in the table. */
-bool string_table_add(string_table *table, const char *string, size_t length);
+#include "tools/system/string_table.h"
 
 /* Appends `string` in quotes, as JavaScript's JSON.stringify would. False when memory has run out.
  */
@@ -36,7 +20,5 @@ enum {
 
 /* Appends one of UTF-16's code units to the string that begins at `start`. There is room for it. */
 void string_put_code_unit(text *into, size_t start, uint32_t point);
-
-void string_table_release(string_table *table);
 
 #endif

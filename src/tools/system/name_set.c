@@ -1,5 +1,5 @@
 /* A name whose hash belongs to another name takes the next free hash, so the set is exact. */
-#include "tools/snapshot/graph/name_set.h"
+#include "tools/system/name_set.h"
 
 #include <string.h>
 #include <xxhash.h>
