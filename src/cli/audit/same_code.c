@@ -63,7 +63,9 @@ static void print_difference(const same_code_report *report, const difference *d
         print_escaped(" is only in ", path_of(report, sides[1].is_present), "\n");
         return;
     }
-    fputs(" differs", stdout);
+    fputs(difference->is_in_doubt ? " may differ, or its addresses may only have moved"
+                                  : " differs",
+          stdout);
     if (sides[0].size != sides[1].size)
         printf(" (%" PRIu64 " bytes against %" PRIu64 ")", sides[0].size, sides[1].size);
     putchar('\n');
@@ -82,10 +84,15 @@ static void print_difference(const same_code_report *report, const difference *d
 
 static void print_report(const same_code_report *report)
 {
-    size_t count = report->differences.count;
-    for (size_t at = 0; at < count && !ferror(stdout); at++)
+    size_t count = report->differences.count, doubtful = 0;
+    for (size_t at = 0; at < count && !ferror(stdout); at++) {
         print_difference(report, &report->differences.items[at]);
-    if (count)
+        doubtful += report->differences.items[at].is_in_doubt;
+    }
+    if (doubtful)
+        print_in(palette_of(stdout)->bad, "\n%zu difference%s, and %zu in doubt.", count - doubtful,
+                 count - doubtful == 1 ? "" : "s", doubtful);
+    else if (count)
         print_in(palette_of(stdout)->bad, "\n%zu difference%s.", count, count == 1 ? "" : "s");
     else
         print_in(palette_of(stdout)->good, "The code is the same.");
@@ -118,9 +125,9 @@ static void print_object(const same_code_report *report)
     for (size_t at = 0; at < report->differences.count; at++) {
         const difference *each = &report->differences.items[at];
         json_push(differences,
-                  json_pack("{ss so so so}", "kind", kinds[each->kind].in_json, "name",
-                            json_of_text(each->name), "a", json_of_side(&each->sides[0]), "b",
-                            json_of_side(&each->sides[1])));
+                  json_pack("{ss so sb so so}", "kind", kinds[each->kind].in_json, "name",
+                            json_of_text(each->name), "in_doubt", each->is_in_doubt, "a",
+                            json_of_side(&each->sides[0]), "b", json_of_side(&each->sides[1])));
     }
     json_print_line(json_pack("{sb sb sb sI sI sI so}", "same", !report->differences.count,
                               "by_symbols", report->has_symbols[0] && report->has_symbols[1],

@@ -6,6 +6,7 @@ typedef struct piece_pair {
     target_pieces pieces;
     size_t parent; /* the pair that first led here, + 1 */
     bool is_rust;
+    bool is_from_number; /* a guess that is the same number on both sides first led here */
     bool differs;
     mismatch mismatch;
 } piece_pair;
@@ -20,19 +21,25 @@ static void blame(comparison *comparison, size_t number, mismatch mismatch)
 {
     for (piece_pair *pair; number && !(pair = &comparison->pairs.items[number - 1])->differs;) {
         pair->differs = true;
+        mismatch.is_past_number |= pair->is_from_number;
         pair->mismatch = mismatch;
         number = pair->parent;
     }
 }
 
 /* Returns the pair's number + 1, or 0 when memory has run out. */
-static size_t pair_pieces(comparison *comparison, target_pieces pieces, origin origin)
+static size_t pair_pieces(comparison *comparison, target_pieces pieces, origin origin,
+                          bool is_guess)
 {
     uint64_t key = hash_mix(hash_mix(pieces.addresses[0], pieces.addresses[1]), pieces.size);
     size_t number = map_get(&comparison->pair_numbers, key);
     if (number && !memcmp(&comparison->pairs.items[number - 1].pieces, &pieces, sizeof pieces))
         return number;
-    piece_pair pair = {.pieces = pieces, .parent = origin.pair, .is_rust = origin.is_rust};
+    piece_pair pair = {.pieces = pieces,
+                       .parent = origin.pair,
+                       .is_rust = origin.is_rust,
+                       .is_from_number =
+                           is_guess && origin.pair && pieces.addresses[0] == pieces.addresses[1]};
     if (VECTOR_PUSH(&comparison->pairs, pair) &&
         map_put(&comparison->pair_numbers, key, comparison->pairs.count))
         return comparison->pairs.count;
@@ -47,7 +54,7 @@ static bool is_same_target(comparison *comparison, const reference *const both[2
     target_pieces pieces;
     target_verdict verdict = targets_compare(comparison->images, both, origin.is_rust, &pieces);
     if (verdict == TARGETS_ARE_PIECES)
-        *pending = pair_pieces(comparison, pieces, origin);
+        *pending = pair_pieces(comparison, pieces, origin, both[0]->is_guess);
     return verdict != TARGETS_DIFFER;
 }
 
@@ -145,11 +152,10 @@ static void compare_pair(comparison *comparison, size_t number)
             blame(comparison, number, comparison->pairs.items[pending - 1].mismatch);
     if (outcome == OUTCOME_DIFFERENT)
         blame(comparison, number,
-              (mismatch){0,
-                         true,
-                         {pair.pieces.addresses[0] + stride.offset,
-                          pair.pieces.addresses[1] + stride.offset},
-                         stride.offset});
+              (mismatch){.is_in_data = true,
+                         .data = {pair.pieces.addresses[0] + stride.offset,
+                                  pair.pieces.addresses[1] + stride.offset},
+                         .data_offset = stride.offset});
 }
 
 /* Compares the pair, and all that it leads to. */

@@ -14,6 +14,7 @@ typedef struct mismatch {
     bool is_in_data;
     uint64_t data[2];
     uint64_t data_offset; /* from the start of that piece */
+    bool is_past_number;  /* on the way is a field that has one value, which may be no address */
 } mismatch;
 
 /* Fill in `images`, whose parts have their partners, and leave the rest zero. */

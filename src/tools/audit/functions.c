@@ -1,7 +1,6 @@
 #include "tools/audit/functions.h"
 
 #include "containers/keyed.h"
-#include "tools/elf/symbols.h"
 #include "tools/system/workers.h"
 
 static const struct {
@@ -55,6 +54,11 @@ static code_names names_in(const elf_file *elf)
     return elf->sections[elf->symbol_table].type == SHT_SYMTAB ? NAMES_ALL : NAMES_DYNAMIC;
 }
 
+bool symbol_is_empty_cold_part(const elf_symbol *symbol)
+{
+    return symbol->type == STT_FUNC && !symbol->size && strstr(symbol->name, ".cold");
+}
+
 /* A label of assembly may be a function. A sized object among the code is not. */
 static bool list_candidates(code_file *file)
 {
@@ -67,8 +71,9 @@ static bool list_candidates(code_file *file)
         bool is_function = symbol.type == STT_FUNC || symbol.type == STT_GNU_IFUNC ||
                            (symbol.type == STT_NOTYPE && (!is_local || symbol.size));
         const elf_section *section = elf_section_at(file->elf, symbol.address);
-        if (!is_function || !symbol.section || !*symbol.name || !section ||
-            !section_holds_code(section) || symbol.section->address != section->address)
+        if (!is_function || symbol_is_empty_cold_part(&symbol) || !symbol.section ||
+            !*symbol.name || !section || !section_holds_code(section) ||
+            symbol.section->address != section->address)
             continue;
         uint64_t offset = symbol.address - section->address, room = section->size - offset;
         code_function function = {.address = symbol.address,

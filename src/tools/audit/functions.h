@@ -3,6 +3,7 @@
 #define JITLAMP_TOOLS_AUDIT_FUNCTIONS_H
 
 #include "tools/dwarf/program.h"
+#include "tools/elf/symbols.h"
 
 typedef struct code_function {
     uint64_t address; /* in the reader's layout: see elf_own_address */
@@ -46,5 +47,9 @@ static inline bool section_holds_code(const elf_section *section)
 {
     return section->flags & SHF_ALLOC && section->flags & SHF_EXECINSTR && section->size;
 }
+
+/* gcc leaves a function's cold part empty if it only has cases that cannot happen. Whatever lies
+ * at that address is another function's. */
+bool symbol_is_empty_cold_part(const elf_symbol *symbol);
 
 #endif

@@ -83,7 +83,9 @@ typedef struct image {
     VECTOR(table_hint) hints;
     VECTOR(unwind_record) unwind_records;
     VECTOR(reference) unwind_pointers;
-    map labels; /* from the address of an object that states no size to a hash of its name */
+    /* From the address of an object that states no size, or of an empty cold part, to a hash of its
+     * name. */
+    map labels;
 } image;
 
 /* The image must not move. Close it whatever the result. */

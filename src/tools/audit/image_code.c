@@ -136,6 +136,22 @@ static void note_displacement(code_walk *walk)
     }
 }
 
+/* A linker turns the load of a thread-local variable's offset from the GOT into a move of that
+ * offset, which is negative. The type is 0 if the immediate is not within such a variable. */
+static reference guess_thread_offset(const code_walk *walk, int64_t number)
+{
+    const image *image = walk->image;
+    const ZydisDecodedInstruction *decoded = &walk->instruction.decoded;
+    if (decoded->mnemonic != ZYDIS_MNEMONIC_MOV || decoded->operand_width != 64 ||
+        decoded->raw.modrm.mod != 3 || image->file.elf->type == ET_REL || number >= 0 ||
+        -(uint64_t)number > image->thread_size)
+        return (reference){0};
+    uint64_t target = image_thread_address(image, image->thread_size + (uint64_t)number);
+    return (reference){.target = target,
+                       .type = image_part_at(image, target) ? R_X86_64_TPOFF32 : 0,
+                       .is_guess = true};
+}
+
 static void note_immediate(code_walk *walk)
 {
     const ZydisDecodedInstruction *decoded = &walk->instruction.decoded;
@@ -144,8 +160,11 @@ static void note_immediate(code_walk *walk)
     bool takes_addresses = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_PUSH ||
                            mnemonic == ZYDIS_MNEMONIC_CMP || mnemonic == ZYDIS_MNEMONIC_ADD ||
                            mnemonic == ZYDIS_MNEMONIC_SUB;
+    reference offset = guess_thread_offset(walk, field->value.s);
     if (field->is_relative)
         note(walk, field->offset, field->size, relative(walk, field->value.s));
+    else if (offset.type)
+        note(walk, field->offset, field->size, offset);
     else if (field->size >= 32 && takes_addresses)
         note(walk, field->offset, field->size, guess(walk, field->value.u));
 }

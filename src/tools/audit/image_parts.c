@@ -37,7 +37,8 @@ static bool add_symbols(image *image)
     for (uint32_t index = 1; index && elf_symbol_read(image->file.named, index, &symbol); index++) {
         if (symbol.type == STT_FILE)
             source = symbol.name;
-        if (symbol.section && !symbol.size && symbol.type == STT_OBJECT &&
+        if (symbol.section && !symbol.size &&
+            (symbol.type == STT_OBJECT || symbol_is_empty_cold_part(&symbol)) &&
             !map_put(&image->labels, symbol.address,
                      XXH3_64bits(symbol.name, strlen(symbol.name)) | 1))
             return false;

@@ -7,6 +7,7 @@
 #include "tools/audit/instruction.h"
 #include "tools/audit/pairing.h"
 #include "tools/audit/properties.h"
+#include "tools/audit/targets.h"
 #include "tools/system/workers.h"
 
 #include <xxhash.h>
@@ -181,6 +182,51 @@ static void compare_access(audit *audit, const part *data)
         add_lines(audit, difference_of(audit, 0, data), access);
 }
 
+static bool may_have_moved_at(const audit *audit, const uint64_t fields[2])
+{
+    const image *images = audit->report->images;
+    const reference *both[2];
+    for (int side = 0; side < 2; side++)
+        both[side] = image_reference_at(&images[side], images[side].references.count, fields[side]);
+    return targets_may_have_moved(images, both);
+}
+
+/* Nameless data is compared up to the next address that something refers to. What lies past the
+ * bytes that an instruction reads, or past the end of a string, may belong to nothing. */
+static bool may_be_past_data(const image *image, const reference *field, const mismatch *mismatch)
+{
+    const uint8_t *bytes = image_rest(image, mismatch->data[0] - mismatch->data_offset).bytes;
+    if (field->access || !bytes)
+        return field->access && mismatch->data_offset >= field->access;
+    uint64_t length = 0;
+    while (length < mismatch->data_offset && bytes[length] >= '\a')
+        length++;
+    return length && length < mismatch->data_offset && !bytes[length];
+}
+
+static bool is_data_in_doubt(const audit *audit, const reference *field, const mismatch *mismatch)
+{
+    return mismatch->is_in_data &&
+           (mismatch->is_past_number || may_have_moved_at(audit, mismatch->data) ||
+            may_be_past_data(&audit->report->images[0], field, mismatch));
+}
+
+/* Whether a move would explain each of a part's mismatches, from this one on. */
+static bool is_in_doubt(audit *audit, const part *first, mismatch mismatch)
+{
+    const image *image = &audit->report->images[0];
+    for (;;) {
+        uint64_t fields[2] = {first->address + mismatch.offset,
+                              first->partner->address + mismatch.offset};
+        const reference *field = image_reference_at(image, image->references.count, fields[0]);
+        if (!field || first->size != first->partner->size ||
+            !(may_have_moved_at(audit, fields) || is_data_in_doubt(audit, field, &mismatch)))
+            return false;
+        if (!comparison_find(&audit->comparison, first, mismatch.offset + field->width, &mismatch))
+            return true;
+    }
+}
+
 static void compare_part(audit *audit, const part *first)
 {
     same_code_report *report = audit->report;
@@ -194,6 +240,7 @@ static void compare_part(audit *audit, const part *first)
     }
     uint64_t offset = first->is_code ? find_instruction(audit, first, &mismatch) : mismatch.offset;
     difference difference = difference_of(audit, 0, first);
+    difference.is_in_doubt = is_in_doubt(audit, first, mismatch);
     show_side(audit, 0, first, offset, &mismatch, &difference.sides[0]);
     show_side(audit, 1, first->partner, offset, &mismatch, &difference.sides[1]);
     add_difference(audit, &difference);

@@ -37,6 +37,7 @@ typedef struct difference {
     difference_kind kind;
     const char *name;
     difference_side sides[2];
+    bool is_in_doubt; /* a mere move would explain it too */
 } difference;
 
 typedef struct same_code_report {

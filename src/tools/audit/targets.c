@@ -120,14 +120,25 @@ static const part *part_before_in_section(const resolved_target *resolved)
     return part && part->address >= resolved->section->address && *part->name ? part : NULL;
 }
 
+static bool has_same_label(const resolved_target at[2])
+{
+    uint64_t label = map_get(&at[0].image->labels, at[0].address);
+    return label && label == map_get(&at[1].image->labels, at[1].address);
+}
+
+static bool is_same_empty_part(const resolved_target at[2])
+{
+    const elf_section *section =
+        has_same_label(at) ? elf_section_at(at[0].image->file.elf, at[0].address) : NULL;
+    return section && section_holds_code(section);
+}
+
 /* Two variables may hold the same bytes, and one that moved looks like another field of an array.
  * So a variable with no name is known by its offset, in its section or after a named one, or by a
  * symbol that states no size. */
 static bool is_same_variable(const resolved_target at[2])
 {
-    uint64_t label = map_get(&at[0].image->labels, at[0].address);
-    return (label && label == map_get(&at[1].image->labels, at[1].address)) ||
-           is_same_in_section(at) ||
+    return has_same_label(at) || is_same_in_section(at) ||
            is_same_from(part_before_in_section(&at[0]), part_before_in_section(&at[1]), at);
 }
 
@@ -198,7 +209,7 @@ target_verdict targets_compare(const image images[2], const reference *const bot
                    : TARGETS_DIFFER;
     const resolved_target at[2] = {resolve(&images[0], both[0]), resolve(&images[1], both[1])};
     if (is_same_from(at[0].part, at[1].part, at) || is_same_beside_part(at, both[0]) ||
-        is_same_end(at))
+        is_same_end(at) || is_same_empty_part(at))
         return TARGETS_SAME;
     if (at[0].part || at[1].part)
         return TARGETS_DIFFER;
@@ -216,10 +227,41 @@ target_verdict targets_compare(const image images[2], const reference *const bot
     return TARGETS_ARE_PIECES;
 }
 
-/* Nothing takes the address of the middle of a function. */
+/* A linker defines __start_NAME and __stop_NAME for a section whose name has no dot. */
+static const char *section_bounded_by(const resolved_target *resolved, bool is_end)
+{
+    const elf_section *section =
+        elf_section_at(resolved->image->file.elf, exact(resolved) - is_end);
+    return section && !strchr(section->name, '.') &&
+                   exact(resolved) == section->address + (is_end ? section->size : 0)
+               ? section->name
+               : NULL;
+}
+
+static bool is_same_bound(const resolved_target at[2], bool is_end)
+{
+    const char *first = section_bounded_by(&at[0], is_end),
+               *second = section_bounded_by(&at[1], is_end);
+    return first && second && !strcmp(first, second);
+}
+
+bool targets_may_have_moved(const image images[2], const reference *const both[2])
+{
+    if (!both[0] || !both[1] || both[0]->name || both[1]->name)
+        return false;
+    const resolved_target at[2] = {resolve(&images[0], both[0]), resolve(&images[1], both[1])};
+    if (!both[0]->access && (is_same_bound(at, false) || is_same_bound(at, true)))
+        return true;
+    if (exact(&at[0]) == exact(&at[1]))
+        return both[0]->is_guess && both[1]->is_guess;
+    return !both[0]->access && (is_same_from(part_ending_at(&at[0]), part_ending_at(&at[1]), at) ||
+                                is_same_from(part_soon_after(&at[0]), part_soon_after(&at[1]), at));
+}
+
+/* Nothing takes the address of the middle of a function, and small negative numbers are common. */
 bool target_is_plain_number(const image *image, const reference *reference)
 {
-    if (!reference)
+    if (!reference || (reference->is_guess && reference->type == R_X86_64_TPOFF32))
         return true;
     const part *part = image_part_at(image, reference->target);
     const elf_section *section = elf_section_at(image->file.elf, reference->target);

@@ -20,6 +20,11 @@ typedef struct target_pieces {
 target_verdict targets_compare(const image images[2], const reference *const both[2], bool is_rust,
                                target_pieces *pieces);
 
+/* For two references that lead to different things: whether a mere move would explain that. They
+ * may be one number that only looks like an address, an address just outside one array, or the
+ * bound of one section. */
+bool targets_may_have_moved(const image images[2], const reference *const both[2]);
+
 /* Whether a guess may be a number that only looks like an address. True for NULL. */
 bool target_is_plain_number(const image *image, const reference *reference);
 

@@ -125,6 +125,68 @@ def test_shuffled_sections_are_the_same(tmp_path):
         assert_same(original, shuffled)
 
 
+def test_static_twins_are_told_apart_by_their_users(tmp_path):
+    """Each file has the same static object and functions, under the same names."""
+    for number in range(6):
+        run("gcc", "-O1", "-fno-inline", "-ffunction-sections", "-fdata-sections", "-c", "-xc", "-",
+            "-fPIC", "-o", tmp_path / f"{number}.o", input=f"""
+            static int count = 1;
+            static int next(void) {{ return count++; }}
+            static int step(void) {{ return next() + 1; }}
+            int (*user{number})(void) = step;""")
+    for seed in "123":
+        run("gcc", "-shared", *LLD.split(), *sorted(tmp_path.glob("*.o")), "-o", tmp_path / seed,
+            *(f"-Wl,--shuffle-sections={name}.*={seed}" for name in (".text", ".data")))
+    assert_same(tmp_path / "1", tmp_path / "2")
+    assert_same(tmp_path / "1", tmp_path / "3")
+
+
+def test_thread_offsets_and_empty_cold_parts_may_move(tmp_path):
+    """The linker makes each offset an immediate. Case 1 leads to a cold part with no code."""
+    source = """extern __thread long first, second;
+        int main(void) { return first + 3 * second; }
+        __attribute__((cold)) int rare(int x) { return x * 7; }
+        __attribute__((cold)) int rarer(int x) { return x * 9; }
+        __asm__(".section .text.unlikely.choose, \\"ax\\"; .type choose.cold, @function;"
+                "choose.cold: .section .rodata.choose, \\"a\\"; .align 4;"
+                "0: .long 1f - 0b, choose.cold - 0b; .text; .type choose, @function;"
+                "choose: lea 0b(%rip), %rcx; movslq (%rcx, %rdi, 4), %rax; add %rcx, %rax;"
+                "jmp *%rax; 1: ret; .size choose, . - choose");"""
+    (tmp_path / "variables.c").write_text("__thread long first = 1, second = 2;")
+
+    def build(name, *order, text=source):
+        (tmp_path / "order").write_text("\n".join(order))
+        run("gcc", "-O2", "-ffunction-sections", "-fdata-sections", *LLD.split(), "variables.c",
+            "-Wl,--symbol-ordering-file=order", "-xc", "-", "-o", name, input=text, cwd=tmp_path)
+        return tmp_path / name
+
+    original = build("a", "first", "second", "choose.cold", "rare", "rarer")
+    moved = "second", "first", "choose.cold", "rarer", "rare"
+    assert_same(original, build("b", *moved))
+    swapped = source.replace("first + 3 * second", "second + 3 * first")
+    assert blamed(original, build("c", *moved[2:], "first", "second", text=swapped)) == ["main"]
+
+
+def test_what_a_move_would_explain_is_only_in_doubt(tmp_path):
+    def build(name, *order, index=4):
+        (tmp_path / "order").write_text("\n".join(order))
+        run("gcc", "-O2", "-fdata-sections", *LLD.split(), "-xc", "-", "-o", tmp_path / name,
+            f"-Wl,--symbol-ordering-file={tmp_path}/order", input=f"""
+            int array[4] = {{1}}, one[4] = {{2}}, other[4] = {{3}};
+            int *end(void) {{ return array + {index}; }}
+            int main(void) {{ return 0; }}""")
+        return tmp_path / name
+
+    def doubts(changed):
+        return [(each["name"], each["in_doubt"])
+                for each in compare(original, changed, 1)["differences"]]
+
+    original, moved = build("a", "array", "one", "other"), build("b", "one", "array", "other")
+    assert doubts(moved) == [("end", True)]
+    assert "0 differences, and 1 in doubt" in run(JITLAMP, "same-code", original, moved, status=1)
+    assert doubts(build("c", "one", "array", "other", index=3)) == [("end", False)]
+
+
 def test_a_file_without_symbols_says_what_was_compared(tmp_path):
     def build(name, *order):
         (tmp_path / "order").write_text("\n".join(order))
