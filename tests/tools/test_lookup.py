@@ -1,5 +1,6 @@
 """`jitlamp lookup`: the sources, the symbol table and llvm-symbolizer say what is true."""
 import os
+import re
 import shutil
 
 import pytest
@@ -59,9 +60,9 @@ def test_every_kind_is_found_at_its_line(case):
 
 @pytest.mark.parametrize("case", SAMPLES, ids=str)
 def test_addresses_are_the_symbol_tables(case):
-    symbols = {(each.name.split(".")[0], each.address) for each in elf.symbols(case.unpackaged)}
+    symbols = {(each.name, each.address) for each in elf.symbols(case.unpackaged)}
     if "relocatable" in case.name:
-        symbols = {(each.name.split(".")[0], each.address) for each in elf.symbols(case.program)}
+        symbols = {(each.name, each.address) for each in elf.symbols(case.program)}
     checked = 0
     for match in lookup(case.program, "*"):
         name = (match["linkage_name"] or match["name"]).removeprefix("__second_sect_of_")
@@ -69,7 +70,8 @@ def test_addresses_are_the_symbol_tables(case):
                 and not ("lines-only" in case.name and "cpp" in (match["file"] or "cpp")):
             address = int(match["address"], 16)
             # gcc gives a C++ function with internal linkage no linkage name.
-            assert any(name in each and address == at for each, at in symbols), match
+            assert any((name == each or name in each.split(".")[0]) and address == at
+                       for each, at in symbols), match
             checked += 1
     assert checked or "lines-only" in case.name
 
@@ -152,6 +154,21 @@ def test_an_alias_has_its_targets_address_and_line(tmp_path):
     for name, line in (("outer", 1), ("data", 2)):
         assert (hex(elf.symbol(tmp_path / "library", name).address), line) in [
             (match["address"], match["line"]) for match in lookup(tmp_path / "library", name)]
+
+
+@pytest.mark.parametrize("compiler", ["gcc -xc", "g++ -xc++", "clang-19 -xc"])
+def test_a_clone_is_found_by_its_symbol(compiler, tmp_path):
+    program = tmp_path / "program"
+    run(*compiler.split(), "-O2", "-g", "-", "-o", program, input="""
+        __attribute__((target_clones("avx2", "default"))) int sum(int x) { return x * x; }
+        static __attribute__((noinline)) int scale(int x, int y) { return sum(x) * y; }
+        int main(int count, char **words) { return scale(count, 3); }""")
+    clones = re.findall(r"(?m)^0*(\w+) [tT] (\S*(sum|scale)\w*\.\S+)", run("nm", program))
+    assert len(clones) >= 2
+    for address, symbol, name in clones:
+        assert [(match["address"], match["line"]) for match in lookup(program, symbol)] == [
+            (f"0x{address}", 2 if name == "sum" else 3)]
+    assert len([match for match in lookup(program, "sum") if match["kind"] == "function"]) == 2
 
 
 def test_dropped_code_is_not_found():

@@ -18,8 +18,8 @@ bool aliases_build(aliases *aliases, const program *program)
         while (end < aliases->table.symbols.count && symbols[end].address == symbols[first].address)
             end++;
         /* A C++ function's only name is in the debug info, and is long to compare. */
-        bool is_known =
-            end - first == 1 && !symbols[first].is_local && !strncmp(symbols[first].name, "_Z", 2);
+        bool is_known = end - first == 1 && !symbols[first].is_local &&
+                        !strncmp(symbols[first].name, "_Z", 2) && !strchr(symbols[first].name, '.');
         if (!is_known && end - first <= MOST_ALIASES &&
             !map_put(&aliases->firsts, symbols[first].address, first + 1))
             return false;
@@ -79,6 +79,13 @@ static bool is_local_rival(const char *name, const found_symbol *function)
            !symbol_match_of(name, function->name);
 }
 
+/* A compiler names its copies of a function with a suffix, as in `parse.isra.0` and `sum.avx2`. */
+static bool is_clone(const char *name, const found_symbol *function)
+{
+    return function->kind == JITLAMP_SYMBOL_FUNCTION &&
+           symbol_match_of(name, function->linkage_name ? function->linkage_name : function->name);
+}
+
 void aliases_record(const aliases *aliases, symbol_records *records, compiler_folds *folds,
                     const unit *unit, found_symbol symbol, uint64_t layout_address,
                     jitlamp_error *fault)
@@ -90,8 +97,9 @@ void aliases_record(const aliases *aliases, symbol_records *records, compiler_fo
          first && at < aliases->table.symbols.count && symbols[at].address == layout_address;
          at++) {
         const char *name = symbols[at].name;
-        /* Labels have no size, and a compiler's own clones have a dot. */
-        if (!symbols[at].size || strchr(name, '.') || !strcmp(name, symbol.name) ||
+        /* Labels have no size. */
+        if (!symbols[at].size || (strchr(name, '.') && !is_clone(name, &symbol)) ||
+            !strcmp(name, symbol.name) ||
             (symbol.linkage_name && !strcmp(name, symbol.linkage_name)))
             continue;
         found_symbol alias = {symbol.kind, 0, name, NULL, symbol.path, symbol.line};
