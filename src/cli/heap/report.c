@@ -99,7 +99,7 @@ static int run_command(const command *self, int argc, char **argv)
 {
     heap_request request = heap_request_read(self, 0, argc, argv);
     char *path = heap_output_path(&request, ".html");
-    snapshot *snapshot = heap_open(&request, 0, NULL);
+    snapshot *snapshot = heap_open_for_output(&request, path);
     json_t *findings = json_of_findings(snapshot, basename(request.operands[0]));
     size_t size;
     jitlamp_error error;

@@ -1,7 +1,9 @@
 #include "cli/heap/request.h"
 
 #include "cli/meter.h"
+
 #include "tools/system/input.h"
+#include <sys/stat.h>
 
 enum {
     DEFAULT_DEPTH = 3
@@ -29,6 +31,11 @@ heap_request heap_request_read(const command *command, size_t default_top, int a
     return request;
 }
 
+static const char *path_of(const char *operand)
+{
+    return strcmp(operand, "-") ? operand : "/dev/stdin";
+}
+
 static snapshot *open_with(const char *path, jitlamp_snapshot_options options,
                            const interfaces *borrowed)
 {
@@ -36,7 +43,7 @@ static snapshot *open_with(const char *path, jitlamp_snapshot_options options,
     options.context = "reading";
     snapshot *opened;
     jitlamp_error error;
-    if (snapshot_open(strcmp(path, "-") ? path : "/dev/stdin", &options, borrowed, &opened, &error))
+    if (snapshot_open(path_of(path), &options, borrowed, &opened, &error))
         exit(complain("%s", error.message));
     return opened;
 }
@@ -100,7 +107,35 @@ char *heap_output_path(const heap_request *request, const char *ending)
     char *path;
     require_memory((request->output ? asprintf(&path, "%s", request->output)
                                     : asprintf(&path, "%.*s%s", stem, input, ending)) >= 0);
-    if (file_is_same(path, input))
-        exit(complain("%s is the snapshot itself: name another output", path));
     return path;
+}
+
+static bool is_regular(const char *path)
+{
+    struct stat about;
+    return !stat(path, &about) && S_ISREG(about.st_mode);
+}
+
+static bool holds_snapshot(const char *path, const snapshot *wanted, unsigned threads)
+{
+    jitlamp_snapshot_options options = {.threads = threads};
+    snapshot *found;
+    if (!is_regular(path) || snapshot_open(path, &options, NULL, &found, &(jitlamp_error){0}))
+        return false;
+    bool is_same = found->graph.node_count == wanted->graph.node_count &&
+                   found->graph.edge_count == wanted->graph.edge_count &&
+                   snapshot_total_size(found) == snapshot_total_size(wanted);
+    jitlamp_snapshot_close(found);
+    return is_same;
+}
+
+/* A pipe does not say which file feeds it, so the output's contents are compared with its own. */
+snapshot *heap_open_for_output(const heap_request *request, const char *output)
+{
+    const char *input = path_of(request->operands[0]);
+    snapshot *opened = file_is_same(output, input) ? NULL : heap_open(request, 0, NULL);
+    if (opened && (is_regular(input) || !holds_snapshot(output, opened, request->threads)))
+        return opened;
+    jitlamp_snapshot_close(opened);
+    exit(complain("%s is the snapshot itself: name another output", output));
 }

@@ -35,4 +35,7 @@ snapshot *heap_open_summary(const heap_request *request);
 /* The request's output, or else its snapshot's name with another ending. The caller frees it. */
 char *heap_output_path(const heap_request *request, const char *ending);
 
+/* heap_open, for a command that writes to `output`. That must not be the file that is read. */
+snapshot *heap_open_for_output(const heap_request *request, const char *output);
+
 #endif

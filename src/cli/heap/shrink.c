@@ -48,7 +48,7 @@ static int run_command(const command *self, int argc, char **argv)
 {
     heap_request request = heap_request_read(self, 0, argc, argv);
     char *path = heap_output_path(&request, ".small.heapsnapshot");
-    snapshot *snapshot = heap_open(&request, 0, NULL);
+    snapshot *snapshot = heap_open_for_output(&request, path);
     draft draft = {0};
     size_t kept;
     require_memory(

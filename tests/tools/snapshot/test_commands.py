@@ -50,6 +50,17 @@ def test_a_mistake_is_named(arguments, status, message, path):
     assert message in heap(*(path if each == "FILE" else each for each in arguments), status=status)
 
 
+@pytest.mark.parametrize("command", ["shrink", "report"])
+def test_a_snapshot_on_standard_input_is_not_overwritten(command, path, tmp_path):
+    before = path.read_text()
+    with path.open() as file:
+        for source in {"stdin": file}, {"input": before}:
+            assert "is the snapshot itself" in heap(command, "-", "-o", path, status=2, **source)
+    assert path.read_text() == before
+    other = Graph().write(tmp_path / "other")
+    assert str(other) in heap(command, "-", "-o", other, input=before)
+
+
 def test_summary(path):
     summary = heap_json("summary", path)
     assert list(summary) == ["nodes", "edges", "total_size", "classes"]
