@@ -191,6 +191,8 @@ static thread_wait read_refused_mutex(lock_reader *reader, size_t thread, const 
     thread_wait wait = {0};
     if (!is_parked(reader->evidence, thread, futex->address))
         return wait;
+    if (reader->evidence->process->threads.items[thread].capture == THREAD_UNSTOPPED)
+        return (thread_wait){.needs_registers = true};
     for (uint64_t at = 0, value; at < 2UL * MOST_REGISTERS; at++) {
         if (!registers_get(registers, at / 2, &value))
             continue;
@@ -280,8 +282,9 @@ thread_wait lock_reader_read(lock_reader *reader, size_t thread)
     if (!wait.kind && !futex.expected && !futex.is_timed && futex.operation == FUTEX_WAIT_BITSET)
         wait = read_refused_mutex(reader, thread, &futex);
     /* With no name to vouch for it, another runtime's lock could pass for an abandoned mutex. */
-    return wait.owner_state != OWNER_THREAD && futex.sleepers & SLEEPER_UNNAMED ? (thread_wait){0}
-                                                                                : wait;
+    return wait.kind && wait.owner_state != OWNER_THREAD && futex.sleepers & SLEEPER_UNNAMED
+               ? (thread_wait){0}
+               : wait;
 }
 
 thread_wait lock_reader_read_again(lock_reader *reader, size_t thread)

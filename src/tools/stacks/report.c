@@ -62,13 +62,14 @@ static uint64_t hash_mappings(const process *process)
 
 /* The modules are needed before the capture, to know what it must copy. They are listed again only
  * if the process has mapped other files meanwhile. */
-static jitlamp_status capture(report *report, const report_options *options, jitlamp_error *error)
+static jitlamp_status capture(report *report, const report_options *options, const map *incomplete,
+                              jitlamp_error *error)
 {
     process *process = &report->process;
     uint64_t mappings = hash_mappings(process);
     generated_take_baseline(&report->baseline, &report->modules);
     thread_reader reader = languages_thread_reader(&report->languages);
-    jitlamp_status status = live_capture(process, &reader, error);
+    jitlamp_status status = live_capture(process, &reader, incomplete, error);
     if (status || hash_mappings(process) == mappings)
         return status;
     languages_close(&report->languages);
@@ -78,7 +79,7 @@ static jitlamp_status capture(report *report, const report_options *options, jit
 }
 
 static jitlamp_status look(report *report, const report_options *options, bool is_again,
-                           jitlamp_error *error)
+                           const map *incomplete, jitlamp_error *error)
 {
     *report = (struct report){.names.generated = &report->generated};
     process *process = &report->process;
@@ -88,7 +89,7 @@ static jitlamp_status look(report *report, const report_options *options, bool i
                                 : live_open(process, options->process_id, options->sysroot, error);
     status = status ? status : open_modules(report, options, error);
     if (!status && !options->core)
-        status = capture(report, options, error);
+        status = capture(report, options, incomplete, error);
     if (status)
         return status;
     generated_open(&report->generated, &report->modules, options->core ? NULL : &report->baseline);
@@ -101,18 +102,41 @@ static jitlamp_status look(report *report, const report_options *options, bool i
     return process->is_out_of_memory ? FAIL_NO_MEMORY(error) : JITLAMP_OK;
 }
 
-/* A JIT that changed its list during one look may leave it alone during the next. */
+/* Adds the threads for which a stop may give more than this look did. Returns whether there is a
+ * new one. */
+static bool find_incomplete(const report *report, map *incomplete)
+{
+    size_t before = incomplete->count;
+    for (size_t at = 0; at < report->process.threads.count; at++) {
+        const thread *thread = &report->process.threads.items[at];
+        if (live_was_left_in_queue(thread) &&
+            (report->stacks[at].stop || report->language_stacks[at].stop ||
+             report->cause.threads[at].wait.needs_registers))
+            map_put(incomplete, thread->id, 1);
+    }
+    return incomplete->count > before;
+}
+
+/* A JIT that changed its list during one look may leave it alone during the next. And the next look
+ * stops the waiting threads whose stacks need all their registers. */
 jitlamp_status report_open(report *report, const report_options *options, jitlamp_error *error)
 {
     enum {
         MOST_LOOKS = 5
     };
-    for (unsigned looks = 1;; looks++) {
-        jitlamp_status status = look(report, options, looks > 1, error);
-        if (status || looks == MOST_LOOKS || !generated_was_changing(&report->generated))
-            return status;
+    map incomplete = {0};
+    jitlamp_status status = look(report, options, false, &incomplete, error);
+    bool has_changed = false;
+    for (unsigned looks = 1; !status && looks < MOST_LOOKS; looks++) {
+        bool was_changing = generated_was_changing(&report->generated);
+        if (!find_incomplete(report, &incomplete) && !was_changing)
+            break;
+        has_changed |= was_changing;
         report_close(report);
+        status = look(report, options, has_changed, &incomplete, error);
     }
+    map_release(&incomplete);
+    return status;
 }
 
 void report_close(report *report)

@@ -25,8 +25,9 @@ typedef enum owner_state {
 typedef struct thread_wait {
     wait_kind kind;
     bool is_timed;
-    uint64_t address; /* of the lock; 0 for a join */
-    const char *name; /* of the lock, or NULL */
+    bool needs_registers; /* that a thread has only if it was stopped, to show the lock */
+    uint64_t address;     /* of the lock; 0 for a join */
+    const char *name;     /* of the lock, or NULL */
     owner_state owner_state;
     uint32_t owner_id; /* 0 if it is unknown */
     size_t owner;      /* for OWNER_THREAD, its index among the process's threads */

@@ -2,8 +2,9 @@
  * Usage: stack_caller MODE PID TIMES. It prints the last look as JSON.
  *
  *   look     looks at PID; 0 stands for a child of its own, and -1 for itself
+ *   insist   the same, and stops the threads that wait for a futex or a file lock too
  *   thread   the same, where no process can be forked
- *   reaper   as `thread`, with a handler that waits for any child
+ *   reaper   as `thread` and `insist`, with a handler that waits for any child
  *   plain     stops each thread and lets it go, as a debugger does, and repairs nothing */
 #include "tools/process/live/live.h"
 
@@ -118,6 +119,19 @@ static int count_descriptors(void)
     return count;
 }
 
+static map all_threads;
+
+static void list_threads(pid_t id)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", id);
+    DIR *folder = opendir(path);
+    require(folder, "the list of threads");
+    for (const struct dirent *found; (found = readdir(folder));)
+        require(map_put(&all_threads, strtoul(found->d_name, NULL, 10), 1), "memory");
+    closedir(folder);
+}
+
 static void look(pid_t id, long times, void (*handler)(int))
 {
     handle_children(handler);
@@ -126,7 +140,7 @@ static void look(pid_t id, long times, void (*handler)(int))
         process process;
         jitlamp_error error;
         require(!live_open(&process, (uint32_t)id, NULL, &error) &&
-                    !live_capture(&process, NULL, &error),
+                    !live_capture(&process, NULL, &all_threads, &error),
                 error.message);
         if (!times)
             print_process(&process);
@@ -167,10 +181,13 @@ int main(int count, char **arguments)
         return puts("{}") < 0;
     }
     if (!strcmp(arguments[1], "reaper")) {
+        list_threads(id);
         forbid_forks();
         look(id, times, reap);
         return 0;
     }
+    if (!strcmp(arguments[1], "insist"))
+        list_threads(id);
     int gate[2];
     require(!pipe(gate), "a pipe");
     pid_t dead = start_child(-1, 41), living = id ? 0 : start_child(gate[0], 42);

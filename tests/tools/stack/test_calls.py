@@ -14,10 +14,11 @@ from tools.stack.looks import (CALLER, FRAGILE, HERE, RACES, RACING, SHAPES, Tar
                                functions_of, is_traced, look, status_of, statuses_of, wait_until)
 
 BLOCKED = [sys.executable, "-B", HERE / "blocked.py"]
-STOPPED = {"wait4", "poll", "endless ppoll", "endless select", "read", "eventfd", "futex",
-           "timed futex", "flock", "sigsuspend", "nanosleep"}
+STOPPED = {"wait4", "poll", "endless ppoll", "endless select", "read", "eventfd", "sigsuspend",
+           "nanosleep"}
 UNSTOPPED = {"ppoll", "select", "epoll", "epoll_pwait", "write", "send", "waitall", "low water",
-             "recv", "accept", "terminal", "semop", "sigtimedwait", "pause"}
+             "recv", "accept", "terminal", "semop", "sigtimedwait", "pause", "futex",
+             "timed futex", "flock"}
 
 
 def switches(pid):
@@ -45,7 +46,7 @@ def test_blocked_calls(blocked, mode):
     blocked.await_calls(len(STOPPED | UNSTOPPED) + 1)
     threads = capture(blocked.pid, 1, mode)["threads"][1:]
     # Under a seccomp filter, as in a container, these would restart as another call.
-    unstopped = UNSTOPPED | ({"poll", "timed futex", "nanosleep"}
+    unstopped = UNSTOPPED | ({"poll", "nanosleep"}
                              if status_of(blocked.pid)["Seccomp"] != "0" else set())
     assert {thread["name"]: thread["capture"] for thread in threads} == {
         name: "unstopped" if name in unstopped else "stopped" for name in STOPPED | UNSTOPPED}
@@ -55,8 +56,10 @@ def test_blocked_calls(blocked, mode):
 
 
 def test_calls_and_thread_pointers_are_known(blocked):
-    """The second look finds the timed futex in restart_syscall."""
-    capture(blocked.pid)
+    """After a stop, the look finds the timed futex in restart_syscall."""
+    stopped = {thread["name"] for thread in capture(blocked.pid, 1, "insist")["threads"]
+               if thread["capture"] == "stopped"}
+    assert {"futex", "flock"} <= stopped
     blocked.await_calls(len(STOPPED | UNSTOPPED) + 1)
     named = {thread["name"]: thread for thread in capture(blocked.pid)["threads"][1:]}
     assert named["timed futex"]["call"][0] == named["futex"]["call"][0]

@@ -180,7 +180,7 @@ def test_a_caller_that_waits_for_any_child():
 
 def test_the_command_looks_at_itself():
     report = run("sh", "-c", 'exec "$0" stack $$', JITLAMP)
-    assert "capture_threads" in report and "command_stack" in report
+    assert "capture_threads" in report and "report_open" in report
 
 
 def test_the_caller_ignores_its_children():

@@ -115,6 +115,12 @@ const char *call_why_not_to_stop(task task, const task_status *status, system_ca
     return restarts_exactly(task, status, call) ? NULL : "a stop would disturb its system call";
 }
 
+bool call_waits_in_queue(const system_call *call)
+{
+    return call->is_known &&
+           (call->number == SYS_futex || call->number == SYS_flock || call->number == SYS_fcntl);
+}
+
 bool call_can_be_repeated(const system_call *call)
 {
     static const uint32_t numbers[] = {

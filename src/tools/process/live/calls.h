@@ -18,6 +18,10 @@ enum {
  * that can be told. */
 const char *call_why_not_to_stop(task task, const task_status *status, system_call *call);
 
+/* Whether a thread that is blocked in this call is in a queue, which a stop takes it out of. It
+ * then loses its turn, and a FUTEX_WAKE in that moment passes it by. */
+bool call_waits_in_queue(const system_call *call);
+
 /* Whether EINTR from this call means that it has done nothing. From close, it does not. */
 bool call_can_be_repeated(const system_call *call);
 

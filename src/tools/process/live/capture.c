@@ -375,8 +375,12 @@ jitlamp_status capture_threads(const capture_request *request, input *records, j
                        .unrecorded = request->thread_count};
     if (!capture.entries)
         return FAIL_NO_MEMORY(error);
-    for (size_t at = 0; at < request->thread_count; at++)
-        capture.entries[at].probe.task = (task){id, (uint32_t)request->threads[at]};
+    for (size_t at = 0; at < request->thread_count; at++) {
+        probe *probe = &capture.entries[at].probe;
+        probe->task = (task){id, (uint32_t)request->threads[at]};
+        probe->may_leave_queue =
+            request->incomplete && map_get(request->incomplete, probe->task.thread);
+    }
     capture.output = memfd_create("stacks", MFD_CLOEXEC);
     errno = capture.output < 0 ? errno : run(&capture);
     jitlamp_status status =

@@ -2,6 +2,7 @@
 #ifndef JITLAMP_TOOLS_PROCESS_LIVE_CAPTURE_H
 #define JITLAMP_TOOLS_PROCESS_LIVE_CAPTURE_H
 
+#include "containers/map.h"
 #include "tools/process/live/stack_copy.h"
 
 /* The tracer writes one of these for each thread, followed by the bytes of its pieces and by its
@@ -24,7 +25,8 @@ typedef struct capture_request {
     const process *process;  /* with its id and its regions */
     const uint64_t *threads; /* their ids, in order */
     size_t thread_count;
-    stack_copy copy; /* as it is to begin */
+    const map *incomplete; /* as for live_capture */
+    stack_copy copy;       /* as it is to begin */
 } capture_request;
 
 /* Leaves the records in `records`, which the caller closes. A thread that ends first has none. */

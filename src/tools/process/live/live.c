@@ -7,6 +7,7 @@
 #include "tools/process/live/maps.h"
 #include "tools/process/live/memory.h"
 #include "tools/process/live/native.h"
+#include "tools/process/live/probe.h"
 #include "tools/process/live/refusal.h"
 
 #include <limits.h>
@@ -53,10 +54,11 @@ static void release(void *state)
 /* The regions are read again, for the libraries and the code that a thread may have reached since
  * the process was opened. */
 static jitlamp_status capture(live *live, process *process, const thread_reader *reader,
-                              jitlamp_error *error)
+                              const map *incomplete, jitlamp_error *error)
 {
     target *target = &live->target;
-    capture_request request = {process, target->threads.items, target->threads.count, .copy = {0}};
+    capture_request request = {process, target->threads.items, target->threads.count, incomplete,
+                               .copy = {0}};
     live_aim_copy(process, reader, &request.copy);
     jitlamp_status status = refuse_if_traced(target->task, error);
     if (status)
@@ -73,14 +75,20 @@ static jitlamp_status capture(live *live, process *process, const thread_reader 
     return maps_read(target, process, &live->main_stack, error);
 }
 
-jitlamp_status live_capture(process *process, const thread_reader *reader, jitlamp_error *error)
+jitlamp_status live_capture(process *process, const thread_reader *reader, const map *incomplete,
+                            jitlamp_error *error)
 {
     /* The tracer would inherit a cancellation, and act on it. */
     int could_cancel;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &could_cancel);
-    jitlamp_status status = capture(process->state, process, reader, error);
+    jitlamp_status status = capture(process->state, process, reader, incomplete, error);
     pthread_setcancelstate(could_cancel, NULL);
     return status;
+}
+
+bool live_was_left_in_queue(const thread *thread)
+{
+    return thread->capture == THREAD_UNSTOPPED && thread->reason == probe_keeps_its_turn;
 }
 
 static bool is_fork(uint32_t id)

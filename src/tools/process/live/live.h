@@ -7,6 +7,7 @@
 #ifndef JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
 #define JITLAMP_TOOLS_PROCESS_LIVE_LIVE_H
 
+#include "containers/map.h"
 #include "tools/process/live/stack_copy.h"
 #include "tools/system/input.h"
 
@@ -15,9 +16,14 @@
  * result. */
 jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jitlamp_error *error);
 
-/* Gives an open process its threads, once. Memory that was read before is read afresh. `reader` may
- * be NULL. */
-jitlamp_status live_capture(process *process, const thread_reader *reader, jitlamp_error *error);
+/* Gives an open process its threads, once. Memory that was read before is read afresh. A thread
+ * that waits for a futex or a file lock is read without a stop, unless its id is in `incomplete`.
+ * That and `reader` may be NULL. */
+jitlamp_status live_capture(process *process, const thread_reader *reader, const map *incomplete,
+                            jitlamp_error *error);
+
+/* Whether a thread would have been stopped, had it been in `incomplete`. */
+bool live_was_left_in_queue(const thread *thread);
 
 /* The address of the g of a Go thread's system stack. 0 unless that, the thread's m, its
  * goroutine's g and that one's stack were copied with the thread, and so are read from its point of

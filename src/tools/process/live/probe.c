@@ -13,6 +13,8 @@ enum {
     LONG_RUN = 20000000 /* longer than any tick of the kernel's clock */
 };
 
+const char probe_keeps_its_turn[] = "a stop would cost it its turn";
+
 static probe_verdict verdict_on_errno(void)
 {
     return errno == ENOENT || errno == ESRCH ? PROBE_GONE : PROBE_REFUSED;
@@ -93,6 +95,9 @@ static probe_verdict examine_blocked(probe *probe, stack_copy *copy, const char 
 {
     const char *reason = call_why_not_to_stop(probe->task, &probe->status, &probe->position.call);
     probe->is_at_risk |= reason && takes_any_signal(&probe->status);
+    if (!reason && !not_to_stop && !probe->may_leave_queue &&
+        call_waits_in_queue(&probe->position.call) && probe->failed_copies < MOST_FAILED_COPIES)
+        return take_unstopped(probe, copy, probe_keeps_its_turn);
     if (!reason && !not_to_stop && probe->siblings != SIBLINGS_SAFE && probe->status.threads > 1 &&
         receives_for_process(probe->task))
         return probe->siblings == SIBLINGS_UNKNOWN

@@ -27,6 +27,7 @@ typedef struct probe {
     task task;
     sibling_risk siblings;   /* for the caller to set, once it has examined every thread */
     sleeper_policy sleepers; /* likewise */
+    bool may_leave_queue;    /* likewise, if its stack cannot be had without a stop */
     bool was_running;        /* likewise, if it has just seen the thread on a CPU */
     bool is_at_risk;         /* as a sibling */
     thread thread; /* the result; its stack is in the stack_copy of the call that finished it */
@@ -56,6 +57,9 @@ typedef enum probe_verdict {
     PROBE_GONE,
     PROBE_REFUSED /* errno says why */
 } probe_verdict;
+
+/* The reason of a thread that was not stopped only because it lacked `may_leave_queue`. */
+extern const char probe_keeps_its_turn[];
 
 /* If there is a reason `not_to_stop`, the verdict is never PROBE_INTERRUPT. */
 probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now);
