@@ -3,6 +3,7 @@ import pytest
 
 from support import from_conda
 from tools.frames.node import NodeChecks
+from tools.profile import namesakes
 
 
 @pytest.fixture(params=[18, 26])
@@ -12,3 +13,7 @@ def node(request):
 
 class TestNode(NodeChecks):
     pass
+
+
+def test_anonymous_functions_have_a_row_each_in_a_profile(node, tmp_path):
+    namesakes.check_javascript(tmp_path, node)

@@ -74,7 +74,7 @@ static void gather_warnings(profile_summary *summary)
 
 const char *profile_summary_why_empty(const profile_summary *summary)
 {
-    if (summary->tree->total.samples)
+    if (summary->tree->total.nanoseconds || summary->tree->total.samples)
         return NULL;
     bool has_ticked = summary->result->elapsed && summary->result->rate > 0;
     return has_ticked && !summary->request->is_wall

@@ -191,6 +191,8 @@ static void print_thread(const printer *printer, const thread_row *row)
         fprintf(printer->out, " %s%s%s (%zu%s processes)\n", has_own_name ? name : "",
                 has_own_name ? ", in " : "", process, row->process_count,
                 row->has_uncounted ? " or more" : "");
+    else if (!thread->id && !strcmp(name, CALL_TREE_UNSAMPLED))
+        fprintf(printer->out, " %s\n", name);
     else if (!thread->id)
         fprintf(printer->out, " later threads named %s, in %s\n", name, process);
     else if (has_own_name)

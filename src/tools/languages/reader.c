@@ -2,14 +2,12 @@
 
 #include <fnmatch.h>
 
-bool language_add_frame(language_walk *walk, size_t native, jitlamp_source_frame source,
-                        unsigned flags)
+bool language_add_frame(language_walk *walk, size_t native, language_call call, unsigned flags)
 {
-    source.size = sizeof source;
+    call.source.size = sizeof call.source;
     const char *language = flags & LANGUAGE_FRAME_IS_STUB ? NULL : walk->reader->language;
-    return process_allocated(
-        walk->process,
-        VECTOR_PUSH(&walk->stack->frames, (language_frame){native, source, language, flags}));
+    language_frame frame = {native, call.source, call.start, language, flags};
+    return process_allocated(walk->process, VECTOR_PUSH(&walk->stack->frames, frame));
 }
 
 void language_add_note(language_walk *walk, const char *kind, const char *text)

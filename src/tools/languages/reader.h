@@ -25,11 +25,25 @@ enum {
     LANGUAGE_FRAME_IS_INTERPRETED = 1 << 3
 };
 
+/* Where a function begins in its file. That tells it from others of the same name there, such as
+ * anonymous functions and the methods of different classes. What is unknown is 0. */
+typedef struct function_start {
+    uint32_t line;
+    uint32_t column;
+} function_start;
+
+/* What a reader knows of one call. */
+typedef struct language_call {
+    jitlamp_source_frame source;
+    function_start start;
+} language_call;
+
 typedef struct language_frame {
     /* The index of the native frame that runs it, just before which it is shown. Past the last, if
      * the native stack does not reach so far. */
     size_t native;
     jitlamp_source_frame source; /* what is unknown is NULL or 0; the strings last for the look */
+    function_start start;
     const char *language;
     unsigned flags;
 } language_frame;
@@ -106,8 +120,7 @@ typedef struct language_reader {
 } language_reader;
 
 /* Frames of one native frame must be added innermost first. False when memory has run out. */
-bool language_add_frame(language_walk *walk, size_t native, jitlamp_source_frame source,
-                        unsigned flags);
+bool language_add_frame(language_walk *walk, size_t native, language_call call, unsigned flags);
 
 void language_add_note(language_walk *walk, const char *kind, const char *text);
 

@@ -2,6 +2,7 @@
 
 #include "tools/system/escape.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static bool check(call_tree *tree, bool has_memory)
@@ -83,6 +84,8 @@ uint32_t call_tree_frame(call_tree *tree, const frame_description *frame)
     profile_function function = {.name = kind == FRAME_UNKNOWN
                                              ? intern_unknown_name(tree, frame)
                                              : intern_name(tree, frame->function)};
+    function.start_line = frame->start_line;
+    function.start_column = frame->start_column;
     function.file = intern_name(tree, frame->file);
     /* A language's function is one function, whether its runtime's code or a JIT's runs it. */
     function.module = frame->language ? 0 : intern_name(tree, frame->module);
@@ -145,7 +148,9 @@ static uint32_t find_thread(call_tree *tree, const thread_description *given, bo
 static uint32_t intern_thread(call_tree *tree, const thread_description *given)
 {
     static const thread_description others = {.process_name = "*", .name = "*"};
-    uint32_t number = find_thread(tree, given, false, CALL_TREE_MOST_THREADS);
+    /* Only the time that was not sampled has no id, and it is never merged with a thread's. */
+    uint32_t number =
+        find_thread(tree, given, false, given->id ? CALL_TREE_MOST_THREADS : SIZE_MAX);
     if (number == CALL_TREE_NONE)
         number = find_thread(tree, given, true, (size_t)2 * CALL_TREE_MOST_THREADS);
     return number == CALL_TREE_NONE ? find_thread(tree, &others, true, SIZE_MAX) : number;
@@ -201,6 +206,42 @@ void call_tree_add_again(call_tree *tree, uint32_t stack, profile_weight weight)
         return;
     profile_weight_add(&tree->stacks.items[stack].weight, weight);
     profile_weight_add(&tree->total, weight);
+}
+
+/* Functions that have the same key cannot be told apart by their names, nor by their lines if the
+ * key is `with_line`. */
+static uint64_t namesake_key(const profile_function *function, bool with_line)
+{
+    return hash_mix(hash_mix(0, (uint64_t)function->name << 32 | function->file),
+                    with_line ? function->start_line : 0);
+}
+
+static void rename_by_start(call_tree *tree, profile_function *function, bool with_column)
+{
+    const char *name = call_tree_text(tree, function->name);
+    char start[sizeof ":4294967295:4294967295"];
+    snprintf(start, sizeof start, with_column ? ":%u:%u" : ":%u", function->start_line,
+             function->start_column);
+    tree->scratch.count = 0;
+    if (check(tree, text_append(&tree->scratch, name, strlen(name)) &&
+                        text_append(&tree->scratch, start, strlen(start))))
+        function->name = intern_scratch(tree);
+}
+
+void call_tree_rename_namesakes(call_tree *tree)
+{
+    map counts = {0};
+    profile_function *functions = tree->functions.items;
+    for (size_t at = 0; at < tree->functions.count; at++)
+        for (int with_line = 0; functions[at].start_line && with_line < 2; with_line++) {
+            uint64_t key = namesake_key(&functions[at], with_line);
+            check(tree, map_put(&counts, key, map_get(&counts, key) + 1));
+        }
+    for (size_t at = 0; at < tree->functions.count; at++)
+        if (functions[at].start_line && map_get(&counts, namesake_key(&functions[at], false)) > 1)
+            rename_by_start(tree, &functions[at],
+                            map_get(&counts, namesake_key(&functions[at], true)) > 1);
+    map_release(&counts);
 }
 
 const char *frame_kind_name(frame_kind kind)

@@ -13,6 +13,10 @@
 /* The name of the one frame that a sample gets if it has none. */
 #define CALL_TREE_NO_FRAMES "[no frames]"
 
+/* The name of the thread, and of the process, that has the CPU time for which there is no sample.
+ */
+#define CALL_TREE_UNSAMPLED "[not sampled]"
+
 enum {
     /* A program may start threads without end. This many are kept apart. Later ones are merged by
      * name, under as many names again, and the rest into one. */
@@ -34,6 +38,8 @@ typedef struct frame_description {
     const char *function;
     const char *file;
     uint32_t line;
+    uint32_t start_line; /* these two are where its function begins */
+    uint32_t start_column;
     const char *module;   /* the path of the file that holds the code */
     const char *language; /* NULL for native code */
     bool is_generated;
@@ -66,6 +72,8 @@ typedef struct profile_function {
     uint32_t file;
     uint32_t module;
     uint32_t language;
+    uint32_t start_line;
+    uint32_t start_column;
 } profile_function;
 
 typedef struct profile_frame {
@@ -122,6 +130,11 @@ uint32_t call_tree_add(call_tree *tree, const profile_sample *sample);
 
 /* Adds to a stack from call_tree_add, for a thread that has not moved since. */
 void call_tree_add_again(call_tree *tree, uint32_t stack, profile_weight weight);
+
+/* After the last sample. Readers of every format take functions with one name and one file for the
+ * same function. So each of those gets the line on which it begins after its name, as in
+ * "<anonymous>:12", and the column too if another begins on that line. */
+void call_tree_rename_namesakes(call_tree *tree);
 
 /* It is escaped as escape_append does, so it is printable UTF-8. It moves when the tree grows. */
 static inline const char *call_tree_text(const call_tree *tree, uint32_t name)

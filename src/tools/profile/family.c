@@ -1,8 +1,10 @@
 #include "tools/profile/family.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -83,7 +85,7 @@ static void find_threads(family *family, followed_process *process)
 followed_process *family_add(family *family, uint32_t id)
 {
     task_identity identity;
-    if (id == family->profiler || map_get(&family->process_ids, id) ||
+    if (id == family->profiler || family_find_process(family, id) ||
         !task_read_identity((task){id, id}, &identity))
         return NULL;
     followed_process *process = calloc(1, sizeof *process);
@@ -94,6 +96,7 @@ followed_process *family_add(family *family, uint32_t id)
     }
     family->processes.items[family->processes.count++] = process;
     process->id = id;
+    process->account.identity = identity;
     process->is_helper = identity.is_fork && !identity.exit_signal;
     memcpy(process->name, identity.name, sizeof process->name);
     return process;
@@ -172,11 +175,30 @@ static void find_offspring(family *family, followed_process *process)
     bool has_run = !process->threads.count || process->has_lost_thread;
     for (size_t at = 0; !has_run && at < process->threads.count; at++)
         has_run = !process->threads.items[at]->quiet_ticks;
+    process->has_run = has_run;
     if (has_run)
         find_threads(family, process);
     for (size_t at = 0; at < process->threads.count; at++)
         if (process->has_lost_thread || !process->threads.items[at]->quiet_ticks)
             family_find_children(family, process->threads.items[at]);
+}
+
+/* The time of a process that has been reaped is now in its parent's count, where it must not be
+ * counted again. If its parent has just ended too, the first process may have adopted it. */
+static void close_account(family *family, followed_process *process)
+{
+    if (process->is_closed)
+        return;
+    followed_process *parent = family_find_process(family, process->account.identity.parent);
+    if (!parent && !process->is_adopted && !family->keeper)
+        parent = family->processes.items[0];
+    bool is_gone = !parent || parent == process || parent->is_closed;
+    cpu_account *heir = is_gone ? &family->departed : &parent->account;
+    heir->seen += cpu_account_total(&process->account);
+    family->has_lost_child |= !is_gone;
+    if (!is_gone && heir->identity.ignores_children)
+        family->careless = parent->id;
+    process->is_closed = true;
 }
 
 static void end_process(family *family, followed_process *process)
@@ -194,6 +216,9 @@ static void end_process(family *family, followed_process *process)
 static bool end_empty_processes(family *family)
 {
     size_t kept = 0, count = family->processes.count;
+    for (size_t at = count; at--;) /* children before their parents */
+        if (!family->processes.items[at]->threads.count)
+            close_account(family, family->processes.items[at]);
     for (size_t at = 0; at < count; at++) {
         followed_process *process = family->processes.items[at];
         family->processes.items[at] = NULL;
@@ -221,6 +246,63 @@ void family_update(family *family)
         find_offspring(family, family->processes.items[at]);
     if (end_empty_processes(family))
         index_again(family);
+}
+
+static bool read_account(family *family, followed_process *process)
+{
+    cpu_account *account = &process->account;
+    uint64_t faults = account->identity.child_faults;
+    if (process->is_closed || !cpu_account_read(account, process->id))
+        return false;
+    process->is_adopted = !family_find_process(family, account->identity.parent);
+    family->has_lost_child |= account->identity.child_faults != faults;
+    return true;
+}
+
+void family_read_accounts(family *family)
+{
+    for (size_t at = 0; at < family->processes.count; at++)
+        if (family->processes.items[at]->has_run)
+            read_account(family, family->processes.items[at]);
+}
+
+static uint64_t sum_accounts(const family *family)
+{
+    uint64_t sum = cpu_account_children(&family->departed);
+    for (size_t at = 0; at < family->processes.count; at++)
+        if (!family->processes.items[at]->is_closed)
+            sum += cpu_account_total(&family->processes.items[at]->account);
+    return sum;
+}
+
+/* Children are read first, so that one which is reaped meanwhile is not missed. */
+void family_start_counting(family *family)
+{
+    family_update(family);
+    for (size_t at = family->processes.count; at--;) {
+        followed_process *process = family->processes.items[at];
+        for (size_t each = 0; each < process->threads.count; each++)
+            process->threads.items[each]->weight.paid = process->threads.items[each]->schedule;
+        read_account(family, process);
+        process->account.seen = process->account.waited;
+    }
+    family->time_before = sum_accounts(family);
+    family->has_lost_child = false;
+}
+
+/* A child is checked after its parent is read, so that one which is reaped meanwhile counts once.
+ */
+uint64_t family_read_cpu_time(family *family)
+{
+    if (family->keeper)
+        cpu_account_read(&family->departed, family->keeper);
+    for (size_t at = 0; at < family->processes.count; at++)
+        read_account(family, family->processes.items[at]);
+    for (size_t at = family->processes.count; at--;)
+        if (kill((pid_t)family->processes.items[at]->id, 0) && errno == ESRCH)
+            close_account(family, family->processes.items[at]);
+    uint64_t sum = sum_accounts(family);
+    return sum > family->time_before ? sum - family->time_before : 0;
 }
 
 void family_release(family *family)

@@ -5,6 +5,7 @@
 #define JITLAMP_TOOLS_PROFILE_FAMILY_H
 
 #include "tools/process/live/probe.h"
+#include "tools/profile/cpu_account.h"
 #include "tools/profile/on_cpu.h"
 #include "tools/profile/sampled_program.h"
 #include "tools/profile/weights.h"
@@ -59,6 +60,10 @@ typedef struct followed_process {
     struct followed_process *helped; /* that parent, if it is followed */
     unsigned helper_count;
     bool has_lost_thread; /* at the last update */
+    bool has_run;         /* likewise */
+    cpu_account account;
+    bool is_closed;  /* its account has gone to its parent's */
+    bool is_adopted; /* by a process that is not followed */
 
     /* For the sampling of it. */
     sampled_program *program; /* NULL until a thread is to be sampled */
@@ -86,6 +91,13 @@ typedef struct family {
     size_t open_files;
     size_t most_open_files;
     bool is_out_of_memory;
+
+    /* Its children are the processes that have ended with no parent here: the keeper's, if there is
+     * one. */
+    cpu_account departed;
+    uint64_t time_before; /* the CPU time at family_start_counting */
+    bool has_lost_child;  /* a process has waited for a child, or a child has ended */
+    uint32_t careless;    /* a process that was seen to have a child, and ignores SIGCHLD; or 0 */
 } family;
 
 /* Follows a process. NULL if it is not to be followed, or memory has run out. */
@@ -97,6 +109,20 @@ void family_update(family *family);
 
 /* Finds the children of one thread now. */
 void family_find_children(family *family, const followed_thread *thread);
+
+/* What its processes have done before now is not to be counted. */
+void family_start_counting(family *family);
+
+/* Reads the accounts of the processes that had run at the last update. */
+void family_read_accounts(family *family);
+
+/* The CPU time of all the processes, those that have ended too, by the kernel's counts. */
+uint64_t family_read_cpu_time(family *family);
+
+static inline followed_process *family_find_process(const family *family, uint32_t id)
+{
+    return (followed_process *)map_get(&family->process_ids, id);
+}
 
 task_schedule followed_thread_read_schedule(followed_thread *thread);
 

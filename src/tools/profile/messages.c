@@ -27,7 +27,8 @@ void message_begin(message_writer *writer, message_type kind)
 void message_add_frame(message_writer *writer, const frame_description *frame)
 {
     const char *texts[] = {frame->function, frame->file, frame->module, frame->language};
-    frame_header header = {sizeof header, frame->line, frame->is_generated, frame->is_inlined};
+    frame_header header = {sizeof header,       frame->line,         frame->start_line,
+                           frame->start_column, frame->is_generated, frame->is_inlined};
     size_t start = writer->bytes.count;
     message_add(writer, &header, sizeof header);
     for (size_t at = 0; at < sizeof texts / sizeof *texts; at++)
@@ -100,6 +101,8 @@ frame_description message_read_frame(cursor frame)
     message_take_bytes(&frame, &header, sizeof header);
     frame_description read = {.function = message_take_text(&frame),
                               .line = header.line,
+                              .start_line = header.start_line,
+                              .start_column = header.start_column,
                               .is_generated = header.is_generated,
                               .is_inlined = header.is_inlined};
     read.file = message_take_text(&frame);

@@ -35,6 +35,8 @@ typedef struct sample_header {
 typedef struct frame_header {
     uint32_t size; /* with the texts */
     uint32_t line;
+    uint32_t start_line;
+    uint32_t start_column;
     uint32_t is_generated;
     uint32_t is_inlined;
 } frame_header;

@@ -143,6 +143,8 @@ static frame_description describe(const backtrace_frame *frame)
         .function = frame->method == UNWIND_SIGNAL ? "[signal handler called]" : source->function,
         .file = source->file,
         .line = source->line,
+        .start_line = frame->start.line,
+        .start_column = frame->start.column,
         .module = frame->file ? module_name(frame->file) : NULL,
         .language = frame->language,
         .is_generated = frame->is_generated,

@@ -281,6 +281,7 @@ static jitlamp_status conclude(receiver *receiver, jitlamp_error *error)
                     receiver->signalled_at
                         ? "the samples that were still waiting for debug info are left out"
                         : "the sampling process was killed, so the last samples are missing");
+    call_tree_rename_namesakes(receiver->tree);
     if (!result->command)
         check(receiver, (result->command = strdup("")));
     return receiver->is_out_of_memory || receiver->tree->is_out_of_memory ? FAIL_NO_MEMORY(error)

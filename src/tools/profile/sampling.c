@@ -16,14 +16,17 @@ enum {
     /* A thread that is on a CPU stops sooner than this one could sleep and be woken. */
     LONGEST_SPIN = 60 * MICROSECOND,
     TICKS_PER_REPEAT = 16,
+    LEAST_UNSAMPLED = 10 * MILLISECOND, /* the kernel's count for children is no finer */
     /* A thread that has run for this long with no sample is tried at ticks that are less likely to
      * give a true one. The second is for bursts that are too short to be seen in /proc. */
     PERIODS_UNTIL_LATE_TICKS = 2,
     PERIODS_UNTIL_ANY_TICK = 16
 };
 
-static sample_header header_of(const followed_thread *thread, profile_weight weight)
+static sample_header charge(sampling *sampling, const followed_thread *thread,
+                            profile_weight weight)
 {
+    sampling->given += weight.nanoseconds;
     return (sample_header){thread->process->id, thread->probe.task.thread, thread->slot, weight};
 }
 
@@ -44,8 +47,8 @@ static void add_sample(sampling *sampling, followed_thread *thread, profile_weig
         memcpy(process->name, name, sizeof process->name);
     if (program && program->language.thread_name)
         name = program->language.thread_name;
-    raw_sample sample = {header_of(thread, weight), process->name, *name ? name : process->name,
-                         stop};
+    raw_sample sample = {charge(sampling, thread, weight), process->name,
+                         *name ? name : process->name, stop};
     namer_add_sample(sampling->namer, &sample, program);
     thread->has_sample = true;
 }
@@ -62,7 +65,7 @@ static void add_repeat(sampling *sampling, followed_thread *thread)
 {
     if (thread->weight.owed.samples)
         namer_add_repeat(sampling->namer,
-                         header_of(thread, weight_take_wall_time(&thread->weight)));
+                         charge(sampling, thread, weight_take_wall_time(&thread->weight)));
 }
 
 /* No later sample will come, so what is owed goes to the last. */
@@ -77,7 +80,7 @@ static void settle(sampling *sampling, followed_thread *thread)
                               ? take_weight(sampling, thread)
                               : weight_take_last_cpu_time(&thread->weight, sampling->period);
     if (rest.nanoseconds && thread->has_sample)
-        namer_add_repeat(sampling->namer, header_of(thread, rest));
+        namer_add_repeat(sampling->namer, charge(sampling, thread, rest));
     else if (rest.nanoseconds)
         add_sample(sampling, thread, rest, NULL, NULL);
 }
@@ -206,7 +209,10 @@ static void serve_stop(sampling *sampling, tracee_stop *stop)
     followed_thread *thread = family_find_thread(&sampling->family, stop->thread);
     bool is_held = thread && followed_thread_is_held(thread);
     if (stop->kind == STOP_EXIT) {
-        sampling->has_keeper_ended |= stop->thread == sampling->family.keeper;
+        if (stop->thread == sampling->family.keeper) {
+            sampling->has_keeper_ended = true;
+            cpu_account_read(&sampling->family.departed, stop->thread);
+        }
         tracee_reap(stop->thread);
     } else if (!is_held || stop->kind == STOP_EXEC) {
         release_after_any_exec(stop);
@@ -314,6 +320,7 @@ static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
     thread->revision = thread->process->program->revision;
     thread->program_number = thread->process->program_number;
     probe->siblings = SIBLINGS_AT_RISK;
+    probe->may_leave_queue = thread->needs_stop;
     /* Opening a program takes long enough for the thread to have slept since. */
     probe->was_running = is_first && clock_now() - now < MILLISECOND &&
                          (thread->use == CPU_IN_USE || thread->use == CPU_TAKEN_BY_SAMPLER);
@@ -455,16 +462,32 @@ int64_t sampling_work(sampling *sampling)
     return next;
 }
 
-void sampling_finish(sampling *sampling)
+static void add_unsampled_time(sampling *sampling, uint64_t used)
 {
-    const family *family = &sampling->family;
+    if (used <= sampling->given + LEAST_UNSAMPLED)
+        return;
+    sample_header header = {.slot = sampling->family.slot_count,
+                            .weight.nanoseconds = used - sampling->given};
+    raw_sample sample = {header, CALL_TREE_UNSAMPLED, CALL_TREE_UNSAMPLED, NULL};
+    namer_add_sample(sampling->namer, &sample, NULL);
+}
+
+void sampling_finish(sampling *sampling, uint64_t interval)
+{
+    family *family = &sampling->family;
     walk_copies(sampling);
+    uint64_t used = 0;
+    if (!sampling->request->is_wall) {
+        used = family_read_cpu_time(family);
+        sampling_begin_tick(sampling, interval); /* for each thread's last count */
+    }
     for (size_t at = 0; at < family->processes.count; at++) {
         followed_process *process = family->processes.items[at];
         for (size_t each = 0; each < process->threads.count; each++)
             settle(sampling, process->threads.items[each]);
         retire_program(sampling, process);
     }
+    add_unsampled_time(sampling, used);
     sampling->namer = NULL;
 }
 

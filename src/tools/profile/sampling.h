@@ -18,6 +18,7 @@ typedef struct sampling {
     stack_copy copy;
     size_t held; /* threads that are traced */
     bool has_keeper_ended;
+    uint64_t given;          /* the time of all the samples */
     VECTOR(uint32_t) copied; /* the ids of the threads that wait for their walk */
 } sampling;
 
@@ -34,8 +35,9 @@ void sampling_begin_tick(sampling *sampling, uint64_t interval);
 /* Does all that can be done now. Returns the time at which a thread is next due, or INT64_MAX. */
 int64_t sampling_work(sampling *sampling);
 
-/* Gives the namer what is still owed, and all the programs. */
-void sampling_finish(sampling *sampling);
+/* Gives the namer what is still owed, the CPU time that no sample stands for, and all the programs.
+ * `interval` is the time since the last tick. */
+void sampling_finish(sampling *sampling, uint64_t interval);
 
 /* Lets go of the threads that have stopped. Returns whether one is still in a repair. */
 bool sampling_release_stopped(sampling *sampling);

@@ -3,12 +3,14 @@
 #include "base/status.h"
 #include "tools/process/live/refusal.h"
 #include "tools/profile/launch.h"
+#include "tools/profile/orphans.h"
 #include "tools/profile/sampling.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
+#include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
@@ -25,8 +27,10 @@ static const int64_t longest_stay = 60 * (int64_t)SECOND; /* for a thread that h
 typedef struct ticker {
     sampling sampling;
     int socket;
-    int stops;       /* a signalfd for SIGCHLD */
-    uint32_t target; /* 0 for a command */
+    int stops;             /* a signalfd for SIGCHLD */
+    uint32_t target;       /* 0 for a command */
+    orphan_search orphans; /* not for a command */
+    int64_t ticked_at;
     uint64_t random;
     run_summary summary;
 } ticker;
@@ -83,15 +87,22 @@ static bool has_target_ended(const ticker *ticker)
 {
     if (!ticker->target)
         return ticker->sampling.has_keeper_ended;
-    const followed_process *process =
-        (const followed_process *)map_get(&ticker->sampling.family.process_ids, ticker->target);
+    const followed_process *process = family_find_process(&ticker->sampling.family, ticker->target);
     return !process || process->has_exited;
+}
+
+/* This waits until a tick's samples have been taken, since it would move them. */
+static void end_tick(ticker *ticker)
+{
+    if (ticker->target)
+        orphan_search_continue(&ticker->orphans, &ticker->sampling.family);
+    family_read_accounts(&ticker->sampling.family);
 }
 
 static void tick_until_end(ticker *ticker)
 {
     sampling *sampling = &ticker->sampling;
-    int64_t start = clock_now(), last = start, next = start + draw_interval(ticker);
+    int64_t start = ticker->ticked_at = clock_now(), next = start + draw_interval(ticker);
     uint64_t duration = sampling->request->duration;
     int64_t end = duration && duration < (uint64_t)(INT64_MAX - start) ? start + (int64_t)duration
                                                                        : INT64_MAX;
@@ -99,12 +110,13 @@ static void tick_until_end(ticker *ticker)
         int64_t now = clock_now();
         if (now >= end)
             break;
-        if (now >= next) {
+        bool is_tick = now >= next;
+        if (is_tick) {
             wakeup_note(&sampling->wakeup);
             if (namer_hand_over(sampling->namer)) {
-                sampling_begin_tick(sampling, (uint64_t)(now - last));
+                sampling_begin_tick(sampling, (uint64_t)(now - ticker->ticked_at));
                 ticker->summary.ticks++;
-                last = now;
+                ticker->ticked_at = now;
             }
             /* Ticks that were missed are not made up for. */
             int64_t interval = draw_interval(ticker);
@@ -112,21 +124,12 @@ static void tick_until_end(ticker *ticker)
         }
         due = sampling_work(sampling);
         due = due < next ? due : next;
+        if (is_tick)
+            end_tick(ticker);
         if (has_target_ended(ticker) || sampling->family.is_out_of_memory)
             break;
     }
     ticker->summary.elapsed = (uint64_t)(clock_now() - start);
-}
-
-/* What its threads did before now is not to be counted. */
-static void start_counting(family *family)
-{
-    family_update(family);
-    for (size_t at = 0; at < family->processes.count; at++)
-        for (size_t each = 0; each < family->processes.items[at]->threads.count; each++) {
-            followed_thread *thread = family->processes.items[at]->threads.items[each];
-            thread->weight.paid = thread->schedule;
-        }
 }
 
 static jitlamp_status attach(ticker *ticker, uint32_t id, jitlamp_error *error)
@@ -147,7 +150,8 @@ static jitlamp_status attach(ticker *ticker, uint32_t id, jitlamp_error *error)
     process->is_helper = false;
     namer_add_text(sampling->namer, MESSAGE_START, process->program->process.command);
     sampled_program_warm_up(process->program);
-    start_counting(&sampling->family);
+    ticker->orphans = orphan_search_begin(id);
+    family_start_counting(&sampling->family);
     return JITLAMP_OK;
 }
 
@@ -157,6 +161,29 @@ static void warn_if_children_are_hidden(namer *namer)
         namer_add_text(namer, MESSAGE_WARNING,
                        "this kernel was built without CONFIG_PROC_CHILDREN, so no child process "
                        "can be found and sampled");
+}
+
+/* A family in which no child has ended has left no orphan. */
+static void warn_of_uncounted_time(const ticker *ticker)
+{
+    const family *family = &ticker->sampling.family;
+    char message[256];
+    if (ticker->orphans.doubtful && family->has_lost_child) {
+        snprintf(
+            message, sizeof message,
+            "process %u (%s) may be an orphan of the target, but neither it nor any others like "
+            "it are counted; `jitlamp profile -- COMMAND` follows all orphans",
+            ticker->orphans.doubtful, ticker->orphans.doubtful_name);
+        namer_add_text(ticker->sampling.namer, MESSAGE_WARNING, message);
+    }
+    if (family->careless && !ticker->sampling.request->is_wall) {
+        snprintf(
+            message, sizeof message,
+            "process %u ignores SIGCHLD, so the kernel does not add up its children's time, and "
+            "those that live for less than a tick may count for too little",
+            family->careless);
+        namer_add_text(ticker->sampling.namer, MESSAGE_WARNING, message);
+    }
 }
 
 /* The tracer's end would let go of any thread, but would not repair its call. */
@@ -188,7 +215,8 @@ static void sample(ticker *ticker, pid_t keeper, pid_t command, uint32_t profile
         tick_until_end(ticker);
     if (sampling->family.is_out_of_memory)
         (void)FAIL_NO_MEMORY(failure);
-    sampling_finish(sampling);
+    warn_of_uncounted_time(ticker);
+    sampling_finish(sampling, (uint64_t)(clock_now() - ticker->ticked_at));
     await_stops(ticker, clock_now() + WAIT_FOR_LAST_STOPS, false);
     ticker->summary.is_staying = sampling->held;
     namer_finish(namer, ticker->summary);

@@ -20,6 +20,7 @@ static backtrace_frame take_language_frame(backtrace *backtrace, const native_fr
             (frame.is_generated || !frame.file) && !(own->flags & LANGUAGE_FRAME_IS_INTERPRETED);
     }
     frame.source = &own->source;
+    frame.start = own->start;
     frame.language = own->language;
     frame.is_approximate = own->flags & LANGUAGE_FRAME_IS_APPROXIMATE;
     return frame;

@@ -35,7 +35,7 @@ typedef VECTOR(uint32_t) numbers;
 
 static uint32_t read_frame(call_tree *tree)
 {
-    frame_description frame;
+    frame_description frame = {0};
     frame.function = read_text();
     frame.file = read_text();
     frame.line = (uint32_t)read_number();

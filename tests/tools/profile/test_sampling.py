@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -58,13 +59,64 @@ def test_threads_that_wake_each_other_are_sampled_where_they_run(pick):
     assert 0.85 < found.report["time"] / 800e6 < 1.15
 
 
-def test_short_children_count_for_no_more_than_they_ran():
+def test_short_children_count_for_what_they_ran():
     """On one CPU, each is found waiting for it more often than running."""
     script = "for job in 1 2 3 4; do for i in {1..250}; do /bin/true; done & done; wait; times"
     cpu = max(os.sched_getaffinity(0))
     found = profile(*FAST, "--", "taskset", "-c", cpu, "bash", "-c", script)
     truth = 1e9 * sum(map(float, re.findall(r"m([\d.]+)s", found.output)))
-    assert 0.2 < found.report["time"] / truth < 1.3
+    assert 0.9 < found.report["time"] / truth < 1.3
+
+
+def test_time_that_no_tick_finds_is_shown():
+    """The program ends long before the first tick, and its time is all its child's."""
+    found = profile("--rate", 1, "--", "sh", "-c", '"$0" turns 50; :', WORK)
+    assert found.report["time"] > 30e6
+
+
+def profile_line(line, rate, **options):
+    """Profiles a shell with -p while it runs one line, and until all that this starts has ended.
+    The shell has had children before. It is busy at first, to show when sampling has begun."""
+    script = '''"$0" turns 300; echo ready; until read -rt 0; do :; done; read -r line; times
+                : "$(eval "$line")"; times; read -r || :'''
+    with Target("bash", "-c", script, WORK, **options) as target:
+        def read_time():
+            times = re.findall(r"m([\d.]+)s", target.read_line() + target.read_line())
+            return 1e9 * sum(map(float, times[2:]))
+
+        profiler = Profiler("--rate", rate, "-p", target.pid)
+        await_samples(target.pid, 2)
+        print(line, file=target.process.stdin, flush=True)
+        children = -read_time() + read_time()
+        profiler.process.send_signal(signal.SIGINT)
+        found = profiler.finish()
+        target.finish()
+    shell = sum(row["time"] for row in found.report["threads"] if row["id"] == target.pid)
+    return found, children, found.report["time"] - shell
+
+
+def test_short_children_of_a_running_process_count_from_the_start_of_the_run():
+    _, truth, counted = profile_line('for i in {1..50}; do "$0" turns 4; done', 199)
+    assert truth - 60e6 < counted < truth + 250e6
+
+
+def test_an_orphan_of_a_running_process_is_found_by_its_group():
+    found, _, _ = profile_line('( ("$0" light 800 &) & )', 99, preexec_fn=os.setpgrp)
+    assert found.within("light") > 100e3
+
+
+def test_an_orphan_that_leaves_its_session_is_counted_or_named():
+    found, _, _ = profile_line('setsid -f "$0" light 800', 99)
+    assert found.within("light") or any("may be an orphan" in warning
+                                        for warning in found.report["warnings"])
+
+
+def test_children_that_the_kernel_does_not_count_have_a_warning():
+    script = """import signal, subprocess, sys
+signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+subprocess.run([sys.argv[1], "turns", "100"])"""
+    found = profile(*FAST, "--", sys.executable, "-c", script, WORK)
+    assert any("ignores SIGCHLD" in warning for warning in found.report["warnings"])
 
 
 def test_a_rate_that_cannot_be_kept_and_a_deep_stack():

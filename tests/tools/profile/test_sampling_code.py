@@ -1,7 +1,10 @@
 """Samples of real runtimes, and of code that is replaced while it is sampled."""
+import sys
+
 import pytest
 
 from support import run
+from tools.profile import namesakes
 from tools.profile.samples import PROGRAMS, REPLACING, WORK, profile, split_commands
 
 FAST = ("--rate", 499)
@@ -22,6 +25,19 @@ def test_runtimes(commands, runtime):
     assert {row["language"] for row in found.report["functions"]
             if "heavy" in row["function"]} == {LANGUAGES[runtime]}
     assert sum(stop["time"] for stop in found.report["cut_short"]) < 0.1 * found.report["time"]
+
+
+def test_anonymous_functions_have_a_row_each(tmp_path):
+    namesakes.check_javascript(tmp_path, "node")
+
+
+@pytest.mark.parametrize("case", [
+    ([sys.executable, "a.py"], "a.py", namesakes.PYTHON, "work:3", "work:6"),
+    (["lua5.4", "a.lua"], "a.lua", namesakes.LUA, "work:1", "work:2"),
+    (["java", "-XX:+UseSerialGC", "-XX:-Inline", "Twins"], "Twins.java", namesakes.JAVA,
+     "Twins.work:3", "Twins.work:4")], ids=lambda case: case[1])
+def test_functions_that_share_a_name_have_a_row_each(case, tmp_path):
+    namesakes.check(tmp_path, *case)
 
 
 def test_a_stripped_interpreters_time_is_that_of_the_function_that_it_runs():

@@ -43,7 +43,8 @@ function listThreads() {
   };
   addChoice("All threads", findings.threads);
   for (const thread of findings.threads) {
-    const label = `${thread.process_name ?? ""} (${thread.process ?? "later processes"})`;
+    const label = thread.process === null && !thread.samples ? thread.process_name
+      : `${thread.process_name ?? ""} (${thread.process ?? "later processes"})`;
     if (!processes.has(label)) processes.set(label, []);
     processes.get(label).push(thread);
   }

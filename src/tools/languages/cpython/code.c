@@ -114,30 +114,32 @@ static uint32_t find_line(cursor table, int64_t line, int64_t instruction)
     return line > 0 && line <= INT32_MAX ? (uint32_t)line : 0;
 }
 
-static uint32_t line_at(const python_runtime *python, process *process, code_position position)
+static uint32_t line_at(const python_runtime *python, process *process, code_position position,
+                        uint32_t first_line)
 {
     jitlamp_range table = line_table_of(python, process, position.code);
-    uint64_t first_line =
-        read_number(process, PYTHON_FIELD(python, position.code, CODE_FIRST_LINE), 4);
     void *room = position.instruction >= -1 ? malloc(table.length + 1) : NULL;
     if (position.instruction < -1 || !process_allocated(process, room))
         return 0;
     uint32_t line = find_line(process_read_some(process, table.start, room, table.length),
-                              (int64_t)first_line, position.instruction);
+                              first_line, position.instruction);
     free(room);
     return line;
 }
 
 bool python_describe(python_runtime *python, process *process, code_position position,
-                     jitlamp_source_frame *source)
+                     language_call *call)
 {
-    *source = (jitlamp_source_frame){0};
+    jitlamp_source_frame *source = &call->source;
+    *call = (language_call){0};
     if (!is_code(python, process, position.code))
         return true;
     uint64_t name = PYTHON_POINTER(python, process, position.code, CODE_NAME);
     uint64_t file = PYTHON_POINTER(python, process, position.code, CODE_FILE);
     source->function = read_string(python, process, name);
     source->file = read_string(python, process, file);
-    source->line = line_at(python, process, position);
+    call->start.line =
+        (uint32_t)read_number(process, PYTHON_FIELD(python, position.code, CODE_FIRST_LINE), 4);
+    source->line = line_at(python, process, position, call->start.line);
     return name != file || !source->function || strcmp(source->function, "__init__") != 0;
 }

@@ -3,6 +3,7 @@
 #define JITLAMP_TOOLS_LANGUAGES_CPYTHON_CODE_H
 
 #include "tools/languages/cpython/threads.h"
+#include "tools/languages/reader.h"
 
 /* A frame's code object, and the index of the instruction that it is at: -1 before the first. */
 typedef struct code_position {
@@ -17,6 +18,6 @@ void python_hold_code(const python_runtime *python, process *process, uint64_t c
 
 /* What cannot be checked is unknown. False for the interpreter's own stub after an __init__. */
 bool python_describe(python_runtime *python, process *process, code_position position,
-                     jitlamp_source_frame *source);
+                     language_call *call);
 
 #endif

@@ -16,7 +16,7 @@ typedef struct holding {
 } holding;
 
 typedef struct description {
-    jitlamp_source_frame source;
+    language_call call;
     bool is_shown;
 } description;
 
@@ -79,12 +79,12 @@ static void add_frame(language_walk *walk, uint64_t frame)
         if (!process_allocated(process,
                                found && map_put(&own->descriptions, key, (uintptr_t)found)))
             return;
-        found->is_shown = python_describe(walk->runtime, process, position, &found->source);
+        found->is_shown = python_describe(walk->runtime, process, position, &found->call);
     }
-    if (!found->source.function)
+    if (!found->call.source.function)
         language_stop(walk, "the code of one is damaged");
     if (found->is_shown)
-        language_add_frame(walk, walk->native->frames.count, found->source, 0);
+        language_add_frame(walk, walk->native->frames.count, found->call, 0);
 }
 
 /* The native frame whose variables hold an address, from `first` on. Past the last if there is

@@ -166,14 +166,15 @@ static uint32_t line_of(const jvm *jvm, const java_method *method, uint32_t want
     return 0;
 }
 
-jitlamp_source_frame method_describe(const jvm *jvm, const java_method *method, uint32_t index)
+language_call method_describe(const jvm *jvm, const java_method *method, uint32_t index)
 {
     char text[LONGEST_LANGUAGE_TEXT];
     const char *function = function_of(jvm, method);
     if (!function)
-        return (jitlamp_source_frame){0};
-    return (jitlamp_source_frame){
+        return (language_call){0};
+    jitlamp_source_frame source = {
         .function = function,
         .file = keep(jvm, text, append_symbol(jvm, text, file_of(jvm, method))),
         .line = line_of(jvm, method, index)};
+    return (language_call){source, {.line = line_of(jvm, method, 0)}};
 }

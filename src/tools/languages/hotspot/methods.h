@@ -3,8 +3,7 @@
 #define JITLAMP_TOOLS_LANGUAGES_HOTSPOT_METHODS_H
 
 #include "tools/languages/hotspot/jvm.h"
-
-#include <jitlamp/symbolize.h>
+#include "tools/languages/reader.h"
 
 typedef struct java_method {
     uint64_t address;
@@ -26,6 +25,6 @@ bool method_is_hidden(const jvm *jvm, const java_method *method);
 void method_hold(const jvm *jvm, const java_method *method);
 
 /* At the bytecode with this index. What cannot be read is unknown. */
-jitlamp_source_frame method_describe(const jvm *jvm, const java_method *method, uint32_t index);
+language_call method_describe(const jvm *jvm, const java_method *method, uint32_t index);
 
 #endif

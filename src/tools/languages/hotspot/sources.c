@@ -4,9 +4,9 @@
 #include "tools/languages/hotspot/lookahead.h"
 #include "tools/languages/hotspot/sites.h"
 
-static void add(language_walk *walk, jitlamp_source_frame source, unsigned flags)
+static void add(language_walk *walk, language_call call, unsigned flags)
 {
-    language_add_frame(walk, walk->native->frames.count, source, flags | LANGUAGE_FRAME_IS_NATIVE);
+    language_add_frame(walk, walk->native->frames.count, call, flags | LANGUAGE_FRAME_IS_NATIVE);
 }
 
 static const char *copy_for_look(language_walk *walk, const char *text)
@@ -21,13 +21,12 @@ static void add_method(language_walk *walk, const java_method *method, uint32_t 
                        unsigned flags)
 {
     const jvm *jvm = walk->runtime;
-    jitlamp_source_frame source =
-        method ? method_describe(jvm, method, index) : (jitlamp_source_frame){0};
-    if (!source.function)
+    language_call call = method ? method_describe(jvm, method, index) : (language_call){0};
+    if (!call.source.function)
         language_stop(walk, "the method of one is damaged, or has been unloaded");
     else if (method_is_hidden(jvm, method))
         flags |= LANGUAGE_FRAME_IS_STUB;
-    add(walk, source, flags);
+    add(walk, call, flags);
 }
 
 static void add_interpreted(language_walk *walk, const java_frame *frame)
@@ -79,7 +78,7 @@ static void add_compiled(language_walk *walk, const java_frame *frame)
         jitlamp_source_frame source = site->frames[at].source;
         source.function = copy_for_look(walk, source.function);
         source.file = copy_for_look(walk, source.file);
-        add(walk, source, site->frames[at].flags);
+        add(walk, (language_call){source, site->frames[at].start}, site->frames[at].flags);
     }
     if (site)
         return;
@@ -114,7 +113,7 @@ void java_frame_add(language_walk *walk, const java_frame *frame, bool is_native
     else if (frame->kind == FRAME_COMPILED)
         add_compiled(walk, frame);
     else
-        add(walk, (jitlamp_source_frame){.function = copy_for_look(walk, *name ? name : NULL)},
+        add(walk, (language_call){.source.function = copy_for_look(walk, *name ? name : NULL)},
             LANGUAGE_FRAME_IS_STUB);
     if (!is_native)
         detach_from_native(walk->stack, first);

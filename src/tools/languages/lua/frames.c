@@ -130,8 +130,7 @@ static const char *name_by_location(process *process, const lua_location *locati
                                    location->first_line);
 }
 
-static jitlamp_source_frame describe(lua_reading *reading, const lua_frame *frame,
-                                     const lua_frame *caller)
+static language_call describe(lua_reading *reading, const lua_frame *frame, const lua_frame *caller)
 {
     const lua_dialect *dialect = reading->dialect;
     jitlamp_source_frame source = {.is_inlined = frame->is_inlined};
@@ -142,19 +141,19 @@ static jitlamp_source_frame describe(lua_reading *reading, const lua_frame *fram
             read_bytes(reading, dialect->name(reading, frame, caller), LONGEST_LANGUAGE_TEXT);
     if (!frame->prototype) {
         source.file = "[C]";
-        return source;
+        return (language_call){.source = source};
     }
     lua_location location = dialect->locate(reading, frame);
     source.file = read_file_name(reading, &location);
     source.line = location.line;
     if (reading->walk && !(source.function && *source.function))
         source.function = name_by_location(reading->process, &location, source.file);
-    return source;
+    return (language_call){source,
+                           {.line = location.first_line > 0 ? (uint32_t)location.first_line : 0}};
 }
 
 /* A deep stack has few different frames. */
-static jitlamp_source_frame recall(lua_reading *reading, const lua_frame *frame,
-                                   const lua_frame *caller)
+static language_call recall(lua_reading *reading, const lua_frame *frame, const lua_frame *caller)
 {
     uint64_t hash = hash_mix(frame->prototype + (uint64_t)frame->position,
                              caller->prototype + (uint64_t)caller->position);
@@ -162,19 +161,19 @@ static jitlamp_source_frame recall(lua_reading *reading, const lua_frame *frame,
     if (!recent->is_used || memcmp(&recent->frame, frame, sizeof *frame) != 0 ||
         memcmp(&recent->caller, caller, sizeof *caller) != 0)
         *recent = (struct recent_frame){*frame, *caller, true, describe(reading, frame, caller)};
-    return recent->source;
+    return recent->call;
 }
 
 void lua_add_frame(lua_reading *reading, const lua_frame *frame, const lua_frame *caller,
                    size_t native, unsigned flags)
 {
-    jitlamp_source_frame source = {0};
+    language_call call = {0};
     if (frame->is_damaged)
         lua_stop(reading, "the function of one is damaged");
     else
-        source = recall(reading, frame, caller);
-    if (reading->walk && (source.function || frame->is_damaged))
-        language_add_frame(reading->walk, native, source, flags);
+        call = recall(reading, frame, caller);
+    if (reading->walk && (call.source.function || frame->is_damaged))
+        language_add_frame(reading->walk, native, call, flags);
 }
 
 void lua_stop(lua_reading *reading, const char *why)

@@ -77,7 +77,7 @@ struct lua_reading {
         lua_frame frame;
         lua_frame caller;
         bool is_used;
-        jitlamp_source_frame source;
+        language_call call;
     } recent[RECENT_FRAME_COUNT];
 };
 

@@ -93,7 +93,7 @@ static const char *find_name(v8_descriptions *known, const v8_heap *heap, uint64
     return name;
 }
 
-static jitlamp_source_frame describe_call(v8_descriptions *known, const v8_heap *heap, v8_call call)
+static language_call describe_call(v8_descriptions *known, const v8_heap *heap, v8_call call)
 {
     uint64_t object = v8_script_of(heap, call.shared);
     v8_script script = object ? find_script(known, heap, object) : (v8_script){0};
@@ -102,7 +102,10 @@ static jitlamp_source_frame describe_call(v8_descriptions *known, const v8_heap 
                                                   : find_name(known, heap, call.shared, &script),
                                   .file = script.name && *script.name ? script.name : NULL};
     v8_script_locate(&script, call.position, &frame);
-    return frame;
+    jitlamp_source_frame start = {0};
+    if (frame.line)
+        v8_script_locate(&script, v8_start_of(heap, call.shared), &start);
+    return (language_call){frame, {start.line, start.column}};
 }
 
 /* A frame with a line has a script that is remembered, and so is that script's name. */
@@ -111,7 +114,8 @@ static void remember(v8_descriptions *known, process *process, const v8_descript
 {
     v8_description *kept = keep(known, process, made, size);
     for (size_t at = 0; kept && at < kept->count; at++)
-        kept->frames[at].function = keep_text(known, process, kept->frames[at].function);
+        kept->calls[at].source.function =
+            keep_text(known, process, kept->calls[at].source.function);
     process_allocated(process, kept && map_put(&known->sites, key, (uintptr_t)kept));
 }
 
@@ -119,15 +123,15 @@ const v8_description *v8_describe(v8_descriptions *known, const v8_heap *heap,
                                   const v8_calls *calls, uint64_t key)
 {
     process *process = heap->process;
-    size_t size = sizeof(v8_description) + calls->count * sizeof(jitlamp_source_frame);
+    size_t size = sizeof(v8_description) + calls->count * sizeof(language_call);
     v8_description *made = arena_allocate(&process->look_arena, size);
     if (!process_allocated(process, made))
         return NULL;
     *made = (v8_description){calls->count, calls->is_approximate, calls->is_partial};
     bool is_whole = !calls->is_partial;
     for (size_t at = 0; at < calls->count; at++) {
-        jitlamp_source_frame *frame = &made->frames[at];
-        *frame = describe_call(known, heap, calls->items[at]);
+        made->calls[at] = describe_call(known, heap, calls->items[at]);
+        jitlamp_source_frame *frame = &made->calls[at].source;
         frame->is_inlined = at + 1 < calls->count;
         is_whole &= frame->function &&
                     (frame->line || v8_builtin_id_of(heap, calls->items[at].shared) >= 0);
@@ -152,14 +156,15 @@ void v8_description_show(const v8_description *description, const v8_heap *heap,
     if (description->is_partial) {
         language_stop(walk, "the record of what one has inlined cannot be read");
         language_add_frame(walk, walk->native->frames.count,
-                           (jitlamp_source_frame){.is_inlined = true}, flags);
+                           (language_call){.source.is_inlined = true}, flags);
     }
     for (size_t at = 0; at < description->count; at++) {
-        jitlamp_source_frame frame = description->frames[at];
+        jitlamp_source_frame frame = description->calls[at].source;
         const char *own =
             frame.is_inlined ? NULL : v8_string_text(heap, v8_closure_name(heap, closure));
         frame.function = own ? own : copy_for_look(walk->process, frame.function);
         frame.file = copy_for_look(walk->process, frame.file);
-        language_add_frame(walk, walk->native->frames.count, frame, flags);
+        language_add_frame(walk, walk->native->frames.count,
+                           (language_call){frame, description->calls[at].start}, flags);
     }
 }

@@ -12,7 +12,7 @@ typedef struct v8_description {
     size_t count;
     bool is_approximate;
     bool is_partial;
-    jitlamp_source_frame frames[]; /* innermost first */
+    language_call calls[]; /* innermost first */
 } v8_description;
 
 /* All zeros to begin. */

@@ -82,12 +82,17 @@ uint32_t v8_literal_id(const v8_heap *heap, uint64_t shared)
 }
 
 /* A function's scope has the names and the properties of its variables, then its own name and a
- * slot, and then the inferred name. */
-static uint64_t name_in_scope(const v8_heap *heap, uint64_t scope)
+ * slot, and then the inferred name. This gives the index of the word with its own name. */
+static uint64_t name_index_in(const v8_heap *heap, uint64_t scope)
 {
     uint64_t locals = (uint32_t)v8_smi(v8_word(heap, scope, SCOPE_LOCAL_COUNT));
-    uint64_t index = 1 + v8_value(heap, V8_SCOPE_FIRST_VARIABLE_INDEX) +
-                     (locals < FEWEST_HASHED_LOCALS ? locals : 1) + locals;
+    return 1 + v8_value(heap, V8_SCOPE_FIRST_VARIABLE_INDEX) +
+           (locals < FEWEST_HASHED_LOCALS ? locals : 1) + locals;
+}
+
+static uint64_t name_in_scope(const v8_heap *heap, uint64_t scope)
+{
+    uint64_t index = name_index_in(heap, scope);
     uint64_t name = v8_word(heap, scope, index * V8_WORD);
     if (name && !v8_string_equals(heap, name, ""))
         return name;
@@ -103,6 +108,22 @@ uint64_t v8_shared_name(const v8_heap *heap, uint64_t shared)
     if (!scope)
         return name;
     return v8_literal_id(heap, shared) ? name_in_scope(heap, scope) : 0;
+}
+
+/* Newer versions keep the start between the count of variables and the first of them, and older
+ * ones after the inferred name. */
+int32_t v8_start_of(const v8_heap *heap, uint64_t shared)
+{
+    if (!v8_literal_id(heap, shared))
+        return 0;
+    uint64_t scope = v8_expect(heap, v8_field(heap, shared, V8_SHARED_NAME), V8_TYPE_SCOPE);
+    if (!scope)
+        return -1;
+    uint64_t offset = SCOPE_LOCAL_COUNT + V8_WORD;
+    if (offset == (1 + (uint64_t)v8_value(heap, V8_SCOPE_FIRST_VARIABLE_INDEX)) * V8_WORD)
+        offset = (name_index_in(heap, scope) + 3) * V8_WORD;
+    uint64_t word = v8_word(heap, scope, offset);
+    return v8_is_smi(word) ? v8_smi(word) : -1;
 }
 
 /* The kinds for an instance's fields are followed by as many for static ones. */

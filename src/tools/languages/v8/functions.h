@@ -28,6 +28,9 @@ int32_t v8_builtin_id_of(const v8_heap *heap, uint64_t shared);
 uint64_t v8_shared_name(const v8_heap *heap, uint64_t shared);
 uint64_t v8_closure_name(const v8_heap *heap, v8_object closure);
 
+/* The position in its script at which a function that has been compiled begins, or -1. */
+int32_t v8_start_of(const v8_heap *heap, uint64_t shared);
+
 /* What the code that initialises the fields of a class is called. NULL for any other function. */
 const char *v8_initializer_name(const v8_heap *heap, uint64_t shared);
 

@@ -43,7 +43,7 @@ static void show_stub(const visit *visit)
         name = process_format_for_look(walk->process, "Builtins_%s", place->builtin->name);
     if (place->builtin || place->code.kind)
         language_add_frame(walk, walk->native->frames.count,
-                           (jitlamp_source_frame){.function = name},
+                           (language_call){.source.function = name},
                            LANGUAGE_FRAME_IS_NATIVE | LANGUAGE_FRAME_IS_STUB);
 }
 
@@ -257,7 +257,7 @@ static void show_damaged(const visit *visit)
 {
     language_walk *walk = visit->walk;
     language_stop(walk, "the function of one is damaged, or was being moved");
-    language_add_frame(walk, walk->native->frames.count, (jitlamp_source_frame){0},
+    language_add_frame(walk, walk->native->frames.count, (language_call){0},
                        LANGUAGE_FRAME_IS_NATIVE);
 }
 

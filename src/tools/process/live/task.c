@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -14,8 +15,15 @@ enum {
     PF_IO_WORKER = 0x10,
     PF_FORKNOEXEC = 0x40,
     PF_KTHREAD = 0x200000,
+    PARENT_FIELD = 4,
+    GROUP_FIELD = 5,
+    SESSION_FIELD = 6,
     FLAGS_FIELD = 9,
+    CHILD_FAULTS_FIELD = 11,
+    CHILD_USER_FIELD = 16,
+    CHILD_SYSTEM_FIELD = 17,
     START_FIELD = 22,
+    IGNORED_FIELD = 33,
     EXIT_SIGNAL_FIELD = 38
 };
 
@@ -43,12 +51,11 @@ ssize_t task_read(task task, const char *name, char *room, size_t size)
 }
 
 /* The name is the second field, and may hold any character. */
-static uint64_t field_after_name(const char *name_end, unsigned field)
+static void read_fields(const char *name_end, uint64_t fields[EXIT_SIGNAL_FIELD + 1])
 {
     const char *at = name_end;
-    for (unsigned passed = 2; at && passed < field; passed++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
+    for (unsigned field = 3; field <= EXIT_SIGNAL_FIELD && (at = strchr(at + 1, ' ')); field++)
+        fields[field] = strtoull(at, NULL, 10);
 }
 
 bool task_read_identity(task task, task_identity *identity)
@@ -58,14 +65,23 @@ bool task_read_identity(task task, task_identity *identity)
     const char *start = strchr(line, '('), *end = strrchr(line, ')');
     if (!start || !end)
         return false;
-    uint64_t flags = field_after_name(end, FLAGS_FIELD);
-    *identity = (task_identity){.state = end[2],
-                                .is_kernel_thread = flags & PF_KTHREAD,
-                                .is_kernel_worker = flags & PF_IO_WORKER,
-                                .is_exiting = flags & PF_EXITING,
-                                .is_fork = flags & PF_FORKNOEXEC,
-                                .exit_signal = (int)field_after_name(end, EXIT_SIGNAL_FIELD),
-                                .start_ticks = field_after_name(end, START_FIELD)};
+    uint64_t fields[EXIT_SIGNAL_FIELD + 1] = {0};
+    read_fields(end, fields);
+    uint64_t flags = fields[FLAGS_FIELD];
+    *identity =
+        (task_identity){.state = end[2],
+                        .is_kernel_thread = flags & PF_KTHREAD,
+                        .is_kernel_worker = flags & PF_IO_WORKER,
+                        .is_exiting = flags & PF_EXITING,
+                        .is_fork = flags & PF_FORKNOEXEC,
+                        .exit_signal = (int)fields[EXIT_SIGNAL_FIELD],
+                        .start_ticks = fields[START_FIELD],
+                        .parent = (uint32_t)fields[PARENT_FIELD],
+                        .group = (uint32_t)fields[GROUP_FIELD],
+                        .session = (uint32_t)fields[SESSION_FIELD],
+                        .ignores_children = fields[IGNORED_FIELD] >> (SIGCHLD - 1) & 1,
+                        .child_ticks = fields[CHILD_USER_FIELD] + fields[CHILD_SYSTEM_FIELD],
+                        .child_faults = fields[CHILD_FAULTS_FIELD]};
     size_t length = (size_t)(end - start - 1);
     memcpy(identity->name, start + 1, length < THREAD_NAME_BYTES ? length : THREAD_NAME_BYTES - 1);
     return true;

@@ -22,6 +22,15 @@ typedef struct task_identity {
     bool is_fork;         /* it has not called exec since it was made */
     int exit_signal;      /* that its parent will get; 0 for none, and -1 for a later thread */
     uint64_t start_ticks; /* since the boot */
+
+    /* Of its process. */
+    uint32_t parent;
+    uint32_t group;
+    uint32_t session;
+    bool ignores_children; /* so the kernel reaps them, and does not add up their time */
+    /* The CPU time and the page faults of the children that it has waited for, and of theirs. */
+    uint64_t child_ticks;
+    uint64_t child_faults;
 } task_identity;
 
 /* From `status`. In a set of signals, bit 0 is signal 1. */
