@@ -21,7 +21,9 @@ label *labels_find(const labels *labels, const void *object)
 
 static bool grow(labels *old)
 {
-    labels larger = {.capacity = old->capacity ? 2 * old->capacity : 1024, .count = old->count};
+    labels larger = {.capacity = old->capacity ? 2 * old->capacity : 1024,
+                     .count = old->count,
+                     .omits_data = old->omits_data};
     larger.slots = calloc(larger.capacity, sizeof *larger.slots);
     if (!larger.slots)
         return false;

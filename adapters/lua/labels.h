@@ -7,7 +7,8 @@
 typedef struct label {
     const void *object;
     const char *name;
-    uint8_t rank; /* of the name: a higher one replaces it */
+    uint8_t rank;           /* of the name: a higher one replaces it */
+    bool are_methods_noted; /* of a module or a class */
     /* For a metatable. */
     bool is_read;
     bool is_for_userdata;
@@ -22,6 +23,7 @@ typedef struct labels {
     label *slots;
     size_t capacity;
     size_t count;
+    bool omits_data; /* no name may come from a string that may be data */
     bool lacks_memory;
 } labels;
 

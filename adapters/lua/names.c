@@ -63,13 +63,6 @@ static const char *table_name(const labels *labels, const void *table, name_room
     return room->bytes;
 }
 
-const char *source_file_of(const void *prototype)
-{
-    const void *string = prototype_chunk(prototype);
-    const char *chunk = string ? string_text(string).bytes : "";
-    return chunk[0] == '@' || chunk[0] == '=' ? chunk + 1 : NULL;
-}
-
 const void *defining_prototype(const vm *vm, const void *object)
 {
     if (object_kind_of(object) == OBJECT_THREAD && object != vm_main_thread(vm))
@@ -77,9 +70,10 @@ const void *defining_prototype(const vm *vm, const void *object)
     return object && object_kind_of(object) == OBJECT_FUNCTION ? function_prototype(object) : NULL;
 }
 
-static const char *with_source_location(const char *name, const void *prototype, name_room *room)
+static const char *with_source_location(const labels *labels, const char *name,
+                                        const void *prototype, name_room *room)
 {
-    const char *chunk = source_file_of(prototype);
+    const char *chunk = source_file_of(prototype, labels->omits_data);
     if (!chunk)
         chunk = prototype_chunk(prototype) ? "(string)" : "?";
     size_t length = strlen(chunk), most = sizeof room->bytes - 100;
@@ -92,7 +86,7 @@ static const char *with_source_location(const char *name, const void *prototype,
 static const char *prototype_name(const labels *labels, const void *prototype, name_room *room)
 {
     const char *name = label_name(labels, prototype);
-    return with_source_location(name ? name : "function", prototype, room);
+    return with_source_location(labels, name ? name : "function", prototype, room);
 }
 
 static const char *function_name(const labels *labels, const void *function, name_room *room)
@@ -103,10 +97,44 @@ static const char *function_name(const labels *labels, const void *function, nam
     return name ? name : "C function";
 }
 
-static const char *thread_name(const vm *vm, const void *thread, name_room *room)
+static const char *thread_name(const vm *vm, const labels *labels, const void *thread,
+                               name_room *room)
 {
     const void *prototype = defining_prototype(vm, thread);
-    return prototype ? with_source_location("coroutine", prototype, room) : "coroutine";
+    return prototype ? with_source_location(labels, "coroutine", prototype, room) : "coroutine";
+}
+
+/* The tag after the first `struct`, `union` or `enum` in the text; or NULL. */
+static const char *next_tag(const char *text)
+{
+    static const char *const words[] = {"struct ", "union ", "enum "};
+    for (; *text; text++)
+        for (size_t index = 0; index < sizeof words / sizeof *words; index++)
+            if (*text == *words[index] && !strncmp(text, words[index], strlen(words[index])))
+                return text + strlen(words[index]);
+    return NULL;
+}
+
+/* A tag is only a part of a string, so its label is under a hash, which is odd and so no object. */
+static const void *key_of_tag(const char *tag)
+{
+    uintptr_t hash = 0;
+    for (size_t at = 0, length = strspn(tag, IDENTIFIER_CHARACTERS); at < length; at++)
+        hash = (hash ^ (unsigned char)tag[at]) * 0x100000001b3U;
+    return (const void *)(hash << 1 | 1);
+}
+
+void names_note_tags(labels *labels, const char *constant)
+{
+    for (const char *tag = constant; (tag = next_tag(tag));)
+        labels_add(labels, key_of_tag(tag));
+}
+
+/* A type with no tag goes by a number. */
+static bool is_tag_spelled(const labels *labels, const char *name)
+{
+    const char *tag = next_tag(name);
+    return !tag || (*tag >= '0' && *tag <= '9') || labels_find(labels, key_of_tag(tag));
 }
 
 const char *name_of(const vm *vm, const labels *labels, const void *object, name_room *room)
@@ -126,10 +154,10 @@ const char *name_of(const vm *vm, const labels *labels, const void *object, name
     case OBJECT_PROTOTYPE:
         return prototype_name(labels, object, room);
     case OBJECT_THREAD:
-        return object == vm_main_thread(vm) ? "main thread" : thread_name(vm, object, room);
+        return object == vm_main_thread(vm) ? "main thread" : thread_name(vm, labels, object, room);
     case OBJECT_CDATA:
         cdata_name(vm, object, room->bytes, sizeof room->bytes);
-        return room->bytes;
+        return labels->omits_data && !is_tag_spelled(labels, room->bytes) ? "cdata" : room->bytes;
     case OBJECT_UPVALUE:
         return "upvalue";
     case OBJECT_TRACE:

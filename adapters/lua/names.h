@@ -5,6 +5,8 @@
 #include "labels.h"
 #include "runtime.h"
 
+#define IDENTIFIER_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
+
 typedef struct name_room {
     char bytes[320];
 } name_room;
@@ -14,8 +16,8 @@ const char *name_of(const vm *vm, const labels *labels, const void *object, name
 
 /* The prototype of a Lua function or of a coroutine's body, and NULL for any other object. */
 const void *defining_prototype(const vm *vm, const void *object);
-/* The file or the name that a prototype's chunk was loaded by. It is NULL for a stripped chunk, and
- * for one that was loaded from a string, whose name is its whole source. */
-const char *source_file_of(const void *prototype);
+
+/* Notes the tags of the C types in a constant of the source, such as "struct point *". */
+void names_note_tags(labels *labels, const char *constant);
 
 #endif

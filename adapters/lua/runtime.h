@@ -7,6 +7,7 @@
 
 #include <jitlamp/heap.h>
 #include <lua.h>
+#include <string.h>
 
 /* Raises an error that names the runtime, unless its layout is known. Nothing else here may be
  * called before it has returned. */
@@ -55,16 +56,12 @@ typedef enum object_kind {
 typedef struct visitor {
     void (*visit)(struct visitor *self, jitlamp_heap_edge_kind edge, const char *name,
                   const void *target);
+    bool omits_data;
 } visitor;
 
 static inline void visit_internal(visitor *visitor, const char *name, const void *target)
 {
     visitor->visit(visitor, JITLAMP_HEAP_INTERNAL, name, target);
-}
-
-static inline void visit_variable(visitor *visitor, const char *name, const void *target)
-{
-    visitor->visit(visitor, JITLAMP_HEAP_VARIABLE, name, target);
 }
 
 /* One Lua state, for as long as it stands still. */
@@ -105,5 +102,28 @@ const void *thread_body(const void *thread);          /* a coroutine's function,
 const void *prototype_chunk(const void *prototype);   /* a string, or NULL */
 int prototype_line(const void *prototype);
 void cdata_name(const vm *vm, const void *cdata, char *name, size_t room);
+
+/* The file that has a prototype's source; or NULL for a chunk that was loaded from a string.
+ * Programs parse stored data in that way, and may name the chunk after it. So with `omits_data`, a
+ * name that is no file's counts only if it is one of the interpreter's own. */
+static inline const char *source_file_of(const void *prototype, bool omits_data)
+{
+    const void *string = prototype_chunk(prototype);
+    const char *chunk = string ? string_text(string).bytes : "";
+    bool is_source =
+        chunk[0] == '@' ||
+        (chunk[0] == '=' && (!omits_data || !strcmp(chunk, "=stdin") ||
+                             !strcmp(chunk, "=(command line)") || !strcmp(chunk, "=?")));
+    return is_source ? chunk + 1 : NULL;
+}
+
+/* `prototype` declares the variable, or is NULL for a C function. */
+static inline void visit_variable(visitor *visitor, const void *prototype, const char *name,
+                                  const void *target)
+{
+    bool may_be_data = visitor->omits_data && prototype && !source_file_of(prototype, true) &&
+                       strcmp(name, "_ENV") != 0;
+    visitor->visit(visitor, JITLAMP_HEAP_VARIABLE, may_be_data ? "(omitted)" : name, target);
+}
 
 #endif

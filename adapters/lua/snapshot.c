@@ -14,7 +14,6 @@ typedef struct snapshot {
     lua_State *state;
     vm *vm; /* also stands for the state's own memory in the graph */
     labels labels;
-    bool omits_data;
 } snapshot;
 
 static void report(visitor *self, jitlamp_heap_edge_kind edge, const char *name, const void *target)
@@ -46,7 +45,8 @@ static int spell_key(value key, char *bytes, size_t room)
 static void report_value(const snapshot *snapshot, jitlamp_heap_edge_kind edge, value key,
                          bool is_position, const void *target)
 {
-    if (key.kind == VALUE_INTEGER && key.integer >= 0 && (is_position || !snapshot->omits_data)) {
+    if (key.kind == VALUE_INTEGER && key.integer >= 0 &&
+        (is_position || !snapshot->labels.omits_data)) {
         jitlamp_heap_element(snapshot->writer, edge, (uint64_t)key.integer, target);
     } else if (!key.object) {
         char bytes[40];
@@ -106,7 +106,7 @@ static jitlamp_heap_kind heap_kind(object_kind kind)
 static void report_location(const snapshot *snapshot, const void *object)
 {
     const void *prototype = defining_prototype(snapshot->vm, object);
-    const char *file = prototype ? source_file_of(prototype) : NULL;
+    const char *file = prototype ? source_file_of(prototype, snapshot->labels.omits_data) : NULL;
     if (file && prototype_line(prototype) >= 0)
         jitlamp_heap_location(snapshot->writer, file, (uint32_t)prototype_line(prototype));
 }
@@ -161,10 +161,11 @@ static jitlamp_status roots(void *context, jitlamp_heap_writer *writer)
 jitlamp_status snapshot_write(lua_State *state, const char *path, uint64_t flags,
                               jitlamp_error *error)
 {
-    snapshot snapshot = {.visitor = {report},
+    bool omits_data = flags & JITLAMP_HEAP_OMIT_STRINGS;
+    snapshot snapshot = {.visitor = {report, omits_data},
                          .state = state,
                          .vm = vm_open(state),
-                         .omits_data = flags & JITLAMP_HEAP_OMIT_STRINGS};
+                         .labels.omits_data = omits_data};
     jitlamp_heap_options options = {.size = sizeof options,
                                     .flags = flags,
                                     .roots = roots,
@@ -174,10 +175,9 @@ jitlamp_status snapshot_write(lua_State *state, const char *path, uint64_t flags
                                     .note = runtime_size_note,
                                     .resident_bytes = jitlamp_heap_resident_bytes()};
     *error = (jitlamp_error){JITLAMP_ERROR_NO_MEMORY, "not enough memory"};
-    jitlamp_status status =
-        snapshot.vm && survey_heap(snapshot.vm, &snapshot.labels, snapshot.omits_data)
-            ? jitlamp_heap_write(&options, error)
-            : error->status;
+    jitlamp_status status = snapshot.vm && survey_heap(snapshot.vm, &snapshot.labels)
+                                ? jitlamp_heap_write(&options, error)
+                                : error->status;
     labels_release(&snapshot.labels);
     vm_close(snapshot.vm);
     return status;

@@ -19,7 +19,6 @@ typedef struct survey {
     visitor visitor;
     const vm *vm;
     labels *labels;
-    bool omits_data;
 } survey;
 
 static bool is_string(const void *object)
@@ -34,10 +33,8 @@ static bool is_table(const void *object)
 
 static bool is_identifier(text word)
 {
-    static const char characters[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
     return word.length && word.length <= MAX_NAME_BYTES && word.bytes[0] > '9' &&
-           strspn(word.bytes, characters) == word.length;
+           strspn(word.bytes, IDENTIFIER_CHARACTERS) == word.length;
 }
 
 static void offer(label *label, const char *name, uint8_t rank)
@@ -62,6 +59,8 @@ static void note_constant(visitor *self, jitlamp_heap_edge_kind edge, const char
     (void)name;
     labels *labels = ((survey *)self)->labels;
     note_identifier(labels, target);
+    if (labels->omits_data && is_string(target))
+        names_note_tags(labels, string_text(target).bytes);
     table_entry entry;
     for (size_t slot = 0; is_table(target) && table_next(target, &slot, &entry);) {
         note_identifier(labels, entry.key.object);
@@ -88,6 +87,33 @@ static void read_metafield(label *metatable, text key, const void *field)
     }
 }
 
+/* The chunk that spelled the names of a module's or a class's functions is freed once it has run.
+ */
+static void note_methods(labels *labels, const void *table)
+{
+    label *label = labels_add(labels, table);
+    if (!label || label->are_methods_noted || labels->omits_data)
+        return;
+    label->are_methods_noted = true;
+    table_entry entry;
+    for (size_t slot = table_array_slots(table); table_next(table, &slot, &entry);)
+        if (entry.object && object_kind_of(entry.object) == OBJECT_FUNCTION)
+            note_identifier(labels, entry.key.object);
+}
+
+static void note_modules(const survey *survey)
+{
+    const void *registry = vm_registry(survey->vm);
+    table_entry entry, module;
+    for (size_t slot = 0; table_next(registry, &slot, &entry);) {
+        bool is_loaded = is_string(entry.key.object) && is_table(entry.object) &&
+                         !strcmp(string_text(entry.key.object).bytes, "_LOADED");
+        for (size_t index = 0; is_loaded && table_next(entry.object, &index, &module);)
+            if (is_table(module.object))
+                note_methods(survey->labels, module.object);
+    }
+}
+
 static void note_metatable(labels *labels, const void *table, object_kind user)
 {
     label *metatable = labels_add(labels, table);
@@ -102,7 +128,7 @@ static void note_metatable(labels *labels, const void *table, object_kind user)
         if (is_string(entry.key.object) && string_text(entry.key.object).bytes[0] == '_')
             read_metafield(metatable, string_text(entry.key.object), entry.object);
     if (metatable->index)
-        labels_add(labels, metatable->index);
+        note_methods(labels, metatable->index);
 }
 
 static void note_object(const void *object, void *context)
@@ -111,8 +137,7 @@ static void note_object(const void *object, void *context)
     object_kind kind = object_kind_of(object);
     if (kind == OBJECT_PROTOTYPE) {
         labels_add(survey->labels, object);
-        /* Programs parse stored data by loading it as a string. */
-        if (!survey->omits_data || source_file_of(object))
+        if (!survey->labels->omits_data || source_file_of(object, true))
             object_references(survey->vm, object, &survey->visitor);
     } else if (kind == OBJECT_FUNCTION && !function_prototype(object)) {
         labels_add(survey->labels, object);
@@ -164,19 +189,21 @@ static void offer_names(const void *object, void *context)
     }
 }
 
-/* A name is no data if the source spells it, or if it is that of a type which C code defines. */
-static bool may_name(const survey *survey, const label *metatable, const void *string)
+/* A name is no data if the source spells it. */
+static bool may_name(const survey *survey, const void *string)
 {
-    return !survey->omits_data || metatable->is_for_userdata || labels_find(survey->labels, string);
+    return !survey->labels->omits_data || labels_find(survey->labels, string);
 }
 
+/* C code registers its types of userdata. */
 static void offer_registered_names(const survey *survey)
 {
     const void *registry = vm_registry(survey->vm);
     table_entry entry;
     for (size_t slot = table_array_slots(registry); table_next(registry, &slot, &entry);) {
         label *label = is_table(entry.object) ? labels_find(survey->labels, entry.object) : NULL;
-        if (label && is_string(entry.key.object) && may_name(survey, label, entry.key.object))
+        if (label && is_string(entry.key.object) &&
+            (label->is_for_userdata || may_name(survey, entry.key.object)))
             offer(label, string_text(entry.key.object).bytes, RANK_REGISTERED);
     }
 }
@@ -185,15 +212,16 @@ static void offer_own_names(const survey *survey)
 {
     for (size_t index = 0; index < survey->labels->capacity; index++) {
         label *label = &survey->labels->slots[index];
-        if (label->own_name && may_name(survey, label, label->own_name))
+        if (label->own_name && may_name(survey, label->own_name))
             offer(label, string_text(label->own_name).bytes, RANK_OWN);
     }
 }
 
-bool survey_heap(const vm *vm, labels *labels, bool omits_data)
+bool survey_heap(const vm *vm, labels *labels)
 {
-    survey survey = {{note_constant}, vm, labels, omits_data};
+    survey survey = {{note_constant, labels->omits_data}, vm, labels};
     vm_each_object(vm, note_object, &survey);
+    note_modules(&survey);
     survey.visitor.visit = offer_variable;
     vm_each_object(vm, offer_names, &survey);
     offer_registered_names(&survey);

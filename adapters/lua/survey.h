@@ -6,8 +6,7 @@
 #include "runtime.h"
 
 /* Labels each prototype, C function, metatable and __index table, and each string that is an
- * identifier in the program's source. With `omits_data`, no name comes from a string that may
- * be the program's data. False if memory lacks. */
-bool survey_heap(const vm *vm, labels *labels, bool omits_data);
+ * identifier in the program's source. */
+bool survey_heap(const vm *vm, labels *labels);
 
 #endif

@@ -109,7 +109,8 @@ static void lua_function_references(const lua_function *function, visitor *visit
         const string *name =
             prototype && index < prototype->upvalue_count ? prototype->upvalues[index].name : NULL;
         if (box)
-            visit_variable(visitor, name ? name->bytes : "(upvalue)", slot_object(box->value));
+            visit_variable(visitor, prototype, name ? name->bytes : "(upvalue)",
+                           slot_object(box->value));
         visit_internal(visitor, "upvalue", box);
     }
 }
@@ -138,7 +139,7 @@ void object_references(const vm *vm, const void *object, visitor *visitor)
         break;
     case TAG_C_FUNCTION:
         for (size_t index = 0; index < function->upvalue_count; index++)
-            visit_variable(visitor, "(upvalue)", slot_object(&function->upvalues[index]));
+            visit_variable(visitor, NULL, "(upvalue)", slot_object(&function->upvalues[index]));
         break;
     case TAG_USERDATA:
         for (size_t index = 0; index < block->value_count; index++)

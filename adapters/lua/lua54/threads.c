@@ -36,7 +36,8 @@ static const lua_slot *report_locals(const call *call, const lua_slot *next, con
         if (local->start > position)
             break;
         if (position < local->end)
-            visit_variable(visitor, local->name ? local->name->bytes : "?", slot_object(next++));
+            visit_variable(visitor, prototype, local->name ? local->name->bytes : "?",
+                           slot_object(next++));
     }
     return next;
 }

@@ -111,11 +111,12 @@ static void function_references(const function *function, visitor *visitor)
     visit_internal(visitor, "prototype", prototype);
     for (size_t index = 0; index < function->upvalue_count; index++) {
         if (!prototype) {
-            visit_variable(visitor, "(upvalue)", slot_object(function->upvalues[index + 1].value));
+            visit_variable(visitor, NULL, "(upvalue)",
+                           slot_object(function->upvalues[index + 1].value));
             continue;
         }
         const upvalue *box = function->upvalues[index].box;
-        visit_variable(visitor, name ? name : "(upvalue)", slot_object(*box->value));
+        visit_variable(visitor, prototype, name ? name : "(upvalue)", slot_object(*box->value));
         visit_internal(visitor, "upvalue", box);
         name = name ? name + strlen(name) + 1 : NULL;
     }

@@ -49,7 +49,7 @@ static const lua_slot *report_locals(const lua_slot *base, const lua_slot *end,
         if (start > position)
             break;
         if (position < start + read_number(&cursor))
-            visit_variable(visitor, name, slot_object(*base++));
+            visit_variable(visitor, prototype, name, slot_object(*base++));
     }
     return base;
 }

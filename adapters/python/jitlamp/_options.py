@@ -21,7 +21,7 @@ options:
   --signal NAME              the signal that asks for one, or none (default: USR2)
   --at-memory SIZE           take one when resident memory first reaches SIZE, such as 1.5GB
   --no-exit-snapshot         take none at exit
-  --omit-strings             leave out the text of strings and keys
+  --omit-strings             leave out strings, keys, and names made from data
   --pid PID                  take one of a running process, on Python 3.14
   -m                         the program is a module
   -h, --help                 show this

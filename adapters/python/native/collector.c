@@ -3,6 +3,7 @@
  * count, and one to mark once the counts have shown which objects are held from C. */
 #include "collector.h"
 
+#include "numpy.h"
 #include "objects.h"
 #include "threads.h"
 
@@ -90,6 +91,30 @@ static void add_garbage(walk *walk, bool takes_dicts)
     }
 }
 
+/* The collector cannot see into a NumPy array, and takes its items to be held from C. So it never
+ * frees an array that those lead back to. */
+static void hold_array_cycles(walk *walk)
+{
+    const list *doubtful = &walk->ledger.doubtful;
+    list arrays = {0};
+    for (size_t at = 0; at < doubtful->count; at++) {
+        PyObject *object = doubtful->items[at];
+        const shape *shape = table_get(&walk->shapes, type_of(object));
+        if (shape && shape->family == FAMILY_NUMPY_ARRAY &&
+            !ledger_is_marked(&walk->ledger, object))
+            walk->is_out_of_memory |= !list_push(&arrays, object);
+    }
+    for (size_t at = 0; at < arrays.count; at++) {
+        if (ledger_is_marked(&walk->ledger, arrays.items[at]))
+            continue;
+        numpy_refer(walk, arrays.items[at]);
+        settle_all(walk);
+        if (ledger_is_marked(&walk->ledger, arrays.items[at]))
+            walk->is_out_of_memory |= !list_push(&walk->held, arrays.items[at]);
+    }
+    list_release(&arrays);
+}
+
 /* Dicts come last, since one that is shown as part of its instance must not be a root as well. */
 static void find_garbage(walk *walk)
 {
@@ -97,6 +122,7 @@ static void find_garbage(walk *walk)
     for (size_t at = 0; at < walk->held.count; at++)
         ledger_mark(&walk->ledger, walk->held.items[at]);
     settle_all(walk);
+    hold_array_cycles(walk);
     add_garbage(walk, false);
     add_garbage(walk, true);
 }

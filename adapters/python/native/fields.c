@@ -1,7 +1,7 @@
 #include "fields.h"
 
-#define SHOWN(type, member, name) {name, offsetof(type, member), JITLAMP_HEAP_PROPERTY}
-#define HIDDEN(type, member, name) {name, offsetof(type, member), JITLAMP_HEAP_INTERNAL}
+#define SHOWN(type, member, name) {name, offsetof(type, member), JITLAMP_HEAP_PROPERTY, false}
+#define HIDDEN(type, member, name) {name, offsetof(type, member), JITLAMP_HEAP_INTERNAL, false}
 
 static const field of_function[] = {
     SHOWN(PyFunctionObject, func_code, "__code__"),
@@ -55,7 +55,8 @@ static const field of_builtin[] = {SHOWN(PyCFunctionObject, m_self, "__self__"),
 static const field of_module[] = {HIDDEN(PyModuleObject, md_name, "name"), {0}};
 static const field of_cell[] = {HIDDEN(PyCellObject, ob_ref, "contents"), {0}};
 /* No header has this one's struct. Its contents come first. */
-static const field of_bytes_io[] = {{"buffer", sizeof(PyObject), JITLAMP_HEAP_INTERNAL}, {0}};
+static const field of_bytes_io[] = {{"buffer", sizeof(PyObject), JITLAMP_HEAP_INTERNAL, false},
+                                    {0}};
 static const field of_others[] = {{0}};
 
 static const field *undeclared_fields(const PyTypeObject *type)
@@ -103,9 +104,9 @@ size_t fields_list(const PyTypeObject *type, field *fields)
             base->tp_flags & Py_TPFLAGS_HEAPTYPE && ((const PyHeapTypeObject *)base)->ht_slots;
         for (const PyMemberDef *member = base->tp_members; member && member->name; member++)
             if (is_reference(type, member))
-                count =
-                    add(fields, count, (field){member->name, member->offset, JITLAMP_HEAP_PROPERTY},
-                        !has_slots);
+                count = add(fields, count,
+                            (field){member->name, member->offset, JITLAMP_HEAP_PROPERTY, has_slots},
+                            !has_slots);
         for (const field *known = undeclared_fields(base); known->name; known++)
             count = add(fields, count, *known, true);
     }

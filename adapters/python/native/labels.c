@@ -13,16 +13,15 @@ void labels_report_string(walk *walk, PyObject *string)
 void labels_report_named(walk *walk, const char *what, PyObject *which, size_t size)
 {
     text_room own_room, room;
-    labels_report_plain(walk, text_join(what, text_of(which, &own_room).bytes, &room), size);
+    labels_report_plain(walk, text_join(what, walk_qualified_name(walk, which, &own_room), &room),
+                        size);
 }
 
 static void report_class(walk *walk, PyTypeObject *type, size_t size)
 {
-    shape *own = shapes_find(&walk->shapes, type);
-    if (!own) {
-        walk->is_out_of_memory = true;
+    shape *own = labels_shape_of(walk, type);
+    if (!own)
         return;
-    }
     text_room room;
     labels_report_plain(walk, text_join("class", own->name, &room), size);
     sources_report_class(walk, type, own);
@@ -31,7 +30,7 @@ static void report_class(walk *walk, PyTypeObject *type, size_t size)
 static void report_code(walk *walk, jitlamp_heap_kind kind, PyObject *name, size_t size)
 {
     text_room room;
-    jitlamp_heap_object(walk->writer, kind, text_of(name, &room).bytes, size, 0);
+    jitlamp_heap_object(walk->writer, kind, walk_qualified_name(walk, name, &room), size, 0);
 }
 
 static void report_function(walk *walk, const PyFunctionObject *function, size_t size)

@@ -14,6 +14,18 @@ void labels_report_named(walk *walk, const char *what, PyObject *which, size_t s
 
 void labels_report_special(walk *walk, PyObject *object, const shape *shape, size_t size);
 
+/* With the names that the file may show. NULL if memory has run out. */
+static inline shape *labels_shape_of(walk *walk, PyTypeObject *type)
+{
+    shape *shape = shapes_find(&walk->shapes, type);
+    if (shape && walk->omits_strings && walk->writer && !shape->is_filtered &&
+        !shapes_filter(shape, type, &walk->spellings))
+        shape = NULL;
+    if (!shape)
+        walk->is_out_of_memory = true;
+    return shape;
+}
+
 static inline void labels_report_plain(walk *walk, const char *name, size_t size)
 {
     jitlamp_heap_object(walk->writer, JITLAMP_HEAP_OBJECT, name, size, 0);

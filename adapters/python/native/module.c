@@ -119,8 +119,8 @@ static PyMethodDef functions[] = {
     {"heap_snapshot", (PyCFunction)(void (*)(void))heap_snapshot, METH_VARARGS | METH_KEYWORDS,
      "heap_snapshot($module, /, path, *, omit_strings=False)\n--\n\n"
      "Write the heap to a .heapsnapshot file, for `jitlamp heap` or Chrome DevTools.\n\n"
-     "Other threads wait meanwhile. With omit_strings, the file has no text of strings or of\n"
-     "dict keys. Raises OSError if the file cannot be written, and then leaves any older one."},
+     "Other threads wait meanwhile. With omit_strings, the file has no text that came\n"
+     "from data. Raises OSError if the file cannot be written, and then leaves any older one."},
     {"begin_series", begin_series, METH_VARARGS, NULL},
     {"next_path", next_path, METH_VARARGS, NULL},
     {"begin_watching", begin_watching, METH_VARARGS, NULL},

@@ -91,6 +91,8 @@ static void note_module(walk *walk, PyModuleObject *module)
 {
     if (is_counting(walk) && module->md_dict && !table_put(&walk->modules, module->md_dict, module))
         walk->is_out_of_memory = true;
+    if (is_counting(walk) && walk->omits_strings)
+        spellings_note_module(&walk->spellings, module->md_dict);
 }
 
 static key_role role_of_keys(const walk *walk, PyObject *dict)
@@ -138,6 +140,8 @@ static void refer_to_contents(walk *walk, PyObject *object, const shape *shape)
         frames_refer_from_closure(walk, (PyFunctionObject *)object);
         break;
     case FAMILY_CODE:
+        if (is_counting(walk) && walk->omits_strings)
+            spellings_note_code(&walk->spellings, (PyCodeObject *)object);
         sources_note_code(walk, (PyCodeObject *)object);
         refer_internally(walk, "bytecode", cached_bytecode((PyCodeObject *)object));
         break;
@@ -195,10 +199,10 @@ void objects_describe(walk *walk, PyObject *object)
         labels_report_string(walk, object);
         return;
     }
-    const shape *shape = shapes_find(&walk->shapes, type_of(object));
+    const shape *shape = labels_shape_of(walk, type_of(object));
     if (!shape)
-        walk->is_out_of_memory = true;
-    else if (shape->is_bare)
+        return;
+    if (shape->is_bare)
         describe_bare(walk, object, shape);
     else if (shape->is_ordinary && !managed_dict(object))
         describe_instance(walk, object, shape);

@@ -35,13 +35,16 @@ static void mark_global_classes(walk *walk)
 static void refer_to_globals(walk *walk)
 {
     PyObject *name, *globals;
+    text_room room;
     for (Py_ssize_t at = 0; next_globals(&at, &name, &globals);)
-        refer_by_name(walk, JITLAMP_HEAP_PROPERTY, name, globals);
+        refer_by_field(walk, JITLAMP_HEAP_PROPERTY, walk_qualified_name(walk, name, &room),
+                       globals);
 }
 
 static jitlamp_status status_of(const walk *walk)
 {
-    return walk->is_out_of_memory ? JITLAMP_ERROR_NO_MEMORY : JITLAMP_OK;
+    return walk->is_out_of_memory || walk->spellings.is_out_of_memory ? JITLAMP_ERROR_NO_MEMORY
+                                                                      : JITLAMP_OK;
 }
 
 /* The ledger waits for the first call, so that a bad path is refused at once. */

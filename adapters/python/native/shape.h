@@ -41,6 +41,7 @@ typedef struct field {
     const char *name;
     Py_ssize_t offset;
     jitlamp_heap_edge_kind edge;
+    bool is_slot; /* its name is from __slots__, and not from C */
 } field;
 
 typedef struct shape {
@@ -49,6 +50,7 @@ typedef struct shape {
     bool is_ordinary; /* a class with no slots and no base in C */
     bool is_struct;   /* struct.Struct, or a subclass */
     bool is_global;   /* a module that is a root has the class in a variable */
+    bool is_filtered; /* names that were made from data have been taken out */
     char *name;
     size_t fixed_size; /* with the headers that lie before the object */
     /* The nearest base that is written in C, and its tp_traverse if that has more to tell. */

@@ -156,6 +156,24 @@ shape *shapes_add(table *shapes, PyTypeObject *type)
     return shape;
 }
 
+/* A type that C code made from a specification keeps the name that it was given there. */
+bool shapes_filter(shape *shape, PyTypeObject *type, const spellings *spellings)
+{
+    for (field *field = shape->fields; field < shape->fields + shape->field_count; field++)
+        if (field->is_slot)
+            field->name = spellings_filter(spellings, field->name);
+    if (PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE)) {
+        text_room room;
+        const char *given = ((PyHeapTypeObject *)type)->_ht_tpname;
+        char *name = strdup(given ? given : spellings_filter_parts(spellings, shape->name, &room));
+        if (!name)
+            return false;
+        free(shape->name);
+        shape->name = name;
+    }
+    return shape->is_filtered = true;
+}
+
 void shapes_release(table *shapes)
 {
     for (size_t at = 0; at < shapes->capacity; at++) {

@@ -4,6 +4,7 @@
 
 #include "pointers.h"
 #include "shape.h"
+#include "spellings.h"
 
 /* Once, before any other call. False with an exception set. */
 bool shapes_prepare(void);
@@ -16,6 +17,9 @@ static inline shape *shapes_find(table *shapes, PyTypeObject *type)
     shape *known = table_get(shapes, type);
     return known ? known : shapes_add(shapes, type);
 }
+
+/* Takes out the names that the source does not spell. False if memory has run out. */
+bool shapes_filter(shape *shape, PyTypeObject *type, const spellings *spellings);
 
 void shapes_release(table *shapes);
 

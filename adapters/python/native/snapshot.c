@@ -24,6 +24,7 @@ static void release(walk *walk)
     table_release(&walk->local_dicts);
     arrow_release(&walk->arrow_nodes);
     table_release(&walk->arrow_wrappers);
+    spellings_release(&walk->spellings);
     list_release(&walk->held);
     list_release(&walk->garbage);
 }

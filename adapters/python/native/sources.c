@@ -5,7 +5,9 @@
 static void report(walk *walk, PyObject *file, uint32_t line)
 {
     text_room room;
-    jitlamp_heap_location(walk->writer, text_of(file, &room).bytes, line);
+    const char *path = text_of(file, &room).bytes;
+    if (!walk->omits_strings || spellings_has_file(&walk->spellings, path))
+        jitlamp_heap_location(walk->writer, path, line);
 }
 
 static uint32_t first_line(const PyCodeObject *code)

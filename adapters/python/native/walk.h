@@ -7,6 +7,7 @@
 
 #include "ledger.h"
 #include "shape.h"
+#include "spellings.h"
 #include "text.h"
 
 typedef struct walk {
@@ -24,6 +25,7 @@ typedef struct walk {
     table arrow_wrappers; /* the same nodes, by pyarrow's objects */
     list held;            /* from C */
     list garbage;
+    spellings spellings; /* filled only if it omits strings */
     bool omits_strings;
     bool has_begun;
     bool is_out_of_memory;
@@ -79,6 +81,9 @@ static inline void refer_internally(walk *walk, const char *name, void *target)
     refer_by_field(walk, JITLAMP_HEAP_INTERNAL, name, target);
 }
 
+/* The text of a name that may have dots in it, less the parts that have to be omitted. */
+const char *walk_qualified_name(const walk *walk, PyObject *name, text_room *room);
+
 /* For the writer, and any string. Apart, so that the usual case needs no room for a copy. */
 void walk_report_name(walk *walk, jitlamp_heap_edge_kind edge, PyObject *name, PyObject *target);
 void walk_report_key(walk *walk, PyObject *key, PyObject *target);
@@ -88,7 +93,7 @@ static inline void refer_by_name(walk *walk, jitlamp_heap_edge_kind edge, PyObje
 {
     if (!walk->writer)
         refer_in_ledger(walk, target, true);
-    else if (text_is_plain(name))
+    else if (text_is_plain(name) && !walk->omits_strings)
         jitlamp_heap_field(walk->writer, edge, text_of_plain(name).bytes, target);
     else
         walk_report_name(walk, edge, name, target);

@@ -95,11 +95,26 @@ def test_no_data_is_left_in_a_key_or_a_name(runtime, tmp_path):
         return {*graph.names, *(name for edges in graph.holders.values() for _, _, name in edges)}
 
     secrets = {"4111111111111111", "987654321", "777", "[-987654322]", "[9876.5]", "[true]",
-               "secret_key", "secret_name", "secret_registered", "secret_loaded", "{secret_loaded}"}
-    assert secrets <= written()
+               "secret_key", "secret_name", "secret_registered", "secret_loaded", "{secret_loaded}",
+               "secret_parsed", "secret_chunk", "secret_upvalue", "secret_local", "secret_userdata"}
+    whole = written()
+    assert secrets <= whole
     shown = written("omit")
     assert not secrets & shown and "secret_" not in (tmp_path / "heap").read_text()
     assert {"600", "FILE*", "Account", "{balance}"} <= shown
+    assert ("cdata<struct point>" in shown) == ("cdata<struct secret_tag>" in whole)
+
+
+def test_functions_keep_their_names_after_their_modules_chunk_is_freed(runtime, tmp_path):
+    (tmp_path / "shop.lua").write_text("""local M, Cart = {}, {}
+        function M.forget() end
+        function Cart.refund() end
+        M.cart = setmetatable({}, {__index = Cart})
+        return M""")
+    (tmp_path / "main.lua").write_text(
+        'require("shop"); collectgarbage(); require("jitlamp").heap_snapshot("heap")')
+    runtime.run("main.lua", cwd=tmp_path)
+    assert {"forget ./shop.lua:2", "refund ./shop.lua:3"} <= set(Graph(tmp_path / "heap").names)
 
 
 def test_functions_and_coroutines_have_locations(runtime, tmp_path):

@@ -3,6 +3,7 @@ import collections
 import json
 import linecache
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -265,6 +266,57 @@ def test_strings_and_keys_can_be_left_out(tmp_path):
     assert Heap(tmp_path).main["account"]["cards"]["value"].name == "list"
     assert b"hunter" not in (tmp_path / "heap").read_bytes()
     assert Heap(tmp_path).main["account"]["tokens"].labels("property") == ["(omitted)"]
+
+
+def test_names_that_were_made_from_data_are_left_out_and_those_of_the_source_stay(tmp_path):
+    (tmp_path / "shop.py").write_text(textwrap.dedent("""
+        '''A docstring that mentions hunter_docstring.'''  # And hunter_comment.
+        import collections, dataclasses
+        Point = collections.namedtuple("Point", ["across", "down"])
+        @dataclasses.dataclass
+        class Order:
+            lines: list
+        only_at_the_top = [Point([], []), Order([])]
+    """))
+    script(tmp_path, """
+        import collections, dataclasses, enum, sys, threading, types, shop
+        def data(kind): return "_".join(["hunter", kind])
+        class Plain: pass
+        plain, local = Plain(), threading.local()
+        plain.spelled = []
+        for kind in "setattr", "docstring", "comment":
+            setattr(plain, data(kind), [])
+        setattr(local, data("local"), [])
+        setattr(Plain, data("on_class"), [])
+        globals()[data("global")] = []
+        module = sys.modules[data("module")] = types.ModuleType(data("module"))
+        def renamed(): yield
+        renamed.__qualname__ = data("function")
+        slotted = type(data("slotted"), (), {"__slots__": [data("slot")]})()
+        setattr(slotted, data("slot"), [])
+        made = {}
+        exec(compile(f"def {data('def')}({data('argument')}): yield lambda: {data('argument')}",
+                     data("file"), "exec"), made)
+        generator = made[data("def")]([])
+        kept = [types.SimpleNamespace(**{data("namespace"): []}), renamed(), next(generator),
+                collections.namedtuple(data("tuple"), [data("field")])([]),
+                type(data("class"), (), {"__module__": data("of_class")})(),
+                dataclasses.make_dataclass(data("dataclass"), [data("member")])([]),
+                enum.Enum(data("enum"), [data("constant")]), types.MethodType(renamed, plain),
+                collections.deque()]
+        jitlamp.heap_snapshot("whole")
+        snapshot(omit_strings=True)
+    """)
+    assert b"hunter_argument" in (tmp_path / "whole").read_bytes()
+    assert b"hunter" not in (tmp_path / "heap").read_bytes()
+    heap = Heap(tmp_path)
+    assert heap.main["plain"].name == "Plain"
+    assert heap.main["plain"].labels("property") == ["spelled", *["(omitted)"] * 3]
+    assert heap.main["data"].name == "data" and heap.main["data"].file.endswith("script.py")
+    assert heap.main["kept"][8].name == "collections.deque"
+    point, order = heap.main["shop"]["__dict__"]["only_at_the_top"].children()
+    assert (point.name, point.labels("property")) == ("shop.Point", ["across", "down"])
+    assert (order.name, order.labels("property")) == ("shop.Order", ["lines"])
 
 
 def test_being_interned_keeps_no_string_alive(tmp_path):
