@@ -29,8 +29,9 @@ enum {
 typedef struct heap_file_header {
     uint64_t node_count;
     uint64_t edge_count;
-    uint64_t resident_bytes; /* this and the next are left out if they are 0 */
+    uint64_t resident_bytes; /* this and the next two are left out if they are 0 */
     uint64_t extra_native_bytes;
+    uint64_t time; /* in milliseconds since 1970 */
     bool has_stable_ids;
     bool omits_strings;
 } heap_file_header;
@@ -53,7 +54,7 @@ static inline char *heap_file_begin(char *out, const heap_file_header *header)
         "\"trace_node_fields\":[\"id\",\"function_info_index\",\"count\",\"size\",\"children\"],"
         "\"sample_fields\":[\"timestamp_us\",\"last_assigned_id\"],"
         "\"location_fields\":[\"object_index\",\"script_id\",\"line\",\"column\"]}";
-    _Static_assert(sizeof meta + 320 <= HEAP_FILE_HEADER_ROOM, "room for what follows");
+    _Static_assert(sizeof meta + 352 <= HEAP_FILE_HEADER_ROOM, "room for what follows");
     out = decimal_write(stpcpy(stpcpy(out, meta), ",\"node_count\":"), header->node_count);
     out = decimal_write(stpcpy(out, ",\"edge_count\":"), header->edge_count);
     out = stpcpy(out, ",\"trace_function_count\":0");
@@ -63,6 +64,8 @@ static inline char *heap_file_begin(char *out, const heap_file_header *header)
         out = decimal_write(stpcpy(out, ",\"extra_native_bytes\":"), header->extra_native_bytes);
     out = stpcpy(out, ",\"jitlamp\":{\"version\":1,\"stable_ids\":");
     out = stpcpy(out, header->has_stable_ids ? "true" : "false");
+    if (header->time)
+        out = decimal_write(stpcpy(out, ",\"time\":"), header->time);
     return stpcpy(stpcpy(out, ",\"strings_omitted\":"), header->omits_strings ? "true" : "false");
 }
 

@@ -59,7 +59,7 @@ static void add_native_memory(caveats *caveats)
                                "diff` shows which of them multiply as resident memory grows."
                              : "That is code, native libraries' memory, and freed memory that "
                                "the allocator keeps. A leak there does not show here."));
-    if (origin->extra_size >= suspects_threshold(snapshot))
+    if (origin->runtime != RUNTIME_JAVA && origin->extra_size >= suspects_threshold(snapshot))
         add(caveats, origin->extra_size > heap / 2 ? doubt : NULL,
             json_sprintf("The file counts %s of native memory that belongs to no object, so it can "
                          "be in no suspect.",
@@ -76,17 +76,19 @@ static uint64_t count_of_class(const snapshot *snapshot, const char *name)
     return count;
 }
 
-/* Small objects that stand for memory which the file does not measure. */
+/* Small objects that stand for memory which is outside the heap. */
 static void add_handles(caveats *caveats)
 {
     /* Only a buffer that owns its memory has one of these; a slice has none. */
     uint64_t buffers = count_of_class(caveats->snapshot, "java.nio.DirectByteBuffer$Deallocator");
-    if (buffers >= MANY_DIRECT_BUFFERS)
-        add(caveats, "there are many direct buffers",
-            json_sprintf("There are %s direct buffers, whose memory is outside the heap and is not "
-                         "counted. `jitlamp heap paths FILE java.nio.DirectByteBuffer` shows what "
-                         "holds them.",
-                         phrase_of_count(buffers).text));
+    uint64_t size = caveats->snapshot->graph.origin.extra_size;
+    if (buffers >= MANY_DIRECT_BUFFERS ||
+        (buffers && size >= suspects_threshold(caveats->snapshot)))
+        add(caveats, "direct buffers hold memory outside it",
+            json_sprintf(
+                "There are %s direct buffers, with %s outside the heap that no suspect counts. "
+                "`jitlamp heap paths FILE java.nio.DirectByteBuffer` shows what holds them.",
+                phrase_of_count(buffers).text, readable_size_of(size).text));
     /* node has objects of the class Worker before any is started, but none of this one. */
     if (count_of_class(caveats->snapshot, "ReadableWorkerStdio"))
         add(caveats, "its worker threads are not in the file",

@@ -159,22 +159,40 @@ static void print_path(FILE *out, const routes *routes, const path *path, const 
 
 /* The members may be meant, and only something inside each of them may grow. The steps end at the
  * last that has a name of the program's. */
-static void print_inside(FILE *out, const routes *routes, uint32_t node)
+static void print_inside(FILE *out, const routes *routes, uint32_t edge)
 {
     const snapshot *snapshot = routes->snapshot;
     hop hops[DEEPEST_INSIDE];
     path inside = {.items = hops};
-    for (size_t count = 0; count < DEEPEST_INSIDE;
-         node = snapshot->graph.targets[hops[count++].edge]) {
-        hops[count] = (hop){.edge = largest_part(snapshot, node)};
-        if (hops[count].edge == NO_EDGE)
-            break;
+    for (size_t count = 0; count < DEEPEST_INSIDE && edge != NO_EDGE; count++) {
+        hops[count] = (hop){.edge = edge};
+        edge = largest_part(snapshot, snapshot->graph.targets[edge]);
         inside.count = routes_is_named(routes, hops[count].edge) ? count + 1 : inside.count;
     }
     if (inside.count) {
         fputs("Most of that one's size is in:\n", out);
         path_print_steps(out, routes, &inside, 0);
     }
+}
+
+/* A link of a chain retains the rest of it, so this is the edge to the largest of its other parts;
+ * or NO_EDGE. */
+static uint32_t item_of_link(const snapshot *snapshot, uint32_t link)
+{
+    const graph *graph = &snapshot->graph;
+    const tree *tree = &snapshot->tree;
+    uint32_t item = NO_EDGE;
+    uint64_t most = snapshot_shallow(snapshot, link);
+    FOR_EACH_EDGE (edge, graph, link) {
+        uint32_t target = graph->targets[edge], preorder = tree->preorders[target];
+        if (preorder && tree_above(tree, preorder) == tree->preorders[link] &&
+            class_of(&snapshot->classes, target) != class_of(&snapshot->classes, link) &&
+            tree_retained(tree, preorder) > most) {
+            item = edge;
+            most = tree_retained(tree, preorder);
+        }
+    }
+    return item;
 }
 
 static void print_paths(FILE *out, const routes *routes, const suspect *suspect)
@@ -190,7 +208,9 @@ static void print_paths(FILE *out, const routes *routes, const suspect *suspect)
     if (contents != NO_NODE && suspect->shape == SUSPECT_COLLECTION)
         fprintf(out, "That one holds the %s.\n", phrase_of_object(snapshot, contents).text);
     else if (suspect->shape == SUSPECT_COLLECTION)
-        print_inside(out, routes, suspect->commonest.example);
+        print_inside(out, routes, largest_part(snapshot, suspect->commonest.example));
+    else if (suspect->shape == SUSPECT_CHAIN)
+        print_inside(out, routes, item_of_link(snapshot, suspect->commonest.example));
     for (uint32_t at = 1; at < suspect->cut.count && at < MOST_PATHS; at++) {
         fputs("Something else holds it too:\n", out);
         print_path(out, routes, &suspect->cut.holders[at].path, &suspect->cut.holders[at]);

@@ -44,6 +44,7 @@ static void write_header(writer *writer)
         .node_count = writer_first_script(writer) + scripts_count(&writer->scripts),
         .edge_count = 1 + tally->edges + tally->parts + tally->weak_entries + tally->locations,
         .resident_bytes = writer->options.resident_bytes,
+        .time = writer->time,
         .has_stable_ids = writer_has_stable_ids(writer),
         .omits_strings = writer->omits_strings};
     char *out = heap_file_begin(writer->output.next, &header);

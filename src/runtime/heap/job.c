@@ -6,11 +6,19 @@
 #include "runtime/heap/survey.h"
 
 #include <errno.h>
+#include <time.h>
+
+static uint64_t milliseconds_since_1970(void)
+{
+    struct timespec now = {0};
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
 
 jitlamp_status job_open(snapshot_job *job, const jitlamp_heap_options *options,
                         jitlamp_error *error)
 {
-    *job = (struct snapshot_job){0};
+    *job = (struct snapshot_job){.time = milliseconds_since_1970()};
     jitlamp_heap_options *copy = &job->options;
     jitlamp_status status =
         status_copy_sized(copy, sizeof *copy, SIZE_THROUGH(jitlamp_heap_options, note), options,
@@ -40,6 +48,7 @@ jitlamp_status job_run(snapshot_job *job, jitlamp_error *error)
     memset(writer, 0, sizeof *writer);
     writer->options = job->options;
     writer->error = error;
+    writer->time = job->time;
     writer->omits_strings = job->options.flags & JITLAMP_HEAP_OMIT_STRINGS;
     if (job->options.flags & JITLAMP_HEAP_LEND_WORD)
         census_use_word(&writer->census, job->options.word_offset);

@@ -11,6 +11,7 @@
 typedef struct snapshot_job {
     jitlamp_heap_options options; /* with a sink, even if the host gave a path */
     draft_file draft;
+    uint64_t time; /* of the call, since a forked child may begin much later */
 } snapshot_job;
 
 /* Checks the options, and creates the draft. After a success, the caller closes that. */

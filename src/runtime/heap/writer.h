@@ -103,6 +103,7 @@ struct jitlamp_heap_writer {
     uint64_t visit; /* counts calls of the host */
     uint64_t steps_done;
     uint64_t next_report;
+    uint64_t time; /* as in heap_file_header */
     bool omits_strings;
     jitlamp_status status;
     tally tally;

@@ -68,6 +68,7 @@ def test_the_header_has_the_note(tmp_path):
     path = write(tmp_path / "noted", {ROOTS: []}, note=b'Sizes of "tables" are estimates')
     assert json.loads(path.read_text())["snapshot"]["jitlamp"] == {
         "version": 1, "stable_ids": True, "strings_omitted": False,
+        "time": pytest.approx(1000 * path.stat().st_mtime, abs=600_000),
         "note": 'Sizes of "tables" are estimates'}
     assert oracle.analyse(BUILD, "summary", path)["total_size"] == 0
 

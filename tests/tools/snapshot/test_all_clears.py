@@ -336,6 +336,32 @@ def test_a_table_of_the_jdks_with_the_users_objects_is_a_suspect(from_java):
     assert (suspect["class"], suspect["count"]) == ("Hoards$Hook", 500)
 
 
+def test_a_few_large_direct_buffers_are_measured(from_java):
+    first, second = from_java("large", 2)
+    assert re.search(r"(?s)^Not settled.*direct buffers, with 10\.0 MB", heap("suspects", first))
+    before, after = (heap_json("summary", path)["total_size"] for path in (first, second))
+    assert after - before == pytest.approx(10_000_000, abs=500_000)
+
+
+def test_a_backed_up_executor_is_named_with_its_tasks(from_java):
+    text = heap("suspects", *from_java("queue"))
+    assert '(thread "pool-1-thread-1")' in text
+    assert re.search(r"\.item +-> Hoards\$Job @\d+\n +\.ticket", text)
+
+
+def test_a_dictionary_that_outgrows_its_names_keeps_its_entries(tmp_path):
+    def write(count):
+        graph = Graph()
+        table = graph.hold(graph.top, "table", "Table", 10)
+        for at in range(count):
+            graph.hold(graph.hold(table, f"key{at}", "Row", 100), "cell", "Cell", 10)
+        return graph.write(tmp_path / str(count), jitlamp={"version": 1, "stable_ids": False})
+
+    assert {row["name"]: (row["added_count"], row["removed_count"])
+            for row in heap_json("diff", write(10), write(50))["classes"]} == {
+        "Row": (40, 0), "Cell": (40, 0)}
+
+
 def test_javas_sets_and_the_order_of_its_dumps(from_java):
     first, second = from_java("set", 2)
     assert "in the field `open` of class Hoards." in sole_suspect(second)["text"]

@@ -1,6 +1,8 @@
 """`jitlamp heap` finds in the files of jitlamp's own writer what the host meant."""
 import json
+import os
 import re
+import time
 
 import pytest
 
@@ -60,6 +62,24 @@ def test_diff_when_objects_move(first_id, method, pair, flags, tmp_path):
     assert (group["class"], group["count"]) == ("Session", pair[0])
     assert group["path"][2]["edge"] == "cache"
     assert changes(heap_json("diff", *paths))["Session"] == (pair[0] - 20, None)
+
+
+@pytest.mark.parametrize("first_id", [1, None])
+def test_diff_puts_the_files_in_the_order_of_their_times(first_id, tmp_path):
+    def time_of(path):
+        return json.loads(path.read_text())["snapshot"]["jitlamp"]["time"]
+
+    start = time.time_ns() // 10 ** 6
+    first = write(tmp_path / "8", server(range(50), first_id))
+    while time.time_ns() // 10 ** 6 <= time_of(first):
+        continue
+    second = write(tmp_path / "10", server(range(60), first_id))
+    assert start <= time_of(first) < time_of(second) <= time.time_ns() // 10 ** 6
+    os.utime(second, (1, 1))
+    assert changes(heap_json("diff", second, first))["Session"] == (10, 0)
+    assert "Are the files in order" not in heap("diff", first, second)
+    heap("shrink", first, "-o", tmp_path / "small")
+    assert time_of(tmp_path / "small") == time_of(first)
 
 
 def test_the_ids_of_another_process_are_not_trusted(tmp_path):

@@ -102,9 +102,14 @@ static bool is_before_holder(const snapshot *snapshot, const path *path, size_t 
            !path->items[at].may_differ && target_at(snapshot, path, at) != holder->object;
 }
 
-/* In V8 and Java the user's objects show by their classes, so all before those is the runtime's. */
+/* In V8 and Java the user's objects show by their classes, so all before those is the runtime's.
+ * But a Java thread's name may be all that tells one pool from another. */
 static size_t steps_before_user(const snapshot *snapshot, const path *path, const holder *holder)
 {
+    const conventions *conventions = conventions_of(snapshot);
+    if (conventions->classes_are_named &&
+        node_is_listed(snapshot, target_at(snapshot, path, 0), (name_list){conventions->owner}))
+        return 0;
     size_t count = 0;
     bool is_in_runtime = false; /* the last function or class on the way was not the user's */
     for (; starts_in_runtime(snapshot, path) && is_before_holder(snapshot, path, count, holder);

@@ -74,9 +74,9 @@ static void release_matches(const snapshot *last, uint32_t **matches)
 static bool find_reversal(const diff *diff, const snapshot *first, const snapshot *second,
                           bool *is_reversed)
 {
-    if (diff->method == DIFF_BY_ID)
-        return ids_show_reversal(first, second, is_reversed);
     uint64_t time = second->graph.origin.time;
+    if (diff->method == DIFF_BY_ID && !time)
+        return ids_show_reversal(first, second, is_reversed);
     *is_reversed = diff->method != DIFF_BY_WISH && time && time < first->graph.origin.time;
     return true;
 }

@@ -2,7 +2,9 @@
  * many there. With three snapshots, what it gained counts as far as the third still has it.
  *
  * Which of two equally short paths comes first changes from run to run. So a route that is gone
- * and one that is new are taken to be the same if they end alike. */
+ * and one that is new are taken to be the same if they end alike. And the properties of a
+ * dictionary become keys once it has enough of them, so a new route with a key also takes those
+ * that are gone and that differ from it only in their names. */
 #include "tools/snapshot/query/diff.h"
 
 enum {
@@ -63,17 +65,21 @@ static bool enter(counter *counter, size_t index, path_group *group, map *known,
     return true;
 }
 
-/* The routes of the last snapshot that an earlier one lacks, by how they end. */
-static bool list_endings(const counter *counter, size_t index, map *by_ending)
+/* The routes of the last snapshot that an earlier one lacks, by how they end, and by their classes
+ * if they have a key. */
+static bool list_new_routes(const counter *counter, size_t index, map *by_ending, map *by_classes)
 {
     const diff *diff = counter->diff;
     for (size_t number = counter->list.count; number; number--) {
         const route_counts *counts = &counter->list.items[number - 1];
-        if (counts->holdings[diff->count - 1].amount.count &&
-            !counts->holdings[index].amount.count &&
-            !map_put(by_ending,
+        if (!counts->holdings[diff->count - 1].amount.count || counts->holdings[index].amount.count)
+            continue;
+        const route *route = &diff->routes.list.items[counts->latest.route];
+        if (!map_put(by_ending,
                      key_of(diff, counts->row, ending_of(&diff->routes, counts->latest.route)),
-                     number))
+                     number) ||
+            (route->has_key &&
+             !map_put(by_classes, key_of(diff, counts->row, route->classes_hash), number)))
             return false;
     }
     return true;
@@ -83,7 +89,7 @@ static bool take_census(counter *counter, size_t index, const routes *routes)
 {
     const tree *tree = &routes->snapshot->tree;
     path_groups groups = {0};
-    map by_ending = {0};
+    map by_ending = {0}, by_classes = {0};
     bool has_memory = true, is_last = index == counter->diff->count - 1;
     for (uint32_t preorder = 0; preorder < tree->count && has_memory; preorder++)
         has_memory = !tree_shallow(tree, preorder) || path_groups_add(&groups, routes, preorder);
@@ -93,13 +99,16 @@ static bool take_census(counter *counter, size_t index, const routes *routes)
         has_memory = enter(counter, index, group, &counter->by_route,
                            routes->list.items[group->route].hash, is_last);
     }
-    has_memory = has_memory && list_endings(counter, index, &by_ending);
+    has_memory = has_memory && list_new_routes(counter, index, &by_ending, &by_classes);
     for (size_t at = 0; at < groups.list.count && has_memory; at++) {
         path_group *group = &groups.list.items[at];
         has_memory =
+            enter(counter, index, group, &by_classes, routes->list.items[group->route].classes_hash,
+                  false) &&
             enter(counter, index, group, &by_ending, ending_of(routes, group->route), true);
     }
     map_release(&by_ending);
+    map_release(&by_classes);
     path_groups_release(&groups);
     return has_memory;
 }

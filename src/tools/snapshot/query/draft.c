@@ -17,6 +17,7 @@ static bool append_header(text *file, const draft *draft)
                                .edge_count = draft->edges.count,
                                .resident_bytes = original->resident_size,
                                .extra_native_bytes = original->extra_size,
+                               .time = original->time,
                                .omits_strings = original->omits_strings};
     char start[HEAP_FILE_HEADER_ROOM];
     const char *note = original->note.items;

@@ -120,7 +120,11 @@ static void extend(route_finder *finder, uint32_t source, uint32_t edge, uint32_
     if (!found) {
         if (!(found = without_repetition(routes, parent, step))) {
             found = (uint32_t)routes->list.count;
-            finder->has_memory = VECTOR_PUSH(&routes->list, (route){hash, step, parent});
+            const route *before = &routes->list.items[parent];
+            uint64_t class_hash = routes->class_hashes[class_of(&routes->snapshot->classes, node)];
+            route longer = {hash, step, hash_mix(before->classes_hash, class_hash), parent,
+                            before->has_key || bits_have(routes->keys, edge)};
+            finder->has_memory = VECTOR_PUSH(&routes->list, longer);
         }
         finder->has_memory &= map_put(&finder->known, hash, found);
     }

@@ -17,7 +17,9 @@ enum {
 typedef struct route {
     uint64_t hash;
     uint64_t step;
+    uint64_t classes_hash; /* as `hash`, but without the fields' names */
     uint32_t parent;
+    bool has_key; /* one of its steps is a dictionary's key */
 } route;
 
 typedef struct routes {

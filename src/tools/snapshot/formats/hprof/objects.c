@@ -13,6 +13,9 @@ typedef struct adder {
     const java_class *mirror; /* java.lang.Class */
     bool has_next;            /* java.lang.ref.Reference has that field, at `next_offset` */
     uint32_t next_offset;
+    const java_class *deallocator; /* of a direct buffer; NULL if it lacks the next two fields */
+    uint32_t address_offset;
+    uint32_t size_offset;
     uint32_t class_edge_name;
     uint32_t array_types[JAVA_TYPE_LIMIT];
     size_t classes_added;
@@ -63,6 +66,18 @@ static void add_classless(adder *adder, uint64_t size)
                        size);
 }
 
+/* Each block of native memory behind a direct ByteBuffer has one deallocator, however many buffers
+ * share it. Its address is 0 once it has been freed. */
+static void add_direct_memory(const adder *adder, cursor values)
+{
+    cursor address = values;
+    cursor_skip(&address, adder->address_offset);
+    cursor_skip(&values, adder->size_offset);
+    uint64_t size = cursor_number(&values, 8);
+    if (cursor_number(&address, 8) && size <= 2 * (uint64_t)INT32_MAX)
+        adder->builder->graph->origin.extra_size += size;
+}
+
 static void add_instance(adder *adder, hprof_record *record)
 {
     java_heap *heap = adder->heap;
@@ -80,6 +95,8 @@ static void add_instance(adder *adder, hprof_record *record)
                    owner->value_bytes);
         return;
     }
+    if (owner == adder->deallocator)
+        add_direct_memory(adder, record->body);
     builder_add_object(adder->builder, owner == adder->string ? NODE_STRING : NODE_OBJECT,
                        owner->type, java_instance_size(&heap->sizes, owner));
     for (const java_class *declarer = owner;;
@@ -163,6 +180,13 @@ static adder adder_for(java_heap *heap)
         java_field_offset(&heap->contents, builder,
                           java_class_named(&heap->classes, builder, "java.lang.ref.Reference"),
                           "next", JAVA_OBJECT, &adder.next_offset);
+    const java_class *deallocator =
+        java_class_named(&heap->classes, builder, "java.nio.DirectByteBuffer$Deallocator");
+    if (java_field_offset(&heap->contents, builder, deallocator, "address", JAVA_LONG,
+                          &adder.address_offset) &&
+        java_field_offset(&heap->contents, builder, deallocator, "size", JAVA_LONG,
+                          &adder.size_offset))
+        adder.deallocator = deallocator;
     for (java_type type = JAVA_BOOLEAN; type < JAVA_TYPE_LIMIT; type++) {
         char name[sizeof "boolean[]"];
         snprintf(name, sizeof name, "%s[]", java_type_name(type));

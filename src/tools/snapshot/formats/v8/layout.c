@@ -128,6 +128,8 @@ static void read_origin(parser *parser, origin *origin)
     origin->ids =
         json_is_false(json_object_get(remarks, "stable_ids")) ? IDS_RENUMBERED : IDS_STABLE;
     origin->omits_strings = json_is_true(json_object_get(remarks, "strings_omitted"));
+    json_int_t time = json_integer_value(json_object_get(remarks, "time"));
+    origin->time = time > 0 ? (uint64_t)time : 0;
     const char *note = json_string_value(json_object_get(remarks, "note"));
     if (!parser->status && note && *note && !text_append(&origin->note, note, strlen(note)))
         parser->status = FAIL_NO_MEMORY(parser->error);
