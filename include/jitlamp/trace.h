@@ -8,7 +8,8 @@
  *
  * Call jitlamp_trace_start_from_env() in main, and run the program under `jitlamp trace record`.
  * Sites are safe in any thread and in signal handlers, and leave errno alone. The functions are
- * thread-safe, and signal-safe only where they say so.
+ * thread-safe, and signal-safe only where they say so. They act for the whole process, also for
+ * plug-ins that have their own copy of jitlamp.
  *
  * Define any of these before this header, or with -D. For the first three, 0 means no.
  *   JITLAMP_TRACE_FLAG_BUILD          sites test a flag, and no code is patched
@@ -169,7 +170,7 @@ JITLAMP_API jitlamp_status jitlamp_trace_start(const jitlamp_trace_options *opti
 
 /* Starts, selects and sets triggers as the JITLAMP_TRACE variables say. It starts nothing if none
  * is set, or in a set-user-id program. It reports a fault on standard error too. Either way it lets
- * `jitlamp trace record -p` trace the process later, and acts for plug-ins' copies of jitlamp. */
+ * `jitlamp trace record -p` trace the process later. */
 JITLAMP_API jitlamp_status jitlamp_trace_start_from_env(void);
 
 /* Switches every site off, finishes the files, and waits for running callbacks. Tracing can then

@@ -7,6 +7,10 @@
 #ifndef JITLAMP_TRACE_X86_64_H
 #define JITLAMP_TRACE_X86_64_H
 
+#if defined(__code_model_large__) && !defined(__clang__)
+#error "gcc cannot compile sites with -mcmodel=large; use medium, or define JITLAMP_TRACE_OMIT"
+#endif
+
 /* clang-format off */
 #define JITLAMP__ADDRESS "i"
 #define JITLAMP__STUBS                                                                             \

@@ -25,6 +25,14 @@ void modules_prepare(void) INTERNAL(modules_prepare);
 
 bool module_find(uintptr_t address, loaded_module *found) INTERNAL(module_find);
 
+/* Whether `address` lies in the module that has `member`. */
+static inline bool module_is_same(const void *member, uintptr_t address)
+{
+    loaded_module one, other;
+    return address && module_find((uintptr_t)member, &one) && module_find(address, &other) &&
+           one.bias == other.bias;
+}
+
 /* The data of a note in a loaded segment, of any type; or NULL. */
 const void *module_find_note(uintptr_t bias, const Elf64_Phdr *segment, const char *owner,
                              uint32_t type, size_t *size) INTERNAL(module_find_note);

@@ -125,7 +125,8 @@ static int open_abandoned_trace(trace_companion *companion, int flags)
     return trace->is_open ? 0 : store_open(trace, companion->trace_path, flags);
 }
 
-/* Returns EAGAIN if the last user deleted the file while this waited for the lock. */
+/* Returns EAGAIN if the last user deleted the file while this waited for the lock, or if it was
+ * truncated under its users and has now been deleted. */
 static int lock_rings(trace_companion *companion, const trace_writer *writer, int flags)
 {
     trace_store *rings = &companion->rings;
@@ -135,7 +136,11 @@ static int lock_rings(trace_companion *companion, const trace_writer *writer, in
                       : ENAMETOOLONG;
     if (!failure && !(flags & O_CREAT) && !rings->preamble.header.magic)
         return STORE_IS_FOREIGN;
+    rings->is_mapped =
+        !failure && has_users(companion) && !store_byte_is_locked(rings, STORE_LOCK_OF_NOBODY);
     failure = failure ? failure : store_lock(rings, writer);
+    if (failure == STORE_IS_CUT)
+        return (failure = store_discard(rings, companion->path)) ? failure : EAGAIN;
     if (failure || store_is_at(rings, companion->path))
         return failure;
     store_unlock(rings);
@@ -206,6 +211,7 @@ static int begin_presence(trace_companion *companion)
     if (!failure) {
         end_presence(companion);
         companion->presence = presence;
+        companion->rings.is_mapped = true;
     }
     return failure;
 }

@@ -17,6 +17,7 @@ typedef struct trace_signature {
     uint16_t code_addresses;   /* a bit for each %pS or %pB, */
     uint16_t return_addresses; /* and for each %pB */
     uint8_t types[JITLAMP_TRACE_MAX_ARGUMENTS];
+    uint8_t bits[JITLAMP_TRACE_MAX_ARGUMENTS];          /* of an integer */
     int16_t string_limits[JITLAMP_TRACE_MAX_ARGUMENTS]; /* the bytes that may be read */
 } trace_signature;
 

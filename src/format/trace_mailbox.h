@@ -9,7 +9,8 @@
  * A write from outside cannot be atomic with a read, and must not reach a library that has just
  * been unloaded. So the command and the holder of the control lock exclude each other with two
  * flags, `claim` and `is_busy`. Each side sets its own and then reads the other's, and the host is
- * the one that gives way. */
+ * the one that gives way. It waits only so long for a command, which may be dead. When it gives up,
+ * it waits a little more, for the lease on a write that the command may have been about to make. */
 #ifndef JITLAMP_FORMAT_TRACE_MAILBOX_H
 #define JITLAMP_FORMAT_TRACE_MAILBOX_H
 
@@ -22,8 +23,14 @@
 
 #define MAILBOX_FILE_NAME "jitlamp-rings" /* of the memfd */
 
+#define LACK_OF_STACKS                                                                             \
+    "gives no stacks: it needs JITLAMP_JIT_UNWINDER, or a call to "                                \
+    "jitlamp_trace_set_stack_callback()"
+
 enum {
-    MAILBOX_SELECTION_BYTES = 2048
+    MAILBOX_SELECTION_BYTES = 2048,
+    MAILBOX_LEASE_MILLISECONDS = 50, /* from a command's check to its write, at most */
+    MAILBOX_GRACE_MILLISECONDS = 4 * MAILBOX_LEASE_MILLISECONDS
 };
 
 typedef enum request_selection {
@@ -70,9 +77,10 @@ typedef struct mailbox_state {
     _Atomic uint64_t claim; /* from the command. The host clears one that stands for too long. */
     _Atomic uint32_t has_switched; /* from the command: some sites may be on for it */
     _Atomic uint32_t is_busy;
-    _Atomic uint32_t is_open;    /* the host has made a call that allows tracing */
-    _Atomic uint32_t is_closing; /* its next call is its last */
-    int32_t failure;             /* the errno for which `settled_run` is not traced, or 0 */
+    _Atomic uint32_t is_open; /* the host has made a call that allows tracing */
+    _Atomic uint32_t
+        is_closing;     /* its next call is its last, and the answer the command's last write */
+    int32_t failure;    /* the errno for which `settled_run` is not traced, or 0 */
     int32_t rings_file; /* if the tracer was started for a request, the memfd of its rings; or 0 */
     /* If the host traces on its own, a request only adds to what it records. The first hit of such
      * a run fills these in, even if it cannot carry the request out. */

@@ -205,12 +205,15 @@ static int read_preamble(trace_store *store, const trace_writer *writer)
     trace_preamble found = {0};
     if (pread(store->descriptor, &found, sizeof found, 0) < 0 || fstat(store->descriptor, &status))
         return errno;
+    uint64_t size = (uint64_t)status.st_size / TRACE_BLOCK_BYTES * TRACE_BLOCK_BYTES;
+    if (store->is_mapped && (found.header.magic != TRACE_MAGIC || size < found.header.written ||
+                             size + TRACE_BLOCK_BYTES <= store->preamble.header.written))
+        return STORE_IS_CUT;
     store->preamble = found;
     trace_header *header = &store->preamble.header;
     store->is_deleted = !status.st_nlink;
     if (header->magic && header->magic != TRACE_MAGIC)
         return STORE_IS_FOREIGN;
-    uint64_t size = (uint64_t)status.st_size / TRACE_BLOCK_BYTES * TRACE_BLOCK_BYTES;
     if (!header->magic || !size)
         return write_file_block(store, writer);
     bool is_cut = header->version == TRACE_VERSION && size < header->written;
@@ -238,6 +241,18 @@ int store_lock(trace_store *store, const trace_writer *writer)
         return failure;
     release_lock(store);
     return STORE_IS_FOREIGN;
+}
+
+int store_discard(trace_store *store, const char *path)
+{
+    int failure = wait_for_lock(store);
+    if (failure)
+        return failure;
+    failure = store_is_at(store, path) && unlink(path) ? errno : 0;
+    if (ftruncate(store->descriptor, 0) && !failure)
+        failure = errno;
+    release_lock(store);
+    return failure;
 }
 
 /* It leaves out the magic, so that the next writer notices if the file has just been emptied. */

@@ -17,13 +17,15 @@
 
 enum {
     STORE_IS_FOREIGN = -1, /* as an errno: it is not a trace of this version */
+    STORE_IS_CUT = -2,     /* likewise: it `is_mapped`, and has been truncated */
     STORE_PATH_BYTES = PATH_MAX + 32
 };
 
 /* The bytes of a file that are locked. Each slot's owner also locks the byte at its offset. */
 enum {
     STORE_LOCK_OF_CHANGES,
-    STORE_LOCK_OF_USERS
+    STORE_LOCK_OF_USERS,
+    STORE_LOCK_OF_NOBODY /* it seems to be locked only on a file system that cannot tell */
 };
 
 /* All zeros is a closed one. */
@@ -31,6 +33,9 @@ typedef struct trace_store {
     bool is_open;
     bool is_stalled; /* the last wait for the lock timed out */
     bool is_deleted; /* as it was when it was last locked */
+    /* From the caller: some process has mapped its blocks. If it is truncated it must not grow
+     * again, since new blocks would then lie under the old mappings. */
+    bool is_mapped;
     int descriptor;
     int lock_command;
     uint64_t forks_before;
@@ -62,6 +67,10 @@ void store_close(trace_store *store) INTERNAL(store_close);
 /* Reads the preamble, or writes one if the file is empty. It fails with EBADF if the descriptor is
  * no longer the file's: a daemon closes them all, and its own files take their numbers. */
 int store_lock(trace_store *store, const trace_writer *writer) INTERNAL(store_lock);
+
+/* For a file that is cut. Deletes it, if it is still at `path`, and empties it so that all its
+ * users notice. */
+int store_discard(trace_store *store, const char *path) INTERNAL(store_discard);
 
 /* Writes the preamble if more than the file's size has changed. Unlocking does that too. */
 int store_save(trace_store *store) INTERNAL(store_save);

@@ -69,6 +69,19 @@ static void put_double(trace_line *line, conversion *it, uint64_t bits)
     put_field(line, it, prefix, 0, body + hex, length - hex);
 }
 
+/* As UTF-8. */
+static void put_wide_character(trace_line *line, const conversion *it, uint32_t character)
+{
+    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+    char bytes[sizeof leads];
+    character = character <= 0x10ffff ? character : 0xfffd;
+    size_t last = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
+    for (size_t at = last; at; at--, character >>= 6)
+        bytes[at] = (char)(0x80 | (character & 0x3f));
+    bytes[0] = (char)(leads[last] | character);
+    put_field(line, it, "", 0, bytes, last + 1);
+}
+
 static void put_argument(trace_line *line, conversion *it, uint64_t word, const char *string)
 {
     bool is_character = (it->letter | 0x20) == 'c';
@@ -85,8 +98,10 @@ static void put_argument(trace_line *line, conversion *it, uint64_t word, const 
                   5);
     } else if (it->letter == 'c' && it->bits == 32) {
         put_field(line, it, "", 0, &(char){(char)word}, 1);
+    } else if (is_character) {
+        put_wide_character(line, it, (uint32_t)word);
     } else {
-        if (it->type == ARGUMENT_POINTER || is_character) { /* a wide one shows as its number */
+        if (it->type == ARGUMENT_POINTER) {
             it->letter = 'x';
             it->bits = 64;
             it->is_alternate = true;

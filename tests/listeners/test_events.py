@@ -76,8 +76,8 @@ def test_a_stack_that_is_not_whole_says_so(tmp_path):
     _, *frames, end = stack_of(recorded(tmp_path, "long-names", "--stacks", "*"))
     assert frames and end is None
     assert frames == [(chr(ord("A") + 29 - at) * 200, 3) for at in range(len(frames))]
-    assert "(the host gave no stack)" in printed(
-        recorded(tmp_path, "no-unwinder", "--stacks", "vm"))[0]
+    shown, warned = printed(recorded(tmp_path, "no-unwinder", "--stacks", "vm"))
+    assert "(the host gave no stack)" in shown and "needs JITLAMP_JIT_UNWINDER" in warned
 
 
 def test_live_printing_names_generated_code_and_places_native_code():

@@ -74,6 +74,10 @@ class Run:
         self.shown, self.said = shown.decode(), self.said + said.decode()
         assert self.process.returncode == status, self.said
 
+    def watchdog(self):
+        with open(f"/proc/{self.process.pid}/task/{self.process.pid}/children") as children:
+            return int(children.read())
+
     def kill(self):
         self.process.kill()
         self.wait(-signal.SIGKILL)

@@ -1,10 +1,11 @@
-/* For LD_PRELOAD. It makes a kill, a fork or a suspend fall at the worst moment. */
+/* For LD_PRELOAD. It makes a kill, a stop, a fork or a suspend fall at the worst moment. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,6 +23,16 @@ ssize_t pwrite(int descriptor, const void *bytes, size_t count, off_t offset)
     size_t in_page = PAGE_BYTES - (size_t)offset % PAGE_BYTES;
     syscall(SYS_pwrite64, descriptor, bytes, count > in_page ? in_page : 0, offset);
     return raise(SIGKILL);
+}
+
+/* With STOPS_TO_PATCH, the command stops once, when it is about to write a jump into a host. */
+ssize_t pwritev(int descriptor, const struct iovec *parts, int count, off_t offset)
+{
+    static int stops;
+    if (getenv("STOPS_TO_PATCH") && parts->iov_len == 1 &&
+        *(const unsigned char *)parts->iov_base == 0xe9 && !stops++)
+        raise(SIGSTOP);
+    return syscall(SYS_pwritev, descriptor, parts, count, offset, 0);
 }
 
 /* A rotation calls this with the file locked. It is as if another thread forked just then. */

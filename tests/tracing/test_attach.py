@@ -13,9 +13,10 @@ from pathlib import Path
 import pytest
 
 from support import BUILD, JITLAMP, run
-from tracing.attach import PATIENCE, SERVER, next_line, recording, serving, switch_a_busy_server
-from tracing.drive import (HERE, PLUGIN, bare, check, compile_to, counts, lines, printed, record,
-                           trace)
+from tracing.attach import (PATIENCE, SERVER, next_line, recording, serving, started,
+                            switch_a_busy_server)
+from tracing.drive import (HERE, MISHAPS, PLUGIN, bare, check, compile_to, counts, lines, printed,
+                           record, trace)
 
 assert platform.machine() == "x86_64", "server.c generates code for x86-64"
 SHARED = ["-x", "none", BUILD / "libjitlamp.so", f"-Wl,-rpath,{BUILD}"]
@@ -262,11 +263,28 @@ def test_a_host_may_start_and_stop_during_the_run(path):
     assert lines(path) == ticks(0, 8) and counts("own.trace")["server:request"] == 2
 
 
-def test_the_next_run_takes_over_from_one_that_was_killed(path):
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_the_sites_go_off_when_the_command_is_killed(path, kill):
+    with serving() as server:
+        before = code_of(server)
+        with recording(server.pid, "-o", path, start_new_session=True) as command:
+            assert server.ask("tick 10000") and server.ask("probe")
+            await_truth(lambda: os.getsid(command.watchdog()) != command.process.pid)
+            kill(command.process.pid, signal.SIGKILL)
+            command.wait(-signal.SIGKILL)
+        assert code_of(server) == before and not server.ask("probe")
+        assert sum(os.stat(file).st_blocks * 512 for file in server.rings_files()) <= 8192
+        with recording(server.pid, "-e", "server:tick", "-o", path) as command:
+            server.ask("tick 2")
+    assert "taking over" not in command.said and lines(path) == ticks(10_000, 10_002)
+
+
+def test_the_next_run_takes_over_from_one_that_was_killed_with_its_watchdog(path):
     with serving() as server:
         with recording(server.pid, "--ring", "64K", "-o", path) as command:
             assert "another `jitlamp trace record`" in trace("record", "-p", server.pid, status=2)
             assert "server:tick" in trace("list", "-p", server.pid)
+            os.kill(command.watchdog(), signal.SIGKILL)
             command.kill()
         assert server.ask("tick 100000") and server.ask("probe") and not server.ask("fork")
         assert sum(os.stat(file).st_size for file in server.rings_files()) <= 96 << 10
@@ -281,8 +299,9 @@ def test_the_next_run_takes_over_from_one_that_was_killed(path):
 def test_a_command_may_be_killed_between_any_two_writes(path, writes):
     with serving() as server:
         before = code_of(server)
-        run("strace", "-o", os.devnull, f"--inject=pwrite64:signal=KILL:when={2 + writes}", JITLAMP,
+        run("strace", "-o", os.devnull, f"--inject=pwritev:signal=KILL:when={2 + writes}", JITLAMP,
             "trace", "record", "-p", server.pid, "-o", path, status=-signal.SIGKILL)
+        assert code_of(server) == before
         server.ask("tick 5")
         with recording(server.pid, "-e", "server:tick", "-o", path):
             server.ask("tick 1")
@@ -291,9 +310,36 @@ def test_a_command_may_be_killed_between_any_two_writes(path, writes):
 
 def test_a_fork_outlasts_the_claim_of_a_command_that_was_killed(path):
     with serving() as server:
-        run("strace", "-o", os.devnull, "--inject=pwrite64:signal=KILL:when=2", JITLAMP, "trace",
+        run("strace", "-o", os.devnull, "--inject=pwritev:signal=KILL:when=2", JITLAMP, "trace",
             "list", "-p", server.pid, status=-signal.SIGKILL)
         assert not server.ask("fork")
+
+
+def test_a_stopped_command_writes_nothing_where_a_plugin_was(path):
+    """The command stops just before it patches the plug-in. The host grows tired of waiting for it,
+    unloads the plug-in, and maps zeros in its place."""
+    compile_to("plugin.so", "gcc -shared -fPIC", HERE / "plugin.c")
+    script = """if True:
+        import ctypes, _ctypes, mmap, os, sys
+        libc, plugin = ctypes.CDLL(None), ctypes.CDLL("./plugin.so")
+        libc.prctl(0x59616d61, ctypes.c_long(-1))  # PR_SET_PTRACER, for any process
+        plugin.plugin_run(0)
+        ends = [int(end, 16) for line in open("/proc/self/maps") if "plugin.so" in line
+                for end in line.split()[0].split("-")]
+        start, size = ctypes.c_void_p(min(ends)), max(ends) - min(ends)
+        print(0, flush=True); input(); input()
+        _ctypes.dlclose(plugin._handle)
+        libc.mmap(start, size, 3, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | 0x10, -1, 0)  # MAP_FIXED
+        print(0, flush=True); input()
+        print(size - ctypes.string_at(start, size).count(0), flush=True); input()"""
+    with serving(sys.executable, "-c", script) as server, started(
+            JITLAMP, "trace", "record", "-p", server.pid, "--duration", 0, "-o", path,
+            env={**os.environ, "LD_PRELOAD": str(MISHAPS), "STOPS_TO_PATCH": "1"}) as command:
+        assert os.WIFSTOPPED(os.waitpid(command.pid, os.WUNTRACED)[1])
+        server.ask("unload")
+        command.send_signal(signal.SIGCONT)
+        command.wait(PATIENCE)
+        assert server.ask("count the bytes that were written") == 0
 
 
 def test_a_stripped_host_in_a_container_that_has_no_other_file(path):
@@ -355,12 +401,14 @@ def test_a_host_that_cannot_make_its_rings_says_why(path):
 
 
 def test_processes_that_cannot_be_traced(path, tmp_path_factory):
-    older = tmp_path_factory.mktemp("older") / "server"
-    run("gcc", "-x", "c", "-", "-o", older, input="""#include <stdio.h>
-        __attribute__((used, section("jitlamp_sites1"))) static const long record[3];
+    other = tmp_path_factory.mktemp("other") / "server"
+    run("gcc", "-x", "c", "-", "-o", other, input="""#include <stdio.h>
+        __attribute__((used, section(".note.jitlamp"), aligned(4))) static const struct {
+            int name_size, size, version; char name[8]; int data;
+        } note = {8, 4, 99, "jitlamp"};
         int main(void) { puts("0"); fflush(stdout); while (getchar() != EOF) {} }""")
-    with serving(older) as server:
-        assert f"has an older jitlamp, or a newer one, in {older}" in refusal(server)
+    with serving(other) as server:
+        assert f"has another version of jitlamp in {other}" in refusal(server)
     with serving("sh", "-c", "echo 0; read a; read b") as server:
         assert "does not use libjitlamp" in refusal(server)
         assert "does not use libjitlamp" in trace("list", "-p", server.pid, status=2)
@@ -419,6 +467,11 @@ def test_a_host_that_gives_no_stacks_is_named_once(path):
     with serving() as server, recording(server.pid, "--stacks", "server", "-o", path) as command:
         server.ask("tick 5")
     assert command.said.count("gives no stacks") == 1
+    for order, status in ("tick 5", 0), ("crash 5", 128 + signal.SIGKILL):
+        said = record(path, SERVER, options=["--stacks", "server"], input=order, status=status)
+        assert said.count("gives no stacks") == 1 and "gives no stacks" in printed(path)[1]
+    assert "no stacks" not in record(path, SERVER, options=["--stacks", "server"],
+                                     input="stacks\ntick 5")
 
 
 def test_a_closed_pipe_ends_the_run(path):

@@ -7,7 +7,8 @@ import shutil
 import pytest
 
 from support import JITLAMP, run
-from tracing.drive import FORMS, HERE, HOST, check, counts, events, lines, printed, record, trace
+from tracing.drive import (FORMS, HERE, HOST, check, compile_to, counts, events, lines, printed,
+                           record, trace)
 
 HOSTILE = 'a"b\\c\x1b[2J\n%n%s\u00e9\udcff'
 SHOWN = 'a"b\\c\\x1b[2J\\x0a%n%s\u00e9\\xff'
@@ -99,6 +100,19 @@ def test_babeltrace_reads_the_ctf_export(threads, tmp_path):
         (each["time"], each["site"] + suffixes[each["type"]], each["thread"])
         for each in events(threads)]
     assert output.count('{ message = "499", arg0 = 499 }') == 6
+
+
+def test_ctfs_fields_agree_with_the_message(tmp_path):
+    (tmp_path / "a.c").write_text("""#include <jitlamp/trace.h>
+        int main(void) {
+            jitlamp_trace_start_from_env();
+            JITLAMP_EVENT(vm, narrow, "%u %hhd %ld", -1, 200, -1L);
+        }""")
+    compile_to(tmp_path / "a", "gcc", tmp_path / "a.c")
+    record(tmp_path / "t", tmp_path / "a")
+    trace("export", tmp_path / "t", "--ctf", "-o", tmp_path / "ctf")
+    assert '"4294967295 -56 -1", arg0 = 4294967295, arg1 = -56, arg2 = -1 }' in run(
+        "babeltrace2", tmp_path / "ctf")
 
 
 def test_a_stored_trace_of_version_1_opens_whole(tmp_path):

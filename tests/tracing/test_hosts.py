@@ -189,6 +189,28 @@ def test_a_plugin_with_its_own_copy_closes_its_files(path):
     assert check(path) == {"events": 60}
 
 
+def test_a_child_that_runs_no_fork_handler_leaves_its_parents_trace_alone(path):
+    source = path.with_name("raw.c")
+    source.write_text("""#include <jitlamp/trace.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(void) {
+            int status = 0;
+            jitlamp_trace_start_from_env();
+            JITLAMP_SPAN(host, outer, "");
+            pid_t child = _Fork();
+            for (int at = 0; !child && at < 5000; at++)
+                JITLAMP_EVENT(host, in_child, "%d", at);
+            if (child && waitpid(child, &status, 0))
+                JITLAMP_EVENT(host, in_parent, "");
+            return status != 0;
+        }""")
+    compile_to(path.with_name("raw"), "gcc -O2 -D_GNU_SOURCE", source)
+    record(path, path.with_name("raw"))
+    assert lines(path) == ["> host:outer", "  - host:in_parent", "< host:outer"]
+    assert check(path) == {"events": 3}
+
+
 def test_a_site_under_a_lock_that_fork_waits_for(path):
     record(path, HOST, "fork_under_lock", 1000, timeout=30)
     assert check(path) == {"events": 1000}

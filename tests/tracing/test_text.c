@@ -58,6 +58,7 @@ TEST(a_hostile_format_is_only_text)
     assert_string_equal(render("%n %s %d", words, 3), "0x10 ? ?");
     assert_string_equal(render("%1$s %m %\33 %", words, 3), "%1$s %m %\\x1b %");
     assert_string_equal(render("%Id %Zu %m %w8d", (uint64_t[]){1, 2, 255}, 3), "1 2 %m -1");
+    assert_string_equal(render("%lc%3lc%C", (uint64_t[]){'a', 'b', 0x20ac}, 3), "a  b\u20ac");
     assert_false(trace_signature_of("%Hf %s").has_strings);
     assert_int_equal(strlen(render("%99999999999d", words, 1)), 256);
     assert_string_equal(render("%*d|%-*d|", (uint64_t[]){-3, 1, 2, 4}, 4), "1  |4 |");

@@ -242,11 +242,21 @@ static int run(char **command)
     return child_exit_status(*command, status);
 }
 
-static int require_sites(char *path, const char *program)
+static void pass_on_warning(__attribute__((unused)) void *context, trace_fault fault,
+                            const char *message)
 {
-    trace_files files = {.report = trace_ignore_fault};
+    if (fault == FAULT_NOTE)
+        print_warning(NULL, message);
+}
+
+/* Shows the program's warnings, and returns the status for `record` to exit with. */
+static int check_recording(char *path, const char *program, int status)
+{
+    trace_files files = {.report = pass_on_warning};
     bool has_started = !trace_files_open(&files, &path, 1, NULL), has_sites = files.sites.count;
     trace_files_close(&files);
+    if (status)
+        return status;
     if (!has_started)
         return complain("nothing was recorded: %s has to call jitlamp_trace_start_from_env()",
                         program);
@@ -271,7 +281,7 @@ static int record_command(request *request, char **command)
     int status = run(command);
     recording_finish(request->path);
     child_pass_on_interrupt();
-    return status ? status : require_sites(request->path, *command);
+    return check_recording(request->path, *command, status);
 }
 
 static int record_process(const request *request, bool has_file)

@@ -56,9 +56,9 @@ static size_t take_stack_between_forks(uintptr_t *addresses, size_t capacity)
     if (!libgcc || !libgcc->has_list)
         return jitlamp_jit_backtrace(addresses, capacity);
     if (forks_under_way)
-        return 0;
+        return STACK_NOT_NOW;
     stacks_under_way++;
-    size_t count = forks_under_way ? 0 : jitlamp_jit_backtrace(addresses, capacity);
+    size_t count = forks_under_way ? STACK_NOT_NOW : jitlamp_jit_backtrace(addresses, capacity);
     stacks_under_way--;
     return count;
 }

@@ -2,7 +2,10 @@
 
 #include "base/modules.h"
 #include "format/trace_frames.h"
+#include "runtime/trace/catalog.h"
 #include "runtime/trace/mailbox.h"
+#include "runtime/trace/primary.h"
+#include "runtime/trace/storage.h"
 
 #include <string.h>
 
@@ -10,21 +13,38 @@ enum {
     /* A record's, less its head, its time, an item that ends it and a position on a stack. */
     MOST_WORDS = 511 - 2 - 1 - STACK_POSITION_WORDS,
     MOST_OWN_FRAMES = 12,
-    MOST_BUILD_ID_BYTES = 64
+    MOST_BUILD_ID_BYTES = 64,
+    MOST_REGISTRIES = 16 /* each copy of the library has its own */
 };
 
-static const code_lookups *_Atomic generated;
+static const code_lookups *_Atomic registries[MOST_REGISTRIES];
 static jitlamp_stack_callback *_Atomic stack_callback;
 
 void jitlamp_trace_set_stack_callback(jitlamp_stack_callback *take_stack)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_set_stack_callback, take_stack);
     stack_callback = take_stack;
 }
 
 void addresses_connect(const code_lookups *lookups, jitlamp_stack_callback *take_stack)
 {
-    generated = lookups;
+    FORWARD_TO_PRIMARY(addresses_connect, lookups, take_stack);
+    bool is_known = false;
+    for (size_t at = 0; at < MOST_REGISTRIES; at++)
+        is_known |= registries[at] == lookups;
+    for (size_t at = 0; at < MOST_REGISTRIES && !is_known; at++)
+        is_known =
+            atomic_compare_exchange_strong(&registries[at], &(const code_lookups *){NULL}, lookups);
     atomic_compare_exchange_strong(&stack_callback, &(jitlamp_stack_callback *){NULL}, take_stack);
+}
+
+void addresses_forget_module(const void *module)
+{
+    for (size_t at = 0; at < MOST_REGISTRIES; at++)
+        if (module_is_same(module, (uintptr_t)registries[at]))
+            registries[at] = NULL;
+    if (module_is_same(module, (uintptr_t)stack_callback))
+        stack_callback = NULL;
 }
 
 typedef struct appending {
@@ -34,6 +54,7 @@ typedef struct appending {
     bool is_full;
     unsigned owner;
     uintptr_t address;
+    const code_lookups *registry; /* that is being asked */
 } appending;
 
 static bool has_room(appending *out, size_t words)
@@ -78,7 +99,7 @@ static void add_generated(void *context, const jitlamp_place *place)
     for (size_t index = 0; !out->is_full; index++) {
         const char *file = call.call_file;
         uint32_t line = call.call_line;
-        bool is_inlined = generated->inlined_call(place, index, &call);
+        bool is_inlined = out->registry->inlined_call(place, index, &call);
         add_frame(out, is_inlined ? FRAME_ITEM_INLINED : FRAME_ITEM_GENERATED,
                   is_inlined ? call.name : place->name, file, line, out->address);
         if (!is_inlined)
@@ -102,8 +123,9 @@ __attribute__((noinline)) static void add_in_directory(appending *out, const loa
 static bool add_address(appending *out, uintptr_t address)
 {
     out->address = address;
-    if (generated && generated->lookup(address, add_generated, out))
-        return true;
+    for (size_t at = 0; at < MOST_REGISTRIES; at++)
+        if ((out->registry = registries[at]) && out->registry->lookup(address, add_generated, out))
+            return true;
     loaded_module module;
     if (!module_find(address, &module))
         return false;
@@ -129,11 +151,34 @@ static void add_arguments(appending *out, const site *site, const trace_event *e
     }
 }
 
-/* False if it is not whole. */
-static bool add_stack(appending *out, jitlamp_stack_callback *take_stack, uintptr_t caller)
+/* A command that traces from outside learns of it from the mailbox. A site may be inside the host's
+ * allocator, and cannot wait for the lock, so the note may be left to a later hit. */
+static void note_lack_of_stacks(void)
 {
+    static _Atomic uint64_t noted_process;
+    mailbox.state.stackless_run = mailbox.state.run;
+    if (mailbox.state.run || noted_process == tracer.process || !control_try_lock())
+        return;
+    if (tracer_has_started() && !tracer.is_for_request && noted_process != tracer.process) {
+        noted_process = tracer.process;
+        storage_avoid_allocator(true);
+        catalog_note("the program " LACK_OF_STACKS);
+        storage_avoid_allocator(false);
+    }
+    control_unlock();
+}
+
+/* False if it is not whole. */
+static bool add_stack(appending *out, uintptr_t caller)
+{
+    jitlamp_stack_callback *take_stack = stack_callback;
     uintptr_t stack[MOST_OWN_FRAMES + JITLAMP_TRACE_MAX_FRAMES + 1];
-    size_t capacity = sizeof stack / sizeof *stack, count = take_stack(stack, capacity), first = 0;
+    size_t capacity = sizeof stack / sizeof *stack, first = 0;
+    size_t count = take_stack ? take_stack(stack, capacity) : 0;
+    if (!count)
+        note_lack_of_stacks();
+    if (!count || count == STACK_NOT_NOW)
+        return false;
     count = count < capacity ? count : capacity;
     /* A compiled site jumps to the tracer, so its frame looks as if a signal had stopped it. */
     while (first < count && first < MOST_OWN_FRAMES && stack[first] - caller > 1)
@@ -145,20 +190,19 @@ static bool add_stack(appending *out, jitlamp_stack_callback *take_stack, uintpt
     for (size_t at = first; at < count && at - first < JITLAMP_TRACE_MAX_FRAMES; at++)
         if (!add_address(out, stack[at] - 1))
             add_frame(out, FRAME_ITEM_NATIVE, NULL, NULL, 0, stack[at] - 1);
-    return count && count - first <= JITLAMP_TRACE_MAX_FRAMES && !out->is_full;
+    return count - first <= JITLAMP_TRACE_MAX_FRAMES && !out->is_full;
 }
 
 void addresses_append(lane *lane, const site *site, trace_event *event, uintptr_t caller)
 {
     appending out = {
         .words = lane->record + 2, .first = event->word_count, .count = event->word_count};
+    lane->is_in_lookup = true;
     add_arguments(&out, site, event);
     out.owner = FRAME_OF_STACK;
-    if (caller && !stack_callback)
-        mailbox.state.stackless_run = mailbox.state.run;
     /* In an inner lane, the interrupted event may be taking its own stack, under a lock. */
-    jitlamp_stack_callback *take_stack = lane->number ? NULL : stack_callback;
-    if (caller && (!take_stack || !add_stack(&out, take_stack, caller)))
+    if (caller && (lane->number || !add_stack(&out, caller)))
         out.words[out.count++] = FRAME_ITEM(FRAME_ITEM_END, FRAME_OF_STACK, 0, 0, 0);
+    lane->is_in_lookup = false;
     event->word_count = out.count;
 }

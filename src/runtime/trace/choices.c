@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "runtime/trace/catalog.h"
 #include "runtime/trace/mailbox.h"
+#include "runtime/trace/primary.h"
 #include "runtime/trace/switches.h"
 #include "runtime/trace/tracer.h"
 
@@ -201,6 +202,7 @@ static jitlamp_status select_locked(const char *text, uint64_t flags, jitlamp_er
 
 jitlamp_status jitlamp_trace_select(const char *text, uint64_t flags, jitlamp_error *error)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_select, text, flags, error);
     if (!text || !(flags & SELECTIONS) || flags & ~(SELECTIONS | JITLAMP_TRACE_ALLOW_UNMATCHED))
         return FAIL(error, JITLAMP_ERROR_INVALID,
                     "selecting takes a text, and flags that name a destination, not %#llx",
@@ -231,6 +233,7 @@ static jitlamp_status set_triggers_locked(const char *text, uint64_t flags, jitl
 
 jitlamp_status jitlamp_trace_set_triggers(const char *text, uint64_t flags, jitlamp_error *error)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_set_triggers, text, flags, error);
     if (!text || flags & ~JITLAMP_TRACE_ALLOW_UNMATCHED)
         return FAIL(error, JITLAMP_ERROR_INVALID, "triggers take a text, and no destination");
     jitlamp_status status = control_lock(error);
@@ -256,6 +259,7 @@ unsigned choices_fire(uint32_t actions)
 jitlamp_status jitlamp_trace_counts(jitlamp_count_visitor *visit, void *context,
                                     jitlamp_error *error)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_counts, visit, context, error);
     if (!visit)
         return FAIL(error, JITLAMP_ERROR_INVALID, "the visitor is NULL");
     jitlamp_status status = control_lock(error);

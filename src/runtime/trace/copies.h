@@ -1,6 +1,5 @@
-/* The copies of libjitlamp in a process. A host that links it statically has one, and so may each
- * plug-in. They share no symbol, so they find each other by the notes that lead to their mailboxes.
- */
+/* The copies of libjitlamp that each run a tracer, since the process has no primary one (see
+ * primary.h). They agree through their mailboxes to follow the environment and a command. */
 #ifndef JITLAMP_RUNTIME_TRACE_COPIES_H
 #define JITLAMP_RUNTIME_TRACE_COPIES_H
 
@@ -9,7 +8,8 @@
 
 typedef void copy_visitor(trace_mailbox *other);
 
-/* Visits each other copy of this version that has had a site. None can be unmapped meanwhile. */
+/* Visits each other copy of this version that has had a site, or has been told that it may trace.
+ * None can be unmapped meanwhile. */
 void copies_visit(copy_visitor *visit) INTERNAL(copies_visit);
 
 #endif

@@ -11,6 +11,8 @@
 #ifdef __x86_64__
 #define CPU_TICKS() __builtin_ia32_rdtsc()
 #define CPU_CAN_PATCH true
+void jitlamp__trampoline(void);
+#define CPU_TRAMPOLINE jitlamp__trampoline
 #define READ_FENCE() __asm__ volatile("" : : : "memory")
 #define WRITE_FENCE() READ_FENCE()
 /* For code that runs before the trampoline has saved the vector registers, and with them APX's r16
@@ -31,6 +33,7 @@
         ticks_;                                                                                    \
     })
 #define CPU_CAN_PATCH false
+#define CPU_TRAMPOLINE NULL
 #define READ_FENCE() __asm__ volatile("dmb ishld" : : : "memory")
 #define WRITE_FENCE() __asm__ volatile("dmb ishst" : : : "memory")
 #define PLAIN_REGISTERS

@@ -1,4 +1,4 @@
-/* It goes through the public calls, as a host's own would. Each copy has its own tracer, and they
+/* It goes through the public calls, as a host's own would. Copies that have a tracer each
  * share the files as processes do. */
 #include "runtime/trace/environment.h"
 
@@ -8,6 +8,7 @@
 #include "runtime/trace/copies.h"
 #include "runtime/trace/lane.h"
 #include "runtime/trace/mailbox.h"
+#include "runtime/trace/primary.h"
 #include "runtime/trace/sites.h"
 #include "runtime/trace/tracer.h"
 
@@ -71,6 +72,7 @@ static void print_totals(void)
     mailbox.follows_environment = false;
     jitlamp_trace_counts(print_count, NULL, NULL);
     if (output_lock()) { /* the last blocks may be lost too */
+        lanes_replace_lost_rings();
         lanes_stream_open_blocks();
         output_unlock();
     }
@@ -156,11 +158,13 @@ void environment_follow(void)
 
 static void lead_copy(trace_mailbox *other)
 {
-    other->follow_environment();
+    if (other->state.self)
+        other->follow_environment();
 }
 
 jitlamp_status jitlamp_trace_start_from_env(void)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_start_from_env, );
     int saved_errno = errno;
     jitlamp_status status = start_this_copy(false);
     if (!status)

@@ -1,5 +1,7 @@
 #include "runtime/trace/lane.h"
 
+#include "runtime/trace/outputs.h"
+
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -103,7 +105,7 @@ static void free_lane(lane *lane)
     lane->stack = lane->alternate_stack = (stack_extent){0};
     lane->ring.deadline = lane->ring.next.depth = 0;
     lane->was_abandoned = false;
-    lane->is_in_callback = false;
+    lane->is_in_callback = lane->is_in_lookup = false;
     lane->inner = NULL;
     lane->next_free = free_lanes;
     free_lanes = lane;
@@ -125,13 +127,30 @@ static void attach(lane *volatile *link, uint32_t number)
     output_unlock();
 }
 
-/* The exits of spans that an earlier generation saw open belong to no file. */
+/* The exits of spans that an earlier generation saw open belong to no file. If only the rings were
+ * lost, the other destinations still get them. */
 static void renew(lane *lane)
 {
+    bool is_same_trace = tracer_has_started() && lane->ring.generation >= tracer.first_generation;
     ring_reset(&lane->ring);
-    memset(lane->depths, 0, sizeof lane->depths);
+    memset(lane->depths, 0, is_same_trace ? sizeof lane->depths[RECORDED] : sizeof lane->depths);
     for (uint32_t at = 0; at < lane->depth; at++)
-        lane->spans[at].destinations = 0;
+        lane->spans[at].destinations &= is_same_trace ? ~(uint32_t)JITLAMP_TRACE_RECORD : 0;
+}
+
+void lanes_replace_lost_rings(void)
+{
+    if (!tracer_has_started())
+        return;
+    outputs_check_rings();
+    if (!(atomic_fetch_and(&tracer.obstacles, ~(uint32_t)OBSTACLE_RINGS_LOST) &
+          OBSTACLE_RINGS_LOST))
+        return;
+    uint64_t lost_generation = atomic_fetch_add(&tracer.generation, 2);
+    for (const lane *lane = all_lanes; lane; lane = lane->next)
+        if (lane->ring.generation == lost_generation)
+            outputs_count_lost_ring(lane->ring.records, lane->ring.streamed);
+    outputs_flush();
 }
 
 /* A handler that has interrupted an event may leave by siglongjmp. */
@@ -146,6 +165,12 @@ static bool is_abandoned(lane *lane, uintptr_t stack_pointer)
 
 lane *lane_take(uintptr_t stack_pointer, bool may_create)
 {
+    if (tracer_missed_fork())
+        return NULL;
+    if (tracer.obstacles & OBSTACLE_RINGS_LOST && output_lock()) {
+        lanes_replace_lost_rings();
+        output_unlock();
+    }
     lane *volatile *link = &thread_lane;
     for (uint32_t number = 0; number < TRACE_LANES; number++, link = &(*link)->inner) {
         if (!*link && may_create)
@@ -176,7 +201,7 @@ lane *lane_take(uintptr_t stack_pointer, bool may_create)
 void lane_repair(lane *lane)
 {
     uint64_t entry_ticks = 0, in_ring = ring_repair(&lane->ring, &entry_ticks);
-    lane->is_in_callback = lane->was_abandoned = false;
+    lane->is_in_callback = lane->is_in_lookup = lane->was_abandoned = false;
     memset(lane->depths, 0, sizeof lane->depths);
     for (uint32_t at = 0; at < lane->depth; at++)
         for (size_t one = 0; one < DESTINATION_COUNT; one++)
@@ -191,9 +216,7 @@ void lane_repair(lane *lane)
 
 void lanes_release_own(void)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    uint64_t signals = signals_block();
     for (lane *lane = thread_lane; lane; lane = lane->inner)
         ring_end_block(&lane->ring);
     if (output_lock()) {
@@ -204,7 +227,7 @@ void lanes_release_own(void)
         thread_lane = NULL;
         output_unlock();
     }
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    signals_restore(signals);
 }
 
 bool lane_is_own(const lane *wanted)

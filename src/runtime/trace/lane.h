@@ -42,7 +42,8 @@ typedef struct lane {
     ring ring;
     uint32_t number; /* 0 for a thread's outermost */
     _Atomic bool is_in_callback;
-    bool was_abandoned; /* by a signal handler that jumped out of an event */
+    _Atomic bool is_in_lookup; /* of code addresses, or of a stack */
+    bool was_abandoned;        /* by a signal handler that jumped out of an event */
     struct lane *volatile inner;
     struct lane *next; /* among all */
     struct lane *next_free;
@@ -79,6 +80,10 @@ bool lane_is_own(const lane *wanted) INTERNAL(lane_is_own);
 
 /* Streams the blocks that threads are still filling. Under the output lock. */
 void lanes_stream_open_blocks(void) INTERNAL(lanes_stream_open_blocks);
+
+/* If the companion has been truncated, counts the rings' events as lost, and has each lane begin a
+ * ring in a new one. Under the output lock. */
+void lanes_replace_lost_rings(void) INTERNAL(lanes_replace_lost_rings);
 
 /* Between these two calls, a thread that takes a lane will call `at_thread_end` when it ends. */
 void lanes_watch_threads(void (*at_thread_end)(void *)) INTERNAL(lanes_watch_threads);

@@ -4,22 +4,31 @@
 #include "base/modules.h"
 #include "base/status.h"
 #include "format/trace_environment.h"
+#include "runtime/trace/addresses.h"
 #include "runtime/trace/catalog.h"
 #include "runtime/trace/choices.h"
 #include "runtime/trace/hit.h"
 #include "runtime/trace/mailbox.h"
 #include "runtime/trace/outputs.h"
+#include "runtime/trace/primary.h"
 #include "runtime/trace/shared_rings.h"
 #include "runtime/trace/snap.h"
+#include "runtime/trace/switches.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    LOOKUP_MILLISECONDS = 5000
+};
+
 static THREAD_LOCAL bool fork_has_control;
 static THREAD_LOCAL lane *lanes_in_fork;
+static THREAD_LOCAL uint64_t generation_in_fork;
 
 static void end_thread(__attribute__((unused)) void *value)
 {
@@ -29,6 +38,8 @@ static void end_thread(__attribute__((unused)) void *value)
 
 static void name_process(void)
 {
+    tracer.first_generation = tracer.generation | 1;
+    tracer.obstacles &= ~(uint32_t)OBSTACLE_RINGS_LOST;
     tracer.first_ticks = clock_ticks();
     tracer.process_id = (uint32_t)getpid();
     tracer.process = TRACE_MIX((uint64_t)tracer.process_id << 40, clock_monotonic());
@@ -53,6 +64,7 @@ static void before_fork(void)
     fork_has_control = !control_lock(NULL);
     outputs_prepare_fork();
     output_forbid();
+    generation_in_fork = tracer.generation;
     lanes_in_fork = thread_lane;
     thread_lane = NULL;
 }
@@ -71,7 +83,7 @@ static void after_fork_in_child(void)
 {
     bool is_torn = output_seize();
     thread_lane = lanes_in_fork;
-    tracer.generation += tracer.generation ? 2 : 0;
+    tracer.generation = generation_in_fork ? generation_in_fork + 2 : 0;
     if (tracer_has_started()) {
         name_process();
         outputs_enter_child();
@@ -124,7 +136,7 @@ static jitlamp_status keep_path(path_pattern *pattern, const char *path, jitlamp
 
 static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp_error *error)
 {
-    if (tracer_has_started())
+    if (tracer_has_started() || tracer_missed_fork())
         return FAIL(error, JITLAMP_ERROR_BUSY, "tracing has already started");
     jitlamp_status status = keep_path(&tracer.rings_path, options->rings_path, error);
     status = status ? status : keep_path(&tracer.stream_path, options->stream_path, error);
@@ -145,7 +157,9 @@ static jitlamp_status start_locked(const jitlamp_trace_options *options, jitlamp
     if ((status = outputs_open(error)))
         return status;
     reset_counts();
+    madvise(&tracer, LARGEST_PAGE_BYTES, MADV_WIPEONFORK);
     tracer.generation++;
+    tracer.was_started = true;
     return JITLAMP_OK;
 }
 
@@ -154,6 +168,7 @@ static void close_files(void)
 {
     if (!tracer_has_started())
         return;
+    lanes_replace_lost_rings();
     lanes_stream_open_blocks();
     outputs_finish();
     tracer.generation++;
@@ -207,6 +222,7 @@ enum {
 
 jitlamp_status jitlamp_trace_start(const jitlamp_trace_options *given, jitlamp_error *error)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_start, given, error);
     jitlamp_trace_options options = {0};
     lifetime_prepare();
     jitlamp_status status =
@@ -238,6 +254,16 @@ static void wait_for_callbacks(void)
             nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
 }
 
+/* The wait has an end, since a signal handler may have jumped out of the lookup. */
+static void wait_for_lookups(void)
+{
+    uint64_t since = 0;
+    for (const lane *lane = lanes_first(); lane; lane = lane->next)
+        while (lane->is_in_lookup && !lane_is_own(lane) &&
+               mailbox_pause(&since, LOOKUP_MILLISECONDS))
+            continue;
+}
+
 static void run_at_end(void)
 {
     void (*at_end)(void) = atomic_exchange(&tracer.at_end, NULL);
@@ -247,6 +273,7 @@ static void run_at_end(void)
 
 void jitlamp_trace_stop(void)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_stop, );
     run_at_end();
     mailbox_call(&mailbox);
     if (control_lock(NULL))
@@ -259,6 +286,20 @@ void jitlamp_trace_stop(void)
         wait_for_callbacks();
     }
     control_unlock();
+}
+
+void lifetime_forget_module(const void *module)
+{
+    if (control_lock(NULL))
+        return;
+    bool has_callback =
+        tracer_has_started() && module_is_same(module, (uintptr_t)tracer.options.callback);
+    switches_forget_module(module);
+    addresses_forget_module(module);
+    control_unlock();
+    wait_for_lookups();
+    if (has_callback)
+        jitlamp_trace_stop();
 }
 
 /* The copy is about to be unloaded, so a command's run ends too. */

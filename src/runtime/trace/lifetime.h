@@ -14,4 +14,8 @@ void lifetime_prepare(void) INTERNAL(lifetime_prepare);
 int lifetime_start_for_request(size_t ring_bytes) INTERNAL(lifetime_start_for_request);
 void lifetime_stop_for_request(void) INTERNAL(lifetime_stop_for_request);
 
+/* For a plug-in that has passed its calls to this copy, and is about to be unloaded. Lets go of the
+ * callbacks and switches that lie in the module with this address. */
+void lifetime_forget_module(const void *module) INTERNAL(lifetime_forget_module);
+
 #endif

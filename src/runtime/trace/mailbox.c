@@ -1,5 +1,6 @@
 #include "runtime/trace/mailbox.h"
 
+#include "runtime/trace/copy_note.h"
 #include "runtime/trace/cpu.h"
 
 #include <errno.h>
@@ -9,19 +10,13 @@
 #include <unistd.h>
 
 enum {
-    CLAIM_MILLISECONDS = 2000,
+    CLAIM_MILLISECONDS = 2000 - MAILBOX_GRACE_MILLISECONDS,
     CALL_MILLISECONDS = 500
 };
 
 __attribute__((used)) trace_mailbox mailbox;
 
-/* clang-format off */
-#define DIGITS_OF(number) #number
-#define NOTE_OF_VERSION(version)                                                                   \
-    ".pushsection .note.jitlamp,\"a\",%note\n.balign 4\n.long 8, 4, " DIGITS_OF(version) "\n"      \
-    ".asciz \"" MAILBOX_NOTE_NAME "\"\n.long jitlamp__mailbox - .\n.popsection\n"
-/* clang-format on */
-__asm__(NOTE_OF_VERSION(MAILBOX_VERSION));
+__asm__(COPY_NOTE(MAILBOX_NOTE_NAME, MAILBOX_VERSION, "jitlamp__mailbox"));
 
 /* The trampoline must know which registers to save before any site can reach it. */
 void mailbox_open(void)
@@ -56,6 +51,12 @@ bool mailbox_try_enter(void)
     return false;
 }
 
+void mailbox_outlast_lease(void)
+{
+    for (uint64_t since = 0; mailbox_pause(&since, MAILBOX_GRACE_MILLISECONDS);)
+        continue;
+}
+
 /* The command checks its claim before each write, so one that was only slow does no harm. */
 void mailbox_enter(void)
 {
@@ -63,7 +64,8 @@ void mailbox_enter(void)
         uint64_t claim = mailbox.state.claim, since = 0;
         while (claim && mailbox.state.claim == claim && mailbox_pause(&since, CLAIM_MILLISECONDS))
             continue;
-        atomic_compare_exchange_strong(&mailbox.state.claim, &claim, 0);
+        if (claim && atomic_compare_exchange_strong(&mailbox.state.claim, &claim, 0))
+            mailbox_outlast_lease();
     }
 }
 

@@ -17,6 +17,9 @@ bool mailbox_try_enter(void) INTERNAL(mailbox_try_enter);
 void mailbox_enter(void) INTERNAL(mailbox_enter);
 void mailbox_leave(void) INTERNAL(mailbox_leave);
 
+/* Waits until a write that a command has already checked can no longer happen. */
+void mailbox_outlast_lease(void) INTERNAL(mailbox_outlast_lease);
+
 /* If a run is under way in that copy, waits until its command has looked at the process again. */
 void mailbox_call(trace_mailbox *copy) INTERNAL(mailbox_call);
 

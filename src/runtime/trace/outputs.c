@@ -96,14 +96,21 @@ static void move_to_own_trace(void)
     name_output(&rings);
 }
 
-/* It opens the file if a child has yet to, or if the host has closed the descriptor. */
+/* It opens the file if a child has yet to, if the host has closed the descriptor, or if a companion
+ * has to be replaced. */
 static int lock_output(trace_output *output)
 {
     if (output == &rings && wants_own_trace)
         move_to_own_trace();
+    uint64_t id = output->file.id;
     int failure = is_wanted(output) ? file_lock(&output->file) : ENOENT;
-    if (failure == EBADF && !(failure = open_output(output)))
+    bool is_cut = failure == STORE_IS_CUT;
+    if (is_cut)
+        store_discard(&companion.rings, companion.path);
+    if ((is_cut || failure == EBADF) && !(failure = open_output(output)))
         failure = file_lock(&output->file);
+    if (output == &rings && id && (is_cut || id != output->file.id))
+        tracer.obstacles |= OBSTACLE_RINGS_LOST;
     return failure;
 }
 
@@ -198,6 +205,19 @@ bool outputs_write_catalog(void)
     int failure = catalog_blocks_write(&rings.file);
     unlock_output(&rings);
     return !failure;
+}
+
+void outputs_check_rings(void)
+{
+    if (rings.file.id && !lock_output(&rings))
+        unlock_output(&rings);
+}
+
+void outputs_count_lost_ring(uint64_t records, uint64_t streamed)
+{
+    tracer.lost += records;
+    rings.untold += records;
+    stream.untold += records > streamed ? records - streamed : 0;
 }
 
 trace_block *outputs_map_blocks(size_t *count)

@@ -15,6 +15,12 @@ void outputs_enter_child(void) INTERNAL(outputs_enter_child);
 /* Brings the catalog in the companion up to date, if there is such a file. */
 bool outputs_write_catalog(void) INTERNAL(outputs_write_catalog);
 
+/* Sets OBSTACLE_RINGS_LOST if the companion has been truncated. */
+void outputs_check_rings(void) INTERNAL(outputs_check_rings);
+
+/* Counts the records of a ring that is gone. The stream has been given some of them. */
+void outputs_count_lost_ring(uint64_t records, uint64_t streamed) INTERNAL(outputs_count_lost_ring);
+
 /* Up to `*count` more blocks for a ring, or NULL. It stores how many. */
 trace_block *outputs_map_blocks(size_t *count) INTERNAL(outputs_map_blocks);
 

@@ -9,6 +9,7 @@
 #include "runtime/trace/environment.h"
 #include "runtime/trace/lifetime.h"
 #include "runtime/trace/mailbox.h"
+#include "runtime/trace/primary.h"
 #include "runtime/trace/request.h"
 #include "runtime/trace/switches.h"
 #include "runtime/trace/tracer.h"
@@ -26,8 +27,9 @@ static void join_copy(trace_mailbox *other)
     }
 }
 
-/* After the first site has arrived, with no lock held. A plug-in with a copy of its own then traces
- * as the host does, and is known to a command that is tracing the host, before its code runs. */
+/* After the first site has arrived, with no lock held. A plug-in with a tracer of its own then
+ * traces as the host does, and is known to a command that is tracing the host, before its code
+ * runs. */
 static void join_process(void)
 {
     static atomic_bool has_joined;
@@ -53,6 +55,7 @@ static void switch_on_arrival(site_module *module)
 
 void jitlamp__site_load_module(void *storage, const void *first, const void *end)
 {
+    FORWARD_TO_PRIMARY(jitlamp__site_load_module, storage, first, end);
     int saved_errno = errno;
     site_module *module = storage;
     lifetime_prepare();
@@ -69,6 +72,7 @@ void jitlamp__site_load_module(void *storage, const void *first, const void *end
 
 void jitlamp__site_unload_module(void *storage)
 {
+    FORWARD_TO_PRIMARY(jitlamp__site_unload_module, storage);
     site_module *module = storage;
     if (!module->link || control_lock(NULL))
         return;
@@ -132,6 +136,7 @@ jitlamp_status jitlamp_trace_add_site(const jitlamp_site_info *given, void *byte
                                       jitlamp_switch_kind kind, jitlamp_site **site,
                                       jitlamp_error *error)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_add_site, given, byte, kind, site, error);
     jitlamp_site_info info;
     jitlamp_status status =
         status_copy_sized(&info, sizeof info, SIZE_THROUGH(jitlamp_site_info, kind), given,
@@ -158,6 +163,7 @@ jitlamp_status jitlamp_trace_add_site(const jitlamp_site_info *given, void *byte
 
 void jitlamp_trace_remove_site(jitlamp_site *site)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_remove_site, site);
     if (!site || control_lock(NULL))
         return;
     switches_remove_copy(site);

@@ -9,6 +9,7 @@
 #include "runtime/trace/lifetime.h"
 #include "runtime/trace/mailbox.h"
 #include "runtime/trace/patch.h"
+#include "runtime/trace/primary.h"
 #include "runtime/trace/storage.h"
 #include "runtime/trace/switches.h"
 
@@ -159,9 +160,13 @@ void request_prepare(void)
 __attribute__((destructor(102))) static void close_mailbox(void)
 {
     mailbox.state.is_closing = true;
+    uint64_t last_call = mailbox.state.calls + 1;
     mailbox_call(&mailbox);
     bool is_locked = mailbox.state.self && !control_lock(NULL);
     mailbox.state.self = NULL;
     if (is_locked)
         control_unlock();
+    if (mailbox.state.has_switched && mailbox.state.answered < last_call &&
+        !primary_copy_is_permanent())
+        mailbox_outlast_lease();
 }

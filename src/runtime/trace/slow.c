@@ -5,6 +5,7 @@
 #include "runtime/trace/deliver.h"
 #include "runtime/trace/hit.h"
 #include "runtime/trace/outputs.h"
+#include "runtime/trace/primary.h"
 #include "runtime/trace/request.h"
 #include "runtime/trace/snap.h"
 
@@ -68,7 +69,7 @@ static lane *take_free_lane(uintptr_t stack_pointer, bool may_create)
 
 static void count_lost_hit(uint32_t actions)
 {
-    if (actions & JITLAMP_TRACE_RECORD)
+    if (actions & JITLAMP_TRACE_RECORD && !tracer_missed_fork())
         outputs_count_lost();
     else if (actions & (JITLAMP_TRACE_PRINT | JITLAMP_TRACE_CALLBACK))
         tracer.lost++;
@@ -231,22 +232,26 @@ static inline __attribute__((always_inline)) uint64_t emit(const jitlamp_site *s
 
 void jitlamp_trace_emit(const jitlamp_site *site, const uint64_t *arguments, const void *frame)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_emit, site, arguments, frame);
     emit(site, arguments, frame, NULL, false);
 }
 
 uint64_t jitlamp_trace_enter(const jitlamp_site *site, const uint64_t *arguments, const void *frame)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_enter, site, arguments, frame);
     return emit(site, arguments, frame, NULL, true);
 }
 
 uint64_t jitlamp__site_enter(const jitlamp_site *site, const uint64_t *arguments, const void *frame,
                              const void *frame_end)
 {
+    FORWARD_TO_PRIMARY(jitlamp__site_enter, site, arguments, frame, frame_end);
     return emit(site, arguments, frame, frame_end, true);
 }
 
 void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_kind type, uint64_t value)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_exit, site, type, value);
     if (site)
         trace_exit(&(span_exit){site->site, NULL, 0, 0, type, value, STACK_POINTER()});
 }
@@ -254,6 +259,7 @@ void jitlamp_trace_exit(const jitlamp_site *site, jitlamp_result_kind type, uint
 void jitlamp_trace_leave(const jitlamp_site *site, uint64_t token, jitlamp_result_kind type,
                          uint64_t value)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_leave, site, token, type, value);
     if (site && token)
         trace_exit(&(span_exit){site->site, NULL, 0, token, type, value, STACK_POINTER()});
 }
@@ -261,6 +267,7 @@ void jitlamp_trace_leave(const jitlamp_site *site, uint64_t token, jitlamp_resul
 void jitlamp__site_leave(uint64_t token, const char *text, uint64_t line, uint64_t type,
                          uint64_t value)
 {
+    FORWARD_TO_PRIMARY(jitlamp__site_leave, token, text, line, type, value);
     trace_exit(&(span_exit){NULL, text, line, token, type, value, STACK_POINTER()});
 }
 
@@ -277,6 +284,7 @@ static uint64_t next_ticks(void)
  * another thread by the time of the jump, it is a token. */
 uint64_t jitlamp_trace_mark(void)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_mark, );
     int saved_errno = errno;
     lane *lane = take_free_lane(STACK_POINTER(), coroutines_were_traced());
     uint64_t mark = 0;
@@ -292,6 +300,7 @@ uint64_t jitlamp_trace_mark(void)
 
 void jitlamp_trace_unwind(uint64_t mark)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_unwind, mark);
     int saved_errno = errno;
     lane *lane = take_free_lane(STACK_POINTER(), coroutines_were_traced());
     if (lane && is_in_coroutine(lane, STACK_POINTER())) {
@@ -318,6 +327,7 @@ void slow_leave_coroutines(void)
 
 void jitlamp_trace_suspend(bool is_suspended)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_suspend, is_suspended);
     if (is_suspended)
         tracer.obstacles |= OBSTACLE_SUSPENDED;
     else
@@ -326,5 +336,6 @@ void jitlamp_trace_suspend(bool is_suspended)
 
 uint64_t jitlamp_trace_lost(void)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_lost, );
     return tracer.lost;
 }

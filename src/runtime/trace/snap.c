@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "runtime/trace/catalog_blocks.h"
 #include "runtime/trace/lane.h"
+#include "runtime/trace/primary.h"
 
 #include <errno.h>
 #include <string.h>
@@ -22,6 +23,7 @@ void snap_restart_numbers(void)
 static int write_rings(trace_file *file)
 {
     uint64_t *lost = &file->store->preamble.header.lost;
+    lanes_replace_lost_rings();
     *lost += tracer.lost;
     file_set_unfinished(file, true);
     int failure = catalog_blocks_write(file);
@@ -58,6 +60,7 @@ void snap_for_trigger(void)
 
 jitlamp_status jitlamp_trace_snap(const char *target, jitlamp_error *error)
 {
+    FORWARD_TO_PRIMARY(jitlamp_trace_snap, target, error);
     static path_pattern pattern;
     if (!target || strlen(target) >= sizeof pattern.text)
         return FAIL(error, JITLAMP_ERROR_INVALID, "the snap's path is NULL or too long");

@@ -1,5 +1,6 @@
 #include "runtime/trace/switches.h"
 
+#include "base/modules.h"
 #include "base/status.h"
 #include "runtime/trace/catalog.h"
 #include "runtime/trace/mailbox.h"
@@ -186,5 +187,14 @@ jitlamp_status switches_add_copy(jitlamp_site *copy, jitlamp_error *error)
 
 void switches_remove_copy(jitlamp_site *copy)
 {
-    LIST_REMOVE(copy);
+    if (copy->link)
+        LIST_REMOVE(copy);
+    copy->link = NULL;
+}
+
+void switches_forget_module(const void *module)
+{
+    for (jitlamp_site *copy = mailbox.added; copy; copy = copy->next)
+        if (module_is_same(module, (uintptr_t)copy->byte))
+            switches_remove_copy(copy);
 }

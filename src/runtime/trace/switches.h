@@ -26,4 +26,7 @@ jitlamp_status switches_add_copy(jitlamp_site *copy, jitlamp_error *error)
     INTERNAL(switches_add_copy);
 void switches_remove_copy(jitlamp_site *copy) INTERNAL(switches_remove_copy);
 
+/* Takes off that list the copies whose switches lie in the module with this address. */
+void switches_forget_module(const void *module) INTERNAL(switches_forget_module);
+
 #endif

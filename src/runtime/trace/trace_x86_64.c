@@ -2,7 +2,8 @@
  * rax, in which a span's entry gives its frame and gets its token.
  *
  * It saves the general registers and tries the fast path. Only if that declines does it save the
- * vector state, which costs several times as much as a whole event. */
+ * vector state, which costs several times as much as a whole event. A copy of the library that has
+ * a primary one jumps to that one's trampoline instead. */
 #include "runtime/trace/cpu.h"
 
 #ifdef __x86_64__
@@ -49,6 +50,8 @@ __asm__(".pushsection .text\n"
         ".cfi_register %rip, %r11\n"
         ".cfi_signal_frame\n" /* the site may be a leaf, whose CFA is all but this frame's */
         "endbr64\n"
+        "cmpq $0, jitlamp__primary(%rip)\n"
+        "jne 4f\n"
         "sub $256, %rsp\n"
         ".cfi_def_cfa_offset 256\n"
         "mov %rax, (%rsp)\n"
@@ -123,6 +126,7 @@ __asm__(".pushsection .text\n"
         "add $256, %rsp\n"
         ".cfi_def_cfa_offset 0\n"
         "notrack jmp *%r11\n"
+        "4: jmp *jitlamp__primary(%rip)\n"
         ".cfi_endproc\n"
         ".size jitlamp__trampoline, . - jitlamp__trampoline\n"
         ".popsection\n");

@@ -29,15 +29,27 @@ typedef struct path_pattern {
     bool is_default; /* TRACE_DEFAULT_FILE */
 } path_pattern;
 
+#ifdef __x86_64__
+#define LARGEST_PAGE_BYTES 4096
+#else
+#define LARGEST_PAGE_BYTES 65536
+#endif
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): see `generation` */
 typedef struct tracer_state {
-    /* Changes when tracing starts or stops, and in a child. A lane of an older one starts afresh.
-     * It is odd while tracing has started. Written under the output lock, and
-     * but for an exit, under the control lock too. */
-    _Atomic uint64_t generation;
+    /* Changes when tracing starts or stops, in a child, and when the rings are lost. A lane of an
+     * older one starts afresh. It is odd while tracing has started. Written under the output lock.
+     * A start or a stop, other than at exit, holds the control lock too.
+     *
+     * It has a page to itself, which the kernel clears in a child. So a child that runs no fork
+     * handler, as after _Fork or clone, does not write into its parent's rings. */
+    _Alignas(LARGEST_PAGE_BYTES) _Atomic uint64_t generation;
+    _Alignas(LARGEST_PAGE_BYTES) uint64_t first_generation; /* since the start or the fork */
     /* Any of these keeps every event off the fast path. */
     _Atomic uint32_t obstacles;
     _Atomic int print_descriptor;
     _Atomic bool print_flat;
+    _Atomic bool was_started;    /* set after the first generation has begun */
     _Atomic bool is_for_request; /* a command has started it, and the host has not */
     _Atomic uint64_t lost;
     jitlamp_trace_options options; /* its paths are below */
@@ -55,6 +67,7 @@ typedef struct tracer_state {
 enum {
     OBSTACLE_SUSPENDED = 1,
     OBSTACLE_SLOW_CLOCK = 2,
+    OBSTACLE_RINGS_LOST = 4,   /* their file was truncated, or has been replaced */
     OBSTACLE_REQUEST = 1 << 24 /* the mailbox's doorbell, which has a byte to itself */
 };
 
@@ -63,6 +76,12 @@ extern tracer_state tracer INTERNAL(tracer) __attribute__((visibility("hidden"))
 static inline bool tracer_has_started(void)
 {
     return tracer.generation & 1;
+}
+
+/* Such a child may have locks that nobody will release, so it leaves the tracer alone. */
+static inline bool tracer_missed_fork(void)
+{
+    return tracer.was_started && !tracer.generation;
 }
 
 /* Fails if this thread is already inside a call: in a signal handler, say. */
@@ -80,7 +99,8 @@ void signals_restore(uint64_t before) INTERNAL(signals_restore);
 bool output_lock(void) INTERNAL(output_lock);
 void output_unlock(void) INTERNAL(output_unlock);
 
-/* The same, but it blocks no signal and so makes no system call, unless tracing has started. */
+/* The same as output_lock, but it blocks no signal and so makes no system call, unless tracing has
+ * started. */
 bool output_lock_lightly(void) INTERNAL(output_lock_lightly);
 
 /* Keeps this thread from the lock while it forks, and blocks its signals if tracing has started. To

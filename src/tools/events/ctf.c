@@ -25,6 +25,15 @@ static void put_number(trace_line *line, uint64_t value, size_t bytes)
     line_bytes(line, (const char *)&value, bytes);
 }
 
+/* The value that the format shows: %u of -1 has 32 bits. */
+static uint64_t narrowed(uint64_t word, argument_type type, unsigned bits)
+{
+    unsigned unused = bits ? 64 - bits : 0; /* a stand-in for a site has no format */
+    return type == ARGUMENT_SIGNED     ? (uint64_t)((int64_t)(word << unused) >> unused)
+           : type == ARGUMENT_UNSIGNED ? word << unused >> unused
+                                       : word;
+}
+
 static void write_event(ctf_writer *writer, const merged_event *merged)
 {
     const trace_event *event = &merged->event;
@@ -50,6 +59,7 @@ static void write_event(ctf_writer *writer, const merged_event *merged)
         const char *string = "";
         if (!trace_take_argument(event, &at, type, &word, &string))
             word = 0;
+        word = narrowed(word, type, merged->site->signature.bits[index]);
         if (type == ARGUMENT_STRING)
             line_text(&line, string, word & TRACE_STRING_LENGTH);
         put_number(&line, type == ARGUMENT_STRING ? 0 : word, type == ARGUMENT_STRING ? 1 : 8);

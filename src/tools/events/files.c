@@ -136,10 +136,11 @@ static void report_file_block(file_scan *scan, int descriptor)
                            scan->path, header->unfinished - gone_on);
     uint64_t lost = header->lost + (header->magic ? store_read_tally(descriptor) : 0);
     if (lost)
-        trace_files_report(scan->files, FAULT_LOST, lost,
-                           "%s: the program lost %" PRIu64 " events; common causes are a full "
-                           "disk, and a daemon that may not open its trace again",
-                           scan->path, lost);
+        trace_files_report(
+            scan->files, FAULT_LOST, lost,
+            "%s: the program lost %" PRIu64 " events; common causes are a full "
+            "disk, a truncated companion, and a daemon that may not open its trace again",
+            scan->path, lost);
     if (scan->preamble.restarts)
         trace_files_report(scan->files, FAULT_NOTE, 1,
                            "%s could not be rotated, as happens after setuid or chroot, so it was "

@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "tools/process/live/live.h"
+#include "tools/tracer/lease.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +14,7 @@
 enum {
     MOST_NOTE_BYTES = 4096,
     PATIENCE_MILLISECONDS = 5000,
+    CLEAN_UP_MILLISECONDS = 1000, /* for the watchdog of a command that has just been killed */
     MOST_CLAIMS = 3
 };
 
@@ -66,10 +68,21 @@ bool host_refresh(const host *host, host_copy *copy)
     return !copy->is_gone;
 }
 
+typedef struct write_target {
+    const host *host;
+    host_copy *copy;
+} write_target;
+
+static bool is_still_loaded(void *context)
+{
+    const write_target *target = context;
+    return host_refresh(target->host, target->copy);
+}
+
 void host_post(const host *host, host_copy *copy, uint64_t address, const void *bytes, size_t count)
 {
-    if (host_refresh(host, copy))
-        copy->is_gone = pwrite(host->memory, bytes, count, (off_t)address) != (ssize_t)count;
+    copy->is_gone = lease_write(host->memory, address, bytes, count, is_still_loaded,
+                                &(write_target){host, copy}) != LEASE_WRITTEN;
     atomic_thread_fence(memory_order_seq_cst);
 }
 
@@ -106,8 +119,7 @@ static void note_incompatible(host *host, const module *file)
         host->incompatible = process_format(&host->process, "%s", module_name(file));
 }
 
-/* False if the file has no copy of this version. */
-static bool read_notes(copy_search *search, const module *file)
+static void read_notes(copy_search *search, const module *file)
 {
     cursor entries = file->headers.segments;
     for (elf_segment segment; elf_segment_read(&file->headers.file, &entries, &segment);) {
@@ -126,31 +138,18 @@ static bool read_notes(copy_search *search, const module *file)
             }
             uint64_t position = start + (uint64_t)(note.data.at - bytes);
             add_copy(search, file, position + (uint64_t)(int32_t)cursor_number(&note.data, 4));
-            return true;
+            return;
         }
     }
-    return false;
-}
-
-/* The library of 0.1 has no note, but the name of its sites' section gives it away. */
-static bool has_first_sites(modules *modules, module *file)
-{
-    const elf_file *elf = file->path ? module_open(file, &modules->loader) : NULL;
-    return elf && elf_find(elf, "jitlamp_sites1");
 }
 
 static void search_modules(void *context, modules *modules)
 {
-    copy_search *search = context;
     for (size_t at = 0; at < modules->files.count; at++) {
         const module *file = modules->files.items[at];
-        if (file->has_headers && !read_notes(search, file) && file->path &&
-            strstr(file->path, "/libjitlamp.so"))
-            note_incompatible(search->host, file);
+        if (file->has_headers)
+            read_notes(context, file);
     }
-    for (size_t at = 0; !search->has_library && at < modules->files.count; at++)
-        if (has_first_sites(modules, modules->files.items[at]))
-            note_incompatible(search->host, modules->files.items[at]);
 }
 
 jitlamp_status host_with_modules(host *host, void (*use)(void *context, modules *modules),
@@ -185,13 +184,13 @@ jitlamp_status host_find_copies(host *host, jitlamp_error *error)
         return JITLAMP_OK;
     if (host->incompatible)
         return FAIL(error, JITLAMP_ERROR_INVALID,
-                    "process %u has an older jitlamp, or a newer one, in %s; rebuild it with "
+                    "process %u has another version of jitlamp in %s; rebuild it with "
                     "version " JITLAMP_VERSION ", or restart it under `jitlamp trace record`",
                     host->process.id, host->incompatible);
     return FAIL(error, JITLAMP_ERROR_NOT_FOUND,
                 search.has_library ? "process %u has libjitlamp, but no sites"
                                    : "process %u has no sites, since it does not use libjitlamp's "
-                                     "tracepoints",
+                                     "tracepoints, or uses those of 0.1",
                 host->process.id);
 }
 
@@ -225,8 +224,10 @@ static bool set_lock(const host *host, short type, off_t byte)
 
 jitlamp_status host_lock_for_run(host *host, jitlamp_error *error)
 {
-    if (set_lock(host, F_WRLCK, LOCK_OF_RUNS))
-        return JITLAMP_OK;
+    for (uint64_t start = host_milliseconds(); host_milliseconds() - start < CLEAN_UP_MILLISECONDS;
+         host_pause())
+        if (set_lock(host, F_WRLCK, LOCK_OF_RUNS))
+            return JITLAMP_OK;
     return FAIL(error, JITLAMP_ERROR_BUSY,
                 "another `jitlamp trace record` is tracing process %u; end that one first",
                 host->process.id);
@@ -276,23 +277,35 @@ jitlamp_status host_with_claim(host *host, host_copy *copy, claimed_work *work, 
     return copy->is_gone ? JITLAMP_OK : status;
 }
 
-jitlamp_status host_check_claim(const host *host, const host_copy *copy, jitlamp_error *error)
+static bool is_still_claimed(void *context)
 {
+    const write_target *target = context;
     uint64_t claim = 0;
-    host_read(host, MAILBOX_FIELD(copy, state.claim), &claim, sizeof claim);
-    if (claim == copy->claim)
-        return JITLAMP_OK;
+    host_read(target->host, MAILBOX_FIELD(target->copy, state.claim), &claim, sizeof claim);
+    return claim == target->copy->claim;
+}
+
+static jitlamp_status refuse_lapsed_claim(const host *host, jitlamp_error *error)
+{
     return FAIL(error, JITLAMP_ERROR_BUSY,
                 "the sites of process %u kept changing before they could all be reached",
                 host->process.id);
 }
 
-jitlamp_status host_write(const host *host, const host_copy *copy, uint64_t address,
-                          const void *bytes, size_t count, jitlamp_error *error)
+jitlamp_status host_check_claim(const host *host, const host_copy *copy, jitlamp_error *error)
 {
-    jitlamp_status status = host_check_claim(host, copy, error);
-    if (status || pwrite(host->memory, bytes, count, (off_t)address) == (ssize_t)count)
-        return status;
+    return is_still_claimed(&(write_target){host, (host_copy *)copy})
+               ? JITLAMP_OK
+               : refuse_lapsed_claim(host, error);
+}
+
+jitlamp_status host_write(const host *host, host_copy *copy, uint64_t address, const void *bytes,
+                          size_t count, jitlamp_error *error)
+{
+    lease_result result = lease_write(host->memory, address, bytes, count, is_still_claimed,
+                                      &(write_target){host, copy});
+    if (result != LEASE_FAILED)
+        return result == LEASE_REFUSED ? refuse_lapsed_claim(host, error) : JITLAMP_OK;
     return FAIL(error, JITLAMP_ERROR_SYSTEM,
                 "cannot patch the site at %#" PRIx64 " in process %u: %s; the kernel refuses for "
                 "shared code, and under proc_mem.force_override, so use flags for switches, as "

@@ -47,7 +47,7 @@ jitlamp_status host_with_modules(host *host, void (*use)(void *context, modules 
 /* By an exit or an exec. */
 bool host_has_ended(const host *host);
 
-/* Only one command at a time may have a run. The kernel drops the lock if this one is killed. */
+/* Only one command at a time may have a run. The lock lasts while it or its watchdog lives. */
 jitlamp_status host_lock_for_run(host *host, jitlamp_error *error);
 
 /* Returns how many of the bytes it could read, from the first on. */
@@ -70,8 +70,8 @@ jitlamp_status host_with_claim(host *host, host_copy *copy, claimed_work *work, 
 
 /* For such work. They fail with JITLAMP_ERROR_BUSY if the host has grown tired of waiting. */
 jitlamp_status host_check_claim(const host *host, const host_copy *copy, jitlamp_error *error);
-jitlamp_status host_write(const host *host, const host_copy *copy, uint64_t address,
-                          const void *bytes, size_t count, jitlamp_error *error);
+jitlamp_status host_write(const host *host, host_copy *copy, uint64_t address, const void *bytes,
+                          size_t count, jitlamp_error *error);
 
 /* A number that no other command has, and that is not 0. */
 uint64_t host_unique_number(void);

@@ -74,25 +74,6 @@ static jitlamp_status switch_new_copies_on(trace_run *run, jitlamp_error *error)
     return status;
 }
 
-jitlamp_status run_begin(trace_run *run, jitlamp_error *error)
-{
-    host *host = run->host;
-    bool is_open = false;
-    for (size_t at = 0; at < host->copies.count; at++)
-        is_open |= host->copies.items[at]->mailbox.state.is_open;
-    if (!is_open)
-        return FAIL(error, JITLAMP_ERROR_INVALID,
-                    "process %u has sites, but has not called jitlamp_trace_start_from_env()",
-                    host->process.id);
-    run->job = (switch_job){.run = host_unique_number(), .request = &run->request};
-    jitlamp_status status = host_lock_for_run(host, error);
-    status = status ? status : switch_new_copies_on(run, error);
-    if (!status && run->job.blocked)
-        HOST_WARN(run->host, "a breakpoint or a probe keeps %" PRIu64 " of the switches off",
-                  run->job.blocked);
-    return status;
-}
-
 void run_limit(trace_run *run, uint64_t nanoseconds)
 {
     struct timespec now;
@@ -246,8 +227,9 @@ static jitlamp_status answer(trace_run *run, size_t index, jitlamp_error *error)
     uint64_t calls = state->calls, starts = state->starts - each->starts;
     each->starts += starts;
     jitlamp_status status = take_rings_file(run, each, error);
+    bool is_closing = false;
     if (!status && calls - state->answered > starts) {
-        bool is_closing = state->is_closing;
+        is_closing = state->is_closing;
         status = read_counts(run, each, error);
         each->has_last_counts = is_closing && !copy->is_gone;
         status = status ? status : read_own_rings(run, true, error);
@@ -255,6 +237,7 @@ static jitlamp_status answer(trace_run *run, size_t index, jitlamp_error *error)
             status = switch_new_copies_on(run, error);
     }
     host_post(run->host, copy, MAILBOX_FIELD(copy, state.answered), &calls, sizeof calls);
+    copy->is_gone |= is_closing; /* it may be unmapped at once */
     return status;
 }
 
@@ -274,10 +257,7 @@ static void note_news(trace_run *run, const mailbox_state *state)
     if (state->stackless_run != run->job.run || run->lacks_stacks)
         return;
     run->lacks_stacks = true;
-    HOST_WARN(run->host,
-              "process %u gives no stacks: it needs JITLAMP_JIT_UNWINDER, or a call to "
-              "jitlamp_trace_set_stack_callback()",
-              run->host->process.id);
+    HOST_WARN(run->host, "process %u " LACK_OF_STACKS, run->host->process.id);
 }
 
 jitlamp_status run_attend(trace_run *run, jitlamp_error *error)
@@ -387,6 +367,46 @@ void run_release(trace_run *run)
     }
     FOR_EACH_COPY (each, run)
         counts_release(&each->counts);
+    watchdog_stop(&run->watchdog);
     free(run->copies.items);
     free(run->rings_files.items);
+}
+
+/* In the watchdog, which has the run as it was before it began. */
+static void end_abandoned_run(void *context)
+{
+    trace_run *run = context;
+    host_find_copies(run->host, NULL);
+    for (size_t at = 0; at < run->host->copies.count; at++) {
+        host_copy *copy = run->host->copies.items[at];
+        const mailbox_state *state = &copy->mailbox.state;
+        if (host_refresh(run->host, copy) && state->has_switched &&
+            (!state->run || state->run == run->job.run) &&
+            VECTOR_PUSH(&run->copies, ((run_copy){.copy = copy, .is_switched_on = true})) &&
+            state->rings_file)
+            hold_rings_file(run, state->rings_file, NULL);
+    }
+    run_switch_off(run, NULL);
+    run_release(run);
+}
+
+jitlamp_status run_begin(trace_run *run, jitlamp_error *error)
+{
+    host *host = run->host;
+    bool is_open = false;
+    for (size_t at = 0; at < host->copies.count; at++)
+        is_open |= host->copies.items[at]->mailbox.state.is_open;
+    if (!is_open)
+        return FAIL(error, JITLAMP_ERROR_INVALID,
+                    "process %u has sites, but has not called jitlamp_trace_start_from_env()",
+                    host->process.id);
+    run->job = (switch_job){.run = host_unique_number(), .request = &run->request};
+    jitlamp_status status = host_lock_for_run(host, error);
+    if (!status && !watchdog_start(&run->watchdog, end_abandoned_run, run))
+        HOST_WARN(host, "if this command is killed, the sites will stay on: %s", strerror(errno));
+    status = status ? status : switch_new_copies_on(run, error);
+    if (!status && run->job.blocked)
+        HOST_WARN(run->host, "a breakpoint or a probe keeps %" PRIu64 " of the switches off",
+                  run->job.blocked);
+    return status;
 }

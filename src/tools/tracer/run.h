@@ -8,6 +8,7 @@
 
 #include "tools/tracer/counts.h"
 #include "tools/tracer/host_switches.h"
+#include "tools/tracer/watchdog.h"
 
 /* A trace file with some of the run's events, and perhaps with older ones and other sites'. The
  * same events may come again in a later one. */
@@ -34,6 +35,7 @@ typedef struct trace_run {
 
     run_state state;
     switch_job job;
+    watchdog watchdog;
     VECTOR(struct run_copy) copies; /* one for each of the host's */
     VECTOR(int) rings_files;
     uint64_t start_ticks; /* in a host that traces on its own; 0 until a site has been hit */
@@ -44,7 +46,8 @@ typedef struct trace_run {
     bool lacks_stacks;
 } trace_run;
 
-/* Switches the sites on. Call run_end and run_release whatever the result. */
+/* Switches the sites on, and forks a watchdog to switch them off if this process is killed. Call
+ * run_end and run_release whatever the result. */
 jitlamp_status run_begin(trace_run *run, jitlamp_error *error);
 
 /* Has the host stop recording a little after this long from now, whatever becomes of the command.
