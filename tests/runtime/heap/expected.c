@@ -224,7 +224,8 @@ static void expect_ids_and_classes(void)
         REQUIRE(!id || of_node(found[at], ID) == 2 * id + 3);
     }
     json_t *wanted =
-        json_pack("{si sb sb}", "version", 1, "stable_ids", are_stable, "strings_omitted", omits);
+        json_pack("{si sb sb sO}", "version", 1, "stable_ids", are_stable, "strings_omitted", omits,
+                  "time", json_object_get(header("jitlamp"), "time"));
     REQUIRE(json_equal(wanted, header("jitlamp")));
     json_decref(wanted);
     json_decref(ids);

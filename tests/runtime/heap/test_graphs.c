@@ -164,6 +164,13 @@ TEST(copies_of_a_text_are_seldom_repeated_and_long_texts_stay_apart)
     assert_in_range(occurrences("the same again"), 1, 100);
 }
 
+static const char *with_time_zeroed(char *file)
+{
+    char *time = strstr(file, "\"time\":") + strlen("\"time\":");
+    memset(time, '0', strspn(time, "0123456789"));
+    return file;
+}
+
 TEST(a_path_gets_the_bytes_that_a_sink_gets_and_is_private)
 {
     script_create_random(&heap, 3000, 5);
@@ -176,7 +183,7 @@ TEST(a_path_gets_the_bytes_that_a_sink_gets_and_is_private)
     assert_int_equal(jitlamp_heap_write(&options, &error), JITLAMP_OK);
     assert_int_equal(error.status, JITLAMP_ERROR_BUSY);
     read_file();
-    assert_string_equal(heap.bytes, sunk);
+    assert_string_equal(with_time_zeroed(heap.bytes), with_time_zeroed(sunk));
     free(sunk);
     struct stat file;
     assert_int_equal(stat(TARGET, &file), 0);
