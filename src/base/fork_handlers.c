@@ -1,5 +1,7 @@
 #include "base/fork_handlers.h"
 
+#include "base/modules.h"
+
 #include <elf.h>
 #include <pthread.h>
 #include <stddef.h>
@@ -21,10 +23,7 @@ static bool is_never_unloaded(void)
 {
     extern const Elf64_Dyn own_dynamic[] __asm__("_DYNAMIC")
         __attribute__((weak, visibility("hidden")));
-    for (const Elf64_Dyn *entry = own_dynamic; entry && entry->d_tag != DT_NULL; entry++)
-        if (entry->d_tag == DT_FLAGS_1 && entry->d_un.d_val & DF_1_NODELETE)
-            return true;
-    return is_in_executable();
+    return module_forbids_unloading(own_dynamic) || is_in_executable();
 }
 #endif
 

@@ -33,6 +33,14 @@ static inline bool module_is_same(const void *member, uintptr_t address)
            one.bias == other.bias;
 }
 
+/* Whether a dynamic section, which may be NULL, is that of a library linked with `-z nodelete`. */
+static inline bool module_forbids_unloading(const Elf64_Dyn *entry)
+{
+    while (entry && entry->d_tag != DT_NULL && entry->d_tag != DT_FLAGS_1)
+        entry++;
+    return entry && entry->d_tag == DT_FLAGS_1 && entry->d_un.d_val & DF_1_NODELETE;
+}
+
 /* The data of a note in a loaded segment, of any type; or NULL. */
 const void *module_find_note(uintptr_t bias, const Elf64_Phdr *segment, const char *owner,
                              uint32_t type, size_t *size) INTERNAL(module_find_note);

@@ -13,14 +13,10 @@ static bool is_permanent_module(const struct dl_phdr_info *info)
 {
     if ((uintptr_t)info->dlpi_phdr == getauxval(AT_PHDR))
         return true;
-    for (size_t at = 0; at < info->dlpi_phnum; at++) {
-        if (info->dlpi_phdr[at].p_type != PT_DYNAMIC)
-            continue;
-        const Elf64_Dyn *entry = (const Elf64_Dyn *)(info->dlpi_addr + info->dlpi_phdr[at].p_vaddr);
-        for (; entry->d_tag != DT_NULL; entry++)
-            if (entry->d_tag == DT_FLAGS_1)
-                return entry->d_un.d_val & DF_1_NODELETE;
-    }
+    for (size_t at = 0; at < info->dlpi_phnum; at++)
+        if (info->dlpi_phdr[at].p_type == PT_DYNAMIC)
+            return module_forbids_unloading(
+                (const Elf64_Dyn *)(info->dlpi_addr + info->dlpi_phdr[at].p_vaddr));
     return false;
 }
 
