@@ -48,15 +48,21 @@ typedef enum jitlamp_frame_kind {
     JITLAMP_FRAME_RULES
 } jitlamp_frame_kind;
 
-/* The CFA is the stack pointer's value just before the call. */
+/* The CFA is the stack pointer's value just before the call. The last three kinds are for a frame
+ * whose size is not a constant, because it aligns the stack or allocates on it. */
 typedef enum jitlamp_rule_kind {
     JITLAMP_RULE_CFA = 1,     /* the CFA is `reg` plus `value` */
     JITLAMP_RULE_SAVED,       /* the caller's `reg` is in memory at the CFA plus `value` */
     JITLAMP_RULE_IN_REGISTER, /* the caller's `reg` is in register number `value` */
     JITLAMP_RULE_RESTORED,    /* `reg` is again where the call put it */
-    JITLAMP_RULE_UNKNOWN,     /* the caller's `reg` is lost; for the return address, stop here */
+    JITLAMP_RULE_UNKNOWN,     /* the caller's `reg` is lost, so an exception cannot pass */
     JITLAMP_RULE_REMEMBER,    /* note all the rules now in force, in place of an earlier note */
-    JITLAMP_RULE_RECALL       /* the noted rules are in force again, as after an epilogue */
+    JITLAMP_RULE_RECALL,      /* the noted rules are in force again, as after an epilogue */
+    JITLAMP_RULE_SAVED_AT_SP, /* the caller's `reg` is at the stack pointer plus `value` */
+    JITLAMP_RULE_SAVED_AT_FP, /* likewise at the frame pointer, which is rbp or x29 */
+    /* Up to the next JITLAMP_RULE_CFA, the one in force gives the address of a pointer, and the CFA
+     * is that pointer plus `value`. `reg` is not used. */
+    JITLAMP_RULE_CFA_INDIRECT
 } jitlamp_rule_kind;
 
 /* DWARF's register numbers. AArch64's x0 to x30 are 0 to 30, and v0 to v31 are 64 to 95. */

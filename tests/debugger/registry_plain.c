@@ -66,7 +66,7 @@ static plain_entry *write_object(const jitlamp_function *given)
         abort();
     code_function *function = function_create(&description, NULL, &map, &store);
     code_run run = {function->start, range_end(function)};
-    object_plan plan = {HOST_CPU, (const range_node *[]){function}, 1, &run, 1, 0};
+    object_plan plan = {HOST_CPU, (const range_node *[]){function}, 1, &run, 1, 0, READER_DEBUGGER};
     if (writer_build(&writer, &plan))
         abort();
     plain_entry *plain = malloc(sizeof *plain + writer_size(&writer, &plan));

@@ -206,7 +206,9 @@ jitlamp_status batch_write(batch *batch, aot_file *file)
                         .ranges = BUFFER_ITEMS(&batch->ranges, const range_node *),
                         .range_count = BUFFER_COUNT(&batch->ranges, const range_node *),
                         .runs = &(code_run){0, UINT64_MAX},
-                        .run_count = 1};
+                        .run_count = 1,
+                        .frame_reader =
+                            file->kind == JITLAMP_AOT_OBJECT ? READER_BOTH : READER_DEBUGGER};
     sort_ranges(BUFFER_ITEMS(&batch->ranges, const range_node *), plan.range_count);
     batch->writer.keeps_links = true;
     jitlamp_status status = writer_build(&batch->writer, &plan);

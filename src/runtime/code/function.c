@@ -48,8 +48,9 @@ void function_next_rule(const uint8_t **rows, jitlamp_frame_rule *rule)
 {
     uint64_t head = uleb_read(rows);
     rule->offset += (uint32_t)(head >> 3);
-    rule->kind = (jitlamp_rule_kind)(head & 7);
-    rule->reg = (uint32_t)uleb_read(rows);
+    uint64_t second = uleb_read(rows);
+    rule->kind = (jitlamp_rule_kind)((head & 7) | (second & 1) << 3);
+    rule->reg = (uint32_t)(second >> 1);
     rule->value = (int32_t)sleb_read(rows);
 }
 
@@ -83,8 +84,10 @@ static void pack_frame_rows(buffer *out, const jitlamp_function *description)
         uint8_t *next = buffer_room(out, MOST_ROW_BYTES);
         if (!next)
             return;
-        next = put_uleb(next, (uint64_t)(rule->offset - offset) << 3 | rule->kind);
-        buffer_wrote_until(out, put_sleb(put_uleb(next, rule->reg), rule->value));
+        /* A kind's fourth bit goes with the register, where it seldom costs a byte. */
+        next = put_uleb(next, (uint64_t)(rule->offset - offset) << 3 | (rule->kind & 7));
+        next = put_uleb(next, (uint64_t)rule->reg << 1 | rule->kind >> 3);
+        buffer_wrote_until(out, put_sleb(next, rule->value));
         offset = rule->offset;
     }
 }

@@ -174,6 +174,9 @@ static const char *fault_of_rule(const jitlamp_frame_rule *rule, bool remembered
     case JITLAMP_RULE_RESTORED:
     case JITLAMP_RULE_UNKNOWN:
     case JITLAMP_RULE_REMEMBER:
+    case JITLAMP_RULE_SAVED_AT_SP:
+    case JITLAMP_RULE_SAVED_AT_FP:
+    case JITLAMP_RULE_CFA_INDIRECT:
         return NULL;
     }
     return "its kind is unknown";

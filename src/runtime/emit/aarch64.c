@@ -31,6 +31,16 @@ static const jitlamp_frame_rule aarch64_epilogue[] = {
     {0},
 };
 
-const target_cpu cpu_aarch64 = {EM_AARCH64,       LR, aarch64_at_call, aarch64_prologue,
-                                aarch64_epilogue, 0,  R_AARCH64_ABS64, R_AARCH64_ABS32,
-                                R_AARCH64_PREL32};
+const target_cpu cpu_aarch64 = {
+    EM_AARCH64,
+    LR,
+    aarch64_at_call,
+    aarch64_prologue,
+    aarch64_epilogue,
+    0,
+    R_AARCH64_ABS64,
+    R_AARCH64_ABS32,
+    R_AARCH64_PREL32,
+    .frame_pointer = FP,
+    .preserved = {0xfff << 19, 0xff << 8}, /* x19 to x30, and v8 to v15 */
+};

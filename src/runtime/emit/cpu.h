@@ -17,6 +17,8 @@ typedef struct target_cpu {
     uint32_t relocation_64;
     uint32_t relocation_32;
     uint32_t relocation_relative_32;
+    uint8_t frame_pointer;
+    uint64_t preserved[2]; /* a bit for each callee-saved register, and for the return address */
 } target_cpu;
 
 extern const target_cpu cpu_x86_64 INTERNAL(cpu_x86_64);

@@ -19,8 +19,40 @@ static uint8_t *put_cfa(uint8_t *out, uint32_t reg, int32_t offset)
     return offset < 0 ? put_sleb(out, offset / DATA_ALIGNMENT) : put_uleb(out, (uint64_t)offset);
 }
 
+/* Each of these two takes the byte for an expression's length, which is short. */
+static uint8_t *begin_expression(uint8_t *length, uint32_t reg, int32_t offset)
+{
+    uint8_t *next = length + 1;
+    if (reg > DW_OP_breg31 - DW_OP_breg0)
+        return put_sleb(put_operation(next, DW_OP_bregx, reg), offset);
+    *next = (uint8_t)(DW_OP_breg0 + reg);
+    return put_sleb(next + 1, offset);
+}
+
+static uint8_t *end_expression(uint8_t *length, uint8_t *end)
+{
+    *length = (uint8_t)(end - length - 1);
+    return end;
+}
+
+static uint8_t *put_indirect_cfa(uint8_t *out, const frame_state *state)
+{
+    *out++ = DW_CFA_def_cfa_expression;
+    uint8_t *next = begin_expression(out, state->cfa_register, state->cfa_offset);
+    *next++ = DW_OP_deref;
+    if (state->cfa_addend > 0) {
+        next = put_operation(next, DW_OP_plus_uconst, (uint64_t)state->cfa_addend);
+    } else if (state->cfa_addend) {
+        next = put_operation(next, DW_OP_constu, (uint64_t)-(int64_t)state->cfa_addend);
+        *next++ = DW_OP_minus;
+    }
+    return end_expression(out, next);
+}
+
 static uint8_t *put_cfa_change(uint8_t *out, const frame_state *from, uint32_t reg, int32_t offset)
 {
+    if (from->is_cfa_indirect)
+        return put_cfa(out, reg, offset);
     if (reg == from->cfa_register && offset == from->cfa_offset)
         return out;
     if (reg == from->cfa_register && offset >= 0)
@@ -35,16 +67,14 @@ static uint8_t *put_cfa_through_pointers(uint8_t *out, const frame_writer *write
 {
     static const uint8_t load[] = {DW_OP_deref, DW_OP_const1s, (uint8_t)~3, DW_OP_and,
                                    DW_OP_consts};
-    uint8_t *next = put_sleb(put_operation(out + 2, DW_OP_bregx, writer->state.cfa_register),
-                             writer->state.cfa_offset);
+    *out++ = DW_CFA_def_cfa_expression;
+    uint8_t *next = begin_expression(out, writer->state.cfa_register, writer->state.cfa_offset);
     for (unsigned index = 0; index < writer->pointer_count; index++) {
         memcpy(next, load, sizeof load);
         next = put_sleb(next + sizeof load, writer->pointer_offsets[index]);
         *next++ = DW_OP_plus;
     }
-    out[0] = DW_CFA_def_cfa_expression;
-    out[1] = (uint8_t)(next - out - 2);
-    return next;
+    return end_expression(out, next);
 }
 
 static uint8_t *put_saved(uint8_t *out, uint32_t reg, int32_t offset)
@@ -64,6 +94,11 @@ static uint8_t *put_register(uint8_t *out, const target_cpu *cpu, uint32_t reg, 
         }
     if (kind == JITLAMP_RULE_SAVED)
         return put_saved(out, reg, value);
+    if (kind == JITLAMP_RULE_SAVED_AT_SP || kind == JITLAMP_RULE_SAVED_AT_FP) {
+        uint32_t base = kind == JITLAMP_RULE_SAVED_AT_SP ? cpu->at_call->reg : cpu->frame_pointer;
+        out = put_operation(out, DW_CFA_expression, reg);
+        return end_expression(out, begin_expression(out, base, value));
+    }
     /* The caller's stack pointer is the CFA, not the same value. Only having no rule says so. */
     if (!kind && reg == cpu->at_call->reg) {
         *out = (uint8_t)(DW_CFA_restore | reg);
@@ -80,7 +115,8 @@ static void write_difference(const frame_writer *writer, const frame_state *from
     uint8_t *out = buffer_room(writer->out, (1 + (size_t)JITLAMP_REGISTER_COUNT) * MOST_RULE_BYTES);
     if (!out)
         return;
-    out = put_cfa_change(out, from, to->cfa_register, to->cfa_offset);
+    out = to->is_cfa_indirect ? put_indirect_cfa(out, to)
+                              : put_cfa_change(out, from, to->cfa_register, to->cfa_offset);
     for (uint32_t reg = 0; reg < JITLAMP_REGISTER_COUNT; reg++)
         if (from->kinds[reg] != to->kinds[reg] ||
             (to->kinds[reg] && from->values[reg] != to->values[reg]))
@@ -154,14 +190,17 @@ static void reset_state(frame_state *state, const target_cpu *cpu)
 {
     state->cfa_register = cpu->at_call->reg;
     state->cfa_offset = cpu->at_call->value;
+    state->is_cfa_indirect = false;
     memset(state->kinds, 0, sizeof state->kinds); /* a value counts only beside a kind */
 }
 
-void frames_begin(frame_writer *writer, buffer *out, const target_cpu *cpu,
+void frames_begin(frame_writer *writer, buffer *out, const target_cpu *cpu, frame_reader reader,
                   const function_fields *fields)
 {
     writer->out = out;
     writer->cpu = cpu;
+    writer->reader = reader;
+    writer->ends_stack = false;
     writer->kind = fields->frame;
     writer->rows = fields->frame_rows;
     writer->rows_left = fields->frame_row_count;
@@ -173,6 +212,78 @@ void frames_begin(frame_writer *writer, buffer *out, const target_cpu *cpu,
     fetch_rule(writer);
 }
 
+static bool is_preserved(const target_cpu *cpu, uint32_t reg)
+{
+    return cpu->preserved[reg / 64] >> reg % 64 & 1;
+}
+
+static bool can_read(const frame_writer *writer, uint32_t reg)
+{
+    return is_preserved(writer->cpu, reg) ||
+           (writer->reader == READER_BOTH && reg < writer->cpu->return_address);
+}
+
+static bool can_use(const frame_writer *writer, unsigned kind, uint32_t reg, int32_t value)
+{
+    if (writer->reader == READER_DEBUGGER)
+        return true;
+    if (kind == JITLAMP_RULE_CFA)
+        return reg == writer->cpu->at_call->reg || can_read(writer, reg);
+    if (kind == JITLAMP_RULE_IN_REGISTER)
+        return can_read(writer, (uint32_t)value);
+    return kind != JITLAMP_RULE_UNKNOWN || !is_preserved(writer->cpu, reg);
+}
+
+static bool can_use_state(const frame_writer *writer)
+{
+    const frame_state *state = &writer->state;
+    for (uint32_t reg = 0; reg < JITLAMP_REGISTER_COUNT; reg++)
+        if (state->kinds[reg] && !can_use(writer, state->kinds[reg], reg, state->values[reg]))
+            return false;
+    return can_use(writer, JITLAMP_RULE_CFA, state->cfa_register, 0);
+}
+
+/* The state as the reader has been given it. */
+static frame_state given_state(const frame_writer *writer)
+{
+    if (!writer->ends_stack)
+        return writer->state;
+    frame_state last = {0};
+    reset_state(&last, writer->cpu);
+    last.kinds[writer->cpu->return_address] = JITLAMP_RULE_UNKNOWN;
+    return last;
+}
+
+static void update_state(frame_writer *writer, jitlamp_frame_rule rule)
+{
+    frame_state *state = &writer->state;
+    if (rule.kind == JITLAMP_RULE_CFA) {
+        state->cfa_register = rule.reg;
+        state->cfa_offset = rule.value;
+        state->is_cfa_indirect = false;
+    } else if (rule.kind == JITLAMP_RULE_CFA_INDIRECT) {
+        state->is_cfa_indirect = true;
+        state->cfa_addend = rule.value;
+    } else if (rule.kind == JITLAMP_RULE_REMEMBER) {
+        writer->remembered = *state;
+    } else if (rule.kind == JITLAMP_RULE_RECALL) {
+        *state = writer->remembered;
+    } else {
+        state->kinds[rule.reg] = rule.kind == JITLAMP_RULE_RESTORED ? 0 : (uint8_t)rule.kind;
+        state->values[rule.reg] = rule.value;
+    }
+}
+
+/* For the rare rule that may change more than one thing that the reader has. */
+static void apply_by_difference(frame_writer *writer, jitlamp_frame_rule rule)
+{
+    frame_state before = given_state(writer);
+    update_state(writer, rule);
+    writer->ends_stack = !can_use_state(writer);
+    frame_state after = given_state(writer);
+    write_difference(writer, &before, &after);
+}
+
 /* `distance` is from the rule before. */
 static void apply_rule(frame_writer *writer, uint32_t distance)
 {
@@ -181,26 +292,24 @@ static void apply_rule(frame_writer *writer, uint32_t distance)
         return;
     if (distance)
         out = put_advance(out, distance);
-    frame_state *state = &writer->state;
     jitlamp_frame_rule rule = writer->rule;
     if (rule.reg == REGISTER_POINTER_AT_CFA) {
         writer->pointer_offsets[writer->pointer_count++] = rule.value;
-        out = put_cfa_through_pointers(out, writer);
-    } else if (rule.kind == JITLAMP_RULE_CFA) {
-        out = put_cfa_change(out, state, rule.reg, rule.value);
-        state->cfa_register = rule.reg;
-        state->cfa_offset = rule.value;
-    } else if (rule.kind == JITLAMP_RULE_REMEMBER) {
-        writer->remembered = *state;
-    } else if (rule.kind != JITLAMP_RULE_RECALL) {
-        state->kinds[rule.reg] = rule.kind == JITLAMP_RULE_RESTORED ? 0 : (uint8_t)rule.kind;
-        state->values[rule.reg] = rule.value;
-        out = put_register(out, writer->cpu, rule.reg, state->kinds[rule.reg], rule.value);
-    }
-    buffer_wrote_until(writer->out, out);
-    if (rule.kind == JITLAMP_RULE_RECALL) {
-        write_difference(writer, state, &writer->remembered);
-        *state = writer->remembered;
+        buffer_wrote_until(writer->out,
+                           writer->ends_stack ? out : put_cfa_through_pointers(out, writer));
+    } else if (writer->ends_stack || rule.kind == JITLAMP_RULE_RECALL ||
+               rule.kind == JITLAMP_RULE_CFA_INDIRECT ||
+               !can_use(writer, rule.kind, rule.reg, rule.value)) {
+        buffer_wrote_until(writer->out, out);
+        apply_by_difference(writer, rule);
+    } else {
+        unsigned kind = rule.kind == JITLAMP_RULE_RESTORED ? 0 : rule.kind;
+        if (kind == JITLAMP_RULE_CFA)
+            out = put_cfa_change(out, &writer->state, rule.reg, rule.value);
+        else if (kind != JITLAMP_RULE_REMEMBER)
+            out = put_register(out, writer->cpu, rule.reg, kind, rule.value);
+        buffer_wrote_until(writer->out, out);
+        update_state(writer, rule);
     }
 }
 
@@ -216,7 +325,8 @@ void frames_write_range(frame_writer *writer, const range_node *range, uint32_t 
     if (offset) {
         frame_state at_call = {0};
         reset_state(&at_call, writer->cpu);
-        write_difference(writer, &at_call, &writer->state);
+        frame_state given = given_state(writer);
+        write_difference(writer, &at_call, &given);
     }
     for (uint32_t end = offset + range->length; writer->rule.kind && writer->rule.offset < end;) {
         uint32_t distance = writer->rule.offset > offset ? writer->rule.offset - offset : 0;

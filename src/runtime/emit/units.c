@@ -154,7 +154,7 @@ static void write_function(object_writer *writer, unit_writer *unit, const objec
     line_writer lines;
     function_unpack(function, &fields);
     lines_begin(&lines, &fields);
-    frames_begin(&unit->frames, frames, plan->cpu, &fields);
+    frames_begin(&unit->frames, frames, plan->cpu, plan->frame_reader, &fields);
 
     uint32_t offset = 0;
     FOR_EACH_RANGE (range, function) {

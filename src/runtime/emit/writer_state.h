@@ -2,7 +2,7 @@
 #ifndef JITLAMP_EMIT_WRITER_STATE_H
 #define JITLAMP_EMIT_WRITER_STATE_H
 
-#include "runtime/emit/cpu.h"
+#include "runtime/emit/frames.h"
 #include "runtime/emit/image.h"
 #include "runtime/emit/lines.h"
 
@@ -21,6 +21,7 @@ typedef struct object_plan {
     const code_run *runs; /* in address order; each range lies in one */
     size_t run_count;
     size_t spare_sections; /* for image_split */
+    frame_reader frame_reader;
 } object_plan;
 
 /* The position in `plan->ranges` of the one that starts at `address`. */

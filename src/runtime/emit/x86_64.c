@@ -29,6 +29,16 @@ static const jitlamp_frame_rule x86_64_epilogue[] = {
     {0},
 };
 
-const target_cpu cpu_x86_64 = {EM_X86_64,       RIP,  x86_64_at_call, x86_64_prologue,
-                               x86_64_epilogue, 0xcc, R_X86_64_64,    R_X86_64_32,
-                               R_X86_64_PC32};
+const target_cpu cpu_x86_64 = {
+    EM_X86_64,
+    RIP,
+    x86_64_at_call,
+    x86_64_prologue,
+    x86_64_epilogue,
+    0xcc,
+    R_X86_64_64,
+    R_X86_64_32,
+    R_X86_64_PC32,
+    .frame_pointer = RBP,
+    .preserved = {1 << JITLAMP_X86_64_RBX | 1 << RBP | 0xf << 12 | 1 << RIP}, /* with r12 to r15 */
+};

@@ -190,7 +190,7 @@ static int dump_function(perf_file *file, const code_function *function)
                  .function = function,
                  .time = now(),
                  .lines = fields.lines};
-    frames_begin(&dump.frames, &dump.frame_records, HOST_CPU, &fields);
+    frames_begin(&dump.frames, &dump.frame_records, HOST_CPU, READER_DEBUGGER, &fields);
     int failure = 0;
     FOR_EACH_RANGE (range, function) {
         dump.range = range;

@@ -87,7 +87,7 @@ static bool prepare_frames(const code_function *added)
     function_fields fields;
     frame_writer writer;
     function_unpack(added, &fields);
-    frames_begin(&writer, registry_scratch(), HOST_CPU, &fields);
+    frames_begin(&writer, registry_scratch(), HOST_CPU, READER_LIBGCC, &fields);
     bool has_memory = true;
     uint32_t offset = 0;
     FOR_EACH_RANGE (range, added) {
