@@ -8,7 +8,7 @@
  * Offsets count through the ranges laid end to end, and every list is in the order of its offsets.
  * The results are true if the code is entered only at its entries, its callees keep the convention
  * or are listed in `calls`, and nothing writes to a jump table or to a slot in which a caller's
- * register is saved. */
+ * register or stack pointer is saved. */
 #ifndef JITLAMP_DERIVE_H
 #define JITLAMP_DERIVE_H
 
@@ -46,7 +46,8 @@ typedef struct jitlamp_binding {
 #define JITLAMP_JUMP_LEAVES UINT32_MAX
 
 /* One target of the indirect jump at `from`. Give all of a jump's targets, or none. With none, its
- * table is read, if that lies in the ranges. */
+ * table is read, if that lies in the ranges. `from` may also be a tracepoint's switch, on or off,
+ * with its cold path as `to`. */
 typedef struct jitlamp_jump {
     uint32_t from;
     uint32_t to; /* or JITLAMP_JUMP_LEAVES, as for a tail call */
@@ -86,7 +87,10 @@ enum {
 typedef enum jitlamp_note_kind {
     JITLAMP_NOTE_NO_FRAME = 1, /* nor, where the code was not followed, any variable */
     JITLAMP_NOTE_NO_VARIABLES,
-    JITLAMP_NOTE_GUESSED
+    JITLAMP_NOTE_GUESSED,
+    /* The frame is known, but not all the caller's registers. So a debugger's backtrace goes on,
+     * and an exception cannot pass. */
+    JITLAMP_NOTE_LOST_REGISTER
 } jitlamp_note_kind;
 
 /* What was declined or guessed from offset `start` up to `end`. */

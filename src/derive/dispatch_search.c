@@ -15,25 +15,9 @@ static unsigned bit_of(unsigned reg)
 
 static unsigned registers_written(const finder *finder, const op *op)
 {
-    switch (op->kind) {
-    case OP_COPY:
-    case OP_LOAD:
-    case OP_ADD:
-    case OP_POP:
-        return bit_of(op->to);
-    case OP_SWAP:
-        return bit_of(op->to) | bit_of(op->from);
-    case OP_LEAVE:
-        return bit_of(RBP) | bit_of(RSP);
-    case OP_ALIGN:
-        return bit_of(RSP);
-    case OP_CALL:
-        return ~((unsigned)finder->code->preserved | bit_of(RSP));
-    case OP_LOCAL_CALL:
-        return ~0U;
-    default:
-        return (uint16_t)op->writes;
-    }
+    return op->kind == OP_CALL         ? ~((unsigned)finder->code->preserved | bit_of(RSP))
+           : op->kind == OP_LOCAL_CALL ? ~0U
+                                       : op_registers_written(op);
 }
 
 bool dispatch_is_computed(const finder *finder, uint32_t index)

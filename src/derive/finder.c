@@ -109,6 +109,24 @@ static void lead_on(finder *finder, op *op)
     finder->has_undecodable |= op->kind == OP_UNDECODABLE;
 }
 
+/* To search for a cold path from every jump would be slow, so a switch that is on and not listed is
+ * left for later, when it is found from the jump back. */
+static void recognise_idiom(finder *finder, op *op, const struct op *first)
+{
+    if (op->kind != OP_INDIRECT_JUMP && (op->kind != OP_JUMP || op->flags & OP_HAS_TARGET)) {
+        if (op->kind == OP_OTHER || finder->marks[op->offset] & BYTE_IS_LISTED)
+            idiom_lower_switch(&finder->source, op, op->kind == OP_OTHER);
+        return;
+    }
+    uint32_t back = idiom_pushed_return(&finder->source, op, first);
+    if (back == op->offset + op->length) {
+        op->kind = OP_CALL;
+        op->flags |= OP_JUMPS_AS_CALL;
+    } else if (back != NO_OFFSET) {
+        finder->is_out_of_memory |= !VECTOR_PUSH(&finder->return_points, back);
+    }
+}
+
 uint32_t finder_follow_run(finder *finder, run_start start)
 {
     graph *graph = finder->graph;
@@ -125,6 +143,8 @@ uint32_t finder_follow_run(finder *finder, run_start start)
         range += offset == range->offset + range->length;
         if (decode(finder, range, offset, op))
             note_signs_of_data(finder, op);
+        if (op->kind >= OP_JUMP || range->bytes[offset - range->offset] == SWITCH_OFF)
+            recognise_idiom(finder, op, &graph->ops.items[first]);
         if (op->kind >= OP_CALL)
             lead_on(finder, op);
         graph->starts[offset / 64].bits |= (uint64_t)1 << offset % 64;
@@ -192,6 +212,7 @@ bool finder_init(finder *finder)
     finder->covered = calloc(graph->length / 64 + 1, sizeof *finder->covered);
     graph->starts = calloc(graph->length / 64 + 1, sizeof *graph->starts);
     x86_64_init(&finder->decoder);
+    finder->source = (idiom_source){finder->code, &finder->bytes, &finder->decoder};
     if (!finder->marks || !finder->covered || !graph->starts ||
         !VECTOR_RESERVE(&graph->ops, graph->length / 4))
         return false;
@@ -208,6 +229,7 @@ void finder_restart(finder *finder)
     memset(finder->covered, 0, (graph->length / 64 + 1) * sizeof *finder->covered);
     memset(graph->starts, 0, (graph->length / 64 + 1) * sizeof *graph->starts);
     graph->ops.count = finder->pending.count = finder->unlisted_jumps.count = 0;
+    finder->return_points.count = 0;
     finder->has_undecodable = finder->has_constants = finder->has_zeros_or_references = false;
     mark_input(finder);
 }
@@ -219,4 +241,5 @@ void finder_release(finder *finder)
     free(finder->covered);
     free(finder->pending.items);
     free(finder->unlisted_jumps.items);
+    free(finder->return_points.items);
 }

@@ -4,8 +4,7 @@
 #ifndef JITLAMP_DERIVE_FINDER_H
 #define JITLAMP_DERIVE_FINDER_H
 
-#include "derive/code_bytes.h"
-#include "derive/x86_64.h"
+#include "derive/idioms.h"
 
 /* The marks on a byte. The low eight bits are those of enum block_flag. */
 enum {
@@ -34,10 +33,12 @@ typedef struct finder {
     const jitlamp_machine_code *code;
     code_bytes bytes;
     ZydisDecoder decoder;
+    idiom_source source; /* leads to the three fields above */
     uint16_t *marks;
     uint64_t *covered; /* a bit for each byte that is data, or in an op */
     VECTOR(run_start) pending;
     VECTOR(uint32_t) unlisted_jumps; /* the indices of the indirect ones */
+    VECTOR(uint32_t) return_points; /* offsets that are pushed for a jump that is not before them */
     bool is_sweeping;
     bool has_undecodable;
     bool has_zeros_or_references;

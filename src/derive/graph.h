@@ -24,11 +24,11 @@ typedef struct block {
     uint32_t flags;
 } block;
 
-/* A binding at an offset where it could never happen. */
-typedef struct misplaced_binding {
+/* A binding, a jump or a call that is listed at an offset where it could never happen. */
+typedef struct misplaced_input {
     uint32_t offset;
     const char *reason;
-} misplaced_binding;
+} misplaced_input;
 
 /* Where ops begin in 64 bytes of the code. */
 typedef struct starts {
@@ -56,8 +56,8 @@ typedef struct graph {
     starts *starts;
     VECTOR(jump_table) tables;
     VECTOR(uint32_t) table_targets; /* offsets, each of which begins a block */
-    VECTOR(misplaced_binding) misplaced;
-    bool *is_declined; /* for each variable: it has such a binding; NULL if none has */
+    VECTOR(misplaced_input) misplaced;
+    bool *is_declined; /* for each variable: it is lost to such input; NULL if none is */
 } graph;
 
 static inline bool graph_has_op_at(const graph *graph, uint32_t offset)

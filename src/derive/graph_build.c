@@ -5,6 +5,8 @@
 #include "derive/inline_data.h"
 #include "derive/sweep.h"
 
+#include <string.h>
+
 /* Each exchange moves one op to its final index. */
 static void put_in_order(graph *graph)
 {
@@ -20,6 +22,47 @@ static void put_in_order(graph *graph)
                 *final = *next;
                 *next = other;
             }
+}
+
+static op *op_at(graph *graph, uint32_t offset)
+{
+    return (op *)graph_op_at(graph, offset);
+}
+
+static void mark_return_point(graph *graph, uint32_t offset)
+{
+    op *op = offset ? op_at(graph, offset) : NULL;
+    if (op)
+        op->flags |= OP_MAY_BE_RETURNED_TO;
+}
+
+static void finish_jump(const finder *finder, const op *jump)
+{
+    uint32_t end = jump->offset + jump->length, target = (uint32_t)jump->number;
+    if (jump->kind == OP_JUMP && jump->flags & OP_HAS_TARGET) {
+        op *before = target < SWITCH_LENGTH ? NULL : op_at(finder->graph, target - SWITCH_LENGTH);
+        if (before && before->kind == OP_JUMP)
+            idiom_lower_switch(&finder->source, before, true);
+    } else if (finder->marks[end] & BYTE_IS_REFERENCED && !(jump->flags & OP_HAS_TABLE) &&
+               !(finder->marks[end] & BLOCK_IS_TARGET)) {
+        mark_return_point(finder->graph, end); /* it may be a call of a form that is not known */
+    }
+}
+
+/* The idioms that are quicker to find once all the ops are in order. */
+static void lower_idioms(finder *finder)
+{
+    graph *graph = finder->graph;
+    bool moves_by_register = false;
+    for (op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++)
+        if (op->kind == OP_JUMP || op->kind == OP_INDIRECT_JUMP)
+            finish_jump(finder, op);
+        else if (op->writes == 1U << RSP && op->kind == OP_OTHER)
+            moves_by_register |= idiom_lower_stack_move(&finder->source, op);
+    for (size_t at = 0; moves_by_register && at < graph->ops.count; at++)
+        idiom_lower_constant(&finder->source, &graph->ops.items[at]);
+    for (size_t at = 0; at < finder->return_points.count; at++)
+        mark_return_point(graph, finder->return_points.items[at]);
 }
 
 /* Where one instruction begins inside another, both are cut off from their neighbours. So no block
@@ -75,21 +118,49 @@ static const char *why_misplaced(const finder *finder, const jitlamp_binding *bi
                          : NULL;
 }
 
-static bool find_misplaced(finder *finder)
+/* Gives up `count` variables from number `first` on. False when memory has run out. */
+static bool decline(finder *finder, misplaced_input input, size_t first, size_t count)
+{
+    graph *graph = finder->graph;
+    if (!graph->is_declined)
+        graph->is_declined = calloc(finder->code->variable_count + 1, sizeof *graph->is_declined);
+    if (graph->is_declined)
+        memset(graph->is_declined + first, true, count);
+    return graph->is_declined && VECTOR_PUSH(&graph->misplaced, input);
+}
+
+/* The host knows of a path or a callee that the analysis has not followed, so no variable is safe.
+ */
+static bool find_misplaced_control(finder *finder)
 {
     const jitlamp_machine_code *code = finder->code;
-    graph *graph = finder->graph;
+    size_t count = code->variable_count;
+    for (size_t at = 0; at < code->jump_count + code->call_count; at++) {
+        const jitlamp_jump *jump = at < code->jump_count ? &code->jumps[at] : NULL;
+        uint32_t offset = jump ? jump->from : code->calls[at - code->jump_count].offset;
+        const op *op = graph_op_at(finder->graph, offset);
+        if (op && (jump ? op->kind == OP_INDIRECT_JUMP || op_jumps_to(op, jump->to)
+                        : op->kind == OP_CALL))
+            continue;
+        const char *reason =
+            jump ? "`jumps` lists this offset, which has no such jump"
+                 : "`calls` lists this offset, which has no call of another function";
+        if (!decline(finder, (misplaced_input){offset, reason}, 0, count))
+            return false;
+        count = 0;
+    }
+    return true;
+}
+
+static bool find_misplaced_bindings(finder *finder)
+{
+    const jitlamp_machine_code *code = finder->code;
     for (size_t at = 0; at < code->binding_count; at++) {
         const jitlamp_binding *binding = &code->bindings[at];
         const char *reason = why_misplaced(finder, binding);
-        if (!reason)
-            continue;
-        if (!graph->is_declined)
-            graph->is_declined = calloc(code->variable_count, sizeof *graph->is_declined);
-        if (!graph->is_declined ||
-            !VECTOR_PUSH(&graph->misplaced, (misplaced_binding){binding->offset, reason}))
+        if (reason &&
+            !decline(finder, (misplaced_input){binding->offset, reason}, binding->variable, 1))
             return false;
-        graph->is_declined[binding->variable] = true;
     }
     return true;
 }
@@ -110,7 +181,9 @@ bool graph_build(graph *graph, const jitlamp_machine_code *code)
     bool is_whole = finder_init(&finder) && find_ops(&finder);
     if (is_whole) {
         put_in_order(graph);
-        is_whole = form_blocks(&finder) && find_misplaced(&finder);
+        lower_idioms(&finder);
+        is_whole = form_blocks(&finder) && find_misplaced_control(&finder) &&
+                   find_misplaced_bindings(&finder);
     }
     finder_release(&finder);
     return is_whole;

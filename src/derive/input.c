@@ -8,7 +8,6 @@
 enum {
     KNOWN_FLAGS = JITLAMP_DERIVE_GUESS_JUMPS | JITLAMP_DERIVE_ESCAPES_LISTED |
                   JITLAMP_DERIVE_FROM_STACK_POINTER,
-    SYSTEM_V = 1 << JITLAMP_X86_64_RBX | 1 << RBP | 0xf << 12,
     BUDGET_A_BYTE = 1000,
     LEAST_BUDGETED_BYTES = 256
 };
@@ -133,7 +132,7 @@ static jitlamp_status check_contents(const jitlamp_machine_code *code, uint32_t 
                           at);
     }
     for (size_t at = 0; at < code->claim_count; at++)
-        if (!code->claims[at].kind || (unsigned)code->claims[at].kind > JITLAMP_RULE_RECALL)
+        if (!code->claims[at].kind || (unsigned)code->claims[at].kind > JITLAMP_RULE_CFA_INDIRECT)
             return REFUSE(error, "claims[%zu]: its kind is unknown", at);
     if (status_check_flags(code->flags, KNOWN_FLAGS, error))
         return JITLAMP_ERROR_INVALID;
@@ -172,7 +171,7 @@ jitlamp_status machine_code_check(const jitlamp_machine_code *given, jitlamp_mac
         code->entries = &start;
         code->entry_count = 1;
     }
-    code->preserved = code->preserved ? code->preserved : SYSTEM_V;
+    code->preserved = code->preserved ? code->preserved : SYSTEM_V_PRESERVED;
     code->budget =
         code->budget ? code->budget : (uint64_t)BUDGET_A_BYTE * (length + LEAST_BUDGETED_BYTES);
     return JITLAMP_OK;

@@ -2,6 +2,8 @@
 
 #include "derive/untracked.h"
 
+#include <string.h>
+
 enum {
     RED_ZONE = 128,     /* the bytes below the stack pointer that a signal spares */
     FARTHEST = 1 << 30, /* from the CFA */
@@ -25,19 +27,39 @@ static inline void leak(machine *machine, unsigned registers)
         expose(machine);
 }
 
+static inline void forget_slots(machine *machine, stack_base base, int64_t start, int64_t end)
+{
+    saved_pointer *saved = &machine->pointers.saved;
+    values_forget_slots(&machine->values, base, start, end);
+    if (saved->base == base && saved->slot < end && start < (int64_t)saved->slot + WORD) {
+        *saved = (saved_pointer){0};
+        machine->has_moved = true;
+    }
+}
+
 static inline void overwrite(machine *machine, stack_base base, int64_t start, int64_t end)
 {
-    values_forget_slots(&machine->values, base, start, end);
+    forget_slots(machine, base, start, end);
     int64_t from = machine->aligned_from, slack = machine->slack;
     if (base == BASE_ALIGNED)
-        values_forget_slots(&machine->values, BASE_CFA, start + from - slack, end + from);
-    else if (slack)
-        values_forget_slots(&machine->values, BASE_ALIGNED, start - from, end - from + slack);
+        forget_slots(machine, BASE_CFA, start + from - slack, end + from);
+    else if (slack && base == BASE_CFA)
+        forget_slots(machine, BASE_ALIGNED, start - from, end - from + slack);
+}
+
+static void end_dynamic_base(machine *machine)
+{
+    pointers *pointers = &machine->pointers;
+    forget_slots(machine, BASE_DYNAMIC, far_below, -far_below);
+    pointers->masks[BASE_NONE] &= (uint16_t)~pointers->masks[BASE_DYNAMIC];
+    pointers->masks[BASE_DYNAMIC] = 0;
 }
 
 static bool is_listed_escape(const machine *machine, stack_base base, int64_t start, unsigned size)
 {
     const jitlamp_machine_code *code = machine->code;
+    if (base == BASE_DYNAMIC)
+        return false;
     int64_t end = start + size + (base == BASE_ALIGNED ? machine->aligned_from : 0);
     start += base == BASE_ALIGNED ? machine->aligned_from - machine->slack : 0;
     size_t low = 0;
@@ -76,6 +98,8 @@ static void point(machine *machine, unsigned reg, stack_base base, int64_t offse
     if (reg >= GENERAL_COUNT)
         return;
     stack_base old = machine_base_of(machine, reg);
+    if (reg == RSP && base && base != old && base != BASE_DYNAMIC)
+        end_dynamic_base(machine);
     if (reg == RSP && base && (base != old || offset > pointers->offsets[RSP]))
         overwrite(machine, base, far_below, offset - RED_ZONE);
     if (reg == RSP && !base && old) {
@@ -127,12 +151,36 @@ static void load(machine *machine, unsigned to, unsigned reg, int64_t offset, un
         values_is_alone(values, slot))
         slot = NO_ITEM;
     values_copy(values, to, slot, size);
-    if (machine_base_of(machine, to))
+    if (size == WORD && pointers_is_saved_at(&machine->pointers, reg, offset))
+        point(machine, to, BASE_CFA, machine->pointers.saved.offset);
+    else if (machine_base_of(machine, to))
         point(machine, to, BASE_NONE, 0);
+}
+
+/* A pointer in memory may be changed through another, as a va_list's is. The last one that leads to
+ * the CFA cannot, since the function needs it in order to return. */
+static bool is_last_way_to_cfa(const machine *machine, unsigned reg)
+{
+    const pointers *pointers = &machine->pointers;
+    return reg < GENERAL_COUNT && pointers->masks[BASE_CFA] == 1U << reg && !pointers->saved.base;
+}
+
+/* Gives the stack pointer a base again, if what is about to be stored is worth following. Where the
+ * frame pointer counts from the dynamic base, the slots that it leads to are worth more. */
+static void begin_dynamic_base(machine *machine, unsigned from)
+{
+    if (from == NO_REGISTER || machine_base_of(machine, RBP) == BASE_DYNAMIC ||
+        !(is_last_way_to_cfa(machine, from) || values_have_original(&machine->values, from)))
+        return;
+    end_dynamic_base(machine);
+    expose(machine);
+    point(machine, RSP, BASE_DYNAMIC, 0);
 }
 
 static void store(machine *machine, unsigned reg, int64_t offset, unsigned from, unsigned size)
 {
+    if (reg == RSP && !machine_base_of(machine, RSP))
+        begin_dynamic_base(machine, from);
     stack_base base = machine_base_of(machine, reg);
     if (from < GENERAL_COUNT)
         leak(machine, 1U << from);
@@ -147,6 +195,12 @@ static void store(machine *machine, unsigned reg, int64_t offset, unsigned from,
     uint32_t slot = slot_at(machine, reg, offset, size, is_for_original);
     if (slot != NO_ITEM)
         values_copy(&machine->values, slot, from, size);
+    if (base != BASE_CFA && size == WORD && is_last_way_to_cfa(machine, from) &&
+        llabs(start) <= FARTHEST && slot_at(machine, reg, offset, size, true) != NO_ITEM) {
+        machine->pointers.saved =
+            (saved_pointer){base, (int32_t)start, machine->pointers.offsets[from]};
+        machine->has_moved = true;
+    }
 }
 
 static void push(machine *machine, unsigned from)
@@ -190,6 +244,19 @@ static void align(machine *machine, int32_t slack)
     values_forget(&machine->values, RSP);
 }
 
+static void move_stack(machine *machine, unsigned by, int sign)
+{
+    values *values = &machine->values;
+    const item *items = values->items.items;
+    for (uint32_t at = values_next(values, by); at != by; at = items[at].next, values->work++)
+        if (items[at].kind == ITEM_CONSTANT && items[by].width >= WORD &&
+            items[at].number == (int32_t)items[at].number) {
+            add(machine, RSP, RSP, sign * items[at].number);
+            return;
+        }
+    clobber(machine, 1U << RSP);
+}
+
 __attribute__((flatten)) void machine_step(machine *machine, const op *op)
 {
     machine->values.work++;
@@ -227,6 +294,18 @@ __attribute__((flatten)) void machine_step(machine *machine, const op *op)
         if (op->flags & OP_HAS_EXTENT)
             store(machine, op->base, op->number, NO_REGISTER, WORD);
         break;
+    case OP_CONSTANT:
+        clobber(machine, op->writes);
+        values_copy(&machine->values, op->to, values_constant(&machine->values, op->number), WORD);
+        break;
+    case OP_MOVE_STACK:
+        move_stack(machine, op->from, op->number);
+        break;
+    case OP_ENTER:
+        push(machine, RBP);
+        copy(machine, RBP, RSP, WORD);
+        add(machine, RSP, RSP, -op->number);
+        break;
     case OP_LEAVE:
         copy(machine, RSP, RBP, WORD);
         pop(machine, RBP);
@@ -244,6 +323,8 @@ void machine_call(machine *machine, const op *op)
     jitlamp_call call = {0};
     if (op->flags & OP_IS_LISTED)
         call = code->calls[first_at(code->calls, code->call_count, sizeof call, op->offset)];
+    if (op->flags & OP_JUMPS_AS_CALL)
+        pop(machine, NO_REGISTER); /* the return address belongs to the callee's frame */
     stack_base base = machine_base_of(machine, RSP);
     uint32_t taken =
         call.argument_bytes > call.popped_bytes ? call.argument_bytes : call.popped_bytes;
@@ -377,9 +458,13 @@ bool machine_join(machine *machine, kept_state *kept)
         return true;
     }
     pointers *then = &kept->pointers, old = *then;
-    then->masks[BASE_CFA] = (uint16_t)common_pointers(now, &old, BASE_CFA);
-    then->masks[BASE_ALIGNED] = (uint16_t)common_pointers(now, &old, BASE_ALIGNED);
-    then->masks[BASE_NONE] = then->masks[BASE_CFA] | then->masks[BASE_ALIGNED];
+    then->masks[BASE_NONE] = 0;
+    for (stack_base base = BASE_CFA; base < BASE_COUNT; base++) {
+        then->masks[base] = (uint16_t)common_pointers(now, &old, base);
+        then->masks[BASE_NONE] |= then->masks[base];
+    }
+    if (memcmp(&now->saved, &old.saved, sizeof old.saved) != 0)
+        then->saved = (saved_pointer){0};
     unsigned lost = (now->masks[BASE_NONE] | old.masks[BASE_NONE]) & ~then->masks[BASE_NONE];
     bool is_listed = machine->code->flags & JITLAMP_DERIVE_ESCAPES_LISTED;
     then->is_exposed |= now->is_exposed || lost & (is_listed ? 1U << RSP : ~0U);
@@ -387,5 +472,6 @@ bool machine_join(machine *machine, kept_state *kept)
     then->untracked |= now->untracked;
     return values_join(&machine->values, &kept->classes) ||
            then->masks[BASE_NONE] != old.masks[BASE_NONE] || then->is_exposed != old.is_exposed ||
-           then->is_guessed != old.is_guessed || then->untracked != old.untracked;
+           then->saved.base != old.saved.base || then->is_guessed != old.is_guessed ||
+           then->untracked != old.untracked;
 }

@@ -14,6 +14,7 @@ enum {
     XMM16 = XMM0 + 16,
     REGISTER_COUNT = XMM0 + 32,
     NO_REGISTER = 0xff,
+    SYSTEM_V_PRESERVED = 1 << JITLAMP_X86_64_RBX | 1 << RBP | 0xf << 12,
     WORD = 8,
     WIDEST = 16 /* bytes of a value that are followed */
 };
@@ -29,7 +30,11 @@ typedef enum op_kind {
     OP_ALIGN, /* rsp &= number */
     OP_PUSH,  /* of `from`, if it is a register */
     OP_POP,   /* into `to`, or else into memory, or else nowhere */
+    OP_ENTER, /* push rbp; rbp = rsp; rsp -= number */
     OP_LEAVE,
+    /* These two are made only in a function that needs them: see idioms.h. */
+    OP_CONSTANT,   /* to = number */
+    OP_MOVE_STACK, /* rsp += from * number, which is 1 or -1 */
     OP_CALL,       /* only this and the later ones have a target */
     OP_LOCAL_CALL, /* of a label in the function, which may pop the return address */
     OP_BRANCH,
@@ -55,7 +60,10 @@ enum op_flag {
     OP_HAS_REFERENCE = 1 << 8,
     OP_IS_INDEXED = 1 << 9, /* an address in it has an index register */
     /* Two zero bytes. They decode, but are far more often padding or data than an instruction. */
-    OP_IS_ZEROS = 1 << 10
+    OP_IS_ZEROS = 1 << 10,
+    OP_JUMPS_AS_CALL = 1 << 11, /* an OP_CALL that is a jump, after a push of the return address */
+    /* Code that was not entered by a call just before this op may return to it. */
+    OP_MAY_BE_RETURNED_TO = 1 << 12
 };
 
 typedef struct op {
@@ -78,9 +86,39 @@ typedef struct op {
     uint8_t base;
 } op;
 
+/* The general registers that it may change, but for a call's and for a push's or a pop's rsp. */
+static inline unsigned op_registers_written(const op *op)
+{
+    unsigned to = op->to < GENERAL_COUNT ? 1U << op->to : 0;
+    switch (op->kind) {
+    case OP_COPY:
+    case OP_LOAD:
+    case OP_ADD:
+    case OP_POP:
+        return to;
+    case OP_SWAP:
+        return to | 1U << op->from;
+    case OP_ENTER:
+    case OP_LEAVE:
+        return 1U << RBP | 1U << RSP;
+    case OP_ALIGN:
+        return 1U << RSP;
+    default:
+        return (uint16_t)op->writes;
+    }
+}
+
 static inline bool op_falls_through(const op *op)
 {
     return op->kind < OP_JUMP && !(op->flags & OP_ENDS_RANGE);
+}
+
+/* Is it a jump with just this target? UINT32_MAX stands for any outside the function. */
+static inline bool op_jumps_to(const op *op, uint32_t target)
+{
+    if (op->flags & OP_JUMPS_AS_CALL)
+        return target == UINT32_MAX;
+    return (op->kind == OP_JUMP || op->kind == OP_BRANCH) && (uint32_t)op->number == target;
 }
 
 static inline unsigned register_from_dwarf(uint32_t number)

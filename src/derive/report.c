@@ -25,6 +25,7 @@ typedef struct writer {
     unsigned aligned_register;
     int32_t aligned_offset;
     int32_t stack_offset;
+    unsigned lost; /* the registers whose rule is JITLAMP_RULE_UNKNOWN */
     bool is_out_of_memory;
 } writer;
 
@@ -39,12 +40,14 @@ static void note(writer *writer, uint32_t start, uint32_t end, jitlamp_note_kind
         writer->is_out_of_memory |= !VECTOR_PUSH(notes, (jitlamp_note){start, end, kind, reason});
 }
 
-static void set_rule(writer *writer, jitlamp_frame_rule *held, jitlamp_frame_rule rule)
+/* Returns whether that is a change. */
+static bool set_rule(writer *writer, jitlamp_frame_rule *held, jitlamp_frame_rule rule)
 {
     if (held->kind == rule.kind && held->reg == rule.reg && held->value == rule.value)
-        return;
+        return false;
     *held = rule;
     writer->is_out_of_memory |= !VECTOR_PUSH(&writer->report->rules, rule);
+    return true;
 }
 
 /* Says that a name stays at a location until that loses its value. With NO_ITEM, it takes the
@@ -56,6 +59,27 @@ static void hold(writer *writer, uint32_t name, uint32_t location)
     values->items.items[location].is_held = true;
     if (location == NO_ITEM)
         values_want(values, name);
+}
+
+static unsigned choose(unsigned registers, unsigned first, unsigned second)
+{
+    return registers >> first & 1    ? first
+           : registers >> second & 1 ? second
+           : registers               ? (unsigned)__builtin_ctz(registers)
+                                     : NO_REGISTER;
+}
+
+/* For a slot whose distance from the CFA is not a constant. False if no rule can name it. */
+static bool count_from_register(const pointers *pointers, const item *slot,
+                                jitlamp_frame_rule *rule)
+{
+    unsigned reg = choose(pointers->masks[slot->base], RBP, RSP);
+    if (reg != RBP && reg != RSP)
+        return false;
+    int64_t distance = slot->number - pointers->offsets[reg];
+    rule->kind = reg == RBP ? JITLAMP_RULE_SAVED_AT_FP : JITLAMP_RULE_SAVED_AT_SP;
+    rule->value = (int32_t)distance;
+    return distance == rule->value;
 }
 
 /* A slot in the frame is best: it stays put, and holds on paths that were not followed too. */
@@ -76,6 +100,8 @@ static void locate_original(writer *writer, unsigned reg, uint32_t offset)
         if (items[at].base == BASE_CFA) {
             bool is_popped = rule.value < writer->stack_offset;
             rank = (is_popped ? 2 : 5) + (held->kind == rule.kind && held->value == rule.value);
+        } else if (items[at].base) {
+            rank = count_from_register(&writer->machine->pointers, &items[at], &rule) ? 3 : 0;
         } else if (at < GENERAL_COUNT) {
             rule.kind = at == reg ? JITLAMP_RULE_RESTORED : JITLAMP_RULE_IN_REGISTER;
             rule.value = at == reg ? 0 : (int32_t)at;
@@ -89,6 +115,8 @@ static void locate_original(writer *writer, unsigned reg, uint32_t offset)
     }
     hold(writer, first, slot);
     set_rule(writer, &writer->frame.saved[reg], best);
+    writer->lost &= ~(1U << reg);
+    writer->lost |= (unsigned)(best.kind == JITLAMP_RULE_UNKNOWN) << reg;
 }
 
 static inline jitlamp_location describe_location(const writer *writer, uint32_t index)
@@ -139,12 +167,53 @@ static void locate_variable(writer *writer, uint32_t name, uint32_t offset)
     *then = now;
 }
 
-static unsigned choose(unsigned registers, unsigned first, unsigned second)
+/* DWARF cannot state other negative offsets. */
+static bool is_cfa_offset(int64_t offset)
 {
-    return registers >> first & 1    ? first
-           : registers >> second & 1 ? second
-           : registers               ? (unsigned)__builtin_ctz(registers)
-                                     : NO_REGISTER;
+    return offset == (int32_t)offset && (offset >= 0 || !(offset % 4));
+}
+
+/* A register is best, but a slot is better than a register that a call would lose. False if the CFA
+ * is unknown, and then `rules` stay as they are. */
+static bool find_cfa(const machine *machine, frame_rules *rules)
+{
+    const pointers *pointers = &machine->pointers;
+    const saved_pointer *saved = &pointers->saved;
+    unsigned all = pointers->masks[BASE_CFA], lasting = SYSTEM_V_PRESERVED | 1U << RSP;
+    unsigned base = saved->base ? choose(pointers->masks[saved->base], RBP, RSP) : NO_REGISTER;
+    bool is_indirect = !(all & lasting) && base != NO_REGISTER;
+    all = all & lasting ? all & lasting : all;
+    unsigned reg = is_indirect ? base
+                   : machine->code->flags & JITLAMP_DERIVE_FROM_STACK_POINTER
+                       ? choose(all, RSP, RBP)
+                       : choose(all, RBP, RSP);
+    if (reg == NO_REGISTER)
+        return false;
+    int64_t offset = (is_indirect ? saved->slot : 0) - (int64_t)pointers->offsets[reg];
+    if (!is_cfa_offset(offset))
+        return false;
+    rules->cfa = (jitlamp_frame_rule){0, JITLAMP_RULE_CFA, reg, (int32_t)offset};
+    if (is_indirect)
+        rules->indirection = (jitlamp_frame_rule){0, JITLAMP_RULE_CFA_INDIRECT, 0, -saved->offset};
+    return true;
+}
+
+/* Returns whether the CFA is known. If not, it gets the rule of a call, since an unwinder works it
+ * out before it sees that the return address is unknown. */
+static bool settle_cfa(writer *writer, uint32_t offset)
+{
+    frame_rules now, *held = &writer->frame;
+    now.cfa = (jitlamp_frame_rule){0, JITLAMP_RULE_CFA, RSP, WORD};
+    now.indirection = (jitlamp_frame_rule){0};
+    bool is_known = find_cfa(writer->machine, &now);
+    now.cfa.offset = now.indirection.offset = offset;
+    /* Only a rule for the CFA ends an indirection, and each such rule does. */
+    if (held->indirection.kind && !now.indirection.kind)
+        held->cfa = (jitlamp_frame_rule){0};
+    if (set_rule(writer, &held->cfa, now.cfa))
+        held->indirection = (jitlamp_frame_rule){0};
+    set_rule(writer, &held->indirection, now.indirection);
+    return is_known;
 }
 
 /* Returns whether slots are now found in another way. */
@@ -152,22 +221,16 @@ static bool settle_frame(writer *writer, uint32_t offset)
 {
     values *values = &writer->machine->values;
     const pointers *pointers = &writer->machine->pointers;
-    unsigned reg = writer->machine->code->flags & JITLAMP_DERIVE_FROM_STACK_POINTER
-                       ? choose(pointers->masks[BASE_CFA], RSP, RBP)
-                       : choose(pointers->masks[BASE_CFA], RBP, RSP);
     unsigned aligned = choose(pointers->masks[BASE_ALIGNED], RSP, RBP);
     int32_t aligned_offset = aligned == NO_REGISTER ? 0 : pointers->offsets[aligned];
-    /* DWARF cannot state other negative offsets. */
-    bool has_cfa =
-        reg != NO_REGISTER && (pointers->offsets[reg] <= 0 || !(pointers->offsets[reg] % 4));
-    if (has_cfa)
-        set_rule(writer, &writer->frame.cfa,
-                 (jitlamp_frame_rule){offset, JITLAMP_RULE_CFA, reg, -pointers->offsets[reg]});
+    bool has_cfa = settle_cfa(writer, offset);
     int32_t stack_offset =
         pointers->masks[BASE_CFA] >> RSP & 1 ? pointers->offsets[RSP] : INT32_MIN;
     bool moves_slots = has_cfa != writer->has_cfa || aligned != writer->aligned_register ||
                        aligned_offset != writer->aligned_offset;
-    if (moves_slots || stack_offset != writer->stack_offset)
+    bool has_other_bases = pointers->masks[BASE_NONE] != pointers->masks[BASE_CFA] ||
+                           writer->pointers.masks[BASE_DYNAMIC];
+    if (moves_slots || has_other_bases || stack_offset != writer->stack_offset)
         for (unsigned at = 0; at < ORIGINAL_COUNT; at++) {
             writer->names[FIRST_ORIGINAL + at].item = NO_ITEM;
             values_touch(values, FIRST_ORIGINAL + at);
@@ -234,25 +297,58 @@ static const char after_suspect_call[] = "the call before it may never return";
 static bool is_unsupported(const writer *writer, const op *op)
 {
     const pointers *pointers = &writer->machine->pointers;
-    return trust_at(&writer->flow->trust, op) == TRUST_NONE && pointers->masks[BASE_CFA] &&
+    return trust_at(&writer->flow->trust, op) == TRUST_NONE && pointers_know_cfa(pointers) &&
            !pointers->is_guessed;
 }
 
-static void note_op(writer *writer, const op *op)
+/* The host's unwinder has only the callee-saved registers of System V to work with. */
+static bool needs_scratch_register(const frame_rules *rules)
+{
+    unsigned needed = 1U << rules->cfa.reg;
+    for (unsigned reg = 0; reg < ORIGINAL_COUNT; reg++)
+        if (rules->saved[reg].kind == JITLAMP_RULE_IN_REGISTER)
+            needed |= 1U << rules->saved[reg].value;
+    return needed & ~(SYSTEM_V_PRESERVED | 1U << RSP);
+}
+
+/* Notes what the rules in force lack, from `start` to the op's end. */
+static void note_op(writer *writer, const op *op, uint32_t start)
 {
     uint32_t end = op->offset + op->length;
     if (op->kind == OP_UNDECODABLE)
-        note(writer, op->offset, end, JITLAMP_NOTE_NO_FRAME, "the bytes do not decode");
+        note(writer, start, end, JITLAMP_NOTE_NO_FRAME, "the bytes do not decode");
     else if (!writer->has_cfa)
-        note(writer, op->offset, end, JITLAMP_NOTE_NO_FRAME,
+        note(writer, start, end, JITLAMP_NOTE_NO_FRAME,
              writer->machine->distrusts_calls ? "a return leaves the stack unbalanced"
                                               : "the stack pointer has moved by an unknown amount");
     else if (writer->frame.saved[RETURN_ADDRESS].kind == JITLAMP_RULE_UNKNOWN)
-        note(writer, op->offset, end, JITLAMP_NOTE_NO_FRAME, "the return address is lost");
+        note(writer, start, end, JITLAMP_NOTE_NO_FRAME, "the return address is lost");
     else if (writer->machine->pointers.is_guessed)
-        note(writer, op->offset, end, JITLAMP_NOTE_GUESSED, "only an indirect jump can lead here");
+        note(writer, start, end, JITLAMP_NOTE_GUESSED, "only an indirect jump can lead here");
     else if (is_unsupported(writer, op))
-        note(writer, op->offset, end, JITLAMP_NOTE_GUESSED, after_suspect_call);
+        note(writer, start, end, JITLAMP_NOTE_GUESSED, after_suspect_call);
+    else if (writer->lost)
+        note(writer, start, end, JITLAMP_NOTE_LOST_REGISTER, "a callee-saved register is lost");
+    else if (start > op->offset && needs_scratch_register(&writer->frame))
+        note(writer, start, end, JITLAMP_NOTE_LOST_REGISTER,
+             "the frame rests on a register that System V does not preserve in a call");
+}
+
+/* For a caller's frame, an unwinder takes the rules of the byte before the return address. Where
+ * that byte is not part of the call, they are another frame's. */
+static void decline_byte_before(writer *writer, const op *op)
+{
+    uint32_t last = op->offset - 1, name = FIRST_ORIGINAL + RETURN_ADDRESS;
+    __auto_type rules = &writer->report->rules;
+    if (rules->count && rules->items[rules->count - 1].offset > last)
+        return; /* the op is inside a call */
+    if (set_rule(writer, &writer->frame.saved[RETURN_ADDRESS],
+                 (jitlamp_frame_rule){last, JITLAMP_RULE_UNKNOWN, RETURN_ADDRESS, 0}) &&
+        graph_has_op_at(writer->flow->graph, last))
+        note(writer, last, op->offset, JITLAMP_NOTE_NO_FRAME,
+             "code may return to the next byte, and no call ends here");
+    writer->names[name].item = NO_ITEM;
+    values_touch(&writer->machine->values, name);
 }
 
 static void write_op(writer *writer, const op *op, uint32_t previous_call)
@@ -263,7 +359,7 @@ static void write_op(writer *writer, const op *op, uint32_t previous_call)
     if (op->kind == OP_UNDECODABLE)
         know_nothing(writer, op->offset);
     settle(writer, op->offset);
-    note_op(writer, op);
+    note_op(writer, op, op->offset);
     if (machine->code->claims)
         writer->is_out_of_memory |=
             !rule_check_op(&writer->report->check, machine, &writer->flow->trust, &writer->frame,
@@ -273,6 +369,7 @@ static void write_op(writer *writer, const op *op, uint32_t previous_call)
         /* For a caller's frame, a debugger asks about the last byte of the call. */
         machine_call(machine, op);
         settle(writer, op->offset + 1);
+        note_op(writer, op, op->offset + 1);
         machine_resume(machine, op);
     }
     if (op->flags & OP_HAS_BINDINGS_AFTER)
@@ -293,6 +390,8 @@ static void write_ops(writer *writer)
     for (const op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++) {
         bool is_spent = flow->is_over_budget || writer->machine->values.work / 2 > budget;
         is_reached = !is_spent && (op->block ? flow->states[op->block - 1].is_reached : is_reached);
+        if (op->flags & OP_MAY_BE_RETURNED_TO && previous_call == UINT32_MAX)
+            decline_byte_before(writer, op);
         if (is_reached && op->block)
             flow_begin_block(flow, op->block - 1);
         why_not = op->block ? "no known path leads here" : why_not;
@@ -375,9 +474,8 @@ bool report_write(report *report, flow *flow)
     if (flow->why_no_variables)
         note(&writer, 0, flow->graph->length, JITLAMP_NOTE_NO_VARIABLES, flow->why_no_variables);
     for (size_t at = 0; at < flow->graph->misplaced.count; at++) {
-        misplaced_binding binding = flow->graph->misplaced.items[at];
-        note(&writer, binding.offset, binding.offset + 1, JITLAMP_NOTE_NO_VARIABLES,
-             binding.reason);
+        misplaced_input input = flow->graph->misplaced.items[at];
+        note(&writer, input.offset, input.offset + 1, JITLAMP_NOTE_NO_VARIABLES, input.reason);
     }
     write_ops(&writer);
     free(writer.names);

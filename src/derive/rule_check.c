@@ -18,8 +18,11 @@ static void catch_up(rule_check *check, const jitlamp_machine_code *code, uint32
         jitlamp_frame_rule rule = code->claims[check->next_rule];
         if (rule.offset > offset)
             return;
-        if (rule.kind == JITLAMP_RULE_CFA)
+        if (rule.kind == JITLAMP_RULE_CFA) {
             check->stated.cfa = rule;
+            check->stated.indirection = (jitlamp_frame_rule){0};
+        } else if (rule.kind == JITLAMP_RULE_CFA_INDIRECT)
+            check->stated.indirection = rule;
         else if (rule.kind == JITLAMP_RULE_REMEMBER)
             check->remembered = check->stated;
         else if (rule.kind == JITLAMP_RULE_RECALL)
@@ -30,9 +33,15 @@ static void catch_up(rule_check *check, const jitlamp_machine_code *code, uint32
     }
 }
 
-static truth check_cfa(const machine *machine, jitlamp_frame_rule stated)
+static truth check_cfa(const machine *machine, const frame_rules *rules)
 {
-    stack_base base = machine_base_of(machine, stated.reg);
+    jitlamp_frame_rule stated = rules->cfa;
+    if (rules->indirection.kind)
+        return !pointers_is_saved_at(&machine->pointers, stated.reg, stated.value) ? TRUTH_UNKNOWN
+               : machine->pointers.saved.offset == -(int64_t)rules->indirection.value
+                   ? TRUTH_TRUE
+                   : TRUTH_UNKNOWN;
+    stack_base base = pointers_fixed_base_of(&machine->pointers, stated.reg);
     if (base == BASE_CFA)
         return machine->pointers.offsets[stated.reg] == -(int64_t)stated.value ? TRUTH_TRUE
                                                                                : TRUTH_FALSE;
@@ -41,27 +50,40 @@ static truth check_cfa(const machine *machine, jitlamp_frame_rule stated)
     return base || is_no_address ? TRUTH_FALSE : TRUTH_UNKNOWN;
 }
 
+/* NO_ITEM if it is not followed. */
+static uint32_t stated_location(machine *machine, jitlamp_frame_rule stated)
+{
+    unsigned base = rule_base_register(stated);
+    if (base != NO_REGISTER)
+        return values_slot(&machine->values, machine_base_of(machine, base),
+                           (int64_t)machine->pointers.offsets[base] + stated.value);
+    if (stated.kind == JITLAMP_RULE_SAVED)
+        return values_slot(&machine->values, BASE_CFA, stated.value);
+    if (stated.kind != JITLAMP_RULE_IN_REGISTER)
+        return stated.reg;
+    unsigned reg = register_from_dwarf((uint32_t)stated.value);
+    return reg == NO_REGISTER ? NO_ITEM : reg;
+}
+
 static truth check_saved(machine *machine, jitlamp_frame_rule stated, jitlamp_frame_rule derived)
 {
     if (stated.kind == JITLAMP_RULE_UNKNOWN ||
         (stated.kind == derived.kind && stated.value == derived.value))
         return TRUTH_TRUE;
-    uint32_t location =
-        stated.kind == JITLAMP_RULE_SAVED ? values_slot(&machine->values, BASE_CFA, stated.value)
-        : stated.kind == JITLAMP_RULE_IN_REGISTER ? register_from_dwarf((uint32_t)stated.value)
-                                                  : stated.reg;
-    location =
-        stated.kind == JITLAMP_RULE_IN_REGISTER && location == NO_REGISTER ? NO_ITEM : location;
+    uint32_t location = stated_location(machine, stated);
     if (values_are_equal(&machine->values, FIRST_ORIGINAL + stated.reg, location, WORD))
         return TRUTH_TRUE;
-    if (derived.kind == JITLAMP_RULE_UNKNOWN || location == NO_ITEM)
+    /* Slots that count from different bases may be one and the same. */
+    if (derived.kind == JITLAMP_RULE_UNKNOWN || location == NO_ITEM ||
+        rule_base_register(stated) != NO_REGISTER || rule_base_register(derived) != NO_REGISTER)
         return TRUTH_UNKNOWN;
     if (!(machine->pointers.untracked >> stated.reg & 1))
         return TRUTH_FALSE;
     bool holds_another =
         values_have_original(&machine->values, location) &&
         !values_are_equal(&machine->values, FIRST_ORIGINAL + stated.reg, location, 0);
-    return holds_another || machine_base_of(machine, location) ? TRUTH_FALSE : TRUTH_UNKNOWN;
+    return holds_another || pointers_fixed_base_of(&machine->pointers, location) ? TRUTH_FALSE
+                                                                                 : TRUTH_UNKNOWN;
 }
 
 static bool is_same(jitlamp_frame_rule one, jitlamp_frame_rule other)
@@ -92,9 +114,9 @@ bool rule_check_op(rule_check *check, machine *machine, const trust *trust,
         return true;
     jitlamp_dispute dispute = {op->offset, op->offset + op->length, stated->cfa, derived->cfa,
                                previous_call};
-    truth worst = check_cfa(machine, stated->cfa);
+    truth worst = check_cfa(machine, stated);
     /* Such a table may be about another frame on purpose, as longjmp's is. */
-    if (worst == TRUTH_UNKNOWN)
+    if (worst == TRUTH_UNKNOWN || (worst == TRUTH_FALSE && derived->indirection.kind))
         return true;
     uint64_t checked = (machine->code->preserved | 1U << RETURN_ADDRESS) & ~(1U << RSP);
     for (unsigned reg = ORIGINAL_COUNT; reg-- && worst != TRUTH_FALSE;) {

@@ -60,11 +60,14 @@ static bool is_restored(const machine *machine)
 /* The unwinder pops a call's arguments before it enters a landing pad. */
 static bool follows_push(const machine *machine, const op *op)
 {
-    while (!op->block) {
+    for (bool skips_one = op->flags & OP_JUMPS_AS_CALL; !op->block;) {
         op--;
-        if (op->kind == OP_PUSH)
-            return op->from >= GENERAL_COUNT || !(machine->code->preserved >> op->from & 1);
-        if (op->kind == OP_CALL || op->kind == OP_POP || op->to == RSP)
+        if (op->kind == OP_PUSH && skips_one)
+            skips_one = false;
+        else if (op->kind == OP_PUSH)
+            return op->from >= GENERAL_COUNT || !(machine->code->preserved >> op->from & 1 ||
+                                                  pointers_is_saved_at(&machine->pointers, RSP, 0));
+        if (op->kind == OP_CALL || op->kind == OP_POP || op->kind == OP_ENTER || op->to == RSP)
             break;
     }
     return false;
@@ -118,7 +121,7 @@ static uint32_t region_of(const regions *regions, const op *op)
 /* Paths that met and lost the frame say nothing of each other. */
 static bool keeps_frame(const regions *regions, const op *op)
 {
-    return op && (!op->block || regions->states[op->block - 1].pointers.masks[BASE_CFA]);
+    return op && (!op->block || pointers_know_cfa(&regions->states[op->block - 1].pointers));
 }
 
 static void unite(regions *regions, const op *from, const op *to)

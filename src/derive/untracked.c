@@ -17,7 +17,7 @@ static uint32_t computed_with(values *values, const pointers *pointers, const op
     bool writes_memory = op->flags & OP_WRITES_MEMORY;
     for (unsigned left = op->writes || writes_memory ? op->reads : 0; left; left &= left - 1)
         found |= originals_in(values, (uint32_t)__builtin_ctz(left));
-    stack_base base = writes_memory ? pointers_base_of(pointers, op->base) : BASE_NONE;
+    stack_base base = writes_memory ? pointers_fixed_base_of(pointers, op->base) : BASE_NONE;
     if (!base)
         return found;
     int64_t start = (int64_t)pointers->offsets[op->base] + op->number;
@@ -28,13 +28,15 @@ static uint32_t computed_with(values *values, const pointers *pointers, const op
 
 static uint32_t stored(values *values, const pointers *pointers, unsigned from, unsigned base)
 {
-    return from == NO_REGISTER || pointers_base_of(pointers, base) ? 0 : originals_in(values, from);
+    return from == NO_REGISTER || pointers_fixed_base_of(pointers, base)
+               ? 0
+               : originals_in(values, from);
 }
 
 /* A pointer that is not followed may lead to the slot in which the register is saved. */
 static uint32_t loaded(const pointers *pointers, unsigned to, unsigned base)
 {
-    return to < GENERAL_COUNT && pointers->is_exposed && !pointers_base_of(pointers, base)
+    return to < GENERAL_COUNT && pointers->is_exposed && !pointers_fixed_base_of(pointers, base)
                ? 1U << to
                : 0;
 }
@@ -50,6 +52,8 @@ uint32_t untracked_originals(values *values, const pointers *pointers, const op 
         return stored(values, pointers, op->from, op->base);
     case OP_PUSH:
         return stored(values, pointers, op->from, RSP);
+    case OP_ENTER:
+        return stored(values, pointers, RBP, RSP);
     case OP_LOAD:
         return loaded(pointers, op->to, op->base);
     case OP_POP:

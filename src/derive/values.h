@@ -38,6 +38,9 @@ typedef enum stack_base {
     BASE_NONE,
     BASE_CFA,
     BASE_ALIGNED, /* the stack pointer just after it was aligned */
+    /* The stack pointer after it moved by an unknown amount, as for alloca. Each such move may
+     * begin this base anew, and only saved registers are followed into its slots. */
+    BASE_DYNAMIC,
     BASE_COUNT
 } stack_base;
 

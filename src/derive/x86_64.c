@@ -333,6 +333,11 @@ static bool lower(op *op, const instruction *instruction, const operand *operand
     case ZYDIS_MNEMONIC_POP:
     case ZYDIS_MNEMONIC_POPFQ:
         return lower_stack(op, instruction, operands, OP_POP);
+    case ZYDIS_MNEMONIC_ENTER: /* with a nesting level, it copies frame pointers too */
+        if (operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE || operands[1].imm.value.u)
+            return false;
+        op->number = (int32_t)operands[0].imm.value.u;
+        return lower_stack(op, instruction, operands, OP_ENTER);
     case ZYDIS_MNEMONIC_LEAVE:
         return lower_stack(op, instruction, operands, OP_LEAVE);
     case ZYDIS_MNEMONIC_XCHG:
@@ -394,4 +399,42 @@ op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t c
         op.flags |= OP_IS_ZEROS;
     op.length = instruction.length;
     return op;
+}
+
+static bool decode_fully(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count,
+                         instruction *instruction, operand operands[ZYDIS_MAX_OPERAND_COUNT])
+{
+    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(decoder, bytes, count, instruction, operands)) &&
+           instruction->operand_count_visible;
+}
+
+bool x86_64_read_immediate(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count,
+                           uint64_t *number)
+{
+    instruction instruction;
+    operand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!decode_fully(decoder, bytes, count, &instruction, operands))
+        return false;
+    const operand *last = &operands[instruction.operand_count_visible - 1];
+    *number = instruction.operand_width == 32 ? (uint32_t)last->imm.value.u : last->imm.value.u;
+    return last->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && instruction.operand_width >= 32 &&
+           (instruction.mnemonic == ZYDIS_MNEMONIC_PUSH ||
+            (instruction.mnemonic == ZYDIS_MNEMONIC_MOV && low_register(operands) < GENERAL_COUNT));
+}
+
+bool x86_64_lower_stack_move(const ZydisDecoder *decoder, const uint8_t *bytes, op *op)
+{
+    instruction instruction;
+    operand operands[ZYDIS_MAX_OPERAND_COUNT];
+    if (!decode_fully(decoder, bytes, op->length, &instruction, operands))
+        return false;
+    bool adds = instruction.mnemonic == ZYDIS_MNEMONIC_ADD;
+    if ((!adds && instruction.mnemonic != ZYDIS_MNEMONIC_SUB) || operands->size != 64 ||
+        low_register(operands) != RSP || low_register(operands + 1) >= GENERAL_COUNT)
+        return false;
+    op->kind = OP_MOVE_STACK;
+    op->to = RSP;
+    op->from = low_register(operands + 1);
+    op->number = adds ? 1 : -1;
+    return true;
 }

@@ -14,6 +14,13 @@ void x86_64_decode(const ZydisDecoder *decoder, const uint8_t *bytes, size_t cou
 /* The same, through Zydis alone. */
 op x86_64_decode_any(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count);
 
+/* Is it a move or a push of a whole immediate, which might be an address? */
+bool x86_64_read_immediate(const ZydisDecoder *decoder, const uint8_t *bytes, size_t count,
+                           uint64_t *number);
+
+/* Makes an OP_MOVE_STACK of an OP_OTHER that is one, and says whether it was. */
+bool x86_64_lower_stack_move(const ZydisDecoder *decoder, const uint8_t *bytes, op *op);
+
 /* The whole register that holds this one, or NO_REGISTER. */
 uint8_t x86_64_register_of(ZydisRegister reg);
 

@@ -9,6 +9,7 @@ REGISTERS = ("rax rdx rcx rbx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15 ra".
              [f"xmm{number}" for number in range(16)])
 REGISTER, MEMORY, ALIAS, CONSTANT, KILL = range(1, 6)
 CFA, SAVED, IN_REGISTER, RESTORED, UNKNOWN = range(1, 6)
+SAVED_AT_SP, SAVED_AT_FP, CFA_INDIRECT = range(8, 11)
 GUESS_JUMPS, ESCAPES_LISTED, LEAVES = 1, 2, 2**32 - 1
 ADDRESS = 0x500000909000
 U32, I32, U64, I64 = c.c_uint32, c.c_int32, c.c_uint64, c.c_int64
@@ -38,7 +39,8 @@ Code = record(("size", U64), ("flags", U64), *listed("ranges", LISTS["ranges"]),
 Details = record(("size", U64), *listed("rules", Rule), *listed("locations", record(
     variable=U32, start=U32, end=U32, kind=U32, reg=U32, value=I64)))
 Derived = record(("size", U64), ("details", c.POINTER(Details)),
-                 *listed("notes", record(start=U32, end=U32, kind=U32, reason=c.c_char_p)))
+                 *listed("notes", record(start=U32, end=U32, kind=U32, reason=c.c_char_p)),
+                 *listed("disputes", U32), instruction_count=U64, agreed_count=U64)
 Error = record(status=U32, message=c.c_char * 508)
 Note = namedtuple("Note", "start end reason")
 
@@ -84,17 +86,22 @@ class Function:
                           for each in details.locations[:details.locations_count]]
         self.notes = [Note(each.start, each.end, each.reason.decode())
                       for each in derived.notes[:derived.notes_count]]
+        self.instruction_count, self.agreed_count = derived.instruction_count, derived.agreed_count
         library.jitlamp_derived_destroy(result)
         return self
 
     def frame(self, label):
-        """Such as "rsp+16 rbx@-16", or None."""
+        """Such as "rsp+16 rbx@-16" or "[rbp-8]+0 rbx@rsp+8", or None."""
         cfa, saved = "rsp+8", {"ra": "@-8"}
         for offset, kind, reg, value in self.rules:
             if offset <= self.resolve(label) and kind == CFA:
                 cfa = f"{REGISTERS[reg]}{value:+}"
+            elif offset <= self.resolve(label) and kind == CFA_INDIRECT:
+                cfa = f"[{cfa}]{value:+}"
             elif offset <= self.resolve(label):
                 saved[REGISTERS[reg]] = (f"@{value}" if kind == SAVED else "?" if kind == UNKNOWN
+                                         else f"@rsp{value:+}" if kind == SAVED_AT_SP
+                                         else f"@rbp{value:+}" if kind == SAVED_AT_FP
                                          else "" if kind == RESTORED else f"={REGISTERS[value]}")
         return None if saved["ra"] == "?" else " ".join(
             [cfa, *(name + rule for name, rule in sorted(saved.items())

@@ -27,6 +27,15 @@ def derive(tmp_path):
     ("mov [rsp-8], rbx; xor ebx, ebx; call rax; here: ud2", "rsp+8 rbx?"),
     ("lea r11, [rsp-0x4000]; 1: sub rsp, 0x1000; here: cmp rsp, r11; jne 1b; ud2", "r11+16392"),
     ("push rax; call 1f; here: pop rax; ret; 1: pop rdx; push rdx; ret", "rsp+16"),
+    ("enter 32, 0; here: leave; ret", "rbp+16 rbp@-16"),
+    ("mov ebx, 40; sub rsp, rbx; call rax; add rsp, rbx; here: ud2", "rsp+8 rbx?"),
+    ("mov rax, -24; mov rcx, rax; add rsp, rcx; here: ud2", "rsp+32"),
+    ("mov rax, rsp; and rsp, -16; push rax; call rcx; here: ud2", "[rsp+0]+8"),
+    ("mov rax, rsp; and rsp, -16; push rax; call rcx; pop rsp; here: ret", "rsp+8"),
+    ("push rbp; mov rbp, rsp; sub rsp, rdi; push rbx; xor ebx, ebx; push rax; here: ud2",
+     "rbp+16 rbp@-16 rbx@rsp+8"),
+    ("push rbp; mov rbp, rsp; sub rsp, rdi; push rbx; xor ebx, ebx; sub rsp, rsi; push r12; "
+     "xor r12d, r12d; here: ud2", "rbp+16 r12@rsp+0 rbp@-16 rbx?"),
     ("test eax, eax; je here+1; here: lock inc dword ptr [rdi]; ret", "rsp+8"),
     # The first call never returns.
     ("test eax, eax; je here; push rax; call rax; nop; here: ret", "rsp+8"),
@@ -41,6 +50,17 @@ def test_frames(derive, text, frame):
     ("before: test eax, eax; je here; push rax; here: ret", "unknown amount"),
     ("before: push rax; push rax; call rax; here: pop rax; ret", "unbalanced"),
     ("before: mov rdi, rsp; and rsp, -16; scasb; here: ud2", "unknown amount"),
+    ("before: mov eax, 8; test edi, edi; je 1f; mov eax, 24; 1: sub rsp, rax; here: ud2",
+     "unknown amount"),
+    ("before: mov eax, 8; mov al, 24; sub rsp, rax; here: ud2", "unknown amount"),
+    ("before: mov eax, -8; add rsp, rax; here: ud2", "unknown amount"),
+    ("before: enter 32, 1; here: ud2", "unknown amount"),
+    ("before: mov rax, rsp; and rsp, -16; push rax; inc byte ptr [rsp+7]; call rcx; here: ud2",
+     "unknown amount"),
+    # The callee may move the pointer in the slot, as it does a va_list's.
+    ("before: mov rax, rsp; and rsp, -16; lea rcx, [rax+8]; push rcx; call rdx; here: ud2",
+     "unknown amount"),
+    ("before: lea rax, [rip+1f]; push rax; jmp rcx; 2: here: ret; 1: ret", "no known path"),
     ("before: nop; here: .byte 6; ret", "do not decode"),
     ("before: nop; here: .byte 0x48, 0x81", "do not decode"),
     ("before: jmp .+1000; here: ret", "no known path"),
@@ -60,6 +80,44 @@ def test_jump_targets_are_given_or_guessed(derive):
     assert guessed.location(0) is None and "no list of targets" in guessed.reasons(0)
     given = derive(text, jumps=[("jump", "here"), ("tail", LEAVES)], bindings=IN_RDI)
     assert (given.frame("here"), given.location("here"), given.notes) == ("rsp+16", "rdi", [])
+
+
+SWITCH = "push rbx; switch: .byte {}; .long cold - back; back: pop rbx; ret; cold: "
+
+
+@pytest.mark.parametrize("opcode", [0xa9, 0xe9], ids=["off", "on"])
+@pytest.mark.parametrize("cold, given", [
+    ("push rdi; here: call rax; pop rdi; jmp back", {}),
+    ("push rdi; test eax, eax; je 1f; here: call rax; 1: pop rdi; jmp back",
+     {"jumps": [("switch", "cold")]})], ids=["plain", "listed"])
+def test_a_tracepoints_switch_is_a_branch(derive, opcode, cold, given):
+    function = derive(SWITCH.format(opcode) + cold, bindings=IN_RDI, **given)
+    assert (function.frame("here"), function.notes) == ("rsp+24 rbx@-16", [])
+    # The copy in the stack is made only while the site is on.
+    assert (function.location("here"), function.location("back")) == ("rdi", "rdi")
+    only_if_on = derive(SWITCH.format(opcode) + "mov rbx, rsi; " + cold,
+                        bindings=[(0, 0, REGISTER, "rsi")], **given)
+    assert only_if_on.location("back") is None
+
+
+def test_a_test_of_eax_is_no_switch(derive):
+    function = derive("test eax, 0x100; push rax; .fill 255, 1, 0x90; here: pop rax; ret")
+    assert (function.frame("here"), function.notes) == ("rsp+16", [])
+
+
+@pytest.mark.parametrize("given", [{"jumps": [("here", "end")]}, {"jumps": [("inside", "end")]},
+                                   {"calls": [("here",)]}])
+def test_a_jump_or_call_that_is_not_where_it_is_listed_is_noted(derive, given):
+    function = derive("nop; here: inside = . + 1; test eax, 0x100; end: ret",
+                      bindings=IN_RDI, **given)
+    assert [note.reason.split("`")[1] for note in function.notes] == list(given)
+    assert function.location(0) is None
+
+
+def test_the_byte_before_a_far_return_point_has_no_frame(derive):
+    function = derive("test edi, edi; je other; lea rax, [rip+back]; push rax; jmp rcx; "
+                      "other: ud2; before = . - 1; back: ret")
+    assert (function.frame("other"), function.frame("before")) == ("rsp+8", None)
 
 
 CASE_AFTER_CALL = "test edi, edi; ja 1f; jmp rax; 1: push rbx; callee: call rcx; here: inc eax; "

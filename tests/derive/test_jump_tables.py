@@ -170,8 +170,8 @@ GROWING = {
     "one after another": lambda count: "push rax\n" + "".join(
         f"lea rcx, [rip+t{at}]; {switches.RELATIVE}; t{at}: .long a{at}-t{at}, b{at}-t{at}; "
         f"a{at}: inc eax; b{at}:\n" for at in range(count)),
-    "sharing a table": lambda count: "push rax; lea rbx, [rip+table]; jmp [rbx+rdi*8]\n" + "".join(
-        f"c{at}: mov edi, [rsi]; jmp [rbx+rdi*8]\n" for at in range(count)) +
+    "sharing a table": lambda count: "push rax; lea rdx, [rip+table]; jmp [rdx+rdi*8]\n" + "".join(
+        f"c{at}: mov edi, [rsi]; jmp [rdx+rdi*8]\n" for at in range(count)) +
     "table: .quad " + "".join(f"c{at}, " for at in range(count)) + "last; last:\n",
     "with no address": lambda count: "push rax\n" + "".join(
         f"cmp edi, 3; ja d{at}; jmp [rbx+rdi*8]; d{at}:\n" for at in range(count))}

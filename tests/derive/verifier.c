@@ -25,6 +25,7 @@ typedef struct registers {
 
 typedef struct frame {
     jitlamp_frame_rule cfa;
+    jitlamp_frame_rule indirection;
     jitlamp_frame_rule saved[RETURN_ADDRESS + 1];
 } frame;
 
@@ -70,6 +71,8 @@ static uint64_t check_frame(const registers *now, uint32_t offset)
     if (frame->saved[RETURN_ADDRESS].kind == JITLAMP_RULE_UNKNOWN)
         return 0;
     uint64_t cfa = now->values[frame->cfa.reg] + (uint64_t)(int64_t)frame->cfa.value;
+    if (frame->indirection.kind)
+        cfa = peek(cfa, 8) + (uint64_t)(int64_t)frame->indirection.value;
     tally->checks++;
     if (cfa != run_state.at_entry.values[RSP] + 8) {
         tally->wrong_frames++;
@@ -80,8 +83,11 @@ static uint64_t check_frame(const registers *now, uint32_t offset)
         jitlamp_frame_rule rule = frame->saved[reg];
         if (!(PRESERVED >> reg & 1))
             continue;
-        uint64_t value = rule.kind == JITLAMP_RULE_SAVED
-                             ? peek(cfa + (uint64_t)(int64_t)rule.value, 8)
+        uint64_t base = rule.kind == JITLAMP_RULE_SAVED         ? cfa
+                        : rule.kind == JITLAMP_RULE_SAVED_AT_SP ? now->values[RSP]
+                        : rule.kind == JITLAMP_RULE_SAVED_AT_FP ? now->values[JITLAMP_X86_64_RBP]
+                                                                : 0;
+        uint64_t value = base ? peek(base + (uint64_t)(int64_t)rule.value, 8)
                          : rule.kind == JITLAMP_RULE_IN_REGISTER ? now->values[rule.value]
                                                                  : now->values[reg];
         bool is_known = rule.kind != JITLAMP_RULE_UNKNOWN,
@@ -209,9 +215,13 @@ static void expand_details(const subject *subject)
     for (uint32_t offset = 0, done = 0; offset < subject->range.length; offset++) {
         for (; done < details->rule_count && details->rules[done].offset == offset; done++) {
             jitlamp_frame_rule rule = details->rules[done];
-            frames[done + 1] = frames[done];
-            *(rule.kind == JITLAMP_RULE_CFA ? &frames[done + 1].cfa
-                                            : &frames[done + 1].saved[rule.reg]) = rule;
+            frame *next = &frames[done + 1];
+            *next = frames[done];
+            if (rule.kind == JITLAMP_RULE_CFA)
+                next->indirection = (jitlamp_frame_rule){0};
+            *(rule.kind == JITLAMP_RULE_CFA            ? &next->cfa
+              : rule.kind == JITLAMP_RULE_CFA_INDIRECT ? &next->indirection
+                                                       : &next->saved[rule.reg]) = rule;
         }
         run_state.frame_at[offset] = done;
     }

@@ -1,6 +1,7 @@
 #include "tools/unwind/derived_rules.h"
 
 #include "containers/keyed.h"
+#include "format/dwarf.h"
 
 #include <jitlamp/derive.h>
 
@@ -33,10 +34,20 @@ typedef struct mark {
     frame_rules rules;
 } mark;
 
+/* The DWARF expression for a CFA that is found through a pointer. */
+typedef struct __attribute__((packed)) cfa_expression {
+    uint8_t base[3];
+    int32_t slot;
+    uint8_t load[3];
+    int32_t offset;
+    uint8_t add;
+} cfa_expression;
+
 typedef struct derived_function {
     code_ranges ranges;
     jitlamp_derived *derived;
     VECTOR(mark) marks;
+    cfa_expression *expressions; /* for each row; NULL if none is a JITLAMP_RULE_CFA_INDIRECT */
     const char *failure;
 } derived_function;
 
@@ -101,14 +112,50 @@ static size_t find_parts(const part_list *list, const loaded_symbol *own,
     return !cold_suffix(own->name);
 }
 
-static void apply(frame_rules *rules, const jitlamp_frame_rule *row)
+static bool make_expressions(derived_function *function)
 {
+    const jitlamp_details *details = function->derived->details;
+    jitlamp_frame_rule cfa = {0, JITLAMP_RULE_CFA, JITLAMP_X86_64_RSP, sizeof(uint64_t)};
+    for (size_t at = 0; at < details->rule_count; at++) {
+        jitlamp_frame_rule row = details->rules[at];
+        cfa = row.kind == JITLAMP_RULE_CFA ? row : cfa;
+        if (row.kind != JITLAMP_RULE_CFA_INDIRECT)
+            continue;
+        if (!function->expressions)
+            function->expressions = calloc(details->rule_count, sizeof(cfa_expression));
+        if (!function->expressions)
+            return false;
+        function->expressions[at] =
+            (cfa_expression){{(uint8_t)(DW_OP_breg0 + cfa.reg), 0, DW_OP_const4s},
+                             cfa.value,
+                             {DW_OP_plus, DW_OP_deref, DW_OP_const4s},
+                             row.value,
+                             DW_OP_plus};
+    }
+    return true;
+}
+
+static register_rule saved_from(uint16_t base, uint64_t offset)
+{
+    return (register_rule){RULE_FROM_REGISTER, .is_in_memory = true, .reg = base, .offset = offset};
+}
+
+static void apply(frame_rules *rules, const derived_function *function, size_t index)
+{
+    const jitlamp_frame_rule *row = &function->derived->details->rules[index];
     uint64_t value = (uint64_t)(int64_t)row->value;
     if (row->reg >= MOST_REGISTERS)
         return;
     register_rule *rule = &rules->registers[row->reg];
     if (row->kind == JITLAMP_RULE_CFA)
         rules->cfa = (register_rule){RULE_FROM_REGISTER, .reg = row->reg, .offset = value};
+    else if (row->kind == JITLAMP_RULE_CFA_INDIRECT)
+        rules->cfa = (register_rule){RULE_EXPRESSION, .expression_size = sizeof(cfa_expression),
+                                     .expression = (const uint8_t *)&function->expressions[index]};
+    else if (row->kind == JITLAMP_RULE_SAVED_AT_SP)
+        *rule = saved_from(JITLAMP_X86_64_RSP, value);
+    else if (row->kind == JITLAMP_RULE_SAVED_AT_FP)
+        *rule = saved_from(JITLAMP_X86_64_RBP, value);
     else if (row->kind == JITLAMP_RULE_SAVED)
         *rule = (register_rule){RULE_FROM_CFA, .is_in_memory = true, .offset = value};
     else if (row->kind == JITLAMP_RULE_IN_REGISTER)
@@ -128,7 +175,7 @@ static bool make_marks(derived_function *function)
             return false;
         if (at == details->rule_count)
             return true;
-        apply(&state.rules, &details->rules[at]);
+        apply(&state.rules, function, at);
         state.offset = details->rules[at].offset;
     }
 }
@@ -149,7 +196,8 @@ static const char *analyse(derived_function *function, modules *modules, uint8_t
                                  .range_count = function->ranges.count,
                                  .bytes = starts};
     jitlamp_status status = jitlamp_derive(&code, &function->derived, NULL);
-    bool has_memory = status ? status != JITLAMP_ERROR_NO_MEMORY : make_marks(function);
+    bool has_memory = status ? status != JITLAMP_ERROR_NO_MEMORY
+                             : make_expressions(function) && make_marks(function);
     return process_allocated(modules->loader.process, has_memory) && !status
                ? NULL
                : "its ranges are damaged";
@@ -235,7 +283,7 @@ static frame_rules rules_at(const derived_function *function, uint64_t offset)
     frame_rules rules = function->marks.items[index].rules;
     for (size_t at = index * ROWS_BETWEEN_MARKS;
          at < details->rule_count && details->rules[at].offset <= offset; at++)
-        apply(&rules, &details->rules[at]);
+        apply(&rules, function, at);
     return rules;
 }
 
@@ -346,6 +394,7 @@ void deriver_release(deriver *deriver)
         jitlamp_derived_destroy(function->derived);
         free(function->ranges.items);
         free(function->marks.items);
+        free(function->expressions);
     }
     free(deriver->functions.items);
     map_release(&deriver->numbers);

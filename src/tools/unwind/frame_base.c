@@ -14,8 +14,8 @@ static jitlamp_frame_rule row_at(const jitlamp_details *details, uint64_t offset
     jitlamp_frame_rule last = {0};
     for (size_t at = 0; at < details->rule_count && details->rules[at].offset <= offset; at++) {
         jitlamp_frame_rule row = details->rules[at];
-        if (is_of_cfa ? row.kind == JITLAMP_RULE_CFA
-                      : row.kind != JITLAMP_RULE_CFA && row.reg == reg)
+        bool moves_cfa = row.kind == JITLAMP_RULE_CFA || row.kind == JITLAMP_RULE_CFA_INDIRECT;
+        if (is_of_cfa ? moves_cfa : !moves_cfa && row.reg == reg)
             last = row;
     }
     return last;
@@ -33,7 +33,8 @@ static uint64_t size_from_rows(const cpu *cpu, const jitlamp_details *details, u
                   stated->is_in_memory && (int64_t)stated->offset == base.value;
     bool is_followed =
         row_at(details, offset, false, cpu->return_address).kind != JITLAMP_RULE_UNKNOWN;
-    return agrees && is_followed && cfa.reg == cpu->stack_pointer && cfa.value > 0
+    return agrees && is_followed && cfa.kind == JITLAMP_RULE_CFA && cfa.reg == cpu->stack_pointer &&
+                   cfa.value > 0
                ? (uint64_t)cfa.value
                : UNKNOWN_SIZE;
 }
