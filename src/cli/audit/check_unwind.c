@@ -131,7 +131,10 @@ static int run_command(const command *self, int argc, char **argv)
     unwind_audit audit = {0};
     jitlamp_error error;
     int status;
-    if (code_file_open(&file, argv[optind], directories_options(), &error) ||
+    /* It needs no debug info, and its report says so if it had no symbols. */
+    jitlamp_program_options quiet = *directories_options();
+    quiet.warn = NULL;
+    if (code_file_open(&file, argv[optind], &quiet, &error) ||
         check_unwind(&file, threads, &audit, &error)) {
         status = complain("%s", error.message);
     } else {

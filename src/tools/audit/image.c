@@ -32,6 +32,12 @@ bool section_serves_unwinder(const elf_section *section)
     return !strcmp(section->name, ".eh_frame") || begins_with(section->name, ".gcc_except_table");
 }
 
+bool section_lists_calls(const elf_section *section)
+{
+    return section->type == SHT_INIT_ARRAY || section->type == SHT_FINI_ARRAY ||
+           section->type == SHT_PREINIT_ARRAY;
+}
+
 bool section_holds_data(const elf_section *section)
 {
     static const char *const others[] = {
@@ -39,8 +45,7 @@ bool section_holds_data(const elf_section *section)
         ".note",     ".gnu_debug",        ".relro_padding"};
     uint32_t type = section->type;
     if (!(section->flags & SHF_ALLOC) || section->flags & SHF_EXECINSTR ||
-        (type != SHT_PROGBITS && type != SHT_NOBITS && type != SHT_INIT_ARRAY &&
-         type != SHT_FINI_ARRAY && type != SHT_PREINIT_ARRAY))
+        (type != SHT_PROGBITS && type != SHT_NOBITS && !section_lists_calls(section)))
         return false;
     for (size_t at = 0; at < sizeof others / sizeof *others; at++)
         if (begins_with(section->name, others[at]))

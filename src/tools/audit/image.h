@@ -123,6 +123,8 @@ target_address reference_target(const reference *reference);
 /* The program's own data, as against tables for the loader, the unwinder or a debugger. */
 bool section_holds_data(const elf_section *section);
 bool section_serves_unwinder(const elf_section *section);
+/* An array of constructors or destructors, for the loader to call. */
+bool section_lists_calls(const elf_section *section);
 bool section_is_got(const elf_section *section);
 bool section_is_plt(const elf_section *section);
 

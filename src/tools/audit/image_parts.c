@@ -67,9 +67,7 @@ static bool add_arrays(image *image)
     const elf_file *elf = image->file.elf;
     for (uint32_t index = 1; index < elf->section_count; index++) {
         const elf_section *section = &elf->sections[index];
-        bool is_array = section->type == SHT_INIT_ARRAY || section->type == SHT_FINI_ARRAY ||
-                        section->type == SHT_PREINIT_ARRAY;
-        if (is_array && section->flags & SHF_ALLOC &&
+        if (section_lists_calls(section) && section->flags & SHF_ALLOC &&
             !add_part(image, section->address, section->size, (part){.name = section->name}))
             return false;
     }

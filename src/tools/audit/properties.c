@@ -201,6 +201,15 @@ static int compare_properties(const void *first, const void *second)
                                   : strcmp(one->value, other->value);
 }
 
+/* Without symbols, nothing else shows the size of a section's last variable if it ends in zeros. */
+static void add_size(lister *lister, const elf_section *section)
+{
+    static const char *const names[] = {".data", ".bss", ".tdata", ".tbss", ".ldata", ".lbss"};
+    for (size_t at = 0; at < sizeof names / sizeof *names; at++)
+        if (!strcmp(section->name, names[at]) && section->size)
+            add(lister, section->name, spell(lister, "%" PRIu64 " bytes", section->size));
+}
+
 bool properties_list(const image *image, arena *strings, properties *list)
 {
     const elf_file *elf = image->file.elf;
@@ -218,6 +227,8 @@ bool properties_list(const image *image, arena *strings, properties *list)
         else if (!strcmp(section->name, ".note.GNU-stack"))
             add(&lister, section->name,
                 section->flags & SHF_EXECINSTR ? "executable" : "not executable");
+        else if (image->file.names != NAMES_ALL)
+            add_size(&lister, section);
     }
     add_segments(&lister);
     add_symbols(&lister, elf->type == ET_REL ? elf : &image->dynamic);

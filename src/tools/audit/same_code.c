@@ -10,6 +10,7 @@
 #include "tools/audit/targets.h"
 #include "tools/system/workers.h"
 
+#include <stdio.h>
 #include <xxhash.h>
 
 typedef struct audit {
@@ -182,6 +183,33 @@ static void compare_access(audit *audit, const part *data)
         add_lines(audit, difference_of(audit, 0, data), access);
 }
 
+/* The name of an array of constructors has their priority. And a program may walk a section whose
+ * name has no dot from its __start_ symbol, so the order of its entries matters. */
+static const char *describe_placement(audit *audit, int side, const part *data)
+{
+    const elf_section *section =
+        elf_section_at(audit->report->images[side].file.elf, data->address);
+    if (!section || (strchr(section->name, '.') && !section_lists_calls(section)))
+        return "in an ordinary section";
+    char *text;
+    if (asprintf(&text, "at offset %" PRIu64 " of %s", data->address - section->address,
+                 section->name) < 0)
+        return NULL;
+    const char *kept = arena_copy(&audit->report->strings, text, strlen(text));
+    free(text);
+    return kept;
+}
+
+static void compare_placement(audit *audit, const part *data)
+{
+    const char *places[] = {describe_placement(audit, 0, data),
+                            describe_placement(audit, 1, data->partner)};
+    if (!places[0] || !places[1])
+        audit->is_out_of_memory = true;
+    else if (strcmp(places[0], places[1]) != 0)
+        add_lines(audit, difference_of(audit, 0, data), places);
+}
+
 static bool may_have_moved_at(const audit *audit, const uint64_t fields[2])
 {
     const image *images = audit->report->images;
@@ -236,6 +264,8 @@ static void compare_part(audit *audit, const part *first)
     mismatch mismatch;
     if (!comparison_find(&audit->comparison, first, 0, &mismatch)) {
         (first->is_code ? compare_unwinding : compare_access)(audit, first);
+        if (!first->is_code)
+            compare_placement(audit, first);
         return;
     }
     uint64_t offset = first->is_code ? find_instruction(audit, first, &mismatch) : mismatch.offset;

@@ -154,3 +154,30 @@ def test_the_report_shows_both_values_of_a_property(tmp_path):
         assembled(tmp_path / name, function("f", "ret") + line + "\n")
     assert ask(JITLAMP, "same-code", "a.o", "b.o", status=1, cwd=tmp_path).output.startswith(
         "property f differs\n  -  exported\n  +  exported, weak\n")
+
+
+PRIORITY = """int puts(const char *);
+    __attribute__((constructor(200 + 2 * V))) void a(void) { puts("a"); }
+    __attribute__((constructor(201))) void b(void) { puts("b"); }"""
+SWAPPED_PRIORITIES = PRIORITY.replace("200 + 2 * V", "200 + V").replace("(201)", "(201 - V)")
+ENTRIES = """
+    #define ENTRY(n) __attribute__((section("plug"), used, no_reorder)) static int e##n = n;
+    #if V
+    ENTRY(1) ENTRY(2) ENTRY(3)
+    #else
+    ENTRY(1) ENTRY(3) ENTRY(2)
+    #endif
+    extern int __start_plug[];
+    int main(int count, char **words) { return __start_plug[count]; }"""
+SIZE = "char room[V ? 4096 : 8192] %s; int main(int count, char **words) { return room[count]; }"
+
+
+@pytest.mark.parametrize("source, flag", [
+    (PRIORITY, "-c"), (SWAPPED_PRIORITIES, "-c"), (ENTRIES, "-c"), (ENTRIES, "-pie"),
+    (SIZE % "", "-s"), (SIZE % "= {1}", "-s")],
+    ids=["priority", "swapped", "entries-object", "entries", "bss", "data"])
+def test_a_change_in_where_data_lies_is_found(source, flag, tmp_path):
+    for value in "01":
+        run("gcc", "-O2", flag, f"-DV={value}", "-xc", "-", "-o", tmp_path / value, input=source)
+    assert not any(each["in_doubt"]
+                   for each in compare(tmp_path / "0", tmp_path / "1", 1)["differences"])
