@@ -5,7 +5,10 @@
 #include "base/status.h"
 #include "tools/system/output.h"
 
+#include <linux/limits.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
 
 enum {
     WIDEST_ALIGNMENT = 64,
@@ -207,6 +210,42 @@ static jitlamp_status write_all(copy *copy, jitlamp_error *error)
     return status ? status : output_write(&copy->output, 0, header, size, error);
 }
 
+static bool copy_attribute(const char *from, int to, const char *name, char *room)
+{
+    /* These vouch for the old contents. */
+    if (!strcmp(name, "security.ima") || !strcmp(name, "security.evm"))
+        return true;
+    char *present = room + XATTR_SIZE_MAX;
+    ssize_t size = getxattr(from, name, room, XATTR_SIZE_MAX);
+    return size >= 0 && ((fgetxattr(to, name, present, XATTR_SIZE_MAX) == size &&
+                          !memcmp(room, present, (size_t)size)) ||
+                         !fsetxattr(to, name, room, (size_t)size, 0));
+}
+
+/* A copy that takes its original's place needs that one's owner, and its extended attributes, which
+ * hold its capabilities and its access list. A change of owner clears capabilities, so it is first.
+ */
+static jitlamp_status copy_identity(const copy *copy, jitlamp_error *error)
+{
+    const char *path = copy->file->path;
+    int descriptor = copy->output.descriptor;
+    struct stat old;
+    if (stat(path, &old) || fchown(descriptor, old.st_uid, old.st_gid))
+        return FAIL(error, JITLAMP_ERROR_SYSTEM,
+                    "cannot keep the owner of %s: %m; name another file with -o", path);
+    char *names = malloc(XATTR_LIST_MAX + 2 * XATTR_SIZE_MAX);
+    if (!names)
+        return FAIL_NO_MEMORY(error);
+    jitlamp_status status = JITLAMP_OK;
+    ssize_t size = listxattr(path, names, XATTR_LIST_MAX);
+    for (ssize_t at = 0; !status && at < size; at += (ssize_t)strlen(names + at) + 1)
+        if (!copy_attribute(path, descriptor, names + at, names + XATTR_LIST_MAX))
+            status = FAIL(error, JITLAMP_ERROR_SYSTEM,
+                          "cannot keep %s of %s: %m; name another file with -o", names + at, path);
+    free(names);
+    return status;
+}
+
 /* A set-id bit must not pass to another owner. */
 static jitlamp_status copy_mode(const copy *copy, jitlamp_error *error)
 {
@@ -242,14 +281,18 @@ jitlamp_status elf_copy_write(const elf_file *file, const new_section *sections,
 {
     copy copy = {.file = file};
     jitlamp_status status = plan(&copy, sections, count, error);
-    status = status ? status : output_create(&copy.output, path, error);
+    /* In place, a symbolic link stays, and the file that it leads to is replaced. */
+    char *original = file_is_same(path, file->path) ? realpath(path, NULL) : NULL;
+    status = status ? status : output_create(&copy.output, original ? original : path, error);
     if (!status) {
         status = write_all(&copy, error);
         status = status ? status : keep_checksum(&copy, error);
+        status = status || !original ? status : copy_identity(&copy, error);
         status = status ? status : copy_mode(&copy, error);
         status = status ? status : output_commit(&copy.output, error);
         output_close(&copy.output);
     }
+    free(original);
     free(copy.headers);
     free((void *)copy.replacements);
     free(copy.more_names.items);

@@ -1,5 +1,7 @@
 """No index is written that a debugger would not read, or would trust though it is not whole."""
+import os
 import shutil
+import struct
 
 import pytest
 
@@ -51,3 +53,23 @@ def test_damaged_debug_info_is_refused(flag, tmp_path):
     elf.patch(program, ".debug_info", elf.unit_offsets(program)[1] + 12, b"\xff\x7f")
     result = ask(JITLAMP, "index", program, flag, status=2)
     assert "is damaged" in result.errors.splitlines()[-1] and not result.output
+
+
+def test_a_file_that_is_indexed_in_place_keeps_who_may_run_it(tmp_path):
+    """Only root can give a file away, or give it a capability."""
+    def identity():
+        about = program.stat()
+        return about.st_uid, about.st_gid, about.st_mode, {
+            name: os.getxattr(program, name) for name in os.listxattr(program)}
+
+    program, link = tmp_path / "program", tmp_path / "link"
+    shutil.copy(matrix.program("gcc"), program)
+    link.symlink_to("program")
+    if not os.geteuid():
+        os.chown(program, 65534, 65534)
+        bind_service = struct.pack("<5I", 0x02000001, 1 << 10, 0, 0, 0)
+        os.setxattr(program, "security.capability", bind_service)
+    program.chmod(0o2750)
+    before = identity()
+    ask(JITLAMP, "index", link, "--gdb-index", "-o", link)
+    assert link.is_symlink() and elf.section(program, ".gdb_index").size and identity() == before
