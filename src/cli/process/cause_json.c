@@ -85,8 +85,9 @@ static json_t *json_of_deadlocks(const report *report)
 
 void print_json_cause(const report *report)
 {
-    static const char *const earlier[] = {
-        [EARLIER_IN_HANDLER] = "in handler", [EARLIER_POSSIBLE] = "possible"};
+    static const char *const earlier[] = {[EARLIER_IN_HANDLER] = "in handler",
+                                          [EARLIER_POSSIBLE] = "possible",
+                                          [EARLIER_UNSEEN] = "possible"};
     const process *process = &report->process;
     const cause *cause = &report->cause;
     bool has_details = process->has_signal_details;

@@ -34,7 +34,9 @@ static void print_last_signal(const char *before, const report *report)
     static const char *const doubts[] = {
         [EARLIER_NONE] = "",
         [EARLIER_IN_HANDLER] = ", in the handler of an earlier signal that is unknown",
-        [EARLIER_POSSIBLE] = ": by another thread, or by a handler that raised it again"};
+        [EARLIER_POSSIBLE] = ": by another thread, or by a handler that raised it again",
+        [EARLIER_UNSEEN] =
+            ", perhaps in the handler of an earlier fault: its stack ends too early to tell"};
     print_signal(before, &report->process.signal, report->cause.last, report->process.own_id);
     puts(doubts[report->cause.earlier]);
 }

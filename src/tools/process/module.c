@@ -122,11 +122,14 @@ static jitlamp_symbolizer *read_original(module *module, module_loader *loader)
         else if (is_quiet && module->path)
             warn_briefly(module, loader);
     }
-    bool may_be_named = module->kind == MODULE_PROGRAM && !loader->process->is_live;
+    const char *remedy = loader->process->is_live ? ""
+                         : module->kind == MODULE_PROGRAM
+                             ? "; if you have the program elsewhere, name it before the core"
+                         : module->kind == MODULE_LIBRARY
+                             ? "; if you have that build, put it beside the core"
+                             : "";
     if (module->failure)
-        process_warn(loader->process, "%s%s", module->failure,
-                     may_be_named ? "; if you have the program elsewhere, name it before the core"
-                                  : "");
+        process_warn(loader->process, "%s%s", module->failure, remedy);
     else if (module->kind == MODULE_LIBRARY && !module->has_headers)
         process_warn(loader->process, "%s lacks a library's build id, so %s is unchecked",
                      loader->process->backend->noun, module->path);

@@ -93,5 +93,7 @@ fault sent_signal_find(const evidence *evidence, earlier_signal *earlier)
         *earlier = EARLIER_IN_HANDLER;
     else if (is_raised && !is_known && (frame || !may_be_sending(process)))
         *earlier = EARLIER_POSSIBLE;
+    else if (is_raised && stack->stop)
+        *earlier = EARLIER_UNSEEN;
     return (fault){0};
 }

@@ -10,7 +10,8 @@
 typedef enum earlier_signal {
     EARLIER_NONE,
     EARLIER_IN_HANDLER, /* the thread was in the handler of a signal that is unknown */
-    EARLIER_POSSIBLE    /* the process sent it, but the thread that got it was sending nothing */
+    EARLIER_POSSIBLE,   /* the process sent it, but the thread that got it was sending nothing */
+    EARLIER_UNSEEN      /* the thread sent it, and a handler may lie beyond where its stack stops */
 } earlier_signal;
 
 /* The signal whose handler ended the process. If that is unknown, it sets `earlier`. */

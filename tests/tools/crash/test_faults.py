@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support import JITLAMP
 from tools.crash.causes import builder, crash, read
 from tools.crash.cores import allow_cores, dumped_in, gdb_core, kernel_core
 from tools.crash.reports import text
@@ -155,6 +156,16 @@ def test_a_signal_from_outside_behind_a_handler(end, flags, earlier, tmp_path):
         assert not found["original_fault"] and "handler" in headline
     else:
         assert headline == f"SIGSEGV, sent by process {os.getpid()}"
+
+
+def test_a_stack_that_ends_early_may_hide_a_handler(tmp_path):
+    program = tmp_path / "program"
+    subprocess.run(["gcc", "-O2", "-DEND=abort()", "-DFLAGS=SA_SIGINFO", "-xc", "-", "-o", program],
+                   input=WAITING, text=True, check=True)
+    core = killed([program], tmp_path)
+    program.unlink()
+    report = subprocess.run([JITLAMP, "crash", core], capture_output=True, text=True).stdout
+    assert "perhaps in the handler of an earlier fault" in report.splitlines()[1]
 
 
 @pytest.mark.parametrize("steps", ["abort", "send", "info raising send"])
