@@ -65,6 +65,9 @@ static bool open_runtime(languages *languages, const language_reader *reader, mo
     runtime.state = reader->open(languages->modules, module, &runtime.why_not);
     if (runtime.state)
         mark_as_read(languages->modules, reader, module);
+    else if (runtime.why_not && *reader->entries)
+        runtime.has_entries = module_find_symbols(module, &languages->modules->loader,
+                                                  reader->entries, MOST_ENTRIES, runtime.entries);
     if (runtime.state || runtime.why_not) {
         languages->runtimes.items[at] = runtime;
         languages->runtimes.count += at == languages->runtimes.count;
@@ -201,11 +204,21 @@ static language_walk *walk_of(thread_walk *thread, size_t index)
     return walk->own ? walk : NULL;
 }
 
-static void warn_if_unread(languages *languages, process *process, const module *file)
+static bool may_run_language(const language_runtime *runtime, uint64_t address)
+{
+    for (size_t at = 0; at < MOST_ENTRIES; at++)
+        if (address - runtime->entries[at].start < runtime->entries[at].length)
+            return true;
+    return !runtime->has_entries;
+}
+
+static void warn_if_unread(languages *languages, process *process, const module *file,
+                           uint64_t address)
 {
     for (size_t at = 0; at < languages->runtimes.count; at++) {
         language_runtime *runtime = &languages->runtimes.items[at];
-        if (runtime->module != file || runtime->state || !runtime->why_not)
+        if (runtime->module != file || runtime->state || !runtime->why_not ||
+            !may_run_language(runtime, address))
             continue;
         process_warn(process, "the %s frames in %s are not shown: %s", runtime->reader->title,
                      file->path, runtime->why_not);
@@ -220,7 +233,8 @@ static guide_verdict guide_frame(void *context, const guided_frame *frame, frame
     module *file = modules_find(languages->modules, native_frame_address(frame->frame)).module;
     if (file) {
         try_module(languages, file);
-        warn_if_unread(languages, thread->pattern.process, file);
+        warn_if_unread(languages, thread->pattern.process, file,
+                       native_frame_address(frame->frame));
     }
     guide_verdict verdict = GUIDE_PASSES;
     for (size_t at = 0; !verdict && at < languages->runtimes.count; at++) {

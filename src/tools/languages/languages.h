@@ -9,6 +9,8 @@ typedef struct language_runtime {
     const module *module;
     void *state;         /* NULL if it cannot be read, */
     const char *why_not; /* and then why, until a warning has said so */
+    bool has_entries;    /* likewise; these are where the reader's entries lie */
+    jitlamp_range entries[MOST_ENTRIES];
 } language_runtime;
 
 typedef struct languages {

@@ -81,6 +81,10 @@ typedef enum frame_role {
     ROLE_PLUMBING /* it only passes calls on, as the interpreter's loop does */
 } frame_role;
 
+enum {
+    MOST_ENTRIES = 6
+};
+
 typedef struct language_reader {
     const char *language; /* for JSON, such as "python" */
     const char *title;    /* for sentences, such as "Python" */
@@ -89,6 +93,9 @@ typedef struct language_reader {
     const char *symbol;
     const char *launcher; /* a pattern for the name of a program that only starts such a module */
     bool tries_every_program; /* since one may have the runtime linked in, and be stripped */
+    /* The functions through which a host runs the language. If a runtime that cannot be read has
+     * any of them, a stack with none of them lacks no frames. */
+    const char *entries[MOST_ENTRIES];
     size_t walk_bytes;
 
     /* NULL if the module does not hold this runtime; or if it holds one whose layout cannot be

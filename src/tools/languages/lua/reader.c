@@ -147,16 +147,18 @@ static frame_role role_in_lua(const void *runtime, const module *module, const c
                                                                                : ROLE_FOREIGN;
 }
 
-const language_reader lua_reader = {.language = "lua",
-                                    .title = "Lua",
-                                    .files = {"liblua*"},
-                                    .symbol = "lua_pushvalue",
-                                    .tries_every_program = true,
-                                    .walk_bytes = sizeof(lua_walk),
-                                    .open = open_lua,
-                                    .hold = hold_lua,
-                                    .visit_frame = visit_lua,
-                                    .claims_frame = claim_for_lua,
-                                    .finish_thread = finish_lua,
-                                    .role_of = role_in_lua,
-                                    .close = close_lua};
+const language_reader lua_reader = {
+    .language = "lua",
+    .title = "Lua",
+    .files = {"liblua*"},
+    .symbol = "lua_pushvalue",
+    .tries_every_program = true,
+    .entries = {"lua_call", "lua_callk", "lua_pcall", "lua_pcallk", "lua_cpcall", "lua_resume"},
+    .walk_bytes = sizeof(lua_walk),
+    .open = open_lua,
+    .hold = hold_lua,
+    .visit_frame = visit_lua,
+    .claims_frame = claim_for_lua,
+    .finish_thread = finish_lua,
+    .role_of = role_in_lua,
+    .close = close_lua};
