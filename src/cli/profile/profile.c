@@ -138,13 +138,14 @@ static int run(request *request, call_tree *tree, sampler_result *result)
         complain("%s", error.message);
         return result->start_failure ? child_start_status(result->start_failure) : EXIT_BAD_INPUT;
     }
-    /* A second Ctrl-C must not cost the report. A command gets its own from the terminal. */
-    sighandler_t before = signal(SIGINT, SIG_IGN);
+    /* A second Ctrl-C must not cost the report. With a command, the sampler still takes it. */
+    sighandler_t before = request->sampling.command ? SIG_ERR : signal(SIGINT, SIG_IGN);
     int own_status = report(request, tree, result);
     int status = request->sampling.command
                      ? child_exit_status(*request->sampling.command, sampler_wait(result))
                      : EXIT_SUCCESS;
-    signal(SIGINT, before);
+    if (before != SIG_ERR)
+        signal(SIGINT, before);
     return status ? status : own_status;
 }
 

@@ -249,12 +249,19 @@ static const char *explain_lack_of_name(const generated *generated, process *pro
                           process->core_directory ? " or beside the core" : "");
 }
 
-void generated_warn_unnamed(generated *generated, uint64_t address)
+void generated_warn_unnamed(generated *generated, uint64_t address, const module *caller)
 {
     process *process = generated->modules->loader.process;
     if (generated->has_unnamed_code)
         return;
     generated->has_unnamed_code = true;
+    if (caller && caller->path && runtime_never_names_code(caller->path)) {
+        process_warn(process,
+                     "the generated code at 0x%" PRIx64
+                     " has no name; it is called from %s, which cannot name its code",
+                     address, caller->path);
+        return;
+    }
     warn_of_unread_files(generated->modules);
     warn_of_logs(generated, process);
     process_warn(

@@ -79,8 +79,9 @@ static inline bool generated_was_changing(const generated *generated)
     return generated->has_unnamed_code && generated->lists.was_changing;
 }
 
-/* Warns, the first time, that generated code has no name, with the cause and the remedy. */
-void generated_warn_unnamed(generated *generated, uint64_t address);
+/* Warns, the first time, that generated code has no name, with the cause and the remedy. `caller`
+ * is the nearest file that called it, or NULL. */
+void generated_warn_unnamed(generated *generated, uint64_t address, const module *caller);
 
 /* modules_is_code, which also trusts a JIT's object where a core has left its code out. */
 bool generated_is_code(generated *generated, uint64_t address);

@@ -106,3 +106,9 @@ const jit_runtime *runtime_in(module *file, module_loader *loader)
     const elf_file *elf = !named && file->kind == MODULE_PROGRAM ? module_open(file, loader) : NULL;
     return elf ? find_by_symbol(elf) : named;
 }
+
+bool runtime_never_names_code(const char *path)
+{
+    return !fnmatch("libpcre*.so*", basename(path), 0) ||
+           !fnmatch("liborc-*.so*", basename(path), 0);
+}

@@ -31,4 +31,8 @@ const char *runtime_remedy(const jit_runtime *runtime, process *process);
 /* The remedy for any other. */
 extern const char *const general_remedy;
 
+/* Whether a file is a library with a JIT of its own that describes nothing, so that no remedy of a
+ * runtime in the same process would help. */
+bool runtime_never_names_code(const char *path);
+
 #endif

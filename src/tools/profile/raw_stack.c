@@ -23,7 +23,7 @@ typedef struct keeper {
     arena *arena;
     map strings; /* from a string to its copy, since a deep stack has few different ones */
     map addresses;
-    uint64_t unnamed; /* an address in generated code that has no name, or 0 */
+    const native_frame *unnamed; /* one in generated code that has no name, or NULL */
     bool has_failed;
 } keeper;
 
@@ -72,7 +72,7 @@ static raw_name find_name(keeper *keeper, sampled_program *program, file_names *
     found.name = keep_name(keeper, *names_find(&program->names, found.address));
     found.name.is_generated |= found.name.is_unnamed;
     if (found.name.is_unnamed)
-        keeper->unnamed = found.address;
+        keeper->unnamed = frame;
     if (code.module &&
         generated_find_module(&program->generated, found.address).module == code.module) {
         found.file = file_names_open(files, program, code.module);
@@ -86,7 +86,7 @@ static void keep_names(keeper *keeper, raw_stack *stack, sampled_program *progra
                        file_names *files)
 {
     for (size_t at = 0; !keeper->has_failed && at < stack->native.frames.count; at++) {
-        const native_frame *frame = &stack->native.frames.items[at];
+        const native_frame *frame = &program->native.frames.items[at];
         if (map_get(&keeper->addresses, native_frame_address(frame)))
             continue;
         raw_name found = find_name(keeper, program, files, frame);

@@ -337,9 +337,10 @@ walk_outcome sampled_program_walk(sampled_program *program, input packed, uint64
     return WALK_IS_STALE;
 }
 
-void sampled_program_count(sampled_program *program, uint64_t unnamed)
+void sampled_program_count(sampled_program *program, const native_frame *unnamed)
 {
     program->samples++;
     if (unnamed && ++program->unnamed_samples > FEW_UNNAMED + program->samples / UNNAMED_PART)
-        generated_warn_unnamed(&program->generated, unnamed);
+        thread_stack_warn_unnamed(&program->generated, &program->native,
+                                  (size_t)(unnamed - program->native.frames.items));
 }

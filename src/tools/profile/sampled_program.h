@@ -61,8 +61,9 @@ typedef enum walk_outcome {
 /* `packed` is from live_pack, and is taken over. `revision` is that at which it was taken. */
 walk_outcome sampled_program_walk(sampled_program *program, input packed, uint64_t revision);
 
-/* Counts a sample that is kept. `unnamed` is an address of generated code in it that has no name,
- * or 0. Most JITs have a few stubs with none, so it warns only once such samples are common. */
-void sampled_program_count(sampled_program *program, uint64_t unnamed);
+/* Counts a sample that is kept. `unnamed` is a frame of the last walk whose generated code has no
+ * name, or NULL. Most JITs have a few stubs with none, so it warns only once such samples are
+ * common. */
+void sampled_program_count(sampled_program *program, const native_frame *unnamed);
 
 #endif

@@ -2,6 +2,7 @@
 #include "tools/profile/sampler.h"
 
 #include "base/status.h"
+#include "tools/process/live/task.h"
 #include "tools/profile/clock.h"
 #include "tools/profile/launch.h"
 #include "tools/profile/messages.h"
@@ -25,6 +26,7 @@ enum {
     READ_BYTES = 64 << 10,
     PROGRESS_MILLISECONDS = 200,
     MOST_KEPT_WARNINGS = 32,
+    CHILDREN_BYTES = 1024,
     /* Fewer ticks than this vary too much to show a rate. */
     FEW_TICKS = 50
 };
@@ -36,8 +38,7 @@ typedef struct receiver {
     call_tree *tree;
     sampler_result *result;
     int socket;
-    int signals;
-    pid_t command;
+    char earlier_children[CHILDREN_BYTES]; /* of this process, from read_children */
     int64_t start;
     int64_t signalled_at;
     text bytes;
@@ -144,17 +145,29 @@ static bool receive(receiver *receiver)
     return !receiver->has_ended && !receiver->is_out_of_memory && !receiver->tree->is_out_of_memory;
 }
 
-/* The terminal has sent its own to the command too. Once the keeper has written a status, the
- * command's id may be another's. False for a second signal, which ends the wait for names. */
-static bool take_signal(receiver *receiver)
+/* Returns the number of a signal that has come, or 0. The terminal sends its own to the command
+ * too, but a hangup only to a session's leader. Once the keeper has written a status, the command's
+ * id may be another's. */
+static int pass_signal_on(const sampler_result *result)
 {
     struct signalfd_siginfo signal;
-    if (read(receiver->signals, &signal, sizeof signal) != sizeof signal)
+    if (read(result->signals, &signal, sizeof signal) != sizeof signal)
+        return 0;
+    int number = (int)signal.ssi_signo;
+    bool is_shared = signal.ssi_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
+    struct pollfd status = {.fd = result->status_pipe, .events = POLLIN};
+    if (result->command_id && !is_shared && !poll(&status, 1, 0))
+        kill(result->command_id, number);
+    return number;
+}
+
+/* False for a second signal that ends the sampling, which ends the wait for names too. */
+static bool take_signal(receiver *receiver)
+{
+    int number = pass_signal_on(receiver->result);
+    if (!number || (receiver->request->command && number != SIGINT && number != SIGTERM))
         return true;
     shutdown(receiver->socket, SHUT_WR);
-    struct pollfd status = {.fd = receiver->result->status_pipe, .events = POLLIN};
-    if (receiver->command && signal.ssi_code != SI_KERNEL && !poll(&status, 1, 0))
-        kill(receiver->command, (int)signal.ssi_signo);
     int64_t now = clock_now();
     if (!receiver->signalled_at)
         receiver->signalled_at = now;
@@ -167,7 +180,7 @@ static void receive_all(receiver *receiver)
     int64_t shown_at = receiver->start;
     for (;;) {
         struct pollfd files[] = {{.fd = receiver->socket, .events = POLLIN},
-                                 {.fd = receiver->signals, .events = POLLIN}};
+                                 {.fd = receiver->result->signals, .events = POLLIN}};
         poll(files, 2, request->progress ? PROGRESS_MILLISECONDS : -1);
         if ((files[1].revents && !take_signal(receiver)) ||
             (files[0].revents && !receive(receiver)))
@@ -210,7 +223,7 @@ static jitlamp_status await_command(receiver *receiver, jitlamp_error *error)
         return FAIL(error,
                     report.failure == ENOENT ? JITLAMP_ERROR_NOT_FOUND : JITLAMP_ERROR_SYSTEM,
                     "cannot run %s: %m", *command);
-    receiver->command = report.command;
+    receiver->result->command_id = report.command;
     receiver->result->keeper_id = report.keeper;
     give_up_inherited_pipes();
     text line = {0};
@@ -262,10 +275,42 @@ static void warn_of_rate(receiver *receiver)
     add_warning(receiver, message);
 }
 
+/* Each id has a space before and after it. */
+static void read_children(char list[CHILDREN_BYTES])
+{
+    *list = ' ';
+    task_read((task){(uint32_t)getpid(), (uint32_t)getpid()}, "children", list + 1,
+              CHILDREN_BYTES - 1);
+}
+
+/* This process adopts what is left when the command and its keeper have ended. */
+static void warn_of_survivor(receiver *receiver)
+{
+    char children[CHILDREN_BYTES], word[16], message[256];
+    read_children(children);
+    char *next = children;
+    for (uint32_t id; (id = (uint32_t)strtoul(next, &next, 10));) {
+        task_identity child;
+        snprintf(word, sizeof word, " %u ", id);
+        if (strstr(receiver->earlier_children, word) || (int)id == receiver->result->sampler_id ||
+            (int)id == receiver->result->keeper_id || !task_read_identity((task){id, id}, &child) ||
+            child.is_exiting)
+            continue;
+        snprintf(
+            message, sizeof message,
+            "the run ended with the command, but process %u (%s) goes on; profile it with -p %u",
+            id, child.name, id);
+        add_warning(receiver, message);
+        return;
+    }
+}
+
 static jitlamp_status conclude(receiver *receiver, jitlamp_error *error)
 {
     sampler_result *result = receiver->result;
     const run_summary *summary = &receiver->summary;
+    if (receiver->request->command)
+        warn_of_survivor(receiver);
     if (!receiver->has_ended || summary->is_staying)
         result->sampler_id = 0;
     if (summary->failure.status)
@@ -288,31 +333,53 @@ static jitlamp_status conclude(receiver *receiver, jitlamp_error *error)
                                                                           : JITLAMP_OK;
 }
 
+/* A supervisor sends the others to a server, to have it reload, reopen its logs or stop. With no
+ * command to take them, they end the run, unless they are ignored, as under nohup. */
+static sigset_t signals_to_take(const sampler_request *request)
+{
+    static const int others[] = {SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH};
+    sigset_t taken;
+    sigemptyset(&taken);
+    sigaddset(&taken, SIGINT);
+    sigaddset(&taken, SIGTERM);
+    for (size_t at = 0; at < sizeof others / sizeof *others; at++) {
+        struct sigaction action;
+        sigaction(others[at], NULL, &action);
+        if (request->command || (action.sa_handler != SIG_IGN && others[at] != SIGWINCH))
+            sigaddset(&taken, others[at]);
+    }
+    return taken;
+}
+
+static void give_signals_back(sampler_result *result)
+{
+    while (pass_signal_on(result))
+        continue;
+    close(result->signals);
+    sigprocmask(SIG_SETMASK, &result->mask, NULL);
+}
+
 jitlamp_status sampler_run(const sampler_request *request, call_tree *tree, sampler_result *result,
                            jitlamp_error *error)
 {
     *result = (sampler_result){.status_pipe = -1};
     receiver receiver = {request, tree, result, .socket = -1, .start = clock_now()};
-    sigset_t all, before, ending;
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &before);
-    jitlamp_status status = start(&receiver, &before, error);
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    sigorset(&all, &before, &ending);
-    sigprocmask(SIG_SETMASK, &all, NULL);
-    receiver.signals = signalfd(-1, &ending, SFD_NONBLOCK | SFD_CLOEXEC);
+    read_children(receiver.earlier_children);
+    sigset_t blocked, taken = signals_to_take(request);
+    sigfillset(&blocked);
+    sigprocmask(SIG_SETMASK, &blocked, &result->mask);
+    jitlamp_status status = start(&receiver, &result->mask, error);
+    sigorset(&blocked, &result->mask, &taken);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    result->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);
     if (!status && request->command)
         status = await_command(&receiver, error);
     if (!status) {
         receive_all(&receiver);
         status = conclude(&receiver, error);
-        /* The target's end and the signal that caused it may come in either order. */
-        take_signal(&receiver);
     }
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    close(receiver.signals);
+    if (status || !request->command)
+        give_signals_back(result);
     close(receiver.socket);
     free(receiver.bytes.items);
     map_release(&receiver.frame_numbers);
@@ -323,6 +390,11 @@ jitlamp_status sampler_run(const sampler_request *request, call_tree *tree, samp
 
 int sampler_wait(sampler_result *result)
 {
+    struct pollfd files[] = {{.fd = result->status_pipe, .events = POLLIN},
+                             {.fd = result->signals, .events = POLLIN}};
+    while (poll(files, 2, -1) < 0 ? errno == EINTR : !files[0].revents)
+        pass_signal_on(result);
+    give_signals_back(result);
     int status;
     ssize_t count = TEMP_FAILURE_RETRY(read(result->status_pipe, &status, sizeof status));
     result->has_command_ended = true;

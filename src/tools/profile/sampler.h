@@ -5,6 +5,8 @@
 
 #include "tools/profile/request.h"
 
+#include <signal.h>
+
 typedef struct sampler_result {
     uint64_t elapsed;        /* the nanoseconds for which it sampled */
     double rate;             /* the ticks in a second that it achieved */
@@ -16,14 +18,18 @@ typedef struct sampler_result {
     int status_pipe;
     int sampler_id;
     int keeper_id;
+    int command_id;
+    int signals;   /* a signalfd */
+    sigset_t mask; /* the caller's */
     bool has_command_ended;
 } sampler_result;
 
 /* Samples until the target ends, the duration is over, or a SIGINT or a SIGTERM comes. It takes
- * those two signals itself meanwhile, and passes them on to a command unless the terminal sent
- * them. A command takes over the pipes and sockets that it inherits, other than standard error: the
- * caller is left with /dev/null in their place. The caller must have no other threads. Release the
- * result whatever the status. */
+ * those signals itself, and the others with which a server is controlled. It passes them on to a
+ * command, unless the terminal sent them, and they then stay blocked until sampler_wait returns. A
+ * command takes over the pipes and sockets that it inherits, other than standard error: the caller
+ * is left with /dev/null in their place. The caller must have no other threads. Release the result
+ * whatever the status. */
 jitlamp_status sampler_run(const sampler_request *request, call_tree *tree, sampler_result *result,
                            jitlamp_error *error);
 

@@ -17,7 +17,7 @@ static void name_frames(report *report, const native_stack *stack)
         uint64_t address = native_frame_address(frame);
         if (names_find(&report->names, address)->is_unnamed && !frame->is_replaced &&
             !frame->is_folded)
-            generated_warn_unnamed(&report->generated, address);
+            thread_stack_warn_unnamed(&report->generated, stack, at);
     }
 }
 

@@ -44,3 +44,13 @@ void thread_stack_walk(languages *languages, unwinder *unwinder, const thread *t
         keep_copied_frames(thread, native, language);
     mark_replaced_frames(native, language);
 }
+
+void thread_stack_warn_unnamed(generated *generated, const native_stack *stack, size_t frame)
+{
+    const module *caller = NULL;
+    for (size_t at = frame + 1; !generated->has_unnamed_code && !caller && at < stack->frames.count;
+         at++)
+        caller =
+            modules_find(generated->modules, native_frame_address(&stack->frames.items[at])).module;
+    generated_warn_unnamed(generated, native_frame_address(&stack->frames.items[frame]), caller);
+}

@@ -8,4 +8,7 @@
 void thread_stack_walk(languages *languages, unwinder *unwinder, const thread *thread,
                        native_stack *native, language_stack *language);
 
+/* generated_warn_unnamed, for the frame of a stack that has this index. */
+void thread_stack_warn_unnamed(generated *generated, const native_stack *stack, size_t frame);
+
 #endif

@@ -225,3 +225,43 @@ def test_refusals(tmp_path):
         refusal = run(JITLAMP, "profile", "-p", target.words[0], status=2)
         assert "already traced by strace" in refusal
         target.finish()
+
+
+@pytest.mark.parametrize("duration", [(), ("--duration", 0.01)])
+def test_a_supervisors_signals_reach_the_command(duration):
+    """They do so after the report too."""
+    names = ["HUP", "QUIT", "USR1", "USR2"]
+    script = f"""import signal
+numbers = {[int(signal.Signals["SIG" + name]) for name in names]}
+signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
+signal.alarm(120)
+print("ready", flush=True)
+for _ in numbers:
+    print(signal.sigwait(numbers).name, flush=True)"""
+    profiler = Profiler(*duration, "--", sys.executable, "-c", script)
+    assert profiler.process.stderr.readline() == "ready\n"
+    if duration:
+        wait_until(profiler.folded.exists, "the report")
+    for name in names:
+        profiler.process.send_signal(signal.Signals["SIG" + name])
+        assert profiler.process.stderr.readline() == f"SIG{name}\n"
+    profiler.finish()
+
+
+def test_a_hangup_ends_the_run_with_a_report():
+    with Target(WORK, "endless") as target:
+        profiler = Profiler(*FAST, "-p", target.pid,
+                            preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL))
+        await_samples(target.pid)
+        profiler.process.send_signal(signal.SIGHUP)
+        assert profiler.finish().within("in_turns")
+
+
+def test_a_daemon_that_outlives_the_command_is_named():
+    reader, writer = os.pipe()
+    try:
+        found = profile("--", "sh", "-c", "exec 3<&0; cat <&3 >/dev/null 2>&1 &", stdin=reader)
+    finally:
+        os.close(reader)
+        os.close(writer)
+    assert any("goes on; profile it with -p" in warning for warning in found.report["warnings"])

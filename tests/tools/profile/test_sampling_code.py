@@ -90,3 +90,17 @@ def test_a_library_that_takes_the_place_of_another(build_id, steps, tmp_path):
         assert other not in names and (own in names or steps != LASTING)
     assert all(row["function"] in row["module"] for row in found.report["functions"]
                if row["function"].endswith("_work"))
+
+
+def test_pcres_code_is_not_blamed_on_the_runtime_that_calls_it():
+    script = """import ctypes, time
+pcre, word, out = ctypes.CDLL("libpcre2-8.so.0"), ctypes.c_size_t, ctypes.c_buffer(8)
+pcre.pcre2_compile_8.restype = pcre.pcre2_match_data_create_8.restype = word
+code = word(pcre.pcre2_compile_8(b"(a|aa)+$", word(8), 0, out, out, None))
+assert not pcre.pcre2_jit_compile_8(code, 1)
+data = word(pcre.pcre2_match_data_create_8(2, None))
+while time.process_time() < 0.2:
+    pcre.pcre2_jit_match_8(code, b"a" * 22 + b"b", word(23), word(0), 0, data, None)"""
+    warnings = profile(*FAST, "--", sys.executable, "-c", script).report["warnings"]
+    (warning,) = (each for each in warnings if "has no name;" in each)
+    assert "libpcre2-8" in warning and "python" not in warning
