@@ -175,7 +175,7 @@ static void find_offspring(family *family, followed_process *process)
     bool has_run = !process->threads.count || process->has_lost_thread;
     for (size_t at = 0; !has_run && at < process->threads.count; at++)
         has_run = !process->threads.items[at]->quiet_ticks;
-    process->has_run = has_run;
+    process->has_run |= has_run;
     if (has_run)
         find_threads(family, process);
     for (size_t at = 0; at < process->threads.count; at++)
@@ -252,6 +252,7 @@ static bool read_account(family *family, followed_process *process)
 {
     cpu_account *account = &process->account;
     uint64_t faults = account->identity.child_faults;
+    process->has_run = false;
     if (process->is_closed || !cpu_account_read(account, process->id))
         return false;
     process->is_adopted = !family_find_process(family, account->identity.parent);

@@ -60,7 +60,7 @@ typedef struct followed_process {
     struct followed_process *helped; /* that parent, if it is followed */
     unsigned helper_count;
     bool has_lost_thread; /* at the last update */
-    bool has_run;         /* likewise */
+    bool has_run;         /* since its account was read */
     cpu_account account;
     bool is_closed;  /* its account has gone to its parent's */
     bool is_adopted; /* by a process that is not followed */
@@ -113,7 +113,7 @@ void family_find_children(family *family, const followed_thread *thread);
 /* What its processes have done before now is not to be counted. */
 void family_start_counting(family *family);
 
-/* Reads the accounts of the processes that had run at the last update. */
+/* Reads the accounts of the processes that have run since they were last read. */
 void family_read_accounts(family *family);
 
 /* The CPU time of all the processes, those that have ended too, by the kernel's counts. */

@@ -21,7 +21,7 @@ typedef struct orphan_search {
 
 orphan_search orphan_search_begin(uint32_t target);
 
-/* Once for each tick. */
+/* Every few milliseconds. */
 void orphan_search_continue(orphan_search *search, family *family);
 
 #endif

@@ -19,6 +19,7 @@
 
 enum {
     SHORTEST_SLICE = 100 * MICROSECOND,
+    SHORTEST_SURVEY_GAP = 5 * MILLISECOND,
     WAIT_FOR_LAST_STOPS = 20 * MILLISECOND
 };
 
@@ -31,6 +32,7 @@ typedef struct ticker {
     uint32_t target;       /* 0 for a command */
     orphan_search orphans; /* not for a command */
     int64_t ticked_at;
+    int64_t surveyed_at; /* for orphans, and for the kernel's counts */
     uint64_t random;
     run_summary summary;
 } ticker;
@@ -92,8 +94,11 @@ static bool has_target_ended(const ticker *ticker)
 }
 
 /* This waits until a tick's samples have been taken, since it would move them. */
-static void end_tick(ticker *ticker)
+static void end_tick(ticker *ticker, int64_t now)
 {
+    if (now - ticker->surveyed_at < SHORTEST_SURVEY_GAP)
+        return;
+    ticker->surveyed_at = now;
     if (ticker->target)
         orphan_search_continue(&ticker->orphans, &ticker->sampling.family);
     family_read_accounts(&ticker->sampling.family);
@@ -125,7 +130,7 @@ static void tick_until_end(ticker *ticker)
         due = sampling_work(sampling);
         due = due < next ? due : next;
         if (is_tick)
-            end_tick(ticker);
+            end_tick(ticker, now);
         if (has_target_ended(ticker) || sampling->family.is_out_of_memory)
             break;
     }
