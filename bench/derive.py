@@ -25,12 +25,15 @@ def clients(build: Path) -> None:
     pcre2 = figures([build / "tests/derive/verify_pcre2"])
     if asmjit["unplayed"] or asmjit["right_results"] != PROGRAMS:
         raise Failed("the code and the interpreter went different ways")
-    claims = asmjit["claims"] + pcre2["claims"]
-    wrong = sum(each["wrong_frames"] + each["wrong_values"] for each in (asmjit, pcre2))
     share("asmjit: code identical with debug info", asmjit["identical"], PROGRAMS, 1)
     share("PCRE2: code identical with debug info", pcre2["identical"], pcre2["patterns"], 1)
-    print(f"  {'Wrong frames or values':52}" + verdict(
-        f"{wrong} in {claims:,}", "0 in 10 million", not wrong and claims >= 10**7))
+    total = {key: asmjit[key] + pcre2[key]
+             for key in ("wrong_frames", "frame_checks", "wrong_values", "value_checks")}
+    print(f"  {'Wrong frame rules':52}" + verdict(
+        f"{total['wrong_frames']} in {total['frame_checks']:,}", "0", not total["wrong_frames"]))
+    print(f"  {'Wrong values of variables':52}" + verdict(
+        f"{total['wrong_values']} in {total['value_checks']:,}", "0 in 10 million",
+        not total["wrong_values"] and total["value_checks"] >= 10**7))
     share("asmjit: uses of a variable that have a location", asmjit["located_uses"], asmjit["uses"],
           0.99)
     share("PCRE2: steps with a true and whole frame", pcre2["whole_frames"], pcre2["steps"], 1)

@@ -1,11 +1,12 @@
 """perf's view of generated code, and the cost of throwing through it."""
+import os
 import re
 import sys
 import tempfile
 from pathlib import Path
 from typing import Dict, List, Tuple
 
-from measure import Failed, measure, ratio, verdict
+from measure import Failed, absent, from_conda, measure, ratio, verdict
 
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 from listeners import profiles  # noqa: E402
@@ -83,8 +84,9 @@ def pcre2_stacks(build: Path) -> None:
 
 
 def throws(build: Path) -> None:
-    def seconds(label: str, mode: str, count: int, runs: int) -> List[float]:
-        command = [build / "tests/listeners/throw_host", mode, str(count)]
+    def seconds(label: str, mode: str, count: int, runs: int, libgcc: str = "") -> List[float]:
+        command = ["env", f"LD_PRELOAD={libgcc}", build / "tests/listeners/throw_host", mode,
+                   str(count)]
         best = [min(column) for column in zip(*(
             map(float, measure(list(map(str, command))).output.split()) for _ in range(runs)))]
         print(f"  {f'{label}, {count:,}':36}" + "".join(f"{1e3 * each:11.4f} ms" for each in best))
@@ -104,3 +106,12 @@ def throws(build: Path) -> None:
          "--toggle-collect=jitlamp_jit_remove", build / "tests/listeners/throw_host", "merged",
          str(count)], ["Collected"]).output)[0]) for count in (REGISTERED // 10, REGISTERED))
     print("  " + verdict(f"{large / small:.1f}x the instructions", "12x", large <= 12 * small))
+    # From version 13, libgcc keeps its registrations in a tree.
+    newer = from_conda(build, "libgcc=16", "../lib/libgcc_s.so.1", "BENCH_LIBGCC")
+    if not newer:
+        absent("libgcc 16", "install micromamba, or name a libgcc_s.so.1 in BENCH_LIBGCC")
+        return
+    newer = os.path.normpath(newer)
+    alone = seconds("libgcc 16: one a function", "alone", REGISTERED, 5, newer)
+    merged = seconds("libgcc 16: jitlamp", "merged", REGISTERED, 5, newer)
+    print(f"  {alone[2] / merged[2]:.1f}x cheaper a throw")

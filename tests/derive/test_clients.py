@@ -12,7 +12,7 @@ PROGRAMS = 400
 
 def test_ten_million_rules_and_locations_in_random_programs_are_true():
     totals = json.loads(run(HERE / "verify_asmjit", 1, PROGRAMS))
-    assert totals["claims"] > 10_000_000
+    assert totals["frame_checks"] + totals["value_checks"] > 10_000_000
     assert (totals["wrong_frames"], totals["wrong_values"], totals["unplayed"]) == (0, 0, 0)
     assert totals["identical"] == totals["right_results"] == PROGRAMS
     assert totals["whole_frames"] == totals["steps"]

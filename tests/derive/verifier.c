@@ -73,7 +73,7 @@ static uint64_t check_frame(const registers *now, uint32_t offset)
     uint64_t cfa = now->values[frame->cfa.reg] + (uint64_t)(int64_t)frame->cfa.value;
     if (frame->indirection.kind)
         cfa = peek(cfa, 8) + (uint64_t)(int64_t)frame->indirection.value;
-    tally->checks++;
+    tally->frame_checks++;
     if (cfa != run_state.at_entry.values[RSP] + 8) {
         tally->wrong_frames++;
         return 0;
@@ -92,7 +92,7 @@ static uint64_t check_frame(const registers *now, uint32_t offset)
                                                                  : now->values[reg];
         bool is_known = rule.kind != JITLAMP_RULE_UNKNOWN,
              is_true = value == run_state.at_entry.values[reg];
-        tally->checks += is_known;
+        tally->frame_checks += is_known;
         tally->wrong_frames += is_known && !is_true;
         is_whole &= is_known && is_true;
     }
@@ -129,7 +129,7 @@ static void check_step(const registers *now, uint32_t offset)
                          : location->kind == JITLAMP_LOCATION_CONSTANT ? (uint64_t)location->value
                          : base ? peek(base + (uint64_t)location->value, size)
                                 : ~run_state.truths[variable];
-        run_state.tally->checks++;
+        run_state.tally->value_checks++;
         run_state.tally->wrong_values +=
             (value ^ run_state.truths[variable]) << (64 - 8 * size) != 0;
     }
@@ -257,8 +257,9 @@ void verify(const subject *subject, void (*run)(void *context), void *context, t
 
 void tally_print(const tally *tally)
 {
-    printf("{\"steps\": %" PRIu64 ", \"whole_frames\": %" PRIu64 ", \"claims\": %" PRIu64
-           ", \"wrong_frames\": %" PRIu64 ", \"wrong_values\": %" PRIu64 ", \"unplayed\": %" PRIu64,
-           tally->steps, tally->whole_frames, tally->checks, tally->wrong_frames,
-           tally->wrong_values, tally->unplayed);
+    printf("{\"steps\": %" PRIu64 ", \"whole_frames\": %" PRIu64 ", \"frame_checks\": %" PRIu64
+           ", \"value_checks\": %" PRIu64 ", \"wrong_frames\": %" PRIu64
+           ", \"wrong_values\": %" PRIu64 ", \"unplayed\": %" PRIu64,
+           tally->steps, tally->whole_frames, tally->frame_checks, tally->value_checks,
+           tally->wrong_frames, tally->wrong_values, tally->unplayed);
 }

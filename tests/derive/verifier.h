@@ -31,7 +31,8 @@ typedef struct subject {
 typedef struct tally {
     uint64_t steps;
     uint64_t whole_frames; /* steps at which all that the caller needs had a rule, and a true one */
-    uint64_t checks;       /* of a rule or a location, at a step */
+    uint64_t frame_checks; /* of a rule, at a step */
+    uint64_t value_checks; /* of a variable's location, at a step */
     uint64_t wrong_frames;
     uint64_t wrong_values;
     uint64_t unplayed; /* of the script: the code and the interpreter went different ways */
