@@ -7,6 +7,7 @@
 #include "tools/languages/lua/luajit_x86_64.h"
 
 #include "format/luajit_bytecode.h"
+#include "format/luajit_x86_64.h"
 #include "tools/dwarf/cfi_table.h"
 #include "tools/languages/lua/luajit_traces.h"
 
@@ -24,16 +25,10 @@ typedef struct pattern {
 
 #define PATTERN(bytes) ((pattern){bytes, sizeof(bytes) - 1})
 
-/* push r13; push r12; push r11; push r10; push r9; push r8; push rdi; push rsi; push rbp;
- * lea rbp, [rsp + 88] */
-#define EXIT_HANDLER                                                                               \
-    PATTERN("\x41\x55\x41\x54\x41\x53\x41\x52\x41\x51\x41\x50\x57\x56\x55\x48\x8d\x6c\x24\x58")
-/* push rbx; push r15; push r14; sub rsp, 40. All but a callback have `push rbp` before it. */
-#define PROLOGUE PATTERN("\x53\x41\x57\x41\x56\x48\x83\xec\x28")
-/* add rsp, 40; pop r14; pop r15; pop rbx; pop rbp */
-#define EPILOGUE PATTERN("\x48\x83\xc4\x28\x41\x5e\x41\x5f\x5b\x5d")
-/* sub rsp, 16; mov [rsp + 16], r12; mov [rsp + 8], r13; jmp rax */
-#define TRACE_ENTRY PATTERN("\x48\x83\xec\x10\x4c\x89\x64\x24\x10\x4c\x89\x6c\x24\x08\xff\xe0")
+#define EXIT_HANDLER PATTERN(LUAJIT_EXIT_HANDLER)
+#define PROLOGUE PATTERN(LUAJIT_PROLOGUE)
+#define EPILOGUE PATTERN(LUAJIT_EPILOGUE)
+#define TRACE_ENTRY PATTERN(LUAJIT_TRACE_ENTRY)
 /* push rbp; mov rbp, rsp; push rbx */
 #define FFI_CALL PATTERN("\x55\x48\x89\xe5\x53")
 /* mov eax, [rbx]; movzx ecx, ah; movzx ebp, al; add rbx, 4 */
@@ -71,8 +66,7 @@ static bool read_offsets(luajit_vm *vm)
 {
     const cursor all = {.at = vm->bytes, .end = vm->bytes + (vm->code.end - vm->code.start)};
     cursor entry = all, loop = all, exit = all;
-    /* mov r14, [rbp + global]; add r14, ... */
-    vm->dispatch = take_offset(vm, &entry, PATTERN("\x4c\x8b\x75\x10\x49\x81\xc6"));
+    vm->dispatch = take_offset(vm, &entry, PATTERN(LUAJIT_ADDS_DISPATCH));
     skip_past(&entry, PROLOGUE);
     /* mov rcx, [r14 + ...]; mov rax, [rcx + 8 * rax]; mov rax, [rax + code] */
     skip_past(&loop, PATTERN("\x48\x8b\x04\xc1\x48\x8b\x40\x58"));
@@ -99,8 +93,7 @@ static bool read_offsets(luajit_vm *vm)
     /* mov r15, [r15 + code]; mov r15, [r15 - (from the constants to the bytecode)] */
     skip_past(&exit, PATTERN("\x4d\x8b\x7f\x20\x4d\x8b\x7f\xb8"));
     skip_past(&exit, PATTERN("\x83\xfd\x59")); /* cmp ebp, the first header's opcode */
-    /* movabs rax, INT64_MAX, with which the first helper begins */
-    skip_past(&exit, PATTERN("\x48\xb8\xff\xff\xff\xff\xff\xff\xff\x7f"));
+    skip_past(&exit, PATTERN(LUAJIT_FIRST_HELPER));
     vm->helpers.start = address_in(vm, &exit) - 10;
     cursor callback = exit;
     skip_past(&callback, PROLOGUE);
