@@ -149,8 +149,9 @@ def test_a_child_that_is_forked_during_a_rotation_keeps_no_lock(tmp_path):
 
 @pytest.mark.parametrize("write", range(3, 11))  # the first two come before any event
 @pytest.mark.parametrize("output", ["STREAM", "SNAP"])
-def test_a_kill_within_a_write_leaves_no_damage_and_the_file_says_so(tmp_path, output, write):
-    run(HOST, "ticks", 2000, status=-signal.SIGKILL, env={
+def test_a_kill_within_a_write_leaves_no_damage_and_the_file_says_so(
+        tmp_path, tmp_path_factory, output, write):
+    run(HOST, "ticks", 2000, status=-signal.SIGKILL, cwd=tmp_path_factory.mktemp("snaps"), env={
         "JITLAMP_TRACE": "*", f"JITLAMP_TRACE_{output}": str(tmp_path / "t"),
         "JITLAMP_TRACE_TRIGGERS": "snap,delay=1999@*", "LD_PRELOAD": str(MISHAPS),
         "FATAL_WRITE": str(write)})

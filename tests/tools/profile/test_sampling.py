@@ -120,10 +120,10 @@ subprocess.run([sys.argv[1], "turns", "100"])"""
 
 
 def test_a_rate_that_cannot_be_kept_and_a_deep_stack():
-    found = profile("--rate", 10000, "--", WORK, "deep", 500)
+    found = profile("--rate", 10000, "--", WORK, "deep", 2000)
     assert any("could not keep up" in warning for warning in found.report["warnings"])
     assert found.report["achieved_rate"] < 8000
-    assert 0.6 < found.report["time"] / 500e6 < 1.4
+    assert 0.6 < found.report["time"] / 2000e6 < 1.4
     found.check_split()
     assert {stack.count("descend") for stack in found.stacks if "heavy" in stack} == {5000}
     assert not found.report["cut_short"]

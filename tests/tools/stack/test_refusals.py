@@ -17,7 +17,7 @@ def test_no_such_process():
 
 @pytest.mark.parametrize("word", ["0", "node", "1x", "2147483648"])
 def test_not_an_id(word):
-    assert "PID" in refusal(word)
+    assert "is not the id of a process" in refusal(word)
 
 
 def test_a_zombie():
