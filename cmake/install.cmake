@@ -29,7 +29,7 @@ install(DIRECTORY include/jitlamp TYPE INCLUDE)
 
 # The manual, with the examples and the headers where its links expect them.
 set(manual ${CMAKE_INSTALL_DATAROOTDIR}/doc/jitlamp)
-install(FILES README.md LICENSE DESTINATION ${manual})
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION ${manual})
 install(DIRECTORY docs DESTINATION ${manual} FILES_MATCHING PATTERN *.md PATTERN *.png)
 install(DIRECTORY examples include DESTINATION ${manual}
   PATTERN demo*.py EXCLUDE PATTERN CMakeLists.txt EXCLUDE PATTERN __pycache__ EXCLUDE)

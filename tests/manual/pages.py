@@ -3,7 +3,8 @@ import re
 
 from support import ROOT
 
-PAGES = {"README": (ROOT / "README.md").read_text(),
+AT_THE_TOP = ["README", "CHANGELOG"]
+PAGES = {**{page: (ROOT / f"{page}.md").read_text() for page in AT_THE_TOP},
          **{str(path.relative_to(ROOT / "docs").with_suffix("")): path.read_text()
             for path in ROOT.glob("docs/**/*.md")}}
 
@@ -21,7 +22,7 @@ def anchors_of(path):
 
 
 def dead_links(top, page):
-    here = top / ("README.md" if page == "README" else f"docs/{page}.md")
+    here = top / (f"{page}.md" if page in AT_THE_TOP else f"docs/{page}.md")
     links = [(here.parent / path if path else here, anchor)
              for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", here.read_text())]
     return [(target, anchor) for target, anchor in links

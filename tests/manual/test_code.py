@@ -142,8 +142,8 @@ def test_links_lead_somewhere(page):
     assert dead_links(ROOT, page) == []
     if page.startswith("design/"):
         assert f"({page}.md)" in PAGES["architecture"]
-    else:
-        assert page == "README" or f"(docs/{page}.md)" in PAGES["README"]
+    elif page != "README":
+        assert re.search(rf"\((docs/)?{page}.md\)", PAGES["README"])
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if re.match("architecture|design/", page)])

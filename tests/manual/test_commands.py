@@ -56,8 +56,8 @@ SERVER = """while echo tick 1; do sleep 0.02; done | build/tests/tracing/trace_s
 BUSY = "cc -g busy.c -o server;"
 SLEEPER = "sleep 300 & PID=$!;"
 EXPECTED = {
-    "README-2": ("dump ./my-vm; cp FIRST.heapsnapshot server.heapsnapshot;",
-                 r"(?s)Breakpoint 1, .*answer.*SIGILL.*script.js:42"),
+    "README-1": (BUSY + SLEEPER + "dump ./my-vm; cp FIRST.heapsnapshot server.heapsnapshot;",
+                 r"(?s)nanosleep.*busy.c:2.*Breakpoint 1, .*answer.*SIGILL.*script.js:42.*heap"),
     "attaching-1": (SERVER, r"(?s)server:tick +event.*> server:request.*\d  server:tick"),
     "debugging-2": ("", r"price_of .*crash.c"),
     "embedding-1": ("cp shortest.c vm.c;", "a.out"),

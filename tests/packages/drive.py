@@ -5,8 +5,8 @@ import shutil
 
 from support import BUILD, ROOT, run
 
-SOURCES = ["CMakeLists.txt", "LICENSE", "Makefile", "README.md", "adapters", "cmake", "debugger",
-           "docs", "examples", "include", "scripts", "src"]
+SOURCES = ["CMakeLists.txt", "LICENSE", "Makefile", "README.md", "CHANGELOG.md", "adapters",
+           "cmake", "debugger", "docs", "examples", "include", "scripts", "src"]
 SHORTEST = ROOT / "examples/shortest.c"
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 
