@@ -7,12 +7,13 @@
 #ifndef JITLAMP_TRACE_X86_64_H
 #define JITLAMP_TRACE_X86_64_H
 
-#if defined(__code_model_large__) && !defined(__clang__)
-#error "gcc cannot compile sites with -mcmodel=large; use medium, or define JITLAMP_TRACE_OMIT"
-#endif
-
 /* clang-format off */
+#if defined(__code_model_large__) && !defined(__clang__)
+#define JITLAMP__ADDRESS                                                                           \
+    _Pragma("GCC error \"sites need -mcmodel=medium or less; or define JITLAMP_TRACE_OMIT\"") "i"
+#else
 #define JITLAMP__ADDRESS "i"
+#endif
 #define JITLAMP__STUBS                                                                             \
     ".Ljitlamp_load: endbr64\n.byte 0x48,0x8d,0x3d\n.long .Ljitlamp_module-.-4\n"                  \
     ".byte 0x48,0x8d,0x35\n.long __start_jitlamp_sites1-.-4\n"                                     \

@@ -171,3 +171,9 @@ def test_a_switch_that_is_zero_is_off_and_an_empty_one_is_on(macro):
 
     assert assembly(f"-D{macro}=0") == assembly() != assembly(f"-D{macro}")
     assert assembly(f"-D{macro}=") == assembly(f"-D{macro}")
+
+
+def test_gcc_refuses_a_site_in_the_large_model_but_not_the_header():
+    gcc = ["gcc", "-mcmodel=large", f"-I{ROOT}/include", "-S", "-o", "-", "-xc"]
+    assert "sites need -mcmodel=medium" in run(*gcc, HERE / "plugin.c", status=1)
+    run(*gcc, "-", input="#include <jitlamp/trace.h>\n")
