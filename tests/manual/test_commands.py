@@ -91,7 +91,7 @@ EXPECTED = {
     "stacks-$1": ("jitlamp() { until command jitlamp \"$@\" | grep -A99 deadlock; do :; done; };",
                   r"(?s)deadlock of 2 threads.*16 threads"),
     "tracing-$1": ("", r"< gc:collect = 4096"),
-    "README-$1": ("", r"(?s)#0 .*\?\? .*#0 .*read_field .*crash.toy:35"),
+    "README-$2": ("", r"(?s)#0 .*\?\? .*#0 .*read_field .*crash.toy:35"),
 }
 # These end with a finding or a crash, as the manual says.
 MAY_FAIL = r"jitlamp (same-code|check-unwind)|JITLAMP_TRACE='\*' ./toy|ASAN_SYMBOLIZER_PATH"

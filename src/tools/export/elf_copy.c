@@ -276,13 +276,21 @@ static jitlamp_status keep_checksum(const copy *copy, jitlamp_error *error)
     return output_write(&copy->output, size, &tail, sizeof tail, error);
 }
 
+/* A symbolic link that is both the input and the output stays, and the file that it leads to is
+ * replaced. One that is only the output is replaced itself, so that the input is left alone. */
+static bool is_in_place(const char *input, const char *output)
+{
+    struct stat read, written;
+    return file_is_same(input, output) && !lstat(input, &read) && !lstat(output, &written) &&
+           (!S_ISLNK(written.st_mode) || read.st_ino == written.st_ino);
+}
+
 jitlamp_status elf_copy_write(const elf_file *file, const new_section *sections, size_t count,
                               const char *path, jitlamp_error *error)
 {
     copy copy = {.file = file};
     jitlamp_status status = plan(&copy, sections, count, error);
-    /* In place, a symbolic link stays, and the file that it leads to is replaced. */
-    char *original = file_is_same(path, file->path) ? realpath(path, NULL) : NULL;
+    char *original = is_in_place(file->path, path) ? realpath(path, NULL) : NULL;
     status = status ? status : output_create(&copy.output, original ? original : path, error);
     if (!status) {
         status = write_all(&copy, error);
