@@ -27,6 +27,7 @@ int getrusage(int whose, struct rusage *usage) /* NOLINT(*-declaration-parameter
 {
     int status = (int)syscall(SYS_getrusage, whose, usage);
     usage->ru_nvcsw = user_stops + (whose == RUSAGE_SELF && debugger.has_threads);
+    usage->ru_nivcsw = 0;
     return status;
 }
 
