@@ -56,7 +56,10 @@ def debug(debugger, target, *commands):
 @pytest.mark.parametrize("stub, debugger", [
     (gdbserver, STOCK_GDB), (qemu, STOCK_GDB), (valgrind, STOCK_GDB), (qemu, OUR_GDB)],
     ids=lambda each: getattr(each, "__name__", str(each)))
-def test_breakpoints_backtraces_and_finish(stub, debugger, tmp_path):
+def test_breakpoints_backtraces_and_finish(stub, debugger, tmp_path, monkeypatch):
+    if stub is qemu:  # It describes its registers in XML, which conda-forge's gdb cannot parse.
+        monkeypatch.setattr("debugger.drive.GDB", "gdb")
+        monkeypatch.setenv("JITLAMP_GDB", "gdb")
     with stub(tmp_path, HOSTS / "host", DOES, INSIDE) as target:
         output = debug(debugger, target, "break f19", "continue", MARK, "bt", MARK, "finish",
                        "bt", MARK, "info line f299", "kill")
