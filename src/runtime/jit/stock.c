@@ -17,7 +17,7 @@
 
 enum {
     STOPS_IN_NOTIFICATION = 2, /* at the breakpoint, and after stepping over it */
-    SWITCHES_IN_A_ROW = 5,     /* more than chance gives within a few instructions */
+    SWITCHES_IN_A_ROW = 5,     /* rare by chance, within a few instructions */
     MOST_SCANNED_BYTES = 64 << 20,
     ADDRESS_BITS = 48 /* a signed return address has its code above them */
 };
@@ -46,7 +46,9 @@ static void notify_stock(jit_action action, jit_code_entry *entry)
     look_for_user_stop(STOPS_IN_NOTIFICATION);
 }
 
-/* A thread that waits for a debugger loses the CPU, so its count of context switches grows. */
+/* A thread that waits for a debugger loses the CPU, so its count of context switches grows. On a
+ * busy machine preemptions can look the same. The host then announces its code to nobody, which
+ * costs it time and memory, whereas to miss a debugger would cost the names. */
 bool stock_has_stopped_at_hook(void)
 {
     static bool has_stopped;
