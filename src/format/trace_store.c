@@ -261,9 +261,11 @@ int store_save(trace_store *store)
     store->saved.header.written = store->preamble.header.written;
     if (!memcmp(&store->saved, &store->preamble, sizeof store->saved))
         return 0;
-    store->saved = store->preamble;
-    return store_write(store, (const char *)&store->preamble + FIRST_CHANGING_BYTE,
-                       sizeof store->preamble - FIRST_CHANGING_BYTE, FIRST_CHANGING_BYTE);
+    int failure = store_write(store, (const char *)&store->preamble + FIRST_CHANGING_BYTE,
+                              sizeof store->preamble - FIRST_CHANGING_BYTE, FIRST_CHANGING_BYTE);
+    if (!failure)
+        store->saved = store->preamble;
+    return failure;
 }
 
 int store_unlock(trace_store *store)

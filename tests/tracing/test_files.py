@@ -2,6 +2,7 @@
 import fcntl
 import json
 import os
+import resource
 import shutil
 import signal
 import time
@@ -159,6 +160,31 @@ def test_a_disk_too_full_for_the_merge_leaves_both_files(path):
     counts = json.loads(report)
     assert {companion, trace} == {".t.rings", "t"} and counts["events"] > 20_000
     assert counts["events"] + counts["overwritten"] == 100_000
+
+
+def tick_while_every_write_fails(host, count):
+    """Even one in place, as on a full disk that copies on write."""
+    limits = resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
+    host.do(f"tick {count}")
+    resource.prlimit(host.pid, resource.RLIMIT_FSIZE, limits)
+
+
+def test_losses_are_counted_when_the_count_cannot_be_written_either(path):
+    with hosting(path.parent, stream="t") as host:
+        host.do("tick 1000")
+        tick_while_every_write_fails(host, 5000)
+        host.do("tick 1000")
+        host.end()
+    report = check(path, status=1)
+    assert report["events"] + report["lost"] == 7000 and report["lost"] == report["missing"]
+
+
+def test_a_stream_that_could_not_be_written_at_first_still_shows_a_kill(path):
+    with hosting(path.parent, stream="t") as host:
+        tick_while_every_write_fails(host, 1)
+        host.do("tick 1000")
+        host.end("kill")
+    assert "lacks the newest events" in printed(path)[1]
 
 
 def test_programs_that_start_and_end_together_lose_nothing(path):

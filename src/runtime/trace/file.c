@@ -65,9 +65,12 @@ int file_lock(trace_file *file)
 /* It is saved at once, since it has to outlive a kill in the next write. */
 void file_set_unfinished(trace_file *file, bool is_unfinished)
 {
-    file->store->preamble.header.unfinished += is_unfinished - file->is_unfinished;
-    file->is_unfinished = is_unfinished;
-    store_save(file->store);
+    int change = is_unfinished - file->is_unfinished;
+    file->store->preamble.header.unfinished += change;
+    if (store_save(file->store))
+        file->store->preamble.header.unfinished -= change;
+    else
+        file->is_unfinished = is_unfinished;
 }
 
 /* The old header goes on describing the old records until the new ones are there. */

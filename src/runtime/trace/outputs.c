@@ -114,16 +114,20 @@ static int lock_output(trace_output *output)
     return failure;
 }
 
-static void unlock_output(trace_output *output)
-{
-    output->file.store->preamble.header.lost += atomic_exchange(&output->untold, 0);
-    store_unlock(output->file.store);
-}
-
-/* For a file that cannot be locked. */
+/* For a file that cannot be locked, or written even in place. */
 static void tally_lost(trace_output *output)
 {
     output->untold += tally_add(&output->tally, atomic_exchange(&output->untold, 0));
+}
+
+static void unlock_output(trace_output *output)
+{
+    uint64_t lost = atomic_exchange(&output->untold, 0);
+    output->file.store->preamble.header.lost += lost;
+    if (store_unlock(output->file.store)) {
+        output->untold += lost;
+        tally_lost(output);
+    }
 }
 
 static void forget_output(trace_output *output)

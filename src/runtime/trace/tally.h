@@ -1,6 +1,6 @@
-/* Counting lost events in a file that the process can no longer open: a daemon closes every
- * descriptor, and then drops its privileges or changes its root. A mapping outlives all that.
- * Under the output lock. */
+/* Counting lost events in a file that the process can no longer open or write. A daemon closes
+ * every descriptor, and then drops its privileges or changes its root; or its limit on the size of
+ * files is lowered. A mapping outlives all that. Under the output lock. */
 #ifndef JITLAMP_RUNTIME_TRACE_TALLY_H
 #define JITLAMP_RUNTIME_TRACE_TALLY_H
 
