@@ -79,6 +79,20 @@ def test_the_flag_build(path):
     assert lines(path) == ["> server:request 0", "  - server:tick 0", "< server:request"]
 
 
+@pytest.mark.parametrize("emulator", [["valgrind", "-q", "--tool=none"], ["qemu-x86_64"]],
+                         ids=["valgrind", "qemu-user"])
+def test_an_emulator_needs_the_flag_build(path, emulator, request):
+    with serving(*emulator, SERVER) as server:
+        assert f"runs under {request.node.callspec.id}, which" in refusal(server)
+        assert not server.ask("probe")
+    compile_to("server", "gcc -DJITLAMP_TRACE_FLAG_BUILD -D_GNU_SOURCE", HERE / "server.c")
+    with serving(*emulator, "./server") as server:
+        server.ask("tick 1")
+        with recording(server.pid, "-e", "server:tick", "-o", path):
+            server.ask("tick 2")
+    assert lines(path) == ticks(1, 3)
+
+
 def test_an_idle_host_keeps_no_request(path):
     with serving() as server:
         assert "wrote 0 events" in trace("record", "-p", server.pid, "--duration", 0.01, "-o", path)

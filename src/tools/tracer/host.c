@@ -6,7 +6,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <unistd.h>
@@ -194,12 +196,24 @@ jitlamp_status host_find_copies(host *host, jitlamp_error *error)
                 host->process.id);
 }
 
+/* To the kernel, the emulator is the process's program. Only x86-64 has switches in code. */
+static const char *find_emulator(task task)
+{
+    char program[PATH_MAX] = "";
+    if (readlink(task_path_of(task, "exe").text, program, sizeof program - 1) < 0)
+        return NULL;
+    return !fnmatch("qemu-x86_64*", basename(program), 0)      ? "qemu-user"
+           : !fnmatch("*/valgrind/*-amd64-linux*", program, 0) ? "valgrind"
+                                                               : NULL;
+}
+
 jitlamp_status host_open(host *host, uint32_t id, host_warner *warn, jitlamp_error *error)
 {
     *host = (struct host){.warn = warn, .memory = -1};
     jitlamp_status status = target_open(&host->target, &host->process, id, error);
     if (status)
         return status;
+    host->emulator = find_emulator(host->target.task);
     task_path path = task_path_of(host->target.task, "mem");
     if ((host->memory = open(path.text, O_RDWR | O_CLOEXEC)) < 0)
         return file_failure("write", path.text, error);

@@ -26,6 +26,7 @@ typedef struct host {
     process process;   /* has only its identity, and the arena */
     target target;
     int memory;
+    const char *emulator;       /* the name of one that runs the process, or NULL */
     VECTOR(host_copy *) copies; /* it only grows */
     /* A file whose sites are out of reach, since its jitlamp is of another version; or NULL. */
     const char *incompatible;

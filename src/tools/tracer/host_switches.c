@@ -92,6 +92,11 @@ static jitlamp_status set_switch(switching *work, const host_site *site, bool is
                             map_get(&work->lines, site->info.line) & LINE_HAS_BLOCKED_EXIT;
     uint8_t wanted = is_on ? site->form.on : site->form.off;
     work->job->selected += is_selected;
+    if (is_on && work->host->emulator && site->form.kind != JITLAMP_SWITCH_FLAG)
+        return FAIL(error, JITLAMP_ERROR_INVALID,
+                    "process %u runs under %s, which would not see its code change; start it under "
+                    "`jitlamp trace record`, or compile it with -DJITLAMP_TRACE_FLAG_BUILD",
+                    work->host->process.id, work->host->emulator);
     if (switch_is_blocked(site->form, now) || (is_on && has_blocked_exit)) {
         work->job->blocked += is_on;
         return JITLAMP_OK;
