@@ -169,6 +169,21 @@ static void note_immediate(code_walk *walk)
         note(walk, field->offset, field->size, guess(walk, field->value.u));
 }
 
+/* Whether the instruction is the sum of a register and another, by `add` or by `lea`. */
+static bool adds_register(part_instruction *instruction, unsigned number)
+{
+    const ZydisDecodedOperand *first = instruction->operands, *second = first + 1;
+    ZydisMnemonic mnemonic = instruction->decoded.mnemonic;
+    if ((mnemonic != ZYDIS_MNEMONIC_ADD && mnemonic != ZYDIS_MNEMONIC_LEA) ||
+        !instruction_read_operands(instruction) || first->type != ZYDIS_OPERAND_TYPE_REGISTER)
+        return false;
+    if (second->type == ZYDIS_OPERAND_TYPE_REGISTER)
+        return number_of(first->reg.value) == number || number_of(second->reg.value) == number;
+    return mnemonic == ZYDIS_MNEMONIC_LEA && second->mem.base && second->mem.scale == 1 &&
+           !second->mem.disp.value &&
+           (number_of(second->mem.base) == number || number_of(second->mem.index) == number);
+}
+
 static void watch_tables(code_walk *walk)
 {
     part_instruction *instruction = &walk->instruction;
@@ -180,14 +195,10 @@ static void watch_tables(code_walk *walk)
         walk->table_register = number_of(operands[1].mem.base);
         walk->wait = walk->table_register < REGISTERS ? LONGEST_WAIT : 0;
     }
-    if (!walk->wait || mnemonic != ZYDIS_MNEMONIC_ADD || !instruction_read_operands(instruction) ||
-        operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
-        operands[1].type != ZYDIS_OPERAND_TYPE_REGISTER)
+    if (!walk->wait || !adds_register(instruction, walk->table_register))
         return;
     size_t hint = walk->hint_in[walk->table_register];
-    bool adds_table = number_of(operands[0].reg.value) == walk->table_register ||
-                      number_of(operands[1].reg.value) == walk->table_register;
-    if (hint && adds_table && !walk->is_out_of_memory)
+    if (hint && !walk->is_out_of_memory)
         walk->image->hints.items[hint - 1].is_added_to_entry = true;
 }
 

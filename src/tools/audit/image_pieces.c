@@ -159,7 +159,9 @@ bool image_read_tables(image *image)
         return false;
     for (size_t at = 0; at < count; at++) {
         if (at + 1 < count && all[at + 1].address == all[at].address) {
-            all[at + 1].is_added_to_entry |= all[at].is_added_to_entry;
+            /* Other code may take the address by chance, as the end of what lies before. */
+            all[at + 1] =
+                all[at].is_added_to_entry && !all[at + 1].is_added_to_entry ? all[at] : all[at + 1];
             continue;
         }
         uint64_t address = all[at].address;

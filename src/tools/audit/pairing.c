@@ -19,7 +19,10 @@ enum key {
     BY_TARGETS = 1 << 5, /* the pairs that it refers to */
     BY_USERS =
         1 << 6, /* and those that refer to it, which an address that lands on it by chance spoils */
-    BY_LINKS = BY_TARGETS | BY_USERS
+    BY_LINKS = BY_TARGETS | BY_USERS,
+    /* Whether a number is taken for an address depends on the layout, and so then do a part's
+     * bytes outside references, and its targets. Its size and its users do not. */
+    BY_SIZE = 1 << 7
 };
 
 enum {
@@ -137,6 +140,7 @@ static bool list_candidates(side *side, unsigned by)
         uint64_t key = by & BY_NAME ? hash_of_text(part->name) : name_hash_of_stem(part->name);
         key = hash_mix(key, part->is_code);
         key = hash_mix(key, by & BY_SOURCE ? hash_of_text(part->source) : 0);
+        key = hash_mix(key, by & BY_SIZE ? part->size : 0);
         key = hash_mix(key, by & BY_BYTES ? side->shapes[at] : 0);
         key = hash_mix(key, by & BY_NEIGHBOURS ? side->neighbourhood[at] : 0);
         key = hash_mix(key, by & BY_LINKS ? side->link_hashes[at] : 0);
@@ -241,6 +245,7 @@ static bool match_twins(side sides[2], tie_policy ties)
     } steps[] = {{by | BY_NEIGHBOURS, TIES_WAIT},
                  {by, TIES_WAIT},
                  {by & ~BY_USERS, TIES_WAIT},
+                 {BY_STEM | BY_SIZE | BY_USERS, TIES_WAIT},
                  {by | BY_NEIGHBOURS, ties}};
     for (size_t step = 0, chain = 0;
          step < sizeof steps / sizeof *steps && chain < LONGEST_CHAIN;) {

@@ -227,12 +227,13 @@ target_verdict targets_compare(const image images[2], const reference *const bot
     return TARGETS_ARE_PIECES;
 }
 
-/* A linker defines __start_NAME and __stop_NAME for a section whose name has no dot. */
+/* A linker defines __start_NAME and __stop_NAME for a section whose name has no dot, and like
+ * symbols for the relocations that a static program applies to itself. */
 static const char *section_bounded_by(const resolved_target *resolved, bool is_end)
 {
     const elf_section *section =
         elf_section_at(resolved->image->file.elf, exact(resolved) - is_end);
-    return section && !strchr(section->name, '.') &&
+    return section && (!strchr(section->name, '.') || section->type == SHT_RELA) &&
                    exact(resolved) == section->address + (is_end ? section->size : 0)
                ? section->name
                : NULL;

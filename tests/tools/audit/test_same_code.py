@@ -125,6 +125,38 @@ def test_shuffled_sections_are_the_same(tmp_path):
         assert_same(original, shuffled)
 
 
+@pytest.mark.parametrize("link", ["-static", "-static-pie"])
+def test_shuffled_links_of_glibc_have_no_certain_difference(tmp_path, link):
+    """glibc has twins, and unaligned jump tables that `lea` adds to. The order within the sections
+    that it walks is part of the program, so those are left alone."""
+    run("gcc", "-O2", "-c", "-xc", "-", "-o", tmp_path / "main.o", input="""#include <stdio.h>
+        int main(int count, char **all) { double x; return sscanf(*all, "%lf", &x); }""")
+
+    def build(seed):
+        run("gcc", link, *LLD.split(), tmp_path / "main.o", "-o", tmp_path / seed,
+            *(f"-Wl,--shuffle-sections={name}*={seed}"
+              for name in (".text", ".rodata", ".data", ".bss", ".tdata", ".tbss")))
+        return tmp_path / seed
+
+    def certain(other):
+        return [each["name"] for each in compare(original, other, 1)["differences"]
+                if not each["in_doubt"]]
+
+    original = build("1")
+    for seed in "234":
+        assert certain(build(seed)) == []
+    # A changed entry of such a table is still seen.
+    name, changed = "__stpcpy_sse2_unaligned", tmp_path / "4"
+    listing = run("objdump", f"--disassemble={name}", changed)
+    table = int(re.search(r"lea .*\(%rip\),%r11 +# ([0-9a-f]+)", listing)[1], 16)
+    address, offset = re.search(r"\.rodata +PROGBITS +(\w+) (\w+)",
+                                run("readelf", "-SW", changed)).groups()
+    data, at = bytearray(changed.read_bytes()), table - int(address, 16) + int(offset, 16)
+    data[at:at + 4] = data[at + 4:at + 8]
+    changed.write_bytes(data)
+    assert certain(changed) == [name]
+
+
 def test_static_twins_are_told_apart_by_their_users(tmp_path):
     """Each file has the same static object and functions, under the same names."""
     for number in range(6):
