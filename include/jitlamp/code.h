@@ -178,6 +178,11 @@ typedef struct jitlamp_location {
     int64_t value;
 } jitlamp_location;
 
+enum {
+    /* The function keeps the locations that it has, and these count only where it has none. */
+    JITLAMP_DETAILS_KEEP_LOCATIONS = 1 << 0
+};
+
 /* What is worked out from a function's finished code. <jitlamp/derive.h> does that. */
 typedef struct jitlamp_details {
     size_t size;                     /* sizeof(jitlamp_details) */
@@ -185,6 +190,7 @@ typedef struct jitlamp_details {
     size_t rule_count;
     const jitlamp_location *locations; /* by variable, and then by offset */
     size_t location_count;
+    uint64_t flags;
 } jitlamp_details;
 
 /* Work on a function that is put off until a flush, or until a debugger needs it. Both calls are
@@ -235,7 +241,8 @@ typedef struct jitlamp_function {
     size_t location_count;
 
     /* jitlamp takes it over if the function is added. The rules that it yields, unless they are
-     * NULL, replace a JITLAMP_FRAME_UNKNOWN; its locations, unless NULL, replace `locations`. */
+     * NULL, replace a JITLAMP_FRAME_UNKNOWN; its locations, unless NULL, replace `locations`, or
+     * with JITLAMP_DETAILS_KEEP_LOCATIONS fill the gaps in them. */
     jitlamp_deferred *deferred;
 } jitlamp_function;
 

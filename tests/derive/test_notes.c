@@ -1,11 +1,14 @@
-/* A host hears of what deferred deriving declined. The linker sends calloc and realloc here, to
- * make them fail.
+/* A host hears of what deferred deriving declined, and loses nothing that it gave. The linker sends
+ * calloc and realloc here, to make them fail.
  */
+#include "support/listed.h"
+
 #include <jitlamp/derive.h>
 #include <jitlamp/jit.h>
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -121,11 +124,46 @@ static void a_lack_of_memory_is_told_as_a_note(void **state)
     assert_true(failures > 5);
 }
 
+static void a_location_that_the_host_gave_stays_beside_the_derived(void **state)
+{
+    (void)state;
+    const int64_t given = 0x1122334455667788, derived = 0x2233445566778899;
+    jitlamp_range range = RANGE_OF(whole);
+    jitlamp_machine_code code = {
+        .size = sizeof code,
+        .ranges = &range,
+        .range_count = 1,
+        .variable_count = 2,
+        .bindings =
+            &(jitlamp_binding){.variable = 1, .kind = JITLAMP_BIND_CONSTANT, .value = derived},
+        .binding_count = 1};
+    jitlamp_function function = {
+        .size = sizeof function,
+        .name = "function",
+        .ranges = &range,
+        .range_count = 1,
+        .types = &(jitlamp_type){.kind = JITLAMP_TYPE_SIGNED, .name = "long", .byte_size = 8},
+        .type_count = 1,
+        .variables =
+            (jitlamp_variable[]){{.name = "given", .type = 1}, {.name = "derived", .type = 1}},
+        .variable_count = 2,
+        .locations = &(jitlamp_location){0, 0, 4, JITLAMP_LOCATION_CONSTANT, 0, given},
+        .location_count = 1};
+    assert_int_equal(jitlamp_derive_later(&code, &function.deferred, NULL), JITLAMP_OK);
+    assert_int_equal(jitlamp_jit_add(&function, NULL), JITLAMP_OK);
+    assert_int_equal(jitlamp_jit_flush(JITLAMP_FLUSH_SAFE, NULL), JITLAMP_OK);
+    const jit_code_entry *entry = listed_first()->next_entry;
+    assert_non_null(memmem(entry->symfile_addr, entry->symfile_size, &given, sizeof given));
+    assert_non_null(memmem(entry->symfile_addr, entry->symfile_size, &derived, sizeof derived));
+    jitlamp_jit_clear();
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_flush_tells_once_of_what_is_declined),
         cmocka_unit_test(nothing_is_told_of_a_removed_function_or_to_an_older_host),
+        cmocka_unit_test(a_location_that_the_host_gave_stays_beside_the_derived),
         cmocka_unit_test(a_lack_of_memory_is_told_as_a_note)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

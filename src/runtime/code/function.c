@@ -250,7 +250,7 @@ code_function *function_copy_with(const code_function *function, const jitlamp_d
         copy_bytes(out, frame, after_frame);
     const uint8_t *rest = after_frame + (fields.pending ? sizeof(pending *) : 0);
     if (fields.scopes && details->locations) {
-        scopes_pack_with(out, fields.scopes, details->locations, details->location_count);
+        scopes_pack_with(out, fields.scopes, details);
         rest = scopes_unpack(fields.scopes).end;
     }
     copy_bytes(out, rest, visit_shared(function, ignore));

@@ -171,13 +171,57 @@ static header read_header(const uint8_t *packed)
     return header;
 }
 
-void scopes_pack_with(buffer *out, const uint8_t *packed, const jitlamp_location *locations,
-                      size_t count)
+/* Appends the parts of the locations from `next` on that lie within a gap in one variable's.
+ * Returns the first that may reach a later gap. */
+static const jitlamp_location *fill_gap(buffer *merged, const jitlamp_location *next,
+                                        const jitlamp_location *end, uint32_t variable,
+                                        jitlamp_stretch gap)
+{
+    for (; next < end && next->variable == variable; next++) {
+        jitlamp_location part = *next;
+        part.start = part.start > gap.start ? part.start : gap.start;
+        part.end = part.end < gap.end ? part.end : gap.end;
+        if (part.start < part.end)
+            buffer_append(merged, &part, sizeof part);
+        if (next->end > gap.end)
+            break;
+    }
+    return next;
+}
+
+/* Lists the function's own locations, with those of `details` wherever it has none. */
+static void merge_locations(buffer *merged, scope_fields fields, const jitlamp_details *details)
+{
+    const jitlamp_location *next = details->locations, *end = next + details->location_count;
+    for (uint32_t variable = 0; variable < fields.variable_count; variable++) {
+        jitlamp_location own = {.variable = variable};
+        for (size_t left = uleb_read(&fields.locations); left; left--) {
+            uint32_t earlier_end = own.end;
+            scopes_next_location(&fields.locations, &own);
+            next = fill_gap(merged, next, end, variable, (jitlamp_stretch){earlier_end, own.start});
+            buffer_append(merged, &own, sizeof own);
+        }
+        next = fill_gap(merged, next, end, variable, (jitlamp_stretch){own.end, UINT32_MAX});
+    }
+}
+
+void scopes_pack_with(buffer *out, const uint8_t *packed, const jitlamp_details *details)
 {
     header header = read_header(packed);
     size_t start = out->size;
     buffer_append(out, packed, header.locations);
-    finish(out, start, &header, locations, count);
+    /* A variable with no locations takes one byte. */
+    bool has_locations = header.end - header.locations > header.variable_count;
+    if (!has_locations || !(details->flags & JITLAMP_DETAILS_KEEP_LOCATIONS)) {
+        finish(out, start, &header, details->locations, details->location_count);
+        return;
+    }
+    buffer merged = {0};
+    merge_locations(&merged, scopes_unpack(packed), details);
+    out->failed |= merged.failed;
+    finish(out, start, &header, BUFFER_ITEMS(&merged, jitlamp_location),
+           BUFFER_COUNT(&merged, jitlamp_location));
+    buffer_release(&merged);
 }
 
 scope_fields scopes_unpack(const uint8_t *packed)

@@ -37,9 +37,9 @@ typedef struct scope_fields {
 
 void scopes_pack(packer *packer, const jitlamp_function *description) INTERNAL(scopes_pack);
 
-/* Copies `packed` with other locations. */
-void scopes_pack_with(buffer *out, const uint8_t *packed, const jitlamp_location *locations,
-                      size_t count) INTERNAL(scopes_pack_with);
+/* Copies `packed` with the locations of `details`. */
+void scopes_pack_with(buffer *out, const uint8_t *packed, const jitlamp_details *details)
+    INTERNAL(scopes_pack_with);
 
 scope_fields scopes_unpack(const uint8_t *packed) INTERNAL(scopes_unpack);
 scope_row scopes_next_scope(const uint8_t **in) INTERNAL(scopes_next_scope);

@@ -277,6 +277,8 @@ jitlamp_status validate_details(const code_function *function, const jitlamp_det
     jitlamp_status status =
         status_copy_sized(copy, sizeof *copy, SIZE_THROUGH(jitlamp_details, location_count), given,
                           "jitlamp_details", error);
+    if (!status)
+        status = status_check_flags(copy->flags, JITLAMP_DETAILS_KEEP_LOCATIONS, error);
     if (status)
         return status;
     function_fields fields;

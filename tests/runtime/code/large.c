@@ -52,7 +52,7 @@ static void add_one(uint32_t count)
         all.variables[at] = (jitlamp_variable){"v", at + 1, count - at, 0, false};
         all.locations[at] = (jitlamp_location){at, 0, 1 + at, JITLAMP_LOCATION_CONSTANT, 0, at};
     }
-    details = (jitlamp_details){sizeof details, NULL, 0, all.locations, count};
+    details = (jitlamp_details){sizeof details, NULL, 0, all.locations, count, 0};
     jitlamp_function function = {
         .size = sizeof function,
         .name = "f",

@@ -85,6 +85,22 @@ static uint64_t digest_of_plain(size_t count, bool strips)
     return result;
 }
 
+static uint64_t digest_with(const jitlamp_location *locations, size_t count,
+                            const jitlamp_details *result)
+{
+    jitlamp_range range = range_of(0);
+    jitlamp_function function = described_function("f1", &range, 1);
+    works[0] = (work){.deferred = {run, release}, .result = result};
+    function.deferred = &works[0].deferred;
+    function.locations = locations;
+    function.location_count = count;
+    assert_int_equal(jitlamp_jit_add(&function, NULL), JITLAMP_OK);
+    assert_int_equal(flush(), JITLAMP_OK);
+    uint64_t whole = digest();
+    jitlamp_jit_clear();
+    return whole;
+}
+
 static void check_counts(size_t slot, unsigned runs, unsigned releases)
 {
     assert_int_equal(works[slot].runs, runs);
@@ -122,6 +138,33 @@ TEST(a_known_frame_and_what_is_null_stay)
         check_counts(0, 1, 1);
         jitlamp_jit_clear();
     }
+}
+
+TEST(locations_replace_the_functions_own_or_fill_their_gaps)
+{
+#define CONSTANT(variable, start, end, value)                                                      \
+    {variable, start, end, JITLAMP_LOCATION_CONSTANT, 0, value}
+    static const jitlamp_location own[] = {CONSTANT(0, 0, 47, 1), CONSTANT(2, 5, 10, 1),
+                                           CONSTANT(2, 20, 25, 1), CONSTANT(2, 25, 30, 2),
+                                           CONSTANT(11, 3, 9, 1)},
+                                  added[] = {CONSTANT(0, 4, 8, 3),   CONSTANT(1, 0, 9, 3),
+                                             CONSTANT(2, 0, 22, 3),  CONSTANT(2, 22, 28, 4),
+                                             CONSTANT(2, 28, 40, 5), CONSTANT(12, 1, 2, 3)},
+                                  both[] = {CONSTANT(0, 0, 47, 1),  CONSTANT(1, 0, 9, 3),
+                                            CONSTANT(2, 0, 5, 3),   CONSTANT(2, 5, 10, 1),
+                                            CONSTANT(2, 10, 20, 3), CONSTANT(2, 20, 25, 1),
+                                            CONSTANT(2, 25, 30, 2), CONSTANT(2, 30, 40, 5),
+                                            CONSTANT(11, 3, 9, 1),  CONSTANT(12, 1, 2, 3)};
+    jitlamp_details details = {
+        .size = sizeof details, .locations = added, .location_count = COUNT_OF(added)};
+    assert_int_equal(digest_with(own, COUNT_OF(own), &details),
+                     digest_with(added, COUNT_OF(added), NULL));
+    details.flags = JITLAMP_DETAILS_KEEP_LOCATIONS;
+    assert_int_equal(digest_with(own, COUNT_OF(own), &details),
+                     digest_with(both, COUNT_OF(both), NULL));
+    details.location_count = 0;
+    assert_int_equal(digest_with(own, COUNT_OF(own), &details),
+                     digest_with(own, COUNT_OF(own), NULL));
 }
 
 TEST(work_follows_a_move_and_ends_with_its_function)
@@ -177,11 +220,13 @@ TEST(bad_details_are_refused_and_the_others_stand)
     const jitlamp_location wide = {7, 0, 1, JITLAMP_LOCATION_REGISTER, 0, 0};
     const jitlamp_location framed = {0, 0, 1, JITLAMP_LOCATION_FRAME, 0, 0};
     check_refused((jitlamp_details){0}, "sizeof(jitlamp_details)");
-    check_refused((jitlamp_details){size, NULL, 1, NULL, 0}, "rules is NULL");
-    check_refused((jitlamp_details){size, &outside, 1, NULL, 0}, "\"f1\": rules[0] has offset 47");
-    check_refused((jitlamp_details){size, NULL, 0, &unknown, 1}, "and there are 13");
-    check_refused((jitlamp_details){size, NULL, 0, &wide, 1}, "wider than the register");
-    check_refused((jitlamp_details){size, NULL, 0, &framed, 1}, "no CFA");
+    check_refused((jitlamp_details){size, NULL, 1, NULL, 0, 0}, "rules is NULL");
+    check_refused((jitlamp_details){size, &outside, 1, NULL, 0, 0},
+                  "\"f1\": rules[0] has offset 47");
+    check_refused((jitlamp_details){size, NULL, 0, &unknown, 1, 0}, "and there are 13");
+    check_refused((jitlamp_details){size, NULL, 0, &wide, 1, 0}, "wider than the register");
+    check_refused((jitlamp_details){size, NULL, 0, &framed, 1, 0}, "no CFA");
+    check_refused((jitlamp_details){.size = size, .flags = 2}, "flags 0x2 are unknown");
 }
 
 TEST(a_stock_debugger_gets_whole_functions_and_reloads_only_when_it_is_safe)
@@ -315,6 +360,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         DEFERRED_TEST(a_flush_gives_the_object_of_a_whole_description),
         DEFERRED_TEST(a_known_frame_and_what_is_null_stay),
+        DEFERRED_TEST(locations_replace_the_functions_own_or_fill_their_gaps),
         DEFERRED_TEST(work_follows_a_move_and_ends_with_its_function),
         DEFERRED_TEST(a_refused_add_leaves_the_work_with_the_host),
         DEFERRED_TEST(bad_details_are_refused_and_the_others_stand),

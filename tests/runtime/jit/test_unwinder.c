@@ -200,7 +200,7 @@ static const jitlamp_details *run_deferred(__attribute__((unused)) jitlamp_defer
                                            __attribute__((unused)) size_t range_count)
 {
     static const jitlamp_frame_rule rule = {1, JITLAMP_RULE_CFA, 7, 16};
-    static const jitlamp_details details = {sizeof details, &rule, 1, NULL, 0};
+    static const jitlamp_details details = {sizeof details, &rule, 1, NULL, 0, 0};
     return &details;
 }
 
