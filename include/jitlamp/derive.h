@@ -6,9 +6,12 @@
  *     jitlamp_jit_add(&function, NULL);
  *
  * Offsets count through the ranges laid end to end, and every list is in the order of its offsets.
- * The results are true if the code is entered only at its entries, its callees keep the convention
- * or are listed in `calls`, and nothing writes to a jump table or to a slot in which a caller's
- * register or stack pointer is saved. */
+ *
+ * Preconditions: the code is entered only at its entries; its callees keep the convention or are
+ * listed in `calls`; and nothing writes to a jump table, to an instruction other than a
+ * tracepoint's switch, or to a slot in which a caller's register or stack pointer is saved. Where
+ * you leave `entries`, `preserved` or `calls` to the default and the code speaks against it, the
+ * results say less. */
 #ifndef JITLAMP_DERIVE_H
 #define JITLAMP_DERIVE_H
 

@@ -14,9 +14,9 @@ static void publish(result *result, bool is_balanced)
 {
     const report *report = &result->report;
     const rule_check *check = &report->check;
-    result->details =
-        (jitlamp_details){sizeof result->details, report->rules.items, report->rules.count,
-                          report->locations.items, report->locations.count};
+    result->details = (jitlamp_details){sizeof result->details,  report->rules.items,
+                                        report->rules.count,     report->locations.items,
+                                        report->locations.count, JITLAMP_DETAILS_KEEP_LOCATIONS};
     result->derived = (jitlamp_derived){.size = sizeof(jitlamp_derived),
                                         .details = &result->details,
                                         .notes = report->notes.items,
@@ -38,6 +38,7 @@ jitlamp_status jitlamp_derive(const jitlamp_machine_code *given, jitlamp_derived
     jitlamp_status status = machine_code_check(given, &code, error);
     if (status)
         return status;
+    machine_code_fill_defaults(&code);
     graph graph = {0};
     flow flow = {0};
     result *result = calloc(1, sizeof *result);

@@ -88,7 +88,9 @@ static void apply_lists(finder *finder, uint32_t index, op *op)
            code->jumps[at].from == op->offset;
          at++) {
         op->flags |= OP_IS_LISTED;
-        if (code->jumps[at].to != JITLAMP_JUMP_LEAVES)
+        if (code->jumps[at].to == JITLAMP_JUMP_LEAVES)
+            op->flags |= OP_IS_LISTED_AS_LEAVING;
+        else
             finder_lead_to(finder, index, code->jumps[at].to, BLOCK_IS_TARGET);
     }
 }

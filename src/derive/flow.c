@@ -3,8 +3,11 @@
  * Nothing says whether a call returns. The first attempt assumes so. If frames then contradict each
  * other, a second lets the code after a call be reached in other ways first, and drops the call's
  * own path where it disagrees. If a return is still unbalanced, a third trusts no callee.
- * Where nothing contradicts the assumption, trust.c says whether anything supports it. */
+ * Where nothing contradicts the assumption, trust.c says whether anything supports it. All this
+ * is done once more if evidence.c finds a reason to doubt the callees. */
 #include "derive/flow.h"
+
+#include "derive/evidence.h"
 
 #include <string.h>
 
@@ -36,6 +39,8 @@ typedef struct solver {
     kept_state *waiting; /* for each block: the state from a call just before it */
     kept_state *tables;  /* for each jump table: the state from all the jumps through it */
     kept_state merged[MERGED_COUNT];
+    evidence evidence;
+    bool has_applied_evidence;
     bool has_merged_changed;
     bool has_local_calls;
     bool has_contradiction;
@@ -149,6 +154,7 @@ static void leave_block(solver *solver, const op *op)
     machine *machine = &solver->flow->machine;
     if (op->kind != OP_CALL)
         trust_observe(&solver->flow->trust, machine, op);
+    evidence_observe_exit(&solver->evidence, machine, solver->flow->graph, op);
     if (op->kind == OP_INDIRECT_JUMP) {
         jump_indirectly(solver, op);
         if (op->flags & OP_HAS_TABLE)
@@ -182,6 +188,7 @@ static void run_block(solver *solver, uint32_t block)
     do {
         if (op->flags & OP_HAS_BINDINGS)
             machine_bind(machine, op->binding, op->offset, true);
+        evidence_observe(&solver->evidence, machine, graph, op);
         machine_step(machine, op);
         is_after_call = op->kind == OP_CALL || (is_after_call && op->kind == OP_PADDING);
         if (op->kind == OP_CALL) {
@@ -271,7 +278,14 @@ static void make_attempt(solver *solver, uint64_t budget)
                               .after_calls = solver->after_calls,
                               .direct = solver->direct,
                               .waiting = solver->waiting,
-                              .tables = solver->tables};
+                              .tables = solver->tables,
+                              .evidence = solver->evidence,
+                              .has_applied_evidence = solver->has_applied_evidence};
+    /* The last attempt knows no frame after a call, so it would learn less. */
+    if (solver->attempt != ATTEMPT_DISTRUSTFUL)
+        evidence_reset(&solver->evidence, machine->follows_variables &&
+                                              flow->graph->has_unlisted_call &&
+                                              !solver->has_applied_evidence);
     memset(flow->states, 0, count * sizeof *flow->states);
     if (solver->attempt != ATTEMPT_EAGER)
         memset(solver->waiting, 0, count * sizeof *solver->waiting);
@@ -316,7 +330,22 @@ static void solve(solver *solver, uint64_t budget)
     }
 }
 
-bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code)
+static void solve_with_evidence(solver *solver)
+{
+    flow *flow = solver->flow;
+    machine *machine = &flow->machine;
+    solve(solver, machine->code->budget);
+    machine->values.is_out_of_memory |= solver->evidence.is_out_of_memory;
+    flow->doubts_entry = evidence_doubts_entry(&solver->evidence, machine->code);
+    solver->has_applied_evidence = true;
+    if (flow->is_over_budget || flow->doubts_entry ||
+        !evidence_apply(&solver->evidence, machine, flow->graph))
+        return;
+    machine->values.work = 0;
+    solve(solver, machine->code->budget);
+}
+
+bool flow_solve(flow *flow, graph *graph, const jitlamp_machine_code *code)
 {
     size_t count = graph->blocks.count + 1;
     machine *machine = &flow->machine;
@@ -333,11 +362,12 @@ bool flow_solve(flow *flow, const graph *graph, const jitlamp_machine_code *code
                     trust_init(&flow->trust, graph);
     if (is_whole) {
         solver.tables = solver.waiting + count;
-        solve(&solver, code->budget);
+        solve_with_evidence(&solver);
     }
     queue_release(&solver.changed);
     queue_release(&solver.after_calls);
     queue_release(&solver.direct);
+    evidence_release(&solver.evidence);
     free(solver.waiting);
     return is_whole && !machine->values.is_out_of_memory &&
            (flow->is_over_budget || trust_settle(&flow->trust, code, flow->states));

@@ -8,6 +8,12 @@
 
 #include <jitlamp/derive.h>
 
+/* Among the flags of a jitlamp_machine_code: what the host has left to the default. */
+enum {
+    DERIVE_ASSUMES_ENTRY = 1 << 16,
+    DERIVE_ASSUMES_CONVENTION = 1 << 17
+};
+
 enum block_flag {
     BLOCK_IS_TARGET = 1 << 0,               /* of a direct jump or call */
     BLOCK_IS_SWEPT = 1 << 1,                /* no known path leads here: the sweep found it */
@@ -24,11 +30,11 @@ typedef struct block {
     uint32_t flags;
 } block;
 
-/* A binding, a jump or a call that is listed at an offset where it could never happen. */
-typedef struct misplaced_input {
+/* Why some variables are declined, from an offset on or altogether. */
+typedef struct variable_note {
     uint32_t offset;
     const char *reason;
-} misplaced_input;
+} variable_note;
 
 /* Where ops begin in 64 bytes of the code. */
 typedef struct starts {
@@ -56,8 +62,9 @@ typedef struct graph {
     starts *starts;
     VECTOR(jump_table) tables;
     VECTOR(uint32_t) table_targets; /* offsets, each of which begins a block */
-    VECTOR(misplaced_input) misplaced;
-    bool *is_declined; /* for each variable: it is lost to such input; NULL if none is */
+    VECTOR(variable_note) variable_notes;
+    bool *is_declined; /* for each variable: it is declined altogether; NULL if none is */
+    bool has_unlisted_call;
 } graph;
 
 static inline bool graph_has_op_at(const graph *graph, uint32_t offset)

@@ -2,6 +2,7 @@
  * address and cut into blocks. */
 #include "derive/graph_build.h"
 
+#include "derive/hidden_entries.h"
 #include "derive/inline_data.h"
 #include "derive/sweep.h"
 
@@ -36,15 +37,21 @@ static void mark_return_point(graph *graph, uint32_t offset)
         op->flags |= OP_MAY_BE_RETURNED_TO;
 }
 
-static void finish_jump(const finder *finder, const op *jump)
+static void finish_jump(const finder *finder, op *jump)
 {
     uint32_t end = jump->offset + jump->length, target = (uint32_t)jump->number;
+    bool returns = jump->kind == OP_RETURN;
+    if ((returns || op_may_leave(jump)) &&
+        idiom_may_push_return(&finder->source, jump, finder->graph->ops.items) &&
+        (!returns || finder->marks[end] & BYTE_IS_REFERENCED))
+        jump->flags |= OP_MAY_BE_CALL;
     if (jump->kind == OP_JUMP && jump->flags & OP_HAS_TARGET) {
         op *before = target < SWITCH_LENGTH ? NULL : op_at(finder->graph, target - SWITCH_LENGTH);
         if (before && before->kind == OP_JUMP)
             idiom_lower_switch(&finder->source, before, true);
     } else if (finder->marks[end] & BYTE_IS_REFERENCED && !(jump->flags & OP_HAS_TABLE) &&
-               !(finder->marks[end] & BLOCK_IS_TARGET)) {
+               !(finder->marks[end] & BLOCK_IS_TARGET) &&
+               (!returns || jump->flags & OP_MAY_BE_CALL)) {
         mark_return_point(finder->graph, end); /* it may be a call of a form that is not known */
     }
 }
@@ -55,8 +62,10 @@ static void lower_idioms(finder *finder)
     graph *graph = finder->graph;
     bool moves_by_register = false;
     for (op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++)
-        if (op->kind == OP_JUMP || op->kind == OP_INDIRECT_JUMP)
+        if (op->kind >= OP_JUMP && op->kind <= OP_RETURN)
             finish_jump(finder, op);
+        else if (op->kind == OP_CALL)
+            graph->has_unlisted_call |= !(op->flags & OP_IS_LISTED);
         else if (op->writes == 1U << RSP && op->kind == OP_OTHER)
             moves_by_register |= idiom_lower_stack_move(&finder->source, op);
     for (size_t at = 0; moves_by_register && at < graph->ops.count; at++)
@@ -119,14 +128,14 @@ static const char *why_misplaced(const finder *finder, const jitlamp_binding *bi
 }
 
 /* Gives up `count` variables from number `first` on. False when memory has run out. */
-static bool decline(finder *finder, misplaced_input input, size_t first, size_t count)
+static bool decline(finder *finder, variable_note input, size_t first, size_t count)
 {
     graph *graph = finder->graph;
     if (!graph->is_declined)
         graph->is_declined = calloc(finder->code->variable_count + 1, sizeof *graph->is_declined);
     if (graph->is_declined)
         memset(graph->is_declined + first, true, count);
-    return graph->is_declined && VECTOR_PUSH(&graph->misplaced, input);
+    return graph->is_declined && VECTOR_PUSH(&graph->variable_notes, input);
 }
 
 /* The host knows of a path or a callee that the analysis has not followed, so no variable is safe.
@@ -145,7 +154,7 @@ static bool find_misplaced_control(finder *finder)
         const char *reason =
             jump ? "`jumps` lists this offset, which has no such jump"
                  : "`calls` lists this offset, which has no call of another function";
-        if (!decline(finder, (misplaced_input){offset, reason}, 0, count))
+        if (!decline(finder, (variable_note){offset, reason}, 0, count))
             return false;
         count = 0;
     }
@@ -159,7 +168,7 @@ static bool find_misplaced_bindings(finder *finder)
         const jitlamp_binding *binding = &code->bindings[at];
         const char *reason = why_misplaced(finder, binding);
         if (reason &&
-            !decline(finder, (misplaced_input){binding->offset, reason}, binding->variable, 1))
+            !decline(finder, (variable_note){binding->offset, reason}, binding->variable, 1))
             return false;
     }
     return true;
@@ -167,10 +176,17 @@ static bool find_misplaced_bindings(finder *finder)
 
 static bool find_ops(finder *finder)
 {
+    const jitlamp_machine_code *code = finder->code;
     jump_tables tables = {0};
     inline_data_follow(finder, &tables);
     sweep(finder, &tables);
     bool has_memory = !finder->is_out_of_memory && jump_tables_finish(&tables, finder);
+    if (has_memory) {
+        put_in_order(finder->graph);
+        lower_idioms(finder);
+    }
+    if (has_memory && code->binding_count && code->flags & DERIVE_ASSUMES_ENTRY)
+        has_memory = hidden_entries_find(finder, &tables);
     jump_tables_release(&tables);
     return has_memory;
 }
@@ -178,13 +194,8 @@ static bool find_ops(finder *finder)
 bool graph_build(graph *graph, const jitlamp_machine_code *code)
 {
     finder finder = {.graph = graph, .code = code};
-    bool is_whole = finder_init(&finder) && find_ops(&finder);
-    if (is_whole) {
-        put_in_order(graph);
-        lower_idioms(&finder);
-        is_whole = form_blocks(&finder) && find_misplaced_control(&finder) &&
-                   find_misplaced_bindings(&finder);
-    }
+    bool is_whole = finder_init(&finder) && find_ops(&finder) && form_blocks(&finder) &&
+                    find_misplaced_control(&finder) && find_misplaced_bindings(&finder);
     finder_release(&finder);
     return is_whole;
 }
@@ -196,6 +207,6 @@ void graph_release(graph *graph)
     free(graph->starts);
     free(graph->tables.items);
     free(graph->table_targets.items);
-    free(graph->misplaced.items);
+    free(graph->variable_notes.items);
     free(graph->is_declined);
 }

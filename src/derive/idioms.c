@@ -57,6 +57,7 @@ void idiom_lower_switch(const idiom_source *source, op *op, bool may_search)
 /* The push that made the top of the stack before `op`, or NULL. */
 static const op *find_top_push(const op *op, const struct op *first)
 {
+    first = op - first > FARTHEST_PUSH ? op - FARTHEST_PUSH : first;
     for (unsigned popped = 0; op-- > first;) {
         if (op->kind == OP_PUSH && !popped)
             return op;
@@ -93,6 +94,15 @@ uint32_t idiom_pushed_return(const idiom_source *source, const op *jump, const o
     return !push || (listed && listed->to != JITLAMP_JUMP_LEAVES)
                ? NO_OFFSET
                : pushed_offset(source, push, first);
+}
+
+bool idiom_may_push_return(const idiom_source *source, const op *jump, const op *first)
+{
+    const op *push = find_top_push(jump, first);
+    uint64_t number;
+    return push && (!x86_64_read_immediate(source->decoder, bytes_of(source, push), push->length,
+                                           &number) ||
+                    code_offset_of(source->bytes, number) != NO_OFFSET);
 }
 
 bool idiom_lower_stack_move(const idiom_source *source, op *op)

@@ -30,6 +30,10 @@ void idiom_lower_switch(const idiom_source *source, op *op, bool may_search);
  * ops from `first` up to `jump` run in a straight line. */
 uint32_t idiom_pushed_return(const idiom_source *source, const op *jump, const op *first);
 
+/* Is there a pushed word on top of the stack at such a jump, other than a constant that is no
+ * address in the function? */
+bool idiom_may_push_return(const idiom_source *source, const op *jump, const op *first);
+
 /* These make an OP_MOVE_STACK and an OP_CONSTANT of an op that is one. */
 bool idiom_lower_stack_move(const idiom_source *source, op *op);
 void idiom_lower_constant(const idiom_source *source, op *op);

@@ -1,7 +1,7 @@
 #include "derive/input.h"
 
 #include "base/status.h"
-#include "derive/op.h"
+#include "derive/graph.h"
 
 #include <inttypes.h>
 
@@ -145,7 +145,6 @@ static jitlamp_status check_contents(const jitlamp_machine_code *code, uint32_t 
 jitlamp_status machine_code_check(const jitlamp_machine_code *given, jitlamp_machine_code *code,
                                   jitlamp_error *error)
 {
-    static const uint32_t start = 0;
     uint32_t length = 0;
     jitlamp_status status =
         status_copy_sized(code, sizeof *code, SIZE_THROUGH(jitlamp_machine_code, budget), given,
@@ -164,15 +163,22 @@ jitlamp_status machine_code_check(const jitlamp_machine_code *given, jitlamp_mac
                     : check_intervals("escaped", code->escaped, code->escaped_count, INT32_MIN,
                                       INT32_MAX, error);
     status = status ? status : check_contents(code, length, error);
-    if (status)
-        return status;
     code->size = sizeof *code;
+    return status;
+}
+
+void machine_code_fill_defaults(jitlamp_machine_code *code)
+{
+    static const uint32_t start = 0;
+    uint64_t length = 0;
+    for (size_t at = 0; at < code->range_count; at++)
+        length += code->ranges[at].length;
+    code->flags |= (code->entry_count || code->entry_rule_count ? 0 : DERIVE_ASSUMES_ENTRY) |
+                   (code->preserved ? 0 : DERIVE_ASSUMES_CONVENTION);
     if (!code->entry_count) {
         code->entries = &start;
         code->entry_count = 1;
     }
     code->preserved = code->preserved ? code->preserved : SYSTEM_V_PRESERVED;
-    code->budget =
-        code->budget ? code->budget : (uint64_t)BUDGET_A_BYTE * (length + LEAST_BUDGETED_BYTES);
-    return JITLAMP_OK;
+    code->budget = code->budget ? code->budget : BUDGET_A_BYTE * (length + LEAST_BUDGETED_BYTES);
 }

@@ -320,7 +320,8 @@ __attribute__((flatten)) void machine_step(machine *machine, const op *op)
 void machine_call(machine *machine, const op *op)
 {
     const jitlamp_machine_code *code = machine->code;
-    jitlamp_call call = {0};
+    jitlamp_call call = {.argument_bytes =
+                             op->flags & OP_MAY_HAVE_ARGUMENTS ? (uint32_t)op->number : 0};
     if (op->flags & OP_IS_LISTED)
         call = code->calls[first_at(code->calls, code->call_count, sizeof call, op->offset)];
     if (op->flags & OP_JUMPS_AS_CALL)
@@ -405,6 +406,16 @@ static void apply_entry_rule(machine *machine, const jitlamp_frame_rule *rule)
         values_forget(values, original);
         values_copy(values, location == NO_REGISTER ? NO_ITEM : location, original, WORD);
     }
+}
+
+unsigned machine_unrestored(const machine *machine)
+{
+    unsigned unrestored = 0;
+    for (unsigned reg = 0; reg < GENERAL_COUNT; reg++)
+        if (machine->code->preserved >> reg & 1 && reg != RSP &&
+            !values_are_equal(&machine->values, FIRST_ORIGINAL + reg, reg, WORD))
+            unrestored |= 1U << reg;
+    return unrestored;
 }
 
 void machine_enter(machine *machine, uint32_t entry)

@@ -29,6 +29,9 @@ static inline bool machine_is_unwound(const machine *machine)
     return machine_base_of(machine, RSP) == BASE_CFA && machine->pointers.offsets[RSP] == -WORD;
 }
 
+/* The callee-saved registers that are not known to have their values from the call. */
+unsigned machine_unrestored(const machine *machine);
+
 void machine_enter(machine *machine, uint32_t entry);
 
 /* Applies the bindings at an offset that come before, or else after, its label. None of them is

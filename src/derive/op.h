@@ -63,7 +63,11 @@ enum op_flag {
     OP_IS_ZEROS = 1 << 10,
     OP_JUMPS_AS_CALL = 1 << 11, /* an OP_CALL that is a jump, after a push of the return address */
     /* Code that was not entered by a call just before this op may return to it. */
-    OP_MAY_BE_RETURNED_TO = 1 << 12
+    OP_MAY_BE_RETURNED_TO = 1 << 12,
+    OP_MAY_BE_CALL = 1 << 13, /* a jump out, after a push of what may be a return address */
+    /* An unlisted call that may have `number` bytes of arguments on the stack. */
+    OP_MAY_HAVE_ARGUMENTS = 1 << 14,
+    OP_IS_LISTED_AS_LEAVING = 1 << 15 /* an indirect jump with the target JITLAMP_JUMP_LEAVES */
 };
 
 typedef struct op {
@@ -83,7 +87,7 @@ typedef struct op {
     uint8_t size;
     uint8_t to;
     uint8_t from;
-    uint8_t base;
+    uint8_t base; /* of the memory that it reads or writes, at `number` from there */
 } op;
 
 /* The general registers that it may change, but for a call's and for a push's or a pop's rsp. */
@@ -111,6 +115,14 @@ static inline unsigned op_registers_written(const op *op)
 static inline bool op_falls_through(const op *op)
 {
     return op->kind < OP_JUMP && !(op->flags & OP_ENDS_RANGE);
+}
+
+/* Is it a jump that may lead out of the function? */
+static inline bool op_may_leave(const op *op)
+{
+    if (op->kind == OP_INDIRECT_JUMP)
+        return op->flags & OP_IS_LISTED_AS_LEAVING || !(op->flags & (OP_IS_LISTED | OP_HAS_TABLE));
+    return op->kind == OP_JUMP && !(op->flags & OP_HAS_TARGET);
 }
 
 /* Is it a jump with just this target? UINT32_MAX stands for any outside the function. */

@@ -385,16 +385,20 @@ static void write_ops(writer *writer)
     uint64_t budget = writer->machine->code->budget;
     bool may_guess = writer->machine->code->flags & JITLAMP_DERIVE_GUESS_JUMPS;
     const char *why_not = NULL;
+    const char *why_unreached =
+        flow->doubts_entry ? "the function seems to begin in a frame that other code has built"
+                           : "no known path leads here";
     if (!graph->ops.count || graph->ops.items[0].offset)
         know_nothing(writer, 0);
     for (const op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++) {
         bool is_spent = flow->is_over_budget || writer->machine->values.work / 2 > budget;
-        is_reached = !is_spent && (op->block ? flow->states[op->block - 1].is_reached : is_reached);
+        is_reached = !is_spent && !flow->doubts_entry &&
+                     (op->block ? flow->states[op->block - 1].is_reached : is_reached);
         if (op->flags & OP_MAY_BE_RETURNED_TO && previous_call == UINT32_MAX)
             decline_byte_before(writer, op);
         if (is_reached && op->block)
             flow_begin_block(flow, op->block - 1);
-        why_not = op->block ? "no known path leads here" : why_not;
+        why_not = op->block ? why_unreached : why_not;
         if (is_reached && !may_guess && is_unsupported(writer, op)) {
             is_reached = false;
             why_not = after_suspect_call;
@@ -473,8 +477,8 @@ bool report_write(report *report, flow *flow)
             reg == RSP || !(code->preserved >> reg & 1);
     if (flow->why_no_variables)
         note(&writer, 0, flow->graph->length, JITLAMP_NOTE_NO_VARIABLES, flow->why_no_variables);
-    for (size_t at = 0; at < flow->graph->misplaced.count; at++) {
-        misplaced_input input = flow->graph->misplaced.items[at];
+    for (size_t at = 0; at < flow->graph->variable_notes.count; at++) {
+        variable_note input = flow->graph->variable_notes.items[at];
         note(&writer, input.offset, input.offset + 1, JITLAMP_NOTE_NO_VARIABLES, input.reason);
     }
     write_ops(&writer);

@@ -48,13 +48,7 @@ void trust_release(trust *trust)
 
 static bool is_restored(const machine *machine)
 {
-    if (!machine_is_unwound(machine))
-        return false;
-    for (unsigned reg = 0; reg < GENERAL_COUNT; reg++)
-        if (machine->code->preserved >> reg & 1 && reg != RSP &&
-            !values_are_equal(&machine->values, FIRST_ORIGINAL + reg, reg, WORD))
-            return false;
-    return true;
+    return machine_is_unwound(machine) && !machine_unrestored(machine);
 }
 
 /* The unwinder pops a call's arguments before it enters a landing pad. */

@@ -146,6 +146,9 @@ static void lower_other(op *op, const instruction *instruction, const operand *o
         } else if (is_written) {
             take_memory(op, at);
             op->flags |= OP_WRITES_MEMORY;
+        } else if (is_plain_memory(at) && !(op->flags & OP_WRITES_MEMORY)) {
+            op->base = register_of(at->mem.base);
+            op->number = (int32_t)at->mem.disp.value;
         }
     }
 }

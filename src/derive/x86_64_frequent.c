@@ -81,6 +81,20 @@ static void read_register(op *op, unsigned encoded)
     op->reads |= encoded == NO_REGISTER ? 0 : (uint16_t)(1U << x86_64_general[encoded]);
 }
 
+static inline void read_memory(op *op, operands operands)
+{
+    if (operands.other != NO_REGISTER)
+        return;
+    op->base = operands.base;
+    op->number = operands.displacement;
+}
+
+static inline void read_other(op *op, operands operands)
+{
+    read_register(op, operands.other);
+    read_memory(op, operands);
+}
+
 /* The ModRM's other operand gets an unknown value. */
 static void write_other(op *op, operands operands, unsigned size)
 {
@@ -99,7 +113,7 @@ static const uint8_t *decode_immediate(op *op, unsigned opcode, operands operand
         if (opcode == 0xc7)
             write_other(op, operands, size);
         else
-            read_register(op, operands.other);
+            read_other(op, operands);
         return group ? NULL : operands.end + bytes;
     }
     int32_t number = read_number(operands.end, bytes);
@@ -112,7 +126,7 @@ static const uint8_t *decode_immediate(op *op, unsigned opcode, operands operand
         op->number = group && number != INT32_MIN ? -number : number;
         return group == GROUP_AND || number == INT32_MIN ? NULL : operands.end + bytes;
     }
-    read_register(op, operands.other);
+    read_other(op, operands);
     if (group != GROUP_CMP)
         write_other(op, operands, size);
     return operands.end + bytes;
@@ -121,7 +135,7 @@ static const uint8_t *decode_immediate(op *op, unsigned opcode, operands operand
 /* Shifts and rotations of a register. */
 static const uint8_t *decode_shift(op *op, unsigned opcode, operands operands)
 {
-    read_register(op, operands.other);
+    read_other(op, operands);
     read_register(op, opcode == 0xd3 ? ENCODED_RCX : NO_REGISTER);
     write_other(op, operands, 0);
     return operands.other == NO_REGISTER ? NULL : operands.end + (opcode == 0xc1);
@@ -144,7 +158,7 @@ static const uint8_t *decode_general(op *op, const uint8_t *at, unsigned rex)
     if ((opcode < 0x40 && (opcode & 5) == 1) || opcode == 0x85) { /* add to cmp, and test */
         if (opcode >> 3 != GROUP_XOR || operands.reg != operands.other) {
             read_register(op, operands.reg);
-            read_register(op, operands.other);
+            read_other(op, operands);
         }
         if (opcode >> 3 < GROUP_CMP && opcode & 2)
             op->writes = 1U << x86_64_general[operands.reg];
@@ -155,7 +169,7 @@ static const uint8_t *decode_general(op *op, const uint8_t *at, unsigned rex)
     } else if (opcode == 0xc1 || (opcode | 2) == 0xd3) {
         return decode_shift(op, opcode, operands);
     } else if (opcode == 0xff && (operands.reg & 7) <= GROUP_DEC) { /* and inc */
-        read_register(op, operands.other);
+        read_other(op, operands);
         write_other(op, operands, size);
     } else if (opcode == 0xff && (operands.reg & 7) == GROUP_CALL) {
         op->kind = OP_CALL;
@@ -174,13 +188,14 @@ static const uint8_t *decode_escaped(op *op, const uint8_t *at, unsigned rex, un
     if (operands.end && (is_whole || is_double)) {
         move(op, operands, opcode & 1, true, is_whole ? WIDEST : WORD);
     } else if (prefix && (opcode == 0x58 || opcode == 0x59 || opcode == 0x5c || opcode == 0x5e)) {
+        read_memory(op, operands);
         op->writes = (uint64_t)1 << (XMM0 + operands.reg);
     } else if (prefix && opcode == 0x2a) { /* cvtsi2sd */
-        read_register(op, operands.other);
+        read_other(op, operands);
         op->writes = (uint64_t)1 << (XMM0 + operands.reg);
     } else if (!prefix && opcode == 0xaf) { /* imul */
         read_register(op, operands.reg);
-        read_register(op, operands.other);
+        read_other(op, operands);
         op->writes = 1U << x86_64_general[operands.reg];
     } else {
         return NULL;

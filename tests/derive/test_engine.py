@@ -176,7 +176,8 @@ def test_a_cold_part_belongs_to_its_function(tmp_path):
     ("mov eax, edi; xor edi, edi", None), ("xchg rdi, r9", "r9"), ("mov dil, 1", None),
     ("movq xmm15, rdi; xor edi, edi", "xmm15"), ("movq xmm15, rdi; call rax", None),
     ("movq xmm1, rdi; xor edi, edi; vzeroall", None), ("mov rax, rdi; pop rdi; syscall", None),
-    ("push rdi; call rax", "cfa-16"), ("mov [rsp-8], rdi; call rax", None),
+    ("sub rsp, 8; mov [rsp], rdi; call rax; cmp [rsp], eax", "cfa-16"),
+    ("mov [rsp-8], rdi; call rax", None),
     ("push rdi; xor edi, edi; mov byte ptr [rsp+7], 1", None),
     *((f"push rdi; xor edi, edi; lock {name} {size} ptr [rsp], {number}", location)
       for name, size, number, location in (
@@ -188,7 +189,8 @@ def test_a_cold_part_belongs_to_its_function(tmp_path):
     ("push rdi; xor edi, edi; mov [rsp-8], rax; mov [rsi], rax", "cfa-16"),
     ("push rdi; xor edi, edi; mov [rsp+rax], rax", None),
     ("push rdi; mov rdi, rsp; call rax", None), ("mov [rsp-200], rdi; xor edi, edi", None),
-    ("push rbp; mov rbp, rsp; and rsp, -64; sub rsp, 64; mov [rsp+8], rdi; call rax", "rsp+8"),
+    ("push rbp; mov rbp, rsp; and rsp, -64; sub rsp, 64; mov [rsp+8], rdi; call rax; "
+     "add eax, [rsp+8]", "rsp+8"),
     ("mov rax, rdi; test esi, esi; je here; xor edi, edi", "rax"),
     ("mov rax, rdi; xor edi, edi; test esi, esi; je here; xchg rax, rcx", None),
     ("mov rax, rdi; 1: xor edi, edi; dec esi; jne 1b", "rax"),
@@ -269,7 +271,7 @@ def test_listed_escapes_and_arguments_cost_only_their_slots(derive):
     text = "push rdi; push rdi; mov rdi, rsp; callee: call rax; here: ud2"
     for escaped, location in (([(-24, -16)], "cfa-16"), ([(-12, -8)], "cfa-24"),
                               ([(-24, 0)], None)):
-        assert derive(text, bindings=IN_RDI, flags=ESCAPES_LISTED,
+        assert derive(text, bindings=IN_RDI, flags=ESCAPES_LISTED, calls=[("callee",)],
                       escaped=escaped).location("here") == location
     assert derive(text, bindings=IN_RDI, flags=ESCAPES_LISTED,
                   calls=[("callee", 16)]).location("here") is None
