@@ -13,7 +13,7 @@ endfunction()
 function(install_python_package)
   set(package ${PROJECT_BINARY_DIR}/jitlamp-python.tar.gz)
   set(script ${PROJECT_SOURCE_DIR}/cmake/python_package.cmake)
-  file(GLOB sources CONFIGURE_DEPENDS adapters/python/*.py adapters/python/*.toml
+  file(GLOB sources CONFIGURE_DEPENDS adapters/python/*.py adapters/python/*.toml adapters/python/*.pth
     adapters/python/jitlamp/*.py* adapters/python/native/* include/jitlamp/* src/base/*
     src/format/* src/runtime/heap/*)
   add_custom_command(OUTPUT ${package} DEPENDS ${script} ${sources} VERBATIM

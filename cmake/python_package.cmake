@@ -5,7 +5,7 @@ set(package ${stage}/jitlamp-python)
 set(adapter ${ROOT}/adapters/python)
 file(REMOVE_RECURSE ${stage})
 file(COPY ${adapter}/jitlamp ${adapter}/native ${adapter}/pyproject.toml ${adapter}/setup.py
-  ${ROOT}/include ${ROOT}/LICENSE
+  ${adapter}/_jitlamp_child.py ${adapter}/jitlamp.pth ${ROOT}/include ${ROOT}/LICENSE
   DESTINATION ${package} PATTERN __pycache__ EXCLUDE PATTERN *.so EXCLUDE)
 file(COPY ${ROOT}/src/base ${ROOT}/src/format DESTINATION ${package}/src)
 file(COPY ${ROOT}/src/runtime/heap DESTINATION ${package}/src/runtime)

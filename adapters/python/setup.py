@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.build_py import build_py
 
 HERE = Path(__file__).resolve().parent
 # The package that `make install` leaves has the library's sources beside this file.
@@ -31,6 +32,14 @@ def refuse_unknown_layout() -> None:
                  "64-bit builds of CPython 3.11 to 3.14, other than 3.11.0 and 3.12.0, on Linux.")
 
 
+class BuildWithStartupFile(build_py):
+    """Python reads a .pth file only beside the package, where no setting of setuptools puts one."""
+
+    def run(self) -> None:
+        super().run()
+        self.copy_file(str(HERE / "jitlamp.pth"), self.build_lib)
+
+
 def sources_in(*directories: Path) -> "list[str]":
     return sorted(str(path) for directory in directories for path in directory.glob("*.c"))
 
@@ -44,6 +53,7 @@ setup(
     version=re.findall(r'JITLAMP_VERSION "(.*)"', (ROOT / "include/jitlamp/base.h").read_text())[0],
     # What is left in build/ may be for another release of the same version.
     options={"build_ext": {"force": True}},
+    cmdclass={"build_py": BuildWithStartupFile},
     ext_modules=[Extension(
         "jitlamp._heap",
         sources=sources_in(HERE / "native", ROOT / "src/base", ROOT / "src/runtime/heap"),

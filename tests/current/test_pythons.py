@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from adapters.python.snapshots import Heap
+from adapters.python.workers import check_workers
 from support import BUILD, ROOT, from_conda, run
 
 PACKAGES = {"3.12": ["python=3.12"], "3.13": ["python=3.13"],
@@ -44,6 +45,8 @@ def install(version, directory):
     package.mkdir()
     for source in ADAPTER.glob("jitlamp/*.py"):
         (package / source.name).symlink_to(source)
+    for name in ("_jitlamp_child.py", "jitlamp.pth"):
+        (package.parent / name).symlink_to(ADAPTER / name)
     run("cc", "-std=gnu11", "-O1", "-shared", "-fPIC", "-D_GNU_SOURCE", "-DNDEBUG", "-Wall",
         "-Wextra", "-Werror", "-isystem", base / f"include/python{version}", f"-I{ROOT}/include",
         *ADAPTER.glob("native/*.c"), BUILD / "libjitlamp.a", "-o", package / "_heap.so",
@@ -65,6 +68,11 @@ def adapter_tests(python, version, directory):
          f"{TESTS}/test_leaks.py::{sizes}",
          "-k", f"not ({' or '.join(LEFT_OUT)})"],
         env={**os.environ, "JITLAMP_TEST_PYTHON": str(python)}, stdout=subprocess.PIPE, text=True)
+
+
+@pytest.mark.parametrize("version", PACKAGES)
+def test_workers_that_start_afresh_answer_the_signal(pythons, version, tmp_path):
+    check_workers(pythons[version], tmp_path)
 
 
 def test_the_adapters_tests_pass_on_each(pythons, tmp_path):

@@ -93,6 +93,9 @@ def take_options(arguments: list[str]) -> dict[str, str]:
         if argument == "--":
             break
         name, value = split_value(argument)
+        if name == "-m" and value:
+            arguments[:0] = ["-m", value]
+            continue
         if name in WITH_VALUE and value is None:
             if not arguments:
                 raise UsageError(f"{name} needs a value")

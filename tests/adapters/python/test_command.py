@@ -36,7 +36,7 @@ def without_ours(output):
 
 
 @pytest.mark.parametrize("program", [["app/show.py"], ["app"], ["app.zip"], ["-m", "app.show"],
-                                     ["-m", "app"], ["show.pyc"]], ids=" ".join)
+                                     ["-m", "app"], ["-mapp"], ["show.pyc"]], ids=" ".join)
 def test_the_program_sees_what_it_would_under_python(program, tmp_path):
     (tmp_path / "app").mkdir()
     for name in ("show.py", "__main__.py"):
@@ -137,6 +137,7 @@ def test_the_options_and_a_snapshot_that_fails(tmp_path):
 @pytest.mark.parametrize("arguments, message", [
     ([], "name a script"),
     (["missing.py"], "cannot read missing.py"),
+    (["pylint"], "cannot read pylint; a module needs -m"),
     (["-d", "missing", "-m", "this"], "missing is not a directory that can be written"),
     (["--signal", "KILL", "-m", "this"], "KILL is not a signal that can be handled"),
     (["--at-memory", "5 apples", "-m", "this"], "5 apples is not a size"),

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from adapters.python.snapshots import Heap
+from adapters.python.workers import check_workers
 from devtools import oracle
 from support import BUILD, ROOT, run
 from tools.snapshot.heaps import heap_json
@@ -55,6 +56,10 @@ def test_it_has_types_and_needs_nothing_else(python):
     extension, = package.glob("_heap.*.so")
     assert run("nm", "--dynamic", "--defined-only", "--just-symbols", extension) == "PyInit__heap\n"
     assert "jitlamp" not in run("readelf", "--dynamic", extension)
+
+
+def test_workers_that_start_afresh_answer_the_signal(python, tmp_path):
+    check_workers(python, tmp_path)
 
 
 def test_rst2html_runs_unchanged_and_shows_its_document(python, document, tmp_path):
