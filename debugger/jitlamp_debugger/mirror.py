@@ -27,7 +27,10 @@ _numbers = itertools.count(1)
 
 @functools.lru_cache(maxsize=None)
 def _directory() -> str:
-    path = os.path.realpath(tempfile.mkdtemp(prefix="jitlamp-"))
+    try:
+        path = os.path.realpath(tempfile.mkdtemp(prefix="jitlamp-"))
+    except OSError as error:
+        raise OSError(f"{error.strerror}; set TMPDIR to a writable directory") from error
     atexit.register(remove_files)
     return path
 

@@ -64,7 +64,8 @@ static void print_written_as_json(const char *what, const char *path)
 static int print_summary(const char *path, const index_summary *summary, bool is_json)
 {
     if (!summary->cache_path)
-        return complain("the index of %s could not be cached, so each lookup will build it again",
+        return complain("the index of %s could not be cached, so each lookup will build it again; "
+                        "the cache needs a writable HOME or XDG_CACHE_HOME",
                         path);
     if (is_json) {
         json_print_line(

@@ -148,13 +148,14 @@ static int compare_spots(const void *left, const void *right, void *is_by_total)
     const hot_spot *one = left, *other = right;
     const uint64_t keys[][2] = {
         {other->total.nanoseconds, one->total.nanoseconds},
+        {one->kinds == 1U << FRAME_UNKNOWN, other->kinds == 1U << FRAME_UNKNOWN},
         {other->own.nanoseconds, one->own.nanoseconds},
         {other->total.nanoseconds, one->total.nanoseconds},
         {other->depth, one->depth},
         {one->function, other->function},
         {one->line, other->line},
     };
-    for (size_t at = *(bool *)is_by_total ? 0 : 1; at < sizeof keys / sizeof *keys; at++)
+    for (size_t at = *(bool *)is_by_total ? 0 : 2; at < sizeof keys / sizeof *keys; at++)
         if (keys[at][0] != keys[at][1])
             return keys[at][0] < keys[at][1] ? -1 : 1;
     return 0;

@@ -20,8 +20,7 @@ typedef struct sampler_request {
     const char *sysroot;           /* may be NULL */
     jitlamp_program_options files; /* its `warn` is not called: the result has the warnings */
     /* Called a few times a second, with the nanoseconds since the start. May be NULL. */
-    void (*progress)(void *context, const call_tree *tree, uint64_t elapsed);
-    void *context;
+    void (*progress)(const call_tree *tree, uint64_t elapsed);
 } sampler_request;
 
 #endif

@@ -2,6 +2,7 @@
 #include "tools/profile/sampler.h"
 
 #include "base/status.h"
+#include "tools/process/live/refusal.h"
 #include "tools/process/live/task.h"
 #include "tools/profile/clock.h"
 #include "tools/profile/launch.h"
@@ -187,7 +188,7 @@ static void receive_all(receiver *receiver)
             return;
         int64_t now = clock_now();
         if (request->progress && now - shown_at >= (int64_t)PROGRESS_MILLISECONDS * MILLISECOND) {
-            request->progress(request->context, receiver->tree, (uint64_t)(now - receiver->start));
+            request->progress(receiver->tree, (uint64_t)(now - receiver->start));
             shown_at = now;
         }
     }
@@ -363,12 +364,15 @@ jitlamp_status sampler_run(const sampler_request *request, call_tree *tree, samp
                            jitlamp_error *error)
 {
     *result = (sampler_result){.status_pipe = -1};
+    jitlamp_status status = refuse_if_proc_is_foreign(error);
+    if (status)
+        return status;
     receiver receiver = {request, tree, result, .socket = -1, .start = clock_now()};
     read_children(receiver.earlier_children);
     sigset_t blocked, taken = signals_to_take(request);
     sigfillset(&blocked);
     sigprocmask(SIG_SETMASK, &blocked, &result->mask);
-    jitlamp_status status = start(&receiver, &result->mask, error);
+    status = start(&receiver, &result->mask, error);
     sigorset(&blocked, &result->mask, &taken);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     result->signals = signalfd(-1, &taken, SFD_NONBLOCK | SFD_CLOEXEC);

@@ -132,22 +132,34 @@ def test_a_pipe_ends_when_the_command_closes_it():
 
 @pytest.mark.parametrize("is_attached", [False, True])
 def test_a_terminal_shows_progress_and_ctrl_c_gives_a_full_report(spinner, running, is_attached):
-    target = ["-p", str(running.pid)] if is_attached else [spinner]
+    """Nothing is drawn over a command's output. This one speaks once it has run for a while."""
+    script = ('(until [ $(cut -d" " -f14 /proc/$$/stat) -ge 30 ]; do sleep 0.1; done; echo busy) & '
+              'exec "$0"')
+    target = ["-p", str(running.pid)] if is_attached else ["sh", "-c", script, spinner]
     child, terminal = pty.fork()
     if not child:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.execve(JITLAMP, [JITLAMP, "profile", "-o", "p.folded", *target],
                   {**os.environ, "TERM": "xterm", "NO_COLOR": "1"})
     try:
-        read_until(terminal, rb"profiling: \d+ s, \d\d+ samples")
+        shown = read_until(terminal,
+                           rb"profiling: \d+ s, \d\d+ samples" if is_attached else rb"busy\r\n")
         os.write(terminal, b"\3")
         report = read_until(terminal, rb"cut short")
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     finally:
         os.close(terminal)
     assert status == (0 if is_attached else -signal.SIGINT)
-    assert re.search(rb"(?s)\033\[K\r\nProfile of .*Functions, by own time.* spin ", report)
+    assert re.search(rb"(?s)\r\nProfile of .*Functions, by own time.* spin ", report)
+    assert (b"\033[K\r\nProfile of" in report if is_attached else
+            shown.startswith(b"profiling; Ctrl-C") and b"\033" not in shown + report)
     assert ";main;spin " in open("p.folded").read()
+
+
+def test_without_proc_the_command_is_not_run():
+    output = run("unshare", "--map-root-user", "--mount", "sh", "-c",
+                 'mount -t tmpfs none /proc && "$0" profile -- touch ran', JITLAMP, status=2)
+    assert "/proc is missing" in output and not os.listdir()
 
 
 @pytest.mark.parametrize("words, message", [

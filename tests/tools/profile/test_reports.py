@@ -52,6 +52,13 @@ def test_the_way_from_the_entry_does_not_fill_the_table():
     assert " ".join(rows[2]) == "... and 29 more with that total"
 
 
+def test_a_stripped_program_shows_the_functions_that_have_names():
+    libc, server = Frame("", module="/lib/libc.so"), Frame("", module="/bin/server")
+    way = [libc, "main", "serve", server]
+    rows = table(replay([Sample([*way, libc]), Sample(way)]), "Functions, by total time")
+    assert [row[6] for row in rows[:2]] == ["serve", "main"] and len(rows) == 4
+
+
 def test_a_chain_of_three_shows_two():
     rows = table(replay([Sample("_start main work")]), "Functions, by total time")
     assert [row[-1] for row in rows] == ["work", "main", "total"]
