@@ -215,8 +215,11 @@ bool finder_init(finder *finder)
     graph->starts = calloc(graph->length / 64 + 1, sizeof *graph->starts);
     x86_64_init(&finder->decoder);
     finder->source = (idiom_source){finder->code, &finder->bytes, &finder->decoder};
+    /* There is room for dense code, and what is not used is never touched. This is also most of
+     * what the analysis allocates, which saves page faults: glibc keeps freed memory for the next
+     * function only up to twice the largest block. */
     if (!finder->marks || !finder->covered || !graph->starts ||
-        !VECTOR_RESERVE(&graph->ops, graph->length / 4))
+        !VECTOR_RESERVE(&graph->ops, graph->length / 2))
         return false;
     pages_populate(finder->marks, graph->length * sizeof *finder->marks);
     pages_populate(graph->ops.items, graph->length / 8 * sizeof(op));

@@ -238,8 +238,7 @@ static void spread_merged(solver *solver)
         if (!(block->flags & BLOCK_FOLLOWS_CALL))
             continue;
         machine_restore(&flow->machine, &merged[MERGED_RETURNS]);
-        const op *op = &graph->ops.items[block->op];
-        machine_bind(&flow->machine, op->binding, op->offset, false);
+        machine_fall_into(&flow->machine, graph->ops.items[block->op].offset);
         reach(solver, at);
     }
 }

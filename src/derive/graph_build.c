@@ -74,6 +74,16 @@ static void lower_idioms(finder *finder)
         mark_return_point(graph, finder->return_points.items[at]);
 }
 
+/* The index of the first binding at an offset that has one, searching from an index near it. */
+static uint32_t seek_binding(const jitlamp_machine_code *code, uint32_t at, uint32_t offset)
+{
+    while (code->bindings[at].offset < offset)
+        at++;
+    while (at && code->bindings[at - 1].offset >= offset)
+        at--;
+    return at;
+}
+
 /* Where one instruction begins inside another, both are cut off from their neighbours. So no block
  * lies among another's instructions. */
 static bool form_blocks(finder *finder)
@@ -90,12 +100,11 @@ static bool form_blocks(finder *finder)
         if (offset < end)
             marks[end] |= BLOCK_BEGINS;
         end = offset + op->length;
-        while (binding < finder->code->binding_count &&
-               finder->code->bindings[binding].offset < offset)
-            binding++;
-        op->binding = binding;
         op->flags |= (marks[offset] & BYTE_HAS_BINDINGS_AFTER_LABEL ? OP_HAS_BINDINGS : 0) |
                      (marks[end] & BYTE_HAS_BINDINGS_BEFORE_LABEL ? OP_HAS_BINDINGS_AFTER : 0);
+        if (op->flags & (OP_HAS_BINDINGS | OP_HAS_BINDINGS_AFTER))
+            op->binding = binding =
+                seek_binding(finder->code, binding, op->flags & OP_HAS_BINDINGS ? offset : end);
         if (!(marks[offset] & BLOCK_BEGINS))
             continue;
         if (!VECTOR_PUSH(&graph->blocks, (block){at, marks[offset] & UINT8_MAX}))

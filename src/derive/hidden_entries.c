@@ -7,11 +7,10 @@
 #include <string.h>
 
 enum {
+    ENDBR64_LENGTH = 4,
     WIDE_MOVE_LENGTH = 10, /* of `mov` with an immediate of 8 bytes */
     SHORTEST_WITH_ADDRESS = 5
 };
-
-static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
 
 /* The offset whose address is the op's immediate, or NO_OFFSET. */
 static uint32_t immediate_offset(const finder *finder, const op *op)
@@ -26,29 +25,34 @@ static uint32_t immediate_offset(const finder *finder, const op *op)
                : NO_OFFSET;
 }
 
-static void mark_immediates(finder *finder)
+static bool is_endbr64(const finder *finder, const op *op)
 {
-    const graph *graph = finder->graph;
-    bool is_low = finder->bytes.by_address->address <= UINT32_MAX;
-    unsigned shortest = is_low ? SHORTEST_WITH_ADDRESS : WIDE_MOVE_LENGTH;
-    for (const op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++) {
-        if (op->length < shortest || (op->kind != OP_OTHER && op->kind != OP_PUSH))
-            continue;
-        uint32_t offset = immediate_offset(finder, op);
-        if (offset != NO_OFFSET)
-            finder->marks[offset] |= BYTE_IS_REFERENCED;
-    }
+    static const uint8_t endbr64[ENDBR64_LENGTH] = {0xf3, 0x0f, 0x1e, 0xfa};
+    return op->length == sizeof endbr64 &&
+           !memcmp(code_rest_at(&finder->bytes, op->offset).bytes, endbr64, sizeof endbr64);
 }
 
-static void mark_branch_targets(finder *finder)
+/* The finder has marked only the addresses that are taken relative to rip. Returns whether there is
+ * any other sign of an entry. */
+static bool mark_labels(finder *finder)
 {
-    for (size_t at = 0; at < finder->bytes.count; at++) {
-        const code_range *range = &finder->bytes.ranges[at];
-        const uint8_t *end = range->bytes + range->length;
-        for (const uint8_t *next = range->bytes;
-             (next = memmem(next, (size_t)(end - next), endbr64, sizeof endbr64)); next++)
-            finder->marks[range->offset + (next - range->bytes)] |= BYTE_IS_REFERENCED;
+    const graph *graph = finder->graph;
+    bool is_low = finder->bytes.by_address->address <= UINT32_MAX, has_sign = false;
+    unsigned lengths =
+        1U << ENDBR64_LENGTH | 1U << WIDE_MOVE_LENGTH | (is_low ? ~0U << SHORTEST_WITH_ADDRESS : 0);
+    for (const op *op = graph->ops.items; op < graph->ops.items + graph->ops.count; op++) {
+        has_sign |= (op->flags & OP_MAY_BE_CALL) != 0;
+        /* One branch, which few ops take. */
+        if (!(lengths >> op->length % 32 & !op->reads & (op->base == NO_REGISTER) &
+              ((op->kind == OP_OTHER) | (op->kind == OP_PUSH))))
+            continue;
+        uint32_t offset = is_endbr64(finder, op) ? op->offset : immediate_offset(finder, op);
+        if (offset != NO_OFFSET) {
+            finder->marks[offset] |= BYTE_IS_REFERENCED;
+            has_sign = true;
+        }
     }
+    return has_sign;
 }
 
 static void unmark(finder *finder, uint32_t offset)
@@ -72,16 +76,14 @@ static void unmark_known_uses(finder *finder, const jump_tables *tables)
 /* A runtime often records the address to which a call returns, and that makes no entry. */
 static bool is_plain_return_point(const finder *finder, const op *op)
 {
-    code_range rest = code_rest_at(&finder->bytes, op->offset);
-    return (op[-1].kind == OP_CALL || op[-1].kind == OP_LOCAL_CALL) &&
-           !(op->length == sizeof endbr64 && !memcmp(rest.bytes, endbr64, sizeof endbr64));
+    return (op[-1].kind == OP_CALL || op[-1].kind == OP_LOCAL_CALL) && !is_endbr64(finder, op);
 }
 
 bool hidden_entries_find(finder *finder, const jump_tables *tables)
 {
     graph *graph = finder->graph;
-    mark_immediates(finder);
-    mark_branch_targets(finder);
+    if (!mark_labels(finder) && !finder->has_zeros_or_references)
+        return true;
     unmark_known_uses(finder, tables);
     for (size_t at = 1; at < graph->ops.count; at++) {
         const op *op = &graph->ops.items[at];

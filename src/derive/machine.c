@@ -388,6 +388,14 @@ void machine_bind(machine *machine, size_t first, uint32_t offset, bool is_after
     }
 }
 
+void machine_fall_into(machine *machine, uint32_t offset)
+{
+    const jitlamp_machine_code *code = machine->code;
+    machine_bind(machine,
+                 first_at(code->bindings, code->binding_count, sizeof *code->bindings, offset),
+                 offset, false);
+}
+
 static void apply_entry_rule(machine *machine, const jitlamp_frame_rule *rule)
 {
     values *values = &machine->values;
@@ -431,9 +439,7 @@ void machine_enter(machine *machine, uint32_t entry)
     for (size_t at = first_at(rules, code->entry_rule_count, sizeof *rules, entry);
          at < code->entry_rule_count && rules[at].offset == entry; at++)
         apply_entry_rule(machine, &rules[at]);
-    machine_bind(machine,
-                 first_at(code->bindings, code->binding_count, sizeof *code->bindings, entry),
-                 entry, false);
+    machine_fall_into(machine, entry);
 }
 
 void machine_restore(machine *machine, const kept_state *kept)

@@ -38,6 +38,9 @@ void machine_enter(machine *machine, uint32_t entry);
  * before number `first`. */
 void machine_bind(machine *machine, size_t first, uint32_t offset, bool is_after_label);
 
+/* The same for those before the label, where no op says which is the first. */
+void machine_fall_into(machine *machine, uint32_t offset);
+
 void machine_step(machine *machine, const op *op);
 
 /* A call takes two more steps: to the state while the callee runs, and to that after it. The second

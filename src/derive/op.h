@@ -76,7 +76,7 @@ typedef struct op {
     int32_t number;
     uint32_t block; /* the number + 1 of the block that it begins, or 0 */
     union {
-        uint32_t binding; /* the index of the first at its offset or later */
+        uint32_t binding; /* the index of its first, if it has a flag for any */
         /* Until blocks are formed: 0, or in a run's first op, 2 + the index of the op before. */
         uint32_t found_from;
     };
