@@ -82,7 +82,7 @@ static inline char *heap_file_node(char *out, const decimal_table *decimals, uns
 {
     out = decimal_write_small(decimals, out, type);
     out = decimal_write_small(decimals, heap_file_comma(out), name);
-    out = decimal_write(heap_file_comma(out), id);
+    out = decimal_write_large(decimals, heap_file_comma(out), id);
     out = decimal_write_small(decimals, heap_file_comma(out), size);
     out = decimal_write_small(decimals, heap_file_comma(out), edge_count);
     return mempcpy(out, ",0\n", 3);
@@ -94,7 +94,7 @@ static inline char *heap_file_edge(char *out, const decimal_table *decimals, uns
 {
     *out++ = (char)('0' + type);
     out = decimal_write_small(decimals, heap_file_comma(out), name);
-    out = decimal_write(heap_file_comma(out), target * HEAP_FILE_NODE_FIELDS);
+    out = decimal_write_large(decimals, heap_file_comma(out), target * HEAP_FILE_NODE_FIELDS);
     *out = '\n';
     return out + 1;
 }

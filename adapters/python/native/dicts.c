@@ -1,6 +1,7 @@
 #include "dicts.h"
 
 enum {
+    CACHE_LINE = 64,
     LOOK_AHEAD = 16,
     MANY_REFERENCES = 1024,
     SHORT_KEY = 64
@@ -55,12 +56,17 @@ static void refer_to_any_entries(walk *walk, PyObject *dict, key_role role)
 
 static void refer_to_string_entries(walk *walk, PyDictKeysObject *keys, key_role role)
 {
+    fetch_ahead(keys);
+    fetch_ahead((char *)keys + CACHE_LINE);
     const PyDictUnicodeEntry *entry = DK_UNICODE_ENTRIES(keys);
     for (const PyDictUnicodeEntry *end = entry + keys->dk_nentries; entry < end; entry++) {
         if (!entry->me_value)
             continue;
-        if (walk->writer && end - entry > LOOK_AHEAD)
+        if (walk->writer && end - entry > LOOK_AHEAD) {
+            /* A string may straddle two lines. */
             __builtin_prefetch(entry[LOOK_AHEAD].me_key);
+            __builtin_prefetch((PyASCIIObject *)entry[LOOK_AHEAD].me_key + 1);
+        }
         refer_by_string(walk, entry->me_key, entry->me_value, role);
         if (walk->writer && !is_common_key(entry->me_key))
             refer_internally(walk, "key", entry->me_key);

@@ -3,11 +3,21 @@
 #include "sizes.h"
 #include "sources.h"
 
-void labels_report_string(walk *walk, PyObject *string)
+/* Apart, so that the usual case needs no room for a copy. */
+static __attribute__((noinline)) void report_encoded(walk *walk, PyObject *string)
 {
     text_room room;
-    text text = text_of(string, &room);
+    text text = text_encode(string, &room);
     jitlamp_heap_string(walk->writer, text.bytes, text.length, sizes_of_string(string), 0);
+}
+
+void labels_report_string(walk *walk, PyObject *string)
+{
+    if (text_is_plain(string))
+        jitlamp_heap_string(walk->writer, text_of_plain(string).bytes, text_of_plain(string).length,
+                            sizes_of_string(string), 0);
+    else
+        report_encoded(walk, string);
 }
 
 void labels_report_named(walk *walk, const char *what, PyObject *which, size_t size)

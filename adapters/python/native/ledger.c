@@ -146,6 +146,13 @@ void ledger_settle(ledger *ledger)
         __builtin_prefetch(pages[at] ? (void *)&pages[at]->cells[cell_of(object)] : object);
     }
     for (size_t at = 0; at < count; at++) {
+        const PyObject *object = object_of(ledger->waiting[at]);
+        bool is_new = pages[at] && !pages[at]->cells[cell_of(object)];
+        /* Both its type and the collector's header will be read. */
+        __builtin_prefetch(is_new ? (const void *)object : ledger);
+        __builtin_prefetch(is_new ? (const void *)((const PyGC_Head *)object - 1) : ledger);
+    }
+    for (size_t at = 0; at < count; at++) {
         PyObject *object = object_of(ledger->waiting[at]);
         /* An earlier entry may have made the page. */
         page *page = pages[at] ? pages[at] : table_get(&ledger->pages, key_of(object));

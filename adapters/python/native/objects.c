@@ -11,6 +11,9 @@
 #include "threads.h"
 #include "traverse.h"
 
+/* Keeps a case out of objects_describe, which then saves no registers and only jumps. */
+#define APART __attribute__((noinline))
+
 static PyObject *dict_of(PyObject *object)
 {
     PyTypeObject *type = type_of(object);
@@ -87,11 +90,21 @@ static void refer_weakly(walk *walk, const PyWeakReference *reference)
         refer_by_field(walk, JITLAMP_HEAP_WEAK, "referent", referent);
 }
 
+/* A dict takes 64 bytes. */
+static size_t filter_bit(const walk *walk, const PyObject *dict)
+{
+    return (uintptr_t)dict / 64 % (8 * sizeof walk->module_filter);
+}
+
 static void note_module(walk *walk, PyModuleObject *module)
 {
-    if (is_counting(walk) && module->md_dict && !table_put(&walk->modules, module->md_dict, module))
+    if (!is_counting(walk))
+        return;
+    size_t bit = filter_bit(walk, module->md_dict);
+    walk->module_filter[bit / 64] |= (uint64_t)1 << bit % 64;
+    if (module->md_dict && !table_put(&walk->modules, module->md_dict, module))
         walk->is_out_of_memory = true;
-    if (is_counting(walk) && walk->omits_strings)
+    if (walk->omits_strings)
         spellings_note_module(&walk->spellings, module->md_dict);
 }
 
@@ -99,7 +112,8 @@ static key_role role_of_keys(const walk *walk, PyObject *dict)
 {
     if (!walk->writer)
         return KEYS_ARE_DATA; /* the ledger has no use for names */
-    if (table_get(&walk->modules, dict))
+    size_t bit = filter_bit(walk, dict);
+    if (walk->module_filter[bit / 64] >> bit % 64 & 1 && table_get(&walk->modules, dict))
         return KEYS_ARE_VARIABLES;
     return table_get(&walk->local_dicts, dict) ? KEYS_ARE_ATTRIBUTES : KEYS_ARE_DATA;
 }
@@ -156,8 +170,7 @@ static void refer_to_contents(walk *walk, PyObject *object, const shape *shape)
     }
 }
 
-static __attribute__((noinline)) void describe_in_full(walk *walk, PyObject *object,
-                                                       const shape *shape)
+static APART void describe_in_full(walk *walk, PyObject *object, const shape *shape)
 {
     PyObject *dict = dict_of(object);
     if (walk->writer)
@@ -171,7 +184,7 @@ static __attribute__((noinline)) void describe_in_full(walk *walk, PyObject *obj
 }
 
 /* What describe_in_full comes to for an instance of an ordinary class that has no dict. */
-static void describe_instance(walk *walk, PyObject *object, const shape *shape)
+static APART void describe_instance(walk *walk, PyObject *object, const shape *shape)
 {
     PyDictKeysObject *keys = ((PyHeapTypeObject *)Py_TYPE(object))->ht_cached_keys;
     PyDictValues *values = managed_values(object);
@@ -184,13 +197,57 @@ static void describe_instance(walk *walk, PyObject *object, const shape *shape)
     refer_to_class(walk, Py_TYPE(object), shape);
 }
 
-/* And for a built-in type that has no attributes. */
-static void describe_bare(walk *walk, PyObject *object, const shape *shape)
+/* And for the shapes that are common. */
+
+static APART void describe_leaf(walk *walk, PyObject *object, const shape *shape)
 {
     if (walk->writer)
-        labels_report(walk, object, shape, sizes_of_object(object, shape));
-    if (shape->family != FAMILY_OTHER && shape->family != FAMILY_INTEGER)
-        refer_to_contents(walk, object, shape);
+        labels_report_plain(walk, shape->name,
+                            shape->family == FAMILY_INTEGER
+                                ? sizes_of_common(object, shape, FAMILY_INTEGER)
+                                : sizes_of_common(object, shape, FAMILY_OTHER));
+}
+
+static APART void describe_sequence(walk *walk, PyObject *object, const shape *shape)
+{
+    if (walk->writer)
+        labels_report_plain(walk, shape->name,
+                            shape->family == FAMILY_LIST
+                                ? sizes_of_common(object, shape, FAMILY_LIST)
+                                : sizes_of_common(object, shape, FAMILY_TUPLE));
+    fetch_ahead(PySequence_Fast_ITEMS(object));
+    refer_to_items(walk, PySequence_Fast_ITEMS(object), Py_SIZE(object), NULL);
+}
+
+static APART void describe_dict(walk *walk, PyObject *object, const shape *shape)
+{
+    key_role role = role_of_keys(walk, object);
+    if (role == KEYS_ARE_VARIABLES)
+        labels_report_special(walk, object, shape, sizes_of_object(object, shape));
+    else if (walk->writer)
+        labels_report_plain(walk, shape->name, sizes_of_common(object, shape, FAMILY_DICT));
+    dicts_refer(walk, object, role);
+}
+
+static inline void describe_shaped(walk *walk, PyObject *object, const shape *shape)
+{
+    if (shape->is_common && shape->family == FAMILY_DICT)
+        describe_dict(walk, object, shape);
+    else if (shape->is_common && (shape->family == FAMILY_TUPLE || shape->family == FAMILY_LIST))
+        describe_sequence(walk, object, shape);
+    else if (shape->is_common)
+        describe_leaf(walk, object, shape);
+    else if (shape->is_ordinary && !managed_dict(object))
+        describe_instance(walk, object, shape);
+    else
+        describe_in_full(walk, object, shape);
+}
+
+static APART void describe_after_shaping(walk *walk, PyObject *object)
+{
+    const shape *shape = labels_shape_of(walk, type_of(object));
+    if (shape)
+        describe_shaped(walk, object, shape);
 }
 
 void objects_describe(walk *walk, PyObject *object)
@@ -199,13 +256,9 @@ void objects_describe(walk *walk, PyObject *object)
         labels_report_string(walk, object);
         return;
     }
-    const shape *shape = labels_shape_of(walk, type_of(object));
-    if (!shape)
-        return;
-    if (shape->is_bare)
-        describe_bare(walk, object, shape);
-    else if (shape->is_ordinary && !managed_dict(object))
-        describe_instance(walk, object, shape);
+    const shape *shape = table_get(&walk->shapes, type_of(object));
+    if (shape && (shape->is_filtered || !walk->omits_strings))
+        describe_shaped(walk, object, shape);
     else
-        describe_in_full(walk, object, shape);
+        describe_after_shaping(walk, object);
 }

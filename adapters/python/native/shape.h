@@ -46,7 +46,9 @@ typedef struct field {
 
 typedef struct shape {
     family family;
-    bool is_bare;     /* its objects have no attributes, no fields and no reference to it */
+    /* A built-in number, tuple, list, dict or the like: its objects have no attributes, no fields,
+     * no reference to it and no method that gives their size. */
+    bool is_common;
     bool is_ordinary; /* a class with no slots and no base in C */
     bool is_struct;   /* struct.Struct, or a subclass */
     bool is_global;   /* a module that is a root has the class in a variable */

@@ -134,8 +134,12 @@ static void fill(shape *shape, PyTypeObject *type)
     shape->item_names = shape->family == FAMILY_TUPLE ? item_names_of(type) : NULL;
     shape->field_count = fields_list(type, shape->fields);
     bool is_simple = !shape->field_count && !shape->traverse;
-    shape->is_bare =
-        is_simple && !type->tp_dictoffset && !PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE);
+    family family = shape->family;
+    shape->is_common = is_simple && !type->tp_dictoffset &&
+                       !PyType_HasFeature(type, Py_TPFLAGS_HEAPTYPE) && !shape->size_method &&
+                       !shape->item_names &&
+                       (family == FAMILY_OTHER || family == FAMILY_INTEGER ||
+                        family == FAMILY_TUPLE || family == FAMILY_LIST || family == FAMILY_DICT);
     shape->is_ordinary = is_simple && shape->native == &PyBaseObject_Type &&
                          shape->family == FAMILY_OTHER && !shape->size_method &&
                          !type->tp_itemsize && PyType_HasFeature(type, Py_TPFLAGS_MANAGED_DICT);

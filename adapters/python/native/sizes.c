@@ -151,19 +151,29 @@ static size_t items_size(PyObject *object)
     return count < MOST_ITEMS ? count * each : 0;
 }
 
+/* Most ways to make a small one allocate the whole struct, which has room for two. */
+static size_t digits_size(PyObject *integer)
+{
+    return Py_MAX(digit_count(integer), 2) * sizeof(digit);
+}
+
+/* The count is -1 during a sort. */
+static size_t list_size(PyObject *list)
+{
+    return (size_t)Py_MAX(((PyListObject *)list)->allocated, 0) * sizeof(PyObject *);
+}
+
 static size_t variable_size(PyObject *object, const shape *shape)
 {
     switch (shape->family) {
     case FAMILY_STRING:
         return characters_size(object);
     case FAMILY_INTEGER:
-        /* Most ways to make a small one allocate the whole struct, which has room for two. */
-        return Py_MAX(digit_count(object), 2) * sizeof(digit);
+        return digits_size(object);
     case FAMILY_BYTEARRAY:
         return (size_t)((PyByteArrayObject *)object)->ob_alloc;
     case FAMILY_LIST:
-        /* It is -1 during a sort. */
-        return (size_t)Py_MAX(((PyListObject *)object)->allocated, 0) * sizeof(PyObject *);
+        return list_size(object);
     case FAMILY_SET:
         return set_size((PySetObject *)object);
     case FAMILY_DICT:
@@ -191,6 +201,16 @@ size_t sizes_of_object(PyObject *object, const shape *shape)
         return 0;
     size_t measured = shape->size_method ? ask_method(object, shape) : 0;
     return measured ? measured : shape->fixed_size + variable_size(object, shape);
+}
+
+size_t sizes_of_common(PyObject *object, const shape *shape, family family)
+{
+    if (is_static(object))
+        return 0;
+    return shape->fixed_size + (family == FAMILY_INTEGER ? digits_size(object)
+                                : family == FAMILY_LIST  ? list_size(object)
+                                : family == FAMILY_DICT  ? table_size((PyDictObject *)object)
+                                                         : items_size(object));
 }
 
 size_t sizes_of_attributes(PyObject *object, PyObject *dict)

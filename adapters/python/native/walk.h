@@ -15,6 +15,9 @@ typedef struct walk {
     ledger ledger;
     table shapes;  /* by type */
     table modules; /* by the dict of their globals */
+    /* A bit for each of those dicts, by its address. Every dict is looked up, and this spares
+     * nearly all of them a miss in the cache. */
+    uint64_t module_filter[128];
     const PyObject *interned;
     table module_files; /* by the module's name */
     table class_bodies; /* their code, by the class's qualified name */

@@ -140,14 +140,17 @@ static bool number_by_word(census *census, const void *const *objects, size_t co
 static bool number_by_page(census *census, const void *const *objects, size_t count,
                            uint32_t *numbers)
 {
-    const ranked *found[CENSUS_BATCH];
+    const ranked *cells[CENSUS_BATCH];
     for (size_t at = 0; at < count; at++) {
-        if (!(found[at] = pages_find(&census->pages, objects[at])))
+        const ranked *page = pages_find(&census->pages, objects[at]);
+        if (!page)
             return false;
-        __builtin_prefetch(found[at] + pages_bit(objects[at]) / CELL_BITS);
+        cells[at] = page + pages_bit(objects[at]) / CELL_BITS;
+        __builtin_prefetch(cells[at]);
     }
     for (size_t at = 0; at < count; at++)
-        if ((numbers[at] = ranked_rank(found[at], pages_bit(objects[at]))) == RANKED_ABSENT)
+        if ((numbers[at] = ranked_rank(cells[at], pages_bit(objects[at]) % CELL_BITS)) ==
+            RANKED_ABSENT)
             return false;
     return true;
 }
@@ -158,18 +161,17 @@ bool census_number(census *census, const void *const *objects, size_t count, uin
                                                                      numbers);
 }
 
-size_t census_next(const census *census, census_cursor *cursor, const void *const **objects)
+census_run census_seek(const census *census, census_cursor *cursor, uint32_t number)
 {
-    if (!has_lent_word(census)) {
-        *objects = cursor->of_page;
-        return pages_next(&census->pages, &cursor->pages, cursor->of_page);
+    census_run run = {cursor->of_page, number - number % QUEUE_CHUNK, 0};
+    if (has_lent_word(census)) {
+        uint32_t left = census->count - run.first;
+        run.objects = queue_at(&census->queue, run.first);
+        run.count = left < QUEUE_CHUNK ? left : QUEUE_CHUNK;
+    } else {
+        run.count = pages_seek(&census->pages, &cursor->pages, number, &run.first, cursor->of_page);
     }
-    uint32_t left = census->count - cursor->position;
-    uint32_t count = left < QUEUE_CHUNK ? left : QUEUE_CHUNK;
-    if (count)
-        *objects = queue_at(&census->queue, cursor->position);
-    cursor->position += count;
-    return count;
+    return run;
 }
 
 void census_release(census *census)

@@ -22,9 +22,15 @@ typedef struct census {
 /* All zeros is the start. */
 typedef struct census_cursor {
     pages_cursor pages;
-    uint32_t position;
     const void *of_page[PAGES_FAN];
 } census_cursor;
+
+/* Objects whose numbers follow each other. */
+typedef struct census_run {
+    const void *const *objects;
+    uint32_t first;
+    uint32_t count;
+} census_run;
 
 void census_use_word(census *census, ptrdiff_t offset) INTERNAL(census_use_word);
 
@@ -42,9 +48,9 @@ void census_seal(census *census) INTERNAL(census_seal);
 bool census_number(census *census, const void *const *objects, size_t count, uint32_t *numbers)
     INTERNAL(census_number);
 
-/* Points to the next few objects in the order of their numbers. Returns how many; 0 at the end. */
-size_t census_next(const census *census, census_cursor *cursor, const void *const **objects)
-    INTERNAL(census_next);
+/* The run that has an object's number, which lies past all earlier runs of the cursor. */
+census_run census_seek(const census *census, census_cursor *cursor, uint32_t number)
+    INTERNAL(census_seek);
 
 /* Gives back every lent word as it was, and all memory. */
 void census_release(census *census) INTERNAL(census_release);

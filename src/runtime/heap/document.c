@@ -20,6 +20,7 @@ typedef struct document {
     uint64_t first_weak_entry;
     uint64_t first_key;
     /* Sets of ordinals. */
+    ranked *with_edges;
     ranked *with_text;
     ranked *with_keys;
     ranked *with_location;
@@ -126,6 +127,8 @@ static void write_node(writer *writer)
              link = weak->entries[link - 1].next)
             edge_count++;
     }
+    if (edge_count)
+        ranked_add(writer->document->with_edges, subject->ordinal);
     put_node(writer, subject->type, subject->name, id, subject->size, edge_count);
 }
 
@@ -261,6 +264,7 @@ static void write_implied(writer *writer)
                  weak->entries[link - 1].value);
 }
 
+/* Most objects are numbers or strings, which have no edges and are not asked again. */
 static void write_edges(writer *writer)
 {
     bool has_implied = writer->surveyed.parts || writer->surveyed.locations || writer->weak_entries;
@@ -272,8 +276,13 @@ static void write_edges(writer *writer)
                   .finish = has_implied ? write_implied : NULL};
     writer_put(writer, heap_file_edge(stpcpy(writer->output.next, HEAP_FILE_EDGES),
                                       &writer->document->decimals, EDGE_ELEMENT, 1, 1));
-    writer_run(writer, &edges, NULL);
+    writer_run(writer, &edges, writer->document->with_edges);
     write_batch(writer);
+    tally found = writer->tally;
+    found.texts = writer->surveyed.texts;
+    found.without_id = writer->surveyed.without_id;
+    if (memcmp(&found, &writer->surveyed, sizeof found) != 0)
+        writer_fail_changed(writer);
 }
 
 /* Locations. */
@@ -351,6 +360,7 @@ void document_write(writer *writer)
     if (!document)
         return;
     document->texts = writer_take(writer, sizeof *document->texts);
+    document->with_edges = writer_take_ordinal_set(writer);
     document->with_text = writer_take_ordinal_set(writer);
     document->with_keys = writer_take_ordinal_set(writer);
     document->with_location = writer_take_ordinal_set(writer);

@@ -8,6 +8,7 @@
 
 #include "base/buffer.h"
 #include "runtime/heap/blocks.h"
+#include "runtime/heap/text.h"
 
 #define NAMES_ABSENT UINT32_MAX
 
@@ -79,7 +80,7 @@ static inline uint32_t names_key_number(name_table *names, const char *key, size
 {
     name_guesses *guesses = names_guesses_for(names->for_keys, key);
     const kept_name *guess = names_guess(guesses, key);
-    if (guess && guess->length == length && !memcmp(key, guess->text, length))
+    if (guess && guess->length == length && text_is_equal(key, guess->text, length))
         return guess->number;
     return names_search(names, key, length, adds, guesses);
 }

@@ -87,19 +87,27 @@ void pages_seal(pages *pages)
         count = ranked_seal(page, PAGE_CELLS, count);
 }
 
-size_t pages_next(const pages *pages, pages_cursor *cursor, const void *objects[PAGES_FAN])
+static uint32_t number_after(const ranked *page)
 {
-    uint64_t key;
-    const ranked *page = next_page(pages, cursor, &key);
-    if (!page)
-        return 0;
+    return page[PAGE_CELLS - 1].before + ranked_count_bits(page[PAGE_CELLS - 1].bits);
+}
+
+uint32_t pages_seek(const pages *pages, pages_cursor *cursor, uint32_t number, uint32_t *first,
+                    const void *objects[PAGES_FAN])
+{
+    uint64_t key = 0;
+    const ranked *page;
+    do
+        page = next_page(pages, cursor, &key);
+    while (number_after(page) <= number);
+    *first = page->before;
     uintptr_t start = key << 3 | key >> 61;
     size_t count = 0;
     for (size_t at = 0; at < PAGE_CELLS; at += 2)
         for (uint64_t bits = page[at].bits | (uint64_t)page[at + 1].bits << 32; bits;
              bits &= bits - 1)
             objects[count++] = (const void *)(start + (at * 32 + __builtin_ctzll(bits)) * 8);
-    return count;
+    return (uint32_t)count;
 }
 
 void pages_release(pages *pages)

@@ -44,9 +44,10 @@ ranked *pages_make(pages *pages, const void *object) INTERNAL(pages_make);
 /* Numbers the objects from 0. None may be added afterwards. */
 void pages_seal(pages *pages) INTERNAL(pages_seal);
 
-/* Gives the objects of the next page and returns how many, or 0 at the end. */
-size_t pages_next(const pages *pages, pages_cursor *cursor, const void *objects[PAGES_FAN])
-    INTERNAL(pages_next);
+/* Moves on to the page that has an object's number, and gives all its objects. Returns how many,
+ * and sets the number of the first. */
+uint32_t pages_seek(const pages *pages, pages_cursor *cursor, uint32_t number, uint32_t *first,
+                    const void *objects[PAGES_FAN]) INTERNAL(pages_seek);
 
 void pages_release(pages *pages) INTERNAL(pages_release);
 

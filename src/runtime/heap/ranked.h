@@ -34,6 +34,17 @@ static inline void ranked_add(ranked *set, uint32_t number)
     set[number / 32].bits |= 1U << number % 32;
 }
 
+/* The first member from `number` on, or `end`. All are below that. */
+static inline uint32_t ranked_next(const ranked *set, uint32_t number, uint32_t end)
+{
+    for (; number < end; number = (number | 31) + 1) {
+        uint32_t bits = set[number / 32].bits >> number % 32;
+        if (bits)
+            return number + (uint32_t)__builtin_ctz(bits);
+    }
+    return end;
+}
+
 /* Gives the members their ranks, from `first` on, and returns the next rank. */
 static inline uint32_t ranked_seal(ranked *set, size_t cell_count, uint32_t first)
 {

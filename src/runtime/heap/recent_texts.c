@@ -1,7 +1,5 @@
 #include "runtime/heap/recent_texts.h"
 
-#include <string.h>
-
 uint32_t recent_texts_number(recent_texts *texts, const char *bytes, size_t length)
 {
     bool is_cut = length > JITLAMP_HEAP_MAX_TEXT_BYTES;
@@ -9,7 +7,7 @@ uint32_t recent_texts_number(recent_texts *texts, const char *bytes, size_t leng
     recent_text *text = &texts->by_hash[text_hash(is_cut, bytes, used) % RECENT_TEXTS];
     bool is_whole = texts->end - text->start <= RECENT_BYTES;
     if (text->length == used + is_cut && is_whole &&
-        !memcmp(texts->ring + text->start % RECENT_BYTES, bytes, used))
+        text_is_equal(texts->ring + text->start % RECENT_BYTES, bytes, used))
         return text->number;
     *text = (recent_text){texts->end, texts->count++, used + is_cut};
     memcpy(texts->ring + texts->end % RECENT_BYTES, bytes, used);

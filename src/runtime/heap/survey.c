@@ -128,6 +128,7 @@ void survey_run(writer *writer)
         return;
     census_seal(&writer->census);
     writer->surveyed = *tally;
-    writer->step_count = 3 * (uint64_t)writer_end_of_objects(writer) + 2 * tally->edges +
-                         tally->texts + tally->locations + 2 * tally->weak_entries;
+    writer->step_count = 2 * (uint64_t)writer_end_of_objects(writer) + tally->holders +
+                         2 * tally->edges + tally->texts + tally->locations +
+                         2 * tally->weak_entries;
 }

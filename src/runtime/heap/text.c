@@ -1,7 +1,5 @@
 #include "runtime/heap/text.h"
 
-#include <string.h>
-
 #define EACH_BYTE(value) (0x0101010101010101U * (value))
 
 static uint64_t fold(uint64_t value)
@@ -90,6 +88,25 @@ static char *convert(char *out, const char *text, size_t length, size_t limit, b
     return is_cut ? mempcpy(out, "\xe2\x80\xa6", 3) : out; /* an ellipsis */
 }
 
+/* Copies 4 to 16 bytes as two words that overlap. False if any needs an escape. */
+static bool copy_short(char *out, const char *bytes, size_t length)
+{
+    uint64_t words[2];
+    uint32_t halves[2];
+    if (length >= sizeof *words) {
+        memcpy(&words[0], bytes, sizeof *words);
+        memcpy(&words[1], bytes + length - sizeof *words, sizeof *words);
+        memcpy(out, &words[0], sizeof *words);
+        memcpy(out + length - sizeof *words, &words[1], sizeof *words);
+        return is_plain(words[0]) && is_plain(words[1]);
+    }
+    memcpy(&halves[0], bytes, sizeof *halves);
+    memcpy(&halves[1], bytes + length - sizeof *halves, sizeof *halves);
+    memcpy(out, &halves[0], sizeof *halves);
+    memcpy(out + length - sizeof *halves, &halves[1], sizeof *halves);
+    return is_plain(halves[0] | (uint64_t)halves[1] << 32);
+}
+
 char *text_clean(char *out, const char *bytes, size_t length)
 {
     return convert(out, bytes, length, JITLAMP_HEAP_MAX_TEXT_BYTES, false);
@@ -97,6 +114,8 @@ char *text_clean(char *out, const char *bytes, size_t length)
 
 char *text_escape(char *out, const char *bytes, size_t length)
 {
+    if (length >= 4 && length <= 16 && copy_short(out, bytes, length))
+        return out + length;
     return convert(out, bytes, length, JITLAMP_HEAP_MAX_TEXT_BYTES, true);
 }
 

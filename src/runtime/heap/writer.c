@@ -108,9 +108,10 @@ static inline void visit(writer *writer, const void *object, uint32_t ordinal)
         refuse_answer(writer, status);
 
     uint64_t weight = ((uintptr_t)object + 1) * 0x9e3779b97f4a7c15U;
+    uint64_t edge_count = subject->edge_count + subject->part_count + subject->has_location;
     writer->tally.edges += subject->edge_count;
-    writer->tally.checksum += (weight ^ weight >> 32) *
-                              (subject->edge_count + subject->part_count + subject->has_location);
+    writer->tally.holders += edge_count != 0;
+    writer->tally.checksum += (weight ^ weight >> 32) * edge_count;
     if (writer->pass.finish)
         writer->pass.finish(writer);
     writer_step(writer, 1);
@@ -122,6 +123,11 @@ void writer_visit(writer *writer, const void *object, uint32_t ordinal)
         visit(writer, object, ordinal);
 }
 
+static inline uint32_t next_ordinal(const ranked *only, uint32_t ordinal, uint32_t end)
+{
+    return only ? ranked_next(only, ordinal, end) : ordinal;
+}
+
 void writer_run(writer *writer, const pass *pass, const ranked *only)
 {
     if (writer->status)
@@ -130,17 +136,18 @@ void writer_run(writer *writer, const pass *pass, const ranked *only)
     if (!only || ranked_has(only, ORDINAL_OF_ROOTS))
         writer_visit(writer, NULL, ORDINAL_OF_ROOTS);
     census_cursor cursor = {0};
-    const void *const *objects;
-    uint32_t ordinal = ORDINAL_OF_OBJECTS;
-    for (size_t count;
-         !writer->status && (count = census_next(&writer->census, &cursor, &objects));)
-        for (size_t at = 0; at < count && !writer->status; at++, ordinal++) {
-            if (only && !ranked_has(only, ordinal))
-                continue;
-            if (at + LOOK_AHEAD < count)
-                __builtin_prefetch(objects[at + LOOK_AHEAD]);
-            visit(writer, objects[at], ordinal);
+    uint32_t end = writer_end_of_objects(writer);
+    uint32_t ordinal = next_ordinal(only, ORDINAL_OF_OBJECTS, end);
+    while (ordinal < end && !writer->status) {
+        census_run run = census_seek(&writer->census, &cursor, ordinal - ORDINAL_OF_OBJECTS);
+        for (uint32_t at;
+             (at = ordinal - ORDINAL_OF_OBJECTS - run.first) < run.count && !writer->status;
+             ordinal = next_ordinal(only, ordinal + 1, end)) {
+            if (at + LOOK_AHEAD < run.count)
+                __builtin_prefetch(run.objects[at + LOOK_AHEAD]);
+            visit(writer, run.objects[at], ordinal);
         }
+    }
     if (!only && memcmp(&writer->tally, &writer->surveyed, sizeof(tally)) != 0)
         writer_fail_changed(writer);
 }

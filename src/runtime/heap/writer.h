@@ -94,6 +94,7 @@ typedef struct tally {
     uint64_t weak_entries;
     uint64_t locations;
     uint64_t without_id;
+    uint64_t holders;  /* the objects that have edges */
     uint64_t checksum; /* of which object has how many edges */
 } tally;
 

@@ -227,7 +227,7 @@ TEST(the_table_takes_any_address_and_reads_none)
     options.describe = describe_far;
     assert_int_equal(jitlamp_heap_write(&options, &error), JITLAMP_OK);
     assert_int_equal(occurrences("\"node_count\":3002,\"edge_count\":6001,"), 1);
-    assert_int_equal(descriptions, 3 * COUNT_OF(far_apart));
+    assert_int_equal(descriptions, 2 * COUNT_OF(far_apart)); /* none is asked for its edges */
 }
 
 int main(void)

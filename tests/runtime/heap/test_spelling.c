@@ -87,7 +87,20 @@ TEST(every_byte_at_every_offset_of_a_word)
         for (int byte = 0; byte < 256; byte++) {
             char text[] = "abcdefgh !#[]~xyz";
             text[offset] = (char)byte;
-            check_text(text, sizeof text - 1);
+            for (size_t length = offset + 1; length < sizeof text; length++)
+                check_text(text, length);
+        }
+}
+
+TEST(texts_differ_wherever_a_byte_does)
+{
+    static const char text[] = "abcdefghij";
+    for (size_t length = 0; length < sizeof text; length++)
+        for (size_t offset = 0; offset < sizeof text; offset++) {
+            char other[sizeof text];
+            memcpy(other, text, sizeof text);
+            other[offset] = '?';
+            assert_int_equal(text_is_equal(text, other, length), offset >= length);
         }
 }
 
@@ -119,6 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_as_printf_writes_them),
         cmocka_unit_test(every_byte_at_every_offset_of_a_word),
+        cmocka_unit_test(texts_differ_wherever_a_byte_does),
         cmocka_unit_test(every_start_of_a_character),
         cmocka_unit_test(long_text_is_cut_between_characters),
     };
