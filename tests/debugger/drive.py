@@ -37,6 +37,14 @@ COMPLAINTS = re.compile(
     r"Traceback|Python Exception|internal-error|Fatal signal|Stack dump|Unable to (find|read) JIT|"
     r"Error in re-setting|Dwarf Error|DWARF Error|host: |jitlamp: (?!breakpoint)")
 
+# Reading libc's debug info is half of a short session, and gdb searches it again whenever it loads
+# generated code. So a session on a test host goes without, unless it may stop in libc.
+MAY_STOP_IN_LIBC = re.compile(r"\b(step|attach)\b")
+NO_LIBC_DEBUG_INFO = {"gdb": ["-iex", "set debug-file-directory"],
+                      "lldb": ["-O", "settings set symbols.enable-external-lookup false"]}
+# Another quarter would go to compiling the extension, wherever Python may not cache it.
+CACHING_PYTHON = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPYCACHEPREFIX={BUILD}/pycache"]
+
 
 def slot(number, offset=0):
     return hex(ARENA + 32 * number + offset)
@@ -113,13 +121,17 @@ class Debugger(NamedTuple):
                     "-o", f"script lldb.debugger.HandleCommand({command!a})"
                     if not command.startswith("script") else command))]
 
+    def quick_command(self, *commands):
+        options = [] if MAY_STOP_IN_LIBC.search(str(commands)) else NO_LIBC_DEBUG_INFO[self.name]
+        return [*CACHING_PYTHON, *self.command(*commands), *options]
+
     def run(self, *commands, host="host", does=None, inside="", core=None, allow=None, **options):
         target = [HOSTS / host]
         if does is not None:
             target = ["--args" if self.name == "gdb" else "--", HOSTS / host, does, inside or " "]
         elif core:
             target += [core] if self.name == "gdb" else ["--core", core]
-        output = run(*self.command(*commands), *target, status=None, **options)
+        output = run(*self.quick_command(*commands), *target, status=None, **options)
         assert not COMPLAINTS.search(re.sub(allow or "$^", "", output)), output
         return Output(output)
 

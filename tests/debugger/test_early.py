@@ -25,8 +25,8 @@ def objects(tmp_path_factory):
 def check(objects, way, count, *, first=(), location="e{}", resume="run"):
     """Each function must stop in both of its calls, and then give the right result."""
     breaks = [f"break {location.format(number)}" for number in range(count)]
-    output = run(*OUR_GDB.command(*first, *breaks, resume, *["continue"] * 2 * count), "--args",
-                 HOSTS / "host_early", way, *objects[:count], status=None)
+    output = run(*OUR_GDB.quick_command(*first, *breaks, resume, *["continue"] * 2 * count),
+                 "--args", HOSTS / "host_early", way, *objects[:count], status=None, timeout=600)
     assert not COMPLAINTS.search(output), output
     expected = [text for number in reversed(range(count)) for text in (
         f"e{number} (x=0)", f"e{number} (x={number + 1})", f"returned {2 * number + 2}")]
