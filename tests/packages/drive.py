@@ -1,7 +1,9 @@
 """Packages are made from a copy of the sources, and checked by the main job."""
+import json
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 from support import BUILD, ROOT, run
 
@@ -32,6 +34,27 @@ def copy_examples(directory):
 def make(directory, *arguments, env=None, **options):
     return run(shutil.which("make"), "-C", directory, *arguments, timeout=1000,
                env={"MAKEFLAGS": "", **(env or {})}, **options)
+
+
+def objects_by_command(source, build):
+    """A build's objects. Their commands lack what cannot change the code: where the sources are,
+    and -Werror."""
+    objects = {}
+    for entry in json.loads((build / "compile_commands.json").read_text()):
+        words = [word for word in shlex.split(entry["command"]) if word != "-Werror"]
+        command = tuple(re.sub(f"^(-I)?{re.escape(str(source))}/", r"\1", word) for word in words)
+        objects[command] = Path(entry["directory"], words[words.index("-o") + 1])
+    return objects
+
+
+def reuse_objects(source):
+    """Compiling a copy of the sources takes minutes. This configures it, and gives it each object
+    that the tests' own build made with the same command. None of those holds a path."""
+    make(source, "compile=true")
+    made = objects_by_command(ROOT, BUILD)
+    for command, path in objects_by_command(source, source / "build").items():
+        if command in made:
+            shutil.copy(made[command], path)
 
 
 def pkg_config(libraries, *options, package="jitlamp"):

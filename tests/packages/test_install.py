@@ -8,7 +8,7 @@ import pytest
 
 from manual.pages import PAGES, blocks, dead_links
 from packages.drive import (SHORTEST, STRICT, build_project, check_main_job, copy_examples,
-                            copy_sources, make, needed_by, pkg_config)
+                            copy_sources, make, needed_by, pkg_config, reuse_objects)
 from support import BUILD, ROOT, run
 
 HEADERS = sorted(path.name for path in (ROOT / "include/jitlamp").iterdir())
@@ -34,6 +34,7 @@ def install_without_lua(source, prefix):
 def top(tmp_path_factory):
     top = tmp_path_factory.mktemp("packages")
     source = copy_sources(top / "source")
+    reuse_objects(source)
     (top / "whole.log").write_text(make(source, "install", f"PREFIX={top}/in place"))
     make(source, "install", "PREFIX=/opt/jitlamp", f"DESTDIR={top}/stage")
     (top / "stage/opt/jitlamp").rename(top / "moved with a space")
