@@ -6,6 +6,7 @@
 #include "support/wrap.h"
 
 static size_t moments_left; /* 0 for never */
+static size_t calls_before_attaching;
 
 static void pass_moment(bool is_torn)
 {
@@ -13,6 +14,7 @@ static void pass_moment(bool is_torn)
         return;
     if (--moments_left)
         return;
+    calls_before_attaching = model.calls;
     debugger.is_torn = is_torn;
     debugger_attach_inside_call();
 }
@@ -45,6 +47,7 @@ TEST(at_every_step_of_every_call)
     do {
         require_context("attaching at moment %zu", ++nth);
         model_begin();
+        model.repeated_calls = calls_before_attaching;
         moments_left = nth;
         allocator.on_call = in_allocator;
         scenario_run(140);

@@ -3,14 +3,25 @@
 #include "support/scenario.h"
 #include "support/testing.h"
 
+static size_t calls_before_failing;
+
+static void in_allocator(void)
+{
+    if (allocator.calls < allocator.fail_from)
+        calls_before_failing = model.calls;
+}
+
 /* `prepare` runs before allocations are numbered. */
 static void sweep(void (*prepare)(void), size_t functions, bool keeps_failing)
 {
     size_t reported = 0;
+    calls_before_failing = 0;
     for (size_t nth = 1, calls = 1; nth <= calls; nth++) {
         require_context("allocation %zu fails%s", nth, keeps_failing ? ", and all after it" : "");
         model_begin();
+        model.repeated_calls = calls_before_failing;
         prepare();
+        allocator.on_call = in_allocator;
         size_t before = allocator.calls;
         allocator.fail_from = before + nth;
         allocator.fail_through = keeps_failing ? SIZE_MAX : before + nth;

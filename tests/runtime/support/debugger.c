@@ -22,10 +22,12 @@ static loaded *objects;
 
 static long user_stops;
 
-/* Takes the place of libc's, so that the library sees only the stops and threads of the model. */
+/* Takes the place of libc's, so that the library sees only the stops and threads of the model.
+ * Under a debugger the library asks at every call, and for nothing else. */
 int getrusage(int whose, struct rusage *usage) /* NOLINT(*-declaration-parameter-name) */
 {
-    int status = (int)syscall(SYS_getrusage, whose, usage);
+    *usage = (struct rusage){0};
+    int status = debugger.is_attached ? 0 : (int)syscall(SYS_getrusage, whose, usage);
     usage->ru_nvcsw = user_stops + (whose == RUSAGE_SELF && debugger.has_threads);
     usage->ru_nivcsw = 0;
     return status;

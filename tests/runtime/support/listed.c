@@ -7,15 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-void spans_append(spans *list, span item)
+void spans_grow(spans *list)
 {
-    if (list->count == list->capacity) {
-        list->capacity = 2 * list->capacity + 8;
-        span *grown = realloc(list->items, list->capacity * sizeof item);
-        REQUIRE(grown);
-        list->items = grown;
-    }
-    list->items[list->count++] = item;
+    list->capacity = 4 * list->capacity + 8;
+    span *grown = realloc(list->items, list->capacity * sizeof *grown);
+    REQUIRE(grown);
+    list->items = grown;
 }
 
 void spans_release(spans *list)

@@ -29,7 +29,15 @@ typedef struct spans {
     size_t capacity;
 } spans;
 
-void spans_append(spans *list, span item);
+void spans_grow(spans *list);
+
+static inline void spans_append(spans *list, span item)
+{
+    if (list->count == list->capacity)
+        spans_grow(list);
+    list->items[list->count++] = item;
+}
+
 void spans_release(spans *list);
 void spans_sort(spans *list);
 

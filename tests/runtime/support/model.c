@@ -25,11 +25,19 @@ static struct call {
     uint64_t digest;
 } call;
 
-static bool is_live(const span *symbol)
+/* The live range that equals a symbol, or NULL. Symbols mostly come in order, so the range after
+ * the last one is tried before a search. */
+static inline const span *live_range(const span *symbol)
 {
-    const span *range = spans_overlap(&model.live, symbol->start, symbol->end);
-    return range && range->start == symbol->start && range->end == symbol->end &&
-           range->id == symbol->id && range->is_entry == symbol->is_entry;
+    static size_t at;
+    if (++at >= model.live.count || model.live.items[at].start != symbol->start)
+        at = spans_from(&model.live, symbol->start);
+    if (at == model.live.count)
+        return NULL;
+    const span *range = &model.live.items[at];
+    bool is_equal = range->start == symbol->start && range->end == symbol->end &&
+                    range->id == symbol->id && range->is_entry == symbol->is_entry;
+    return is_equal ? range : NULL;
 }
 
 static bool is_reused(const spans *sections)
@@ -49,7 +57,7 @@ static void check_unloading(const spans *sections, const spans *symbols)
         return; /* an object with no code, which only makes gdb set its breakpoints again */
     size_t live = 0;
     for (size_t index = 0; index < symbols->count; index++)
-        live += symbols->items[index].id != call.leaving && is_live(&symbols->items[index]);
+        live += symbols->items[index].id != call.leaving && live_range(&symbols->items[index]);
     bool has_freed = live < symbols->count;
     REQUIRE(has_freed || call.is_clear || is_reused(sections) || call.is_safe_flush ||
             (!debugger.is_lldb && !debugger.has_threads));
@@ -85,7 +93,7 @@ static view debugger_view(void)
     debugger_read_symbols(&symbols);
     for (size_t index = 0; index < symbols.count; index++) {
         const span *symbol = &symbols.items[index];
-        if (is_live(symbol)) {
+        if (live_range(symbol)) {
             view.live++;
         } else {
             REQUIRE(!spans_overlap(&model.live, symbol->start, symbol->end));
@@ -104,8 +112,9 @@ void model_check(void)
     spans symbols = {0};
     REQUIRE(listed_read_all(&symbols).symbols == model.live.count);
     for (size_t index = 0; index < symbols.count; index++) {
-        REQUIRE(is_live(&symbols.items[index]));
-        uint64_t *seen = &seen_in[spans_from(&model.live, symbols.items[index].start)];
+        const span *range = live_range(&symbols.items[index]);
+        REQUIRE(range);
+        uint64_t *seen = &seen_in[range - model.live.items];
         REQUIRE(*seen != round);
         *seen = round;
     }
@@ -227,10 +236,12 @@ static jitlamp_status end_call(uint32_t id, jitlamp_status expected, jitlamp_sta
         leave(call.leaving);
     if (!status && id)
         enter(id, &call.coming);
-    check_edges(&old);
-    check_edges(&call.coming);
-    if (++model.calls % model.check_every == 0 || call.was_attached != debugger.is_attached)
-        model_check();
+    if (++model.calls > model.repeated_calls) {
+        check_edges(&old);
+        check_edges(&call.coming);
+        if (model.calls % model.check_every == 0 || call.was_attached != debugger.is_attached)
+            model_check();
+    }
     debugger.is_torn = false;
     call = (struct call){0};
     return status;

@@ -12,6 +12,9 @@ typedef struct model_state {
     spans live;
     size_t check_every; /* calls; 1 at first */
     size_t calls;
+    /* The runs of a sweep begin alike. This many first calls, which an earlier run has made and
+     * checked, have only their status checked again. */
+    size_t repeated_calls;
     size_t out_of_memory; /* calls that failed so */
 } model_state;
 
