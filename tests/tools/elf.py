@@ -57,6 +57,7 @@ def patch(path, name, offset, data):
 
 def patch_section_header(path, name, field, value):
     """For 64-bit files. `field` is "offset" or "size"."""
-    table, = struct.unpack_from("<Q", path.read_bytes(), 0x28)
+    with open(path, "rb") as file:
+        table, = struct.unpack_from("<Q", file.read(64), 0x28)
     header = table + 64 * section(path, name).index
     overwrite(path, header + {"offset": 24, "size": 32}[field], struct.pack("<Q", value))
