@@ -35,9 +35,9 @@ demo:
 	@$(PYTHON) examples/demo.py "$(BUILD)"
 
 test: develop
-	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error --parallel $(JOBS)
+	@ctest --test-dir "$(BUILD)" --output-on-failure --no-tests=error --parallel $(JOBS) --label-exclude long
 
-# What test-all adds to test: sanitizers, other compilers, musl, AArch64 and fuzzing.
+# What test-all adds to test: the long tests, sanitizers, other compilers, musl, AArch64 and fuzzing.
 test-rest: develop
 	@scripts/ensure-packages test-all
 	@scripts/test-matrix "$(BUILD)"

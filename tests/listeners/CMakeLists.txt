@@ -15,6 +15,7 @@ target_include_directories(pcre2_host PRIVATE ${PROJECT_SOURCE_DIR}/examples/pcr
 target_link_libraries(pcre2_host PRIVATE pcre2_client)
 
 add_python_test(test_events.py)
+add_python_test(test_growth.py)
 add_python_test(test_lldb_choice.py)
 add_python_test(test_perf.py)
 add_python_test(test_throws.py)

@@ -27,14 +27,6 @@ def ticks_in(*paths):
     return [int(line.split()[-1]) for line in lines(*paths, "-e", "host:tick")]
 
 
-def test_a_million_switches_under_running_threads_leave_every_span_whole(path):
-    record(path, HOST, "switching", 1_000_000, options=["--ring", "64M"], timeout=900)
-    report = check(path)
-    assert report["events"] > 1_000_000 and set(report) <= {"events", "overwritten"}
-    assert set(counts(path)) == {"host:cloned", "host:outer", "host:inner", "host:tick"}
-    assert "unwound" not in printed(path, "-e", "host:cloned")[0]
-
-
 @pytest.mark.parametrize("seed", range(25))
 def test_a_kill_loses_no_event_that_the_ring_has_room_for(tmp_path, seed):
     chance = random.Random(seed)

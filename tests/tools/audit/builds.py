@@ -2,7 +2,6 @@
 from dataclasses import dataclass
 
 from support import run
-from tools import matrix
 
 LLD = "-fuse-ld=lld -B/usr/lib/llvm-19/bin"
 KNOBS = dict(
@@ -132,7 +131,7 @@ class Kind:
         return directory / "program"
 
 
-ALL_C_KINDS = [
+C_KINDS = [
     *(Kind(name, compiler, flags, link) for compiler in ("gcc", "clang-19")
       for name, flags, link in (("object", "", "-r"), ("pie", "", ""),
                                 ("shared", "-fPIC", "-shared"), ("fixed", "-fno-pie", "-no-pie"))),
@@ -142,6 +141,4 @@ ALL_C_KINDS = [
     Kind("lld", "clang-19", "", f"{LLD} -Wl,-O2"),
     Kind("static", "gcc", "", "-static"),
 ]
-QUICK = ("gcc-object", "gcc-pie", "gcc-shared", "clang-19-pie", "clang-19-fixed")
-C_KINDS = [kind for kind in ALL_C_KINDS if (str(kind) in QUICK) == (matrix.EXTENT == "quick")]
 RUST_KINDS = [Kind("object", "rustc", "--emit=obj"), Kind("pie", "rustc")]
