@@ -24,7 +24,8 @@ extern "C" {
 JITLAMP_API jitlamp_status jitlamp_jit_add(const jitlamp_function *function, jitlamp_error *error);
 
 /* Gives the function at `entry` new addresses. Each range keeps its length, and may overlap the
- * old ones. Call it once the code is at its new address. */
+ * old ones. Call it once the code is at its new address, before it runs there, and before the old
+ * address is unmapped: a debugger's breakpoints are taken out of the copy within this call. */
 JITLAMP_API jitlamp_status jitlamp_jit_move(uintptr_t entry, const jitlamp_range *ranges,
                                             size_t range_count, jitlamp_error *error);
 

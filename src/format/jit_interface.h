@@ -41,8 +41,8 @@ enum {
 
 /* What a breakpoint could match. */
 typedef struct jit_pattern {
-    uint32_t line; /* 0: `text` is a word of a name. Otherwise it ends a path */
-    uint8_t length;
+    uint32_t line;  /* 0: `text` is a word of a name. Otherwise it ends a path */
+    uint8_t length; /* 0: a breakpoint by address, which matches any function that moves */
     char text[JIT_PATTERN_BYTES];
 } jit_pattern;
 

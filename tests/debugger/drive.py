@@ -7,6 +7,7 @@ The host's commands, in one argument with spaces between them:
     fill:S                  put code that returns 7 in slot S, and register nothing
     put:S:N  name:S:HEX     define fN, or a function with this name, in slot S
     split:N:S  move:S:T     define fN with its end in slot S; move slot S to T
+    askew:N:D  slide:N:D    define fN at D bytes from its slot; move it from there to its slot
     call:CHAIN              call slots in turn, such as 3,7,end. Other links: crash; park; and
                             inside, which runs the commands of the second argument
     thread:CHAIN  churn:A   call in a new thread up to its park; compile and free from fA, forever
@@ -53,6 +54,11 @@ def slot(number, offset=0):
 def host_line(marker):
     lines = (ROOT / "tests" / "debugger" / "host.c").read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if f"/* {marker} */" in line)
+
+
+def objects_in(text):
+    """Of `maint info jit`."""
+    return len(re.findall(r"(?m)^0x\w+ +0x\w+ +\d+ *$", text))
 
 
 class Output(str):

@@ -65,13 +65,13 @@ static uint8_t *slot(long index)
     return arena + index * SLOT_BYTES;
 }
 
-static void define(long index, const char *name, uint32_t line)
+static void define(uint8_t *start, const char *name, uint32_t line)
 {
     jitlamp_line lines[sizeof line_offsets / sizeof *line_offsets];
     for (uint32_t row = 0; row < sizeof lines / sizeof *lines; row++)
         lines[row] = (jitlamp_line){.offset = line_offsets[row], .line = line + row};
-    memcpy(slot(index), code, sizeof code);
-    jitlamp_range range = {(uintptr_t)slot(index), sizeof code};
+    memcpy(start, code, sizeof code);
+    jitlamp_range range = {(uintptr_t)start, sizeof code};
     registry_add(&(jitlamp_function){.size = sizeof(jitlamp_function),
                                      .name = name,
                                      .ranges = &range,
@@ -85,11 +85,16 @@ static void define(long index, const char *name, uint32_t line)
                                      .return_count = 1});
 }
 
-static void define_number(long index, long number)
+static void define_number_at(uint8_t *start, long number)
 {
     char name[32];
     snprintf(name, sizeof name, "f%ld", number);
-    define(index, name, (uint32_t)(10 * number + 1));
+    define(start, name, (uint32_t)(10 * number + 1));
+}
+
+static void define_number(long index, long number)
+{
+    define_number_at(slot(index), number);
 }
 
 /* As define_number, but its addition and epilogue lie in another slot. */
@@ -285,13 +290,16 @@ static void define_named(long index, const char *hex)
     char name[256] = {0};
     for (size_t at = 0; at + 1 < sizeof name && hex[2 * at] && hex[2 * at] != ' '; at++)
         name[at] = (char)strtol((char[]){hex[2 * at], hex[2 * at + 1], 0}, NULL, 16);
-    define(index, name, (uint32_t)(10 * index + 1));
+    define(slot(index), name, (uint32_t)(10 * index + 1));
 }
 
-static void move(long from, long to)
+/* As in a host that never has its code writable and executable at once. */
+static void move(const uint8_t *from, uint8_t *to)
 {
-    memmove(slot(to), slot(from), sizeof code);
-    registry_move((uintptr_t)slot(from), (jitlamp_range){(uintptr_t)slot(to), sizeof code});
+    memmove(to, from, sizeof code);
+    mprotect(arena, (size_t)SLOTS * SLOT_BYTES, PROT_READ | PROT_EXEC);
+    registry_move((uintptr_t)from, (jitlamp_range){(uintptr_t)to, sizeof code});
+    mprotect(arena, (size_t)SLOTS * SLOT_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
 static void fork_and_go_on_in_child(void)
@@ -339,7 +347,11 @@ static bool run_code_command(const char *command, long first, const char *rest)
     else if (is(command, "name"))
         define_named(first, rest + 1);
     else if (is(command, "move"))
-        move(first, second);
+        move(slot(first), slot(second));
+    else if (is(command, "askew"))
+        define_number_at(slot(first) + second, first);
+    else if (is(command, "slide"))
+        move(slot(first) + second, slot(first));
     else if (is(command, "churn"))
         start_thread(churn, (void *)first);
     else if (is(command, "spin"))

@@ -1,6 +1,6 @@
 """A host with no flag set, under the stubs that gdb reaches with `target remote`."""
 import contextlib
-import re
+import os
 import struct
 import subprocess
 import time
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from debugger.drive import HOSTS, MARK, OUR_GDB, STOCK_GDB
+from debugger.drive import HOSTS, MARK, OUR_GDB, STOCK_GDB, objects_in
 from support import run
 
 # f900 takes a freed function's place, and more are added during the `finish`.
@@ -68,16 +68,52 @@ def test_breakpoints_backtraces_and_finish(stub, debugger, tmp_path, monkeypatch
     assert 'Line 2991 of "gen.src"' in output.parts[3], output
 
 
+@contextlib.contextmanager
+def waiting_in_valgrind(directory, does, **options):
+    """Gives a function that attaches gdb at the host's next `wait`, and lets the host go on."""
+    prefix = f"--vgdb-prefix={directory}/pipe"
+    with started("valgrind", "-q", "--tool=none", prefix, HOSTS / "host", does, " ",
+                 **options) as process:
+        def attach(*commands):
+            while "waiting" not in (line := process.stdout.readline()):
+                assert line, "the host ended"
+            go = f"python _ = open('/proc/{process.pid}/fd/0', 'wb', 0).write(b'\\n')"
+            return debug(STOCK_GDB, f"| vgdb {prefix} --pid={process.pid}", go, *commands)
+        yield attach
+
+
 def test_a_debugger_that_comes_to_valgrind_late(tmp_path):
-    prefix = f"--vgdb-prefix={tmp_path}/pipe"
-    with started("valgrind", "-q", "--tool=none", prefix, HOSTS / "host",
-                 "add:0:100 wait add:100:120 call:3,119,crash", " ") as process:
-        while "waiting" not in (line := process.stdout.readline()):
-            assert line, "the host ended"
-        go = f"python _ = open('/proc/{process.pid}/fd/0', 'wb', 0).write(b'\\n')"
-        output = debug(STOCK_GDB, f"| vgdb {prefix} --pid={process.pid}", go, "continue", MARK,
-                       "bt", "kill")
+    with waiting_in_valgrind(tmp_path, "add:0:100 wait add:100:120 call:3,119,crash") as attach:
+        output = attach("continue", MARK, "bt", "kill")
     assert output.parts[1].frames == ["f119:1193", "f3:33"], output
+
+
+PREEMPTS_AT_FIRST = """
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int getrusage(__rusage_who_t whose, struct rusage *usage)
+{
+    static long extra;
+    int status = syscall(SYS_getrusage, whose, usage);
+    usage->ru_nivcsw += extra += extra < 50;
+    return status;
+}
+"""
+
+
+def test_the_host_merges_again_after_preemptions_and_after_a_debugger(tmp_path):
+    """Both look like a debugger for a time. Under one, each function stays an object."""
+    run("gcc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "busy.so", input=PREEMPTS_AT_FIRST)
+    with waiting_in_valgrind(tmp_path, "add:0:500 wait add:500:510 checkpoint add:510:1000 wait "
+                                       "add:1000 call:3,505,1000,crash",
+                             env={**os.environ, "LD_PRELOAD": tmp_path / "busy.so"}) as attach:
+        first = attach("maint info jit", "break checkpoint", "continue", MARK, "info line f509",
+                       "detach")
+        second = attach("maint info jit", "continue", MARK, "bt", "kill")
+    assert 0 < objects_in(first) < 100 and 0 < objects_in(second) < 100
+    assert 'Line 5091 of "gen.src"' in first.parts[1]
+    assert second.parts[1].frames == ["f1000:10003", "f505:5053", "f3:33"], second
 
 
 RR_VDSO = Path("/usr/lib/rr/librrpage.so")
@@ -106,4 +142,4 @@ def test_rrs_vdso_is_recognised(tmp_path):
         "-xc", "-", "-o", tmp_path / "vdso.so", input=GIVES_VDSO)
     output = STOCK_GDB.run(f"set exec-wrapper env LD_PRELOAD={tmp_path}/vdso.so", "run", MARK,
                            "maintenance info jit", does="add:0:140 call:3,crash")
-    assert len(re.findall(r"(?m)^0x", output.parts[1])) >= 140, output
+    assert objects_in(output.parts[1]) >= 140, output

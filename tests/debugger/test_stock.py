@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from debugger.drive import MARK, STOCK_GDB, STOCK_LLDB, host_line, slot, waiting_host
+from debugger.drive import MARK, STOCK_GDB, STOCK_LLDB, host_line, objects_in, slot, waiting_host
 
 # Enough that gdb's objects are merged three times over. lldb's never are, so more would be slow.
 MANY = "add:0:700"
@@ -16,11 +16,6 @@ def debugger(request):
 
 def names_in(text):
     return set(re.findall(r"\bf\d+\b", text))
-
-
-def objects_in(text):
-    """Of `maint info jit`."""
-    return len(re.findall(r"(?m)^0x\w+ +0x\w+ +\d+ *$", text))
 
 
 def test_the_newest_function_has_its_name_and_its_breakpoint(debugger):

@@ -140,6 +140,7 @@ void events_attach(lua_State *state, const char *release)
     lua_getfield(state, jit, "flush");
     lua_call(state, 0, 0);
 
+    interpreter_describe_to_gdb(&interpreter);
     profiling_describe(&interpreter);
     push_watcher(state, &interpreter);
     push_current_handler(state);

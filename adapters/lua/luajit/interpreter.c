@@ -3,10 +3,12 @@
  *
  * perf takes the latest description of an address, and is never told of a removal. So each such
  * part is added as a function, and removed at once. Debuggers must not keep them: gdb asks the
- * file's table first anyway, and lldb would lose the file's code that follows. */
+ * file's table first anyway, and lldb would lose the file's code that follows. A stock gdb is told
+ * to end its backtraces at those parts instead. */
 #include "luajit/interpreter.h"
 
 #include "format/luajit_x86_64.h"
+#include "runtime/jit/outermost.h"
 
 #include <jitlamp/jit.h>
 #include <string.h>
@@ -14,7 +16,8 @@
 
 enum {
     FDE_LENGTH_OF_CODE_AT = 12, /* LuaJIT writes its own, with fields of four bytes */
-    MOST_RULES = 10
+    MOST_RULES = 10,
+    MOST_PARTS = 64 /* there are about twenty */
 };
 
 #define BYTES(text) text, sizeof(text) - 1
@@ -53,18 +56,27 @@ static _Unwind_Reason_Code find_frame_top(struct _Unwind_Context *frame, void *c
     return _URC_NO_REASON;
 }
 
+/* The code that the unwind record for an address covers. */
+static bool find_code(uintptr_t address, const uint8_t **start, const uint8_t **end)
+{
+    void *bases[3];
+    const uint8_t *fde = find_fde(address, bases);
+    if (!fde)
+        return false;
+    uint32_t length;
+    memcpy(&length, fde + FDE_LENGTH_OF_CODE_AT, sizeof length);
+    *start = bases[2];
+    *end = *start + length;
+    return true;
+}
+
 bool interpreter_find(interpreter *found, const lua_thread *running)
 {
     frame_search frame = {.bottom = running->c_frame & ~(uintptr_t)C_FRAME_FLAGS};
     _Unwind_Backtrace(find_frame_top, &frame);
-    void *bases[3];
-    const uint8_t *fde = find_fde(frame.address, bases);
-    if (frame.top != frame.bottom + INTERPRETER_FRAME || !fde)
+    if (frame.top != frame.bottom + INTERPRETER_FRAME ||
+        !find_code(frame.address, &found->start, &found->end))
         return false;
-    uint32_t length;
-    memcpy(&length, fde + FDE_LENGTH_OF_CODE_AT, sizeof length);
-    found->start = bases[2];
-    found->end = found->start + length;
     const uint8_t *handler = search(found, found->start, BYTES(LUAJIT_EXIT_HANDLER));
     /* The second is `mov rbp, [r14 + ...]`. */
     return read_operand(found, found->start, BYTES(LUAJIT_ADDS_DISPATCH), &found->dispatch) &&
@@ -120,12 +132,58 @@ static const sequence sequences[] = {
      {FRAME(0, 16), SAVED(0, RBX, -16)}},
 };
 
-static void describe(const char *name, const uint8_t *start, const uint8_t *end,
-                     const jitlamp_frame_rule rules[MOST_RULES])
+static const jitlamp_frame_rule leaf[MOST_RULES];
+
+typedef void part_visitor(const char *name, jitlamp_range range,
+                          const jitlamp_frame_rule rules[MOST_RULES], void *context);
+
+static jitlamp_range between(const uint8_t *start, const uint8_t *end)
 {
-    if (!start || !end)
+    return (jitlamp_range){(uintptr_t)start, (size_t)(end - start)};
+}
+
+/* This function follows the interpreter. Its one row fits neither its start nor its `ret`. */
+static void visit_ffi_call(const interpreter *interpreter, part_visitor *visit, void *context)
+{
+    static const sequence entry = {"lj_vm_ffi_call",
+                                   BYTES("\x55\x48\x89\xe5\x53"), /* up to `push rbx` */
+                                   {FRAME(1, 16), SAVED(1, RBP, -16)}};
+    const uint8_t *start, *end;
+    if (!find_code((uintptr_t)interpreter->end, &start, &end) ||
+        memcmp(start, entry.bytes, entry.size) != 0)
         return;
-    jitlamp_range range = {(uintptr_t)start, (size_t)(end - start)};
+    visit(entry.name, between(start, start + entry.size), entry.rules, context);
+    visit(entry.name, between(end - 1, end), leaf, context);
+}
+
+/* Each part for which the table is wrong, with the right rules. */
+static void visit_parts(const interpreter *interpreter, part_visitor *visit, void *context)
+{
+    /* The handler's frame includes that of whichever trace is leaving. Only the heap says how large
+     * that is, and perf's sample has only the stack. */
+    static const jitlamp_frame_rule stops[MOST_RULES] = {
+        {0, JITLAMP_RULE_UNKNOWN, JITLAMP_X86_64_RETURN_ADDRESS, 0}};
+    const uint8_t *handler = search(interpreter, interpreter->start, BYTES(LUAJIT_EXIT_HANDLER));
+    const uint8_t *handler_end = search(interpreter, handler, BYTES("\x48\x89\xcc"));
+    const uint8_t *helpers = search(interpreter, handler, BYTES(LUAJIT_FIRST_HELPER));
+    const uint8_t *callback = search(interpreter, helpers, BYTES(LUAJIT_PROLOGUE));
+    if (handler_end)
+        visit("lj_vm_exit_handler", between(handler, handler_end), stops, context);
+    if (helpers)
+        visit("lj_vm_helpers", between(helpers, callback ? callback : interpreter->end), leaf,
+              context);
+    visit_ffi_call(interpreter, visit, context);
+    for (const sequence *each = sequences; each < sequences + sizeof sequences / sizeof *each;
+         each++)
+        for (const uint8_t *at = interpreter->start;
+             (at = search(interpreter, at, each->bytes, each->size)); at += each->size)
+            visit(each->name, between(at, at + each->size), each->rules, context);
+}
+
+static void add_and_remove(const char *name, jitlamp_range range,
+                           const jitlamp_frame_rule rules[MOST_RULES], void *context)
+{
+    (void)context;
     jitlamp_function function = {.size = sizeof function,
                                  .name = name,
                                  .ranges = &range,
@@ -140,20 +198,26 @@ static void describe(const char *name, const uint8_t *start, const uint8_t *end,
 
 void interpreter_describe_to_perf(const interpreter *interpreter)
 {
-    /* The handler's frame includes that of whichever trace is leaving. Only the heap says how large
-     * that is, and a sample has only the stack. */
-    static const jitlamp_frame_rule stops[MOST_RULES] = {
-        {0, JITLAMP_RULE_UNKNOWN, JITLAMP_X86_64_RETURN_ADDRESS, 0}};
-    static const jitlamp_frame_rule leaf[MOST_RULES];
-    const uint8_t *handler = search(interpreter, interpreter->start, BYTES(LUAJIT_EXIT_HANDLER));
-    const uint8_t *helpers = search(interpreter, handler, BYTES(LUAJIT_FIRST_HELPER));
-    const uint8_t *callback = search(interpreter, helpers, BYTES(LUAJIT_PROLOGUE));
-    describe("lj_vm_exit_handler", handler, search(interpreter, handler, BYTES("\x48\x89\xcc")),
-             stops);
-    describe("lj_vm_helpers", helpers, callback ? callback : interpreter->end, leaf);
-    for (const sequence *each = sequences; each < sequences + sizeof sequences / sizeof *each;
-         each++)
-        for (const uint8_t *at = interpreter->start;
-             (at = search(interpreter, at, each->bytes, each->size)); at += each->size)
-            describe(each->name, at, at + each->size, each->rules);
+    visit_parts(interpreter, add_and_remove, NULL);
+}
+
+typedef struct part_list {
+    outermost_part parts[MOST_PARTS];
+    size_t count;
+} part_list;
+
+static void collect(const char *name, jitlamp_range range,
+                    const jitlamp_frame_rule rules[MOST_RULES], void *context)
+{
+    (void)rules;
+    part_list *list = context;
+    if (list->count < MOST_PARTS)
+        list->parts[list->count++] = (outermost_part){name, range};
+}
+
+void interpreter_describe_to_gdb(const interpreter *interpreter)
+{
+    part_list list = {0};
+    visit_parts(interpreter, collect, &list);
+    outermost_declare(list.parts, list.count);
 }

@@ -18,4 +18,7 @@ bool interpreter_find(interpreter *found, const lua_thread *running);
 /* Gives perf's dump the frame rules that LuaJIT's own unwind table lacks. */
 void interpreter_describe_to_perf(const interpreter *interpreter);
 
+/* Has a stock gdb end a backtrace where that table would give it wrong callers. */
+void interpreter_describe_to_gdb(const interpreter *interpreter);
+
 #endif

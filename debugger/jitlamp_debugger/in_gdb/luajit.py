@@ -12,6 +12,7 @@ import gdb.unwinder
 
 from ..elf import Damaged
 from .access import InferiorMemory
+from .internals import run
 from .modules import has_symbol
 
 EXIT_HANDLER = bytes.fromhex("4155 4154 4153 4152 4151 4150 57 56 55 488d6c2458")
@@ -21,11 +22,13 @@ FIRST_HELPER = bytes.fromhex("48b8 ffffffffffffff7f")
 PROLOGUE = bytes.fromhex("53 4157 4156 4883ec28")
 EPILOGUE = bytes.fromhex("4883c428 415e 415f 5b 5d")
 FFI_CALL = bytes.fromhex("55 4889e5 53 4889fb")
+FFI_RETURN = bytes.fromhex("488b5df8 c9 c3")
 TRACE_ENTRY = bytes.fromhex("4883ec10 4c89642410 4c896c2408 ffe0")
 
 # By an instruction's offset in each of these, how many of SAVED are on the stack.
 PUSHED = {b"\x55" + PROLOGUE: {0: 0}, PROLOGUE: {0: 1, 1: 2, 3: 3, 5: 4},
-          EPILOGUE: {4: 4, 6: 3, 8: 2, 9: 1, 10: 0}, FFI_CALL: {0: 0, 1: 1, 4: 1}}
+          EPILOGUE: {4: 4, 6: 3, 8: 2, 9: 1, 10: 0}, FFI_CALL: {0: 0, 1: 1, 4: 1},
+          FFI_RETURN: {5: 0}}
 SAVED = ["rbp", "rbx", "r15", "r14"]
 REGISTERS = ["rip", "rsp", "r12", "r13", *SAVED]
 INTERPRETER_FRAME = 80
@@ -112,6 +115,8 @@ def _watch(objfile: gdb.Objfile) -> None:
     if (objfile.owner is None and objfile.is_file and
             has_symbol(objfile.filename or "", "luaJIT_setmode")):
         objfile.frame_unwinders.append(LuaJitUnwinder())
+        # For a gdb with no unwinder, the module passes that code off as the entry point's function.
+        run("set backtrace past-entry on")
 
 
 @functools.lru_cache(maxsize=None)  # the extension and the module's script may both ask

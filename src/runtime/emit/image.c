@@ -1,5 +1,6 @@
 #include "runtime/emit/image.h"
 
+#include "base/memory.h"
 #include "format/dwarf.h"
 #include "runtime/emit/abbrevs.h"
 #include "runtime/emit/frames.h"
@@ -188,6 +189,13 @@ static void erase_from(elf_image image, unit_records *at, const code_function *f
             continue;
         erase_symbol(symbol_at(image, range->start, at->symbol - 1));
     }
+}
+
+elf_image image_copy(elf_image image)
+{
+    size_t size = (size_t)((const uint8_t *)image_offsets(image_index_of(image)) - image.bytes);
+    uint8_t *bytes = memory_allocate(size);
+    return (elf_image){bytes ? memory_copy(bytes, image.bytes, size) : NULL, image.size};
 }
 
 void image_erase(elf_image image, const code_function *function)

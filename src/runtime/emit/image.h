@@ -93,6 +93,10 @@ static inline const image_offset *image_offsets(const image_index *index)
     return (const image_offset *)(image_lengths(index) + ((index->length_bytes + 7) & ~7U));
 }
 
+/* A copy that can be erased from, and not joined. The caller releases its bytes, which are NULL if
+ * memory ran out. */
+elf_image image_copy(elf_image image) INTERNAL(image_copy);
+
 /* Takes a function out, in constant time. The file is well formed between any two stores, because
  * a debugger may attach, or the host dump core, at any instruction. */
 void image_erase(elf_image image, const code_function *function) INTERNAL(image_erase);

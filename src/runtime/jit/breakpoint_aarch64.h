@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    BREAKPOINT_BYTES = 4
+};
+
 static inline bool breakpoint_is_at(uintptr_t address)
 {
     return (*(const volatile uint32_t *)address & 0xffe0001f) == 0xd4200000; /* brk */

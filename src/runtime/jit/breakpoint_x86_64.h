@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    BREAKPOINT_BYTES = 1
+};
+
 static inline bool breakpoint_is_at(uintptr_t address)
 {
     return *(const volatile uint8_t *)address == 0xcc; /* int3 */

@@ -94,7 +94,7 @@ static bool spans_line(const function_fields *fields, const char *tail, size_t l
     return before && after;
 }
 
-bool extension_wants(const code_function *function)
+static bool matches_a_pattern(const code_function *function, bool is_moving)
 {
     /* An extension may write between any two instructions, so each bound is read once. */
     uint64_t count = __atomic_load_n(&state.pattern_count, __ATOMIC_SEQ_CST);
@@ -105,7 +105,7 @@ bool extension_wants(const code_function *function)
     const jit_pattern *pattern = count > JIT_FEW_PATTERNS ? many_patterns : state.patterns;
     for (; count; count--, pattern++) {
         size_t length = __atomic_load_n(&pattern->length, __ATOMIC_RELAXED);
-        if (length > JIT_PATTERN_BYTES ||
+        if (length > JIT_PATTERN_BYTES || (!length && is_moving) ||
             (pattern->line ? spans_line(&fields, pattern->text, length, pattern->line)
                            : names_word(&fields, pattern->text, length)))
             return true;
@@ -151,7 +151,7 @@ static void report_copies(const code_function *copy, const code_function *origin
 
 void extension_report(const code_function *added, const code_function *removed)
 {
-    if (!extension_wants(added ? added : removed))
+    if (!matches_a_pattern(added ? added : removed, added && removed))
         return;
     if (added && removed)
         report_copies(added, removed);

@@ -14,9 +14,6 @@ bool extension_is_present(bool is_watched) INTERNAL(extension_is_present);
 /* The next extension must not inherit the patterns of one that has left. */
 void extension_forget(void) INTERNAL(extension_forget);
 
-/* Does a pattern match it? */
-bool extension_wants(const code_function *function) INTERNAL(extension_wants);
-
 /* Tells of a function that has just come, gone or moved, if a pattern matches it. For a move, both
  * are given. */
 void extension_report(const code_function *added, const code_function *removed)

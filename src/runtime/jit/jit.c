@@ -11,6 +11,7 @@
 #include "runtime/emit/writer.h"
 #include "runtime/jit/deferred.h"
 #include "runtime/jit/list.h"
+#include "runtime/jit/moving.h"
 #include "runtime/jit/publish.h"
 #include "runtime/jit/registry.h"
 
@@ -184,8 +185,10 @@ jitlamp_status jitlamp_jit_move(uintptr_t entry, const jitlamp_range *ranges, si
     jitlamp_status status = code_map_find(entry, &function, error);
     if (!status)
         status = check_destination(function, ranges, range_count, error);
-    if (!status)
+    if (!status) {
+        moving_repair_copy(function, ranges);
         status = replace(function, function_copy_to(function, ranges), error);
+    }
     registry_unlock();
     return status;
 }

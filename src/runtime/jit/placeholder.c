@@ -93,17 +93,32 @@ static code_function *copy_to_block(const code_function *function, placeholder *
     return copy;
 }
 
-void placeholder_add(const code_function *freed)
+/* NULL if there is none to be had. */
+static placeholder *load_placeholder(const code_function *function)
 {
     placeholder *spare = probe_sees_gdb() ? find_spare() : NULL;
     if (!spare)
-        return;
-    spare->function = copy_to_block(freed, spare);
+        return NULL;
+    spare->function = copy_to_block(function, spare);
     spare->object = spare->function ? rewrite_unlisted(spare->function) : NULL;
-    if (spare->object)
-        stock_load(spare->object);
-    if (!has_breakpoint(spare) || !spare->object)
-        empty_placeholder(spare, true);
+    if (!spare->object) {
+        empty_placeholder(spare, false);
+        return NULL;
+    }
+    stock_load(spare->object);
+    return spare;
+}
+
+void placeholder_add(const code_function *freed)
+{
+    placeholder *held = load_placeholder(freed);
+    if (held && !has_breakpoint(held))
+        empty_placeholder(held, true);
+}
+
+void placeholder_lend(const code_function *function)
+{
+    load_placeholder(function);
 }
 
 static bool has_same_name(const code_function *one, const code_function *other)

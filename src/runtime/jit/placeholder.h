@@ -8,6 +8,10 @@
 /* Before gdb is told that the function has gone. With no memory, it does nothing. */
 void placeholder_add(const code_function *freed) INTERNAL(placeholder_add);
 
+/* The same, for a function that is gone only for a moment. This one stays even if gdb puts no
+ * breakpoint in it yet, as for `break *NAME`, which has only one location. */
+void placeholder_lend(const code_function *function) INTERNAL(placeholder_lend);
+
 /* After gdb is told of the function. */
 void placeholder_remove(const code_function *added) INTERNAL(placeholder_remove);
 

@@ -24,6 +24,7 @@ enum {
 
 static long known_switches;
 static uint32_t user_stops; /* at least as many as there were */
+static bool hook_stops;     /* as far as an emulated host can tell */
 
 static long count_switches(int whose)
 {
@@ -31,36 +32,38 @@ static long count_switches(int whose)
     return getrusage(whose, &usage) ? -1 : usage.ru_nvcsw;
 }
 
-static void look_for_user_stop(long expected_switches)
+/* True if the thread has lost the CPU, for any reason, since the last call. */
+static bool look_for_user_stop(long expected_switches)
 {
-    long before = known_switches;
-    known_switches = count_switches(RUSAGE_THREAD);
-    user_stops += known_switches < 0 || known_switches < before ||
-                  known_switches > before + expected_switches;
+    static long known_preemptions;
+    struct rusage usage = {0};
+    long switches = getrusage(RUSAGE_THREAD, &usage) ? -1 : usage.ru_nvcsw;
+    bool has_lost_cpu = switches != known_switches || usage.ru_nivcsw != known_preemptions;
+    user_stops +=
+        switches < 0 || switches < known_switches || switches > known_switches + expected_switches;
+    known_switches = switches;
+    known_preemptions = usage.ru_nivcsw;
+    return has_lost_cpu;
 }
 
 static void notify_stock(jit_action action, jit_code_entry *entry)
 {
     look_for_user_stop(0);
     list_notify(action, entry);
-    look_for_user_stop(STOPS_IN_NOTIFICATION);
+    hook_stops &= look_for_user_stop(STOPS_IN_NOTIFICATION);
 }
 
 /* A thread that waits for a debugger loses the CPU, so its count of context switches grows. On a
- * busy machine preemptions can look the same. The host then announces its code to nobody, which
- * costs it time and memory, whereas to miss a debugger would cost the names. */
-bool stock_has_stopped_at_hook(void)
+ * busy machine a few preemptions can look the same. So the answer holds only while every
+ * notification loses the CPU too. After one that does not, we ask again. */
+bool stock_is_stopping_at_hook(void)
 {
-    static bool has_stopped;
-    static long switches;
-    for (unsigned calls = 0; !has_stopped && calls < SWITCHES_IN_A_ROW; calls++) {
+    for (unsigned calls = 0; !hook_stops && calls < SWITCHES_IN_A_ROW; calls++) {
         list_notify(JIT_NOACTION, NULL);
-        struct rusage usage;
-        if (getrusage(RUSAGE_THREAD, &usage) || usage.ru_nvcsw + usage.ru_nivcsw == switches)
+        if (!look_for_user_stop(0))
             return false;
-        switches = usage.ru_nvcsw + usage.ru_nivcsw;
     }
-    has_stopped = true;
+    hook_stops = true;
     return true;
 }
 
@@ -79,6 +82,11 @@ void stock_load(jit_object *object)
     notify_stock(JIT_REGISTER, &object->listed.entry);
 }
 
+void stock_load_entry(jit_code_entry *entry)
+{
+    notify_stock(JIT_REGISTER, entry);
+}
+
 void stock_unload(jit_object *object)
 {
     notify_stock(JIT_UNREGISTER, &object->listed.entry);
@@ -89,10 +97,23 @@ void stock_reset_breakpoints(void)
     static jit_code_entry passing;
     if (!probe_sees_gdb())
         return;
-    passing.symfile_addr = list_last_anchor.symfile_addr;
-    passing.symfile_size = list_last_anchor.symfile_size;
+    probe_write_empty(&passing);
     notify_stock(JIT_REGISTER, &passing);
     notify_stock(JIT_UNREGISTER, &passing);
+}
+
+/* lldb loses the symbols that both have unless the old one goes first. gdb can hold both for a
+ * moment, which keeps its breakpoints in the other functions. */
+void stock_exchange(jit_code_entry *leaving, jit_code_entry *coming)
+{
+    bool overlaps = probe_sees_gdb();
+    if (overlaps)
+        notify_stock(JIT_REGISTER, coming);
+    notify_stock(JIT_UNREGISTER, leaving);
+    if (overlaps)
+        stock_reset_breakpoints();
+    else
+        notify_stock(JIT_REGISTER, coming);
 }
 
 void stock_hold_signals(sigset_t *saved)

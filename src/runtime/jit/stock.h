@@ -8,8 +8,9 @@
 #include <signal.h>
 
 /* Finds a debugger whose breakpoint is not in memory, by calling the hook. That takes a system
- * call. Once true it stays so, since to ask again would cost the debugger more stops. */
-bool stock_has_stopped_at_hook(void) INTERNAL(stock_has_stopped_at_hook);
+ * call. Once true it stays so until a notification goes unanswered, since to ask each time would
+ * cost the debugger more stops. */
+bool stock_is_stopping_at_hook(void) INTERNAL(stock_is_stopping_at_hook);
 
 /* The rest is for a debugger that has been seen. */
 
@@ -19,10 +20,16 @@ void stock_arrive(void) INTERNAL(stock_arrive);
 void stock_load(jit_object *object) INTERNAL(stock_load);
 void stock_unload(jit_object *object) INTERNAL(stock_unload);
 
+/* For an entry that is no object, and is never unloaded. */
+void stock_load_entry(jit_code_entry *entry) INTERNAL(stock_load_entry);
+
 /* gdb leaves its breakpoints in the code of an unloaded object until it next loads one. By then the
  * host may have other code there, over which gdb would write the bytes that it saved. This has it
  * take them out now. */
 void stock_reset_breakpoints(void) INTERNAL(stock_reset_breakpoints);
+
+/* Gives the debugger another version of an object, and has it set its breakpoints again. */
+void stock_exchange(jit_code_entry *leaving, jit_code_entry *coming) INTERNAL(stock_exchange);
 
 /* Between these two, neither a signal handler nor the user's Ctrl-C can find a function unloaded.
  */

@@ -27,7 +27,7 @@ static watcher present(void)
         return WATCHER_EXTENSION;
     if (assumes_stock || is_watched)
         return WATCHER_STOCK;
-    return host_platform == PLATFORM_EMULATOR && stock_has_stopped_at_hook() ? WATCHER_STOCK
+    return host_platform == PLATFORM_EMULATOR && stock_is_stopping_at_hook() ? WATCHER_STOCK
                                                                              : WATCHER_NONE;
 }
 

@@ -57,8 +57,9 @@ def classes(snapshot):
 
 
 def callers_of_an_exit(runtime, gdb):
-    """The frame above an exit stub's last push, and the one above the exit handler after it."""
-    caller = "python print('caller', gdb.newest_frame().older().name())"
+    """The frame above an exit stub's last push, and the one above the exit handler after it.
+    "None" where the stack ends."""
+    caller = "python older = gdb.newest_frame().older(); print('caller', older and older.name())"
     commands = ["tbreak getppid", "run", "break *(char *)lj_exit_stubs + 126", "continue", caller,
                 "stepi 9", caller]
     output = run(*gdb, "-nx", "-batch", *(word for each in commands for word in ("-ex", each)),

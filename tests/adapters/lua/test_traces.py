@@ -69,10 +69,15 @@ def test_every_single_step_through_exits_and_helpers_reaches_the_caller(tmp_path
     output = debug(OUR_GDB, [f"source {HERE / 'exits.py'}"], "exits.lua", program=host)
     found = json.loads(output.splitlines()[-1])
     assert found["steps"] > 1000 and found["in_stubs"] >= 2 and found["wrong"] == []
+    assert found["ended"] == 0
 
 
-def test_a_stock_gdb_unwinds_from_an_exit_stub():
-    assert callers_of_an_exit(LUAJIT, STOCK_GDB)[0] == "lua_pcall"
+def test_a_stock_gdb_unwinds_from_an_exit_stub_and_shows_no_wrong_caller_after_it():
+    assert callers_of_an_exit(LUAJIT, STOCK_GDB) == ["lua_pcall", "None"]
+    output = debug(STOCK_GDB, [f"source {HERE / 'exits.py'}"], "-e", "collectgarbage('stop')",
+                   "exits.lua")
+    found = json.loads(output.splitlines()[-1])
+    assert found["ended"] > 100 and found["wrong"] == []
 
 
 def test_with_the_modules_script_it_unwinds_from_the_exit_handler_too(tmp_path):
