@@ -1,6 +1,7 @@
 """A copy of the jitlamp library in the process. src/format/jit_interface.h defines the layouts."""
+import itertools
 import struct
-from typing import Collection, Iterable, List, NamedTuple, Set
+from typing import Collection, Dict, Iterable, List, NamedTuple, Protocol, Set
 
 from .elf import Damaged
 from .objects import MAX_LIST_ENTRIES, JitObject, Memory
@@ -18,6 +19,7 @@ _STATE = struct.Struct("<I4xQQQQQ")  # version, the two anchors, the event; the 
 _PATTERN = struct.Struct(f"<IB{PATTERN_BYTES}s")
 _LISTED = struct.Struct("<Q8xQQQ")  # next entry, address, size, revision; `held` follows
 _EVERYTHING = struct.pack("<Q", 1 << 32)
+_ANY_MOVE = _PATTERN.pack(0, 0, b"")
 TRAPS = (b"\xcc", b"\x00\x00\x20\xd4")  # x86-64's and AArch64's
 
 
@@ -28,6 +30,16 @@ class State(NamedTuple):
     event_start: int
     event_end: int
     event_copy: int
+
+
+class Code(Memory, Protocol):
+    """Memory that may have the debugger's traps in it, which `read` hides."""
+
+    def read_raw(self, address: int, length: int) -> bytes:
+        """With the traps."""
+
+    def write_under_trap(self, address: int, instruction: bytes) -> None:
+        """If there is a trap, it stays, and hides this instruction from now on."""
 
 
 def _pattern(want: Want) -> bytes:
@@ -79,9 +91,10 @@ class Library:
     def report_everything(self) -> None:
         self.memory.write(self.address + _STATE.size, _EVERYTHING)
 
-    def report_only(self, wants: Collection[Want]) -> None:
+    def report_only(self, wants: Collection[Want], has_addresses: bool) -> None:
+        """A breakpoint by address could be in any function that moves."""
         self.report_everything()  # a thread may be running while we write
-        patterns = {_pattern(want) for want in wants}
+        patterns = {_pattern(want) for want in wants} | ({_ANY_MOVE} if has_addresses else set())
         table = self._table_for(len(patterns))
         if table and all(want.text for want in wants):
             self.memory.write(table, b"".join(patterns))
@@ -96,13 +109,19 @@ class Library:
             return 0
         return int.from_bytes(self.memory.read(few + FEW_PATTERNS * _PATTERN.size, 8), "little")
 
-    def repair_copy(self, event: State, breakpoints: Iterable[int]) -> None:
-        """A host that moves code copies the debugger's traps with it. Reading the old copy through
-        the debugger gives the instruction that each one hides."""
-        for address in breakpoints:
-            if event.event_start <= address < event.event_end:
-                copy = address - event.event_start + event.event_copy
-                for trap in TRAPS:
-                    if (address + len(trap) <= event.event_end and
-                            self.memory.read(copy, len(trap)) == trap):
-                        self.memory.write(copy, self.memory.read(address, len(trap)))
+
+def repair_copy(code: Code, event: State, breakpoints: Iterable[int]) -> None:
+    """A host that moves code copies the debugger's traps with it. Reading the old address through
+    the debugger gives the instruction that each one hides. Where the copy has overwritten a trap,
+    the debugger must learn what is there now, or it would put back the old instruction."""
+    originals: Dict[int, bytes] = {}
+    overwritten: Dict[int, bytes] = {}
+    for address, trap in itertools.product(breakpoints, TRAPS):
+        copy = address - event.event_start + event.event_copy
+        if (event.event_start <= address <= event.event_end - len(trap) and
+                code.read_raw(copy, len(trap)) == trap):
+            originals[copy] = code.read(address, len(trap))
+            if (present := code.read_raw(address, len(trap))) != trap:
+                overwritten[address] = present
+    for address, instruction in {**overwritten, **originals}.items():
+        code.write_under_trap(address, instruction)

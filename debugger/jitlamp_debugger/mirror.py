@@ -7,7 +7,7 @@ import os
 import shutil
 import tempfile
 from typing import (Callable, Collection, Dict, Iterable, List, NamedTuple, Optional, Protocol,
-                    Sequence, Set)
+                    Sequence, Set, Tuple)
 
 from .elf import Damaged, Elf
 from .embedded import Library
@@ -21,6 +21,8 @@ MOST_HELD = 256
 # in those that are no larger than itself, or that have only a few objects.
 FEW_FILES = 3
 FEW_OBJECTS = 16
+# A debugger is quick to read a file again while it has fewer objects than this.
+MOST_ABSORBED = 64
 
 _numbers = itertools.count(1)
 
@@ -49,6 +51,9 @@ def write_file(data: bytes) -> str:
 
 
 class Debugger(Protocol):
+    def forget_lookups(self) -> None:
+        """Before a load, or a breakpoint might miss what is new. An unload does this too."""
+
     def load(self, path: str) -> None:
         """Raises Damaged if the debugger refuses the file."""
 
@@ -71,10 +76,12 @@ class File(NamedTuple):
 class Mirror:
     """With `links`, small objects share files, and a file is loaded before the ones that it
     replaces are unloaded, so that no breakpoint is ever missing. lldb cannot have that overlap.
-    `may_join` is asked before files are unloaded merely to make them fewer."""
+    `may_join` is asked before files are unloaded merely to make them fewer. While `absorbs` says
+    so, each new file takes in an old one, even a fixed one, so loads and unloads alternate."""
 
     def __init__(self, memory: Memory, debugger: Debugger, warn: Callable[[str], None],
-                 links: bool = False, may_join: Callable[[], bool] = lambda: False) -> None:
+                 links: bool = False, may_join: Callable[[], bool] = lambda: False,
+                 absorbs: Callable[[], bool] = lambda: False) -> None:
         self.memory = memory
         self.copies: Dict[JitObject, Copy] = {}
         self.files: Dict[str, File] = {}
@@ -84,6 +91,8 @@ class Mirror:
         self._warn = warn
         self._links = links
         self._may_join = may_join
+        self._absorbs = absorbs
+        self._newest: Tuple[Linker, Dict[JitObject, Copy]] = Linker(), {}  # and what it has linked
         self._fixed: Set[str] = set()
         self._spans: Dict[JitObject, Spans] = {}  # of jitlamp's objects that are not loaded
 
@@ -110,10 +119,16 @@ class Mirror:
         self.files[path] = File(list(members), spans, can_grow)
 
     def _load(self, objects: Dict[JitObject, bytes], can_grow: bool = True) -> None:
-        """Reads an object from the host if it is given no bytes."""
-        linker = Linker()
-        members: Dict[JitObject, Copy] = {}
+        """Reads an object from the host if it is given no bytes. A file that only grows is not
+        linked again."""
+        if not objects:
+            return
+        linker, members = self._newest
+        if not all(objects.get(listed) is copy.data for listed, copy in members.items()):
+            linker, members = Linker(), {}
         for listed, data in objects.items():
+            if listed in members:
+                continue
             try:
                 data = data or listed.read(self.memory)
                 elf = Elf.of_bytes(data)
@@ -127,11 +142,13 @@ class Mirror:
             if linker.is_full():
                 self._load_file(linker.write(), members, False)
                 linker, members = Linker(), {}
+        self._newest = linker, members
         if members:
             self._load_file(linker.write(), members, can_grow)
 
     def _exchange(self, paths: Collection[str], leaving: Collection[JitObject] = (),
-                  coming: Iterable[JitObject] = (), apart: Optional[JitObject] = None) -> None:
+                  coming: Collection[JitObject] = (), apart: Optional[JitObject] = None,
+                  keeps_lookups: bool = False) -> None:
         """Loads again what those files have, less `leaving` and with `coming`."""
         staying = {listed: self.copies.pop(listed).data
                    for path in paths for listed in self.files.pop(path).objects}
@@ -140,6 +157,8 @@ class Mirror:
             del staying[listed]
         if paths and not self._links:
             self._debugger.unload(list(paths))
+        if (staying or coming) and not keeps_lookups:
+            self._debugger.forget_lookups()
         if apart is not None:
             self._load({apart: staying.pop(apart)}, can_grow=False)
         self._load({**staying, **dict.fromkeys(coming, b"")})
@@ -157,8 +176,13 @@ class Mirror:
         coming = [listed for listed in coming if listed in leaving or
                   listed not in self.copies and listed not in self.skipped]
         paths = list(self.paths_of(leaving))
-        small = sorted((len(file.objects), path) for path, file in self.files.items()
-                       if file.can_grow and path not in paths and path not in self._fixed)
+        growing = sorted((len(file.objects), path) for path, file in self.files.items()
+                         if file.can_grow and path not in paths)
+        if (coming and not paths and growing and growing[0][0] < MOST_ABSORBED and
+                self._absorbs() and self._may_join()):
+            self._exchange([growing[0][1]], coming=coming, keeps_lookups=True)
+            return
+        small = [(size, path) for size, path in growing if path not in self._fixed]
         if coming and len(small) >= FEW_FILES and self._may_join():
             count = len(coming)
             for size, path in small:

@@ -1,5 +1,6 @@
 """The objects on a process's JIT list, and the addresses of their code."""
 import bisect
+import os
 import struct
 from typing import Hashable, Iterable, List, NamedTuple, Protocol, Tuple
 
@@ -20,6 +21,12 @@ class Memory(Protocol):
 
     def write(self, address: int, data: bytes) -> None:
         """Raises Damaged likewise."""
+
+
+def read_process(pid: int, address: int, length: int) -> bytes:
+    """With the breakpoints, which a debugger hides."""
+    with open(f"/proc/{pid}/mem", "rb", buffering=0) as memory:
+        return os.pread(memory.fileno(), length, address)
 
 
 class Spans:

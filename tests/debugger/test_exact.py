@@ -193,12 +193,11 @@ def test_a_name_is_only_ever_data(debug, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("debugger", [OUR_GDB, OUR_LLDB], ids=str)
-def test_a_breakpoint_moves_with_its_function(debugger):
-    output = debugger.run("break f50", "run", "continue", MARK, "bt", MARK, "delete", "continue",
-                          does=f"{MANY} call:50,end move:50:4000 call:4000,end call:4000,end")
-    assert output.parts[1].frames == ["f50:502"]
-    assert output.count("returned 1") == 3 and "done" in output.parts[2]
+def test_a_breakpoint_that_is_set_on_attaching_outlasts_the_next_add(subject):
+    with waiting_host("add:0:100 wait add:800 call:51,end", host=subject[1]) as process:
+        output = subject[0].run(f"attach {process.pid}", process.go, "break f51", "continue", MARK,
+                                "bt", host=subject[1])
+    assert output.parts[1].frames == ["f51:512"]
 
 
 @pytest.mark.parametrize("debugger, count", [(OUR_GDB, 70), (OUR_LLDB, 70), (OUR_GDB, 1030)],

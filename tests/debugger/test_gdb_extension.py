@@ -100,6 +100,22 @@ def test_loads_grow_only_with_the_breakpoints(host, tmp_path):
         assert count <= int(re.search(r"calls (\d+)", output).group(1)) <= 5 * count
 
 
+@BOTH_HOSTS
+def test_many_pending_breakpoints_behave_as_in_stock_gdb(host, tmp_path):
+    """Each load then replaces a file while the program runs, unless a command is in progress."""
+    breaks = "".join(f"break f{3 * n}\nignore $bpnum {n % 2}\ncommands\nbt 1\ncontinue\nend\n"
+                     f"break gen.src:{30 * n + 4}\nignore $bpnum 9\n" for n in range(9))
+    calls = [f"add:{3 * n}:{3 * n + 3} call:{3 * n},end" for n in range(9)]
+    does = " ".join([*calls[:3], "call:1,2,inside,end", *calls[4:], "call:3,24,crash"])
+    start = script(tmp_path, breaks + "tbreak gen.src:23\nrun\n")
+    ours, stock = (debugger.run(start, "next", "bt 1", "continue", MARK, "info breakpoints",
+                                host=host, does=does, inside=calls[3])
+                   for debugger in (OUR_GDB, STOCK_GDB))
+    assert ours.frames == ["f0:2", "f6:62", "f2:24", "f12:122", "f18:182", "f24:242", "f3:32",
+                           "f24:242"]
+    assert ours.parts[1] == stock.parts[1]
+
+
 def test_a_step_does_not_read_a_long_list_again():
     start, show = count_calls("_walk")
     output = OUR_GDB.run("break f10", "run", "delete", start, "next", "step", "bt 1", show,

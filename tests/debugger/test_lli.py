@@ -44,6 +44,14 @@ def test_a_crash_loads_everything_in_one_file(lli):
     assert f"{COUNT + 2} of {COUNT + 2} JIT objects are loaded, in 1 file." in output
 
 
+def test_among_many_breakpoints_one_whose_name_a_library_has_too(lli):
+    """gdb's symbol cache is then kept during a load. It has libm's variable for f3."""
+    others = [f"break absent{number}" for number in range(20)]
+    output = debug("break f1", "break f3", *others, "run", "continue", MARK, "bt",
+                   target=["--args", *lli])
+    assert frames(output.parts[1]) == [("f3", "11"), ("main", call_line(3))]
+
+
 def test_breakpoints_finish_next_and_a_second_run(lli):
     # f3 is also a variable in libm's debug info, which gdb's symbol cache can confuse it with.
     output = debug("break f100", "break many.c:332", "run", MARK, "bt", "print x", "finish", "next",

@@ -6,6 +6,7 @@ from typing import Dict, Iterator, List, Sequence, Tuple
 import gdb
 
 from ..elf import Damaged
+from ..objects import read_process
 from . import internals
 from .console import say_once
 from .internals import forgiving, run
@@ -54,9 +55,7 @@ class InferiorMemory:
             raise Damaged(f"{length} bytes at {address:#x} cannot be read") from error
 
     def read_raw(self, address: int, length: int) -> bytes:
-        """With the breakpoints, which gdb hides."""
-        with open(f"/proc/{gdb.selected_inferior().pid}/mem", "rb", buffering=0) as memory:
-            return os.pread(memory.fileno(), length, address)
+        return read_process(gdb.selected_inferior().pid, address, length)
 
     def write(self, address: int, data: bytes) -> None:
         inferior = gdb.selected_inferior()
@@ -69,6 +68,8 @@ class InferiorMemory:
                 inferior.write_memory(address, data)
         except (gdb.error, OSError, OverflowError) as error:
             raise Damaged(f"{address:#x} cannot be written") from error
+
+    write_under_trap = write  # gdb does that by itself
 
 
 def _is_loaded(path: str) -> bool:
@@ -99,6 +100,9 @@ class SymbolFiles:
         finally:
             self._changed.clear()
             self.is_busy = False
+
+    def forget_lookups(self) -> None:
+        internals.flush_symbol_cache()
 
     def load(self, path: str) -> None:
         with self.busy():

@@ -5,6 +5,7 @@ failure raises Unsupported, and the extension then leaves generated code to gdb.
 
 No command is ever built from a name that came out of the process."""
 import contextlib
+import functools
 import os
 import re
 import shlex
@@ -19,6 +20,7 @@ from ..mirror import write_file
 from ..objects import DESCRIPTOR
 
 OLDEST_GDB = 13
+SYMBOL_CACHE_ENTRIES = 16381
 
 
 class Unsupported(Exception):
@@ -108,6 +110,11 @@ def _list_all_breakpoints() -> Optional[str]:
         thread for inferior in (gdb.inferiors() if owners else ()) for thread in inferior.threads()
         if owners & {f"{thread.num}", f"{inferior.num}.{thread.num}"}]
     return listing
+
+
+def may_be_in_command() -> bool:
+    """Such as a `finish` or a function call, which keeps pointers into files. Not `continue`."""
+    return _list_all_breakpoints() is None or bool(_commanding_threads)
 
 
 def forget_commands() -> None:
@@ -227,10 +234,20 @@ def text_addresses() -> Dict[str, int]:
     return {path: int(address, 16) for path, address in reversed(found)}
 
 
+def flush_symbol_cache() -> None:
+    """When gdb loads a file, it sets its breakpoints again before it flushes this, and may miss one
+    for that."""
+    run("maint flush symbol-cache")
+
+
+@functools.lru_cache(maxsize=None)
+def enlarge_symbol_cache() -> None:
+    """Each breakpoint takes two entries, and gdb has room for only 1,021."""
+    run(f"maint set symbol-cache-size {SYMBOL_CACHE_ENTRIES}")
+
+
 def add_symbol_file(path: str) -> List[str]:
     """Returns what gdb said of the breakpoints that it could not insert."""
-    # gdb sets its breakpoints again before it flushes this, and may miss one for that.
-    run("maint flush symbol-cache")
     command = forgiving(f"add-symbol-file {quote(path)}")
     if _is_stop_pending:  # gdb inserts none until the program resumes, and then says so itself
         run(command)
@@ -309,7 +326,8 @@ class ListMask(gdb.unwinder.Unwinder):
 def check() -> None:
     _require(hasattr(gdb.events, "free_objfile"), f"is older than version {OLDEST_GDB}")
     try:
-        for command in "maint flush symbol-cache", "maint info sections", "overlay manual":
+        for command in ("maint flush symbol-cache", "maint set symbol-cache-size",
+                        "maint info sections", "overlay manual"):
             _require(command in ask(f"complete {command}"), f"has no `{command}`")
         address = 0x5a5a5a58
         probe = gdb.Breakpoint(f"*{address}", internal=True)

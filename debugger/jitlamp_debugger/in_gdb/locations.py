@@ -12,6 +12,7 @@ from .console import say
 from .internals import Unseen, disable_location, dprintf_addresses
 
 _COMMENT = re.compile(rb"\s*($|//|/\*|\*|#|--|;|@)")
+_BARE = re.compile(r"\w+|[^()<>]*:\d+")
 _QUOTED = r"""'[^']*'|"[^"]*\""""
 _PART = re.compile(rf"(?:{_QUOTED}|::|\[abi:\w*\]|[^:])+", re.DOTALL)
 _OPTION = re.compile(rf"(?:^|\s)-(s|f|li|la|q)[a-z]*\b\s*((?:{_QUOTED}|(?!\s-[a-z]).)*)", re.DOTALL)
@@ -66,6 +67,8 @@ class Needs(NamedTuple):
     """What gdb must have loaded while the program runs, for its breakpoints to work."""
     wants: FrozenSet[Want] = frozenset()
     is_everything: bool = False  # a condition looks at the callers, or may look at anything
+    has_addresses: bool = False  # a breakpoint names no function or line
+    has_expressions: bool = False  # one is more than a bare name or line
 
 
 def needs_of(unseen: Unseen, deleted: Optional[gdb.Breakpoint] = None) -> Needs:
@@ -78,7 +81,9 @@ def needs_of(unseen: Unseen, deleted: Optional[gdb.Breakpoint] = None) -> Needs:
     wants = {want for location in locations for want in wants_of(location)}
     wants.update(map(want_symbol, re.findall(r"(?<![\w$])[A-Za-z_]\w*", expressions)))
     return Needs(frozenset(wants), bool(re.search(r"\$\w*caller\w* *\(", expressions)) or
-                 any(hasattr(breakpoint, "stop") for breakpoint in enabled))
+                 any(hasattr(breakpoint, "stop") for breakpoint in enabled),
+                 not all(map(wants_of, locations)),
+                 bool(expressions.strip()) or not all(map(_BARE.fullmatch, locations)))
 
 
 def has_several_locations() -> bool:

@@ -7,7 +7,7 @@ from typing import Callable, Dict, List, Set
 import gdb
 
 from ..elf import Damaged, Elf
-from ..embedded import Library
+from ..embedded import Library, repair_copy
 from ..mirror import Mirror, hold
 from ..objects import DESCRIPTOR, JitObject, code_spans
 from ..placement import find_absence, may_be_absent
@@ -16,7 +16,8 @@ from . import modules
 from .access import InferiorMemory, SymbolFiles, has_references, is_known, same_selection
 from .arrivals import Arrivals
 from .console import say, say_once
-from .internals import breakpoint_addresses, internal_breakpoints
+from .internals import (breakpoint_addresses, enlarge_symbol_cache, internal_breakpoints,
+                        may_be_in_command)
 from .locations import MovedLocations, Needs, has_several_locations
 from .second_gdb import Matcher
 from .hook_breakpoints import JIT_REGISTER, JIT_UNREGISTER, HookBreakpoints
@@ -29,6 +30,8 @@ NEWER_IN_PLACE = 64
 # Loading code at a stop makes gdb lose track of which location of a breakpoint was hit. So while
 # one has several, this many objects are loaded as they come, after each resume or wanted object.
 EAGER_LOADS = 64
+# With this many, looking them up again is most of what a load or an unload costs.
+MANY_BREAKPOINTS = 16
 
 
 class Session:
@@ -38,7 +41,7 @@ class Session:
         self.libraries: Dict[int, Library] = {}
         self.memory = InferiorMemory()
         self.mirror = Mirror(self.memory, files, say_once, links=True,
-                             may_join=lambda: not has_references())
+                             may_join=lambda: not has_references(), absorbs=self._should_absorb)
         self.lists = PlainLists(self.memory, say_once)
         self.hook_breakpoints = HookBreakpoints(self.memory, self._wants_notifications)
         self.finishing_at = 0  # the frame that the latest `finish` started in
@@ -103,13 +106,21 @@ class Session:
         return bool(self._needs.wants) or self._is_eager()
 
     def _wants_notifications(self) -> bool:
-        return self._has_needs() or len(self.lists.objects) > LONG_LIST and not self._is_notified
+        return (self._has_needs() or self._needs.has_addresses and bool(self.libraries) or
+                len(self.lists.objects) > LONG_LIST and not self._is_notified)
+
+    def _should_absorb(self) -> bool:
+        """A load that follows an unload finds the breakpoints' names in gdb's symbol cache, and
+        takes a third of the time. The next unload corrects whatever that cache had wrong, but an
+        expression would have failed by then."""
+        return (len(self._needs.wants) >= MANY_BREAKPOINTS and not self._needs.has_expressions and
+                not may_be_in_command())
 
     def _set_patterns(self, library: Library) -> None:
         if self._is_eager():
             library.report_everything()
         else:
-            library.report_only(self._needs.wants)
+            library.report_only(self._needs.wants, self._needs.has_addresses)
 
     def _set_eager_loads(self, count: int) -> None:
         was_eager, self._eager_loads = self._is_eager(), max(count, 0)
@@ -150,7 +161,9 @@ class Session:
     def _on_register(self, entry: int) -> bool:
         for library in self.libraries.values():
             # It announces like any JIT while it sees a breakpoint on the hook and has no patterns.
-            if entry in (library.state().first_anchor, *(own.entry for own in library.objects())):
+            state = library.state()
+            if entry in (state.first_anchor, state.last_anchor,
+                         *(own.entry for own in library.objects())):
                 self._set_patterns(library)
                 return self._has_needs() and self._match_while_running(library)
         listed = self.lists.add(entry)
@@ -186,7 +199,7 @@ class Session:
     def _on_report(self, library: Library) -> bool:
         event = library.state()
         if event.event_copy:
-            library.repair_copy(event, breakpoint_addresses())
+            repair_copy(self.memory, event, breakpoint_addresses())
             return False
         self._set_patterns(library)  # it may have forgotten them, or only now have room for them
         was_eager = self._is_eager()
@@ -311,6 +324,8 @@ class Session:
             return
         has_grown = not needs.wants <= self._needs.wants or needs.is_everything
         self._needs = needs
+        if len(needs.wants) >= MANY_BREAKPOINTS:
+            enlarge_symbol_cache()
         for library in self.libraries.values() if self.is_live else ():
             self._set_patterns(library)
         if has_grown and self.modules:

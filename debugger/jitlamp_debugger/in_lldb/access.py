@@ -1,10 +1,13 @@
 """lldb's console, the process's memory, and modules."""
+import contextlib
 import sys
 from typing import Dict, Sequence, Set
 
 import lldb
 
 from ..elf import Damaged
+from ..embedded import TRAPS
+from ..objects import read_process
 
 _said: Set[str] = set()
 
@@ -35,11 +38,34 @@ class ProcessMemory:
         if data and self._process.WriteMemory(address, data, lldb.SBError()) != len(data):
             raise Damaged(f"{address:#x} cannot be written")
 
+    def read_raw(self, address: int, length: int) -> bytes:
+        """Only a local process shows its traps."""
+        if self._process.GetTarget().GetPlatform().GetName() == "host":
+            with contextlib.suppress(OSError):
+                return read_process(self._process.GetProcessID(), address, length)
+        return self.read(address, length)
+
+    def write_under_trap(self, address: int, instruction: bytes) -> None:
+        """lldb's server knows nothing of a write, and removes only a trap that is still there."""
+        locations = [location for breakpoint in self._process.GetTarget().breakpoint_iter()
+                     for location in breakpoint
+                     if location.GetLoadAddress() == address and location.IsEnabled()]
+        if locations:
+            self.write(address, next(trap for trap in TRAPS if len(trap) == len(instruction)))
+        for location in locations:
+            location.SetEnabled(False)
+        self.write(address, instruction)
+        for location in locations:
+            location.SetEnabled(True)
+
 
 class Modules:
     def __init__(self, target: lldb.SBTarget) -> None:
         self._target = target
         self._modules: Dict[str, lldb.SBModule] = {}
+
+    def forget_lookups(self) -> None:
+        """lldb keeps none."""
 
     def load(self, path: str) -> None:
         module = self._target.AddModule(path, None, None)

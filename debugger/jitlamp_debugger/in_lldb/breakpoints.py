@@ -17,6 +17,7 @@ def user_breakpoints(target: lldb.SBTarget) -> Iterator[lldb.SBBreakpoint]:
 
 
 def wants_of(breakpoint: lldb.SBBreakpoint) -> List[Want]:
+    """Empty for a breakpoint by address, or on exceptions."""
     stream = lldb.SBStream()
     breakpoint.SerializeToStructuredData().GetAsJSON(stream)
     try:

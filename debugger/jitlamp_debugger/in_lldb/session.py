@@ -4,7 +4,7 @@ from typing import Dict, List, Optional, Set
 
 import lldb
 
-from ..embedded import STATE_SYMBOL, Library
+from ..embedded import STATE_SYMBOL, Library, repair_copy
 from ..mirror import Mirror
 from ..wants import Want
 from .access import Modules, ProcessMemory, run, say_once
@@ -25,6 +25,7 @@ class Session:
         self._modules = Modules(target)
         self._mirror = Mirror(self._memory, self._modules, say_once)
         self._libraries: Dict[int, Library] = {}
+        self._taken_over: Set[Library] = set()
         self._frames_at_stop: Dict[int, int] = {}  # a thread's id, and its newest frame's CFA
         self._stepper: Optional[int] = None  # the thread whose step was taken over
         set_hook_breakpoint(target)
@@ -39,16 +40,26 @@ class Session:
         for address in self._libraries.keys() - addresses:
             self._mirror.unload(self._mirror.outdated(self._libraries.pop(address), ()))
         for address in addresses - self._libraries.keys():
-            library = self._libraries[address] = Library(self._memory, address)
-            # What lldb loaded by itself as it attached, the host would free without telling it.
-            names = {f"JIT({listed.address:#x})" for listed in library.objects()}
-            for module in list(self.target.module_iter()):
-                if module.GetFileSpec().GetFilename() in names:
-                    self._modules.remove(module)
+            self._libraries[address] = Library(self._memory, address)
+
+    def _take_over(self, library: Library) -> None:
+        """What lldb loaded by itself as it attached, the host would free without telling it. The
+        user may have breakpoints there already, so our copies take its place at once."""
+        if library in self._taken_over:
+            return
+        self._taken_over.add(library)
+        names = {f"JIT({listed.address:#x})" for listed in library.objects()}
+        modules = [module for module in self.target.module_iter()
+                   if module.GetFileSpec().GetFilename() in names]
+        for module in modules:
+            self._modules.remove(module)
+        if modules:
+            self._mirror.match(library, self._is_live)
 
     def load_everything(self) -> None:
         self._find_libraries()
         for library in self._libraries.values():
+            self._take_over(library)
             self._mirror.match(library, self._is_live)
             if self._is_live:
                 library.report_everything()
@@ -60,20 +71,23 @@ class Session:
 
     def on_breakpoint(self, frame: lldb.SBFrame) -> None:
         self._find_libraries()
-        wants = {want for breakpoint in user_breakpoints(self.target)
-                 for want in wants_of(breakpoint)}
+        of_each = list(map(wants_of, user_breakpoints(self.target)))
+        wants = {want for own in of_each for want in own}
         for library in self._libraries.values():
             if self.target.ResolveLoadAddress(library.address).GetModule() == frame.GetModule():
                 self._take_report(library, wants)
-                library.report_only(wants)
+                library.report_only(wants, has_addresses=not all(of_each))
         self._save_step(frame.GetThread())
 
     def _take_report(self, library: Library, wants: Set[Want]) -> None:
         event = library.state()
         if event.event_copy:
-            library.repair_copy(event, [location.GetLoadAddress() for breakpoint in
-                                        user_breakpoints(self.target) for location in breakpoint])
-        elif not self._mirror.load_span(library, event.event_start, event.event_end, wants):
+            repair_copy(self._memory, event, [
+                location.GetLoadAddress() for breakpoint in user_breakpoints(self.target)
+                for location in breakpoint])
+            return
+        self._take_over(library)
+        if not self._mirror.load_span(library, event.event_start, event.event_end, wants):
             self._mirror.match(library, self._is_live)
 
     def _save_step(self, thread: lldb.SBThread) -> None:
