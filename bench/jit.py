@@ -73,6 +73,17 @@ def to_pending_breakpoint(build: Path, subject: Debugger, count: int, name: str 
                        rf"(Breakpoint \d, |frame #0: ).*f{count - 1} ")
 
 
+def one_object_at_a_time(build: Path, stock: Debugger, count: int) -> Run:
+    """The least that a stock gdb can take if it is to know each function before it runs: it loads
+    each one and unloads it again, with no merged objects to read or to search."""
+    kept = 0, count // 2, count - 1
+    does = " ".join(f"add:{number}" + ("" if number in kept else f" free:{number}")
+                    for number in range(count))
+    return stock.run(count, [f"b f{count - 1}", "run"],
+                     [host(build, "host_plain"), f"{does} call:{count - 1},end"],
+                     rf"Breakpoint \d, .*f{count - 1} ")
+
+
 def pending_breakpoint(build: Path, count: int = 2000) -> None:
     programs = gdb_programs(build)
     heading(f"{count:,} functions, one pending breakpoint that is hit")
@@ -80,6 +91,8 @@ def pending_breakpoint(build: Path, count: int = 2000) -> None:
         stock, ours = debugger(build, program, False), debugger(build, program, True)
         baseline = to_pending_breakpoint(build, stock, count, "host_plain")
         row(f"{stock.label}, baseline", baseline)
+        floor = best_of(REPEATS, lambda: one_object_at_a_time(build, stock, count))
+        row(f"{stock.label}, the floor", floor, f"{baseline.wall / floor.wall:.0f}x sooner")
         for subject, target in (stock, 20), (ours, 50):
             embedded = best_of(REPEATS, lambda: to_pending_breakpoint(build, subject, count))
             row(subject.label, embedded, sooner(baseline, embedded, target))
