@@ -13,7 +13,8 @@ enum {
 typedef struct recent_text {
     uint64_t start; /* counted through all laps of the ring */
     uint32_t number;
-    uint32_t length; /* one past the limit for any text that is cut */
+    uint16_t length; /* one past the limit for any text that is cut */
+    uint16_t check;  /* more bits of the hash, so that few other texts are read to compare them */
 } recent_text;
 
 /* All zeros has seen nothing. */
