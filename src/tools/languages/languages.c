@@ -245,12 +245,12 @@ static guide_verdict guide_frame(void *context, const guided_frame *frame, frame
     return verdict;
 }
 
-static bool claim_frame(void *context, const registers *frame)
+static bool recognise_caller(void *context, const registers *frame)
 {
     thread_walk *thread = context;
     for (size_t at = 0; at < thread->languages->runtimes.count; at++) {
         language_walk *walk = walk_of(thread, at);
-        if (walk && walk->reader->claims_frame && walk->reader->claims_frame(walk, frame))
+        if (walk && walk->reader->recognises_caller && walk->reader->recognises_caller(walk, frame))
             return true;
     }
     return false;
@@ -264,7 +264,7 @@ void languages_walk_thread(languages *languages, unwinder *unwinder, const threa
                                                 .thread = thread,
                                                 .native = native,
                                                 .stack = stack}};
-    unwind_thread(unwinder, thread, system_g, &(frame_guide){guide_frame, claim_frame, &walks},
+    unwind_thread(unwinder, thread, system_g, &(frame_guide){guide_frame, recognise_caller, &walks},
                   native);
     for (size_t at = 0; at < languages->runtimes.count; at++) {
         language_walk *walk = native->frames.count ? walk_of(&walks, at) : NULL;

@@ -114,7 +114,7 @@ typedef struct language_reader {
 
     /* Whether a caller's frame is the runtime's, though its return address is not in known code. A
      * live JIT may have mapped that code, or made it executable, since the regions were listed. */
-    bool (*claims_frame)(language_walk *walk, const registers *frame);
+    bool (*recognises_caller)(language_walk *walk, const registers *frame);
 
     /* Once the native stack is whole, or has stopped. */
     void (*finish_thread)(language_walk *walk);

@@ -32,11 +32,11 @@ typedef struct followed_thread {
     bool is_in_repair;
     bool has_sample;
     int64_t due_at;
-    unsigned tries;           /* in this tick, to find it ready for a stop */
-    unsigned retakes;         /* likewise, because a sample was not to be believed */
-    bool needs_stop;          /* even while it sleeps, since its stack is cut short without one */
-    cpu_use use;              /* at the last tick that found it ready to run */
-    uint64_t judged_arrivals; /* and its count of arrivals then */
+    unsigned tries;         /* in this tick, to find it ready for a stop */
+    unsigned retakes;       /* likewise, because a sample was not to be believed */
+    bool needs_stop;        /* even while it sleeps, since its stack is cut short without one */
+    cpu_use use;            /* at the last tick that found it ready to run */
+    uint64_t tick_arrivals; /* and its count of arrivals then */
     /* Its count of arrivals at a stop that finds it where it was running. With more, it has been
      * off its CPU in between. 0 if any stop will do. */
     uint64_t true_arrivals;

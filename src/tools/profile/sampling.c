@@ -249,8 +249,7 @@ static uint64_t arrivals_at_true_stop(followed_thread *thread)
     if (thread->use == CPU_UNKNOWN || thread->retakes)
         return 0;
     uint64_t arrivals = followed_thread_read_schedule(thread).arrivals;
-    return thread->use == CPU_TAKEN_BY_SAMPLER && arrivals == thread->judged_arrivals ? 0
-                                                                                      : arrivals;
+    return thread->use == CPU_TAKEN_BY_SAMPLER && arrivals == thread->tick_arrivals ? 0 : arrivals;
 }
 
 /* A thread can have only one tracer, and LeakSanitizer fails if its own cannot attach. */
@@ -290,10 +289,10 @@ static bool is_counted(const sampling *sampling, followed_thread *thread, task_i
 }
 
 /* Counts the tick if the thread was at work. Returns whether its stack is wanted now. */
-static bool judge_tick(sampling *sampling, followed_thread *thread)
+static bool count_tick(sampling *sampling, followed_thread *thread)
 {
     task_schedule schedule = followed_thread_read_schedule(thread);
-    thread->judged_arrivals = schedule.arrivals;
+    thread->tick_arrivals = schedule.arrivals;
     thread->use = sampling->request->is_wall
                       ? CPU_UNKNOWN
                       : cpu_use_of(thread->probe.task, schedule, &sampling->wakeup);
@@ -312,7 +311,7 @@ static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
     task_identity identity;
     thread->phase = SAMPLE_IDLE;
     bool is_first = !thread->tries && !thread->retakes;
-    if (!is_counted(sampling, thread, &identity) || (is_first && !judge_tick(sampling, thread)))
+    if (!is_counted(sampling, thread, &identity) || (is_first && !count_tick(sampling, thread)))
         return;
     if (!prepare_program(sampling, thread, now))
         return;
@@ -413,7 +412,7 @@ static void begin_tick(sampling *sampling, followed_thread *thread, uint64_t int
         thread->process->has_lost_thread && thread->probe.task.thread == thread->process->id;
     weight_offer_tick(&thread->weight, interval, thread->schedule, may_be_another);
     if (followed_thread_is_held(thread)) {
-        if (is_counted(sampling, thread, &(task_identity){0}) && judge_tick(sampling, thread) &&
+        if (is_counted(sampling, thread, &(task_identity){0}) && count_tick(sampling, thread) &&
             thread->use == CPU_IN_USE)
             thread->true_arrivals = 0; /* it is at work in a long call */
         if (thread->is_gone || probe_is_lost(&thread->probe))

@@ -189,7 +189,7 @@ static bool check_step(walk *walk, const native_frame *frame, const code_rules *
         return STOP(walk, "the return address is 0, so the stack has ended or is damaged");
     if (frame->method != UNWIND_SIGNAL && !generated_is_code(walk->unwinder->generated, pc - 1) &&
         !is_signal_return(walk->unwinder->modules, pc) &&
-        !walk->guide->claims(walk->guide->context, &step->caller))
+        !walk->guide->recognises_caller(walk->guide->context, &step->caller))
         return STOP(walk,
                     "the return address 0x%" PRIx64 " is not in code, so the stack is damaged", pc);
     if (frame->method == UNWIND_DERIVED && code->method && !code->is_tentative &&

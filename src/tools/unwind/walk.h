@@ -45,7 +45,7 @@ typedef enum guide_verdict {
 typedef struct frame_guide {
     guide_verdict (*visit)(void *context, const guided_frame *frame, frame_step *step);
     /* Whether a frame is a runtime's, though its return address is not in known code. */
-    bool (*claims)(void *context, const registers *frame);
+    bool (*recognises_caller)(void *context, const registers *frame);
     void *context;
 } frame_guide;
 

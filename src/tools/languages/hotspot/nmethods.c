@@ -58,7 +58,7 @@ pc_record nmethod_find_record(const jvm *jvm, const hotspot_blob *nmethod, uint6
     return known ? (pc_record){known->scope, true, pc} : nmethod_search_records(jvm, nmethod, pc);
 }
 
-/* A method is given by its place in a table, from 1, and a bytecode by its index plus 1. An index
+/* A method is given by its number in a table, from 1, and a bytecode by its index plus 1. An index
  * of -1 means the method's entry. */
 bool nmethod_read_scope(const jvm *jvm, const hotspot_blob *nmethod, uint32_t offset, scope *scope)
 {
@@ -66,10 +66,10 @@ bool nmethod_read_scope(const jvm *jvm, const hotspot_blob *nmethod, uint32_t of
     cursor stream = process_read_some(
         jvm->process, table_address(jvm, nmethod, NMETHOD_SCOPES) + offset, room, sizeof room);
     scope->caller = jvm_take_number(jvm, &stream);
-    uint32_t place = jvm_take_number(jvm, &stream), index = jvm_take_number(jvm, &stream);
-    scope->method = jvm_word(jvm, metadata_address(jvm, nmethod), (int64_t)place - 1);
+    uint32_t method = jvm_take_number(jvm, &stream), index = jvm_take_number(jvm, &stream);
+    scope->method = jvm_word(jvm, metadata_address(jvm, nmethod), (int64_t)method - 1);
     scope->bytecode_index = index ? index - 1 : 0;
-    return !stream.fault && place && scope->caller < offset &&
+    return !stream.fault && method && scope->caller < offset &&
            (scope->caller || scope->method == jvm_read(jvm, nmethod->address, NMETHOD_METHOD));
 }
 

@@ -120,7 +120,7 @@ static guide_verdict visit_lua(language_walk *walk, const guided_frame *frame, f
     return verdict;
 }
 
-static bool claim_for_lua(language_walk *walk, const registers *frame)
+static bool recognise_lua_caller(language_walk *walk, const registers *frame)
 {
     return ((const lua_runtime *)walk->runtime)->is_luajit && luajit_is_trace_frame(walk, frame);
 }
@@ -158,7 +158,7 @@ const language_reader lua_reader = {
     .open = open_lua,
     .hold = hold_lua,
     .visit_frame = visit_lua,
-    .claims_frame = claim_for_lua,
+    .recognises_caller = recognise_lua_caller,
     .finish_thread = finish_lua,
     .role_of = role_in_lua,
     .close = close_lua};

@@ -15,17 +15,17 @@ enum {
 };
 
 /* How each record of the first table begins. */
-typedef struct placement {
+typedef struct builtin_layout {
     uint32_t offset;
     uint32_t length;
     uint32_t metadata_offset;
-} placement;
+} builtin_layout;
 
-typedef struct placements {
+typedef struct layout_table {
     const uint8_t *first;
     size_t stride;
     size_t count;
-} placements;
+} layout_table;
 
 typedef struct section_bytes {
     const elf_section *section;
@@ -50,14 +50,14 @@ static void skip_to_word(cursor *bytes, const void *word, size_t step)
         bytes->at += step;
 }
 
-static placement placement_at(const uint8_t *record)
+static builtin_layout builtin_layout_at(const uint8_t *record)
 {
-    placement found;
+    builtin_layout found;
     memcpy(&found, record, sizeof found);
     return found;
 }
 
-static bool is_placement(placement one)
+static bool is_builtin_layout(builtin_layout one)
 {
     return one.offset % CODE_ALIGNMENT == 0 && one.offset < LARGEST_BLOCK && one.length &&
            one.length < LONGEST_BUILTIN && one.metadata_offset < LONGEST_BUILTIN;
@@ -65,15 +65,15 @@ static bool is_placement(placement one)
 
 static bool are_neighbours(const uint8_t *record, size_t stride)
 {
-    placement one = placement_at(record), next = placement_at(record + stride);
-    return is_placement(one) && is_placement(next) && one.offset != next.offset &&
+    builtin_layout one = builtin_layout_at(record), next = builtin_layout_at(record + stride);
+    return is_builtin_layout(one) && is_builtin_layout(next) && one.offset != next.offset &&
            one.metadata_offset <= next.metadata_offset;
 }
 
 /* The longest run of records that passes through one. */
-static placements run_through(cursor data, const uint8_t *record, size_t stride)
+static layout_table run_through(cursor data, const uint8_t *record, size_t stride)
 {
-    placements run = {record, stride, 1};
+    layout_table run = {record, stride, 1};
     for (; (size_t)(data.end - record) >= 2 * stride && are_neighbours(record, stride);
          record += stride)
         run.count++;
@@ -83,10 +83,10 @@ static placements run_through(cursor data, const uint8_t *record, size_t stride)
     return run;
 }
 
-static bool is_block(cursor code, const placements *table)
+static bool is_block(cursor code, const layout_table *table)
 {
     for (size_t id = 0; id < table->count; id++) {
-        placement builtin = placement_at(table->first + id * table->stride);
+        builtin_layout builtin = builtin_layout_at(table->first + id * table->stride);
         size_t end = (size_t)builtin.offset + builtin.length;
         if (end >= cursor_left(&code) || code.at[end] != PADDING)
             return false;
@@ -95,7 +95,7 @@ static bool is_block(cursor code, const placements *table)
 }
 
 /* The block's offset in the file, or 0. */
-static uint64_t find_block(section_bytes text, const placements *table)
+static uint64_t find_block(section_bytes text, const layout_table *table)
 {
     uint64_t address = text.section->address;
     for (size_t at = -address % CODE_ALIGNMENT; at < cursor_left(&text.bytes); at += CODE_ALIGNMENT)
@@ -104,8 +104,8 @@ static uint64_t find_block(section_bytes text, const placements *table)
     return 0;
 }
 
-/* The table is so long that few places need be tried. Returns the block's offset, or 0. */
-static uint64_t find_placements(cursor data, section_bytes text, placements *table)
+/* The table is so long that few offsets need be tried. Returns the block's offset, or 0. */
+static uint64_t find_layout_table(cursor data, section_bytes text, layout_table *table)
 {
     size_t stride = table->stride;
     for (size_t at = 0; at + 2 * stride < cursor_left(&data); at += FEWEST_BUILTINS * stride)
@@ -193,8 +193,8 @@ bool v8_builtins_find(v8_builtins *builtins, const v8_layout *layout, process *p
 {
     section_bytes data = section_named(module->elf, ".rodata");
     section_bytes text = section_named(module->elf, ".text");
-    placements table = {.stride = layout->values[V8_BUILTIN_RECORD_SIZE]};
-    uint64_t block = data.section && text.section ? find_placements(data.bytes, text, &table) : 0;
+    layout_table table = {.stride = layout->values[V8_BUILTIN_RECORD_SIZE]};
+    uint64_t block = data.section && text.section ? find_layout_table(data.bytes, text, &table) : 0;
     if (!block)
         return false;
     *builtins = (v8_builtins){module->path,
@@ -203,8 +203,8 @@ bool v8_builtins_find(v8_builtins *builtins, const v8_layout *layout, process *p
     if (!process_allocated(process, builtins->list))
         return false;
     for (uint32_t id = 0; id < table.count; id++) {
-        placement place = placement_at(table.first + id * table.stride);
-        builtins->list[id] = (v8_builtin){block + place.offset, place.length, .id = id};
+        builtin_layout entry = builtin_layout_at(table.first + id * table.stride);
+        builtins->list[id] = (v8_builtin){block + entry.offset, entry.length, .id = id};
     }
     if (!find_names(builtins, module->elf, data) || !find_bytecode_sizes(builtins, data.bytes))
         return false;

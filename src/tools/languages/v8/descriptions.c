@@ -41,12 +41,12 @@ static const char *keep_text(v8_descriptions *known, process *process, const cha
     return text ? keep(known, process, text, strlen(text)) : NULL;
 }
 
-uint64_t v8_site_key(const v8_heap *heap, uint64_t shared, uint64_t place)
+uint64_t v8_site_key(const v8_heap *heap, uint64_t shared, uint64_t offset)
 {
     uint64_t script = v8_script_of(heap, shared);
-    return script
-               ? hash_mix(hash_mix(v8_script_key(heap, script), v8_literal_id(heap, shared)), place)
-               : 0;
+    return script ? hash_mix(hash_mix(v8_script_key(heap, script), v8_literal_id(heap, shared)),
+                             offset)
+                  : 0;
 }
 
 const v8_description *v8_description_find(const v8_descriptions *known, uint64_t key)

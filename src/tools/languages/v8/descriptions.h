@@ -30,8 +30,8 @@ void v8_descriptions_release(v8_descriptions *known);
 /* For the start of a walk. Forgets what could not be read, and everything if it has grown large. */
 void v8_descriptions_renew(v8_descriptions *known);
 
-/* A key for one place in a function. 0 if the function has no script. */
-uint64_t v8_site_key(const v8_heap *heap, uint64_t shared, uint64_t place);
+/* A key for one offset in a function's code. 0 if the function has no script. */
+uint64_t v8_site_key(const v8_heap *heap, uint64_t shared, uint64_t offset);
 
 /* NULL if it is not known. */
 const v8_description *v8_description_find(const v8_descriptions *known, uint64_t key);

@@ -58,13 +58,13 @@ static bool is_webassembly(const v8_heap *heap, const v8_frame *frame)
 }
 
 /* WebAssembly's code has no header, so a search for one would be long and in vain. */
-v8_place v8_place_at(const v8_heap *heap, const v8_frame *frame, uint64_t address)
+v8_pc_owner v8_pc_owner_at(const v8_heap *heap, const v8_frame *frame, uint64_t address)
 {
-    v8_place place = {.builtin = v8_builtin_at(heap->builtins, heap->process, address)};
-    if (!place.builtin && !is_webassembly(heap, frame) &&
+    v8_pc_owner owner = {.builtin = v8_builtin_at(heap->builtins, heap->process, address)};
+    if (!owner.builtin && !is_webassembly(heap, frame) &&
         v8_may_be_code_of(heap->process, frame, address))
-        place.code = v8_code_at(heap, address);
-    return place;
+        owner.code = v8_code_at(heap, address);
+    return owner;
 }
 
 static uint64_t bytecode_in_slot(const v8_heap *heap, const v8_frame *frame)
@@ -85,18 +85,18 @@ static bool is_code_of(const v8_heap *heap, const v8_code *code, uint64_t shared
     return shared && shared == v8_code_function(heap, code);
 }
 
-bool v8_owns_frame(const v8_heap *heap, const v8_place *place, const v8_frame *frame)
+bool v8_owns_frame(const v8_heap *heap, const v8_pc_owner *owner, const v8_frame *frame)
 {
-    if (v8_is_javascript(&place->code))
-        return is_code_of(heap, &place->code, frame->shared);
-    if (!place->builtin && !place->code.kind)
+    if (v8_is_javascript(&owner->code))
+        return is_code_of(heap, &owner->code, frame->shared);
+    if (!owner->builtin && !owner->code.kind)
         return is_webassembly(heap, frame);
     if (!frame->shared) /* in node 18, a regular expression's frame has no type */
-        return !place->builtin || frame->type;
+        return !owner->builtin || frame->type;
     /* With --interpreted-frames-native-stack, each function has a copy of the trampoline. */
-    if (v8_is_interpreter(place) || place->code.kind == V8_CODE_STUB)
+    if (v8_is_interpreter(owner) || owner->code.kind == V8_CODE_STUB)
         return v8_is_interpreted(heap, frame);
-    return place->builtin && (int32_t)place->builtin->id == v8_builtin_id_of(heap, frame->shared);
+    return owner->builtin && (int32_t)owner->builtin->id == v8_builtin_id_of(heap, frame->shared);
 }
 
 /* It counts from the tagged pointer to the array. */

@@ -30,10 +30,10 @@ typedef struct v8_frame {
 } v8_frame;
 
 /* What runs at an address: one of the two, or neither. */
-typedef struct v8_place {
+typedef struct v8_pc_owner {
     const v8_builtin *builtin;
     v8_code code;
-} v8_place;
+} v8_pc_owner;
 
 v8_frame v8_frame_read(const v8_heap *heap, uint64_t pointer, uint64_t stack_pointer);
 
@@ -44,16 +44,16 @@ v8_object v8_builtin_closure(const v8_heap *heap, const v8_frame *frame);
  * that code, or made it executable again, since the regions were listed. */
 bool v8_may_be_code_of(const process *process, const v8_frame *frame, uint64_t address);
 
-v8_place v8_place_at(const v8_heap *heap, const v8_frame *frame, uint64_t address);
+v8_pc_owner v8_pc_owner_at(const v8_heap *heap, const v8_frame *frame, uint64_t address);
 
-static inline bool v8_is_interpreter(const v8_place *place)
+static inline bool v8_is_interpreter(const v8_pc_owner *owner)
 {
-    return place->builtin && (place->builtin->role == V8_BUILTIN_HANDLER ||
-                              place->builtin->role == V8_BUILTIN_TRAMPOLINE);
+    return owner->builtin && (owner->builtin->role == V8_BUILTIN_HANDLER ||
+                              owner->builtin->role == V8_BUILTIN_TRAMPOLINE);
 }
 
-/* Whether the code at a place would build such a frame. */
-bool v8_owns_frame(const v8_heap *heap, const v8_place *place, const v8_frame *frame);
+/* Whether the owner's code would build such a frame. */
+bool v8_owns_frame(const v8_heap *heap, const v8_pc_owner *owner, const v8_frame *frame);
 
 /* Whether the frame has the slots of an interpreted one, for its own function. */
 bool v8_is_interpreted(const v8_heap *heap, const v8_frame *frame);

@@ -35,10 +35,10 @@ static void hold_site(const holding *holding, uint64_t pointer, uint64_t pc, boo
 {
     const v8_heap *heap = holding->heap;
     v8_frame frame = v8_frame_read(heap, pointer, holding->stack_pointer);
-    v8_place place = v8_place_at(heap, &frame, pc);
+    v8_pc_owner owner = v8_pc_owner_at(heap, &frame, pc);
     v8_calls calls = {0};
-    if (v8_is_javascript(&place.code) && v8_owns_frame(heap, &place, &frame))
-        v8_calls_in_code(heap, frame.shared, &(v8_site){&place.code, pc, is_return_address, false},
+    if (v8_is_javascript(&owner.code) && v8_owns_frame(heap, &owner, &frame))
+        v8_calls_in_code(heap, frame.shared, &(v8_site){&owner.code, pc, is_return_address, false},
                          &calls);
     else if (v8_is_interpreted(heap, &frame))
         v8_calls_in_interpreter(heap, &frame, (uint64_t)v8_smi(frame.bytecode_offset), &calls);

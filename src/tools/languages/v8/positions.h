@@ -1,4 +1,4 @@
-/* From a place in a function's bytecode or machine code to the calls that are under way there. */
+/* From an offset in a function's bytecode or machine code to the calls that are under way there. */
 #ifndef JITLAMP_TOOLS_LANGUAGES_V8_POSITIONS_H
 #define JITLAMP_TOOLS_LANGUAGES_V8_POSITIONS_H
 

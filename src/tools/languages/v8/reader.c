@@ -61,6 +61,6 @@ const language_reader v8_reader = {.language = "javascript",
                                    .open = open_v8,
                                    .hold = hold_v8,
                                    .visit_frame = v8_visit_frame,
-                                   .claims_frame = v8_claims_frame,
+                                   .recognises_caller = v8_recognises_caller,
                                    .role_of = role_in_v8,
                                    .close = close_v8};

@@ -31,17 +31,17 @@ typedef struct visit {
     uint64_t stack_pointer;
     bool is_interrupted;
     v8_frame frame; /* at the frame pointer, which may be a caller's */
-    v8_place place;
+    v8_pc_owner owner;
 } visit;
 
 static void show_stub(const visit *visit)
 {
     language_walk *walk = visit->walk;
-    const v8_place *place = &visit->place;
-    const char *name = place->code.kind == V8_CODE_REGEXP ? "<regular expression>" : "<V8 code>";
-    if (place->builtin)
-        name = process_format_for_look(walk->process, "Builtins_%s", place->builtin->name);
-    if (place->builtin || place->code.kind)
+    const v8_pc_owner *owner = &visit->owner;
+    const char *name = owner->code.kind == V8_CODE_REGEXP ? "<regular expression>" : "<V8 code>";
+    if (owner->builtin)
+        name = process_format_for_look(walk->process, "Builtins_%s", owner->builtin->name);
+    if (owner->builtin || owner->code.kind)
         language_add_frame(walk, walk->native->frames.count,
                            (language_call){.source.function = name},
                            LANGUAGE_FRAME_IS_NATIVE | LANGUAGE_FRAME_IS_STUB);
@@ -78,7 +78,7 @@ static uint64_t find_bytecode_offset(const visit *visit)
 {
     const v8_frame *frame = &visit->frame;
     uint64_t array, offset;
-    bool is_in_register = visit->is_interrupted && v8_is_interpreter(&visit->place) &&
+    bool is_in_register = visit->is_interrupted && v8_is_interpreter(&visit->owner) &&
                           registers_get(visit->registers, BYTECODE_REGISTER, &array) &&
                           registers_get(visit->registers, BYTECODE_OFFSET_REGISTER, &offset) &&
                           array == frame->bytecode &&
@@ -98,7 +98,7 @@ static void show_interpreted(const visit *visit, bool is_approximate, uint64_t k
 static uint64_t key_of_call(const visit *visit)
 {
     const v8_frame *frame = &visit->frame;
-    const v8_builtin *builtin = visit->place.builtin;
+    const v8_builtin *builtin = visit->owner.builtin;
     uint8_t code[HASHED_CODE_BYTES];
     if (visit->is_interrupted || visit->before.is_deoptimising || !frame->shared)
         return 0;
@@ -116,19 +116,19 @@ static void show_own_frame(const visit *visit, uint64_t key)
 {
     const v8_heap *heap = &visit->heap;
     const v8_frame *frame = &visit->frame;
-    const v8_place *place = &visit->place;
+    const v8_pc_owner *owner = &visit->owner;
     if (!frame->shared) {
         show_builtin(visit, v8_builtin_closure(heap, frame));
-    } else if (v8_is_javascript(&place->code)) {
+    } else if (v8_is_javascript(&owner->code)) {
         v8_calls calls = {0};
-        v8_site site = {&place->code, visit->pc, !visit->is_interrupted,
+        v8_site site = {&owner->code, visit->pc, !visit->is_interrupted,
                         visit->before.is_deoptimising};
         v8_calls_in_code(heap, frame->shared, &site, &calls);
         show_calls(visit, &calls, key);
-    } else if (place->builtin && !v8_is_interpreter(place)) {
+    } else if (owner->builtin && !v8_is_interpreter(owner)) {
         show_builtin(visit, frame->closure);
     } else {
-        show_interpreted(visit, visit->is_interrupted, place->builtin ? key : 0);
+        show_interpreted(visit, visit->is_interrupted, owner->builtin ? key : 0);
     }
 }
 
@@ -145,7 +145,7 @@ static void show_entry(const visit *visit, uint64_t shared, v8_object closure, b
 static void show_code(const visit *visit)
 {
     const v8_heap *heap = &visit->heap;
-    const v8_code *code = &visit->place.code;
+    const v8_code *code = &visit->owner.code;
     uint64_t word, shared = v8_is_optimised(code) ? v8_code_function(heap, code) : 0;
     v8_object closure = {0};
     if (code->kind == V8_CODE_BASELINE &&
@@ -167,12 +167,12 @@ static void show_frame_alone(const visit *visit)
     const v8_heap *heap = &visit->heap;
     const v8_frame *frame = &visit->frame;
     bool is_in_call = ((const v8_walk *)visit->walk->own)->has_javascript ||
-                      (!visit->is_interrupted && !visit->place.builtin);
+                      (!visit->is_interrupted && !visit->owner.builtin);
     if (!v8_script_of(heap, frame->shared))
         show_builtin(visit, frame->closure);
     else if (v8_is_interpreted(heap, frame))
         show_interpreted(visit, true, 0);
-    else if (!visit->place.builtin || v8_bytecode_of(heap, frame->shared))
+    else if (!visit->owner.builtin || v8_bytecode_of(heap, frame->shared))
         show_entry(visit, frame->shared, frame->closure, is_in_call);
 }
 
@@ -192,8 +192,8 @@ static bool returns_to_frame(const visit *visit, uint64_t word)
          !v8_builtin_at(heap->builtins, heap->process, word)) ||
         !code_follows_call(visit->walk->unwinder->modules, word))
         return false;
-    v8_place place = v8_place_at(heap, &visit->frame, word);
-    return v8_owns_frame(heap, &place, &visit->frame);
+    v8_pc_owner owner = v8_pc_owner_at(heap, &visit->frame, word);
+    return v8_owns_frame(heap, &owner, &visit->frame);
 }
 
 static bool return_to(const visit *visit, uint64_t pc, uint64_t slot, frame_step *step)
@@ -231,10 +231,10 @@ static bool find_return(const visit *visit, frame_step *step)
     return find_return_on_stack(visit, 2, MOST_PUSHED_WORDS, step);
 }
 
-static bool runs_function(const v8_place *place)
+static bool runs_function(const v8_pc_owner *owner)
 {
-    return v8_is_javascript(&place->code) ||
-           (place->builtin && place->builtin->role == V8_BUILTIN_TRAMPOLINE);
+    return v8_is_javascript(&owner->code) ||
+           (owner->builtin && owner->builtin->role == V8_BUILTIN_TRAMPOLINE);
 }
 
 /* In a prologue or an epilogue, the caller's frame may be of a kind that this code builds too, as
@@ -242,13 +242,13 @@ static bool runs_function(const v8_place *place)
  * the instructions decide. */
 static bool is_outside_own_frame(const visit *visit, frame_step *step)
 {
-    const v8_place *place = &visit->place;
+    const v8_pc_owner *owner = &visit->owner;
     frame_rules rules;
-    if (!visit->is_interrupted || !runs_function(place) || !find_return_on_stack(visit, 0, 2, step))
+    if (!visit->is_interrupted || !runs_function(owner) || !find_return_on_stack(visit, 0, 2, step))
         return false;
-    if (!v8_is_optimised(&place->code)) /* the others leave no slot unwritten */
+    if (!v8_is_optimised(&owner->code)) /* the others leave no slot unwritten */
         return true;
-    path_start start = {visit->pc, false, place->code.start + place->code.size};
+    path_start start = {visit->pc, false, owner->code.start + owner->code.size};
     return return_path_find(visit->walk->unwinder->modules, start, &rules) &&
            rules.cfa.reg == visit->heap.process->cpu->stack_pointer;
 }
@@ -265,17 +265,17 @@ static void show_damaged(const visit *visit)
 static guide_verdict step_without_frame(const visit *visit, frame_step *step)
 {
     const v8_frame *frame = &visit->frame;
-    const v8_place *place = &visit->place;
-    if (!place->builtin && !place->code.kind && !frame->shared)
+    const v8_pc_owner *owner = &visit->owner;
+    if (!owner->builtin && !owner->code.kind && !frame->shared)
         return GUIDE_PASSES; /* it may be another JIT's */
-    if (visit->is_interrupted || !runs_function(place)) {
+    if (visit->is_interrupted || !runs_function(owner)) {
         show_code(visit);
         if (!frame->is_unfinished && !frame->is_damaged && find_return(visit, step))
             return GUIDE_STEPS;
     }
     if (frame->shared)
         show_frame_alone(visit);
-    else if (frame->is_damaged || (!visit->is_interrupted && runs_function(place)))
+    else if (frame->is_damaged || (!visit->is_interrupted && runs_function(owner)))
         show_damaged(visit);
     else if (!frame->type && !frame->is_unfinished)
         return GUIDE_PASSES; /* it is being entered from native code, whose frame pointer that is */
@@ -285,10 +285,10 @@ static guide_verdict step_without_frame(const visit *visit, frame_step *step)
 /* The deoptimiser takes an optimised frame off the stack, and then builds interpreted ones. */
 static guide_verdict give_up(const visit *visit)
 {
-    if (!visit->place.builtin)
+    if (!visit->owner.builtin)
         return GUIDE_PASSES;
     show_stub(visit);
-    language_stop(visit->walk, visit->place.builtin->role == V8_BUILTIN_DEOPTIMIZER
+    language_stop(visit->walk, visit->owner.builtin->role == V8_BUILTIN_DEOPTIMIZER
                                    ? "V8 was replacing an optimised frame"
                                    : "V8 was between two frames, or the stack is damaged");
     return GUIDE_IS_LOST;
@@ -312,8 +312,8 @@ static guide_verdict step_from(visit *visit, frame_step *step)
         show(visit, description, visit->frame.closure);
         return leave_frame(visit, step);
     }
-    visit->place = v8_place_at(&visit->heap, &visit->frame, visit->pc);
-    if (!v8_owns_frame(&visit->heap, &visit->place, &visit->frame))
+    visit->owner = v8_pc_owner_at(&visit->heap, &visit->frame, visit->pc);
+    if (!v8_owns_frame(&visit->heap, &visit->owner, &visit->frame))
         return step_without_frame(visit, step);
     if (is_outside_own_frame(visit, step)) {
         show_code(visit);
@@ -337,8 +337,8 @@ guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, fr
                    pc,
                    guided->frame->stack_pointer,
                    guided->is_interrupted,
-                   .place.builtin = v8_builtin_at(&runtime->builtins, process, pc)};
-    const v8_builtin *builtin = visit.place.builtin;
+                   .owner.builtin = v8_builtin_at(&runtime->builtins, process, pc)};
+    const v8_builtin *builtin = visit.owner.builtin;
     own->is_guess = false;
     own->is_deoptimising = builtin && builtin->role == V8_BUILTIN_DEOPTIMIZER;
     if ((!builtin && process_mapping_at(process, pc)) || !visit.stack_pointer ||
@@ -358,7 +358,7 @@ guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, fr
     return verdict;
 }
 
-bool v8_claims_frame(language_walk *walk, const registers *caller)
+bool v8_recognises_caller(language_walk *walk, const registers *caller)
 {
     v8_heap heap = v8_heap_of(walk->runtime, walk->process);
     uint64_t pointer, top;

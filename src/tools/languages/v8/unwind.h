@@ -12,6 +12,6 @@ typedef struct v8_walk {
 } v8_walk;
 
 guide_verdict v8_visit_frame(language_walk *walk, const guided_frame *guided, frame_step *step);
-bool v8_claims_frame(language_walk *walk, const registers *caller);
+bool v8_recognises_caller(language_walk *walk, const registers *caller);
 
 #endif

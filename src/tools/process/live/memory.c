@@ -146,7 +146,7 @@ static void note_change(live_memory *memory, const target *target, process *proc
 }
 
 /* `mem` belongs to the program that was opened, but would also read a guard. So it is used only in
- * a listed region. A heap may have grown since the list was made, and for that the kernel judges.
+ * a listed region. A heap may have grown since the list was made, and for that the kernel decides.
  * 0 if the program has gone. */
 static ssize_t read_page(const target *target, const process *process, uint64_t address, void *room)
 {

@@ -9,7 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-/* The kernel's flags of a task, and their places among the fields of `stat`. */
+/* The kernel's flags of a task, and their positions among the fields of `stat`. */
 enum {
     PF_EXITING = 0x4,
     PF_IO_WORKER = 0x10,

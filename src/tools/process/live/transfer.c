@@ -33,7 +33,7 @@ typedef enum transfer_layout {
     NO_BUFFER
 } transfer_layout;
 
-/* A call, and the places of its arguments. */
+/* A call, and the positions of its arguments. */
 typedef struct transfer_form {
     uint64_t number;
     transfer_kind kind;
