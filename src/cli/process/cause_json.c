@@ -69,11 +69,13 @@ static json_t *json_of_wait(const thread_wait *wait)
                      wait->owner_id ? json_integer(wait->owner_id) : json_null());
 }
 
-static json_t *json_of_deadlocks(const report *report)
+static json_t *json_of_deadlocks(const report *report, bool must_be_certain)
 {
     json_t *all = json_array();
     for (size_t at = 0; at < report->cause.deadlocks.count; at++) {
         const deadlock *deadlock = &report->cause.deadlocks.items[at];
+        if (must_be_certain && !deadlock->is_certain)
+            continue;
         json_t *ids = json_array();
         for (size_t member = 0; member < deadlock->count; member++)
             json_push(ids,
@@ -99,7 +101,8 @@ void print_json_cause(const report *report)
     print_member("stack_overflow", json_boolean(cause->is_stack_overflow));
     print_member("stack_used", cause->stack_used ? json_of_count(cause->stack_used) : json_null());
     print_member("message", json_of_message(report));
-    print_member("deadlocks", json_of_deadlocks(report));
+    print_member("deadlocks", json_of_deadlocks(report, false));
+    print_member("certain_deadlocks", json_of_deadlocks(report, true));
 }
 
 void print_json_thread_cause(const report *report, size_t thread)

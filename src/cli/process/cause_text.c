@@ -133,8 +133,9 @@ static void print_wait(const thread_wait *wait, size_t thread)
 
 static void print_deadlock(const report *report, const deadlock *deadlock)
 {
-    print_in(palette_of(stdout)->bad, "\nA deadlock of %zu thread%s:\n", deadlock->count,
-             deadlock->count == 1 ? "" : "s");
+    print_in(palette_of(stdout)->bad, "\nA deadlock of %zu thread%s%s:\n", deadlock->count,
+             deadlock->count == 1 ? "" : "s",
+             deadlock->is_certain ? "" : ", unless another thread releases a lock for its holder");
     for (size_t at = 0; at < deadlock->count; at++) {
         size_t thread = deadlock->threads[at];
         printf("  Thread %u ", report->process.threads.items[thread].id);

@@ -100,6 +100,19 @@ static void forget_owner(thread_wait *wait)
     wait->owner_id = 0;
 }
 
+/* A lock records only the thread that took it. A program that uses a mutex as a semaphore has
+ * another thread unlock it, and until then its memory is just like that of a deadlock. */
+static bool is_certain(const finder *finder, const size_t *threads, size_t count)
+{
+    bool has_other_threads = count < finder->process->threads.count;
+    for (size_t at = 0; at < count; at++) {
+        const thread_wait *wait = &finder->waits[threads[at]];
+        if (wait->is_unchecked && (has_other_threads || wait->is_shared))
+            return false;
+    }
+    return true;
+}
+
 static bool add(finder *finder, size_t first, size_t count)
 {
     size_t *threads = arena_allocate(&finder->process->arena, count * sizeof *threads);
@@ -108,7 +121,7 @@ static bool add(finder *finder, size_t first, size_t count)
     threads[0] = first;
     for (size_t at = 1; at < count; at++)
         threads[at] = finder->waits[threads[at - 1]].owner;
-    deadlock cycle = {threads, count};
+    deadlock cycle = {threads, count, is_certain(finder, threads, count)};
     if (!finder->process->is_live || is_steady(finder, &cycle))
         return process_allocated(finder->process, VECTOR_PUSH(&finder->found, cycle));
     for (size_t at = 0; at < count; at++)

@@ -13,11 +13,15 @@ enum {
     HIGHEST_THREAD_ID = 1 << 22,
     CONTENDED = 2, /* the word of a plain lock that has waiters */
 
+    MUTEX_TYPE_BITS = 3,
+    MUTEX_RECURSIVE = 1,
+    MUTEX_CHECKS_ERRORS = 2,
     MUTEX_ROBUST = 16,
     MUTEX_INHERITS = 32, /* priority */
     MUTEX_CEILING = 64,
     MUTEX_SHARED = 128,
-    MUTEX_KNOWN_BITS = 3 | MUTEX_ROBUST | MUTEX_INHERITS | MUTEX_CEILING | MUTEX_SHARED | 256 | 512,
+    MUTEX_KNOWN_BITS =
+        MUTEX_TYPE_BITS | MUTEX_ROBUST | MUTEX_INHERITS | MUTEX_CEILING | MUTEX_SHARED | 256 | 512,
 
     RWLOCK_WRITE_PHASE = 1,
     RWLOCK_READERS_WAIT = 4,
@@ -110,8 +114,7 @@ static thread_wait owned_by(const lock_reader *reader, thread_wait wait, size_t 
     return wait;
 }
 
-static thread_wait with_owner(lock_reader *reader, size_t waiter, thread_wait wait, uint32_t id,
-                              bool is_shared)
+static thread_wait with_owner(lock_reader *reader, size_t waiter, thread_wait wait, uint32_t id)
 {
     process *process = reader->evidence->process;
     if (!id || id >= HIGHEST_THREAD_ID)
@@ -121,7 +124,7 @@ static thread_wait with_owner(lock_reader *reader, size_t waiter, thread_wait wa
     if (found)
         return owned_by(reader, wait, found - 1);
     if (are_ids_comparable(process, &process->threads.items[waiter])) {
-        wait.owner_state = is_shared ? OWNER_ELSEWHERE : OWNER_GONE;
+        wait.owner_state = wait.is_shared ? OWNER_ELSEWHERE : OWNER_GONE;
         wait.owner_id = id;
     }
     return wait;
@@ -157,6 +160,13 @@ static bool waits_as_mutex_does(const futex_wait *futex, uint32_t kind)
     return (kind & MUTEX_CEILING ? futex->expected & 3 : futex->expected) == CONTENDED;
 }
 
+static bool checks_owner(uint32_t kind)
+{
+    uint32_t type = kind & MUTEX_TYPE_BITS;
+    return type == MUTEX_RECURSIVE || type == MUTEX_CHECKS_ERRORS ||
+           kind & (MUTEX_ROBUST | MUTEX_INHERITS);
+}
+
 static thread_wait read_mutex(lock_reader *reader, size_t thread, const futex_wait *futex)
 {
     mutex mutex;
@@ -164,8 +174,12 @@ static thread_wait read_mutex(lock_reader *reader, size_t thread, const futex_wa
         !waits_as_mutex_does(futex, mutex.kind) ||
         !(mutex_owner(&mutex) || futex->sleepers & SLEEPER_MUTEX))
         return (thread_wait){0};
-    thread_wait wait = {.kind = WAIT_MUTEX, .is_timed = futex->is_timed, .address = futex->address};
-    return with_owner(reader, thread, wait, mutex_owner(&mutex), mutex.kind & MUTEX_SHARED);
+    thread_wait wait = {.kind = WAIT_MUTEX,
+                        .is_timed = futex->is_timed,
+                        .is_unchecked = !checks_owner(mutex.kind),
+                        .is_shared = mutex.kind & MUTEX_SHARED,
+                        .address = futex->address};
+    return with_owner(reader, thread, wait, mutex_owner(&mutex));
 }
 
 /* Whether the futex lies in one of glibc's innermost frames. */
@@ -219,8 +233,9 @@ static thread_wait read_rwlock(lock_reader *reader, size_t thread, const futex_w
     rwlock lock;
     if (!read_lock(reader, wait.address, &lock, sizeof lock))
         return wait;
+    wait.is_shared = lock.is_shared;
     if (lock.readers & RWLOCK_WRITE_PHASE)
-        return with_owner(reader, thread, wait, lock.writer, lock.is_shared);
+        return with_owner(reader, thread, wait, lock.writer);
     if (lock.readers >> RWLOCK_READER_SHIFT)
         wait.owner_state = OWNER_READERS;
     return wait;
@@ -240,7 +255,9 @@ static thread_wait read_stream_lock(lock_reader *reader, const futex_wait *futex
         if (found && process->threads.items[found - 1].thread_pointer - lock.owner <=
                          (is_x86_64 ? 0 : LARGEST_THREAD_STRUCT))
             return owned_by(reader,
-                            (thread_wait){.kind = WAIT_STREAM_LOCK, .address = futex->address},
+                            (thread_wait){.kind = WAIT_STREAM_LOCK,
+                                          .is_unchecked = true,
+                                          .address = futex->address},
                             found - 1);
     }
     return (thread_wait){0};

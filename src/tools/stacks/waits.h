@@ -25,6 +25,9 @@ typedef enum owner_state {
 typedef struct thread_wait {
     wait_kind kind;
     bool is_timed;
+    /* glibc lets any thread release the lock, and not only its owner. */
+    bool is_unchecked;
+    bool is_shared;       /* with other processes */
     bool needs_registers; /* that a thread has only if it was stopped, to show the lock */
     uint64_t address;     /* of the lock; 0 for a join */
     const char *name;     /* of the lock, or NULL */
@@ -33,11 +36,12 @@ typedef struct thread_wait {
     size_t owner;      /* for OWNER_THREAD, its index among the process's threads */
 } thread_wait;
 
-/* Threads that will wait for ever. Each waits for the next, and the last for the first. Or it is
- * the first thread that waits for a lock whose owner is gone. */
+/* Threads that each wait for the next, and the last for the first. Or it is the first thread that
+ * waits for a lock whose owner is gone. */
 typedef struct deadlock {
     const size_t *threads;
     size_t count;
+    bool is_certain; /* no other thread can end it by releasing a lock that it did not take */
 } deadlock;
 
 typedef struct deadlocks {

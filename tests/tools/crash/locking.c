@@ -8,6 +8,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -294,6 +295,12 @@ int main(int count, char **arguments)
         lock(&own);
         add("orphan", nothing, NULL, lock, &own);
     }
+    sigset_t release;
+    sigemptyset(&release);
+    sigaddset(&release, SIGUSR1);
+    sigprocmask(SIG_BLOCK, &release, NULL);
+    if (!strcmp(scene, "signalling"))
+        add("consumer", lock, &own, lock, &own);
     if (!strcmp(scene, "worker") &&
         syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){.flags = IORING_SETUP_SQPOLL}) < 0)
         return perror("io_uring_setup"), 1;
@@ -311,5 +318,7 @@ int main(int count, char **arguments)
     dprintf(1, "ready\n");
     if (!strcmp(scene, "leaderless"))
         syscall(SYS_exit, 0);
+    if (!strcmp(scene, "signalling") && sigwaitinfo(&release, NULL) > 0)
+        pthread_mutex_unlock(&own);
     rest(NULL);
 }

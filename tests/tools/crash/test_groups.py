@@ -90,7 +90,8 @@ def test_a_short_report_with_every_cause_from_a_compressed_core_alone(tmp_path):
     run("zstd", kernel_core([tmp_path / "a.out"], tmp_path), "-o", tmp_path / "packed")
     output = run(JITLAMP, "crash", tmp_path / "packed", status=1)
     assert "std::runtime_error: no price for sku-42" in output and "\n64 threads: " in output
-    assert re.search(r"deadlock of 2 threads:(\n.* (accounts|ledger), held by .*){2}", output)
+    assert re.search(r"deadlock of 2 threads, unless .*:(\n.* (accounts|ledger), held by .*){2}",
+                     output)
     assert len(output.splitlines()) < 100
 
 

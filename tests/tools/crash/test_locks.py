@@ -1,6 +1,8 @@
 """Who waits for which lock, and deadlocks, in cores and in live processes."""
 import contextlib
+import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -11,6 +13,7 @@ from support import JITLAMP, run
 from tools.crash.causes import NO_DEBUG_FILES, builder, json_from, read
 from tools.crash.cores import GDB, dumped_in, kernel_core, run_to_death
 from tools.crash.reports import report, text
+from tools.stack.looks import wait_until
 
 PLAIN = "gcc -O1 -g -pthread"
 IN_NAMESPACE = ["unshare", "--user", "--map-root-user", "--pid", "--mount-proc", "--kill-child"]
@@ -37,6 +40,10 @@ STUCK = {
 CYCLES = [{f"{name}0", f"{name}1"} for name in PAIRS] + [
     {"own"}, {"own_inheriting"}, {"abandoned"}, {"abandoned_inheriting"}, {"joiner", "joined"},
     {"writer", "reader"}, {"stream_holder", "printer"}, {"loader_holder", "loader_waiter"}]
+# Those whose locks only their owners can release.
+CERTAIN = ["abandoned_inheriting", "checking0", "inheriting0", "own_inheriting", "recursive0",
+           "robust0"]
+CONDITION = "unless another thread releases a lock for its holder"
 CALM = {
     "timed0": ("mutex", "timed+SIZE", "thread", "timed1"),
     "timed1": ("mutex", "timed", "thread", "timed0"),
@@ -104,6 +111,8 @@ def test_in_a_core(build, command, scene, tmp_path):
     for options in ([], NO_DEBUG_FILES):
         found = report(program, dumped_in(tmp_path), *options, status=int(scene == "stuck"))
         assert summary(found, labels) == expected(scene)
+        assert sorted(min(labels[id] for id in cycle) for cycle in found["certain_deadlocks"]) == (
+            CERTAIN if scene == "stuck" else [])
 
 
 def test_with_no_names_at_all(build, tmp_path):
@@ -138,6 +147,16 @@ def test_a_lock_that_the_main_thread_left_behind(build):
             time.sleep(0.01)
         assert summary(look(id, status=1), {**labels, id: "main"}) == (
             {"orphan": ("mutex", "own", "gone", "main")}, [["orphan"]])
+        assert look(id)["certain_deadlocks"], "no thread is left that could unlock it"
+
+
+def test_a_mutex_that_serves_as_a_semaphore_is_no_certain_deadlock(build):
+    with running(build(PLAIN), "signalling") as (id, _):
+        assert not look(id)["certain_deadlocks"]
+        assert re.findall("deadlock.*", run(JITLAMP, "stack", id, status=1)) == [
+            f"deadlock of 1 thread, {CONDITION}:"]
+        os.kill(id, signal.SIGUSR1)
+        wait_until(lambda: len(os.listdir(f"/proc/{id}/task")) == 1, "the waiter's end")
 
 
 def test_a_busy_lock_is_no_deadlock(build):
@@ -171,8 +190,9 @@ def test_the_text(build, tmp_path):
     one, other = (
         f"  Thread {ids['joined']} waits for the mutex joined, held by thread {ids['joiner']}\n",
         f"  Thread {ids['joiner']} waits for thread {ids['joined']} to end\n")
-    assert any(f"A deadlock of 2 threads:\n{lines}" in output
+    assert any(f"A deadlock of 2 threads, {CONDITION}:\n{lines}" in output
                for lines in (one + other, other + one))
+    assert re.search(r"A deadlock of 2 threads:\n.* the mutex recursive", output)
     assert "  It waits for the mutex own, which it holds itself\n" in output
     assert f"abandoned, held by thread {ids['leaver']}, which has exited" in output
 
