@@ -1,5 +1,7 @@
 #include "tools/profile/file_names.h"
 
+#include "tools/profile/lambdas.h"
+
 #include <xxhash.h>
 
 struct named_file {
@@ -94,6 +96,7 @@ const code_name *named_file_find(named_file *file, uint64_t address)
         return NULL;
     *name = (code_name){.sources = &unknown, .source_count = 1};
     names_symbolize(&file->loader, (module_address){&file->module, address}, name);
+    lambdas_find_start_lines(file->module.symbolizer, address, name);
     pass_warnings_on(file);
     return file->owner.is_out_of_memory ? NULL : name;
 }

@@ -54,6 +54,8 @@ static code_name keep_name(keeper *keeper, code_name name)
     for (size_t at = 0; sources && at < name.source_count; at++)
         keep_strings(keeper, &sources[at]);
     name.sources = sources;
+    if (name.start_lines)
+        name.start_lines = keep(keeper, name.start_lines, name.source_count * sizeof(uint32_t));
     return name;
 }
 
@@ -131,6 +133,7 @@ static bool complete(raw_name *raw)
         (!has_function(name) || (name->is_generated ? has_function(own) : own->sources->line))) {
         name->sources = own->sources;
         name->source_count = own->source_count;
+        name->start_lines = own->start_lines;
         name->is_generated = false;
     }
     return own;

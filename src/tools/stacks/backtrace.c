@@ -34,6 +34,8 @@ static backtrace_frame take_native_frame(backtrace *backtrace, const native_fram
     bool is_signal = native->method == UNWIND_SIGNAL;
     backtrace_frame frame = frame_at(native, name);
     frame.source = is_signal ? &signal_source : &name->sources[backtrace->source];
+    if (!is_signal && name->start_lines)
+        frame.start.line = name->start_lines[backtrace->source];
     if (is_signal || ++backtrace->source == name->source_count) {
         backtrace->native++;
         backtrace->source = 0;

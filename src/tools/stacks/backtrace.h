@@ -10,7 +10,7 @@ typedef struct backtrace_frame {
     uint64_t number;
     uint64_t skipped; /* frames left out just before it */
     const jitlamp_source_frame *source;
-    function_start start; /* only of a language's function */
+    function_start start;
     const char *language; /* NULL for native code */
     const module *file;   /* the loaded file that holds the code, or NULL */
     uint64_t address;     /* 0 for a frame that is only the interpreter's data */

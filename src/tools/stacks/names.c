@@ -5,6 +5,7 @@ static const code_name unknown_name = {.sources = &unknown_source, .source_count
 
 typedef struct collector {
     VECTOR(jitlamp_source_frame) frames;
+    VECTOR(uint32_t) start_lines;
     process *process;
 } collector;
 
@@ -12,7 +13,11 @@ static void collect(void *context, size_t index, const jitlamp_source_frame *fra
 {
     (void)index;
     collector *collector = context;
-    process_allocated(collector->process, VECTOR_PUSH(&collector->frames, *frame));
+    const detailed_frame *details = (const detailed_frame *)frame;
+    bool has_short_name = details->short_name && !strcmp(frame->function, details->short_name);
+    process_allocated(collector->process, VECTOR_PUSH(&collector->start_lines,
+                                                      has_short_name ? details->start_line : 0) &&
+                                              VECTOR_PUSH(&collector->frames, *frame));
 }
 
 void names_symbolize(module_loader *loader, module_address code, code_name *name)
@@ -23,8 +28,8 @@ void names_symbolize(module_loader *loader, module_address code, code_name *name
     collector collector = {.process = process};
     jitlamp_error error;
     if (jitlamp_symbolize(code.module->symbolizer, &code.address, 1,
-                          JITLAMP_SYMBOLIZE_DEMANGLE | SYMBOLIZE_LAID_OUT, collect, &collector,
-                          &error))
+                          JITLAMP_SYMBOLIZE_DEMANGLE | SYMBOLIZE_LAID_OUT | SYMBOLIZE_DETAILS,
+                          collect, &collector, &error))
         process_warn_of(process, &error);
     size_t count = collector.frames.count;
     const jitlamp_source_frame *kept =
@@ -33,8 +38,12 @@ void names_symbolize(module_loader *loader, module_address code, code_name *name
     if (count && process_allocated(process, kept)) {
         name->sources = kept;
         name->source_count = count;
+        name->start_lines =
+            arena_copy(&process->code_arena, collector.start_lines.items, count * sizeof(uint32_t));
+        process_allocated(process, name->start_lines);
     }
     free(collector.frames.items);
+    free(collector.start_lines.items);
 }
 
 static void use_log(generated *generated, uint64_t address, code_name *name)
@@ -67,6 +76,7 @@ static void use_go_table(generated *generated, uint64_t address, code_name *name
     if (process_allocated(process, kept)) {
         name->sources = kept;
         name->source_count = count;
+        name->start_lines = NULL;
     }
 }
 

@@ -8,6 +8,9 @@ typedef struct code_name {
     const module *file;                  /* the loaded file that holds the code, or NULL */
     const jitlamp_source_frame *sources; /* innermost first */
     size_t source_count;                 /* at least one, though it may be all unknown */
+    /* NULL, or for each source that has no linkage name to tell it from its namesakes, the line on
+     * which its function begins. That is 0 for the others, and where it is unknown. */
+    uint32_t *start_lines;
     bool is_code;
     bool is_generated;
     bool is_unnamed; /* it is generated code, of which nothing is known */

@@ -1,5 +1,5 @@
 """Programs in which two functions of one file have the same name. The first takes a quarter of
-their time. Each comes with the names that a profile must give the two."""
+their time, or less. Each comes with the names that a profile must give the two."""
 from support import run
 from tools.profile.samples import profile
 
@@ -35,12 +35,34 @@ JAVA = """public class Twins {
     }
 }
 """
+LAMBDAS = """#include <ctime>
+volatile long kept;
+template <class Step> void repeat(long count, Step step) { while (count--) step(count); }
+int main() {
+    auto light = [](long step) {
+        kept = kept * step; };
+    auto heavy = [](long step) {
+        kept = kept * step;
+        kept = kept * step; };
+    while (clock() < 300000) repeat(50000, light), repeat(150000, heavy);
+}
+"""
+METHODS = """#include <ctime>
+volatile long kept;
+namespace {
+struct Light { static void work() { for (long at = 0; at < 50000; at++) kept = kept * at; } };
+struct Heavy { static void work() { for (long at = 0; at < 200000; at++) kept = kept * at; } };
+}
+int main() { while (clock() < 300000) Light::work(), Heavy::work(); }
+"""
 
 
 def check(folder, command, file, source, light, heavy):
     (folder / file).write_text(source)
     if file.endswith(".java"):
         run("javac", file, cwd=folder)
+    elif file.endswith(".cc"):
+        run("g++", "-O2", "-g", file, cwd=folder)
     found = profile("--rate", 499, "--", *command, cwd=folder)
     totals = {row["function"]: row["total"] for row in found.report["functions"]
               if (row["file"] or "").endswith(file)}
