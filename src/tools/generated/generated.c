@@ -117,11 +117,16 @@ void generated_read_map(generated *generated, process *process)
 {
     perf_map *map = &generated->map;
     generated->has_map = true;
-    if (perf_map_open_file(&map->file, process, generated_has_trait(generated, RUNTIME_HOLDS_MAP)))
-        perf_map_read(map, process,
-                      generated->baseline  ? generated->baseline->map_size
-                      : map->file.is_newer ? 0
-                                           : UINT64_MAX);
+    if (!perf_map_open_file(&map->file, process, generated_has_trait(generated, RUNTIME_HOLDS_MAP)))
+        return;
+    perf_map_find_stream(map, generated->modules);
+    if (!perf_map_check_program(map, process))
+        return;
+    perf_map_add_unflushed(map, generated->modules);
+    perf_map_read(map, process,
+                  generated->baseline  ? generated->baseline->map_size
+                  : map->file.is_newer ? 0
+                                       : UINT64_MAX);
 }
 
 static bool find_in_logs(generated *generated, uint64_t address, logged_code *code)

@@ -202,7 +202,7 @@ void jitdump_read(jitdump *dump, modules *modules, uint64_t late_offset)
     } else {
         uint64_t start = dump->file.read_end ? dump->file.read_end : size;
         find_unflushed(dump, modules, start);
-        perf_file_set_read_end(&dump->file, read_records(&(dump_reader){dump, process}, start));
+        dump->file.read_end = read_records(&(dump_reader){dump, process}, start);
         code_log_index(&dump->log, process);
     }
 }

@@ -33,6 +33,16 @@ bool perf_file_refuse(perf_file *file, const char *reason)
     return false;
 }
 
+/* Of those that the file itself has. */
+static uint64_t hash_last_bytes(const perf_file *file)
+{
+    uint8_t bytes[LAST_BYTES];
+    uint64_t end = file->size - cursor_left(&file->tail);
+    size_t wanted = end < sizeof bytes ? end : sizeof bytes;
+    ssize_t count = pread(file->descriptor, bytes, wanted, (off_t)(end - wanted));
+    return XXH3_64bits(bytes, count > 0 ? (size_t)count : 0);
+}
+
 bool perf_file_adopt(perf_file *file, process *process, const char *path, int descriptor)
 {
     off_t size = lseek(descriptor, 0, SEEK_END);
@@ -42,6 +52,7 @@ bool perf_file_adopt(perf_file *file, process *process, const char *path, int de
                         .window = malloc(PERF_FILE_WINDOW)};
     if (!file->window)
         close(descriptor);
+    file->last_bytes = hash_last_bytes(file);
     return process_allocated(process, file->window);
 }
 
@@ -84,6 +95,7 @@ static const char *find_flaw(perf_file *file, process *process, const struct sta
                               about->st_uid, process->user);
     if (process->start_time && modified < process->start_time - CLOCK_SLACK)
         return "was last written before the process started";
+    file->may_predate_exec = process->latest_exec_time && modified <= process->latest_exec_time;
     file->is_newer = process->dump_time && modified > process->dump_time;
     if (file->is_newer && !has_outlived_its_core(process))
         return "was written after the core, perhaps by a later process with the same id";
@@ -108,6 +120,7 @@ static bool open_checked(perf_file *file, process *process, const char *path, in
     bool is_open = descriptor < 0 ? perf_file_refuse(file, flaw)
                                   : perf_file_adopt(file, process, path, descriptor);
     file->is_newer = checked.is_newer;
+    file->may_predate_exec = checked.may_predate_exec;
     return is_open;
 }
 
@@ -164,28 +177,46 @@ bool perf_file_open_held(perf_file *file, process *process, const char *name)
          descriptor >= 0 && !file->window && (entry = readdir(folder));) {
         const char *path = written_path(process, descriptor, entry->d_name, name);
         int handle = path ? openat(descriptor, entry->d_name, O_PATH | O_CLOEXEC) : -1;
-        if (handle >= 0)
-            file->is_held = open_checked(file, process, path, handle);
+        if (handle >= 0 && (file->is_held = open_checked(file, process, path, handle)))
+            file->own_descriptor = (int)strtol(entry->d_name, NULL, 10);
     }
     if (folder)
         closedir(folder);
     return file->window;
 }
 
-/* Of those that the file itself has. */
-static uint64_t hash_last_bytes(const perf_file *file)
+bool perf_file_closes_on_exec(const perf_file *file, process *process)
 {
-    uint8_t bytes[LAST_BYTES];
-    uint64_t end = file->size - cursor_left(&file->tail);
-    size_t wanted = end < sizeof bytes ? end : sizeof bytes;
-    ssize_t count = pread(file->descriptor, bytes, wanted, (off_t)(end - wanted));
-    return XXH3_64bits(bytes, count > 0 ? (size_t)count : 0);
+    char about[128] = "";
+    const char *name = process_format_for_look(process, "fdinfo/%d", file->own_descriptor);
+    int descriptor =
+        file->own_descriptor ? open(proc_path(process, name), O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return false;
+    const char *flags =
+        read(descriptor, about, sizeof about - 1) > 0 ? strstr(about, "flags:") : NULL;
+    close(descriptor);
+    return flags && strtoul(flags + strlen("flags:"), NULL, 8) & O_CLOEXEC;
 }
 
-void perf_file_set_read_end(perf_file *file, uint64_t offset)
+/* Whether the file itself agrees with the bytes, for as far as it goes. */
+static bool agrees_at(const perf_file *file, uint64_t offset, cursor bytes)
 {
-    file->read_end = offset;
-    file->last_bytes = hash_last_bytes(file);
+    uint8_t part[SMALLEST_PAGE];
+    for (ssize_t count; cursor_left(&bytes); bytes.at += count, offset += (uint64_t)count) {
+        size_t wanted = cursor_left(&bytes) < sizeof part ? cursor_left(&bytes) : sizeof part;
+        if ((count = pread(file->descriptor, part, wanted, (off_t)offset)) <= 0)
+            break;
+        if (memcmp(part, bytes.at, (size_t)count) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool perf_file_ends_with(const perf_file *file, cursor bytes)
+{
+    uint64_t end = file->size - cursor_left(&file->tail);
+    return cursor_left(&bytes) <= end && agrees_at(file, end - cursor_left(&bytes), bytes);
 }
 
 file_change perf_file_measure(perf_file *file)
@@ -193,10 +224,14 @@ file_change perf_file_measure(perf_file *file)
     off_t size = lseek(file->descriptor, 0, SEEK_END);
     if (hash_last_bytes(file) != file->last_bytes)
         return FILE_IS_REWRITTEN;
-    if (size <= (off_t)(file->size - cursor_left(&file->tail)))
+    uint64_t flushed = file->size - cursor_left(&file->tail);
+    if (size <= (off_t)flushed)
         return FILE_IS_SAME;
+    if (!agrees_at(file, flushed, file->tail))
+        return FILE_IS_REWRITTEN;
     perf_file_set_tail(file, (cursor){0});
     file->size = (uint64_t)size;
+    file->last_bytes = hash_last_bytes(file);
     return FILE_HAS_GROWN;
 }
 

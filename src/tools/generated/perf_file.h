@@ -14,15 +14,17 @@ enum {
 
 /* All zeros is a closed one. */
 typedef struct perf_file {
-    const char *path;    /* as the process has it; NULL if there is no such file */
-    const char *refusal; /* why it is not used, in words that follow its path; or NULL */
-    bool is_held;        /* the process has it open or mapped */
-    bool is_newer;       /* than the core, so it also describes code that came later */
+    const char *path;      /* as the process has it; NULL if there is no such file */
+    const char *refusal;   /* why it is not used, in words that follow its path; or NULL */
+    bool is_held;          /* the process has it open or mapped */
+    bool is_newer;         /* than the core, so it also describes code that came later */
+    bool may_predate_exec; /* it may have been last written by the process's program before */
+    int own_descriptor;    /* the process's, if a live one has it open; or 0 */
     int descriptor;
     uint64_t size;       /* with the tail */
     cursor tail;         /* what its writer has not yet flushed */
     uint64_t read_end;   /* where its reader is to go on, once it has grown */
-    uint64_t last_bytes; /* a hash of the last that it had then */
+    uint64_t last_bytes; /* a hash of the last that it had when it was measured */
     uint8_t *window;     /* NULL unless it is open */
     uint64_t window_offset;
     size_t window_size;
@@ -45,14 +47,17 @@ bool perf_file_adopt(perf_file *file, process *process, const char *path, int de
 bool perf_file_refuse(perf_file *file, const char *reason);
 void perf_file_close(perf_file *file);
 
-/* Notes how far it has been read. */
-void perf_file_set_read_end(perf_file *file, uint64_t offset);
-
 typedef enum file_change {
     FILE_IS_SAME,
     FILE_HAS_GROWN, /* and has lost its tail */
     FILE_IS_REWRITTEN
 } file_change;
+
+/* Whether `own_descriptor` would not have outlived an exec. */
+bool perf_file_closes_on_exec(const perf_file *file, process *process);
+
+/* Whether the file itself, without its tail, ends with these bytes. */
+bool perf_file_ends_with(const perf_file *file, cursor bytes);
 
 /* Takes its present size. */
 file_change perf_file_measure(perf_file *file);

@@ -1,5 +1,7 @@
 #include "tools/generated/perf_map.h"
 
+#include "tools/generated/stream_buffers.h"
+
 static bool is_blank(uint8_t byte)
 {
     return byte == ' ' || byte == '\t';
@@ -94,7 +96,7 @@ void perf_map_read(perf_map *map, process *process, uint64_t late_offset)
             map->log.entries.items[count].is_dead = true;
         if (!end) {
             map->damaged_lines = damaged;
-            perf_file_set_read_end(&map->file, offset);
+            map->file.read_end = offset;
         }
     }
     if (is_known || map->file.is_held || fits_memory(&map->log, process))
@@ -112,6 +114,68 @@ bool perf_map_open_file(perf_file *file, process *process, bool must_be_held)
         return false;
     return !must_be_held || !process->is_live || file->is_held ||
            perf_file_refuse(file, "is not open in the process, whose runtime would keep it so");
+}
+
+void perf_map_find_stream(perf_map *map, modules *modules)
+{
+    if (!map->stream && map->file.own_descriptor)
+        map->stream = stream_find(modules, map->file.own_descriptor);
+}
+
+/* A program that has opened the map itself describes its own code there, and later lines win. */
+bool perf_map_check_program(perf_map *map, process *process)
+{
+    return !map->file.may_predate_exec || map->stream ||
+           perf_file_closes_on_exec(&map->file, process) ||
+           perf_file_refuse(
+               &map->file,
+               "may be from before an exec, since the process's addresses are not random");
+}
+
+/* Whether the last whole line is an entry for code. */
+static bool looks_like_map(cursor bytes, modules *modules)
+{
+    const uint8_t *end = memrchr(bytes.at, '\n', cursor_left(&bytes));
+    const uint8_t *before = end ? memrchr(bytes.at, '\n', (size_t)(end - bytes.at)) : NULL;
+    cursor line = {.at = before ? before + 1 : bytes.at, .end = end};
+    uint64_t start, size;
+    return end && read_field(&line, &start) && read_field(&line, &size) &&
+           modules_is_code(modules, start);
+}
+
+/* A core does not say which descriptor is which, so there the buffer is known by its text. */
+static cursor copy_unflushed(const perf_map *map, modules *modules)
+{
+    process *process = modules->loader.process;
+    if (map->stream)
+        return stream_copy_buffer(process, map->stream, map->file.own_descriptor);
+    cursor buffers[MOST_STREAM_BUFFERS];
+    size_t count =
+        process->is_live || map->file.is_newer ? 0 : stream_buffers_copy(modules, buffers);
+    for (size_t at = 0; at < count; at++)
+        if (looks_like_map(buffers[at], modules))
+            return buffers[at];
+    return (cursor){0};
+}
+
+/* The buffer follows the file only if there was no flush while it was copied. And for a moment
+ * after a flush, it still has the bytes that were written. */
+bool perf_map_add_unflushed(perf_map *map, modules *modules)
+{
+    perf_file *file = &map->file;
+    cursor copy = copy_unflushed(map, modules);
+    file_change change = map->stream ? perf_file_measure(file) : FILE_IS_SAME;
+    size_t size = cursor_left(&copy);
+    if (change != FILE_IS_SAME || size <= cursor_left(&file->tail) ||
+        perf_file_ends_with(file, copy))
+        return change == FILE_HAS_GROWN;
+    map->unflushed.count = 0;
+    if (!process_allocated(modules->loader.process,
+                           text_append(&map->unflushed, (const char *)copy.at, size)))
+        return false;
+    const uint8_t *kept = (const uint8_t *)map->unflushed.items;
+    perf_file_set_tail(file, (cursor){kept, kept + size, NULL, false});
+    return true;
 }
 
 bool perf_map_find(perf_map *map, modules *modules, uint64_t address, logged_code *code)
@@ -135,4 +199,5 @@ void perf_map_close(perf_map *map)
 {
     perf_file_close(&map->file);
     code_log_release(&map->log);
+    free(map->unflushed.items);
 }

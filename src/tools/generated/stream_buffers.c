@@ -35,6 +35,45 @@ static uint64_t find_first_stream(modules *modules)
     return first;
 }
 
+uint64_t stream_find(modules *modules, int descriptor)
+{
+    stream stream;
+    uint64_t address = find_first_stream(modules);
+    for (size_t seen = 0;
+         seen < MOST_STREAMS &&
+         process_read_latest(modules->loader.process, address, &stream, sizeof stream);
+         seen++, address = stream.next)
+        if (stream.descriptor == descriptor)
+            return address;
+    return 0;
+}
+
+static cursor copy_buffer(process *process, const stream *stream)
+{
+    uint64_t size = stream->write_next - stream->write_start;
+    if (!size || size > LARGEST_BUFFER)
+        return (cursor){0};
+    uint8_t *bytes = arena_allocate(&process->look_arena, size);
+    return process_allocated(process, bytes) &&
+                   process_read_latest(process, stream->write_start, bytes, size)
+               ? (cursor){bytes, bytes + size, NULL, false}
+               : (cursor){0};
+}
+
+/* A flush moves the pointer back, and later writes then replace the bytes. */
+cursor stream_copy_buffer(process *process, uint64_t address, int descriptor)
+{
+    stream before, after;
+    if (!process_read_latest(process, address, &before, sizeof before) ||
+        before.descriptor != descriptor)
+        return (cursor){0};
+    cursor copy = copy_buffer(process, &before);
+    return copy.at && process_read_latest(process, address, &after, sizeof after) &&
+                   after.write_next >= before.write_next
+               ? copy
+               : (cursor){0};
+}
+
 size_t stream_buffers_copy(modules *modules, cursor copies[MOST_STREAM_BUFFERS])
 {
     process *process = modules->loader.process;
@@ -42,14 +81,8 @@ size_t stream_buffers_copy(modules *modules, cursor copies[MOST_STREAM_BUFFERS])
     stream stream = {.next = find_first_stream(modules)};
     for (size_t seen = 0; seen < MOST_STREAMS && count < MOST_STREAM_BUFFERS &&
                           process_read(process, stream.next, &stream, sizeof stream);
-         seen++) {
-        uint64_t size = stream.write_next - stream.write_start;
-        if (stream.descriptor <= STDERR_FILENO || !size || size > LARGEST_BUFFER)
-            continue;
-        uint8_t *bytes = arena_allocate(&process->look_arena, size);
-        if (process_allocated(process, bytes) &&
-            process_read(process, stream.write_start, bytes, size))
-            copies[count++] = (cursor){bytes, bytes + size, NULL, false};
-    }
+         seen++)
+        if (stream.descriptor > STDERR_FILENO && (copies[count] = copy_buffer(process, &stream)).at)
+            count++;
     return count;
 }

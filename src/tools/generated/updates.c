@@ -41,6 +41,21 @@ static file_change measure(generated *generated, perf_file *file)
     return change;
 }
 
+static void follow_map(generated *generated, process *process)
+{
+    perf_map *map = &generated->map;
+    file_change change = measure(generated, &map->file);
+    if (change == FILE_IS_REWRITTEN) {
+        reopen_map(generated, process);
+        return;
+    }
+    if (change == FILE_HAS_GROWN)
+        perf_map_find_stream(map, generated->modules);
+    bool has_new_tail = map->file.window && perf_map_add_unflushed(map, generated->modules);
+    if (has_new_tail || change == FILE_HAS_GROWN)
+        perf_map_read(map, process, UINT64_MAX);
+}
+
 void generated_follow_logs(generated *generated)
 {
     process *process = generated->modules->loader.process;
@@ -49,11 +64,7 @@ void generated_follow_logs(generated *generated)
         reopen_dump(generated, process);
     else if (dump == FILE_HAS_GROWN)
         jitdump_read(&generated->dump, generated->modules, UINT64_MAX);
-    file_change map = measure(generated, &generated->map.file);
-    if (map == FILE_IS_REWRITTEN)
-        reopen_map(generated, process);
-    else if (map == FILE_HAS_GROWN)
-        perf_map_read(&generated->map, process, UINT64_MAX);
+    follow_map(generated, process);
 }
 
 bool generated_search(generated *generated)

@@ -99,6 +99,9 @@ typedef struct process_backend {
     const char *noun; /* for messages: "the core" or "the process" */
     /* Returns how many of the bytes it could read, from the first on. */
     size_t (*read)(process *process, uint64_t address, void *bytes, size_t count);
+    /* NULL unless memory can change. `read` gives the bytes that it first saw, and this the latest.
+     */
+    size_t (*read_latest)(process *process, uint64_t address, void *bytes, size_t count);
     /* Why an address cannot be read, in words that follow it in a sentence. */
     const char *(*explain_absence)(const process *process, uint64_t address);
     /* Opens the ELF file whose first mapping this is. The caller checks that it is the same build.
@@ -126,11 +129,14 @@ struct process {
     const thread *point_of_view;
     VECTOR(thread) threads; /* the one that got the signal is first */
 
-    uint32_t id;         /* 0 if it is unknown */
-    uint32_t own_id;     /* as getpid gives it */
-    uint32_t user;       /* its real user id */
-    int64_t start_time;  /* in nanoseconds since 1970; 0 if it is unknown, as in a core */
-    int64_t dump_time;   /* likewise, when its core was last written; 0 if it is unknown */
+    uint32_t id;        /* 0 if it is unknown */
+    uint32_t own_id;    /* as getpid gives it */
+    uint32_t user;      /* its real user id */
+    int64_t start_time; /* in nanoseconds since 1970; 0 if it is unknown, as in a core */
+    int64_t dump_time;  /* likewise, when its core was last written; 0 if it is unknown */
+    /* Likewise, a time by which it had made its last exec. 0 unless it is live, and the program
+     * before that may have had the same addresses. */
+    int64_t latest_exec_time;
     const char *command; /* its arguments, with spaces between them; a core has only the start */
     char main_thread_name[THREAD_NAME_BYTES]; /* from a core, which has no other thread's */
     signal_info signal;
@@ -164,6 +170,14 @@ const mapping *process_mapping_at(const process *process, uint64_t address);
 static inline bool process_read(process *process, uint64_t address, void *bytes, size_t count)
 {
     return process->backend->read(process, address, bytes, count) == count;
+}
+
+static inline bool process_read_latest(process *process, uint64_t address, void *bytes,
+                                       size_t count)
+{
+    const process_backend *backend = process->backend;
+    return (backend->read_latest ? backend->read_latest : backend->read)(process, address, bytes,
+                                                                         count) == count;
 }
 
 static inline bool process_read_word(process *process, uint64_t address, uint64_t *word)

@@ -34,7 +34,7 @@ static void require(bool has_worked)
         exit(2);
 }
 
-/* Copies a file to the end of the dump, through a stream that is never flushed. */
+/* Copies a file to the end of a log, through a stream that is never flushed. */
 static void buffer(FILE *stream)
 {
     char bytes[2048];

@@ -7,8 +7,9 @@ import pytest
 
 from support import JITLAMP, run
 from tools.generated import logs
-from tools.generated.conftest import HOST
+from tools.generated.conftest import HOST, Host
 from tools.generated.logs import CODE, SLOT, header, load, loads, perf_map
+from tools.generated.running import running
 
 ALL = list(logs.FUNCTIONS)
 live_and_dead = pytest.mark.parametrize("is_dead", [False, True], ids=["live", "core"])
@@ -103,6 +104,19 @@ def test_the_files_of_the_program_before_exec_are_refused(host):
     assert_refused(host, "memory that the process does not have")
 
 
+def test_a_map_from_before_an_exec_is_refused_where_addresses_repeat(tmp_path):
+    with running(["setarch", "--addr-no-randomize", HOST], tmp_path) as process:
+        host = Host(process, tmp_path)
+        host.order("exec", HOST)  # so that the next two have the same environment
+        code = host.code
+        host.map.write_bytes(perf_map(code))
+        host.order("exec", HOST)
+        assert host.code == code
+        assert_refused(host, "may be from before an exec")
+        host.order("hold", host.map)
+        assert host.look(0) == ALL
+
+
 @pytest.mark.parametrize("plant, reason", [
     (os.symlink, "is a link"), (os.link, "is a link"),
     (lambda _, path: os.mkfifo(path), "is not a regular file")], ids=["symbolic", "hard", "FIFO"])
@@ -182,6 +196,18 @@ def test_records_that_the_writer_has_not_flushed(host, is_dead):
     if is_dead:
         host.crash()
     assert host.look(0) == ALL
+
+
+@live_and_dead
+def test_lines_that_the_writer_has_not_flushed(host, is_dead):
+    """A live process may have written the last of them since its stack was read."""
+    lines = perf_map(host.code)
+    host.map.write_bytes(lines[:-3])
+    (host.directory / "buffered").write_bytes(lines[-3:] + f"{host.code:x} f new\n".encode())
+    host.order("buffer", host.map)
+    if is_dead:
+        host.crash()
+    assert host.look(int(not is_dead)) == ["new" if is_dead else None, "middle", "inner"]
 
 
 def test_damage_to_a_dump_costs_only_its_own_names(host):

@@ -35,7 +35,11 @@ def test_anonymous_functions_have_a_row_each(tmp_path):
     ([sys.executable, "a.py"], "a.py", namesakes.PYTHON, "work:3", "work:6"),
     (["lua5.4", "a.lua"], "a.lua", namesakes.LUA, "work:1", "work:2"),
     (["java", "-XX:+UseSerialGC", "-XX:-Inline", "Twins"], "Twins.java", namesakes.JAVA,
-     "Twins.work:3", "Twins.work:4")], ids=lambda case: case[1])
+     "Twins.work:3", "Twins.work:4"),
+    (["./a.out"], "methods.cc", namesakes.METHODS, "work:4", "work:5"),
+    (["./a.out"], "lambdas.cc", namesakes.LAMBDAS, "operator():5", "operator():7"),
+    (["./a.out"], "generic.cc", namesakes.LAMBDAS.replace("long step", "auto step"),
+     "operator()<long int>:5", "operator()<long int>:7")], ids=lambda case: case[1])
 def test_functions_that_share_a_name_have_a_row_each(case, tmp_path):
     namesakes.check(tmp_path, *case)
 
@@ -61,7 +65,7 @@ def callees_of(found, caller, depth):
 
 
 @pytest.mark.parametrize("steps", [BRIEF, LASTING])
-@pytest.mark.parametrize("source", ["list", "map", "dump"])
+@pytest.mark.parametrize("source", ["list", "map", "buffered", "dump"])
 def test_replaced_code_has_the_name_that_it_had(source, steps):
     """Code that lasts for less time than a sample takes may have no name, but never another's."""
     found = profile(*FAST, "--", REPLACING, source, 200, steps)

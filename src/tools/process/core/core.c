@@ -192,8 +192,11 @@ static jitlamp_status read_file(process *process, const char *name, bool has_pat
 jitlamp_status core_open(process *process, const char *path, const char *sysroot,
                          jitlamp_error *error)
 {
-    static const process_backend backend = {"the core", read_memory, explain_absence, open_file,
-                                            release};
+    static const process_backend backend = {.noun = "the core",
+                                            .read = read_memory,
+                                            .explain_absence = explain_absence,
+                                            .open_file = open_file,
+                                            .release = release};
     core *core = calloc(1, sizeof *core);
     *process = (struct process){.backend = &backend, .state = core, .root = sysroot};
     if (!core)

@@ -28,6 +28,12 @@ static size_t read_memory(process *process, uint64_t address, void *bytes, size_
     return live_memory_read(&live->memory, &live->target, process, address, bytes, count);
 }
 
+static size_t read_latest(process *process, uint64_t address, void *bytes, size_t count)
+{
+    const live *live = process->state;
+    return task_read_memory(live->target.task, address, bytes, count);
+}
+
 static const char *explain_absence(const process *process, uint64_t address)
 {
     const live *live = process->state;
@@ -102,6 +108,7 @@ jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jit
 {
     static const process_backend backend = {.noun = "the process",
                                             .read = read_memory,
+                                            .read_latest = read_latest,
                                             .explain_absence = explain_absence,
                                             .open_file = open_file,
                                             .release = release};

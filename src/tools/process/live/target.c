@@ -106,6 +106,29 @@ static int64_t nanoseconds_on(clockid_t clock)
     return now.tv_sec * BILLION + now.tv_nsec;
 }
 
+static int64_t time_of_ticks(uint64_t since_boot)
+{
+    return nanoseconds_on(CLOCK_REALTIME) - nanoseconds_on(CLOCK_BOOTTIME) +
+           (int64_t)since_boot * (BILLION / sysconf(_SC_CLK_TCK));
+}
+
+/* The kernel does not record the time of an exec. But an exec ends all other threads, so any that
+ * is there now began after it. */
+static int64_t find_latest_exec_time(const target *target)
+{
+    uint32_t id = target->task.process;
+    task_identity identity;
+    if (!task_read_identity((task){id, id}, &identity) || identity.has_random_addresses ||
+        identity.is_fork)
+        return 0;
+    for (size_t at = 0; at < target->threads.count; at++) {
+        task other = {id, (uint32_t)target->threads.items[at]};
+        if (other.thread != id && task_read_identity(other, &identity))
+            return time_of_ticks(identity.start_ticks + 1);
+    }
+    return nanoseconds_on(CLOCK_REALTIME);
+}
+
 static jitlamp_status identify(target *target, process *process, uint32_t id, jitlamp_error *error)
 {
     task_status status;
@@ -116,8 +139,7 @@ static jitlamp_status identify(target *target, process *process, uint32_t id, ji
     process->id = status.process;
     process->own_id = status.own_process;
     process->user = status.user;
-    process->start_time = nanoseconds_on(CLOCK_REALTIME) - nanoseconds_on(CLOCK_BOOTTIME) +
-                          (int64_t)identity.start_ticks * (BILLION / sysconf(_SC_CLK_TCK));
+    process->start_time = time_of_ticks(identity.start_ticks);
     target->task = (task){process->id, process->id};
     target->start_ticks = identity.start_ticks;
     if (identity.is_kernel_thread)
@@ -188,9 +210,11 @@ jitlamp_status target_open(target *target, process *process, uint32_t id, jitlam
     status = status ? status : list_threads(target, error);
     status = status ? status : open_memory(target, error);
     status = status ? status : read_auxiliary_vector(target, process, error);
-    if (!status)
-        read_command(target, process);
-    return status;
+    if (status)
+        return status;
+    read_command(target, process);
+    process->latest_exec_time = find_latest_exec_time(target);
+    return JITLAMP_OK;
 }
 
 void target_close(target *target)

@@ -15,7 +15,7 @@ typedef struct target {
     arena paths; /* of its mappings, as they were last read */
 } target;
 
-/* `id` may be that of any of its threads. It fills in the process's ids, user, start time, command
+/* `id` may be that of any of its threads. It fills in the process's ids, user, times, command
  * and auxiliary vector. Close it whatever the result. */
 jitlamp_status target_open(target *target, process *process, uint32_t id, jitlamp_error *error);
 void target_close(target *target);

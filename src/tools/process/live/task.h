@@ -19,6 +19,7 @@ typedef struct task_identity {
     bool is_kernel_thread;
     bool is_kernel_worker; /* a thread that the kernel runs inside a process */
     bool is_exiting;
+    bool has_random_addresses;
     bool is_fork;         /* it has not called exec since it was made */
     int exit_signal;      /* that its parent will get; 0 for none, and -1 for a later thread */
     uint64_t start_ticks; /* since the boot */

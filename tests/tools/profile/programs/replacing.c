@@ -1,6 +1,6 @@
 /* A JIT that puts `even_N` and `odd_N` at one address in turn, with the same bytes. It calls each
  * from a native function of the same kind, so that a stack shows whether its generated frame has
- * the right name. Usage: replacing (list | map | dump | none) MILLISECONDS STEPS. */
+ * the right name. Usage: replacing (list | map | buffered | dump | none) MILLISECONDS STEPS. */
 #include "spin.h"
 
 #include <jitlamp/jit.h>
@@ -23,6 +23,7 @@ static const uint8_t link_code[] = {
 static uint8_t *code;
 static uint64_t steps;
 static int log_file;
+static FILE *log_stream;
 
 static void put(const void *bytes, size_t size)
 {
@@ -46,6 +47,11 @@ static void add_to_list(const char *name)
 static void add_to_map(const char *name)
 {
     dprintf(log_file, "%lx %zx %s\n", (unsigned long)code, sizeof link_code, name);
+}
+
+static void add_to_buffered_map(const char *name)
+{
+    fprintf(log_stream, "%lx %zx %s\n", (unsigned long)code, sizeof link_code, name);
 }
 
 static void add_to_dump(const char *name)
@@ -102,6 +108,12 @@ int main(int count, char **words)
     if (!strcmp(words[1], "map")) {
         add = add_to_map;
         open_log("perf-%d.map");
+    } else if (!strcmp(words[1], "buffered")) {
+        static char buffer[128]; /* so small that lines are often cut by a flush */
+        add = add_to_buffered_map;
+        open_log("perf-%d.map");
+        log_stream = fdopen(log_file, "w");
+        setvbuf(log_stream, buffer, _IOFBF, sizeof buffer);
     } else if (!strcmp(words[1], "dump")) {
         add = add_to_dump;
         open_log("jit-%d.dump");
