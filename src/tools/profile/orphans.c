@@ -28,12 +28,6 @@ static uint32_t read_newest_id(void)
     return read_last_number("/proc/loadavg");
 }
 
-orphan_search orphan_search_begin(uint32_t target)
-{
-    uint32_t newest = read_newest_id();
-    return (orphan_search){target, .examined_id = newest, .newest_id = newest};
-}
-
 static bool read_identity(uint32_t id, task_identity *identity)
 {
     return task_read_identity((task){id, id}, identity);
@@ -59,14 +53,16 @@ static bool share_cgroup(uint32_t one, uint32_t other)
 
 /* A child begins in its parent's group and session. So one that is in the family's, while its
  * parent is not, was born in the family. Any other may have been if it has changed its parent, as a
- * child of init may have without a sign. */
-static void examine(orphan_search *search, family *family, uint32_t id)
+ * child of init may have without a sign. False if there is no process or thread with the id. */
+static bool examine(orphan_search *search, family *family, uint32_t id)
 {
     task_identity found, parent;
-    if (family_find_thread(family, id) || family_find_process(family, id) ||
-        !read_identity(id, &found) || found.exit_signal < 0 || found.is_exiting ||
-        !read_identity(found.parent, &parent))
-        return;
+    if (family_find_thread(family, id) || family_find_process(family, id))
+        return true;
+    if (getsid((pid_t)id) < 0 || !read_identity(id, &found))
+        return false;
+    if (found.exit_signal < 0 || !read_identity(found.parent, &parent))
+        return true;
     bool has_other_session = found.session != parent.session;
     if (family_find_process(family, found.parent) ||
         (has_other_session && family_find_process(family, found.session)) ||
@@ -77,20 +73,50 @@ static void examine(orphan_search *search, family *family, uint32_t id)
         search->doubtful = id;
         memcpy(search->doubtful_name, found.name, sizeof found.name);
     }
+    return true;
 }
 
-/* After the largest id, the kernel begins again from the smallest. */
+/* Any ancestor may be one that adopts orphans. Every process has page faults, so their sum grows
+ * with each that is waited for. The kernel keeps no count for one that ignores SIGCHLD. */
+static uint64_t sum_reaped_faults(uint32_t target, bool *is_incomplete)
+{
+    uint64_t sum = 0;
+    task_identity identity = {.parent = target};
+    for (unsigned steps = 0; steps < MOST_ANCESTORS && read_identity(identity.parent, &identity);
+         steps++) {
+        sum += steps ? identity.child_faults : 0;
+        *is_incomplete |= steps && identity.ignores_children;
+    }
+    return sum;
+}
+
+orphan_search orphan_search_begin(uint32_t target)
+{
+    uint32_t newest = read_newest_id();
+    return (orphan_search){target, newest, newest,
+                           .reaped_faults = sum_reaped_faults(target, &(bool){false})};
+}
+
+/* Moves `id` towards `last`, and returns whether any on the way was absent. After the largest id,
+ * the kernel begins again from the smallest. */
+static bool examine_up_to(orphan_search *search, family *family, uint32_t *id, uint32_t last)
+{
+    uint32_t limit = last < *id ? read_last_number("/proc/sys/kernel/pid_max") : UINT32_MAX;
+    bool has_gap = false;
+    for (unsigned count = 0; count < MOST_NEW_IDS && *id != last; count++) {
+        *id = *id > last && *id >= limit ? 0 : *id + 1;
+        has_gap |= *id && !examine(search, family, *id);
+    }
+    return has_gap;
+}
+
 void orphan_search_continue(orphan_search *search, family *family)
 {
-    uint32_t limit = search->newest_id < search->examined_id
-                         ? read_last_number("/proc/sys/kernel/pid_max")
-                         : UINT32_MAX;
-    for (unsigned count = 0; count < MOST_NEW_IDS && search->examined_id != search->newest_id;
-         count++) {
-        bool is_last = search->examined_id > search->newest_id && search->examined_id >= limit;
-        search->examined_id = is_last ? 0 : search->examined_id + 1;
-        if (search->examined_id && getsid((pid_t)search->examined_id) >= 0)
-            examine(search, family, search->examined_id);
-    }
-    search->newest_id = read_newest_id();
+    bool is_incomplete = false;
+    if (examine_up_to(search, family, &search->examined_twice, search->examined_once) &&
+        !search->may_have_missed)
+        search->may_have_missed =
+            sum_reaped_faults(search->target, &is_incomplete) > search->reaped_faults ||
+            is_incomplete;
+    examine_up_to(search, family, &search->examined_once, read_newest_id());
 }

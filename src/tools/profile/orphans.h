@@ -2,8 +2,11 @@
  *
  * A command's orphans are adopted by the keeper. Those of any other process go to one of its
  * ancestors, and the kernel keeps no record of where they came from. So each process that is new on
- * the machine is examined once. It is followed if its process group or its session shows that it
- * belongs to the family. If it only may, it is noted for a warning. */
+ * the machine is examined. It is followed if its process group or its session shows that it
+ * belongs to the family. If it only may, it is noted for a warning.
+ *
+ * A process may also end before it can be examined. All that is left of it then is a gap among the
+ * ids, and what it has added to the counts of the ancestor that waited for it. */
 #ifndef JITLAMP_TOOLS_PROFILE_ORPHANS_H
 #define JITLAMP_TOOLS_PROFILE_ORPHANS_H
 
@@ -11,17 +14,21 @@
 
 typedef struct orphan_search {
     uint32_t target;
-    /* The ids that are examined are those of the interval before the last, since a process has its
-     * id a moment before it appears in /proc. */
-    uint32_t examined_id;
-    uint32_t newest_id;
-    uint32_t doubtful; /* the first process that may be an orphan of the family, or 0 */
+    /* Each id is examined twice, and these are the last of each pass. The first pass finds a
+     * process that lives only briefly. But a process has its id a moment before it appears in
+     * /proc, and may leave its session a moment after. */
+    uint32_t examined_once;
+    uint32_t examined_twice;
+    uint64_t
+        reaped_faults;    /* of the children that the target's ancestors had waited for at first */
+    bool may_have_missed; /* a process has ended unseen, and an ancestor has waited for one */
+    uint32_t doubtful;    /* the first process that may be an orphan of the family, or 0 */
     char doubtful_name[THREAD_NAME_BYTES];
 } orphan_search;
 
 orphan_search orphan_search_begin(uint32_t target);
 
-/* Every few milliseconds. */
+/* Every few milliseconds, and twice at the end. */
 void orphan_search_continue(orphan_search *search, family *family);
 
 #endif

@@ -169,7 +169,7 @@ static void warn_if_children_are_hidden(namer *namer)
 }
 
 /* A family in which no child has ended has left no orphan. */
-static void warn_of_uncounted_time(const ticker *ticker)
+static void warn_of_uncounted_time(const ticker *ticker, namer *namer)
 {
     const family *family = &ticker->sampling.family;
     char message[256];
@@ -179,7 +179,11 @@ static void warn_of_uncounted_time(const ticker *ticker)
             "process %u (%s) may be an orphan of the target, but neither it nor any others like "
             "it are counted; `jitlamp profile -- COMMAND` follows all orphans",
             ticker->orphans.doubtful, ticker->orphans.doubtful_name);
-        namer_add_text(ticker->sampling.namer, MESSAGE_WARNING, message);
+        namer_add_text(namer, MESSAGE_WARNING, message);
+    } else if (ticker->orphans.may_have_missed && family->has_lost_child) {
+        namer_add_text(namer, MESSAGE_WARNING,
+                       "a process that ended between two ticks may be an orphan of the target, and "
+                       "is not counted; `jitlamp profile -- COMMAND` counts all orphans");
     }
     if (family->careless && !ticker->sampling.request->is_wall) {
         snprintf(
@@ -187,7 +191,7 @@ static void warn_of_uncounted_time(const ticker *ticker)
             "process %u ignores SIGCHLD, so the kernel does not add up its children's time, and "
             "those that live for less than a tick may count for too little",
             family->careless);
-        namer_add_text(ticker->sampling.namer, MESSAGE_WARNING, message);
+        namer_add_text(namer, MESSAGE_WARNING, message);
     }
 }
 
@@ -220,8 +224,10 @@ static void sample(ticker *ticker, pid_t keeper, pid_t command, uint32_t profile
         tick_until_end(ticker);
     if (sampling->family.is_out_of_memory)
         (void)FAIL_NO_MEMORY(failure);
-    warn_of_uncounted_time(ticker);
+    for (int pass = 0; ticker->target && pass < 2; pass++)
+        orphan_search_continue(&ticker->orphans, &sampling->family);
     sampling_finish(sampling, (uint64_t)(clock_now() - ticker->ticked_at));
+    warn_of_uncounted_time(ticker, namer);
     await_stops(ticker, clock_now() + WAIT_FOR_LAST_STOPS, false);
     ticker->summary.is_staying = sampling->held;
     namer_finish(namer, ticker->summary);

@@ -16,6 +16,7 @@ MANNERS, REPLACING, WORK = (BUILD / "tests/tools/profile" / f"profile_{name}"
                             for name in ("manners", "replacing", "work"))
 ENVIRONMENT = {**os.environ, "DEBUGINFOD_URLS": ""}
 FIRST_FRAMES = ("_start", "clone")
+PPOLL = {"x86_64": "271", "aarch64": "73"}[os.uname().machine]
 
 
 class Profile:
@@ -89,6 +90,17 @@ def await_samples(pid, count=20):
     """Each stop counts as a sleep, and the program has no others."""
     before = int(status_of(pid)["voluntary_ctxt_switches"])
     wait_until(lambda: int(status_of(pid)["voluntary_ctxt_switches"]) > before + count, "samples")
+
+
+def tracer_of(profiler):
+    """The id of the sampling process of a `jitlamp profile -p`."""
+    children = Path(f"/proc/{profiler.pid}/task/{profiler.pid}/children")
+    wait_until(children.read_text, "the sampling process")
+    return int(children.read_text())
+
+
+def is_between_ticks(tracer):
+    return Path(f"/proc/{tracer}/syscall").read_text().split()[0] == PPOLL
 
 
 def split_commands(folder):

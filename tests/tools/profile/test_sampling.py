@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from support import JITLAMP, run
-from tools.profile.samples import WORK, Profiler, await_samples, profile
+from tools.profile.samples import WORK, Profiler, await_samples, is_between_ticks, profile, tracer_of
 from tools.stack.looks import Target, statuses_of, wait_until
 
 FAST = ("--rate", 499)
@@ -109,6 +109,30 @@ def test_an_orphan_that_leaves_its_session_is_counted_or_named():
     found, _, _ = profile_line('setsid -f "$0" light 800', 99)
     assert found.within("light") or any("may be an orphan" in warning
                                         for warning in found.report["warnings"])
+
+
+def test_an_orphan_that_ends_between_two_ticks_has_a_warning():
+    """The script is the target's parent, and adopts the orphan. A tick may find it by chance."""
+    script = """import ctypes, os, subprocess, sys
+ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+shell = subprocess.Popen(["sh", "-c", 'read _; ("$0" light 1 &); read _', sys.argv[1]],
+                         stdin=subprocess.PIPE, bufsize=0)
+print("ready", shell.pid, flush=True)
+input()
+shell.stdin.write(b"go\\n")
+os.wait()
+print("reaped", flush=True)
+sys.stdin.read()"""
+    with Target(sys.executable, "-c", script, WORK) as parent:
+        profiler = Profiler("--rate", 1, "-p", parent.words[0])
+        tracer = tracer_of(profiler.process)
+        wait_until(lambda: is_between_ticks(tracer), "the start of sampling")
+        print(file=parent.process.stdin, flush=True)
+        assert parent.read_line().strip() == "reaped"
+        profiler.process.send_signal(signal.SIGINT)
+        found = profiler.finish()
+    assert len(found.report["threads"]) > 1 or any(
+        "may be an orphan" in warning for warning in found.report["warnings"])
 
 
 def test_children_that_the_kernel_does_not_count_have_a_warning():
