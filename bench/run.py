@@ -23,6 +23,7 @@ import jit_pauses
 import julia
 import profiling
 import sampling
+import sampling_slowdown
 import stack
 import stack_derived
 import stack_frames
@@ -94,7 +95,7 @@ PARTS: Dict[str, Callable[[Path], None]] = {
     "stack:node": stack_node.frames,
     "stack:python": stack_python.frames,
     "stack:python-cost": stack_python.cost,
-    "profile:slowdown": sampling.slowdown,
+    "profile:slowdown": sampling_slowdown.slowdown,
     "profile:perf": sampling.against_perf,
     "profile:runtimes": sampling.runtimes,
     "profile:splits": sampling.splits,

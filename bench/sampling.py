@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Dict, Iterator, List
 
-from measure import (ROOT, Command, Failed, Run, absent, from_conda, heading, in_turn, measure,
-                     ratio, row, verdict)
+from measure import (ROOT, Command, Failed, Run, absent, from_conda, heading, measure, ratio, row,
+                     verdict)
 
 sys.path.append(str(ROOT / "tests"))
 from tools.profile import samples  # noqa: E402
@@ -47,22 +47,6 @@ def running(command: Command) -> Iterator[str]:
             yield str(process.pid)
         finally:
             process.kill()
-
-
-def slowdown(build: Path, repeats: int = 5, milliseconds: int = 1500) -> None:
-    def speed(before: Command, command: Command) -> float:
-        output = measure([*before, *command, str(milliseconds)], [r"\d+ rounds"]).output
-        rounds, seconds = re.findall(r"(\d+) rounds in ([\d.]+) s", output)[0]
-        return int(rounds) / float(seconds)
-
-    print(f"\nThe slowdown of a busy target at 99 Hz, as the best of {repeats} runs of each")
-    with split_commands(build) as commands:
-        for name, command in commands.items():
-            alone, sampled = (max(speeds) for speeds in in_turn(
-                repeats, lambda: speed([], command),
-                lambda: speed([build / "jitlamp", "profile", "--"], command)))
-            loss = alone / sampled - 1
-            print(f"  {name:44}{verdict(f'{loss:.1%}', '2%', loss <= 0.02)}", flush=True)
 
 
 def without_node(run: Run) -> Run:

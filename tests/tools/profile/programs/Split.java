@@ -2,7 +2,7 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 
-/** `light` takes a third of the time of `heavy`. Usage: Split MILLISECONDS, of CPU time. */
+/** `light` takes a third of the time of `heavy`. Its arguments are those of split.cpp. */
 public class Split {
     static volatile long sink = 3;
 
@@ -29,10 +29,12 @@ public class Split {
     public static void main(String[] arguments) {
         var threads = java.lang.management.ManagementFactory.getThreadMXBean();
         long end = threads.getCurrentThreadCpuTime() + Long.parseLong(arguments[0]) * 1000000;
-        long start = System.nanoTime();
-        int round = 0;
-        for (; threads.getCurrentThreadCpuTime() < end; round++)
+        List<String> times = new ArrayList<>();
+        for (int round = 0; threads.getCurrentThreadCpuTime() < end; round++) {
             sink = heavy(light(sink)) + mixed(round);
-        System.out.println(round + " rounds in " + (System.nanoTime() - start) / 1e9 + " s");
+            if (arguments.length > 1)
+                times.add(Long.toString(System.nanoTime()));
+        }
+        System.out.println(String.join("\n", times));
     }
 }

@@ -1,4 +1,5 @@
-// `light` takes a third of the time of `heavy`. Usage: split MILLISECONDS, of CPU time.
+// `light` takes a third of the time of `heavy`. Usage: split MILLISECONDS [times]. It runs for that
+// much CPU time. With `times`, it then prints CLOCK_MONOTONIC's nanoseconds at each round's end.
 #include "spin.h"
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 #include <thread>
+#include <vector>
 
 INLINED void light()
 {
@@ -35,17 +37,18 @@ static std::size_t mixed(unsigned round)
     }
 }
 
-int main(int, char **words)
+int main(int count, char **words)
 {
-    std::thread([words] {
-        int64_t start = read_clock(CLOCK_MONOTONIC);
-        unsigned round = 0;
-        for (; cpu_time() < std::stol(words[1]) * MILLISECOND; round++) {
+    std::vector<int64_t> times;
+    std::thread([&] {
+        for (unsigned round = 0; cpu_time() < std::stol(words[1]) * MILLISECOND; round++) {
             light();
             heavy();
             mixed(round);
+            if (count > 2)
+                times.push_back(read_clock(CLOCK_MONOTONIC));
         }
-        std::printf("%u rounds in %f s\n", round,
-                    double(read_clock(CLOCK_MONOTONIC) - start) / SECOND);
     }).join();
+    for (int64_t time : times)
+        std::printf("%ld\n", time);
 }

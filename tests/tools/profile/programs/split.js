@@ -1,4 +1,4 @@
-// `light` takes a third of the time of `heavy`. Usage: split.js MILLISECONDS, of CPU time.
+// `light` takes a third of the time of `heavy`. Its arguments are those of split.cpp.
 function light(value) {
   for (let step = 0; step < 20000; step++) value = Math.imul(value, value) | 1;
   return value;
@@ -16,8 +16,9 @@ function mixed(round) {
 
 let value = 3;
 const end = process.cpuUsage().user + 1000 * process.argv[2];
-const start = performance.now();
-let round = 0;
-for (; round % 16 || process.cpuUsage().user < end; round++)
+const times = process.argv[3] && [];
+for (let round = 0; round % 16 || process.cpuUsage().user < end; round++) {
   value = light(value) + heavy(value) + mixed(round) | 0;
-console.log(`${round} rounds in ${(performance.now() - start) / 1000} s`);
+  times?.push(Number(process.hrtime.bigint()));
+}
+if (times) console.log(times.join('\n'));

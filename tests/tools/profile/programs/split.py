@@ -1,4 +1,4 @@
-"""`light` takes a third of the time of `heavy`. Usage: split.py MILLISECONDS, of CPU time."""
+"""`light` takes a third of the time of `heavy`. Its arguments are those of split.cpp."""
 import json
 import re
 import sys
@@ -26,11 +26,11 @@ def mixed():
     zlib.compress(re.sub(r"\d+", lambda _: "", " ".join(sorted(words, key=len))).encode())
 
 
-rounds, end = 0, time.process_time() + int(sys.argv[1]) / 1000
-start = time.monotonic()
+times, end = [], time.process_time() + int(sys.argv[1]) / 1000
 while time.process_time() < end:
     light()
     heavy()
     mixed()
-    rounds += 1
-print(rounds, "rounds in", time.monotonic() - start, "s")
+    if sys.argv[2:]:
+        times.append(time.monotonic_ns())
+print(*times, sep="\n")

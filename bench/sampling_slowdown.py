@@ -1,0 +1,107 @@
+"""How much `jitlamp profile` slows its target.
+
+A machine's speed can change by a tenth from one second to the next, so whole runs with and without
+the profiler cannot show a loss of 1%. Here one target runs throughout, and notes when each round of
+its work ends. The sampling process is paused and resumed in slices of about 50 ms, and each sampled
+slice is compared with the paused slices on either side. Since that counts work done, it includes
+every loss: the stops, the wake-ups, the time that the sampler takes on the target's CPU, and cold
+caches. Pausing and resuming fall within the sampled slices, so they can only add to the figure."""
+import bisect
+import json
+import os
+import random
+import signal
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import List, NamedTuple, Sequence, Tuple
+
+from measure import Command, Failed, verdict
+from sampling import samples, split_commands
+from tools.stack.looks import status_of
+
+WARM_UP = 1  # seconds, for the target to compile its hot code
+SHORTEST_SLICE, LONGEST_SLICE = 0.04, 0.06  # it is random, so that no periodic noise keeps in step
+BATCHES, STUDENT_T = 20, 2.093  # for 95% confidence
+
+
+class Slowdown(NamedTuple):
+    mean: float
+    margin: float
+    rate: float  # of samples, in the sampled slices
+
+
+def pause(tracer: int) -> None:
+    """Only between ticks, since a tracer that is paused during one could be holding a thread."""
+    while True:
+        os.kill(tracer, signal.SIGSTOP)
+        while not status_of(tracer)["State"].startswith("T"):
+            time.sleep(0.0001)
+        if samples.is_between_ticks(tracer):
+            return
+        os.kill(tracer, signal.SIGCONT)
+        time.sleep(0.001)
+
+
+def alternate(tracer: int, seconds: float) -> List[int]:
+    """The times between the slices. The first slice and the last are paused."""
+    borders: List[int] = []
+    end = time.monotonic() + seconds
+    while True:
+        pause(tracer)
+        borders.append(time.monotonic_ns())
+        time.sleep(random.uniform(SHORTEST_SLICE, LONGEST_SLICE))
+        borders.append(time.monotonic_ns())
+        os.kill(tracer, signal.SIGCONT)
+        if time.monotonic() > end:
+            return borders
+        time.sleep(random.uniform(SHORTEST_SLICE, LONGEST_SLICE))
+
+
+def rounds_done(ends: Sequence[float], moment: int) -> float:
+    at = bisect.bisect(ends, moment)
+    if not 0 < at < len(ends):
+        raise Failed("the target was not at work throughout")
+    return at + (moment - ends[at - 1]) / (ends[at] - ends[at - 1])
+
+
+def compare(ends: Sequence[float], borders: Sequence[int]) -> Tuple[float, float]:
+    """Neighbouring slices are not independent, so the margin comes from the means of batches."""
+    speeds = [(rounds_done(ends, end) - rounds_done(ends, start)) / (end - start)
+              for start, end in zip(borders, borders[1:])]
+    losses = [(before + after) / 2 - sampled
+              for before, sampled, after in zip(speeds[::2], speeds[1::2], speeds[2::2])]
+    means = [statistics.mean(losses[at * len(losses) // BATCHES:(at + 1) * len(losses) // BATCHES])
+             for at in range(BATCHES)]
+    sampled = statistics.mean(speeds[1::2])
+    return (statistics.mean(losses) / sampled,
+            STUDENT_T * statistics.stdev(means) / BATCHES ** 0.5 / sampled)
+
+
+def measure_slowdown(build: Path, command: Command, seconds: float) -> Slowdown:
+    milliseconds = str(round(1000 * (WARM_UP + seconds + 0.5)))
+    with tempfile.TemporaryFile() as times, \
+            subprocess.Popen([*command, milliseconds, "times"], stdout=times) as target:
+        time.sleep(WARM_UP)
+        with subprocess.Popen([build / "jitlamp", "profile", "--json", "-p", str(target.pid)],
+                              stdout=subprocess.PIPE, env=samples.ENVIRONMENT) as profiler:
+            borders = alternate(samples.tracer_of(profiler), seconds)
+            profiler.send_signal(signal.SIGINT)
+            count = json.loads(profiler.communicate()[0])["samples"]
+        target.wait()
+        times.seek(0)
+        ends = [float(line) for line in times]
+    sampled_time = sum(end - start for start, end in zip(borders[1::2], borders[2::2]))
+    return Slowdown(*compare(ends, borders), count * 1e9 / sampled_time)
+
+
+def slowdown(build: Path, seconds: float = 13) -> None:
+    print(f"\nThe slowdown of a busy target at 99 Hz, over {seconds} s, with 95% confidence")
+    with split_commands(build) as commands:
+        for name, command in commands.items():
+            found = measure_slowdown(build, command, seconds)
+            figure = f"{found.mean:.1%} +- {found.margin:.1%}"
+            print(f"  {name:12}{found.rate:4.0f} samples a second    "
+                  f"{verdict(figure, '2%', found.mean <= 0.02)}", flush=True)
