@@ -2,7 +2,7 @@
 
 A machine's speed can change by a tenth from one second to the next, so whole runs with and without
 the profiler cannot show a loss of 1%. Here one target runs throughout, and notes when each round of
-its work ends. The sampling process is paused and resumed in slices of about 50 ms, and each sampled
+its work ends. The sampling process is paused and resumed in slices of about 25 ms, and each sampled
 slice is compared with the paused slices on either side. Since that counts work done, it includes
 every loss: the stops, the wake-ups, the time that the sampler takes on the target's CPU, and cold
 caches. Pausing and resuming fall within the sampled slices, so they can only add to the figure."""
@@ -22,8 +22,9 @@ from measure import Command, Failed, verdict
 from sampling import samples, split_commands
 from tools.stack.looks import status_of
 
+RATE = 99
 WARM_UP = 1  # seconds, for the target to compile its hot code
-SHORTEST_SLICE, LONGEST_SLICE = 0.04, 0.06  # it is random, so that no periodic noise keeps in step
+SHORTEST_SLICE, LONGEST_SLICE = 0.02, 0.03  # it is random, so that no periodic noise keeps in step
 BATCHES, STUDENT_T = 20, 2.093  # for 95% confidence
 
 
@@ -94,11 +95,14 @@ def measure_slowdown(build: Path, command: Command, seconds: float) -> Slowdown:
         times.seek(0)
         ends = [float(line) for line in times]
     sampled_time = sum(end - start for start, end in zip(borders[1::2], borders[2::2]))
-    return Slowdown(*compare(ends, borders), count * 1e9 / sampled_time)
+    rate = count * 1e9 / sampled_time
+    scale = max(1, RATE / rate)  # a pause takes a moment to begin, and that must not flatter it
+    mean, margin = compare(ends, borders)
+    return Slowdown(scale * mean, scale * margin, rate)
 
 
 def slowdown(build: Path, seconds: float = 13) -> None:
-    print(f"\nThe slowdown of a busy target at 99 Hz, over {seconds} s, with 95% confidence")
+    print(f"\nThe slowdown of a busy target at {RATE} Hz, over {seconds} s, with 95% confidence")
     with split_commands(build) as commands:
         for name, command in commands.items():
             found = measure_slowdown(build, command, seconds)

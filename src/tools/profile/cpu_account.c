@@ -4,12 +4,12 @@
 
 #include <unistd.h>
 
-bool cpu_account_read(cpu_account *account, uint32_t process)
+bool cpu_account_read(cpu_account *account, uint32_t process, int stat_file)
 {
     task_identity identity;
     clockid_t clock;
     struct timespec own;
-    if (!task_read_identity((task){process, process}, &identity) ||
+    if (!task_read_identity_again(stat_file, &identity) ||
         clock_getcpuclockid((pid_t)process, &clock) || clock_gettime(clock, &own))
         return false;
     account->identity = identity;

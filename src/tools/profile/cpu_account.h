@@ -19,8 +19,9 @@ typedef struct cpu_account {
     uint64_t seen;
 } cpu_account;
 
-/* False, with the account unchanged, if the process has been reaped. */
-bool cpu_account_read(cpu_account *account, uint32_t process);
+/* `stat_file` is its first thread's. False, with the account unchanged, if the process has been
+ * reaped. */
+bool cpu_account_read(cpu_account *account, uint32_t process, int stat_file);
 
 static inline uint64_t cpu_account_children(const cpu_account *account)
 {

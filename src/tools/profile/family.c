@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,20 +14,14 @@ static bool check(family *family, bool has_memory)
     return has_memory;
 }
 
-/* An open file stays with its thread, even when the id is given to another. */
 task_schedule followed_thread_read_schedule(followed_thread *thread)
 {
     char line[96];
-    ssize_t length = thread->schedule_file >= 0
-                         ? pread(thread->schedule_file, line, sizeof line - 1, 0)
-                         : task_read(thread->probe.task, "schedstat", line, sizeof line);
-    if (length > 0) {
-        line[length] = 0;
+    int file = thread_files_get(&thread->files, THREAD_SCHEDSTAT);
+    if (task_read_again(file, line, sizeof line) > 0)
         return task_parse_schedule(line);
-    }
     /* A kernel may lack the file. */
-    thread->is_gone =
-        thread->schedule_file >= 0 || access(task_path_of(thread->probe.task, "").text, F_OK);
+    thread->is_gone = file >= 0 || access(task_path_of(thread->probe.task, "").text, F_OK);
     return thread->schedule;
 }
 
@@ -45,11 +38,7 @@ static void add_thread(family *family, followed_process *process, uint32_t id)
     thread->probe.task = (task){process->id, id};
     thread->slot = family->free_slots.count ? family->free_slots.items[--family->free_slots.count]
                                             : family->slot_count++;
-    thread->schedule_file =
-        family->open_files < family->most_open_files
-            ? open(task_path_of(thread->probe.task, "schedstat").text, O_RDONLY | O_CLOEXEC)
-            : -1;
-    family->open_files += thread->schedule_file >= 0;
+    thread->files = (thread_files){.task = thread->probe.task, .budget = &family->files};
     thread->schedule = followed_thread_read_schedule(thread);
 }
 
@@ -57,10 +46,7 @@ static void end_thread(family *family, followed_thread *thread)
 {
     family->hooks.end_thread(family->hooks.context, thread);
     check(family, VECTOR_PUSH(&family->free_slots, thread->slot));
-    if (thread->schedule_file >= 0) {
-        close(thread->schedule_file);
-        family->open_files--;
-    }
+    thread_files_close(&thread->files, THREAD_SCHEDSTAT);
     free(thread);
 }
 
@@ -96,10 +82,24 @@ followed_process *family_add(family *family, uint32_t id)
     }
     family->processes.items[family->processes.count++] = process;
     process->id = id;
+    process->files = (thread_files){.task = {id, id}, .budget = &family->files};
     process->account.identity = identity;
     process->is_helper = identity.is_fork && !identity.exit_signal;
     memcpy(process->name, identity.name, sizeof process->name);
     return process;
+}
+
+void family_set_keeper(family *family, uint32_t id)
+{
+    family->keeper = id;
+    family->keeper_files = (thread_files){.task = {id, id}, .budget = &family->files};
+}
+
+void family_read_keepers_account(family *family)
+{
+    if (family->keeper)
+        cpu_account_read(&family->departed, family->keeper,
+                         thread_files_get(&family->keeper_files, THREAD_STAT));
 }
 
 static void add_child(family *family, followed_process *parent, uint32_t id)
@@ -112,25 +112,24 @@ static void add_child(family *family, followed_process *parent, uint32_t id)
 }
 
 /* The file has each id, and a space after it. */
-static void find_children(family *family, followed_process *parent, task task)
+static void find_children(family *family, followed_process *parent, thread_files *files)
 {
-    int file = open(task_path_of(task, "children").text, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return;
+    int file = thread_files_get(files, THREAD_CHILDREN);
     char part[SMALLEST_PAGE];
     uint32_t id = 0;
-    for (ssize_t count; (count = read(file, part, sizeof part)) > 0;)
+    off_t offset = 0;
+    for (ssize_t count; file >= 0 && (count = pread(file, part, sizeof part, offset)) > 0;
+         offset += count)
         for (ssize_t at = 0; at < count; at++) {
             if (part[at] == ' ')
                 add_child(family, parent, id);
             id = part[at] == ' ' ? 0 : 10 * id + (uint32_t)(part[at] - '0');
         }
-    close(file);
 }
 
-void family_find_children(family *family, const followed_thread *thread)
+void family_find_children(family *family, followed_thread *thread)
 {
-    find_children(family, thread->process, thread->probe.task);
+    find_children(family, thread->process, &thread->files);
 }
 
 /* Returns whether any has ended. */
@@ -144,6 +143,8 @@ static bool update_threads(family *family, followed_process *process)
                        now.arrivals != thread->schedule.arrivals || !now.arrivals;
         thread->schedule = now;
         thread->quiet_ticks = has_run ? 0 : thread->quiet_ticks + (thread->quiet_ticks < UINT_MAX);
+        if (thread->quiet_ticks > WATCHED_TICKS)
+            thread_files_close(&thread->files, THREAD_STAT);
         if (thread->is_gone && !followed_thread_is_held(thread))
             end_thread(family, thread);
         else
@@ -209,6 +210,7 @@ static void end_process(family *family, followed_process *process)
         if (family->processes.items[at] && family->processes.items[at]->helped == process)
             family->processes.items[at]->helped = NULL;
     family->hooks.end_process(family->hooks.context, process);
+    thread_files_close(&process->files, THREAD_SCHEDSTAT);
     free((void *)process->threads.items);
     free(process);
 }
@@ -241,7 +243,7 @@ void family_update(family *family)
     if (has_lost_thread)
         index_again(family);
     if (family->keeper)
-        find_children(family, NULL, (task){family->keeper, family->keeper});
+        find_children(family, NULL, &family->keeper_files);
     for (size_t at = 0; at < family->processes.count; at++)
         find_offspring(family, family->processes.items[at]);
     if (end_empty_processes(family))
@@ -253,7 +255,8 @@ static bool read_account(family *family, followed_process *process)
     cpu_account *account = &process->account;
     uint64_t faults = account->identity.child_faults;
     process->has_run = false;
-    if (process->is_closed || !cpu_account_read(account, process->id))
+    if (process->is_closed ||
+        !cpu_account_read(account, process->id, thread_files_get(&process->files, THREAD_STAT)))
         return false;
     process->is_adopted = !family_find_process(family, account->identity.parent);
     family->has_lost_child |= account->identity.child_faults != faults;
@@ -295,8 +298,7 @@ void family_start_counting(family *family)
  */
 uint64_t family_read_cpu_time(family *family)
 {
-    if (family->keeper)
-        cpu_account_read(&family->departed, family->keeper);
+    family_read_keepers_account(family);
     for (size_t at = 0; at < family->processes.count; at++)
         read_account(family, family->processes.items[at]);
     for (size_t at = family->processes.count; at--;)
@@ -316,6 +318,8 @@ void family_release(family *family)
     end_empty_processes(family);
     free((void *)family->processes.items);
     free(family->free_slots.items);
+    thread_files_close(&family->keeper_files, THREAD_SCHEDSTAT);
+    file_budget_release(&family->files);
     map_release(&family->process_ids);
     map_release(&family->thread_ids);
 }

@@ -8,7 +8,14 @@
 #include "tools/profile/cpu_account.h"
 #include "tools/profile/on_cpu.h"
 #include "tools/profile/sampled_program.h"
+#include "tools/profile/thread_files.h"
 #include "tools/profile/weights.h"
+
+enum {
+    /* A thread that has been woken looks asleep in its schedule until it gets a CPU. So one that
+     * ran within so many ticks is looked at more closely. */
+    WATCHED_TICKS = 32
+};
 
 typedef enum sample_phase {
     SAMPLE_IDLE,
@@ -21,7 +28,7 @@ typedef struct followed_thread {
     struct followed_process *process;
     probe probe; /* has its ids */
     uint32_t slot;
-    int schedule_file;      /* its `schedstat`, or -1 if that is opened each time */
+    thread_files files;
     task_schedule schedule; /* at the last tick */
     unsigned quiet_ticks;   /* since the last at which it was seen to have run */
     bool is_gone;
@@ -40,7 +47,9 @@ typedef struct followed_thread {
     /* Its count of arrivals at a stop that finds it where it was running. With more, it has been
      * off its CPU in between. 0 if any stop will do. */
     uint64_t true_arrivals;
-    input packed; /* for SAMPLE_COPIED */
+    address_range last_stack; /* where its last copy came from */
+    page_list last_pages;     /* likewise */
+    input packed;             /* for SAMPLE_COPIED */
     uint64_t revision;
     uint64_t program_number;
 } followed_thread;
@@ -62,8 +71,9 @@ typedef struct followed_process {
     bool has_lost_thread; /* at the last update */
     bool has_run;         /* since its account was read */
     cpu_account account;
-    bool is_closed;  /* its account has gone to its parent's */
-    bool is_adopted; /* by a process that is not followed */
+    thread_files files; /* of its first thread, for the account */
+    bool is_closed;     /* its account has gone to its parent's */
+    bool is_adopted;    /* by a process that is not followed */
 
     /* For the sampling of it. */
     sampled_program *program; /* NULL until a thread is to be sampled */
@@ -78,18 +88,18 @@ typedef struct family_hooks {
     void *context;
 } family_hooks;
 
-/* All zeros to begin, but for the hooks and the keeper. */
+/* All zeros to begin, but for the hooks and the budget of files. */
 typedef struct family {
     family_hooks hooks;
-    uint32_t keeper;   /* whose children are followed, but not itself; or 0 */
+    uint32_t keeper; /* whose children are followed, but not itself; or 0 */
+    thread_files keeper_files;
     uint32_t profiler; /* which is never followed, though it may be a descendant */
     VECTOR(followed_process *) processes;
     map process_ids; /* to a followed_process */
     map thread_ids;  /* to a followed_thread */
     VECTOR(uint32_t) free_slots;
     uint32_t slot_count;
-    size_t open_files;
-    size_t most_open_files;
+    file_budget files;
     bool is_out_of_memory;
 
     /* Its children are the processes that have ended with no parent here: the keeper's, if there is
@@ -100,6 +110,11 @@ typedef struct family {
     uint32_t careless;    /* a process that was seen to have a child, and ignores SIGCHLD; or 0 */
 } family;
 
+void family_set_keeper(family *family, uint32_t id);
+
+/* Reads the time of the children that the keeper has waited for, if there is one. */
+void family_read_keepers_account(family *family);
+
 /* Follows a process. NULL if it is not to be followed, or memory has run out. */
 followed_process *family_add(family *family, uint32_t id);
 
@@ -108,7 +123,7 @@ followed_process *family_add(family *family, uint32_t id);
 void family_update(family *family);
 
 /* Finds the children of one thread now. */
-void family_find_children(family *family, const followed_thread *thread);
+void family_find_children(family *family, followed_thread *thread);
 
 /* What its processes have done before now is not to be counted. */
 void family_start_counting(family *family);

@@ -35,17 +35,11 @@ static turn parse_turn(const char *lines)
                   strtoull(value_of(lines, "\nnr_switches     "), NULL, 10)};
 }
 
-static const char *read_again(int file, char *room, size_t size)
-{
-    ssize_t length = pread(file, room, size - 1, 0);
-    room[length > 0 ? length : 0] = 0;
-    return room;
-}
-
 static uint64_t read_waited(const wakeup *wakeup)
 {
     char line[96];
-    return task_parse_schedule(read_again(wakeup->schedule_file, line, sizeof line)).waited;
+    task_read_again(wakeup->schedule_file, line, sizeof line);
+    return task_parse_schedule(line).waited;
 }
 
 wakeup wakeup_open(void)
@@ -68,16 +62,17 @@ void wakeup_prepare(wakeup *wakeup)
 void wakeup_note(wakeup *wakeup)
 {
     char lines[TURN_BYTES];
-    wakeup->arrived_at = parse_turn(read_again(wakeup->turn_file, lines, sizeof lines)).ran_at;
+    task_read_again(wakeup->turn_file, lines, sizeof lines);
+    wakeup->arrived_at = parse_turn(lines).ran_at;
     wakeup->is_late = read_waited(wakeup) - wakeup->waited > LONGEST_PROMPT_WAIT;
 }
 
 /* A thread is on a CPU if it has arrived on one more often than it has left. */
-cpu_use cpu_use_of(task task, task_schedule schedule, const wakeup *wakeup)
+cpu_use cpu_use_of(int turn_file, task_schedule schedule, const wakeup *wakeup)
 {
     char lines[TURN_BYTES];
     if (!wakeup->arrived_at || wakeup->schedule_file < 0 ||
-        task_read(task, "sched", lines, sizeof lines) <= 0)
+        task_read_again(turn_file, lines, sizeof lines) <= 0)
         return CPU_UNKNOWN;
     turn last = parse_turn(lines);
     if (schedule.arrivals > last.switches)

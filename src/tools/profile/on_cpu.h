@@ -36,7 +36,8 @@ void wakeup_close(wakeup *wakeup);
 void wakeup_prepare(wakeup *wakeup);
 void wakeup_note(wakeup *wakeup);
 
-/* For a thread that is ready to run. The caller has just read its schedule. */
-cpu_use cpu_use_of(task task, task_schedule schedule, const wakeup *wakeup);
+/* For a thread that is ready to run. The caller has just read its schedule, and `turn_file` is its
+ * `sched`. */
+cpu_use cpu_use_of(int turn_file, task_schedule schedule, const wakeup *wakeup);
 
 #endif

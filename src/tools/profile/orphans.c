@@ -10,22 +10,20 @@ enum {
 };
 
 /* The number with which a file ends, or 0. */
-static uint32_t read_last_number(const char *path)
+static uint32_t read_last_number(int file)
 {
     char line[128];
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return 0;
-    ssize_t length = read(file, line, sizeof line - 1);
-    close(file);
-    line[length > 0 ? length : 0] = 0;
+    task_read_again(file, line, sizeof line);
     const char *space = strrchr(line, ' ');
     return (uint32_t)strtoul(space ? space : line, NULL, 10);
 }
 
-static uint32_t read_newest_id(void)
+static uint32_t read_id_limit(void)
 {
-    return read_last_number("/proc/loadavg");
+    int file = open("/proc/sys/kernel/pid_max", O_RDONLY | O_CLOEXEC);
+    uint32_t limit = read_last_number(file);
+    close(file);
+    return limit;
 }
 
 static bool read_identity(uint32_t id, task_identity *identity)
@@ -92,8 +90,9 @@ static uint64_t sum_reaped_faults(uint32_t target, bool *is_incomplete)
 
 orphan_search orphan_search_begin(uint32_t target)
 {
-    uint32_t newest = read_newest_id();
-    return (orphan_search){target, newest, newest,
+    int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    uint32_t newest = read_last_number(file);
+    return (orphan_search){target, file, newest, newest,
                            .reaped_faults = sum_reaped_faults(target, &(bool){false})};
 }
 
@@ -101,7 +100,7 @@ orphan_search orphan_search_begin(uint32_t target)
  * the kernel begins again from the smallest. */
 static bool examine_up_to(orphan_search *search, family *family, uint32_t *id, uint32_t last)
 {
-    uint32_t limit = last < *id ? read_last_number("/proc/sys/kernel/pid_max") : UINT32_MAX;
+    uint32_t limit = last < *id ? read_id_limit() : UINT32_MAX;
     bool has_gap = false;
     for (unsigned count = 0; count < MOST_NEW_IDS && *id != last; count++) {
         *id = *id > last && *id >= limit ? 0 : *id + 1;
@@ -118,5 +117,12 @@ void orphan_search_continue(orphan_search *search, family *family)
         search->may_have_missed =
             sum_reaped_faults(search->target, &is_incomplete) > search->reaped_faults ||
             is_incomplete;
-    examine_up_to(search, family, &search->examined_once, read_newest_id());
+    examine_up_to(search, family, &search->examined_once, read_last_number(search->load_file));
+}
+
+void orphan_search_end(orphan_search *search, family *family)
+{
+    for (int pass = 0; pass < 2; pass++)
+        orphan_search_continue(search, family);
+    close(search->load_file);
 }

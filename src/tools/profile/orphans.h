@@ -14,6 +14,7 @@
 
 typedef struct orphan_search {
     uint32_t target;
+    int load_file; /* /proc/loadavg, which ends with the newest id */
     /* Each id is examined twice, and these are the last of each pass. The first pass finds a
      * process that lives only briefly. But a process has its id a moment before it appears in
      * /proc, and may leave its session a moment after. */
@@ -28,7 +29,10 @@ typedef struct orphan_search {
 
 orphan_search orphan_search_begin(uint32_t target);
 
-/* Every few milliseconds, and twice at the end. */
+/* Every few milliseconds. */
 void orphan_search_continue(orphan_search *search, family *family);
+
+/* Examines the last ids. The findings stay. */
+void orphan_search_end(orphan_search *search, family *family);
 
 #endif

@@ -7,9 +7,6 @@
 #include <sys/resource.h>
 
 enum {
-    /* A thread that has been woken looks asleep in its schedule until it gets a CPU. So one that
-     * ran lately is looked at more closely. */
-    WATCHED_TICKS = 32,
     FIRST_RETRY = 50 * MICROSECOND, /* each later one takes twice as long */
     MOST_TRIES = 4,
     MOST_RETAKES = 2,
@@ -111,9 +108,10 @@ void sampling_open(sampling *sampling)
     limit.rlim_cur = limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &limit);
     getrlimit(RLIMIT_NOFILE, &limit);
-    sampling->family = (family){.hooks = {end_thread, retire_program, sampling},
-                                .most_open_files = limit.rlim_cur / 4};
+    sampling->family =
+        (family){.hooks = {end_thread, retire_program, sampling}, .files.left = limit.rlim_cur / 4};
     sampling->wakeup = wakeup_open();
+    sampling->affinity = affinity_begin();
 }
 
 jitlamp_status sampling_open_program(sampling *sampling, followed_process *process,
@@ -162,6 +160,7 @@ static void aim_copy(sampling *sampling, followed_thread *thread)
 {
     sampled_program *program = thread->process->program;
     live_aim_copy(&program->process, &program->reader, &sampling->copy);
+    sampling->copy.held.expected = thread->last_pages;
 }
 
 /* After an exec since the program was prepared, the copy is of another program. */
@@ -170,6 +169,8 @@ static void keep_copy(sampling *sampling, followed_thread *thread)
     if (!live_is_unchanged(&thread->process->program->process))
         return;
     thread->packed = live_pack(&thread->probe.thread, &sampling->copy);
+    thread->last_stack = sampling->copy.count ? sampling->copy.pieces[0] : (address_range){0};
+    thread->last_pages = held_pages_list(&sampling->copy.held);
     thread->phase = SAMPLE_COPIED;
     sampling->family.is_out_of_memory |= !VECTOR_PUSH(&sampling->copied, thread->probe.task.thread);
 }
@@ -211,7 +212,7 @@ static void serve_stop(sampling *sampling, tracee_stop *stop)
     if (stop->kind == STOP_EXIT) {
         if (stop->thread == sampling->family.keeper) {
             sampling->has_keeper_ended = true;
-            cpu_account_read(&sampling->family.departed, stop->thread);
+            family_read_keepers_account(&sampling->family);
         }
         tracee_reap(stop->thread);
     } else if (!is_held || stop->kind == STOP_EXEC) {
@@ -276,12 +277,15 @@ static void interrupt(sampling *sampling, followed_thread *thread, int64_t now)
     do
         serve_stops(sampling);
     while (thread->phase == SAMPLE_INTERRUPTED && clock_now() < end);
+    /* The stop's SIGCHLD would end the next sleep for nothing. The walk looks for other stops. */
+    if (thread->phase == SAMPLE_COPIED)
+        tracer_wait(&sampling->tracer, 0);
 }
 
 /* Whether this tick counts for the thread. An exit has no stack, and does not. */
 static bool is_counted(const sampling *sampling, followed_thread *thread, task_identity *identity)
 {
-    if (!task_read_identity(thread->probe.task, identity))
+    if (!task_read_identity_again(thread_files_get(&thread->files, THREAD_STAT), identity))
         return false;
     memcpy(thread->probe.thread.name, identity->name, sizeof identity->name);
     thread->process->has_exited = identity->state == 'Z' && thread->process->threads.count == 1;
@@ -295,7 +299,8 @@ static bool count_tick(sampling *sampling, followed_thread *thread)
     thread->tick_arrivals = schedule.arrivals;
     thread->use = sampling->request->is_wall
                       ? CPU_UNKNOWN
-                      : cpu_use_of(thread->probe.task, schedule, &sampling->wakeup);
+                      : cpu_use_of(thread_files_get(&thread->files, THREAD_SCHED), schedule,
+                                   &sampling->wakeup);
     if (thread->use != CPU_AWAITED)
         weight_accept_tick(&thread->weight);
     uint64_t unseen = weight_unseen_time(&thread->weight, schedule) / sampling->period;
@@ -311,11 +316,15 @@ static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
     task_identity identity;
     thread->phase = SAMPLE_IDLE;
     bool is_first = !thread->tries && !thread->retakes;
-    if (!is_counted(sampling, thread, &identity) || (is_first && !count_tick(sampling, thread)))
+    if (!is_counted(sampling, thread, &identity))
         return;
-    if (!prepare_program(sampling, thread, now))
+    if (identity.state == 'R')
+        affinity_avoid(&sampling->affinity, identity.cpu);
+    if ((is_first && !count_tick(sampling, thread)) || !prepare_program(sampling, thread, now))
         return;
     aim_copy(sampling, thread);
+    if (is_first && identity.state == 'R' && thread->use != CPU_TAKEN_BY_SAMPLER)
+        stack_copy_warm_up(&sampling->copy, probe->task, thread->last_stack);
     thread->revision = thread->process->program->revision;
     thread->program_number = thread->process->program_number;
     probe->siblings = SIBLINGS_AT_RISK;
@@ -328,7 +337,8 @@ static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
                                            : SLEEPERS_READ;
     thread->weight.copied = followed_thread_read_schedule(thread);
     probe_verdict verdict =
-        probe_examine_again(probe, &sampling->copy, &identity, thread->weight.copied, now);
+        probe_examine_again(probe, &sampling->copy, &identity, thread->weight.copied,
+                            thread_files_get(&thread->files, THREAD_STATUS), now);
     if (verdict == PROBE_INTERRUPT)
         interrupt(sampling, thread, now);
     else if (verdict == PROBE_TAKEN)

@@ -4,6 +4,7 @@
 #define JITLAMP_TOOLS_PROFILE_SAMPLING_H
 
 #include "tools/process/live/tracer.h"
+#include "tools/profile/affinity.h"
 #include "tools/profile/family.h"
 #include "tools/profile/namer.h"
 #include "tools/profile/on_cpu.h"
@@ -13,6 +14,7 @@ typedef struct sampling {
     uint64_t period; /* the mean time between ticks */
     tracer tracer;
     wakeup wakeup; /* for the last tick */
+    affinity affinity;
     family family;
     namer *namer; /* NULL once the run is over, and threads are only let go */
     stack_copy copy;

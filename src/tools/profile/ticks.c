@@ -96,6 +96,7 @@ static bool has_target_ended(const ticker *ticker)
 /* This waits until a tick's samples have been taken, since it would move them. */
 static void end_tick(ticker *ticker, int64_t now)
 {
+    affinity_end_tick(&ticker->sampling.affinity);
     if (now - ticker->surveyed_at < SHORTEST_SURVEY_GAP)
         return;
     ticker->surveyed_at = now;
@@ -144,7 +145,7 @@ static jitlamp_status attach(ticker *ticker, uint32_t id, jitlamp_error *error)
     jitlamp_status status = sampling_open_program(sampling, &first, error);
     if (status)
         return status;
-    id = ticker->target = first.program->process.id;
+    id = first.program->process.id;
     status = refuse_if_traced((task){id, id}, error);
     followed_process *process = status ? NULL : family_add(&sampling->family, id);
     if (!process) {
@@ -155,6 +156,7 @@ static jitlamp_status attach(ticker *ticker, uint32_t id, jitlamp_error *error)
     process->is_helper = false;
     namer_add_text(sampling->namer, MESSAGE_START, process->program->process.command);
     sampled_program_warm_up(process->program);
+    ticker->target = id;
     ticker->orphans = orphan_search_begin(id);
     family_start_counting(&sampling->family);
     return JITLAMP_OK;
@@ -213,7 +215,7 @@ static void sample(ticker *ticker, pid_t keeper, pid_t command, uint32_t profile
     namer *namer = sampling->namer;
     jitlamp_error *failure = &ticker->summary.failure;
     sampling_open(sampling);
-    sampling->family.keeper = (uint32_t)keeper;
+    family_set_keeper(&sampling->family, (uint32_t)keeper);
     sampling->family.profiler = profiler;
     if (command)
         family_add(&sampling->family, (uint32_t)command);
@@ -224,8 +226,8 @@ static void sample(ticker *ticker, pid_t keeper, pid_t command, uint32_t profile
         tick_until_end(ticker);
     if (sampling->family.is_out_of_memory)
         (void)FAIL_NO_MEMORY(failure);
-    for (int pass = 0; ticker->target && pass < 2; pass++)
-        orphan_search_continue(&ticker->orphans, &sampling->family);
+    if (ticker->target)
+        orphan_search_end(&ticker->orphans, &sampling->family);
     sampling_finish(sampling, (uint64_t)(clock_now() - ticker->ticked_at));
     warn_of_uncounted_time(ticker, namer);
     await_stops(ticker, clock_now() + WAIT_FOR_LAST_STOPS, false);

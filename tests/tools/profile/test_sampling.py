@@ -59,6 +59,23 @@ def test_threads_that_wake_each_other_are_sampled_where_they_run(pick):
     assert 0.85 < found.report["time"] / 800e6 < 1.15
 
 
+@pytest.mark.parametrize("pick", [min, max])
+def test_the_sampler_keeps_off_its_targets_cpu(pick):
+    cpus = os.sched_getaffinity(0)
+    with Target("taskset", "-c", pick(cpus), WORK, "endless") as target:
+        profiler = Profiler(*FAST, "-p", target.pid)
+        tracer = tracer_of(profiler.process)
+        wait_until(lambda: os.sched_getaffinity(tracer) == (cpus - {pick(cpus)} or cpus), "a move")
+        await_samples(target.pid)
+        assert os.sched_getaffinity(target.pid) == {pick(cpus)}
+        profiler.process.send_signal(signal.SIGINT)
+        assert profiler.finish().within("in_turns")
+
+
+def test_threads_are_sampled_with_no_descriptors_to_spare():
+    profile(*FAST, "--", WORK, "threads", 500, before=("prlimit", "--nofile=28")).check_split()
+
+
 def test_short_children_count_for_what_they_ran():
     """On one CPU, each is found waiting for it more often than running."""
     script = "for job in 1 2 3 4; do for i in {1..250}; do /bin/true; done & done; wait; times"

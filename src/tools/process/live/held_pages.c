@@ -3,13 +3,15 @@
 #include "containers/map.h"
 
 #include <sys/mman.h>
+#include <sys/uio.h>
 
 enum {
     SLOT_COUNT = 2 * MOST_HELD_PAGES
 };
 
-static const size_t mapped_bytes =
-    MOST_HELD_PAGES * sizeof(held_page) + SLOT_COUNT * sizeof(uint16_t);
+static const size_t mapped_bytes = (size_t)MOST_EXPECTED_PAGES * SMALLEST_PAGE +
+                                   MOST_HELD_PAGES * sizeof(held_page) +
+                                   SLOT_COUNT * sizeof(uint16_t);
 
 static uint16_t *slot_for(const held_pages *held, uint64_t address)
 {
@@ -19,12 +21,19 @@ static uint16_t *slot_for(const held_pages *held, uint64_t address)
     return &held->slots[at];
 }
 
+static bool read_page(const held_pages *held, uint64_t address, uint8_t *room)
+{
+    for (size_t at = 0; at < held->read_ahead; at++)
+        if (held->expected.addresses[at] == address)
+            return memcpy(room, held->expected_bytes[at], SMALLEST_PAGE);
+    return task_read_memory(held->task, address, room, SMALLEST_PAGE) == SMALLEST_PAGE;
+}
+
 static const uint8_t *page_at(held_pages *held, uint64_t address)
 {
     uint16_t *slot = slot_for(held, address);
     if (!*slot && held->count < MOST_HELD_PAGES &&
-        task_read_memory(held->task, address, held->pages[held->count].bytes, SMALLEST_PAGE) ==
-            SMALLEST_PAGE) {
+        read_page(held, address, held->pages[held->count].bytes)) {
         held->pages[held->count++].address = address;
         *slot = (uint16_t)held->count;
     }
@@ -56,13 +65,36 @@ static bool reserve(held_pages *held)
 {
     if (held->pages)
         return true;
-    held_page *pages = mmap(NULL, mapped_bytes, PROT_READ | PROT_WRITE,
-                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (pages == MAP_FAILED)
+    void *room = mmap(NULL, mapped_bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (room == MAP_FAILED)
         return false;
-    held->pages = pages;
-    held->slots = (uint16_t *)(pages + MOST_HELD_PAGES);
+    held->expected_bytes = room;
+    held->pages = (held_page *)(held->expected_bytes + MOST_EXPECTED_PAGES);
+    held->slots = (uint16_t *)(held->pages + MOST_HELD_PAGES);
     return true;
+}
+
+/* The call ends at the first page that cannot be read. */
+void held_pages_read_ahead(held_pages *held, task task)
+{
+    size_t count = held->expected.count;
+    held->read_ahead = 0;
+    if (!count || !reserve(held))
+        return;
+    struct iovec to = {held->expected_bytes, count * SMALLEST_PAGE}, from[MOST_EXPECTED_PAGES];
+    for (size_t at = 0; at < count; at++)
+        from[at] = (struct iovec){(void *)held->expected.addresses[at], SMALLEST_PAGE};
+    ssize_t size = process_vm_readv((pid_t)task.thread, &to, 1, from, count, 0);
+    held->read_ahead = size > 0 ? (size_t)size / SMALLEST_PAGE : 0;
+}
+
+page_list held_pages_list(const held_pages *held)
+{
+    page_list list = {0};
+    for (; list.count < held->count && list.count < MOST_EXPECTED_PAGES; list.count++)
+        list.addresses[list.count] = held->pages[list.count].address;
+    return list;
 }
 
 void held_pages_take(held_pages *held, const process *process, task task, const thread *thread)
@@ -71,6 +103,7 @@ void held_pages_take(held_pages *held, const process *process, task task, const 
     held_pages_clear(held);
     if (!held->reader || !reserve(held))
         return;
+    held_pages_read_ahead(held, task);
     held->task = task;
     held->thread = thread;
     struct process view = *process;
@@ -90,5 +123,5 @@ void held_pages_clear(held_pages *held)
 void held_pages_release(held_pages *held)
 {
     if (held->pages)
-        munmap(held->pages, mapped_bytes);
+        munmap(held->expected_bytes, mapped_bytes);
 }

@@ -18,6 +18,7 @@ typedef struct live {
     target target;
     live_memory memory;
     uint64_t main_stack;
+    int sizes_file; /* its `statm`, or -1 until that is needed */
     bool is_go;
     bool is_fork;
 } live;
@@ -54,6 +55,8 @@ static void release(void *state)
     live *live = state;
     live_memory_release(&live->memory);
     target_close(&live->target);
+    if (live->sizes_file >= 0)
+        close(live->sizes_file);
     free(live);
 }
 
@@ -120,6 +123,7 @@ jitlamp_status live_open(process *process, uint32_t id, const char *sysroot, jit
                                 .signature_bits = native_signature_bits()};
     if (!live)
         return FAIL_NO_MEMORY(error);
+    live->sizes_file = -1;
     live->is_fork = is_fork(id);
     jitlamp_status status = target_open(&live->target, process, id, error);
     status = status ? status : maps_read(&live->target, process, &live->main_stack, error);
@@ -157,9 +161,12 @@ bool live_is_unchanged(const process *process)
  * unused one, and that of writable memory. */
 uint64_t live_sum_of_regions(const process *process)
 {
-    const live *live = process->state;
+    live *live = process->state;
     char line[160], *at = line;
-    task_read(live->target.task, "statm", line, sizeof line);
+    if (live->sizes_file < 0)
+        live->sizes_file = task_open(live->target.task, "statm");
+    if (task_read_again(live->sizes_file, line, sizeof line) <= 0 || *line == '0')
+        task_read(live->target.task, "statm", line, sizeof line); /* that thread has ended */
     uint64_t sizes[6];
     for (size_t field = 0; field < 6; field++)
         sizes[field] = strtoull(at, &at, 10);

@@ -124,13 +124,12 @@ static probe_verdict take_worker(probe *probe, stack_copy *copy)
     return PROBE_TAKEN;
 }
 
-/* False, with the verdict, if there is nothing more to examine. */
+/* After its status has been read. False, with the verdict, if there is nothing more to examine. */
 static bool identify(probe *probe, stack_copy *copy, const task_identity *identity,
                      probe_verdict *verdict)
 {
-    bool has_status = task_read_status(probe->task, &probe->status);
-    *verdict = has_status ? PROBE_GONE : verdict_on_errno();
-    if (!has_status || identity->is_exiting || task_has_ended(&probe->status))
+    *verdict = PROBE_GONE;
+    if (identity->is_exiting || task_has_ended(&probe->status))
         return false;
     probe->thread.id = probe->task.thread;
     probe->thread.own_id = probe->status.own_thread;
@@ -172,7 +171,8 @@ probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_s
 {
     task_identity identity;
     probe_verdict verdict;
-    if (!task_read_identity(probe->task, &identity))
+    if (!task_read_identity(probe->task, &identity) ||
+        !task_read_status(probe->task, &probe->status))
         return verdict_on_errno();
     return identify(probe, copy, &identity, &verdict)
                ? examine_position(probe, copy, not_to_stop, now)
@@ -181,9 +181,11 @@ probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_s
 
 /* That a thread was seen to run long ago counts only if it has not slept since. */
 probe_verdict probe_examine_again(probe *probe, stack_copy *copy, const task_identity *identity,
-                                  task_schedule schedule, int64_t now)
+                                  task_schedule schedule, int status_file, int64_t now)
 {
     probe_verdict verdict;
+    if (!task_read_status_again(status_file, &probe->status))
+        return verdict_on_errno();
     if (!identify(probe, copy, identity, &verdict))
         return verdict;
     if (probe->status.sleeps != probe->first_running.sleeps &&

@@ -65,9 +65,9 @@ extern const char probe_keeps_its_turn[];
 probe_verdict probe_examine(probe *probe, stack_copy *copy, const char *not_to_stop, int64_t now);
 
 /* The same for a thread that is taken again and again. The caller has just read its identity and
- * its schedule. */
+ * its schedule, and opened its `status`. */
 probe_verdict probe_examine_again(probe *probe, stack_copy *copy, const task_identity *identity,
-                                  task_schedule schedule, int64_t now);
+                                  task_schedule schedule, int status_file, int64_t now);
 
 /* False if the thread has been killed. Otherwise it has been released, unless `is_in_repair`. */
 bool probe_take_stopped(probe *probe, stack_copy *copy, const tracee_stop *stop,

@@ -12,6 +12,7 @@ enum {
     /* A coroutine's or a signal handler's stack has no known end, and may lie in a huge heap. */
     MOST_FROM_HEAP = 256 << 10,
     MOST_ABOVE_GUARD = 64 << 20,
+    MOST_WARMED = 64 << 10,
     SMALLEST_SIGNAL_STACK = 2048,
     NO_STACK_FLAG = 0x7ffffffe, /* all but SS_ONSTACK and SS_AUTODISARM */
     LARGEST_SIGNAL_STACK = 1 << 30,
@@ -145,6 +146,15 @@ void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uin
         pages_populate(copy->bytes, size);
         copy->populated = size;
     }
+}
+
+void stack_copy_warm_up(stack_copy *copy, task task, address_range stack)
+{
+    stack_copy_clear(copy);
+    bool is_deep = stack.end - stack.start > MOST_WARMED;
+    stack_copy_append(copy, task, stack.start, is_deep ? stack.start + MOST_WARMED : stack.end);
+    held_pages_read_ahead(&copy->held, task);
+    stack_copy_clear(copy);
 }
 
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor)

@@ -36,6 +36,11 @@ uint64_t stack_copy_find_descriptor(task task);
 /* Before a stop, if the stack pointer is known: faulting in the room takes longer than the copy. */
 void stack_copy_prepare(stack_copy *copy, task task, uint64_t stack_pointer, uint64_t descriptor);
 
+/* Before a stop of a thread that is taken again and again, with the stack of its last copy. Much of
+ * a copy's time goes to cache misses, in page tables and in the kernel's own code. So this reads
+ * that stack and the expected pages while the thread still runs, and keeps none of it. */
+void stack_copy_warm_up(stack_copy *copy, task task, address_range stack);
+
 /* `descriptor` is that address. A lack of memory shortens the copy. */
 void stack_copy_take(stack_copy *copy, task task, const registers *registers, uint64_t descriptor);
 

@@ -25,7 +25,8 @@ enum {
     CHILD_SYSTEM_FIELD = 17,
     START_FIELD = 22,
     IGNORED_FIELD = 33,
-    EXIT_SIGNAL_FIELD = 38
+    EXIT_SIGNAL_FIELD = 38,
+    CPU_FIELD = 39
 };
 
 enum {
@@ -39,34 +40,51 @@ task_path task_path_of(task task, const char *name)
     return path;
 }
 
+int task_open(task task, const char *name)
+{
+    return open(task_path_of(task, name).text, O_RDONLY | O_CLOEXEC);
+}
+
+static void close_keeping_errno(int file)
+{
+    int cause = errno;
+    if (file >= 0)
+        close(file);
+    errno = cause;
+}
+
+/* A file that could not be opened leaves errno as it is. */
+ssize_t task_read_again(int file, char *room, size_t size)
+{
+    ssize_t length = file < 0 ? -1 : pread(file, room, size - 1, 0);
+    room[length < 0 ? 0 : length] = 0;
+    return length;
+}
+
 ssize_t task_read(task task, const char *name, char *room, size_t size)
 {
-    int descriptor = open(task_path_of(task, name).text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = descriptor < 0 ? -1 : read(descriptor, room, size - 1);
-    int cause = errno;
-    if (descriptor >= 0)
-        close(descriptor);
-    room[length < 0 ? 0 : length] = 0;
-    errno = cause;
+    int file = task_open(task, name);
+    ssize_t length = task_read_again(file, room, size);
+    close_keeping_errno(file);
     return length;
 }
 
 /* The name is the second field, and may hold any character. */
-static void read_fields(const char *name_end, uint64_t fields[EXIT_SIGNAL_FIELD + 1])
+static void read_fields(const char *name_end, uint64_t fields[CPU_FIELD + 1])
 {
     const char *at = name_end;
-    for (unsigned field = 3; field <= EXIT_SIGNAL_FIELD && (at = strchr(at + 1, ' ')); field++)
+    for (unsigned field = 3; field <= CPU_FIELD && (at = strchr(at + 1, ' ')); field++)
         fields[field] = strtoull(at, NULL, 10);
 }
 
-bool task_read_identity(task task, task_identity *identity)
+bool task_read_identity_again(int file, task_identity *identity)
 {
     char line[1024];
-    task_read(task, "stat", line, sizeof line);
+    task_read_again(file, line, sizeof line);
     const char *start = strchr(line, '('), *end = strrchr(line, ')');
     if (!start || !end)
         return false;
-    uint64_t fields[EXIT_SIGNAL_FIELD + 1] = {0};
+    uint64_t fields[CPU_FIELD + 1] = {0};
     read_fields(end, fields);
     uint64_t flags = fields[FLAGS_FIELD];
     *identity =
@@ -78,6 +96,7 @@ bool task_read_identity(task task, task_identity *identity)
                         .is_fork = flags & PF_FORKNOEXEC,
                         .exit_signal = (int)fields[EXIT_SIGNAL_FIELD],
                         .start_ticks = fields[START_FIELD],
+                        .cpu = (uint32_t)fields[CPU_FIELD],
                         .parent = (uint32_t)fields[PARENT_FIELD],
                         .group = (uint32_t)fields[GROUP_FIELD],
                         .session = (uint32_t)fields[SESSION_FIELD],
@@ -87,6 +106,14 @@ bool task_read_identity(task task, task_identity *identity)
     size_t length = (size_t)(end - start - 1);
     memcpy(identity->name, start + 1, length < THREAD_NAME_BYTES ? length : THREAD_NAME_BYTES - 1);
     return true;
+}
+
+bool task_read_identity(task task, task_identity *identity)
+{
+    int file = task_open(task, "stat");
+    bool is_read = task_read_identity_again(file, identity);
+    close_keeping_errno(file);
+    return is_read;
 }
 
 static void read_status_line(task_status *status, const char *key, const char *value)
@@ -145,21 +172,29 @@ static size_t read_status_lines(task_status *status, char *lines, size_t length)
     return length;
 }
 
-bool task_read_status(task task, task_status *status)
+bool task_read_status_again(int file, task_status *status)
 {
     *status = (task_status){0};
-    int descriptor = open(task_path_of(task, "status").text, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+    if (file < 0)
         return false;
     char lines[4096];
     size_t kept = 0;
-    for (ssize_t count; (count = read(descriptor, lines + kept, sizeof lines - kept)) > 0;) {
+    off_t offset = 0;
+    for (ssize_t count; (count = pread(file, lines + kept, sizeof lines - kept, offset)) > 0;
+         offset += count) {
         kept = read_status_lines(status, lines, kept + (size_t)count);
         kept %= sizeof lines; /* drops the start of a long list of groups */
     }
-    close(descriptor);
     errno = ESRCH;
     return status->state;
+}
+
+bool task_read_status(task task, task_status *status)
+{
+    int file = task_open(task, "status");
+    bool is_read = task_read_status_again(file, status);
+    close_keeping_errno(file);
+    return is_read;
 }
 
 bool task_read_position(task task, task_position *position)

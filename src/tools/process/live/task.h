@@ -23,6 +23,7 @@ typedef struct task_identity {
     bool is_fork;         /* it has not called exec since it was made */
     int exit_signal;      /* that its parent will get; 0 for none, and -1 for a later thread */
     uint64_t start_ticks; /* since the boot */
+    uint32_t cpu;         /* on which it last ran */
 
     /* Of its process. */
     uint32_t parent;
@@ -86,14 +87,23 @@ typedef struct task_path {
 
 task_path task_path_of(task task, const char *name);
 
+/* Returns a descriptor, or -1 with errno set. */
+int task_open(task task, const char *name);
+
 /* The start of a file, followed by a zero byte. Returns its length, or -1 with errno set. */
 ssize_t task_read(task task, const char *name, char *room, size_t size);
+
+/* The same for a file that is open, which can be read in this way again and again. */
+ssize_t task_read_again(int file, char *room, size_t size);
 
 /* Each is false, with errno set, if the file cannot be read. */
 bool task_read_identity(task task, task_identity *identity);
 bool task_read_status(task task, task_status *status);
 bool task_read_position(task task, task_position *position);
 bool task_read_file(task task, uint64_t descriptor, task_file *file);
+
+bool task_read_identity_again(int file, task_identity *identity);
+bool task_read_status_again(int file, task_status *status);
 
 task_schedule task_read_schedule(task task);
 task_schedule task_parse_schedule(const char *line);
