@@ -19,7 +19,8 @@ from pathlib import Path
 from typing import List, NamedTuple, Sequence, Tuple
 
 from measure import Command, Failed, verdict
-from sampling import samples, split_commands
+from sampling import split_commands
+from tools.profile import samples
 from tools.stack.looks import status_of
 
 RATE = 99

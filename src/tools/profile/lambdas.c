@@ -19,7 +19,7 @@ static bool lacks_start_line(const code_name *name, size_t source)
 /* Template parameters, and the types that the parameters need, may come before it. */
 static bool move_to_first_parameter(const unit *unit, entry *entry, jitlamp_error *fault)
 {
-    for (int depth = entry->abbrev->nesting; depth > 0; depth += entry->abbrev->nesting) {
+    for (int depth = entry->abbrev->nesting > 0; depth > 0; depth += entry->abbrev->nesting) {
         if (!entry_read(unit, entry->next, entry, fault))
             return false;
         if (depth == 1 && entry->abbrev->tag == DW_TAG_formal_parameter)

@@ -93,7 +93,7 @@ orphan_search orphan_search_begin(uint32_t target)
     int file = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     uint32_t newest = read_last_number(file);
     return (orphan_search){target, file, newest, newest,
-                           .reaped_faults = sum_reaped_faults(target, &(bool){false})};
+                           .first_faults = sum_reaped_faults(target, &(bool){false})};
 }
 
 /* Moves `id` towards `last`, and returns whether any on the way was absent. After the largest id,
@@ -109,14 +109,23 @@ static bool examine_up_to(orphan_search *search, family *family, uint32_t *id, u
     return has_gap;
 }
 
-void orphan_search_continue(orphan_search *search, family *family)
+static void check_ancestors(orphan_search *search)
 {
     bool is_incomplete = false;
-    if (examine_up_to(search, family, &search->examined_twice, search->examined_once) &&
-        !search->may_have_missed)
+    if (search->has_gap && !search->may_have_missed)
         search->may_have_missed =
-            sum_reaped_faults(search->target, &is_incomplete) > search->reaped_faults ||
+            sum_reaped_faults(search->target, &is_incomplete) > search->first_faults ||
             is_incomplete;
+}
+
+/* The ancestors cannot wait for the end, since a target that has ended no longer shows them. */
+void orphan_search_continue(orphan_search *search, family *family)
+{
+    bool has_new_gap =
+        examine_up_to(search, family, &search->examined_twice, search->examined_once);
+    search->has_gap |= has_new_gap;
+    if (has_new_gap && family->has_lost_child)
+        check_ancestors(search);
     examine_up_to(search, family, &search->examined_once, read_last_number(search->load_file));
 }
 
@@ -124,5 +133,6 @@ void orphan_search_end(orphan_search *search, family *family)
 {
     for (int pass = 0; pass < 2; pass++)
         orphan_search_continue(search, family);
+    check_ancestors(search);
     close(search->load_file);
 }

@@ -20,10 +20,10 @@ typedef struct orphan_search {
      * /proc, and may leave its session a moment after. */
     uint32_t examined_once;
     uint32_t examined_twice;
-    uint64_t
-        reaped_faults;    /* of the children that the target's ancestors had waited for at first */
-    bool may_have_missed; /* a process has ended unseen, and an ancestor has waited for one */
-    uint32_t doubtful;    /* the first process that may be an orphan of the family, or 0 */
+    bool has_gap;          /* a process or a thread has ended before its second pass */
+    uint64_t first_faults; /* of the children that the target's ancestors had waited for */
+    bool may_have_missed;  /* there is a gap, and an ancestor has waited for another child */
+    uint32_t doubtful;     /* the first process that may be an orphan of the family, or 0 */
     char doubtful_name[THREAD_NAME_BYTES];
 } orphan_search;
 

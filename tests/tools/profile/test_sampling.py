@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from support import JITLAMP, run
-from tools.profile.samples import WORK, Profiler, await_samples, is_between_ticks, profile, tracer_of
+from tools.profile.samples import (WORK, Profiler, await_samples, is_between_ticks, profile,
+                                   tracer_of)
 from tools.stack.looks import Target, statuses_of, wait_until
 
 FAST = ("--rate", 499)

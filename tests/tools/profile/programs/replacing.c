@@ -77,6 +77,8 @@ static void open_log(const char *format)
     char path[64];
     snprintf(path, sizeof path, format, getpid());
     log_file = open(path, O_RDWR | O_CREAT | O_TRUNC, 0600);
+    if (log_file < 0)
+        exit(2);
 }
 
 APART static void work(void)
@@ -113,7 +115,8 @@ int main(int count, char **words)
         add = add_to_buffered_map;
         open_log("perf-%d.map");
         log_stream = fdopen(log_file, "w");
-        setvbuf(log_stream, buffer, _IOFBF, sizeof buffer);
+        if (!log_stream || setvbuf(log_stream, buffer, _IOFBF, sizeof buffer))
+            return 2;
     } else if (!strcmp(words[1], "dump")) {
         add = add_to_dump;
         open_log("jit-%d.dump");
