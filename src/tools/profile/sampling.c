@@ -194,8 +194,11 @@ static void take_stop(sampling *sampling, followed_thread *thread, const tracee_
         return;
     }
     aim_copy(sampling, thread);
-    if (probe_take_stopped(&thread->probe, &sampling->copy, stop, &thread->is_in_repair))
-        keep_copy(sampling, thread);
+    if (!probe_take_stopped(&thread->probe, &sampling->copy, stop, &thread->is_in_repair))
+        return;
+    if (thread->probe.is_on_cpu)
+        affinity_note_remote_stop(&sampling->affinity, thread->probe.thread.call.is_known);
+    keep_copy(sampling, thread);
 }
 
 static void let_go(sampling *sampling, followed_thread *thread)
@@ -319,7 +322,7 @@ static void attempt(sampling *sampling, followed_thread *thread, int64_t now)
     if (!is_counted(sampling, thread, &identity))
         return;
     if (identity.state == 'R')
-        affinity_avoid(&sampling->affinity, identity.cpu);
+        affinity_note_busy_cpu(&sampling->affinity, identity.cpu);
     if ((is_first && !count_tick(sampling, thread)) || !prepare_program(sampling, thread, now))
         return;
     aim_copy(sampling, thread);

@@ -60,17 +60,22 @@ def test_threads_that_wake_each_other_are_sampled_where_they_run(pick):
     assert 0.85 < found.report["time"] / 800e6 < 1.15
 
 
-@pytest.mark.parametrize("pick", [min, max])
-def test_the_sampler_keeps_off_its_targets_cpu(pick):
+def test_the_sampler_keeps_off_its_targets_cpu_until_its_stops_end_in_calls():
+    """The test puts the two on one CPU. The target makes no call until it gets a signal."""
     cpus = os.sched_getaffinity(0)
-    with Target("taskset", "-c", pick(cpus), WORK, "endless") as target:
+    shared = {min(cpus)}
+    script = """trap "exec dd if=/dev/zero of=/dev/null bs=64k" USR1
+                echo ready; while :; do :; done"""
+    with Target("taskset", "-c", *shared, "sh", "-c", script) as target:
         profiler = Profiler(*FAST, "-p", target.pid)
         tracer = tracer_of(profiler.process)
-        wait_until(lambda: os.sched_getaffinity(tracer) == (cpus - {pick(cpus)} or cpus), "a move")
-        await_samples(target.pid)
-        assert os.sched_getaffinity(target.pid) == {pick(cpus)}
+        wait_until(lambda: is_between_ticks(tracer), "the start of sampling")
+        os.sched_setaffinity(tracer, shared)
+        wait_until(lambda: os.sched_getaffinity(tracer) == (cpus - shared or cpus), "a move")
+        target.process.send_signal(signal.SIGUSR1)
+        wait_until(lambda: os.sched_getaffinity(tracer) == cpus, "the sampler on any CPU")
         profiler.process.send_signal(signal.SIGINT)
-        assert profiler.finish().within("in_turns")
+        profiler.finish()
 
 
 def test_threads_are_sampled_with_no_descriptors_to_spare():
@@ -120,7 +125,7 @@ def test_short_children_of_a_running_process_count_from_the_start_of_the_run():
 
 def test_an_orphan_of_a_running_process_is_found_by_its_group():
     found, _, _ = profile_line('( ("$0" light 800 &) & )', 99, preexec_fn=os.setpgrp)
-    assert found.within("light") > 100e3
+    assert found.within("light_for") > 100e3
 
 
 def test_an_orphan_that_leaves_its_session_is_counted_or_named():
