@@ -20,7 +20,9 @@ def section(path, name):
 
 
 def symbols(path):
-    rows = re.findall(r"^(\S+) (\w) (\w+) ?(\w*)$", run("nm", "-P", "--defined-only", path), re.M)
+    # Unless it is told of no plug-in, nm spends nine tenths of its time in loading LLVM's.
+    listing = run("nm", "--plugin=", "-P", "--defined-only", path)
+    rows = re.findall(r"^(\S+) (\w) (\w+) ?(\w*)$", listing, re.M)
     return [Symbol(name, int(address, 16), int(size or "0", 16), kind)
             for name, kind, address, size in rows]
 
