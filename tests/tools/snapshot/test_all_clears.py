@@ -42,6 +42,10 @@ def from_python(directory, source):
 def test_python_modules_that_are_made_for_each_job(name, tmp_path):
     suspect = sole_suspect(from_python(tmp_path, f"""
         import sys, types
+        # An installed package's .pth file may have made a namespace package, which has no file.
+        for key, module in list(sys.modules.items()):
+            if hasattr(module, '__path__') and not getattr(module, '__file__', None):
+                del sys.modules[key]
         for at in range(100):
             module = sys.modules[{name}] = types.ModuleType({name})
             exec('rows = [bytes(500) for _ in range(50)]', vars(module))
