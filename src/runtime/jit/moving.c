@@ -3,8 +3,8 @@
  * puts them back in the old code when it unloads the function. So we withdraw the function for a
  * moment, and then read the right bytes from the old address.
  *
- * Code may be unwritable, or even unreadable, so we reach it as the debugger does, through /proc.
- */
+ * The old address may be unmapped and the copy unwritable, so the kernel does each access, and
+ * fails where we would fault. */
 #include "runtime/jit/moving.h"
 
 #include "base/memory.h"
@@ -15,7 +15,8 @@
 #include "runtime/jit/watcher.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
@@ -32,21 +33,34 @@ typedef struct suspect {
 } suspect;
 
 typedef struct repair {
-    int memory;
     const jitlamp_range *copies;
     size_t copy_count;
     buffer suspects;
 } repair;
 
-static bool peek(const repair *repair, uint64_t address, uint32_t *instruction)
+static bool read_code(uint64_t address, void *bytes, size_t count)
 {
-    return pread(repair->memory, instruction, BREAKPOINT_BYTES, (off_t)address) == BREAKPOINT_BYTES;
+    struct iovec own = {bytes, count}, code = {(void *)address, count};
+    return process_vm_readv(gettid(), &own, 1, &code, 1, 0) == (ssize_t)count;
 }
 
-static bool poke(const repair *repair, uint64_t address, uint32_t instruction)
+static bool peek(uint64_t address, uint32_t *instruction)
 {
-    return pwrite(repair->memory, &instruction, BREAKPOINT_BYTES, (off_t)address) ==
-           BREAKPOINT_BYTES;
+    return read_code(address, instruction, BREAKPOINT_BYTES);
+}
+
+/* Code that cannot be written is readable and executable. It stays so meanwhile, since other
+ * threads may be running the rest of its page. */
+static void poke(uint64_t address, uint32_t instruction)
+{
+    char *start = (char *)address, *page = start - address % (uint64_t)getpagesize();
+    struct iovec own = {&instruction, BREAKPOINT_BYTES}, code = {start, BREAKPOINT_BYTES};
+    if (process_vm_writev(gettid(), &own, 1, &code, 1, 0) < 0 && errno == EFAULT &&
+        !mprotect(page, 1, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+        memcpy(start, &instruction, BREAKPOINT_BYTES);
+        mprotect(page, 1, PROT_READ | PROT_EXEC);
+    }
+    __builtin___clear_cache(start, start + BREAKPOINT_BYTES);
 }
 
 static void consider(repair *repair, uint64_t old_address, uint64_t new_address, const void *bytes)
@@ -56,7 +70,7 @@ static void consider(repair *repair, uint64_t old_address, uint64_t new_address,
     for (size_t index = 0; index < repair->copy_count; index++)
         found.is_overwritten |=
             old_address - repair->copies[index].start < repair->copies[index].length;
-    if (peek(repair, old_address, &found.at_old_address) &&
+    if (peek(old_address, &found.at_old_address) &&
         (found.is_overwritten || found.at_old_address == found.in_copy))
         buffer_append(&repair->suspects, &found, sizeof found);
 }
@@ -66,7 +80,7 @@ static void find_suspects(repair *repair, uint64_t old_start, jitlamp_range copy
     _Alignas(uint32_t) uint8_t chunk[READ_AT_ONCE_BYTES];
     for (size_t done = 0; done < copy.length; done += sizeof chunk) {
         size_t count = copy.length - done < sizeof chunk ? copy.length - done : sizeof chunk;
-        if (pread(repair->memory, chunk, count, (off_t)(copy.start + done)) != (ssize_t)count)
+        if (!read_code(copy.start + done, chunk, count))
             return;
         for (size_t at = 0; at + BREAKPOINT_BYTES <= count; at += BREAKPOINT_BYTES)
             if (breakpoint_is_at((uintptr_t)&chunk[at]))
@@ -76,18 +90,18 @@ static void find_suspects(repair *repair, uint64_t old_start, jitlamp_range copy
 
 /* The debugger has put back its bytes. The copy gets those that it overwrote, and then those that
  * it lacked. A suspect that was no breakpoint has not changed, and is not written to. */
-static void take_original_bytes(const repair *repair, suspect *first, const suspect *end)
+static void take_original_bytes(suspect *first, const suspect *end)
 {
     for (suspect *each = first; each < end; each++) {
         uint32_t original = each->in_copy;
-        peek(repair, each->old_address, &original);
+        peek(each->old_address, &original);
         if (each->is_overwritten)
-            poke(repair, each->old_address, each->at_old_address);
+            poke(each->old_address, each->at_old_address);
         each->at_old_address = original;
     }
     for (const suspect *each = first; each < end; each++)
         if (each->at_old_address != each->in_copy)
-            poke(repair, each->new_address, each->at_old_address);
+            poke(each->new_address, each->at_old_address);
 }
 
 /* `without` is the function's object, less the function. While gdb has that, a placeholder keeps
@@ -104,9 +118,9 @@ static void repair_suspects(const repair *repair, const code_function *function,
     /* lldb puts nothing back unless it finds its breakpoint, and we could not tell if gdb had. */
     for (const suspect *each = first; each < end; each++)
         if (each->is_overwritten)
-            poke(repair, each->old_address, each->in_copy);
+            poke(each->old_address, each->in_copy);
     stock_exchange(with, without);
-    take_original_bytes(repair, first, end);
+    take_original_bytes(first, end);
     stock_exchange(without, with);
     placeholder_remove(function);
     stock_release_signals(&signals);
@@ -137,15 +151,10 @@ void moving_repair_copy(const code_function *function, const jitlamp_range *copi
     if (host_platform != PLATFORM_LINUX || watcher_look() != WATCHER_STOCK)
         return;
     int saved_errno = errno;
-    repair repair = {.memory = open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC),
-                     .copies = copies,
-                     .copy_count = function_range_count(function)};
-    if (repair.memory >= 0) {
-        FOR_EACH_RANGE (range, function)
-            find_suspects(&repair, range->start, *copies++);
-        repair_if_possible(&repair, function);
-        buffer_release(&repair.suspects);
-        close(repair.memory);
-    }
+    repair repair = {.copies = copies, .copy_count = function_range_count(function)};
+    FOR_EACH_RANGE (range, function)
+        find_suspects(&repair, range->start, *copies++);
+    repair_if_possible(&repair, function);
+    buffer_release(&repair.suspects);
     errno = saved_errno;
 }
