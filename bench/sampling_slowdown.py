@@ -5,7 +5,7 @@ the profiler cannot show a loss of 1%. Here one target runs throughout, and note
 its work ends. The sampling process is paused and resumed in slices of about 25 ms, and each sampled
 slice is compared with the paused slices on either side. Since that counts work done, it includes
 every loss: the stops, the wake-ups, the time that the sampler takes on the target's CPU, and cold
-caches. Pausing and resuming fall within the sampled slices, so they can only add to the figure."""
+caches. This script may take the target's CPU to pause and resume, so that lies between slices."""
 import bisect
 import json
 import os
@@ -27,6 +27,7 @@ RATE = 99
 WARM_UP = 1  # seconds, for the target to compile its hot code
 SHORTEST_SLICE, LONGEST_SLICE = 0.02, 0.03  # it is random, so that no periodic noise keeps in step
 BATCHES, STUDENT_T = 20, 2.093  # for 95% confidence
+Slice = Tuple[int, int]  # its start and its end
 
 
 class Slowdown(NamedTuple):
@@ -47,19 +48,24 @@ def pause(tracer: int) -> None:
         time.sleep(0.001)
 
 
-def alternate(tracer: int, seconds: float) -> List[int]:
-    """The times between the slices. The first slice and the last are paused."""
-    borders: List[int] = []
+def sleep_for_slice() -> Slice:
+    length = random.uniform(SHORTEST_SLICE, LONGEST_SLICE)
+    start = time.monotonic_ns()
+    time.sleep(length)
+    return start, time.monotonic_ns()
+
+
+def alternate(tracer: int, seconds: float) -> List[Slice]:
+    """The first slice and the last are paused."""
+    slices = []
     end = time.monotonic() + seconds
     while True:
         pause(tracer)
-        borders.append(time.monotonic_ns())
-        time.sleep(random.uniform(SHORTEST_SLICE, LONGEST_SLICE))
-        borders.append(time.monotonic_ns())
+        slices.append(sleep_for_slice())
         os.kill(tracer, signal.SIGCONT)
         if time.monotonic() > end:
-            return borders
-        time.sleep(random.uniform(SHORTEST_SLICE, LONGEST_SLICE))
+            return slices
+        slices.append(sleep_for_slice())
 
 
 def rounds_done(ends: Sequence[float], moment: int) -> float:
@@ -69,10 +75,10 @@ def rounds_done(ends: Sequence[float], moment: int) -> float:
     return at + (moment - ends[at - 1]) / (ends[at] - ends[at - 1])
 
 
-def compare(ends: Sequence[float], borders: Sequence[int]) -> Tuple[float, float]:
+def compare(ends: Sequence[float], slices: Sequence[Slice]) -> Tuple[float, float]:
     """Neighbouring slices are not independent, so the margin comes from the means of batches."""
     speeds = [(rounds_done(ends, end) - rounds_done(ends, start)) / (end - start)
-              for start, end in zip(borders, borders[1:])]
+              for start, end in slices]
     losses = [(before + after) / 2 - sampled
               for before, sampled, after in zip(speeds[::2], speeds[1::2], speeds[2::2])]
     means = [statistics.mean(losses[at * len(losses) // BATCHES:(at + 1) * len(losses) // BATCHES])
@@ -89,16 +95,16 @@ def measure_slowdown(build: Path, command: Command, seconds: float) -> Slowdown:
         time.sleep(WARM_UP)
         with subprocess.Popen([build / "jitlamp", "profile", "--json", "-p", str(target.pid)],
                               stdout=subprocess.PIPE, env=samples.ENVIRONMENT) as profiler:
-            borders = alternate(samples.tracer_of(profiler), seconds)
+            slices = alternate(samples.tracer_of(profiler), seconds)
             profiler.send_signal(signal.SIGINT)
             count = json.loads(profiler.communicate()[0])["samples"]
         target.wait()
         times.seek(0)
         ends = [float(line) for line in times]
-    sampled_time = sum(end - start for start, end in zip(borders[1::2], borders[2::2]))
+    sampled_time = sum(after[0] - before[1] for before, after in zip(slices[::2], slices[2::2]))
     rate = count * 1e9 / sampled_time
-    scale = max(1, RATE / rate)  # a pause takes a moment to begin, and that must not flatter it
-    mean, margin = compare(ends, borders)
+    scale = max(1, RATE / rate)  # so that a sampler which falls behind gains nothing
+    mean, margin = compare(ends, slices)
     return Slowdown(scale * mean, scale * margin, rate)
 
 
