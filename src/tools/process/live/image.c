@@ -135,9 +135,11 @@ static uint64_t count_symbols(const builder *builder, const dynamic_tables *tabl
     if (!process_read(process, tables->gnu_hash, &header, sizeof header) || header.buckets > most)
         return 0;
     uint64_t at = tables->gnu_hash + sizeof header + header.filter_words * sizeof(uint64_t);
-    for (uint32_t bucket = 0; bucket < header.buckets; bucket++, at += sizeof word)
-        if (process_read(process, at, &word, sizeof word) && word > last)
-            last = word;
+    for (uint32_t bucket = 0; bucket < header.buckets; bucket++, at += sizeof word) {
+        if (!process_read(process, at, &word, sizeof word))
+            return 0;
+        last = word > last ? word : last;
+    }
     for (; last >= header.first_symbol && last < most; last++)
         if (!process_read(process, at + (last - header.first_symbol) * sizeof word, &word,
                           sizeof word) ||
